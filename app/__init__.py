@@ -1,0 +1,1 @@
+"""The product: game analysis, reports and the command line."""

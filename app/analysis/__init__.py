@@ -1,0 +1,1 @@
+"""From a game or an engine log, through the rules, to a review."""

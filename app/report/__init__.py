@@ -1,0 +1,1 @@
+"""A review as terminal text, annotated SGF and an HTML page."""

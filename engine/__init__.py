@@ -1,0 +1,1 @@
+"""Go: records, board, network and search. It gives out plain facts and judges nothing."""

@@ -1,0 +1,1 @@
+"""The network at run time: input planes, weights and inference."""

@@ -1,0 +1,29 @@
+"""Colours and points. A point is `row * size + column`, counted from the top left."""
+
+EMPTY, BLACK, WHITE = 0, 1, 2
+PASS = -1
+COLOR_NAMES = {BLACK: "B", WHITE: "W"}
+GTP_COLUMNS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"
+
+
+def gtp(point: int, size: int) -> str:
+    """The point as players write it, such as `Q16` or `pass`."""
+    if point == PASS:
+        return "pass"
+    row, column = divmod(point, size)
+    return f"{GTP_COLUMNS[column]}{size - row}"
+
+
+def from_gtp(name: str, size: int) -> int:
+    """The inverse of `gtp`, for a name that is known to be on the board."""
+    if name.lower() == "pass":
+        return PASS
+    return (size - int(name[1:])) * size + GTP_COLUMNS.index(name[0].upper())
+
+
+def sgf(point: int, size: int) -> str:
+    """The point as an SGF value; a pass is empty."""
+    if point == PASS:
+        return ""
+    row, column = divmod(point, size)
+    return chr(ord("a") + column) + chr(ord("a") + row)

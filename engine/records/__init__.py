@@ -1,0 +1,1 @@
+"""Game records: bytes to text, text to SGF trees, trees to games."""

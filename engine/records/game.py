@@ -1,0 +1,226 @@
+"""SGF trees to games: the header, and the main line as stones to put on a board.
+
+Whether the moves are legal is the board's business (`engine.replay`).
+"""
+
+import re
+import string
+import unicodedata
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from kosumi.engine.errors import RecordError
+from kosumi.engine.points import BLACK, EMPTY, GTP_COLUMNS, PASS, WHITE
+from kosumi.engine.records.encoding import decode
+from kosumi.engine.records.tree import Node, Source, parse_trees, unescape
+
+MAX_FILE_MB = 64
+_LETTERS = string.ascii_lowercase + string.ascii_uppercase
+_SETUP_COLORS = {"AE": EMPTY, "AB": BLACK, "AW": WHITE}
+_MOVE_COLORS = {"B": BLACK, "W": WHITE}
+_AREA_RULES = re.compile(r"chin|aga|nz|zealand|\bing\b|goe|tromp|area|\bcn\b", re.IGNORECASE)
+_SUICIDE_RULES = re.compile(r"nz|zealand|\bing\b|goe|tromp|sui1", re.IGNORECASE)
+_KOMI_IN_HUNDREDTHS = 150  # Fox writes KM[650]; no real komi is that large.
+
+
+class Step(NamedTuple):
+    """A move, or one point of a setup property (`color` is then EMPTY for a removal)."""
+
+    is_move: bool
+    color: int
+    point: int
+    node: Node
+
+
+@dataclass(frozen=True)
+class Game:
+    source: Source
+    root: Node
+    size: int
+    rows: int
+    komi: float
+    header: dict[str, str]
+    steps: list[Step]
+
+    @property
+    def file(self) -> str:
+        return self.source.file
+
+    @property
+    def moves(self) -> list[Step]:
+        return [step for step in self.steps if step.is_move]
+
+    @property
+    def first_player(self) -> int:
+        """Who is to play before the first move, even if the record has none."""
+        for step in self.steps:
+            if step.is_move:
+                return step.color
+        by_handicap = "W" if _handicap(self.header) else "B"
+        return WHITE if self.header.get("PL", by_handicap).upper() in ("W", "2") else BLACK
+
+    @property
+    def allows_suicide(self) -> bool:
+        return bool(_SUICIDE_RULES.search(self.header.get("RU", "")))
+
+    @property
+    def area_komi(self) -> float:
+        """The komi that gives this game's result when the board is counted by area.
+
+        An area count credits Black with the handicap stones, which the usual rules do not, and
+        with the last move in half of all games, which territory rules do not.
+        """
+        before_white = list(takewhile(lambda step: step.color != WHITE, self.steps))
+        # White setup stones make it a position to study, not a handicap game.
+        is_position = any(not step.is_move and step.color == WHITE for step in self.steps)
+        handicap = 0 if is_position else max(len(before_white) - 1, 0)
+        by_area = _AREA_RULES.search(self.header.get("RU", "")) or self.komi == 7.5
+        return self.komi + handicap + (0.0 if by_area else 0.5)
+
+    def info(self) -> dict[str, object]:
+        """The object that `games info --json` prints."""
+        return {
+            "file": self.file,
+            "size": self.size if self.size == self.rows else f"{self.size}:{self.rows}",
+            "black": self.header.get("PB", ""),
+            "white": self.header.get("PW", ""),
+            "komi": self.komi,
+            "result": self.header.get("RE", ""),
+            "moves": len(self.moves),
+        }
+
+
+def read_games(path: str | Path, max_file_mb: float = MAX_FILE_MB) -> list[Game]:
+    """Every game in an SGF file. Raises RecordError."""
+    limit = int(max_file_mb * 2**20)
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise RecordError(str(path), f"cannot read the file: {error.strerror}") from None
+    if len(data) > limit:
+        cause = f"the file is larger than the limit of {max_file_mb:g} MB"
+        raise RecordError(str(path), cause, hint="raise the limit with --max-file-mb")
+    return parse_games(data, str(path))
+
+
+def parse_games(data: bytes, file: str = "<record>") -> list[Game]:
+    source = Source(file, decode(data))
+    return [_game(source, root) for root in parse_trees(source)]
+
+
+def _game(source: Source, root: Node) -> Game:
+    nodes = root.main_line()
+    header = _header(nodes)
+    if header.get("GM", "1") not in ("1", ""):
+        raise source.error(root.offset, f"GM[{header['GM']}] is not a game of Go")
+    size, rows = _board_size(source, root, header.get("SZ") or "19")
+    steps = _steps(source, nodes, size, rows)
+    if size == rows and steps and steps[0].is_move and steps[0].color == WHITE:
+        steps[:0] = [Step(False, BLACK, p, root) for p in _fixed_handicap(header, size)]
+    return Game(source, root, size, rows, _komi(source, root, header), header, steps)
+
+
+def _header(nodes: list[Node]) -> dict[str, str]:
+    """The properties up to the first move. Of two values the later counts, as NNGS needs."""
+    header: dict[str, str] = {}
+    for node in nodes:
+        for name, values in node.properties.items():
+            header.setdefault(name, " ".join(unescape(values[-1]).split()))
+        if "B" in node.properties or "W" in node.properties:
+            break
+    return header
+
+
+def _board_size(source: Source, root: Node, value: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,2})(?:\s*[:xX]\s*([0-9]{1,2}))?", value)
+    sides = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+    if not all(1 <= side <= len(_LETTERS) for side in sides):
+        raise source.error(root.offset, f"SZ[{value}] is not a board size")
+    return sides
+
+
+def _komi(source: Source, root: Node, header: dict[str, str]) -> float:
+    # The Nihon Ki-in writes KO[黒6目半]: six points and a half.
+    text = unicodedata.normalize("NFKC", header.get("KM") or header.get("KO", ""))
+    if text.lower() in ("", "none", "null", "?", "-") or "なし" in text:
+        return 0.0
+    found = re.search(r"-?(?:[0-9]{1,6}(?:[.,][0-9]+)?|\.[0-9]+)", text)
+    if not found:
+        raise source.error(root.offset, f"the komi {text!r} is not a number", "write KM[6.5]")
+    komi = float(found[0].replace(",", ".")) + (0.5 if "半" in text else 0.0)
+    if abs(komi) > _KOMI_IN_HUNDREDTHS:
+        komi /= 100
+    # Chinese records count komi in stones, each worth two points: 3.75 is 7.5.
+    return komi * 2 if komi % 0.5 == 0.25 else komi
+
+
+def _handicap(header: dict[str, str]) -> int:
+    value = header.get("HA", "")
+    return int(value) if re.fullmatch(r"[2-9]", value) else 0
+
+
+def _fixed_handicap(header: dict[str, str], size: int) -> list[int]:
+    """Some servers give `HA` and leave the stones to be understood: they go where GTP has them."""
+    near = 3 if size >= 13 else 2
+    far, middle = size - 1 - near, size // 2
+    count = _handicap(header)
+    points = [(far, near), (near, far), (near, near), (far, far)]
+    points += [(middle, near), (middle, far), (far, middle), (near, middle)]
+    if count > 4 and count % 2:
+        points[count - 1 :] = [(middle, middle)]
+    return [row * size + column for row, column in points[:count]] if size >= 7 else []
+
+
+def _steps(source: Source, nodes: list[Node], size: int, rows: int) -> list[Step]:
+    steps = []
+    number = 0
+    off_board = f"is not on the {size}x{rows} board"
+    for node in nodes:
+        for name, color in _SETUP_COLORS.items():
+            for value in node.properties.get(name, ()):
+                points = _point_list(value, size, rows)
+                if points is None:
+                    raise source.error(node.offset, f"setup stone {name}[{value}] {off_board}")
+                steps += [Step(False, color, point, node) for point in points]
+        for name, values in node.properties.items():
+            for value in values if name in _MOVE_COLORS else ():
+                number += 1
+                point = _move_point(value.strip(), size, rows)
+                if point is None:
+                    cause = f"move {number}, {name}[{value[:20]}], {off_board}"
+                    raise source.error(node.offset, cause)
+                steps.append(Step(True, _MOVE_COLORS[name], point, node))
+    return steps
+
+
+def _move_point(value: str, size: int, rows: int) -> int | None:
+    if value.lower() in ("", "pass") or (value == "tt" and max(size, rows) <= 19):
+        return PASS
+    return _point(value, size, rows)
+
+
+def _point(value: str, size: int, rows: int) -> int | None:
+    if len(value) == 2 and value[0] in _LETTERS and value[1] in _LETTERS:
+        letters = value.lower() if max(size, rows) <= 26 else value
+        column, row = _LETTERS.index(letters[0]), _LETTERS.index(letters[1])
+    elif re.fullmatch(r"[A-HJ-Za-hj-z][0-9]{1,2}", value):  # Some bots write GTP points.
+        column, row = GTP_COLUMNS.index(value[0].upper()), rows - int(value[1:])
+    else:
+        return None
+    return row * size + column if column < size and 0 <= row < rows else None
+
+
+def _point_list(value: str, size: int, rows: int) -> list[int] | None:
+    """A point, a rectangle such as `aa:cc`, or several of those with commas between."""
+    points = []
+    for part in value.replace(",", " ").split():
+        corners = [_point(corner, size, rows) for corner in part.split(":", 1)]
+        if corners[0] is None or corners[-1] is None:
+            return None
+        top, bottom = sorted((corners[0] // size, corners[-1] // size))
+        left, right = sorted((corners[0] % size, corners[-1] % size))
+        points += [r * size + c for r in range(top, bottom + 1) for c in range(left, right + 1)]
+    return points

@@ -1,0 +1,110 @@
+"""SGF text to trees of nodes. Knows nothing of Go or of what any property means.
+
+sgfmill's own parser reports no positions and refuses many files that servers really write, so
+this one reads, and sgfmill writes.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from kosumi.engine.errors import RecordError
+
+_VALUE = r"\[((?:[^\\\]]++|\\.)*+)\]"
+_VALUES = re.compile(_VALUE, re.DOTALL)
+_TOKEN = re.compile(rf"\s*+(?:([;()])|([A-Za-z][A-Za-z0-9]*+)((?:\s*+{_VALUE})++))", re.DOTALL)
+# Mail and forum posts put prose before the game; the Nihon Ki-in omits the first semicolon.
+_GAME_START = re.compile(r"\(\s*(?:;|[A-Z][A-Za-z]*\s*\[)")
+_UNFINISHED = re.compile(r"[A-Za-z0-9]*\s*(?:\[(?:[^\\\]]++|\\.)*+\\?)?\Z", re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:\r\n|\n\r|\r|\n)|\\(.)", re.DOTALL)
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """One node. Values are still escaped; the first child continues the main line."""
+
+    offset: int
+    properties: dict[str, list[str]] = field(default_factory=dict)
+    children: list["Node"] = field(default_factory=list)
+
+    def main_line(self) -> list["Node"]:
+        nodes = [self]
+        while nodes[-1].children:
+            nodes.append(nodes[-1].children[0])
+        return nodes
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A file's text, for turning offsets into the places that errors name."""
+
+    file: str
+    text: str
+
+    def error(self, offset: int, cause: str, hint: str = "") -> RecordError:
+        before = self.text[:offset].replace("\r\n", "\n").replace("\r", "\n")
+        column = len(before) - before.rfind("\n")
+        return RecordError(self.file, cause, before.count("\n") + 1, column, hint)
+
+
+def unescape(value: str) -> str:
+    return _ESCAPE.sub(lambda found: found[1] or "", value)
+
+
+def parse_trees(source: Source) -> list[Node]:
+    """The root of each game in the file. Raises RecordError if there is none or one is broken."""
+    roots = []
+    offset = 0
+    while start := _GAME_START.search(source.text, offset):
+        root, offset = _parse_tree(source, start.start())
+        roots.append(root)
+    if not source.text.strip():
+        raise RecordError(source.file, "the file is empty")
+    if not roots:
+        raise source.error(0, "no SGF game found", "an SGF game starts with '(;'")
+    return roots
+
+
+def _parse_tree(source: Source, offset: int) -> tuple[Node, int]:
+    above_root = node = Node(offset)
+    branch_points: list[Node] = []
+    node_is_open = False
+    while token := _TOKEN.match(source.text, offset):
+        offset = token.end()
+        mark = token[1]
+        if mark == "(":
+            branch_points.append(node)
+            node_is_open = False
+        elif mark == ")":
+            node = branch_points.pop()
+            node_is_open = False
+            if not branch_points:
+                return above_root.children[0], offset
+        else:
+            if mark == ";" or not node_is_open:
+                node.children.append(Node(token.start(1 if mark else 2)))
+                node, node_is_open = node.children[-1], True
+            if not mark:
+                values = node.properties.setdefault(_identifier(token[2]), [])
+                values += _VALUES.findall(token[3])
+    rest = source.text[offset:].lstrip()
+    offset = len(source.text) - len(rest)
+    if not rest and _is_bare_position(above_root):
+        return above_root.children[0], offset
+    if _UNFINISHED.match(rest):
+        place = "inside a property" if rest else "before the game's closing ')'"
+        hint = "copy or download the record again"
+        raise source.error(offset, f"the file is cut off: it ends {place}", hint)
+    raise source.error(offset, f"expected an SGF property, found {rest[:12]!r}")
+
+
+def _identifier(name: str) -> str:
+    # FF[1] to FF[3] pad names with small letters: `SiZe` is `SZ`.
+    if name.isupper():
+        return name
+    return "".join(letter for letter in name if not letter.islower()) or name.upper()
+
+
+def _is_bare_position(above_root: Node) -> bool:
+    """Old versions of GNU Go print a position, with no moves, and leave off the last bracket."""
+    names = {name for node in above_root.main_line() for name in node.properties}
+    return {"AB", "AW"} <= names and not {"B", "W"} & names

@@ -1,0 +1,1 @@
+"""Proofs: rebuilding them from a finished run, and showing them."""

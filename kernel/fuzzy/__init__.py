@@ -1,0 +1,1 @@
+"""IEEE 1855 fuzzy systems: reading FML and compiled inference."""

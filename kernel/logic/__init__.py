@@ -1,0 +1,1 @@
+"""Logic rules: parsing, checking, planning and the compiled executor."""

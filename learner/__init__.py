@@ -1,0 +1,1 @@
+"""Learners: programs that write rules or weights."""

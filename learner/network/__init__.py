@@ -1,0 +1,1 @@
+"""Training the Go network: corpus, teacher, fitting and export."""

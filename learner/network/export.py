@@ -1,0 +1,95 @@
+"""A fitted network as an ONNX file whose trunk runs in 8-bit integers."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+import onnx
+import torch
+from onnxruntime import quantization
+from torch import Tensor, nn
+
+from kosumi.engine.jit import Array
+from kosumi.engine.network.planes import PLANES
+from kosumi.engine.network.runtime import FORMAT_KEY, FORMAT_VERSION, Outputs
+from kosumi.learner.network.files import replacing
+from kosumi.learner.network.model import Convolution, Network
+from kosumi.learner.network.samples import Batch
+
+
+class _ForPlay(nn.Module):
+    """The outputs that `engine.network.runtime.Outputs` describes."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, planes: Tensor, komi: Tensor) -> tuple[Tensor, ...]:
+        policy, win, lead, ownership = self.network(planes, komi)
+        return policy[:, 0], win, lead, torch.tanh(ownership)
+
+
+class _Calibration:
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self._batches = iter(batches)
+
+    def get_next(self) -> dict[str, Array] | None:
+        batch = next(self._batches, None)
+        return None if batch is None else {"planes": batch.planes, "komi": batch.komi}
+
+
+def export(network: Network, calibration: Iterable[Batch], path: Path) -> None:
+    """Write the weights. `calibration` shows the range that each layer's integers must cover."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Both libraries advertise their newer interfaces.
+        exact, rounded = Path(folder, "exact.onnx"), Path(folder, "rounded.onnx")
+        board_axes = {0: "batch", 1: "rows", 2: "columns"}
+        torch.onnx.export(
+            _ForPlay(_folded(network)).eval(),
+            (torch.zeros(2, 19, 19, PLANES), torch.zeros(2)),
+            exact,
+            input_names=["planes", "komi"],
+            output_names=Outputs._fields,
+            dynamic_axes={"planes": board_axes, "komi": {0: "batch"}},
+            opset_version=17,
+            dynamo=False,
+        )
+        trunk = [
+            node.name
+            for node in onnx.load(exact).graph.node
+            if node.name.startswith(("/network/stem/", "/network/blocks/", "/network/Relu"))
+            and node.name != "/network/Relu_1"
+        ]
+        logging.disable(logging.WARNING)
+        try:
+            # Seven-bit weights cannot overflow on processors that lack VNNI instructions.
+            quantization.quantize_static(
+                exact,
+                rounded,
+                _Calibration(calibration),
+                nodes_to_quantize=trunk,
+                activation_type=quantization.QuantType.QUInt8,
+                per_channel=True,
+                reduce_range=True,
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        model = onnx.load(rounded)
+    onnx.helper.set_model_props(model, {FORMAT_KEY: FORMAT_VERSION})
+    with replacing(path) as partial:
+        partial.write_bytes(model.SerializeToString())
+
+
+def _folded(network: Network) -> Network:
+    """A copy in which each convolution has absorbed its normalisation."""
+    copy = Network(len(network.blocks), len(network.stem.matrix))
+    copy.load_state_dict(network.state_dict())
+    for name, module in list(copy.eval().named_modules()):
+        if isinstance(module, Convolution):
+            kernel = module.kernel().contiguous()
+            plain = nn.Conv2d(kernel.shape[1], kernel.shape[0], 3, padding=1, bias=False).eval()
+            plain.weight = nn.Parameter(kernel)
+            copy.set_submodule(name, nn.utils.fuse_conv_bn_eval(plain, module.norm))
+    return copy

@@ -1,0 +1,1 @@
+"""The XML Schema for FML, and JSON Schemas for what the commands print."""
