@@ -1,1 +1,35 @@
-"""Kernel."""
+"""Load, run and explain logic rules and fuzzy systems. Knows nothing of any domain.
+
+The names in `__all__` are Kosumi's Python interface; `docs/python.md` describes them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kosumi.kernel.errors import KosumiError
+    from kosumi.kernel.explain.proof import Explanation, Proof
+    from kosumi.kernel.fuzzy.system import FuzzySystem, load_fml
+    from kosumi.kernel.limits import Limits
+    from kosumi.kernel.program import Program, Result, load
+
+__all__ = [
+    "Explanation",
+    "FuzzySystem",
+    "KosumiError",
+    "Limits",
+    "Program",
+    "Proof",
+    "Result",
+    "load",
+    "load_fml",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so that `kosumi --help` does not wait for numba.
+    if name in __all__:
+        for module in ("errors", "limits", "explain.proof", "fuzzy.system", "program"):
+            if found := getattr(import_module(f"{__name__}.{module}"), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

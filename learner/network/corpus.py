@@ -18,7 +18,7 @@ from kosumi.engine.jit import Array
 from kosumi.engine.points import PASS
 from kosumi.engine.records.game import Game, parse_games
 from kosumi.engine.replay import MAX_SIZE, play_steps, replay, step_array
-from kosumi.learner.network.files import save_arrays
+from kosumi.learner.network.arrays import save_arrays
 
 TRAIN, VALIDATION, TEST, HELD_OUT = range(4)
 SPLIT_NAMES = ("train", "validation", "test", "held out")

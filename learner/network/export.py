@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from kosumi.engine.jit import Array
 from kosumi.engine.network.planes import PLANES
 from kosumi.engine.network.runtime import FORMAT_KEY, FORMAT_VERSION, Outputs
-from kosumi.learner.network.files import replacing
+from kosumi.kernel.files import replacing
 from kosumi.learner.network.model import Convolution, Network
 from kosumi.learner.network.samples import Batch
 
@@ -51,7 +51,7 @@ def export(network: Network, calibration: Iterable[Batch], path: Path) -> None:
             (torch.zeros(2, 19, 19, PLANES), torch.zeros(2)),
             exact,
             input_names=["planes", "komi"],
-            output_names=Outputs._fields,
+            output_names=list(Outputs._fields),
             dynamic_axes={"planes": board_axes, "komi": {0: "batch"}},
             opset_version=17,
             dynamo=False,

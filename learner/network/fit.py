@@ -12,14 +12,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from kosumi.engine.errors import RecordError
-from kosumi.learner.network.files import replacing
+from kosumi.kernel.files import replacing
 from kosumi.learner.network.model import Network
 from kosumi.learner.network.samples import Batch, Sampler
 
-_LOSS_WEIGHTS = {"move": 1.0, "later moves": 0.2, "win": 0.5, "lead": 0.01, "ownership": 6.0}
+# Ownership, with a target at every point, teaches the lead far better than the lead's own loss.
+_LOSS_WEIGHTS = {"move": 1.0, "later moves": 0.15, "win": 0.5, "lead": 0.004, "ownership": 24.0}
 _MUON_RATE, _MUON_DECAY, _ADAM_RATE = 0.008, 0.03, 0.003
 _WARM_UP_STEPS = 150
 _SHARE_OF_COOL_DOWN = 0.6
+# A batch's statistics shift every point's ownership a little, which adds up to points of noise in
+# the lead. The last steps use the fixed statistics that the finished network will have.
+_SHARE_WITH_FIXED_NORMS = 0.15
 _CHECKPOINT_SECONDS = 60
 _MAX_PARTS = 4
 
@@ -47,10 +51,11 @@ class Trainer:
         # splitting every operation, and it does not stall when other work takes a core.
         parts = min(threads, _MAX_PARTS) if self._device.type == "cpu" else 1
         torch.set_num_threads(max(threads // parts, 1))
-        parameters = list(self.network.train().parameters())
+        parameters = list(self.network.parameters())
         saved = time.monotonic()
         with ThreadPoolExecutor(parts) as pool:
             while self.step < steps:
+                self.network.train(self.step < (1 - _SHARE_WITH_FIXED_NORMS) * steps)
                 columns = [np.array_split(column, parts) for column in sampler.batch(self.step)]
                 batches = [Batch(*part) for part in zip(*columns, strict=True) if len(part[0])]
                 gradients, measures = zip(*pool.map(self._gradients, batches), strict=True)

@@ -17,7 +17,7 @@ from kosumi.engine.katago import KataGo, position_query
 from kosumi.engine.points import PASS
 from kosumi.engine.replay import MAX_SIZE
 from kosumi.learner.network.corpus import Corpus
-from kosumi.learner.network.files import save_arrays
+from kosumi.learner.network.arrays import save_arrays
 
 SHARD = 500
 NO_MOVE = -2

@@ -1,0 +1,63 @@
+"""Errors as data: a place, a cause and perhaps a hint. Several can be raised at once."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+_SHOWN_WIDTH = 120
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    """A position in a file. Line and column count from 1, and are 0 where unknown."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+    line_text: str = field(default="", compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column or 1}" if self.line else self.file
+
+
+@dataclass(frozen=True, order=True)
+class Diagnostic:
+    place: Place
+    cause: str
+    hint: str = ""
+    severity: Literal["error", "warning"] = "error"
+
+    def __str__(self) -> str:
+        lines = [f"{self.place}: {self.severity}: {self.cause}"]
+        if self.place.line_text.strip():
+            start = max(self.place.column - _SHOWN_WIDTH // 2, 0)
+            shown = self.place.line_text[start : start + _SHOWN_WIDTH].rstrip()
+            lines.append("    " + "".join(c if c.isprintable() else " " for c in shown))
+            if self.place.column:
+                lines.append("    " + " " * (self.place.column - 1 - start) + "^")
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class KosumiError(ValueError):
+    """Rules, facts or a fuzzy system cannot be used. `diagnostics` holds each cause, in order."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = sorted(set(diagnostics))
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+def error(place: Place, cause: str, hint: str = "") -> KosumiError:
+    return KosumiError(Diagnostic(place, cause, hint))
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A hint, or nothing unless a known name is close."""
+    by_folded = {other.casefold(): other for other in known}
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.7)
+    return f"did you mean '{by_folded[close[0]]}'?" if close else ""

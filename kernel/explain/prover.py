@@ -1,0 +1,121 @@
+"""Rebuilding the proof of a row after the run, one step at a time.
+
+The run records nothing but the round in which each row was derived. A rule that gives the row
+from rows of earlier rounds must exist, and following such rules down gives a proof with the
+fewest steps through each recursion.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
+
+from kosumi.kernel.explain.fuzzy_steps import fuzzy_step
+from kosumi.kernel.explain.proof import Proof
+from kosumi.kernel.explain.queries import Queries, Solution, head_variable
+from kosumi.kernel.logic.loader import Checked
+from kosumi.kernel.logic.rules import Condition, Fold, Match, Range, Relation, Row, Rule, Test
+from kosumi.kernel.logic.syntax import Value, Variable
+from kosumi.kernel.logic.text import is_plumbing, show, show_condition, show_fact, show_value
+
+_ROWS_OF_AN_AGGREGATE = 1000
+
+
+def written(values: Mapping[str, Value]) -> dict[str, Value]:
+    """The values of the variables that the author named in the rule itself."""
+    return {name: value for name, value in values.items() if not re.search("[$@#]", name)}
+
+
+def fill_sentence(sentence: str, values: Mapping[str, Value]) -> str:
+    """Put each variable's value for `{name}`, or as Python formats it for `{name:.0%}`."""
+
+    def fill(found: re.Match[str]) -> str:
+        value = values.get(found[1])
+        if value is None:
+            return found[0]
+        if found[2] and not isinstance(value, str):
+            return format(value, found[2])
+        return show_value(round(value, 3) + 0.0) if isinstance(value, float) else str(value)
+
+    return re.sub(r"\{([\w?]+)(?::(\+?\.[0-9][f%]))?\}", fill, sentence)
+
+
+class Prover:
+    def __init__(self, program: Checked, queries: Queries, lock: AbstractContextManager[object]) -> None:
+        self._program, self._queries, self._lock = program, queries, lock
+        self._strata = {r: stratum for stratum in program.strata for r in stratum.relations}
+        self.prove = cache(self._prove)
+
+    def _prove(self, relation: Relation, number: int) -> Proof:
+        row = self._queries.row(relation, number)
+        if relation.compute:
+            return fuzzy_step(relation, row)
+        round_, is_beaten = self._queries.stamp(relation, number)
+        fact = show_fact(relation.name, row)
+        if round_ == 0:
+            clause = self._program.facts.get(relation, {}).get(row)
+            if clause is None:
+                return Proof("given", fact)
+            place = clause.heads[0].place
+            return Proof("given", fact, clause.sentence, place.file, place.line)
+        rule, solution = self._derivation(relation, row, round_)
+        bindings = written(solution.values)
+        sentence = fill_sentence(rule.sentence, bindings)
+        if is_beaten:
+            sentence += " (A greater degree was found later; this one is enough here.)"
+
+        def premises() -> list[Proof]:
+            with self._lock:
+                return list(self._steps(rule, rule.body, solution))
+
+        place = rule.place
+        return Proof("rule", fact, sentence.strip(), place.file, place.line, bindings, None, premises)
+
+    def _derivation(self, relation: Relation, row: Row, round_: int) -> tuple[Rule, Solution]:
+        stratum = self._strata[relation]
+        given = {head_variable(column): value for column, value in enumerate(row)}
+        graded = tuple(r for r in stratum.relations if r.graded)
+        with self._queries.before_round(stratum.relations, round_):
+            for beaten_too in ((), graded):
+                for rule in (rule for rule in stratum.rules if rule.relation is relation):
+                    tied = self._queries.with_head(rule, tuple(range(len(row))))
+                    for solution in self._queries.solve(tied, tied.body, given, beaten_too):
+                        return tied, solution
+        raise AssertionError(f"no rule gives {show_fact(relation.name, row)}")
+
+    def _steps(self, rule: Rule, body: Sequence[Condition], solution: Solution) -> Iterator[Proof]:
+        values = solution.values
+        results = {c.result.name for c in body if isinstance(c, Fold | Range)}
+        for c in body:
+            if isinstance(c, Match) and not c.negated:
+                yield self.prove(c.relation, solution.rows[c])
+            elif isinstance(c, Match):
+                yield Proof("absent", show_condition(c, values))
+            elif isinstance(c, Fold):
+                yield self._aggregate(rule, c, values)
+            elif isinstance(c, Range):
+                yield Proof("test", f"{show(c.result, values)} = {show_condition(c, values)}")
+            elif not is_plumbing(c) and not _only_names_a_result(c, results):
+                yield Proof("test", show_condition(c, values))
+
+    def _aggregate(self, rule: Rule, fold: Fold, values: Mapping[str, Value]) -> Proof:
+        given = {name: values[name] for name in fold.inputs}
+        result = values[fold.result.name]
+
+        def rows() -> list[Proof]:
+            with self._lock:
+                found = self._queries.solve(rule, fold.body, given, (), fold.by_assignment)
+                matches = list(itertools.islice(found, _ROWS_OF_AN_AGGREGATE + 1))
+                atoms = [c for c in fold.body if isinstance(c, Match | Fold | Range)]
+                steps = [s for match in matches[:_ROWS_OF_AN_AGGREGATE] for s in self._steps(rule, atoms, match)]
+            if len(matches) > _ROWS_OF_AN_AGGREGATE:
+                steps.append(Proof("test", f"… and more: the first {_ROWS_OF_AN_AGGREGATE} are shown"))
+            return list(dict.fromkeys(steps))
+
+        return Proof("aggregate", f"{show_value(result)} = {show_condition(fold, given)}", _premises=rows)
+
+
+def _only_names_a_result(test: Test, results: set[str]) -> bool:
+    sides = [side.name for side in (test.left, test.right) if isinstance(side, Variable)]
+    return test.operator == "=" and len(sides) == 2 and bool(results.intersection(sides))

@@ -1,0 +1,144 @@
+"""An output's crisp value, from the strengths of its conclusions. Compiled.
+
+The accumulated set is traced as straight segments. Under MAX with MIN or PROD activation, each
+piece is cut again wherever the highest line can change, so straight-sided sets are integrated
+exactly.
+"""
+
+import math
+
+from kosumi.kernel.fuzzy.layout import Layout
+from kosumi.kernel.fuzzy.operators import MAX, MIN, norm
+from kosumi.kernel.jit import Array, compiled, inlined
+
+COG, COA, MOM, LM, RM = range(5)
+_TIE = 1e-12
+
+
+@inlined
+def _height(layout: Layout, strengths: Array, accumulation: int, piece: int, t: float) -> float:
+    """The accumulated set at the share `t` of the way across a piece."""
+    total = 0.0
+    for i in range(layout.pieces[piece]["first_line"], layout.pieces[piece]["end_line"]):
+        line = layout.lines[i]
+        if strengths[line["conclusion"]] > 0:
+            activation = layout.conclusions[line["conclusion"]]["activation"]
+            degree = line["left"] + t * (line["right"] - line["left"])
+            total = norm(accumulation, total, norm(activation, strengths[line["conclusion"]], degree))
+    return total
+
+
+@inlined
+def _sooner(bend: float, t: float, gap_left: float, gap_right: float) -> float:
+    """`bend`, or where a gap that changes linearly closes, if that is between `t` and `bend`."""
+    if gap_left * gap_right < 0:
+        crossing = gap_left / (gap_left - gap_right)
+        if t < crossing < bend:
+            return crossing
+    return bend
+
+
+@inlined
+def _next_bend(layout: Layout, strengths: Array, piece: int, t: float) -> float:
+    bend = 1.0
+    first, end = layout.pieces[piece]["first_line"], layout.pieces[piece]["end_line"]
+    for i in range(first, end):
+        one = layout.lines[i]
+        strength = strengths[one["conclusion"]]
+        if strength == 0:
+            continue
+        scale = 1.0 if layout.conclusions[one["conclusion"]]["activation"] == MIN else strength
+        left, right = scale * one["left"], scale * one["right"]
+        for j in range(first, end):
+            other = layout.lines[j]
+            level = strengths[other["conclusion"]]
+            if level == 0:
+                continue
+            if layout.conclusions[other["conclusion"]]["activation"] == MIN:
+                bend = _sooner(bend, t, left - level, right - level)
+                level = 1.0
+            if j > i:
+                bend = _sooner(bend, t, left - level * other["left"], right - level * other["right"])
+    return bend
+
+
+@compiled
+def _trace(
+    layout: Layout, strengths: Array, index: int, half_area: float, top: float
+) -> tuple[float, float, float]:
+    """Walk the set once. Returns its area and height, and what the defuzzifier seeks.
+
+    COA needs `half_area`, and MOM, LM and RM need `top`, from an earlier walk.
+    """
+    variable = layout.variables[index]
+    method, accumulation = variable["defuzzifier"], variable["accumulation"]
+    area = moment = highest = 0.0
+    plateau = plateau_moment = peaks = peak_sum = 0.0
+    first_peak = last_peak = math.nan
+    for piece in range(variable["first_piece"], variable["end_piece"]):
+        left, right = layout.pieces[piece]["left"], layout.pieces[piece]["right"]
+        t, x1, y1 = 0.0, left, _height(layout, strengths, accumulation, piece, 0.0)
+        while t < 1:
+            t = _next_bend(layout, strengths, piece, t) if accumulation == MAX else 1.0
+            x0, y0 = x1, y1
+            x1 = left + t * (right - left) if t < 1 else right
+            y1 = _height(layout, strengths, accumulation, piece, t)
+            part = (x1 - x0) * (y0 + y1) / 2
+            if method == COA and part > 0 and area + part >= half_area > 0:
+                slope, needed = (y1 - y0) / (x1 - x0), half_area - area
+                root = math.sqrt(max(y0 * y0 + 2 * slope * needed, 0.0))
+                return area, highest, x0 + 2 * needed / (y0 + root)
+            area += part
+            moment += (x1 - x0) * (x0 * (2 * y0 + y1) + x1 * (y0 + 2 * y1)) / 6
+            highest = max(highest, max(y0, y1))
+            if top > 0 and max(y0, y1) >= top - _TIE:
+                start, end = x0 if y0 >= top - _TIE else x1, x1 if y1 >= top - _TIE else x0
+                plateau += end - start
+                plateau_moment += (end - start) * (start + end) / 2
+                if end != last_peak:
+                    peaks, peak_sum = peaks + 1, peak_sum + end
+                first_peak, last_peak = start if math.isnan(first_peak) else first_peak, end
+    if method == MOM:
+        return area, highest, plateau_moment / plateau if plateau > 0 else peak_sum / peaks
+    return area, highest, first_peak if method == LM else last_peak if method == RM else moment / area
+
+
+@compiled
+def _of_singletons(layout: Layout, strengths: Array, index: int) -> float:
+    """Singletons have no area, so they count as weights at their positions."""
+    variable, conclusions = layout.variables[index], layout.conclusions
+    first, end, method = variable["first_conclusion"], variable["end_conclusion"], variable["defuzzifier"]
+    total = top = moment = below = peaks = peak_sum = 0.0
+    chosen = math.nan
+    for walk in range(2):
+        position = -math.inf
+        while True:  # Visit the positions from left to right.
+            previous, position, height = position, math.inf, 0.0
+            for i in range(first, end):
+                if strengths[i] > 0 and previous < conclusions[i]["position"] <= position:
+                    if conclusions[i]["position"] < position:
+                        position, height = conclusions[i]["position"], 0.0
+                    height = norm(variable["accumulation"], height, strengths[i])
+            if position == math.inf:
+                break
+            if walk == 0:
+                total, top, moment = total + height, max(top, height), moment + height * position
+                continue
+            below += height
+            if method == COA and below >= total / 2:
+                return position
+            if height >= top - _TIE:
+                peaks, peak_sum = peaks + 1, peak_sum + position
+                chosen = position if method == RM or peaks == 1 else chosen
+    return moment / total if method == COG else peak_sum / peaks if method == MOM else chosen
+
+
+@compiled
+def defuzzify(layout: Layout, strengths: Array, index: int) -> float:
+    """The value of variable number `index`, or NaN if no rule gave it any."""
+    area, top, value = _trace(layout, strengths, index, 0.0, 0.0)
+    if area <= 0:
+        return _of_singletons(layout, strengths, index)
+    if layout.variables[index]["defuzzifier"] == COG:
+        return value
+    return _trace(layout, strengths, index, area / 2, top)[2]

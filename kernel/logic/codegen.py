@@ -1,0 +1,341 @@
+"""Rules to the executor's code: a stratum as a semi-naive loop, or one body as a query."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+from kosumi.kernel.logic import arithmetic
+from kosumi.kernel.logic import executor as x
+from kosumi.kernel.logic.assembler import Assembler, Label, Link, Site, Store, Unit
+from kosumi.kernel.logic.functors import AS_DEGREE, PROMOTE, symbol_functor
+from kosumi.kernel.logic.planner import Sizes, assignment, plan
+from kosumi.kernel.logic.rules import (
+    SAME,
+    Condition,
+    Fold,
+    Match,
+    Range,
+    Relation,
+    Rule,
+    Test,
+    mentioned,
+)
+from kosumi.kernel.logic.strata import Stratum
+from kosumi.kernel.logic.syntax import (
+    FLOAT,
+    NUMBER,
+    SYMBOL,
+    Call,
+    Constant,
+    Term,
+    Variable,
+    is_wildcard,
+    names,
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    """Code that stops at each way to satisfy a body, with the registers to set and to read."""
+
+    unit: Unit
+    variables: dict[str, int]
+    rows: dict[Match, int]
+
+
+def compile_stratum(stratum: Stratum, sizes: Sizes) -> Unit:
+    code = Assembler()
+    tables = [code.link(Link(Store.of(relation))) for relation in stratum.relations]
+    recursive = [rule for rule in stratum.rules if stratum.recursive_atoms(rule)]
+    update_indexes, first_round, next_round, end = Label(), Label(), Label(), Label()
+    code.add(x.NEXT_ROUND, tables, fail=first_round)
+    code.place(first_round)
+    for rule in (rule for rule in stratum.rules if rule not in recursive):
+        _Body(code, rule, sizes).derive({})
+    code.add(x.JUMP, fail=update_indexes)
+    code.place(next_round)
+    for rule in recursive:
+        atoms = stratum.recursive_atoms(rule)
+        for i, new in enumerate(atoms):
+            spans = {new: x.NEW_ROWS} | dict.fromkeys(atoms[i + 1 :], x.OLD_ROWS)
+            _Body(code, rule, sizes).derive(spans, new)
+    code.site = None
+    code.add(x.NEXT_ROUND, tables, fail=end)
+    code.place(update_indexes)
+    for link, register in code.unit.links.items():
+        if link.columns is not None and link.store.owner in stratum.relations:
+            code.add(x.UPDATE_INDEX, register)
+    code.add(x.JUMP, fail=next_round)
+    code.place(end)
+    return code.finish()
+
+
+def compile_query(
+    rule: Rule,
+    body: Sequence[Condition],
+    given: Set[str],
+    sizes: Sizes,
+    beaten_too: Sequence[Relation] = (),
+    by_assignment: bool = False,
+) -> Query:
+    """`body` uses the rule's variables. Beaten rows are seen only in the relations `beaten_too`."""
+    code = Assembler()
+    compiler = _Body(code, rule, sizes, beaten_too)
+    compiler.bound = {name: code.registers() for name in sorted(given)}
+    end = compiler.fail
+    compiler.conditions(body, None, by_assignment=by_assignment)
+    code.add(x.YIELD, fail=compiler.fail)
+    code.place(end)
+    return Query(code.finish(), compiler.bound, compiler.rows)
+
+
+class _Body:
+    """One pass over a rule. `fail` is where to go for the next way to satisfy what came before."""
+
+    def __init__(
+        self, code: Assembler, rule: Rule, sizes: Sizes, beaten_too: Sequence[Relation] = ()
+    ) -> None:
+        self._code, self._rule, self._sizes, self._beaten_too = code, rule, sizes, beaten_too
+        self._spans: dict[Match, int] = {}
+        self._looped: set[str] = set()
+        self._asks = False
+        self.bound: dict[str, int] = {}
+        self.rows: dict[Match, int] = {}
+        self.fail = Label()
+
+    def derive(self, spans: dict[Match, int], first: Match | None = None) -> None:
+        code, rule, self._spans = self._code, self._rule, spans
+        start, end = code.place(), self.fail
+        self.conditions(rule.body, names(*rule.head), first)
+        table = code.link(Link(Store.of(rule.relation)))
+        code.site = Site(rule, dict(self.bound))
+        head = [self._key(term) for term in rule.head]
+        code.add(x.EMIT, table, head, fail=self.fail)
+        code.place(end)
+        code.add(x.FLUSH, table)
+        if self._asks:
+            code.add(x.ANSWER, fail=start)
+
+    def conditions(
+        self,
+        body: Sequence[Condition],
+        wanted: Set[str] | None,
+        first: Match | None = None,
+        by_assignment: bool = False,
+    ) -> None:
+        """`wanted` are the variables needed afterwards, or None if every match counts."""
+        ordered = plan(body, self.bound, self._sizes, first)
+        for i, condition in enumerate(ordered):
+            self._code.site = Site(self._rule, dict(self.bound))
+            match condition:
+                case Match():
+                    new = mentioned(condition) - self.bound.keys()
+                    if wanted is None:
+                        once = by_assignment and not new
+                    else:
+                        once = not new & set(wanted).union(*map(mentioned, ordered[i + 1 :]))
+                    self._atom(condition, once, by_assignment)
+                case Test():
+                    self._test(condition)
+                case Fold():
+                    self._fold(condition)
+                case Range():
+                    self._range(condition)
+
+    def _atom(self, atom: Match, once: bool, by_assignment: bool) -> None:
+        code, outer = self._code, self.fail
+        key = {
+            column: self._value(term)
+            for column, term in enumerate(atom.arguments)
+            if isinstance(term, Constant) or (isinstance(term, Variable) and term.name in self.bound)
+        }
+        if atom.relation.compute:
+            self._ask(atom.relation, [key[column] for column in range(atom.relation.inputs)])
+        loads, repeats = {}, []
+        for column, term in enumerate(atom.arguments):
+            if column not in key and isinstance(term, Variable) and not is_wildcard(term):
+                loads[column] = code.registers()
+                if self.bound.setdefault(term.name, loads[column]) != loads[column]:
+                    repeats.append((self.bound[term.name], loads[column]))
+                if not once:
+                    self._looped.add(term.name)
+        store, span = Store.of(atom.relation), self._spans.get(atom, x.ALL_ROWS)
+        if atom.negated:
+            self.fail = absent = Label()
+            self._loop(store, key, {})
+            code.add(x.JUMP, fail=outer)
+            code.place(absent)
+            self.fail = outer
+            return
+        self.rows[atom] = row = self._loop(store, key, loads, span)
+        for one, other in repeats:
+            self._require_same(one, other)
+        if by_assignment and not once and any(map(is_wildcard, atom.arguments)):
+            rows = self.fail  # Of the rows that agree on the named columns, take only the newest.
+            self._require_same(row, self._lookup(store, key | loads, {}), rows)
+        if once:
+            self.fail = outer
+
+    def _loop(
+        self, store: Store, key: dict[int, int], loads: dict[int, int], span: int = x.ALL_ROWS
+    ) -> int:
+        """Loop over the rows that have the key. Returns the register of the current row number."""
+        code, cursor = self._code, self._code.registers(2)
+        beaten_too = store.owner in self._beaten_too
+        # The newest rows are few, and an index on them would have to be rebuilt every round.
+        columns = () if span == x.NEW_ROWS else tuple(sorted(key))
+        primary = tuple(range(store.key_width))
+        is_primary = bool(columns) and columns[: len(primary)] == primary and not beaten_too
+        if is_primary:
+            columns = primary
+        unchecked = {column: code.registers() for column in key if column not in columns}
+        pairs = [word for pair in (loads | unchecked).items() for word in pair]
+        if columns:
+            source = code.link(Link(store, primary=True) if is_primary else Link(store, columns))
+            code.add(x.OPEN_KEY, cursor, source, [key[column] for column in columns])
+        else:
+            source = code.link(Link(store))
+            code.add(x.OPEN_SCAN, cursor, source, span)
+        outer, self.fail = self.fail, code.place()
+        step = x.NEXT_KEY if columns else x.NEXT_SCAN
+        code.add(step, cursor, source, span, pairs, int(beaten_too), fail=outer)
+        for column, register in unchecked.items():
+            self._require_same(key[column], register)
+        return cursor + x.CURRENT_ROW
+
+    def _lookup(self, store: Store, key: dict[int, int], loads: dict[int, int]) -> int:
+        outer = self.fail
+        row = self._loop(store, key, loads)
+        self.fail = outer
+        return row
+
+    def _require_same(self, one: int, other: int, otherwise: Label | None = None) -> None:
+        kind = arithmetic.SIGNED_KIND
+        self._code.add(x.COMPARE, one, other, arithmetic.EQUAL, kind, fail=otherwise or self.fail)
+
+    def _ask(self, relation: Relation, key: list[int]) -> None:
+        code, self._asks = self._code, True
+        asked = code.link(Link(Store.asked_of(relation), primary=True))
+        code.unit.asked.append(relation)
+        code.add(x.ASK, len(code.unit.asked) - 1, asked, key, fail=self.fail)
+
+    def _test(self, test: Test) -> None:
+        if binding := assignment(test, self.bound.keys()):
+            self.bound[binding[0].name] = self._key(binding[1])
+            return
+        type_ = self._type(test.left)
+        if test.operator == SAME:
+            self._require_same(self._key(test.left), self._key(test.right))
+            return
+        sides = [self._value(test.left), self._value(test.right)]
+        if type_ == SYMBOL and test.operator not in ("=", "!="):
+            # Ranks shift as symbols are made, so both are taken after both symbols exist.
+            ranks = [self._code.registers() for _ in sides]
+            for i in (0, 1, 0):
+                self._code.add(x.RANK, ranks[i], sides[i])
+            sides = ranks
+        orders, kind = arithmetic.ACCEPTED_ORDERS[test.operator], arithmetic.KINDS[type_]
+        self._code.add(x.COMPARE, *sides, orders, kind, fail=self.fail)
+
+    def _range(self, condition: Range) -> None:
+        code, type_ = self._code, self._type(condition.result)
+        state, value = code.registers(x.RANGE_FIELDS), code.registers()
+        for field, term in enumerate(condition.arguments):
+            code.add(x.MOVE, state + field, self._key(term))
+        phase = x.RANGE_NEW if len(condition.arguments) == 2 else x.RANGE_NEW_WITH_STEP
+        code.add(x.MOVE, state + x.RANGE_PHASE, code.constant(NUMBER, phase))
+        outer, self.fail = self.fail, code.place()
+        code.add(x.NEXT_RANGE, value, state, arithmetic.KINDS[type_], fail=outer)
+        self._bind_result(condition.result, value)
+        self._looped.add(condition.result.name)
+
+    def _fold(self, fold: Fold) -> None:
+        code, outer, type_ = self._code, self.fail, self._type(fold.result)
+        total, count, computed = code.registers(), code.registers(), Label()
+        key = dict(enumerate(self.bound[name] for name in sorted(fold.inputs)))
+        # Remembering results keeps a join on a group's total linear in the size of the group.
+        memory = Store(fold, len(key) + 2, len(key))
+        remembers = bool(self._looped - fold.inputs or self._spans)
+        if remembers:
+            self.fail = unknown = Label()
+            self._lookup(memory, key, {len(key): total, len(key) + 1: count})
+            code.add(x.JUMP, fail=computed)
+            code.place(unknown)
+        self._accumulate(fold, total, count)
+        if remembers:
+            code.add(x.REMEMBER, code.link(Link(memory)), [*key.values(), total, count])
+        code.place(computed)
+        self.fail = outer
+        if fold.name not in ("count", "sum"):
+            zero, kind = code.constant(NUMBER, 0), arithmetic.SIGNED_KIND
+            code.add(x.COMPARE, count, zero, arithmetic.GREATER, kind, fail=outer)
+        result = total if fold.target else count
+        if fold.name == "mean":
+            result = self._apply("/", FLOAT, total, self._apply("to_float", NUMBER, count))
+        self._bind_result(fold.result, self._apply("as_key", FLOAT, result) if type_ == FLOAT else result)
+
+    def _accumulate(self, fold: Fold, total: int, count: int) -> None:
+        code, outside, looped = self._code, dict(self.bound), set(self._looped)
+        zero, one = code.constant(NUMBER, 0), code.constant(NUMBER, 1)
+        code.add(x.MOVE, total, zero)
+        code.add(x.MOVE, count, zero)
+        self.fail = finished = Label()
+        is_extreme = fold.name in ("min", "max")
+        wanted = names(fold.target) if fold.target and is_extreme else None
+        self.conditions(fold.body, wanted, by_assignment=fold.by_assignment and not is_extreme)
+        if fold.target:
+            value, kind = self._value(fold.target), arithmetic.KINDS[self._type(fold.result)]
+            if is_extreme:
+                has_total = Label()
+                code.add(x.COMPARE, count, zero, arithmetic.EQUAL, 0, fail=has_total)
+                code.add(x.MOVE, total, value)
+                code.place(has_total)
+            function = arithmetic.FUNCTIONS[fold.name if is_extreme else "+"]
+            code.add(x.APPLY, total, total, value, function, kind)
+        code.add(x.APPLY, count, count, one, arithmetic.ADD, arithmetic.SIGNED_KIND)
+        code.add(x.JUMP, fail=self.fail)
+        code.place(finished)
+        self.bound, self._looped = outside, looped
+
+    def _bind_result(self, variable: Variable, register: int) -> None:
+        if self.bound.setdefault(variable.name, register) != register:
+            self._require_same(self.bound[variable.name], register)
+
+    def _type(self, term: Term) -> str:
+        if isinstance(term, Variable):
+            return self._rule.types[term.name]
+        assert isinstance(term, Constant | Call)
+        return term.type
+
+    def _key(self, term: Term) -> int:
+        """As `_value`, in the form in which values are stored."""
+        register = self._value(term)
+        is_computed_float = isinstance(term, Call) and term.type == FLOAT
+        return self._apply("as_key", FLOAT, register) if is_computed_float else register
+
+    def _value(self, term: Term) -> int:
+        """The register that will hold the term's value."""
+        if isinstance(term, Variable):
+            return self.bound[term.name]
+        if isinstance(term, Constant):
+            return self._code.constant(term.type, term.value)
+        assert isinstance(term, Call)
+        types = (*map(self._type, term.arguments), term.type)
+        if SYMBOL in types:
+            relation, result = symbol_functor(term.name, types), self._code.registers()
+            key = [self._key(argument) for argument in term.arguments]
+            self._ask(relation, key)
+            self._lookup(Store.of(relation), dict(enumerate(key)), {len(key): result})
+            return result
+        result, *others = [self._value(argument) for argument in term.arguments]
+        if term.name == AS_DEGREE:
+            self._code.add(x.CHECK_DEGREE, checked := self._code.registers(), result)
+            return checked
+        for other in others or [result]:
+            result = self._apply("to_float" if term.name == PROMOTE else term.name, types[0], result, other)
+        return result
+
+    def _apply(self, name: str, type_: str, left: int, right: int = 0) -> int:
+        result = self._code.registers()
+        function, kind = arithmetic.FUNCTIONS[name], arithmetic.KINDS[type_]
+        self._code.add(x.APPLY, result, left, right, function, kind, fail=self.fail)
+        return result

@@ -1,0 +1,228 @@
+"""Rule text to statements, by `grammar.lark`."""
+
+import re
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark.visitors import Transformer_NonRecursive, v_args
+
+from kosumi.kernel.errors import KosumiError, Place, did_you_mean, error
+from kosumi.kernel.logic import syntax
+from kosumi.kernel.logic.syntax import Aggregate, Call, Constant, Statement, Term, Variable
+
+ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
+_DIRECTIVES = (".decl", ".type", ".input", ".output", ".printsize", ".include", ".import")
+_MISSING_FEATURES = {
+    r"\.(comp|init|override)\b": "components",
+    r"\.functor\b|@": "user-defined functors",
+    r"\.lattice\b": "lattices",
+    r"\.limitsize\b": ".limitsize directives",
+    r"#\s*[a-z]+": "C preprocessor lines",
+    r"\[": "records",
+    r"\$": "algebraic data types and counters",
+    r"-domain\b": "choice domains",
+}
+_EXPECTED = {
+    "DOT": "'.'",
+    "COMMA": "','",
+    "RPAR": "')'",
+    "RBRACE": "'}'",
+    "LPAR": "'('",
+    "COLON": "':'",
+    "NAME": "a name",
+    "STRING": "a quoted string",
+    "AS": "'as'",
+}
+
+
+@cache
+def _lark() -> Lark:
+    grammar = (resources.files("kosumi.kernel.logic") / "grammar.lark").read_text()
+    return Lark(grammar, parser="lalr", start=["start", "query"], maybe_placeholders=False)
+
+
+def parse(text: str, file: str) -> list[Statement]:
+    statements: list[Statement] = _parse(text, file, "start")
+    return statements
+
+
+def parse_atom(text: str, file: str) -> Call:
+    atom: Call = _parse(text, file, "query")
+    return atom
+
+
+def _parse(text: str, file: str, start: str) -> Any:
+    builder = _Builder(text, file)
+    try:
+        tree = _lark().parse(text, start=start)
+    except (UnexpectedCharacters, UnexpectedToken) as problem:
+        raise builder.syntax_error(problem, start) from None
+    return builder.transform(tree)
+
+
+@v_args(inline=True)
+class _Builder(Transformer_NonRecursive[Token, Any]):
+    """One method for each rule of the grammar."""
+
+    def __init__(self, text: str, file: str) -> None:
+        super().__init__(visit_tokens=False)
+        self._text, self._file, self._lines = text, file, text.split("\n")
+
+    def _call_userfunc(self, tree: Tree[Token], new_children: Any = None) -> Any:
+        # lark's own version wraps our errors in one of its own.
+        return getattr(self, tree.data)(*new_children)
+
+    def _place(self, token: Token) -> Place:
+        line = token.line or 1
+        return Place(self._file, line, token.column or 1, self._lines[line - 1])
+
+    def _offset_place(self, offset: int) -> Place:
+        line = self._text.count("\n", 0, offset)
+        column = offset - self._text.rfind("\n", 0, offset)
+        return Place(self._file, line + 1, column, self._lines[line])
+
+    def syntax_error(self, problem: UnexpectedCharacters | UnexpectedToken, start: str) -> KosumiError:
+        at_end = isinstance(problem, UnexpectedToken) and problem.token.type == "$END"
+        offset = len(self._text.rstrip()) if at_end else problem.pos_in_stream or 0
+        rest, place = self._text[offset:], self._offset_place(offset)
+        for pattern, feature in _MISSING_FEATURES.items():
+            if re.match(pattern, rest):
+                hint = 'write .include "file.dl"' if rest.startswith("#include") else ""
+                return error(place, f"{feature} are not part of the rule language", hint)
+        if rest.startswith("/*") or re.match(r'"(?:[^"\\\n]|\\.)*(\n|\Z)', rest):
+            return error(place, f"this {'comment' if rest[0] == '/' else 'string'} is never closed")
+        if word := re.match(r"\.[a-z_]+", rest):
+            if word[0] not in _DIRECTIVES:
+                return error(place, f"unknown directive {word[0]}", did_you_mean(word[0], _DIRECTIVES))
+        accepted = set(getattr(problem, "accepts", None) or getattr(problem, "allowed", None) or ())
+        expected = [name for kind, name in _EXPECTED.items() if kind in accepted]
+        wanted = "a value" if "INTEGER" in accepted else " or ".join(expected) or "something else"
+        if "DOT" in accepted and start == "start" and (at_end or re.match(r"[\w.]", rest)):
+            before = len(self._text[:offset].rstrip())
+            if at_end or "\n" in self._text[before:offset]:
+                code = re.sub(r"(\s*//[^\n]*)+\Z", "", self._text[max(before - 2000, 0) : before])
+                end = max(before - 2000, 0) + len(code)
+                return error(self._offset_place(end), "expected '.' or ','", "a rule ends with '.'")
+        found = "the end of the text" if at_end else repr(re.findall(r"\w+|.", rest[:30], re.S)[0])
+        return error(place, f"expected {wanted}, found {found}")
+
+    def start(self, *statements: Statement | list[Statement]) -> list[Statement]:
+        return [s for item in statements for s in (item if isinstance(item, list) else [item])]
+
+    def query(self, atom: Call) -> Call:
+        return atom
+
+    def _collect(self, *items: Any) -> tuple[Any, ...]:
+        return items
+
+    heads = columns = arguments = _collect
+
+    def hint(self, *_: object) -> list[Statement]:
+        return []
+
+    def rule(self, heads: tuple[Call, ...], body: Term | None = None) -> syntax.Clause:
+        place = heads[0].place
+        sentence: list[str] = []
+        line = place.line - 1 if not place.line_text[: place.column - 1].strip() else 0
+        while line and (above := self._lines[line - 1].strip()).startswith("///"):
+            sentence.insert(0, above.lstrip("/").strip())
+            line -= 1
+        return syntax.Clause(heads, body, " ".join(filter(None, sentence)))
+
+    def names(self, *tokens: Token) -> tuple[Variable, ...]:
+        return tuple(map(self.variable, tokens))
+
+    def column(self, name: Token, type_name: Token) -> tuple[str, Variable]:
+        return str(name), self.variable(type_name)
+
+    def declaration(self, _: Token, names: Any, columns: Any, *qualifiers: Token) -> Statement:
+        return syntax.Declaration(names, columns, tuple(map(str, qualifiers)))
+
+    def union(self, _: Token, name: Token, *members: Token) -> Statement:
+        return syntax.TypeDeclaration(self.variable(name), self.names(*members))
+
+    subtype = union
+
+    def old_type(self, keyword: Token, name: Token) -> Statement:
+        primitive = syntax.NUMBER if keyword == ".number_type" else syntax.SYMBOL
+        return syntax.TypeDeclaration(self.variable(name), (Variable(primitive, self._place(name)),))
+
+    def option(self, key: Token, value: Token) -> tuple[str, str]:
+        return str(key), self._unquoted(value) if value.type == "STRING" else str(value)
+
+    def io(self, keyword: Token, names: Any, *options: tuple[str, str]) -> list[Statement]:
+        return [syntax.Directive(keyword[1:], n.name, n.place, dict(options)) for n in names]
+
+    def include(self, _: Token, path: Token) -> Statement:
+        return syntax.Include(self._unquoted(path), self._place(path))
+
+    def import_(self, _: Token, path: Token, name: Token) -> Statement:
+        return syntax.Import(self._unquoted(path), str(name), self._place(path))
+
+    def disjunction(self, *terms: Term) -> Term:
+        return Call(syntax.OR, terms, terms[0].place)
+
+    def conjunction(self, *terms: Term) -> Term:
+        return Call(syntax.AND, terms, terms[0].place)
+
+    def negated(self, bang: Token, term: Term) -> Term:
+        return Call(syntax.NOT, (term,), self._place(bang))
+
+    def binary(self, left: Term, operator: Token, right: Term) -> Term:
+        return Call(str(operator), (left, right), self._place(operator))
+
+    comparison = binary
+
+    def unary(self, operator: Token, term: Term) -> Term:
+        if operator == "-" and isinstance(term, Constant) and term.type in ("", syntax.FLOAT):
+            assert not isinstance(term.value, str)
+            return Constant(-term.value, term.type, self._place(operator))
+        return Call("neg" if operator == "-" else str(operator), (term,), self._place(operator))
+
+    def variable(self, name: Token) -> Variable:
+        return Variable(str(name), self._place(name))
+
+    def string(self, token: Token) -> Term:
+        return Constant(self._unquoted(token), syntax.SYMBOL, self._place(token))
+
+    def integer(self, token: Token) -> Term:
+        digits = token.removesuffix("u")
+        if len(digits) > 100:
+            raise error(self._place(token), "this number does not fit in 64 bits")
+        value = int(digits, 0 if digits[:2] in ("0x", "0b") else 10)
+        return Constant(value, syntax.UNSIGNED if digits != token else "", self._place(token))
+
+    def real(self, token: Token) -> Term:
+        return Constant(float(token), syntax.FLOAT, self._place(token))
+
+    def quad(self, token: Token) -> Term:
+        if any(len(part) > 3 or int(part) > 255 for part in token.split(".")):
+            raise error(self._place(token), "each part of a dotted quad is at most 255")
+        return Constant(int.from_bytes(map(int, token.split("."))), "", self._place(token))
+
+    def call(self, name: Token, arguments: tuple[Term, ...]) -> Term:
+        return Call(str(name), arguments, self._place(name))
+
+    def count(self, name: Token, body: Term) -> Term:
+        return Aggregate(str(name), None, body, self._place(name))
+
+    def aggregate(self, name: Token, target: Term, body: Term) -> Term:
+        return Aggregate(str(name), target, body, self._place(name))
+
+    def extreme(self, name: Token, arguments: tuple[Term, ...], body: Term | None = None) -> Term:
+        if body is None:
+            return self.call(name, arguments)
+        if len(arguments) != 1:
+            raise error(self._place(name), f"the aggregate '{name}' takes one target")
+        return self.aggregate(name, arguments[0], body)
+
+    def _unquoted(self, token: Token) -> str:
+        def unescape(found: re.Match[str]) -> str:
+            if found[1] not in ESCAPES:
+                hint = "write \\\\ for a backslash"
+                raise error(self._place(token), f"unknown escape {found[0]} in a string", hint)
+            return ESCAPES[found[1]]
+
+        return re.sub(r"\\(.)", unescape, token[1:-1])

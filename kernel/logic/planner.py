@@ -1,0 +1,139 @@
+"""Choosing the order of a rule's conditions, greedily by how many rows each is expected to give."""
+
+from collections.abc import Callable, Iterable, Sequence, Set
+
+from kosumi.kernel.errors import error
+from kosumi.kernel.logic.rules import (
+    SAME,
+    Condition,
+    Fold,
+    Match,
+    Range,
+    Relation,
+    Rule,
+    Test,
+    mentioned,
+    written_name,
+)
+from kosumi.kernel.logic.syntax import (
+    FLOAT,
+    Call,
+    Constant,
+    Term,
+    Variable,
+    is_wildcard,
+    names,
+    parts,
+    variables,
+)
+
+Sizes = Callable[[Relation], int]
+_FILTER, _BINDING, _LOOKUP, _AGGREGATE, _LOOP, _MAY_STOP_THE_RUN, _WAITING_LOOP = range(7)
+_ROWS_IN_A_RANGE = 30
+
+
+def plan(
+    body: Sequence[Condition], bound: Iterable[str], sizes: Sizes, first: Match | None = None
+) -> list[Condition]:
+    """The conditions in the order to run them. Those that can never get their inputs are left out."""
+    known = set(bound) | (mentioned(first) if first else set())
+    ordered: list[Condition] = [first] if first else []
+    pending = [condition for condition in body if condition is not first]
+    while ready := [condition for condition in pending if _is_ready(condition, known)]:
+        # A division waits for the atoms that may be guarding it, but not for one that it feeds.
+        awaited = {name for c in ready if _may_stop_the_run(c) for name in mentioned(c) - known}
+        best = min(ready, key=lambda condition: _cost(condition, known, awaited, sizes))
+        ordered.append(best)
+        pending.remove(best)
+        known |= mentioned(best)
+    return ordered
+
+
+def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
+    """The variable that the test binds and its value, if it binds one."""
+    if test.operator in ("=", SAME):
+        for target, source in ((test.left, test.right), (test.right, test.left)):
+            if isinstance(target, Variable) and target.name not in known and names(source) <= known:
+                return target, source
+    return None
+
+
+def check_grounded(rule: Rule) -> None:
+    """Raise unless every variable gets a value."""
+    _check_scope(rule.body, frozenset(), rule.head)
+
+
+def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequence[Term]) -> None:
+    ordered = plan(body, fixed, lambda _: 1)
+    known = fixed.union(*map(mentioned, ordered))
+    needed: list[Term] = []
+    for c in (condition for condition in body if condition not in ordered):
+        if isinstance(c, Fold):
+            needed += [Variable(name, c.place) for name in sorted(c.inputs)]
+        elif isinstance(c, Test):
+            needed += [c.right, c.left]
+        elif isinstance(c, Match) and c.relation.compute:
+            needed += c.arguments[: c.relation.inputs]
+            if blank := next(filter(is_wildcard, c.arguments[: c.relation.inputs]), None):
+                raise error(blank.place, f"an input of '{c.relation.name}' needs a value, not '_'")
+            needed += c.arguments if c.negated else ()
+        else:
+            needed += c.arguments
+    unbound = [variable for variable in variables(*needed, *results) if variable.name not in known]
+    if unbound:
+        variable = min(unbound, key=lambda variable: variable.name.startswith("$"))
+        cause = f"the variable '{written_name(variable.name)}' never gets a value"
+        hint = "use it in a positive atom, or set it with '='; a symbol needs double quotes"
+        raise error(variable.place, cause, hint)
+    for fold in (condition for condition in body if isinstance(condition, Fold)):
+        _check_scope(fold.body, fold.inputs, [fold.target] if fold.target else [])
+
+
+def _is_ready(condition: Condition, known: set[str]) -> bool:
+    match condition:
+        case Match():
+            inputs = condition.arguments[: condition.relation.inputs]
+            needed = names(*(condition.arguments if condition.negated else inputs))
+            return needed <= known and not any(map(is_wildcard, inputs))
+        case Test():
+            return mentioned(condition) <= known or assignment(condition, known) is not None
+        case Fold():
+            return condition.inputs <= known
+        case Range():
+            return names(*condition.arguments) <= known
+
+
+def _cost(condition: Condition, known: set[str], awaited: set[str], sizes: Sizes) -> tuple[int, float]:
+    new = mentioned(condition) - known
+    if _may_stop_the_run(condition):
+        return _MAY_STOP_THE_RUN, len(new)
+    if isinstance(condition, Test):
+        return (_BINDING if new else _FILTER), 0
+    if isinstance(condition, Fold):
+        return _AGGREGATE, 0
+    if isinstance(condition, Range):
+        return _LOOP, _ROWS_IN_A_RANGE if new else 1
+    relation = condition.relation
+    if relation.compute:
+        return _LOOP, 2
+    if not new:
+        return _LOOKUP, 0
+    key = condition.arguments[: relation.key_width]
+    free = sum(is_wildcard(term) or not names(term) <= known for term in key)
+    rows = float(sizes(relation) ** (free / len(key))) if key else 1.0
+    if rows <= 1:
+        return _LOOKUP, 1
+    return (_WAITING_LOOP if new & awaited else _LOOP), rows
+
+
+def _may_stop_the_run(condition: Condition) -> bool:
+    def is_partial(term: Term) -> bool:
+        if isinstance(term, Call) and term.name in ("/", "%") and term.type != FLOAT:
+            divisor = term.arguments[1]
+            if not isinstance(divisor, Constant) or divisor.value == 0:
+                return True
+        if isinstance(term, Call) and term.name in ("to_number", "to_unsigned", "to_float"):
+            return True
+        return any(map(is_partial, parts(term)))
+
+    return isinstance(condition, Test) and (is_partial(condition.left) or is_partial(condition.right))
