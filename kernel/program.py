@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from kosumi.kernel.errors import Place, did_you_mean, error
-from kosumi.kernel.explain.proof import Explanation
+from kosumi.kernel.explain.proof import Explanation, Proof
+from kosumi.kernel.explain.queries import Pattern
 from kosumi.kernel.explain.why import Explainer
 from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.logic.assembler import Unit
@@ -105,6 +106,9 @@ class Result(Mapping[str, list[Row]]):
     def why(self, fact: str) -> Explanation:
         """A proof of the fact, written as in a rule file, or what is missing. `_` matches anything."""
         return self._explainer.why(fact)
+
+    def _prove(self, relation: str, pattern: Pattern) -> Proof | None:
+        return self._explainer.proof(self._checked.relations[relation], pattern)
 
     @cached_property
     def _explainer(self) -> Explainer:

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 
 from kosumi.kernel.errors import KosumiError, error
-from kosumi.kernel.explain.proof import Explanation, Failure
+from kosumi.kernel.explain.proof import Explanation, Failure, Proof
 from kosumi.kernel.explain.prover import Prover, written
 from kosumi.kernel.explain.queries import Pattern, Queries, Solution, head_variable
 from kosumi.kernel.logic.clauses import relation_of
@@ -31,15 +31,15 @@ class Explainer:
         pattern = [*map(_asked_value, atom.arguments, relation.types)]
         if None in pattern[: relation.inputs]:
             raise error(atom.place, f"give a value for each input of '{relation.name}'")
-        return self.about(relation, pattern)
+        with self._lock:
+            proof = self.proof(relation, pattern)
+            failures = [] if proof else self._failures(relation, pattern, set())
+        return Explanation(show_fact(relation.name, pattern), proof, failures)
 
-    def about(self, relation: Relation, pattern: Pattern) -> Explanation:
-        question = show_fact(relation.name, pattern)
+    def proof(self, relation: Relation, pattern: Pattern) -> Proof | None:
         with self._lock:
             number = self._queries.find(relation, pattern)
-            if number is not None:
-                return Explanation(question, self._prover.prove(relation, number))
-            return Explanation(question, None, self._failures(relation, pattern, set()))
+            return None if number is None else self._prover.prove(relation, number)
 
     def _failures(self, relation: Relation, pattern: Pattern, asked: set[str]) -> list[Failure]:
         question = show_fact(relation.name, pattern)

@@ -1,0 +1,66 @@
+"""A searched game as the facts that `rulesets/go/facts.dl` declares."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kosumi.engine import board
+from kosumi.engine.geometry import Geometry, geometry
+from kosumi.engine.jit import Array
+from kosumi.engine.points import COLOR_NAMES, gtp
+from kosumi.engine.records.game import Game, Step
+from kosumi.engine.search import Reading
+
+Facts = dict[str, Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class SearchedGame:
+    """positions[m] and readings[m] are for the board after move m."""
+
+    game: Game
+    positions: Array
+    readings: list[Reading]
+    visits: int
+
+    @cached_property
+    def moves(self) -> list[Step]:
+        return self.game.moves[: len(self.positions) - 1]
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        return geometry(self.positions, self.game.size)
+
+    def name(self, point: int) -> str:
+        return gtp(point, self.game.size)
+
+
+def game_facts(searched: SearchedGame) -> Facts:
+    """Nothing here comes from the record's result, names, comments or marks."""
+    readings, shapes = searched.readings, searched.geometry
+    neighbours = board.neighbour_table(searched.game.size)
+    points, sides = np.nonzero(neighbours != board.NO_POINT)
+    ownership = np.array([reading.ownership for reading in readings])
+    at, point = np.indices(ownership.shape).reshape(2, -1)
+    return {
+        "move": [(m, COLOR_NAMES[move.color]) for m, move in enumerate(searched.moves, 1)],
+        "played": [(m, searched.name(move.point)) for m, move in enumerate(searched.moves, 1)],
+        "win_rate": [(m, round(reading.win_rate, 4)) for m, reading in enumerate(readings)],
+        "score_lead": [(m, round(reading.lead, 2)) for m, reading in enumerate(readings)],
+        "candidate": [
+            (m, rank, searched.name(c.point), c.simulations, round(c.win_rate, 4), round(c.lead, 2))
+            for m, reading in enumerate(readings[:-1], 1)
+            for rank, c in enumerate(reading.candidates, 1)
+        ],
+        "visits": [(searched.visits,)],
+        "point_name": [(p, searched.name(p)) for p in range(len(neighbours))],
+        "adjacent": np.column_stack([points, neighbours[points, sides]]),
+        "string": [(m, s, COLOR_NAMES[c], n, k) for m, s, c, n, k in shapes.strings.tolist()],
+        "stone": shapes.stones,
+        "touches": shapes.touches,
+        "near": shapes.near,
+        "ownership": np.rec.fromarrays([at, point, ownership.ravel().round(2)]),
+    }

@@ -1,0 +1,166 @@
+"""What the rules concluded about one game, gathered for the reports."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from kosumi.app.analysis.commentary import commentary
+from kosumi.app.analysis.facts import SearchedGame
+from kosumi.app.analysis.ruleset import Ruleset
+from kosumi.engine.points import COLOR_NAMES
+from kosumi.engine.tree import TOP_MOVES
+from kosumi.kernel import Proof, Result
+from kosumi.kernel.errors import Place, error
+from kosumi.kernel.logic.text import show_fact
+
+DEFAULT_SYSTEM = "default"
+
+
+@dataclass(frozen=True)
+class Group:
+    number: int
+    color: str
+    stones: list[int]
+    degree: float
+    importance: int
+
+
+@dataclass(frozen=True)
+class Review:
+    """`searched` is None for a recorded log, which has no board."""
+
+    file: str
+    rules: Ruleset
+    result: Result
+    searched: SearchedGame | None = None
+
+    def rows(self, relation: str) -> list[Any]:
+        return self.result.get(relation, [])
+
+    def proof(self, relation: str, *row: str | int | None) -> Proof | None:
+        """The proof of a fact that matches, where None matches anything."""
+        return self.result._prove(relation, row)
+
+    def situations(self, system: str) -> dict[int, str]:
+        return {m: name for whose, m, name in self.rows("situation") if whose == system}
+
+    @cached_property
+    def overall(self) -> dict[str, Any]:
+        verdicts = self.rows("overall") or [("U", "UncertainSituation")]
+        methods = self.rows("method")
+        if len(verdicts) > 1:
+            both = " and ".join(show_fact("overall", row) for row in verdicts[:2])
+            raise error(Place(str(self.rules.main)), f"for {self.file} the rules give both {both}")
+        for side in [verdicts[0][0], *(side for _, side in methods)]:
+            if side not in ("B", "W", "U"):
+                cause = f'the rules say that a game favours "{side}", not "B", "W" or "U"'
+                raise error(Place(str(self.rules.main)), cause)
+        favours, situation = verdicts[0]
+        return {"favours": favours, "situation": situation, "methods": {DEFAULT_SYSTEM: favours, **dict(methods)}}
+
+    @cached_property
+    def moves(self) -> list[dict[str, Any]]:
+        rates, leads, points, simulations = (
+            dict(self.rows(name)) for name in ("win_rate", "score_lead", "played", "simulations")
+        )
+        situations = self.situations(DEFAULT_SYSTEM)
+        return [
+            {
+                "number": m,
+                "color": color,
+                "point": points.get(m),
+                "win_rate": rates.get(m),
+                "score_lead": leads.get(m),
+                "simulations": simulations.get(m),
+                "top": self.top_moves(m - 1),
+                "situation": situations.get(m),
+            }
+            for m, color in self.rows("move")
+        ]
+
+    def top_moves(self, position: int) -> list[dict[str, Any]] | None:
+        if not self.searched:
+            return None
+        return [
+            {
+                "point": self.searched.name(c.point),
+                "simulations": c.simulations,
+                "win_rate": round(c.win_rate, 4),
+                "score_lead": round(c.lead, 2),
+            }
+            for c in self.searched.readings[position].candidates[:TOP_MOVES]
+        ]
+
+    def groups(self, positions: Iterable[int]) -> dict[int, list[Group]]:
+        """The groups in each of these positions, the most important first."""
+        assert self.searched
+        stones: dict[int, dict[int, list[int]]] = {m: {} for m in positions}
+        group_of = {(m, s): g for m, s, g in self.rows("member") if m in stones}
+        for m, point, string in self.searched.geometry.stones.tolist():
+            if (m, string) in group_of:
+                stones[m].setdefault(group_of[m, string], []).append(point)
+        life, importance = ({(m, g): v for m, g, v in self.rows(r)} for r in ("life", "importance"))
+        board = self.searched.positions
+        return {
+            m: sorted(
+                (
+                    Group(g, COLOR_NAMES[board[m, points[0]]], points, round(life.get((m, g), 0.0), 3), importance.get((m, g), 0))
+                    for g, points in groups.items()
+                ),
+                key=lambda group: -group.importance,
+            )
+            for m, groups in stones.items()
+        }
+
+    @cached_property
+    def final_groups(self) -> list[Group]:
+        return self.groups([len(self.moves)])[len(self.moves)] if self.searched else []
+
+    @cached_property
+    def mistakes(self) -> list[dict[str, Any]]:
+        """The costliest first."""
+        reasons: dict[int, list[str]] = {}
+        for row in self.rows("reason"):
+            if proof := self.proof("reason", *row):
+                reasons.setdefault(row[0], []).append(proof.sentence or proof.fact)
+        by_move = {m: (loss, better) for m, loss, better in self.rows("mistake")}
+        return [
+            {"number": m, "loss": round(loss, 2), "better": better, "reasons": reasons.get(m, [])}
+            for m, (loss, better) in sorted(by_move.items(), key=lambda item: -item[1][0])
+            if 1 <= m <= len(self.moves) and abs(loss) < float("inf")
+        ]
+
+    @cached_property
+    def commentary(self) -> str:
+        figures = self.rows("extreme"), self.rows("summary")
+        return commentary(self.rules.words, *figures, self.overall["favours"])
+
+    @cached_property
+    def info(self) -> dict[str, Any]:
+        if self.searched:
+            return self.searched.game.info()
+        unknown = dict.fromkeys(("size", "black", "white", "komi", "result"))
+        return {"file": self.file, **unknown, "moves": len(self.moves)}
+
+    def to_json(self) -> dict[str, Any]:
+        searched = self.searched
+        groups = searched and [
+            {
+                "color": group.color,
+                "stones": [searched.name(point) for point in group.stones],
+                "degree": group.degree,
+                "importance": group.importance,
+            }
+            for group in self.final_groups
+        ]
+        evaluation = dict(self.rows("evaluation")).get(len(self.moves))
+        return {
+            "game": self.info,
+            "moves": self.moves,
+            "groups": groups,
+            "evaluation": round(evaluation, 2) if searched and evaluation is not None else None,
+            "mistakes": self.mistakes if searched else None,
+            "overall": self.overall,
+            "commentary": self.commentary,
+        }

@@ -1,0 +1,150 @@
+"""Columns of numbers from a CSV file, however a spreadsheet saved it.
+
+The header is the first row that names the wanted columns, in any order and letter case. The
+delimiter is whichever finds it. The decimal mark is taken from the cells that leave no doubt.
+"""
+
+import codecs
+import csv
+import io
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kosumi.kernel.errors import KosumiError, Place, error
+from kosumi.kernel.files import encoding_of
+from kosumi.kernel.jit import Array
+
+_DELIMITERS = ",;\t|"
+_ROWS_ABOVE_A_HEADER = 50
+_ROWS_IN_A_BLOCK = 50_000
+_SAMPLE_BYTES = 2**20
+_GROUPED_OR_DECIMAL = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_GROUPED = r"[-+]?[0-9]{{1,3}}(?:[{group} ' \u00a0\u202f][0-9]{{3}})+(?:[{mark}][0-9]*)?"
+
+
+class Block(NamedTuple):
+    """numbers[row, wanted column], NaN for a blank cell, and the line that each row ends on."""
+
+    numbers: Array
+    lines: list[int]
+
+
+def read_numbers(path: Path, columns: Sequence[str], allow_blank: bool = False) -> Iterator[Block]:
+    """The rows, a block at a time. Blank rows are skipped. Raises KosumiError."""
+    try:
+        with path.open("rb", _SAMPLE_BYTES) as raw:
+            sample = raw.peek(_SAMPLE_BYTES)  # type: ignore[attr-defined]
+            if len(sample) == _SAMPLE_BYTES and not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                sample = sample.rpartition(b"\n")[0]  # Not in the middle of a character.
+            text = io.TextIOWrapper(raw, encoding_of(sample), "replace", newline="")
+            yield from _Reader(str(path), columns, allow_blank).blocks(text)
+    except OSError as problem:
+        raise error(Place(str(path)), f"cannot read the file: {problem.strerror}") from None
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", name.replace("\ufeff", "").strip().strip('"')).casefold()
+
+
+class _Reader:
+    def __init__(self, file: str, columns: Sequence[str], allow_blank: bool) -> None:
+        self._file, self._columns, self._allow_blank = file, columns, allow_blank
+        self._delimiter, self._mark = ",", ""
+        self._header: list[str] = []
+        self._places: list[int] = []
+
+    def blocks(self, text: Iterator[str]) -> Iterator[Block]:
+        top = list(itertools.islice(text, _ROWS_ABOVE_A_HEADER))
+        skipped = self._find_header(top)
+        lines = itertools.chain(top[skipped:], text)
+        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
+        rows = ((skipped + reader.line_num, row) for row in reader if any(map(str.strip, row)))
+        try:
+            while block := list(itertools.islice(rows, _ROWS_IN_A_BLOCK)):
+                self._mark = self._mark or self._decimal_mark(row for _, row in block)
+                numbers = [self._numbers(line, row) for line, row in block if row != self._header]
+                kept = [line for line, row in block if row != self._header]
+                yield Block(np.array(numbers).reshape(-1, len(self._columns)), kept)
+        except csv.Error as problem:
+            raise error(Place(self._file, skipped + reader.line_num), f"not valid CSV: {problem}") from None
+
+    def _find_header(self, top: list[str]) -> int:
+        """Returns the header's line."""
+        if not any(map(str.strip, top)):
+            raise error(Place(self._file), "the file is empty")
+        wanted = [_key(name) for name in self._columns]
+        choices = [
+            (number, delimiter, next(csv.reader([re.sub("[\0\r\n]", "", line[:100_000])], delimiter=delimiter, skipinitialspace=True), []))
+            for number, line in enumerate(top, 1)
+            for delimiter in _DELIMITERS
+        ]
+
+        def merit(choice: tuple[int, str, list[str]]) -> int:
+            return len(set(wanted) & set(map(_key, choice[2])))
+
+        line, self._delimiter, self._header = max(choices, key=merit)
+        place = Place(self._file, line, 0, top[line - 1])
+        keys = [_key(cell) for cell in self._header]
+        if missing := [n for n, key in zip(self._columns, wanted, strict=True) if key not in keys]:
+            cause = f"no column is named {', '.join(map(repr, missing))}"
+            raise error(place, cause, f"the header needs: {', '.join(self._columns)}")
+        for name, key in zip(self._columns, wanted, strict=True):
+            found = [i for i, cell in enumerate(self._header) if cell.strip() == name]
+            found = found or [i for i, other in enumerate(keys) if other == key]
+            if len(found) > 1:
+                raise error(place, f"two columns are named {name!r}")
+            self._places.append(found[0])
+        if len(self._header) == 1:  # With a single column, a comma can only be part of a number.
+            self._delimiter = ";"
+        return line
+
+    def _decimal_mark(self, rows: Iterator[list[str]]) -> str:
+        for row in rows:
+            for cell in (row[place].strip() for place in self._places if place < len(row)):
+                marks = re.findall("[.,]", cell)
+                if marks and marks.count(marks[-1]) == 1 and not _GROUPED_OR_DECIMAL.fullmatch(cell):
+                    return str(marks[-1])
+        return ""
+
+    def _numbers(self, line: int, row: list[str]) -> list[float]:
+        if any(map(str.strip, row[len(self._header) :])):
+            cause = f"this row has {len(row)} cells, and the header {len(self._header)}"
+            raise self._error(line, row, None, cause, "a number with a decimal comma needs quotes")
+        numbers = []
+        for name, place in zip(self._columns, self._places, strict=True):
+            cell = row[place].strip() if place < len(row) else ""
+            if not self._mark and self._delimiter != ";" and "," in cell and _GROUPED_OR_DECIMAL.fullmatch(cell):
+                cause = f"the comma in {cell!r} may mark decimals or thousands"
+                raise self._error(line, row, place, cause, "save without thousands separators")
+            number = _parse(cell, self._mark or ("," if "," in cell else "."))
+            if not math.isfinite(number) and (cell or not self._allow_blank):
+                cause = f"{name} is {f'{cell[:40]!r}, not a number' if cell else 'empty'}"
+                raise self._error(line, row, place, cause)
+            numbers.append(number)
+        return numbers
+
+    def _error(self, line: int, row: list[str], place: int | None, cause: str, hint: str = "") -> KosumiError:
+        column = sum(len(cell) + 1 for cell in row[: place or 0]) + 1
+        return error(Place(self._file, line, column, self._delimiter.join(row)), cause, hint)
+
+
+def _parse(cell: str, mark: str) -> float:
+    if mark == "." and "_" not in cell:
+        try:
+            return float(cell)
+        except ValueError:
+            pass
+    scale = 100 if cell.endswith("%") else 1
+    cell = cell.removesuffix("%").strip().replace("\u2212", "-")
+    if re.fullmatch(_GROUPED.format(group="." if mark == "," else ",", mark=mark), cell):
+        cell = re.sub(f"[^-+0-9{mark}]", "", cell)
+    try:
+        return math.nan if "_" in cell else float(cell.replace(mark, ".")) / scale
+    except ValueError:
+        return math.nan
