@@ -36,7 +36,9 @@ def neighbour_table(size: int) -> Array:
 def symmetry_table(size: int) -> Array:
     """Eight permutations: `values[table[s]]` is the board under symmetry s, and 0 is the same."""
     grid = np.arange(size * size).reshape(size, size)
-    return np.stack([np.rot90(side, turns).ravel() for side in (grid, grid.T) for turns in range(4)])
+    return np.stack(
+        [np.rot90(side, turns).ravel() for side in (grid, grid.T) for turns in range(4)]
+    )
 
 
 def empty_position(size: int, to_play: int = BLACK) -> Array:

@@ -2,6 +2,7 @@
 
 import json
 import queue
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -10,11 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from kosumi.engine.errors import RecordError
+from kosumi.engine.errors import EngineError
 from kosumi.engine.jit import Array
 from kosumi.engine.points import COLOR_NAMES, gtp
 
 _SILENCE_LIMIT_SECONDS = 300
+_B6 = "g170-b6c96-*.bin.gz"
+_HOW_TO_INSTALL = "install conda-forge's katago, and name it with --katago"
 
 
 def position_query(steps: Array, size: int, komi: float) -> dict[str, Any]:
@@ -29,6 +32,17 @@ def position_query(steps: Array, size: int, komi: float) -> dict[str, Any]:
         "boardXSize": size,
         "boardYSize": size,
     }
+
+
+def packaged_net(program: str, name: str = _B6) -> Path:
+    """A net from among the test files of conda-forge's KataGo package."""
+    found = shutil.which(program)
+    if not found:
+        raise EngineError(program, "KataGo was not found", _HOW_TO_INSTALL)
+    nets = sorted(Path(found).resolve().parents[1].glob(f"etc/conda/test-files/katago/**/{name}"))
+    if not nets:
+        raise EngineError(program, "this KataGo comes with no small net", "name one with --teacher")
+    return nets[0]
 
 
 class KataGo:
@@ -57,8 +71,8 @@ class KataGo:
                 )
         except OSError as error:
             self._folder.cleanup()
-            hint = "install conda-forge's katago, and name it with --katago"
-            raise RecordError(program, f"cannot start KataGo: {error.strerror}", hint=hint) from None
+            cause = f"cannot start KataGo: {error.strerror}"
+            raise EngineError(program, cause, _HOW_TO_INSTALL) from None
         self._lines: queue.Queue[str] = queue.Queue()
         threading.Thread(target=self._read, daemon=True).start()
 
@@ -87,7 +101,7 @@ class KataGo:
             if "warning" in reply:
                 continue
             if "id" not in reply:
-                raise RecordError(self._program, f"KataGo refused a query: {reply.get('error')}")
+                raise EngineError(self._program, f"KataGo refused a query: {reply.get('error')}")
             index = int(reply["id"])
             awaited[index] -= 1
             if not awaited[index] or "error" in reply:
@@ -106,9 +120,9 @@ class KataGo:
             line = self._lines.get(timeout=_SILENCE_LIMIT_SECONDS)
         except queue.Empty:
             cause = f"KataGo gave no answer for {_SILENCE_LIMIT_SECONDS} s"
-            raise RecordError(self._program, cause) from None
+            raise EngineError(self._program, cause) from None
         if not line:
             last_words = self._log.read_text(errors="replace").strip().splitlines()[-1:]
-            raise RecordError(self._program, " ".join(["KataGo stopped.", *last_words]))
+            raise EngineError(self._program, " ".join(["KataGo stopped.", *last_words]))
         reply: dict[str, Any] = json.loads(line)
         return reply

@@ -4,11 +4,11 @@ import numpy as np
 
 from kosumi.engine import board
 from kosumi.engine.jit import Array, compiled
+from kosumi.engine.limits import MAX_MOVES
 from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.records.game import Game
 
 MIN_SIZE, MAX_SIZE = 9, 19
-MAX_MOVES = 2_000
 _BROKEN_RULES = {
     board.OCCUPIED: "there is already a stone on that point",
     board.SUICIDE: "it would leave its own stones with no liberty (suicide)",
@@ -52,7 +52,7 @@ def play_steps(
 
 
 def replay(game: Game, until: int | None = None, max_moves: int = MAX_MOVES) -> Array:
-    """The position after each of 0 to `until` moves (default: all). Raises RecordError."""
+    """The position after each of 0 to `until` moves (default: all). Raises EngineError."""
     moves, start = game.moves, game.root.offset
     if game.size != game.rows or not MIN_SIZE <= game.size <= MAX_SIZE:
         cause = f"the board is {game.size}x{game.rows}"

@@ -181,9 +181,14 @@ def advance(tree: Tree, point: int) -> None:
     for index, parent in enumerate(nodes["parent"].tolist()):
         is_kept[index] = index == children[0] or (index > 0 and is_kept[parent])
     kept = np.flatnonzero(is_kept)
-    renumbered = np.full(len(tree.nodes) + 1, UNVISITED)  # The extra place maps UNVISITED to itself.
+    renumbered = np.full(
+        len(tree.nodes) + 1, UNVISITED
+    )  # The extra place maps UNVISITED to itself.
     renumbered[kept] = np.arange(len(kept))
     subtree = nodes[kept]
-    subtree["parent"], subtree["child"] = renumbered[subtree["parent"]], renumbered[subtree["child"]]
+    subtree["parent"], subtree["child"] = (
+        renumbered[subtree["parent"]],
+        renumbered[subtree["child"]],
+    )
     tree.nodes[: len(kept)], tree.ownership[: len(kept)] = subtree, tree.ownership[kept]
     tree.state[SIZE] = len(kept)

@@ -13,7 +13,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(function: Function) -> Function:
     """Compile on first use and keep the result on disk. Compiled code never allocates, which
     spares it reference counting."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    return cast(
+        Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    )
 
 
 def inlined(function: Function) -> Function:

@@ -15,3 +15,5 @@ class Limits:
 
 
 DEFAULT_LIMITS = Limits()
+DEFAULT_PROOF_DEPTH = 50
+MAX_PROOF_DEPTH = 200  # JSON readers recurse, and many give up not far beyond.

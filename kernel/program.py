@@ -19,6 +19,7 @@ from kosumi.kernel.logic.facts_files import read_facts
 from kosumi.kernel.logic.given import encode_given
 from kosumi.kernel.logic.loader import Checked, load_checked
 from kosumi.kernel.logic.rules import Relation, Row
+from kosumi.kernel.logic.statistics import guessed_fanout
 from kosumi.kernel.logic.strata import Stratum
 
 
@@ -59,7 +60,11 @@ class Program:
                 raise error(Place(self._file), cause, did_you_mean(name, checked.relations))
             database.give(relation, encode_given(relation, rows, values))
         for directive in checked.directives:
-            if directive.kind == "input" and facts_dir is not None and directive.relation not in facts:
+            if (
+                directive.kind == "input"
+                and facts_dir is not None
+                and directive.relation not in facts
+            ):
                 relation = checked.relations[directive.relation]
                 read = read_facts(directive, relation, Path(facts_dir), self._limits)
                 database.give(relation, values.encode_rows(relation.types, read))
@@ -71,16 +76,17 @@ class Program:
 
     def _unit(self, stratum: Stratum, database: Database) -> Unit:
         """A plan serves again while the relations that it reads stay about the same size."""
-        scales = {r: database.size(r).bit_length() for r in stratum.reads}
-        key = (stratum, tuple(scales.values()))
+        sizes = [database.size(relation) for relation in stratum.reads]
+        key = (stratum, tuple(size.bit_length() for size in sizes))
+
+        def fanout(relation: Relation, columns: tuple[int, ...]) -> float:
+            if relation not in stratum.relations:
+                return database.fanout(relation, columns)
+            # The stratum's own relations are yet to grow, and tend to outgrow those that it reads.
+            return guessed_fanout(8 * max([*sizes, database.size(relation), 1]), relation, columns)
+
         if key not in self._units:
-            # The stratum's own relations are still empty, and tend to outgrow those that it reads.
-            own = max(scales.values(), default=0) + 3
-
-            def size(relation: Relation) -> int:
-                return int(2 ** scales.get(relation, own) - 1)
-
-            self._units[key] = compile_stratum(stratum, size)
+            self._units[key] = compile_stratum(stratum, fanout)
         return self._units[key]
 
 

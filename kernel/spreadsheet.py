@@ -40,7 +40,9 @@ def read_numbers(path: Path, columns: Sequence[str], allow_blank: bool = False) 
     try:
         with path.open("rb", _SAMPLE_BYTES) as raw:
             sample = raw.peek(_SAMPLE_BYTES)  # type: ignore[attr-defined]
-            if len(sample) == _SAMPLE_BYTES and not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            if len(sample) == _SAMPLE_BYTES and not sample.startswith(
+                (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            ):
                 sample = sample.rpartition(b"\n")[0]  # Not in the middle of a character.
             text = io.TextIOWrapper(raw, encoding_of(sample), "replace", newline="")
             yield from _Reader(str(path), columns, allow_blank).blocks(text)
@@ -72,7 +74,9 @@ class _Reader:
                 kept = [line for line, row in block if row != self._header]
                 yield Block(np.array(numbers).reshape(-1, len(self._columns)), kept)
         except csv.Error as problem:
-            raise error(Place(self._file, skipped + reader.line_num), f"not valid CSV: {problem}") from None
+            raise error(
+                Place(self._file, skipped + reader.line_num), f"not valid CSV: {problem}"
+            ) from None
 
     def _find_header(self, top: list[str]) -> int:
         """Returns the header's line."""
@@ -80,7 +84,18 @@ class _Reader:
             raise error(Place(self._file), "the file is empty")
         wanted = [_key(name) for name in self._columns]
         choices = [
-            (number, delimiter, next(csv.reader([re.sub("[\0\r\n]", "", line[:100_000])], delimiter=delimiter, skipinitialspace=True), []))
+            (
+                number,
+                delimiter,
+                next(
+                    csv.reader(
+                        [re.sub("[\0\r\n]", "", line[:100_000])],
+                        delimiter=delimiter,
+                        skipinitialspace=True,
+                    ),
+                    [],
+                ),
+            )
             for number, line in enumerate(top, 1)
             for delimiter in _DELIMITERS
         ]
@@ -108,7 +123,11 @@ class _Reader:
         for row in rows:
             for cell in (row[place].strip() for place in self._places if place < len(row)):
                 marks = re.findall("[.,]", cell)
-                if marks and marks.count(marks[-1]) == 1 and not _GROUPED_OR_DECIMAL.fullmatch(cell):
+                if (
+                    marks
+                    and marks.count(marks[-1]) == 1
+                    and not _GROUPED_OR_DECIMAL.fullmatch(cell)
+                ):
                     return str(marks[-1])
         return ""
 
@@ -119,7 +138,12 @@ class _Reader:
         numbers = []
         for name, place in zip(self._columns, self._places, strict=True):
             cell = row[place].strip() if place < len(row) else ""
-            if not self._mark and self._delimiter != ";" and "," in cell and _GROUPED_OR_DECIMAL.fullmatch(cell):
+            if (
+                not self._mark
+                and self._delimiter != ";"
+                and "," in cell
+                and _GROUPED_OR_DECIMAL.fullmatch(cell)
+            ):
                 cause = f"the comma in {cell!r} may mark decimals or thousands"
                 raise self._error(line, row, place, cause, "save without thousands separators")
             number = _parse(cell, self._mark or ("," if "," in cell else "."))
@@ -129,7 +153,9 @@ class _Reader:
             numbers.append(number)
         return numbers
 
-    def _error(self, line: int, row: list[str], place: int | None, cause: str, hint: str = "") -> KosumiError:
+    def _error(
+        self, line: int, row: list[str], place: int | None, cause: str, hint: str = ""
+    ) -> KosumiError:
         column = sum(len(cell) + 1 for cell in row[: place or 0]) + 1
         return error(Place(self._file, line, column, self._delimiter.join(row)), cause, hint)
 

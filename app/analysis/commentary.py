@@ -19,7 +19,9 @@ def commentary(
                 figure = f"{value:.0f}" if what == "simulations" else _percent(value)
                 lists.setdefault(f"{end}_{what}", []).append(f"{color}{move} ({figure})")
         figures = {name: ", ".join(items) for name, items in lists.items()}
-        figures["mean_win_rate"], figures["top_move_rate"] = map(_percent, (mean_rate, top_move_rate))
+        figures["mean_win_rate"], figures["top_move_rate"] = map(
+            _percent, (mean_rate, top_move_rate)
+        )
         lines.append(Template(words["player"]).safe_substitute(figures, player=PLAYERS.get(color)))
     return "\n".join([*lines, words[favours]])
 

@@ -19,7 +19,10 @@ def log_facts(path: Path, until: int | None, max_moves: int) -> Facts:
         for (number, *cells), line in zip(block.numbers.tolist(), block.lines, strict=True):
             place = Place(str(path), line)
             if len(logged) % 2:
-                raise error(place, f"the row before this one has no cells for White's move {len(logged) + 1}")
+                raise error(
+                    place,
+                    f"the row before this one has no cells for White's move {len(logged) + 1}",
+                )
             if number != len(logged) + 1:
                 raise error(place, f"MoveNo should be {len(logged) + 1} here, not {number:g}")
             logged.append((len(logged) + 1, *_signal(cells[:3], _COLUMNS[1:4], place)))

@@ -57,7 +57,17 @@ class Review:
                 cause = f'the rules say that a game favours "{side}", not "B", "W" or "U"'
                 raise error(Place(str(self.rules.main)), cause)
         favours, situation = verdicts[0]
-        return {"favours": favours, "situation": situation, "methods": {DEFAULT_SYSTEM: favours, **dict(methods)}}
+        return {
+            "favours": favours,
+            "situation": situation,
+            "methods": {DEFAULT_SYSTEM: favours, **dict(methods)},
+        }
+
+    @property
+    def final_outlook(self) -> tuple[float, float | None] | None:
+        """The win rate and lead on which the overall verdict rests."""
+        rows = self.rows("final_outlook")
+        return (rows[0][0], rows[0][1] if self.searched else None) if rows else None
 
     @cached_property
     def moves(self) -> list[dict[str, Any]]:
@@ -105,7 +115,13 @@ class Review:
         return {
             m: sorted(
                 (
-                    Group(g, COLOR_NAMES[board[m, points[0]]], points, round(life.get((m, g), 0.0), 3), importance.get((m, g), 0))
+                    Group(
+                        g,
+                        COLOR_NAMES[board[m, points[0]]],
+                        points,
+                        round(life.get((m, g), 0.0), 3),
+                        importance.get((m, g), 0),
+                    )
                     for g, points in groups.items()
                 ),
                 key=lambda group: -group.importance,

@@ -14,8 +14,13 @@ from kosumi.kernel.limits import DEFAULT_LIMITS
 # Copies of the rules that users keep must go on working, so later releases may read more
 # relations only where a ruleset has them.
 _CONCLUSIONS = {
+    "move": "number symbol",
+    "played": "number symbol",
+    "win_rate": "number float",
+    "score_lead": "number float",
     "situation": "symbol number symbol",
     "overall": "symbol symbol",
+    "final_outlook": "float float",
     "method": "symbol symbol",
     "ahead_since": "symbol number",
     "turning_point": "number",

@@ -1,1 +1,54 @@
-def main() -> None: ...
+"""The list of commands."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from kosumi.app.cli import analyze, fuzzy, games, logic, train
+
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+def _group(description: str) -> typer.Typer:
+    return typer.Typer(
+        help=description,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings=_SETTINGS,
+    )
+
+
+app = _group("Run logic rules and fuzzy systems, judge games of Go with them, and ask why.")
+for command in (analyze.analyze, games.predict, logic.run, logic.why, fuzzy.infer, train.train):
+    app.command()(command)
+games_group = _group("Read game records.")
+games_group.command()(games.info)
+app.add_typer(games_group, name="games")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("kosumi", version("kosumi"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Results are UTF-8 on every system, and a symbol's bytes pass through unchanged.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    app(prog_name="kosumi")

@@ -8,10 +8,10 @@ import numpy as np
 import onnxruntime
 
 from kosumi.engine import board
-from kosumi.engine.errors import RecordError
+from kosumi.engine.errors import EngineError
 from kosumi.engine.jit import Array
-from kosumi.engine.network.planes import LIBERTIES, new_scratch, planes_of
-from kosumi.engine.points import BLACK, PASS
+from kosumi.engine.network.planes import planes_of
+from kosumi.engine.points import BLACK
 
 FORMAT_KEY, FORMAT_VERSION = "kosumi_format", "1"
 _BATCH = 8  # Larger batches fall out of the processor's cache and run slower.
@@ -37,7 +37,7 @@ class Network:
         try:
             content = source.read_bytes()
         except OSError as error:
-            raise RecordError(str(source), f"cannot read the weights: {error.strerror}") from None
+            raise EngineError(str(source), f"cannot read the weights: {error.strerror}") from None
         try:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
             version = self._session.get_modelmeta().custom_metadata_map.get(FORMAT_KEY)
@@ -45,7 +45,7 @@ class Network:
             version = None
         if version != FORMAT_VERSION:
             cause = f"not Kosumi weights of format {FORMAT_VERSION}"
-            raise RecordError(str(source), cause, hint="`kosumi train` writes such a file")
+            raise EngineError(str(source), cause, hint="`kosumi train` writes such a file")
 
     def __call__(self, planes: Array, komi: Array) -> Outputs:
         """`komi` is what the mover receives: negative for Black."""
@@ -62,17 +62,3 @@ class Network:
 def black_sign(positions: Array) -> Array:
     """1 where Black is to play and -1 where White is: turns the mover's view into Black's."""
     return np.where(positions[:, board.TO_PLAY] == BLACK, 1, -1).astype(np.float32)
-
-
-def best_legal_moves(position: Array, size: int, policy: Array, count: int) -> list[int]:
-    neighbours, scratch = board.neighbour_table(size), new_scratch(size)
-    board.label_strings(position, neighbours, scratch[0], scratch[LIBERTIES], board.new_work(size))
-    moves: list[int] = []
-    for point in np.argsort(-policy, kind="stable").tolist():
-        if point == size * size:
-            moves.append(PASS)
-        elif board.is_legal(position, neighbours, scratch[LIBERTIES], point):
-            moves.append(point)
-        if len(moves) == count:
-            break
-    return moves

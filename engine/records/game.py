@@ -11,12 +11,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from kosumi.engine.errors import RecordError
+from kosumi.engine.errors import EngineError
+from kosumi.engine.limits import MAX_RECORD_MB
 from kosumi.engine.points import BLACK, EMPTY, GTP_COLUMNS, PASS, WHITE
 from kosumi.engine.records.encoding import decode
 from kosumi.engine.records.tree import Node, Source, parse_trees, unescape
 
-MAX_FILE_MB = 64
 _LETTERS = string.ascii_lowercase + string.ascii_uppercase
 _SETUP_COLORS = {"AE": EMPTY, "AB": BLACK, "AW": WHITE}
 _MOVE_COLORS = {"B": BLACK, "W": WHITE}
@@ -92,17 +92,17 @@ class Game:
         }
 
 
-def read_games(path: str | Path, max_file_mb: float = MAX_FILE_MB) -> list[Game]:
-    """Every game in an SGF file. Raises RecordError."""
-    limit = int(max_file_mb * 2**20)
+def read_games(path: str | Path, max_record_mb: float = MAX_RECORD_MB) -> list[Game]:
+    """Every game in an SGF file. Raises EngineError."""
+    limit = int(max_record_mb * 2**20)
     try:
         with Path(path).open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise RecordError(str(path), f"cannot read the file: {error.strerror}") from None
+        raise EngineError(str(path), f"cannot read the file: {error.strerror}") from None
     if len(data) > limit:
-        cause = f"the file is larger than the limit of {max_file_mb:g} MB"
-        raise RecordError(str(path), cause, hint="raise the limit with --max-file-mb")
+        cause = f"the file is larger than the limit of {max_record_mb:g} MB"
+        raise EngineError(str(path), cause, hint="raise the limit with --max-record-mb")
     return parse_games(data, str(path))
 
 

@@ -7,7 +7,7 @@ this one reads, and sgfmill writes.
 import re
 from dataclasses import dataclass, field
 
-from kosumi.engine.errors import RecordError
+from kosumi.engine.errors import EngineError
 
 _VALUE = r"\[((?:[^\\\]]++|\\.)*+)\]"
 _VALUES = re.compile(_VALUE, re.DOTALL)
@@ -40,10 +40,11 @@ class Source:
     file: str
     text: str
 
-    def error(self, offset: int, cause: str, hint: str = "") -> RecordError:
+    def error(self, offset: int, cause: str, hint: str = "") -> EngineError:
         before = self.text[:offset].replace("\r\n", "\n").replace("\r", "\n")
         column = len(before) - before.rfind("\n")
-        return RecordError(self.file, cause, before.count("\n") + 1, column, hint)
+        line = before[len(before) - column + 1 :] + re.split("[\r\n]", self.text[offset:][:200])[0]
+        return EngineError(self.file, cause, hint, before.count("\n") + 1, column, line)
 
 
 def unescape(value: str) -> str:
@@ -51,14 +52,14 @@ def unescape(value: str) -> str:
 
 
 def parse_trees(source: Source) -> list[Node]:
-    """The root of each game in the file. Raises RecordError if there is none or one is broken."""
+    """The root of each game in the file. Raises EngineError if there is none or one is broken."""
     roots = []
     offset = 0
     while start := _GAME_START.search(source.text, offset):
         root, offset = _parse_tree(source, start.start())
         roots.append(root)
     if not source.text.strip():
-        raise RecordError(source.file, "the file is empty")
+        raise EngineError(source.file, "the file is empty")
     if not roots:
         raise source.error(0, "no SGF game found", "an SGF game starts with '(;'")
     return roots

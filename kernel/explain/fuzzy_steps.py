@@ -29,7 +29,15 @@ def fuzzy_step(relation: Relation, row: Row) -> Proof:
 def _rule_step(rule: FuzzyRule, strength: float, conditions: list[tuple[float, float]]) -> Proof:
     def memberships() -> list[Proof]:
         return [
-            Proof("membership", str(c), "", c.term.place.file, c.term.place.line, {c.variable.name: value}, degree)
+            Proof(
+                "membership",
+                str(c),
+                "",
+                c.term.place.file,
+                c.term.place.line,
+                {c.variable.name: value},
+                degree,
+            )
             for c, (value, degree) in zip(rule.conditions, conditions, strict=True)
         ]
 
@@ -38,4 +46,6 @@ def _rule_step(rule: FuzzyRule, strength: float, conditions: list[tuple[float, f
     text += f" then {' and '.join(map(str, rule.then))}"
     if rule.otherwise:
         text += f", else {' and '.join(map(str, rule.otherwise))}"
-    return Proof("fuzzy_rule", text, "", rule.place.file, rule.place.line, {}, strength, memberships)
+    return Proof(
+        "fuzzy_rule", text, "", rule.place.file, rule.place.line, {}, strength, memberships
+    )

@@ -6,10 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from kosumi.kernel.errors import Place
+from kosumi.kernel.limits import DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH
 from kosumi.kernel.logic.syntax import Value
-
-DEFAULT_DEPTH = 50
-MAX_DEPTH = 200  # JSON readers recurse, and many give up not far beyond.
 
 
 @dataclass(eq=False)
@@ -32,13 +30,15 @@ class Proof:
     def children(self) -> list["Proof"]:
         return list(self._premises())
 
-    def to_json(self, depth: int = DEFAULT_DEPTH) -> dict[str, Any]:
+    def to_json(self, depth: int = DEFAULT_PROOF_DEPTH) -> dict[str, Any]:
         """A step that came before is marked `repeated`, and one below `depth` `truncated`."""
-        return self._json(min(depth, MAX_DEPTH), set())
+        return self._json(min(depth, MAX_PROOF_DEPTH), set())
 
     def _json(self, depth: int, seen: set["Proof"]) -> dict[str, Any]:
         step: dict[str, Any] = {"kind": self.kind, "fact": self.fact}
-        step |= {key: getattr(self, key) for key in ("sentence", "file", "line") if getattr(self, key)}
+        step |= {
+            key: getattr(self, key) for key in ("sentence", "file", "line") if getattr(self, key)
+        }
         if self.bindings:
             step["bindings"] = _json_values(self.bindings)
         if self.degree is not None:
@@ -81,7 +81,9 @@ class Failure:
 class Explanation:
     """The answer of `Result.why`: true, with a `proof`, if the fact holds."""
 
-    def __init__(self, question: str, proof: Proof | None, failures: Sequence[Failure] = ()) -> None:
+    def __init__(
+        self, question: str, proof: Proof | None, failures: Sequence[Failure] = ()
+    ) -> None:
         self._question, self._failures = question, failures
         self.proof = proof
         self.holds = proof is not None
@@ -89,12 +91,12 @@ class Explanation:
     def __bool__(self) -> bool:
         return self.holds
 
-    def to_json(self, depth: int = DEFAULT_DEPTH) -> dict[str, Any]:
+    def to_json(self, depth: int = DEFAULT_PROOF_DEPTH) -> dict[str, Any]:
         if self.proof:
             return {"holds": True, "proof": self.proof.to_json(depth)}
         return {"holds": False, "failures": [failure.to_json(depth) for failure in self._failures]}
 
-    def to_text(self, depth: int = DEFAULT_DEPTH) -> str:
+    def to_text(self, depth: int = DEFAULT_PROOF_DEPTH) -> str:
         answer = self.to_json(depth)
         if self.holds:
             return "\n".join(_proof_lines(answer["proof"]))
@@ -122,7 +124,11 @@ def _proof_lines(step: dict[str, Any]) -> Iterator[str]:
     notes = [f"{key} {step[key]:.3g}" for key in ("strength", "degree") if key in step]
     notes += {"given": ["given"], "absent": ["no such fact"]}.get(step["kind"], [])
     notes += [f"{step['file']}:{step['line']}"] if "line" in step else []
-    notes += ["proved above"] if "repeated" in step else ["deeper steps left out"] * ("truncated" in step)
+    notes += (
+        ["proved above"]
+        if "repeated" in step
+        else ["deeper steps left out"] * ("truncated" in step)
+    )
     label = [step["fact"] + (f"  [{', '.join(notes)}]" if notes else "")]
     label += [step["sentence"]] if "sentence" in step else []
     return _tree(label, [_proof_lines(child) for child in step["children"]])

@@ -42,7 +42,9 @@ def fill_sentence(sentence: str, values: Mapping[str, Value]) -> str:
 
 
 class Prover:
-    def __init__(self, program: Checked, queries: Queries, lock: AbstractContextManager[object]) -> None:
+    def __init__(
+        self, program: Checked, queries: Queries, lock: AbstractContextManager[object]
+    ) -> None:
         self._program, self._queries, self._lock = program, queries, lock
         self._strata = {r: stratum for stratum in program.strata for r in stratum.relations}
         self.prove = cache(self._prove)
@@ -70,7 +72,9 @@ class Prover:
                 return list(self._steps(rule, rule.body, solution))
 
         place = rule.place
-        return Proof("rule", fact, sentence.strip(), place.file, place.line, bindings, None, premises)
+        return Proof(
+            "rule", fact, sentence.strip(), place.file, place.line, bindings, None, premises
+        )
 
     def _derivation(self, relation: Relation, row: Row, round_: int) -> tuple[Rule, Solution]:
         stratum = self._strata[relation]
@@ -108,12 +112,20 @@ class Prover:
                 found = self._queries.solve(rule, fold.body, given, (), fold.by_assignment)
                 matches = list(itertools.islice(found, _ROWS_OF_AN_AGGREGATE + 1))
                 atoms = [c for c in fold.body if isinstance(c, Match | Fold | Range)]
-                steps = [s for match in matches[:_ROWS_OF_AN_AGGREGATE] for s in self._steps(rule, atoms, match)]
+                steps = [
+                    s
+                    for match in matches[:_ROWS_OF_AN_AGGREGATE]
+                    for s in self._steps(rule, atoms, match)
+                ]
             if len(matches) > _ROWS_OF_AN_AGGREGATE:
-                steps.append(Proof("test", f"… and more: the first {_ROWS_OF_AN_AGGREGATE} are shown"))
+                steps.append(
+                    Proof("test", f"… and more: the first {_ROWS_OF_AN_AGGREGATE} are shown")
+                )
             return list(dict.fromkeys(steps))
 
-        return Proof("aggregate", f"{show_value(result)} = {show_condition(fold, given)}", _premises=rows)
+        return Proof(
+            "aggregate", f"{show_value(result)} = {show_condition(fold, given)}", _premises=rows
+        )
 
 
 def _only_names_a_result(test: Test, results: set[str]) -> bool:

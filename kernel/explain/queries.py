@@ -60,12 +60,15 @@ class Queries:
         beaten_too: tuple[Relation, ...],
         by_assignment: bool,
     ) -> tuple[Query, Machine]:
-        query = compile_query(rule, body, given, self._database.size, beaten_too, by_assignment)
+        query = compile_query(rule, body, given, self._database.fanout, beaten_too, by_assignment)
         return query, Machine(query.unit, self._database, ask_at_once=True)
 
     def _with_head(self, rule: Rule, columns: tuple[int, ...]) -> Rule:
         """The rule, with conditions that tie these columns of its head to `head_variable`s."""
-        ties = [Test(SAME, Variable(head_variable(c), rule.place), rule.head[c], rule.place) for c in columns]
+        ties = [
+            Test(SAME, Variable(head_variable(c), rule.place), rule.head[c], rule.place)
+            for c in columns
+        ]
         types = {head_variable(c): rule.relation.types[c] for c in columns}
         return replace(rule, body=(*rule.body, *ties), types=rule.types | types)
 
@@ -78,7 +81,9 @@ class Queries:
 
     def _lookup(self, relation: Relation, given: frozenset[str]) -> Rule:
         types = {head_variable(c): type_ for c, type_ in enumerate(relation.types)}
-        arguments = [Variable(name if name in given else WILDCARD, relation.place) for name in types]
+        arguments = [
+            Variable(name if name in given else WILDCARD, relation.place) for name in types
+        ]
         atom = Match(relation, tuple(arguments), relation.place)
         return Rule(relation, (), (atom,), relation.place, types=types)
 

@@ -13,6 +13,7 @@ from kosumi.kernel.logic.loader import Checked
 from kosumi.kernel.logic.parser import parse_atom
 from kosumi.kernel.logic.planner import plan
 from kosumi.kernel.logic.rules import Condition, Fold, Match, Relation, Rule, Test
+from kosumi.kernel.logic.statistics import uniform_fanout
 from kosumi.kernel.logic.syntax import Constant, Term, Value, Variable, is_wildcard
 from kosumi.kernel.logic.text import show, show_condition, show_fact, spelled_out
 
@@ -20,7 +21,9 @@ _MOST_QUESTIONS = 40  # Missing atoms to follow down, in all.
 
 
 class Explainer:
-    def __init__(self, program: Checked, database: Database, lock: AbstractContextManager[object]) -> None:
+    def __init__(
+        self, program: Checked, database: Database, lock: AbstractContextManager[object]
+    ) -> None:
         self._program, self._lock = program, lock
         self._queries = Queries(database)
         self._prover = Prover(program, self._queries, lock)
@@ -44,12 +47,23 @@ class Explainer:
     def _failures(self, relation: Relation, pattern: Pattern, asked: set[str]) -> list[Failure]:
         question = show_fact(relation.name, pattern)
         asked.add(question)
-        if relation.graded and (held := self._queries.find(relation, [*pattern[:-1], None])) is not None:
+        if (
+            relation.graded
+            and (held := self._queries.find(relation, [*pattern[:-1], None])) is not None
+        ):
             reason = f"the degree is {self._queries.row(relation, held)[-1]}"
-            return [Failure(question, reason, relation.place, blocked_by=self._prover.prove(relation, held))]
+            return [
+                Failure(
+                    question, reason, relation.place, blocked_by=self._prover.prove(relation, held)
+                )
+            ]
         rules = [rule for rule in self._program.rules if rule.relation is relation]
         if not rules:
-            reason = "the fuzzy system gives other values" if relation.compute else "no such fact was given"
+            reason = (
+                "the fuzzy system gives other values"
+                if relation.compute
+                else "no such fact was given"
+            )
             return [Failure(question, reason, relation.place)]
         return [self._nearest_miss(rule, pattern, asked) for rule in rules]
 
@@ -57,20 +71,23 @@ class Explainer:
         columns = tuple(c for c, value in enumerate(pattern) if value is not None)
         given = {head_variable(c): value for c, value in enumerate(pattern) if value is not None}
         rule = self._queries.with_head(rule, columns)
-        # Equal sizes keep the written order wherever the known values do not suggest a better.
-        ordered = plan(rule.body, given, lambda _: 1000)
+        ordered = plan(rule.body, given, uniform_fanout)
         best = Solution(given, {})
         for length, condition in enumerate(ordered, 1):
             try:
                 found = next(self._queries.solve(rule, tuple(ordered[:length]), given), None)
             except KosumiError as problem:  # Only the values asked about bring it on.
-                return Failure(show_condition(condition, best.values), problem.diagnostics[0].cause, rule.place)
+                return Failure(
+                    show_condition(condition, best.values), problem.diagnostics[0].cause, rule.place
+                )
             if found is None:
                 return self._failure(rule, condition, best.values, asked)
             best = found
         raise AssertionError(f"a rule gives {show_fact(rule.relation.name, pattern)}")
 
-    def _failure(self, rule: Rule, c: Condition, values: dict[str, Value], asked: set[str]) -> Failure:
+    def _failure(
+        self, rule: Rule, c: Condition, values: dict[str, Value], asked: set[str]
+    ) -> Failure:
         known: dict[str, Value | Term] = {**spelled_out(rule.body), **values}
         text, bindings = show_condition(c, known), written(values)
         if isinstance(c, Test) and isinstance(c.left, Variable) and c.left.name.startswith("@"):
@@ -78,13 +95,32 @@ class Explainer:
             head = ", ".join(show(term, known) for term in rule.head)
             return Failure(f"{rule.relation.name}({head})", reason, rule.place, bindings)
         if not isinstance(c, Match):
-            return Failure(text, "nothing matches" if isinstance(c, Fold) else "this is false", c.place, bindings)
+            return Failure(
+                text,
+                "nothing matches" if isinstance(c, Fold) else "this is false",
+                c.place,
+                bindings,
+            )
         pattern = [_known_value(term, values) for term in c.arguments]
         number = self._queries.find(c.relation, pattern)
         if c.negated and number is not None:
-            return Failure(text, "such a fact holds", c.place, bindings, (), self._prover.prove(c.relation, number))
-        if not any(other.relation is c.relation for other in self._program.rules) and not c.relation.graded:
-            reason = "the fuzzy system gives other values" if c.relation.compute else "no such fact was given"
+            return Failure(
+                text,
+                "such a fact holds",
+                c.place,
+                bindings,
+                (),
+                self._prover.prove(c.relation, number),
+            )
+        if (
+            not any(other.relation is c.relation for other in self._program.rules)
+            and not c.relation.graded
+        ):
+            reason = (
+                "the fuzzy system gives other values"
+                if c.relation.compute
+                else "no such fact was given"
+            )
             return Failure(text, reason, c.place, bindings)
         is_new = show_fact(c.relation.name, pattern) not in asked and len(asked) < _MOST_QUESTIONS
         causes = self._failures(c.relation, pattern, asked) if is_new and number is None else []

@@ -24,7 +24,9 @@ def _height(layout: Layout, strengths: Array, accumulation: int, piece: int, t: 
         if strengths[line["conclusion"]] > 0:
             activation = layout.conclusions[line["conclusion"]]["activation"]
             degree = line["left"] + t * (line["right"] - line["left"])
-            total = norm(accumulation, total, norm(activation, strengths[line["conclusion"]], degree))
+            total = norm(
+                accumulation, total, norm(activation, strengths[line["conclusion"]], degree)
+            )
     return total
 
 
@@ -58,7 +60,9 @@ def _next_bend(layout: Layout, strengths: Array, piece: int, t: float) -> float:
                 bend = _sooner(bend, t, left - level, right - level)
                 level = 1.0
             if j > i:
-                bend = _sooner(bend, t, left - level * other["left"], right - level * other["right"])
+                bend = _sooner(
+                    bend, t, left - level * other["left"], right - level * other["right"]
+                )
     return bend
 
 
@@ -100,14 +104,22 @@ def _trace(
                 first_peak, last_peak = start if math.isnan(first_peak) else first_peak, end
     if method == MOM:
         return area, highest, plateau_moment / plateau if plateau > 0 else peak_sum / peaks
-    return area, highest, first_peak if method == LM else last_peak if method == RM else moment / area
+    return (
+        area,
+        highest,
+        first_peak if method == LM else last_peak if method == RM else moment / area,
+    )
 
 
 @compiled
 def _of_singletons(layout: Layout, strengths: Array, index: int) -> float:
     """Singletons have no area, so they count as weights at their positions."""
     variable, conclusions = layout.variables[index], layout.conclusions
-    first, end, method = variable["first_conclusion"], variable["end_conclusion"], variable["defuzzifier"]
+    first, end, method = (
+        variable["first_conclusion"],
+        variable["end_conclusion"],
+        variable["defuzzifier"],
+    )
     total = top = moment = below = peaks = peak_sum = 0.0
     chosen = math.nan
     for walk in range(2):

@@ -57,9 +57,9 @@ def parse_document(data: bytes, file: str) -> Document:
     except etree.XMLSyntaxError as problem:
         cause = re.sub(r", line \d+, column \d+$", "", problem.msg)
         raise error(document.place(*problem.position), f"not well-formed XML: {cause}") from None
-    if document.root.getroottree().docinfo.internalDTD is not None:
-        if list(document.root.getroottree().docinfo.internalDTD.iterentities()):
-            raise error(document.place(1), "XML entities are not expanded", "write their text out")
+    dtd = document.root.getroottree().docinfo.internalDTD
+    if (dtd is not None and dtd.entities()) or list(document.root.iter(etree.Entity)):
+        raise error(document.place(1), "XML entities are not expanded", "write their text out")
     _standardise(document)
     with _validating:
         schema = _schema()[0]
@@ -100,21 +100,27 @@ def _schema() -> tuple[Any, dict[str, str]]:
 def _standardise(document: Document) -> None:
     spellings = _schema()[1]
     own = etree.QName(document.root).namespace
+    standard_tags: set[str] = set()
     for element in list(document.root.iter(etree.Element)):
-        name = etree.QName(element)
-        if name.namespace not in (own, NAMESPACE, None):  # The standard lets tools add their own.
-            element.getparent().remove(element)
-            continue
-        for prefix, feature in _UNSUPPORTED.items():
-            if name.localname.lower().startswith(prefix):
-                cause = f"{feature} are not supported"
-                raise error(document.place(element.sourceline), cause, "Kosumi runs Mamdani systems")
-        element.tag = f"{{{NAMESPACE}}}{spellings.get(name.localname.lower(), name.localname)}"
-        attributes = dict(element.attrib)
-        element.attrib.clear()
-        for key, value in attributes.items():
+        if element.tag not in standard_tags:
+            name = etree.QName(element)
+            if name.namespace not in (own, NAMESPACE, None):  # Tools may add elements of their own.
+                element.getparent().remove(element)
+                continue
+            _refuse_unsupported(name.localname, document.place(element.sourceline))
+            element.tag = f"{{{NAMESPACE}}}{spellings.get(name.localname.lower(), name.localname)}"
+            standard_tags.add(element.tag)
+        if attributes := element.items():
+            element.attrib.clear()
+        for key, value in attributes:
             key = spellings.get(key.lower(), key)
             if key in _FREE_TEXT:
                 element.set(key, value)
-            elif value.strip() and not key.startswith("{"):
+            elif not key.startswith("{") and (value.strip() or key != "modifier"):
                 element.set(key, spellings.get(value.strip().lower(), value.strip()))
+
+
+def _refuse_unsupported(tag: str, place: Place) -> None:
+    for prefix, feature in _UNSUPPORTED.items():
+        if tag.lower().startswith(prefix):
+            raise error(place, f"{feature} are not supported", "Kosumi runs Mamdani systems")

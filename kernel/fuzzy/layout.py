@@ -96,7 +96,9 @@ def flatten(model: Model) -> Layout:
                 bounds.append(len(links))
                 links += [numbered[_conclusion(c, base.activation, rule, is_else)] for c in some]
             rules.append((NORMS.index(rule.connective), *bounds, len(links), rule.weight))
-        bases.append((len(clauses), len(clauses) + len(used), first_word, len(every_rule), first_rule))
+        bases.append(
+            (len(clauses), len(clauses) + len(used), first_word, len(every_rule), first_rule)
+        )
         clauses += used
     veto_words = np.zeros((len(clauses), len(every_rule)), np.int64)
     for set_number, word, bit in vetoes:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean
-from kosumi.kernel.fuzzy.document import NAMESPACE, Document, Element
+from kosumi.kernel.fuzzy.document import Document, Element
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, RuleBase, Term, Variable
 from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
 
@@ -15,11 +15,6 @@ _Named = TypeVar("_Named", Term, Variable)
 
 def read_model(document: Document) -> Model:
     return _Reader(document).model()
-
-
-def _children(element: Element, path: str) -> list[Element]:
-    found: list[Element] = element.findall(path, {None: NAMESPACE})
-    return found
 
 
 def _name(text: str | None) -> str:
@@ -35,13 +30,16 @@ class _Reader:
         self._document = document
         self._problems: list[Diagnostic] = []
         self._variables: dict[str, Variable] = {}
+        self._known_clauses: dict[tuple[str, str, str], Clause] = {}
 
     def model(self) -> Model:
         root = self._document.root
-        elements = _children(root, "knowledgeBase/fuzzyVariable")
-        self._variables = self._by_name(map(self._variable, elements), "variable")
-        bases = tuple(map(self._rule_base, _children(root, "mamdaniRuleBase")))
-        model = Model(_name(root.get("name")), (*self._variables.values(),), bases, self._place(root))
+        knowledge_base, *rule_bases = root
+        self._variables = self._by_name(map(self._variable, knowledge_base), "variable")
+        bases = tuple(map(self._rule_base, rule_bases))
+        model = Model(
+            _name(root.get("name")), (*self._variables.values(),), bases, self._place(root)
+        )
         if not model.inputs or not model.outputs:
             self._report(root, "the system needs an input variable and an output variable")
         concluded: set[Variable] = set()
@@ -90,7 +88,9 @@ class _Reader:
         kind = shape.tag.rpartition("}")[2].removesuffix("Shape")
         if kind == "pointSet":
             points = [(float(point.get("x")), float(point.get("y"))) for point in shape]
-            parameters = [number for point in sorted(points, key=lambda p: p[0]) for number in point]
+            parameters = [
+                number for point in sorted(points, key=lambda p: p[0]) for number in point
+            ]
         else:
             parameters = [float(shape.get(name)) for name in sorted(shape.attrib)]
             if kind in STRAIGHT_SHAPES and parameters != sorted(parameters):
@@ -99,7 +99,9 @@ class _Reader:
         if any(map(math.isnan, parameters)):
             self._report(shape, "a parameter is not a number")
         complement = element.get("complement") in ("true", "1")
-        return Term(_name(element.get("name")), kind, (*parameters,), complement, self._place(element))
+        return Term(
+            _name(element.get("name")), kind, (*parameters,), complement, self._place(element)
+        )
 
     def _rule_base(self, base: Element) -> RuleBase:
         rules = []
@@ -108,37 +110,44 @@ class _Reader:
                 connective = rule.get("orMethod", base.get("orMethod", "MAX"))
             else:
                 connective = _t_norm(rule.get("andMethod", base.get("andMethod", "MIN")))
+            antecedent, (then, *otherwise) = rule
             rules.append(
                 FuzzyRule(
                     name=_name(rule.get("name")) or f"rule {number}",
-                    conditions=self._clauses(rule, "antecedent"),
+                    conditions=self._clauses(antecedent),
                     connective=connective,
                     weight=float(rule.get("weight", 1)),
-                    then=self._clauses(rule, "consequent/then"),
-                    otherwise=self._clauses(rule, "consequent/else"),
+                    then=self._clauses(then, concludes=True),
+                    otherwise=self._clauses(otherwise[0] if otherwise else (), concludes=True),
                     place=self._place(rule),
                 )
             )
         return RuleBase(_t_norm(base.get("activationMethod", "MIN")), tuple(rules))
 
-    def _clauses(self, rule: Element, path: str) -> tuple[Clause, ...]:
+    def _clauses(self, elements: Iterable[Element], concludes: bool = False) -> tuple[Clause, ...]:
         clauses = []
-        for element in _children(rule, f"{path}/clause"):
-            variable = self._named(element, "variable", self._variables, "the system")
-            if variable is None:
-                continue
-            terms = {term.name: term for term in variable.terms}
-            if term := self._named(element, "term", terms, f"'{variable.name}'"):
-                clauses.append(Clause(variable, term, element.get("modifier", "")))
-            if path != "antecedent" and not variable.is_output:
-                self._report(element, f"a rule concludes '{variable.name}', which is an input")
+        for element in elements:
+            term, variable = element
+            if term.tag.endswith("variable"):
+                term, variable = variable, term
+            key = (variable.text, term.text, element.get("modifier", ""))
+            clause = self._known_clauses.get(key) or self._clause(variable, term, key[2])
+            if clause:
+                clauses.append(self._known_clauses.setdefault(key, clause))
+            if clause and concludes and not clause.variable.is_output:
+                self._report(element, f"a rule concludes '{clause.variable.name}', an input")
         return tuple(clauses)
 
-    def _named(
-        self, clause: Element, kind: str, known: Mapping[str, _Named], owner: str
-    ) -> _Named | None:
-        element = _children(clause, kind)[0]
+    def _clause(self, variable_name: Element, term_name: Element, hedge: str) -> Clause | None:
+        variable = self._named(variable_name, self._variables, "the system has no variable")
+        if variable is None:
+            return None
+        terms = {term.name: term for term in variable.terms}
+        term = self._named(term_name, terms, f"'{variable.name}' has no term")
+        return term and Clause(variable, term, hedge)
+
+    def _named(self, element: Element, known: Mapping[str, _Named], cause: str) -> _Named | None:
         name = _name(element.text)
         if name not in known:
-            self._report(element, f"{owner} has no {kind} '{name}'", did_you_mean(name, known))
+            self._report(element, f"{cause} '{name}'", did_you_mean(name, known))
         return known.get(name)

@@ -48,7 +48,11 @@ class FuzzySystem:
             shapes = ", ".join(f"{n} {c.shape}" for n, c in zip(self.inputs, columns, strict=True))
             raise error(self._place, f"the inputs' shapes do not agree: {shapes}") from None
         outputs = self._evaluate(table.reshape(-1, len(columns))).outputs
-        values = outputs[0].tolist() if table.ndim == 1 else outputs.T.reshape(len(self.outputs), *table.shape[:-1])
+        values = (
+            outputs[0].tolist()
+            if table.ndim == 1
+            else outputs.T.reshape(len(self.outputs), *table.shape[:-1])
+        )
         return dict(zip(self.outputs, values, strict=True))
 
     @property
@@ -76,11 +80,19 @@ class FuzzySystem:
         sets = flatten_sets([Clause(variable, term) for term in variable.terms], [variable])
         return degrees(sets, values.clip(variable.low, variable.high))
 
-    def _fired(self, inputs: Sequence[float]) -> Iterator[tuple[FuzzyRule, float, list[tuple[float, float]]]]:
+    def _fired(
+        self, inputs: Sequence[float]
+    ) -> Iterator[tuple[FuzzyRule, float, list[tuple[float, float]]]]:
         """Each rule that acts on one row, with its strength and each condition's value and degree."""
         layout, working = self._layout, self._evaluate(np.array([inputs]))
-        for rule, record, strength in zip(self._model.rules, layout.rules.tolist(), working.rule_strengths.tolist(), strict=True):
+        for rule, record, strength in zip(
+            self._model.rules, layout.rules.tolist(), working.rule_strengths.tolist(), strict=True
+        ):
             if strength > 0 or rule.otherwise:
                 sets = layout.links[record[1] : record[1] + len(rule.conditions)]
                 values = working.values[layout.sets["variable"][sets]].tolist()
-                yield rule, strength, list(zip(values, working.set_degrees[sets].tolist(), strict=True))
+                yield (
+                    rule,
+                    strength,
+                    list(zip(values, working.set_degrees[sets].tolist(), strict=True)),
+                )

@@ -227,7 +227,9 @@ class _Flattener:
             outer.conditions.append(Test(SAME, result, self._value(target, outer), aggregate.place))
         return result
 
-    def _local_copy(self, aggregate: Aggregate, kept: set[str]) -> tuple[list[_Literal], Term | None]:
+    def _local_copy(
+        self, aggregate: Aggregate, kept: set[str]
+    ) -> tuple[list[_Literal], Term | None]:
         suffix = f"#{next(self._numbers)}"
         new_names = {name: name + suffix for name in names(aggregate) - kept - {"true", "false"}}
         alternatives = _alternatives(_renamed(aggregate.body, new_names))

@@ -7,7 +7,7 @@ from kosumi.kernel.logic import arithmetic
 from kosumi.kernel.logic import executor as x
 from kosumi.kernel.logic.assembler import Assembler, Label, Link, Site, Store, Unit
 from kosumi.kernel.logic.functors import AS_DEGREE, PROMOTE, symbol_functor
-from kosumi.kernel.logic.planner import Sizes, assignment, plan
+from kosumi.kernel.logic.planner import assignment, plan
 from kosumi.kernel.logic.rules import (
     SAME,
     Condition,
@@ -19,6 +19,7 @@ from kosumi.kernel.logic.rules import (
     Test,
     mentioned,
 )
+from kosumi.kernel.logic.statistics import Fanout
 from kosumi.kernel.logic.strata import Stratum
 from kosumi.kernel.logic.syntax import (
     FLOAT,
@@ -42,7 +43,7 @@ class Query:
     rows: dict[Match, int]
 
 
-def compile_stratum(stratum: Stratum, sizes: Sizes) -> Unit:
+def compile_stratum(stratum: Stratum, fanout: Fanout) -> Unit:
     code = Assembler()
     tables = [code.link(Link(Store.of(relation))) for relation in stratum.relations]
     recursive = [rule for rule in stratum.rules if stratum.recursive_atoms(rule)]
@@ -50,14 +51,14 @@ def compile_stratum(stratum: Stratum, sizes: Sizes) -> Unit:
     code.add(x.NEXT_ROUND, tables, fail=first_round)
     code.place(first_round)
     for rule in (rule for rule in stratum.rules if rule not in recursive):
-        _Body(code, rule, sizes).derive({})
+        _Body(code, rule, fanout).derive({})
     code.add(x.JUMP, fail=update_indexes)
     code.place(next_round)
     for rule in recursive:
         atoms = stratum.recursive_atoms(rule)
         for i, new in enumerate(atoms):
             spans = {new: x.NEW_ROWS} | dict.fromkeys(atoms[i + 1 :], x.OLD_ROWS)
-            _Body(code, rule, sizes).derive(spans, new)
+            _Body(code, rule, fanout).derive(spans, new)
     code.site = None
     code.add(x.NEXT_ROUND, tables, fail=end)
     code.place(update_indexes)
@@ -73,13 +74,13 @@ def compile_query(
     rule: Rule,
     body: Sequence[Condition],
     given: Set[str],
-    sizes: Sizes,
+    fanout: Fanout,
     beaten_too: Sequence[Relation] = (),
     by_assignment: bool = False,
 ) -> Query:
     """`body` uses the rule's variables. Beaten rows are seen only in the relations `beaten_too`."""
     code = Assembler()
-    compiler = _Body(code, rule, sizes, beaten_too)
+    compiler = _Body(code, rule, fanout, beaten_too)
     compiler.bound = {name: code.registers() for name in sorted(given)}
     end = compiler.fail
     compiler.conditions(body, None, by_assignment=by_assignment)
@@ -92,9 +93,9 @@ class _Body:
     """One pass over a rule. `fail` is where to go for the next way to satisfy what came before."""
 
     def __init__(
-        self, code: Assembler, rule: Rule, sizes: Sizes, beaten_too: Sequence[Relation] = ()
+        self, code: Assembler, rule: Rule, fanout: Fanout, beaten_too: Sequence[Relation] = ()
     ) -> None:
-        self._code, self._rule, self._sizes, self._beaten_too = code, rule, sizes, beaten_too
+        self._code, self._rule, self._fanout, self._beaten_too = code, rule, fanout, beaten_too
         self._spans: dict[Match, int] = {}
         self._looped: set[str] = set()
         self._asks = False
@@ -123,7 +124,7 @@ class _Body:
         by_assignment: bool = False,
     ) -> None:
         """`wanted` are the variables needed afterwards, or None if every match counts."""
-        ordered = plan(body, self.bound, self._sizes, first)
+        ordered = plan(body, self.bound, self._fanout, first)
         for i, condition in enumerate(ordered):
             self._code.site = Site(self._rule, dict(self.bound))
             match condition:
@@ -146,7 +147,8 @@ class _Body:
         key = {
             column: self._value(term)
             for column, term in enumerate(atom.arguments)
-            if isinstance(term, Constant) or (isinstance(term, Variable) and term.name in self.bound)
+            if isinstance(term, Constant)
+            or (isinstance(term, Variable) and term.name in self.bound)
         }
         if atom.relation.compute:
             self._ask(atom.relation, [key[column] for column in range(atom.relation.inputs)])
@@ -271,7 +273,9 @@ class _Body:
         result = total if fold.target else count
         if fold.name == "mean":
             result = self._apply("/", FLOAT, total, self._apply("to_float", NUMBER, count))
-        self._bind_result(fold.result, self._apply("as_key", FLOAT, result) if type_ == FLOAT else result)
+        self._bind_result(
+            fold.result, self._apply("as_key", FLOAT, result) if type_ == FLOAT else result
+        )
 
     def _accumulate(self, fold: Fold, total: int, count: int) -> None:
         code, outside, looped = self._code, dict(self.bound), set(self._looped)
@@ -331,7 +335,9 @@ class _Body:
             self._code.add(x.CHECK_DEGREE, checked := self._code.registers(), result)
             return checked
         for other in others or [result]:
-            result = self._apply("to_float" if term.name == PROMOTE else term.name, types[0], result, other)
+            result = self._apply(
+                "to_float" if term.name == PROMOTE else term.name, types[0], result, other
+            )
         return result
 
     def _apply(self, name: str, type_: str, left: int, right: int = 0) -> int:

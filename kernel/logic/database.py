@@ -14,6 +14,7 @@ from kosumi.kernel.logic.assembler import Link, Site, Store, Unit
 from kosumi.kernel.logic.functors import FunctorError
 from kosumi.kernel.logic.memory import address
 from kosumi.kernel.logic.rules import Relation, written_name
+from kosumi.kernel.logic.statistics import sampled_fanout
 from kosumi.kernel.logic.syntax import FLOAT
 from kosumi.kernel.logic.tables import Table
 from kosumi.kernel.logic.text import show_value
@@ -27,6 +28,7 @@ class Database:
         self.values = Values()
         self._limits = limits
         self._tables: dict[Store, Table] = {}
+        self._fanouts: dict[tuple[Relation, tuple[int, ...]], float] = {}
         self._given = 0
         self._deadline = 0.0
 
@@ -42,6 +44,12 @@ class Database:
     def size(self, relation: Relation) -> int:
         return len(self._tables.get(Store.of(relation), ()))
 
+    def fanout(self, relation: Relation, columns: tuple[int, ...]) -> float:
+        """For a relation that is complete."""
+        if (relation, columns) not in self._fanouts:
+            self._fanouts[relation, columns] = sampled_fanout(self.table(relation).rows, columns)
+        return self._fanouts[relation, columns]
+
     def give(self, relation: Relation, words: Array) -> None:
         self._given -= len(self.table(relation))
         self.table(relation).add(words)
@@ -54,7 +62,10 @@ class Database:
         """The cause and the flag, if the run has used more than it may."""
         limits = self._limits
         if sum(map(len, self._tables.values())) - self._given > min(limits.max_tuples, _MOST_ROWS):
-            return f"derived more than {min(limits.max_tuples, _MOST_ROWS):,} tuples", "--max-tuples"
+            return (
+                f"derived more than {min(limits.max_tuples, _MOST_ROWS):,} tuples",
+                "--max-tuples",
+            )
         if self.values.symbol_length > limits.max_symbol_mb * 2**20:
             return f"made more than {limits.max_symbol_mb:g} MB of symbols", "--max-symbol-mb"
         if time.monotonic() > self._deadline:
@@ -145,7 +156,10 @@ class Machine:
             start = end
         database = self._database
         for pc, batch in keys.items():
-            relation, asked = self._unit.asked[self._unit.code[pc + 1]], np.array(list(batch), np.int64)
+            relation, asked = (
+                self._unit.asked[self._unit.code[pc + 1]],
+                np.array(list(batch), np.int64),
+            )
             inputs = database.values.decode(relation.types[: relation.inputs], asked)
             assert relation.compute
             try:
@@ -164,9 +178,13 @@ class Machine:
             for name, value in self.read(site.variables, site.rule.types).items()
             if name[0] not in "$@"
         )
-        where = f"in this rule for '{site.rule.relation.name}'" + (bindings and f", with {bindings}")
+        where = f"in this rule for '{site.rule.relation.name}'" + (
+            bindings and f", with {bindings}"
+        )
         return error(site.rule.place, f"{cause} {where}", hint)
 
-    def read(self, variables: Mapping[str, int], types: Mapping[str, str]) -> dict[str, int | float | str]:
+    def read(
+        self, variables: Mapping[str, int], types: Mapping[str, str]
+    ) -> dict[str, int | float | str]:
         words, value = self.registers.tolist(), self._database.values.value
         return {name: value(types[name], words[register]) for name, register in variables.items()}

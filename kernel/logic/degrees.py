@@ -11,6 +11,7 @@ from kosumi.kernel.fuzzy.names import POINTWISE_HEDGES
 from kosumi.kernel.logic.functors import AS_DEGREE, NORM_FUNCTORS
 from kosumi.kernel.logic.planner import assignment, plan
 from kosumi.kernel.logic.rules import Match, Rule, Test, mentioned
+from kosumi.kernel.logic.statistics import uniform_fanout
 from kosumi.kernel.logic.strata import Stratum
 from kosumi.kernel.logic.syntax import Call, Constant, Term, Variable, is_wildcard, names
 
@@ -23,7 +24,9 @@ def check_degrees(stratum: Stratum) -> list[Diagnostic]:
     cause = "in a recursion, a degree may be used only in ways that rise with it"
     hint = "min(d, e), d * e and d > 0.5 rise; for 1 - d or d < 0.5, use a later relation"
     return [
-        Diagnostic(place, cause, hint) for rule in stratum.rules for place in _misuses(rule, stratum)
+        Diagnostic(place, cause, hint)
+        for rule in stratum.rules
+        for place in _misuses(rule, stratum)
     ]
 
 
@@ -43,7 +46,7 @@ def _misuses(rule: Rule, stratum: Stratum) -> Iterator[Place]:
     known: set[str] = set()
     atoms_first = [c for c in rule.body if isinstance(c, Match) and not c.relation.compute]
     known = known.union(*(mentioned(atom) for atom in atoms_first if not atom.negated))
-    for c in plan(rule.body, known, lambda _: 1):
+    for c in plan(rule.body, known, uniform_fanout):
         if isinstance(c, Test) and (bound := assignment(c, known)):
             if trend := _trend(bound[1], trends):
                 trends[bound[0].name] = trend

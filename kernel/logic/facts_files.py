@@ -27,11 +27,15 @@ def check_options(directive: Directive, relation: Relation) -> None:
         raise error(place, f"IO={options['IO']} is not supported", f"use file or {stream}")
     for name in options.keys() - set(_OPTIONS):
         raise error(place, f"unknown option '{name}'", did_you_mean(name, _OPTIONS))
-    if not _delimiter(directive) or (_is_set(directive, "rfc4180") and len(_delimiter(directive)) > 1):
+    if not _delimiter(directive) or (
+        _is_set(directive, "rfc4180") and len(_delimiter(directive)) > 1
+    ):
         raise error(place, "the delimiter cannot be empty, nor longer than one character in CSV")
     if "columns" in options:
         columns = options["columns"].split(":")
-        if len(columns) != len(relation.types) or not all(re.fullmatch("[0-9]{1,6}", c) for c in columns):
+        if len(columns) != len(relation.types) or not all(
+            re.fullmatch("[0-9]{1,6}", c) for c in columns
+        ):
             raise error(place, f"'columns' needs {len(relation.types)} numbers, as in \"2:0\"")
 
 
@@ -63,7 +67,11 @@ def read_facts(directive: Directive, relation: Relation, folder: Path, limits: L
     pairs = list(zip(readers, columns, strict=True))
     rows = []
     for line, cells in _cells(text, directive, str(path or "<stdin>")):
-        if keeps_blank or (len(cells) > 1 and set(relation.types) == {SYMBOL}) or "".join(cells).strip():
+        if (
+            keeps_blank
+            or (len(cells) > 1 and set(relation.types) == {SYMBOL})
+            or "".join(cells).strip()
+        ):
             try:
                 rows.append(tuple([read(cells[column]) for read, column in pairs]))
             except (ValueError, IndexError):
@@ -107,7 +115,9 @@ def _raise_for_row(
             wanted = "degree from 0 to 1" if read is _degree else type_
             cause = f"column {column + 1} ({name}) needs a {wanted}, not {cells[column][:40]!r}"
             hint = "a header needs the option headers=true" if place.line == 1 else ""
-            raise error(Place(place.file, place.line, offset + 1, place.line_text), cause, hint) from None
+            raise error(
+                Place(place.file, place.line, offset + 1, place.line_text), cause, hint
+            ) from None
 
 
 def _integer(cell: str, type_: str, base: int) -> int:
@@ -138,7 +148,9 @@ _READERS: dict[str, _Reader] = {
 }
 
 
-def write_facts(directive: Directive, relation: Relation, rows: Iterable[Row], file: TextIO) -> None:
+def write_facts(
+    directive: Directive, relation: Relation, rows: Iterable[Row], file: TextIO
+) -> None:
     lines: Iterable[Sequence[str]] = (
         [show_float(v) if isinstance(v, float) else str(v) for v in row] or ["()"] for row in rows
     )

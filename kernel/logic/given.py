@@ -50,7 +50,9 @@ def _check_column(relation: Relation, i: int, column: Any) -> None:
     for number, value in enumerate(column):
         if not _fits(value, type_, is_degree):
             needed = "degree from 0 to 1" if is_degree else type_
-            raise _wrong(relation, number, f"'{relation.columns[i]}' needs a {needed}, not {value!r}")
+            raise _wrong(
+                relation, number, f"'{relation.columns[i]}' needs a {needed}, not {value!r}"
+            )
 
 
 def _fits(value: Any, type_: str, is_degree: bool) -> bool:

@@ -53,7 +53,9 @@ def with_types(rule: Rule, warnings: list[Diagnostic]) -> Rule:
     """The rule with types filled in and promotions written out. Its variables must be grounded."""
     typer = _Typer(warnings)
     typer.infer(rule)
-    head = [typer.typed(term, type_) for term, type_ in zip(rule.head, rule.relation.types, strict=True)]
+    head = [
+        typer.typed(term, type_) for term, type_ in zip(rule.head, rule.relation.types, strict=True)
+    ]
     body = typer.conditions(rule.body)
     if rule.relation.graded:
         _warn_of_integer_division(head[-1], body, warnings)
@@ -85,7 +87,9 @@ class _Typer:
         conditions = list(nested(rule.body))
         columns = list(zip(rule.head, rule.relation.types, strict=True))
         for atom in (c for c in conditions if isinstance(c, Match)):
-            for i, (term, type_) in enumerate(zip(atom.arguments, atom.relation.types, strict=True)):
+            for i, (term, type_) in enumerate(
+                zip(atom.arguments, atom.relation.types, strict=True)
+            ):
                 if atom.negated or i < atom.relation.inputs:
                     columns.append((term, type_))
                 elif isinstance(term, Variable) and self.types.get(term.name, FLOAT) == FLOAT:
@@ -109,7 +113,9 @@ class _Typer:
         for term, type_ in columns:
             self._suggest(term, type_, groups)
         for term, test in uses:
-            self._suggest(term, _common([self._natural(test.left), self._natural(test.right)]), groups)
+            self._suggest(
+                term, _common([self._natural(test.left), self._natural(test.right)]), groups
+            )
         for variable, _ in groups:
             self._suggest(variable, NUMBER, groups)
 
@@ -163,7 +169,11 @@ class _Typer:
         if wanted == FLOAT and found in INTEGERS:
             return Call(PROMOTE, (term,), term.place, FLOAT)
         name = "this value" if show(term).startswith("$") else f"'{show(term)}'"
-        raise error(term.place, f"{name} is a {found}, where a {wanted} is needed", f"convert it with to_{wanted.replace(SYMBOL, 'string')}(…)")
+        raise error(
+            term.place,
+            f"{name} is a {found}, where a {wanted} is needed",
+            f"convert it with to_{wanted.replace(SYMBOL, 'string')}(…)",
+        )
 
     def _call(self, call: Call, wanted: str) -> Call:
         if call.name in FIXED:

@@ -104,7 +104,9 @@ class _Loader:
         for statement in (s for s in statements if isinstance(s, syntax.TypeDeclaration)):
             name = statement.name
             if name.name in ANY or self._types.setdefault(name.name, statement) is not statement:
-                self._problems.append(Diagnostic(name.place, f"the type '{name.name}' already exists"))
+                self._problems.append(
+                    Diagnostic(name.place, f"the type '{name.name}' already exists")
+                )
         for statement in statements:
             with self._collecting():
                 match statement:
@@ -197,7 +199,9 @@ class _Loader:
 
 def _equivalence_clauses(name: Variable) -> list[Clause]:
     def atom(left: str, right: str) -> Call:
-        return Call(name.name, (Variable(left, name.place), Variable(right, name.place)), name.place)
+        return Call(
+            name.name, (Variable(left, name.place), Variable(right, name.place)), name.place
+        )
 
     chain = Call(syntax.AND, (atom("x", "y"), atom("y", "z")), name.place)
     return [

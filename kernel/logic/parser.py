@@ -83,7 +83,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         column = offset - self._text.rfind("\n", 0, offset)
         return Place(self._file, line + 1, column, self._lines[line])
 
-    def syntax_error(self, problem: UnexpectedCharacters | UnexpectedToken, start: str) -> KosumiError:
+    def syntax_error(
+        self, problem: UnexpectedCharacters | UnexpectedToken, start: str
+    ) -> KosumiError:
         at_end = isinstance(problem, UnexpectedToken) and problem.token.type == "$END"
         offset = len(self._text.rstrip()) if at_end else problem.pos_in_stream or 0
         rest, place = self._text[offset:], self._offset_place(offset)
@@ -95,7 +97,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
             return error(place, f"this {'comment' if rest[0] == '/' else 'string'} is never closed")
         if word := re.match(r"\.[a-z_]+", rest):
             if word[0] not in _DIRECTIVES:
-                return error(place, f"unknown directive {word[0]}", did_you_mean(word[0], _DIRECTIVES))
+                return error(
+                    place, f"unknown directive {word[0]}", did_you_mean(word[0], _DIRECTIVES)
+                )
         accepted = set(getattr(problem, "accepts", None) or getattr(problem, "allowed", None) or ())
         expected = [name for kind, name in _EXPECTED.items() if kind in accepted]
         wanted = "a value" if "INTEGER" in accepted else " or ".join(expected) or "something else"
@@ -147,7 +151,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
 
     def old_type(self, keyword: Token, name: Token) -> Statement:
         primitive = syntax.NUMBER if keyword == ".number_type" else syntax.SYMBOL
-        return syntax.TypeDeclaration(self.variable(name), (Variable(primitive, self._place(name)),))
+        return syntax.TypeDeclaration(
+            self.variable(name), (Variable(primitive, self._place(name)),)
+        )
 
     def option(self, key: Token, value: Token) -> tuple[str, str]:
         return str(key), self._unquoted(value) if value.type == "STRING" else str(value)

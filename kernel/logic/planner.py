@@ -1,6 +1,6 @@
 """Choosing the order of a rule's conditions, greedily by how many rows each is expected to give."""
 
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 
 from kosumi.kernel.errors import error
 from kosumi.kernel.logic.rules import (
@@ -9,12 +9,12 @@ from kosumi.kernel.logic.rules import (
     Fold,
     Match,
     Range,
-    Relation,
     Rule,
     Test,
     mentioned,
     written_name,
 )
+from kosumi.kernel.logic.statistics import Fanout, uniform_fanout
 from kosumi.kernel.logic.syntax import (
     FLOAT,
     Call,
@@ -27,13 +27,12 @@ from kosumi.kernel.logic.syntax import (
     variables,
 )
 
-Sizes = Callable[[Relation], int]
 _FILTER, _BINDING, _LOOKUP, _AGGREGATE, _LOOP, _MAY_STOP_THE_RUN, _WAITING_LOOP = range(7)
 _ROWS_IN_A_RANGE = 30
 
 
 def plan(
-    body: Sequence[Condition], bound: Iterable[str], sizes: Sizes, first: Match | None = None
+    body: Sequence[Condition], bound: Iterable[str], fanout: Fanout, first: Match | None = None
 ) -> list[Condition]:
     """The conditions in the order to run them. Those that can never get their inputs are left out."""
     known = set(bound) | (mentioned(first) if first else set())
@@ -42,7 +41,7 @@ def plan(
     while ready := [condition for condition in pending if _is_ready(condition, known)]:
         # A division waits for the atoms that may be guarding it, but not for one that it feeds.
         awaited = {name for c in ready if _may_stop_the_run(c) for name in mentioned(c) - known}
-        best = min(ready, key=lambda condition: _cost(condition, known, awaited, sizes))
+        best = min(ready, key=lambda condition: _cost(condition, known, awaited, fanout))
         ordered.append(best)
         pending.remove(best)
         known |= mentioned(best)
@@ -64,7 +63,7 @@ def check_grounded(rule: Rule) -> None:
 
 
 def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequence[Term]) -> None:
-    ordered = plan(body, fixed, lambda _: 1)
+    ordered = plan(body, fixed, uniform_fanout)
     known = fixed.union(*map(mentioned, ordered))
     needed: list[Term] = []
     for c in (condition for condition in body if condition not in ordered):
@@ -103,7 +102,9 @@ def _is_ready(condition: Condition, known: set[str]) -> bool:
             return names(*condition.arguments) <= known
 
 
-def _cost(condition: Condition, known: set[str], awaited: set[str], sizes: Sizes) -> tuple[int, float]:
+def _cost(
+    condition: Condition, known: set[str], awaited: set[str], fanout: Fanout
+) -> tuple[int, float]:
     new = mentioned(condition) - known
     if _may_stop_the_run(condition):
         return _MAY_STOP_THE_RUN, len(new)
@@ -118,11 +119,12 @@ def _cost(condition: Condition, known: set[str], awaited: set[str], sizes: Sizes
         return _LOOP, 2
     if not new:
         return _LOOKUP, 0
-    key = condition.arguments[: relation.key_width]
-    free = sum(is_wildcard(term) or not names(term) <= known for term in key)
-    rows = float(sizes(relation) ** (free / len(key))) if key else 1.0
+    arguments = enumerate(condition.arguments)
+    rows = fanout(
+        relation, tuple(i for i, t in arguments if not is_wildcard(t) and names(t) <= known)
+    )
     if rows <= 1:
-        return _LOOKUP, 1
+        return _LOOKUP, rows
     return (_WAITING_LOOP if new & awaited else _LOOP), rows
 
 
@@ -136,4 +138,6 @@ def _may_stop_the_run(condition: Condition) -> bool:
             return True
         return any(map(is_partial, parts(term)))
 
-    return isinstance(condition, Test) and (is_partial(condition.left) or is_partial(condition.right))
+    return isinstance(condition, Test) and (
+        is_partial(condition.left) or is_partial(condition.right)
+    )

@@ -12,7 +12,9 @@ _FULLEST = 0.6
 
 class Index:
     def __init__(self, table_address: int, columns: tuple[int, ...]) -> None:
-        self.fields = np.array([table_address, 0, len(columns), *[0] * (h.INDEX_FIELDS - 3), *columns])
+        self.fields = np.array(
+            [table_address, 0, len(columns), *[0] * (h.INDEX_FIELDS - 3), *columns]
+        )
         self.address = address(self.fields)
         self.fields[h.COLUMNS] = self.address + self.fields.itemsize * h.INDEX_FIELDS
         self._slots = self._chain = self.fields[:0]

@@ -42,7 +42,9 @@ class Values:
             return float(_DOUBLE.unpack(_WORD.pack(word))[0])
         return word % 2**64 if type_ == UNSIGNED else word
 
-    def encode(self, types: Sequence[str], columns: Sequence[Sequence[Value] | Array], count: int) -> Array:
+    def encode(
+        self, types: Sequence[str], columns: Sequence[Sequence[Value] | Array], count: int
+    ) -> Array:
         """Rows of words, from columns whose values are known to fit their types."""
         words = np.empty((count, len(types)), np.int64)
         for i, (type_, column) in enumerate(zip(types, columns, strict=False)):

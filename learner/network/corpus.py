@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from kosumi.engine import board
-from kosumi.engine.errors import RecordError
+from kosumi.engine.errors import EngineError
 from kosumi.engine.jit import Array
 from kosumi.engine.points import PASS
 from kosumi.engine.records.game import Game, parse_games
@@ -80,7 +80,7 @@ def records(path: Path) -> Iterator[tuple[str, bytes]]:
                         yield member.name, content.read() if content else b""
     except (OSError, EOFError, tarfile.TarError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise RecordError(str(path), f"cannot read the games: {cause}") from None
+        raise EngineError(str(path), f"cannot read the games: {cause}") from None
 
 
 def build_corpus(
@@ -97,7 +97,7 @@ def build_corpus(
             if key not in games or games[key][3] < moves:
                 games[key] = (name, game.size, game.area_komi, moves, _split_of(key), steps)
     if not games:
-        raise RecordError("the corpus", f"no legal game of at least {_MIN_MOVES} moves was found")
+        raise EngineError("the corpus", f"no legal game of at least {_MIN_MOVES} moves was found")
     names, sizes, komis, move_counts, splits, all_steps = zip(*games.values(), strict=True)
     openings = np.stack([_opening(s, n, 0) for s, n in zip(all_steps, sizes, strict=True)])
     split = np.array(splits, np.int8)
@@ -123,7 +123,7 @@ def _legal_games(name: str, data: bytes) -> list[Game]:
         games = [game for game in parse_games(data, name) if len(game.moves) >= _MIN_MOVES]
         for game in games:
             replay(game)
-    except RecordError:
+    except EngineError:
         return []
     return games
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kosumi.engine.errors import RecordError
+from kosumi.engine.errors import EngineError
 from kosumi.kernel.files import replacing
 from kosumi.learner.network.model import Network
 from kosumi.learner.network.samples import Batch, Sampler
@@ -116,11 +116,11 @@ class Trainer:
             state = torch.load(self._checkpoint, self._device, weights_only=True)
         except Exception:  # torch raises many kinds for a damaged file.
             hint = "delete it to start the fitting again; the labels are kept"
-            raise RecordError(str(self._checkpoint), "not a checkpoint", hint=hint) from None
+            raise EngineError(str(self._checkpoint), "not a checkpoint", hint=hint) from None
         if state["shape"] != self._shape:
             cause = "this run has {} blocks of width {}".format(*state["shape"])
             hint = "give the same --blocks and --width, or delete the checkpoint"
-            raise RecordError(str(self._checkpoint), cause, hint=hint)
+            raise EngineError(str(self._checkpoint), cause, hint=hint)
         self.step = state["step"]
         self.network.load_state_dict(state["network"])
         for (optimiser, _), saved in zip(self._optimisers, state["optimisers"], strict=True):

@@ -30,7 +30,9 @@ class Batch(NamedTuple):
 class Sampler:
     """Gives batch number n, the same in every run, going through all samples before repeating."""
 
-    def __init__(self, corpus: Corpus, labels: Array, batch_size: int, window: int = WINDOW) -> None:
+    def __init__(
+        self, corpus: Corpus, labels: Array, batch_size: int, window: int = WINDOW
+    ) -> None:
         self._corpus, self._labels, self._batch_size = corpus, labels, batch_size
         is_detour = labels["detour"][:, 0] != NO_MOVE
         label, back = np.divmod(np.arange(len(labels) * window), window)

@@ -1,0 +1,109 @@
+"""What every command does on standard error: errors, progress and the first-run notice."""
+
+import json
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import typer
+
+from kosumi.engine.errors import EngineError
+from kosumi.kernel.errors import Diagnostic, KosumiError, Place
+
+
+def printable(text: str) -> str:
+    """Users' text with no characters that a terminal would obey."""
+    return "".join(c if c.isprintable() or c in "\n\u3000" else "\ufffd" for c in text)
+
+
+def tell(message: object) -> None:
+    print(printable(str(message)), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+class Batch:
+    """A command's work. It reports bad input without a traceback, and then exits with 1."""
+
+    def __init__(self) -> None:
+        self._failed = False
+
+    @contextmanager
+    def item(self) -> Iterator[None]:
+        """Bad input ends this block, and the work after it goes on."""
+        try:
+            yield
+        except (KosumiError, EngineError, MemoryError) as problem:
+            self._failed = True
+            tell(_described(problem))
+
+    def finish(self) -> None:
+        if self._failed:
+            raise typer.Exit(1)
+
+
+@contextmanager
+def command(compiles: bool = True) -> Iterator[Batch]:
+    if compiles:
+        _announce_compiling()
+    batch = Batch()
+    with batch.item():
+        yield batch
+    batch.finish()
+
+
+def _described(problem: Exception) -> object:
+    if isinstance(problem, EngineError):
+        place = Place(problem.file, problem.line, problem.column, problem.line_text)
+        return Diagnostic(place, problem.cause, problem.hint)
+    return "kosumi: error: out of memory" if isinstance(problem, MemoryError) else problem
+
+
+@cache
+def _announce_compiling() -> None:
+    from numba.core import event
+
+    first = threading.Lock()
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            if first.acquire(blocking=False):
+                tell(
+                    "Compiling the fast code for this machine. This happens once, in under a minute."
+                )
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+
+
+@contextmanager
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[], object]]:
+    """Gives a function that advances the bar by one. Off a terminal, only the last state prints."""
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
+    console = Console(stderr=True)
+    name = TextColumn("{task.description}", markup=False)
+    columns = (name, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(
+        *columns,
+        console=console,
+        transient=console.is_terminal,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    ) as bar:
+        task = bar.add_task(printable(label), total=total, completed=done)
+        yield lambda: bar.advance(task)

@@ -1,0 +1,86 @@
+"""`games info` and `predict`."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kosumi.app.cli import options
+from kosumi.app.cli.console import Batch, command, print_json, printable
+from kosumi.engine.errors import EngineError
+from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB
+from kosumi.engine.points import gtp
+
+if TYPE_CHECKING:
+    from kosumi.engine.records.game import Game
+
+
+def each_file(paths: list[Path], suffix: str, batch: Batch) -> Iterator[Path]:
+    """The paths, with each folder replaced by the files in it that have the suffix."""
+    for path in paths:
+        files = [path]
+        with batch.item():
+            if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on some bad names.
+                files = sorted(file for file in path.rglob("*") if file.suffix.lower() == suffix)
+            if not files:
+                raise EngineError(str(path), f"the folder has no {suffix} files")
+        yield from files
+
+
+def each_game(paths: list[Path], max_record_mb: float, batch: Batch) -> Iterator["Game"]:
+    from kosumi.engine.records.game import read_games
+
+    for file in each_file(paths, ".sgf", batch):
+        games = []
+        with batch.item():
+            games = read_games(file, max_record_mb)
+        yield from games
+
+
+def info(
+    games: options.Games,
+    json: options.Json = False,
+    max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
+) -> None:
+    """Print each game's board, players, komi, result and length."""
+    with command(compiles=False) as batch:
+        for game in each_game(games, max_record_mb, batch):
+            facts = game.info()
+            if json:
+                print_json(facts)
+                continue
+            players = f"{facts['black'] or '?'} (B) vs {facts['white'] or '?'} (W)"
+            details = f"{game.size}x{game.rows}, komi {game.komi:g}, {facts['moves']} moves"
+            result = f", {facts['result']}" if facts["result"] else ""
+            print(printable(f"{game.file}: {players}, {details}{result}"))
+
+
+def predict(
+    games: options.Games,
+    json: options.Json = False,
+    weights: options.Weights = None,
+    max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
+    max_moves: options.MaxMoves = MAX_MOVES,
+) -> None:
+    """Ask the bare network, with no search, for each next move."""
+    with command() as batch:
+        from kosumi.engine.network.runtime import Network
+        from kosumi.engine.prediction import predict_game
+
+        network = Network(weights)
+        for game in each_game(games, max_record_mb, batch):
+            with batch.item():
+                choices, win_rate = predict_game(network, game, max_moves)
+                top = [[gtp(point, game.size) for point in points] for points in choices]
+                played = [gtp(move.point, game.size) for move in game.moves]
+                if json:
+                    print_json(
+                        {"file": game.file, "top": top, "played": played, "win_rate": win_rate}
+                    )
+                    continue
+                first = sum(move == points[0] for move, points in zip(played, top, strict=True))
+                listed = sum(move in points for move, points in zip(played, top, strict=True))
+                print(
+                    f"{printable(game.file)}: of {len(played)} moves, {first} were the network's "
+                    f"first choice and {listed} in its top five. Black ends at {win_rate:.0%}."
+                )
