@@ -109,8 +109,8 @@ def descend(tree: Tree, root: Array, planes: Array) -> int:
         board.play(leaf, tree.neighbours, int(color), int(point), tree.work)
         state[_PARENT], state[_SLOT] = index, slot
         index = nodes[index]["child"][slot]
-    dan = np.int64(features.PROFESSIONAL)
-    features.fill_planes(leaf, tree.neighbours, int(dan), tree.planes, tree.work, tree.scratch)
+    dan = features.PROFESSIONAL
+    features.fill_planes(leaf, tree.neighbours, dan, tree.planes, tree.work, tree.scratch)
     # Leaves take turns among the symmetries, so that the network's errors average out.
     state[_SYMMETRY] = (state[SIZE] + leaf[board.MOVE]) % 8
     for point in range(len(planes)):

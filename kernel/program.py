@@ -54,10 +54,10 @@ class Program:
         for relation, written in checked.facts.items():
             database.give(relation, values.encode_rows(relation.types, list(written)))
         for name, rows in facts.items():
-            relation = checked.relations.get(name)
-            if relation is None or relation.compute:
+            if name not in checked.relations or checked.relations[name].compute:
                 cause = f"facts were given for '{name}', which is not a declared relation"
                 raise error(Place(self._file), cause, did_you_mean(name, checked.relations))
+            relation = checked.relations[name]
             database.give(relation, encode_given(relation, rows, values))
         for directive in checked.directives:
             if (
@@ -70,7 +70,10 @@ class Program:
                 database.give(relation, values.encode_rows(relation.types, read))
         database.start_clock()
         for stratum in checked.strata:
-            for _ in Machine(self._unit(stratum, database), database).run():
+            machine = Machine(self._unit(stratum, database), database)
+            for relation in stratum.relations:
+                database.table(relation).rewind()
+            for _ in machine.run():
                 pass
         return Result(checked, database)
 
@@ -107,10 +110,10 @@ class Result(Mapping[str, list[Row]]):
         return sum(1 for _ in self)
 
     def __contains__(self, name: object) -> bool:
-        return name in iter(self)
+        return any(name == known for known in self)
 
     def why(self, fact: str) -> Explanation:
-        """A proof of the fact, written as in a rule file, or what is missing. `_` matches anything."""
+        """A proof of the fact, or what it lacks. It is written as in a rule, with `_` for any."""
         return self._explainer.why(fact)
 
     def _prove(self, relation: str, pattern: Pattern) -> Proof | None:

@@ -8,10 +8,10 @@ from kosumi.app.analysis.engine_log import log_facts
 from kosumi.app.analysis.facts import SearchedGame, game_facts
 from kosumi.app.analysis.review import Review
 from kosumi.app.analysis.ruleset import Ruleset
-from kosumi.engine.network.runtime import Network
-from kosumi.engine.records.game import Game
 from kosumi.engine.jit import Array
 from kosumi.engine.limits import MAX_MOVES
+from kosumi.engine.network.runtime import Network
+from kosumi.engine.records.game import Game
 from kosumi.engine.replay import replay
 from kosumi.engine.search import Search
 

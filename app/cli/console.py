@@ -73,9 +73,7 @@ def _announce_compiling() -> None:
     class Announcer(event.Listener):  # type: ignore[misc]
         def on_start(self, _: Any) -> None:
             if first.acquire(blocking=False):
-                tell(
-                    "Compiling the fast code for this machine. This happens once, in under a minute."
-                )
+                tell("Compiling for this machine. This happens once, and takes under a minute.")
 
         def on_end(self, _: Any) -> None:
             pass

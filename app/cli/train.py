@@ -40,7 +40,7 @@ def train(
         ),
     ] = None,
     labels: Annotated[int, typer.Option(min=1, metavar="N", help="Positions to label.")] = 105_000,
-    steps: Annotated[int, typer.Option(min=1, metavar="N", help="Batches of 64 to fit.")] = 16_500,
+    steps: Annotated[int, typer.Option(min=1, metavar="N", help="Batches of 64 to fit.")] = 18_500,
     blocks: Annotated[int, typer.Option(min=1, metavar="N", help="Residual blocks.")] = 6,
     width: Annotated[int, typer.Option(min=8, metavar="N", help="Channels.")] = 64,
     threads: options.Threads = None,

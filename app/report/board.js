@@ -49,7 +49,7 @@ function drawBoard(board, number, move, isMistake) {
     for (const point of stones) groupAt.set(point, group);
     if (!showLife) return;
     const halo = stones.map((point) => svg("circle", { ...centre(point, size), r: 0.66 }));
-    const look = { fill: lifeColor(degree), opacity: 0.9 - 0.45 * degree ** 3 };
+    const look = { fill: lifeColor(degree), opacity: 0.9 - 0.62 * degree ** 3 };
     parts.push(svg("g", { class: "life", "data-group": index, ...look }, ...halo));
   });
   [...board.stones[number]].forEach((color, point) => {

@@ -95,7 +95,7 @@ def _details(review: Review, header: dict[str, str]) -> list[str]:
     if len(review.moves) < len(game.moves):
         details[-1] = f"first {len(review.moves)} of {len(game.moves)} moves"
     details += [header.get("RE", "") and f"recorded result {header['RE']}"]
-    return [*filter(None, details), f"{review.searched.visits} visits a move"]
+    return [*filter(None, details), f"{review.searched.visits} visits"]
 
 
 def _moves(review: Review, proofs: ProofTable) -> list[dict[str, Any]]:

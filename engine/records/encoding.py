@@ -41,10 +41,11 @@ def decode(data: bytes) -> str:
     # UTF-8 is tried before `CA`, since editors convert a file and leave the property as it was.
     text = data.decode("utf-8-sig", "replace")
     broken = text.count("\ufffd")
-    if not broken:
+    declared = _declared(data)
+    # A short Chinese name in GBK can happen to be UTF-8 too, for letters of no real language.
+    if not broken and not (declared in _COMMON_PAIRS and max(text, default="") < "\u0800"):
         return text
     wide = len(text) - len(text.encode("ascii", "ignore"))
-    declared = _declared(data)
     # Servers cut long names in the middle of a character.
     if declared in (None, "utf-8") and wide >= 4 * broken:
         return text.replace("\ufffd", "")

@@ -1,4 +1,4 @@
-"""Mamdani inference on a layout, compiled. Only rules whose terms are all above zero are visited."""
+"""Mamdani inference on a layout, compiled. A rule with a term at zero is never visited."""
 
 import math
 from typing import NamedTuple

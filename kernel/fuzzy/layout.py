@@ -76,7 +76,9 @@ def flatten(model: Model) -> Layout:
     numbered = {key: number for number, key in enumerate(conclusions)}
 
     clauses: list[Clause] = []
-    bases, rules, every_rule = [], [], []
+    bases: list[tuple[int, ...]] = []
+    rules: list[tuple[float, ...]] = []
+    every_rule: list[int] = []
     links: list[int] = []
     vetoes: list[tuple[int, int, int]] = []
     for base in model.rule_bases:

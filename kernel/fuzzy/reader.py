@@ -144,7 +144,7 @@ class _Reader:
             return None
         terms = {term.name: term for term in variable.terms}
         term = self._named(term_name, terms, f"'{variable.name}' has no term")
-        return term and Clause(variable, term, hedge)
+        return Clause(variable, term, hedge) if term else None
 
     def _named(self, element: Element, known: Mapping[str, _Named], cause: str) -> _Named | None:
         name = _name(element.text)

@@ -83,7 +83,7 @@ class FuzzySystem:
     def _fired(
         self, inputs: Sequence[float]
     ) -> Iterator[tuple[FuzzyRule, float, list[tuple[float, float]]]]:
-        """Each rule that acts on one row, with its strength and each condition's value and degree."""
+        """Each rule that acts on the row: its strength, and its conditions' values and degrees."""
         layout, working = self._layout, self._evaluate(np.array([inputs]))
         for rule, record, strength in zip(
             self._model.rules, layout.rules.tolist(), working.rule_strengths.tolist(), strict=True

@@ -103,7 +103,7 @@ def apply(function: int, kind: int, a: int, b: int) -> int:
     if function == MAX:
         return b if order(kind, b, a) == GREATER else a
     if kind == FLOAT_KIND:
-        if function == TO_NUMBER or function == TO_UNSIGNED:  # noqa: SIM109
+        if function == TO_NUMBER or function == TO_UNSIGNED:
             return _truncated(as_float(a))
         return as_word(_on_floats(function, as_float(a), as_float(b)))
     if function == ADD:
@@ -112,7 +112,7 @@ def apply(function: int, kind: int, a: int, b: int) -> int:
         return a - b
     if function == MULTIPLY:
         return a * b
-    if function == DIVIDE or function == REMAINDER:  # noqa: SIM109
+    if function == DIVIDE or function == REMAINDER:
         if kind == UNSIGNED_KIND:
             quotient = int(np.int64(np.uint64(a) // np.uint64(b)))
         else:
@@ -137,7 +137,7 @@ def apply(function: int, kind: int, a: int, b: int) -> int:
         return a << (b & 63)
     if function == BSHR and kind == SIGNED_KIND:
         return a >> (b & 63)
-    if function == BSHR or function == BSHRU:  # noqa: SIM109
+    if function == BSHR or function == BSHRU:
         return int(np.int64(np.uint64(a) >> np.uint64(b & 63)))
     if function == LAND:
         return int(a != 0 and b != 0)

@@ -18,7 +18,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Store:
-    """A table that code uses: a relation's rows, the keys asked of one, or an aggregate's results."""
+    """A table that code uses: a relation's rows, the keys asked of it, or a fold's results."""
 
     owner: Hashable
     width: int

@@ -1,4 +1,4 @@
-"""A written clause to rules in normal form: alternatives split, aggregates scoped and lifted out."""
+"""A written clause to rules in normal form: alternatives split and aggregates lifted out."""
 
 import itertools
 from collections.abc import Mapping, Sequence

@@ -137,7 +137,8 @@ class Machine:
 
     def _check_limits(self, site: Site) -> None:
         if exceeded := self._database.exceeded_limit():
-            cause = f"the run {exceeded[0]}, and was stopped in this rule for '{site.rule.relation.name}'"
+            name = site.rule.relation.name
+            cause = f"the run {exceeded[0]}, and was stopped in this rule for '{name}'"
             hint = f"look for a recursion that never ends, or raise the limit with {exceeded[1]}"
             raise error(site.rule.place, cause, hint)
 

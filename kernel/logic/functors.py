@@ -5,13 +5,14 @@ Those on numbers are compiled, in `arithmetic.py`.
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
+from typing import Any
 
 from kosumi.kernel.errors import Place
 from kosumi.kernel.fuzzy.names import NORMS, POINTWISE_HEDGES
 from kosumi.kernel.logic.rules import Relation, Row
-from kosumi.kernel.logic.syntax import FLOAT, NUMBER, SYMBOL, UNSIGNED, Value
+from kosumi.kernel.logic.syntax import FLOAT, NUMBER, SYMBOL, UNSIGNED
 
 INTEGERS = (NUMBER, UNSIGNED)
 NUMERIC = (*INTEGERS, FLOAT)
@@ -109,7 +110,7 @@ def _match(pattern: str, text: str) -> int:
     return -1 if compiled is None else int(compiled.fullmatch(text) is not None)
 
 
-_ON_SYMBOLS: dict[str, Callable[..., Value]] = {
+_ON_SYMBOLS: dict[str, Any] = {
     "+": lambda *parts: "".join(parts),
     "cat": lambda *parts: "".join(parts),
     "min": lambda *symbols: min(symbols, key=utf8),

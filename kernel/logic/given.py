@@ -44,7 +44,7 @@ def _check_column(relation: Relation, i: int, column: Any) -> None:
     if len(column) and all(issubclass(kind, wanted) for kind in kinds):
         if type_ == SYMBOL:
             return
-        array = np.asarray(column)
+        array = np.asarray(column, None if type_ == FLOAT or len(kinds) == 1 else object)
         if _fits(array.min(), type_, is_degree) and _fits(array.max(), type_, is_degree):
             return
     for number, value in enumerate(column):
@@ -58,11 +58,13 @@ def _check_column(relation: Relation, i: int, column: Any) -> None:
 def _fits(value: Any, type_: str, is_degree: bool) -> bool:
     if type_ == SYMBOL:
         return isinstance(value, str)
-    if not isinstance(value, Real | np.bool_) or (isinstance(value, int) and abs(value) > 2**1000):
+    if isinstance(value, np.generic):
+        value = value.item()
+    if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) > 2**1000):
         return False
     if type_ == FLOAT:
-        return not is_degree or 0 <= float(value) <= 1
-    return float(value).is_integer() and int(value) in INTEGER_RANGES[type_]  # type: ignore[call-overload]
+        return not is_degree or 0 <= value <= 1
+    return float(value).is_integer() and int(value) in INTEGER_RANGES[type_]
 
 
 def _wrong(relation: Relation, row: int, cause: str) -> KosumiError:

@@ -34,7 +34,7 @@ def _hash(key: int, width: int) -> int:
     for i in range(width):
         mixed = (mixed ^ get(key, i)) * _GOLDEN
         mixed ^= (mixed >> 32) & _ROW_MASK
-    return ((mixed * _GOLDEN) >> 32) & (2**_HASH_BITS - 1)
+    return ((mixed * _GOLDEN) >> 32) & ((1 << _HASH_BITS) - 1)
 
 
 @inlined

@@ -99,11 +99,11 @@ class _Loader:
         return statements
 
     def _declare(self, statements: Sequence[Statement]) -> list[Clause]:
-        clauses = []
-        imports = set()
-        for statement in (s for s in statements if isinstance(s, syntax.TypeDeclaration)):
-            name = statement.name
-            if name.name in ANY or self._types.setdefault(name.name, statement) is not statement:
+        clauses: list[Clause] = []
+        imports: set[tuple[Path, str]] = set()
+        for type_ in (s for s in statements if isinstance(s, syntax.TypeDeclaration)):
+            name = type_.name
+            if name.name in ANY or self._types.setdefault(name.name, type_) is not type_:
                 self._problems.append(
                     Diagnostic(name.place, f"the type '{name.name}' already exists")
                 )

@@ -95,11 +95,8 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
                 return error(place, f"{feature} are not part of the rule language", hint)
         if rest.startswith("/*") or re.match(r'"(?:[^"\\\n]|\\.)*(\n|\Z)', rest):
             return error(place, f"this {'comment' if rest[0] == '/' else 'string'} is never closed")
-        if word := re.match(r"\.[a-z_]+", rest):
-            if word[0] not in _DIRECTIVES:
-                return error(
-                    place, f"unknown directive {word[0]}", did_you_mean(word[0], _DIRECTIVES)
-                )
+        if (word := re.match(r"\.[a-z_]+", rest)) and word[0] not in _DIRECTIVES:
+            return error(place, f"unknown directive {word[0]}", did_you_mean(word[0], _DIRECTIVES))
         accepted = set(getattr(problem, "accepts", None) or getattr(problem, "allowed", None) or ())
         expected = [name for kind, name in _EXPECTED.items() if kind in accepted]
         wanted = "a value" if "INTEGER" in accepted else " or ".join(expected) or "something else"

@@ -34,7 +34,7 @@ _ROWS_IN_A_RANGE = 30
 def plan(
     body: Sequence[Condition], bound: Iterable[str], fanout: Fanout, first: Match | None = None
 ) -> list[Condition]:
-    """The conditions in the order to run them. Those that can never get their inputs are left out."""
+    """The conditions in the order to run them. Any that cannot get its inputs is left out."""
     known = set(bound) | (mentioned(first) if first else set())
     ordered: list[Condition] = [first] if first else []
     pending = [condition for condition in body if condition is not first]

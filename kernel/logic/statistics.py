@@ -14,7 +14,7 @@ _SAMPLE = 1024
 
 
 def guessed_fanout(rows: float, relation: Relation, columns: tuple[int, ...]) -> float:
-    """For a relation that cannot be sampled yet: each known column narrows it by the same factor."""
+    """For a relation that cannot be sampled yet: each known column narrows it alike."""
     free = relation.key_width - sum(column < relation.key_width for column in columns)
     return float(rows ** (free / relation.key_width)) if free else 1.0
 

@@ -85,6 +85,10 @@ class Table:
         h.insert(self.address, address(rows), len(rows), 0, self._scratch)
         self.fields[h.END] = len(self)
 
+    def rewind(self) -> None:
+        """Make the rows so far the new ones of the next round."""
+        self.fields[h.END] = 0
+
     def index(self, columns: tuple[int, ...]) -> Index:
         if columns not in self._indexes:
             self._indexes[columns] = Index(self.address, columns)

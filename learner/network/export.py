@@ -3,7 +3,7 @@
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import onnx
@@ -17,6 +17,8 @@ from kosumi.engine.network.runtime import FORMAT_KEY, FORMAT_VERSION, Outputs
 from kosumi.kernel.files import replacing
 from kosumi.learner.network.model import Convolution, Network
 from kosumi.learner.network.samples import Batch
+
+_WEIGHT_LEVELS = 64  # Either side of zero, as onnxruntime has them with `reduce_range`.
 
 
 class _ForPlay(nn.Module):
@@ -40,14 +42,14 @@ class _Calibration:
         return None if batch is None else {"planes": batch.planes, "komi": batch.komi}
 
 
-def export(network: Network, calibration: Iterable[Batch], path: Path) -> None:
+def export(network: Network, calibration: Sequence[Batch], path: Path) -> None:
     """Write the weights. `calibration` shows the range that each layer's integers must cover."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Both libraries advertise their newer interfaces.
         exact, rounded = Path(folder, "exact.onnx"), Path(folder, "rounded.onnx")
         board_axes = {0: "batch", 1: "rows", 2: "columns"}
         torch.onnx.export(
-            _ForPlay(_folded(network)).eval(),
+            _ForPlay(_rounded(_folded(network), calibration)).eval(),
             (torch.zeros(2, 19, 19, PLANES), torch.zeros(2)),
             exact,
             input_names=["planes", "komi"],
@@ -93,3 +95,28 @@ def _folded(network: Network) -> Network:
             plain.weight = nn.Parameter(kernel)
             copy.set_submodule(name, nn.utils.fuse_conv_bn_eval(plain, module.norm))
     return copy
+
+
+@torch.no_grad()
+def _rounded(network: Network, calibration: Sequence[Batch]) -> Network:
+    """Round the trunk's weights, and move each layer's mean error into its bias.
+
+    A rounding error is the same at every point, so left alone it adds up to points of lead.
+    """
+    layers = [m for m in (network.stem, *network.blocks.modules()) if isinstance(m, nn.Conv2d)]
+    means: dict[nn.Module, list[Tensor]] = {layer: [] for layer in layers}
+
+    def note_mean(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+        means[layer].append(inputs[0].mean((0, 2, 3)))
+
+    hooks = [layer.register_forward_pre_hook(note_mean) for layer in layers]
+    for batch in calibration:
+        network(torch.from_numpy(batch.planes), torch.from_numpy(batch.komi))
+    for layer, hook in zip(layers, hooks, strict=True):
+        hook.remove()
+        step = layer.weight.abs().amax((1, 2, 3), keepdim=True) / _WEIGHT_LEVELS
+        error = (layer.weight / step).round() * step - layer.weight
+        layer.weight.add_(error)
+        assert layer.bias is not None
+        layer.bias.sub_(error.sum((2, 3)) @ torch.stack(means[layer]).mean(0))
+    return network

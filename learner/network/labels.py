@@ -16,8 +16,8 @@ from kosumi.engine.jit import Array
 from kosumi.engine.katago import KataGo, position_query
 from kosumi.engine.points import PASS
 from kosumi.engine.replay import MAX_SIZE
-from kosumi.learner.network.corpus import Corpus
 from kosumi.learner.network.arrays import save_arrays
+from kosumi.learner.network.corpus import Corpus
 
 SHARD = 500
 NO_MOVE = -2
@@ -99,7 +99,7 @@ def _detour(position: Array, size: int, last: int, random: np.random.Generator) 
     """One or two legal steps: a pass, a point near the last move, or any point."""
     neighbours, work = board.neighbour_table(size), board.new_work(size)
     rows, columns = np.divmod(np.arange(size * size), size)
-    steps = []
+    steps: list[tuple[int, int, int]] = []
     for _ in range(int(random.integers(1, 3))):
         color, kind = int(position[board.TO_PLAY]), random.random()
         near = abs(rows - last // size) + abs(columns - last % size) <= 3

@@ -14,6 +14,9 @@ from kosumi.engine.network.planes import OWN_RECENCY, PLANES
 MOVES_AHEAD = 3
 _HEAD_WIDTH = 32
 _STEM_PLANES = PLANES + 6
+# Professionals' openings are all close, so from them alone a point would come to mean almost
+# nothing, and a handicap game would look even.
+_LEAST_STEEPNESS = 0.09
 
 
 class Convolution(nn.Module):
@@ -79,7 +82,7 @@ class Network(nn.Module):
             passing = whole[:, :1, None].expand(-1, MOVES_AHEAD, 1) - 3
             policy = torch.cat([points[:, :, :MOVES_AHEAD].transpose(1, 2), passing], 2)
             lead = torch.tanh(ownership).sum(1) + 5 * whole[:, 1] + komi
-            win = lead * 0.2 * functional.softplus(whole[:, 2])
+            win = lead * (_LEAST_STEEPNESS + 0.2 * functional.softplus(whole[:, 2]))
         return policy, win, lead, ownership
 
 

@@ -1,4 +1,4 @@
-"""The stages of a training run. Each keeps its results in the run's folder and skips what is there."""
+"""The stages of a training run. Each keeps its results in one folder, and skips what is there."""
 
 import itertools
 from collections.abc import Callable

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := app engine kernel learner rulesets schemas
+
+.PHONY: demo test lint
+
+demo: .venv/.has-kosumi
+	$(BIN)/kosumi analyze samples/self-play.sgf --out reports
+
+test: .venv/.has-test
+	$(BIN)/pytest
+
+# `kosumi` is a namespace that setuptools makes out of the top folders; mypy sees it by a link.
+lint: .venv/.has-test .venv/.has-train
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p build/typing && ln -sfn ../.. build/typing/kosumi
+	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml $(PACKAGES:%=-p kosumi.%)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.has-kosumi: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

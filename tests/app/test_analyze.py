@@ -1,0 +1,211 @@
+"""`analyze`, `predict` and `games info`, as a user runs them."""
+
+import pytest
+from sgfmill import sgf
+from support import SAMPLE, SMALL_GAME, copy_of_rules, json_lines
+
+# Black's wall holds the left and White's the right. White's stone at A5 is dead.
+FINISHED = "(;SZ[9]KM[6.5]AB[fa:fi][bd:bf][ad]AW[ga:gi][ae]PL[B])"
+
+
+@pytest.fixture
+def small(tmp_path):
+    (tmp_path / "small.sgf").write_text(SMALL_GAME)
+    return tmp_path / "small.sgf"
+
+
+@pytest.fixture
+def analyze(kosumi):
+    return lambda *arguments, status=0: json_lines(
+        kosumi("analyze", *arguments, "--json", status=status), "analyze"
+    )
+
+
+def test_a_game_in_which_black_throws_moves_away(analyze, small):
+    [review] = analyze(small)
+    assert review["game"] == {
+        "file": str(small), "size": 9, "black": "Ann", "white": "Bo",
+        "komi": 6.5, "result": "W+R", "moves": 16,
+    }  # fmt: skip
+    assert [move["situation"] is None for move in review["moves"]] == [True] * 10 + [False] * 6
+    assert review["overall"]["favours"] == "W"
+    assert review["moves"][-1]["score_lead"] < -10
+    worst = review["mistakes"][0]
+    assert worst["number"] in (9, 11, 13, 15)
+    assert worst["better"] == review["moves"][worst["number"] - 1]["top"][0]["point"]
+    assert worst["better"] in worst["reasons"][0]
+    assert sum(len(group["stones"]) for group in review["groups"]) == 16
+
+
+def test_a_dead_stone_has_a_low_degree_and_the_walls_a_high_one(analyze, tmp_path):
+    (tmp_path / "end.sgf").write_text(FINISHED)
+    [review] = analyze(tmp_path / "end.sgf")
+    degree = {stone: group["degree"] for group in review["groups"] for stone in group["stones"]}
+    assert degree["A5"] < 0.2 < 0.8 < min(degree["F5"], degree["G5"])
+    assert review["overall"]["favours"] == "B"
+
+
+def test_no_judgement_reads_the_result_the_names_or_the_comments(analyze, small):
+    [before] = analyze(small)
+    small.write_text(
+        SMALL_GAME.replace("PB[Ann]PW[Bo]RE[W+R]", "RE[B+50]C[Black wins]TB[aa:ii]BR[9p]")
+    )
+    [after] = analyze(small)
+    assert {**before, "game": None} == {**after, "game": None}
+
+
+def test_until_judges_the_position_after_that_move(analyze, kosumi, small):
+    [whole], [part] = analyze(small), analyze(small, "--until", 12)
+    assert part["moves"] == whole["moves"][:12]
+    assert "there is no move 17" in kosumi("analyze", small, "--until", 17, status=1).stderr
+
+
+def test_komi_can_be_overridden(analyze, small):
+    assert analyze(small, "--komi", -90, "--visits", 4)[0]["overall"]["favours"] == "B"
+
+
+def test_one_bad_file_does_not_stop_the_batch(kosumi, small, tmp_path):
+    bad = {"empty.sgf": "", "cut.sgf": SMALL_GAME[:60], "illegal.sgf": "(;B[aa];W[aa])"}
+    for name, text in bad.items():
+        (tmp_path / name).write_text(text)
+    files = [tmp_path / name for name in (*bad, "missing.sgf")]
+    result = kosumi(
+        "analyze", *files, small, "--json", "--visits", 2, "--out", tmp_path / "out", status=1
+    )
+    assert [review["game"]["file"] for review in json_lines(result, "analyze")] == [str(small)]
+    for message in (
+        "is empty",
+        "cut.sgf:1:",
+        "move 2 (W A19) is illegal",
+        "missing.sgf: error: cannot",
+    ):
+        assert message in result.stderr
+    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == [
+        "small.annotated.sgf",
+        "small.html",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "part"),
+    [
+        (
+            "verdict.fml",
+            '"-50" param3="-15" param4="-5"',
+            '"-50" param3="-50" param4="-50"',
+            "moves",
+        ),
+        ("life.dl", "2 * n + h + k", "3 * n + h + k", "groups"),
+        ("mistakes.dl", "points >= 4", "points >= 400", "mistakes"),
+        ("commentary.toml", "favorable", "kind", "commentary"),
+    ],
+)
+def test_editing_a_copy_of_the_rules_changes_the_report(
+    analyze, small, tmp_path, file, old, new, part
+):
+    [shipped] = analyze(small, "--visits", 16)
+    [edited] = analyze(small, "--visits", 16, "--rules", copy_of_rules(tmp_path, file, old, new))
+    assert edited[part] != shipped[part]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("life.dl", "shared_points(m", "shared_pionts(m", "life.dl:19:"),
+        ("fml2.fml", "<term>Medium", "<term>Middling", "has no term 'Middling'"),
+        ("main.dl", '.include "commentary.dl"', "", "the report needs a relation extreme("),
+        (
+            "verdict.dl",
+            "overall(side, name) :- obvious",
+            'overall("X", name) :- obvious',
+            'favours "X"',
+        ),
+        ("commentary.toml", "[overall]", "[overall", "commentary.toml: error"),
+    ],
+)
+def test_a_wrong_rule_is_named(kosumi, small, tmp_path, file, old, new, message):
+    rules = copy_of_rules(tmp_path, file, old, new)
+    assert message in kosumi("analyze", small, "--visits", 2, "--rules", rules, status=1).stderr
+
+
+def test_the_annotated_game_keeps_the_record_and_adds_the_review(analyze, small, tmp_path):
+    record = SMALL_GAME.replace(";W[cc]", r";W[cc]C[mine \] \\]").replace(
+        ";W[ed])", "(;W[ed])(;W[hh]))"
+    )
+    small.write_bytes(record.replace("Ann", "井山").encode("cp932"))
+    [review] = analyze(small, "--out", tmp_path)
+    game = sgf.Sgf_game.from_bytes((tmp_path / "small.annotated.sgf").read_bytes())
+    line = game.get_main_sequence()
+    assert (game.get_player_name("b"), len(line), len(line[15])) == ("井山", 17, 2)
+    assert line[2].get("C").startswith("mine ] \\\n\nKosumi: ")
+    worst = review["mistakes"][0]
+    assert worst["reasons"][0] in line[worst["number"]].get("C")
+    row, column = line[worst["number"] - 1][-1].get_move()[1]
+    assert f"{'ABCDEFGHJ'[column]}{row + 1}" == worst["better"]
+
+
+def test_two_games_of_one_name_do_not_overwrite_each_other(kosumi, small, tmp_path):
+    small.write_text(SMALL_GAME * 2)
+    printed = kosumi("analyze", small, "--visits", 1, "--out", tmp_path).stdout
+    assert f"Report: {tmp_path / 'small.html'}" in printed
+    assert (tmp_path / "small-2.html").exists()
+
+
+def test_log_51_gives_the_published_commentary_and_favours_white(analyze, data):
+    [review] = analyze("--log", data / "go" / "master60-logs" / "GameDataG51.csv")
+    black, white, overall = review["commentary"].splitlines()
+    for figure in (
+        "B117 (20152), B43 (20148), B55 (20132)",
+        "B25 (2359), B113 (2635), B21 (2678)",
+        "B17 (54.45%)",
+        "B117 (29.01%)",
+        "46.0%",
+        "54.24%",
+    ):
+        assert figure in black
+    for figure in (
+        "W116 (20017), W102 (20017), W92 (20017)",
+        "W112 (1606), W76 (3979), W88 (4316)",
+        "W118 (74.06%)",
+        "W16 (45.69%)",
+        "54.65%",
+        "89.83%",
+    ):
+        assert figure in white
+    assert (review["overall"]["favours"], review["groups"]) == ("W", None)
+    assert "favorable to White" in overall
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1,9,9,0.5,0.5,1,1\n5,9,9,0.5,0.5,1,1", "log.csv:3:1: error: MoveNo should be 3"),
+        ("1,9,9,0.5", "log.csv:2:1: error: DBTMR is empty"),
+        ("1,9,9,50,0.5,1,1", "DBWR is 50, not a rate"),
+        ("", "the log has no moves"),
+    ],
+)
+def test_a_wrong_log_is_named(kosumi, tmp_path, rows, message):
+    (tmp_path / "log.csv").write_text(f"MoveNo,DBSN,DWSN,DBWR,DWWR,DBTMR,DWTMR\n{rows}")
+    assert message in kosumi("analyze", "--log", tmp_path / "log.csv", status=1).stderr
+
+
+def test_predict_and_games_info(kosumi, small):
+    [info] = json_lines(kosumi("games", "info", SAMPLE, "--json"), "games-info")
+    sample, lopsided = json_lines(kosumi("predict", SAMPLE, small, "--json"), "predict")
+    assert info["moves"] == len(sample["played"]) == len(sample["top"])
+    assert {len(set(top)) for top in sample["top"]} == {5}
+    assert lopsided["win_rate"] < 0.2
+    assert (
+        "Ann (B) vs Bo (W), 9x9, komi 6.5, 16 moves, W+R" in kosumi("games", "info", small).stdout
+    )
+
+
+def test_the_network_predicts_professionals_moves_in_games_it_never_saw(kosumi, data):
+    games = json_lines(kosumi("predict", data / "go" / "leesedol5", "--json"), "predict")
+    hits = [
+        top[0] == move
+        for game in games
+        for top, move in zip(game["top"], game["played"], strict=True)
+    ]
+    assert sum(hits) / len(hits) > 0.33

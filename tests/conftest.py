@@ -1,0 +1,41 @@
+import pytest
+from hypothesis import settings
+from support import ROOT
+from typer.testing import CliRunner
+
+from kosumi.app.cli.main import app
+from kosumi.kernel import Limits, load
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("other people's data is not in the repository; it is read from ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def program(tmp_path):
+    """Loads rule text."""
+
+    def load_text(text, **limits):
+        (tmp_path / "rules.dl").write_text(text, "utf-8")
+        return load(tmp_path / "rules.dl", limits=Limits(**limits))
+
+    return load_text
+
+
+@pytest.fixture(scope="session")
+def kosumi():
+    """Runs a command. An exception, which a user would see as a traceback, fails the test."""
+
+    def invoke(*arguments, status=0):
+        result = CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke
