@@ -24,6 +24,12 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# pyfuzzylite, an oracle, asks for numpy 1 but works with 2.
+.venv/.has-test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/pip install --quiet --no-deps pyfuzzylite==8.0.6
+	touch $@
+
 .venv/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@

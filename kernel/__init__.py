@@ -7,15 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kosumi.kernel.errors import KosumiError
+    from kosumi.kernel.errors import FuzzyWarning, KosumiError
     from kosumi.kernel.explain.proof import Explanation, Proof
+    from kosumi.kernel.fuzzy.builder import FuzzyBuilder
     from kosumi.kernel.fuzzy.system import FuzzySystem, load_fml
     from kosumi.kernel.limits import Limits
     from kosumi.kernel.program import Program, Result, load
 
 __all__ = [
     "Explanation",
+    "FuzzyBuilder",
     "FuzzySystem",
+    "FuzzyWarning",
     "KosumiError",
     "Limits",
     "Program",
@@ -26,10 +29,19 @@ __all__ = [
 ]
 
 
+_MODULES = {
+    "errors": ("FuzzyWarning", "KosumiError"),
+    "explain.proof": ("Explanation", "Proof"),
+    "fuzzy.builder": ("FuzzyBuilder",),
+    "fuzzy.system": ("FuzzySystem", "load_fml"),
+    "limits": ("Limits",),
+    "program": ("Program", "Result", "load"),
+}
+
+
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `kosumi --help` does not wait for numba.
-    if name in __all__:
-        for module in ("errors", "limits", "explain.proof", "fuzzy.system", "program"):
-            if found := getattr(import_module(f"{__name__}.{module}"), name, None):
-                return found
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -28,6 +28,14 @@ class Diagnostic:
     hint: str = ""
     severity: Literal["error", "warning"] = "error"
 
+    def to_json(self) -> dict[str, str | int]:
+        place: dict[str, str | int] = {
+            "file": self.place.file,
+            "line": self.place.line,
+            "column": self.place.column,
+        }
+        return {**place, "severity": self.severity, "cause": self.cause, "hint": self.hint}
+
     def __str__(self) -> str:
         lines = [f"{self.place}: {self.severity}: {self.cause}"]
         if self.place.line_text.strip():
@@ -50,6 +58,10 @@ class KosumiError(ValueError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
+
+
+class FuzzyWarning(UserWarning):
+    """An input was clamped, an output took its default, or saving changed a name."""
 
 
 def error(place: Place, cause: str, hint: str = "") -> KosumiError:

@@ -21,3 +21,9 @@ def compiled(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """For a small helper on a hot path, which only compiled code calls."""
     return cast(Function, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
+
+
+def entry_point(function: Function, *arguments: object) -> Function:
+    """The compiled function for arguments of exactly these types, without the check on each call."""
+    types = tuple(map(numba.typeof, arguments))
+    return cast(Function, cast(Any, function).compile(types))

@@ -32,7 +32,7 @@ class Block(NamedTuple):
     """numbers[row, wanted column], NaN for a blank cell, and the line that each row ends on."""
 
     numbers: Array
-    lines: list[int]
+    lines: Sequence[int]
 
 
 def read_numbers(path: Path, columns: Sequence[str], allow_blank: bool = False) -> Iterator[Block]:
@@ -63,20 +63,61 @@ class _Reader:
 
     def blocks(self, text: Iterator[str]) -> Iterator[Block]:
         top = list(itertools.islice(text, _ROWS_ABOVE_A_HEADER))
-        skipped = self._find_header(top)
-        lines = itertools.chain(top[skipped:], text)
+        done = self._find_header(top)
+        lines = itertools.chain(top[done:], text)
+        while chunk := list(itertools.islice(lines, _ROWS_IN_A_BLOCK)):
+            numbers = self._plain_numbers(chunk)
+            if numbers is not None:
+                yield Block(numbers, range(done + 1, done + 1 + len(chunk)))
+                done += len(chunk)
+                continue
+            rows, count = self._rows(itertools.chain(chunk, lines), len(chunk), done)
+            done += count
+            self._mark = self._mark or self._decimal_mark(row for _, row in rows)
+            table = np.array([self._numbers(line, row) for line, row in rows])
+            yield Block(table.reshape(-1, len(self._columns)), [line for line, _ in rows])
+
+    def _plain_numbers(self, chunk: list[str]) -> Array | None:
+        """The quick way, for lines of nothing but ordinary numbers. None leaves them to `_numbers`."""
+        text = "".join(chunk)
+        is_even = text.count(self._delimiter) == len(chunk) * (len(self._header) - 1)
+        if (
+            '"' in text
+            or not is_even
+            or not text.strip()
+            or self._mark == ","
+            or not (self._mark or self._delimiter == ",")
+        ):
+            return None
+        try:  # The last column is read too, so that a short line cannot hide a long one.
+            last = len(self._header) - 1
+            numbers = np.loadtxt(
+                chunk,
+                delimiter=self._delimiter,
+                usecols=[*self._places, last],
+                comments=None,
+                ndmin=2,
+                converters=None if last in self._places else {last: len},
+            )[:, :-1]
+        except ValueError:
+            return None
+        return numbers if len(numbers) == len(chunk) and np.isfinite(numbers).all() else None
+
+    def _rows(
+        self, lines: Iterator[str], least: int, done: int
+    ) -> tuple[list[tuple[int, list[str]]], int]:
+        """Whole rows from at least so many lines, each with its line; and the lines taken."""
         reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
-        rows = ((skipped + reader.line_num, row) for row in reader if any(map(str.strip, row)))
+        rows = []
         try:
-            while block := list(itertools.islice(rows, _ROWS_IN_A_BLOCK)):
-                self._mark = self._mark or self._decimal_mark(row for _, row in block)
-                numbers = [self._numbers(line, row) for line, row in block if row != self._header]
-                kept = [line for line, row in block if row != self._header]
-                yield Block(np.array(numbers).reshape(-1, len(self._columns)), kept)
+            while reader.line_num < least and (row := next(reader, None)) is not None:
+                if any(map(str.strip, row)) and row != self._header:
+                    rows.append((done + reader.line_num, row))
         except csv.Error as problem:
             raise error(
-                Place(self._file, skipped + reader.line_num), f"not valid CSV: {problem}"
+                Place(self._file, done + reader.line_num), f"not valid CSV: {problem}"
             ) from None
+        return rows, reader.line_num
 
     def _find_header(self, top: list[str]) -> int:
         """Returns the header's line."""

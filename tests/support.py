@@ -23,7 +23,7 @@ def need_program(name):
 
 
 def need_module(name):
-    return find_spec(name) or _missing(f"{name} is not installed; it comes with the train extra")
+    return find_spec(name) or _missing(f"{name} is not installed; the Makefile says how")
 
 
 def _missing(reason):

@@ -70,7 +70,7 @@ def analyze(
         analyst = Analyst(ruleset, visits, until, threads, max_moves)
         show = _Presenter(out, json)
         if log:
-            for file in each_file(games, ".csv", batch):
+            for file in each_file(games, (".csv",), batch):
                 with batch.item():
                     show(analyst.judge_log(file))
             return

@@ -23,6 +23,10 @@ def tell(message: object) -> None:
     print(printable(str(message)), file=sys.stderr, flush=True)
 
 
+def warn(file: object, cause: str) -> None:
+    tell(Diagnostic(Place(str(file)), cause, severity="warning"))
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)
 

@@ -15,22 +15,22 @@ if TYPE_CHECKING:
     from kosumi.engine.records.game import Game
 
 
-def each_file(paths: list[Path], suffix: str, batch: Batch) -> Iterator[Path]:
-    """The paths, with each folder replaced by the files in it that have the suffix."""
+def each_file(paths: list[Path], suffixes: tuple[str, ...], batch: Batch) -> Iterator[Path]:
+    """The paths, with each folder replaced by the files in it that have such a suffix."""
     for path in paths:
         files = [path]
         with batch.item():
             if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on some bad names.
-                files = sorted(file for file in path.rglob("*") if file.suffix.lower() == suffix)
+                files = sorted(file for file in path.rglob("*") if file.suffix.lower() in suffixes)
             if not files:
-                raise EngineError(str(path), f"the folder has no {suffix} files")
+                raise EngineError(str(path), f"the folder has no {' or '.join(suffixes)} files")
         yield from files
 
 
 def each_game(paths: list[Path], max_record_mb: float, batch: Batch) -> Iterator["Game"]:
     from kosumi.engine.records.game import read_games
 
-    for file in each_file(paths, ".sgf", batch):
+    for file in each_file(paths, (".sgf",), batch):
         games = []
         with batch.item():
             games = read_games(file, max_record_mb)

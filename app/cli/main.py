@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kosumi.app.cli import analyze, fuzzy, games, logic, train
+from kosumi.app.cli import analyze, check, fuzzy_files, games, infer, logic, train
 
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
@@ -23,7 +23,11 @@ def _group(description: str) -> typer.Typer:
 
 
 app = _group("Run logic rules and fuzzy systems, judge games of Go with them, and ask why.")
-for command in (analyze.analyze, games.predict, logic.run, logic.why, fuzzy.infer, train.train):
+for command in (
+    *(analyze.analyze, games.predict, train.train),
+    *(logic.run, logic.why, check.check),
+    *(infer.infer, fuzzy_files.tune, fuzzy_files.convert),
+):
     app.command()(command)
 games_group = _group("Read game records.")
 games_group.command()(games.info)

@@ -13,6 +13,9 @@ Games = Annotated[
     list[Path],
     typer.Argument(metavar="GAME...", help="SGF files, or folders of them.", readable=False),
 ]
+System = Annotated[
+    Path, typer.Argument(metavar="SYSTEM.fml", help="FML, FLL, FCL or FIS.", readable=False)
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 Weights = Annotated[
     Path | None,

@@ -1,8 +1,10 @@
 """The steps of a proof that an imported fuzzy system contributes."""
 
+import numpy as np
+
 from kosumi.kernel.explain.proof import Proof
-from kosumi.kernel.fuzzy.model import FuzzyRule, Variable
-from kosumi.kernel.fuzzy.names import T_NORMS
+from kosumi.kernel.fuzzy.model import Variable
+from kosumi.kernel.fuzzy.working import Firing, firings
 from kosumi.kernel.logic.rules import Relation, Row
 from kosumi.kernel.logic.text import show_fact
 
@@ -15,8 +17,12 @@ def fuzzy_step(relation: Relation, row: Row) -> Proof:
         return Proof("membership", fact, sentence, place.file, place.line, degree=float(row[2]))
 
     def rules_that_fired() -> list[Proof]:
-        fired = relation.source._fired(row[: relation.inputs])
-        return [_rule_step(*firing) for firing in sorted(fired, key=lambda firing: -firing[1])]
+        system = relation.source
+        working = system._evaluate(np.array([row[: relation.inputs]]))
+        values = dict(zip(relation.columns, working.values.tolist(), strict=True))
+        return [
+            _rule_step(fired, values) for fired in firings(system._model, system._flat, working)
+        ]
 
     values = [f"{name} = {float(v):.5g}" for name, v in zip(relation.columns, row, strict=True)]
     inputs, outputs = ", ".join(values[: relation.inputs]), ", ".join(values[relation.inputs :])
@@ -26,26 +32,18 @@ def fuzzy_step(relation: Relation, row: Row) -> Proof:
     return Proof("fuzzy", fact, sentence, place.file, place.line, bindings, None, rules_that_fired)
 
 
-def _rule_step(rule: FuzzyRule, strength: float, conditions: list[tuple[float, float]]) -> Proof:
-    def memberships() -> list[Proof]:
-        return [
-            Proof(
-                "membership",
-                str(c),
-                "",
-                c.term.place.file,
-                c.term.place.line,
-                {c.variable.name: value},
-                degree,
-            )
-            for c, (value, degree) in zip(rule.conditions, conditions, strict=True)
-        ]
+def _rule_step(firing: Firing, values: dict[str, float]) -> Proof:
+    rule = firing.rule
 
-    joiner = " and " if rule.connective in T_NORMS else " or "
-    text = f"{rule.name}: if {joiner.join(map(str, rule.conditions))}"
-    text += f" then {' and '.join(map(str, rule.then))}"
-    if rule.otherwise:
-        text += f", else {' and '.join(map(str, rule.otherwise))}"
-    return Proof(
-        "fuzzy_rule", text, "", rule.place.file, rule.place.line, {}, strength, memberships
-    )
+    def memberships() -> list[Proof]:
+        steps = []
+        for clause, degree in zip(rule.conditions, firing.degrees, strict=True):
+            place, name = clause.term.place, clause.variable.name
+            steps.append(
+                Proof("membership", str(clause), "", place.file, place.line, degree=degree)
+            )
+            steps[-1].bindings = {name: values[name]} if name in values else {}
+        return steps
+
+    text, place = f"{rule.name}: {rule}", rule.place
+    return Proof("fuzzy_rule", text, "", place.file, place.line, {}, firing.strength, memberships)

@@ -1,18 +1,22 @@
 """An output's crisp value, from the strengths of its conclusions. Compiled.
 
-The accumulated set is traced as straight segments. Under MAX with MIN or PROD activation, each
+For TSK and Tsukamoto it is a weighted average. A Mamdani output's
+accumulated set is traced as straight segments. Under MAX with MIN or PROD activation, each
 piece is cut again wherever the highest line can change, so straight-sided sets are integrated
 exactly.
 """
 
 import math
 
-from kosumi.kernel.fuzzy.layout import Layout
-from kosumi.kernel.fuzzy.operators import MAX, MIN, norm
+from kosumi.kernel.fuzzy.custom import LEAST_ADDRESS, call_back
+from kosumi.kernel.fuzzy.layout import MAMDANI_OUTPUT, TSK_OUTPUT, Layout
+from kosumi.kernel.fuzzy.operators import MAX, MIN, PROD, norm
+from kosumi.kernel.fuzzy.sets import degree
 from kosumi.kernel.jit import Array, compiled, inlined
 
 COG, COA, MOM, LM, RM = range(5)
 _TIE = 1e-12
+_BISECTIONS = 52
 
 
 @inlined
@@ -31,6 +35,14 @@ def _height(layout: Layout, strengths: Array, accumulation: int, piece: int, t: 
 
 
 @inlined
+def _is_silent(layout: Layout, strengths: Array, piece: int) -> bool:
+    total = 0.0
+    for i in range(layout.pieces[piece]["first_line"], layout.pieces[piece]["end_line"]):
+        total += strengths[layout.lines[i]["conclusion"]]
+    return total == 0
+
+
+@inlined
 def _sooner(bend: float, t: float, gap_left: float, gap_right: float) -> float:
     """`bend`, or where a gap that changes linearly closes, if that is between `t` and `bend`."""
     if gap_left * gap_right < 0:
@@ -41,7 +53,7 @@ def _sooner(bend: float, t: float, gap_left: float, gap_right: float) -> float:
 
 
 @inlined
-def _next_bend(layout: Layout, strengths: Array, piece: int, t: float) -> float:
+def _next_bend(layout: Layout, strengths: Array, accumulation: int, piece: int, t: float) -> float:
     bend = 1.0
     first, end = layout.pieces[piece]["first_line"], layout.pieces[piece]["end_line"]
     for i in range(first, end):
@@ -49,7 +61,12 @@ def _next_bend(layout: Layout, strengths: Array, piece: int, t: float) -> float:
         strength = strengths[one["conclusion"]]
         if strength == 0:
             continue
-        scale = 1.0 if layout.conclusions[one["conclusion"]]["activation"] == MIN else strength
+        activation = layout.conclusions[one["conclusion"]]["activation"]
+        if accumulation != MAX or activation > PROD:  # Only where this line's own norm bends.
+            kink = strength if activation == MIN else 1 - strength
+            bend = _sooner(bend, t, one["left"] - kink, one["right"] - kink)
+            continue
+        scale = 1.0 if activation == MIN else strength
         left, right = scale * one["left"], scale * one["right"]
         for j in range(first, end):
             other = layout.lines[j]
@@ -80,10 +97,12 @@ def _trace(
     plateau = plateau_moment = peaks = peak_sum = 0.0
     first_peak = last_peak = math.nan
     for piece in range(variable["first_piece"], variable["end_piece"]):
+        if _is_silent(layout, strengths, piece):
+            continue
         left, right = layout.pieces[piece]["left"], layout.pieces[piece]["right"]
         t, x1, y1 = 0.0, left, _height(layout, strengths, accumulation, piece, 0.0)
         while t < 1:
-            t = _next_bend(layout, strengths, piece, t) if accumulation == MAX else 1.0
+            t = _next_bend(layout, strengths, accumulation, piece, t)
             x0, y0 = x1, y1
             x1 = left + t * (right - left) if t < 1 else right
             y1 = _height(layout, strengths, accumulation, piece, t)
@@ -142,15 +161,58 @@ def _of_singletons(layout: Layout, strengths: Array, index: int) -> float:
             if height >= top - _TIE:
                 peaks, peak_sum = peaks + 1, peak_sum + position
                 chosen = position if method == RM or peaks == 1 else chosen
-    return moment / total if method == COG else peak_sum / peaks if method == MOM else chosen
+    return peak_sum / peaks if method == MOM else chosen if LM <= method <= RM else moment / total
 
 
 @compiled
-def defuzzify(layout: Layout, strengths: Array, index: int) -> float:
+def _inverse(layout: Layout, conclusion: int, strength: float) -> float:
+    """Where a monotonic set has this degree, by bisection. On a flat part, where it begins."""
+    one, sets, numbers = layout.conclusions[conclusion], layout.sets, layout.numbers
+    low, high = one["left"], one["right"]
+    if degree(sets, numbers, one["set"], low, numbers) > degree(
+        sets, numbers, one["set"], high, numbers
+    ):
+        low, high = high, low
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        if degree(sets, numbers, one["set"], middle, numbers) < strength:
+            low = middle
+        else:
+            high = middle
+    return float(high)
+
+
+@compiled
+def _weighted_average(layout: Layout, strengths: Array, values: Array, index: int) -> float:
+    """Each conclusion's own value is left after the strengths, for a custom combination."""
+    variable = layout.variables[index]
+    total = moment = 0.0
+    for i in range(variable["first_conclusion"], variable["end_conclusion"]):
+        if strengths[i] > 0:
+            if variable["kind"] == TSK_OUTPUT:
+                term = layout.sets[layout.conclusions[i]["set"]]
+                value = layout.numbers[term["start"]]
+                for j in range(term["end"] - term["start"] - 1):
+                    value += layout.numbers[term["start"] + 1 + j] * values[j]
+            else:
+                value = _inverse(layout, i, strengths[i])
+            strengths[len(layout.conclusions) + i] = value
+            total, moment = total + strengths[i], moment + strengths[i] * value
+    return moment / total
+
+
+@inlined
+def defuzzify(layout: Layout, strengths: Array, values: Array, index: int) -> float:
     """The value of variable number `index`, or NaN if no rule gave it any."""
-    area, top, value = _trace(layout, strengths, index, 0.0, 0.0)
-    if area <= 0:
-        return _of_singletons(layout, strengths, index)
-    if layout.variables[index]["defuzzifier"] == COG:
-        return value
-    return _trace(layout, strengths, index, area / 2, top)[2]
+    method = layout.variables[index]["defuzzifier"]
+    if layout.variables[index]["kind"] != MAMDANI_OUTPUT:
+        value = _weighted_average(layout, strengths, values, index)
+    else:
+        area, top, value = _trace(layout, strengths, index, 0.0, 0.0)
+        if area <= 0:
+            value = _of_singletons(layout, strengths, index)
+        elif COG < method < LEAST_ADDRESS:
+            value = _trace(layout, strengths, index, area / 2, top)[2]
+    if method >= LEAST_ADDRESS and not math.isnan(value):
+        return call_back(method, float(strengths.ctypes.data), float(len(layout.conclusions)))
+    return value

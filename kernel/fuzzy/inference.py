@@ -1,4 +1,4 @@
-"""Mamdani inference on a layout, compiled. A rule with a term at zero is never visited."""
+"""Inference on a layout, compiled. A rule with a term at zero is never visited."""
 
 import math
 from typing import NamedTuple
@@ -14,11 +14,12 @@ from kosumi.kernel.jit import Array, compiled, inlined
 
 
 class Evaluation(NamedTuple):
-    """`outputs` has a row for each row of inputs, and `unfired` counts for each output the rows
-    that took its default. The other arrays are the working of the last row."""
+    """outputs[row, output], and `unfired` where that is the default. `clamped` counts for each
+    input the rows outside its domain. The other arrays are the working of the last row."""
 
     outputs: Array
     unfired: Array
+    clamped: Array
     values: Array
     set_degrees: Array
     rule_strengths: Array
@@ -26,33 +27,52 @@ class Evaluation(NamedTuple):
     candidates: Array
 
 
-def evaluate(layout: Layout, inputs: Array) -> Evaluation:
-    """inputs[row, input], none of them NaN."""
-    count = len(layout.variables) - inputs.shape[1]
-    evaluation = Evaluation(
-        np.empty((len(inputs), count)),
-        np.zeros(count, np.int64),
-        np.empty(len(layout.variables)),
+def new_evaluation(layout: Layout, rows: int, inputs: int) -> Evaluation:
+    outputs = len(layout.variables) - inputs
+    return Evaluation(
+        np.empty((rows, outputs)),
+        np.zeros((rows, outputs), np.bool_),
+        np.zeros(inputs, np.int64),
+        np.zeros(len(layout.variables)),
         np.empty(len(layout.sets)),
         np.zeros(len(layout.rules)),
-        np.empty(len(layout.conclusions)),
+        np.empty(2 * len(layout.conclusions)),
         np.empty_like(layout.every_rule),
     )
-    _evaluate_rows(layout, np.require(inputs, np.float64, ["C", "W"]), evaluation)
+
+
+def evaluate(layout: Layout, inputs: Array) -> Evaluation:
+    """inputs[row, input], none of them NaN."""
+    evaluation = new_evaluation(layout, *inputs.shape)
+    evaluate_rows(layout, np.require(inputs, np.float64, ["C", "W"]), evaluation)
     return evaluation
 
 
 @inlined
-def _fire(layout: Layout, work: Evaluation, number: int) -> None:
+def _fire(layout: Layout, work: Evaluation, number: int, scale: float) -> None:
     rule, links, strengths = layout.rules[number], layout.links, work.conclusion_strengths
     strength = work.set_degrees[links[rule["first_link"]]]
     for link in range(rule["first_link"] + 1, rule["then_link"]):
         strength = norm(rule["connective"], strength, work.set_degrees[links[link]])
-    strength *= rule["weight"]
+    strength *= rule["weight"] * scale
     work.rule_strengths[number] = strength
     for link in range(rule["then_link"], rule["end_link"]):
         given = strength if link < rule["else_link"] else 1 - strength
         strengths[links[link]] = max(strengths[links[link]], given)
+
+
+@inlined
+def _total_density(layout: Layout, work: Evaluation, number: int) -> float:
+    """The densities of an AnYa base's rules share out a strength of 1."""
+    end = (
+        layout.bases[number + 1]["first_rule"]
+        if number + 1 < len(layout.bases)
+        else len(layout.rules)
+    )
+    total = 0.0
+    for rule in range(layout.bases[number]["first_rule"], end):
+        total += work.set_degrees[layout.links[layout.rules[rule]["first_link"]]]
+    return total
 
 
 @inlined
@@ -62,31 +82,41 @@ def _run_base(layout: Layout, work: Evaluation, number: int) -> None:
         work.candidates[word] = layout.every_rule[word]
     for i in range(base["first_set"], base["end_set"]):
         value = work.values[layout.sets[i]["variable"]]
-        work.set_degrees[i] = degree(layout.sets, layout.numbers, i, value)
+        work.set_degrees[i] = degree(layout.sets, layout.numbers, i, value, work.set_degrees)
         if work.set_degrees[i] == 0:
             for word in range(base["first_word"], base["end_word"]):
                 work.candidates[word] &= ~layout.vetoes[i, word]
+    scale = 1 / _total_density(layout, work, number) if base["is_anya"] else 1.0
     for word in range(base["first_word"], base["end_word"]):
         bits = work.candidates[word]
         first = base["first_rule"] + RULES_IN_A_WORD * (word - base["first_word"])
         while bits:
-            _fire(layout, work, first + trailing_zeros(bits))
+            _fire(layout, work, first + trailing_zeros(bits), scale)
             bits &= bits - 1
 
 
 @compiled
-def _evaluate_rows(layout: Layout, inputs: Array, work: Evaluation) -> None:
-    variables, width = layout.variables, inputs.shape[1]
+def evaluate_rows(layout: Layout, inputs: Array, work: Evaluation) -> bool:
+    """Returns whether every input was in its domain, and some rule fired for every output."""
+    variables, width, is_clean = layout.variables, inputs.shape[1], True
     for row in range(len(inputs)):
         for i in range(width):
             work.values[i] = min(max(inputs[row, i], variables[i]["low"]), variables[i]["high"])
-        for i in range(len(work.conclusion_strengths)):
+            if work.values[i] != inputs[row, i]:
+                work.clamped[i] += 1
+                is_clean = False
+        for i in range(len(layout.conclusions)):
             work.conclusion_strengths[i] = 0
         for base in range(len(layout.bases)):
             _run_base(layout, work, base)
             for i in range(width, len(variables)):  # A later base may read an earlier one's output.
-                value = defuzzify(layout, work.conclusion_strengths, i)
-                if math.isnan(value):
-                    value = variables[i]["default"]
-                    work.unfired[i - width] += base == len(layout.bases) - 1
-                work.values[i] = work.outputs[row, i - width] = value
+                value = defuzzify(layout, work.conclusion_strengths, work.values, i)
+                work.unfired[row, i - width] = math.isnan(value)
+                work.outputs[row, i - width] = (
+                    variables[i]["default"] if math.isnan(value) else value
+                )
+            for i in range(width, len(variables)):
+                work.values[i] = work.outputs[row, i - width]
+        for i in range(len(variables) - width):
+            is_clean &= not work.unfired[row, i]
+    return is_clean

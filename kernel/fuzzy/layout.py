@@ -1,15 +1,22 @@
 """A model flattened into the arrays that `inference.py` runs on."""
 
-from collections.abc import Sequence
+import ctypes
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Variable
+from kosumi.kernel.fuzzy import model as m
+from kosumi.kernel.fuzzy.custom import Bindings
+from kosumi.kernel.fuzzy.interpolation import subdivided
+from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, RuleBase, Term, Variable
 from kosumi.kernel.fuzzy.names import DEFUZZIFIERS, NORMS, T_NORMS
-from kosumi.kernel.fuzzy.sets import corners, degrees, flatten_sets, subdivided
+from kosumi.kernel.fuzzy.operators import norm_of_arrays
+from kosumi.kernel.fuzzy.sets import SetTable, corners, degrees, outline
 from kosumi.kernel.jit import Array
 
+MAMDANI_OUTPUT, TSK_OUTPUT, TSUKAMOTO_OUTPUT = range(3)
+_OUTPUT_KINDS = {m.TSK: TSK_OUTPUT, m.TSUKAMOTO: TSUKAMOTO_OUTPUT}
 RULES_IN_A_WORD = 62
 _PIECES_WITHOUT_A_FORMULA = 2000
 
@@ -21,14 +28,15 @@ def _record(whole: str, real: str = "") -> np.dtype[np.void]:
 
 # Each pair of `first_…` and `end_…` is a range in the array that it names.
 VARIABLE = _record(
-    "accumulation defuzzifier first_conclusion end_conclusion first_piece end_piece",
+    "kind accumulation defuzzifier first_conclusion end_conclusion first_piece end_piece",
     "low high default",
 )
-BASE = _record("first_set end_set first_word end_word first_rule")
+BASE = _record("first_set end_set first_word end_word first_rule is_anya")
 RULE = _record("connective first_link then_link else_link end_link", "weight")
 # A conclusion is an output set with the rules that feed it. Under MAX all rules for one set share
 # a conclusion, since only the strongest matters. `position` is a singleton's, and otherwise NaN.
-CONCLUSION = _record("activation", "position")
+# A Tsukamoto set changes only from `left` to `right`.
+CONCLUSION = _record("activation set", "position left right")
 # An output's domain is cut into pieces, on each of which its sets are straight lines.
 PIECE = _record("first_line end_line", "left right")
 LINE = _record("conclusion", "left right")
@@ -54,108 +62,190 @@ class Layout(NamedTuple):
     lines: Array
 
 
-# The clause, its activation, and the rule if it cannot share the conclusion.
-_Conclusion = tuple[Clause, str, FuzzyRule | None, bool]
+class _Conclusion(NamedTuple):
+    clause: Clause
+    activation: str
+    rule: FuzzyRule | None  # None where rules share it.
+    branch: tuple[bool, int]
 
 
-def _conclusion(clause: Clause, activation: str, rule: FuzzyRule, is_else: bool) -> _Conclusion:
-    shares = clause.variable.accumulation == "MAX"
-    return clause, activation, None if shares else rule, is_else and not shares
+def _conclusions(base: RuleBase, rule: FuzzyRule) -> Iterator[_Conclusion]:
+    for is_else, clauses in ((False, rule.then), (True, rule.otherwise)):
+        for i, clause in enumerate(clauses):
+            if clause.variable.kind == m.FUZZY and clause.variable.accumulation == "MAX":
+                yield _Conclusion(clause, base.activation, None, (False, 0))
+            else:
+                yield _Conclusion(clause, base.activation, rule, (is_else, i))
 
 
-def flatten(model: Model) -> Layout:
-    variables = [*model.inputs, *model.outputs]
-    unordered = dict.fromkeys(
-        _conclusion(clause, base.activation, rule, is_else)
-        for base in model.rule_bases
-        for rule in base.rules
-        for is_else, clauses in ((False, rule.then), (True, rule.otherwise))
-        for clause in clauses
-    )
-    conclusions = sorted(unordered, key=lambda key: variables.index(key[0].variable))
-    numbered = {key: number for number, key in enumerate(conclusions)}
+class Flattened:
+    """A model's layout, and the way back from its numbers to the model.
 
-    clauses: list[Clause] = []
-    bases: list[tuple[int, ...]] = []
-    rules: list[tuple[float, ...]] = []
-    every_rule: list[int] = []
-    links: list[int] = []
-    vetoes: list[tuple[int, int, int]] = []
-    for base in model.rule_bases:
-        used = dict.fromkeys(clause for rule in base.rules for clause in rule.conditions)
-        sets = {clause: number for number, clause in enumerate(used, len(clauses))}
-        first_word, first_rule = len(every_rule), len(rules)
+    With `every_term`, each conclusion has a spare for each other term of its variable, so that a
+    learner can change a rule by changing a link.
+    """
+
+    def __init__(self, model: Model, bindings: Bindings, every_term: bool = False) -> None:
+        self.bindings = bindings
+        variables = [*model.inputs, *model.outputs]
+        keys = [
+            key
+            for base in model.rule_bases
+            for rule in base.rules
+            for key in _conclusions(base, rule)
+        ]
+        if every_term:
+            keys += [
+                k._replace(clause=Clause(k.clause.variable, term, k.clause.hedge))
+                for k in keys
+                if k.clause.variable.kind != m.TSK
+                for term in k.clause.variable.terms
+            ]
+        self.conclusions = sorted(
+            dict.fromkeys(keys), key=lambda key: variables.index(key.clause.variable)
+        )
+        self._numbers = {key: number for number, key in enumerate(self.conclusions)}
+        self._sets = SetTable(variables, bindings)
+        self._rules: list[tuple[float, ...]] = []
+        self._links: list[int] = []
+        self._every_rule: list[int] = []
+        self._vetoes: list[tuple[int, int, int]] = []
+        self._pieces: list[tuple[int, int, float, float]] = []
+        self._lines: list[tuple[int, float, float]] = []
+
+        bases = [self._add_base(base) for base in model.rule_bases]
+        vetoes = np.zeros((len(self._sets), len(self._every_rule)), np.int64)
+        for set_number, word, bit in self._vetoes:
+            vetoes[set_number, word] |= bit
+        conclusions = [self._conclusion_record(key) for key in self.conclusions]
+        self.layout = Layout(
+            np.array([self._variable_record(variable) for variable in variables], VARIABLE),
+            *self._sets.arrays(),
+            np.array(bases, BASE),
+            np.array(self._rules, RULE),
+            np.array(self._links, np.int64),
+            vetoes,
+            np.array(self._every_rule, np.int64),
+            np.array(conclusions, CONCLUSION),
+            np.array(self._pieces, PIECE),
+            np.array(self._lines, LINE),
+        )
+
+    def spare(self, conclusion: int, clause: Clause) -> int:
+        """The conclusion that is like this one, with another clause."""
+        return self._numbers[self.conclusions[conclusion]._replace(clause=clause)]
+
+    def with_parameters(self, changed: Mapping[Term, tuple[float, ...]]) -> Layout:
+        """The layout with other parameters for some input or TSK terms."""
+        return self.layout._replace(numbers=self._sets.numbers_with(changed))
+
+    def _add_base(self, base: RuleBase) -> tuple[int, ...]:
+        self._sets.known.clear()  # A later base may see other values.
+        first_set, first_word, first_rule = len(self._sets), len(self._every_rule), len(self._rules)
         for number, rule in enumerate(base.rules):
             bit = 1 << number % RULES_IN_A_WORD
             if bit == 1:
-                every_rule.append(0)
-            every_rule[-1] |= bit
-            if rule.connective in T_NORMS and not rule.otherwise:
-                vetoes += [(sets[clause], len(every_rule) - 1, bit) for clause in rule.conditions]
-            bounds = [len(links)]
-            links += [sets[clause] for clause in rule.conditions]
-            for is_else, some in ((False, rule.then), (True, rule.otherwise)):
-                bounds.append(len(links))
-                links += [numbered[_conclusion(c, base.activation, rule, is_else)] for c in some]
-            rules.append((NORMS.index(rule.connective), *bounds, len(links), rule.weight))
-        bases.append(
-            (len(clauses), len(clauses) + len(used), first_word, len(every_rule), first_rule)
+                self._every_rule.append(0)
+            self._every_rule[-1] |= bit
+            sets = [self._sets.add(clause) for clause in rule.conditions]
+            if rule.norm in T_NORMS and not rule.otherwise:
+                self._vetoes += [(one, len(self._every_rule) - 1, bit) for one in sets]
+            first = len(self._links)
+            self._links += [*sets, *(self._numbers[key] for key in _conclusions(base, rule))]
+            bounds = (
+                first,
+                first + len(sets),
+                first + len(sets) + len(rule.then),
+                len(self._links),
+            )
+            self._rules.append(
+                (self.bindings.code(rule.norm, NORMS, rule.place), *bounds, rule.weight)
+            )
+        return (
+            first_set,
+            len(self._sets),
+            first_word,
+            len(self._every_rule),
+            first_rule,
+            base.kind == m.ANYA,
         )
-        clauses += used
-    veto_words = np.zeros((len(clauses), len(every_rule)), np.int64)
-    for set_number, word, bit in vetoes:
-        veto_words[set_number, word] |= bit
 
-    outputs = _Outputs(conclusions)
-    return Layout(
-        np.array([outputs.add(variable) for variable in variables], VARIABLE),
-        *flatten_sets(clauses, variables),
-        np.array(bases, BASE),
-        np.array(rules, RULE),
-        np.array(links, np.int64),
-        veto_words,
-        np.array(every_rule, np.int64),
-        np.array([(NORMS.index(key[1]), _position(key[0])) for key in conclusions], CONCLUSION),
-        np.array(outputs.pieces, PIECE),
-        np.array(outputs.lines, LINE),
-    )
+    def _conclusion_record(self, key: _Conclusion) -> tuple[float, ...]:
+        term, variable = key.clause.term, key.clause.variable
+        activation = self.bindings.code(key.activation, NORMS, variable.place)
+        if variable.kind == m.FUZZY:
+            is_point = term.shape in ("singleton", "triangular", "trapezoid", "rectangular")
+            is_point &= len(set(term.parameters)) == 1 and not term.complement
+            return activation, 0, term.parameters[0] if is_point else np.nan, 0, 0
+        xs = outline(term, variable) if variable.kind == m.TSUKAMOTO else np.zeros(1)
+        if term.shape in ("s", "z"):
+            xs = np.array(term.parameters)
+        elif term.shape.endswith("Gaussian"):  # Far enough out for the least degree there is.
+            centre, sigma = term.parameters
+            xs = centre + np.array([0, 39]) * abs(sigma) * (
+                1 if term.shape == "leftGaussian" else -1
+            )
+        return activation, self._sets.add(key.clause), np.nan, xs.min(), xs.max()
 
-
-def _position(clause: Clause) -> float:
-    term = clause.term
-    is_point = term.shape in ("singleton", "triangular", "trapezoid", "rectangular")
-    return term.parameters[0] if is_point and len(set(term.parameters)) == 1 else np.nan
-
-
-class _Outputs:
-    def __init__(self, conclusions: Sequence[_Conclusion]) -> None:
-        self._conclusions = conclusions
-        self.pieces: list[tuple[int, int, float, float]] = []
-        self.lines: list[tuple[int, float, float]] = []
-
-    def add(self, variable: Variable) -> tuple[int | float, ...]:
-        own = [i for i, key in enumerate(self._conclusions) if key[0].variable is variable]
-        first_piece = len(self.pieces)
+    def _variable_record(self, variable: Variable) -> tuple[float, ...]:
+        own = [i for i, key in enumerate(self.conclusions) if key.clause.variable is variable]
+        first_piece, accumulation, method = len(self._pieces), 0, 0
         if own:
+            accumulation = self.bindings.code(variable.accumulation, NORMS, variable.place)
+            method = self._method(variable, own)
+        if own and variable.kind == m.FUZZY:
             self._add_pieces(variable, own)
         return (
-            *(NORMS.index(variable.accumulation), DEFUZZIFIERS.index(variable.defuzzifier)),
+            *(_OUTPUT_KINDS.get(variable.kind, MAMDANI_OUTPUT), accumulation, method),
             *((own[0], own[-1] + 1) if own else (0, 0)),
-            *(first_piece, len(self.pieces), variable.low, variable.high, variable.default),
+            *(first_piece, len(self._pieces), variable.low, variable.high, variable.default),
         )
 
+    def _method(self, variable: Variable, own: Sequence[int]) -> int:
+        if variable.defuzzifier in (*DEFUZZIFIERS, "WA"):
+            return (*DEFUZZIFIERS, "WA").index(variable.defuzzifier)
+        function = self.bindings.function(variable.defuzzifier, variable.place)
+
+        def custom(address: float, count: float) -> float:
+            """Given the address of the conclusions' strengths, which their values follow."""
+            shared = (ctypes.c_double * (2 * int(count))).from_address(int(address))
+            strengths, values = np.array(shared).reshape(2, -1)
+            if variable.kind != m.FUZZY:
+                fired = [i for i in own if strengths[i] > 0]
+                return function(strengths[fired], values[fired])
+            xs = np.linspace(variable.low, variable.high, _PIECES_WITHOUT_A_FORMULA + 1)
+            return function(xs, self.accumulated(variable, strengths, xs))
+
+        return self.bindings.address(variable, custom)
+
+    def accumulated(self, variable: Variable, strengths: Array, xs: Array) -> Array:
+        """A Mamdani output's fuzzy set at these points."""
+        total = np.zeros(len(xs))
+        accumulation = self.bindings.code(variable.accumulation, NORMS, variable.place)
+        for key, record, strength in zip(
+            self.conclusions, self.layout.conclusions, strengths, strict=False
+        ):
+            if key.clause.variable is variable and strength > 0:
+                activated = degrees([key.clause], xs, self.bindings)[:, 0].copy()
+                norm_of_arrays(record["activation"], activated, np.full(len(xs), strength))
+                norm_of_arrays(accumulation, total, activated)
+        return total
+
     def _add_pieces(self, variable: Variable, own: list[int]) -> None:
-        clauses = [self._conclusions[i][0] for i in own]
+        clauses = [self.conclusions[i].clause for i in own]
         xs = np.unique(np.concatenate([corners(clause) for clause in set(clauses)]))
-        activations = {self._conclusions[i][1] for i in own}
+        activations = {self.conclusions[i].activation for i in own}
         if variable.accumulation != "MAX" or not activations <= {"MIN", "PROD"}:
             xs = subdivided(xs, -(-_PIECES_WITHOUT_A_FORMULA // len(xs)))
         # Values just inside each piece give a vertical edge its right side.
-        sets = flatten_sets(clauses, [variable])
-        lefts = degrees(sets, np.nextafter(xs[:-1], np.inf)).round(13)
-        rights = degrees(sets, np.nextafter(xs[1:], -np.inf)).round(13)
-        for x0, x1, left, right in zip(xs[:-1], xs[1:], lefts, rights, strict=True):
-            first_line = len(self.lines)
-            self.lines += [(own[i], left[i], right[i]) for i in np.flatnonzero(left + right)]
-            if len(self.lines) > first_line:
-                self.pieces.append((first_line, len(self.lines), x0, x1))
+        lefts = degrees(clauses, np.nextafter(xs[:-1], np.inf), self.bindings).round(13)
+        rights = degrees(clauses, np.nextafter(xs[1:], -np.inf), self.bindings).round(13)
+        piece, line = np.nonzero(lefts + rights)
+        used, starts, counts = np.unique(piece, return_index=True, return_counts=True)
+        starts += len(self._lines)
+        self._pieces += zip(
+            starts.tolist(), (starts + counts).tolist(), xs[used], xs[used + 1], strict=True
+        )
+        self._lines += zip(
+            np.array(own)[line].tolist(), lefts[piece, line], rights[piece, line], strict=True
+        )

@@ -20,3 +20,4 @@ STRAIGHT_SHAPES = (
     "pointSet",
 )
 CURVED_SHAPES = ("gaussian", "leftGaussian", "rightGaussian", "s", "z", "pi")
+CUSTOM = "custom_"

@@ -2,6 +2,7 @@
 
 import math
 
+from kosumi.kernel.fuzzy.custom import LEAST_ADDRESS, call_back
 from kosumi.kernel.fuzzy.names import CURVED_SHAPES, HEDGES, NORMS
 from kosumi.kernel.jit import Array, compiled, inlined
 
@@ -11,11 +12,13 @@ MIN, PROD, BDIF, DRP, EPROD, HPROD, NILMIN, MAX, PROBOR, BSUM, DRS, ESUM, HSUM, 
 VERY, EXTREMELY, SOMEWHAT, MORE_OR_LESS, PLUS, INTENSIFY, SELDOM = range(7)
 NO_HEDGE, NOT, ANY, NORM, ABOVE, BELOW, SLIGHTLY = range(7, len(HEDGES))
 GAUSSIAN, LEFT_GAUSSIAN, RIGHT_GAUSSIAN, S_CURVE, Z_CURVE, PI_CURVE = range(len(CURVED_SHAPES))
-TRAPEZOID, POINT_SET = len(CURVED_SHAPES), len(CURVED_SHAPES) + 1
+TRAPEZOID, POINT_SET, CLOUD, JUNCTION = range(len(CURVED_SHAPES), len(CURVED_SHAPES) + 4)
 
 
 @compiled
 def _rarer_norm(code: int, p: float, q: float) -> float:
+    if code >= LEAST_ADDRESS:
+        return call_back(code, p, q)
     if code == BDIF:
         return max(0.0, p + q - 1)
     if code == DRP:
@@ -48,6 +51,12 @@ def norm(code: int, p: float, q: float) -> float:
     return p * q if code == PROD else _rarer_norm(code, p, q)
 
 
+@compiled
+def norm_of_arrays(code: int, target: Array, other: Array) -> None:
+    for i in range(len(target)):
+        target[i] = norm(code, target[i], other[i])
+
+
 @inlined
 def _s_curve(t: float) -> float:
     return 2 * t * t if t <= 0.5 else 1 - 2 * (1 - t) * (1 - t)
@@ -78,6 +87,8 @@ def hedge(code: int, degree: float) -> float:
 @compiled
 def hedge_at(code: int, degree: float, x: float, peak: float, height: float) -> float:
     """Any hedge. `height` is the greatest value of what NORM and SLIGHTLY scale up to 1."""
+    if code >= LEAST_ADDRESS:
+        return call_back(code, degree, 0.0)
     if code == NORM:
         return min(degree / height, 1.0)
     if code == ABOVE:
@@ -101,9 +112,29 @@ def _curve(shape: int, a: float, b: float, x: float) -> float:
     return 1 - rising if shape == Z_CURVE else rising
 
 
+@compiled
+def _along_points(numbers: Array, start: int, end: int, x: float) -> float:
+    first, last = 0, (end - start) // 2
+    while first < last:  # Find the first point that is not left of x.
+        middle = (first + last) // 2
+        if numbers[start + 2 * middle] < x:
+            first = middle + 1
+        else:
+            last = middle
+    i = start + 2 * first
+    if i == end:
+        return float(numbers[end - 1])
+    if numbers[i] == x and i + 2 < end and numbers[i + 2] == x:  # A vertical edge.
+        return float(max(numbers[i + 1], numbers[i + 3]))
+    if i == start:
+        return float(numbers[start + 1])
+    share = (x - numbers[i - 2]) / (numbers[i] - numbers[i - 2])
+    return float(numbers[i - 1] + share * (numbers[i + 1] - numbers[i - 1]))
+
+
 @inlined
 def membership(shape: int, numbers: Array, start: int, end: int, x: float) -> float:
-    """numbers[start:end] are a trapezoid's corners, a curve's two parameters, or x, y pairs."""
+    """numbers[start:end] are corners, a curve's two parameters, x, y pairs, or a cloud's data."""
     if shape == TRAPEZOID:
         a, b, c, d = numbers[start], numbers[start + 1], numbers[start + 2], numbers[start + 3]
         if x < b:
@@ -111,12 +142,13 @@ def membership(shape: int, numbers: Array, start: int, end: int, x: float) -> fl
         if x > c:
             return float((d - x) / (d - c)) if x < d else 0.0
         return 1.0
-    if shape != POINT_SET:
+    if shape < TRAPEZOID:
         return _curve(shape, numbers[start], numbers[start + 1], x)
-    if x <= numbers[start]:
-        return float(numbers[start + 1])
-    for i in range(start + 2, end, 2):
-        if x <= numbers[i]:
-            share = (x - numbers[i - 2]) / (numbers[i] - numbers[i - 2])
-            return float(numbers[i - 1] + share * (numbers[i + 1] - numbers[i - 1]))
-    return float(numbers[end - 1])
+    if shape == POINT_SET:
+        return _along_points(numbers, start, end, x)
+    if shape == CLOUD:
+        distance = 0.0
+        for i in range(start, end):
+            distance += abs(x - numbers[i])
+        return 1 / (1 + distance / (end - start))
+    return call_back(shape, x, 0.0)

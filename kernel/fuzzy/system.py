@@ -1,68 +1,124 @@
 """A loaded fuzzy system."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kosumi.kernel.errors import Place, did_you_mean, error
+from kosumi.kernel.errors import FuzzyWarning, Place, error
 from kosumi.kernel.files import read_bytes
-from kosumi.kernel.fuzzy.document import parse_document
-from kosumi.kernel.fuzzy.inference import Evaluation, evaluate
-from kosumi.kernel.fuzzy.layout import flatten
-from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Variable
-from kosumi.kernel.fuzzy.reader import read_model
-from kosumi.kernel.fuzzy.sets import degrees, flatten_sets
-from kosumi.kernel.jit import Array
+from kosumi.kernel.fuzzy.custom import Bindings, Functions
+from kosumi.kernel.fuzzy.formats.files import parse_model, save_model
+from kosumi.kernel.fuzzy.inference import Evaluation, evaluate, evaluate_rows, new_evaluation
+from kosumi.kernel.fuzzy.layout import Flattened
+from kosumi.kernel.fuzzy.model import Model
+from kosumi.kernel.fuzzy.working import explain_row
+from kosumi.kernel.jit import Array, entry_point
 from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
 
 
-def load_fml(path: str | os.PathLike[str], *, limits: Limits = DEFAULT_LIMITS) -> "FuzzySystem":
-    """Read and check an FML file. Raises KosumiError with every problem that it finds."""
-    return parse_fml(read_bytes(Path(path), limits), str(path))
+def load_fml(
+    path: str | os.PathLike[str],
+    *,
+    custom: Functions | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> "FuzzySystem":
+    """Read and check an FML, FLL, FCL or FIS file. Raises KosumiError with each problem found.
+
+    `custom` gives a function for each `custom_…` name in the file.
+    """
+    return FuzzySystem(parse_model(read_bytes(Path(path), limits), str(path)), custom)
 
 
 def parse_fml(data: bytes, file: str) -> "FuzzySystem":
-    return FuzzySystem(read_model(parse_document(data, file)))
+    return FuzzySystem(parse_model(data, file))
 
 
 class FuzzySystem:
-    """A Mamdani system, made by `load_fml`. `inputs` and `outputs` name its variables in order."""
+    """Made by `load_fml` or `FuzzyBuilder`. `inputs` and `outputs` name its variables in order."""
 
-    def __init__(self, model: Model) -> None:
-        self._model, self._layout = model, flatten(model)
+    def __init__(self, model: Model, custom: Functions | None = None) -> None:
+        self._model, self._flat = model, Flattened(model, Bindings(custom))
+        self._thread = threading.local()
+        self._can_hurry = bool(model.rule_bases) and not custom
         self.inputs = tuple(variable.name for variable in model.inputs)
         self.outputs = tuple(variable.name for variable in model.outputs)
 
     def infer(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Each output, for a number or an array for each input. Arrays are broadcast together.
 
-        An input outside its domain is clamped. An output for which no rule fires takes its default.
+        An input outside its domain is clamped, and an output for which no rule fires takes its
+        default. Either gives a FuzzyWarning that counts the rows.
         """
-        columns = [self._column(name, inputs) for name in self.inputs]
-        try:
-            table = np.stack(np.broadcast_arrays(*columns), axis=-1)
-        except ValueError:
-            shapes = ", ".join(f"{n} {c.shape}" for n, c in zip(self.inputs, columns, strict=True))
-            raise error(self._place, f"the inputs' shapes do not agree: {shapes}") from None
-        outputs = self._evaluate(table.reshape(-1, len(columns))).outputs
-        values = (
-            outputs[0].tolist()
-            if table.ndim == 1
-            else outputs.T.reshape(len(self.outputs), *table.shape[:-1])
+        if self._can_hurry and (outputs := self._infer_one(inputs)):
+            return outputs
+        table = self._table(inputs)
+        evaluation = self._evaluate(table.reshape(-1, len(self.inputs)))
+        for remark in self._remarks(evaluation.clamped, evaluation.unfired.sum(axis=0)):
+            warnings.warn(remark, FuzzyWarning, stacklevel=2)
+        columns = evaluation.outputs.T.reshape(len(self.outputs), *table.shape[:-1])
+        return dict(
+            zip(self.outputs, columns.tolist() if table.ndim == 1 else columns, strict=True)
         )
-        return dict(zip(self.outputs, values, strict=True))
+
+    def explain(self, inputs: Mapping[str, float]) -> dict[str, Any]:
+        """For one row: its memberships, the rules that fired, and how each moved the outputs."""
+        row = self._table(inputs)
+        if row.ndim > 1:
+            raise error(self._place, "explain takes one number for each input, not arrays")
+        return explain_row(self._model, self._flat, row, self._evaluate(row[None]))
+
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write the system as fml, old-fml, fll, fcl or fis; by default, as the suffix says."""
+        for remark in save_model(self._model, Path(path), format):
+            warnings.warn(remark, FuzzyWarning, stacklevel=2)
+
+    def _infer_one(self, inputs: Mapping[str, Any]) -> dict[str, float] | None:
+        """The quick way, for one unremarkable row of numbers: no array is made."""
+        try:
+            run, layout, row, work, given, found = self._thread.quick
+        except AttributeError:
+            layout, row = self._flat.layout, np.zeros((1, len(self.inputs)))
+            work = new_evaluation(layout, *row.shape)
+            run, given, found = (
+                entry_point(evaluate_rows, layout, row, work),
+                row[0].data,
+                work.outputs[0],
+            )
+            self._thread.quick = run, layout, row, work, given, found
+        try:
+            for i, name in enumerate(self.inputs):
+                if not isinstance(value := inputs[name], (float, int)):
+                    return None
+                given[i] = float(value)
+        except (LookupError, OverflowError):
+            return None
+        # A NaN differs from its clamped self, so it too is left to the careful way.
+        return (
+            dict(zip(self.outputs, found.tolist(), strict=False))
+            if run(layout, row, work)
+            else None
+        )
 
     @property
     def _place(self) -> Place:
         return Place(self._model.place.file)
 
+    def _table(self, inputs: Mapping[str, Any]) -> Array:
+        columns = [self._column(name, inputs) for name in self.inputs]
+        try:
+            return np.stack(np.broadcast_arrays(*columns), axis=-1)
+        except ValueError:
+            shapes = ", ".join(f"{n} {c.shape}" for n, c in zip(self.inputs, columns, strict=True))
+            raise error(self._place, f"the inputs' shapes do not agree: {shapes}") from None
+
     def _column(self, name: str, inputs: Mapping[str, Any]) -> Array:
         if name not in inputs:
-            unknown = [str(key) for key in inputs if key not in self.inputs]
-            hint = did_you_mean(name, unknown) and f"the inputs are {', '.join(self.inputs)}"
+            hint = f"the inputs are {', '.join(self.inputs)}"
             raise error(self._place, f"no value was given for the input '{name}'", hint)
         try:
             column = np.asarray(inputs[name], np.float64)
@@ -72,27 +128,30 @@ class FuzzySystem:
             raise error(self._place, f"a value of the input '{name}' is not a number")
         return column
 
+    def _require_rules(self) -> None:
+        if not self._model.rule_bases:
+            raise error(self._model.place, "the system has no rules, so it can infer nothing")
+
     def _evaluate(self, inputs: Array) -> Evaluation:
-        return evaluate(self._layout, inputs)
+        self._require_rules()
+        evaluation = evaluate(self._flat.layout, inputs)
+        self._flat.bindings.raise_failure()
+        return evaluation
 
-    def _memberships(self, variable: Variable, values: Array) -> Array:
-        """degrees[value, term]."""
-        sets = flatten_sets([Clause(variable, term) for term in variable.terms], [variable])
-        return degrees(sets, values.clip(variable.low, variable.high))
-
-    def _fired(
-        self, inputs: Sequence[float]
-    ) -> Iterator[tuple[FuzzyRule, float, list[tuple[float, float]]]]:
-        """Each rule that acts on the row: its strength, and its conditions' values and degrees."""
-        layout, working = self._layout, self._evaluate(np.array([inputs]))
-        for rule, record, strength in zip(
-            self._model.rules, layout.rules.tolist(), working.rule_strengths.tolist(), strict=True
-        ):
-            if strength > 0 or rule.otherwise:
-                sets = layout.links[record[1] : record[1] + len(rule.conditions)]
-                values = working.values[layout.sets["variable"][sets]].tolist()
-                yield (
-                    rule,
-                    strength,
-                    list(zip(values, working.set_degrees[sets].tolist(), strict=True)),
-                )
+    def _remarks(self, clamped: Array, unfired: Array) -> list[str]:
+        """Warnings, from the number of rows clamped for each input and unfired for each output."""
+        model = self._model
+        causes = [
+            f"{v.name} is outside its domain, {v.low:g} to {v.high:g}, and was clamped"
+            for v in model.inputs
+        ]
+        causes += [
+            f"no rule fired for {v.name}, so it is its default, {v.default:g}"
+            for v in model.outputs
+        ]
+        counts = [*clamped.tolist(), *unfired.tolist()]
+        return [
+            f"in {n} row{'s' * (n > 1)}, {cause}"
+            for n, cause in zip(counts, causes, strict=True)
+            if n
+        ]

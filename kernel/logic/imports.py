@@ -8,8 +8,10 @@ import numpy as np
 
 from kosumi.kernel.errors import error
 from kosumi.kernel.files import read_bytes
-from kosumi.kernel.fuzzy.model import Variable
+from kosumi.kernel.fuzzy.formats.files import SUFFIXES
+from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Variable
 from kosumi.kernel.fuzzy.system import FuzzySystem, parse_fml
+from kosumi.kernel.fuzzy.working import memberships
 from kosumi.kernel.limits import Limits
 from kosumi.kernel.logic.functors import FunctorError
 from kosumi.kernel.logic.rules import Relation, Row
@@ -18,8 +20,8 @@ from kosumi.kernel.logic.syntax import FLOAT, SYMBOL, Import
 
 def imported_relations(path: Path, statement: Import, limits: Limits) -> list[Relation]:
     """`name(inputs…, outputs…)`, and `name.Variable(value, term, degree)` for each variable."""
-    if path.suffix.lower() not in (".fml", ".xml"):
-        hint = "a fuzzy system ends in .fml or .xml; a rule file is read with .include"
+    if path.suffix.lower() not in SUFFIXES:
+        hint = "this takes a fuzzy system; a rule file is read with .include"
         raise error(statement.place, f"cannot import '{statement.path}'", hint)
     system = parse_fml(read_bytes(path, limits, statement.place), str(path))
     columns = (*system.inputs, *system.outputs)
@@ -43,6 +45,7 @@ def imported_relations(path: Path, statement: Import, limits: Limits) -> list[Re
             source=variable,
         )
         for variable in system._model.variables
+        if variable.kind in (FUZZY, TSUKAMOTO)
     ]
 
 
@@ -55,7 +58,7 @@ def _infer(system: FuzzySystem, batch: Sequence[Row]) -> list[list[Row]]:
 
 
 def _memberships(system: FuzzySystem, variable: Variable, batch: Sequence[Row]) -> list[list[Row]]:
-    degrees = system._memberships(variable, np.array(batch, np.float64)[:, 0])
+    degrees = memberships(system._flat, variable, np.array(batch, np.float64)[:, 0])
     return [
         [(term.name, d) for term, d in zip(variable.terms, row, strict=True) if d > 0]
         for row in degrees.tolist()

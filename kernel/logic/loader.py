@@ -4,7 +4,7 @@ The stages: read, declare, normalise, ground, type, stratify. Each reports all i
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,6 +43,14 @@ def load_checked(path: Path, limits: Limits) -> Checked:
         return _Loader(limits).load(path)
     except RecursionError:
         raise error(Place(str(path)), "the rules are nested too deeply to check") from None
+
+
+def included_files(path: Path, limits: Limits) -> set[Path]:
+    """The other rule files that this one reads, as far as they can be read."""
+    loader = _Loader(limits)
+    with suppress(RecursionError):
+        loader._read(path, None)
+    return loader._files - {path.resolve()}
 
 
 class _Loader:

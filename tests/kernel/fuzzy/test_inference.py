@@ -10,6 +10,8 @@ from support import TIP, fml, rule, term, variable
 from kosumi.kernel import KosumiError, load_fml
 from kosumi.kernel.fuzzy.system import parse_fml
 
+pytestmark = pytest.mark.filterwarnings("ignore::kosumi.kernel.FuzzyWarning")
+
 GRID = np.linspace(0, 10, 100_001)
 T_NORMS = {
     "MIN": np.minimum,
@@ -46,13 +48,6 @@ def test_real_files_give_jfmls_outputs(data):
     with (data / "fml" / "expected" / "MANIFEST.tsv").open() as manifest:
         for name, inputs, _, tolerances, *_ in list(csv.reader(manifest, delimiter="\t"))[1:]:
             file = data / "fml" / "files" / name
-            if any(
-                kind in file.read_bytes()
-                for kind in (b"tsk", b"tsukamoto", b"anYa", b"aggregated", b"circular")
-            ):
-                with pytest.raises(KosumiError, match="not supported"):
-                    load_fml(file)
-                continue
             table = np.loadtxt(
                 data / "fml" / "expected" / f"{file.stem}.csv", delimiter=",", skiprows=1
             )
@@ -61,7 +56,7 @@ def test_real_files_give_jfmls_outputs(data):
             errors = abs(np.column_stack(list(outputs.values())) - table[:, int(inputs) :])
             assert (errors <= np.array(tolerances.split(","), float)).all(), name
             checked += 1
-    assert checked >= 15
+    assert checked == 26
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -31,10 +31,14 @@ def test_the_usual_departures_load(data):
         (TIP.replace('param2="2"', 'param2="two"'), 8, "'two' is not a valid value"),
         (TIP.replace('param2="2"', 'param2="5"'), 8, "must not decrease"),
         (TIP.replace(' param3="4"', ""), 8, "'param3' is required"),
-        (TIP.replace('"output"', '"output" defuzzifier="BEST"'), 7, "'BEST' is not an element"),
+        (
+            TIP.replace('"output"', '"output" defuzzifier="BEST"'),
+            7,
+            "'BEST' is not one of COG, COA",
+        ),
         (TIP.replace("<term>large", "<term>lagre"), 14, "did you mean 'large'"),
         (TIP.replace('name="large"', 'name="small"'), 9, "a second term 'small'"),
-        (TIP.replace("mamdaniRuleBase", "tskRuleBase"), 12, "TSK systems are not supported"),
+        (TIP.replace("mamdaniRuleBase", "tskRuleBase"), 13, "Expected is . tskRule"),
         (ENTITY, 1, "entities are not expanded"),
     ],
 )
@@ -43,10 +47,17 @@ def test_a_wrong_file_is_refused_with_its_line(text, line, cause):
         parse_fml(text.encode(), "tip.fml")
 
 
-def test_real_files_that_are_broken_are_refused(data):
-    for name in ("py4jfml-ourFS.xml", "guitool-iris.xml", "libai-car-centroid.fml"):
-        with pytest.raises(KosumiError, match=rf"{name}:\d+"):
-            load_fml(data / "fml" / "files" / name)
+def test_every_real_file_loads_but_the_two_broken_ones(data):
+    refused = {}
+    for file in (data / "fml" / "files").iterdir():
+        try:
+            load_fml(file)
+        except KosumiError as problem:
+            refused[file.name] = problem.diagnostics[0]
+    assert sorted(refused) == ["py4jfml-TsukamotoNoTerms.xml", "py4jfml-ourFS.xml"]
+    assert all(
+        "Missing child" in problem.cause and problem.place.line for problem in refused.values()
+    )
 
 
 @pytest.mark.parametrize("name", ["fml1.fml", "fml2.fml", "verdict.fml"])

@@ -1,0 +1,84 @@
+"""The working behind one row's outputs."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kosumi.kernel.fuzzy import model as m
+from kosumi.kernel.fuzzy.inference import Evaluation, evaluate
+from kosumi.kernel.fuzzy.layout import Flattened
+from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Variable
+from kosumi.kernel.fuzzy.sets import degrees
+from kosumi.kernel.jit import Array
+
+
+class Firing(NamedTuple):
+    number: int
+    rule: FuzzyRule
+    strength: float
+    degrees: list[float]
+
+
+def firings(model: Model, flat: Flattened, working: Evaluation) -> Iterator[Firing]:
+    """The rules that act on the evaluation's one row, the strongest first."""
+    rules, strengths = model.rules, working.rule_strengths.tolist()
+    acting = [i for i, rule in enumerate(rules) if strengths[i] > 0 or rule.otherwise]
+    for number in sorted(acting, key=lambda i: -strengths[i]):
+        record = flat.layout.rules[number]
+        sets = flat.layout.links[record["first_link"] : record["then_link"]]
+        yield Firing(number, rules[number], strengths[number], working.set_degrees[sets].tolist())
+
+
+def memberships(flat: Flattened, variable: Variable, values: Array) -> Array:
+    """degrees[value, term], for a variable that has fuzzy sets."""
+    clauses = [Clause(variable, term) for term in variable.terms]
+    return degrees(clauses, values.clip(variable.low, variable.high), flat.bindings)
+
+
+def explain_row(model: Model, flat: Flattened, row: Array, working: Evaluation) -> dict[str, Any]:
+    """A rule's `shift` is how much lower each output would be without it; None if none would fire."""
+    values = dict(zip([*model.inputs, *model.outputs], working.values.tolist(), strict=True))
+    rules = []
+    for number, rule, strength, condition_degrees in firings(model, flat, working):
+        silenced = flat.layout.rules.copy()
+        silenced[number]["end_link"] = silenced[number]["then_link"]
+        without = evaluate(flat.layout._replace(rules=silenced), row[None])
+        concluded = {clause.variable for clause in rule.then + rule.otherwise}
+        shifts = {
+            variable.name: None if is_unfired else values[variable] - value
+            for variable, value, is_unfired in zip(
+                model.outputs, without.outputs[0].tolist(), without.unfired[0], strict=True
+            )
+            if variable in concluded or (not is_unfired and value != values[variable])
+        }
+        conditions = dict(zip(map(str, rule.conditions), condition_degrees, strict=True))
+        rules.append(
+            {
+                "name": rule.name,
+                "rule": str(rule),
+                "line": rule.place.line,
+                "strength": strength,
+                "conditions": conditions,
+                "shift": shifts,
+            }
+        )
+    return {
+        "inputs": dict(zip((v.name for v in model.inputs), row.tolist(), strict=True)),
+        "outputs": {v.name: values[v] for v in model.outputs},
+        "defaults": [
+            v.name for v, unfired in zip(model.outputs, working.unfired[0], strict=True) if unfired
+        ],
+        "memberships": {
+            v.name: dict(
+                zip(
+                    (t.name for t in v.terms),
+                    memberships(flat, v, np.array([x]))[0].tolist(),
+                    strict=True,
+                )
+            )
+            for v, x in values.items()
+            if v.kind != m.TSK and x == x
+        },
+        "rules": rules,
+    }

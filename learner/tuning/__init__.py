@@ -1,0 +1,1 @@
+"""Fitting a fuzzy system to examples. Knows nothing of any domain."""
