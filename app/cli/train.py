@@ -43,6 +43,13 @@ def train(
     steps: Annotated[int, typer.Option(min=1, metavar="N", help="Batches of 64 to fit.")] = 18_500,
     blocks: Annotated[int, typer.Option(min=1, metavar="N", help="Residual blocks.")] = 6,
     width: Annotated[int, typer.Option(min=8, metavar="N", help="Channels.")] = 64,
+    start: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Go on from these weights, not from nothing."),
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Another seed labels other positions.")
+    ] = 0,
     threads: options.Threads = None,
     json: options.Json = False,
 ) -> None:
@@ -56,9 +63,9 @@ def train(
 
         run = TrainingRun(work, threads or available_cores(), progress, tell)
         run.gather(games, hold_out)
-        run.label(labels, katago, teacher)
+        run.label(labels, katago, teacher, seed)
         weights = out or work / "network.onnx"
-        run.fit(steps, blocks, width, weights)
+        run.fit(steps, blocks, width, start, weights)
         measures = run.validate(weights)
         if json:
             print_json({"weights": str(weights), **measures})

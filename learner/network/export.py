@@ -49,7 +49,7 @@ def export(network: Network, calibration: Sequence[Batch], path: Path) -> None:
         exact, rounded = Path(folder, "exact.onnx"), Path(folder, "rounded.onnx")
         board_axes = {0: "batch", 1: "rows", 2: "columns"}
         torch.onnx.export(
-            _ForPlay(_rounded(_folded(network), calibration)).eval(),
+            _ForPlay(_rounded(folded(network), calibration)).eval(),
             (torch.zeros(2, 19, 19, PLANES), torch.zeros(2)),
             exact,
             input_names=["planes", "komi"],
@@ -84,7 +84,7 @@ def export(network: Network, calibration: Sequence[Batch], path: Path) -> None:
         partial.write_bytes(model.SerializeToString())
 
 
-def _folded(network: Network) -> Network:
+def folded(network: Network) -> Network:
     """A copy in which each convolution has absorbed its normalisation."""
     copy = Network(len(network.blocks), len(network.stem.matrix))
     copy.load_state_dict(network.state_dict())

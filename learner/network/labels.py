@@ -54,10 +54,10 @@ def load_labels(folder: Path) -> Array:
 
 
 def label_shard(
-    teacher: KataGo, corpus: Corpus, split: int, folder: Path, shard: int, count: int = SHARD
+    teacher: KataGo, corpus: Corpus, split: int, folder: Path, shard: int, count: int, seed: int
 ) -> None:
-    """Label and save one shard. Its positions depend on the shard's number alone."""
-    random = np.random.default_rng([split, shard])
+    """Label and save one shard. Its positions depend on the shard's number and the seed alone."""
+    random = np.random.default_rng([split, shard, seed])
     labels = np.zeros(count, LABEL)
     queries = []
     for label, game in zip(labels, _games(corpus, split, shard, random), strict=False):

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kosumi.engine.network.planes import OWN_RECENCY, PLANES
+from kosumi.learner.network.winograd import convolve
 
 MOVES_AHEAD = 3
 _HEAD_WIDTH = 32
@@ -32,7 +33,11 @@ class Convolution(nn.Module):
         return self.matrix.view(len(self.matrix), 3, 3, -1).permute(0, 3, 1, 2)
 
     def forward(self, board: Tensor) -> Tensor:
-        normalised: Tensor = self.norm(functional.conv2d(board, self.kernel(), padding=1))
+        if board.is_cpu and not torch.is_autocast_enabled("cpu"):
+            convolved = convolve(board, self.kernel())
+        else:
+            convolved = functional.conv2d(board, self.kernel(), padding=1)
+        normalised: Tensor = self.norm(convolved)
         return normalised
 
 

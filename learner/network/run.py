@@ -15,6 +15,7 @@ from kosumi.kernel.files import replacing
 from kosumi.learner.network import corpus, labels
 from kosumi.learner.network.export import export
 from kosumi.learner.network.fit import Trainer
+from kosumi.learner.network.restore import restore
 from kosumi.learner.network.samples import Sampler
 
 Progress = Callable[[str, int, int], AbstractContextManager[Callable[[], object]]]
@@ -61,7 +62,7 @@ class TrainingRun:
             "Games: " + ", ".join(f"{splits.count(n)} {n}" for n in corpus.SPLIT_NAMES) + "."
         )
 
-    def label(self, count: int, program: str, model: Path | None) -> None:
+    def label(self, count: int, program: str, model: Path | None, seed: int) -> None:
         counts = {
             corpus.TRAIN: count,
             corpus.VALIDATION: min(count // 50 + 1, _MOST_VALIDATION_LABELS),
@@ -79,20 +80,23 @@ class TrainingRun:
             self._progress("Labelling", len(work), 0) as advance,
         ):
             for split, shard, size in work:
-                labels.label_shard(teacher, self._corpus, split, self._labels(split), shard, size)
+                folder = self._labels(split)
+                labels.label_shard(teacher, self._corpus, split, folder, shard, size, seed)
                 advance()
 
-    def fit(self, steps: int, blocks: int, width: int, weights: Path) -> None:
+    def fit(self, steps: int, blocks: int, width: int, start: Path | None, weights: Path) -> None:
         labelled = labels.load_labels(self._labels(corpus.TRAIN))
         if not len(labelled):
             raise EngineError(str(self._labels(corpus.TRAIN)), "the teacher labelled no position")
         sampler = Sampler(self._corpus, labelled, _BATCH_SIZE)
         trainer = Trainer(self._folder / "checkpoint.pt", blocks, width)
+        small = Sampler(self._corpus, labelled, 16, window=1)
+        batches = [small.batch(n) for n in range(min(len(small), _CALIBRATION_BATCHES))]
+        if start and not trainer.step:
+            restore(trainer.network, start, batches)
         with self._progress("Fitting", steps, min(trainer.step, steps)) as advance:
             for _ in trainer.fit(sampler, steps, self._threads):
                 advance()
-        small = Sampler(self._corpus, labelled, 16, window=1)
-        batches = [small.batch(n) for n in range(min(len(small), _CALIBRATION_BATCHES))]
         export(trainer.network, batches, weights)
 
     def validate(self, weights: Path) -> dict[str, float]:
