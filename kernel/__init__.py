@@ -12,9 +12,12 @@ if TYPE_CHECKING:
     from kosumi.kernel.fuzzy.builder import FuzzyBuilder
     from kosumi.kernel.fuzzy.system import FuzzySystem, load_fml
     from kosumi.kernel.limits import Limits
-    from kosumi.kernel.program import Program, Result, load
+    from kosumi.kernel.program import Program, load
+    from kosumi.kernel.result import Result
+    from kosumi.kernel.session import Changes, Session
 
 __all__ = [
+    "Changes",
     "Explanation",
     "FuzzyBuilder",
     "FuzzySystem",
@@ -24,6 +27,7 @@ __all__ = [
     "Program",
     "Proof",
     "Result",
+    "Session",
     "load",
     "load_fml",
 ]
@@ -35,7 +39,9 @@ _MODULES = {
     "fuzzy.builder": ("FuzzyBuilder",),
     "fuzzy.system": ("FuzzySystem", "load_fml"),
     "limits": ("Limits",),
-    "program": ("Program", "Result", "load"),
+    "program": ("Program", "load"),
+    "result": ("Result",),
+    "session": ("Changes", "Session"),
 }
 
 

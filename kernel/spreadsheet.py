@@ -1,4 +1,4 @@
-"""Columns of numbers from a CSV file, however a spreadsheet saved it.
+"""Columns from a CSV file, however a spreadsheet saved it.
 
 The header is the first row that names the wanted columns, in any order and letter case. The
 delimiter is whichever finds it. The decimal mark is taken from the cells that leave no doubt.
@@ -11,6 +11,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +38,20 @@ class Block(NamedTuple):
 
 def read_numbers(path: Path, columns: Sequence[str], allow_blank: bool = False) -> Iterator[Block]:
     """The rows, a block at a time. Blank rows are skipped. Raises KosumiError."""
+    with _opened(path) as text:
+        yield from _Reader(str(path), columns, allow_blank).blocks(text)
+
+
+def read_rows(
+    path: Path, columns: Sequence[str], kinds: Sequence[type]
+) -> Iterator[tuple[int, list[str | int | float]]]:
+    """Each row's line and cells. `kinds` has `str`, `int` or `float` for each column."""
+    with _opened(path) as text:
+        yield from _Reader(str(path), columns, False).typed_rows(text, kinds)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Iterator[str]]:
     try:
         with path.open("rb", _SAMPLE_BYTES) as raw:
             sample = raw.peek(_SAMPLE_BYTES)  # type: ignore[attr-defined]
@@ -44,8 +59,7 @@ def read_numbers(path: Path, columns: Sequence[str], allow_blank: bool = False) 
                 (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
             ):
                 sample = sample.rpartition(b"\n")[0]  # Not in the middle of a character.
-            text = io.TextIOWrapper(raw, encoding_of(sample), "replace", newline="")
-            yield from _Reader(str(path), columns, allow_blank).blocks(text)
+            yield io.TextIOWrapper(raw, encoding_of(sample), "replace", newline="")
     except OSError as problem:
         raise error(Place(str(path)), f"cannot read the file: {problem.strerror}") from None
 
@@ -72,13 +86,39 @@ class _Reader:
                 done += len(chunk)
                 continue
             rows, count = self._rows(itertools.chain(chunk, lines), len(chunk), done)
+            rows = [(line, row) for line, row in rows if row != self._header]
             done += count
-            self._mark = self._mark or self._decimal_mark(row for _, row in rows)
+            self._mark = self._mark or _decimal_mark(rows, self._places)
             table = np.array([self._numbers(line, row) for line, row in rows])
             yield Block(table.reshape(-1, len(self._columns)), [line for line, _ in rows])
 
+    def typed_rows(
+        self, text: Iterator[str], kinds: Sequence[type]
+    ) -> Iterator[tuple[int, list[str | int | float]]]:
+        top = list(itertools.islice(text, _ROWS_ABOVE_A_HEADER))
+        done = self._find_header(top)
+        rows, _ = self._rows(itertools.chain(top[done:], text), math.inf, done)
+        columns = list(zip(self._columns, self._places, kinds, strict=True))
+        self._mark = _decimal_mark(rows, [place for _, place, kind in columns if kind is not str])
+        for line, row in rows:
+            self._check_length(line, row)
+            yield line, [self._cell(line, row, *column) for column in columns]
+
+    def _cell(
+        self, line: int, row: list[str], name: str, place: int, kind: type
+    ) -> str | int | float:
+        if place >= len(row):
+            raise self._error(line, row, place, f"this row ends before the column {name}")
+        if kind is str:
+            return row[place]
+        if kind is int and re.fullmatch(r"\s*[-+]?[0-9]{1,30}\s*", row[place]):
+            return int(row[place])
+        if kind is float and row[place] in ("inf", "-inf", "nan"):
+            return float(row[place])
+        return self._number(line, row, name, place)
+
     def _plain_numbers(self, chunk: list[str]) -> Array | None:
-        """The quick way, for lines of nothing but ordinary numbers. None leaves them to `_numbers`."""
+        """The quick way, for lines of ordinary numbers alone. None leaves them to `_numbers`."""
         text = "".join(chunk)
         is_even = text.count(self._delimiter) == len(chunk) * (len(self._header) - 1)
         if (
@@ -104,14 +144,14 @@ class _Reader:
         return numbers if len(numbers) == len(chunk) and np.isfinite(numbers).all() else None
 
     def _rows(
-        self, lines: Iterator[str], least: int, done: int
+        self, lines: Iterator[str], least: float, done: int
     ) -> tuple[list[tuple[int, list[str]]], int]:
         """Whole rows from at least so many lines, each with its line; and the lines taken."""
         reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
         rows = []
         try:
             while reader.line_num < least and (row := next(reader, None)) is not None:
-                if any(map(str.strip, row)) and row != self._header:
+                if any(map(str.strip, row)):
                     rows.append((done + reader.line_num, row))
         except csv.Error as problem:
             raise error(
@@ -160,45 +200,42 @@ class _Reader:
             self._delimiter = ";"
         return line
 
-    def _decimal_mark(self, rows: Iterator[list[str]]) -> str:
-        for row in rows:
-            for cell in (row[place].strip() for place in self._places if place < len(row)):
-                marks = re.findall("[.,]", cell)
-                if (
-                    marks
-                    and marks.count(marks[-1]) == 1
-                    and not _GROUPED_OR_DECIMAL.fullmatch(cell)
-                ):
-                    return str(marks[-1])
-        return ""
-
-    def _numbers(self, line: int, row: list[str]) -> list[float]:
+    def _check_length(self, line: int, row: list[str]) -> None:
         if any(map(str.strip, row[len(self._header) :])):
             cause = f"this row has {len(row)} cells, and the header {len(self._header)}"
             raise self._error(line, row, None, cause, "a number with a decimal comma needs quotes")
-        numbers = []
-        for name, place in zip(self._columns, self._places, strict=True):
-            cell = row[place].strip() if place < len(row) else ""
-            if (
-                not self._mark
-                and self._delimiter != ";"
-                and "," in cell
-                and _GROUPED_OR_DECIMAL.fullmatch(cell)
-            ):
-                cause = f"the comma in {cell!r} may mark decimals or thousands"
-                raise self._error(line, row, place, cause, "save without thousands separators")
-            number = _parse(cell, self._mark or ("," if "," in cell else "."))
-            if not math.isfinite(number) and (cell or not self._allow_blank):
-                cause = f"{name} is {f'{cell[:40]!r}, not a number' if cell else 'empty'}"
-                raise self._error(line, row, place, cause)
-            numbers.append(number)
-        return numbers
+
+    def _numbers(self, line: int, row: list[str]) -> list[float]:
+        self._check_length(line, row)
+        columns = zip(self._columns, self._places, strict=True)
+        return [self._number(line, row, name, place) for name, place in columns]
+
+    def _number(self, line: int, row: list[str], name: str, place: int) -> float:
+        cell = row[place].strip() if place < len(row) else ""
+        is_in_doubt = not self._mark and self._delimiter != ";" and "," in cell
+        if is_in_doubt and _GROUPED_OR_DECIMAL.fullmatch(cell):
+            cause = f"the comma in {cell!r} may mark decimals or thousands"
+            raise self._error(line, row, place, cause, "save without thousands separators")
+        number = _parse(cell, self._mark or ("," if "," in cell else "."))
+        if not math.isfinite(number) and (cell or not self._allow_blank):
+            cause = f"{name} is {f'{cell[:40]!r}, not a number' if cell else 'empty'}"
+            raise self._error(line, row, place, cause)
+        return number
 
     def _error(
         self, line: int, row: list[str], place: int | None, cause: str, hint: str = ""
     ) -> KosumiError:
         column = sum(len(cell) + 1 for cell in row[: place or 0]) + 1
         return error(Place(self._file, line, column, self._delimiter.join(row)), cause, hint)
+
+
+def _decimal_mark(rows: Sequence[tuple[int, list[str]]], places: Sequence[int]) -> str:
+    for _, row in rows:
+        for cell in (row[place].strip() for place in places if place < len(row)):
+            marks = re.findall("[.,]", cell)
+            if marks and marks.count(marks[-1]) == 1 and not _GROUPED_OR_DECIMAL.fullmatch(cell):
+                return str(marks[-1])
+    return ""
 
 
 def _parse(cell: str, mark: str) -> float:

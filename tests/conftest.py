@@ -22,9 +22,9 @@ def data():
 def program(tmp_path):
     """Loads rule text."""
 
-    def load_text(text, **limits):
+    def load_text(text, functors=None, **limits):
         (tmp_path / "rules.dl").write_text(text, "utf-8")
-        return load(tmp_path / "rules.dl", limits=Limits(**limits))
+        return load(tmp_path / "rules.dl", functors=functors, limits=Limits(**limits))
 
     return load_text
 

@@ -23,9 +23,16 @@ def check(
     strict: Annotated[
         bool, typer.Option("--strict", help="Hold FML to the letter of its schema.")
     ] = False,
+    oracle: Annotated[
+        bool, typer.Option("--oracle", help="Run positive rules in pyDatalog too, and compare.")
+    ] = False,
+    fact_dir: options.FactDir = Path(),
     json: options.Json = False,
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
     max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
+    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
+    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
+    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
 ) -> None:
     """List what is wrong, or looks wrong, in rules and fuzzy systems. Only errors fail."""
     limits = options.limits(locals())
@@ -43,7 +50,7 @@ def check(
             d
             for file in files
             if file.resolve() not in parts
-            for d in _diagnose(file, strict, limits, SUFFIXES)
+            for d in _diagnose(file, strict, fact_dir if oracle else None, limits, SUFFIXES)
         ]
         for diagnostic in dict.fromkeys(found):
             print_json(diagnostic.to_json()) if json else print(printable(str(diagnostic)))
@@ -54,14 +61,15 @@ def check(
 
 
 def _diagnose(
-    file: Path, strict: bool, limits: Limits, suffixes: Sequence[str]
+    file: Path, strict: bool, oracle_facts: Path | None, limits: Limits, suffixes: Sequence[str]
 ) -> list[Diagnostic]:
     from kosumi.kernel.fuzzy.checks import check_file
     from kosumi.kernel.logic.loader import load_checked
 
     try:
         if file.suffix.lower() == ".dl":
-            return load_checked(file, limits).warnings
+            warnings = load_checked(file, limits).warnings
+            return warnings + (_second_opinion(file, oracle_facts, limits) if oracle_facts else [])
         if file.suffix.lower() not in suffixes and file.exists():
             raise error(
                 Place(str(file)),
@@ -71,3 +79,22 @@ def _diagnose(
         return check_file(file, strict, limits)
     except KosumiError as problem:
         return problem.diagnostics
+
+
+def _second_opinion(file: Path, fact_dir: Path, limits: Limits) -> list[Diagnostic]:
+    from kosumi.kernel import load
+    from kosumi.kernel.logic.oracle import SecondOpinion, differences
+
+    program = load(file, limits=limits)
+    oracle = SecondOpinion(program._checked, str(file))
+    values, given = program._inputs.initial({}, fact_dir)
+    for relation, words in given.items():
+        oracle.give(relation, values.decode(relation.types, words))
+    result = program._run(values, given)
+    # A relation that is derived only as far as it is asked for may be too large to list.
+    relations = [r for r in map(result._relation, result) if r not in program._plans.demands.lazy]
+    rows = {relation: set(result[relation.name]) for relation in relations}
+    found = [d for r in relations for d in differences(r, rows[r], oracle.rows(r))]
+    if not found:
+        tell(f"{file}: pyDatalog agrees on all {sum(map(len, rows.values())):,} rows")
+    return found

@@ -16,6 +16,9 @@ Games = Annotated[
 System = Annotated[
     Path, typer.Argument(metavar="SYSTEM.fml", help="FML, FLL, FCL or FIS.", readable=False)
 ]
+FactDir = Annotated[
+    Path, typer.Option("-F", "--fact-dir", metavar="DIR", help="Where each R.facts is read.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 Weights = Annotated[
     Path | None,

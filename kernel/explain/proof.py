@@ -1,11 +1,13 @@
-"""What an explanation is made of, as objects, JSON and text."""
+"""What an explanation is made of, as objects and as JSON."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from kosumi.kernel.errors import Place
+from kosumi.kernel.explain import outline
+from kosumi.kernel.explain.picture import draw
 from kosumi.kernel.limits import DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH
 from kosumi.kernel.logic.syntax import Value
 
@@ -49,12 +51,12 @@ class Proof:
         return step | {"children": [child._json(depth - 1, seen) for child in self.children]}
 
     def __str__(self) -> str:
-        return "\n".join(_proof_lines(self.to_json()))
+        return outline.as_text(outline.of_proof(self.to_json()))
 
 
 @dataclass(frozen=True)
 class Failure:
-    """How near one rule came: with `bindings`, every condition before `condition` held.
+    """How near one rule came: with `bindings`, `condition` is what it lacked.
 
     `causes` says why a missing atom is missing; `blocked_by` proves the fact that a negation met.
     """
@@ -97,11 +99,10 @@ class Explanation:
         return {"holds": False, "failures": [failure.to_json(depth) for failure in self._failures]}
 
     def to_text(self, depth: int = DEFAULT_PROOF_DEPTH) -> str:
-        answer = self.to_json(depth)
-        if self.holds:
-            return "\n".join(_proof_lines(answer["proof"]))
-        branches = [_failure_lines(failure) for failure in answer["failures"]]
-        return "\n".join(_tree([f"{self._question} does not hold"], branches))
+        return outline.as_text(outline.of_answer(self._question, self.to_json(depth)))
+
+    def to_svg(self, depth: int = DEFAULT_PROOF_DEPTH) -> str:
+        return draw(outline.of_answer(self._question, self.to_json(depth)))
 
     __str__ = __repr__ = to_text
 
@@ -109,34 +110,3 @@ class Explanation:
 def _json_values(bindings: dict[str, Value]) -> dict[str, Value]:
     """JSON has no NaN or infinity, so those become text."""
     return {k: str(v) if isinstance(v, float) and v - v != 0 else v for k, v in bindings.items()}
-
-
-def _tree(label: list[str], branches: Sequence[Iterator[str]]) -> Iterator[str]:
-    yield label[0]
-    yield from (("│  " if branches else "   ") + line for line in label[1:])
-    for number, branch in enumerate(branches, 1):
-        first, rest = ("└─ ", "   ") if number == len(branches) else ("├─ ", "│  ")
-        yield first + next(branch)
-        yield from (rest + line for line in branch)
-
-
-def _proof_lines(step: dict[str, Any]) -> Iterator[str]:
-    notes = [f"{key} {step[key]:.3g}" for key in ("strength", "degree") if key in step]
-    notes += {"given": ["given"], "absent": ["no such fact"]}.get(step["kind"], [])
-    notes += [f"{step['file']}:{step['line']}"] if "line" in step else []
-    notes += (
-        ["proved above"]
-        if "repeated" in step
-        else ["deeper steps left out"] * ("truncated" in step)
-    )
-    label = [step["fact"] + (f"  [{', '.join(notes)}]" if notes else "")]
-    label += [step["sentence"]] if "sentence" in step else []
-    return _tree(label, [_proof_lines(child) for child in step["children"]])
-
-
-def _failure_lines(failure: dict[str, Any]) -> Iterator[str]:
-    label = f"{failure['condition']}: {failure['reason']}  [{failure['file']}:{failure['line']}]"
-    branches = [_failure_lines(cause) for cause in failure["failures"]]
-    if "blocked_by" in failure:
-        branches.append(_proof_lines(failure["blocked_by"]))
-    return _tree([label], branches)

@@ -2,19 +2,19 @@
 
 The run records nothing but the round in which each row was derived. A rule that gives the row
 from rows of earlier rounds must exist, and following such rules down gives a proof with the
-fewest steps through each recursion.
+fewest steps through each recursion. `shallowest.py` can do better across strata.
 """
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 
 from kosumi.kernel.explain.fuzzy_steps import fuzzy_step
 from kosumi.kernel.explain.proof import Proof
-from kosumi.kernel.explain.queries import Queries, Solution, head_variable
-from kosumi.kernel.logic.loader import Checked
+from kosumi.kernel.explain.queries import Manner, Queries, Solution
+from kosumi.kernel.explain.shallowest import Fact, Way
 from kosumi.kernel.logic.rules import Condition, Fold, Match, Range, Relation, Row, Rule, Test
 from kosumi.kernel.logic.syntax import Value, Variable
 from kosumi.kernel.logic.text import is_plumbing, show, show_condition, show_fact, show_value
@@ -42,14 +42,26 @@ def fill_sentence(sentence: str, values: Mapping[str, Value]) -> str:
 
 
 class Prover:
+    """Takes the `ways` that were chosen, and leaves any other fact to the prover `by_rounds`.
+
+    Steps are worked out later, under `guard`.
+    """
+
     def __init__(
-        self, program: Checked, queries: Queries, lock: AbstractContextManager[object]
+        self,
+        queries: Queries,
+        guard: Callable[[], AbstractContextManager[object]],
+        ways: Mapping[Fact, Way] | None = None,
+        by_rounds: "Prover | None" = None,
     ) -> None:
-        self._program, self._queries, self._lock = program, queries, lock
-        self._strata = {r: stratum for stratum in program.strata for r in stratum.relations}
+        self._program, self._queries, self._guard = queries.program, queries, guard
+        self._ways, self._by_rounds = ways or {}, by_rounds
         self.prove = cache(self._prove)
 
     def _prove(self, relation: Relation, number: int) -> Proof:
+        way = self._ways.get((relation, number))
+        if self._by_rounds and not way:
+            return self._by_rounds.prove(relation, number)
         row = self._queries.row(relation, number)
         if relation.compute:
             return fuzzy_step(relation, row)
@@ -61,14 +73,19 @@ class Prover:
                 return Proof("given", fact)
             place = clause.heads[0].place
             return Proof("given", fact, clause.sentence, place.file, place.line)
-        rule, solution = self._derivation(relation, row, round_)
+        rule, solution = (
+            (way.rule, way.solution) if way else self._derivation(relation, row, round_)
+        )
+        if relation in self._program.links and not rule.sentence:  # It only repeats a link.
+            [(link, link_number)] = solution.rows.items()
+            return self.prove(link.relation, link_number)
         bindings = written(solution.values)
         sentence = fill_sentence(rule.sentence, bindings)
         if is_beaten:
             sentence += " (A greater degree was found later; this one is enough here.)"
 
         def premises() -> list[Proof]:
-            with self._lock:
+            with self._guard():
                 return list(self._steps(rule, rule.body, solution))
 
         place = rule.place
@@ -77,15 +94,12 @@ class Prover:
         )
 
     def _derivation(self, relation: Relation, row: Row, round_: int) -> tuple[Rule, Solution]:
-        stratum = self._strata[relation]
-        given = {head_variable(column): value for column, value in enumerate(row)}
+        stratum = self._queries.strata[relation]
         graded = tuple(r for r in stratum.relations if r.graded)
         with self._queries.before_round(stratum.relations, round_):
             for beaten_too in ((), graded):
-                for rule in (rule for rule in stratum.rules if rule.relation is relation):
-                    tied = self._queries.with_head(rule, tuple(range(len(row))))
-                    for solution in self._queries.solve(tied, tied.body, given, beaten_too):
-                        return tied, solution
+                for derivation in self._queries.derivations(relation, row, beaten_too):
+                    return derivation
         raise AssertionError(f"no rule gives {show_fact(relation.name, row)}")
 
     def _steps(self, rule: Rule, body: Sequence[Condition], solution: Solution) -> Iterator[Proof]:
@@ -108,8 +122,9 @@ class Prover:
         result = values[fold.result.name]
 
         def rows() -> list[Proof]:
-            with self._lock:
-                found = self._queries.solve(rule, fold.body, given, (), fold.by_assignment)
+            with self._guard():
+                manner = Manner(by_assignment=fold.by_assignment)
+                found = self._queries.solve(rule, fold.body, given, manner)
                 matches = list(itertools.islice(found, _ROWS_OF_AN_AGGREGATE + 1))
                 atoms = [c for c in fold.body if isinstance(c, Match | Fold | Range)]
                 steps = [

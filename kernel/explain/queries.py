@@ -1,5 +1,7 @@
 """Asking a finished run for the ways in which some conditions hold."""
 
+import itertools
+import math
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,9 +11,11 @@ from typing import NamedTuple
 
 from kosumi.kernel.logic import hashing
 from kosumi.kernel.logic.codegen import Query, compile_query
-from kosumi.kernel.logic.database import Database, Machine
-from kosumi.kernel.logic.rules import SAME, Condition, Match, Relation, Row, Rule, Test
+from kosumi.kernel.logic.evaluation import Evaluation
+from kosumi.kernel.logic.machine import Machine
+from kosumi.kernel.logic.rules import SAME, Condition, Match, Relation, Row, Rule, Test, joined
 from kosumi.kernel.logic.syntax import WILDCARD, Value, Variable
+from kosumi.kernel.logic.tables import rounds
 
 Pattern = Sequence[Value | None]
 
@@ -21,6 +25,17 @@ class Solution(NamedTuple):
     rows: dict[Match, int]
 
 
+class Manner(NamedTuple):
+    """How to match. With `derived_only`, a joined atom of a lazy relation asks for no more rows."""
+
+    beaten_too: tuple[Relation, ...] = ()
+    by_assignment: bool = False
+    derived_only: bool = False
+
+
+_PLAINLY = Manner()
+
+
 def head_variable(column: int) -> str:
     return f"@{column}"
 
@@ -28,40 +43,57 @@ def head_variable(column: int) -> str:
 class Queries:
     """Not for several threads at once."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._evaluation, self._database = evaluation, evaluation.database
+        self.program = evaluation.plans.program
+        self.strata = {r: stratum for stratum in self.program.strata for r in stratum.relations}
         self._prepared = cache(self._prepare)
         self.with_head = cache(self._with_head)
         self._lookups = cache(self._lookup)
+        self.rules = cache(self._rules)
+
+    def _rules(self, relation: Relation) -> list[Rule]:
+        stratum = self.strata.get(relation)
+        return [rule for rule in stratum.rules if rule.relation is relation] if stratum else []
+
+    def is_lazy(self, relation: Relation) -> bool:
+        return relation in self.strata and self.strata[relation].lazy
 
     def solve(
         self,
         rule: Rule,
         body: tuple[Condition, ...],
         given: Mapping[str, Value],
-        beaten_too: tuple[Relation, ...] = (),
-        by_assignment: bool = False,
+        manner: Manner = _PLAINLY,
+        patience: float = math.inf,
     ) -> Iterator[Solution]:
         """Take all that is wanted from one call before making the next with the same conditions."""
-        query, machine = self._prepared(rule, body, frozenset(given), beaten_too, by_assignment)
+        query, machine = self._prepared(rule, body, frozenset(given), manner)
         for name, value in given.items():
             word = self._database.values.word(rule.types[name], value)
             machine.registers[query.variables[name]] = word
-        self._database.start_clock()
-        for _ in machine.run():
-            rows = {atom: int(machine.registers[register]) for atom, register in query.rows.items()}
+        self._database.start_budget()
+        for _ in machine.run(patience):
+            rows = {atom: machine.registers[register] for atom, register in query.rows.items()}
             yield Solution(machine.read(query.variables, rule.types), rows)
 
     def _prepare(
-        self,
-        rule: Rule,
-        body: tuple[Condition, ...],
-        given: frozenset[str],
-        beaten_too: tuple[Relation, ...],
-        by_assignment: bool,
+        self, rule: Rule, body: tuple[Condition, ...], given: frozenset[str], manner: Manner
     ) -> tuple[Query, Machine]:
-        query = compile_query(rule, body, given, self._database.fanout, beaten_too, by_assignment)
-        return query, Machine(query.unit, self._database, ask_at_once=True)
+        unasked = joined(body) if manner.derived_only else []
+        advice = self._evaluation.advice(lambda atom: atom not in unasked)
+        query = compile_query(rule, body, given, advice, manner.beaten_too, manner.by_assignment)
+        return query, self._evaluation.query_machine(query.unit)
+
+    def derivations(
+        self, relation: Relation, row: Row, beaten_too: tuple[Relation, ...] = ()
+    ) -> Iterator[tuple[Rule, Solution]]:
+        """Each way in which a rule gives this row, which the run has derived."""
+        given = {head_variable(column): value for column, value in enumerate(row)}
+        manner = Manner(beaten_too, derived_only=True)
+        for rule in self.rules(relation):
+            tied = self.with_head(rule, tuple(range(len(row))))
+            yield from ((tied, found) for found in self.solve(tied, tied.body, given, manner))
 
     def _with_head(self, rule: Rule, columns: tuple[int, ...]) -> Rule:
         """The rule, with conditions that tie these columns of its head to `head_variable`s."""
@@ -72,12 +104,15 @@ class Queries:
         types = {head_variable(c): rule.relation.types[c] for c in columns}
         return replace(rule, body=(*rule.body, *ties), types=rule.types | types)
 
-    def find(self, relation: Relation, pattern: Pattern) -> int | None:
-        """The number of a row that matches the pattern, in which None matches anything."""
+    def find(self, relation: Relation, pattern: Pattern, among: int = 1) -> int | None:
+        """The number of a row that matches the pattern, in which None matches anything.
+
+        Of the first `among` rows that match, it is the one derived first.
+        """
         given = {head_variable(c): value for c, value in enumerate(pattern) if value is not None}
         rule = self._lookups(relation, frozenset(given))
-        found = next(self.solve(rule, rule.body, given), None)
-        return None if found is None else next(iter(found.rows.values()))
+        found = itertools.islice(self.solve(rule, rule.body, given), among)
+        return min((number for match in found for number in match.rows.values()), default=None)
 
     def _lookup(self, relation: Relation, given: frozenset[str]) -> Rule:
         types = {head_variable(c): type_ for c, type_ in enumerate(relation.types)}
@@ -92,16 +127,28 @@ class Queries:
         return tuple(map(self._database.values.value, relation.types, words))
 
     def stamp(self, relation: Relation, number: int) -> tuple[int, bool]:
-        """The round that derived the row, and whether a greater degree has since beaten it."""
-        stamp = int(self._database.table(relation).stamps[number])
-        return max(stamp, ~stamp), stamp < 0
+        """The round that derived the row, 0 if it is given, and whether it has been beaten."""
+        table, given = self._database.table(relation), self._evaluation.given.get(relation)
+        stamp = int(table.stamps[number])
+        is_given = given is not None and self._database.table(given).has(table.rows[number])
+        return 0 if is_given else max(stamp, ~stamp), stamp < 0
+
+    def depth(self, relation: Relation, number: int) -> tuple[int, bool]:
+        """An estimate of the levels in the row's shallowest proof, and whether it is exact."""
+        round_, _ = self.stamp(relation, number)
+        if round_ == 0:
+            return 0, True
+        stratum = self.strata[relation]
+        lower = {a.relation for rule in stratum.rules for a in joined(rule.body)}
+        is_first = self.strata.keys().isdisjoint(lower.difference(stratum.relations))
+        return round_, is_first and not stratum.lazy and not self._evaluation.has_changed
 
     @contextmanager
     def before_round(self, relations: Sequence[Relation], round_: int) -> Iterator[None]:
         """Hide the rows that these relations gained from that round on."""
         tables = [self._database.table(relation) for relation in relations]
         for table in tables:
-            table.fields[hashing.END] = bisect_left(table.stamps, round_, key=lambda s: max(s, ~s))
+            table.fields[hashing.END] = bisect_left(table.stamps, round_, key=rounds)
         try:
             yield
         finally:

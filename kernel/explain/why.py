@@ -1,32 +1,47 @@
 """Answering a question about one fact: its proof, or each rule's nearest miss."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 
-from kosumi.kernel.errors import KosumiError, error
+from kosumi.kernel.errors import KosumiError, Place, error
 from kosumi.kernel.explain.proof import Explanation, Failure, Proof
 from kosumi.kernel.explain.prover import Prover, written
 from kosumi.kernel.explain.queries import Pattern, Queries, Solution, head_variable
+from kosumi.kernel.explain.shallowest import shallowest_ways
 from kosumi.kernel.logic.clauses import relation_of
-from kosumi.kernel.logic.database import Database
+from kosumi.kernel.logic.evaluation import Evaluation
 from kosumi.kernel.logic.inference import typed_constant
-from kosumi.kernel.logic.loader import Checked
 from kosumi.kernel.logic.parser import parse_atom
 from kosumi.kernel.logic.planner import plan
-from kosumi.kernel.logic.rules import Condition, Fold, Match, Relation, Rule, Test
+from kosumi.kernel.logic.rules import Condition, Fold, Match, Relation, Rule, Test, atoms
 from kosumi.kernel.logic.statistics import uniform_fanout
 from kosumi.kernel.logic.syntax import Constant, Term, Value, Variable, is_wildcard
-from kosumi.kernel.logic.text import show, show_condition, show_fact, spelled_out
+from kosumi.kernel.logic.text import is_plumbing, show, show_condition, show_fact, spelled_out
 
 _MOST_QUESTIONS = 40  # Missing atoms to follow down, in all.
+_MATCHES_TO_CHOOSE_FROM = 10_000
+_PATIENCE = 5  # Without a condition, the rest of a body may be a huge product.
 
 
 class Explainer:
-    def __init__(
-        self, program: Checked, database: Database, lock: AbstractContextManager[object]
-    ) -> None:
-        self._program, self._lock = program, lock
-        self._queries = Queries(database)
-        self._prover = Prover(program, self._queries, lock)
+    """Its methods are called with `lock` held. A proof takes it again to unfold."""
+
+    def __init__(self, evaluation: Evaluation, lock: AbstractContextManager[object]) -> None:
+        self._program, self._lock = evaluation.plans.program, lock
+        self._queries = Queries(evaluation)
+        self._prover = Prover(self._queries, self._guard)
+        self._has_expired = False
+
+    def expire(self) -> None:
+        self._has_expired = True
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        with self._lock:
+            if self._has_expired:
+                cause = "the session has changed since this proof was asked for"
+                raise error(Place("<proof>"), cause, "ask again")
+            yield
 
     def why(self, text: str) -> Explanation:
         atom = parse_atom(text, "<fact>")
@@ -34,15 +49,17 @@ class Explainer:
         pattern = [*map(_asked_value, atom.arguments, relation.types)]
         if None in pattern[: relation.inputs]:
             raise error(atom.place, f"give a value for each input of '{relation.name}'")
-        with self._lock:
-            proof = self.proof(relation, pattern)
-            failures = [] if proof else self._failures(relation, pattern, set())
-        return Explanation(show_fact(relation.name, pattern), proof, failures)
+        question = show_fact(relation.name, pattern)
+        number = self._queries.find(relation, pattern, _MATCHES_TO_CHOOSE_FROM)
+        if number is None:
+            return Explanation(question, None, self._failures(relation, pattern, set()))
+        ways = {} if relation.compute else shallowest_ways(self._queries, (relation, number))
+        prover = Prover(self._queries, self._guard, ways, self._prover)
+        return Explanation(question, prover.prove(relation, number))
 
     def proof(self, relation: Relation, pattern: Pattern) -> Proof | None:
-        with self._lock:
-            number = self._queries.find(relation, pattern)
-            return None if number is None else self._prover.prove(relation, number)
+        number = self._queries.find(relation, pattern)
+        return None if number is None else self._prover.prove(relation, number)
 
     def _failures(self, relation: Relation, pattern: Pattern, asked: set[str]) -> list[Failure]:
         question = show_fact(relation.name, pattern)
@@ -57,7 +74,7 @@ class Explainer:
                     question, reason, relation.place, blocked_by=self._prover.prove(relation, held)
                 )
             ]
-        rules = [rule for rule in self._program.rules if rule.relation is relation]
+        rules = self._queries.rules(relation)
         if not rules:
             reason = (
                 "the fuzzy system gives other values"
@@ -81,16 +98,32 @@ class Explainer:
                     show_condition(condition, best.values), problem.diagnostics[0].cause, rule.place
                 )
             if found is None:
-                return self._failure(rule, condition, best.values, asked)
+                nearer = self._lone_miss(rule, ordered, length, given)
+                return self._failure(rule, *(nearer or (condition, best.values)), asked)
             best = found
-        raise AssertionError(f"a rule gives {show_fact(rule.relation.name, pattern)}")
+        left = next(c for c in rule.body if c not in ordered)  # It waits for the caller's value.
+        return Failure(show_condition(left, best.values), "this needs a value", rule.place)
+
+    def _lone_miss(
+        self, rule: Rule, ordered: list[Condition], failed_at: int, given: dict[str, Value]
+    ) -> tuple[Condition, dict[str, Value]] | None:
+        """A condition, among the first that cannot all hold, without which all the others do."""
+        if any(self._queries.is_lazy(atom.relation) for atom in atoms(rule.body)):
+            return None
+        for miss in reversed(ordered[:failed_at]):
+            others = tuple(c for c in ordered if c is not miss)
+            if not is_plumbing(miss) and len(plan(others, given, None)) == len(others):
+                with suppress(KosumiError):
+                    for found in self._queries.solve(rule, others, given, patience=_PATIENCE):
+                        return miss, found.values
+        return None
 
     def _failure(
         self, rule: Rule, c: Condition, values: dict[str, Value], asked: set[str]
     ) -> Failure:
         known: dict[str, Value | Term] = {**spelled_out(rule.body), **values}
         text, bindings = show_condition(c, known), written(values)
-        if isinstance(c, Test) and isinstance(c.left, Variable) and c.left.name.startswith("@"):
+        if isinstance(c, Test) and isinstance(c.left, Variable) and c.left.name[0] == "@":
             reason = f"the head has {show(c.right, known)} where {show(c.left, known)} is asked for"
             head = ", ".join(show(term, known) for term in rule.head)
             return Failure(f"{rule.relation.name}({head})", reason, rule.place, bindings)
@@ -112,10 +145,7 @@ class Explainer:
                 (),
                 self._prover.prove(c.relation, number),
             )
-        if (
-            not any(other.relation is c.relation for other in self._program.rules)
-            and not c.relation.graded
-        ):
+        if not self._queries.rules(c.relation) and not c.relation.graded:
             reason = (
                 "the fuzzy system gives other values"
                 if c.relation.compute

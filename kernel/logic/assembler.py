@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,7 @@ class Label:
     pc: int = -1
 
 
-@dataclass(frozen=True)
-class Store:
+class Store(NamedTuple):
     """A table that code uses: a relation's rows, the keys asked of it, or a fold's results."""
 
     owner: Hashable
@@ -34,8 +34,7 @@ class Store:
         return cls(relation, relation.inputs, relation.inputs, is_asked=True)
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(NamedTuple):
     """The address of a store's table, or with `columns` of an index on them."""
 
     store: Store
@@ -51,15 +50,19 @@ class Site:
     variables: dict[str, int]
 
 
-@dataclass
+@dataclass(eq=False)
 class Unit:
-    """Code that any run can execute, once it has filled in the constants and links."""
+    """Code that any run can execute, once it has filled in the constants and links.
+
+    `written` are the stores that it derives rows for.
+    """
 
     code: Array = field(default_factory=lambda: np.empty(0))
     registers: int = executor.FIRST_REGISTER
     constants: dict[tuple[str, Value], int] = field(default_factory=dict)
     links: dict[Link, int] = field(default_factory=dict)
     asked: list[Relation] = field(default_factory=list)
+    written: list[Store] = field(default_factory=list)
     sites: dict[int, Site] = field(default_factory=dict)
     widest: int = 0
 

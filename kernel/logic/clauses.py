@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from kosumi.kernel.errors import did_you_mean, error
+from kosumi.kernel.errors import KosumiError, did_you_mean, error
 from kosumi.kernel.limits import Limits
 from kosumi.kernel.logic import syntax
 from kosumi.kernel.logic.functors import SYMBOL_TESTS
@@ -30,7 +30,7 @@ from kosumi.kernel.logic.syntax import (
     names,
 )
 
-_MAX_ALTERNATIVES = 4096
+MAX_ALTERNATIVES = 4096
 _OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 # An atom or a comparison, and whether it is negated.
@@ -40,6 +40,7 @@ _Literal = tuple[Call, bool]
 def normalise(clause: Clause, relations: Mapping[str, Relation], limits: Limits) -> list[Rule]:
     """One untyped rule for each head and each alternative of the body."""
     _check_nesting([*clause.heads, *([clause.body] if clause.body else [])], limits)
+    _check_atoms(clause, relations)
     alternatives = _alternatives(clause.body) if clause.body else [[]]
     return [
         _Flattener(relations).rule(head, literals, clause.sentence)
@@ -59,6 +60,38 @@ def relation_of(atom: Call, relations: Mapping[str, Relation]) -> Relation:
     return relation
 
 
+def written_atoms(clause: Clause) -> list[Call]:
+    """The heads, and the atoms of the body and of its aggregates."""
+    found = list(clause.heads)
+    pending = [(argument, False) for head in clause.heads for argument in head.arguments]
+    pending += [(clause.body, True)] if clause.body else []
+    while pending:
+        term, is_condition = pending.pop()
+        if isinstance(term, Aggregate):
+            pending += [(part, part is term.body) for part in syntax.parts(term)]
+        elif isinstance(term, Call):
+            connects = is_condition and term.name in (syntax.AND, syntax.OR, syntax.NOT)
+            pending += [(part, connects) for part in term.arguments]
+            if is_condition and _is_name(term.name) and term.name not in SYMBOL_TESTS:
+                found.append(term)
+    return found
+
+
+def _is_name(name: str) -> bool:
+    return name[0].isalpha() or name[0] in "_?"
+
+
+def _check_atoms(clause: Clause, relations: Mapping[str, Relation]) -> None:
+    problems = []
+    for atom in written_atoms(clause):
+        try:
+            relation_of(atom, relations)
+        except KosumiError as problem:
+            problems += problem.diagnostics
+    if problems:
+        raise KosumiError(*problems)
+
+
 def _check_nesting(level: list[Term], limits: Limits) -> None:
     for _ in range(limits.max_nesting):
         if not (level := [part for term in level for part in syntax.parts(term)]):
@@ -73,7 +106,7 @@ def _alternatives(term: Term, negated: bool = False) -> list[list[_Literal]]:
         holds = (term.name == "true") != negated
         zero = Constant(0, syntax.NUMBER, term.place)
         return [[]] if holds else [[(Call("!=", (zero, zero), term.place), False)]]
-    if not isinstance(term, Call) or not (term.name[0].isalpha() or term.name[0] in "_?,;!=<>"):
+    if not isinstance(term, Call) or not (_is_name(term.name) or term.name[0] in ",;!=<>"):
         raise error(term.place, "expected a condition: an atom or a comparison")
     if term.name == syntax.NOT:
         return _alternatives(term.arguments[0], not negated)
@@ -84,21 +117,21 @@ def _alternatives(term: Term, negated: bool = False) -> list[list[_Literal]]:
     choices = [_alternatives(part, negated) for part in term.arguments]
     if (term.name == syntax.OR) != negated:
         return [alternative for choice in choices for alternative in choice]
-    combined = list(itertools.islice(itertools.product(*choices), _MAX_ALTERNATIVES + 1))
-    if len(combined) > _MAX_ALTERNATIVES:
-        cause = f"this rule has more than {_MAX_ALTERNATIVES} alternatives"
+    combined = list(itertools.islice(itertools.product(*choices), MAX_ALTERNATIVES + 1))
+    if len(combined) > MAX_ALTERNATIVES:
+        cause = f"this rule has more than {MAX_ALTERNATIVES} alternatives"
         raise error(term.place, cause, "move some of the ';' choices to a relation of their own")
     return [list(itertools.chain(*combination)) for combination in combined]
 
 
-def _renamed(term: Term, new_names: Mapping[str, str]) -> Term:
+def renamed(term: Term, new_names: Mapping[str, str]) -> Term:
     if isinstance(term, Variable):
         return replace(term, name=new_names.get(term.name, term.name))
     if isinstance(term, Call):
-        return replace(term, arguments=tuple(_renamed(part, new_names) for part in term.arguments))
+        return replace(term, arguments=tuple(renamed(part, new_names) for part in term.arguments))
     if isinstance(term, Aggregate):
-        target = term.target and _renamed(term.target, new_names)
-        return replace(term, target=target, body=_renamed(term.body, new_names))
+        target = term.target and renamed(term.target, new_names)
+        return replace(term, target=target, body=renamed(term.body, new_names))
     return term
 
 
@@ -182,7 +215,10 @@ class _Flattener:
         if not isinstance(term, Call):
             return term
         if term.name == "as" and len(term.arguments) == 2:
-            return self._value(term.arguments[0], scope)
+            value, type_ = self._value(term.arguments[0], scope), term.arguments[1]
+            if not isinstance(type_, Variable):
+                raise error(type_.place, "the second argument of 'as' is the name of a type")
+            return replace(value, cast=type_) if isinstance(value, Variable) else value
         arguments = tuple(self._value(argument, scope) for argument in term.arguments)
         if term.name != "range":
             return replace(term, arguments=arguments)
@@ -232,11 +268,11 @@ class _Flattener:
     ) -> tuple[list[_Literal], Term | None]:
         suffix = f"#{next(self._numbers)}"
         new_names = {name: name + suffix for name in names(aggregate) - kept - {"true", "false"}}
-        alternatives = _alternatives(_renamed(aggregate.body, new_names))
+        alternatives = _alternatives(renamed(aggregate.body, new_names))
         if len(alternatives) > 1:
             hint = "move the choice to a relation of its own"
             raise error(aggregate.place, "an aggregate's body cannot have alternatives", hint)
-        return alternatives[0], aggregate.target and _renamed(aggregate.target, new_names)
+        return alternatives[0], aggregate.target and renamed(aggregate.target, new_names)
 
 
 def _counts_assignments(body: Sequence[Condition]) -> bool:

@@ -1,14 +1,17 @@
 """Rules to the executor's code: a stratum as a semi-naive loop, or one body as a query."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 
-from kosumi.kernel.logic import arithmetic
+from kosumi.kernel.logic import arithmetic, hashing
 from kosumi.kernel.logic import executor as x
 from kosumi.kernel.logic.assembler import Assembler, Label, Link, Site, Store, Unit
+from kosumi.kernel.logic.degrees import greatest_degree
 from kosumi.kernel.logic.functors import AS_DEGREE, PROMOTE, symbol_functor
-from kosumi.kernel.logic.planner import assignment, plan
+from kosumi.kernel.logic.planner import assignment, is_partial, plan
 from kosumi.kernel.logic.rules import (
+    AS_WRITTEN,
+    IN_ORDER,
     SAME,
     Condition,
     Fold,
@@ -35,6 +38,18 @@ from kosumi.kernel.logic.syntax import (
 
 
 @dataclass(frozen=True)
+class Advice:
+    """What code is shaped by, besides the rules.
+
+    Given an atom and its columns that have a value, `demand` gives the relation through which
+    its rows must first be asked for, if any, and the columns that make the key.
+    """
+
+    fanout: Fanout
+    demand: Callable[[Match, tuple[int, ...]], tuple[Relation, tuple[int, ...]] | None]
+
+
+@dataclass(frozen=True)
 class Query:
     """Code that stops at each way to satisfy a body, with the registers to set and to read."""
 
@@ -43,22 +58,23 @@ class Query:
     rows: dict[Match, int]
 
 
-def compile_stratum(stratum: Stratum, fanout: Fanout) -> Unit:
+def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool) -> Unit:
     code = Assembler()
-    tables = [code.link(Link(Store.of(relation))) for relation in stratum.relations]
+    code.unit.written = [*map(Store.of, stratum.relations)]
+    tables = [code.link(Link(store)) for store in code.unit.written]
     recursive = [rule for rule in stratum.rules if stratum.recursive_atoms(rule)]
     update_indexes, first_round, next_round, end = Label(), Label(), Label(), Label()
     code.add(x.NEXT_ROUND, tables, fail=first_round)
     code.place(first_round)
-    for rule in (rule for rule in stratum.rules if rule not in recursive):
-        _Body(code, rule, fanout).derive({})
+    for rule in (*stratum.entries, *(rule for rule in stratum.rules if rule not in recursive)):
+        _Body(code, rule, advice).derive({}, rule.lead, stops_after_rules)
     code.add(x.JUMP, fail=update_indexes)
     code.place(next_round)
     for rule in recursive:
         atoms = stratum.recursive_atoms(rule)
         for i, new in enumerate(atoms):
             spans = {new: x.NEW_ROWS} | dict.fromkeys(atoms[i + 1 :], x.OLD_ROWS)
-            _Body(code, rule, fanout).derive(spans, new)
+            _Body(code, rule, advice).derive(spans, new, stops_after_rules)
     code.site = None
     code.add(x.NEXT_ROUND, tables, fail=end)
     code.place(update_indexes)
@@ -74,13 +90,13 @@ def compile_query(
     rule: Rule,
     body: Sequence[Condition],
     given: Set[str],
-    fanout: Fanout,
+    advice: Advice,
     beaten_too: Sequence[Relation] = (),
     by_assignment: bool = False,
 ) -> Query:
     """`body` uses the rule's variables. Beaten rows are seen only in the relations `beaten_too`."""
     code = Assembler()
-    compiler = _Body(code, rule, fanout, beaten_too)
+    compiler = _Body(code, rule, advice, beaten_too)
     compiler.bound = {name: code.registers() for name in sorted(given)}
     end = compiler.fail
     compiler.conditions(body, None, by_assignment=by_assignment)
@@ -93,9 +109,11 @@ class _Body:
     """One pass over a rule. `fail` is where to go for the next way to satisfy what came before."""
 
     def __init__(
-        self, code: Assembler, rule: Rule, fanout: Fanout, beaten_too: Sequence[Relation] = ()
+        self, code: Assembler, rule: Rule, advice: Advice, beaten_too: Sequence[Relation] = ()
     ) -> None:
-        self._code, self._rule, self._fanout, self._beaten_too = code, rule, fanout, beaten_too
+        self._code, self._rule, self._advice, self._beaten_too = code, rule, advice, beaten_too
+        self._fanout: Fanout | None = advice.fanout
+        self._first: Match | None = None
         self._spans: dict[Match, int] = {}
         self._looped: set[str] = set()
         self._asks = False
@@ -103,10 +121,13 @@ class _Body:
         self.rows: dict[Match, int] = {}
         self.fail = Label()
 
-    def derive(self, spans: dict[Match, int], first: Match | None = None) -> None:
+    def derive(self, spans: dict[Match, int], first: Match | None, stops_after: bool) -> None:
         code, rule, self._spans = self._code, self._rule, spans
-        start, end = code.place(), self.fail
-        self.conditions(rule.body, names(*rule.head), first)
+        if AS_WRITTEN in rule.relation.qualifiers and not rule.lead:
+            self._fanout, first = None, None
+        start, end, self._first = code.place(), self.fail, first
+        skips = IN_ORDER in rule.relation.qualifiers
+        self.conditions(rule.body, names(*rule.head), first, skips_settled=skips)
         table = code.link(Link(Store.of(rule.relation)))
         code.site = Site(rule, dict(self.bound))
         head = [self._key(term) for term in rule.head]
@@ -115,6 +136,9 @@ class _Body:
         code.add(x.FLUSH, table)
         if self._asks:
             code.add(x.ANSWER, fail=start)
+        if stops_after:
+            code.add(x.YIELD, fail=(onward := Label()))
+            code.place(onward)
 
     def conditions(
         self,
@@ -122,11 +146,13 @@ class _Body:
         wanted: Set[str] | None,
         first: Match | None = None,
         by_assignment: bool = False,
+        skips_settled: bool = False,
     ) -> None:
         """`wanted` are the variables needed afterwards, or None if every match counts."""
         ordered = plan(body, self.bound, self._fanout, first)
         for i, condition in enumerate(ordered):
             self._code.site = Site(self._rule, dict(self.bound))
+            skips_settled = skips_settled and not self._skip_settled_key()
             match condition:
                 case Match():
                     new = mentioned(condition) - self.bound.keys()
@@ -142,6 +168,25 @@ class _Body:
                 case Range():
                     self._range(condition)
 
+    def _skip_settled_key(self) -> bool:
+        """Fail where this rule could add nothing to the head's key. False if that is not known."""
+        code, relation, outer = self._code, self._rule.relation, self.fail
+        terms = self._rule.head[: relation.key_width]
+        if not names(*terms) <= self.bound.keys() or any(map(is_partial, terms)):
+            return False
+        key = dict(enumerate(map(self._key, terms)))
+        loads = {relation.key_width: code.registers()} if relation.graded else {}
+        self.fail = unsettled = Label()
+        self._loop(Store.of(relation), key, loads, x.UNFINISHED_ROWS_TOO)
+        for degree in loads.values():
+            most = code.constant(FLOAT, greatest_degree(self._rule))
+            orders = arithmetic.ACCEPTED_ORDERS[">="]
+            code.add(x.COMPARE, degree, most, orders, arithmetic.FLOAT_KIND, fail=unsettled)
+        code.add(x.JUMP, fail=outer)
+        code.place(unsettled)
+        self.fail = outer
+        return True
+
     def _atom(self, atom: Match, once: bool, by_assignment: bool) -> None:
         code, outer = self._code, self.fail
         key = {
@@ -152,6 +197,8 @@ class _Body:
         }
         if atom.relation.compute:
             self._ask(atom.relation, [key[column] for column in range(atom.relation.inputs)])
+        elif demand := self._advice.demand(atom, tuple(key)):
+            self._ask(demand[0], [key[column] for column in demand[1]])
         loads, repeats = {}, []
         for column, term in enumerate(atom.arguments):
             if column not in key and isinstance(term, Variable) and not is_wildcard(term):
@@ -168,7 +215,10 @@ class _Body:
             code.place(absent)
             self.fail = outer
             return
-        self.rows[atom] = row = self._loop(store, key, loads, span)
+        self.rows[atom] = row = self._loop(store, key, loads, span, scans=atom is self._first)
+        if atom.round:
+            self.bound[atom.round.name] = code.registers()
+            code.add(x.ROUND_OF, self.bound[atom.round.name], row, code.link(Link(store)))
         for one, other in repeats:
             self._require_same(one, other)
         if by_assignment and not once and any(map(is_wildcard, atom.arguments)):
@@ -178,13 +228,18 @@ class _Body:
             self.fail = outer
 
     def _loop(
-        self, store: Store, key: dict[int, int], loads: dict[int, int], span: int = x.ALL_ROWS
+        self,
+        store: Store,
+        key: dict[int, int],
+        loads: dict[int, int],
+        span: int = x.ALL_ROWS,
+        scans: bool = False,
     ) -> int:
         """Loop over the rows that have the key. Returns the register of the current row number."""
         code, cursor = self._code, self._code.registers(2)
         beaten_too = store.owner in self._beaten_too
-        # The newest rows are few, and an index on them would have to be rebuilt every round.
-        columns = () if span == x.NEW_ROWS else tuple(sorted(key))
+        # A pass starts from the rows that are new, which it reads once: an index would not pay.
+        columns = () if scans else tuple(sorted(key))
         primary = tuple(range(store.key_width))
         is_primary = bool(columns) and columns[: len(primary)] == primary and not beaten_too
         if is_primary:
@@ -199,7 +254,7 @@ class _Body:
             code.add(x.OPEN_SCAN, cursor, source, span)
         outer, self.fail = self.fail, code.place()
         step = x.NEXT_KEY if columns else x.NEXT_SCAN
-        code.add(step, cursor, source, span, pairs, int(beaten_too), fail=outer)
+        code.add(step, cursor, source, span, pairs, -hashing.REMOVED * beaten_too, fail=outer)
         for column, register in unchecked.items():
             self._require_same(key[column], register)
         return cursor + x.CURRENT_ROW
@@ -216,7 +271,8 @@ class _Body:
 
     def _ask(self, relation: Relation, key: list[int]) -> None:
         code, self._asks = self._code, True
-        asked = code.link(Link(Store.asked_of(relation), primary=True))
+        store = Store.asked_of(relation) if relation.compute else Store.of(relation)
+        asked = code.link(Link(store, primary=True))
         code.unit.asked.append(relation)
         code.add(x.ASK, len(code.unit.asked) - 1, asked, key, fail=self.fail)
 
@@ -324,8 +380,9 @@ class _Body:
             return self._code.constant(term.type, term.value)
         assert isinstance(term, Call)
         types = (*map(self._type, term.arguments), term.type)
-        if SYMBOL in types:
-            relation, result = symbol_functor(term.name, types), self._code.registers()
+        if term.functor or SYMBOL in types:
+            relation = term.functor or symbol_functor(term.name, types)
+            result = self._code.registers()
             key = [self._key(argument) for argument in term.arguments]
             self._ask(relation, key)
             self._lookup(Store.of(relation), dict(enumerate(key)), {len(key): result})

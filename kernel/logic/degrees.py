@@ -1,23 +1,33 @@
-"""Checking that a recursion uses degrees only in ways that rise with them.
+"""What a rule's text shows of its degrees: their bound, and that a recursion lets them only rise.
 
 While a stratum runs, a degree may still be replaced by a greater one. A conclusion drawn from the
 smaller value cannot be taken back, so it must also follow from the greater.
 """
 
-from collections.abc import Iterator
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
 
 from kosumi.kernel.errors import Diagnostic, Place
 from kosumi.kernel.fuzzy.names import POINTWISE_HEDGES
 from kosumi.kernel.logic.functors import AS_DEGREE, NORM_FUNCTORS
 from kosumi.kernel.logic.planner import assignment, plan
-from kosumi.kernel.logic.rules import Match, Rule, Test, mentioned
+from kosumi.kernel.logic.rules import SAME, Match, Rule, Test, joined, mentioned
 from kosumi.kernel.logic.statistics import uniform_fanout
 from kosumi.kernel.logic.strata import Stratum
-from kosumi.kernel.logic.syntax import Call, Constant, Term, Variable, is_wildcard, names
+from kosumi.kernel.logic.syntax import FLOAT, Call, Constant, Term, Variable, is_wildcard, names
 
 _STEADY, _RISES, _FALLS, _EITHER = 0, 1, 2, 3
 _REVERSED = {_STEADY: _STEADY, _RISES: _FALLS, _FALLS: _RISES, _EITHER: _EITHER}
 _RISING = {"+", "min", "max", "sqrt", "exp", "log", AS_DEGREE, *NORM_FUNCTORS, *POINTWISE_HEDGES}
+_BOUNDED_BY: dict[str, Callable[[Sequence[float]], float]] = {
+    "min": min,
+    "max": max,
+    AS_DEGREE: max,
+    "+": sum,
+    "*": math.prod,
+    "prod": math.prod,
+}
 
 
 def check_degrees(stratum: Stratum) -> list[Diagnostic]:
@@ -28,6 +38,33 @@ def check_degrees(stratum: Stratum) -> list[Diagnostic]:
         for rule in stratum.rules
         for place in _misuses(rule, stratum)
     ]
+
+
+def greatest_degree(rule: Rule) -> float:
+    """No degree that the rule gives is greater, as far as its text shows."""
+    degrees = names(*(atom.arguments[-1] for atom in joined(rule.body) if atom.relation.graded))
+    definitions = {
+        left.name: right
+        for c in rule.body
+        if isinstance(c, Test) and c.operator in ("=", SAME)
+        for left, right in itertools.permutations((c.left, c.right))
+        if isinstance(left, Variable)
+    }
+
+    def bounds(term: Term, within: frozenset[str]) -> tuple[float, float]:
+        if isinstance(term, Constant) and not isinstance(term.value, str):
+            return term.value, term.value
+        if isinstance(term, Variable) and term.name in degrees:
+            return 0, 1
+        if isinstance(term, Variable) and term.name in definitions.keys() - within:
+            return bounds(definitions[term.name], within | {term.name})
+        if isinstance(term, Call) and term.name in _BOUNDED_BY and term.type == FLOAT:
+            lows, highs = zip(*(bounds(part, within) for part in term.arguments), strict=True)
+            if term.name in ("min", "max", AS_DEGREE) or min(lows) >= 0:
+                return _BOUNDED_BY[term.name](lows), _BOUNDED_BY[term.name](highs)
+        return -math.inf, math.inf
+
+    return float(min(1, bounds(rule.head[-1], frozenset())[1]))
 
 
 def _misuses(rule: Rule, stratum: Stratum) -> Iterator[Place]:
@@ -43,9 +80,7 @@ def _misuses(rule: Rule, stratum: Stratum) -> Iterator[Place]:
             trends[degree.name] = _RISES
     if not trends:
         return
-    known: set[str] = set()
-    atoms_first = [c for c in rule.body if isinstance(c, Match) and not c.relation.compute]
-    known = known.union(*(mentioned(atom) for atom in atoms_first if not atom.negated))
+    known = {name for atom in joined(rule.body) for name in mentioned(atom)}
     for c in plan(rule.body, known, uniform_fanout):
         if isinstance(c, Test) and (bound := assignment(c, known)):
             if trend := _trend(bound[1], trends):

@@ -22,9 +22,10 @@ INSTRUCTION = 7
     APPLY,  # a = function d of b and c, which are of kind e
     COMPARE,  # fail unless the order of a and b, of kind d, is among the bits of c
     OPEN_SCAN,  # cursor a, table b, span c
-    NEXT_SCAN,  # cursor a, table b, span c, list d of (column, register) to load, beaten too if e
+    NEXT_SCAN,  # cursor a, table b, span c, list d of (column, register) to load, least stamp e
     OPEN_KEY,  # cursor a, index b, list c of the key's registers
     NEXT_KEY,  # as NEXT_SCAN, with index b
+    ROUND_OF,  # a = the round that derived the visible row b of table c
     NEXT_RANGE,  # a = the next value of the range whose state starts at register b, of kind c
     RANK,  # a = the place of symbol b in byte order
     CHECK_DEGREE,  # a = b, if that is from 0 to 1
@@ -36,16 +37,16 @@ INSTRUCTION = 7
     YIELD,  # stop with ROW
     UPDATE_INDEX,  # index a
     NEXT_ROUND,  # advance the tables of list a, and fail if none has new rows
-) = range(20)
+) = range(21)
 
-ALL_ROWS, NEW_ROWS, OLD_ROWS = range(3)
+ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO = range(4)
 
 # Why the machine stopped. Those after PAUSED repeat their instruction when it goes on.
 DONE, ROW, PAUSED, TABLE_FULL, INDEX_FULL, REQUESTS, NO_RANKS, ZERO_DIVISOR, BAD_DEGREE = range(9)
 
 # The machine's own state, in the first registers.
-PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, RANKED = range(7)
-CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, FIRST_REGISTER = range(7, 13)
+PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, RANKED, EMITTED = range(8)
+CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, FIRST_REGISTER = range(8, 14)
 REQUEST_WORDS = 2**15
 
 # A cursor is two registers: the next row to try, and the row last given.
@@ -79,13 +80,12 @@ def _first_row(table: int, span: int) -> int:
 
 @inlined
 def _end_row(table: int, span: int) -> int:
-    return get(table, h.DELTA if span == OLD_ROWS else h.END)
+    return get(table, h.END if span <= NEW_ROWS else h.DELTA if span == OLD_ROWS else h.COUNT)
 
 
 @inlined
-def _is_hidden(table: int, row: int, beaten_too: int) -> bool:
-    is_graded = get(table, h.WIDTH) != get(get(table, h.PRIMARY), h.KEY_WIDTH)
-    return is_graded and not beaten_too and get32(get(table, h.STAMPS), row) < 0
+def _is_hidden(table: int, row: int, least_stamp: int) -> bool:
+    return get(table, h.HIDES) != 0 and get32(get(table, h.STAMPS), row) < least_stamp
 
 
 @inlined
@@ -159,6 +159,7 @@ def execute(r: int) -> int:
                 place = get(r, QUEUE) + WORD * get(r, QUEUED) * get(table, h.WIDTH)
                 _gather(r, code + WORD * b, place)
                 put(r, QUEUED, get(r, QUEUED) + 1)
+                put(r, EMITTED, get(r, EMITTED) + 1)
             holds = False
         elif operation == NEXT_SCAN:
             table, row = get(r, b), get(r, a)
@@ -189,6 +190,8 @@ def execute(r: int) -> int:
             put(r, a, get(r, b))
         elif operation == JUMP:
             holds = False
+        elif operation == ROUND_OF:
+            put(r, a, get32(get(get(r, c), h.STAMPS), get(r, b)))
         elif operation == NEXT_RANGE:
             holds = _next_in_range(r + WORD * b, c)
             put(r, a, get(r, b + RANGE_NEXT))

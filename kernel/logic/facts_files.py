@@ -1,34 +1,41 @@
-"""Soufflé's facts and output files: one tuple a line, with tabs between the columns."""
+"""Soufflé's IO directives, and facts files: one tuple a line, with tabs between the columns."""
 
 import csv
 import io
-import itertools
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
+
+import numpy as np
 
 from kosumi.kernel.errors import Place, did_you_mean, error
 from kosumi.kernel.files import decode, read_text
+from kosumi.kernel.jit import Array
 from kosumi.kernel.limits import Limits
 from kosumi.kernel.logic.functors import INTEGER_RANGES
+from kosumi.kernel.logic.given import encode_given
 from kosumi.kernel.logic.rules import Relation, Row
+from kosumi.kernel.logic.sqlite_tables import is_database
 from kosumi.kernel.logic.syntax import FLOAT, NUMBER, SYMBOL, UNSIGNED, Directive, Value
-from kosumi.kernel.logic.text import show_float
+from kosumi.kernel.logic.values import DTYPES, Values
 
-_OPTIONS = ("IO", "filename", "delimiter", "headers", "columns", "rfc4180")
+_OPTIONS = ("IO", "filename", "dbname", "delimiter", "headers", "columns", "rfc4180")
+_LINES_IN_A_BLOCK = 2**16
 
 
 def check_options(directive: Directive, relation: Relation) -> None:
     options, place = directive.options, directive.place
     stream = "stdin" if directive.kind == "input" else "stdout"
-    if options.get("IO", "file") not in ("file", stream):
-        raise error(place, f"IO={options['IO']} is not supported", f"use file or {stream}")
+    if options.get("IO", "file") not in ("file", "sqlite", stream):
+        raise error(place, f"IO={options['IO']} is not supported", f"use file, sqlite or {stream}")
+    if is_sqlite(directive) and not options.keys() & {"dbname", "filename"}:
+        raise error(place, "IO=sqlite needs the name of the database", 'add dbname="facts.db"')
     for name in options.keys() - set(_OPTIONS):
         raise error(place, f"unknown option '{name}'", did_you_mean(name, _OPTIONS))
-    if not _delimiter(directive) or (
-        _is_set(directive, "rfc4180") and len(_delimiter(directive)) > 1
+    if not delimiter_of(directive) or (
+        is_set(directive, "rfc4180") and len(delimiter_of(directive)) > 1
     ):
         raise error(place, "the delimiter cannot be empty, nor longer than one character in CSV")
     if "columns" in options:
@@ -39,25 +46,71 @@ def check_options(directive: Directive, relation: Relation) -> None:
             raise error(place, f"'columns' needs {len(relation.types)} numbers, as in \"2:0\"")
 
 
-def _is_set(directive: Directive, option: str) -> bool:
+def is_set(directive: Directive, option: str) -> bool:
     return directive.options.get(option) == "true"
 
 
-def _delimiter(directive: Directive) -> str:
-    return directive.options.get("delimiter", "," if _is_set(directive, "rfc4180") else "\t")
+def delimiter_of(directive: Directive) -> str:
+    return directive.options.get("delimiter", "," if is_set(directive, "rfc4180") else "\t")
+
+
+def is_sqlite(directive: Directive) -> bool:
+    return directive.options.get("IO") == "sqlite"
 
 
 def path_of(directive: Directive, folder: Path) -> Path | None:
     """None stands for standard input or output."""
-    if directive.options.get("IO", "file") != "file":
+    if directive.options.get("IO", "file") not in ("file", "sqlite"):
         return None
+    if is_sqlite(directive) and "dbname" in directive.options:
+        return folder / directive.options["dbname"]
     suffix = ".facts" if directive.kind == "input" else ".csv"
     return folder / directive.options.get("filename", directive.relation + suffix)
 
 
-def read_facts(directive: Directive, relation: Relation, folder: Path, limits: Limits) -> list[Row]:
+def read_facts(
+    directive: Directive, relation: Relation, folder: Path, values: Values, limits: Limits
+) -> Array:
     path = path_of(directive, folder)
+    if path and is_sqlite(directive):
+        if not is_database(path):
+            raise error(directive.place, f"cannot read '{path}' as an SQLite database")
+        return encode_given(relation, path, values)
     text = read_text(path, limits, directive.place) if path else decode(sys.stdin.buffer.read())
+    if relation.types and not directive.options.keys() & {"columns", "rfc4180"}:
+        lines = text.removesuffix("\n").split("\n")[is_set(directive, "headers") :] if text else []
+        with suppress(ValueError, OverflowError):
+            blocks = [
+                _plain_rows(lines[at : at + _LINES_IN_A_BLOCK], relation, directive, values)
+                for at in range(0, len(lines), _LINES_IN_A_BLOCK)
+            ]
+            return np.concatenate(blocks)
+    return values.encode_rows(relation.types, _rows(text, relation, directive, path))
+
+
+def _plain_rows(
+    lines: list[str], relation: Relation, directive: Directive, values: Values
+) -> Array:
+    """The quick way, a column at a time. Whatever it raises for, `_rows` reads or names."""
+    delimiter, width = delimiter_of(directive), len(relation.types)
+    if len(delimiter) > 1 or {line.count(delimiter) for line in lines} != {width - 1}:
+        raise ValueError
+    cells = delimiter.join(lines).split(delimiter)
+    columns: list[list[str] | Array] = []
+    for i, type_ in enumerate(relation.types):
+        column = cells[i::width]
+        if type_ == SYMBOL:
+            columns.append(column)
+            continue
+        numbers = np.array([*map(float if type_ == FLOAT else int, column)], DTYPES[type_])
+        is_degree = i == relation.key_width
+        if "_" in "".join(column) or (is_degree and not ((numbers >= 0) & (numbers <= 1)).all()):
+            raise ValueError
+        columns.append(numbers)
+    return values.encode(relation.types, columns, len(lines))
+
+
+def _rows(text: str, relation: Relation, directive: Directive, path: Path | None) -> list[Row]:
     picked = directive.options.get("columns")
     columns = [*map(int, picked.split(":"))] if picked else range(len(relation.types))
     readers = [_READERS[type_] for type_ in relation.types]
@@ -76,13 +129,13 @@ def read_facts(directive: Directive, relation: Relation, folder: Path, limits: L
                 rows.append(tuple([read(cells[column]) for read, column in pairs]))
             except (ValueError, IndexError):
                 place = Place(str(path or "<stdin>"), line, 1, text.split("\n")[line - 1])
-                _raise_for_row(relation, cells, pairs, place, _delimiter(directive))
+                _raise_for_row(relation, cells, pairs, place, delimiter_of(directive))
     return rows
 
 
 def _cells(text: str, directive: Directive, file: str) -> Iterator[tuple[int, list[str]]]:
-    delimiter, first = _delimiter(directive), 1 + _is_set(directive, "headers")
-    if not _is_set(directive, "rfc4180"):
+    delimiter, first = delimiter_of(directive), 1 + is_set(directive, "headers")
+    if not is_set(directive, "rfc4180"):
         lines = text.removesuffix("\n").split("\n") if text else []
         yield from enumerate((line.split(delimiter) for line in lines[first - 1 :]), first)
         return
@@ -146,17 +199,3 @@ _READERS: dict[str, _Reader] = {
     UNSIGNED: lambda cell: _integer(cell, UNSIGNED, 0 if cell[:2] in ("0x", "0b") else 10),
     FLOAT: _float,
 }
-
-
-def write_facts(
-    directive: Directive, relation: Relation, rows: Iterable[Row], file: TextIO
-) -> None:
-    lines: Iterable[Sequence[str]] = (
-        [show_float(v) if isinstance(v, float) else str(v) for v in row] or ["()"] for row in rows
-    )
-    if _is_set(directive, "headers"):
-        lines = itertools.chain([relation.columns], lines)
-    if _is_set(directive, "rfc4180"):
-        csv.writer(file, delimiter=_delimiter(directive), lineterminator="\n").writerows(lines)
-    else:
-        file.writelines(_delimiter(directive).join(cells) + "\n" for cells in lines)

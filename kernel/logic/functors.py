@@ -44,6 +44,7 @@ FIXED: dict[str, tuple[tuple[str, ...], str]] = {
 }
 SYMBOL_TESTS = ("contains", "match")
 PROMOTE, AS_DEGREE = "$float", "$degree"
+REGISTERING = "register it from Python: load(path, functors={name: function})"
 INTEGER_RANGES = {NUMBER: range(-(2**63), 2**63), UNSIGNED: range(2**64)}
 
 _POSIX_CLASSES = {

@@ -1,71 +1,110 @@
 """Facts handed over from Python, checked against their relation."""
 
-from collections.abc import Iterable
+import os
+import sqlite3
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kosumi.kernel.errors import KosumiError, Place, error
+from kosumi.kernel.errors import Place, error
 from kosumi.kernel.jit import Array
-from kosumi.kernel.logic.functors import INTEGER_RANGES
+from kosumi.kernel.logic import sqlite_tables
 from kosumi.kernel.logic.rules import Relation
-from kosumi.kernel.logic.syntax import FLOAT, SYMBOL
-from kosumi.kernel.logic.values import Values
+from kosumi.kernel.logic.syntax import FLOAT, NUMBER, SYMBOL, UNSIGNED
+from kosumi.kernel.logic.values import Values, fits
+from kosumi.kernel.spreadsheet import read_rows
+
+_CELL_TYPES = {SYMBOL: str, NUMBER: int, UNSIGNED: int, FLOAT: float}
 
 
-def encode_given(relation: Relation, rows: Iterable[Any], values: Values) -> Array:
-    """`rows` are sequences, bare values for a single column, or a 2-D or structured array."""
-    width = len(relation.types)
-    columns: list[Any]
-    if isinstance(rows, np.ndarray) and rows.dtype.names and len(rows.dtype.names) == width:
-        columns = [rows[name] for name in rows.dtype.names]
-    elif isinstance(rows, np.ndarray) and rows.shape[1:] == (width,):
-        columns = list(rows.T)
+def encode_given(relation: Relation, source: Any, values: Values) -> Array:
+    """`docs/python.md` lists what `source` may be."""
+    place, lines = Place(f"facts for '{relation.name}'"), None
+    if isinstance(source, str | os.PathLike):
+        place = Place(str(source))
+        if sqlite_tables.is_database(Path(source)):
+            place = Place(f"{source}, table '{relation.name}'")
+            names, rows = sqlite_tables.read_table(Path(source), relation.name)
+            columns, count = _from_named_rows(relation, names, rows, place), len(rows)
+        else:
+            kinds = [_CELL_TYPES[type_] for type_ in relation.types]
+            found = list(read_rows(Path(source), relation.columns, kinds))
+            lines, count = [line for line, _ in found], len(found)
+            columns = list(zip(*(row for _, row in found), strict=True))
+    elif isinstance(source, sqlite3.Cursor):
+        names, rows = [column[0] for column in source.description or ()], source.fetchall()
+        columns, count = _from_named_rows(relation, names, rows, place), len(rows)
+    elif hasattr(source, "iloc") and hasattr(source, "columns"):  # A frame; pandas is optional.
+        picked = _matching(relation, [*map(str, source.columns)], place)
+        columns, count = [source.iloc[:, i].to_numpy() for i in picked], len(source)
+    elif isinstance(source, np.ndarray) and (fields := source.dtype.names):
+        columns = [source[fields[i]] for i in _matching(relation, fields, place)]
+        count = len(source)
+    elif isinstance(source, np.ndarray) and source.shape[1:] == (len(relation.types),):
+        columns, count = list(source.T), len(source)
     else:
-        if isinstance(rows, str) or not isinstance(rows, Iterable):
-            raise error(Place(f"facts for '{relation.name}'"), "expected a list of rows")
-        rows = [row if isinstance(row, tuple | list | np.ndarray) else (row,) for row in rows]
-        for number, row in enumerate(rows):
-            if len(row) != width:
-                raise _wrong(relation, number, f"expected {width} values, found {len(row)}")
-        columns = list(zip(*rows, strict=True))
+        columns, count = _from_rows(relation, source, place)
     for i, column in enumerate(columns):
-        if relation.types[i] == SYMBOL and isinstance(column, np.ndarray):
-            columns[i] = column.tolist()
-        _check_column(relation, i, columns[i])
-    return values.encode(relation.types, columns, len(rows))
+        if isinstance(column, np.ndarray) and (
+            relation.types[i] == SYMBOL or column.dtype == object
+        ):
+            columns[i] = column = column.tolist()
+        if (row := _first_misfit(column, relation.types[i], i == relation.key_width)) is not None:
+            needed = "degree from 0 to 1" if i == relation.key_width else relation.types[i]
+            value = column[row].item() if isinstance(column[row], np.generic) else column[row]
+            cause = f"'{relation.columns[i]}' needs a {needed}, not {value!r}"
+            if lines:
+                raise error(Place(place.file, lines[row]), cause)
+            raise error(place, f"row {row + 1}: {cause}")
+    return values.encode(relation.types, columns, count)
 
 
-def _check_column(relation: Relation, i: int, column: Any) -> None:
-    type_, is_degree = relation.types[i], i == relation.key_width
-    kinds = {column.dtype.type} if isinstance(column, np.ndarray) else set(map(type, column))
+def _from_rows(relation: Relation, source: Any, place: Place) -> tuple[list[Any], int]:
+    if not isinstance(source, Iterable):
+        raise error(place, "expected a list of rows")
+    rows, width = list(source), len(relation.types)
+    if set(map(type, rows)) != {tuple}:
+        sequences = tuple | list | np.ndarray | sqlite3.Row
+        rows = [row if isinstance(row, sequences) else (row,) for row in rows]
+    if set(map(len, rows)) - {width}:
+        number, row = next((n, row) for n, row in enumerate(rows, 1) if len(row) != width)
+        raise error(place, f"row {number}: expected {width} values, found {len(row)}")
+    return list(zip(*rows, strict=True)), len(rows)
+
+
+def _from_named_rows(
+    relation: Relation, names: Sequence[str], rows: Sequence[Sequence[Any]], place: Place
+) -> list[Any]:
+    return [[row[i] for row in rows] for i in _matching(relation, names, place)]
+
+
+def _matching(relation: Relation, names: Sequence[str], place: Place) -> list[int]:
+    """Columns are matched by name; failing that by position, where no name says otherwise."""
+    have, wanted = ([name.casefold() for name in some] for some in (names, relation.columns))
+    if all(names.count(name) == 1 for name in relation.columns):
+        return [names.index(name) for name in relation.columns]
+    if len(set(wanted)) == len(wanted) and all(have.count(name) == 1 for name in wanted):
+        return [have.index(name) for name in wanted]
+    in_place = all(a == b or a not in wanted for a, b in zip(have, wanted, strict=False))
+    if not wanted or (len(have) == len(wanted) and in_place):
+        return list(range(len(wanted)))
+    cause = f"the columns are {', '.join(names)}, and '{relation.name}' has others"
+    raise error(place, cause, f"name them {', '.join(relation.columns)}")
+
+
+def _first_misfit(column: Any, type_: str, is_degree: bool) -> int | None:
+    is_array = isinstance(column, np.ndarray)
+    kinds = {column.dtype.type} if is_array else set(map(type, column))
     wanted = str if type_ == SYMBOL else Real if type_ == FLOAT else Integral
     if len(column) and all(issubclass(kind, wanted) for kind in kinds):
         if type_ == SYMBOL:
-            return
-        array = np.asarray(column, None if type_ == FLOAT or len(kinds) == 1 else object)
-        if _fits(array.min(), type_, is_degree) and _fits(array.max(), type_, is_degree):
-            return
-    for number, value in enumerate(column):
-        if not _fits(value, type_, is_degree):
-            needed = "degree from 0 to 1" if is_degree else type_
-            raise _wrong(
-                relation, number, f"'{relation.columns[i]}' needs a {needed}, not {value!r}"
-            )
-
-
-def _fits(value: Any, type_: str, is_degree: bool) -> bool:
-    if type_ == SYMBOL:
-        return isinstance(value, str)
-    if isinstance(value, np.generic):
-        value = value.item()
-    if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) > 2**1000):
-        return False
-    if type_ == FLOAT:
-        return not is_degree or 0 <= value <= 1
-    return float(value).is_integer() and int(value) in INTEGER_RANGES[type_]
-
-
-def _wrong(relation: Relation, row: int, cause: str) -> KosumiError:
-    return error(Place(f"facts for '{relation.name}'"), f"row {row + 1}: {cause}")
+            return None
+        # numpy's extremes, unlike Python's, show a NaN wherever it stands.
+        values = np.asarray(column) if is_array or is_degree else None
+        ends = (min(column), max(column)) if values is None else (values.min(), values.max())
+        if all(fits(end, type_, is_degree) for end in ends):
+            return None
+    return next((n for n, value in enumerate(column) if not fits(value, type_, is_degree)), None)

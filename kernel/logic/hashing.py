@@ -3,21 +3,25 @@
 A table's rows only ever grow at the end, so a range of row numbers is a range of rounds, and the
 semi-naive sets are: old [0, DELTA), new [DELTA, END), and still being derived [END, COUNT). A
 row's stamp is the round that derived it, 0 if it was given. A greater degree for a key is a new
-row; the beaten one stays for the proofs that used it, with its stamp inverted (so negative).
+row; the beaten one stays for the proofs that used it, with its stamp inverted (so negative). A
+row that a session removed has the REMOVED bit set before the inversion. Only a table that HIDES
+has negative stamps.
 
 An index is an open-addressed hash table from a key to the newest row that has it; CHAIN leads
 from a row to the next older one. A slot holds 31 bits of the hash above the row number plus one,
-so growing an index reads no rows. Each table has a PRIMARY index, on all but its degree.
+so growing an index reads no rows. Each table has a PRIMARY index, on all but its degree;
+that one has a CHAIN only in a session, which needs to see the rows as they were before a change.
 """
 
 from kosumi.kernel.jit import compiled, inlined
 from kosumi.kernel.logic.memory import WORD, as_float, get, get32, prefetch, put, put32
 
-ROWS, WIDTH, STAMPS, COUNT, CAPACITY, DELTA, END, PRIMARY, TABLE_FIELDS = range(9)
+ROWS, WIDTH, STAMPS, COUNT, CAPACITY, DELTA, END, PRIMARY, HIDES, TABLE_FIELDS = range(10)
 TABLE, COLUMNS, KEY_WIDTH, SLOTS, SLOT_BITS, KEYS, CHAIN, CHAIN_CAPACITY, INDEXED = range(9)
 INDEX_FIELDS = 9
 NO_ROW = -1
 BATCH = 256
+REMOVED = 2**30
 _ROW_MASK = 2**32 - 1
 _HASH_BITS = 31
 _GOLDEN = -0x61C8864680B583EB
@@ -73,7 +77,7 @@ def insert(table: int, rows: int, count: int, stamp: int, hashes: int) -> None:
     Working in batches lets the memory that one row needs be fetched while others are compared.
     """
     index, width, stamps = get(table, PRIMARY), get(table, WIDTH), get(table, STAMPS)
-    slots, key_width = get(index, SLOTS), get(index, KEY_WIDTH)
+    slots, key_width, chain = get(index, SLOTS), get(index, KEY_WIDTH), get(index, CHAIN)
     for start in range(0, count, BATCH):
         batch, size = rows + WORD * width * start, min(BATCH, count - start)
         for i in range(size):
@@ -86,7 +90,7 @@ def insert(table: int, rows: int, count: int, stamp: int, hashes: int) -> None:
             values = batch + WORD * width * i
             slot = _find_slot(index, values, get(hashes, i))
             held = (get(slots, slot) & _ROW_MASK) - 1
-            if held != NO_ROW:
+            if held != NO_ROW and not (chain and get32(stamps, held) < 0):
                 if key_width == width:
                     continue
                 degree = as_float(get(row_address(table, held), key_width))
@@ -98,8 +102,16 @@ def insert(table: int, rows: int, count: int, stamp: int, hashes: int) -> None:
             for column in range(width):
                 put(target, column, get(values, column))
             put32(stamps, row, stamp)
+            if chain:
+                put32(chain, row, held)
             put(slots, slot, get(hashes, i) << 32 | (row + 1))
             put(table, COUNT, row + 1)
+
+
+@compiled
+def find_rows(index: int, keys: int, count: int, found: int) -> None:
+    for i in range(count):
+        put(found, i, newest_row(index, keys + WORD * get(index, KEY_WIDTH) * i))
 
 
 @compiled

@@ -5,7 +5,7 @@ float is needed; no other types mix.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kosumi.kernel.errors import Diagnostic, did_you_mean, error
@@ -17,6 +17,7 @@ from kosumi.kernel.logic.functors import (
     MANY,
     NUMERIC,
     PROMOTE,
+    REGISTERING,
     SYMBOL_TESTS,
     UNIFORM,
     compile_pattern,
@@ -28,6 +29,7 @@ from kosumi.kernel.logic.rules import (
     Fold,
     Match,
     Range,
+    Relation,
     Rule,
     Test,
     nested,
@@ -49,9 +51,12 @@ from kosumi.kernel.logic.text import show
 _OPEN = ""
 
 
-def with_types(rule: Rule, warnings: list[Diagnostic]) -> Rule:
-    """The rule with types filled in and promotions written out. Its variables must be grounded."""
-    typer = _Typer(warnings)
+def with_types(rule: Rule, functors: Mapping[str, Relation], warnings: list[Diagnostic]) -> Rule:
+    """The rule with types filled in and promotions written out.
+
+    Each variable must be grounded, or have its type in `rule.types` already.
+    """
+    typer = _Typer(rule.types, functors, warnings)
     typer.infer(rule)
     head = [
         typer.typed(term, type_) for term, type_ in zip(rule.head, rule.relation.types, strict=True)
@@ -78,9 +83,11 @@ def _common(types: Sequence[str]) -> str:
 
 
 class _Typer:
-    def __init__(self, warnings: list[Diagnostic]) -> None:
-        self.types: dict[str, str] = {}
-        self._warnings = warnings
+    def __init__(
+        self, types: Mapping[str, str], functors: Mapping[str, Relation], warnings: list[Diagnostic]
+    ) -> None:
+        self.types = dict(types)
+        self._functors, self._warnings = functors, warnings
         self._numbers = itertools.count()
 
     def infer(self, rule: Rule) -> None:
@@ -153,6 +160,8 @@ class _Typer:
         if isinstance(term, Constant):
             return term.type
         assert isinstance(term, Call)
+        if term.name in self._functors:
+            return self._functors[term.name].types[-1]
         if term.name not in UNIFORM:
             return FIXED[term.name][1] if term.name in FIXED else NUMBER
         allowed = UNIFORM[term.name][1]
@@ -176,6 +185,9 @@ class _Typer:
         )
 
     def _call(self, call: Call, wanted: str) -> Call:
+        if functor := self._functors.get(call.name):
+            typed = self._applied(call, functor.types[:-1], functor.types[-1])
+            return replace(typed, functor=functor)
         if call.name in FIXED:
             types, result = FIXED[call.name]
         elif call.name in UNIFORM:
@@ -185,8 +197,11 @@ class _Typer:
                 raise error(call.place, f"'{call.name}' does not work on a {result}")
             least = 1 if call.name == "cat" else 2
             types = (result,) * (max(len(call.arguments), least) if arity == MANY else arity)
-        elif call.name[0].isalpha():
-            hint = did_you_mean(call.name, [*FIXED, *UNIFORM, "range"])
+        elif call.name in ("ord", "autoinc"):
+            raise error(call.place, f"the functor '{call.name}' is not part of the rule language")
+        elif call.name[0].isalpha() or call.name[0] in "@_?":
+            hint = did_you_mean(call.name, [*FIXED, *UNIFORM, *self._functors, "range"])
+            hint = hint or REGISTERING * (call.name[0] == "@")
             raise error(call.place, f"unknown functor '{call.name}'", hint)
         else:
             raise error(call.place, "expected a value, found a condition")

@@ -1,34 +1,42 @@
 """From a rule file, with all that it includes and imports, to a checked program.
 
-The stages: read, declare, normalise, ground, type, stratify. Each reports all its problems at once.
+The stages: read, declare, normalise, ground, type, inline, stratify. A syntax error ends the load;
+all other problems are reported at once.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean, error
 from kosumi.kernel.files import read_text
 from kosumi.kernel.limits import Limits
-from kosumi.kernel.logic import syntax
+from kosumi.kernel.logic import equivalence, lint, syntax
 from kosumi.kernel.logic.clauses import normalise, relation_of
+from kosumi.kernel.logic.declared_types import Types
 from kosumi.kernel.logic.degrees import check_degrees
+from kosumi.kernel.logic.demand import with_lazy
 from kosumi.kernel.logic.facts_files import check_options
-from kosumi.kernel.logic.functors import ANY
+from kosumi.kernel.logic.functors import REGISTERING
 from kosumi.kernel.logic.inference import typed_constant, with_types
+from kosumi.kernel.logic.inlining import Inliner
 from kosumi.kernel.logic.parser import parse
-from kosumi.kernel.logic.planner import check_grounded
-from kosumi.kernel.logic.rules import Relation, Row, Rule
+from kosumi.kernel.logic.planner import check_grounded, grounded
+from kosumi.kernel.logic.rules import INLINE, Relation, Row, Rule
 from kosumi.kernel.logic.strata import Stratum, stratify
-from kosumi.kernel.logic.syntax import Call, Clause, Constant, Directive, Statement, Variable
+from kosumi.kernel.logic.syntax import Clause, Constant, Directive, Statement, Variable
+from kosumi.kernel.logic.user_functors import Function, annotated_types, user_functor
 
 _IO_QUALIFIERS = ("input", "output", "printsize")
 
 
 @dataclass
 class Checked:
-    """A program that passed every check. `facts` are those written in its files."""
+    """A program that passed every check. `facts` are those written in its files.
+
+    `links` has, for each `eqrel`, the relation that takes its facts and rules.
+    """
 
     relations: dict[str, Relation] = field(default_factory=dict)
     rules: list[Rule] = field(default_factory=list)
@@ -36,56 +44,72 @@ class Checked:
     directives: list[Directive] = field(default_factory=list)
     strata: list[Stratum] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
+    inline: set[Relation] = field(default_factory=set)
+    links: dict[Relation, Relation] = field(default_factory=dict)
 
 
-def load_checked(path: Path, limits: Limits) -> Checked:
+def load_checked(
+    path: Path, limits: Limits, functions: Mapping[str, Function] | None = None
+) -> Checked:
+    """With no `functions` at all, declared functors are checked but the program cannot be run."""
     try:
-        return _Loader(limits).load(path)
+        return _Loader(limits, functions).load(path)
     except RecursionError:
         raise error(Place(str(path)), "the rules are nested too deeply to check") from None
 
 
 def included_files(path: Path, limits: Limits) -> set[Path]:
     """The other rule files that this one reads, as far as they can be read."""
-    loader = _Loader(limits)
+    loader = _Loader(limits, None)
     with suppress(RecursionError):
         loader._read(path, None)
     return loader._files - {path.resolve()}
 
 
 class _Loader:
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, limits: Limits, functions: Mapping[str, Function] | None) -> None:
+        self._limits, self._functions = limits, functions
         self._program = Checked()
         self._problems: list[Diagnostic] = []
         self._files: set[Path] = set()
-        self._types: dict[str, syntax.TypeDeclaration] = {}
+        self._types = Types()
+        self._functors: dict[str, Relation] = {}
+        self._pragmas: dict[str, set[str]] = {}
+        # What is wrongly declared is reported once, not again at each use.
+        self._broken: set[str] = set()
+        self._untyped_rules: list[Rule] = []
 
     def load(self, path: Path) -> Checked:
         statements = self._read(path, None)
         self._stop_on_problems()
-        clauses = self._declare(statements)
-        self._stop_on_problems()
-        program = self._program
+        self._declare(statements, Place(str(path)))
+        program, clauses = self._program, [s for s in statements if isinstance(s, Clause)]
+        defined = {head.name for clause in clauses if clause.body for head in clause.heads}
+        # Substituting a relation with a degree would lose its choice of the greatest.
+        program.inline = {
+            r
+            for r in program.relations.values()
+            if INLINE in r.qualifiers and r.name in defined and not r.graded
+        } - program.links.keys()
         for directive in program.directives:
             with self._collecting():
                 self._check_directive(directive)
         for clause in clauses:
             with self._collecting():
                 self._add_clause(clause)
-        program.strata = stratify(program.rules, self._problems)
-        for stratum in program.strata:
-            self._problems += check_degrees(stratum)
+        self._arrange_rules()
         self._stop_on_problems()
-        program.warnings = sorted(set(program.warnings))
+        unused = lint.unused_relations(program.relations.values(), clauses, program.directives)
+        program.warnings = sorted({*program.warnings, *unused})
         return program
 
     @contextmanager
-    def _collecting(self) -> Iterator[None]:
+    def _collecting(self, *declared: str) -> Iterator[None]:
         try:
             yield
         except KosumiError as problem:
             self._problems += problem.diagnostics
+            self._broken.update(declared)
 
     def _stop_on_problems(self) -> None:
         if self._problems:
@@ -106,66 +130,74 @@ class _Loader:
                     statements.append(statement)
         return statements
 
-    def _declare(self, statements: Sequence[Statement]) -> list[Clause]:
-        clauses: list[Clause] = []
+    def _declare(self, statements: Sequence[Statement], file: Place) -> None:
         imports: set[tuple[Path, str]] = set()
         for type_ in (s for s in statements if isinstance(s, syntax.TypeDeclaration)):
-            name = type_.name
-            if name.name in ANY or self._types.setdefault(name.name, type_) is not type_:
-                self._problems.append(
-                    Diagnostic(name.place, f"the type '{name.name}' already exists")
-                )
-        for statement in statements:
             with self._collecting():
-                match statement:
-                    case syntax.TypeDeclaration():
-                        self._primitive(statement.name)
-                    case syntax.Declaration():
-                        clauses += self._add_declaration(statement)
-                    case syntax.Import():
-                        path = Path(statement.place.file).parent / statement.path
-                        if (path.absolute(), statement.name) not in imports:
-                            imports.add((path.absolute(), statement.name))
+                self._types.add(type_)
+        for statement in statements:
+            match statement:
+                case syntax.TypeDeclaration():
+                    with self._collecting():
+                        self._types.primitive(statement.name)
+                case syntax.Declaration():
+                    with self._collecting(*(name.name for name in statement.names)):
+                        self._add_declaration(statement)
+                case syntax.FunctorDeclaration():
+                    with self._collecting(f"@{statement.name.name}"):
+                        self._add_functor(statement)
+                case syntax.Import():
+                    path = Path(statement.place.file).parent / statement.path
+                    if (path.absolute(), statement.name) not in imports:
+                        imports.add((path.absolute(), statement.name))
+                        with self._collecting(statement.name):
                             self._add_import(path, statement)
-                    case Directive():
-                        self._program.directives.append(statement)
-                    case Clause():
-                        clauses.append(statement)
-        return clauses
+                case syntax.Pragma():
+                    listed = {name.strip() for name in statement.value.split(",")}
+                    self._pragmas.setdefault(statement.key, set()).update(listed)
+                case Directive():
+                    self._program.directives.append(statement)
+        for name, function in (self._functions or {}).items():
+            if f"@{name}" not in {*self._functors, *self._broken}:
+                with self._collecting(f"@{name}"):
+                    types = annotated_types(name, function, file)
+                    self._functors[f"@{name}"] = user_functor(name, function, types, file)
 
-    def _primitive(self, type_name: Variable, within: tuple[str, ...] = ()) -> str:
-        name = type_name.name
-        if name in within:
-            raise error(type_name.place, f"the type '{name}' is defined in terms of itself")
-        if name in self._types:
-            found = {self._primitive(m, (*within, name)) for m in self._types[name].members}
-            if len(found) > 1:
-                cause = f"the type '{name}' mixes {' and '.join(sorted(found))}"
-                raise error(self._types[name].name.place, cause)
-            return found.pop()
-        if name not in (*ANY, syntax.DEGREE):
-            hint = did_you_mean(name, [*ANY, syntax.DEGREE, *self._types])
-            raise error(type_name.place, f"unknown type '{name}'", hint)
-        return name
+    def _stored_types(self, declared: Sequence[Variable]) -> tuple[str, ...]:
+        types = map(self._types.primitive, declared)
+        return tuple(syntax.FLOAT if type_ == syntax.DEGREE else type_ for type_ in types)
 
-    def _add_declaration(self, declaration: syntax.Declaration) -> list[Clause]:
-        columns = tuple(name for name, _ in declaration.columns)
-        types = [self._primitive(type_name) for _, type_name in declaration.columns]
-        if syntax.DEGREE in types[:-1]:
-            place = declaration.columns[types.index(syntax.DEGREE)][1].place
+    def _add_declaration(self, declaration: syntax.Declaration) -> None:
+        declared = [type_name for _, type_name in declaration.columns]
+        degrees = [self._types.primitive(type_name) == syntax.DEGREE for type_name in declared]
+        if any(degrees[:-1]):
+            place = declared[degrees.index(True)].place
             raise error(place, "only the last column can be a degree", "use float for the others")
-        graded = types[-1:] == [syntax.DEGREE]
-        stored = tuple(syntax.FLOAT if type_ == syntax.DEGREE else type_ for type_ in types)
-        clauses = []
         for name in declaration.names:
-            self._add_relation(Relation(name.name, columns, stored, name.place, graded))
+            relation = Relation(
+                name.name,
+                tuple(column for column, _ in declaration.columns),
+                self._stored_types(declared),
+                name.place,
+                graded=any(degrees),
+                declared_types=tuple(type_name.name for type_name in declared),
+                qualifiers=frozenset(declaration.qualifiers),
+            )
+            self._add_relation(relation)
             kinds = [kind for kind in declaration.qualifiers if kind in _IO_QUALIFIERS]
             self._program.directives += [Directive(kind, name.name, name.place) for kind in kinds]
-            if "eqrel" in declaration.qualifiers:
-                if len(types) != 2 or types[0] != types[1]:
+            if "eqrel" in relation.qualifiers:
+                if len(declared) != 2 or len(set(relation.types)) > 1 or relation.graded:
                     raise error(name.place, "an eqrel needs two columns of one type")
-                clauses += _equivalence_clauses(name)
-        return clauses
+                self._program.links[relation] = equivalence.links_of(relation)
+
+    def _add_functor(self, declaration: syntax.FunctorDeclaration) -> None:
+        name, place = declaration.name.name, declaration.name.place
+        types = self._stored_types(declaration.types)
+        function = _never_called if self._functions is None else self._functions.get(name)
+        if function is None:
+            raise error(place, f"the user-defined functor '{name}' has no function", REGISTERING)
+        self._functors[f"@{name}"] = user_functor(name, function, types, place)
 
     def _add_import(self, path: Path, statement: syntax.Import) -> None:
         from kosumi.kernel.logic.imports import imported_relations  # lxml is slow to import.
@@ -180,39 +212,92 @@ class _Loader:
 
     def _check_directive(self, directive: Directive) -> None:
         relation = self._program.relations.get(directive.relation)
+        if directive.relation in self._broken:
+            return
         if relation is None:
             hint = did_you_mean(directive.relation, self._program.relations)
             raise error(directive.place, f"unknown relation '{directive.relation}'", hint)
-        if relation.compute:
-            cause = f"'{relation.name}' is computed on demand, so it has no {directive.kind}"
+        if relation.compute or INLINE in relation.qualifiers:
+            kind = "computed on demand" if relation.compute else "inline"
+            cause = f"'{relation.name}' is {kind}, so it has no {directive.kind}"
             raise error(directive.place, cause, "use it in a rule for a relation of your own")
         check_options(directive, relation)
 
     def _add_clause(self, clause: Clause) -> None:
-        head, relations = clause.heads[0], self._program.relations
-        constants = [term for term in head.arguments if isinstance(term, Constant)]
-        is_fact = not clause.body and len(clause.heads) == 1 and constants == list(head.arguments)
-        if is_fact and not (relation := relation_of(head, relations)).compute:
-            row = tuple(c.value for c in map(typed_constant, constants, relation.types))
-            if relation.graded and not 0 <= float(row[-1]) <= 1:
-                raise error(constants[-1].place, f"a degree is from 0 to 1, not {row[-1]}")
-            self._program.facts.setdefault(relation, {}).setdefault(row, clause)
+        if self._broken and self._uses_what_is_broken(clause):
             return
-        for rule in normalise(clause, relations, self._limits):
-            check_grounded(rule)
-            typed = with_types(rule, self._program.warnings)
-            check_grounded(typed)  # A promotion can take away an equality's power to bind.
-            self._program.rules.append(typed)
+        program, head = self._program, clause.heads[0]
+        constants = [term for term in head.arguments if isinstance(term, Constant)]
+        if not clause.body and len(clause.heads) == 1 and constants == list(head.arguments):
+            relation = relation_of(head, program.relations)
+            if not relation.compute and relation not in program.inline:
+                row = tuple(c.value for c in map(typed_constant, constants, relation.types))
+                if relation.graded and not 0 <= float(row[-1]) <= 1:
+                    raise error(constants[-1].place, f"a degree is from 0 to 1, not {row[-1]}")
+                holder = program.links.get(relation, relation)
+                program.facts.setdefault(holder, {}).setdefault(row, clause)
+                return
+        rules = normalise(clause, program.relations, self._limits)
+        self._untyped_rules += rules
+        for rule in rules:
+            with self._collecting():
+                program.rules.append(self._checked_rule(rule))
+        if program.relations[head.name] not in program.inline:
+            program.warnings += lint.variables_used_once(clause)
+
+    def _uses_what_is_broken(self, clause: Clause) -> bool:
+        level = [term for term in (*clause.heads, clause.body) if term]
+        while level:
+            calls = [term.name for term in level if isinstance(term, syntax.Call)]
+            if any({name, name.partition(".")[0]} & self._broken for name in calls):
+                return True
+            level = [part for term in level for part in syntax.parts(term)]
+        return False
+
+    def _checked_rule(self, rule: Rule) -> Rule:
+        from_caller: dict[str, str] = {}
+        if rule.relation in self._program.inline:
+            own = grounded(rule.body)
+            columns = zip(rule.head, rule.relation.types, strict=True)
+            from_caller = {
+                v.name: type_
+                for v, type_ in columns
+                if isinstance(v, Variable) and v.name not in own
+            }
+        check_grounded(rule, from_caller)
+        rule = with_types(replace(rule, types=from_caller), self._functors, self._program.warnings)
+        check_grounded(rule, from_caller)  # A promotion can take away an equality's power to bind.
+        self._problems += self._types.check(rule)
+        return rule
+
+    def _arrange_rules(self) -> None:
+        program = self._program
+        cycles: list[Diagnostic] = []
+        if self._problems:  # A rule with a wrong type can still show a cycle.
+            stratify(self._untyped_rules, cycles)
+        if cycles:
+            self._problems += cycles
+            return
+        written, inliner = program.rules, Inliner(program.rules, program.inline)
+        program.rules = []
+        for rule in written:
+            holder = program.links.get(rule.relation, rule.relation)
+            with self._collecting():
+                program.rules += [replace(one, relation=holder) for one in inliner.expand(rule)]
+        for relation, links in program.links.items():
+            program.rules += equivalence.closure_rules(relation, links)
+        strata = stratify(program.rules, self._problems)
+        for stratum in strata:
+            self._problems += check_degrees(stratum)
+        shown = {d.relation for d in program.directives if d.kind != "input"}
+        whole = self._named(shown | self._pragmas.get("magic-transform-exclude", set()))
+        magic = self._named(self._pragmas.get("magic-transform", set()))
+        magic |= {r for r in program.relations.values() if r.qualifiers & {"magic", INLINE}}
+        program.strata = with_lazy(strata, magic - program.inline, whole, program.inline)
+
+    def _named(self, names: set[str]) -> set[Relation]:
+        return {r for name, r in self._program.relations.items() if names & {name, "*"}}
 
 
-def _equivalence_clauses(name: Variable) -> list[Clause]:
-    def atom(left: str, right: str) -> Call:
-        return Call(
-            name.name, (Variable(left, name.place), Variable(right, name.place)), name.place
-        )
-
-    chain = Call(syntax.AND, (atom("x", "y"), atom("y", "z")), name.place)
-    return [
-        Clause((atom("y", "x"),), atom("x", "y"), "An equivalence holds both ways."),
-        Clause((atom("x", "z"),), chain, "An equivalence is transitive."),
-    ]
+def _never_called(*_: object) -> None:
+    raise AssertionError("a program loaded for checking alone is not run")

@@ -4,6 +4,8 @@ The executor is one function that serves any number of tables, so it reaches the
 addresses. Python owns every array, and keeps it alive while its address is in use.
 """
 
+import ctypes
+from array import array
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -15,10 +17,18 @@ from numba.extending import intrinsic
 from kosumi.kernel.jit import Array
 
 WORD = 8
+_NO_BYTES = ctypes.c_char * 0
 
 
-def address(array: Array) -> int:
-    return int(array.__array_interface__["data"][0])
+def address(values: Array) -> int:
+    """Of a contiguous array. Every table of a small run calls this, so the quick way matters."""
+    return ctypes.addressof(_NO_BYTES.from_buffer(values))
+
+
+def fields(words: list[int]) -> tuple["array[int]", int]:
+    """Words that both Python and compiled code read one at a time, and their address."""
+    stored = array("q", words)
+    return stored, stored.buffer_info()[0]
 
 
 def _element(builder: Any, bits: int, base: Any, index: Any) -> Any:

@@ -13,16 +13,29 @@ from kosumi.kernel.logic import syntax
 from kosumi.kernel.logic.syntax import Aggregate, Call, Constant, Statement, Term, Variable
 
 ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
-_DIRECTIVES = (".decl", ".type", ".input", ".output", ".printsize", ".include", ".import")
+_DIRECTIVES = (
+    ".decl",
+    ".type",
+    ".input",
+    ".output",
+    ".printsize",
+    ".include",
+    ".import",
+    ".functor",
+    ".pragma",
+    ".plan",
+)
 _MISSING_FEATURES = {
     r"\.(comp|init|override)\b": "components",
-    r"\.functor\b|@": "user-defined functors",
     r"\.lattice\b": "lattices",
     r"\.limitsize\b": ".limitsize directives",
     r"#\s*[a-z]+": "C preprocessor lines",
     r"\[": "records",
     r"\$": "algebraic data types and counters",
     r"-domain\b": "choice domains",
+    r"<=\s*[\w?.]+\s*\(": "subsumption rules",
+    r"\{(\s*\}|\s*[\w?]+\s*:)": "algebraic data types",
+    r"<\s*[\w?]+\s*>": "components",
 }
 _EXPECTED = {
     "DOT": "'.'",
@@ -118,7 +131,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def _collect(self, *items: Any) -> tuple[Any, ...]:
         return items
 
-    heads = columns = arguments = _collect
+    heads = columns = parameters = arguments = _collect
 
     def hint(self, *_: object) -> list[Statement]:
         return []
@@ -142,15 +155,24 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         return syntax.Declaration(names, columns, tuple(map(str, qualifiers)))
 
     def union(self, _: Token, name: Token, *members: Token) -> Statement:
-        return syntax.TypeDeclaration(self.variable(name), self.names(*members))
+        return syntax.TypeDeclaration(self.variable(name), self.names(*members), False)
 
-    subtype = union
+    def subtype(self, _: Token, name: Token, base: Token) -> Statement:
+        return syntax.TypeDeclaration(self.variable(name), self.names(base), True)
 
     def old_type(self, keyword: Token, name: Token) -> Statement:
         primitive = syntax.NUMBER if keyword == ".number_type" else syntax.SYMBOL
-        return syntax.TypeDeclaration(
-            self.variable(name), (Variable(primitive, self._place(name)),)
-        )
+        base = Variable(primitive, self._place(name))
+        return syntax.TypeDeclaration(self.variable(name), (base,), True)
+
+    def parameter(self, *name_and_type: Token) -> Variable:
+        return self.variable(name_and_type[-1])
+
+    def functor(self, _: Token, name: Token, parameters: Any, result: Token) -> Statement:
+        return syntax.FunctorDeclaration(self.variable(name), (*parameters, self.variable(result)))
+
+    def pragma(self, _: Token, key: Token, value: Token | None = None) -> Statement:
+        return syntax.Pragma(self._unquoted(key), self._unquoted(value) if value else "")
 
     def option(self, key: Token, value: Token) -> tuple[str, str]:
         return str(key), self._unquoted(value) if value.type == "STRING" else str(value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 
-from kosumi.kernel.errors import error
+from kosumi.kernel.errors import Diagnostic, KosumiError, error
 from kosumi.kernel.logic.rules import (
     SAME,
     Condition,
@@ -14,7 +14,7 @@ from kosumi.kernel.logic.rules import (
     mentioned,
     written_name,
 )
-from kosumi.kernel.logic.statistics import Fanout, uniform_fanout
+from kosumi.kernel.logic.statistics import Fanout
 from kosumi.kernel.logic.syntax import (
     FLOAT,
     Call,
@@ -23,7 +23,6 @@ from kosumi.kernel.logic.syntax import (
     Variable,
     is_wildcard,
     names,
-    parts,
     variables,
 )
 
@@ -32,16 +31,23 @@ _ROWS_IN_A_RANGE = 30
 
 
 def plan(
-    body: Sequence[Condition], bound: Iterable[str], fanout: Fanout, first: Match | None = None
+    body: Sequence[Condition],
+    bound: Iterable[str],
+    fanout: Fanout | None,
+    first: Match | None = None,
 ) -> list[Condition]:
-    """The conditions in the order to run them. Any that cannot get its inputs is left out."""
+    """The conditions in the order to run them. Any that cannot get its inputs is left out.
+
+    With no `fanout`, the order is the written one, but for conditions that wait for a value.
+    """
     known = set(bound) | (mentioned(first) if first else set())
     ordered: list[Condition] = [first] if first else []
     pending = [condition for condition in body if condition is not first]
     while ready := [condition for condition in pending if _is_ready(condition, known)]:
         # A division waits for the atoms that may be guarding it, but not for one that it feeds.
         awaited = {name for c in ready if _may_stop_the_run(c) for name in mentioned(c) - known}
-        best = min(ready, key=lambda condition: _cost(condition, known, awaited, fanout))
+        costs = [_cost(c, known, awaited, fanout) for c in ready] if fanout else [(0, 0.0)]
+        best = ready[costs.index(min(costs))]
         ordered.append(best)
         pending.remove(best)
         known |= mentioned(best)
@@ -57,13 +63,18 @@ def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
     return None
 
 
-def check_grounded(rule: Rule) -> None:
+def grounded(body: Sequence[Condition], fixed: Iterable[str] = ()) -> set[str]:
+    """The variables that get a value."""
+    return set(fixed).union(*map(mentioned, plan(body, fixed, None)))
+
+
+def check_grounded(rule: Rule, fixed: Iterable[str] = ()) -> None:
     """Raise unless every variable gets a value."""
-    _check_scope(rule.body, frozenset(), rule.head)
+    _check_scope(rule.body, frozenset(fixed), rule.head)
 
 
 def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequence[Term]) -> None:
-    ordered = plan(body, fixed, uniform_fanout)
+    ordered = plan(body, fixed, None)
     known = fixed.union(*map(mentioned, ordered))
     needed: list[Term] = []
     for c in (condition for condition in body if condition not in ordered):
@@ -80,10 +91,15 @@ def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequ
             needed += c.arguments
     unbound = [variable for variable in variables(*needed, *results) if variable.name not in known]
     if unbound:
-        variable = min(unbound, key=lambda variable: variable.name.startswith("$"))
-        cause = f"the variable '{written_name(variable.name)}' never gets a value"
+        written = [variable for variable in unbound if not variable.name.startswith("$")]
+        places = {written_name(v.name): v.place for v in reversed(written or unbound[:1])}
         hint = "use it in a positive atom, or set it with '='; a symbol needs double quotes"
-        raise error(variable.place, cause, hint)
+        raise KosumiError(
+            *(
+                Diagnostic(place, f"the variable '{name}' never gets a value", hint)
+                for name, place in places.items()
+            )
+        )
     for fold in (condition for condition in body if isinstance(condition, Fold)):
         _check_scope(fold.body, fold.inputs, [fold.target] if fold.target else [])
 
@@ -106,6 +122,8 @@ def _cost(
     condition: Condition, known: set[str], awaited: set[str], fanout: Fanout
 ) -> tuple[int, float]:
     new = mentioned(condition) - known
+    if isinstance(condition, Match):
+        new &= names(*condition.arguments)
     if _may_stop_the_run(condition):
         return _MAY_STOP_THE_RUN, len(new)
     if isinstance(condition, Test):
@@ -129,15 +147,16 @@ def _cost(
 
 
 def _may_stop_the_run(condition: Condition) -> bool:
-    def is_partial(term: Term) -> bool:
-        if isinstance(term, Call) and term.name in ("/", "%") and term.type != FLOAT:
-            divisor = term.arguments[1]
-            if not isinstance(divisor, Constant) or divisor.value == 0:
-                return True
-        if isinstance(term, Call) and term.name in ("to_number", "to_unsigned", "to_float"):
-            return True
-        return any(map(is_partial, parts(term)))
+    return isinstance(condition, Test) and any(map(is_partial, (condition.left, condition.right)))
 
-    return isinstance(condition, Test) and (
-        is_partial(condition.left) or is_partial(condition.right)
-    )
+
+def is_partial(term: Term) -> bool:
+    """Whether some values of its variables make the term an error."""
+    if not isinstance(term, Call):
+        return False
+    if term.name in ("/", "%") and term.type != FLOAT:
+        divisor = term.arguments[1]
+        if not isinstance(divisor, Constant) or divisor.value == 0:
+            return True
+    converts = term.name in ("to_number", "to_unsigned", "to_float")
+    return converts or term.functor is not None or any(map(is_partial, term.arguments))

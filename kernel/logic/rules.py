@@ -5,7 +5,7 @@ range. Variables that this form introduces start with `$`; one that is local to 
 `#` and a number after its written name.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from kosumi.kernel.logic.syntax import Term, Value, Variable, names
 Row = tuple[Value, ...]
 SAME = "same"  # Equality as keys have it, under which NaN is itself.
 HOLDS = "holds"  # The left side is a test such as `match(…)`, and the right side 1 or 0.
+AS_WRITTEN, IN_ORDER, INLINE = "as_written", "in_order", "inline"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +35,33 @@ class Relation:
     inputs: int = 0
     compute: Callable[[Sequence[Row]], Sequence[Sequence[Row]]] | None = None
     source: Any = None
+    declared_types: tuple[str, ...] = ()
+    qualifiers: frozenset[str] = frozenset()
 
     @property
     def key_width(self) -> int:
         return len(self.types) - self.graded
 
+    def helper(self, purpose: str, columns: Iterable[int]) -> "Relation":
+        """A plain relation, unknown to the program's author, with some of these columns."""
+        picked = list(columns)
+        return Relation(
+            f"{self.name} ({purpose})",
+            tuple(self.columns[c] for c in picked),
+            tuple(self.types[c] for c in picked),
+            self.place,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Match:
+    """An atom. `round` is a variable that gets the round in which the row was derived."""
+
     relation: Relation
     arguments: tuple[Term, ...]
     place: Place
     negated: bool = False
+    round: Variable | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,19 +102,22 @@ Condition = Match | Test | Fold | Range
 
 @dataclass(frozen=True, eq=False)
 class Rule:
+    """`lead` is an atom of the body that a plan must start from."""
+
     relation: Relation
     head: tuple[Term, ...]
     body: tuple[Condition, ...]
     place: Place
     sentence: str = ""
     types: dict[str, str] = field(default_factory=dict)
+    lead: Match | None = None
 
 
 def mentioned(condition: Condition) -> set[str]:
     """The variables that the condition shares with those around it."""
     match condition:
         case Match():
-            return names(*condition.arguments)
+            return names(*condition.arguments, *filter(None, [condition.round]))
         case Test():
             return names(condition.left, condition.right)
         case Fold():
@@ -113,6 +132,30 @@ def nested(body: Sequence[Condition]) -> Iterator[Condition]:
         yield condition
         if isinstance(condition, Fold):
             yield from nested(condition.body)
+
+
+def atoms(body: Sequence[Condition]) -> list[Match]:
+    """Every atom, negated or inside an aggregate too."""
+    return [condition for condition in nested(body) if isinstance(condition, Match)]
+
+
+def joined(body: Sequence[Condition]) -> list[Match]:
+    """The atoms whose stored rows the body is a join of."""
+    return [c for c in body if isinstance(c, Match) and not c.negated and not c.relation.compute]
+
+
+def with_aliases(variables: Iterable[str], body: Sequence[Condition]) -> set[str]:
+    """The variables, and those that the body equates with one of them."""
+    found = set(variables)
+    pairs = [
+        {c.left.name, c.right.name}
+        for c in body
+        if isinstance(c, Test) and c.operator in ("=", SAME)
+        if isinstance(c.left, Variable) and isinstance(c.right, Variable)
+    ]
+    while more := [pair for pair in pairs if len(pair & found) == 1 < len(pair)]:
+        found = found.union(*more)
+    return found
 
 
 def written_name(variable: str) -> str:

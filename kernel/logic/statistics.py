@@ -10,6 +10,7 @@ from kosumi.kernel.logic.rules import Relation
 
 # The expected number of rows for one value of these columns.
 Fanout = Callable[[Relation, tuple[int, ...]], float]
+UNKNOWN_SIZE = 1e9  # Of a lazy relation, which should be asked with as much known as can be.
 _SAMPLE = 1024
 
 

@@ -6,14 +6,18 @@ from dataclasses import dataclass
 import networkx
 
 from kosumi.kernel.errors import Diagnostic
-from kosumi.kernel.logic.rules import Fold, Match, Relation, Rule, nested
+from kosumi.kernel.logic.rules import Fold, Match, Relation, Rule, atoms
 
 
 @dataclass(frozen=True, eq=False)
 class Stratum:
+    """`entries` run once, before `rules`. A `lazy` stratum derives only what it is asked for."""
+
     relations: tuple[Relation, ...]
     rules: tuple[Rule, ...]
     reads: tuple[Relation, ...]
+    entries: tuple[Rule, ...] = ()
+    lazy: bool = False
 
     def recursive_atoms(self, rule: Rule) -> list[Match]:
         return [c for c in rule.body if isinstance(c, Match) and c.relation in self.relations]
@@ -47,7 +51,7 @@ def stratify(rules: Sequence[Rule], problems: list[Diagnostic]) -> list[Stratum]
 
 
 def _atoms(rules: Iterable[Rule]) -> Iterator[Match]:
-    return (c for rule in rules for c in nested(rule.body) if isinstance(c, Match))
+    return (atom for rule in rules for atom in atoms(rule.body))
 
 
 def _needs_finished(rule: Rule) -> Iterator[tuple[Match, str]]:
@@ -55,4 +59,4 @@ def _needs_finished(rule: Rule) -> Iterator[tuple[Match, str]]:
         if isinstance(condition, Match) and condition.negated:
             yield condition, "a negation"
         elif isinstance(condition, Fold):
-            yield from ((c, "an aggregate") for c in nested(condition.body) if isinstance(c, Match))
+            yield from ((atom, "an aggregate") for atom in atoms(condition.body))

@@ -1,6 +1,7 @@
 """What a rule file says, as written. Nothing here has been checked."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from kosumi.kernel.errors import Place
 
@@ -12,8 +13,11 @@ WILDCARD = "_"
 
 @dataclass(frozen=True)
 class Variable:
+    """`cast` is the type that `as(…)` gives this one use of it."""
+
     name: str
     place: Place
+    cast: "Variable | None" = None
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,16 @@ class Constant:
 
 @dataclass(frozen=True)
 class Call:
-    """A functor, an operator or an atom. Typing fills in `type`, the type of the result."""
+    """A functor, an operator or an atom.
+
+    Typing fills in `type`, the type of the result, and for `@name` the relation that computes it.
+    """
 
     name: str
     arguments: tuple["Term", ...]
     place: Place
     type: str = ""
+    functor: Any = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,21 @@ class Declaration:
 class TypeDeclaration:
     name: Variable
     members: tuple[Variable, ...]
+    is_subtype: bool
+
+
+@dataclass(frozen=True)
+class FunctorDeclaration:
+    """`types` are the arguments' and then the result's."""
+
+    name: Variable
+    types: tuple[Variable, ...]
+
+
+@dataclass(frozen=True)
+class Pragma:
+    key: str
+    value: str
 
 
 @dataclass(frozen=True)
@@ -93,7 +116,16 @@ class Import:
     place: Place
 
 
-Statement = Clause | Declaration | TypeDeclaration | Directive | Include | Import
+Statement = (
+    Clause
+    | Declaration
+    | TypeDeclaration
+    | FunctorDeclaration
+    | Pragma
+    | Directive
+    | Include
+    | Import
+)
 
 
 def parts(term: Term) -> tuple[Term, ...]:

@@ -3,16 +3,35 @@
 import math
 import struct
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from kosumi.kernel.jit import Array
-from kosumi.kernel.logic.functors import utf8
+from kosumi.kernel.logic.functors import INTEGER_RANGES, utf8
 from kosumi.kernel.logic.rules import Row
 from kosumi.kernel.logic.syntax import FLOAT, NUMBER, SYMBOL, UNSIGNED, Value
 
 DTYPES = {NUMBER: np.int64, UNSIGNED: np.uint64, FLOAT: np.float64}
 _WORD, _DOUBLE = struct.Struct("q"), struct.Struct("d")
+
+
+def fits(value: Any, type_: str, is_degree: bool = False) -> bool:
+    """Whether a column of the type can hold this Python or numpy value."""
+    if type_ == SYMBOL:
+        return isinstance(value, str)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) > 2**1000):
+        return False
+    if type_ == FLOAT:
+        return not is_degree or 0 <= value <= 1
+    return float(value).is_integer() and int(value) in INTEGER_RANGES[type_]
+
+
+def _byte_order(symbols: Sequence[str]) -> Array:
+    texts = [*map(utf8, symbols)]
+    return np.argsort(np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64))
 
 
 class Values:
@@ -23,6 +42,12 @@ class Values:
         self.symbol_length = 0
         self._numbers: dict[str, int] = {}
         self._ranks = np.empty(0, np.int64)
+
+    def copy(self) -> "Values":
+        other = Values()
+        other.symbols, other._numbers = self.symbols.copy(), self._numbers.copy()
+        other.symbol_length = self.symbol_length
+        return other
 
     def word(self, type_: str, value: Value) -> int:
         if isinstance(value, str):
@@ -61,25 +86,34 @@ class Values:
     def encode_rows(self, types: Sequence[str], rows: Sequence[Row]) -> Array:
         return self.encode(types, list(zip(*rows, strict=True)), len(rows))
 
-    def decode(self, types: Sequence[str], words: Array) -> list[Row]:
-        columns = [
+    def columns(self, types: Sequence[str], words: Array) -> list[list[str] | Array]:
+        return [
             [*map(self.symbols.__getitem__, column.tolist())]
             if type_ == SYMBOL
-            else column.view(DTYPES[type_]).tolist()
+            else column.view(DTYPES[type_])
             for type_, column in zip(types, words.T, strict=True)
         ]
+
+    def decode(self, types: Sequence[str], words: Array) -> list[Row]:
+        columns = [c if isinstance(c, list) else c.tolist() for c in self.columns(types, words)]
         return list(zip(*columns, strict=True)) if types else [()] * len(words)
 
     def ranks(self) -> Array:
         """For each symbol, its place in byte order."""
         if len(self._ranks) != len(self.symbols):
-            texts = [*map(utf8, self.symbols)]
-            self._ranks = np.argsort(np.array(sorted(range(len(texts)), key=texts.__getitem__)))
+            self._ranks = _byte_order(self.symbols)
         return self._ranks
+
+    def _ranked(self, symbols: Array) -> Array:
+        if len(self._ranks) == len(self.symbols) or len(symbols) >= len(self.symbols):
+            return self.ranks()[symbols]  # type: ignore[no-any-return]
+        # A few rows should not pay for sorting every symbol of the run.
+        used, places = np.unique(symbols, return_inverse=True)
+        return _byte_order([self.symbols[number] for number in used.tolist()])[places]
 
     def in_order(self, types: Sequence[str], words: Array) -> Array:
         keys = [
-            self.ranks()[column] if type_ == SYMBOL else column.view(DTYPES[type_])
+            self._ranked(column) if type_ == SYMBOL else column.view(DTYPES[type_])
             for type_, column in zip(types, words.T, strict=True)
         ]
         return words[np.lexsort(keys[::-1])] if keys else words

@@ -1,7 +1,14 @@
-"""`run`, `why` and `infer`, as a user runs them."""
+"""`run`, `why`, `check` and `infer`, as a user runs them."""
+
+import signal
+import subprocess
+import sys
+import time
 
 import pytest
-from support import TIP, json_lines
+from support import TIP, json_lines, need_module
+
+from kosumi.kernel.logic import oracle
 
 RULES = """.decl road(from: symbol, km: float)
 .input road
@@ -88,3 +95,48 @@ def test_infer_prints_nothing_if_a_row_is_wrong(kosumi, folder):
     (folder / "in.csv").write_text("food\n5\ntasty\n")
     result = kosumi("infer", "tip.fml", "in.csv", status=1)
     assert (result.stdout, "in.csv:3:1: error: food is 'tasty'" in result.stderr) == ("", True)
+
+
+def test_run_reads_and_writes_sqlite_and_prints_a_profile(kosumi, folder):
+    (folder / "rules.dl").write_text(RULES + '.output road(IO=sqlite, dbname="roads.db")')
+    _, cost = kosumi("run", "rules.dl", "--profile").stdout.splitlines()
+    assert cost.split()[1:] == ["1", "1", "rules.dl:5", "long"]
+    (folder / "road.facts").unlink()
+    reading = RULES.replace(".input road", '.input road(IO=sqlite, dbname="roads.db")')
+    (folder / "rules.dl").write_text(reading)
+    assert "Ely\t3\n" in kosumi("run", "rules.dl", "-D", "-").stdout
+
+
+def test_why_draws_a_picture(kosumi, folder):
+    kosumi("why", "rules.dl", "long(_, _)", "--picture", "proof.svg")
+    assert "1.5 &gt; 1" in (folder / "proof.svg").read_text("utf-8")
+    kosumi("why", "rules.dl", "long(_, _)", "--picture", "proof.gif", status=2)
+
+
+def test_the_oracle_agrees_disagrees_and_knows_its_limits(kosumi, folder, monkeypatch):
+    need_module("pyDatalog")
+    more = """.decl e, p(a: number, b: number) .decl none(x: number) .decl any() .output p, any
+        e(1, 2). e(2, 3). e(-7, 1). p(a, b) :- e(a, b); none(a), none(b).
+        p(a, c / 2) :- p(a, b), p(b, c), a != c. p(a % 4, strlen(s)) :- p(a, _), road(s, _), s > "A".
+        any() :- p(_, 3), long("__import__('os')", _); p(3, _); p(-3, _)."""
+    (folder / "rules.dl").write_text(RULES + more)
+    assert "pyDatalog agrees on all" in kosumi("check", "--oracle", "rules.dl").stderr
+    monkeypatch.setitem(oracle._ON_NUMBERS, "%", lambda a, b: a % b)
+    assert "only Kosumi derives" in kosumi("check", "--oracle", "rules.dl", status=1).stdout
+    (folder / "rules.dl").write_text(RULES + 'long("x", 1) :- !road("x", _).')
+    assert "cannot judge a negation" in kosumi("check", "--oracle", "rules.dl", status=1).stdout
+
+
+def test_ctrl_c_stops_a_run_and_leaves_no_output(folder):
+    endless = (
+        ".decl n(x: number) .output n\nn(1) :- x = range(0, 9000000000000), x < 0, unused = 1."
+    )
+    (folder / "rules.dl").write_text(endless)
+    command = [sys.executable, "-c", "from kosumi.app.cli.main import main; main()"]
+    with subprocess.Popen([*command, "run", "rules.dl"], stderr=subprocess.PIPE, text=True) as run:
+        assert "used once" in run.stderr.readline()  # The rules are loaded, and the run starts.
+        time.sleep(1)
+        run.send_signal(signal.SIGINT)
+        assert "Traceback" not in run.communicate(timeout=60)[1]
+    assert run.returncode == 130
+    assert not list(folder.glob("*n.csv*"))

@@ -1,4 +1,5 @@
 import re
+from xml.etree import ElementTree
 
 import networkx
 import pytest
@@ -100,3 +101,29 @@ def test_a_very_long_proof_is_cut_for_printing_and_whole_as_objects(program):
 def test_a_wrong_question_is_refused(roads, question):
     with pytest.raises(KosumiError, match="<fact>:1:"):
         roads.why(question)
+
+
+def test_the_shallowest_proof_is_found_across_strata(program):
+    result = program(
+        GRAPH + ".decl near(a: number)\nnear(b) :- path(0, b).\nnear(b) :- busy(b, _)."
+    ).run({"edge": [(0, 1), (1, 2), (2, 3), (3, 4), (3, 5)]})
+    assert result.why("near(3)").proof.children[0].fact == "busy(3, 2)"
+
+
+def test_why_not_shows_the_match_that_lacks_least(program):
+    result = program("""
+        .decl bid(job: number, firm: symbol) .decl insured, licensed, free(firm: symbol)
+        bid(1, "Ash"). bid(1, "Oak"). insured("Ash"). licensed("Oak"). free("Oak").
+        .decl staffed(job: number)
+        staffed(j) :- bid(j, f), insured(f), licensed(f), free(f).
+    """).run()
+    [failure] = result.why("staffed(1)").to_json()["failures"]
+    assert failure["condition"] == 'insured("Oak")'
+
+
+def test_a_picture_holds_each_step_as_text(program):
+    result = program('.decl a, b(x: symbol) a("<script>&\\a"). b(x) :- a(x).').run()
+    for question, steps in (("b(_)", 2), ('b("no")', 2)):
+        picture = ElementTree.fromstring(result.why(question).to_svg())
+        assert len(picture.findall("{*}g")) == steps
+    assert 'a("<script>&\\a")' in ElementTree.fromstring(result.why("b(_)").to_svg()).itertext()

@@ -18,6 +18,23 @@ WRONG = [
     (r's("\q").', "2:3", "unknown escape"),
     (".ouptut n", "2:1", "did you mean '.output'"),
     (".comp Graph {}", "2:1", "components are not part"),
+    ("n(x) <= n(y) :- x < y.", "2:6", "subsumption rules are not part"),
+    (".type T = Leaf {} | Node {a: T}", "2:16", "algebraic data types are not part"),
+    (".decl c(x: number) choice-domain x", "2:26", "choice domains are not part"),
+    ('n(ord("a")).', "2:3", "'ord' is not part"),
+    (".functor f(x: number): number", "2:10", "user-defined functor 'f' has no function"),
+    ("n(@f(1)).", "2:3", "unknown functor '@f'"),
+    (".type T <: number .decl t(x: T) t(x) :- n(x).", "2:35", "type number, which is not within T"),
+    (
+        ".type A .type B .decl a(x: A) .decl b(x: B) a(x) :- b(x).",
+        "2:47",
+        "has the type B, which is not within A",
+    ),
+    ("n(as(x, Tee)) :- n(x).", "2:9", "unknown type 'Tee'"),
+    (".decl i(x: number) inline i(x) :- i(x).", "2:35", "form a cycle: i -> i"),
+    (".decl i(x: number) inline i(x) :- n(x). .output i", "2:49", "is inline, so it has no"),
+    (".decl i() inline i() :- s(_). n(count : i()).", "2:41", "cannot be in an aggregate"),
+    (".decl i(x: number) inline i(x) :- x < 3. n(y) :- i(y).", "2:", "never gets a value"),
     ("n([1, 2]).", "2:3", "records are not part"),
     ('.include "absent.dl"', "2:10", "cannot read"),
     ('.import "absent.fml" as f', "2:9", "cannot read"),
@@ -62,15 +79,27 @@ def test_wrong_program(program, text, place, cause):
 
 
 def test_all_problems_come_at_once_with_their_lines_shown(program):
+    wrong = ["n(x) :- m(x).", "s(1).", ".decl t(x: numbr)", "t(1).", "n(1) :- a(), b()."]
     with pytest.raises(KosumiError) as raised:
-        program(DECLARATIONS + "n(x) :- m(x).\ns(1).")
-    assert [problem.place.line for problem in raised.value.diagnostics] == [2, 3]
+        program(DECLARATIONS + "\n".join([*wrong, 'g(x, d) :- !g("x", 1).']))
+    lines = [problem.place.line for problem in raised.value.diagnostics]
+    assert lines == [2, 3, 4, 6, 6, 7, 7, 7]
     assert "    n(x) :- m(x).\n            ^" in str(raised.value)
 
 
 def test_an_integer_division_that_feeds_a_degree_is_a_warning(program):
-    assert "drops the fraction" in program(DECLARATIONS + "g(x, d) :- n(x), d = x / 9.").warnings[0]
-    assert not program(DECLARATIONS + "g(x, x / 9.0) :- n(x).").warnings
+    start = DECLARATIONS + ".output g, s\n"
+    assert "drops the fraction" in program(start + "g(x, d) :- n(x), d = x / 9.").warnings[0]
+    assert not program(start + "g(x, x / 9.0) :- n(x).").warnings
+
+
+def test_a_variable_used_once_and_an_unused_relation_are_warnings(program):
+    rules = ".output g\ng(node, 1) :- n(node), n(nodes), n(_other), n(_)."
+    unused, once = program(DECLARATIONS + rules).warnings
+    assert "rules.dl:1:26: warning: the relation 's' is never used" in unused
+    assert "rules.dl:3:26: warning: the variable 'nodes' is used once" in once
+    assert "did you mean 'node'" in once
+    assert not program(".decl a, b(x: number) b(x) :- a(x), (a(y); a(y + 1), a(y)).").warnings
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,25 @@ RULES = [
         ".type Km <: number .decl a, b(x: Km) brie a(1). b(2). out(x) :- a(x); b(x). .plan 0:(1)",
         [1, 2],
     ),
+    (
+        "n: Place",
+        ".type Port <: Town .type Town <: number .type Farm <: number .type Place = Town | Farm "
+        ".decl p(x: Port) p(1). out(x) :- p(x); road(_, _, x), p(x). "
+        "out(as(k, Farm)) :- road(_, _, k).",
+        [1, 5, 9],
+    ),
+    (
+        "n: number",
+        ".decl e(a: number, b: number) e(1, 2). e(2, 3). e(3, 4). .decl p(a: number, b: number) "
+        "p(a, b) :- e(a, b). p(a, c) :- p(a, b), p(b, c). out(b) :- e(_, b), !p(2, b).",
+        [2],
+    ),
+    (
+        "n: number",
+        ".decl f(x: float, n: number) f(0.0, 1). f(-0.0, 2). f(0 / 0, 4). f(-(0 / 0), 8). "
+        "out(s) :- f(x, _), s = sum n : f(x, n).",
+        [3, 12],
+    ),
     ("d: degree", "out(k / 10.0) :- road(_, _, k).", [0.9]),
 ]
 

@@ -1,74 +1,87 @@
 """Seeded random programs against clingo, and degrees against a naive fixed point."""
 
+import math
 import random
 
-import clingo
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from proof_checker import ProofChecker, parse
+from random_programs import (
+    RELATIONS,
+    all_facts,
+    clingo_model,
+    declarations,
+    random_facts,
+    random_rules,
+    written,
+)
 
 from kosumi.kernel import load
 
-LEVELS = [["e", "f"], ["p", "q"], ["r", "s"], ["t"]]
-RELATIONS = [name for level in LEVELS for name in level]
-
-
-def random_rule(choose, level):
-    """One rule in both languages. Relations recur within a level, and negate only lower ones."""
-    lower = [name for some in LEVELS[:level] for name in some]
-    atoms = [
-        (choose.choice(lower + LEVELS[level] * 2), choose.choice("XYZ"), choose.choice("XYZ_2"))
-        for _ in range(choose.randint(1, 3))
-    ]
-    bound = sorted({term for atom in atoms for term in atom[1:]} & set("XYZ"))
-    body = [(f"{name}({a}, {b})",) * 2 for name, a, b in atoms]
-    x, y, other = choose.choice(bound), choose.choice(bound), choose.choice(lower)
-    kind = choose.choice(["count", "sum", "max"])
-    target, weight, guard = ("", "", "") if kind == "count" else ("V", "V, ", ", N > #inf")
-    extras = [
-        (f"!{other}({x}, {y})", f"not {other}({x}, {y})"),
-        (f"!{other}(_, {y})", f"not {other}(_, {y})"),
-        (f"{x} {choose.choice(['<', '!=', '>='])} {y}",) * 2,
-        (f"M = ({x} * 3 + {y}) % 7", f"M = ({x} * 3 + {y}) \\ 7"),
-        (
-            f"N = {kind} {target} : {{ {other}(U, V), U <= {x} }}",
-            f"N = #{kind} {{ {weight}U, V : {other}(U, V), U <= {x} }}{guard}",
-        ),
-    ]
-    for extra in choose.sample(extras, choose.randint(0, 2)):
-        body.append(extra)
-        bound += [extra[0][0]] * 2 * (extra[0][0] in "MN")
-    choose.shuffle(body)
-    head = f"{choose.choice(LEVELS[level])}({choose.choice(bound)}, {choose.choice(bound)})"
-    # Bounding the values keeps a recursion through a sum finite.
-    limit = ", N < 30" if "N" in bound else ""
-    return [f"{head} :- {', '.join(side)}{limit}." for side in zip(*body, strict=True)]
-
-
-def clingo_model(text):
-    control = clingo.Control(["--warn=none"])
-    control.add(text)
-    control.ground()
-    with control.solve(yield_=True) as models:
-        atoms = next(iter(models)).symbols(atoms=True)
-    return {(atom.name, *(argument.number for argument in atom.arguments)) for atom in atoms}
-
 
 @pytest.mark.parametrize("seed", range(60))
-def test_random_programs_agree_with_clingo(program, seed):
+def test_random_programs_agree_with_clingo_and_every_proof_is_right_and_shallowest(program, seed):
     choose = random.Random(seed)
-    facts = [
-        f"{choose.choice('eeffp')}({choose.randrange(7)}, {choose.randrange(7)})."
-        for _ in range(18)
-    ]
-    rules = [random_rule(choose, level) for level in (1, 2, 3) for _ in range(4)]
-    ours, theirs = ("\n".join([*facts, *side]) for side in zip(*rules, strict=True))
-    result = program(f".decl {', '.join(RELATIONS)}(a: number, b: number)\n{ours}").run()
-    derived = {(name, *row) for name in RELATIONS for row in result[name]}
-    assert derived == clingo_model(theirs)
-    for name, a, b in choose.sample(sorted(derived), 10):
+    facts, (ours, theirs) = random_facts(choose, 18), random_rules(choose)
+    text = declarations() + written(facts) + ours
+    result, model = program(text).run(), clingo_model(written(facts) + theirs)
+    assert all_facts(result) == model
+    checker = ProofChecker(text, facts, model)
+    for name, a, b in sorted(model):
+        levels = checker.check(result.why(f"{name}({a}, {b})").proof, (name, a, b))
+        assert levels == checker.fewest_levels[name, a, b]
+    for name, a, b in choose.sample(sorted(model), 10):
+        answer = result.why(f"{name}({b}, {a})").to_json()
+        assert answer["holds"] == ((name, b, a) in model)
+        assert answer["holds"] or answer["failures"]
+
+
+@pytest.mark.parametrize("seed", range(100, 160))
+def test_no_hint_changes_a_result_or_spoils_a_proof(program, seed):
+    choose = random.Random(seed)
+    facts, (ours, theirs) = random_facts(choose, 18), random_rules(choose)
+    hints = ["magic"] * 4 + ["in_order", "as_written", "as_written in_order", ""]
+    text = declarations(**{name: choose.choice(hints) for name in RELATIONS}) + written(facts)
+    text += ours + '\n.pragma "magic-transform" "*" .output t' * (seed % 2)
+    result, model = program(text).run(), clingo_model(written(facts) + theirs)
+    checker = ProofChecker(text, facts, model)
+    for name, a, b in choose.sample(sorted(model), 12):
+        checker.check(result.why(f"{name}({a}, {b})").proof, (name, a, b))
+        assert result.why(f"{name}({b}, {a})").holds == ((name, b, a) in model)
+    assert all_facts(result) == model
+
+
+@pytest.mark.parametrize("seed", range(200, 230))
+def test_inlining_changes_no_result(program, seed):
+    choose = random.Random(seed)
+    facts, (ours, theirs) = random_facts(choose, 18), random_rules(choose)
+    more = """
+        i(X, Y) :- r(X, Z), p(Z, Y). i(X, X) :- e(X, _), !q(X, 2). i(1, 2).
+        j(X, 3) :- i(X, X). j(X, Y) :- i(X, Z), i(Y, Z), Z < 4.
+        t(X, Y) :- j(X, Y), t(Y, _). t(X, Y) :- f(X, Y), !j(Y, X), !i(_, X).
+    """
+    inline = ".decl i, j(a: number, b: number) inline\n"
+    result = program(declarations() + inline + written(facts) + ours + more).run()
+    model = clingo_model(written(facts) + theirs + more.replace("!", "not "))
+    assert all_facts(result) == {fact for fact in model if fact[0] in RELATIONS}
+    for name, a, b in choose.sample(sorted(model), 12):
         assert result.why(f"{name}({a}, {b})").to_json()["holds"]
-        assert result.why(f"{name}({b}, {a})").holds == ((name, b, a) in derived)
+        assert result.why(f"{name}({b}, {a})").holds == ((name, b, a) in model)
+
+
+def test_the_proof_checker_refuses_a_forged_proof(program):
+    facts = [("e", 1, 2), ("e", 2, 3)]
+    text = declarations() + written(facts) + "p(X, Z) :- e(X, Y), e(Y, Z), !f(X, Z)."
+    result = program(text).run()
+    proof, model = result.why("p(1, 3)").proof, all_facts(result)
+    assert ProofChecker(text, facts, model).check(proof, ("p", 1, 3)) == 1
+    for given_facts, blocked in ((facts[:1], set()), (facts, {("f", 1, 3)})):
+        with pytest.raises(AssertionError):
+            ProofChecker(text, given_facts, model | blocked).check(proof, ("p", 1, 3))
+    proof.bindings["Y"] = 1
+    with pytest.raises(AssertionError):
+        ProofChecker(text, facts, model).check(proof, ("p", 1, 3))
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +94,19 @@ def strongest_paths(tmp_path_factory):
         likeliest(a, c, d * e) :- likeliest(a, b, d), edge(b, c, e).
     """)
     return load(file)
+
+
+def degree_proved(proof, edges):
+    """Checks each step against the rules above, and returns the degree that it concludes."""
+    name, (a, c, degree) = proof.fact.partition("(")[0], parse(proof.fact)[1:]
+    if proof.kind == "given":
+        assert (name, (a, c, degree) in edges) == ("edge", True)
+        return degree
+    ends = [end for child in proof.children for end in parse(child.fact)[1:3]]
+    assert (ends[0], ends[1:-1:2], ends[-1]) == (a, ends[2:-1:2], c)
+    degrees = [degree_proved(child, edges) for child in proof.children]
+    assert degree == (min if name == "widest" else math.prod)(degrees)
+    return degree
 
 
 NODE = st.integers(0, 6)
@@ -99,4 +125,4 @@ def test_degrees_agree_with_a_naive_fixed_point(strongest_paths, edges):
                 best[a, b] = max(d, best.get((a, b), 0))
         assert result[name] == sorted((*key, d) for key, d in best.items())
         for a, b in best:
-            assert result.why(f"{name}({a}, {b}, _)").to_json()["holds"]
+            assert degree_proved(result.why(f"{name}({a}, {b}, _)").proof, edges) == best[a, b]

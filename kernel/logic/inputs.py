@@ -1,0 +1,59 @@
+"""Gathering a run's given rows: those written in the rules, those from Python, and `.input`s."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kosumi.kernel.errors import Place, did_you_mean, error
+from kosumi.kernel.jit import Array
+from kosumi.kernel.limits import Limits
+from kosumi.kernel.logic.facts_files import read_facts
+from kosumi.kernel.logic.given import encode_given
+from kosumi.kernel.logic.loader import Checked
+from kosumi.kernel.logic.rules import Relation
+from kosumi.kernel.logic.values import Values
+
+Facts = Mapping[str, Any]
+
+
+class Inputs:
+    def __init__(self, file: str, program: Checked, limits: Limits) -> None:
+        self._file, self._program, self._limits = file, program, limits
+        self._values = Values()
+        self._written = {
+            relation: self._values.encode_rows(relation.types, list(rows))
+            for relation, rows in program.facts.items()
+        }
+
+    def initial(
+        self, facts: Facts, folder: str | os.PathLike[str] | None
+    ) -> tuple[Values, dict[Relation, Array]]:
+        values, program = self._values.copy(), self._program
+        parts = list(self.encode(facts, values).items())
+        for directive in program.directives if folder is not None else ():
+            if directive.kind == "input" and directive.relation not in facts:
+                relation = program.relations[directive.relation]
+                rows = read_facts(directive, relation, Path(folder or ""), values, self._limits)
+                parts.append((program.links.get(relation, relation), rows))
+        given = dict(self._written)
+        for relation, rows in parts:
+            given[relation] = np.concatenate([given[relation], rows]) if relation in given else rows
+        return values, given
+
+    def encode(self, facts: Facts, values: Values) -> dict[Relation, Array]:
+        program, encoded = self._program, {}
+        if not isinstance(facts, Mapping):
+            hint = 'write {"edge": [(1, 2)]}'
+            raise error(Place(self._file), "facts are given by the name of their relation", hint)
+        for name, rows in facts.items():
+            relation = program.relations.get(name)
+            if relation is None:
+                cause = f"facts were given for '{name}', which is not a declared relation"
+                raise error(Place(self._file), cause, did_you_mean(str(name), program.relations))
+            if relation.compute or relation in program.inline:
+                raise error(relation.place, f"facts were given for '{name}', which is not stored")
+            encoded[program.links.get(relation, relation)] = encode_given(relation, rows, values)
+        return encoded
