@@ -1,10 +1,9 @@
-"""Timing whole processes, and finding the data."""
+"""Timing whole processes, and finding the data. Needs GNU time."""
 
 import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -24,21 +23,18 @@ class Run(NamedTuple):
         return [json.loads(line) for line in self.output.splitlines()]
 
 
-def run(*command, **environment):
+def run(*command, output=subprocess.PIPE, **environment):
     """Wall time and peak memory of a process, from its start to its exit."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=errors, env=os.environ | environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            sys.exit(f"{command[0]} failed:\n{errors.read()}")
-        return Run(seconds, usage.ru_maxrss / 1024, output.read(), errors.read())
+    # A child's peak starts from its parent's size, so a small program stands between the two.
+    measured = ["/usr/bin/time", "-f", "%M", *map(str, command)]
+    start = time.perf_counter()
+    done = subprocess.run(
+        measured, stdout=output, stderr=subprocess.PIPE, text=True, env=os.environ | environment
+    )
+    seconds = time.perf_counter() - start
+    if done.returncode:
+        sys.exit(f"{command[0]} failed:\n{done.stderr}")
+    return Run(seconds, int(done.stderr.split()[-1]) / 1024, done.stdout, done.stderr)
 
 
 def median_run(*command, times=3):

@@ -54,7 +54,8 @@ def moves():
         fmean(move in top for move, top in pairs),
     )
     print(
-        f"{len(games)} test games, {len(pairs)} positions: first choice {first:.1%}, top five {five:.1%}"
+        f"{len(games)} test games, {len(pairs)} positions: "
+        f"first choice {first:.1%}, top five {five:.1%}"
     )
 
 
@@ -94,7 +95,8 @@ def dead():
     agreed = sum(len(a & b) for a, b in zip(found, marked, strict=True))
     exact = sum(a == b for a, b in zip(found, marked, strict=True))
     print(
-        f"{len(rows)} finished games, degree below 0.5: finds {agreed / sum(map(len, marked)):.0%} of dead stones, "
+        f"{len(rows)} finished games, degree below 0.5: "
+        f"finds {agreed / sum(map(len, marked)):.0%} of dead stones, "
         f"{agreed / sum(map(len, found)):.0%} of those named are dead, {exact} games exactly right"
     )
 
@@ -120,7 +122,8 @@ def mistakes():
                 ]
     for kind, some in losses.items():
         print(
-            f"{len(some)} moves, {kind}: b10's mean loss {fmean(some):.1f}, a point or more in {fmean(x >= 1 for x in some):.0%}"
+            f"{len(some)} moves, {kind}: b10's mean loss {fmean(some):.1f}, "
+            f"a point or more in {fmean(x >= 1 for x in some):.0%}"
         )
 
 

@@ -105,8 +105,8 @@ def descend(tree: Tree, root: Array, planes: Array) -> int:
     while index != UNVISITED:
         color = np.int64(leaf[board.TO_PLAY])
         slot = _select(nodes, index, 1 if color == BLACK else -1)
-        point = np.int64(nodes[index]["move"][slot])
-        board.play(leaf, tree.neighbours, int(color), int(point), tree.work)
+        move = np.int64(nodes[index]["move"][slot])
+        board.play(leaf, tree.neighbours, int(color), int(move), tree.work)
         state[_PARENT], state[_SLOT] = index, slot
         index = nodes[index]["child"][slot]
     dan = features.PROFESSIONAL

@@ -24,6 +24,6 @@ def inlined(function: Function) -> Function:
 
 
 def entry_point(function: Function, *arguments: object) -> Function:
-    """The compiled function for arguments of exactly these types, without the check on each call."""
+    """The compiled function for arguments of exactly these types, with no check on each call."""
     types = tuple(map(numba.typeof, arguments))
     return cast(Function, cast(Any, function).compile(types))

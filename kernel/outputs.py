@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from kosumi.kernel.files import replacing
 from kosumi.kernel.logic.facts_files import delimiter_of, is_set, is_sqlite, path_of
@@ -67,6 +67,6 @@ def _cells(result: Result, name: str) -> Iterator[list[Value]]:
         block = words[start : start + _ROWS_IN_A_BLOCK]
         cells: list[Value] = ["()"] * (len(block) * (width or 1))
         for i, column in enumerate(values.columns(relation.types, block)):
-            plain = column if isinstance(column, list) else column.tolist()
+            plain: list[Any] = column if isinstance(column, list) else column.tolist()
             cells[i::width] = map(show_float, plain) if relation.types[i] == FLOAT else plain
         yield cells

@@ -20,7 +20,7 @@ from kosumi.kernel.jit import Array
 _COLUMNS, _SURFACE_POINTS, _MOST_NAMED_TERMS = 3, 121, 12
 _MARK = {"color": "#c62828", "linewidth": 1.6}
 # Names are users' text, so a dollar sign must not start a formula.
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,
     "svg.fonttype": "none",
     "font.size": 9,

@@ -1,4 +1,4 @@
-"""An explanation as an SVG picture: the conclusion on the left, and what it rests on to its right."""
+"""An explanation as an SVG picture, with what each step rests on to its right."""
 
 import html
 import textwrap

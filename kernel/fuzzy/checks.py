@@ -26,7 +26,7 @@ _GAPS_SHOWN = 10
 
 
 def check_file(path: Path, strict: bool, limits: Limits) -> list[Diagnostic]:
-    """Departures from the standard, which `strict` makes errors, and then what `check_model` finds."""
+    """Departures from the standard, errors if `strict`, and then what `check_model` finds."""
     data, found = read_bytes(path, limits), []
     try:
         if path.suffix.lower() not in TEXT_SUFFIXES and strict:
@@ -102,7 +102,8 @@ def _repeats(model: Model) -> Iterator[Diagnostic]:
                 ours, theirs = clashes[0]
                 yield _warning(
                     rule.place,
-                    f"{rule.name} contradicts {where}: the same conditions give {ours} here and {theirs} there",
+                    f"{rule.name} contradicts {where}: "
+                    f"the same conditions give {ours} here and {theirs} there",
                 )
                 break
         others.append(rule)

@@ -33,7 +33,7 @@ _DEEPEST = 50  # Strata that ask one another do so on Python's stack.
 def with_lazy(
     strata: Sequence[Stratum], magic: set[Relation], whole: set[Relation], inline: set[Relation]
 ) -> list[Stratum]:
-    """Makes lazy what is `inline`, and what is `magic` or is read by that, unless needed `whole`."""
+    """Makes lazy what is `inline`, and what is `magic` or read by that, unless needed `whole`."""
     depths = dict.fromkeys(magic, 0)
     marked = []
     for stratum in reversed(strata):

@@ -67,7 +67,7 @@ def _from_rows(relation: Relation, source: Any, place: Place) -> tuple[list[Any]
         raise error(place, "expected a list of rows")
     rows, width = list(source), len(relation.types)
     if set(map(type, rows)) != {tuple}:
-        sequences = tuple | list | np.ndarray | sqlite3.Row
+        sequences = (tuple, list, np.ndarray, sqlite3.Row)
         rows = [row if isinstance(row, sequences) else (row,) for row in rows]
     if set(map(len, rows)) - {width}:
         number, row = next((n, row) for n, row in enumerate(rows, 1) if len(row) != width)

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 from kosumi.kernel.jit import Array
 
 WORD = 8
-_NO_BYTES = ctypes.c_char * 0
+_NO_BYTES: Any = ctypes.c_char * 0
 
 
 def address(values: Array) -> int:

@@ -56,6 +56,7 @@ class SecondOpinion:
         Logic()
         pyEngine.Float_Precision = None
         self._engine: Any = pyEngine
+        self._add_clause = pyEngine.assert_
         self._names: dict[Relation, str] = {}
         self._blanks = 0
         self._concluded: set[Relation] = set()
@@ -67,13 +68,13 @@ class SecondOpinion:
         self._concluded.update([relation] if rows else [])
         for row in rows:
             head = self._literal(relation, [*map(self._engine.Const, row)])
-            self._engine.assert_(self._engine.Clause(head, []))
+            self._add_clause(self._engine.Clause(head, []))
 
     def rows(self, relation: Relation) -> set[Row]:
         # pyDatalog refuses a relation with no clause; one that follows only from itself is empty.
         for empty in {relation, *self._names} - self._concluded:
             atom = self._literal(empty, [self._engine.Const(0)] * len(empty.types))
-            self._engine.assert_(self._engine.Clause(atom, [atom]))
+            self._add_clause(self._engine.Clause(atom, [atom]))
             self._concluded.add(empty)
         blanks = [self._blank() for _ in relation.types]
         question = self._engine.Literal(self._name(relation), [self._blank(), *blanks])
@@ -111,7 +112,7 @@ class SecondOpinion:
         head = [self._blank() if isinstance(t, Call) else self._term(t, rule) for t in rule.head]
         pairs = zip(head, rule.head, strict=True)
         body += [equal(name, self._term(t, rule)) for name, t in pairs if isinstance(t, Call)]
-        self._engine.assert_(self._engine.Clause(self._literal(rule.relation, head), body))
+        self._add_clause(self._engine.Clause(self._literal(rule.relation, head), body))
         self._concluded.add(rule.relation)
 
     def _equal(self, left: Any, right: Any) -> Any:

@@ -1,5 +1,7 @@
 """The arrays behind tables and indexes, and growing them. `hashing.py` describes the layout."""
 
+from typing import Any
+
 import numpy as np
 
 from kosumi.kernel.jit import Array
@@ -146,9 +148,9 @@ class Table:
                     index.grow(len(self._rows))
 
 
-def rounds(stamps: Array) -> Array:
+def rounds(stamps: Any) -> Any:
     """The round that derived each row, be it live, beaten or removed."""
-    return np.maximum(stamps, ~stamps) & (h.REMOVED - 1)  # type: ignore[no-any-return]
+    return np.maximum(stamps, ~stamps) & (h.REMOVED - 1)
 
 
 def _enlarged(array: Array, used: int, capacity: int) -> Array:

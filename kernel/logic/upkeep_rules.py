@@ -135,7 +135,7 @@ class _Writer:
         rounds = {atom: Variable(f"$round{i}", place) for i, atom in enumerate(premises)}
         own_round = Variable("$round", place)
         body: list[Condition] = [
-            *(replace(c, round=rounds[c]) if c in premises else c for c in rule.body),  # type: ignore[call-arg,index]
+            *(replace(c, round=rounds[c]) if c in premises else c for c in rule.body),
             *(Test(SAME, name, term, place) for name, term in zip(row, key, strict=True)),
             Match(rule.relation, row, place, round=own_round),
             *(Test("<", earlier, own_round, place) for earlier in rounds.values()),

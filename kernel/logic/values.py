@@ -106,7 +106,7 @@ class Values:
 
     def _ranked(self, symbols: Array) -> Array:
         if len(self._ranks) == len(self.symbols) or len(symbols) >= len(self.symbols):
-            return self.ranks()[symbols]  # type: ignore[no-any-return]
+            return self.ranks()[symbols]
         # A few rows should not pay for sorting every symbol of the run.
         used, places = np.unique(symbols, return_inverse=True)
         return _byte_order([self.symbols[number] for number in used.tolist()])[places]

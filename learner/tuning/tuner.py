@@ -2,7 +2,7 @@
 
 Each round tries every other term for each rule's conclusions, then takes Levenberg-Marquardt steps
 on the numbers, with derivatives by finite differences of the compiled inference. Some rows are kept
-aside, and the state that did best on them is the result, so noisy examples are not learned by heart.
+aside, and the state that did best on them is the result, so noise is not learned by heart.
 """
 
 from collections.abc import Callable, Collection, Iterator

@@ -139,7 +139,7 @@ def test_infer_explains_and_plots(kosumi, folder):
 
 
 def grid_system(kind, seed=None):
-    """Nine rules over two inputs. With a seed, its sets, weights and two conclusions are disturbed."""
+    """Nine rules over two inputs. A seed disturbs its sets, weights and two conclusions."""
     random = np.random.default_rng(seed)
 
     def moved(*corners):

@@ -117,7 +117,8 @@ def test_the_oracle_agrees_disagrees_and_knows_its_limits(kosumi, folder, monkey
     need_module("pyDatalog")
     more = """.decl e, p(a: number, b: number) .decl none(x: number) .decl any() .output p, any
         e(1, 2). e(2, 3). e(-7, 1). p(a, b) :- e(a, b); none(a), none(b).
-        p(a, c / 2) :- p(a, b), p(b, c), a != c. p(a % 4, strlen(s)) :- p(a, _), road(s, _), s > "A".
+        p(a, c / 2) :- p(a, b), p(b, c), a != c.
+        p(a % 4, strlen(s)) :- p(a, _), road(s, _), s > "A".
         any() :- p(_, 3), long("__import__('os')", _); p(3, _); p(-3, _)."""
     (folder / "rules.dl").write_text(RULES + more)
     assert "pyDatalog agrees on all" in kosumi("check", "--oracle", "rules.dl").stderr

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import SAMPLE, json_lines, need_module, need_program
+from support import ROOT, SAMPLE, json_lines, need_module, need_program
 
 from kosumi.engine.errors import EngineError
 from kosumi.engine.katago import KataGo
@@ -83,3 +83,32 @@ def test_training_labels_fits_resumes_and_gives_weights_that_play(kosumi, tmp_pa
     [game] = json_lines(kosumi("predict", SAMPLE, "--weights", weights, "--json"), "predict")
     assert len(game["top"]) == len(game["played"])
     assert "3 blocks of width 8" in kosumi(*command, "--width", 16, status=1).stderr
+
+    def one_step_from(*start):
+        (work / "checkpoint.pt").unlink()
+        kosumi(*command, *start, "--steps", 1, "--blocks", 6, "--width", 64, "-o", tmp_path / "n")
+        [new] = json_lines(
+            kosumi("predict", SAMPLE, "--weights", tmp_path / "n", "--json"), "predict"
+        )
+        return np.mean([a[0] in b for a, b in zip(new["top"], shipped["top"], strict=True)])
+
+    [shipped] = json_lines(kosumi("predict", SAMPLE, "--json"), "predict")
+    assert one_step_from("--from", ROOT / "engine" / "network" / "default.onnx") > 0.7
+    assert one_step_from() < 0.3
+
+
+@pytest.mark.parametrize("size", [9, 12, 19])
+def test_winograds_convolution_and_its_gradients_equal_torchs(size):
+    need_module("torch")
+    import torch
+
+    from kosumi.learner.network.winograd import convolve
+
+    torch.manual_seed(size)
+    board = torch.randn(2, 5, size, size, requires_grad=True)
+    kernel, weights = torch.randn(7, 5, 3, 3, requires_grad=True), torch.randn(2, 7, size, size)
+    results = [convolve(board, kernel), torch.nn.functional.conv2d(board, kernel, padding=1)]
+    ours, theirs = (
+        [r, *torch.autograd.grad((r * weights).sum(), (board, kernel))] for r in results
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)

@@ -108,7 +108,8 @@ def validate(document: Document) -> None:
 def _plain(message: str) -> str:
     message = re.sub(r"\[facet '\w+'\] ", "", message.replace(f"{{{NAMESPACE}}}", ""))
     if found := re.search(r"is not accepted by the pattern '(.*)'", message):
-        return f"{message[: found.start()]}is not one of {found[1].replace('|', ', ').replace(chr(92) + 'S*', '…')}."
+        choices = found[1].replace("|", ", ").replace("\\S*", "…")
+        return f"{message[: found.start()]}is not one of {choices}."
     return message
 
 

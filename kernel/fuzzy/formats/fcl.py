@@ -1,4 +1,4 @@
-"""The Fuzzy Control Language of IEC 61131-7. Reading also takes jFuzzyLogic's and fuzzylite's shapes."""
+"""The Fuzzy Control Language of IEC 61131-7. Also reads jFuzzyLogic's and fuzzylite's shapes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -169,13 +169,17 @@ def write(model: Model, warnings: list[str]) -> str:
     for count, base in enumerate(model.rule_bases, 1):
         both, either = (target.common_norm(base.rules, is_and) for is_and in (True, False))
         accumulations = sorted({c.variable.accumulation for rule in base.rules for c in rule.then})
+        activation = target.pick(["MIN", "PROD"], base.activation, "the activation", base.place)
+        accumulation = target.pick(
+            ["MAX", "BSUM"], " with ".join(accumulations), "the accumulation", base.place
+        )
         lines += [
             "",
             f"RULEBLOCK {plain_word(base.name or f'rules{count}')}",
             f"  AND : {target.pick(_AND, both, 'the operator', base.place)};",
             f"  OR : {target.pick(_OR, either, 'the operator', base.place)};",
-            f"  ACT : {target.pick(['MIN', 'PROD'], base.activation, 'the activation', base.place)};",
-            f"  ACCU : {target.pick(['MAX', 'BSUM'], ' with '.join(accumulations), 'the accumulation', base.place)};",
+            f"  ACT : {activation};",
+            f"  ACCU : {accumulation};",
         ]
         for index, rule in enumerate(base.rules, 1):
             condition = target.condition(rule, {"not": "NOT"}, upper=True)
@@ -194,7 +198,8 @@ def _variable_lines(target: Target, variable: Variable) -> Iterator[str]:
         yield f"  TERM {target.word(term)} := {_definition(target, term, variable)};"
     if variable.is_output:
         method = target.pick(_METHODS, variable.defuzzifier, "the defuzzifier", variable.place)
-        yield f"  METHOD : {'COGS' if method == 'COG' and has_only_singletons(variable) else method};"
+        method = "COGS" if method == "COG" and has_only_singletons(variable) else method
+        yield f"  METHOD : {method};"
         yield f"  DEFAULT := {variable.default!r};"
     yield f"END_{keyword}"
 

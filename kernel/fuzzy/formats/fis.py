@@ -97,14 +97,12 @@ def read(text: str, file: str) -> Model:
     )
     for line, content in rules:
         with draft.reading(line):
-            found = _RULE.fullmatch(content)
-            if not found:
+            rule = _RULE.fullmatch(content)
+            if not rule:
                 raise draft.error("expected a rule such as: 1 2, 1 (1) : 1")
-            conditions, then = (
-                list(_statements(found[i], side)) for i, side in enumerate(sides, 1)
-            )
-            connector = "and" if found[4] == "1" else "or"
-            draft.parsed_rule(Joined(connector, [*conditions]), then, [], float(found[3]), base)
+            conditions, then = (list(_statements(rule[i], side)) for i, side in enumerate(sides, 1))
+            connector = "and" if rule[4] == "1" else "or"
+            draft.parsed_rule(Joined(connector, [*conditions]), then, [], float(rule[3]), base)
     return draft.model()
 
 
@@ -176,6 +174,7 @@ def write(model: Model, warnings: list[str]) -> str:
         aggregation = shared(
             (v.accumulation for v in model.outputs), _OR, "the accumulation", "MAX"
         )
+    defuzzifier = shared((v.defuzzifier for v in model.outputs), _METHODS, "the defuzzifier", "COG")
     lines = [
         "[System]",
         f"Name='{model.name or 'system'}'",
@@ -188,7 +187,7 @@ def write(model: Model, warnings: list[str]) -> str:
         f"OrMethod='{shared([target.common_norm(model.rules, False)], _OR, 'the operator', '')}'",
         f"ImpMethod='{implication}'",
         f"AggMethod='{aggregation}'",
-        f"DefuzzMethod='{shared((v.defuzzifier for v in model.outputs), _METHODS, 'the defuzzifier', 'COG')}'",
+        f"DefuzzMethod='{defuzzifier}'",
     ]
     for side, variables in (("Input", model.inputs), ("Output", model.outputs)):
         for count, variable in enumerate(variables, 1):
@@ -215,7 +214,8 @@ def _variable_lines(target: Target, variable: Variable, model: Model) -> Iterato
     if variable.is_output and variable.default != (low + high) / 2:
         target.warn(
             variable.place,
-            f"FIS has no default value: where no rule fires, {variable.name} will be {(low + high) / 2:g}",
+            f"FIS has no default value: where no rule fires, "
+            f"{variable.name} will be {(low + high) / 2:g}",
         )
     yield f"Name='{target.word(variable)}'"
     yield f"Range=[{number(low)} {number(high)}]"

@@ -218,7 +218,8 @@ def _variable_lines(target: Target, variable: Variable) -> Iterator[str]:
         if variable.kind == m.FUZZY and not is_discrete:
             yield f"  defuzzifier: {method} {_RESOLUTION}"
         else:
-            yield f"  defuzzifier: WeightedAverage {'Tsukamoto' if variable.kind == m.TSUKAMOTO else 'TakagiSugeno'}"
+            kind = "Tsukamoto" if variable.kind == m.TSUKAMOTO else "TakagiSugeno"
+            yield f"  defuzzifier: WeightedAverage {kind}"
         yield f"  default: {variable.default!r}"
         yield "  lock-previous: false"
     for term in variable.terms:

@@ -1,4 +1,4 @@
-"""What the writers of other formats share: refusing by name, and names that those formats accept."""
+"""What the writers of other formats share: refusing by name, and names that they accept."""
 
 import re
 from collections import Counter
@@ -75,8 +75,9 @@ class Target:
     def word(self, named: Variable | Term) -> str:
         """The name as one plain word, different from its siblings'."""
         if not self._words:
-            for siblings in (self._model.variables, *(v.terms for v in self._model.variables)):
-                self._name_apart(siblings)
+            self._name_apart(self._model.variables)
+            for variable in self._model.variables:
+                self._name_apart(variable.terms)
         return self._words[named]
 
     def _name_apart(self, siblings: Iterable[Variable | Term]) -> None:

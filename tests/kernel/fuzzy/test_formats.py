@@ -67,7 +67,8 @@ def random_system(seed):
         }
 
     def clause(name):
-        return f"{name} is {choose.choice(['', '', 'not', 'very', 'somewhat', 'seldom', 'intensify', 'very not'])} {choose.choice('abc')}"
+        hedges = ["", "", "not", "very", "somewhat", "seldom", "intensify", "very not"]
+        return f"{name} is {choose.choice(hedges)} {choose.choice('abc')}"
 
     # Drastic and nilpotent norms jump, so sampling them on the output's side proves little.
     builder = FuzzyBuilder(
@@ -93,7 +94,8 @@ def random_system(seed):
         one, other = choose.choices(["and", "or"], k=2)
         weight = choose.uniform(0.3, 1)
         builder.rule(
-            f"if ({clause('x')} {one} {clause('y')}) {other} {clause('x')} then out is {conclusion} with {weight}"
+            f"if ({clause('x')} {one} {clause('y')}) {other} {clause('x')} "
+            f"then out is {conclusion} with {weight}"
         )
     return builder.build()
 

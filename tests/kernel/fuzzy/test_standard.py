@@ -22,7 +22,8 @@ def strength(shape, x, hedge="", more=""):
 
 def points(method, *pairs, degree=3):
     inner = "".join(f'<point x="{x}" y="{y}"/>' for x, y in pairs)
-    return f'<fuzzyTerm name="t"><pointSetShape interpolationMethod="{method}" degree="{degree}">{inner}</pointSetShape></fuzzyTerm>'
+    options = f'interpolationMethod="{method}" degree="{degree}"'
+    return f'<fuzzyTerm name="t"><pointSetShape {options}>{inner}</pointSetShape></fuzzyTerm>'
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,8 @@ def test_interpolation_recovers_a_polynomial_of_its_degree(method, degree, power
 def test_a_circular_definition_may_use_a_later_term_but_not_itself():
     def either(name):
         leaves = f'<termName>{name}</termName><termName complement="true">up</termName>'
-        return f'<fuzzyTerm name="t"><circularDefinition><and t-norm="PROD">{leaves}</and></circularDefinition></fuzzyTerm>'
+        both = f'<and t-norm="PROD">{leaves}</and>'
+        return f'<fuzzyTerm name="t"><circularDefinition>{both}</circularDefinition></fuzzyTerm>'
 
     assert strength(either("up"), 3, more=term("up", "rightLinear", 0, 10)) == pytest.approx(0.21)
     with pytest.raises(KosumiError, match="defined in a circle"):
@@ -96,7 +98,8 @@ def test_anya_shares_out_density_among_tsk_conclusions():
     )
     rules = [
         f"<anYaRule><anYaAntecedent><dataCloudName>{n}</dataCloudName></anYaAntecedent><tskConsequent>"
-        f"<tskThen>{clauses(f'z {n}').replace('clause', 'tskClause')}</tskThen></tskConsequent></anYaRule>"
+        f"<tskThen>{clauses(f'z {n}').replace('clause', 'tskClause')}</tskThen>"
+        "</tskConsequent></anYaRule>"
         for n in "ab"
     ]
     text = fml([*clouds, f'<tskVariable name="z" type="output">{terms}</tskVariable>'], rules)
@@ -108,7 +111,8 @@ CUSTOM = fml(
     [
         variable(
             "x",
-            '<fuzzyTerm name="t"><customShape name="custom_line"><parameter value="20"/></customShape></fuzzyTerm>',
+            '<fuzzyTerm name="t"><customShape name="custom_line">'
+            '<parameter value="20"/></customShape></fuzzyTerm>',
         ),
         GAUGE,
     ],
