@@ -23,7 +23,10 @@ def write_examples(logs, path):
 
 
 with tempfile.TemporaryDirectory() as name:
-    folder, logs = Path(name), sorted((DATA / "go" / "master60-logs").glob("*.csv"))
+    folder, logs = (
+        Path(name),
+        [DATA / "go" / "master60-logs" / f"GameDataG{n}.csv" for n in range(1, 61)],
+    )
     fitted = write_examples(logs[:40], folder / "fit.csv")
     held_out = write_examples(logs[40:], folder / "test.csv")
     system = ROOT / "rulesets" / "go" / "fml2.fml"
@@ -34,6 +37,4 @@ with tempfile.TemporaryDirectory() as name:
 [report] = done.objects()
 before, after = (report[when]["CGS"] / 100**2 for when in ("before", "after"))
 print(f"{report['rows']} rows to fit and {report['held_out']} held out; {done.seconds:.0f} s")
-print(
-    f"squared error as a win rate: {before:.4f} before, {after:.4f} after, {after / before - 1:+.1%}"
-)
+print(f"squared error: {before:.4f} before, {after:.4f} after, {after / before - 1:+.1%}")

@@ -54,7 +54,7 @@ def points_to(scale):
     """Andersen's analysis of many functions, each with 120 variables and 30 objects."""
     choose = random.Random(0)
     facts = {"alloc": [], "assign": [], "load": [], "store": []}
-    for start in range(0, 150 * max(round(900 * scale), 1), 150):
+    for start in range(0, 150 * max(round(1500 * scale), 1), 150):
         variables, objects = range(start, start + 120), range(start + 120, start + 150)
         facts["alloc"] += pairs(choose, 40, variables, objects)
         for name, count in (("assign", 130), ("load", 12), ("store", 12)):

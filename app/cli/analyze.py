@@ -1,5 +1,6 @@
 """`analyze`."""
 
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -100,6 +101,8 @@ class _Presenter:
             print_json(review.to_json())
         else:
             print("\n" * (not self._is_first) + printable(summary(review)), flush=True)
+        if not self._is_first:
+            gc.collect()  # An earlier game's proofs refer to one another, and hold its tables.
         self._is_first = False
         for label, path in self._reports.write(review).items() if self._reports else ():
             (tell if self._json else print)(printable(f"{label}: {path}"))

@@ -1,5 +1,6 @@
 """The list of commands."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -55,4 +56,9 @@ def main() -> None:
     # Results are UTF-8 on every system, and a symbol's bytes pass through unchanged.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    app(prog_name="kosumi")
+    # Most objects are made by imports and last to the end, so looking for garbage finds little.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="kosumi")
+    finally:
+        gc.freeze()

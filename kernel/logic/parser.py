@@ -1,8 +1,9 @@
 """Rule text to statements, by `grammar.lark`."""
 
+import os
 import re
 from functools import cache
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
@@ -52,8 +53,15 @@ _EXPECTED = {
 
 @cache
 def _lark() -> Lark:
-    grammar = (resources.files("kosumi.kernel.logic") / "grammar.lark").read_text()
-    return Lark(grammar, parser="lalr", start=["start", "query"], maybe_placeholders=False)
+    # Building the tables takes 0.2 s. They are kept beside the compiled code, where that can be.
+    kept = Path(__file__).with_name("__pycache__") / "grammar.tables"
+    return Lark(
+        Path(__file__).with_name("grammar.lark").read_text(),
+        parser="lalr",
+        start=["start", "query"],
+        maybe_placeholders=False,
+        cache=os.access(kept.parent, os.W_OK) and str(kept),
+    )
 
 
 def parse(text: str, file: str) -> list[Statement]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import networkx
-
 from kosumi.kernel.errors import Diagnostic
 from kosumi.kernel.logic.rules import Fold, Match, Relation, Rule, atoms
+
+_Graph = dict[Relation, list[Relation]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +25,14 @@ class Stratum:
 
 def stratify(rules: Sequence[Rule], problems: list[Diagnostic]) -> list[Stratum]:
     """Each stratum comes after those that it reads. A cycle that forbids this is a problem."""
-    graph = networkx.DiGraph()
+    sources: _Graph = {}
     rules_of: dict[Relation, list[Rule]] = {}
     for rule in rules:
         rules_of.setdefault(rule.relation, []).append(rule)
-        graph.add_node(rule.relation)
-        graph.add_edges_from((atom.relation, rule.relation) for atom in _atoms([rule]))
-    condensed = networkx.condensation(graph)
+        sources.setdefault(rule.relation, []).extend(atom.relation for atom in _atoms([rule]))
     strata = []
-    for component in networkx.topological_sort(condensed):
-        members = sorted(condensed.nodes[component]["members"], key=lambda r: r.name)
+    for component in _components(sources):
+        members = sorted(component, key=lambda r: r.name)
         own = [rule for relation in members for rule in rules_of.get(relation, ())]
         reads = dict.fromkeys(a.relation for a in _atoms(own) if a.relation not in members)
         if own:
@@ -42,12 +40,46 @@ def stratify(rules: Sequence[Rule], problems: list[Diagnostic]) -> list[Stratum]
         for rule in own:
             for atom, way in _needs_finished(rule):
                 if atom.relation in members:
-                    path = networkx.shortest_path(graph, rule.relation, atom.relation)
-                    cycle = " -> ".join(relation.name for relation in [rule.relation, *path[::-1]])
+                    path = _shortest_path(sources, atom.relation, rule.relation)
+                    cycle = " -> ".join(relation.name for relation in [rule.relation, *path])
                     cause = f"'{rule.relation.name}' depends on itself through {way}: {cycle}"
                     hint = f"'{atom.relation.name}' must be complete before it is used in this way"
                     problems.append(Diagnostic(atom.place, cause, hint))
     return strata
+
+
+def _components(graph: _Graph) -> Iterator[list[Relation]]:
+    """The strongly connected components, each after those that it leads to, by Gabow's method.
+
+    networkx has this too, but importing it would add 0.14 s to every run.
+    """
+    open_nodes: list[Relation] = []
+    places: dict[Relation, int | None] = {}  # In `open_nodes`; None once in a component.
+    starts: list[int] = []
+    path: list[tuple[Relation | None, Iterator[Relation]]] = [(None, iter(graph))]
+    while path:
+        node, onward = path[-1]
+        other = next(onward, None)
+        if other is None:
+            path.pop()
+            if node and starts[-1] == places[node]:
+                component, open_nodes[starts.pop() :] = open_nodes[starts[-1] :], []
+                places.update(dict.fromkeys(component))
+                yield component
+        elif other not in places:
+            starts.append(len(open_nodes))
+            places[other] = len(open_nodes)
+            open_nodes.append(other)
+            path.append((other, iter(graph.get(other, ()))))
+        elif (place := places[other]) is not None:
+            while starts[-1] > place:
+                starts.pop()
+
+
+def _shortest_path(graph: _Graph, start: Relation, end: Relation) -> list[Relation]:
+    import networkx
+
+    return list(networkx.shortest_path(networkx.DiGraph(graph), start, end))
 
 
 def _atoms(rules: Iterable[Rule]) -> Iterator[Match]:
