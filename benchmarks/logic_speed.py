@@ -124,8 +124,8 @@ def seconds_of(work, times=1):
 
 
 def pydatalog():
-    for make in PROGRAMS:
-        _beside_pydatalog(make.__name__, *make(0.04))
+    for make, scale in zip(PROGRAMS, (0.02, 0.005, 0.002), strict=True):
+        _beside_pydatalog(make.__name__, *make(scale))
 
 
 def _beside_pydatalog(label, rules, facts, derived):

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -58,17 +59,29 @@ def test_help_loads_nothing_heavy():
     assert not {"numba", "numpy", "torch", "lark", "onnxruntime"} & set(loaded.stdout.split())
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/rules.md", "docs/python.md"])
-def test_the_examples_in_the_docs_run(page, tmp_path, program, monkeypatch):
-    """Each `prolog` block is a whole program, and a `python` block uses the one above it."""
+@pytest.mark.parametrize(
+    "page", ["README", "docs/tutorial", "docs/rules", "docs/python", "docs/fuzzy"]
+)
+def test_the_examples_in_the_docs_run(page, tmp_path, program, kosumi, monkeypatch):
+    """A `prolog` block is `rules.dl`, and with `more` adds to it. A `text NAME` block is that file.
+
+    A `console` block shows commands and all that they print; `…` there stands for any text.
+    """
     monkeypatch.chdir(tmp_path)
     (tmp_path / "rulesets").symlink_to(ROOT / "rulesets")
-    blocks = re.findall(
-        r"```(prolog|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL
-    )
+    text, rules, names = (ROOT / f"{page}.md").read_text("utf-8"), "", {}
+    blocks = re.findall(r"^```(prolog|python|console|text) ?(\S*)\n(.*?)^```", text, re.S | re.M)
     assert blocks
-    for language, code in blocks:
+    for language, name, code in blocks:
         if language == "prolog":
-            assert not program(code).warnings
-        else:
-            exec(code, {})
+            rules = rules + code if name == "more" else code
+            assert not program(rules).warnings
+        elif language == "python":
+            exec(code, names)
+        elif language == "text" and name:
+            (tmp_path / name).write_text(code, "utf-8")
+        elif language == "console":
+            for command, shown in re.findall(r"^\$ kosumi (.*)\n((?:(?!\$).*\n)*)", code, re.M):
+                pattern = ".*".join(map(re.escape, shown.split("…")))
+                printed = kosumi(*shlex.split(command)).stdout
+                assert re.fullmatch(pattern, printed, re.DOTALL), printed

@@ -3,7 +3,7 @@
 For TSK and Tsukamoto it is a weighted average. A Mamdani output's
 accumulated set is traced as straight segments. Under MAX with MIN or PROD activation, each
 piece is cut again wherever the highest line can change, so straight-sided sets are integrated
-exactly.
+exactly. The commonest case, MIN, MAX and COG, needs no tracing: it is summed in closed form.
 """
 
 import math
@@ -130,6 +130,38 @@ def _trace(
     )
 
 
+@inlined
+def _clipped(low: float, rise: float, cap: float) -> tuple[float, float]:
+    """The area and moment of min(cap, low + rise * t), for t from 0 to 1."""
+    share = min(max(cap - low, 0.0), rise) / max(rise, _TIE * _TIE)
+    level = min(cap, low + rise)
+    area = share * (low + rise * share / 2) + (1 - share) * level
+    return area, share * share * (low / 2 + rise * share / 3 - level / 2) + level / 2
+
+
+@inlined
+def _layered_centroid(layout: Layout, strengths: Array, index: int) -> tuple[float, float]:
+    """The area and the centre. Each line shows only above the caps of the lines higher than it."""
+    area = moment = 0.0
+    for number in range(
+        layout.variables[index]["first_piece"], layout.variables[index]["end_piece"]
+    ):
+        piece, covered = layout.pieces[number], 0.0
+        width = piece["right"] - piece["left"]
+        for i in range(piece["first_line"], piece["end_line"]):
+            line = layout.lines[i]
+            cap = strengths[line["conclusion"]]
+            if cap > covered:
+                low, rise = min(line["left"], line["right"]), abs(line["right"] - line["left"])
+                upper, lower = _clipped(low, rise, cap), _clipped(low, rise, covered)
+                part, lever = upper[0] - lower[0], upper[1] - lower[1]
+                lever = lever if line["right"] >= line["left"] else part - lever
+                area += width * part
+                moment += width * (piece["left"] * part + width * lever)
+                covered = cap
+    return area, moment / area
+
+
 @compiled
 def _of_singletons(layout: Layout, strengths: Array, index: int) -> float:
     """Singletons have no area, so they count as weights at their positions."""
@@ -208,7 +240,10 @@ def defuzzify(layout: Layout, strengths: Array, values: Array, index: int) -> fl
     if layout.variables[index]["kind"] != MAMDANI_OUTPUT:
         value = _weighted_average(layout, strengths, values, index)
     else:
-        area, top, value = _trace(layout, strengths, index, 0.0, 0.0)
+        if layout.variables[index]["is_layered"]:
+            top, (area, value) = 0.0, _layered_centroid(layout, strengths, index)
+        else:
+            area, top, value = _trace(layout, strengths, index, 0.0, 0.0)
         if area <= 0:
             value = _of_singletons(layout, strengths, index)
         elif COG < method < LEAST_ADDRESS:

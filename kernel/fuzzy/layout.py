@@ -19,6 +19,7 @@ MAMDANI_OUTPUT, TSK_OUTPUT, TSUKAMOTO_OUTPUT = range(3)
 _OUTPUT_KINDS = {m.TSK: TSK_OUTPUT, m.TSUKAMOTO: TSUKAMOTO_OUTPUT}
 RULES_IN_A_WORD = 62
 _PIECES_WITHOUT_A_FORMULA = 2000
+_MOST_PAIRS_OF_LINES = 1_000_000
 
 
 def _record(whole: str, real: str = "") -> np.dtype[np.void]:
@@ -28,7 +29,8 @@ def _record(whole: str, real: str = "") -> np.dtype[np.void]:
 
 # Each pair of `first_…` and `end_…` is a range in the array that it names.
 VARIABLE = _record(
-    "kind accumulation defuzzifier first_conclusion end_conclusion first_piece end_piece",
+    "kind accumulation defuzzifier first_conclusion end_conclusion first_piece end_piece "
+    "is_layered",
     "low high default",
 )
 BASE = _record("first_set end_set first_word end_word first_rule is_anya")
@@ -37,7 +39,8 @@ RULE = _record("connective first_link then_link else_link end_link", "weight")
 # a conclusion, since only the strongest matters. `position` is a singleton's, and otherwise NaN.
 # A Tsukamoto set changes only from `left` to `right`.
 CONCLUSION = _record("activation set", "position left right")
-# An output's domain is cut into pieces, on each of which its sets are straight lines.
+# An output's domain is cut into pieces, on each of which its sets are straight lines, the highest
+# first. In a layered output (MIN, MAX and COG) no two lines cross inside a piece.
 PIECE = _record("first_line end_line", "left right")
 LINE = _record("conclusion", "left right")
 
@@ -193,12 +196,18 @@ class Flattened:
         if own:
             accumulation = self.bindings.code(variable.accumulation, NORMS, variable.place)
             method = self._method(variable, own)
-        if own and variable.kind == m.FUZZY:
-            self._add_pieces(variable, own)
+        is_layered = bool(own) and variable.kind == m.FUZZY and self._add_pieces(variable, own)
         return (
             *(_OUTPUT_KINDS.get(variable.kind, MAMDANI_OUTPUT), accumulation, method),
             *((own[0], own[-1] + 1) if own else (0, 0)),
-            *(first_piece, len(self._pieces), variable.low, variable.high, variable.default),
+            *(
+                first_piece,
+                len(self._pieces),
+                is_layered,
+                variable.low,
+                variable.high,
+                variable.default,
+            ),
         )
 
     def _method(self, variable: Variable, own: Sequence[int]) -> int:
@@ -231,16 +240,20 @@ class Flattened:
                 norm_of_arrays(accumulation, total, activated)
         return total
 
-    def _add_pieces(self, variable: Variable, own: list[int]) -> None:
+    def _add_pieces(self, variable: Variable, own: list[int]) -> bool:
+        """Returns whether they are layered."""
         clauses = [self.conclusions[i].clause for i in own]
         xs = np.unique(np.concatenate([corners(clause) for clause in set(clauses)]))
         activations = {self.conclusions[i].activation for i in own}
         if variable.accumulation != "MAX" or not activations <= {"MIN", "PROD"}:
             xs = subdivided(xs, -(-_PIECES_WITHOUT_A_FORMULA // len(xs)))
-        # Values just inside each piece give a vertical edge its right side.
-        lefts = degrees(clauses, np.nextafter(xs[:-1], np.inf), self.bindings).round(13)
-        rights = degrees(clauses, np.nextafter(xs[1:], -np.inf), self.bindings).round(13)
+        is_layered = (variable.accumulation, variable.defuzzifier) == ("MAX", "COG")
+        is_layered &= activations == {"MIN"} and len(xs) * len(own) ** 2 <= _MOST_PAIRS_OF_LINES
+        if is_layered:
+            xs = np.union1d(xs, _crossings(xs, *self._ends(clauses, xs)))
+        lefts, rights = self._ends(clauses, xs)
         piece, line = np.nonzero(lefts + rights)
+        line = line[np.lexsort((-(lefts + rights)[piece, line], piece))]
         used, starts, counts = np.unique(piece, return_index=True, return_counts=True)
         starts += len(self._lines)
         self._pieces += zip(
@@ -249,3 +262,19 @@ class Flattened:
         self._lines += zip(
             np.array(own)[line].tolist(), lefts[piece, line], rights[piece, line], strict=True
         )
+        return is_layered
+
+    def _ends(self, clauses: Sequence[Clause], xs: Array) -> tuple[Array, Array]:
+        """Degrees just inside each piece, which gives a vertical edge its right side."""
+        return (
+            degrees(clauses, np.nextafter(xs[:-1], np.inf), self.bindings).round(13),
+            degrees(clauses, np.nextafter(xs[1:], -np.inf), self.bindings).round(13),
+        )
+
+
+def _crossings(xs: Array, lefts: Array, rights: Array) -> Array:
+    before, after = (ends[:, :, None] - ends[:, None, :] for ends in (lefts, rights))
+    where = np.nonzero((before > 0) & (after < 0))
+    shares = before[where] / (before[where] - after[where])
+    crossings: Array = xs[where[0]] + shares * np.diff(xs)[where[0]]
+    return crossings

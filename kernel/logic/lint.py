@@ -1,5 +1,6 @@
 """What is allowed but is probably a slip."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -11,7 +12,7 @@ from kosumi.kernel.logic.syntax import Call, Clause, Directive, Term, Variable, 
 
 def variables_used_once(clause: Clause) -> Iterator[Diagnostic]:
     uses = [use for term in (*clause.heads, clause.body) if term for use in _uses(term)]
-    counts = Counter(use.name for use in uses)
+    counts = Counter([*(use.name for use in uses), *re.findall(r"\{([\w?]+)", clause.sentence)])
     for use in uses:
         if counts[use.name] == 1 and use.name[0] != "_" and use.name not in ("true", "false"):
             hint = did_you_mean(use.name, counts.keys() - {use.name})

@@ -182,10 +182,11 @@ def write(model: Model, warnings: list[str]) -> str:
             f"  ACCU : {accumulation};",
         ]
         for index, rule in enumerate(base.rules, 1):
-            condition = target.condition(rule, {"not": "NOT"}, upper=True)
-            then = ", ".join(map(" IS ".join, target.conclusions(rule)))
-            weight = f" WITH {rule.weight!r}" * (rule.weight != 1)
-            lines.append(f"  RULE {index} : IF {condition} THEN {then}{weight};")
+            # The standard ignores letter case, and fuzzylite silently drops a rule in capitals.
+            condition = target.condition(rule, {"not": "not"})
+            then = ", ".join(map(" is ".join, target.conclusions(rule)))
+            weight = f" with {rule.weight!r}" * (rule.weight != 1)
+            lines.append(f"  RULE {index} : if {condition} then {then}{weight};")
         lines.append("END_RULEBLOCK")
     return "\n".join([*lines, "", "END_FUNCTION_BLOCK", ""])
 

@@ -91,7 +91,7 @@ class Target:
             if word != item.name and not item.name.startswith("bracket-"):
                 self.warn(item.place, f"'{item.name}' is written as {word}")
 
-    def condition(self, rule: FuzzyRule, hedges: Mapping[str, str], upper: bool = False) -> str:
+    def condition(self, rule: FuzzyRule, hedges: Mapping[str, str]) -> str:
         """The rule's condition in words, with an aggregated variable as a bracket."""
 
         def words(part: Junction | Clause) -> str:
@@ -104,13 +104,10 @@ class Target:
             said = [hedge for hedge in (part.hedge, "not" * part.term.complement) if hedge]
             said = [] if said == ["not", "not"] else said
             theirs = [self.pick(hedges, hedge, "the hedge", rule.place) for hedge in said]
-            return " ".join(
-                [self.word(part.variable), "IS" if upper else "is", *theirs, self.word(part.term)]
-            )
+            return " ".join([self.word(part.variable), "is", *theirs, self.word(part.term)])
 
         def joiner(is_and: bool) -> str:
-            word = " and " if is_and else " or "
-            return word.upper() if upper else word
+            return " and " if is_and else " or "
 
         return joiner(rule.is_and).join(map(words, rule.conditions))
 
