@@ -14,6 +14,7 @@ from torch.nn import functional
 from kosumi.engine.errors import EngineError
 from kosumi.kernel.files import replacing
 from kosumi.learner.network.model import Network
+from kosumi.learner.network.muon import Muon
 from kosumi.learner.network.samples import Batch, Sampler
 
 # Ownership, with a target at every point, teaches the lead far better than the lead's own loss.
@@ -38,7 +39,7 @@ class Trainer:
         kernels = [p for name, p in named.items() if name.endswith("matrix")]
         others = [p for name, p in named.items() if not name.endswith("matrix")]
         self._optimisers: list[tuple[torch.optim.Optimizer, float]] = [
-            (torch.optim.Muon(kernels, weight_decay=_MUON_DECAY), _MUON_RATE),
+            (Muon(kernels, weight_decay=_MUON_DECAY), _MUON_RATE),
             (torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.01), _ADAM_RATE),
         ]
         self.step = 0

@@ -112,3 +112,20 @@ def test_winograds_convolution_and_its_gradients_equal_torchs(size):
         [r, *torch.autograd.grad((r * weights).sum(), (board, kernel))] for r in results
     )
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
+
+
+def test_our_muon_takes_torchs_steps():
+    need_module("torch")
+    import torch
+
+    from kosumi.learner.network.muon import Muon
+
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.ones(8, 72)) for _ in range(2))
+    optimisers = Muon([ours], 0.03), torch.optim.Muon([theirs], weight_decay=0.03)
+    for gradient in torch.randn(3, 8, 72):
+        ours.grad, theirs.grad = gradient, gradient.clone()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = 0.1
+            optimiser.step()
+    torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=0)
