@@ -18,7 +18,7 @@ from kosumi.learner.network.muon import Muon
 from kosumi.learner.network.samples import Batch, Sampler
 
 # Ownership, with a target at every point, teaches the lead far better than the lead's own loss.
-_LOSS_WEIGHTS = {"move": 1.0, "later moves": 0.15, "win": 0.5, "lead": 0.004, "ownership": 24.0}
+_LOSS_WEIGHTS = {"move": 1.0, "later moves": 0.15, "win": 0.5, "lead": 0.006, "ownership": 36.0}
 _MUON_RATE, _MUON_DECAY, _ADAM_RATE = 0.008, 0.03, 0.003
 _WARM_UP_STEPS = 150
 _SHARE_OF_COOL_DOWN = 0.6

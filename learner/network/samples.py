@@ -14,7 +14,7 @@ from kosumi.learner.network.model import MOVES_AHEAD
 
 _DETOUR_REPEATS = 3
 _TEACHER_SHARE = 0.5
-_OPENING_MOVES = 70
+_OPENING_MOVES, _CLOSING_MOVES = 70, 50
 
 
 class Batch(NamedTuple):
@@ -38,8 +38,10 @@ class Sampler:
         is_detour = labels["detour"][:, 0] != NO_MOVE
         label, back = np.divmod(np.arange(len(labels) * window), window)
         kept = np.where(is_detour[label], back < _DETOUR_REPEATS, back <= labels["move"][label])
-        # An opening's ownership is vague and soon learned, so openings get half their share.
-        kept &= (labels["move"][label] > _OPENING_MOVES) | (back % 2 == 0)
+        # Early ownership is vague and soon learned. Late fights are what a verdict turns on.
+        is_late = corpus.moves[labels["game"]] - labels["move"] < _CLOSING_MOVES
+        stride = np.where(is_late, 1, np.where(labels["move"] > _OPENING_MOVES, 3, 4))
+        kept &= back % stride[label] == 0
         self._samples = np.stack([label, np.where(is_detour[label], 0, back)], axis=1)[kept]
         self._epoch, self._batches = 0, self._shuffled(0)
 
