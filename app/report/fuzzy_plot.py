@@ -91,7 +91,7 @@ def _draw_sets(panel: Any, system: FuzzySystem, variable: Variable, value: float
         panel.fill_between(xs, ys, alpha=0.1)
     panel.axvline(value, linestyle="--", **_MARK)
     panel.set(
-        title=f"{variable.name} = {value:.4g}",
+        title=f"{variable.name} = {value:.5g}",
         ylim=(0, 1.05),
         xlabel=variable.labels.get("scale", ""),
     )
@@ -125,7 +125,7 @@ def _draw_output(
         panel.vlines(positions[fired], 0, strengths[fired], linewidth=2)
     panel.axvline(value, **_MARK)
     panel.set(
-        title=f"{variable.name}: aggregated output, {variable.defuzzifier} = {value:.4g}",
+        title=f"{variable.name}: aggregated output, {variable.defuzzifier} = {value:.5g}",
         ylim=(0, 1.05),
     )
 

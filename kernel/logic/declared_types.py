@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from kosumi.kernel.errors import Diagnostic, did_you_mean, error
 from kosumi.kernel.logic.functors import ANY
-from kosumi.kernel.logic.rules import SAME, Rule, Test, atoms, joined, with_aliases
+from kosumi.kernel.logic.rules import SAME, Rule, Test, atoms, with_aliases
 from kosumi.kernel.logic.syntax import DEGREE, FLOAT, Term, TypeDeclaration, Variable, variables
 
 
@@ -49,7 +49,8 @@ class Types:
             same = with_aliases([term.name], rule.body)
             found = [
                 type_
-                for atom in joined(rule.body)
+                for atom in atoms(rule.body)
+                if not atom.negated and not atom.relation.compute
                 for use, type_ in zip(atom.arguments, atom.relation.declared_types, strict=True)
                 if isinstance(use, Variable) and use.name in same and not use.cast
             ]

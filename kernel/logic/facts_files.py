@@ -167,7 +167,9 @@ def _raise_for_row(
             offset = sum(len(cell) + len(delimiter) for cell in cells[:column])
             wanted = "degree from 0 to 1" if read is _degree else type_
             cause = f"column {column + 1} ({name}) needs a {wanted}, not {cells[column][:40]!r}"
-            hint = "a header needs the option headers=true" if place.line == 1 else ""
+            is_heading = place.line == 1 and cells[column][:1].isalpha()
+            hint = "a header needs the option headers=true" * is_heading
+            hint += "quoted cells need the option rfc4180=true" * cells[column].startswith('"')
             raise error(
                 Place(place.file, place.line, offset + 1, place.line_text), cause, hint
             ) from None
