@@ -37,7 +37,7 @@ def closure(scale):
 
 def same_generation(scale):
     """Ten generations. Each person has two parents in the one before."""
-    choose, width = random.Random(0), round(430 * scale**0.45)
+    choose, width = random.Random(0), round(430 * scale**0.52)
     parents = {
         (generation * width + i, (generation - 1) * width + choose.randrange(width))
         for generation in range(1, 10)
@@ -124,7 +124,7 @@ def seconds_of(work, times=1):
 
 
 def pydatalog():
-    for make, scale in zip(PROGRAMS, (0.02, 0.005, 0.002), strict=True):
+    for make, scale in zip(PROGRAMS, (0.02, 0.01, 0.005), strict=True):
         _beside_pydatalog(make.__name__, *make(scale))
 
 

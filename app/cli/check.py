@@ -1,6 +1,10 @@
 """`check`."""
 
-from collections.abc import Sequence
+import _thread
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -94,7 +98,25 @@ def _second_opinion(file: Path, fact_dir: Path, limits: Limits) -> list[Diagnost
     # A relation that is derived only as far as it is asked for may be too large to list.
     relations = [r for r in map(result._relation, result) if r not in program._plans.demands.lazy]
     rows = {relation: set(result[relation.name]) for relation in relations}
-    found = [d for r in relations for d in differences(r, rows[r], oracle.rows(r))]
+    with _at_most(limits.max_seconds, file):
+        found = [d for r in relations for d in differences(r, rows[r], oracle.rows(r))]
     if not found:
         tell(f"{file}: pyDatalog agrees on all {sum(map(len, rows.values())):,} rows")
     return found
+
+
+@contextmanager
+def _at_most(seconds: float, file: Path) -> Iterator[None]:
+    """pyDatalog has no time limit of its own, so it is stopped as Ctrl-C would stop it."""
+    end = time.monotonic() + seconds
+    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), _thread.interrupt_main)
+    try:
+        timer.start()
+        yield
+    except KeyboardInterrupt:
+        if time.monotonic() < end:
+            raise
+        hint = "give it fewer facts, or raise the limit with --max-seconds"
+        raise error(Place(str(file)), f"pyDatalog took more than {seconds:g} s", hint) from None
+    finally:
+        timer.cancel()

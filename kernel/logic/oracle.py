@@ -55,6 +55,9 @@ class SecondOpinion:
 
         Logic()
         pyEngine.Float_Precision = None
+        # This task finishes one subgoal before another, which only negation needs. Where three
+        # subgoals wait for one another, as in a points-to analysis, it would go round for ever.
+        pyEngine.SEARCHING = lambda subgoal, _: subgoal.next_step()
         self._engine: Any = pyEngine
         self._add_clause = pyEngine.assert_
         self._names: dict[Relation, str] = {}

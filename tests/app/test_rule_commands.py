@@ -126,6 +126,12 @@ def test_the_oracle_agrees_disagrees_and_knows_its_limits(kosumi, folder, monkey
     assert "only Kosumi derives" in kosumi("check", "--oracle", "rules.dl", status=1).stdout
     (folder / "rules.dl").write_text(RULES + 'long("x", 1) :- !road("x", _).')
     assert "cannot judge a negation" in kosumi("check", "--oracle", "rules.dl", status=1).stdout
+    monkeypatch.setattr(
+        oracle.SecondOpinion, "rows", lambda *_: [time.sleep(0.01) for _ in range(6000)]
+    )
+    (folder / "rules.dl").write_text(RULES)
+    stopped = kosumi("check", "--oracle", "rules.dl", "--max-seconds", 1, status=1)
+    assert "pyDatalog took more than 1 s" in stopped.stdout
 
 
 def test_ctrl_c_stops_a_run_and_leaves_no_output(folder):
