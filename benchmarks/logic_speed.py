@@ -124,7 +124,7 @@ def seconds_of(work, times=1):
 
 
 def pydatalog():
-    for make, scale in zip(PROGRAMS, (0.02, 0.01, 0.005), strict=True):
+    for make, scale in zip(PROGRAMS, (0.02, 0.01, 0.0005), strict=True):
         _beside_pydatalog(make.__name__, *make(scale))
 
 

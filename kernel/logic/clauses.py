@@ -158,6 +158,13 @@ class _Scope:
     def __init__(self, literals: list[_Literal], others: Sequence[Term], fixed: set[str]) -> None:
         self.used = names(*(call for call, _ in literals), *others, in_aggregates=False) | fixed
         self.grounded = _groundable(literals, fixed)
+        extremes = [
+            aggregate
+            for call, _ in literals
+            for aggregate in _inner_aggregates(call)
+            if aggregate.name in ("min", "max")
+        ]
+        self.with_witnesses = _groundable(literals, fixed | (names(*extremes) & self.used))
         self.literals = literals
         self.conditions: list[Condition] = []
 
@@ -210,6 +217,8 @@ class _Flattener:
     def _value(self, term: Term, scope: _Scope) -> Term:
         if is_wildcard(term):
             raise error(term.place, "'_' may stand only as an argument of an atom in the body")
+        if isinstance(term, Variable) and term.name == "nil":
+            raise error(term.place, "records, and so 'nil', are not part of the rule language")
         if isinstance(term, Aggregate):
             return self._fold(term, scope)
         if not isinstance(term, Call):
@@ -232,8 +241,16 @@ class _Flattener:
         in_body = names(aggregate.body)
         shadowed = names(aggregate.target) & in_body if aggregate.target else set()
         shared = (names(aggregate) - shadowed) & outer.used
-        inputs, witnesses = shared & outer.grounded, shared - outer.grounded
-        if witnesses and aggregate.name not in ("min", "max"):
+        is_extreme = aggregate.name in ("min", "max")
+        inputs = shared & (outer.grounded if is_extreme else outer.with_witnesses)
+        witnesses = shared - inputs
+        # An inner aggregate's witness comes from a copy of it in the rule, and restricts nothing.
+        deeper = witnesses - names(*syntax.parts(aggregate), in_aggregates=False)
+        for nested in _inner_aggregates(aggregate):
+            if names(nested) & deeper:
+                self._fold(nested, outer)
+        witnesses, shared = witnesses - deeper, shared - deeper
+        if witnesses and not is_extreme:
             cause = f"'{min(witnesses)}' gets its value only inside this {aggregate.name}"
             hint = "to group by it, bind it with an atom outside the aggregate"
             raise error(aggregate.place, cause, hint)
@@ -273,6 +290,14 @@ class _Flattener:
             hint = "move the choice to a relation of its own"
             raise error(aggregate.place, "an aggregate's body cannot have alternatives", hint)
         return alternatives[0], aggregate.target and renamed(aggregate.target, new_names)
+
+
+def _inner_aggregates(term: Term) -> list[Aggregate]:
+    return [
+        found
+        for part in syntax.parts(term)
+        for found in ([part] if isinstance(part, Aggregate) else _inner_aggregates(part))
+    ]
 
 
 def _counts_assignments(body: Sequence[Condition]) -> bool:

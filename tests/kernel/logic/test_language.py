@@ -68,6 +68,12 @@ RULES = [
     ("n: number", "out(a + b) :- a = count : town(x), b = count : road(x, _, _).", [7]),
     ("n: number", "out(n) :- n = max c : { town(a), c = count : road(a, _, _) }.", [2]),
     ("n: number", 'out(n) :- n = count : { town(a), !town(cat(a, "s")), strlen(a) = 4 }.', [2]),
+    (
+        "a: symbol",
+        "out(cat(a, to_string(n))) :- n = sum z : { town(t), z = max km : road(a, _, km) }.",
+        ["Bath27", "Hull27"],
+    ),
+    ("n: number", "out(n) :- n = count : road(a, _, _), _ = min km : road(a, _, km).", [2]),
     ("n: number", "out(x) :- x = range(3, 0).", [1, 2, 3]),
     (
         "n: number",
