@@ -73,7 +73,11 @@ RULES = [
         "out(cat(a, to_string(n))) :- n = sum z : { town(t), z = max km : road(a, _, km) }.",
         ["Bath27", "Hull27"],
     ),
-    ("n: number", "out(n) :- n = count : road(a, _, _), _ = min km : road(a, _, km).", [2]),
+    (
+        "n: number",
+        "out(n + strlen(a)) :- n = count : road(a, _, _), _ = min k : road(a, _, k).",
+        [5],
+    ),
     ("n: number", "out(x) :- x = range(3, 0).", [1, 2, 3]),
     (
         "n: number",
