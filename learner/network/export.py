@@ -1,11 +1,15 @@
 """A fitted network as an ONNX file whose trunk runs in 8-bit integers."""
 
+import base64
+import io
 import logging
 import tempfile
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
 import torch
 from onnxruntime import quantization
@@ -13,7 +17,7 @@ from torch import Tensor, nn
 
 from kosumi.engine.jit import Array
 from kosumi.engine.network.planes import PLANES
-from kosumi.engine.network.runtime import FORMAT_KEY, FORMAT_VERSION, Outputs
+from kosumi.engine.network.runtime import FORMAT_KEY, FORMAT_VERSION, PARTS_KEY, Outputs
 from kosumi.kernel.files import replacing
 from kosumi.learner.network.model import Convolution, Network
 from kosumi.learner.network.samples import Batch
@@ -24,12 +28,17 @@ _WEIGHT_LEVELS = 64  # Either side of zero, as onnxruntime has them with `reduce
 class _ForPlay(nn.Module):
     """The outputs that `engine.network.runtime.Outputs` describes."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, heads_only: bool) -> None:
         super().__init__()
-        self.network = network
+        self.network, self._heads_only = network, heads_only
 
     def forward(self, planes: Tensor, komi: Tensor) -> tuple[Tensor, ...]:
-        policy, win, lead, ownership = self.network(planes, komi)
+        if self._heads_only:  # The trunk's channels come last, so this spares two transposes.
+            head = self.network.head
+            mixed = nn.functional.linear(planes, head.weight.flatten(1), head.bias)
+            policy, win, lead, ownership = self.network.heads(mixed, komi)
+        else:
+            policy, win, lead, ownership = self.network(planes, komi)
         return policy[:, 0], win, lead, torch.tanh(ownership)
 
 
@@ -47,17 +56,9 @@ def export(network: Network, calibration: Sequence[Batch], path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Both libraries advertise their newer interfaces.
         exact, rounded = Path(folder, "exact.onnx"), Path(folder, "rounded.onnx")
-        board_axes = {0: "batch", 1: "rows", 2: "columns"}
-        torch.onnx.export(
-            _ForPlay(_rounded(folded(network), calibration)).eval(),
-            (torch.zeros(2, 19, 19, PLANES), torch.zeros(2)),
-            exact,
-            input_names=["planes", "komi"],
-            output_names=list(Outputs._fields),
-            dynamic_axes={"planes": board_axes, "komi": {0: "batch"}},
-            opset_version=17,
-            dynamo=False,
-        )
+        _write_graph(_ForPlay(folded(network), True), len(network.stem.matrix), exact)
+        parts = _parts(folded(network), exact.read_bytes())
+        _write_graph(_ForPlay(_rounded(folded(network), calibration), False), PLANES, exact)
         trunk = [
             node.name
             for node in onnx.load(exact).graph.node
@@ -79,9 +80,43 @@ def export(network: Network, calibration: Sequence[Batch], path: Path) -> None:
         finally:
             logging.disable(logging.NOTSET)
         model = onnx.load(rounded)
-    onnx.helper.set_model_props(model, {FORMAT_KEY: FORMAT_VERSION})
+    onnx.helper.set_model_props(model, {FORMAT_KEY: FORMAT_VERSION, PARTS_KEY: parts})
     with replacing(path) as partial:
         partial.write_bytes(model.SerializeToString())
+
+
+def _write_graph(module: nn.Module, planes: int, path: Path) -> None:
+    torch.onnx.export(
+        module.eval(),
+        (torch.zeros(2, 19, 19, planes), torch.zeros(2)),
+        path,
+        input_names=["planes", "komi"],
+        output_names=list(Outputs._fields),
+        dynamic_axes={"planes": {0: "batch", 1: "rows", 2: "columns"}, "komi": {0: "batch"}},
+        opset_version=17,
+        dynamo=False,
+    )
+
+
+@torch.no_grad()
+def _parts(network: Any, heads: bytes) -> str:
+    """The arrays that `engine.network.trunk` takes, and the graph of what follows it, as text."""
+    layers = [network.stem, *(one for b in network.blocks for one in (b.first, b.second))]
+    biases = torch.stack([layer.bias for layer in layers])
+    pools = torch.zeros(len(network.blocks), *[biases.shape[1]] * 2)
+    for number, block in enumerate(network.blocks):
+        if block.pool:
+            pools[number] = block.pool.weight[:, :, 0, 0]
+            biases[2 * number + 1] += block.pool.bias
+    np.savez(
+        archive := io.BytesIO(),
+        stem=network.stem.weight[None].half().numpy(),
+        kernels=torch.stack([layer.weight for layer in layers[1:]]).half().numpy(),
+        biases=biases.numpy(),
+        pools=pools.numpy(),
+        heads=np.frombuffer(heads, np.uint8),
+    )
+    return base64.b64encode(archive.getvalue()).decode()
 
 
 def folded(network: Network) -> Network:

@@ -77,9 +77,13 @@ class Network(nn.Module):
         ownership [batch, point] before its tanh.
         """
         board = self.blocks(functional.relu(self.stem(_sharpened(planes).permute(0, 3, 1, 2))))
-        hidden = functional.relu(self.head(board)).permute(0, 2, 3, 1).flatten(1, 2).float()
+        return self.heads(self.head(board).permute(0, 2, 3, 1), komi)
+
+    def heads(self, mixed: Tensor, komi: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """From the output of `head`, as [batch, row, column, channel]."""
+        hidden = functional.relu(mixed).flatten(1, 2).float()
         # A lead is the sum of hundreds of small terms, too fine for half precision.
-        with torch.autocast(planes.device.type, enabled=False):
+        with torch.autocast(mixed.device.type, enabled=False):
             points = self.point_outputs(hidden)
             ownership = points[:, :, MOVES_AHEAD]
             area = torch.ones_like(ownership).sum(1, keepdim=True) / 361

@@ -12,13 +12,14 @@ import torch
 from torch import Tensor
 
 from kosumi.engine.jit import Array
+from kosumi.engine.network.trunk import powers
 
 _TILE, _WINDOW = 4, 6
 _POINTS = (0.0, 1.0, -1.0, 2.0, -0.5)  # With infinity, where the polynomials are evaluated.
 
 
 def _powers(count: int) -> Array:
-    return np.vstack([np.vander(_POINTS, count, increasing=True), np.eye(count)[-1]])
+    return powers(_POINTS, count)
 
 
 _INPUT_BASIS = np.linalg.inv(_powers(_WINDOW)).T.astype(np.float32, order="C")
