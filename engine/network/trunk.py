@@ -96,7 +96,8 @@ def _convolve(source: Array, panels: Array, products: Array, between: Array, til
             for tile in range(0, tiles * tiles, BLOCK_ROWS):
                 rows = start + _BYTES * ((product + 1) * slot + tile * depth)
                 target = start + _BYTES * (product * slot + tile * width + first)
-                multiply_block((rows, depth, panel, target, width))
+                ahead = panel + _BYTES * depth * (BLOCK_COLUMNS + tile)
+                multiply_block((rows, depth, panel, target, width, ahead))
             panel += _BYTES * depth * BLOCK_COLUMNS
 
 

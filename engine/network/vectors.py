@@ -17,7 +17,6 @@ from kosumi.engine.jit import Array
 LANES = 8
 BLOCK_ROWS, BLOCK_COLUMNS = 4, 2 * LANES
 _UNROLLED = 8
-_FETCH_AHEAD = 1024
 _FLOAT, _INDEX, _FLAG = ir.FloatType(), ir.IntType(64), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, LANES)
 
@@ -80,7 +79,9 @@ def _write_rectified(builder: Any, first: Any, second: Any, third: Any, target: 
 rectify_sum = _intrinsic(4, _write_rectified)
 
 
-def _write_block(builder: Any, rows: Any, depth: Any, panel: Any, target: Any, width: Any) -> None:
+def _write_block(
+    builder: Any, rows: Any, depth: Any, panel: Any, target: Any, width: Any, ahead: Any
+) -> None:
     cells = [(row, half) for row in range(BLOCK_ROWS) for half in range(2)]
     sums = {cell: cgutils.alloca_once_value(builder, _VECTOR(None)) for cell in cells}
     first_lane = ir.VectorType(_FLAG, LANES)(None)
@@ -90,10 +91,11 @@ def _write_block(builder: Any, rows: Any, depth: Any, panel: Any, target: Any, w
         left = builder.ptrtoint(_at(builder, rows, 1, start), _INDEX)
         right = _at(builder, panel, BLOCK_COLUMNS, start)
         for k in range(_UNROLLED):
-            offsets = [_INDEX(k * BLOCK_COLUMNS + n) for n in (0, LANES, _FETCH_AHEAD)]
-            *halves, ahead = (builder.gep(right, [offset]) for offset in offsets)
-            halves = [_load(builder, pointer) for pointer in halves]
-            builder.call(fetch, [ahead, _FLAG(0), _FLAG(2), _FLAG(1)])
+            offsets = [_INDEX(k * BLOCK_COLUMNS + n) for n in (0, LANES)]
+            halves = [_load(builder, builder.gep(right, [offset])) for offset in offsets]
+            if k % BLOCK_ROWS == 0:
+                line = _at(builder, ahead, BLOCK_ROWS, start, k * BLOCK_ROWS)
+                builder.call(fetch, [line, _FLAG(0), _FLAG(3), _FLAG(1)])
             for row, half in cells:
                 value = builder.load(_at(builder, left, depth, row, k))
                 value = builder.insert_element(_VECTOR(None), value, _FLAG(0))
@@ -104,6 +106,7 @@ def _write_block(builder: Any, rows: Any, depth: Any, panel: Any, target: Any, w
         _store(builder, builder.load(total), _at(builder, target, width, row, half * LANES))
 
 
-# Given (rows, their length, a panel of BLOCK_COLUMNS columns, target, the length of its rows), it
-# writes the product of BLOCK_ROWS rows and the panel.
-multiply_block = _intrinsic(5, _write_block)
+# Given (rows, their length, a panel of BLOCK_COLUMNS columns, target, the length of its rows,
+# ahead), it writes the product of BLOCK_ROWS rows and the panel. Meanwhile it has a quarter of a
+# panel fetched from `ahead`.
+multiply_block = _intrinsic(6, _write_block)

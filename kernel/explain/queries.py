@@ -15,7 +15,6 @@ from kosumi.kernel.logic.evaluation import Evaluation
 from kosumi.kernel.logic.machine import Machine
 from kosumi.kernel.logic.rules import SAME, Condition, Match, Relation, Row, Rule, Test, joined
 from kosumi.kernel.logic.syntax import WILDCARD, Value, Variable
-from kosumi.kernel.logic.tables import rounds
 
 Pattern = Sequence[Value | None]
 
@@ -38,6 +37,10 @@ _PLAINLY = Manner()
 
 def head_variable(column: int) -> str:
     return f"@{column}"
+
+
+def _round_of(stamp: int) -> int:
+    return (int(stamp) if stamp >= 0 else ~int(stamp)) % hashing.REMOVED
 
 
 class Queries:
@@ -148,7 +151,7 @@ class Queries:
         """Hide the rows that these relations gained from that round on."""
         tables = [self._database.table(relation) for relation in relations]
         for table in tables:
-            table.fields[hashing.END] = bisect_left(table.stamps, round_, key=rounds)
+            table.fields[hashing.END] = bisect_left(table.stamps, round_, key=_round_of)
         try:
             yield
         finally:

@@ -148,7 +148,7 @@ class Table:
                     index.grow(len(self._rows))
 
 
-def rounds(stamps: Any) -> Any:
+def rounds(stamps: Array) -> Any:
     """The round that derived each row, be it live, beaten or removed."""
     return np.maximum(stamps, ~stamps) & (h.REMOVED - 1)
 
