@@ -15,8 +15,9 @@ MAY_IMPORT = {
     "rulesets": set(),
     "kernel": {"schemas"},
     "engine": set(),
-    "learner": {"schemas", "rulesets", "kernel", "engine"},
-    "app": {"schemas", "rulesets", "kernel", "engine", "learner"},
+    "ontology": {"kernel", "engine"},
+    "learner": {"schemas", "rulesets", "kernel", "engine", "ontology"},
+    "app": {"schemas", "rulesets", "kernel", "engine", "ontology", "learner"},
 }
 
 

@@ -7,15 +7,31 @@ from typing import Annotated
 
 import typer
 
-from kosumi.app.cli import analyze, check, fuzzy_files, games, infer, logic, train
+from kosumi.app.cli import (
+    analyze,
+    archive,
+    authoring,
+    check,
+    editing,
+    fuzzy_files,
+    games,
+    infer,
+    learn,
+    life,
+    logic,
+    ontology,
+    play,
+    serve,
+    train,
+)
 
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
-def _group(description: str) -> typer.Typer:
+def _group(description: str, completes: bool = False) -> typer.Typer:
     return typer.Typer(
         help=description,
-        add_completion=False,
+        add_completion=completes,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -23,15 +39,20 @@ def _group(description: str) -> typer.Typer:
     )
 
 
-app = _group("Run logic rules and fuzzy systems, judge games of Go with them, and ask why.")
+app = _group(
+    "Run logic rules, fuzzy systems and ontologies, judge games of Go with them, and ask why.",
+    completes=True,
+)
 for command in (
     *(analyze.analyze, games.predict, train.train),
     *(logic.run, logic.why, check.check),
     *(infer.infer, fuzzy_files.tune, fuzzy_files.convert),
 ):
     app.command()(command)
-games_group = _group("Read game records.")
+games_group = _group("Read game records, and keep them in a store.")
 games_group.command()(games.info)
+for module in (life, play, serve, authoring, editing, learn, archive, ontology):
+    module.register(app, games_group)
 app.add_typer(games_group, name="games")
 
 

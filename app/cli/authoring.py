@@ -1,0 +1,7 @@
+"""`init`, `test`, `diff` and `repl`."""
+
+import typer
+
+
+def register(app: typer.Typer, games: typer.Typer) -> None:
+    pass

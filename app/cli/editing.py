@@ -1,0 +1,7 @@
+"""`fmt`, `doc` and `lsp`."""
+
+import typer
+
+
+def register(app: typer.Typer, games: typer.Typer) -> None:
+    pass

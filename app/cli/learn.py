@@ -1,0 +1,7 @@
+"""`learn` and `reorder`."""
+
+import typer
+
+
+def register(app: typer.Typer, games: typer.Typer) -> None:
+    pass

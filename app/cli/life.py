@@ -1,0 +1,7 @@
+"""`life` and `solve`."""
+
+import typer
+
+
+def register(app: typer.Typer, games: typer.Typer) -> None:
+    pass

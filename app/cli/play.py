@@ -1,0 +1,7 @@
+"""`gtp` and `match`."""
+
+import typer
+
+
+def register(app: typer.Typer, games: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`serve`."""
+
+import typer
+
+
+def register(app: typer.Typer, games: typer.Typer) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""OWL in and out, the game-record ontology and the game store."""
