@@ -1,0 +1,1 @@
+"""The tools of a rule author: tests, diffs, new projects and the interactive shell."""
