@@ -1,0 +1,146 @@
+"""One function over many tasks, on this machine's cores or on a Dask cluster.
+
+A task carries all that it needs, as bytes rather than paths, since workers share no disk. The
+function must be importable by name, and give the same for the same task: a cluster runs a task
+again when its worker dies.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, ProcessPoolExecutor
+from itertools import chain, islice
+from typing import Any, Self, TypeVar
+
+from kosumi.kernel.errors import KosumiError, Place, error
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+_TASKS_AHEAD_OF_A_WORKER = 3
+_CONNECT_SECONDS, _PATIENCE_SECONDS = 10, 120
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    """Use it in a `with` block. `processes` (default: one a core) counts only with no scheduler."""
+
+    def __init__(self, scheduler: str | None = None, processes: int | None = None) -> None:
+        self._scheduler, self._processes = scheduler, processes or cores()
+        self._pool: ProcessPoolExecutor | None = None
+        self._client: Any = None
+
+    def __enter__(self) -> Self:
+        if self._scheduler:
+            self._client = _connect(self._scheduler)
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._client:
+            self._client.close()
+        if self._pool:
+            if failure:  # Else Ctrl-C would wait for the tasks that are running.
+                for process in self._pool._processes.values():
+                    process.terminate()
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
+        """The outcomes in the tasks' order. Tasks are drawn only a few ahead of the outcomes.
+
+        What the function raises is raised here. A lone local task runs in this process.
+        """
+        rest = iter(tasks)
+        first = list(islice(rest, 2))
+        if not self._client and (self._processes == 1 or len(first) < 2):
+            yield from map(function, chain(first, rest))
+            return
+        pending: deque[Any] = deque()
+        try:
+            for task in chain(first, rest):
+                pending.append(self._submit(function, task))
+                while len(pending) >= _TASKS_AHEAD_OF_A_WORKER * self._width():
+                    yield self._outcome(pending.popleft())
+            while pending:
+                yield self._outcome(pending.popleft())
+        except BrokenExecutor:
+            raise error(Place("kosumi"), "a worker was killed, perhaps for its memory") from None
+
+    def _width(self) -> int:
+        if not self._client:
+            return self._processes
+        try:
+            return max(sum(self._client.nthreads().values()), 1)
+        except (OSError, RuntimeError) as problem:
+            raise self._lost(problem) from None
+
+    def _submit(self, function: Callable[[Task], Outcome], task: Task) -> Any:
+        if self._client:
+            try:
+                return self._client.submit(_Call(function, task), pure=False)
+            except RuntimeError as problem:
+                raise self._lost(problem) from None
+        if self._pool is None:
+            context = multiprocessing.get_context("spawn")
+            self._pool = ProcessPoolExecutor(self._processes, context, _follow_parent)
+        return self._pool.submit(function, task)
+
+    def _outcome(self, future: Any) -> Any:
+        if not self._client:
+            return future.result()
+        from distributed import KilledWorker
+
+        while True:
+            try:
+                return future.result(timeout=_PATIENCE_SECONDS)
+            except TimeoutError:
+                if not self._client.nthreads():
+                    raise self._lost(f"it has had no worker for {_PATIENCE_SECONDS} s") from None
+            except (CancelledError, KilledWorker, ConnectionError) as problem:
+                raise self._lost(problem) from None
+
+    def _lost(self, cause: object) -> KosumiError:
+        return error(Place(str(self._scheduler)), f"the cluster cannot go on: {cause}")
+
+
+class _Call:
+    """Hides a task from Dask, which would walk through its lists and take tuples for calls."""
+
+    def __init__(self, function: Callable[[Any], Any], task: Any) -> None:
+        self._function, self._task = function, task
+        self.__name__ = getattr(function, "__name__", "task")
+
+    def __call__(self) -> Any:
+        return self._function(self._task)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        hint = "install Kosumi with its extra: pip install 'kosumi[cluster]'"
+        raise error(Place(address), "--scheduler needs Dask", hint) from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as problem:
+        hint = "start one with `dask scheduler`, and give its address, as in tcp://HOST:8786"
+        raise error(Place(address), f"cannot reach a Dask scheduler: {problem}", hint) from None
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
