@@ -1,23 +1,70 @@
 """Reading users' text files however they were saved, and writing files whole or not at all."""
 
 import codecs
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from kosumi.kernel.errors import Place, error
 from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
 
+_confinement: ContextVar[tuple[Path, tuple[Path, ...]] | None] = ContextVar("folder", default=None)
+_unsaved: ContextVar[Mapping[Path, str] | None] = ContextVar("unsaved", default=None)
+
+
+@contextmanager
+def unsaved(texts: Mapping[Path, str]) -> Iterator[None]:
+    """Within the block, and in this thread only, these files are read as having these texts."""
+    token = _unsaved.set({_real(path): text for path, text in texts.items()})
+    try:
+        yield
+    finally:
+        _unsaved.reset(token)
+
+
+@contextmanager
+def confined(folder: Path, libraries: Iterable[Path] = ()) -> Iterator[None]:
+    """In this block, files are read and written only in `folder`, wherever links lead.
+
+    The kernel's importers may also read their own `libraries`, which no file in `folder` may name.
+    """
+    token = _confinement.set((_real(folder), tuple(map(_real, libraries))))
+    try:
+        yield
+    finally:
+        _confinement.reset(token)
+
+
+def check_access(path: Path, named_at: Place | None = None, to_write: bool = False) -> None:
+    """Raises KosumiError, the same whether or not the file exists, if `confined` forbids it."""
+    if (confinement := _confinement.get()) is None:
+        return
+    folder, libraries = confinement
+    if to_write or (named_at and _real(Path(named_at.file)).is_relative_to(folder)):
+        libraries = ()
+    if not any(map(_real(path).is_relative_to, (folder, *libraries))):
+        cause = f"'{path.name}' is outside the ruleset's folder"
+        hint = "copy it into the ruleset, and name it by a relative path"
+        raise error(named_at or Place(path.name), cause, hint)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(str(path).replace("\0", "")))
+
 
 def read_bytes(path: Path, limits: Limits = DEFAULT_LIMITS, named_at: Place | None = None) -> bytes:
     """`named_at` is the directive that asked for the file, which an error then points to."""
+    check_access(path, named_at)
     place, name = named_at or Place(str(path)), f"'{path}'" if named_at else "the file"
     limit = int(limits.max_file_mb * 2**20)
     chunks: list[bytes] = []
     size = 0
+    text = texts.get(_real(path)) if (texts := _unsaved.get()) else None
     try:
-        with path.open("rb") as file:
+        with path.open("rb") if text is None else io.BytesIO(text.encode(errors="replace")) as file:
             while size <= limit and (chunk := file.read(2**20)):
                 chunks.append(chunk)
                 size += len(chunk)
@@ -56,6 +103,7 @@ def read_text(path: Path, limits: Limits = DEFAULT_LIMITS, named_at: Place | Non
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` once the block ends without error."""
+    check_access(path, to_write=True)
     partial = path.with_name(f".{path.name[:200]}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
