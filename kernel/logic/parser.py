@@ -74,6 +74,27 @@ def parse_atom(text: str, file: str) -> Call:
     return atom
 
 
+def statement_tokens(text: str, file: str) -> list[list[Token]]:
+    """The tokens of each statement, punctuation included. Comments lie in the gaps between."""
+    reader = _lark().parse_interactive(text, start="start")
+    try:
+        tokens = reader.exhaust_lexer()
+        tree = reader.feed_eof(tokens[-1] if tokens else None)
+    except (UnexpectedCharacters, UnexpectedToken) as problem:
+        raise _Builder(text, file).syntax_error(problem, "start") from None
+    starts = set()
+    for first in tree.children:
+        while isinstance(first, Tree):
+            first = first.children[0]
+        starts.add(first.start_pos)
+    statements: list[list[Token]] = []
+    for token in tokens:
+        if token.start_pos in starts:
+            statements.append([])
+        statements[-1].append(token)
+    return statements
+
+
 def _parse(text: str, file: str, start: str) -> Any:
     builder = _Builder(text, file)
     try:
