@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kosumi.kernel.errors import Diagnostic, did_you_mean
 from kosumi.kernel.logic.clauses import written_atoms
+from kosumi.kernel.logic.expectations import MET
 from kosumi.kernel.logic.rules import Relation
 from kosumi.kernel.logic.syntax import Call, Clause, Directive, Term, Variable, parts
 
@@ -40,7 +41,7 @@ def unused_relations(
     if not shown:
         used |= {head.name for rule in rules for head in rule.heads}
     for relation in relations:
-        if relation.name not in used and not relation.compute:
+        if relation.name not in used and relation.name != MET and not relation.compute:
             cause = f"the relation '{relation.name}' is never used"
             hint = f"use it in a rule, or add .output {relation.name}"
             yield Diagnostic(relation.place, cause, hint, "warning")

@@ -12,7 +12,7 @@ from pathlib import Path
 from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean, error
 from kosumi.kernel.files import read_text
 from kosumi.kernel.limits import Limits
-from kosumi.kernel.logic import equivalence, lint, syntax
+from kosumi.kernel.logic import equivalence, expectations, lint, syntax
 from kosumi.kernel.logic.clauses import normalise, relation_of
 from kosumi.kernel.logic.declared_types import Types
 from kosumi.kernel.logic.degrees import check_degrees
@@ -123,7 +123,10 @@ class _Loader:
             if path.resolve() in self._files:
                 return []
             self._files.add(path.resolve())
-            for statement in parse(text, str(path)):
+            parsed = parse(text, str(path))
+            if expectations.is_test_file(path):
+                parsed = expectations.as_rules(parsed)
+            for statement in parsed:
                 if isinstance(statement, syntax.Include):
                     statements += self._read(path.parent / statement.path, statement.place)
                 else:
