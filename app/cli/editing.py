@@ -1,7 +1,107 @@
 """`fmt`, `doc` and `lsp`."""
 
+import difflib
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
 import typer
+
+from kosumi.app.cli import options
+from kosumi.app.cli.console import Batch, command, printable, tell, warn
+from kosumi.app.editing.kinds import FML, RULES, SUFFIXES, files_under, kind_of
+from kosumi.kernel.errors import Place, error
+from kosumi.kernel.files import decode, read_bytes
+from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
-    pass
+    for one in (fmt,):
+        app.command()(one)
+
+
+def each_source(paths: list[Path], kinds: tuple[str, ...], batch: Batch) -> Iterator[Path]:
+    """The paths, with each folder replaced by its files of these kinds."""
+    for path in dict.fromkeys(paths):
+        is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on some bad names.
+        files = list(files_under(path, *kinds)) if is_folder else [path]
+        with batch.item():
+            if not files:
+                wanted = " or ".join(suffix for suffix, kind in SUFFIXES.items() if kind in kinds)
+                raise error(Place(str(path)), f"the folder has no {wanted} files")
+        yield from files
+
+
+def require_known(file: Path, limits: Limits) -> None:
+    if kind_of(file) is None:
+        if not os.path.exists(file):  # noqa: PTH110
+            read_bytes(file, limits)
+        hint = f"its name should end in {', '.join(SUFFIXES)}"
+        raise error(Place(str(file)), "cannot tell what kind of file this is", hint)
+
+
+def fmt(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="Rule files, FML, or folders; - for standard input to standard output.",
+            readable=False,
+        ),
+    ],
+    check: Annotated[
+        bool, typer.Option("--check", help="Change nothing, and fail if a file would change.")
+    ] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="As --check, and show the changes.")] = False,
+    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+) -> None:
+    """Lay rules and FML out in the one style, and list the files that change."""
+    limits = options.limits(locals())
+    with command(compiles=False) as batch:
+        from kosumi.app.editing.formatting import Reformat
+
+        if paths == [Path("-")]:
+            _format_stream(check or diff)
+            return
+        changed = unchanged = 0
+        for file in dict.fromkeys(each_source(paths, (RULES, FML), batch)):
+            with batch.item():
+                require_known(file, limits)
+                if kind_of(file) not in (RULES, FML):
+                    read_bytes(file, limits)
+                    warn(file, "left as it is: only rules and FML are formatted")
+                    continue
+                reformat = Reformat.of(file, limits)
+                if reformat.new == reformat.old:
+                    unchanged += 1
+                    continue
+                if not (check or diff):
+                    reformat.save()
+                print(
+                    printable(_difference(file, reformat.old, reformat.new) if diff else str(file))
+                )
+                changed += 1
+        verb = "would be reformatted" if check or diff else "reformatted"
+        tell(f"{changed} {verb}, {unchanged} already formatted")
+        if changed and (check or diff):
+            raise typer.Exit(1)
+
+
+def _format_stream(only_checks: bool) -> None:
+    from kosumi.app.editing.formatting import formatted
+
+    old = decode(sys.stdin.buffer.read())
+    new = formatted(old, Path("stdin.fml" if old.lstrip().startswith("<") else "stdin.dl"))
+    if not only_checks:
+        sys.stdout.write(new)
+    elif new != old:
+        raise typer.Exit(1)
+
+
+def _difference(file: Path, old: str, new: str) -> str:
+    sides = (text.replace("\r\n", "\n").expandtabs(4).split("\n") for text in (old, new))
+    return "\n".join(
+        difflib.unified_diff(next(sides), next(sides), str(file), str(file), lineterm="")
+    )
