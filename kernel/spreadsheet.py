@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.kernel.errors import KosumiError, Place, error
-from kosumi.kernel.files import encoding_of
+from kosumi.kernel.files import check_access, encoding_of
 from kosumi.kernel.jit import Array
 
 _DELIMITERS = ",;\t|"
@@ -50,8 +50,17 @@ def read_rows(
         yield from _Reader(str(path), columns, False).typed_rows(text, kinds)
 
 
+def read_header(path: Path, columns: Sequence[str]) -> tuple[int, list[str]]:
+    """The line and all the cells of the header that names these columns."""
+    with _opened(path) as text:
+        reader = _Reader(str(path), columns, False)
+        line = reader._find_header(list(itertools.islice(text, _ROWS_ABOVE_A_HEADER)))
+        return line, reader._header
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Iterator[str]]:
+    check_access(path)
     try:
         with path.open("rb", _SAMPLE_BYTES) as raw:
             sample = raw.peek(_SAMPLE_BYTES)  # type: ignore[attr-defined]

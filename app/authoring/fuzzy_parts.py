@@ -8,27 +8,27 @@ from kosumi.kernel.fuzzy.model import POINT_SET, Clause, FuzzyRule, Junction, Mo
 from kosumi.kernel.logic.text import show_float
 
 VARIABLE, SET, RULE, RULE_BASE = "fuzzy_variable", "fuzzy_set", "fuzzy_rule", "fuzzy_rule_base"
+DEFAULT, SYSTEM = "fuzzy_default", "fuzzy_system"
 
 
 class Part(NamedTuple):
-    """`item` is the Variable, Clause (for a set), FuzzyRule or RuleBase."""
-
     kind: str
     name: str
     text: str
     place: Place
-    item: object
 
 
 def parts(model: Model) -> Iterator[Part]:
+    inputs, outputs = (", ".join(v.name for v in some) for some in (model.inputs, model.outputs))
+    yield Part(SYSTEM, "columns", f"{inputs} -> {outputs}", model.place)
     for variable in model.variables:
         yield from variable_parts(variable)
     for number, base in enumerate(model.rule_bases, 1):
         text = f"{base.kind}, activation {base.activation}"
-        yield Part(RULE_BASE, f"number {number}", text, base.place, base)
+        yield Part(RULE_BASE, f"number {number}", text, base.place)
         for rule in base.rules:
-            text = _rule_text(rule) + (f" in base {number}" if number > 1 else "")
-            yield Part(RULE, rule.name, text, rule.place, rule)
+            text = rule_text(rule, number)
+            yield Part(RULE, rule.name, text, rule.place)
 
 
 def variable_parts(variable: Variable) -> Iterator[Part]:
@@ -36,11 +36,11 @@ def variable_parts(variable: Variable) -> Iterator[Part]:
     text += f" from {show_float(variable.low)} to {show_float(variable.high)}"
     if variable.is_output:
         text += f", accumulation {variable.accumulation}, defuzzifier {variable.defuzzifier}"
-        text += f", default {show_float(variable.default)}"
-    yield Part(VARIABLE, variable.name, text, variable.place, variable)
+        yield Part(DEFAULT, variable.name, show_float(variable.default), variable.place)
+    yield Part(VARIABLE, variable.name, text, variable.place)
     for term in variable.terms:
         name = f"{variable.name}.{term.name}"
-        yield Part(SET, name, _term_text(term), term.place, Clause(variable, term))
+        yield Part(SET, name, _term_text(term), term.place)
 
 
 def _term_text(term: Term) -> str:
@@ -58,7 +58,8 @@ def _junction_text(side: Junction | Clause) -> str:
     return f"({_junction_text(side.left)} {side.norm} {_junction_text(side.right)})"
 
 
-def _rule_text(rule: FuzzyRule) -> str:
+def rule_text(rule: FuzzyRule, base: int) -> str:
     is_usual = len(rule.conditions) < 2 or rule.norm == ("MIN" if rule.is_and else "MAX")
     weight = "" if rule.weight == 1 else f" with {show_float(rule.weight)}"
-    return f"{rule}{weight}{'' if is_usual else f' by {rule.norm}'}"
+    norm = "" if is_usual else f" by {rule.norm}"
+    return f"{rule}{weight}{norm}{f' in base {base}' * (base > 1)}"

@@ -1,0 +1,252 @@
+"""What the interactive shell does with each entry. It knows nothing of terminals."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kosumi.app.authoring import runs
+from kosumi.kernel import KosumiError, Limits, Session, load
+from kosumi.kernel.errors import Place, did_you_mean, error
+from kosumi.kernel.files import replacing, unsaved
+from kosumi.kernel.logic import syntax
+from kosumi.kernel.logic.clauses import normalise, relation_of
+from kosumi.kernel.logic.inference import with_types
+from kosumi.kernel.logic.parser import parse, parse_atom
+from kosumi.kernel.logic.planner import check_grounded
+from kosumi.kernel.logic.rules import Relation, Row, Rule
+from kosumi.kernel.logic.syntax import Call, Clause, Term
+from kosumi.kernel.logic.text import show_fact, show_value
+
+INPUT = "<input>"
+COMMANDS = {
+    "why": ("FACT", "prove it, or show what it lacks"),
+    "retract": ("FACT", "take back a given fact; _ matches anything"),
+    "relations": ("", "list them, with their sizes"),
+    "reload": ("", "read the files again, and keep what was typed"),
+    "save": ("FILE", "write what was typed as a rule file"),
+    "help": ("", "this"),
+    "quit": ("", "leave"),
+}
+_FORMS = {
+    'edge("a", "b").': "with a full stop, add a fact, a rule or a directive",
+    'edge("a", x), x != "b"': "without one, query",
+}
+_MOST_SHOWN = 40
+_QUERY = Relation("?", (), (), Place(INPUT))
+_Fact = tuple[str, Row]
+
+
+class Shell:
+    """An entry that raises leaves the shell as it was."""
+
+    def __init__(self, rules: Path | None, fact_dir: Path | None, limits: Limits, depth: int):
+        self._rules, self._fact_dir, self._limits, self._depth = rules, fact_dir, limits, depth
+        self._statements: list[str] = []
+        self._is_given: dict[_Fact, bool] = {}  # What was added, or retracted.
+        self._session = self._started(self._statements)
+
+    @property
+    def relations(self) -> Mapping[str, Relation]:
+        return self._session._checked.relations
+
+    @property
+    def symbols(self) -> Sequence[str]:
+        return self._session._evaluation().database.values.symbols
+
+    def answer(self, entry: str) -> Iterator[str]:
+        word = re.fullmatch(r"\s*:?([a-z]+)(?:\s+(?![\s(=<>!])(.*?))?\.?\s*", entry, re.DOTALL)
+        if word and word[1] in COMMANDS:
+            if bool(word[2]) != bool(COMMANDS[word[1]][0]):
+                raise error(Place(INPUT), f"write: {word[1]} {COMMANDS[word[1]][0]}".strip())
+            yield from getattr(self, f"_{word[1]}")(*filter(None, [word[2]]))
+        elif word and not word[2] and word[1] not in self.relations:
+            hint = did_you_mean(word[1], [*COMMANDS, *self.relations]) or "type help"
+            raise error(Place(INPUT), f"'{word[1]}' is neither a command nor a relation", hint)
+        elif relation := self.relations.get(entry.strip()):
+            yield from _some([show_fact(relation.name, row) for row in self._matching(relation)])
+        elif entry.lstrip().startswith("?-"):
+            yield from self._query(entry.replace("?-", "  ", 1).rstrip().removesuffix("."))
+        elif (code := code_of(entry).strip()).startswith(".") or code.endswith("."):
+            yield from self._enter(entry)
+        elif code:
+            yield from self._query(entry)
+
+    def _started(self, statements: Sequence[str]) -> Session:
+        text = "\n".join([*self._inclusion(Path()), *statements])
+        with unsaved({Path(INPUT): text}):
+            program = load(INPUT, limits=self._limits)
+        is_read = self._fact_dir or any(d.kind == "input" for d in program._checked.directives)
+        folder = self._fact_dir or (Path() if is_read and [*Path().glob("*.facts")] else None)
+        session = program.session(facts_dir=folder)
+        if self._is_given:
+            added, retracted = (
+                _by_relation([fact for fact, given in self._is_given.items() if given == wanted])
+                for wanted in (True, False)
+            )
+            session.update(add=added, retract=retracted)
+        return session
+
+    def _inclusion(self, folder: Path) -> list[str]:
+        if self._rules is None:
+            return []
+        return [f".include {show_value(Path(os.path.relpath(self._rules, folder)).as_posix())}"]
+
+    def _enter(self, entry: str) -> Iterator[str]:
+        statements = parse(entry, INPUT)
+        facts = [s for s in statements if isinstance(s, Clause) and not s.body]
+        if len(facts) < len(statements):
+            return self._restarted([*self._statements, entry.strip()])
+        for variable in syntax.variables(*(h for f in facts for h in f.heads), in_aggregates=False):
+            hint = "a symbol needs double quotes, and a query has no full stop"
+            raise error(variable.place, f"a fact cannot have the variable '{variable.name}'", hint)
+        queries = runs.queries_of(self._session)
+        rules = [rule for fact in facts for rule in self._typed(fact)]
+        rows = [(rule.relation.name, row) for rule in rules for row in runs.heads(queries, rule)]
+        changes = self._session.add(_by_relation(rows))
+        self._is_given |= dict.fromkeys(rows, True)
+        return _listed(changes.added, changes.removed)
+
+    def _restarted(self, statements: list[str]) -> Iterator[str]:
+        session = self._started(statements)
+        before, after = _contents(self._session), _contents(session)
+        self._session, self._statements = session, statements
+        added, removed = (
+            {name: sorted(rows - other.get(name, set())) for name, rows in one.items()}
+            for one, other in ((after, before), (before, after))
+        )
+        return _listed(added, removed)
+
+    def _typed(self, clause: Clause) -> list[Rule]:
+        typed = []
+        for rule in normalise(clause, {**self.relations, _QUERY.name: _QUERY}, self._limits):
+            check_grounded(rule)
+            typed.append(with_types(rule, {}, []))
+            check_grounded(typed[-1])
+        return typed
+
+    def _query(self, text: str) -> Iterator[str]:
+        body = _conditions(text)
+        uses = syntax.variables(body, in_aggregates=False)
+        names = [*dict.fromkeys(v.name for v in uses if not re.match("_|(true|false)$", v.name))]
+        queries, answers = runs.queries_of(self._session), set()
+        for rule in self._typed(Clause((Call(_QUERY.name, (), body.place),), body, "")):
+            for solution in queries.solve(rule, rule.body, {}):
+                answers.add(tuple((n, solution.values[n]) for n in names if n in solution.values))
+                if not names:
+                    return iter(["true"])
+                if len(answers) > self._limits.max_tuples:
+                    cause = f"the query has more than {self._limits.max_tuples:,} answers"
+                    raise error(body.place, cause, "raise the limit with --max-tuples")
+        ordered = sorted(answers, key=lambda one: [(n, isinstance(v, str), v) for n, v in one])
+        lines = [", ".join(f"{n} = {show_value(v)}" for n, v in one) for one in ordered]
+        return _some(lines) if lines else iter(["false"])
+
+    def _matching(self, relation: Relation, arguments: Sequence[Term] = ()) -> list[Row]:
+        place = arguments[0].place if arguments else Place(INPUT)
+        written = arguments or [syntax.Variable(syntax.WILDCARD, place)] * len(relation.types)
+        terms = [
+            syntax.Variable(f"_{i}", term.place) if syntax.is_wildcard(term) else term
+            for i, term in enumerate(written)
+        ]
+        atom, queries = Call(relation.name, tuple(terms), place), runs.queries_of(self._session)
+        [rule] = self._typed(Clause((Call(_QUERY.name, (), place),), atom, ""))
+        found = [n for one in queries.solve(rule, rule.body, {}) for n in one.rows.values()]
+        return sorted({queries.row(relation, number) for number in found})
+
+    def _why(self, fact: str) -> Iterator[str]:
+        yield self._session._explainer().why(fact).to_text(self._depth)
+
+    def _retract(self, fact: str) -> Iterator[str]:
+        atom = parse_atom(fact, INPUT)
+        relation = relation_of(atom, self.relations)
+        rows = [(atom.name, row) for row in self._matching(relation, atom.arguments)]
+        changes = self._session.retract(_by_relation(rows))
+        self._is_given |= dict.fromkeys(rows, False)
+        if rows and not changes:
+            return iter(["nothing changed: rules derive it, as `why` shows"])
+        return _listed(changes.added, changes.removed)
+
+    def _relations(self) -> Iterator[str]:
+        contents = _contents(self._session)
+        for name, relation in sorted(self.relations.items()):
+            size = f"{len(contents[name]):,}" if name in contents else "on demand"
+            yield f"{size:>9}  {declaration(relation)}"
+
+    def _reload(self) -> Iterator[str]:
+        return self._restarted(self._statements)
+
+    def _save(self, name: str) -> Iterator[str]:
+        path = Path(name.strip("\"'")).expanduser()
+        if os.path.lexists(path):
+            raise error(Place(str(path)), "this file is already there", "choose another name")
+        facts = [f"{show_fact(*fact)}." for fact, given in self._is_given.items() if given]
+        with replacing(path) as partial:
+            lines = [*self._inclusion(path.parent), *self._statements, *facts]
+            partial.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+        yield f"saved {path}"
+
+    def _help(self) -> Iterator[str]:
+        forms = _FORMS | {f"{word} {takes}": does for word, (takes, does) in COMMANDS.items()}
+        return (f"{form:24}{does}" for form, does in forms.items())
+
+
+def code_of(text: str) -> str:
+    """The text with no comments, and with nothing inside its strings."""
+    hidden = r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/'
+    return re.sub(hidden, lambda found: '""' * (found[0][0] == '"'), text, flags=re.DOTALL)
+
+
+def declaration(relation: Relation) -> str:
+    types = relation.declared_types or relation.types
+    return (
+        f"{relation.name}({', '.join(map(': '.join, zip(relation.columns, types, strict=True)))})"
+    )
+
+
+def _conditions(text: str) -> Term:
+    """Parsed as the body of a rule, whose head has a line of its own."""
+    try:
+        statements = parse(f"?() :-\n{text.rstrip()} .", INPUT)
+    except KosumiError as problem:
+        moved = [
+            replace(d, place=replace(d.place, line=d.place.line - 1)) for d in problem.diagnostics
+        ]
+        raise KosumiError(*moved) from None
+    clause = statements[0]
+    if len(statements) > 1 or not isinstance(clause, Clause) or clause.body is None:
+        raise error(
+            Place(INPUT), "end facts and rules with a full stop, and ask one query at a time"
+        )
+    return clause.body
+
+
+def _contents(session: Session) -> dict[str, set[Row]]:
+    lazy = {
+        r.name for stratum in session._checked.strata if stratum.lazy for r in stratum.relations
+    }
+    return {name: set(session[name]) for name in session if name not in lazy}
+
+
+def _by_relation(facts: Sequence[_Fact]) -> dict[str, list[Row]]:
+    rows: dict[str, list[Row]] = {}
+    for name, row in facts:
+        rows.setdefault(name, []).append(row)
+    return rows
+
+
+def _listed(added: Mapping[str, list[Row]], removed: Mapping[str, list[Row]]) -> Iterator[str]:
+    lines = [
+        f"{sign} {show_fact(name, row)}"
+        for name in sorted({*added, *removed})
+        for sign, rows in (("-", removed), ("+", added))
+        for row in rows.get(name, ())
+    ]
+    return _some(lines)
+
+
+def _some(lines: list[str]) -> Iterator[str]:
+    yield from lines[:_MOST_SHOWN]
+    if len(lines) > _MOST_SHOWN:
+        yield f"… and {len(lines) - _MOST_SHOWN:,} more"

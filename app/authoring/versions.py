@@ -1,0 +1,99 @@
+"""`diff` on files of any kind: what they are, and which data goes with them."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kosumi.app.authoring.changes import Change, Edit
+from kosumi.app.authoring.diff import Comparison
+from kosumi.app.authoring.edits import is_axiom
+from kosumi.app.authoring.fuzzy_diff import FuzzyComparison
+from kosumi.app.authoring.projects import main_file
+from kosumi.kernel import Limits, Program, load, load_fml
+from kosumi.kernel.errors import Place, did_you_mean, error
+from kosumi.kernel.fuzzy.formats.files import SUFFIXES
+from kosumi.kernel.logic.text import show_value
+
+FUZZY, ONTOLOGY, RULES = "a fuzzy system", "an ontology", "a rule file"
+Found = tuple[list[Edit], list[Change]]
+
+
+@dataclass(frozen=True)
+class Request:
+    """`data` are facts folders, each a run of its own, and CSV files."""
+
+    old: Path
+    new: Path
+    data: Sequence[Path]
+    db: Path | None
+    relations: Sequence[str]
+    tolerance: float
+    places: int
+    limits: Limits
+
+
+def compare(request: Request) -> Found:
+    old, new = main_file(request.old), main_file(request.new)
+    if (kind := _kind(old)) != _kind(new):
+        raise error(Place(str(new)), f"this is {_kind(new)}, and {old} is {kind}")
+    if request.db and (kind != RULES or request.data):
+        hint = "name two folders of Go rules, and no other data"
+        raise error(Place(str(request.db)), "stored games go with Go rules alone", hint)
+    if kind == FUZZY:
+        return _of_fuzzy_systems(old, new, request)
+    before, after = (_program(path, request.limits) for path in (old, new))
+    if request.db:
+        from kosumi.app.authoring.stored_games import compare_games
+
+        return compare_games(before, after, request.db, request.relations, request.tolerance)
+    return _of_programs(before, after, request)
+
+
+def _kind(path: Path) -> str:
+    if path.suffix.lower() in SUFFIXES:
+        return FUZZY
+    return ONTOLOGY if is_axiom(Place(str(path))) else RULES
+
+
+def _program(path: Path, limits: Limits) -> Program:
+    if _kind(path) == RULES:
+        return load(path, limits=limits)
+    with tempfile.TemporaryDirectory() as folder:
+        importer = Path(folder, "import.dl")
+        importer.write_text(f".import {show_value(str(path.absolute()))} as owl\n", "utf-8")
+        return load(importer, limits=limits)
+
+
+def _of_fuzzy_systems(old: Path, new: Path, request: Request) -> Found:
+    before, after = (load_fml(path, limits=request.limits) for path in (old, new))
+    comparison = FuzzyComparison(before, after, request.tolerance, request.relations)
+    if not request.data:
+        return comparison.edits, comparison.search(request.places)
+    return comparison.edits, [c for path in request.data for c in comparison.of_table(path)]
+
+
+def _of_programs(old: Program, new: Program, request: Request) -> Found:
+    folders = [path for path in request.data if os.path.isdir(path)]  # noqa: PTH112
+    tables: dict[str, Path] = {}
+    for path in (path for path in request.data if path not in folders):
+        if (first := tables.setdefault(_relation_for(path, old, new), path)) is not path:
+            raise error(Place(str(path)), f"{first} already gives the facts of this relation")
+    comparison = Comparison(old, new, request.relations, request.tolerance)
+    changes = []
+    for folder in folders or [Path()]:
+        changes += comparison.of_facts(tables, str(folder) if len(folders) > 1 else "", folder)
+    return comparison.edits, changes
+
+
+def _relation_for(table: Path, old: Program, new: Program) -> str:
+    """The relation that has the file's name, or else the only `.input`."""
+    if not os.path.lexists(table):
+        raise error(Place(str(table)), "there is no such file or folder")
+    names = {*old._checked.relations, *new._checked.relations}
+    inputs = {d.relation for p in (old, new) for d in p._checked.directives if d.kind == "input"}
+    if table.stem not in names and len(inputs) != 1:
+        hint = did_you_mean(table.stem, names) or "a CSV file has the name of its relation"
+        raise error(Place(str(table)), f"no relation is named '{table.stem}'", hint)
+    return table.stem if table.stem in names else min(inputs)
