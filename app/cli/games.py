@@ -1,9 +1,9 @@
 """`games info` and `predict`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import Batch, command, print_json, printable
@@ -13,6 +13,8 @@ from kosumi.engine.points import gtp
 
 if TYPE_CHECKING:
     from kosumi.engine.records.game import Game
+
+Item = TypeVar("Item")
 
 
 def each_file(paths: list[Path], suffixes: tuple[str, ...], batch: Batch) -> Iterator[Path]:
@@ -28,13 +30,25 @@ def each_file(paths: list[Path], suffixes: tuple[str, ...], batch: Batch) -> Ite
 
 
 def each_game(paths: list[Path], max_record_mb: float, batch: Batch) -> Iterator["Game"]:
-    from kosumi.engine.records.game import read_games
+    """The games in files, folders and archives. A broken one is reported, and the rest go on."""
+    from kosumi.engine.records.archives import find_records
+    from kosumi.engine.records.game import scan_games
 
-    for file in each_file(paths, (".sgf",), batch):
-        games = []
-        with batch.item():
-            games = read_games(file, max_record_mb)
-        yield from games
+    for name, data in reported(find_records(paths, max_record_mb), batch):
+        yield from reported(scan_games(data, name), batch)
+
+
+def reported(items: Iterable[Item | EngineError], batch: Batch) -> Iterator[Item]:
+    for item in items:
+        if isinstance(item, EngineError):
+            report(item, batch)
+        else:
+            yield item
+
+
+def report(problem: Exception, batch: Batch) -> None:
+    with batch.item():
+        raise problem
 
 
 def info(

@@ -6,18 +6,23 @@ Whether the moves are legal is the board's business (`engine.replay`).
 import re
 import string
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from kosumi.engine.errors import EngineError
 from kosumi.engine.limits import MAX_RECORD_MB
 from kosumi.engine.points import BLACK, EMPTY, GTP_COLUMNS, PASS, WHITE
+from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.encoding import decode
-from kosumi.engine.records.tree import Node, Source, parse_trees, unescape
+from kosumi.engine.records.servers import as_sgf
+from kosumi.engine.records.tree import Node, Source, scan_trees, unescape
 
-_LETTERS = string.ascii_lowercase + string.ascii_uppercase
+Item = TypeVar("Item")
+
+LETTERS = string.ascii_lowercase + string.ascii_uppercase
 _SETUP_COLORS = {"AE": EMPTY, "AB": BLACK, "AW": WHITE}
 _MOVE_COLORS = {"B": BLACK, "W": WHITE}
 _AREA_RULES = re.compile(r"chin|aga|nz|zealand|\bing\b|goe|tromp|area|\bcn\b", re.IGNORECASE)
@@ -43,6 +48,8 @@ class Game:
     komi: float
     header: dict[str, str]
     steps: list[Step]
+    number: int = 1  # Among the games of its file.
+    span: slice = field(default_factory=lambda: slice(None))  # Of `source.text`.
 
     @property
     def file(self) -> str:
@@ -60,6 +67,10 @@ class Game:
                 return step.color
         by_handicap = "W" if _handicap(self.header) else "B"
         return WHITE if self.header.get("PL", by_handicap).upper() in ("W", "2") else BLACK
+
+    @property
+    def handicap(self) -> int:
+        return _handicap(self.header)
 
     @property
     def allows_suicide(self) -> bool:
@@ -93,25 +104,48 @@ class Game:
 
 
 def read_games(path: str | Path, max_record_mb: float = MAX_RECORD_MB) -> list[Game]:
-    """Every game in an SGF file. Raises EngineError."""
-    limit = int(max_record_mb * 2**20)
-    try:
-        with Path(path).open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise EngineError(str(path), f"cannot read the file: {error.strerror}") from None
-    if len(data) > limit:
-        cause = f"the file is larger than the limit of {max_record_mb:g} MB"
-        raise EngineError(str(path), cause, hint="raise the limit with --max-record-mb")
-    return parse_games(data, str(path))
+    """Every game in a file, a folder or an archive. Raises EngineError."""
+    records = _or_raise(find_records([Path(path)], max_record_mb))
+    return [game for name, data in records for game in parse_games(data, name)]
 
 
 def parse_games(data: bytes, file: str = "<record>") -> list[Game]:
-    source = Source(file, decode(data))
-    return [_game(source, root) for root in parse_trees(source)]
+    """Every game in SGF, GIB or NGF. Raises EngineError for the first that is broken."""
+    return _or_raise(scan_games(data, file))
 
 
-def _game(source: Source, root: Node) -> Game:
+def parse_text(text: str, file: str = "<record>") -> list[Game]:
+    return _or_raise(scan_source(Source(file, text)))
+
+
+def scan_games(data: bytes, file: str = "<record>") -> Iterator[Game | EngineError]:
+    """Each game, or what is wrong with it."""
+    return scan_source(Source(file, decode(data), data))
+
+
+def scan_source(source: Source) -> Iterator[Game | EngineError]:
+    try:
+        source = replace(source, text=as_sgf(source) or source.text)
+    except EngineError as problem:
+        yield problem
+        return
+    for number, found in enumerate(scan_trees(source), 1):
+        try:
+            yield found if isinstance(found, EngineError) else game_of(source, *found, number)
+        except EngineError as problem:
+            yield problem
+
+
+def _or_raise(items: Iterable[Item | EngineError]) -> list[Item]:
+    found = []
+    for item in items:
+        if isinstance(item, EngineError):
+            raise item
+        found.append(item)
+    return found
+
+
+def game_of(source: Source, root: Node, span: slice, number: int) -> Game:
     nodes = root.main_line()
     header = _header(nodes)
     if header.get("GM", "1") not in ("1", ""):
@@ -120,7 +154,7 @@ def _game(source: Source, root: Node) -> Game:
     steps = _steps(source, nodes, size, rows)
     if size == rows and steps and steps[0].is_move and steps[0].color == WHITE:
         steps[:0] = [Step(False, BLACK, p, root) for p in _fixed_handicap(header, size)]
-    return Game(source, root, size, rows, _komi(source, root, header), header, steps)
+    return Game(source, root, size, rows, _komi(source, root, header), header, steps, number, span)
 
 
 def _header(nodes: list[Node]) -> dict[str, str]:
@@ -137,7 +171,7 @@ def _header(nodes: list[Node]) -> dict[str, str]:
 def _board_size(source: Source, root: Node, value: str) -> tuple[int, int]:
     found = re.fullmatch(r"([0-9]{1,2})(?:\s*[:xX]\s*([0-9]{1,2}))?", value)
     sides = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
-    if not all(1 <= side <= len(_LETTERS) for side in sides):
+    if not all(1 <= side <= len(LETTERS) for side in sides):
         raise source.error(root.offset, f"SZ[{value}] is not a board size")
     return sides
 
@@ -203,9 +237,9 @@ def _move_point(value: str, size: int, rows: int) -> int | None:
 
 
 def _point(value: str, size: int, rows: int) -> int | None:
-    if len(value) == 2 and value[0] in _LETTERS and value[1] in _LETTERS:
+    if len(value) == 2 and value[0] in LETTERS and value[1] in LETTERS:
         letters = value.lower() if max(size, rows) <= 26 else value
-        column, row = _LETTERS.index(letters[0]), _LETTERS.index(letters[1])
+        column, row = LETTERS.index(letters[0]), LETTERS.index(letters[1])
     elif re.fullmatch(r"[A-HJ-Za-hj-z][0-9]{1,2}", value):  # Some bots write GTP points.
         column, row = GTP_COLUMNS.index(value[0].upper()), rows - int(value[1:])
     else:

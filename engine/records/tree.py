@@ -5,6 +5,7 @@ this one reads, and sgfmill writes.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from kosumi.engine.errors import EngineError
@@ -13,7 +14,8 @@ _VALUE = r"\[((?:[^\\\]]++|\\.)*+)\]"
 _VALUES = re.compile(_VALUE, re.DOTALL)
 _TOKEN = re.compile(rf"\s*+(?:([;()])|([A-Za-z][A-Za-z0-9]*+)((?:\s*+{_VALUE})++))", re.DOTALL)
 # Mail and forum posts put prose before the game; the Nihon Ki-in omits the first semicolon.
-_GAME_START = re.compile(r"\(\s*(?:;|[A-Z][A-Za-z]*\s*\[)")
+GAME_START = re.compile(r"\(\s*(?:;|[A-Z][A-Za-z]*\s*\[)")
+_GAME_WITH_HEADER = re.compile(r"\(\s*;\s*(?:GM|FF|SZ|CA|AP|PB|PW|EV|DT|GN|KM|RU)\s*\[")
 _UNFINISHED = re.compile(r"[A-Za-z0-9]*\s*(?:\[(?:[^\\\]]++|\\.)*+\\?)?\Z", re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:\r\n|\n\r|\r|\n)|\\(.)", re.DOTALL)
 
@@ -39,6 +41,7 @@ class Source:
 
     file: str
     text: str
+    data: bytes = field(default=b"", repr=False)
 
     def error(self, offset: int, cause: str, hint: str = "") -> EngineError:
         before = self.text[:offset].replace("\r\n", "\n").replace("\r", "\n")
@@ -51,25 +54,42 @@ def unescape(value: str) -> str:
     return _ESCAPE.sub(lambda found: found[1] or "", value)
 
 
-def parse_trees(source: Source) -> list[Node]:
-    """The root of each game in the file. Raises EngineError if there is none or one is broken."""
-    roots = []
-    offset = 0
-    while start := _GAME_START.search(source.text, offset):
-        root, offset = _parse_tree(source, start.start())
-        roots.append(root)
-    if not source.text.strip():
-        raise EngineError(source.file, "the file is empty")
-    if not roots:
-        raise source.error(0, "no SGF game found", "an SGF game starts with '(;'")
-    return roots
+def scan_trees(source: Source) -> Iterator[tuple[Node, slice] | EngineError]:
+    """The root of each game in the file with its place in the text, or why it is broken."""
+    text, offset, after_damage = source.text, 0, False
+    if not text.strip():
+        yield EngineError(source.file, "the file is empty")
+    elif not GAME_START.search(text):
+        hint = "an SGF game starts with '(;'. GIB and NGF are read too"
+        yield source.error(0, "no SGF game found", hint)
+    while found := GAME_START.search(text, offset):
+        start = found.start()
+        # A game that is cut off swallows the next ones, unless it is stopped where they start.
+        end = _next_game(text, start) if after_damage else len(text)
+        try:
+            root, offset = parse_tree(source, start, end)
+        except EngineError as problem:
+            offset = _next_game(text, start)
+            if offset < end:
+                offset = start
+            else:
+                yield problem
+            after_damage = True
+        else:
+            yield root, slice(start, offset)
 
 
-def _parse_tree(source: Source, offset: int) -> tuple[Node, int]:
+def _next_game(text: str, start: int) -> int:
+    found = _GAME_WITH_HEADER.search(text, start + 1)
+    return found.start() if found else len(text)
+
+
+def parse_tree(source: Source, offset: int, end: int) -> tuple[Node, int]:
+    """The game that starts at `offset` and is closed before `end`, and the offset after it."""
     above_root = node = Node(offset)
     branch_points: list[Node] = []
     node_is_open = False
-    while token := _TOKEN.match(source.text, offset):
+    while token := _TOKEN.match(source.text, offset, end):
         offset = token.end()
         mark = token[1]
         if mark == "(":
@@ -87,14 +107,15 @@ def _parse_tree(source: Source, offset: int) -> tuple[Node, int]:
             if not mark:
                 values = node.properties.setdefault(_identifier(token[2]), [])
                 values += _VALUES.findall(token[3])
-    rest = source.text[offset:].lstrip()
-    offset = len(source.text) - len(rest)
+    rest = source.text[offset:end].lstrip()
+    offset = end - len(rest)
     if not rest and _is_bare_position(above_root):
         return above_root.children[0], offset
     if _UNFINISHED.match(rest):
         place = "inside a property" if rest else "before the game's closing ')'"
+        what = "file" if end == len(source.text) else "game"
         hint = "copy or download the record again"
-        raise source.error(offset, f"the file is cut off: it ends {place}", hint)
+        raise source.error(offset, f"the {what} is cut off: it ends {place}", hint)
     raise source.error(offset, f"expected an SGF property, found {rest[:12]!r}")
 
 

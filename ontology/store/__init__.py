@@ -1,0 +1,1 @@
+"""The game store: records, games and analyses in one SQLite file."""
