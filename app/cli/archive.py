@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
-from kosumi.app.cli import options
+from kosumi.app.cli import openings, options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, progress, tell, warn
 from kosumi.app.cli.games import report
 from kosumi.app.cli.store_options import Jobs, Scheduler
+from kosumi.app.cli.store_text import counted, game_line
 from kosumi.engine.limits import MAX_RECORD_MB
 
 if TYPE_CHECKING:
@@ -37,7 +38,9 @@ class Format(StrEnum):
 def register(app: typer.Typer, games: typer.Typer) -> None:
     games.command("import")(import_games)
     games.command("list")(list_games)
-    games.command()(export)
+    for function in (openings.search, export, openings.book):
+        games.command()(function)
+    app.command()(openings.joseki)
 
 
 def import_games(
@@ -163,7 +166,7 @@ def export(
                     else:
                         from kosumi.ontology.games import write_turtle
 
-                        write_turtle(store, rows, file, moves)
+                        write_turtle(store.connection, [row["id"] for row in rows], file, moves)
             if out:
                 print(printable(f"{out}: {counted(store.count(wanted), 'game')}"))
 
@@ -210,18 +213,3 @@ def _as_json(row: dict[str, Any]) -> dict[str, Any]:
     size, rows = row["size"], row.pop("rows")
     texts = {key: row[key] or "" for key in ("black", "white", "result")}
     return row | texts | {"size": size if size == rows else f"{size}:{rows}"}
-
-
-def game_line(row: dict[str, Any]) -> str:
-    black, white = (
-        " ".join(filter(None, [row[side] or "?", row[f"{side}_rank"]]))
-        for side in ("black", "white")
-    )
-    board = f"{row['size']}x{row['rows']}" * ((row["size"], row["rows"]) != (19, 19))
-    details = [f"{black} (B) vs {white} (W)", row["result"], board, counted(row["moves"], "move")]
-    about = ", ".join(filter(None, [*details, row["event"]]))
-    return printable(f"{row['id']:>6}  {row['date'] or '':<10}  {about}")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

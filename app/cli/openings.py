@@ -1,0 +1,275 @@
+"""`games search`, `games book` and `joseki`."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from kosumi.app.cli import options
+from kosumi.app.cli import store_options as by
+from kosumi.app.cli.console import Batch, command, print_json, printable, progress
+from kosumi.app.cli.games import report, reported
+from kosumi.app.cli.store_text import counted, game_line, percent
+from kosumi.engine.limits import MAX_RECORD_MB
+from kosumi.engine.points import BLACK, WHITE
+from kosumi.learner.joseki.settings import MIN_COUNT, PUBLISHED, Settings
+
+if TYPE_CHECKING:
+    from kosumi.app.workers import Workers
+    from kosumi.learner.joseki.mining import Piece
+    from kosumi.ontology.store.filters import Filter
+
+_COLORS = {by.Side.B: BLACK, by.Side.W: WHITE}
+_SHOWN = 10
+
+BoardSize = Annotated[int, typer.Option(min=2, max=25, metavar="N", help="The board of --moves.")]
+
+
+def search(
+    db: by.Db,
+    record: Annotated[
+        Path | None,
+        typer.Argument(metavar="[GAME]", help="A record that has the position.", readable=False),
+    ] = None,
+    move: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="After this move. Default: the last.")
+    ] = None,
+    moves: by.Moves = None,
+    size: BoardSize = 19,
+    region: Annotated[
+        str | None,
+        typer.Option(
+            "--region", "--corner", metavar="PART", help="Only here: upper-right, or L19:T11."
+        ),
+    ] = None,
+    to_play: Annotated[
+        by.Side | None, typer.Option(case_sensitive=False, help="Only where this side went next.")
+    ] = None,
+    swap: Annotated[bool, typer.Option(help="Also with the colours swapped.")] = True,
+    limit: Annotated[
+        int, typer.Option(min=0, max=2**62, metavar="N", help="How many matches to list.")
+    ] = _SHOWN,
+    json: options.Json = False,
+    player: by.Player = None,
+    black: by.Black = None,
+    white: by.White = None,
+    rank: by.Rank = None,
+    date: by.Date = None,
+    event: by.Event = None,
+    max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
+) -> None:
+    """Find a position or a corner under every symmetry, with what was played next."""
+    if (record is None) == (moves is None):
+        raise typer.BadParameter("give the position as a GAME or as --moves, one of the two")
+    with command():
+        from kosumi.engine.records.game import read_games
+        from kosumi.ontology.store import patterns
+        from kosumi.ontology.store.filters import Filter
+        from kosumi.ontology.store.search import Pattern
+        from kosumi.ontology.store.search import search as search_store
+        from kosumi.ontology.store.store import Store
+
+        wanted = by.game_filter(locals())
+        if record:
+            game = read_games(record, max_record_mb)[0]
+            size, stones = game.size, patterns.stones_of(game, move)
+        else:
+            stones = patterns.stones_after(patterns.read_moves(moves or "", size)[:move], size)
+        stones = patterns.within(stones, size, region) if region else stones
+        pattern = Pattern(size, stones, _COLORS[to_play] if to_play else None, swap)
+        with Store(db) as store:
+            found = search_store(store, pattern, wanted).to_json(limit)
+            ids = tuple(match["id"] for match in found["matches"])
+            rows = {row["id"]: row for row in store.games(Filter(ids=ids), limit=len(ids))}
+        for match in found["matches"]:
+            match |= {key: rows[match["id"]][key] for key in ("black", "white", "date", "result")}
+        print_json(found) if json else print(*_search_lines(found, rows), sep="\n")
+
+
+def _search_lines(found: dict[str, Any], rows: dict[int, dict[str, Any]]) -> Iterator[str]:
+    rate = f" Black won {percent(found['win_rate'])}." * (found["win_rate"] is not None)
+    yield f"{counted(found['games'], 'game')}.{rate}"
+    if found["next"]:
+        yield f"\n{'Next':<8}{'Games':>8}{'Later':>8}{'Black won':>11}"
+    for move in found["next"][:_SHOWN]:
+        counts = f"{move['games']:>8,}{move['later']:>8,}{percent(move['win_rate']):>11}"
+        yield f"{move['color']} {move['point']:<6}{counts}"
+    for i, match in enumerate(found["matches"]):
+        where = f"move {match['move']}" + ", colours swapped" * match["swapped"]
+        yield "\n" * (i == 0) + f"{game_line(rows[match['id']])}: {where}"
+
+
+def book(
+    db: by.Db,
+    moves: by.Moves = None,
+    size: BoardSize = 19,
+    lost: Annotated[
+        by.Side | None,
+        typer.Option(case_sensitive=False, help="This side lost: forbid its least stable move."),
+    ] = None,
+    series: Annotated[
+        str, typer.Option(metavar="NAME", help="Each series has its own forbidden moves.")
+    ] = "default",
+    forget: Annotated[bool, typer.Option("--forget", help="Allow every move again.")] = False,
+    rules: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Choose with this copy of rulesets/book.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Show the opening book's moves and their stability, or tell it of a loss."""
+    with command():
+        from kosumi.learner.joseki.book import Book
+        from kosumi.ontology.store.patterns import read_moves
+
+        opening, played = Book(db, rules, printable(series)), read_moves(moves or "", size)
+        if forget:
+            opening.forget()
+        if lost:
+            opening.follow(size, played, _COLORS[lost])
+            given_up = [{"number": m, "point": point} for m, point in opening.finish(won=False)]
+            lines = [f"Move {move['number']}, {move['point']}, is forbidden." for move in given_up]
+            text = "\n".join(lines) or "The game had no book move to forbid."
+            print_json({"forbidden": given_up}) if json else print(text)
+            return
+        advice = opening.consult(size, played, BLACK + WHITE - played[-1][0] if played else BLACK)
+        print_json(advice) if json else print(*_book_lines(advice), sep="\n")
+
+
+def _book_lines(advice: dict[str, Any]) -> Iterator[str]:
+    yield f"The book plays {advice['choice']}." if advice["choice"] else "The book has no move."
+    if advice["options"]:
+        yield f"\n{'Move':<6}{'Games':>8}{'Wins':>8}{'Stability':>11}"
+    for one in advice["options"][:_SHOWN]:
+        ratio = "-" if one["stability"] is None else f"{one['stability']:.2f}"
+        state = "forbidden" if one["forbidden"] else ratio
+        yield f"{one['point']:<6}{one['games']:>8,}{one['wins']:>8,}{state:>11}"
+
+
+def joseki(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...", help="Records, folders, archives or stores.", readable=False
+        ),
+    ],
+    out: Annotated[Path, typer.Option("-o", "--out", metavar="OUT.sgf", help="The tree.")],
+    min_count: Annotated[
+        int, typer.Option(min=1, max=2**31, metavar="N", help="Prune what was played less often.")
+    ] = MIN_COUNT,
+    period: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--period",
+            metavar="PERIOD",
+            help="Also mine this alone, as in 1900s or 2016... The first and last are compared.",
+        ),
+    ] = None,
+    reach: Annotated[
+        str, typer.Option(metavar="N,N…", help="How far a corner reaches, at first and then later.")
+    ] = ",".join(map(str, PUBLISHED.reach)),
+    narrow_at: Annotated[
+        str, typer.Option(metavar="N,N…", help="The lengths at which each next reach takes over.")
+    ] = ",".join(map(str, PUBLISHED.narrow_at)),
+    max_length: Annotated[
+        int, typer.Option(min=1, max=200, metavar="N", help="The most moves in a joseki.")
+    ] = PUBLISHED.max_length,
+    midgame: Annotated[
+        int, typer.Option(min=1, max=2**31, metavar="N", help="Stop after N moves in no corner.")
+    ] = PUBLISHED.midgame,
+    json: options.Json = False,
+    player: by.Player = None,
+    rank: by.Rank = None,
+    date: by.Date = None,
+    event: by.Event = None,
+    jobs: by.Jobs = None,
+    scheduler: by.Scheduler = None,
+    max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
+) -> None:
+    """Mine the corner sequences of 19x19 games, and write them as SGF with their counts."""
+    settings = Settings(_numbers(reach), _numbers(narrow_at), max_length, midgame)
+    if len(settings.reach) != len(settings.narrow_at) + 1 or settings.narrow_at != tuple(
+        sorted(settings.narrow_at)
+    ):
+        raise typer.BadParameter("--narrow-at must rise, and have one number fewer than --reach")
+    with command() as batch:
+        from kosumi.app.workers import Workers
+        from kosumi.kernel.errors import Place, error
+        from kosumi.kernel.files import replacing
+        from kosumi.learner.joseki.mining import Mined, trends
+        from kosumi.ontology.store import filters
+
+        wanted, periods = by.game_filter(locals()), period or []
+        for when in periods:
+            filters.period(when)
+        if out.resolve() in [path.resolve() for path in paths]:
+            raise error(Place(str(out)), "it is one of the inputs, and would be overwritten")
+        with Workers(scheduler, jobs) as workers:
+            mined = Mined.of(
+                _pieces(paths, settings, wanted, workers, max_record_mb, batch), settings
+            )
+        if not len(mined):
+            raise error(Place(str(paths[0])), "there is no 19x19 game to mine")
+
+        def write(games: Mined, path: Path, compared: list[str]) -> dict[str, Any]:
+            tree = games.tree(min_count, compared)
+            with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+                file.writelines(tree.to_sgf(len(games), list(map(printable, compared))))
+            counts = {"games": len(games), "variations": tree.variations, "moves": tree.moves}
+            return counts | (trends(tree, _SHOWN) if len(compared) > 1 else {})
+
+        summary = write(mined, out, periods)
+        for when in periods:
+            path = out.with_stem(f"{out.stem}-{re.sub(r'[^0-9a-z-]+', '_', when)}")
+            one = {"period": when, "file": str(path), **write(mined.during(when), path, [])}
+            summary.setdefault("periods", []).append(one)
+        print_json(summary) if json else print(printable("\n".join(_joseki_lines(summary, out))))
+
+
+def _pieces(
+    paths: list[Path],
+    settings: Settings,
+    wanted: "Filter",
+    workers: "Workers",
+    max_record_mb: float,
+    batch: Batch,
+) -> Iterator["Piece"]:
+    from kosumi.engine.records.archives import find_records
+    from kosumi.learner.joseki.mining import record_pieces, stored_pieces
+    from kosumi.ontology.store.store import Store, is_store
+
+    def stored() -> Iterator["Piece"]:
+        for path in filter(is_store, paths):
+            with Store(path) as store:
+                yield from stored_pieces(store, settings, wanted, workers.map)
+
+    records = reported(find_records([p for p in paths if not is_store(p)], max_record_mb), batch)
+    with progress("Games", None) as advance:
+        for piece in chain(stored(), record_pieces(records, settings, wanted, workers.map)):
+            for problem in piece.errors:
+                report(problem, batch)
+            for _ in piece.dates:
+                advance()
+            yield piece
+
+
+def _joseki_lines(summary: dict[str, Any], out: Path) -> Iterator[str]:
+    for one in [{**summary, "file": out}, *summary.get("periods", ())]:
+        counts = [counted(one[f"{noun}s"], noun) for noun in ("game", "variation", "move")]
+        yield f"{one['file']}: {', '.join(counts)}"
+    for name in ("rose", "fell"):
+        if summary.get(name):
+            first, *_, last = (one["period"] for one in summary["periods"])
+            yield f"\nWhat {name} from {first} to {last}, as the last move's share of its position"
+        for trend in summary.get(name, ()):
+            before, after = map(percent, trend["shares"])
+            yield f"{before:>8} to {after:>6}  {' '.join(trend['line'])}"
+
+
+def _numbers(text: str) -> tuple[int, ...]:
+    words = text.replace(",", " ").split()
+    if not all(re.fullmatch("[0-9]{1,3}", word) for word in words):
+        raise typer.BadParameter(f"'{text}' is not a list of small whole numbers")
+    return tuple(map(int, words))

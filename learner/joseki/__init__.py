@@ -1,0 +1,1 @@
+"""What stored games teach about the opening: joseki, and a book."""
