@@ -1,7 +1,8 @@
 """The edits between two fuzzy systems, and which of them are at work for given inputs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from kosumi.app.authoring.fuzzy_parts import (
 from kosumi.kernel import FuzzySystem
 from kosumi.kernel.fuzzy.model import FUZZY, Clause
 from kosumi.kernel.fuzzy.working import Firing, firings, memberships
+from kosumi.learner.tuning.knobs import rebuilt
 
 _Set = tuple[str, str]  # A variable and a term.
 
@@ -28,7 +30,7 @@ class FuzzyEdits:
     """Rules are matched by what they say, and then by name. All else is matched by name."""
 
     def __init__(self, old: FuzzySystem, new: FuzzySystem) -> None:
-        self._systems = old, new
+        self._systems, self._swapped = (old, new), cache(self._swap)
         self._named: dict[tuple[str, str], Edit] = {}
         self._of_rules: dict[str, Edit] = {}
         self._texts = [
@@ -74,15 +76,50 @@ class FuzzyEdits:
                 if strength != other.conclusions.get(concluded, (None,))[0]:
                     for text, firing in deciding:
                         found |= {self._of_rules[text]} if text in self._of_rules else set()
-                        if firing.strength != other.strengths.get(text):
-                            keys += self._moved_conditions(firing, own, other)
+                        conditions = _deciding_conditions(firing, other.fired.get(text))
+                        keys += self._moved(conditions, own, other)
         found |= {self._named[key] for key in keys if key in self._named}
+        if len(found) > 1:
+            found = {e for e in found if self._matters(e, (old, new), inputs, outputs)} or found
         return frozenset(found) or self.all
 
-    def _moved_conditions(
-        self, firing: Firing, own: "_Working", other: "_Working"
+    def _matters(
+        self,
+        edit: Edit,
+        workings: Sequence["_Working"],
+        inputs: Mapping[str, float],
+        outputs: Collection[str],
+    ) -> bool:
+        """False for a moved set whose move alone changes nothing here, in either system."""
+        for swapped, working in zip(self._swapped(edit), workings, strict=False):
+            row = np.array([[inputs[name] for name in swapped.inputs]])
+            values = zip(swapped.outputs, swapped._evaluate(row).outputs[0], strict=True)
+            if not all(np.isclose(x, working.values[n], 1e-12) for n, x in values if n in outputs):
+                return True
+        return not self._swapped(edit)
+
+    def _swap(self, edit: Edit) -> list[FuzzySystem]:
+        """Each system with the other's numbers for one set, if they are all that was edited."""
+        models = [system._model for system in self._systems]
+        sets = [{f"{v.name}.{t.name}": t for v in m.variables for t in v.terms} for m in models]
+        terms = [some[edit.name] for some in sets if edit.kind == SET and edit.name in some]
+        forms = {(t.shape, t.complement, t.interpolation, t.spline_degree) for t in terms}
+        is_moved = (
+            len(terms) == 2 and len(forms) == 1 and terms[0].parameters != terms[1].parameters
+        )
+        if not is_moved or self._systems[0].inputs != self._systems[1].inputs:
+            return []
+        swapped = []
+        for model, own, other in zip(models, terms, reversed(terms), strict=True):
+            weights = [rule.weight for rule in model.rules]
+            conclusions = [rule.then + rule.otherwise for rule in model.rules]
+            swapped.append(rebuilt(model, {own: other.parameters}, weights, conclusions))
+        return [*map(FuzzySystem, swapped)]
+
+    def _moved(
+        self, conditions: Sequence[Clause], own: "_Working", other: "_Working"
     ) -> Iterator[tuple[str, str]]:
-        for name, term in (one for c in firing.rule.conditions for one in _sets_behind(c)):
+        for name, term in (one for c in conditions for one in _sets_behind(c)):
             if own.values.get(name) != other.values.get(name):
                 yield VARIABLE, name
             key = SET, f"{name}.{term}"
@@ -104,7 +141,7 @@ class _Working:
         working = system._evaluate(np.array([[inputs[name] for name in system.inputs]]))
         self.values = dict(zip(system.inputs + system.outputs, working.values, strict=True))
         fired = [(texts[f.number], f) for f in firings(model, system._flat, working)]
-        self.strengths = {text: firing.strength for text, firing in fired}
+        self.fired = dict(fired)
         self.outputs = set(outputs)
         if len(model.rule_bases) > 1:  # A later base may read an earlier one's output.
             read = {clause.variable.name for rule in model.rules for clause in rule.conditions}
@@ -132,6 +169,19 @@ class _Working:
                 degrees = memberships(self._system._flat, variable, np.array([self.values[name]]))
                 return float(degrees[0, terms.index(term)])
         return None
+
+
+def _deciding_conditions(firing: Firing, twin: Firing | None) -> Sequence[Clause]:
+    """Those that may be why a rule's strength differs from its twin's in the other system."""
+    rule = firing.rule
+    if twin and twin.strength == firing.strength:
+        return ()
+    if rule.norm not in ("MIN", "MAX") or not twin:
+        return rule.conditions
+    # The condition that sets the more extreme strength must have moved, and no other need have.
+    extreme = (min if rule.norm == "MIN" else max)(*firing.degrees, *twin.degrees)
+    both = zip(rule.conditions, firing.degrees, twin.degrees, strict=True)
+    return [condition for condition, *degrees in both if extreme in degrees]
 
 
 def _sets_behind(clause: Clause) -> Iterator[_Set]:

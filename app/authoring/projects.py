@@ -17,7 +17,7 @@ _BORROWED = "borrowed"
 
 def shipped() -> dict[str, Path]:
     root = Path(str(resources.files("kosumi.rulesets")))
-    return {f.name: f for f in sorted(root.iterdir()) if f.is_dir() and f.name[0] not in "._"}
+    return {f.name: f for f in sorted(root.iterdir()) if any(f.glob("*.dl"))}
 
 
 def main_file(path: Path) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kosumi.app.authoring import runs
 from kosumi.kernel import KosumiError, Limits, Session, load
-from kosumi.kernel.errors import Place, did_you_mean, error
+from kosumi.kernel.errors import Diagnostic, Place, did_you_mean, error
 from kosumi.kernel.files import replacing, unsaved
 from kosumi.kernel.logic import syntax
 from kosumi.kernel.logic.clauses import normalise, relation_of
@@ -77,15 +77,11 @@ class Shell:
         text = "\n".join([*self._inclusion(Path()), *statements])
         with unsaved({Path(INPUT): text}):
             program = load(INPUT, limits=self._limits)
-        is_read = self._fact_dir or any(d.kind == "input" for d in program._checked.directives)
-        folder = self._fact_dir or (Path() if is_read and [*Path().glob("*.facts")] else None)
+        folder = self._fact_dir or (Path() if any(Path().glob("*.facts")) else None)
         session = program.session(facts_dir=folder)
-        if self._is_given:
-            added, retracted = (
-                _by_relation([fact for fact, given in self._is_given.items() if given == wanted])
-                for wanted in (True, False)
-            )
-            session.update(add=added, retract=retracted)
+        if typed := {fact: given for fact, given in self._is_given.items() if fact[0] in session}:
+            added = _by_relation([fact for fact, given in typed.items() if given])
+            session.update(add=added, retract=_by_relation([f for f in typed if not typed[f]]))
         return session
 
     def _inclusion(self, folder: Path) -> list[str]:
@@ -127,7 +123,12 @@ class Shell:
         return typed
 
     def _query(self, text: str) -> Iterator[str]:
-        body = _conditions(text)
+        try:
+            return self._answers(_conditions(text))
+        except KosumiError as problem:
+            raise KosumiError(*map(_a_line_up, problem.diagnostics)) from None
+
+    def _answers(self, body: Term) -> Iterator[str]:
         uses = syntax.variables(body, in_aggregates=False)
         names = [*dict.fromkeys(v.name for v in uses if not re.match("_|(true|false)$", v.name))]
         queries, answers = runs.queries_of(self._session), set()
@@ -206,20 +207,18 @@ def declaration(relation: Relation) -> str:
 
 
 def _conditions(text: str) -> Term:
-    """Parsed as the body of a rule, whose head has a line of its own."""
-    try:
-        statements = parse(f"?() :-\n{text.rstrip()} .", INPUT)
-    except KosumiError as problem:
-        moved = [
-            replace(d, place=replace(d.place, line=d.place.line - 1)) for d in problem.diagnostics
-        ]
-        raise KosumiError(*moved) from None
+    """Parsed as the body of a rule, whose head takes up the first line."""
+    statements = parse(f"?() :-\n{text}\n.", INPUT)
     clause = statements[0]
     if len(statements) > 1 or not isinstance(clause, Clause) or clause.body is None:
-        raise error(
-            Place(INPUT), "end facts and rules with a full stop, and ask one query at a time"
-        )
+        raise error(Place(INPUT), "ask one query at a time, with no full stop")
     return clause.body
+
+
+def _a_line_up(diagnostic: Diagnostic) -> Diagnostic:
+    place = diagnostic.place
+    line = place.line - (place.file == INPUT and place.line > 1)
+    return replace(diagnostic, place=replace(place, line=line))
 
 
 def _contents(session: Session) -> dict[str, set[Row]]:

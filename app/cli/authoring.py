@@ -110,7 +110,8 @@ def _report_tests(
         print_json({**counts, "coverage": suite.coverage.to_json()})
     else:
         lines = [*suite.coverage.lines()] if by_rule else []
-        lines.append(", ".join(f"{n} {w}" for w, n in counts.items() if n or w == "passed"))
+        said = (f"{n} {w.removesuffix('s' * (n == 1))}" for w, n in counts.items() if n)
+        lines.append(", ".join(said) or "no tests")
         lines += [f"{kind} rules that fired: {share(*both)}" for kind, both in totals.items()]
         print(printable("\n".join(lines)), flush=True)
     if junit:

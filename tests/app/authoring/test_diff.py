@@ -1,0 +1,237 @@
+"""`diff`, against the slow ways to the same answers: whole runs, one edit at a time, and grids."""
+
+import itertools
+import json
+import random
+
+import numpy as np
+import pytest
+from random_programs import (
+    RELATIONS,
+    all_facts,
+    by_relation,
+    declarations,
+    random_facts,
+    random_rule,
+)
+from support import GO_RULES, TIP, json_lines
+
+from kosumi.app.authoring.diff import Comparison
+from kosumi.app.authoring.fingerprints import fingerprints
+from kosumi.app.authoring.fuzzy_diff import FuzzyComparison
+from kosumi.kernel import load_fml
+
+ROADS = """\
+.decl road(a: symbol, b: symbol, quality: degree)
+.input road
+.decl least(d: float)
+least(0.5).
+.decl route(a: symbol, b: symbol, d: degree)
+.output route, good, cut_off
+route(a, b, d) :- road(a, b, d).
+route(a, c, min(d, e)) :- route(a, b, d), road(b, c, e).
+.decl good, cut_off(b: symbol)
+good(b) :- route("a", b, d), least(x), d >= x.
+cut_off(b) :- road(_, b, _), !good(b).
+"""
+
+
+@pytest.fixture
+def diff(tmp_path, kosumi, monkeypatch):
+    """Each group of a diff, as its edits' names and its changes."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "road.facts").write_text("a\tb\t0.9\nb\tc\t0.6\nc\td\t0.45\n")
+
+    def run(old, replacements, *arguments, suffix=".dl"):
+        new = old
+        for before, after in replacements.items():
+            assert before in new
+            new = new.replace(before, after)
+        for name, text in (("old", old), ("new", new)):
+            (tmp_path / f"{name}{suffix}").write_text(text)
+        printed = kosumi("diff", f"old{suffix}", f"new{suffix}", *arguments, "--json")
+        return {
+            " + ".join(f"{edit['kind']} {edit['name']}" for edit in group["causes"]): [
+                (change["relation"], change["old"], change["new"]) for change in group["changes"]
+            ]
+            for group in json_lines(printed, "diff")
+        }
+
+    return run
+
+
+def test_each_change_is_put_under_the_edit_that_caused_it(diff):
+    assert diff(ROADS, {"min(d, e)": "d * e", "least(0.5)": "least(0.95)"}, "-r", "route") == {
+        "rule route": [
+            ("route", ["a", "c", 0.6], ["a", "c", 0.9 * 0.6]),
+            ("route", ["a", "d", 0.45], ["a", "d", 0.9 * 0.6 * 0.45]),
+            ("route", ["b", "d", 0.45], ["b", "d", 0.6 * 0.45]),
+        ],
+        "fact least": [],
+    }
+    assert diff(ROADS, {"least(0.5)": "least(0.4)", "!good(b).": '!good(b); b = "z".'}) == {
+        "fact least": [("good", None, ["d"]), ("cut_off", ["d"], None)],
+        "rule cut_off": [("cut_off", None, ["z"])],
+    }
+
+
+def test_comments_names_and_order_are_not_edits(diff):
+    reworded = {
+        'good(b) :- route("a", b, d), least(x), d >= x.': (
+            '/// Good.\ngood(town) :-\n least(bar), e >= bar, // Why not.\n route("a", town, e).'
+        )
+    }
+    assert diff(ROADS, reworded) == {}
+
+
+def test_an_edit_inside_an_inline_relation_is_named_and_not_its_callers(diff):
+    rules = ROADS.replace("least(x), d >= x.", "fine(d).\n.decl fine(d: float) inline\n")
+    found = diff(rules + "fine(d) :- d > 0.5.", {"d > 0.5": "d > 0.7"}, "-r", "good")
+    assert found == {"rule fine": [("good", ["c"], None)]}
+
+
+def test_a_changed_declaration_is_an_edit(diff):
+    rules = ".decl r(k: number, d: float) .output r  r(1, 0.25). r(1, 0.5)."
+    assert diff(rules, {"float": "degree"}) == {"declaration r": [("r", [1, 0.25], None)]}
+
+
+def test_csv_files_and_several_folders_are_data(diff, tmp_path, kosumi):
+    (tmp_path / "cases.csv").write_text("quality;a;b\n0,42;a;q\n", "utf-16")
+    edit = {"least(0.5)": "least(0.4)"}
+    assert diff(ROADS, edit, "cases.csv", "-r", "good") == {"fact least": [("good", None, ["q"])]}
+    for name in "xy":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "road.facts").write_text(f"a\t{name}\t0.45\n")
+    printed = kosumi("diff", "old.dl", "new.dl", "x", "y", "--check", status=1).stdout
+    assert '+ good("x")  [x]' in printed
+    assert '- cut_off("y")  [y]' in printed
+    assert "  was least(0.5).\n  now least(0.4).\n" in printed
+    kosumi("diff", "old.dl", "old.dl", "x", "--check")
+
+
+def test_a_derivation_of_thousands_of_steps_is_traced(diff):
+    rules = """.decl n, m(x: number) .output n  m(1).
+        n(x) :- m(x).  n(x + 2) :- n(x), x < 3000.  n(-1) :- m(7)."""
+    found = diff(rules, {"m(1)": "m(2)", "m(7)": "m(8)"})
+    assert {name: len(changes) for name, changes in found.items()} == {"fact m": 3001, "rule n": 0}
+
+
+def edited_programs(seed, program):
+    """A random program with two of its rules rewritten: neither, the first, the second, both."""
+    choose = random.Random(seed)
+    rules = [random_rule(choose, level)[0] for level in (1, 2, 3) for _ in range(4)]
+    edits = {i: random_rule(choose, i // 4 + 1)[0] for i in choose.sample(range(12), 2)}
+    programs = []
+    for made in ((), *([i] for i in edits), edits):
+        lines = [edits[i] if i in made else rule for i, rule in enumerate(rules)]
+        programs.append(program("\n".join([*lines, declarations()])))
+    return programs, [i + 1 for i in edits], by_relation(random_facts(choose, 20))
+
+
+def test_random_edits_against_making_each_alone(program):
+    alone = named = exactly = 0
+    for seed in range(25):
+        programs, lines, facts = edited_programs(seed, program)
+        old, first, second, new = (all_facts(one.run(facts)) for one in programs)
+        changes = Comparison(programs[0], programs[3], RELATIONS).of_facts(facts)
+        rows = [((c.relation, *row), c) for c in changes for row in (c.old, c.new) if row]
+        assert sorted(fact for fact, _ in rows) == sorted(old ^ new)
+        for fact, change in rows:
+            assert change.causes
+            is_enough = [(fact in one) == (fact in new) for one in (first, second)]
+            if sum(is_enough) == 1 and change.kind != "changed":
+                blamed = {edit.place.line for edit in change.causes}
+                alone += 1
+                named += lines[is_enough.index(True)] in blamed
+                exactly += blamed == {lines[is_enough.index(True)]}
+    assert named == alone > 100
+    assert exactly > 0.9 * alone
+
+
+def test_kept_rows_spare_their_rules_and_are_not_trusted_below_an_edit(program):
+    old, new = program(ROADS), program(ROADS.replace("least(0.5)", "least(0.7)"))
+    before, after = (fingerprints(one._checked) for one in (old, new))
+    assert {name for name in before if before[name] != after[name]} == {"least", "good", "cut_off"}
+    kept = {"route": [("a", "kept", 0.6)], "good": [("stale",)]}
+    changes = Comparison(old, new).of_kept({"road": [("a", "b", 0.6)]}.get, kept.get)
+    assert [(c.relation, c.old, c.new) for c in changes] == [("good", ("kept",), None)]
+
+
+def test_fuzzy_edits_are_told_apart_on_a_table_and_through_rules(diff, tmp_path):
+    edits = {'param1="0" param2="2" param3="4"': 'param1="0" param2="1" param3="2"'}
+    edits['name="kind"'] = 'name="kind" weight="0"'
+    (tmp_path / "cases.csv").write_text("food\n0\n10\n")
+    assert diff(TIP, edits, "cases.csv", suffix=".fml") == {
+        "fuzzy_set tip.small": [("tip", [0, pytest.approx(2)], [0, pytest.approx(1)])],
+        "fuzzy_rule kind": [("tip", [10, pytest.approx(8)], [10, 0])],
+    }
+    rules = """.import "old.fml" as t  .decl pays(food: float, n: number) .output pays
+        pays(f, to_number(x + 0.5)) :- (f = 0.0; f = 10.0), t(f, x)."""
+    assert diff(rules, {"old.fml": "new.fml"}) == {
+        "fuzzy_set tip.small": [("pays", [0, 2], [0, 1])],
+        "fuzzy_rule kind": [("pays", [10, 8], [10, 0])],
+    }
+
+
+def moved(tmp_path, replacements):
+    text = (GO_RULES / "fml1.fml").read_text()
+    for before, after in replacements:
+        assert before in text
+        text = text.replace(before, after, 1)
+    (tmp_path / "moved.fml").write_text(text)
+    return load_fml(tmp_path / "moved.fml")
+
+
+@pytest.mark.parametrize("new_corner", ["0.401", "0.5"])
+def test_the_search_does_at_least_as_well_as_a_fine_grid(tmp_path, new_corner):
+    old, new = moved(tmp_path, []), moved(tmp_path, [('param4="0.4"', f'param4="{new_corner}"')])
+    axes = [np.linspace(0, 20_000, 11)] * 2 + [np.linspace(0.3, 0.52, 45), np.linspace(0, 1, 21)]
+    grid = dict(zip(old.inputs, np.meshgrid(*axes), strict=True))
+    best = FuzzyComparison(old, new, 1e-9).search(3)[0]
+    at = dict(zip(old.inputs, best.old, strict=False))
+    assert (best.old[-1], best.new[-1]) == (old.infer(at)["CGS"], new.infer(at)["CGS"])
+    gap = np.abs(old.infer(grid)["CGS"] - new.infer(grid)["CGS"]).max()
+    assert abs(best.old[-1] - best.new[-1]) >= 0.999 * gap > 0
+    assert [edit.name for edit in best.causes] == ["BWR.Low"]
+
+
+def test_two_moved_sets_against_moving_each_alone(tmp_path):
+    edits = [('param4="0.4"', 'param4="0.45"'), ('param4="7122"', 'param4="9000"')]
+    old, first, second, new = (moved(tmp_path, some) for some in ([], edits[:1], edits[1:], edits))
+    rows = np.random.default_rng(1).random((400, 4)) * [12_000, 20_000, 0.6, 1]
+    np.savetxt(tmp_path / "rows.csv", rows, delimiter=",", header="BSN,WSN,BWR,WWR", comments="")
+    changes = FuzzyComparison(old, new, 1e-9).of_table(tmp_path / "rows.csv")
+    checked = 0
+    for change in changes:
+        at = dict(zip(old.inputs, change.old, strict=False))
+        values = [one.infer(at)["CGS"] for one in (first, second)]
+        for name, (own, other) in zip(
+            ("BWR.Low", "BSN.Low"), itertools.permutations(values), strict=True
+        ):
+            if (own, other) == (change.new[-1], change.old[-1]):
+                assert [edit.name for edit in change.causes] == [name]
+                checked += 1
+    assert checked > 50
+
+
+def test_the_same_system_in_another_format_has_no_edits(tmp_path, kosumi):
+    load_fml(GO_RULES / "fml1.fml").save(tmp_path / "same.fll")
+    printed = kosumi("diff", GO_RULES / "fml1.fml", tmp_path / "same.fll", "--json", "--check")
+    assert [json.loads(line) for line in printed.stdout.splitlines()] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["old.dl", "tip.fml"], "this is a fuzzy system, and old.dl is a rule file"),
+        (["old.dl", "none.dl"], "none.dl: error: cannot read"),
+        (["old.dl", "old.dl", "nowhere"], "nowhere: error: there is no such file"),
+        (["old.dl", "old.dl", "-r", "goood"], "did you mean 'good'"),
+        (["tip.fml", "tip.fml", "road.facts"], "no column is named 'food'"),
+        (["tip.fml", "tip.fml", "--db", "x.db"], "stored games go with Go rules alone"),
+    ],
+)
+def test_bad_input_is_named(diff, tmp_path, kosumi, arguments, message):
+    diff(ROADS, {})
+    (tmp_path / "tip.fml").write_text(TIP)
+    assert message in kosumi("diff", *arguments, status=1).stderr
