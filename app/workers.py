@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, ProcessPoolExecutor
@@ -39,7 +40,7 @@ class Workers:
 
     def __enter__(self) -> Self:
         if self._scheduler:
-            self._client = _connect(self._scheduler)
+            self._client = connect(self._scheduler)
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
@@ -62,6 +63,8 @@ class Workers:
             yield from map(function, chain(first, rest))
             return
         pending: deque[Any] = deque()
+        if self._client:  # It may hold a network's weights, so it travels once.
+            function = self._submit(None, function)
         try:
             for task in chain(first, rest):
                 pending.append(self._submit(function, task))
@@ -80,10 +83,12 @@ class Workers:
         except (OSError, RuntimeError) as problem:
             raise self._lost(problem) from None
 
-    def _submit(self, function: Callable[[Task], Outcome], task: Task) -> Any:
+    def _submit(self, function: Any, task: Any) -> Any:
         if self._client:
             try:
-                return self._client.submit(_Call(function, task), pure=False)
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "Sending large graph")
+                    return self._client.submit(_Task(task), function, pure=False)
             except RuntimeError as problem:
                 raise self._lost(problem) from None
         if self._pool is None:
@@ -109,18 +114,21 @@ class Workers:
         return error(Place(str(self._scheduler)), f"the cluster cannot go on: {cause}")
 
 
-class _Call:
+class _Task:
     """Hides a task from Dask, which would walk through its lists and take tuples for calls."""
 
-    def __init__(self, function: Callable[[Any], Any], task: Any) -> None:
-        self._function, self._task = function, task
-        self.__name__ = getattr(function, "__name__", "task")
+    __name__ = "kosumi"
 
-    def __call__(self) -> Any:
-        return self._function(self._task)
+    def __init__(self, task: Any) -> None:
+        self._task = task
+
+    def __call__(self, function: Callable[[Any], Any] | None) -> Any:
+        """With no function, the task is only put on the cluster."""
+        return self._task if function is None else function(self._task)
 
 
-def _connect(address: str) -> Any:
+def connect(address: str) -> Any:
+    """A Dask client, which the caller closes."""
     try:
         from distributed import Client
     except ImportError:

@@ -3,47 +3,64 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from kosumi.app.analysis.engine_log import log_facts
-from kosumi.app.analysis.facts import SearchedGame, game_facts
+from kosumi.app.analysis.facts import Facts, SearchedGame, game_facts
 from kosumi.app.analysis.review import Review
 from kosumi.app.analysis.ruleset import Ruleset
+from kosumi.engine.errors import EngineError
 from kosumi.engine.jit import Array
 from kosumi.engine.limits import MAX_MOVES
-from kosumi.engine.network.runtime import Network
 from kosumi.engine.records.game import Game
 from kosumi.engine.replay import replay
-from kosumi.engine.search import Search
+from kosumi.engine.thinking import Interrupted
+
+if TYPE_CHECKING:
+    from kosumi.app.engines import Engine
+
+OnPosition = Callable[[], object]
 
 
 @dataclass(frozen=True)
 class Analyst:
+    """With no `visits`, each engine has its own."""
+
     rules: Ruleset
-    visits: int
+    visits: int | None = None
     until: int | None = None
-    threads: int | None = None
     max_moves: int = MAX_MOVES
 
     def positions(self, game: Game) -> Array:
         return replay(game, self.until, self.max_moves)
 
-    def search(
-        self,
-        game: Game,
-        positions: Array,
-        network: Network,
-        on_position: Callable[[], object] = lambda: None,
-    ) -> SearchedGame:
-        search = Search(network, game.size, game.area_komi, self.visits)
-        played = [move.point for move in game.moves]
-        readings = search.read_game(positions, played, self.threads, on_position)
-        return SearchedGame(game, positions, readings, self.visits)
-
-    def judge(self, searched: SearchedGame) -> Review:
-        return Review(
-            searched.game.file, self.rules, self.rules.run(game_facts(searched)), searched
-        )
+    def judge(self, searched: SearchedGame, facts: Facts | None = None) -> Review:
+        """With `facts` that were kept, nothing is worked out from the board again."""
+        result = self.rules.run(game_facts(searched) if facts is None else facts)
+        return Review(searched.game.file, self.rules, result, searched)
 
     def judge_log(self, path: Path) -> Review:
+        from kosumi.app.analysis.engine_log import log_facts
+
         facts = log_facts(path, self.until, self.max_moves)
         return Review(str(path), self.rules, self.rules.run(facts))
+
+
+def search(
+    game: Game,
+    positions: Array,
+    engine: "Engine",
+    visits: int | None = None,
+    on_position: OnPosition = lambda: None,
+) -> tuple[SearchedGame, EngineError | None]:
+    """If an outside engine fails on the way, the game as far as it came, and the failure."""
+    visits = visits or engine.default_visits
+    try:
+        readings = engine.read_game(game, positions, visits, on_position)
+    except Interrupted as problem:
+        readings = problem.readings
+        if len(readings) < 2:
+            raise
+        cause = f"{problem.cause}; {game.file} is judged up to move {len(readings) - 1}"
+        failure = EngineError(problem.file, cause, problem.hint)
+        return SearchedGame(game, positions[: len(readings)], readings, visits), failure
+    return SearchedGame(game, positions, readings, visits), None

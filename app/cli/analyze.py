@@ -1,13 +1,12 @@
 """`analyze`."""
 
 import gc
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kosumi.app.cli import options
+from kosumi.app.cli import engine_options, options, store_options
 from kosumi.app.cli.console import command, print_json, printable, progress, tell
 from kosumi.app.cli.games import each_file, each_game
 from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, MAX_VISITS
@@ -17,20 +16,29 @@ if TYPE_CHECKING:
     from kosumi.app.analysis.review import Review
 
 
-class Engine(StrEnum):
-    BUILTIN = "builtin"
-
-
 def analyze(
-    games: options.Games,
+    games: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="GAME...",
+            help="Records, folders and archives. With --db and none: judge its analyses again.",
+            readable=False,
+        ),
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write an HTML report and an annotated SGF here."),
     ] = None,
     json: options.Json = False,
     visits: Annotated[
-        int, typer.Option(min=1, max=MAX_VISITS, metavar="N", help="Simulations for each move.")
-    ] = 64,
+        int | None,
+        typer.Option(
+            min=1,
+            max=MAX_VISITS,
+            metavar="N",
+            help="Simulations for each move. Default: 64, and 1,000 for mogo.",
+        ),
+    ] = None,
     until: Annotated[
         int | None, typer.Option(min=0, metavar="MOVE", help="Judge the position after this move.")
     ] = None,
@@ -44,8 +52,27 @@ def analyze(
         float | None,
         typer.Option(min=-150, max=150, metavar="POINTS", help="Instead of the record's."),
     ] = None,
-    engine: Annotated[Engine, typer.Option(help="What gives the facts.")] = Engine.BUILTIN,
+    db: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Keep the analyses in this store, and say where its joseki were left.",
+            readable=False,
+        ),
+    ] = None,
+    ids: Annotated[
+        list[int] | None,
+        typer.Option("--id", min=1, max=2**62, metavar="N", help="Also this game of the store."),
+    ] = None,
+    scheduler: store_options.Scheduler = None,
+    engine: engine_options.Engine = engine_options.Name.BUILTIN,
     weights: options.Weights = None,
+    katago: engine_options.KataGo = "katago",
+    katago_model: engine_options.KataGoModel = None,
+    katago_config: engine_options.KataGoConfig = None,
+    mogo_rules: engine_options.MogoRules = None,
+    seed: engine_options.Seed = 0,
+    engine_timeout: engine_options.Timeout = engine_options.TIMEOUT,
     threads: options.Threads = None,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
     max_moves: options.MaxMoves = MAX_MOVES,
@@ -58,31 +85,49 @@ def analyze(
     """Judge a game: who is ahead, what lives, where it was lost, and why."""
     if komi != komi:
         raise typer.BadParameter("not a number", param_hint="--komi")
+    if not db and (ids or not games):
+        raise typer.BadParameter("--id needs --db" if ids else "name a GAME, or a store with --db")
+    if log and (db or scheduler):
+        raise typer.BadParameter("a log needs no search, so no --db or --scheduler")
+    searches = (
+        engine != engine_options.Name.BUILTIN or (visits, until, komi, weights) != (None,) * 4
+    )
+    if searches and not (games or ids):
+        raise typer.BadParameter("stored analyses are judged as they are: name a GAME or an --id")
     with command() as batch:
         from dataclasses import replace
 
-        from kosumi.app.analysis.analyst import Analyst
+        from kosumi.app.analysis.analyst import Analyst, search
         from kosumi.app.analysis.ruleset import Ruleset
-        from kosumi.engine.network.runtime import Network
+        from kosumi.app.engines import open_engine
 
         ruleset = Ruleset(rules, options.limits(locals()))
         for warning in ruleset.program.warnings:
             tell(warning)
-        analyst = Analyst(ruleset, visits, until, threads, max_moves)
+        analyst = Analyst(ruleset, visits, until, max_moves)
         show = _Presenter(out, json)
         if log:
-            for file in each_file(games, (".csv",), batch):
+            for file in each_file(games or [], (".csv",), batch):
                 with batch.item():
                     show(analyst.judge_log(file))
             return
-        network = Network(weights)
-        for game in each_game(games, max_record_mb, batch):
-            with batch.item():
-                game = game if komi is None else replace(game, komi=komi)
-                positions = analyst.positions(game)
-                with progress(Path(game.file).name, len(positions)) as advance:
-                    searched = analyst.search(game, positions, network, advance)
-                show(analyst.judge(searched))
+        choice = engine_options.choice(locals())
+        if db or scheduler:
+            from kosumi.app.cli.analyze_many import Run
+
+            run = Run(analyst, choice, komi, max_record_mb, batch, show)
+            run(games or [], ids or [], db, scheduler)
+            return
+        with open_engine(choice) as opened:
+            for game in each_game(games or [], max_record_mb, batch):
+                with batch.item():
+                    game = game if komi is None else replace(game, komi=komi)
+                    positions = analyst.positions(game)
+                    with progress(Path(game.file).name, len(positions)) as advance:
+                        searched, failure = search(game, positions, opened, visits, advance)
+                    show(analyst.judge(searched))
+                    if failure:
+                        raise failure
 
 
 class _Presenter:
@@ -94,13 +139,17 @@ class _Presenter:
 
             self._reports = ReportFolder(folder)
 
-    def __call__(self, review: "Review") -> None:
+    def __call__(self, review: "Review", joseki: list[dict[str, Any]] | None = None) -> None:
         from kosumi.app.report.summary import summary
 
         if self._json:
-            print_json(review.to_json())
+            print_json(review.to_json() | ({} if joseki is None else {"joseki": joseki}))
         else:
             print("\n" * (not self._is_first) + printable(summary(review)), flush=True)
+        if joseki and not self._json:
+            from kosumi.learner.joseki.departures import describe
+
+            print("\nJoseki", *(f"  {describe(corner)}" for corner in joseki), sep="\n", flush=True)
         if not self._is_first:
             gc.collect()  # An earlier game's proofs refer to one another, and hold its tables.
         self._is_first = False

@@ -23,7 +23,7 @@ ROOT = 0
 class Tree:
     """Node 0 is the empty corner. A node's children lie together, the commonest first.
 
-    counts[node, 0] is how many corners were played so, and counts[node, 1 + p] how many in period p.
+    counts[node, 0] is how many corners were played so, and counts[node, 1 + p] in period p alone.
     """
 
     parents: Array

@@ -42,7 +42,7 @@ CREATE TABLE boards (game INTEGER PRIMARY KEY, events BLOB NOT NULL);
 
 -- The text of a folder of rules, as compressed JSON: {file name: text}.
 CREATE TABLE rulesets (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, files BLOB NOT NULL);
--- `line` is a hash of the stones, the komi and the last move searched; `engine` is JSON.
+-- `line` is a hash of the game, the komi and the stones that were searched; `engine` is JSON.
 CREATE TABLE analyses (
     id INTEGER PRIMARY KEY, game INTEGER NOT NULL, copy INTEGER NOT NULL, line BLOB NOT NULL,
     engine TEXT NOT NULL, komi REAL NOT NULL, moves INTEGER NOT NULL, ruleset INTEGER NOT NULL,

@@ -56,7 +56,7 @@ class Store:
     @property
     def revision(self) -> int:
         """Grows whenever a game is added."""
-        return self._value("SELECT max(id) FROM games") or 0
+        return self.value("SELECT max(id) FROM games") or 0
 
     @property
     def columns(self) -> list[str]:
@@ -66,7 +66,7 @@ class Store:
 
     def count(self, wanted: Filter = ALL) -> int:
         condition, values = wanted.where()
-        return int(self._value(f"SELECT count(*) FROM games WHERE {condition}", *values))
+        return int(self.value(f"SELECT count(*) FROM games WHERE {condition}", *values))
 
     def games(
         self, wanted: Filter = ALL, order: str = "id", limit: int | None = None, offset: int = 0
@@ -83,7 +83,7 @@ class Store:
 
     def game(self, game: int) -> Game:
         """The whole record, with its comments and variations."""
-        return self.copy(self._first_copy(game))
+        return self.copy(self.first_copy(game))
 
     def copy(self, copy: int) -> Game:
         name, record, text = self.connection.execute(
@@ -93,24 +93,36 @@ class Store:
         ).fetchone()
         if text:
             return parse_text(zlib.decompress(text).decode("utf-8", "replace"), name)[0]
-        data = self._value("SELECT data FROM records WHERE id = ?", record)
+        data = self.value("SELECT data FROM records WHERE id = ?", record)
         return parse_games(zlib.decompress(data), name)[0]
+
+    def first_copy(self, game: int) -> int:
+        copy = abs(game) < 2**63 and self.value("SELECT min(id) FROM copies WHERE game = ?", game)
+        if not copy:
+            raise error(Place(str(self.path)), f"there is no game {game}")
+        return int(copy)
+
+    def copy_in(self, digest: bytes, number: int) -> int | None:
+        """The copy that is game `number` of the file with this hash."""
+        query = "SELECT copies.id FROM copies JOIN records ON records.id = record"
+        copy: int | None = self.value(f"{query} WHERE digest = ? AND number = ?", digest, number)
+        return copy
 
     def original(self, game: int) -> tuple[str, bytes]:
         """The name and the very bytes of the file that the game first came in."""
         name, data = self.connection.execute(
             "SELECT name, data FROM copies JOIN records ON records.id = record WHERE copies.id = ?",
-            (self._first_copy(game),),
+            (self.first_copy(game),),
         ).fetchone()
         return name, zlib.decompress(data)
 
     def record_of(self, game: int) -> int:
         """The games of one collection share it."""
-        return int(self._value("SELECT record FROM copies WHERE id = ?", self._first_copy(game)))
+        return int(self.value("SELECT record FROM copies WHERE id = ?", self.first_copy(game)))
 
     def moves(self, game: int) -> list[tuple[int, int]]:
         """The colour and point of each move of the main line, as `engine.points` has them."""
-        events = memoryview(self._value("SELECT events FROM boards WHERE game = ?", game) or b"")
+        events = memoryview(self.value("SELECT events FROM boards WHERE game = ?", game) or b"")
         return [
             (WHITE if event & codes.IS_WHITE else BLACK, PASS if point == codes.PASSED else point)
             for event in events.cast("H")
@@ -120,7 +132,7 @@ class Store:
 
     def has(self, digest: bytes) -> bool:
         """Whether every game of the file with this hash is here."""
-        return bool(self._value("SELECT complete FROM records WHERE digest = ?", digest))
+        return bool(self.value("SELECT complete FROM records WHERE digest = ?", digest))
 
     def add_file(self, name: str, data: bytes) -> list[Added]:
         """Add one file's games, or raise EngineError for the first that is broken."""
@@ -142,10 +154,15 @@ class Store:
         with self.connection:
             yield
 
+    def value(self, query: str, *parameters: object) -> Any:
+        """The first cell, or None."""
+        row = self.connection.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
     def cached(self, key: str, make: Callable[[], bytes]) -> bytes:
         """What `make` gives, kept until a game is added, if the store can be written."""
         revision = self.revision
-        value = self._value("SELECT value FROM cache WHERE key = ? AND revision = ?", key, revision)
+        value = self.value("SELECT value FROM cache WHERE key = ? AND revision = ?", key, revision)
         if value is None:
             value = make()
             try:
@@ -162,11 +179,11 @@ class Store:
         run = self.connection.execute
         row = (entry.digest, entry.name, not entry.errors, entry.data)
         run("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?)", row)
-        record = self._value("SELECT id FROM records WHERE digest = ?", entry.digest)
+        record = self.value("SELECT id FROM records WHERE digest = ?", entry.digest)
         if not entry.errors:
             run("UPDATE records SET complete = 1 WHERE id = ? AND NOT complete", (record,))
         for one in entry.games:
-            game = self._value("SELECT id FROM games WHERE fingerprint = ?", one.row[0])
+            game = self.value("SELECT id FROM games WHERE fingerprint = ?", one.row[0])
             is_new = game is None
             if is_new:
                 game = run(
@@ -175,18 +192,8 @@ class Store:
                 run("INSERT INTO boards VALUES (?, ?)", (game, one.events))
             place = (record, one.number)
             run("INSERT OR IGNORE INTO copies VALUES (NULL, ?, ?, ?, ?)", (*place, game, one.text))
-            copy = self._value("SELECT id FROM copies WHERE record = ? AND number = ?", *place)
+            copy = self.value("SELECT id FROM copies WHERE record = ? AND number = ?", *place)
             yield Added(game, copy, is_new)
-
-    def _first_copy(self, game: int) -> int:
-        copy = abs(game) < 2**63 and self._value("SELECT min(id) FROM copies WHERE game = ?", game)
-        if not copy:
-            raise error(Place(str(self.path)), f"there is no game {game}")
-        return int(copy)
-
-    def _value(self, query: str, *parameters: object) -> Any:
-        row = self.connection.execute(query, parameters).fetchone()
-        return row[0] if row else None
 
     def _connect(self, create: bool) -> sqlite3.Connection:
         if self.path.is_dir():
