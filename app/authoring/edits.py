@@ -6,12 +6,14 @@ Comments, layout, the names of variables and the order of rules are not edits.
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.app.authoring import runs
 from kosumi.app.authoring.changes import Causes, Edit
 from kosumi.app.authoring.fingerprints import shape, signature
 from kosumi.app.authoring.fuzzy_edits import FuzzyEdits
+from kosumi.app.authoring.projects import is_ontology
 from kosumi.app.authoring.sources import Sources
 from kosumi.kernel import Program
 from kosumi.kernel.errors import Place
@@ -54,7 +56,7 @@ class Version:
 
 
 def is_axiom(place: Place) -> bool:
-    return place.file.lower().endswith((".ttl", ".owl", ".rdf", ".nt", ".n3", ".jsonld"))
+    return is_ontology(Path(place.file))
 
 
 class _Item(NamedTuple):

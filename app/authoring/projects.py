@@ -9,7 +9,7 @@ from pathlib import Path
 from kosumi.kernel.errors import Place, did_you_mean, error
 from kosumi.kernel.files import replacing
 
-STARTER = "loans"
+ONTOLOGY_SUFFIXES = (".ttl", ".owl", ".owx", ".rdf", ".nt")
 _MAIN_NAMES = ("main.dl", "rules.dl")
 _REFERENCE = re.compile(r'(\.(?:include|import)\s*")([^"\n]+)"')
 _BORROWED = "borrowed"
@@ -18,6 +18,15 @@ _BORROWED = "borrowed"
 def shipped() -> dict[str, Path]:
     root = Path(str(resources.files("kosumi.rulesets")))
     return {f.name: f for f in sorted(root.iterdir()) if any(f.glob("*.dl"))}
+
+
+def is_ontology(path: Path) -> bool:
+    return path.suffix.lower() in ONTOLOGY_SUFFIXES
+
+
+def references(rules: str) -> list[str]:
+    """The paths that rule text includes or imports, as written."""
+    return [written for _, written in _REFERENCE.findall(rules)]
 
 
 def main_file(path: Path) -> Path:
@@ -66,7 +75,7 @@ def _with_borrowed(ruleset: Path, folder: Path) -> dict[Path, Path]:
     copies = {file: folder / file.relative_to(ruleset) for file in own}
     pending = list(copies)
     for file in (file for file in pending if file.suffix == ".dl"):
-        for _, written in _REFERENCE.findall(file.read_text("utf-8")):
+        for written in references(file.read_text("utf-8")):
             other = (file.parent / written).resolve()
             if other.is_file() and other not in copies:
                 copies[other] = folder / _BORROWED / other.parent.name / other.name

@@ -29,7 +29,7 @@ class RuleTests:
         if not self._cases:
             hint = 'write test("its name") :- given(fact, …), expected.'
             raise error(Place(str(path)), "the file has no tests", hint)
-        self.places = [relation.place for relation in whole._checked.relations.values()]
+        self.places = runs.places(whole)
         self._given: dict[Place, list[Rule]] = {f.place: [] for c in self._cases for f in c.given}
         self._expected: dict[Row, list[Rule]] = {}
         for rule in whole._checked.rules:

@@ -1,12 +1,16 @@
 """What tests and diffs need of the kernel beyond its public interface, in one place."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from kosumi.kernel import FuzzySystem, Program, Result
+from kosumi.kernel.errors import Place
 from kosumi.kernel.explain.queries import Manner, Queries, Solution, head_variable
+from kosumi.kernel.logic.facts_files import path_of
 from kosumi.kernel.logic.rules import Fold, Relation, Row, Rule, atoms, nested
 from kosumi.kernel.logic.strata import Stratum
 
@@ -28,6 +32,23 @@ def _narrowed(stratum: Stratum, keep: Callable[[Rule], bool]) -> Stratum:
 
 def file_of(program: Program) -> str:
     return program._inputs._file
+
+
+def places(program: Program) -> list[Place]:
+    """Some place in each file that the program was read from, but for fuzzy systems."""
+    checked = program._checked
+    written = [c.heads[0].place for rows in checked.facts.values() for c in rows.values()]
+    every = [*(r.place for r in checked.relations.values()), *(r.place for r in checked.rules)]
+    return list({place.file: place for place in (*every, *written)}.values())
+
+
+def facts_folder(program: Program, rules: Path) -> Path | None:
+    """Where none is named: the working folder if it has an input's file, or else the rules' own."""
+    inputs = [d for d in program._checked.directives if d.kind == "input"]
+    for folder in (Path(), rules.parent):
+        if any(map(os.path.lexists, filter(None, (path_of(d, folder) for d in inputs)))):
+            return folder
+    return None
 
 
 def queries_of(result: Result) -> Queries:

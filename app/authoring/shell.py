@@ -77,7 +77,7 @@ class Shell:
         text = "\n".join([*self._inclusion(Path()), *statements])
         with unsaved({Path(INPUT): text}):
             program = load(INPUT, limits=self._limits)
-        folder = self._fact_dir or (Path() if any(Path().glob("*.facts")) else None)
+        folder = self._fact_dir or runs.facts_folder(program, self._rules or Path())
         session = program.session(facts_dir=folder)
         if typed := {fact: given for fact, given in self._is_given.items() if fact[0] in session}:
             added = _by_relation([fact for fact, given in typed.items() if given])

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from kosumi.app.authoring.changes import Change, Edit
 from kosumi.app.authoring.diff import TOLERANCE, Comparison
@@ -12,7 +11,8 @@ from kosumi.app.authoring.projects import main_file
 from kosumi.kernel import Limits, Program, load
 from kosumi.kernel.errors import Place, error
 from kosumi.kernel.limits import DEFAULT_LIMITS
-from kosumi.ontology.store.analyses import analyses
+from kosumi.ontology.store.analyses import Analysis, analyses
+from kosumi.ontology.store.columns import Rows
 from kosumi.ontology.store.store import Store
 
 # The judgements that a report shows, the broadest first.
@@ -55,9 +55,9 @@ def compare_games(
     return comparison.edits, sorted(changes, key=lambda change: order.get(change.relation, 0))
 
 
-def _given(analysis: Any, name: str) -> Any:
+def _given(analysis: Analysis, name: str) -> Rows | None:
     return analysis.facts(name) if name in analysis.given else None
 
 
-def _kept(analysis: Any, wanted: Mapping[str, str], name: str) -> Any:
+def _kept(analysis: Analysis, wanted: Mapping[str, str], name: str) -> Rows | None:
     return analysis.rows(name) if analysis.fingerprints.get(name) == wanted[name] else None

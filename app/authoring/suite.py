@@ -8,6 +8,7 @@ from pathlib import Path
 from kosumi.app.authoring import table_tests
 from kosumi.app.authoring.coverage import Coverage
 from kosumi.app.authoring.outcomes import ERROR, Outcome
+from kosumi.app.authoring.projects import ONTOLOGY_SUFFIXES
 from kosumi.app.authoring.rule_tests import RuleTests
 from kosumi.kernel import KosumiError, Limits
 from kosumi.kernel.errors import Place, error
@@ -57,7 +58,7 @@ class Suite:
             self._seen.setdefault(file, _stamp(file))
 
     def _stamps(self) -> _Stamps:
-        endings = (".dl", *_TESTS, *SUFFIXES)
+        endings = (".dl", *_TESTS, *SUFFIXES, *ONTOLOGY_SUFFIXES)
         found = [
             f for p in self._paths for f in _files_under(p) if f.name.lower().endswith(endings)
         ]

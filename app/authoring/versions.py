@@ -3,14 +3,15 @@
 import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kosumi.app.authoring import runs
 from kosumi.app.authoring.changes import Change, Edit
 from kosumi.app.authoring.diff import Comparison
-from kosumi.app.authoring.edits import is_axiom
 from kosumi.app.authoring.fuzzy_diff import FuzzyComparison
-from kosumi.app.authoring.projects import main_file
+from kosumi.app.authoring.projects import is_ontology, main_file
+from kosumi.app.authoring.revisions import checked_out, is_revision
 from kosumi.kernel import Limits, Program, load, load_fml
 from kosumi.kernel.errors import Place, did_you_mean, error
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
@@ -36,6 +37,16 @@ class Request:
 
 def compare(request: Request) -> Found:
     old, new = main_file(request.old), main_file(request.new)
+    if os.path.lexists(old) or not is_revision(old.as_posix(), new):
+        return _of_files(old, new, request)
+    with checked_out(old.as_posix(), new) as copy:
+        edits, changes = _of_files(copy.main, new, request)
+    named = {edit: replace(edit, place=copy.named(edit.place)) for edit in edits}
+    changes = [replace(c, causes=frozenset(named[e] for e in c.causes)) for c in changes]
+    return list(named.values()), changes
+
+
+def _of_files(old: Path, new: Path, request: Request) -> Found:
     if (kind := _kind(old)) != _kind(new):
         raise error(Place(str(new)), f"this is {_kind(new)}, and {old} is {kind}")
     if request.db and (kind != RULES or request.data):
@@ -54,7 +65,7 @@ def compare(request: Request) -> Found:
 def _kind(path: Path) -> str:
     if path.suffix.lower() in SUFFIXES:
         return FUZZY
-    return ONTOLOGY if is_axiom(Place(str(path))) else RULES
+    return ONTOLOGY if is_ontology(path) else RULES
 
 
 def _program(path: Path, limits: Limits) -> Program:
@@ -82,7 +93,7 @@ def _of_programs(old: Program, new: Program, request: Request) -> Found:
             raise error(Place(str(path)), f"{first} already gives the facts of this relation")
     comparison = Comparison(old, new, request.relations, request.tolerance)
     changes = []
-    for folder in folders or [Path()]:
+    for folder in folders or [runs.facts_folder(new, Path(runs.file_of(new))) or Path()]:
         changes += comparison.of_facts(tables, str(folder) if len(folders) > 1 else "", folder)
     return comparison.edits, changes
 

@@ -162,6 +162,7 @@ def diff(
 ) -> None:
     """Show which conclusions an edit changes, and which rule, fuzzy set or axiom did it.
 
+    OLD may also be a git revision, such as HEAD, which stands for NEW as it was then.
     Two fuzzy systems with no data are searched for the inputs where they differ most.
     """
     limits = options.limits(locals())

@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import subprocess
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from random_programs import (
     random_facts,
     random_rule,
 )
-from support import GO_RULES, TIP, json_lines
+from support import GO_RULES, TIP, json_lines, need_program
 
 from kosumi.app.authoring.diff import Comparison
 from kosumi.app.authoring.fingerprints import fingerprints
@@ -107,6 +108,27 @@ def test_csv_files_and_several_folders_are_data(diff, tmp_path, kosumi):
     assert '- cut_off("y")  [y]' in printed
     assert "  was least(0.5).\n  now least(0.4).\n" in printed
     kosumi("diff", "old.dl", "old.dl", "x", "--check")
+
+
+def test_a_git_revision_stands_for_the_files_as_they_were(tmp_path, kosumi, monkeypatch):
+    def git(*arguments):
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        subprocess.run([need_program("git"), *who, *arguments], check=True, capture_output=True)
+
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "my rules").mkdir()
+    (tmp_path / "roads.dl").write_text(ROADS)
+    (folder / "main.dl").write_text('.include "../roads.dl"')
+    (folder / "road.facts").write_text("z\ty\t1\n")
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        git(*arguments)
+    (tmp_path / "roads.dl").write_text(ROADS.rsplit("cut_off(b) :-")[0])
+    [group] = json_lines(kosumi("diff", "HEAD", "my rules", "--json"), "diff")
+    assert [(edit["file"], edit["line"]) for edit in group["causes"]] == [("HEAD:roads.dl", 11)]
+    assert [change["old"] for change in group["changes"]] == [["y"]]
+    (folder / "new.dl").write_text("")
+    assert "no such file at HEAD" in kosumi("diff", "HEAD", "my rules/new.dl", status=1).stderr
+    assert "HEAD~1: error: cannot read" in kosumi("diff", "HEAD~1", "my rules", status=1).stderr
 
 
 def test_a_derivation_of_thousands_of_steps_is_traced(diff):

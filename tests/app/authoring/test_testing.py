@@ -44,6 +44,7 @@ def test_every_shipped_ruleset_passes_its_tests_and_so_does_a_copy(name, kosumi,
     [
         ('pays_well("a"), !pays_well("b"), pays("b", about(2, 0.001))', None),
         ('pays(who, x), x = about(8, 0.1), who != "b", 2 = count : pays(_, _)', None),
+        ("x = 0.8, x = about(0.7, 0.09)", "abs(0.8 - 0.7) <= 0.09: this is false"),
         ('(rude("a"); pays("a", about(8, 0.1)))', None),
         ('pays_well("b")', "2 > 5: this is false  [rules.dl:8]"),
         ('!pays_well("a")', "kind: if food is good then tip is large  [strength 1"),
