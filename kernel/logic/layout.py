@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from lark import Token
 
-from kosumi.kernel.logic.parser import statement_tokens
+from kosumi.kernel.logic.grammar_parser import statement_tokens
 
 WIDTH, _INDENT = 100, 4
 _DEEPEST = 20  # Brackets below this depth stay on one line: there is no room left to indent them.

@@ -1,14 +1,24 @@
 """What a rule file says, as written. Nothing here has been checked."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from kosumi.kernel.errors import Place
+from kosumi.kernel.errors import Place, error
 
 Value = int | float | str
 SYMBOL, NUMBER, UNSIGNED, FLOAT = "symbol", "number", "unsigned", "float"
 DEGREE = "degree"
 WILDCARD = "_"
+ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
+DIRECTIVES = (
+    *(".decl", ".type", ".input", ".output", ".printsize"),
+    *(".include", ".import", ".functor", ".pragma", ".plan"),
+)
+QUALIFIERS = (
+    *("as_written", "in_order", "eqrel", "inline", "magic", "no_magic", "no_inline"),
+    *("btree", "btree_delete", "brie", "overridable", "input", "output", "printsize"),
+)
 
 
 @dataclass(frozen=True)
@@ -138,16 +148,54 @@ def variables(*terms: Term, in_aggregates: bool = True) -> list[Variable]:
     """Each use of a named variable, from left to right."""
     found = []
     for term in terms:
-        if isinstance(term, Variable) and term.name != WILDCARD:
-            found.append(term)
-        elif in_aggregates or not isinstance(term, Aggregate):
+        if type(term) is Variable:
+            if term.name != WILDCARD:
+                found.append(term)
+        elif type(term) is Call or (in_aggregates and type(term) is Aggregate):
             found += variables(*parts(term), in_aggregates=in_aggregates)
     return found
 
 
 def names(*terms: Term, in_aggregates: bool = True) -> set[str]:
-    return {variable.name for variable in variables(*terms, in_aggregates=in_aggregates)}
+    # Checking a rule calls this some forty times, so it does not go through `variables`.
+    found = set()
+    for term in terms:
+        if type(term) is Variable:
+            found.add(term.name)
+        elif type(term) is Call or (in_aggregates and type(term) is Aggregate):
+            found |= names(*parts(term), in_aggregates=in_aggregates)
+    found.discard(WILDCARD)
+    return found
 
 
 def is_wildcard(term: Term) -> bool:
     return isinstance(term, Variable) and term.name == WILDCARD
+
+
+def negative(term: Term, place: Place) -> Term:
+    """A signed number is one constant."""
+    if isinstance(term, Constant) and term.type in ("", FLOAT):
+        assert not isinstance(term.value, str)
+        return Constant(-term.value, term.type, place)
+    return Call("neg", (term,), place)
+
+
+def unquoted(literal: str, place: Place) -> str:
+    def unescape(found: re.Match[str]) -> str:
+        if found[1] not in ESCAPES:
+            raise error(
+                place, f"unknown escape {found[0]} in a string", "write \\\\ for a backslash"
+            )
+        return ESCAPES[found[1]]
+
+    return re.sub(r"\\(.)", unescape, literal[1:-1]) if "\\" in literal else literal[1:-1]
+
+
+def sentence_above(lines: list[str], index: int, column: int) -> str:
+    """The `///` comment of a rule that starts here. Only the first rule on a line has one."""
+    sentence: list[str] = []
+    index = 0 if lines[index][: column - 1].strip() else index
+    while index and (above := lines[index - 1].strip()).startswith("///"):
+        sentence.insert(0, above.lstrip("/").strip())
+        index -= 1
+    return " ".join(filter(None, sentence))
