@@ -124,7 +124,7 @@ class Book:
     def _turn(self, size: int, moves: Sequence[Move], color: int) -> Turn:
         with Store(self._db) as store:
             if size not in self._boards:
-                self._boards[size] = list(stored_boards(store, size))
+                self._boards[size] = list(stored_boards(store, size, "winner"))
             query = "SELECT position FROM forbidden WHERE series = ?"
             forbidden = {row[0] for row in store.connection.execute(query, (self._series,))}
         stones = stones_after(list(moves), size)

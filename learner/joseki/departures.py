@@ -22,7 +22,7 @@ def departures(tree: Tree, game: Game, until: int | None = None) -> list[dict[st
     if until is not None:
         steps = steps[steps[:, 0].cumsum() <= until]
     events = replay_events(steps, SIZE, SIZE)[0].tobytes()
-    corners = find_corners(boards_of([(0, None, None, events)]), PUBLISHED)
+    corners = find_corners(boards_of([(0, None, events)]), PUBLISHED)
     return [
         _follow(tree, corner, *(part[0, corner].tolist() for part in corners))
         for corner in range(4)

@@ -31,7 +31,7 @@ class Piece(NamedTuple):
 def stored_pieces(
     store: Store, settings: Settings = PUBLISHED, wanted: Filter = ALL, mapper: Mapper = map
 ) -> Iterable[Piece]:
-    return mapper(partial(_of_boards, settings), stored_boards(store, SIZE, wanted))
+    return mapper(partial(_of_boards, settings), stored_boards(store, SIZE, "date", wanted))
 
 
 def record_pieces(
@@ -50,16 +50,14 @@ def stored_tree(store: Store, min_count: int = MIN_COUNT) -> Tree:
 
 
 def _of_boards(settings: Settings, boards: Boards) -> Piece:
-    return Piece(boards.dates, find_corners(boards, settings).sequences)
+    return Piece(boards.labels, find_corners(boards, settings).sequences)
 
 
 def _of_records(settings: Settings, wanted: Filter, records: list[Record]) -> Piece:
     entries = prepare_all(records)
     games = [game for entry in entries for game in entry.games]
     chosen = replace(wanted, size=SIZE).among([game.row for game in games])
-    piece = _of_boards(
-        settings, boards_of([(i, None, date, games[i].events) for i, date in chosen])
-    )
+    piece = _of_boards(settings, boards_of([(i, date, games[i].events) for i, date in chosen]))
     return piece._replace(errors=[problem for entry in entries for problem in entry.errors])
 
 

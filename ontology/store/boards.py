@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,31 +10,32 @@ from kosumi.engine.jit import Array
 from kosumi.ontology.store.filters import Filter
 from kosumi.ontology.store.store import ALL, Store
 
-_GAMES_IN_A_BLOCK = 8192
+_GAMES_IN_A_BLOCK = 2048
 
 
 class Boards(NamedTuple):
-    """Game i is events[starts[i]:starts[i + 1]]. Its winner is "B", "W" or None."""
+    """Game i is events[starts[i]:starts[i + 1]]. Its label is one cell of its row in `games`."""
 
     ids: Sequence[int]
-    winners: Sequence[str | None]
-    dates: Sequence[str | None]
+    labels: Sequence[str | None]
     events: Array
     starts: Array
 
 
-def boards_of(rows: Sequence[tuple[int, str | None, str | None, bytes]]) -> Boards:
-    ids, winners, dates, events = zip(*rows, strict=True) if rows else ((), (), (), ())
+def boards_of(rows: Sequence[tuple[int, str | None, bytes]]) -> Boards:
+    ids, labels, events = zip(*rows, strict=True) if rows else ((), (), ())
     starts = np.cumsum([0, *map(len, events)]) // 2
     # From a bytearray, which can be written: numba would compile again for one that cannot.
-    return Boards(ids, winners, dates, np.frombuffer(bytearray().join(events), np.uint16), starts)
+    return Boards(ids, labels, np.frombuffer(bytearray().join(events), np.uint16), starts)
 
 
-def stored_boards(store: Store, size: int, wanted: Filter = ALL) -> Iterator[Boards]:
+def stored_boards(
+    store: Store, size: int, label: Literal["winner", "date"], wanted: Filter = ALL
+) -> Iterator[Boards]:
     """The games on a board of this size, a block at a time."""
     condition, values = replace(wanted, size=size).where()
     rows = store.connection.execute(
-        "SELECT id, winner, date, events FROM games NOT INDEXED JOIN boards ON game = id"
+        f"SELECT id, {label}, events FROM games NOT INDEXED JOIN boards ON game = id"
         f" WHERE {condition} ORDER BY id",
         values,
     )

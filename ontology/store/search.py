@@ -4,7 +4,6 @@ Those are 16 *views* of the pattern. For each, a counter holds how many points o
 from it, and every event adds to all 16 at once: they are packed four to a 64-bit word.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,13 +14,15 @@ from kosumi.engine import board
 from kosumi.engine.jit import Array, compiled
 from kosumi.engine.points import BLACK, COLOR_NAMES, EMPTY, PASS, WHITE, gtp
 from kosumi.ontology.store.boards import Boards, stored_boards
-from kosumi.ontology.store.codes import IS_WHITE, KIND, PASSED, POINT, REMOVED
+from kosumi.ontology.store.codes import IS_WHITE, KIND, PASSED, POINT, REMOVED, SET_UP, TAKES_KO
 from kosumi.ontology.store.filters import Filter
 from kosumi.ontology.store.store import ALL, Store
 
 ANY = 3
 _SWAPPED = np.array([EMPTY, WHITE, BLACK, ANY])
+_WINNERS = {None: EMPTY, "B": BLACK, "W": WHITE}
 _VIEWS = 16
+_KEYS = 3 * (PASSED + 1)  # A colour and a point.
 _NEVER = 0x1000  # Added to a counter, it keeps that from reaching zero.
 _ONES, _HIGH_BITS = np.uint64(0x0001_0001_0001_0001), np.uint64(0x8000_8000_8000_8000)
 
@@ -39,20 +40,12 @@ class Pattern:
     swap_colors: bool = True
 
 
-class Match(NamedTuple):
-    """The pattern first stands after `move`. Colours and the point are as the pattern has them.
-
-    `color` and `point` are the next move in the region; `color` is EMPTY if there was none.
-    """
-
-    game: int
-    move: int
-    symmetry: int
-    swapped: bool
-    winner: str | None
-    color: int
-    point: int
-    is_later: bool
+# The pattern first stands after `move`. `color` and `point` are the next move in the region, and
+# `color` is EMPTY if there was none. They and the winner are as the pattern has them.
+MATCH = np.dtype(
+    [(name, np.int64) for name in ("game", "move", "symmetry", "winner", "color", "point")]
+    + [("swapped", np.bool_), ("is_later", np.bool_)]
+)
 
 
 class Continuation(NamedTuple):
@@ -69,25 +62,29 @@ class Continuation(NamedTuple):
 @dataclass(frozen=True)
 class Found:
     size: int
-    matches: list[Match]
+    matches: Array  # Of MATCH, in the order of the games.
 
     def continuations(self) -> list[Continuation]:
         """The commonest first."""
-        by_move: dict[tuple[int, int], list[Match]] = defaultdict(list)
-        for match in self.matches:
-            if match.color:
-                by_move[match.color, match.point].append(match)
+        game, winner, color, point, is_later = (
+            self.matches[name] for name in ("game", "winner", "color", "point", "is_later")
+        )
+        move = color * (PASSED + 1) + (point - PASS)
+        chosen = (color != EMPTY, winner == BLACK, winner == WHITE, is_later)
+        counts = np.stack([_games_by_key(move[some], game[some]) for some in chosen], axis=1)
         moves = [
-            Continuation(*move, *_score(some), len({one.game for one in some if one.is_later}))
-            for move, some in by_move.items()
+            Continuation(key // (PASSED + 1), key % (PASSED + 1) + PASS, *counts[key].tolist())
+            for key in np.flatnonzero(counts[:, 0]).tolist()
         ]
         return sorted(moves, key=lambda move: (-move.games, move.color, move.point))
 
     def to_json(self, limit: int | None = None) -> dict[str, Any]:
-        games, *wins = _score(self.matches)
+        game = self.matches["game"]
+        wins = _games_by_key(self.matches["winner"], game).tolist()
+        listed = self.matches[["game", "move", "symmetry", "swapped"]][:limit].tolist()
         return {
-            "games": games,
-            "win_rate": _rate(*wins),
+            "games": int(_games_by_key(0 * game, game)[0]),
+            "win_rate": _rate(wins[BLACK], wins[WHITE]),
             "next": [
                 {
                     "color": COLOR_NAMES[move.color],
@@ -99,35 +96,37 @@ class Found:
                 for move in self.continuations()
             ],
             "matches": [
-                {"id": m.game, "move": m.move, "symmetry": m.symmetry, "swapped": m.swapped}
-                for m in self.matches[:limit]
+                dict(zip(("id", "move", "symmetry", "swapped"), match, strict=True))
+                for match in listed
             ],
         }
 
 
 def search(store: Store, pattern: Pattern, wanted: Filter = ALL) -> Found:
-    return search_boards(stored_boards(store, pattern.size, wanted), pattern)
+    return search_boards(stored_boards(store, pattern.size, "winner", wanted), pattern)
 
 
 def search_boards(blocks: Iterable[Boards], pattern: Pattern) -> Found:
-    views = _Views(pattern)
-    matches = []
+    """The boards' labels are their winners."""
+    views, parts = _Views(pattern), [np.empty(0, MATCH)]
     for boards in blocks:
         hits = np.empty((len(boards.ids) * _VIEWS, 5), np.int64)
         count = _scan(boards.events, boards.starts, views.start, views.steps, views.region, hits)
-        for index, view, move, event, is_later in hits[:count].tolist():
-            swapped, winner = view >= 8, boards.winners[index]
-            color, point = views.next_move(view, event)
-            if swapped and winner:
-                winner = "B" if winner == "W" else "W"
-            if pattern.to_play in (None, color):
-                place = (boards.ids[index], move, view % 8, swapped)
-                matches.append(Match(*place, winner, color, point, bool(is_later)))
-    return Found(pattern.size, matches)
+        index, view, moves, event, is_later = hits[:count].T
+        winner = np.array([*map(_WINNERS.__getitem__, boards.labels)], np.int64)[index]
+        color = np.where(event < 0, EMPTY, np.where(event & IS_WHITE, WHITE, BLACK))
+        part = np.empty(count, MATCH)
+        part["game"], part["move"], part["is_later"] = np.array(boards.ids)[index], moves, is_later
+        part["symmetry"], part["swapped"] = view % 8, view >= 8
+        part["point"] = views.points[view % 8, event & POINT]
+        for name, colors in (("winner", winner), ("color", color)):
+            part[name] = np.where(view >= 8, _SWAPPED[colors], colors)
+        parts.append(part[part["color"] == pattern.to_play] if pattern.to_play else part)
+    return Found(pattern.size, np.concatenate(parts))
 
 
 class _Views:
-    """steps[2 * point + is white] is what a stone that arrives there adds to the counters."""
+    """steps[event] is what it adds to the counters. points[symmetry] turns a game's points back."""
 
     def __init__(self, pattern: Pattern) -> None:
         stones, turns = np.asarray(pattern.stones), board.symmetry_table(pattern.size)
@@ -136,9 +135,11 @@ class _Views:
         is_used = np.isin(np.arange(_VIEWS), list(firsts))
         is_used[8:] &= pattern.swap_colors
         self.start = _packed(np.isin(wanted, (BLACK, WHITE)).sum(axis=1) + _NEVER * ~is_used)
-        colors = np.array([BLACK, WHITE])[None, :, None]
-        steps = (wanted.T[:, None] == EMPTY).astype(np.int64) - (wanted.T[:, None] == colors)
-        self.steps = _packed(steps.reshape(-1, _VIEWS))
+        self.steps = np.zeros((2**16, 4), np.uint64)
+        for color, flag in ((BLACK, 0), (WHITE, IS_WHITE)):
+            arrives = (wanted.T == EMPTY).astype(np.int64) - (color == wanted.T)
+            for kind, sign in ((0, 1), (TAKES_KO, 1), (SET_UP, 1), (REMOVED, -1)):
+                self.steps[flag | kind :][: len(stones)] = _packed(sign * arrives)
         given = (stones != ANY).reshape(pattern.size, -1)
         box = np.outer(_between(given.any(axis=1)), _between(given.any(axis=0))).ravel()
         self.region = np.zeros((_VIEWS, PASSED + 1), np.bool_)
@@ -147,13 +148,8 @@ class _Views:
         alike = turns[(stones[turns] == stones).all(axis=1)]
         row, column = np.divmod(alike, pattern.size)
         best = np.argmin((row - column) * pattern.size - column, axis=0)
-        self._points = alike[best, np.arange(len(stones))][turns].tolist()
-
-    def next_move(self, view: int, event: int) -> tuple[int, int]:
-        if event < 0:
-            return EMPTY, PASS
-        color = WHITE if bool(event & IS_WHITE) != (view >= 8) else BLACK
-        return color, PASS if event & POINT == PASSED else self._points[view % 8][event & POINT]
+        self.points = np.full((8, PASSED + 1), PASS)
+        self.points[:, : len(stones)] = alike[best, np.arange(len(stones))][turns]
 
 
 def _between(flags: Array) -> Array:
@@ -168,10 +164,10 @@ def _packed(counters: Array) -> Array:
     return words
 
 
-def _score(matches: list[Match]) -> tuple[int, int, int]:
-    """The number of games, and those that the pattern's Black won and lost."""
-    winners = [winner for _, winner in {(match.game, match.winner) for match in matches}]
-    return len({match.game for match in matches}), winners.count("B"), winners.count("W")
+def _games_by_key(keys: Array, games: Array) -> Array:
+    """For each small key, in how many different games it stands."""
+    pairs = np.sort(games * _KEYS + keys)
+    return np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] % _KEYS, minlength=_KEYS)
 
 
 def _rate(black_wins: int, white_wins: int) -> float | None:
@@ -189,7 +185,7 @@ def _scan(
         a, b, c, d = start[0], start[1], start[2], start[3]
         moves, end = 0, starts[game + 1]
         for i in range(starts[game], end + 1):
-            event = events[i] if i < end else PASSED
+            event = np.uint64(events[np.uint64(i)] if i < end else PASSED)
             # A position is whole only before a move: captures follow the stone that made them.
             if ((a - _ONES) | (b - _ONES) | (c - _ONES) | (d - _ONES)) & _HIGH_BITS and not (
                 event & KIND
@@ -208,21 +204,6 @@ def _scan(
                         count += 1
                 a, b, c, d = words[0], words[1], words[2], words[3]
             moves += not event & KIND
-            row = 2 * (event & POINT) + (1 if event & IS_WHITE else 0)
-            if row >= len(steps):
-                continue
-            if event & REMOVED:
-                a, b, c, d = (
-                    a - steps[row, 0],
-                    b - steps[row, 1],
-                    c - steps[row, 2],
-                    d - steps[row, 3],
-                )
-            else:
-                a, b, c, d = (
-                    a + steps[row, 0],
-                    b + steps[row, 1],
-                    c + steps[row, 2],
-                    d + steps[row, 3],
-                )
+            a, b = a + steps[event, 0], b + steps[event, 1]
+            c, d = c + steps[event, 2], d + steps[event, 3]
     return count
