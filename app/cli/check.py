@@ -3,8 +3,9 @@
 import _thread
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,16 +13,23 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, tell
-from kosumi.app.cli.games import each_file
+from kosumi.app.cli.editing import require_known, sources_in
+from kosumi.app.editing.kinds import RULES, SUFFIXES, kind_of
 from kosumi.kernel.errors import Diagnostic, KosumiError, Place, error
 from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
+
+
+class Format(StrEnum):
+    text, json, sarif = "text", "json", "sarif"
 
 
 def check(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            metavar="PATH...", help="Rule files, fuzzy systems, or folders.", readable=False
+            metavar="PATH...",
+            help="Rule files, fuzzy systems, ontologies, or folders.",
+            readable=False,
         ),
     ],
     strict: Annotated[
@@ -32,55 +40,70 @@ def check(
     ] = False,
     fact_dir: options.FactDir = Path(),
     json: options.Json = False,
+    format_: Annotated[
+        Format, typer.Option("--format", help="SARIF is for code-scanning services.")
+    ] = Format.text,
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
     max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
     max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
     max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
     max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
 ) -> None:
-    """List what is wrong, or looks wrong, in rules and fuzzy systems. Only errors fail."""
+    """List what is wrong, or looks wrong, in files of any kind. Only errors fail."""
     limits = options.limits(locals())
-    with command() as batch:
-        from kosumi.kernel.fuzzy.formats.files import SUFFIXES
-        from kosumi.kernel.logic.loader import included_files
-
-        files = list(dict.fromkeys(each_file(paths, (".dl", *SUFFIXES), batch)))
-        # A part of a ruleset leans on the other parts, so it is checked through what includes it.
-        parts: set[Path] = set()
-        for file in (file for file in files if file.suffix.lower() == ".dl"):
-            if file.resolve() not in parts:
-                parts |= included_files(file, limits)
-        found = [
-            d
-            for file in files
-            if file.resolve() not in parts
-            for d in _diagnose(file, strict, fact_dir if oracle else None, limits, SUFFIXES)
-        ]
-        for diagnostic in dict.fromkeys(found):
-            print_json(diagnostic.to_json()) if json else print(printable(str(diagnostic)))
-        errors = sum(diagnostic.severity == "error" for diagnostic in set(found))
-        tell(f"{len(files)} checked: {errors} errors, {len(set(found)) - errors} warnings")
+    with command():
+        found: list[Diagnostic] = []
+        files: list[Path] = []
+        for path in dict.fromkeys(paths):
+            try:
+                files += sources_in(path, tuple(SUFFIXES.values()))
+            except KosumiError as problem:
+                found += problem.diagnostics
+        files = list(dict.fromkeys(files))
+        for file in _without_parts(files, limits):
+            found += _diagnose(file, strict, fact_dir if oracle else None, limits)
+        found = list(dict.fromkeys(found))
+        _print(found, Format.json if json else format_)
+        errors = sum(diagnostic.severity == "error" for diagnostic in found)
+        tell(f"{len(files)} checked: {errors} errors, {len(found) - errors} warnings")
         if errors:
             raise typer.Exit(1)
 
 
+def _without_parts(files: list[Path], limits: Limits) -> list[Path]:
+    """A part of a ruleset leans on the other parts, so it is checked through what includes it."""
+    from kosumi.kernel.logic.loader import included_files
+
+    parts: set[Path] = set()
+    rules = [file for file in files if kind_of(file) == RULES]
+    for file in rules:
+        if file.resolve() not in parts:
+            parts |= included_files(file, limits)
+    return [file for file in files if file not in rules or file.resolve() not in parts]
+
+
+def _print(found: list[Diagnostic], format_: Format) -> None:
+    if format_ is Format.sarif:
+        from kosumi.app.editing.sarif import sarif_log
+
+        print_json(sarif_log(found))
+        return
+    for one in found:
+        print_json(one.to_json()) if format_ is Format.json else print(printable(str(one)))
+
+
 def _diagnose(
-    file: Path, strict: bool, oracle_facts: Path | None, limits: Limits, suffixes: Sequence[str]
+    file: Path, strict: bool, oracle_facts: Path | None, limits: Limits
 ) -> list[Diagnostic]:
-    from kosumi.kernel.fuzzy.checks import check_file
+    from kosumi.app.editing.diagnosis import diagnose_knowledge
     from kosumi.kernel.logic.loader import load_checked
 
     try:
-        if file.suffix.lower() == ".dl":
-            warnings = load_checked(file, limits).warnings
-            return warnings + (_second_opinion(file, oracle_facts, limits) if oracle_facts else [])
-        if file.suffix.lower() not in suffixes and file.exists():
-            raise error(
-                Place(str(file)),
-                "cannot tell what kind of file this is",
-                f"its name should end in .dl, {', '.join(suffixes)}",
-            )
-        return check_file(file, strict, limits)
+        require_known(file, limits)
+        if kind_of(file) != RULES:
+            return diagnose_knowledge(file, limits, strict)
+        warnings = load_checked(file, limits).warnings
+        return warnings + (_second_opinion(file, oracle_facts, limits) if oracle_facts else [])
     except KosumiError as problem:
         return problem.diagnostics
 

@@ -3,18 +3,19 @@
 import difflib
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from kosumi.app.cli import options
-from kosumi.app.cli.console import Batch, command, printable, tell, warn
-from kosumi.app.editing.kinds import FML, RULES, SUFFIXES, files_under, kind_of
+from kosumi.app.cli.console import command, printable, tell, warn
+from kosumi.app.editing.kinds import FML, ONTOLOGY, RULES, SUFFIXES, files_under, kind_of
 from kosumi.kernel.errors import Place, error
 from kosumi.kernel.files import decode, read_bytes
 from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
+
+_FORMATTED = (RULES, FML, ONTOLOGY)
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
@@ -22,16 +23,13 @@ def register(app: typer.Typer, games: typer.Typer) -> None:
         app.command()(one)
 
 
-def each_source(paths: list[Path], kinds: tuple[str, ...], batch: Batch) -> Iterator[Path]:
-    """The paths, with each folder replaced by its files of these kinds."""
-    for path in dict.fromkeys(paths):
-        is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on some bad names.
-        files = list(files_under(path, *kinds)) if is_folder else [path]
-        with batch.item():
-            if not files:
-                wanted = " or ".join(suffix for suffix, kind in SUFFIXES.items() if kind in kinds)
-                raise error(Place(str(path)), f"the folder has no {wanted} files")
-        yield from files
+def sources_in(path: Path, kinds: tuple[str, ...]) -> list[Path]:
+    """A folder's files of these kinds, or else the path itself."""
+    is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on some bad names.
+    if files := list(files_under(path, *kinds)) if is_folder else [path]:
+        return files
+    wanted = ", ".join(suffix for suffix, kind in SUFFIXES.items() if kind in kinds)
+    raise error(Place(str(path)), "the folder has no files to read", f"those are {wanted}")
 
 
 def require_known(file: Path, limits: Limits) -> None:
@@ -47,7 +45,7 @@ def fmt(
         list[Path],
         typer.Argument(
             metavar="PATH...",
-            help="Rule files, FML, or folders; - for standard input to standard output.",
+            help="Rule files, FML, ontologies, or folders; - for standard input to standard output.",
             readable=False,
         ),
     ],
@@ -57,7 +55,7 @@ def fmt(
     diff: Annotated[bool, typer.Option("--diff", help="As --check, and show the changes.")] = False,
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
 ) -> None:
-    """Lay rules and FML out in the one style, and list the files that change."""
+    """Lay rules, FML and ontologies out in the one style, and list the files that change."""
     limits = options.limits(locals())
     with command(compiles=False) as batch:
         from kosumi.app.editing.formatting import Reformat
@@ -66,12 +64,16 @@ def fmt(
             _format_stream(check or diff)
             return
         changed = unchanged = 0
-        for file in dict.fromkeys(each_source(paths, (RULES, FML), batch)):
+        files: list[Path] = []
+        for path in paths:
+            with batch.item():
+                files += sources_in(path, _FORMATTED)
+        for file in dict.fromkeys(files):
             with batch.item():
                 require_known(file, limits)
-                if kind_of(file) not in (RULES, FML):
+                if kind_of(file) not in _FORMATTED:
                     read_bytes(file, limits)
-                    warn(file, "left as it is: only rules and FML are formatted")
+                    warn(file, "left as it is: only rules, FML and ontologies are formatted")
                     continue
                 reformat = Reformat.of(file, limits)
                 if reformat.new == reformat.old:

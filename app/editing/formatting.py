@@ -1,4 +1,4 @@
-"""Formatting a text or a file, of rules or FML."""
+"""Formatting a text or a file, of rules, FML or an ontology."""
 
 import codecs
 import re
@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from kosumi.app.editing.kinds import FML, RULES, kind_of
+from kosumi.app.editing.kinds import FML, ONTOLOGY, RULES, kind_of
 from kosumi.kernel.errors import Place, error
 from kosumi.kernel.files import encoding_of, read_bytes, replacing
 from kosumi.kernel.limits import Limits
@@ -34,6 +34,12 @@ def formatted(text: str, path: Path) -> str:
         from kosumi.app.editing.fml_layout import format_fml
 
         return format_fml(plain, str(path)).replace("\n", line_end)
+    if kind_of(path) == ONTOLOGY:
+        from kosumi.app.editing.ontology_layout import format_ontology, require_same_triples
+
+        new = format_ontology(plain, str(path)).replace("\n", line_end)
+        require_same_triples(text, new, str(path))
+        return new
     return text
 
 

@@ -12,6 +12,7 @@ _PART = re.compile(
     |(?:<!\[CDATA\[.*?(?:\]\]>|\Z)|[^<]+|<)""",
     re.S | re.X,
 )
+SPACE = " \t\n"
 ATTRIBUTE = re.compile(r"""(?<=\s)([^\s=]++)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 
 
@@ -30,6 +31,10 @@ class Node:
     @property
     def inner(self) -> int:
         return self.start + len(self.opening)
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.opening.strip(SPACE)
 
     @property
     def tag(self) -> str:
@@ -52,6 +57,11 @@ class Node:
             if node.name:
                 yield node
                 pending += reversed(node.children)
+
+
+def looks_like_xml(text: str) -> bool:
+    """Turtle may start with a bracket too, but an IRI has no space in it."""
+    return bool(re.match(r"\s*<([?!]|[\w:.-]+\s)", text))
 
 
 def read_markup(text: str) -> Node:
