@@ -25,3 +25,25 @@ def compiled(function: Function) -> Function:
     dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     dispatcher._cache = _QuickCache(function)
     return cast(Function, dispatcher)
+
+
+def lean(function: Function) -> Function:
+    """As `compiled`, for code that never allocates, which spares it reference counting."""
+    dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    dispatcher._cache = _QuickCache(function)
+    return cast(Function, _for_all_constants(dispatcher))
+
+
+def inner(function: Function) -> Function:
+    """As `lean`, for a function that only compiled code calls. It compiles sooner."""
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, _for_all_constants(numba.njit(error_model="numpy", **bare)(function)))
+
+
+def _for_all_constants(dispatcher: Any) -> Any:
+    """numba would compile a function once more for each constant that it is called with."""
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, named: template(
+        tuple(map(numba.types.unliteral, types)), named
+    )
+    return dispatcher

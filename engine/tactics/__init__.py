@@ -1,0 +1,1 @@
+"""AND/OR searches for crisp goals: capture, connection, eyes and life."""

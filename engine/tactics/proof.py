@@ -1,0 +1,188 @@
+"""Depth-first proof-number search of an area, with weak proof numbers.
+
+A state's `proof` is about how many leaves would show that its mover gets its way, and `disproof`
+that it does not. A ko is searched by giving one side, the *master*, threats: each lets it retake
+at once. The owner's threats are gone once it passes, since the attacker then has time to remove
+them; so a bent four in the corner is dead.
+"""
+
+import numpy as np
+
+from kosumi.engine.jit import Array, inner, lean
+from kosumi.engine.tactics.area import NEIGHBOURS
+from kosumi.engine.tactics.local import (
+    LIFE,
+    LIFE_BASE,
+    OPEN,
+    TWO_EYES,
+    WON,
+    first,
+    flood,
+    judge,
+    place,
+    size,
+)
+from kosumi.engine.tactics.reader import FAILS, SUCCEEDS, UNDECIDED
+
+PASS = 63
+# The flags of a state, and above them the threats that are left.
+OWNER_MOVES, PASSED, OWNER_IS_MASTER, THREAT = 1, 2, 4, 8
+# A state is a row. Row ROOT of a level is the state itself, and rows from 0 are its children.
+OWN, OPPOSING, KO, FLAGS, MOVE, KEY, PROOF, DISPROOF, WORK = range(9)
+ROOT, _FRAME = 64, 65
+CHILDREN, _MOST_PROOF, _MOST_DISPROOF, _CHOSEN, _BEGUN = range(5)
+_DEEPEST, _ENDLESS = 80, 2**20
+
+
+def new_stack() -> Array:
+    return np.zeros((_DEEPEST, _FRAME + 1, WORK + 1), np.int64)
+
+
+def new_table(bits: int) -> Array:
+    return np.zeros((2**bits, 2), np.int64)
+
+
+@inner
+def _key(state: Array, salt: int) -> int:
+    key = salt
+    for field in range(FLAGS + 1):
+        key = (key ^ state[field]) * 0x2545F4914F6CDD1D
+        key ^= (key >> 31) & 0x1FFFFFFFF
+    return key
+
+
+@inner
+def _store(table: Array, state: Array) -> None:
+    """Of the two places that a key may take, it gives up the one that cost less work."""
+    at = state[KEY] & (len(table) - 2)
+    if table[at, 0] != state[KEY]:
+        at += table[at + 1, 0] == state[KEY] or table[at + 1, 1] < table[at, 1]
+    work = min(state[WORK], _ENDLESS)
+    table[at, 0], table[at, 1] = state[KEY], work << 42 | state[PROOF] << 21 | state[DISPROOF]
+
+
+@inner
+def _settle(state: Array, owner_wins: bool) -> None:
+    mover_wins = owner_wins == (state[FLAGS] & OWNER_MOVES != 0)
+    state[PROOF], state[DISPROOF] = _ENDLESS * (not mover_wins), _ENDLESS * mover_wins
+
+
+@inner
+def _assess(area: Array, table: Array, state: Array, goal: int) -> None:
+    at = state[KEY] & (len(table) - 2)
+    at += table[at, 0] != state[KEY]
+    if table[at, 0] == state[KEY]:
+        numbers = table[at, 1]
+        state[PROOF], state[DISPROOF] = numbers >> 21 & 0x1FFFFF, numbers & 0x1FFFFF
+        state[WORK] = numbers >> 42
+        return
+    outcome, room, _ = judge(area, state[OWN], state[OPPOSING], goal, True)
+    if outcome != OPEN:
+        _settle(state, outcome == WON)
+        return
+    # Room for eyes makes killing hard. Living is easy where that room is already divided.
+    free, parts = room & ~state[OPPOSING], 0
+    to_kill = size(room) + size(free)
+    while room:
+        room &= ~flood(area, room & -room, room)[0]
+        parts += 1
+    to_live = max(12 - size(free) - 3 * min(parts, 2), 2)
+    is_owner = state[FLAGS] & OWNER_MOVES
+    state[PROOF], state[DISPROOF] = (to_live, to_kill + 1) if is_owner else (to_kill + 1, to_live)
+
+
+@lean
+def expand(area: Array, stack: Array, table: Array, depth: int, goal: int, salt: int) -> int:
+    """List and assess the children of the state at this depth, and return their number."""
+    level = stack[depth]
+    own, opposing, ko = level[ROOT, OWN], level[ROOT, OPPOSING], level[ROOT, KO]
+    flags, count = level[ROOT, FLAGS], 0
+    is_owner = flags & OWNER_MOVES != 0
+    is_master = is_owner == (flags & OWNER_IS_MASTER != 0)
+    _, room, moves = judge(area, own, opposing, goal, is_owner)
+    if not (is_master and flags >= THREAT):
+        moves &= ~ko
+    moves |= (ko != 0 or is_owner or goal <= TWO_EYES) << PASS
+    while moves:
+        node, child = first(moves), level[count]
+        moves &= moves - 1
+        child[FLAGS] = (flags & ~PASSED) ^ OWNER_MOVES
+        if node == PASS:
+            child[OWN], child[OPPOSING], child[KO] = own, opposing, 0
+            child[FLAGS] |= PASSED * (ko == 0)
+            if is_owner and is_master and not ko:
+                child[FLAGS] &= THREAT - 1
+        elif is_owner:
+            if room >> node & 1 and not area[NEIGHBOURS, node] & ~own and goal <= LIFE_BASE:
+                continue
+            child[OWN], child[OPPOSING], child[KO] = place(area, own, opposing, node, True)
+        else:
+            child[OPPOSING], child[OWN], child[KO] = place(area, opposing, own, node, False)
+        if node != PASS and not child[OWN] | child[OPPOSING]:
+            continue
+        child[FLAGS] -= THREAT * (ko >> node & 1)
+        child[MOVE], child[KEY], child[WORK] = node, _key(child, salt), 0
+        has_stalled = child[FLAGS] & flags & PASSED != 0 or depth == _DEEPEST - 1
+        for earlier in range(depth - 3, -1, -2):
+            has_stalled = has_stalled or stack[earlier, ROOT, KEY] == child[KEY]
+        if has_stalled:
+            _settle(child, goal >= LIFE)
+        else:
+            _assess(area, table, child, goal)
+        count += 1
+        if child[DISPROOF] == 0:
+            break
+    level[_FRAME, CHILDREN] = count
+    return count
+
+
+@lean
+def prove(
+    area: Array, stack: Array, table: Array, goal: int, salt: int, budget: int
+) -> tuple[int, int, int]:
+    """Search from stack[0, ROOT]. Gives the owner's outcome, the node with which the mover gets
+    its way (else PASS) and the states expanded. `salt` tells one search's states from another's."""
+    root = stack[0, ROOT]
+    root[KEY], root[WORK] = _key(root, salt), 0
+    outcome = judge(area, root[OWN], root[OPPOSING], goal, True)[0]
+    if outcome != OPEN:
+        return SUCCEEDS if outcome == WON else FAILS, PASS, 0
+    stack[0, _FRAME, _MOST_PROOF] = stack[0, _FRAME, _MOST_DISPROOF] = _ENDLESS
+    depth, spent, is_new = 0, 0, True
+    while True:
+        level = stack[depth]
+        state, frame = level[ROOT], level[_FRAME]
+        if is_new:
+            frame[_BEGUN] = spent
+            spent += 1
+            expand(area, stack, table, depth, goal, salt)
+        best, least, second, greatest, unsolved = 0, _ENDLESS, _ENDLESS, 0, 0
+        for i in range(frame[CHILDREN]):
+            if level[i, PROOF]:
+                unsolved += 1
+                greatest = max(greatest, level[i, PROOF])
+                if level[i, DISPROOF] < least:
+                    best, least, second = i, level[i, DISPROOF], least
+                else:
+                    second = min(second, level[i, DISPROOF])
+        state[PROOF] = least
+        state[DISPROOF] = min(greatest + max(unsolved - 1, 0), _ENDLESS - (least > 0))
+        is_new = least < frame[_MOST_PROOF] and state[DISPROOF] < frame[_MOST_DISPROOF]
+        if is_new and spent >= budget:
+            return UNDECIDED, PASS, spent
+        if is_new:
+            frame[_CHOSEN] = best
+            depth += 1
+            for field in range(WORK + 1):
+                stack[depth, ROOT, field] = level[best, field]
+            stack[depth, _FRAME, _MOST_PROOF] = frame[_MOST_DISPROOF] - unsolved + 1
+            stack[depth, _FRAME, _MOST_DISPROOF] = min(frame[_MOST_PROOF], second + second // 2 + 1)
+            continue
+        state[WORK] += spent - frame[_BEGUN]
+        _store(table, state)
+        if depth == 0:
+            owner_wins = (least == 0) == (state[FLAGS] & OWNER_MOVES != 0)
+            return SUCCEEDS if owner_wins else FAILS, PASS if least else level[best, MOVE], spent
+        depth -= 1
+        for field in range(PROOF, WORK + 1):
+            stack[depth, stack[depth, _FRAME, _CHOSEN], field] = state[field]
