@@ -1,23 +1,21 @@
 """A client for KataGo's JSON analysis protocol, as version 1.16 speaks it."""
 
+import itertools
 import json
-import queue
 import shutil
-import subprocess
 import tempfile
-import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+import time
+from collections.abc import Generator, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from kosumi.engine.errors import EngineError
 from kosumi.engine.jit import Array
 from kosumi.engine.points import COLOR_NAMES, gtp
+from kosumi.engine.process import Program
 
-_SILENCE_LIMIT_SECONDS = 300
 _B6 = "g170-b6c96-*.bin.gz"
-_HOW_TO_INSTALL = "install conda-forge's katago, and name it with --katago"
+_HOW_TO_INSTALL = "install conda-forge's katago, or name yours with --katago"
 
 
 def position_query(steps: Array, size: int, komi: float) -> dict[str, Any]:
@@ -34,95 +32,116 @@ def position_query(steps: Array, size: int, komi: float) -> dict[str, Any]:
     }
 
 
-def packaged_net(program: str, name: str = _B6) -> Path:
-    """A net from among the test files of conda-forge's KataGo package."""
+def find_program(program: str) -> Path:
     found = shutil.which(program)
     if not found:
         raise EngineError(program, "KataGo was not found", _HOW_TO_INSTALL)
-    nets = sorted(Path(found).resolve().parents[1].glob(f"etc/conda/test-files/katago/**/{name}"))
+    return Path(found).resolve()
+
+
+def packaged_net(program: str, name: str = _B6, flag: str = "--teacher") -> Path:
+    """A net from among the test files of conda-forge's KataGo package."""
+    prefix = find_program(program).parent.parent
+    nets = sorted(prefix.glob(f"etc/conda/test-files/katago/**/{name}"))
     if not nets:
-        raise EngineError(program, "this KataGo comes with no small net", "name one with --teacher")
+        raise EngineError(program, "this KataGo comes with no small net", f"name one with {flag}")
     return nets[0]
 
 
 class KataGo:
-    """One KataGo process, which ends with the `with` block. Rates and leads are Black's."""
+    """One KataGo process, which ends with the `with` block. Rates and leads are Black's.
 
-    def __init__(self, program: str, model: Path, threads: int) -> None:
-        self._program = program
+    It is taken to hang once it has shown no progress for `timeout` seconds.
+    """
+
+    def __init__(
+        self,
+        program: str,
+        model: Path,
+        threads: int,
+        timeout: float = 300,
+        config: Path | None = None,
+    ) -> None:
+        self._timeout, self._ids = timeout, itertools.count()
         self._folder = tempfile.TemporaryDirectory()
-        folder = Path(self._folder.name)
-        settings = {
-            "numAnalysisThreads": threads,
-            "numSearchThreadsPerAnalysisThread": 1,
-            "numEigenThreadsPerModel": threads,
-            "nnMaxBatchSize": threads,
-            "nnCacheSizePowerOfTwo": 16,
-            "reportAnalysisWinratesAs": "BLACK",
-        }
-        config = folder / "analysis.cfg"
-        config.write_text("".join(f"{key} = {value}\n" for key, value in settings.items()))
-        self._log = folder / "log"
+        if config is None:
+            settings = {
+                "numAnalysisThreads": threads,
+                "numSearchThreadsPerAnalysisThread": 1,
+                "numEigenThreadsPerModel": threads,
+                "nnMaxBatchSize": threads,
+                "nnCacheSizePowerOfTwo": 16,
+                "rootSymmetryPruning": "false",  # Else one search is counted for several moves.
+            }
+            config = Path(self._folder.name) / "analysis.cfg"
+            config.write_text("".join(f"{key} = {value}\n" for key, value in settings.items()))
         command = [program, "analysis", "-config", str(config), "-model", str(model.resolve())]
+        command += ["-override-config", "reportAnalysisWinratesAs=BLACK"]
         try:
-            with self._log.open("w") as log:
-                self._process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True
-                )
-        except OSError as error:
+            self._program = Program(command, "KataGo", _HOW_TO_INSTALL)
+        except EngineError:
             self._folder.cleanup()
-            cause = f"cannot start KataGo: {error.strerror}"
-            raise EngineError(program, cause, _HOW_TO_INSTALL) from None
-        self._lines: queue.Queue[str] = queue.Queue()
-        threading.Thread(target=self._read, daemon=True).start()
+            raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.kill()
-        self._process.wait()
+        self.close()
+
+    @property
+    def is_closed(self) -> bool:
+        return self._program.is_closed
+
+    def close(self) -> None:
+        self._program.close()
         self._folder.cleanup()
 
-    def analyse(self, queries: Iterable[Mapping[str, Any]]) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Each reply with the index of its query, in the order in which KataGo finishes them.
+    def analyse(
+        self, queries: Iterable[Mapping[str, Any]]
+    ) -> Generator[tuple[int, dict[str, Any]], None, None]:
+        """Each reply with the index of its query, in the order in which KataGo gives them.
 
-        A query that KataGo refuses gives one reply with the key "error".
+        A query that KataGo refuses gives one reply with the key "error". Closing the generator
+        cancels what is left.
         """
-        assert self._process.stdin
-        awaited: dict[int, int] = {}
-        with suppress(BrokenPipeError):  # `_reply` then says why the process ended.
-            for index, query in enumerate(queries):
-                awaited[index] = len(query.get("analyzeTurns", [0]))
-                self._process.stdin.write(json.dumps({**query, "id": str(index)}) + "\n")
-            self._process.stdin.flush()
-        while awaited:
-            reply = self._reply()
-            if "warning" in reply:
-                continue
-            if "id" not in reply:
-                raise EngineError(self._program, f"KataGo refused a query: {reply.get('error')}")
-            index = int(reply["id"])
-            awaited[index] -= 1
-            if not awaited[index] or "error" in reply:
-                del awaited[index]
-            yield index, reply
-
-    def _read(self) -> None:
-        assert self._process.stdout
-        for line in self._process.stdout:
-            if line.startswith("{"):
-                self._lines.put(line)
-        self._lines.put("")
-
-    def _reply(self) -> dict[str, Any]:
+        indexes: dict[str, int] = {}
+        awaited: dict[str, int] = {}
+        for index, query in enumerate(queries):
+            name = str(next(self._ids))
+            indexes[name], awaited[name] = index, len(query.get("analyzeTurns", [0]))
+            self._program.send(json.dumps({**query, "id": name}))
+        progress, since = set(), time.monotonic()
         try:
-            line = self._lines.get(timeout=_SILENCE_LIMIT_SECONDS)
-        except queue.Empty:
-            cause = f"KataGo gave no answer for {_SILENCE_LIMIT_SECONDS} s"
-            raise EngineError(self._program, cause) from None
-        if not line:
-            last_words = self._log.read_text(errors="replace").strip().splitlines()[-1:]
-            raise EngineError(self._program, " ".join(["KataGo stopped.", *last_words]))
-        reply: dict[str, Any] = json.loads(line)
+            while awaited:
+                reply = self._reply(since)
+                name = str(reply.get("id"))
+                if "error" in reply and "id" not in reply:
+                    cause = f"KataGo refused a query: {reply['error']}"
+                    raise EngineError(self._program.name, cause)
+                if name not in awaited or "warning" in reply:
+                    continue
+                awaited[name] -= not reply.get("isDuringSearch")
+                if not awaited[name] or "error" in reply:
+                    del awaited[name]
+                yield indexes[name], reply
+                mark = hash((name, str(reply.get("turnNumber")), str(reply.get("rootInfo"))))
+                if mark not in progress:  # A stuck search goes on reporting the same.
+                    progress.add(mark)
+                    since = time.monotonic()
+        finally:
+            for name in awaited:
+                self._program.send(
+                    json.dumps({"id": "cancel", "action": "terminate", "terminateId": name})
+                )
+
+    def _reply(self, since: float) -> dict[str, Any]:
+        while not (line := self._program.receive(since, self._timeout)).startswith("{"):
+            pass
+        try:
+            reply: dict[str, Any] = json.loads(line)
+        except (ValueError, RecursionError):
+            self.close()
+            cause = f"KataGo's reply is not JSON: {line[:60]}"
+            raise EngineError(self._program.name, cause) from None
         return reply

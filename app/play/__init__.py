@@ -1,0 +1,1 @@
+"""Playing Go: the state of a game, players, GTP and matches."""
