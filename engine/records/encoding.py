@@ -20,15 +20,9 @@ _SUPERSETS = {
     "iso8859-1": "cp1252",
     "shift_jis": "cp932",
 }
-# The byte pairs of each encoding's everyday characters. Korean's range lies inside Chinese's, so
-# it comes first and wins only when every character fits it.
-_COMMON_PAIRS = {
-    "cp949": rb"[\xa1\xb0-\xc8][\xa1-\xfe]",
-    "gb18030": rb"[\xa1\xa3\xb0-\xd7][\xa1-\xfe]",
-    "cp932": rb"[\x81-\x83\x88-\x98][\x40-\xfc]",
-    "cp950": rb"[\xa1\xa4-\xc6][\x40-\x7e\xa1-\xfe]",
-}
-_LATIN_WORD = re.compile(rb"[A-Za-z][\x80-\xff]{1,2}(?![\x80-\xff])|[\xc0-\xff][a-z]{2}")
+_REAL_WORD = re.compile("[A-Za-z][\xc0-\u024f]|[\xc0-\u024f][a-z]|[А-я]{3}")
+# What GBK gives when it happens to be UTF-8 too: letters that no language writes together.
+_NO_LANGUAGE = re.compile("[\x80-\x9f\u025a-\u02b8\u0460-\u048f\u0500-\u052f]")
 
 
 def decode(data: bytes) -> str:
@@ -40,18 +34,26 @@ def decode(data: bytes) -> str:
         return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "ignore")
     # UTF-8 is tried before `CA`, since editors convert a file and leave the property as it was.
     text = data.decode("utf-8-sig", "replace")
-    broken = text.count("\ufffd")
-    declared = _declared(data)
-    # A short Chinese name in GBK can happen to be UTF-8 too, for letters of no real language.
-    if not broken and not (declared in _COMMON_PAIRS and max(text, default="") < "\u0800"):
+    if text.isascii():
+        return text
+    broken, declared = text.count("\ufffd"), _declared(data)
+    if not broken and not _is_utf8_by_chance(text, declared):
         return text
     wide = len(text) - len(text.encode("ascii", "ignore"))
     # Servers cut long names in the middle of a character.
-    if declared in (None, "utf-8") and wide >= 4 * broken:
+    if broken and wide >= (4 if declared in (None, "utf-8") else 10) * broken:
         return text.replace("\ufffd", "")
-    if declared in (None, "utf-8"):
-        return data.decode(_guess(data), "ignore")
+    from kosumi.engine.records.charsets import ENCODINGS, likeliest
+
+    if declared is None or declared in ("utf-8", *ENCODINGS):
+        declared = likeliest(data, declared)
     return data.decode(declared, "ignore")
+
+
+def _is_utf8_by_chance(text: str, declared: str | None) -> bool:
+    if declared == "utf-8" or max(text) >= "\u0800" or _REAL_WORD.search(text):
+        return False
+    return declared in ("gb18030", "cp949", "cp950") or bool(_NO_LANGUAGE.search(text))
 
 
 def _declared(data: bytes) -> str | None:
@@ -64,17 +66,3 @@ def _declared(data: bytes) -> str | None:
     except (LookupError, ValueError):
         return None
     return _SUPERSETS.get(name, name) if keeps_ascii else None
-
-
-def _guess(data: bytes) -> str:
-    high_bytes = sum(byte >= 0x80 for byte in data)
-    in_latin_words = sum(b >= 0x80 for word in _LATIN_WORD.findall(data) for b in word)
-    if in_latin_words >= 0.75 * high_bytes:
-        return "cp1252"
-    pairs = re.findall(rb"[\x80-\xff].", data, re.DOTALL)
-    common = {
-        encoding: sum(re.fullmatch(pattern, pair) is not None for pair in pairs)
-        for encoding, pattern in _COMMON_PAIRS.items()
-    }
-    best = max(common, key=common.__getitem__)
-    return best if 2 * common[best] >= len(pairs) else "cp1252"

@@ -185,10 +185,11 @@ def _komi(source: Source, root: Node, header: dict[str, str]) -> float:
     if not found:
         raise source.error(root.offset, f"the komi {text!r} is not a number", "write KM[6.5]")
     komi = float(found[0].replace(",", ".")) + (0.5 if "半" in text else 0.0)
-    if abs(komi) > _KOMI_IN_HUNDREDTHS:
-        komi /= 100
-    # Chinese records count komi in stones, each worth two points: 3.75 is 7.5.
-    return komi * 2 if komi % 0.5 == 0.25 else komi
+    is_fox = any("foxwq" in name for name in root.properties.get("AP", ()))
+    in_hundredths = abs(komi) > _KOMI_IN_HUNDREDTHS or (is_fox and abs(komi) >= 25)
+    komi /= 100 if in_hundredths else 1
+    # Chinese records count komi in stones, each worth two points: 3.75 is 7.5, and Fox's 350 is 7.
+    return komi * 2 if komi % 0.5 == 0.25 or (in_hundredths and komi == 3.5) else komi
 
 
 def _handicap(header: dict[str, str]) -> int:

@@ -124,6 +124,7 @@ def read_result(text: str) -> Outcome:
 
 
 def _margin(text: str) -> float:
+    text = re.sub(r"(?<=[+ ])(?=[.,]\d)", "0", text)
     found = _MARGIN.match(re.sub(r"^\D*", "", re.sub(r"(?<![\d又 ])\s*(?=[13]/[24])", "0 ", text)))
     assert found
     margin = float((found[1] or "0").replace(",", ".")) + int(found[2] or 0) / int(found[3] or 1)

@@ -16,6 +16,8 @@ _TOKEN = re.compile(rf"\s*+(?:([;()])|([A-Za-z][A-Za-z0-9]*+)((?:\s*+{_VALUE})++
 # Mail and forum posts put prose before the game; the Nihon Ki-in omits the first semicolon.
 GAME_START = re.compile(r"\(\s*(?:;|[A-Z][A-Za-z]*\s*\[)")
 _GAME_WITH_HEADER = re.compile(r"\(\s*;\s*(?:GM|FF|SZ|CA|AP|PB|PW|EV|DT|GN|KM|RU)\s*\[")
+# A comment that quotes a record escapes its brackets, so this ends a value that was cut off.
+_SWALLOWED_GAME = re.compile(rf"{_GAME_WITH_HEADER.pattern}[^\\\]]*\]\Z")
 _UNFINISHED = re.compile(r"[A-Za-z0-9]*\s*(?:\[(?:[^\\\]]++|\\.)*+\\?)?\Z", re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:\r\n|\n\r|\r|\n)|\\(.)", re.DOTALL)
 
@@ -90,8 +92,10 @@ def parse_tree(source: Source, offset: int, end: int) -> tuple[Node, int]:
     branch_points: list[Node] = []
     node_is_open = False
     while token := _TOKEN.match(source.text, offset, end):
-        offset = token.end()
         mark = token[1]
+        if not mark and "(" in token[3] and _SWALLOWED_GAME.search(token[3]):
+            break
+        offset = token.end()
         if mark == "(":
             branch_points.append(node)
             node_is_open = False

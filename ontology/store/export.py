@@ -9,17 +9,23 @@ from kosumi.engine.records.game import LETTERS, Game
 from kosumi.engine.records.tree import Node
 
 _SETUP_NAMES = {EMPTY: "AE", BLACK: "AB", WHITE: "AW"}
+_STONE_NAMES = ("B", "W", *_SETUP_NAMES.values())
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def standard_sgf(game: Game) -> str:
     """The whole record, with its main line and board written as every SGF reader expects."""
     rewritten: dict[Node, dict[str, list[str]]] = {game.root: {}}
+    later: dict[Node, list[str]] = {}  # Some servers put two moves in one node.
     for step in game.steps:
         name = COLOR_NAMES[step.color] if step.is_move else _SETUP_NAMES[step.color]
         row, column = divmod(step.point, game.size)
         value = LETTERS[column] + LETTERS[row] if step.point >= 0 else ""
-        rewritten.setdefault(step.node, {}).setdefault(name, []).append(value)
+        written = rewritten.setdefault(step.node, {})
+        if step.is_move and {"B", "W"} & written.keys():
+            later.setdefault(step.node, []).append(f";{name}[{value}]")
+        else:
+            written.setdefault(name, []).append(value)
     size = str(game.info()["size"])
     header = {"GM": "1", "FF": "4", "CA": "UTF-8", "SZ": size, "KM": f"{game.komi:g}"}
     root = {name: [value] for name, value in header.items()}
@@ -30,10 +36,11 @@ def standard_sgf(game: Game) -> str:
         if isinstance(node, str):
             parts.append(node)
             continue
-        own = {name: values for name, values in node.properties.items() if name not in header}
+        replaced = [*header, *(_STONE_NAMES if node in rewritten else ())]
+        own = {name: values for name, values in node.properties.items() if name not in replaced}
         properties = (root if node is game.root else {}) | own | rewritten.get(node, {})
         parts += [";", *(f"{name}[{']['.join(values)}]" for name, values in properties.items())]
-        parts.append("\n" if node is game.root else "")
+        parts += [*later.get(node, ()), "\n" if node is game.root else ""]
         for child in reversed(node.children):
             pending += [")", child, "\n("] if len(node.children) > 1 else [child]
     return "".join(parts)

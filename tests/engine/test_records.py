@@ -17,10 +17,8 @@ def game(text):
 def test_odd_real_files_read_as_their_table_says(data):
     folder = data / "go" / "sgf-wild"
     with (folder / "EXPECTED.tsv").open(encoding="utf-8") as table:
-        rows = [
-            row for row in csv.DictReader(table, delimiter="\t") if "sgf" in row["file"].lower()
-        ]
-    assert len(rows) == 26
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    assert len(rows) == 30
     for row in rows:
         games = read_games(folder / row["file"])
         read = games[0].info() | {"games": len(games)}
@@ -44,6 +42,16 @@ def test_odd_real_files_read_as_their_table_says(data):
         ("이세돌", "utf-16", "CA[UTF-8]"),
         ("Ann", "utf-16-le", ""),
         ("Müller", "cp1252", "CA[hex]"),
+        ("古力", "gbk", ""),
+        ("时越", "gbk", ""),
+        ("吳清源", "gbk", "CA[GBK]"),
+        ("周俊勳", "big5", ""),
+        ("Иван", "cp1251", ""),
+        ("José", "utf-8", "CA[GB2312]"),
+        ("马晓春", "gbk", "CA[ISO-8859-1]"),
+        ("山下敬吾", "cp932", "CA[GB2312]"),
+        ("林海峰 王立誠", "big5", "CA[GB2312]"),
+        ("이창호 조훈현", "cp949", "CA[GB2312]"),
     ],
 )
 def test_a_name_survives_its_encoding(name, encoding, declared):
@@ -59,6 +67,9 @@ def test_a_name_survives_its_encoding(name, encoding, declared):
         ("KM[7.5]", 7.5, 7.5),
         ("KM[375]RU[Chinese]", 7.5, 7.5),
         ("KM[650]RU[AGA]", 6.5, 6.5),
+        ("KM[350]RU[Chinese]", 7, 7),
+        ("KM[50]AP[foxwq]", 0.5, 1),
+        ("KM[50]", 50, 50.5),
         ("KM[0.5]HA[3]AB[dd][pp][dp]", 0.5, 3),
         ("KM[0.5]HA[3]", 0.5, 3),
         ("KM[6.5]AB[aa][ab][ac]AW[ss]", 6.5, 7),

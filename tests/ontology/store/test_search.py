@@ -1,0 +1,94 @@
+import random
+from collections import Counter
+
+import pytest
+from random_games import TURNS, from_gtp, random_moves, record, turned, write_games
+from sgfmill import boards
+from support import json_lines
+
+from kosumi.engine.points import BLACK, EMPTY, WHITE
+from kosumi.ontology.store.search import ANY, Pattern, search
+from kosumi.ontology.store.store import Store
+
+SIZE = 5
+COLORS = {None: EMPTY, "b": BLACK, "w": WHITE}
+POINTS = [(row, column) for row in range(SIZE) for column in range(SIZE)]
+
+
+def positions(moves):
+    board = boards.Board(SIZE)
+    yield dict.fromkeys(POINTS, EMPTY)
+    for color, point in moves:
+        board.play(*point, color)
+        yield {point: COLORS[board.get(*point)] for point in POINTS}
+
+
+def test_a_search_finds_what_looking_at_every_position_finds(tmp_path):
+    """The board is small and the games long, so that stones are often captured."""
+    games = [random_moves(seed, SIZE, 35) for seed in range(25)]
+    played = [list(positions(moves)) for moves in games]
+    choose, sizes = random.Random(0), Counter()
+    with Store(tmp_path / "games.db", create=True) as store:
+        for moves in games:
+            store.add_file("g.sgf", record(moves, SIZE).encode())
+        for _ in range(30):
+            source = choose.choice(choose.choice(played))
+            height, width = choose.randint(2, SIZE), choose.randint(2, 3)
+            part = {(r, c): source[r, c] for r, c in POINTS if r < height and c < width}
+            views = {
+                frozenset((turned(p, turn, SIZE), swap[c]) for p, c in part.items())
+                for turn in TURNS
+                for swap in ((EMPTY, BLACK, WHITE), (EMPTY, WHITE, BLACK))
+            }
+            expected = [
+                (game, firsts[0])
+                for game, boards_ in enumerate(played, 1)
+                for view in views
+                if (firsts := [m for m, board in enumerate(boards_) if view <= board.items()])
+            ]
+            found = search(store, Pattern(SIZE, [part.get(point, ANY) for point in POINTS]))
+            assert sorted(found.matches[["game", "move"]].tolist()) == sorted(expected)
+            sizes[found.to_json()["games"]] += 1
+    assert len(sizes) > 5
+
+
+@pytest.fixture
+def db(kosumi, tmp_path):
+    games = [
+        ("Q16 R14 O17", "B+R", 0),
+        ("Q16 O17 R14 D4", "W+R", 3),  # The same, turned over.
+        ("K10 Q16 R14 D4 K4 Q14", "W+1.5", 5),  # White has the corner, and answers later.
+        ("R16 P17", "B+R", 0),
+    ]
+    records = [record(from_gtp(line), 19, f"RE[{won}]", turn) for line, won, turn in games]
+    kosumi("games", "import", write_games(tmp_path / "in", records), "--db", tmp_path / "games.db")
+    return tmp_path / "games.db"
+
+
+def found(kosumi, db, *arguments):
+    [one] = json_lines(kosumi("games", "search", "--db", db, "--json", *arguments), "games-search")
+    return one["games"], one["win_rate"], [tuple(move.values()) for move in one["next"]]
+
+
+def test_next_moves_and_win_rates_are_as_the_pattern_has_them(kosumi, db, tmp_path):
+    corner = ("--moves", "Q16 R14", "--corner", "upper-right")
+    both = [("B", "O17", 2, 0, 0.5), ("B", "Q14", 1, 1, 1)]
+    assert found(kosumi, db, *corner) == (3, 0.6667, both)
+    assert found(kosumi, db, *corner, "--no-swap") == (2, 0.5, both[:1])
+    assert found(kosumi, db, *corner, "--to-play", "W") == (0, None, [])
+    assert found(kosumi, db, tmp_path / "in" / "0000.sgf", "--move", 2) == (2, 0.5, both[:1])
+    assert found(kosumi, db, "--moves", "Q16") == (2, 0.5, [("W", "R14", 2, 0, 0.5)])
+    assert "3 games. Black won 66.7%." in kosumi("games", "search", "--db", db, *corner).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--moves", "Q16 I3"], "'I3' is not a point of the 19x19 board"),
+        (["--moves", "Q16 Q16"], "move 2 is illegal"),
+        (["--moves", "Q16", "--corner", "middle"], "not a part of the board"),
+        (["--moves", "Q16", "--date", "soon"], "not a date or a period"),
+    ],
+)
+def test_a_bad_pattern_is_named(kosumi, db, arguments, cause):
+    assert cause in kosumi("games", "search", "--db", db, *arguments, status=1).stderr
