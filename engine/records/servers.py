@@ -44,7 +44,8 @@ def _from_gib(source: Source) -> str:
         "EV": fields.get("GAMENAME"),
         "PC": fields.get("GAMEPLACE"),
     }
-    nodes, to_play = [], "B"
+    nodes: list[str] = []
+    to_play = "B"
     for offset, line in _lines(source.text):
         node = ""
         if handicap := re.match(r"INI\s+\d+\s+\d+\s+([2-9])\b", line):

@@ -112,7 +112,7 @@ def parse_tree(source: Source, offset: int, end: int) -> tuple[Node, int]:
                 values = node.properties.setdefault(_identifier(token[2]), [])
                 values += _VALUES.findall(token[3])
     rest = source.text[offset:end].lstrip()
-    offset = end - len(rest)
+    offset = end - len(rest) if rest else offset
     if not rest and _is_bare_position(above_root):
         return above_root.children[0], offset
     if _UNFINISHED.match(rest):

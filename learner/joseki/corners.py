@@ -84,7 +84,7 @@ def _share_out(
         state[:] = 0
         elsewhere = number = 0
         for i in range(starts[game], starts[game + 1]):
-            event = np.int64(events[i])
+            event = int(np.int64(events[i]))
             if event & SET_UP and (number or event & IS_WHITE):
                 break  # Only handicap stones are set up in an opening that was really played.
             number += not event & KIND

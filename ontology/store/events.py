@@ -56,7 +56,7 @@ def _replay(
     broken = board.LEGAL
     position[board.KO], position[board.TO_PLAY] = board.NO_POINT, BLACK
     for i in range(len(steps)):
-        color, point = np.int64(steps[i, 1]), np.int64(steps[i, 2])
+        color, point = int(np.int64(steps[i, 1])), int(np.int64(steps[i, 2]))
         if not steps[i, 0]:
             if shown[point] != EMPTY:
                 events[count] = _stone(shown[point], point) | REMOVED

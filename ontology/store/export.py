@@ -1,6 +1,7 @@
 """Stored games as standard SGF, and as a table."""
 
 import csv
+import re
 from collections.abc import Iterable
 from typing import Any, TextIO
 
@@ -10,6 +11,7 @@ from kosumi.engine.records.tree import Node
 
 _SETUP_NAMES = {EMPTY: "AE", BLACK: "AB", WHITE: "AW"}
 _STONE_NAMES = ("B", "W", *_SETUP_NAMES.values())
+_GAME_INFO = "P[BWC]|[BW][RT]|A[NP]|CP|DT|EV|GN|HA|O[NT]|R[EOU]|SO|TM|US"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -37,13 +39,22 @@ def standard_sgf(game: Game) -> str:
             parts.append(node)
             continue
         replaced = [*header, *(_STONE_NAMES if node in rewritten else ())]
-        own = {name: values for name, values in node.properties.items() if name not in replaced}
+        own = {
+            n: _standard(n, values) for n, values in node.properties.items() if n not in replaced
+        }
         properties = (root if node is game.root else {}) | own | rewritten.get(node, {})
         parts += [";", *(f"{name}[{']['.join(values)}]" for name, values in properties.items())]
         parts += [*later.get(node, ()), "\n" if node is game.root else ""]
         for child in reversed(node.children):
             pending += [")", child, "\n("] if len(node.children) > 1 else [child]
     return "".join(parts)
+
+
+def _standard(name: str, values: list[str]) -> list[str]:
+    """Where a property may have one value only: all of a comment, else the last, as it is read."""
+    if name in ("C", "GC"):
+        return ["\n".join(values)]
+    return values[-1:] if re.fullmatch(_GAME_INFO, name) else values
 
 
 def write_csv(columns: list[str], rows: Iterable[dict[str, Any]], file: TextIO) -> None:
