@@ -1,7 +1,192 @@
-"""`learn` and `reorder`."""
+"""`learn`, `reorder`, `examples` and `experiment`."""
+
+import signal
+import textwrap
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kosumi.app.cli import options
+from kosumi.app.cli.console import Batch, command, print_json, printable, progress, tell, warn
+from kosumi.kernel.files import replacing
+from kosumi.kernel.limits import DEFAULT_LIMITS
+
+if TYPE_CHECKING:
+    from kosumi.learner.ebl import Example, Learner
+
+_Rules = Annotated[Path, typer.Argument(metavar="RULES.dl", help="The rule file.", readable=False)]
+_Out = Annotated[Path, typer.Option("-o", "--out", metavar="OUT.dl", help="The file to write.")]
+_Metarules = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Files to use instead of those in rulesets/learning."),
+]
+_INTERRUPTED = 130
+_SHARE_OF_TIME_FOR_SAVING = 0.2
+
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
-    pass
+    for one in (learn, reorder):
+        app.command()(one)
+
+
+def learn(
+    rules: _Rules,
+    goal: Annotated[
+        list[str], typer.Option(metavar="RELATION", help="What to learn rules for. Repeatable.")
+    ],
+    examples: Annotated[
+        Path, typer.Option(metavar="DIR", help="Each subfolder has one example's facts.")
+    ],
+    out: _Out,
+    alone: Annotated[
+        bool, typer.Option("--alone", help="Derive the goal by the learned rules only.")
+    ] = False,
+    drop_costly: Annotated[
+        bool | None,
+        typer.Option(
+            "--drop-costly/--keep-all",
+            help="Drop rules that cost more than they save. Default: unless --alone.",
+        ),
+    ] = None,
+    operational: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RELATION", help="Stop explanations at this one. Repeatable."),
+    ] = None,
+    trace: Annotated[bool, typer.Option("--trace", help="Print what each step does.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the rules that OUT.dl has.")
+    ] = False,
+    metarules: _Metarules = None,
+    json: options.Json = False,
+    max_conditions: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Limit: conditions in an explanation.")
+    ] = 500,
+    max_rules: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Limit: rules learned.")
+    ] = 5000,
+    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
+    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
+    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
+    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+) -> None:
+    """Learn rules that reach a theory's conclusions in one step, by explaining examples."""
+    limits = options.limits(locals())
+    with command() as batch:
+        from kosumi.app.cli import learn_text
+        from kosumi.learner.ebl import Learner, Settings, Theory, read_examples
+
+        theory = Theory(rules, _names(goal), operational=_names(operational), limits=limits)
+        theory.check_not_among_files(out)
+        for warning in theory.program.warnings:
+            tell(warning)
+        settings = Settings(
+            alone=alone,
+            drop_costly=drop_costly,
+            max_conditions=max_conditions,
+            max_rules=max_rules,
+            metarules=metarules,
+        )
+        shows = (tell if json else print) if trace else None
+        learner = Learner(theory, settings, shows and (lambda *step: shows(_step(*step))))
+        given = read_examples(examples)
+        if resume and out.exists():
+            learner.resume(out)
+        with _saving_if_interrupted(learner, out):
+            good = _learn_from(given, learner, out, batch)
+            if not good:
+                return batch.finish()
+            summary = learner.finish(good)
+        learner.save(out)
+        for limit in ("max_conditions", "max_rules"):
+            if count := learner.tally[f"over {limit}"]:
+                warn(rules, f"{count} facts were left unexplained by --{limit.replace('_', '-')}")
+        if json:
+            print_json(learn_text.learning_json(learner, summary, out))
+        else:
+            print(printable(learn_text.learning(learner, summary, out)))
+
+
+def _names(given: list[str] | None) -> list[str]:
+    return [name.strip() for some in given or () for name in some.split(",")]
+
+
+def _step(name: str, text: str) -> str:
+    from kosumi.kernel.logic.layout import format_rules
+
+    if name in ("explain", "generalise", "simplify", "reorder"):
+        text = format_rules(text).rstrip()
+    return printable(f"{name:<11}{textwrap.indent(text, ' ' * 11).lstrip()}")
+
+
+def _learn_from(
+    examples: "list[Example]", learner: "Learner", out: Path, batch: Batch
+) -> "list[Example]":
+    """Returns those that could be run. It saves as it goes, so that even a kill loses little."""
+    good, is_unsaved, next_save = [], False, 0.0
+    with progress("Learning", len(examples)) as advance:
+        for example in examples:
+            with batch.item():
+                is_unsaved |= bool(learner.learn(example))
+                good.append(example)
+            if is_unsaved and (start := time.monotonic()) >= next_save:
+                learner.save(out)
+                next_save = start + (time.monotonic() - start) / _SHARE_OF_TIME_FOR_SAVING
+                is_unsaved = False
+            advance()
+    return good
+
+
+@contextmanager
+def _saving_if_interrupted(learner: "Learner", out: Path) -> Iterator[None]:
+    is_main = threading.current_thread() is threading.main_thread()
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None
+    try:
+        yield
+    except KeyboardInterrupt:
+        if learner.rules:
+            learner.save(out)
+            tell(f"Interrupted. {out} has the {len(learner.rules)} rules so far; --resume goes on.")
+        raise typer.Exit(_INTERRUPTED) from None
+    finally:
+        if handler is not None:
+            signal.signal(signal.SIGTERM, handler)
+
+
+def reorder(
+    rules: _Rules,
+    out: _Out,
+    fact_dir: options.FactDir = Path(),
+    metarules: _Metarules = None,
+    json: options.Json = False,
+    max_steps: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Limit: steps spent counting one order.")
+    ] = 200_000_000,
+    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
+    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
+    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
+    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+) -> None:
+    """Order each rule's conditions by metarules, and count instantiations before and after."""
+    limits = options.limits(locals())
+    with command():
+        from kosumi.app.cli import learn_text
+        from kosumi.learner import ebl
+
+        facts = ebl.Example(str(fact_dir), folder=fact_dir)
+        done = ebl.reorder(
+            rules, facts, out, metarules=metarules, max_steps=max_steps, limits=limits
+        )
+        with replacing(out) as partial:
+            partial.write_text(done.text, "utf-8", newline="\n")
+        if json:
+            for report in done.rules:
+                print_json(learn_text.reordering_json(report, done))
+        else:
+            print(printable("\n".join(learn_text.reordering(done, out))))

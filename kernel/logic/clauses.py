@@ -267,7 +267,7 @@ class _Flattener:
                 value,
                 body,
                 frozenset(inputs),
-                _counts_assignments(body),
+                counts_assignments(body),
                 aggregate.place,
             )
         )
@@ -300,7 +300,7 @@ def _inner_aggregates(term: Term) -> list[Aggregate]:
     ]
 
 
-def _counts_assignments(body: Sequence[Condition]) -> bool:
+def counts_assignments(body: Sequence[Condition]) -> bool:
     """Soufflé counts the rows of a lone plain atom, and otherwise assignments of the names."""
     atoms = [c for c in body if isinstance(c, Match) and not c.negated]
     if len(atoms) != 1 or any(isinstance(c, Fold | Range) for c in body):

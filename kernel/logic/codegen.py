@@ -1,6 +1,6 @@
 """Rules to the executor's code: a stratum as a semi-naive loop, or one body as a query."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from kosumi.kernel.logic import arithmetic, hashing
@@ -105,6 +105,20 @@ def compile_query(
     return Query(code.finish(), compiler.bound, compiler.rows)
 
 
+def compile_counts(
+    rule: Rule, ordered: Sequence[Condition], advice: Advice, as_written: bool
+) -> tuple[Unit, list[int]]:
+    """Code that runs the conditions in this order, and the registers in which it counts how often
+    each held. Unless `as_written`, the bodies of aggregates are planned."""
+    code = Assembler()
+    compiler = _Body(code, rule, advice)
+    end = compiler.fail
+    counters = compiler.count(ordered, as_written)
+    code.add(x.JUMP, fail=compiler.fail)
+    code.place(end)
+    return code.finish(), counters
+
+
 class _Body:
     """One pass over a rule. `fail` is where to go for the next way to satisfy what came before."""
 
@@ -140,6 +154,14 @@ class _Body:
             code.add(x.YIELD, fail=(onward := Label()))
             code.place(onward)
 
+    def count(self, ordered: Sequence[Condition], as_written: bool) -> list[int]:
+        code, counters = self._code, [self._code.registers() for _ in ordered]
+        self._fanout = None if as_written else self._fanout
+        one = code.constant(NUMBER, 1)
+        for _, counter in zip(self._each(ordered, names(*self._rule.head)), counters, strict=True):
+            code.add(x.APPLY, counter, counter, one, arithmetic.ADD, arithmetic.SIGNED_KIND)
+        return counters
+
     def conditions(
         self,
         body: Sequence[Condition],
@@ -150,6 +172,18 @@ class _Body:
     ) -> None:
         """`wanted` are the variables needed afterwards, or None if every match counts."""
         ordered = plan(body, self.bound, self._fanout, first)
+        for _ in self._each(ordered, wanted, by_assignment, skips_settled):
+            pass
+
+    def _each(
+        self,
+        ordered: Sequence[Condition],
+        wanted: Set[str] | None,
+        by_assignment: bool = False,
+        skips_settled: bool = False,
+    ) -> Iterator[None]:
+        """Gives way after each condition, where code runs each time that it has held."""
+        last_use = {name: i for i, c in enumerate(ordered) for name in mentioned(c)}
         for i, condition in enumerate(ordered):
             self._code.site = Site(self._rule, dict(self.bound))
             skips_settled = skips_settled and not self._skip_settled_key()
@@ -159,7 +193,7 @@ class _Body:
                     if wanted is None:
                         once = by_assignment and not new
                     else:
-                        once = not new & set(wanted).union(*map(mentioned, ordered[i + 1 :]))
+                        once = not any(name in wanted or last_use[name] > i for name in new)
                     self._atom(condition, once, by_assignment)
                 case Test():
                     self._test(condition)
@@ -167,6 +201,7 @@ class _Body:
                     self._fold(condition)
                 case Range():
                     self._range(condition)
+            yield
 
     def _skip_settled_key(self) -> bool:
         """Fail where this rule could add nothing to the head's key. False if that is not known."""

@@ -31,12 +31,16 @@ class Plans:
 
 
 class Evaluation:
-    """`given` has, in a session, the relations that say which rows were given and not derived."""
+    """`given` has, in a session, the relations that say which rows were given and not derived.
+
+    `steps` has the instructions that each stratum has executed.
+    """
 
     def __init__(self, plans: Plans, database: Database, profile: Profile | None = None) -> None:
         self.plans, self.database, self.profile = plans, database, profile
         self.given: dict[Relation, Relation] = {}
         self.has_changed = False
+        self.steps: dict[Stratum, int] = {}
         self._lazy = plans.demands.lazy
         self._kept: dict[Stratum, tuple[Unit, Machine]] = {}
         self._failure: KosumiError | None = None
@@ -49,14 +53,14 @@ class Evaluation:
                 machine = Machine(self._unit(stratum), self.database, self._satisfy)
                 for table in machine.written:
                     table.rewind()
-                self._finish(machine)
+                self._finish(stratum, machine)
 
     def resume(self, stratum: Stratum) -> None:
         """Run the stratum's entries, and its recursion from the rows that are new."""
         unit = self._unit(stratum)
         if stratum not in self._kept or self._kept[stratum][0] is not unit:
             self._kept[stratum] = unit, Machine(unit, self.database, self._satisfy)
-        self._finish(self._kept[stratum][1])
+        self._finish(stratum, self._kept[stratum][1])
 
     def complete_rows(self, relation: Relation) -> Array:
         if relation in self._lazy:
@@ -94,7 +98,8 @@ class Evaluation:
             units[key] = compile_stratum(stratum, advice, self.profile is not None)
         return units[key]
 
-    def _finish(self, machine: Machine) -> None:
+    def _finish(self, stratum: Stratum, machine: Machine) -> None:
+        before = machine.steps
         machine.registers[x.ROUND] = max([table.round for table in machine.written])
         if self.profile is None:
             for _ in machine.run():
@@ -103,6 +108,7 @@ class Evaluation:
             self.profile.measure(machine)
         for table in machine.written:
             table.round = machine.registers[x.ROUND]
+        self.steps[stratum] = self.steps.get(stratum, 0) + machine.steps - before
 
     def _satisfy(self, demand: Relation, keys: Array) -> None:
         if self._failure:  # Keys are marked as asked for, but their rows are not all there.

@@ -46,7 +46,7 @@ DONE, ROW, PAUSED, TABLE_FULL, INDEX_FULL, REQUESTS, NO_RANKS, ZERO_DIVISOR, BAD
 
 # The machine's own state, in the first registers.
 PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, RANKED, EMITTED = range(8)
-CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, FIRST_REGISTER = range(8, 14)
+CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, STEPS, FIRST_REGISTER = range(8, 15)
 REQUEST_WORDS = 2**15
 
 # A cursor is two registers: the next row to try, and the row last given.
@@ -55,7 +55,7 @@ CURRENT_ROW = 1
 RANGE_NEXT, RANGE_END, RANGE_STEP, RANGE_PHASE, RANGE_FIELDS = range(5)
 RANGE_NEW, RANGE_NEW_WITH_STEP, _RANGE_UP, _RANGE_DOWN, _RANGE_OVER = range(5)
 
-_STEPS_BETWEEN_PAUSES = 2_000_000
+STEPS_BETWEEN_PAUSES = 2_000_000
 _DEGREE_ROUNDING = 1e-9
 
 
@@ -134,8 +134,9 @@ def _flush(r: int, table: int) -> bool:
 def execute(r: int) -> int:
     """Run from the state in the registers at address `r`, and return why it stopped."""
     code, scratch, pc = get(r, CODE), get(r, SCRATCH), get(r, PC)
-    status = PAUSED
-    for _ in range(_STEPS_BETWEEN_PAUSES):
+    status, steps = PAUSED, 0
+    while steps < STEPS_BETWEEN_PAUSES:
+        steps += 1
         at = code + WORD * pc
         operation, a, b, c = get(at, 0), get(at, 1), get(at, 2), get(at, 3)
         holds = True
@@ -261,4 +262,5 @@ def execute(r: int) -> int:
             break
         pc = pc + INSTRUCTION if holds else get(at, 6)
     put(r, PC, pc)
+    put(r, STEPS, get(r, STEPS) + steps)
     return status

@@ -78,6 +78,11 @@ class Machine:
             self._check_limits(site or self._unit.sites[next(reversed(self._unit.sites))])
 
     @property
+    def steps(self) -> int:
+        """The instructions executed so far: a measure of work that is the same on every run."""
+        return self.registers[x.STEPS]
+
+    @property
     def last_site(self) -> Site:
         """Where the code stopped, when it goes on with the next instruction."""
         return self._unit.sites[self.registers[x.PC] - x.INSTRUCTION]

@@ -1,6 +1,6 @@
 """Choosing the order of a rule's conditions, greedily by how many rows each is expected to give."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from kosumi.kernel.errors import Diagnostic, KosumiError, error
 from kosumi.kernel.logic.rules import (
@@ -43,15 +43,20 @@ def plan(
     known = set(bound) | (mentioned(first) if first else set())
     ordered: list[Condition] = [first] if first else []
     pending = [condition for condition in body if condition is not first]
-    while ready := [condition for condition in pending if _is_ready(condition, known)]:
-        # A division waits for the atoms that may be guarding it, but not for one that it feeds.
-        awaited = {name for c in ready if _may_stop_the_run(c) for name in mentioned(c) - known}
-        costs = [_cost(c, known, awaited, fanout) for c in ready] if fanout else [(0, 0.0)]
-        best = ready[costs.index(min(costs))]
+    while best := _next((c for c in pending if is_ready(c, known)), known, fanout):
         ordered.append(best)
         pending.remove(best)
         known |= mentioned(best)
     return ordered
+
+
+def _next(ready: Iterator[Condition], known: set[str], fanout: Fanout | None) -> Condition | None:
+    if fanout is None:
+        return next(ready, None)
+    choices = list(ready)
+    # A division waits for the atoms that may be guarding it, but not for one that it feeds.
+    awaited = {name for c in choices if _may_stop_the_run(c) for name in mentioned(c) - known}
+    return min(choices, key=lambda c: _cost(c, known, awaited, fanout), default=None)
 
 
 def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
@@ -104,7 +109,7 @@ def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequ
         _check_scope(fold.body, fold.inputs, [fold.target] if fold.target else [])
 
 
-def _is_ready(condition: Condition, known: set[str]) -> bool:
+def is_ready(condition: Condition, known: set[str]) -> bool:
     match condition:
         case Match():
             inputs = condition.arguments[: condition.relation.inputs]

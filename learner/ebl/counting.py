@@ -1,0 +1,67 @@
+"""Counting a rule's instantiations, condition by condition, by running it on a finished run."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kosumi.kernel.errors import KosumiError
+from kosumi.kernel.logic.codegen import compile_counts
+from kosumi.kernel.logic.evaluation import Evaluation
+from kosumi.kernel.logic.executor import STEPS_BETWEEN_PAUSES
+from kosumi.kernel.logic.planner import plan
+from kosumi.kernel.logic.rules import Condition, Fold, Range, Rule, Test
+from kosumi.kernel.logic.syntax import Variable
+from kosumi.kernel.logic.text import is_plumbing, show_condition, spelled_out
+
+
+class Count(NamedTuple):
+    """Each condition of one order, with the times that it held.
+
+    Counting ends early at its limit, or at an error that another order would have guarded against.
+    """
+
+    conditions: list[tuple[str, int]]
+    steps: int
+    is_complete: bool
+
+    @property
+    def instantiations(self) -> int:
+        return sum(count for _, count in self.conditions)
+
+
+class Counter:
+    def __init__(self, run: Evaluation, max_steps: int) -> None:
+        self._run, self._pauses = run, max_steps // STEPS_BETWEEN_PAUSES
+        self._advice = run.advice(lambda _: True)
+
+    def as_written(self, rule: Rule) -> Count:
+        return self._count(rule, plan(rule.body, (), None), True)
+
+    def as_planned(self, rule: Rule) -> Count:
+        return self._count(rule, plan(rule.body, (), self._advice.fanout), False)
+
+    def _count(self, rule: Rule, ordered: Sequence[Condition], as_written: bool) -> Count:
+        unit, counters = compile_counts(rule, ordered, self._advice, as_written)
+        self._run.database.forget_aggregates()
+        self._run.database.start_budget()
+        machine = self._run.query_machine(unit)
+        try:
+            list(machine.run(self._pauses))
+            is_complete = machine.steps < (self._pauses + 1) * STEPS_BETWEEN_PAUSES
+        except KosumiError:
+            is_complete = False
+        known = spelled_out(rule.body)
+        conditions = [
+            (show_condition(c, known), machine.registers[counter])
+            for c, counter in zip(ordered, counters, strict=True)
+            if not is_plumbing(c) and not _names_a_result(c, rule)
+        ]
+        return Count(conditions, machine.steps, is_complete)
+
+
+def _names_a_result(c: Condition, rule: Rule) -> bool:
+    """`n = count : …` is one condition as written, and two in normal form."""
+    if not (isinstance(c, Test) and c.operator == "="):
+        return False
+    sides = [side.name for side in (c.left, c.right) if isinstance(side, Variable)]
+    results = (one.result.name for one in rule.body if isinstance(one, Fold | Range))
+    return len(sides) == 2 and not set(sides).isdisjoint(results)

@@ -1,0 +1,136 @@
+"""The fourth step: one rule from a derivation, by regressing its goal through its rules.
+
+Each step of the derivation gets its own copy of its rule's variables, `name~step`, and a premise's
+head is unified with the atom that it proves. So constants written in a rule stay, and variables are
+joined only where the theory passes one value on.
+"""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from kosumi.kernel.logic.functors import AS_DEGREE
+from kosumi.kernel.logic.rules import SAME, Condition, Fold, Match, Range, Rule, Test
+from kosumi.kernel.logic.syntax import Call, Constant, Term, Variable, is_wildcard
+from kosumi.learner.ebl.derivation import Derivation
+from kosumi.learner.ebl.rising import guards_for
+from kosumi.learner.ebl.terms import (
+    NOWHERE,
+    PLACEHOLDER,
+    may_fail,
+    rewritten,
+    substituted,
+    variable,
+    with_terms,
+)
+
+_MOST_SENTENCES = 4
+
+
+@dataclass
+class Step:
+    """A step's copy of its rule: the copy of each condition that stays, or the step for it."""
+
+    derivation: Derivation
+    suffix: str
+    head: tuple[Term, ...]
+    parts: dict[Condition, "Condition | Step"] = field(default_factory=dict)
+
+
+class Regression:
+    """`rule` has an equality for each value that is passed on, and `top` says what came whence."""
+
+    def __init__(self, derivation: Derivation) -> None:
+        self._body: list[Condition] = []
+        self._types: dict[str, str] = {}
+        self._sentences: dict[str, str] = {}
+        self._numbers = itertools.count()
+        self.top = self._unfold(derivation)
+        sentence = " ".join(itertools.islice(self._sentences.values(), _MOST_SENTENCES))
+        relation, body = derivation.rule.relation, tuple(self._body)
+        self.rule = Rule(relation, self.top.head, body, NOWHERE, sentence, self._types)
+
+    def _unfold(self, derivation: Derivation) -> Step:
+        rule, suffix = derivation.rule, f"~{next(self._numbers)}"
+
+        def own(term: Term) -> Term:
+            return rewritten(term, lambda name: variable(name + suffix))
+
+        self._types |= {name + suffix: type_ for name, type_ in rule.types.items()}
+        if rule.sentence:
+            self._sentences.setdefault(rule.sentence, _with_suffix(rule, suffix))
+        step = Step(derivation, suffix, tuple(map(own, rule.head)))
+        # What may be an error comes after all that guards it in its own rule.
+        for c in sorted(rule.body, key=may_fail):
+            if isinstance(c, Match) and c in derivation.premises:
+                step.parts[c] = premise = self._unfold(derivation.premises[c])
+                self._tie(c, own, premise)
+            else:
+                step.parts[c] = copy = with_terms(c, own)
+                self._body.append(copy)
+        guards = guards_for(rule, list(derivation.premises))
+        assert guards is not None
+        self._body += [with_terms(guard, own) for guard in guards]
+        return step
+
+    def _tie(self, atom: Match, own: Callable[[Term], Term], premise: Step) -> None:
+        for column, (argument, term) in enumerate(zip(atom.arguments, premise.head, strict=True)):
+            if isinstance(term, Call) and term.name == AS_DEGREE:
+                term = term.arguments[0]
+            # Even a value that is ignored must exist: a functor may have none.
+            ignored = variable(f"${column}{premise.suffix}~")
+            self._types[ignored.name] = atom.relation.types[column]
+            left = ignored if is_wildcard(argument) else own(argument)
+            self._body.append(Test(SAME, left, term, NOWHERE))
+
+
+def generalise(derivation: Derivation) -> Rule:
+    return unified(Regression(derivation).rule)
+
+
+def unified(rule: Rule) -> Rule:
+    """Without the equalities between two variables, or a variable and a constant."""
+    results = {c.result.name for c in rule.body if isinstance(c, Fold | Range)}
+    leaders: dict[str, Term] = {}
+
+    def leader(term: Term) -> Term:
+        while isinstance(term, Variable) and term.name in leaders:
+            term = leaders[term.name]
+        return term
+
+    def joins(test: Condition) -> bool:
+        if not isinstance(test, Test) or test.operator not in ("=", SAME):
+            return False
+        kept, other = sorted(map(leader, (test.left, test.right)), key=_claim_to_stay)
+        if kept == other and not isinstance(kept, Call):
+            return True
+        if not isinstance(other, Variable) or (
+            isinstance(kept, Constant) and other.name in results
+        ):
+            return False
+        if isinstance(kept, Variable) and other.name in results:
+            results.add(kept.name)
+        leaders[other.name] = kept
+        return True
+
+    rule = replace(rule, body=tuple(c for c in rule.body if not joins(c)))
+    return (
+        substituted(rule, {name: leader(variable(name)) for name in leaders}) if leaders else rule
+    )
+
+
+def _claim_to_stay(term: Term) -> tuple[int, int]:
+    """Constants first; then the names that an author chose, in the rule nearest the goal."""
+    if isinstance(term, Variable):
+        return 1 + term.name.startswith("$"), int(term.name.split("~")[1])
+    return (0 if isinstance(term, Constant) else 3), 0
+
+
+def _with_suffix(rule: Rule, suffix: str) -> str:
+    text = PLACEHOLDER.sub(
+        lambda found: (
+            f"{{{found[1]}{suffix}{found[2] or ''}}}" if found[1] in rule.types else found[1]
+        ),
+        rule.sentence,
+    )
+    return text if text[-1] in ".!?" else text + "."

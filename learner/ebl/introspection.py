@@ -1,0 +1,50 @@
+"""The second step: choosing the facts that are worth explaining, by `introspection.dl`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from kosumi.kernel.logic.rules import Relation, Row
+from kosumi.learner.ebl.learned import LearnedRule
+from kosumi.learner.ebl.metarules import metarules
+from kosumi.learner.ebl.theory import Fact
+
+# Degrees this near are the same: the order of a sum is free, and the kernel allows as much.
+ROUNDING = 1e-9
+
+
+class Anticipation:
+    """The greatest degree that learned rules give each key of one example, and the first that does."""
+
+    def __init__(self) -> None:
+        self._best: dict[tuple[Relation, Row], tuple[float, LearnedRule]] = {}
+
+    def add(self, rule: LearnedRule, facts: Iterable[Fact]) -> None:
+        for fact in facts:
+            key = (fact.relation, fact.key)
+            if key not in self._best or self._best[key][0] < fact.degree:
+                self._best[key] = fact.degree, rule
+
+    def degree(self, fact: Fact) -> float | None:
+        found = self._best.get((fact.relation, fact.key))
+        if found and abs(found[0] - fact.degree) <= ROUNDING:
+            return fact.degree
+        return found[0] if found else None
+
+    def rule(self, fact: Fact) -> LearnedRule | None:
+        """One that gives the fact at its full degree."""
+        found = self._best.get((fact.relation, fact.key))
+        return found[1] if found and found[0] >= fact.degree - ROUNDING else None
+
+
+class Introspector:
+    def __init__(self, folder: Path | None = None) -> None:
+        self._metarules = metarules("introspection.dl", "explain", 1, folder)
+
+    def introspect(self, facts: Sequence[Fact], anticipation: Anticipation) -> list[Fact]:
+        degrees = enumerate(map(anticipation.degree, facts))
+        given = {
+            "deduced": [(n, fact.relation.name, fact.degree) for n, fact in enumerate(facts)],
+            "anticipated": [(n, degree) for n, degree in degrees if degree is not None],
+        }
+        chosen = {row[0] for row in self._metarules.run(given)["explain"]}
+        return [fact for n, fact in enumerate(facts) if n in chosen]

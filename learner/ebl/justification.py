@@ -1,0 +1,118 @@
+"""Unfolding the learned rules in a proof back into the rules of their theory."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from kosumi.kernel import Explanation, Proof
+from kosumi.kernel.errors import Place, error
+from kosumi.kernel.explain.prover import fill_sentence, written
+from kosumi.kernel.explain.queries import Solution
+from kosumi.kernel.files import read_text
+from kosumi.kernel.limits import Limits
+from kosumi.kernel.logic.functors import AS_DEGREE
+from kosumi.kernel.logic.inference import typed_constant
+from kosumi.kernel.logic.parser import parse_atom
+from kosumi.kernel.logic.rules import SAME, Condition, Rule, Test
+from kosumi.kernel.logic.syntax import Call, Term, Value
+from kosumi.kernel.logic.text import show_fact
+from kosumi.learner.ebl import learned_file
+from kosumi.learner.ebl.examples import Example
+from kosumi.learner.ebl.generalising import Regression, Step
+from kosumi.learner.ebl.terms import NOWHERE, variable
+from kosumi.learner.ebl.theory import Fact, Theory
+from kosumi.learner.ebl.unfolding import solution_for
+
+
+def unfold(answer: Explanation, learned: Path, example: Example, limits: Limits) -> Explanation:
+    """`answer` is of a run of the file `learned` on the example. Its theory must be at hand."""
+    path, _ = learned_file.theory_of(learned, limits)
+    if not path.exists():
+        cause = f"these rules cannot be unfolded without their theory, '{path}'"
+        raise error(Place(str(learned)), cause)
+    if answer.proof is None:
+        return answer
+    return Explanation("", _Unfolder(learned, path, example, limits).unfolded(answer.proof))
+
+
+class _Unfolder:
+    def __init__(self, learned: Path, theory: Path, example: Example, limits: Limits) -> None:
+        self._learned, origins = learned, list(learned_file.origins(learned, limits))
+        goals = {found[4].partition("(")[0].rpartition(".")[0] for found, _ in origins}
+        self._theory = Theory(theory, sorted(goals), limits=limits)
+        self._deduction = self._theory.deduce(example)
+        lines = ["", *read_text(learned, limits).split("\n")]
+        self._origins = {
+            next(n for n in range(line + 1, len(lines)) if not lines[n].startswith("//")): found
+            for found, line in origins
+        }
+        self._done: dict[Proof, Proof] = {}
+
+    def unfolded(self, proof: Proof) -> Proof:
+        if proof not in self._done:
+            self._done[proof] = self._unfold(proof)
+        return self._done[proof]
+
+    def _unfold(self, proof: Proof) -> Proof:
+        is_ours = proof.kind == "rule" and Path(proof.file) == self._learned
+        found = self._origins.get(proof.line) if is_ours else None
+        if found is None:
+            return replace(proof, _premises=lambda: [*map(self.unfolded, proof.children)])
+        place = Place(proof.file, proof.line)
+        regression = Regression(learned_file.derivation_at(found, place, self._theory))
+        rule, goal = _with_heads(regression), regression.rule.relation
+        arguments = parse_atom(proof.fact, "<fact>").arguments
+        row = tuple(c.value for c in map(typed_constant, arguments, goal.types))
+        solved = solution_for(rule, Fact(goal, row), self._deduction.queries)
+        if solved is None:
+            raise error(place, f"this rule's derivation does not give {proof.fact}: was it edited?")
+        step = self._step(regression.top, *solved)
+        return replace(proof, _premises=lambda: [step])
+
+    def _step(self, step: Step, rule: Rule, solution: Solution) -> Proof:
+        own, place = step.derivation.rule, step.derivation.rule.place
+        values = _own_values(solution.values, step.suffix)
+        row = [solution.values[_head_name(step, column)] for column in range(len(own.head))]
+        fact, bindings = show_fact(own.relation.name, row), written(values)
+        sentence = fill_sentence(own.sentence, bindings)
+        children = list(self._premises(step, rule, solution, values))
+        kind = "rule" if own.body else "given"
+        return Proof(kind, fact, sentence, place.file, place.line, bindings, None, lambda: children)
+
+    def _premises(
+        self, step: Step, rule: Rule, solution: Solution, values: dict[str, Value]
+    ) -> Iterator[Proof]:
+        own, prover = step.derivation.rule, self._deduction.result._explainer()._prover
+        for c in own.body:
+            part = step.parts[c]
+            if isinstance(part, Step):
+                yield self._step(part, rule, solution)
+            else:
+                rows = {c: solution.rows[part]} if part in solution.rows else {}
+                yield from prover._steps(own, [c], Solution(values, rows))
+
+
+def _with_heads(regression: Regression) -> Rule:
+    """The rule, with a variable for each value that one of its steps concludes."""
+    rule, pending = regression.rule, [regression.top]
+    ties: list[Condition] = []
+    types = dict(rule.types)
+    for step in pending:
+        pending += [part for part in step.parts.values() if isinstance(part, Step)]
+        for column, term in enumerate(step.head):
+            types[_head_name(step, column)] = step.derivation.rule.relation.types[column]
+            ties.append(Test(SAME, variable(_head_name(step, column)), _unchecked(term), NOWHERE))
+    return replace(rule, body=(*rule.body, *ties), types=types)
+
+
+def _unchecked(term: Term) -> Term:
+    """The planner may work out a degree before the tests that keep it within 0 and 1."""
+    return term.arguments[0] if isinstance(term, Call) and term.name == AS_DEGREE else term
+
+
+def _head_name(step: Step, column: int) -> str:
+    return f"@{column}{step.suffix}"
+
+
+def _own_values(values: Mapping[str, Value], suffix: str) -> dict[str, Value]:
+    return {n.removesuffix(suffix): value for n, value in values.items() if n.endswith(suffix)}

@@ -1,0 +1,254 @@
+"""The learner's output: one rule file that needs no other, and reading its rules' origins back.
+
+Above each rule a comment has its derivation, from which the rule can be made again.
+"""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kosumi.kernel import load
+from kosumi.kernel.errors import KosumiError, Place, error
+from kosumi.kernel.files import read_text, unsaved
+from kosumi.kernel.limits import Limits
+from kosumi.kernel.logic import provenance, syntax
+from kosumi.kernel.logic.clauses import written_atoms
+from kosumi.kernel.logic.layout import format_rules
+from kosumi.kernel.logic.parser import parse
+from kosumi.kernel.logic.rules import (
+    AS_WRITTEN,
+    IN_ORDER,
+    INLINE,
+    Condition,
+    Fold,
+    Match,
+    Relation,
+    Rule,
+    atoms,
+)
+from kosumi.learner.ebl import source
+from kosumi.learner.ebl.derivation import Derivation, parse_derivation
+from kosumi.learner.ebl.examples import Example
+from kosumi.learner.ebl.learned import LearnedRule
+from kosumi.learner.ebl.printing import Printer
+from kosumi.learner.ebl.settings import Settings
+from kosumi.learner.ebl.source import Piece
+from kosumi.learner.ebl.terms import may_fail
+from kosumi.learner.ebl.theory import OPERATIONAL, Theory
+
+EXAMPLES_TO_TRY = 3
+_THEORY = "// From the theory:"
+_ORIGIN = re.compile(
+    r'^// Rule ([0-9]+), from example "(.*?)": (.*)\n(?://(?!/).*\n)*?// Derivation: (.*)\n', re.M
+)
+_LAZY = ("magic", "no_magic", INLINE)
+
+
+@dataclass(frozen=True)
+class LearnedFile:
+    """With `on_demand`, what the goals' own rules read is derived only for the keys left open."""
+
+    theory: Theory
+    rules: Sequence[LearnedRule]
+    settings: Settings
+    reorder: Callable[[Rule], Rule]
+    on_demand: bool
+
+    def text(self, out: Path) -> str:
+        theory, goals = self.theory, ", ".join(goal.name for goal in self.theory.goals)
+        name = _one_line(provenance.relative(theory.path, out))
+        promise = (
+            "They never conclude more than it does, and may conclude less."
+            if self.settings.alone
+            else "Its own rules come after them, so the conclusions are exactly the theory's."
+        )
+        parts = [
+            f"// Rules for {goals}, learned from {name}.\n// {promise}\n",
+            source.pragma(theory.path, theory.hash, out),
+            *(self._rule(rule, out) for rule in self.rules),
+            f"\n{_THEORY}",
+            "".join(str(source.moved(piece, out)) for piece in self._pieces()),
+        ]
+        shown = {d.relation for d in theory.checked.directives if d.kind == "output"}
+        parts += [f".output {goal.name}" for goal in theory.goals if goal.name not in shown]
+        return format_rules("\n".join(parts) + "\n", str(out))
+
+    def _rule(self, learned: LearnedRule, out: Path) -> str:
+        lines: dict[str, list[str]] = {}
+        for file, line in learned.sources:
+            lines.setdefault(provenance.relative(Path(file), out), []).append(str(line))
+        sources = "; ".join(f"{file}:{', '.join(some)}" for file, some in lines.items())
+        if built_on := learned.built_on:
+            sources += (
+                f", by way of rule{'s' * (len(built_on) > 1)} {', '.join(map(str, built_on))}"
+            )
+        notes = [f'Rule {learned.number}, from example "{learned.example}": {learned.fact}']
+        notes.append(f"Comes from {sources}.")
+        if learned.utility is not None:
+            use = f"Serves in {learned.examples} example{'s' * (learned.examples != 1)}"
+            notes.append(f"{use}. Utility: {learned.utility:+,.0f} steps an example.")
+        notes.append(f"Derivation: {learned.derivation.text}")
+        printer = Printer(learned.rule)
+        comments = [
+            *(f"// {note}" for note in notes),
+            *(f"/// {s}" for s in _wrapped(printer.sentence())),
+        ]
+        return "\n".join(["", *map(_one_line, comments), printer.text()])
+
+    def _pieces(self) -> Iterator[Piece]:
+        theory, goals = self.theory, {goal.name: goal for goal in self.theory.goals}
+        exact, declared = self._carried()
+        for piece in theory.pieces:
+            statement, heads = piece.statement, {head.name for head in piece.heads}
+            if isinstance(statement, syntax.Declaration):
+                wanted = [name.name for name in statement.names if name.name in declared]
+                if wanted:
+                    qualifiers = {name: self._qualifiers(name, statement, exact) for name in wanted}
+                    yield source.declared(piece, qualifiers)
+            elif isinstance(statement, syntax.Clause):
+                if heads & exact and statement.body and heads & goals.keys():
+                    yield source.reordered(piece, self._orders(piece))
+                elif heads & exact or (heads <= declared and _is_fact(statement)):
+                    yield piece
+            elif not self.settings.alone or self._is_needed(piece, declared):
+                yield piece
+
+    def _carried(self) -> tuple[set[str], set[str]]:
+        """The relations whose rules go into the file, and those that are declared in it."""
+        theory = self.theory
+        if not self.settings.alone:
+            return {*theory.checked.relations}, {*theory.checked.relations}
+        goals = {goal.name for goal in theory.goals}
+        named = [(a, a in r.rule.body) for r in self.rules for a in atoms(r.rule.body)]
+        exact = {a.relation.name for a, is_top in named if not (is_top and _may_be_less(a, goals))}
+        clauses = [piece.statement for piece in theory.pieces]
+        rules = [
+            (c, {atom.name for atom in written_atoms(c)})
+            for c in clauses
+            if isinstance(c, syntax.Clause) and not _is_fact(c)
+        ]
+        while True:
+            imports = {name.partition(".")[0] for name in exact if not theory.declares(name)}
+            more = {n for n in theory.checked.relations if n.partition(".")[0] in imports}
+            more = more.union(*(used for c, used in rules if {h.name for h in c.heads} & exact))
+            if more <= exact:
+                return exact, exact | goals
+            exact |= more
+
+    def _is_needed(self, piece: Piece, declared: set[str]) -> bool:
+        match statement := piece.statement:
+            case syntax.Directive():
+                is_goal = any(goal.name == statement.relation for goal in self.theory.goals)
+                return is_goal or (statement.kind == "input" and statement.relation in declared)
+            case syntax.Import():
+                return any(name.partition(".")[0] == statement.name for name in declared)
+            case syntax.Pragma():
+                return statement.key not in (OPERATIONAL, provenance.PRAGMA)
+        return statement is not None
+
+    def _qualifiers(self, name: str, declaration: syntax.Declaration, exact: set[str]) -> list[str]:
+        theory, own = self.theory, list(declaration.qualifiers)
+        relation = theory.checked.relations[name]
+        if relation in theory.goals:
+            if not self.rules:
+                return own
+            is_planned = name in exact and _needs_planner(relation, theory)
+            added = [AS_WRITTEN] * (not is_planned) + [IN_ORDER] * self.settings.takes("order")
+            return [qualifier for qualifier in own if qualifier not in _LAZY] + added
+        if self.settings.alone and not any(goal.name == name for goal in theory.goals):
+            return [qualifier for qualifier in own if qualifier not in ("output", "printsize")]
+        return own + ["magic"] * (
+            self.on_demand and not {*own} & {*_LAZY} and relation in self._asked()
+        )
+
+    def _asked(self) -> set[Relation]:
+        """The derived relations that only the theory's rules for the goals need."""
+        theory = self.theory
+        read = {
+            a.relation for goal in theory.goals for r in theory.rules(goal) for a in atoms(r.body)
+        }
+        named = {a.relation for learned in self.rules for a in atoms(learned.rule.body)}
+        return {r for r in read - named - {*theory.goals} if theory.rules(r)}
+
+    def _orders(self, piece: Piece) -> list[Sequence[Condition]]:
+        places = {head.place for head in piece.heads}
+        return [self.reorder(r).body for r in self.theory.checked.rules if r.place in places]
+
+
+def demand_pays(file: LearnedFile, examples: Sequence[Example]) -> bool:
+    """Whether falling back on demand is much less work than deriving all. Asking has its price."""
+    theory, steps = file.theory, []
+    trial = theory.path.with_name(f"{theory.path.name}.trial")
+    for on_demand in (False, True):
+        try:
+            with unsaved({trial: replace(file, on_demand=on_demand).text(trial)}):
+                program = load(trial, functors=theory.functors, limits=theory.limits)
+            runs = [program.run(one.facts, facts_dir=one.folder)._evaluation() for one in examples]
+        except KosumiError:  # Past a limit, perhaps; the plain form is as safe as the theory.
+            return False
+        steps.append(sum(sum(run.steps.values()) for run in runs))
+    return 2 * steps[1] < steps[0]
+
+
+def theory_of(path: Path, limits: Limits) -> tuple[Path, str]:
+    """The theory that a file was learned from, and the hash that it had."""
+    for statement in parse(read_text(path, limits), str(path)):
+        if isinstance(statement, syntax.Pragma) and statement.key == provenance.PRAGMA:
+            return provenance.recorded(statement.value, path)
+    cause = f'these are not learned rules: there is no .pragma "{provenance.PRAGMA}"'
+    raise error(Place(str(path)), cause)
+
+
+def origins(path: Path, limits: Limits) -> Iterator[tuple[re.Match[str], int]]:
+    """Each rule's number, example, fact and derivation, and the last line of those comments."""
+    text, line, end = read_text(path, limits).partition(f"\n{_THEORY}\n")[0], 0, 0
+    for found in _ORIGIN.finditer(text):
+        line, end = line + text.count("\n", end, found.end()), found.end()
+        yield found, line
+
+
+def derivation_at(found: re.Match[str], place: Place, theory: Theory) -> Derivation:
+    try:
+        return parse_derivation(found[4], theory)
+    except ValueError:
+        goals = " or ".join(goal.name for goal in theory.goals)
+        raise error(place, f"this is not a derivation of {goals} by the theory") from None
+
+
+def read(path: Path, theory: Theory) -> Iterator[tuple[int, str, str, Derivation]]:
+    if theory_of(path, theory.limits)[1] != theory.hash:
+        cause = f"these rules were not learned from '{theory.path}' as it is now"
+        raise error(Place(str(path)), cause, "leave out --resume to start again")
+    for found, line in origins(path, theory.limits):
+        derivation = derivation_at(found, Place(str(path), line), theory)
+        ways = re.search(r"by way of rules? ([0-9, ]+)\.\n", found[0])
+        via = frozenset(map(int, re.findall("[0-9]+", ways[1] if ways else "")))
+        yield int(found[1]), found[2], found[3], replace(derivation, via=via)
+
+
+def _needs_planner(goal: Relation, theory: Theory) -> bool:
+    """Whether the theory's own rules could run slowly, or into an error, in a fixed order."""
+    conditions = [c for rule in theory.rules(goal) for c in rule.body]
+    joins = any(isinstance(c, Fold) and len(atoms(c.body)) > 1 for c in conditions)
+    return joins or theory.is_recursive(goal) or any(map(may_fail, conditions))
+
+
+def _may_be_less(atom: Match, goals: set[str]) -> bool:
+    """Whether the atom is a goal's, and stays true with only the facts that learned rules give."""
+    is_rising = not atom.relation.graded or syntax.is_wildcard(atom.arguments[-1])
+    return atom.relation.name in goals and not atom.negated and is_rising
+
+
+def _is_fact(clause: syntax.Clause) -> bool:
+    arguments = (term for head in clause.heads for term in head.arguments)
+    return not clause.body and all(isinstance(term, syntax.Constant) for term in arguments)
+
+
+def _one_line(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def _wrapped(sentence: str) -> list[str]:
+    return textwrap.wrap(sentence, 96, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,221 @@
+"""The six steps, joined: deduce, introspect, explain, generalise, reorder, and order the rules."""
+
+import itertools
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kosumi.kernel.files import replacing
+from kosumi.kernel.logic.rules import Rule
+from kosumi.learner.ebl import generalising, learned_file, simplifying
+from kosumi.learner.ebl.derivation import DEEPEST, Derivation, Explainer, TooLargeError
+from kosumi.learner.ebl.examples import Example
+from kosumi.learner.ebl.introspection import Anticipation, Introspector
+from kosumi.learner.ebl.learned import LearnedRule, Matcher
+from kosumi.learner.ebl.ordering import Orderer
+from kosumi.learner.ebl.printing import Printer
+from kosumi.learner.ebl.settings import Settings
+from kosumi.learner.ebl.statistics import Statistics
+from kosumi.learner.ebl.subsumption import subsumes
+from kosumi.learner.ebl.theory import Deduction, Fact, Theory
+from kosumi.learner.ebl.unfolding import instance
+from kosumi.learner.ebl.utility import Scales
+
+Trace = Callable[[str, str], object]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of the examples' `facts` of the goals, the rules kept anticipate `anticipated` in full."""
+
+    examples: int
+    facts: int
+    anticipated: int
+
+
+class Learner:
+    """`trace` is called with the name of each step, and what it did."""
+
+    def __init__(
+        self, theory: Theory, settings: Settings | None = None, trace: Trace | None = None
+    ) -> None:
+        self.theory, self.settings, self._trace = theory, settings or Settings(), trace
+        self.rules: list[LearnedRule] = []
+        # How often a fact was left unexplained, or a rule let go, for each reason.
+        self.tally: Counter[str] = Counter()
+        self._statistics, self._matcher = Statistics(), Matcher()
+        self._introspector = Introspector(self.settings.metarules)
+        self._orderer = Orderer(self._statistics, self.settings.metarules)
+        self._numbers = itertools.count(1)
+        self._explained: set[str] = set()
+        self._runaways: set[LearnedRule] = set()
+        self._on_demand = False
+
+    def learn(self, example: Example) -> list[LearnedRule]:
+        """All the steps but the last, on one example. Returns the rules that it added."""
+        deduction, added = self.deduce(example), []
+        anticipation = self.anticipate(deduction)
+        explainer = self._explainer(deduction, anticipation)
+        pending = self.introspect(deduction.facts, anticipation)[::-1]
+        self._tell("introspect", lambda: f"{len(pending)} of them are worth explaining")
+        while pending:
+            if len(self.rules) >= self.settings.max_rules:
+                self.tally["over max_rules"] += len(pending)
+                break
+            if rule := self._learn_fact(pending.pop(), deduction, explainer):
+                added.append(rule)
+                self._anticipate_by(rule, deduction, anticipation)
+                pending = self.introspect(pending, anticipation) if pending else []
+        return [rule for rule in added if rule in self.rules]
+
+    def deduce(self, example: Example) -> Deduction:
+        deduction = self.theory.deduce(example)
+        self._statistics.add(deduction.evaluation)
+        count = len(deduction.facts)
+        self._tell(
+            "deduce", lambda: f"{example.name}: {count} fact{'s' * (count != 1)} of the goal"
+        )
+        return deduction
+
+    def anticipate(self, deduction: Deduction) -> Anticipation:
+        anticipation = Anticipation()
+        for rule in self.rules if deduction.facts else ():
+            self._anticipate_by(rule, deduction, anticipation)
+        return anticipation
+
+    def introspect(self, facts: list[Fact], anticipation: Anticipation) -> list[Fact]:
+        if not self.settings.takes("introspect"):
+            return list(facts)
+        return self._introspector.introspect(facts, anticipation)
+
+    def explain(self, deduction: Deduction, fact: Fact) -> Derivation:
+        return self._explainer(deduction, self.anticipate(deduction)).explain(fact)
+
+    def generalise(self, derivation: Derivation) -> Rule:
+        return generalising.generalise(derivation)
+
+    def simplify(self, rule: Rule) -> Rule:
+        if not self.settings.takes("simplify"):
+            return simplifying.with_wildcards(rule)
+        return simplifying.simplify(rule)
+
+    def reorder(self, rule: Rule) -> Rule:
+        """By the statistics of the examples deduced so far."""
+        takes = self.settings.takes("reorder") and self._statistics.runs
+        return self._orderer.order(rule) if takes else rule
+
+    def ordered(self) -> list[LearnedRule]:
+        """The rules kept, those that can give the highest degree first."""
+        kept = [rule for rule in self.rules if rule.is_kept]
+        if self.settings.takes("order"):
+            kept.sort(key=lambda rule: (-rule.greatest_degree, -rule.facts))
+        return sorted(kept, key=lambda rule: self.theory.goals.index(rule.rule.relation))
+
+    def show(self, rule: Rule) -> str:
+        return Printer(rule).text()
+
+    def finish(self, examples: Iterable[Example]) -> Summary:
+        """Reorder by all the statistics gathered, and weigh each rule on the examples."""
+        for rule in self.rules:
+            rule.rule = self.reorder(rule.rule)
+        scales, sample = Scales(self.theory, self.rules, self.settings.metarules), []
+        for example in examples:
+            scales.add(self.theory.deduce(example))
+            sample += [example] * (len(sample) < learned_file.EXAMPLES_TO_TRY)
+        anticipated = scales.weigh(self.settings.drops_costly_rules)
+        for rule in self.rules if self._trace else ():
+            verdict = "kept" if rule.is_kept else "dropped"
+            self._tell(
+                "weigh", f"rule {rule.number}: utility {rule.utility:+,.0f}, {verdict}".format
+            )
+        listed = (f"{rule.number} (up to {rule.greatest_degree:.3g})" for rule in self.ordered())
+        self._tell("order", lambda: f"rules {', '.join(listed)}" if self.ordered() else "no rules")
+        if not self.settings.alone and self.ordered():
+            self._on_demand = learned_file.demand_pays(self._file(None), sample)
+        return Summary(scales.examples, scales.facts, anticipated)
+
+    def text(self, out: str | os.PathLike[str], only: Iterable[int] | None = None) -> str:
+        """The rule file, to be saved as `out`; with `only`, of just the rules of these numbers."""
+        return self._file(only).text(Path(out))
+
+    def save(self, out: str | os.PathLike[str], only: Iterable[int] | None = None) -> None:
+        self.theory.check_not_among_files(Path(out))
+        text = self.text(out, only)
+        with replacing(Path(out)) as partial:
+            partial.write_text(text, "utf-8", "replace", newline="\n")
+
+    def resume(self, out: str | os.PathLike[str]) -> None:
+        """Take up the rules of a file that was learned from this theory."""
+        for number, example, fact, derivation in learned_file.read(Path(out), self.theory):
+            rule = self.simplify(self.generalise(derivation))
+            self.rules.append(LearnedRule(number, example, fact, derivation, rule))
+            self._explained.add(derivation.text)
+        self._numbers = itertools.count(max((rule.number for rule in self.rules), default=0) + 1)
+
+    def _file(self, only: Iterable[int] | None) -> learned_file.LearnedFile:
+        rules = self.ordered()
+        if only is not None:
+            wanted = set(only)
+            rules = [
+                r for r in (*rules, *(r for r in self.rules if not r.is_kept)) if r.number in wanted
+            ]
+        return learned_file.LearnedFile(
+            self.theory, rules, self.settings, self.reorder, self._on_demand
+        )
+
+    def _explainer(self, deduction: Deduction, anticipation: Anticipation) -> Explainer:
+        def shortcut(fact: Fact) -> Derivation | None:
+            rule = anticipation.rule(fact) if self.settings.takes("bootstrap") else None
+            return rule and replace(rule.derivation, via=frozenset([rule.number]))
+
+        levels = DEEPEST if self.settings.takes("explain") else 1
+        return Explainer(self.theory, deduction, self.settings.max_conditions, levels, shortcut)
+
+    def _anticipate_by(self, rule: LearnedRule, deduction: Deduction, found: Anticipation) -> None:
+        if rule not in self._runaways:
+            matches = self._matcher.match(rule.rule, deduction)
+            found.add(rule, matches.facts)
+            self._runaways |= set() if matches.is_complete else {rule}
+
+    def _learn_fact(
+        self, fact: Fact, deduction: Deduction, explainer: Explainer
+    ) -> LearnedRule | None:
+        try:
+            derivation = explainer.explain(fact)
+        except TooLargeError:
+            self.tally["over max_conditions"] += 1
+            return None
+        generalises = self.settings.takes("generalise")
+        if generalises and derivation.text in self._explained:
+            return None
+        self._explained.add(derivation.text)
+        self._tell("explain", lambda: self.show(instance(derivation, deduction, fact)))
+        rule = self.generalise(derivation) if generalises else instance(derivation, deduction, fact)
+        self._tell("generalise", lambda: self.show(rule))
+        simple = self.simplify(rule)
+        self._tell("simplify", lambda: self.show(simple))
+        learned = LearnedRule(0, deduction.example.name, str(fact), derivation, simple)
+        if self.settings.takes("subsume") and not self._displace(learned):
+            return None
+        learned.number, learned.rule = next(self._numbers), self.reorder(simple)
+        self._tell("reorder", lambda: f"// rule {learned.number}\n{self.show(learned.rule)}")
+        self.rules.append(learned)
+        return learned
+
+    def _displace(self, new: LearnedRule) -> bool:
+        """Let go the rules that the new one subsumes. False if it is subsumed itself."""
+        if better := next((old for old in self.rules if subsumes(old.shape, new.shape)), None):
+            self._tell("subsume", lambda: f"rule {better.number} already concludes as much")
+            self.tally["subsumed"] += 1
+            return False
+        for old in [old for old in self.rules if subsumes(new.shape, old.shape)]:
+            self._tell("subsume", f"rule {old.number} concludes no more, and goes".format)
+            self.tally["subsumed"] += 1
+            self.rules.remove(old)
+        return True
+
+    def _tell(self, step: str, text: Callable[[], str]) -> None:
+        if self._trace:
+            self._trace(step, text())

@@ -1,0 +1,25 @@
+"""The rule files that steer the learner: `rulesets/learning/`, or a folder of the user's."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from kosumi.kernel import Program, load
+from kosumi.kernel.errors import Place, error
+from kosumi.kernel.files import check_access
+
+SHIPPED = Path(str(files("kosumi.rulesets") / "learning"))
+
+
+def metarules(name: str, answer: str, width: int, folder: Path | None) -> Program:
+    """The file of this name in `folder`, or else ours. It must conclude the relation `answer`."""
+    if folder:
+        check_access(folder)
+    if folder and not folder.is_dir():
+        raise error(Place(str(folder)), "there is no such folder of metarules")
+    path = folder / name if folder and (folder / name).exists() else SHIPPED / name
+    program = load(path)
+    relation = program._checked.relations.get(answer)
+    if relation is None or len(relation.types) != width:
+        cause = f"these metarules must declare '{answer}', with {width} column{'s' * (width > 1)}"
+        raise error(Place(str(path)), cause, "start from `kosumi init DIR --from learning`")
+    return program

@@ -1,0 +1,250 @@
+"""A learned rule as text that loads as the same rule, with names and a sentence for its reader."""
+
+import copy
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kosumi.kernel.logic.clauses import counts_assignments
+from kosumi.kernel.logic.functors import ANY, AS_DEGREE, PROMOTE, UNIFORM
+from kosumi.kernel.logic.rules import (
+    HOLDS,
+    SAME,
+    Condition,
+    Fold,
+    Match,
+    Range,
+    Rule,
+    Test,
+    atoms,
+    joined,
+    nested,
+)
+from kosumi.kernel.logic.syntax import (
+    DEGREE,
+    FLOAT,
+    NUMBER,
+    QUALIFIERS,
+    UNSIGNED,
+    Call,
+    Constant,
+    Term,
+    Variable,
+    is_wildcard,
+    names,
+    variables,
+)
+from kosumi.kernel.logic.text import show_value
+from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, uses, variable
+
+_LOOSEST_FIRST = ("lor", "lxor", "land", "bor", "bxor", "band", "bshl bshr bshru", "+ -", "* / %")
+_LEVELS = {name: level for level, some in enumerate(_LOOSEST_FIRST) for name in some.split()}
+_PREFIX, _TIGHTEST = len(_LOOSEST_FIRST), len(_LOOSEST_FIRST) + 1
+_RESERVED = {
+    *("count", "sum", "mean", "min", "max", "true", "false", "nil", "as", "bnot", "lnot"),
+    *(*_LEVELS, *QUALIFIERS, "stateful"),
+}
+_CONDITIONS_TOLD = 5
+
+
+class Printer:
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+        self._taken: set[str] = set(_RESERVED)
+        self.names = self._choose_names()
+
+    def sentence(self) -> str:
+        """The sentences of the rules that it came from, or else one made of its conditions."""
+        text = self._rule.sentence or self._plain_sentence()
+        return PLACEHOLDER.sub(
+            lambda found: (
+                f"{{{self.names[found[1]]}{found[2] or ''}}}"
+                if found[1] in self.names
+                else "some value"
+            ),
+            text,
+        )
+
+    def text(self) -> str:
+        rule = self._rule
+        head = ", ".join(map(self._head_term, rule.head, rule.relation.declared_types))
+        body = ", ".join(map(self.condition, rule.body)) or "true"
+        return f"{rule.relation.name}({head}) :- {body}."
+
+    def condition(self, c: Condition) -> str:
+        match c:
+            case Match():
+                return "!" * c.negated + f"{c.relation.name}({self._listed(c.arguments)})"
+            case Test() if c.operator == HOLDS:
+                assert isinstance(c.right, Constant)
+                return "!" * (c.right.value == 0) + self._term(c.left)
+            case Test():
+                return self._comparison(c)
+            case Range():
+                first = self._term if variables(*c.arguments) else self._pinned
+                bounds = [first(c.arguments[0]), *map(self._term, c.arguments[1:])]
+                return f"{self._term(c.result)} = range({', '.join(bounds)})"
+            case Fold():
+                return f"{self._term(c.result)} = {self._aggregate(c)}"
+
+    def _comparison(self, test: Test) -> str:
+        sides = (test.left, test.right)
+        if test.operator not in ("=", SAME):
+            is_plain = any(map(self._is_float, sides))
+            return f" {test.operator} ".join(self._term(side, 0, is_plain) for side in sides)
+        # An equality may bind, and then only its other side shows a variable's type.
+        typed = {*self._rule.head, *(t for a in atoms(self._rule.body) for t in a.arguments)}
+        is_open = any(isinstance(side, Variable) and side not in typed for side in sides)
+        return " = ".join(
+            self._pinned(side) if is_open and isinstance(side, Call) else self._term(side)
+            for side in sides
+        )
+
+    def _aggregate(self, fold: Fold) -> str:
+        """Unifying its inputs can change how its text would be read, which is put right here."""
+        body = list(fold.body)
+        rows = next((c for c in body if isinstance(c, Match) and not c.negated), None)
+        if rows and any(map(is_wildcard, rows.arguments)) and fold.name not in ("min", "max"):
+            if fold.by_assignment and not counts_assignments(body):
+                body.append(rows)
+            elif counts_assignments(body) and not fold.by_assignment:
+                named = [self._fresh("_any") if is_wildcard(t) else t for t in rows.arguments]
+                body[body.index(rows)] = replace(rows, arguments=tuple(named))
+        conditions, target = [*map(self.condition, body)], ""
+        if fold.target:
+            target = self._pinned(fold.target)
+            shadows = names(fold.target) & fold.inputs & names(*all_terms(body))
+            if shadows or not re.fullmatch(r"[\w?]+", target):
+                value = self._term(self._fresh("value"))
+                conditions, target = [*conditions, f"{value} = {target}"], value
+        return f"{fold.name} {target} : {{ {', '.join(conditions)} }}".replace("  :", " :", 1)
+
+    def _head_term(self, term: Term, declared: str) -> str:
+        if isinstance(term, Call) and term.name == AS_DEGREE:
+            term = term.arguments[0]
+        text = self._term(term, 0, True)
+        if not isinstance(term, Variable) or declared in (*ANY, DEGREE):
+            return text
+        for atom in joined(self._rule.body):
+            if (term, declared) in zip(atom.arguments, atom.relation.declared_types, strict=True):
+                return text
+        return f"as({text}, {declared})"
+
+    def _term(self, term: Term, around: int = 0, among_floats: bool = False) -> str:
+        """`among_floats`: an integer here would be promoted without being told."""
+        if isinstance(term, Variable):
+            return self.names.get(term.name, term.name)
+        if isinstance(term, Constant):
+            text = _literal(term)
+            return f"({text})" if text[0] == "-" and around > _PREFIX else text
+        assert isinstance(term, Call)
+        if term.name == PROMOTE and among_floats and variables(term):
+            return self._term(term.arguments[0], around)
+        if term.name == PROMOTE:
+            return f"to_float({self._term(term.arguments[0])})"
+        name, is_plain = term.name, self._is_float(term) and term.name in UNIFORM
+        if name in ("neg", "bnot", "lnot"):
+            sign = "-" if name == "neg" else f"{name} "
+            text, level = sign + self._term(term.arguments[0], _TIGHTEST), _PREFIX
+        elif name in _LEVELS or name == "^":
+            level = _LEVELS.get(name, _PREFIX)
+            left = self._term(term.arguments[0], level + (name == "^"), is_plain)
+            text = f"{left} {name} {self._term(term.arguments[1], level + 1, is_plain)}"
+        else:
+            return f"{name}({self._listed(term.arguments, is_plain)})"
+        return f"({text})" if level < around else text
+
+    def _is_float(self, term: Term) -> bool:
+        """Whether its text is a float's even with promotions left unwritten."""
+        if isinstance(term, Variable):
+            return self._rule.types[term.name] == FLOAT
+        if isinstance(term, Call) and term.name in UNIFORM and len(UNIFORM[term.name][1]) > 1:
+            return any(map(self._is_float, term.arguments))
+        return isinstance(term, Constant | Call) and term.type == FLOAT and not _is_promotion(term)
+
+    def _pinned(self, term: Term) -> str:
+        """Plain integers take the type of their context, which may now be a float's."""
+        is_open = isinstance(term, Constant | Call) and term.type == NUMBER and not variables(term)
+        has_floats = FLOAT in (*self._rule.types.values(), *self._rule.relation.types)
+        has_floats |= any(map(_has_promotion, all_terms(self._rule.body)))
+        return f"to_number({self._term(term)})" if is_open and has_floats else self._term(term)
+
+    def _listed(self, terms: Sequence[Term], among_floats: bool = False) -> str:
+        return ", ".join(self._term(term, 0, among_floats) for term in terms)
+
+    def _plain_sentence(self) -> str:
+        filling = copy.copy(self)
+        filling.names = {name: f"{{{name}}}" for name in self.names}
+        told = [c for c in self._rule.body if isinstance(c, Match | Test)]
+        reasons = [re.sub("^!", "no ", filling.condition(c)) for c in told[:_CONDITIONS_TOLD]]
+        if rest := len(self._rule.body) - len(reasons):
+            reasons.append(f"{rest} {'more ' * bool(reasons)}condition{'s' * (rest > 1)}")
+        because = " and ".join(filter(None, [", ".join(reasons[:-1]), *reasons[-1:]]))
+        return f"This follows from {because or 'the theory alone'}."
+
+    def _choose_names(self) -> dict[str, str]:
+        rule, counts = self._rule, uses(self._rule)
+        offered: dict[str, list[str]] = {name: [] for name in counts}
+        for name, column in self._columns():
+            offered[name].append(column)
+        told = Counter(found[1] for found in PLACEHOLDER.finditer(rule.sentence))
+        chosen = {}
+        for name, columns in offered.items():
+            own = [] if name[0] == "$" else [re.split("[#~]", name)[0]]
+            choices = [c for choice in (*own, *columns) if (c := choice.lstrip("_"))]
+            choices = [c for c in choices if re.fullmatch(r"[^\W\d][\w?]*", c)] or ["value"]
+            best = max(choices, key=lambda choice: min(len(choice), 3))
+            chosen[name] = self._fresh("_" * (counts[name] + told[name] == 1) + best).name
+        return chosen
+
+    def _columns(self) -> Iterator[tuple[str, str]]:
+        """Each variable that is a whole argument, with the name of its column."""
+        rule = self._rule
+        head = [t.arguments[0] if _is_call(t, AS_DEGREE) else t for t in rule.head]  # type: ignore[union-attr]
+        found = [
+            (head, rule.relation),
+            *((list(a.arguments), a.relation) for a in atoms(rule.body)),
+        ]
+        for terms, relation in found:
+            for i, (term, column) in enumerate(zip(terms, relation.columns, strict=True)):
+                if isinstance(term, Variable) and not is_wildcard(term):
+                    yield term.name, column
+                    if i == len(terms) - 1 and (relation.graded or len(column) == 1):
+                        is_amount = relation.graded or column in "nk"
+                        yield term.name, relation.name if is_amount else column
+        for fold in (c for c in nested(rule.body) if isinstance(c, Fold)):
+            yield (
+                fold.result.name,
+                {"count": "number", "min": "least", "max": "most"}.get(fold.name, "total"),
+            )
+
+    def _fresh(self, base: str) -> Variable:
+        gap = "_" * base[-1].isdigit()
+        numbered = (f"{base}{gap}{n}" for n in itertools.count(2))
+        name = next(n for n in itertools.chain([base], numbered) if n not in self._taken)
+        self._taken.add(name)
+        return variable(name)
+
+
+def _is_call(term: Term, name: str) -> bool:
+    return isinstance(term, Call) and term.name == name
+
+
+def _is_promotion(term: Term) -> bool:
+    return _is_call(term, PROMOTE)
+
+
+def _has_promotion(term: Term) -> bool:
+    return isinstance(term, Call) and (
+        _is_promotion(term) or any(map(_has_promotion, term.arguments))
+    )
+
+
+def _literal(term: Constant) -> str:
+    if isinstance(term.value, float):  # The language has no exponents.
+        return np.format_float_positional(term.value, trim="0")
+    return show_value(term.value) + "u" * (term.type == UNSIGNED)

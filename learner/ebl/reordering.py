@@ -1,0 +1,138 @@
+"""Reordering the conditions of a whole rule file, and counting what that saves on real facts."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kosumi.kernel import Program
+from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
+from kosumi.kernel.logic import syntax
+from kosumi.kernel.logic.layout import format_rules
+from kosumi.kernel.logic.loader import Checked, load_checked
+from kosumi.kernel.logic.rules import AS_WRITTEN, Rule
+from kosumi.learner.ebl import source
+from kosumi.learner.ebl.counting import Count, Counter
+from kosumi.learner.ebl.examples import Example
+from kosumi.learner.ebl.ordering import Orderer
+from kosumi.learner.ebl.source import Piece
+from kosumi.learner.ebl.statistics import Statistics
+from kosumi.learner.ebl.terms import may_fail
+
+MAX_STEPS = 200_000_000
+_PLANNERS_LEAD = 1.5  # The planner keeps a relation on which it does this many times better.
+
+
+@dataclass(frozen=True)
+class RuleReport:
+    file: str
+    line: int
+    relation: str
+    before: Count
+    after: Count
+    planned: Count
+
+
+@dataclass(frozen=True)
+class Reordered:
+    """`as_written` are the relations whose order `text` makes the kernel follow."""
+
+    text: str
+    rules: list[RuleReport]
+    as_written: list[str]
+
+
+def reorder(
+    path: str | os.PathLike[str],
+    example: Example,
+    out: str | os.PathLike[str],
+    *,
+    metarules: Path | None = None,
+    max_steps: int = MAX_STEPS,
+    functors: Mapping[str, Callable[..., Any]] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Reordered:
+    """The text is to be saved as `out`. A rule that its new order would slow down stays as it is."""
+    checked = load_checked(Path(path), limits, functors or {})
+    run = (
+        _planned(str(path), checked, limits)
+        .run(example.facts, facts_dir=example.folder)
+        ._evaluation()
+    )
+    statistics = Statistics()
+    statistics.add(run)
+    orderer, counter = Orderer(statistics, metarules), Counter(run, max_steps)
+    rules_at: dict[object, list[Rule]] = {}
+    for rule in checked.rules:
+        if rule.relation not in checked.inline:
+            rules_at.setdefault(rule.place, []).append(rule)
+    pieces, reports = source.read_pieces(Path(path), limits), dict[Rule, RuleReport]()
+    for i, piece in enumerate(pieces):
+        if rules := [rule for head in piece.heads for rule in rules_at.get(head.place, ())]:
+            pieces[i] = _reorder_piece(piece, rules, orderer, counter, reports)
+    fixed = _worth_fixing(checked, reports)
+    text = "".join(str(source.moved(_qualified(piece, fixed), Path(out))) for piece in pieces)
+    shown = [report for report in reports.values() if len(report.before.conditions) > 1]
+    return Reordered(format_rules(text, str(out)), shown, sorted(fixed))
+
+
+def _planned(file: str, checked: Checked, limits: Limits) -> Program:
+    """The program with no order imposed, since a bad one may never finish."""
+    for relation in checked.relations.values():
+        object.__setattr__(relation, "qualifiers", relation.qualifiers - {AS_WRITTEN})
+    return Program(file, checked, limits)
+
+
+def _reorder_piece(
+    piece: Piece,
+    rules: Sequence[Rule],
+    orderer: Orderer,
+    counter: Counter,
+    reports: dict[Rule, RuleReport],
+) -> Piece:
+    orders = [orderer.order(rule).body for rule in rules]
+    before = [counter.as_written(rule) for rule in rules]
+    after = [counter.as_written(source.as_reordered(piece, orders, rule)) for rule in rules]
+    is_better = _work(after) < _work(before)
+    for rule, old, new in zip(rules, before, after if is_better else before, strict=True):
+        place, planned = rule.place, counter.as_planned(rule)
+        reports[rule] = RuleReport(place.file, place.line, rule.relation.name, old, new, planned)
+    return source.reordered(piece, orders) if is_better else piece
+
+
+def _work(counts: Sequence[Count]) -> tuple[int, int, int]:
+    unfinished = sum(not count.is_complete for count in counts)
+    return unfinished, sum(count.instantiations for count in counts), sum(c.steps for c in counts)
+
+
+def _worth_fixing(checked: Checked, reports: Mapping[Rule, RuleReport]) -> set[str]:
+    """The planner keeps a recursion, which it starts from the new rows; a lazy relation, which it
+    starts from what is asked; and a division, which it runs after its guards on any facts."""
+    fixed = set()
+    for stratum in checked.strata:
+        own = [reports.get(rule) for rule in stratum.rules]
+        found = [report for report in own if report and report.after.is_complete]
+        if (
+            stratum.lazy
+            or len(found) < len(own)
+            or any(map(stratum.recursive_atoms, stratum.rules))
+        ):
+            continue
+        if any(may_fail(c) for rule in stratum.rules for c in rule.body):
+            continue
+        ours, planners = (
+            sum(getattr(r, side).steps for r in found) for side in ("after", "planned")
+        )
+        if ours <= _PLANNERS_LEAD * planners and any(len(r.after.conditions) > 1 for r in found):
+            fixed.add(stratum.relations[0].name)
+    return fixed - {relation.name for relation in checked.links}
+
+
+def _qualified(piece: Piece, fixed: set[str]) -> Piece:
+    if not isinstance(statement := piece.statement, syntax.Declaration):
+        return piece
+    own = statement.qualifiers
+    return source.declared(
+        piece, {n.name: [*own, *[AS_WRITTEN] * (n.name in fixed)] for n in statement.names}
+    )

@@ -1,0 +1,204 @@
+"""Making a rule shorter and quicker, with exactly the same conclusions.
+
+Floats are never regrouped: `(x + 0.1) + 0.2` and `x + 0.3` differ in the last bit, and a threshold
+could tell them apart.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kosumi.kernel.errors import KosumiError
+from kosumi.kernel.logic.functors import AS_DEGREE, INTEGER_RANGES, INTEGERS
+from kosumi.kernel.logic.planner import check_grounded, is_partial
+from kosumi.kernel.logic.rules import SAME, Condition, Match, Rule, Test, mentioned
+from kosumi.kernel.logic.syntax import (
+    FLOAT,
+    NUMBER,
+    WILDCARD,
+    Call,
+    Constant,
+    Term,
+    Variable,
+    names,
+    parts,
+    variables,
+)
+from kosumi.learner.ebl.generalising import unified
+from kosumi.learner.ebl.spans import Spans
+from kosumi.learner.ebl.subsumption import Shape, redundancy
+from kosumi.learner.ebl.terms import (
+    NOWHERE,
+    PLACEHOLDER,
+    constant,
+    definitions,
+    may_fail,
+    rewritten,
+    substituted,
+    type_of,
+    uses,
+    value_of,
+    variable,
+    with_terms,
+)
+
+_LARGEST_INLINED = 9  # Parts of a term. A larger one reads better under a name.
+_LONGEST_CONDENSED = 80  # Conditions. Looking for a redundant one takes cubic time.
+
+
+def simplify(rule: Rule) -> Rule:
+    """Folds arithmetic, and drops the conditions that others imply."""
+    while True:
+        simpler = _condensed(_without_implied_tests(_inlined(unified(_folded(rule)))))
+        try:
+            check_grounded(simpler)
+        except KosumiError:  # Two equalities defined one variable, and the wrong one has gone.
+            return with_wildcards(rule)
+        if len(simpler.body) == len(rule.body):
+            return with_wildcards(_folded(simpler))
+        rule = simpler
+
+
+def with_wildcards(rule: Rule) -> Rule:
+    """With `_` for each variable that only one atom has, and the sentence does not."""
+    told = {found[1] for found in PLACEHOLDER.finditer(rule.sentence)}
+    lone = {name for name, count in uses(rule).items() if count == 1} - told
+
+    def blank(term: Term) -> Term:
+        return variable(WILDCARD) if isinstance(term, Variable) and term.name in lone else term
+
+    body = [with_terms(c, blank) if isinstance(c, Match) else c for c in rule.body]
+    return replace(rule, body=tuple(body))
+
+
+def _folded(rule: Rule) -> Rule:
+    spans = Spans(rule.body, rule.types)
+
+    def fold(term: Term) -> Term:
+        if not isinstance(term, Call):
+            return term
+        term = replace(term, arguments=tuple(map(fold, term.arguments)))
+        if term.name == AS_DEGREE:
+            return term
+        value = value_of(term, {}, rule.types)
+        if value is not None and (not isinstance(value, float) or math.isfinite(value)):
+            return constant(value, term.type)
+        if term.name in ("min", "max"):
+            return _extreme(term, spans)
+        return _without_units(_with_one_offset(term))
+
+    body = [with_terms(c, fold) if isinstance(c, Test) else c for c in rule.body]
+    return replace(rule, head=tuple(map(fold, rule.head)), body=tuple(body))
+
+
+def _extreme(call: Call, spans: Spans) -> Term:
+    """`min(min(a, b), a, 1)` of degrees is `min(a, b)`."""
+    nested = [
+        a.arguments if isinstance(a, Call) and a.name == call.name else (a,) for a in call.arguments
+    ]
+    kept = list(dict.fromkeys(term for some in nested for term in some))
+    if any(spans.of(term) is None or is_partial(term) for term in kept):
+        return call
+    beats = "<=" if call.name == "min" else ">="
+    for term in list(kept):
+        if any(
+            other is not term and spans.shows(Test(beats, other, term, NOWHERE)) for other in kept
+        ):
+            kept.remove(term)
+    return replace(call, arguments=tuple(kept)) if len(kept) > 1 else kept[0]
+
+
+def _offset(term: Term) -> tuple[Term, int]:
+    """An integer term as something plus a constant."""
+    if isinstance(term, Call) and term.type in INTEGERS and term.name in ("+", "-"):
+        left, right = term.arguments
+        if isinstance(right, Constant):
+            return left, int(right.value) * (1 if term.name == "+" else -1)
+        if isinstance(left, Constant) and term.name == "+":
+            return right, int(left.value)
+    return term, 0
+
+
+def _with_one_offset(call: Call) -> Call:
+    inner, outer = _offset(call)
+    base, more = _offset(inner)
+    total = outer + more
+    if not outer or not more or abs(total) not in INTEGER_RANGES[NUMBER]:
+        return call
+    return replace(call, name="+-"[total < 0], arguments=(base, constant(abs(total), call.type)))
+
+
+def _without_units(call: Call) -> Term:
+    if len(call.arguments) == 2 and call.name in ("+", "-", "*", "/"):
+        left, right = call.arguments
+        unit = constant(int(call.name in "*/"), call.type)
+        if right == unit:
+            return left
+        if left == unit and call.name in "+*":
+            return right
+    return call
+
+
+def _inlined(rule: Rule) -> Rule:
+    """With each small definition that is used once, or only adds a constant, where it is used."""
+    named = {found[1] for found in PLACEHOLDER.finditer(rule.sentence) if found[2]}
+    named = named.union(*(mentioned(c) for c in rule.body if not isinstance(c, Test)))
+    counts, values, dropped = uses(rule), dict[str, Term](), set[Condition]()
+    for test, (name, term) in definitions(rule.body).items():
+        term = rewritten(term, lambda other: values.get(other) or variable(other))
+        is_short = counts[name] == 2 or isinstance(_offset(term)[0], Variable)
+        is_wanted = counts[name] == 1 or (is_short and _size(term) <= _LARGEST_INLINED)
+        if is_wanted and name not in named and not is_partial(term):
+            values[name] = term
+            dropped.add(test)
+    body = tuple(c for c in rule.body if c not in dropped)
+    return substituted(replace(rule, body=body), values) if values else rule
+
+
+def _size(term: Term) -> int:
+    return 1 + sum(map(_size, parts(term)))
+
+
+def _without_implied_tests(rule: Rule) -> Rule:
+    defining = definitions(rule.body)
+    tests = [c for c in rule.body if isinstance(c, Test) and c not in defining and not may_fail(c)]
+    kept, bare = list(tests), Spans(rule.body, rule.types)
+    for test in tests:
+        others = [c for c in kept if c is not test]
+        spans = Spans(rule.body, rule.types, others) if _may_be_implied(test, others) else bare
+        if spans.shows(test) or _is_trivial(test, rule):
+            kept = others
+    return replace(rule, body=tuple(c for c in rule.body if c in kept or c not in tests))
+
+
+def _may_be_implied(test: Test, others: Sequence[Test]) -> bool:
+    bounds = (c for c in others if Constant in (type(c.left), type(c.right)))
+    return bool(variables(test.left, test.right)) and any(bounds)
+
+
+def _is_trivial(test: Test, rule: Rule) -> bool:
+    if isinstance(test.left, Constant) and isinstance(test.right, Constant):
+        return test.operator == "!=" and test.left != test.right
+    is_nan_too = test.operator == SAME or type_of(test.left, rule.types) != FLOAT
+    return test.left == test.right and test.operator in ("=", SAME, "<=", ">=") and is_nan_too
+
+
+def _condensed(rule: Rule) -> Rule:
+    """Without the conditions that say again, in other variables, what the rest say."""
+    body, shape = rule.body, Shape(rule)
+    for index in reversed(range(len(body) if len(body) <= _LONGEST_CONDENSED else 0)):
+        if body[index] not in shape.terms:
+            continue
+        renaming = redundancy(shape, body[index])
+        if renaming is None:
+            continue
+        rest = tuple(c for c in rule.body if c is not body[index])
+        lost = mentioned(body[index]) - names(*rule.head).union(*map(mentioned, rest))
+        told = substituted(replace(rule, body=()), {name: renaming[name] for name in lost})
+        shorter = replace(rule, body=rest, sentence=told.sentence)
+        try:
+            check_grounded(shorter)
+        except KosumiError:
+            continue
+        rule, shape = shorter, Shape(shorter)
+    return rule

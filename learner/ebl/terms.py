@@ -1,0 +1,188 @@
+"""Substituting in rules of the kernel's normal form, and working out their terms.
+
+All terms of a learned rule have one place, `NOWHERE`, so that equal terms compare equal.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from kosumi.kernel.errors import Place
+from kosumi.kernel.logic import arithmetic
+from kosumi.kernel.logic.functors import AS_DEGREE, PROMOTE
+from kosumi.kernel.logic.planner import assignment, is_partial
+from kosumi.kernel.logic.rules import Condition, Fold, Match, Range, Rule, Test, mentioned, nested
+from kosumi.kernel.logic.syntax import (
+    FLOAT,
+    SYMBOL,
+    WILDCARD,
+    Call,
+    Constant,
+    Term,
+    Value,
+    Variable,
+    names,
+    variables,
+)
+from kosumi.kernel.logic.text import show
+from kosumi.kernel.logic.values import Values
+
+NOWHERE = Place("<learned rule>")
+PLACEHOLDER = re.compile(r"\{([\w?~#$]+)(:\+?\.[0-9][f%])?\}")
+_NUMBERS = Values()
+
+
+def variable(name: str) -> Variable:
+    return Variable(name, NOWHERE)
+
+
+def constant(value: Value, type_: str) -> Constant:
+    return Constant(value, type_, NOWHERE)
+
+
+def type_of(term: Term, types: Mapping[str, str]) -> str:
+    if isinstance(term, Variable):
+        return types[term.name]
+    assert isinstance(term, Constant | Call)
+    return term.type
+
+
+def rewritten(term: Term, new: Callable[[str], Term]) -> Term:
+    """The term with `new(name)` for each named variable."""
+    if isinstance(term, Variable):
+        return variable(WILDCARD) if term.name == WILDCARD else new(term.name)
+    if isinstance(term, Constant):
+        return constant(term.value, term.type)
+    assert isinstance(term, Call)
+    arguments = tuple(rewritten(part, new) for part in term.arguments)
+    return Call(term.name, arguments, NOWHERE, term.type, term.functor)
+
+
+def with_terms(c: Condition, change: Callable[[Term], Term]) -> Condition:
+    """`change` must give a variable for a result, and a plain term for an atom's argument."""
+    if isinstance(c, Match):
+        return Match(c.relation, tuple(map(change, c.arguments)), c.place, c.negated)
+    if isinstance(c, Test):
+        return Test(c.operator, change(c.left), change(c.right), c.place)
+    result = change(c.result)
+    assert isinstance(result, Variable)
+    if isinstance(c, Range):
+        return Range(result, tuple(map(change, c.arguments)), c.place)
+    return replace(
+        c,
+        result=result,
+        target=c.target and change(c.target),
+        body=tuple(with_terms(inner, change) for inner in c.body),
+        inputs=frozenset(names(*(change(variable(name)) for name in c.inputs))),
+    )
+
+
+def substituted(rule: Rule, values: Mapping[str, Term]) -> Rule:
+    """The rule, its sentence too, with these terms for these variables."""
+
+    def change(term: Term) -> Term:
+        return rewritten(term, lambda name: values.get(name) or variable(name))
+
+    def fill(found: re.Match[str]) -> str:
+        term = values.get(found[1])
+        if term is None:
+            return found[0]
+        if isinstance(term, Variable):
+            return f"{{{term.name}{found[2] or ''}}}"
+        if isinstance(term, Constant) and found[2] and term.type != SYMBOL:
+            return format(term.value, found[2][1:])
+        text = show(rewritten(term, lambda name: variable(f"{{{name}}}")))
+        return text[1:-1] if isinstance(term, Constant) and term.type == SYMBOL else text
+
+    body = [with_terms(c, change) if mentioned(c) & values.keys() else c for c in rule.body]
+    return replace(
+        rule,
+        head=tuple(map(change, rule.head)),
+        body=tuple(body),
+        sentence=PLACEHOLDER.sub(fill, rule.sentence),
+    )
+
+
+def terms_of(c: Condition) -> tuple[Term, ...]:
+    """Those of the condition itself, and not of an aggregate's body."""
+    if isinstance(c, Match):
+        return c.arguments
+    if isinstance(c, Test):
+        return c.left, c.right
+    if isinstance(c, Range):
+        return c.result, *c.arguments
+    return (c.result, c.target) if c.target else (c.result,)
+
+
+def all_terms(body: Sequence[Condition]) -> Iterator[Term]:
+    return (term for c in nested(body) for term in terms_of(c))
+
+
+def uses(rule: Rule) -> Counter[str]:
+    return Counter(v.name for v in variables(*rule.head, *all_terms(rule.body)))
+
+
+def may_fail(c: Condition) -> bool:
+    """Whether some values make the condition an error, so that it must wait for its guards."""
+    inside = list(nested([c]))
+    computes = any(isinstance(one, Match) and one.relation.compute for one in inside)
+    return computes or any(map(is_partial, all_terms([c])))
+
+
+def looked_up(body: Iterable[Condition]) -> set[str]:
+    """The variables that get their value from an atom, an aggregate or a range."""
+    found: set[str] = set()
+    for c in body:
+        if isinstance(c, Fold | Range):
+            found.add(c.result.name)
+        elif isinstance(c, Match) and not c.negated:
+            found |= names(*c.arguments[c.relation.inputs :])
+    return found
+
+
+def definitions(body: Sequence[Condition]) -> dict[Test, tuple[str, Term]]:
+    """The equality that gives each other variable its value, after those that it needs."""
+    known, found = looked_up(body), dict[Test, tuple[str, Term]]()
+    pending = [c for c in body if isinstance(c, Test) and not mentioned(c) <= known]
+    while pending:
+        before = len(found)
+        for test in pending:
+            if binding := assignment(test, known):
+                found[test] = binding[0].name, binding[1]
+                known.add(binding[0].name)
+        pending = [test for test in pending if test not in found] * (len(found) > before)
+    return found
+
+
+def value_of(term: Term, values: Mapping[str, Value], types: Mapping[str, str]) -> Value | None:
+    """As the kernel computes it, to the last bit. None for an error, or a functor on symbols."""
+    if isinstance(term, Variable):
+        return values.get(term.name)
+    if isinstance(term, Constant):
+        return term.value
+    assert isinstance(term, Call)
+    kinds = [type_of(part, types) for part in term.arguments]
+    if term.functor or SYMBOL in (*kinds, term.type):
+        return None
+    arguments = [value_of(part, values, types) for part in term.arguments]
+    if None in arguments or (term.name in ("/", "%") and arguments[1] == 0):
+        return None
+    if term.name == AS_DEGREE:
+        return arguments[0]
+    function = arithmetic.FUNCTIONS["to_float" if term.name == PROMOTE else term.name]
+    word, *others = [_NUMBERS.word(kinds[0], a) for a in arguments if a is not None]
+    for other in others or [word]:
+        word = arithmetic.apply(function, arithmetic.KINDS[kinds[0]], word, other)
+    return _NUMBERS.value(term.type, word)
+
+
+def compare(operator: str, left: Value, right: Value) -> bool:
+    """For two numbers."""
+    a, b = (side for side in (left, right) if not isinstance(side, str))
+    order = (a < b) * arithmetic.LESS + (a == b) * arithmetic.EQUAL + (a > b) * arithmetic.GREATER
+    return bool(arithmetic.ACCEPTED_ORDERS[operator] & (order or arithmetic.UNORDERED))
+
+
+def at_least(term: Term, bound: float) -> Test:
+    return Test(">=", term, constant(bound, FLOAT), NOWHERE)

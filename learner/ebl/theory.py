@@ -1,0 +1,189 @@
+"""A theory with its goals, and the first step of learning: deducing all that an example implies."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kosumi.kernel import Result, load
+from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean, error
+from kosumi.kernel.explain.queries import Queries
+from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
+from kosumi.kernel.logic import provenance, syntax
+from kosumi.kernel.logic.evaluation import Evaluation
+from kosumi.kernel.logic.facts_files import path_of
+from kosumi.kernel.logic.functors import AS_DEGREE
+from kosumi.kernel.logic.rules import Relation, Row, Rule, atoms
+from kosumi.kernel.logic.text import show_fact
+from kosumi.learner.ebl.examples import Example
+from kosumi.learner.ebl.source import read_pieces
+from kosumi.learner.ebl.terms import NOWHERE, constant
+
+OPERATIONAL = "operational"
+
+
+class Fact(NamedTuple):
+    relation: Relation
+    row: Row
+
+    @property
+    def key(self) -> Row:
+        return self.row[: self.relation.key_width]
+
+    @property
+    def degree(self) -> float:
+        """1 for a fact of a relation that has none."""
+        return float(self.row[-1]) if self.relation.graded else 1.0
+
+    def __str__(self) -> str:
+        return show_fact(self.relation.name, self.row)
+
+
+@dataclass(eq=False)
+class Deduction:
+    """`facts` are those of the goals that a rule gave, each after those that it rests on."""
+
+    example: Example
+    result: Result
+    evaluation: Evaluation
+    facts: list[Fact]
+
+    @cached_property
+    def queries(self) -> Queries:
+        return Queries(self.evaluation)
+
+
+class Theory:
+    """A rule file, the relations to learn rules for, and those at which explanations stop.
+
+    Besides `operational`, they stop at what `.pragma "operational" "a,b"` lists, and at input,
+    imported and `eqrel` relations.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        goals: str | Iterable[str],
+        *,
+        operational: Iterable[str] = (),
+        functors: Mapping[str, Callable[..., Any]] | None = None,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> None:
+        self.path, self.limits, self.functors = Path(path), limits, functors
+        self.program = load(path, functors=functors, limits=limits)
+        self.checked = checked = self.program._checked
+        self.hash = provenance.theory_hash(self.path, limits)
+        self.pieces = read_pieces(self.path, limits)
+        statements = [piece.statement for piece in self.pieces]
+        self._declared = {
+            name.name for s in statements if isinstance(s, syntax.Declaration) for name in s.names
+        }
+        self._rules: dict[Relation, list[Rule]] = {}
+        for rule in checked.rules:
+            self._rules.setdefault(rule.relation, []).append(rule)
+        self._inputs = [d for d in checked.directives if d.kind == "input"]
+        self.strata = {r: stratum for stratum in checked.strata for r in stratum.relations}
+        named = dict.fromkeys([goals] if isinstance(goals, str) else goals)
+        self.goals = sorted(map(self._goal, named), key=list(self.strata).index)
+        pragmas = [s for s in statements if isinstance(s, syntax.Pragma) and s.key == OPERATIONAL]
+        listed = [name.strip() for pragma in pragmas for name in pragma.value.split(",")]
+        stops = {self._relation(name, "operational relation") for name in (*operational, *listed)}
+        self.operational = stops - set(self.goals)
+
+    def deduce(self, example: Example) -> Deduction:
+        self._check_complete(example)
+        try:
+            result = self.program.run(example.facts, facts_dir=example.folder)
+        except KosumiError as problem:
+            raise KosumiError(*(_naming(example, one) for one in problem.diagnostics)) from None
+        evaluation, facts = result._evaluation(), []
+        for goal in self.goals:
+            evaluation.complete_rows(goal)
+            table = evaluation.database.table(goal)
+            rows = evaluation.database.values.decode(goal.types, table.rows[table.stamps > 0])
+            facts += [Fact(goal, row) for row in rows]
+        return Deduction(example, result, evaluation, facts)
+
+    def rules(self, relation: Relation) -> list[Rule]:
+        return self._rules.get(relation, [])
+
+    def written_fact(self, relation: Relation, row: Row) -> Rule | None:
+        """A fact of the theory's own as a rule, if it is knowledge and not data.
+
+        That is so of a base case, whose relation has rules too, and of a lone parameter.
+        """
+        rows = self.checked.facts.get(relation, {})
+        is_input = any(directive.relation == relation.name for directive in self._inputs)
+        if row not in rows or is_input or not (self.rules(relation) or len(rows) == 1):
+            return None
+        head: list[syntax.Term] = [*map(constant, row, relation.types)]
+        if relation.graded:
+            head[-1] = syntax.Call(AS_DEGREE, (head[-1],), NOWHERE, syntax.FLOAT)
+        return Rule(relation, tuple(head), (), rows[row].heads[0].place, rows[row].sentence)
+
+    def declares(self, name: str) -> bool:
+        """As against importing it."""
+        return name in self._declared
+
+    def check_not_among_files(self, out: Path) -> None:
+        if out.resolve() in {piece.file.resolve() for piece in self.pieces}:
+            raise error(Place(str(out)), "this file is part of the theory", "give -o another name")
+
+    def may_unfold(self, relation: Relation) -> bool:
+        is_own = relation.name in self._declared and relation not in self.checked.links
+        return is_own and relation not in self.operational
+
+    def below(self, relations: Iterable[Relation]) -> set[Relation]:
+        """The relations, and all that their rules read."""
+        found, pending = set(), list(relations)
+        while pending:
+            if (relation := pending.pop()) not in found:
+                found.add(relation)
+                pending += [a.relation for rule in self.rules(relation) for a in atoms(rule.body)]
+        return found
+
+    def is_recursive(self, relation: Relation) -> bool:
+        stratum = self.strata[relation]
+        return any(stratum.recursive_atoms(rule) for rule in stratum.rules)
+
+    def _relation(self, name: str, role: str) -> Relation:
+        if name not in self.checked.relations:
+            derived = [r.name for r in self._rules if r.name in self._declared]
+            listed = f"rules conclude {', '.join(derived[:12])}" if derived else ""
+            hint = did_you_mean(name, self.checked.relations) or listed
+            raise error(Place(str(self.path)), f"unknown {role} '{name}'", hint)
+        return self.checked.relations[name]
+
+    def _goal(self, name: str) -> Relation:
+        goal = self._relation(name, "goal")
+        if name not in self._declared or goal in self.checked.inline:
+            kind = "inline" if name in self._declared else "imported"
+            hint = "conclude a stored relation of your own from it, and make that the goal"
+            raise error(goal.place, f"the goal '{name}' is {kind}", hint)
+        goal = self.checked.links.get(goal, goal)
+        if not self.rules(goal):
+            raise error(goal.place, f"there is nothing to learn: no rule concludes '{name}'")
+        return goal
+
+    def _check_complete(self, example: Example) -> None:
+        if example.folder is None:
+            return
+        paths = [
+            path_of(d, example.folder) for d in self._inputs if d.relation not in example.facts
+        ]
+        if missing := [path.name for path in paths if path and not path.exists()]:
+            cause = f"the example '{example.name}' lacks {_listed(missing)}"
+            raise error(
+                Place(str(example.folder)), cause, "a relation with no facts needs an empty file"
+            )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _naming(example: Example, problem: Diagnostic) -> Diagnostic:
+    cause = f"in the example '{example.name}': {problem.cause}"
+    return Diagnostic(problem.place, cause, problem.hint)

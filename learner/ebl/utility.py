@@ -1,0 +1,64 @@
+"""Weighing what each rule saves against what it costs to match, by `utility.dl`.
+
+Work is counted in the executor's steps rather than timed, so the same examples keep the same rules.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kosumi.kernel.logic.rules import atoms
+from kosumi.learner.ebl.introspection import ROUNDING
+from kosumi.learner.ebl.learned import LearnedRule, Matcher
+from kosumi.learner.ebl.metarules import metarules
+from kosumi.learner.ebl.theory import Deduction, Theory
+
+
+class Scales:
+    """Show it each example with `add`, and then call `weigh`."""
+
+    def __init__(self, theory: Theory, rules: Sequence[LearnedRule], folder: Path | None) -> None:
+        self._metarules = metarules("utility.dl", "utility", 2, folder)
+        self._theory, self._rules, self._matcher = theory, rules, Matcher()
+        named = {a.relation for one in rules for a in atoms(one.rule.body)} - {*theory.goals}
+        replaced = theory.below(theory.goals) - theory.below(named) | {*theory.goals}
+        self._replaced = {r for r in replaced if r in theory.strata}
+        self._answers: dict[LearnedRule, set[int]] = {rule: set() for rule in rules}
+        self._steps, self._fired_in = dict.fromkeys(rules, 0), dict.fromkeys(rules, 0)
+        self._theory_steps = self._theory_rows = self.examples = self.facts = 0
+
+    def add(self, deduction: Deduction) -> None:
+        run = deduction.evaluation
+        for stratum, steps in run.steps.items():
+            self._theory_steps += steps * (not self._replaced.isdisjoint(stratum.relations))
+        self._theory_rows += sum(len(run.database.table(r)) for r in self._replaced)
+        wanted = {(f.relation, f.key): (n, f) for n, f in enumerate(deduction.facts, self.facts)}
+        for rule in self._rules:
+            matches = self._matcher.match(rule.rule, deduction)
+            found = ((f, wanted.get((f.relation, f.key))) for f in matches.facts)
+            answers = {w[0] for f, w in found if w and f.degree >= w[1].degree - ROUNDING}
+            self._answers[rule] |= answers
+            self._steps[rule] += matches.steps
+            self._fired_in[rule] += bool(answers)
+        self.facts += len(deduction.facts)
+        self.examples += 1
+
+    def weigh(self, drops: bool) -> int:
+        """Fills in the rules' measures. Returns the number of facts that those kept anticipate."""
+        credited: set[int] = set()
+        for rule in sorted(
+            self._rules, key=lambda r: -len(self._answers[r]) / (self._steps[r] + 1)
+        ):
+            rule.facts, rule.examples = len(self._answers[rule] - credited), self._fired_in[rule]
+            credited |= self._answers[rule]
+        strata, n = len({self._theory.strata[r] for r in self._replaced}), max(self.examples, 1)
+        facts = {
+            "theory": [(self._theory_steps / n, self._theory_rows / n, strata, self.facts / n)],
+            "rule": [
+                (r.number, r.conditions, self._steps[r] / n, r.facts / n) for r in self._rules
+            ],
+        }
+        utilities = {row[0]: float(row[1]) for row in self._metarules.run(facts)["utility"]}
+        for rule in self._rules:
+            rule.utility = utilities.get(rule.number, 0.0)
+            rule.is_kept = rule.utility > 0 or not drops
+        return len(set().union(*(self._answers[rule] for rule in self._rules if rule.is_kept)))

@@ -1,0 +1,114 @@
+"""Seeded random theories with negation, aggregates, degrees and recursion, and facts for them.
+
+Values come from a handful, so that many are equal by chance.
+"""
+
+LEVELS = [["e", "f", "g"], ["p", "a"], ["q", "b"], ["r", "c"]]
+GRADED = "gabc"
+_DEGREES = [
+    "{d}",
+    "min({d}, {e})",
+    "{d} * {e}",
+    "max({d}, 0.3)",
+    "probor({d}, {e})",
+    "very({d})",
+    "({d} + {e}) / 2",
+    "1 - (1 - {d}) * (1 - {e})",
+]
+_DEGREES_OUTSIDE_RECURSION = [
+    "1 - {d}",
+    "abs({d} - {e})",
+    "max({d} - {e}, 0)",
+    "min(max(0.5 + {d} * ({x} - 2) / 4.0, 0), 1)",
+    "min(abs({x} - {y}) / 3.0, {d})",
+    "min(abs({x}) / 2 * 0.5, 1)",
+    "min({d} / ({e} + 0.5), 1)",
+]
+
+
+def random_theory(choose):
+    lines = [".decl wide(x: number, y: number, z: number) input", ".decl limit(n: number)"]
+    lines.append(f"limit({choose.randint(1, 3)}).")
+    for level, some in enumerate(LEVELS):
+        for name in some:
+            qualifier = choose.choice(["", "", "", "magic"]) if level else "input"
+            degree = ", d: degree" * (name in GRADED)
+            lines.append(f".decl {name}(x: number, y: number{degree}) {qualifier}")
+            lines += [
+                _rule(choose, name, level) for _ in range(choose.randint(2, 3) if level else 0)
+            ]
+            if level and choose.random() < 0.2:
+                lines.append(f"{name}(1, 2{', 0.5' * (name in GRADED)}).")
+    return "\n".join(lines) + "\n"
+
+
+def _rule(choose, head, level):
+    lower = [name for some in LEVELS[:level] for name in some]
+    body, bound, degrees, recurs = [], set(), [], choose.random() < 0.25
+    for i in range(choose.randint(1, 2) + recurs):
+        name = head if recurs and i == 0 else choose.choice(lower + LEVELS[level - 1] * 2)
+        terms = [choose.choice("xyz"), choose.choice("xxyyzz_2")]
+        bound |= set(terms) & set("xyz")
+        if name in GRADED:
+            terms.append(choose.choice([f"d{i}"] * 6 + ["_", "1"] + ["0.5"] * (not recurs)))
+            degrees += [terms[-1]] * terms[-1].startswith("d")
+        body.append(f"{name}({', '.join(terms)})")
+    bound = sorted(bound)
+    slots = {
+        "x": choose.choice(bound),
+        "y": choose.choice(bound),
+        "d": choose.choice(degrees or ["0.8"]),
+        "e": choose.choice([*degrees, "0.5"]),
+        "other": (other := choose.choice(lower)),
+        "rest": ", _" * (other in GRADED),
+        "fold": choose.choice(["count", "sum v", "max v", "min v", "sum 1"]),
+    }
+    extras = [
+        "!{other}({x}, {y}{rest})",
+        "!{other}(_, {y}{rest})",
+        "{x} < {y}",
+        "{x} != {y}",
+        "{x} >= 1, {y} + 1 > 1",
+        "({x} = 1; {y} > 1)",
+        "{d} > 0.4",
+        "limit(l), {x} <= l",
+        "{other}({x} + 1, _{rest})",
+        "m = ({x} * 3 + {y}) % 4",
+        "m = 3 / {x}, {x} != 0",
+        "m = range(0, {x})",
+        "n = {fold} : {{ {other}({x}, v{rest}) }}, n < 4",
+        "n = count : wide({x}, {y}, _), n < 4",
+        "n = count : {{ wide({x}, {x}, _) }}, n < 4",
+        "n = sum {x} : {{ wide({y}, _, _) }}, n < 4",
+    ]
+    if not recurs:
+        extras += [
+            "{d} < 0.6",
+            "{d} = {e}",
+            "1 - {d} < 0.7",
+            "{d} * ({x} - 2) >= -0.6",
+            "{d} >= {e}",
+        ]
+    for extra in choose.sample(extras, choose.randint(0, 2)):
+        if not (extra[0] in "mn" and extra[0] in bound):
+            body.append(extra.format(**slots))
+            bound += [extra[0]] * 2 * (extra[0] in "mn")
+    choose.shuffle(body)
+    terms = [choose.choice(bound), choose.choice([*bound, "1"])]
+    if not recurs and choose.random() < 0.2:
+        terms[0] += " + 1"
+    if head in GRADED:
+        # A recursion that creeps up on its limit would take thousands of rounds.
+        forms = _DEGREES[:4] if recurs else _DEGREES + _DEGREES_OUTSIDE_RECURSION
+        terms.append(choose.choice(forms).format(**slots))
+    sentence = f"/// {head} holds of {{{slots['x']}}}.\n" * (choose.random() < 0.4)
+    return f"{sentence}{head}({', '.join(terms)}) :- {', '.join(body)}."
+
+
+def random_example(choose):
+    def rows(count, width):
+        return [tuple(choose.randrange(4) for _ in range(width)) for _ in range(count)]
+
+    degrees = [0, 0.25, 0.5, 0.5, 0.75, 1, 1]
+    graded = [(*row, choose.choice(degrees)) for row in rows(8, 2)]
+    return {"e": rows(6, 2), "f": rows(6, 2), "g": graded, "wide": rows(20, 3)}
