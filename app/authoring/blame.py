@@ -122,6 +122,8 @@ class Blame:
             return frozenset([edit]) if edit else upstream, []
         own = edits.of_rule.get(rule, frozenset())
         premises = list(dict.fromkeys(self._premises(run, rule, rule.body, solution)))
+        if len(premises) > 1 and _is_gone(fact):  # Then a premise that only moved is not why.
+            premises = [*filter(_is_gone, premises)] or premises
         if own and premises:  # One of the two may be enough.
             if any(run.gives(run.adopted(rival), row) for rival in edits.rivals.get(rule, ())):
                 return frozenset(), premises
@@ -193,6 +195,13 @@ class Blame:
                 for match in _deciding(one, matches):
                     found += self._premises(side, whole, one.body, match)
         return self._in_aggregates.setdefault(key, found)
+
+
+def _is_gone(fact: _Fact) -> bool:
+    """Whether the other run lacks the fact, even with other values for its floats."""
+    run, relation, row = fact
+    pattern = [None if isinstance(value, float) else value for value in row]
+    return not (relation.compute or run.other.find(run.other.namesake(relation), pattern))
 
 
 def _deciding(fold: Fold, matches: list[Solution]) -> list[Solution]:

@@ -3,9 +3,10 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache, partial
+from operator import eq, itemgetter
+from typing import Any, Protocol
 
 from kosumi.app.authoring import runs
 from kosumi.app.authoring.blame import Blame
@@ -18,8 +19,19 @@ from kosumi.kernel.logic.syntax import FLOAT
 
 TOLERANCE = 1e-9
 _Pair = tuple[Row | None, Row | None]
-# A relation's rows by its name, in any form that a run takes, or None if there are none to give.
-Rows = Callable[[str], Any]
+
+
+class Stored(Protocol):
+    """An earlier run: its facts, and the rows that it kept with a hash of the rules behind them."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def given(self) -> Collection[str]: ...
+    @property
+    def fingerprints(self) -> Mapping[str, str]: ...
+    def facts(self, name: str) -> Any: ...
+    def rows(self, name: str) -> Any: ...
 
 
 class Comparison:
@@ -57,31 +69,55 @@ class Comparison:
             results.append(program.run(own, facts_dir=facts_dir))
         return self.of_results(results[0], results[1], source)
 
-    def of_kept(self, given: Rows, kept: Rows, source: str = "") -> list[Change]:
-        """`kept` has all the rows of derived relations, and spares deriving them again.
+    def of_stored(self, stored: Stored) -> list[Change]:
+        """Kept rows serve where the rules behind them are the same. Only what is used is read."""
 
-        It is asked only for those that no edit can reach, and each function only for what is used.
-        """
-        given, kept, results = cache(given), cache(kept), []
-        cut = self._cut(kept)
-        for version in self._versions:
+        def is_kept(version: Version, name: str) -> bool:
+            return stored.fingerprints.get(name, "") == version.fingerprints.get(name)
+
+        cut = self._cut(partial(is_kept, self._versions[1]))
+        given, kept = cache(stored.facts), cache(stored.rows)
+
+        @cache
+        def result(version: Version) -> Result:
             program, used = self._narrowed(version, cut)
-            rows = {name: (kept if name in cut else given)(name) for name in used}
-            results.append(program.run({name: r for name, r in rows.items() if r is not None}))
-        return self.of_results(results[0], results[1], source)
+            facts = {name: given(name) for name in used if name in stored.given and name not in cut}
+            return program.run(facts | {name: kept(name) for name in used if name in cut})
+
+        def rows(version: Version, name: str) -> list[Row]:
+            if not is_kept(version, name):
+                return result(version).get(name, [])
+            return some if isinstance(some := kept(name), list) else list(some.tolist())
+
+        return self._changes(result, rows, stored.name)
+
+    def is_stale(self, stored: Stored) -> bool:
+        """Whether other rules gave the rows that no edit reaches, which must be derived again."""
+        kept, wanted = stored.fingerprints, self._versions[1].fingerprints
+        return any(kept[name] != wanted[name] for name in self._cut(kept.__contains__))
 
     def of_results(self, old: Result, new: Result, source: str = "") -> list[Change]:
-        blame = cache(
-            lambda: Blame(self._edits, (self._versions[0], old), (self._versions[1], new))
-        )
+        results = dict(zip(self._versions, (old, new), strict=True))
+        return self._changes(results.__getitem__, lambda v, name: results[v].get(name, []), source)
+
+    def _changes(
+        self,
+        result: Callable[[Version], Result],
+        rows: Callable[[Version, str], list[Row]],
+        source: str,
+    ) -> list[Change]:
+        old, new = self._versions
+        blame = cache(lambda: Blame(self._edits, (old, result(old)), (new, result(new))))
         changes = []
         for name in self._reported:
             before, after = (v.checked.relations.get(name) for v in self._versions)
             relation, causes = after or before, self._edits.upstream(name)
             assert relation
-            rows = [_rows(result, name) for result in (old, new)]
+            both = [rows(version, name) for version in self._versions]
+            if any(one and FLOAT in one.types for one in (before, after)):
+                both = [[*map(_canonical, some)] for some in both]
             is_alike = before and after and before.types == after.types
-            for pair in _differences(relation if is_alike else None, rows, self._tolerance):
+            for pair in _differences(relation if is_alike else None, both, self._tolerance):
                 found = causes if len(causes) < 2 else blame().causes(name, *pair)
                 changes.append(Change(source, name, relation.columns, *pair, found))
         return changes
@@ -111,13 +147,13 @@ class Comparison:
                 needed |= more
         return needed
 
-    def _cut(self, kept: Rows) -> frozenset[str]:
+    def _cut(self, is_kept: Callable[[str], bool]) -> frozenset[str]:
+        """The derived relations that can be read instead, since no edit reaches them."""
+
         def is_cut(key: str) -> bool:
             is_derived = key in self._edits.reads and f"{key} (links)" not in self._edits.reads
-            is_settled = all(_stores(v, key) for v in self._versions) and not self._edits.upstream(
-                key
-            )
-            return is_derived and is_settled and kept(key) is not None
+            is_shared = all(_stores(version, key) for version in self._versions)
+            return is_derived and is_shared and not self._edits.upstream(key) and is_kept(key)
 
         return frozenset(filter(is_cut, self._needed(is_cut)))
 
@@ -134,16 +170,9 @@ def _stores(version: Version, name: str) -> bool:
     return not (relation is None or relation.compute or relation in version.checked.inline)
 
 
-def _rows(result: Result, name: str) -> list[Row]:
-    """Every NaN is the one object, so that rows which have it are equal."""
-    rows = result.get(name, [])
-    if rows and FLOAT in result._relation(name).types:
-        return [row if all(v == v for v in row) else _canonical(row) for row in rows]
-    return rows
-
-
 def _canonical(row: Row) -> Row:
-    return tuple(math.nan if value != value else value for value in row)
+    """Every NaN is the one object, so that rows which have it are equal."""
+    return row if all(map(eq, row, row)) else tuple(v if v == v else math.nan for v in row)
 
 
 def _differences(relation: Relation | None, rows: list[list[Row]], tolerance: float) -> list[_Pair]:
@@ -152,10 +181,7 @@ def _differences(relation: Relation | None, rows: list[list[Row]], tolerance: fl
     went, came = [row for row in rows[0] if row not in new], [r for r in rows[1] if r not in old]
     partners: dict[Row, Row] = {}
     for columns in _keys(relation) if relation and went and came else ():
-
-        def key(row: Row, columns: Sequence[int] = columns) -> Row:
-            return tuple(row[column] for column in columns)
-
+        key: Callable[[Row], object] = itemgetter(*columns) if columns else lambda _: ()
         counts = [Counter(map(key, some)) for some in rows]
         taken = set(partners.values())
         free = {key(row): row for row in came if row not in taken}

@@ -5,13 +5,13 @@ Comments, layout, the names of variables and the order of rules are not edits.
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.app.authoring import runs
 from kosumi.app.authoring.changes import Causes, Edit
-from kosumi.app.authoring.fingerprints import shape, signature
+from kosumi.app.authoring.fingerprints import fingerprints, shape, signature
 from kosumi.app.authoring.fuzzy_edits import FuzzyEdits
 from kosumi.app.authoring.projects import is_ontology
 from kosumi.app.authoring.sources import Sources
@@ -37,6 +37,10 @@ class Version:
         self.signatures = {rule: signature(rule) for rule in self.checked.rules}
         self._sources = Sources(program._limits)
         self.text = cache(self._text)
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        return fingerprints(self.checked)
 
     def key(self, relation: Relation) -> str:
         return relation.name + " (links)" * (relation in self._links)

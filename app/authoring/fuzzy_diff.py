@@ -92,7 +92,7 @@ class FuzzyComparison:
         both = self._evaluate(choices.reshape(-1, choices.shape[-1]))
         gaps = _gaps(*both)[:, output].reshape(choices.shape[:2])
         is_best = gaps >= gaps.max(axis=1, keepdims=True) * (1 - slack)
-        return choices[np.arange(len(choices)), is_best.argmax(axis=1)]
+        return np.asarray(choices[np.arange(len(choices)), is_best.argmax(axis=1)])
 
     def _landmarks(self, name: str) -> Array:
         """The ends of the input's domains, and the corners of its sets between them."""

@@ -1,18 +1,13 @@
-"""A diff of two folders of Go rules, over the analyses that a game store keeps."""
+"""A diff of two versions of the Go rules, over the analyses that a game store keeps."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kosumi.app.authoring.changes import Change, Edit
 from kosumi.app.authoring.diff import TOLERANCE, Comparison
-from kosumi.app.authoring.fingerprints import fingerprints
-from kosumi.app.authoring.projects import main_file
-from kosumi.kernel import Limits, Program, load
+from kosumi.kernel import Program
 from kosumi.kernel.errors import Place, error
-from kosumi.kernel.limits import DEFAULT_LIMITS
-from kosumi.ontology.store.analyses import Analysis, analyses
-from kosumi.ontology.store.columns import Rows
+from kosumi.ontology.store.analyses import analyses
 from kosumi.ontology.store.store import Store
 
 # The judgements that a report shows, the broadest first.
@@ -22,42 +17,23 @@ JUDGEMENTS = (
 )
 
 
-def diff_games(
-    old: Path, new: Path, db: Path, limits: Limits = DEFAULT_LIMITS
-) -> tuple[list[Edit], list[Change]]:
-    programs = [load(main_file(path), limits=limits) for path in (old, new)]
-    return compare_games(programs[0], programs[1], db)
-
-
 def compare_games(
     old: Program,
     new: Program,
     db: Path,
     relations: Sequence[str] | None = None,
     tolerance: float = TOLERANCE,
-    on_game: Callable[[], object] = lambda: None,
+    warn: Callable[[object, str], object] = lambda *_: None,
 ) -> tuple[list[Edit], list[Change]]:
-    """No game is searched again. Kept rows serve where the rules that gave them are the same."""
-    declared = [name for name in JUDGEMENTS if name in new._checked.relations]
-    comparison = Comparison(old, new, relations or declared, tolerance)
-    wanted = fingerprints(new._checked)
-    changes, is_empty = [], True
+    names = relations or [name for name in JUDGEMENTS if name in new._checked.relations]
+    comparison = Comparison(old, new, names, tolerance)
     with Store(db, create=False) as store:
-        for analysis in analyses(store):
-            given, kept = partial(_given, analysis), partial(_kept, analysis, wanted)
-            changes += comparison.of_kept(given, kept, analysis.name)
-            is_empty = False
-            on_game()
-    if is_empty:
-        hint = f"add some with: kosumi analyze GAME.sgf --db {db}"
-        raise error(Place(str(db)), "the store has no analysed games", hint)
-    order = {name: number for number, name in enumerate(relations or declared)}
+        if not (games := list(analyses(store))):
+            hint = f"add some with: kosumi analyze GAME.sgf --db {db}"
+            raise error(Place(str(db)), "the store has no analysed games", hint)
+        if stale := sum(map(comparison.is_stale, games)):
+            cause = f"{stale} of {len(games)} games were judged by other rules, so this is slower"
+            warn(db, f"{cause}; `kosumi analyze --db FILE --rules OLD` judges them again")
+        changes = [change for game in games for change in comparison.of_stored(game)]
+    order = {name: number for number, name in enumerate(names)}
     return comparison.edits, sorted(changes, key=lambda change: order.get(change.relation, 0))
-
-
-def _given(analysis: Analysis, name: str) -> Rows | None:
-    return analysis.facts(name) if name in analysis.given else None
-
-
-def _kept(analysis: Analysis, wanted: Mapping[str, str], name: str) -> Rows | None:
-    return analysis.rows(name) if analysis.fingerprints.get(name) == wanted[name] else None

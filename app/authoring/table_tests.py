@@ -56,7 +56,7 @@ class TableTests:
         system, width = self._system, len(self._system.inputs)
         for line, cells in self._rows:
             start, place = time.perf_counter(), Place(str(self._path), line)
-            inputs, texts = tuple(cells[:width]), [str(cell).strip() for cell in cells[width:]]
+            inputs, texts = tuple(cells[:width]), [" ".join(str(c).split()) for c in cells[width:]]
             expected = dict(zip(self._outputs, texts, strict=False))
             extras = dict(zip(self._extras, texts[len(expected) :], strict=True))
             name = extras.get(_NAME) or ", ".join(
@@ -104,9 +104,9 @@ class TableTests:
             if abs(found - float(wanted)) <= float(allowed) + _ROUNDING:
                 return ""
             return f"{is_found}, and not within {float(allowed):g} of {cell}"
-        if cell in terms:
+        if alike := [t for t in terms if t == cell] or [t for t in terms if _key(t) == _key(cell)]:
             degrees = memberships(self._system._flat, variable, np.array([found]))[0]
-            if 0 < degrees[terms.index(cell)] >= degrees.max() - _ROUNDING:
+            if 0 < degrees[terms.index(alike[0])] >= degrees.max() - _ROUNDING:
                 return ""
             best = terms[int(degrees.argmax())] if degrees.max() > 0 else "in no term"
             return f"{is_found}, which is {best} and not {cell}"

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -33,6 +33,7 @@ class Request:
     tolerance: float
     places: int
     limits: Limits
+    warn: Callable[[object, str], object]
 
 
 def compare(request: Request) -> Found:
@@ -58,7 +59,9 @@ def _of_files(old: Path, new: Path, request: Request) -> Found:
     if request.db:
         from kosumi.app.authoring.stored_games import compare_games
 
-        return compare_games(before, after, request.db, request.relations, request.tolerance)
+        return compare_games(
+            before, after, request.db, request.relations, request.tolerance, request.warn
+        )
     return _of_programs(before, after, request)
 
 

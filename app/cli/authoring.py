@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kosumi.app.cli import options
-from kosumi.app.cli.console import Batch, command, print_json, printable, tell
+from kosumi.app.cli.console import Batch, command, print_json, printable, tell, warn
 from kosumi.kernel.limits import DEFAULT_LIMITS, MAX_PROOF_DEPTH
 
 if TYPE_CHECKING:
@@ -21,8 +21,10 @@ _Depth = Annotated[
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
-    for name, one in {"init": init, "test": run_tests, "diff": diff, "repl": repl}.items():
-        app.command(name)(one)
+    app.command()(init)
+    app.command("test")(run_tests)
+    app.command()(diff)
+    app.command()(repl)
 
 
 def init(
@@ -173,7 +175,7 @@ def diff(
         sources = [*(data or ()), *filter(None, [fact_dir])]
         places = min(show or 10, 10)
         edits, changes = compare(
-            Request(old, new, sources, db, relation or (), tolerance, places, limits)
+            Request(old, new, sources, db, relation or (), tolerance, places, limits, warn)
         )
         for group in grouped(edits, changes):
             if json:

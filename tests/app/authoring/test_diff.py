@@ -3,7 +3,9 @@
 import itertools
 import json
 import random
+import re
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,12 +17,14 @@ from random_programs import (
     random_facts,
     random_rule,
 )
-from support import GO_RULES, TIP, json_lines, need_program
+from support import GO_RULES, SMALL_GAME, TIP, copy_of_rules, json_lines, need_program
 
 from kosumi.app.authoring.diff import Comparison
 from kosumi.app.authoring.fingerprints import fingerprints
 from kosumi.app.authoring.fuzzy_diff import FuzzyComparison
 from kosumi.kernel import load_fml
+from kosumi.ontology.store.analyses import analyses
+from kosumi.ontology.store.store import Store
 
 ROADS = """\
 .decl road(a: symbol, b: symbol, quality: degree)
@@ -175,8 +179,44 @@ def test_kept_rows_spare_their_rules_and_are_not_trusted_below_an_edit(program):
     before, after = (fingerprints(one._checked) for one in (old, new))
     assert {name for name in before if before[name] != after[name]} == {"least", "good", "cut_off"}
     kept = {"route": [("a", "kept", 0.6)], "good": [("stale",)]}
-    changes = Comparison(old, new).of_kept({"road": [("a", "b", 0.6)]}.get, kept.get)
+    stored = SimpleNamespace(name="", given=["road"], facts={"road": []}.get, rows=kept.get)
+    stored.fingerprints = {"route": before["route"], "good": "of other rules"}
+    changes = Comparison(old, new).of_stored(stored)
     assert [(c.relation, c.old, c.new) for c in changes] == [("good", ("kept",), None)]
+
+
+@pytest.mark.parametrize(("judged_by", "edits"), [("old", 1), ("new", 2), ("other", 2)])
+def test_stored_games_against_judging_them_twice(tmp_path, kosumi, judged_by, edits):
+    rules = {name: copy_of_rules(tmp_path / name) for name in ("old", "new", "other")}
+    everywhere = '<trapezoidShape param1="0" param2="0" param3="100" param4="100"/>'
+    for file, before, after in [
+        ("other/rules/facts.dl", r"\Z", "last_move(14)."),
+        ("new/rules/fml1.fml", r'(?<=name="UncertainSituation")([^<]*)<.*?/>', rf"\1{everywhere}"),
+        ("new/rules/situations.dl", "m > 10", "m > 12"),
+    ][: 1 + edits]:
+        (tmp_path / file).write_text(re.sub(before, after, (tmp_path / file).read_text(), count=1))
+    (game := tmp_path / "game.sgf").write_text(SMALL_GAME)
+    db, situations = tmp_path / "games.db", {}
+    for name in sorted({"old", "new", judged_by}, key=judged_by.__eq__):
+        kosumi("analyze", game, "--visits", 2, "--db", db, "--json", "--rules", rules[name])
+        with Store(db) as store:
+            rows = next(analyses(store)).rows("situation").tolist()
+        situations[name] = {m: term for system, m, term in rows if system == "fml1"}
+
+    printed = kosumi("diff", rules["old"], rules["new"], "--db", db, "--json")
+    assert ("judged by other rules" in printed.stderr) == (judged_by == "other")
+    found = {
+        change["old"][1]: (change["new"] and change["new"][2], [e["name"] for e in group["causes"]])
+        for group in json_lines(printed, "diff")
+        for change in group["changes"]
+        if change["relation"] == "situation" and change["old"][0] == "fml1"
+    }
+    assert len({str(causes) for _, causes in found.values()}) == edits
+    assert found == {
+        m: (now, ["CGS.UncertainSituation" if now else "assessed"])
+        for m, was in situations["old"].items()
+        if (now := situations["new"].get(m)) != was
+    }
 
 
 def test_fuzzy_edits_are_told_apart_on_a_table_and_through_rules(diff, tmp_path):

@@ -86,7 +86,7 @@ def test_coverage_counts_rules_that_fired_and_files_that_no_test_loads(project, 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_table_of_cases(project, kosumi, encoding):
-    rows = ["Name;Tip;food;tolerance", "é;8,0;10;", ";small;0;", "near;2,4;0;0,5"]
+    rows = ["Name;Tip;food;tolerance", "é;8,0;10;", ";Small;0;", "near;2,4;0;0,5"]
     rows += ["far;2,4;0;", "other;large;0;"]
     Path("tip.test.csv").write_bytes("\r\n".join(rows).encode(encoding))
     *outcomes, _ = json_lines(kosumi("test", "tip.fml", "--json", status=1), "test")
