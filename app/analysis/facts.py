@@ -1,20 +1,18 @@
 """A searched game as the facts that `rulesets/go/facts.dl` declares."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from kosumi.engine import board
+from kosumi.app.analysis.board_facts import Facts as Facts
+from kosumi.app.analysis.board_facts import board_facts, ownership_facts
 from kosumi.engine.geometry import Geometry, geometry
 from kosumi.engine.jit import Array
 from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.records.game import Game, Step
 from kosumi.engine.search import Reading
-
-Facts = dict[str, Iterable[Any]]
+from kosumi.engine.tactics.survey import QUICK
 
 
 @dataclass(frozen=True)
@@ -40,11 +38,7 @@ class SearchedGame:
 
 def game_facts(searched: SearchedGame) -> Facts:
     """Nothing here comes from the record's result, names, comments or marks."""
-    readings, shapes = searched.readings, searched.geometry
-    neighbours = board.neighbour_table(searched.game.size)
-    points, sides = np.nonzero(neighbours != board.NO_POINT)
-    ownership = np.array([reading.ownership for reading in readings])
-    at, point = np.indices(ownership.shape).reshape(2, -1)
+    readings, positions = searched.readings, searched.positions
     return {
         "move": [(m, COLOR_NAMES[move.color]) for m, move in enumerate(searched.moves, 1)],
         "played": [(m, searched.name(move.point)) for m, move in enumerate(searched.moves, 1)],
@@ -56,11 +50,7 @@ def game_facts(searched: SearchedGame) -> Facts:
             for rank, c in enumerate(reading.candidates, 1)
         ],
         "visits": [(searched.visits,)],
-        "point_name": [(p, searched.name(p)) for p in range(len(neighbours))],
-        "adjacent": np.column_stack([points, neighbours[points, sides]]),
-        "string": [(m, s, COLOR_NAMES[c], n, k) for m, s, c, n, k in shapes.strings.tolist()],
-        "stone": shapes.stones,
-        "touches": shapes.touches,
-        "near": shapes.near,
-        "ownership": np.rec.fromarrays([at, point, ownership.ravel().round(2)]),
+        "komi": [(searched.game.komi, searched.game.handicap)],
+        "ownership": ownership_facts(positions, np.array([r.ownership for r in readings])),
+        **board_facts(positions, searched.game.size, searched.geometry, QUICK),
     }

@@ -86,7 +86,7 @@ def _announce_compiling() -> None:
 
 
 @contextmanager
-def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[], object]]:
+def progress(label: str, total: int | None, done: int = 0) -> Iterator[Callable[[], object]]:
     """Gives a function that advances the bar by one. Off a terminal, only the last state prints."""
     from rich.console import Console
     from rich.progress import (

@@ -11,7 +11,9 @@ from kosumi.kernel.limits import Limits
 
 Games = Annotated[
     list[Path],
-    typer.Argument(metavar="GAME...", help="SGF files, or folders of them.", readable=False),
+    typer.Argument(
+        metavar="GAME...", help="Records (SGF, GIB, NGF), folders or archives.", readable=False
+    ),
 ]
 System = Annotated[
     Path, typer.Argument(metavar="SYSTEM.fml", help="FML, FLL, FCL or FIS.", readable=False)

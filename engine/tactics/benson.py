@@ -26,7 +26,10 @@ def mark_safe(grid: Array, color: int) -> None:
                 _credit_region(grid, cell, color, stamp)
         has_changed = False
         for cell in range(CELLS):
-            if grid[BOARD, cell] == color and grid[SAFE, cell] > grid[TALLY, grid[STRING, cell]] // 2:
+            if (
+                grid[BOARD, cell] == color
+                and grid[SAFE, cell] > grid[TALLY, grid[STRING, cell]] // 2
+            ):
                 grid[SAFE, cell], has_changed = 0, True
 
 

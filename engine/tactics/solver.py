@@ -13,7 +13,7 @@ from kosumi.engine.tactics.benson import mark_safe
 from kosumi.engine.tactics.local import ESCAPE, LIFE, TWO_EYES
 from kosumi.engine.tactics.reader import FAILS, SUCCEEDS, UNDECIDED
 
-_REACHES = (9, 13)
+_REACHES, _SHORTER_REACHES = (9, 16), (6, 4, 2, 0)
 _THREATS = 2
 _LONGEST_LINE, _REPLIES_SHOWN, _LINE_BUDGET = 30, 4, 3000
 
@@ -71,7 +71,9 @@ class Solver:
         self._areas: list[Array] = []
         grid = g.new_grid()
         grid[g.BOARD] = g.bordered(position, size)
-        for reach in _REACHES:
+        for reach in _REACHES + _SHORTER_REACHES:
+            if self._areas and reach in _SHORTER_REACHES:
+                break
             area = a.new_area()
             fits = _enclose(grid, area, int(g.cells_of(size)[point]), reach)
             if fits and not (self._areas and np.array_equal(area, self._areas[-1])):
@@ -122,7 +124,9 @@ class Solver:
 
     def _prove(self, question: _Question, state: Array, budget: int) -> tuple[int, int, int]:
         self._stack[0, p.ROOT, : p.FLAGS + 1] = state[: p.FLAGS + 1]
-        return p.prove(question.area, self._stack, self._table, question.goal, question.salt, budget)
+        return p.prove(
+            question.area, self._stack, self._table, question.goal, question.salt, budget
+        )
 
     def _variations(
         self, question: _Question, state: Array, depth: int, branching_until: int

@@ -107,4 +107,6 @@ def find_placements(bench: Bench, findings: Array, budget: int) -> None:
                 taken, liberties = grid[g.COUNTS, g.CHANGES] - 1, g.trace(grid, cell, CELLS)
                 outcome = read(grid, bench.frames, cell, NONE, BLACK + WHITE - color, budget)[0]
                 g.take_back(grid, 0)
-                f.note(findings, f.PLACEMENT, cell, color, (liberties, taken, int(outcome == FAILS)))
+                f.note(
+                    findings, f.PLACEMENT, cell, color, (liberties, taken, int(outcome == FAILS))
+                )

@@ -12,9 +12,10 @@ from typing import NamedTuple
 from kosumi.kernel.logic import hashing
 from kosumi.kernel.logic.codegen import Query, compile_query
 from kosumi.kernel.logic.evaluation import Evaluation
+from kosumi.kernel.logic.functors import AS_DEGREE
 from kosumi.kernel.logic.machine import Machine
 from kosumi.kernel.logic.rules import SAME, Condition, Match, Relation, Row, Rule, Test, joined
-from kosumi.kernel.logic.syntax import WILDCARD, Value, Variable
+from kosumi.kernel.logic.syntax import WILDCARD, Call, Term, Value, Variable
 
 Pattern = Sequence[Value | None]
 
@@ -41,6 +42,11 @@ def head_variable(column: int) -> str:
 
 def _round_of(stamp: int) -> int:
     return (int(stamp) if stamp >= 0 else ~int(stamp)) % hashing.REMOVED
+
+
+def _unchecked(term: Term) -> Term:
+    """A query may work out a degree before the conditions that keep it from 0 to 1."""
+    return term.arguments[0] if isinstance(term, Call) and term.name == AS_DEGREE else term
 
 
 class Queries:
@@ -101,7 +107,7 @@ class Queries:
     def _with_head(self, rule: Rule, columns: tuple[int, ...]) -> Rule:
         """The rule, with conditions that tie these columns of its head to `head_variable`s."""
         ties = [
-            Test(SAME, Variable(head_variable(c), rule.place), rule.head[c], rule.place)
+            Test(SAME, Variable(head_variable(c), rule.place), _unchecked(rule.head[c]), rule.place)
             for c in columns
         ]
         types = {head_variable(c): rule.relation.types[c] for c in columns}

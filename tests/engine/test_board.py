@@ -76,10 +76,9 @@ def test_the_25_planes():
 
 def test_geometry():
     shapes = geometry(KO, 9)
-    strings, _, touches, near = (
+    strings, _, touches, oldest = (
         {(*row[1:],) for row in rows.tolist() if row[0] == 2} for rows in shapes
     )
     assert strings == {(0, 2, 1, 1), (2, 2, 1, 3), (9, 1, 1, 1), (10, 2, 1, 3), (21, 1, 1, 4)}
     assert touches == {(0, 9), (9, 0), (9, 10), (10, 9)}
-    assert {row for row in near if row[0] == 1} == {(1, 0, 1), (1, 2, 1), (1, 10, 1)}
-    assert {row for row in near if row[0] == 3} == {(3, 2, 1), (3, 21, 2)}
+    assert {row[:2] for row in oldest} == {(s, s) for s, *_ in strings}

@@ -127,3 +127,12 @@ def test_a_picture_holds_each_step_as_text(program):
         picture = ElementTree.fromstring(result.why(question).to_svg())
         assert len(picture.findall("{*}g")) == steps
     assert 'a("<script>&\\a")' in ElementTree.fromstring(result.why("b(_)").to_svg()).itertext()
+
+
+def test_a_degree_that_a_guard_keeps_in_range_does_not_stop_a_proof(program):
+    rules = program(
+        ".decl grade(n: number, d: degree)\n"
+        "grade(n, (n - 3) / 9.0) :- n = range(4, 12).\n"
+        "grade(n, 0) :- n = range(0, 4)."
+    )
+    assert rules.run().why("grade(1, _)").proof.line == 3

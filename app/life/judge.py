@@ -1,0 +1,132 @@
+"""Judging one position by the Go rules."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from kosumi.app.analysis.board_facts import Facts, board_facts, ownership_facts, prisoner_facts
+from kosumi.app.analysis.ruleset import Ruleset
+from kosumi.engine import board
+from kosumi.engine.geometry import geometry
+from kosumi.engine.jit import Array
+from kosumi.engine.network.planes import planes_of
+from kosumi.engine.network.runtime import Network, black_sign
+from kosumi.engine.points import gtp
+from kosumi.engine.tactics.survey import THOROUGH, Effort
+from kosumi.kernel import Explanation, Result
+
+
+@dataclass(frozen=True)
+class Group:
+    number: int
+    color: str
+    stones: list[int]
+    degree: float
+    importance: int
+    is_dead: bool
+    attributes: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    position: Array
+    size: int
+    result: Result
+
+    @property
+    def move(self) -> int:
+        return int(self.position[board.MOVE])
+
+    def rows(self, relation: str) -> list[Any]:
+        """Without the move number."""
+        return [row[1:] for row in self.result.get(relation, [])]
+
+    def name(self, point: int) -> str:
+        return gtp(point, self.size)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The most important first."""
+        group_of, life, importance = (dict(self.rows(r)) for r in ("member", "life", "importance"))
+        stones, attributes, dead = self.rows("stone"), self.rows("attribute"), self.rows("dead")
+        groups = [
+            Group(
+                g,
+                color,
+                [point for point, string in stones if group_of.get(string) == g],
+                round(life.get(g, 0.0), 3),
+                importance.get(g, 0),
+                (g,) in dead,
+                {name: n for whose, name, n in attributes if whose == g},
+            )
+            for g, color, _ in self.rows("group")
+        ]
+        return sorted(groups, key=lambda group: -group.importance)
+
+    def preferred(self, color: str, relation: str = "preference") -> list[tuple[int, float]]:
+        """Moves with their values, from the best down."""
+        moves = [(point, value) for point, whose, value in self.rows(relation) if whose == color]
+        return sorted(moves, key=lambda move: -move[1])
+
+    def why_life(self, stone: int) -> Explanation:
+        number = next((group.number for group in self.groups if stone in group.stones), stone)
+        return self.result.why(f"life({self.move}, {number}, _)")
+
+    @property
+    def dead(self) -> list[int]:
+        return sorted(point for group in self.groups if group.is_dead for point in group.stones)
+
+
+def judge(
+    rules: Ruleset,
+    position: Array,
+    size: int,
+    ownership: Array | None = None,
+    more: Facts | None = None,
+    effort: Effort = THOROUGH,
+    weighs_moves: bool = False,
+) -> Judgement:
+    positions = position[None]
+    facts = board_facts(positions, size, geometry(positions, size), effort, weighs_moves)
+    if ownership is not None:
+        facts["ownership"] = ownership_facts(positions, ownership[None])
+    return Judgement(position, size, rules.run(facts | (more or {})))
+
+
+def scoring_facts(positions: Array, size: int, komi: float, handicap: int) -> Facts:
+    """What the rules need to score the last of a game's positions."""
+    return {
+        "scored": [int(positions[-1, board.MOVE])],
+        "komi": [(komi, handicap)],
+        "prisoners": prisoner_facts(positions, size),
+    }
+
+
+def network_ownership(network: Network, position: Array, size: int, komi: float) -> Array:
+    """Black's, as the mean over the board's eight symmetries, which evens out the noise."""
+    turns, points = board.symmetry_table(size), size * size
+    planes = planes_of(position[None], size).reshape(points, -1)[turns]
+    sign = black_sign(position[None])
+    outputs = network(
+        planes.reshape(len(turns), size, size, -1), np.repeat(-sign * komi, len(turns))
+    )
+    owners: Array = np.take_along_axis(outputs.ownership, turns.argsort(axis=1), 1).mean(0) * sign
+    return owners
+
+
+@cache
+def shipped() -> Ruleset:
+    return Ruleset()
+
+
+@cache
+def _default_network() -> Network:
+    return Network()
+
+
+def dead_stones(position: Array, size: int, komi: float, with_network: bool = True) -> list[int]:
+    """By the shipped rules."""
+    owners = network_ownership(_default_network(), position, size, komi) if with_network else None
+    return judge(shipped(), position, size, owners).dead

@@ -1,0 +1,21 @@
+"""A player that chooses its move by the rules alone."""
+
+from collections.abc import Callable
+
+from kosumi.app.analysis.ruleset import Ruleset
+from kosumi.app.life.judge import judge, shipped
+from kosumi.engine import board
+from kosumi.engine.jit import Array
+from kosumi.engine.points import COLOR_NAMES, PASS
+from kosumi.engine.tactics.survey import Effort
+
+_EFFORT = Effort(string_nodes=1000, eye_nodes=600, life_nodes=1500, life_room=16)
+
+
+def choose_move(
+    position: Array, size: int, is_allowed: Callable[[int], bool], rules: Ruleset | None = None
+) -> int:
+    """For the side to play: the allowed point that the rules prefer, or a pass."""
+    color = COLOR_NAMES[int(position[board.TO_PLAY])]
+    judgement = judge(rules or shipped(), position, size, effort=_EFFORT, weighs_moves=True)
+    return next((point for point, _ in judgement.preferred(color) if is_allowed(point)), PASS)
