@@ -152,8 +152,7 @@ class _Mogo(Engine):
         self._team = None
 
     def _fingerprint(self) -> str:
-        tables = b"".join(table.tobytes() for table in self._knowledge)
-        return f"{hashlib.sha256(tables).hexdigest()[:16]} {self._choice.seed}"
+        return f"{hashlib.sha256(self._knowledge.tobytes()).hexdigest()[:16]} {self._choice.seed}"
 
 
 class _KataGo(Engine):

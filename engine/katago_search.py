@@ -145,16 +145,20 @@ def _thought(reply: dict[str, Any], size: int, extra_komi: float) -> Thought:
             raise ValueError(f"{name} is not on the board")
         return found
 
-    moves = sorted(reply["moveInfos"], key=lambda move: (-move["visits"], move.get("order", 0)))
+    def visits(move: dict[str, Any]) -> int:
+        """KataGo's `visits` also counts those that came by a transposition."""
+        return int(move.get("edgeVisits", move["visits"]))
+
+    moves = sorted(reply["moveInfos"], key=lambda move: (-visits(move), move.get("order", 0)))
     candidates = [
         Candidate(
             point(move["move"]),
-            int(move["visits"]),
+            visits(move),
             *outlook(move),
             [point(name) for name in move.get("pv", [])[1 : 1 + _LINE_LENGTH]],
         )
         for move in moves
-        if move["visits"]
+        if visits(move)
     ]
     ownership = np.array(reply["ownership"], np.float64).reshape(size * size)
     reading = Reading(*outlook(reply["rootInfo"]), np.nan_to_num(ownership), candidates)

@@ -1,4 +1,4 @@
-"""`gtp` and `match`."""
+"""`gtp`, `match` and `games shapes`."""
 
 import math
 import sys
@@ -12,8 +12,9 @@ import typer
 from kosumi.app.cli import engine_options, options
 from kosumi.app.cli.console import command, print_json, printable, tell, warn
 from kosumi.app.cli.engine_options import TIMEOUT, a_number
+from kosumi.app.cli.games import each_game
 from kosumi.app.cli.store_options import Scheduler
-from kosumi.engine.limits import MAX_MOVES, MAX_VISITS
+from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, MAX_VISITS
 
 if TYPE_CHECKING:
     from kosumi.app.play.series import Played
@@ -182,6 +183,31 @@ def _show(total: dict[str, Any], folder: Path, json: bool) -> None:
     )
 
 
+def shapes(
+    games: options.Games,
+    out: Annotated[Path, typer.Option("-o", "--out", metavar="OUT.tsv", help="The counts.")],
+    max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
+) -> None:
+    """Count how often each 3x3 shape is played, for the priors of --engine mogo."""
+    with command() as batch:
+        from kosumi.engine.mogo.census import Census
+        from kosumi.kernel.errors import Place, error
+        from kosumi.kernel.files import replacing
+
+        if out.resolve() in [path.resolve() for path in games]:
+            raise error(Place(str(out)), "it is one of the inputs, and would be overwritten")
+        census = Census()
+        for game in each_game(games, max_record_mb, batch):
+            census.add(game)
+        if not (rows := list(census.rows())):
+            raise error(Place(str(games[0])), "there is no move to count")
+        with replacing(out) as partial:
+            lines = [("picture", "beside", "seen", "played"), *rows]
+            partial.write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))
+        print(printable(f"{out}: {len(rows):,} shapes from {census.games:,} games"))
+
+
 def register(app: typer.Typer, games: typer.Typer) -> None:
     app.command()(gtp)
     app.command()(match)
+    games.command()(shapes)

@@ -44,6 +44,7 @@ class Player(ABC):
 
     def __init__(self, choice: EngineChoice, book: "Book | None") -> None:
         self.book = book
+        self.visits: int | None = None
         self._engine = open_engine(choice)
         self.sizes = self._engine.sizes
 
@@ -116,9 +117,9 @@ class _Searcher(Player):
     def __init__(
         self, choice: EngineChoice, book: "Book | None", visits: int | None, rules: Path | None
     ) -> None:
-        self._rules, self._visits = load_conduct(rules), visits
-        self._lot = random.Random(choice.seed)
+        self._rules, self._lot = load_conduct(rules), random.Random(choice.seed)
         super().__init__(choice, book)
+        self.visits = visits
 
     def dead_stones(self, state: GameState) -> list[int]:
         thought = self._search(state.question(), self._engine.default_visits)
@@ -129,7 +130,7 @@ class _Searcher(Player):
     ) -> Generator[Thought, None, tuple[Decision, list[int] | None]]:
         end, engine = time.monotonic() + seconds, self._engine
         visits = engine.playing_visits if seconds == math.inf else engine.most_visits
-        visits = visits if self._visits is None else self._visits
+        visits = visits if self.visits is None else self.visits
         share = seconds * _SHARE_FOR_THE_SEARCH
         with closing(engine.think(state.question(color), visits, share, interval)) as thoughts:
             for thought in thoughts:
