@@ -1,7 +1,105 @@
 """`serve`."""
 
+import contextlib
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
 import typer
+
+from kosumi.app.cli import engine_options, options
+from kosumi.app.cli.console import command, tell
+from kosumi.app.studio.settings import RULE_LIMITS, Settings
+
+_ENGINE_OPTIONS = ("weights", "threads", "katago", "katago_model", "katago_config")
+
+
+def _limit(what: str, least: float = 1) -> object:
+    about = f"Limit: {what}."
+    return typer.Option(
+        min=least, max=1e9, metavar="N", callback=engine_options.a_number, help=about
+    )
+
+
+def _origins(given: list[str] | None) -> list[str]:
+    origins = [origin.lower().rstrip("/") for origin in given or ()]
+    for origin in origins:
+        with contextlib.suppress(ValueError):
+            parts = urlsplit(origin)
+            if parts.scheme in ("http", "https") and parts.hostname and not parts.path:
+                continue
+        raise typer.BadParameter(f"'{origin}' is not like https://go.example.org")
+    return origins
+
+
+def serve(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")
+    ] = 8019,
+    db: Annotated[
+        Path, typer.Option(metavar="FILE", help="The game store, made if it is missing.")
+    ] = Settings.db,
+    rules: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The rulesets to edit. Default: STORE-rules, beside it."),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")
+    ] = Settings.host,
+    origin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", callback=_origins, help="The address of a proxy in front."),
+    ] = None,
+    weights: options.Weights = None,
+    threads: options.Threads = None,
+    katago: engine_options.KataGo = "katago",
+    katago_model: engine_options.KataGoModel = None,
+    katago_config: engine_options.KataGoConfig = None,
+    max_upload_mb: Annotated[float, _limit("size of a request", 0.1)] = Settings.max_upload_mb,
+    max_upload_games: Annotated[int, _limit("games in an upload")] = Settings.max_upload_games,
+    max_queued: Annotated[int, _limit("a user's queued games")] = Settings.max_queued,
+    max_matches: Annotated[int, _limit("a user's games in progress")] = Settings.max_matches,
+    max_visits: Annotated[int, _limit("visits for a move")] = Settings.max_visits,
+    max_requests: Annotated[int, _limit("a user's requests a minute")] = Settings.max_requests,
+    max_sign_ins: Annotated[
+        int, _limit("an address's failed sign-ins a minute")
+    ] = Settings.max_sign_ins,
+    max_sockets: Annotated[int, _limit("a user's sockets and streams")] = Settings.max_sockets,
+    max_task_seconds: Annotated[
+        float, _limit("time of any task but an analysis")
+    ] = Settings.max_task_seconds,
+    max_file_mb: options.MaxFileMb = RULE_LIMITS.max_file_mb,
+    max_nesting: options.MaxNesting = RULE_LIMITS.max_nesting,
+    max_tuples: options.MaxTuples = RULE_LIMITS.max_tuples,
+    max_symbol_mb: options.MaxSymbolMb = RULE_LIMITS.max_symbol_mb,
+    max_seconds: options.MaxSeconds = RULE_LIMITS.max_seconds,
+) -> None:
+    """Open the studio: play, review, practise and edit rules in a browser."""
+    given = locals()
+    with command(), contextlib.suppress(KeyboardInterrupt):
+        from kosumi.app.studio import server
+        from kosumi.app.studio.guard import is_loopback
+
+        settings = Settings(
+            db=db.absolute(),
+            rules=(rules or db.parent / f"{db.stem}-rules").resolve(),
+            host=host,
+            origins=tuple(origin or ()),
+            engine_options={name: given[name] for name in _ENGINE_OPTIONS},
+            limits=options.limits(given),
+            **{f.name: given[f.name] for f in fields(Settings) if f.name.startswith("max_")},
+        )
+
+        def announce(link: str) -> None:
+            tell(f"Games are kept in {db}, and rules in {settings.rules}. Ctrl-C stops the studio.")
+            if not is_loopback(host):
+                tell("warning: other machines can connect, and nothing is encrypted on the way.")
+            tell("This link signs you in as the owner:")
+            print(link, flush=True)
+
+        server.serve(settings, port, announce)
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
-    pass
+    app.command()(serve)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kosumi.kernel.errors import Place, error
+from kosumi.kernel.files import check_access
 from kosumi.kernel.logic.rules import Relation, Row
 from kosumi.kernel.logic.syntax import FLOAT, NUMBER, SYMBOL, UNSIGNED
 
@@ -15,6 +16,7 @@ _COLUMN_TYPES = {SYMBOL: "TEXT", NUMBER: "INTEGER", UNSIGNED: "INTEGER", FLOAT: 
 
 
 def is_database(path: Path) -> bool:
+    check_access(path)
     try:
         if not path.is_file():  # Reading from a pipe would take its first bytes away.
             return False
@@ -30,6 +32,7 @@ def _quoted(name: str) -> str:
 
 def read_table(path: Path, name: str) -> tuple[list[str], list[Any]]:
     """The column names and the rows of a table or a view."""
+    check_access(path)
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
             cursor = database.execute(f"SELECT * FROM {_quoted(name)}")
@@ -40,6 +43,7 @@ def read_table(path: Path, name: str) -> tuple[list[str], list[Any]]:
 
 def write_tables(path: Path, tables: Mapping[Relation, Iterable[Row]]) -> None:
     """Replace the tables of these names, all or none. The database's other tables stay."""
+    check_access(path, to_write=True)
     place, is_new = Place(str(path)), not path.exists()
     if len({relation.name.lower() for relation in tables}) < len(tables):
         raise error(place, "two relations differ only in letter case, which SQLite ignores")

@@ -1,0 +1,1 @@
+"""The studio: a server for playing, reviewing and editing rules in a browser."""

@@ -1,0 +1,135 @@
+"""Users, passwords and tokens. The store holds only hashes of the last two."""
+
+import asyncio
+import hashlib
+import hmac
+import secrets
+import sqlite3
+import time
+import unicodedata
+from dataclasses import dataclass
+
+from kosumi.app.studio.database import Database, Row, insert
+from kosumi.app.studio.refusal import CONFLICT, NOT_FOUND, UNKNOWN_USER, Refusal
+
+SESSION_SECONDS = 30 * 24 * 3600
+_SCRYPT_COST = (2**15, 8, 3)
+
+
+@dataclass(frozen=True)
+class User:
+    """Who is asking, and with which token."""
+
+    id: int
+    name: str
+    role: str
+    is_owner: bool
+    token: int
+    csrf: str
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _stretched(password: str, salt: str, n: int, r: int, p: int) -> str:
+    secret = unicodedata.normalize("NFKC", password).encode(errors="replace")
+    key = hashlib.scrypt(secret, salt=salt.encode(), n=n, r=r, p=p, maxmem=2**27, dklen=32)
+    return f"scrypt${n}${r}${p}${salt}${key.hex()}"
+
+
+def _hashed(password: str) -> str:
+    return _stretched(password, secrets.token_hex(16), *_SCRYPT_COST)
+
+
+def _matches(password: str, stored: str | None) -> bool:
+    if stored is None:
+        _hashed(password)  # An unknown name takes as long as a wrong password.
+        return False
+    _, n, r, p, salt, _ = stored.split("$")
+    return hmac.compare_digest(_stretched(password, salt, int(n), int(r), int(p)), stored)
+
+
+def _issue(connection: sqlite3.Connection, user: int, kind: str, label: str) -> tuple[int, str]:
+    token, now = "ks_" + secrets.token_urlsafe(32), time.time()
+    connection.execute("DELETE FROM studio_tokens WHERE expires < ?", (now,))
+    expires = now + SESSION_SECONDS if kind == "session" else None
+    row = {"user": user, "kind": kind, "label": label, "created": now, "expires": expires}
+    return insert(connection, "tokens", digest=_digest(token), **row), token
+
+
+class Accounts:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def owner_link(self) -> str:
+        """A new token for the owner, in place of the last. The first call makes the owner."""
+
+        def work(connection: sqlite3.Connection) -> str:
+            owner = self._db.value("SELECT id FROM studio_users WHERE is_owner") or insert(
+                connection, "users", name="owner", folded="owner", role="editor", is_owner=1
+            )
+            connection.execute("DELETE FROM studio_tokens WHERE kind = 'link'")
+            return _issue(connection, owner, "link", "The link that the server printed")[1]
+
+        return self._db.commit(work)
+
+    def user_of(self, token: str | None, kind: str | None = None) -> User:
+        row = token and self._db.row(
+            "SELECT u.id, name, role, is_owner, t.id AS token FROM studio_tokens t"
+            " JOIN studio_users u ON u.id = t.user"
+            " WHERE digest = ? AND kind = coalesce(?, kind) AND coalesce(expires > ?, 1)",
+            _digest(token),
+            kind,
+            time.time(),
+        )
+        if not row:
+            raise Refusal(UNKNOWN_USER, "sign in, or send a token that is valid")
+        return User(**row | {"is_owner": bool(row["is_owner"])}, csrf=_digest(f"csrf {token}"))
+
+    def is_valid(self, user: User) -> bool:
+        """Whether the token that the user came with still holds."""
+        asking = "SELECT coalesce(expires > ?, 1) FROM studio_tokens WHERE id = ?"
+        return bool(self._db.value(asking, time.time(), user.token))
+
+    def named(self, name: str) -> Row:
+        row = self._db.row("SELECT * FROM studio_users WHERE folded = ?", folded(name.strip()))
+        if not row:
+            raise Refusal(NOT_FOUND, f"there is no user '{name}'")
+        return row
+
+    async def verify(self, name: str, password: str) -> int:
+        row = self._db.row("SELECT * FROM studio_users WHERE folded = ?", folded(name.strip()))
+        if not await asyncio.to_thread(_matches, password, row["password"] if row else None):
+            raise Refusal(UNKNOWN_USER, "the name or the password is wrong")
+        assert row
+        return int(row["id"])
+
+    async def issue(self, user: int, kind: str, label: str) -> tuple[int, str]:
+        return await self._db.transaction(lambda connection: _issue(connection, user, kind, label))
+
+    async def create(self, name: str, password: str, role: str) -> int:
+        stored = await asyncio.to_thread(_hashed, password)
+        user = await self._db.add(
+            "users", name=name, folded=folded(name), role=role, password=stored
+        )
+        if not user:
+            raise Refusal(CONFLICT, f"there is already a user '{name}'")
+        return user
+
+    async def set_password(self, user: int, password: str, keeping: int) -> None:
+        """Ends the user's sessions, but for the token `keeping`."""
+        stored = await asyncio.to_thread(_hashed, password)
+
+        def work(connection: sqlite3.Connection) -> None:
+            connection.execute("UPDATE studio_users SET password = ? WHERE id = ?", (stored, user))
+            connection.execute(
+                "DELETE FROM studio_tokens WHERE user = ? AND kind = 'session' AND id != ?",
+                (user, keeping),
+            )
+
+        await self._db.transaction(work)

@@ -1,0 +1,40 @@
+"""Games in progress as the studio keeps and sends them: stones as digits, and points by name."""
+
+import re
+from collections.abc import Iterable
+
+from kosumi.app.play.state import GameState, IllegalMove
+from kosumi.app.studio.refusal import BAD_INPUT, Refusal
+from kosumi.engine import board
+from kosumi.engine.points import COLOR_NAMES, GTP_COLUMNS, from_gtp
+
+COLORS = {name: color for color, name in COLOR_NAMES.items()}
+
+
+def point_of(name: str, size: int) -> int:
+    found = re.fullmatch(rf"pass|[{GTP_COLUMNS[:size]}]([1-9][0-9]?)", name, re.I | re.A)
+    if not found or int(found[1] or 1) > size:
+        raise Refusal(BAD_INPUT, f"'{name}' is not a point of the {size}×{size} board, nor 'pass'")
+    return from_gtp(name, size)
+
+
+def play_line(state: GameState, line: Iterable[str]) -> GameState:
+    """The colours take turns."""
+    for name in line:
+        try:
+            state.play(state.to_play, point_of(name, state.size))
+        except IllegalMove as problem:
+            raise Refusal(BAD_INPUT, f"{name} cannot be played: {problem}") from None
+    return state
+
+
+def stones_of(state: GameState) -> str:
+    """Row by row from the top left: 0 for empty, 1 for Black and 2 for White."""
+    return "".join(map(str, state.stones.tolist()))
+
+
+def state_of(stones: str, to_play: str, komi: float, ko: int = board.NO_POINT) -> GameState:
+    state = GameState(round(len(stones) ** 0.5), komi)
+    state.stones[:] = [*map(int, stones)]
+    state.position[board.TO_PLAY], state.position[board.KO] = COLORS[to_play], ko
+    return state

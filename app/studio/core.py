@@ -1,0 +1,51 @@
+"""The parts of a running studio."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from kosumi.app.studio import rulesets
+from kosumi.app.studio.accounts import Accounts
+from kosumi.app.studio.database import Database
+from kosumi.app.studio.guard import RateLimit
+from kosumi.app.studio.hub import Hub
+from kosumi.app.studio.jobs import Queue
+from kosumi.app.studio.library import Library
+from kosumi.app.studio.matches import Matches
+from kosumi.app.studio.practice import Practice
+from kosumi.app.studio.settings import Settings
+from kosumi.app.studio.workbench import Workbench
+from kosumi.app.studio.worker import Workers
+from kosumi.ontology.store.store import Store
+
+
+class Studio:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        Store(settings.db, create=True).close()
+        rulesets.install(settings.rules)
+        self.db = db = Database(settings.db)
+        self.workers = workers = Workers(settings)
+        self.accounts = Accounts(db)
+        self.requests = RateLimit(settings.max_requests, "requests", "--max-requests")
+        self.sign_ins = RateLimit(settings.max_sign_ins, "failed sign-ins", "--max-sign-ins")
+        self.hub = Hub(settings.max_sockets)
+        self.library = Library(db, workers, settings)
+        self.practice = Practice(db, workers, settings)
+        self.queue = Queue(db, workers, settings, self.library, self.practice)
+        self.matches = Matches(db, workers, settings, self.hub, self.queue)
+        self.workbench = Workbench(db, workers, settings)
+
+    @asynccontextmanager
+    async def running(self, _: object) -> AsyncIterator[None]:
+        """Takes up the analyses and games that the last run left."""
+        analysing = asyncio.create_task(self.queue.run())
+        self.matches.resume()
+        try:
+            yield
+        finally:
+            analysing.cancel()
+            self.matches.close()
+            self.workers.close()
+            await asyncio.gather(analysing, return_exceptions=True)
+            self.db.close()

@@ -1,0 +1,158 @@
+"""The studio's tables, which lie beside the game store's and have a version of their own.
+
+A write has reached the disk when it returns, so whatever was acknowledged outlives the server.
+Writes go through one thread. Reads never wait for them, and run wherever they are made.
+"""
+
+import asyncio
+import sqlite3
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kosumi.kernel.errors import Place, error
+
+T = TypeVar("T")
+Row = dict[str, Any]
+
+_MIGRATIONS = [
+    """
+    CREATE TABLE studio_users (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, folded TEXT NOT NULL UNIQUE,
+        role TEXT NOT NULL, is_owner INTEGER NOT NULL DEFAULT 0, password TEXT);
+    CREATE TABLE studio_tokens (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        user INTEGER NOT NULL REFERENCES studio_users ON DELETE CASCADE,
+        digest TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, label TEXT NOT NULL,
+        created REAL NOT NULL, expires REAL, board TEXT);
+    CREATE TABLE studio_games (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        user INTEGER REFERENCES studio_users ON DELETE CASCADE,
+        shared INTEGER NOT NULL DEFAULT 0, stored INTEGER UNIQUE, digest TEXT, file TEXT NOT NULL,
+        black TEXT NOT NULL, white TEXT NOT NULL, result TEXT NOT NULL, date TEXT NOT NULL,
+        event TEXT NOT NULL, size INTEGER NOT NULL, moves INTEGER NOT NULL, words TEXT NOT NULL,
+        verdict TEXT, match INTEGER, sgf TEXT, UNIQUE (user, digest));
+    CREATE INDEX studio_games_by_match ON studio_games (match);
+    CREATE TABLE studio_jobs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        user INTEGER NOT NULL REFERENCES studio_users ON DELETE CASCADE,
+        game INTEGER NOT NULL REFERENCES studio_games ON DELETE CASCADE,
+        engine TEXT NOT NULL, visits INTEGER NOT NULL, colors TEXT NOT NULL, rated INTEGER NOT NULL,
+        state TEXT NOT NULL DEFAULT 'queued', error TEXT);
+    CREATE INDEX studio_jobs_by_state ON studio_jobs (state, user);
+    CREATE INDEX studio_jobs_by_game ON studio_jobs (game);
+    CREATE TABLE studio_reviews (
+        game INTEGER PRIMARY KEY REFERENCES studio_games ON DELETE CASCADE,
+        rules TEXT NOT NULL, json TEXT NOT NULL, page BLOB NOT NULL, searched BLOB NOT NULL);
+    CREATE TABLE studio_matches (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        user INTEGER NOT NULL REFERENCES studio_users ON DELETE CASCADE,
+        black INTEGER REFERENCES studio_users ON DELETE CASCADE,
+        white INTEGER REFERENCES studio_users ON DELETE CASCADE,
+        shared INTEGER NOT NULL, setup TEXT NOT NULL, result TEXT, ending TEXT);
+    CREATE TABLE studio_positions (
+        match INTEGER NOT NULL REFERENCES studio_matches ON DELETE CASCADE, number INTEGER NOT NULL,
+        color TEXT, point TEXT, advice TEXT, PRIMARY KEY (match, number));
+    CREATE TABLE studio_problems (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        user INTEGER NOT NULL REFERENCES studio_users ON DELETE CASCADE,
+        shared INTEGER NOT NULL, digest TEXT NOT NULL, title TEXT NOT NULL,
+        from_game INTEGER NOT NULL,
+        first_difficulty REAL NOT NULL, difficulty REAL NOT NULL, content TEXT NOT NULL,
+        UNIQUE (user, digest));
+    CREATE TABLE studio_attempts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        user INTEGER NOT NULL REFERENCES studio_users ON DELETE CASCADE,
+        problem INTEGER NOT NULL REFERENCES studio_problems ON DELETE CASCADE,
+        hints INTEGER NOT NULL DEFAULT 0, line TEXT NOT NULL DEFAULT '[]', outcome TEXT);
+    CREATE INDEX studio_attempts_by_user ON studio_attempts (user, problem);
+    CREATE TABLE studio_answers (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        user INTEGER NOT NULL REFERENCES studio_users ON DELETE CASCADE,
+        kind TEXT NOT NULL, source INTEGER NOT NULL, number INTEGER NOT NULL,
+        difficulty REAL NOT NULL, alone INTEGER NOT NULL, helped INTEGER NOT NULL, ability REAL,
+        UNIQUE (user, kind, source, number));
+    CREATE INDEX studio_answers_by_source ON studio_answers (kind, source);
+    CREATE TABLE studio_revisions (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, ruleset TEXT NOT NULL, file TEXT NOT NULL,
+        author TEXT NOT NULL, time REAL NOT NULL, before BLOB, after BLOB)
+    """
+]
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+        self._connections: list[sqlite3.Connection] = []
+        self._writer = ThreadPoolExecutor(1)
+        try:
+            self._connection.execute("PRAGMA journal_mode = WAL")
+            self.commit(self._migrate)
+        except sqlite3.Error as problem:
+            raise error(Place(str(path)), f"cannot open the store: {problem}") from None
+
+    @property
+    def _connection(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "connection"):
+            connection = sqlite3.connect(
+                self.path, timeout=60, isolation_level=None, check_same_thread=False
+            )
+            connection.row_factory = sqlite3.Row
+            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL")
+            self._local.connection = connection
+            self._connections.append(connection)
+        found: sqlite3.Connection = self._local.connection
+        return found
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        connection.execute("CREATE TABLE IF NOT EXISTS studio_version (version INTEGER NOT NULL)")
+        version = self.value("SELECT max(version) FROM studio_version") or 0
+        if version > len(_MIGRATIONS):
+            cause = "a later release of the studio wrote this store"
+            raise error(Place(str(self.path)), cause, "upgrade Kosumi")
+        for number, script in enumerate(_MIGRATIONS[version:], version + 1):
+            for statement in script.split(";"):
+                connection.execute(statement)
+            connection.execute("INSERT INTO studio_version VALUES (?)", (number,))
+
+    def rows(self, sql: str, *values: object) -> list[Row]:
+        return [dict(row) for row in self._connection.execute(sql, values)]
+
+    def row(self, sql: str, *values: object) -> Row | None:
+        return next(iter(self.rows(sql, *values)), None)
+
+    def value(self, sql: str, *values: object) -> Any:
+        return next(iter((self.row(sql, *values) or {}).values()), None)
+
+    def commit(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """All of the work or none, on this thread."""
+        connection = self._connection
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            return work(connection)
+
+    async def transaction(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        return await asyncio.wrap_future(self._writer.submit(self.commit, work))
+
+    async def write(self, sql: str, *values: object) -> int:
+        """Returns the number of rows changed."""
+        return await self.transaction(lambda connection: connection.execute(sql, values).rowcount)
+
+    async def add(self, table: str, **row: object) -> int:
+        return await self.transaction(lambda connection: insert(connection, table, **row))
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        for connection in self._connections:
+            connection.close()
+
+
+def insert(connection: sqlite3.Connection, table: str, **row: object) -> int:
+    """The new row's id, or 0 if an equal one is there."""
+    columns, marks = ", ".join(row), ", ".join("?" * len(row))
+    sql = f"INSERT INTO studio_{table} ({columns}) VALUES ({marks}) ON CONFLICT DO NOTHING"
+    cursor = connection.execute(sql, tuple(row.values()))
+    return (cursor.lastrowid or 0) if cursor.rowcount else 0

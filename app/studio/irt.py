@@ -1,0 +1,62 @@
+"""Item response theory: the three-parameter logistic model, and ability as a posterior mean.
+
+With no guessing it is the 2PL model, and with one discrimination for all items the 1PL.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_GRID = np.linspace(-7, 7, 281)
+
+
+class Item(NamedTuple):
+    difficulty: float
+    discrimination: float = 1.0
+    guessing: float = 0.0
+
+
+class Estimate(NamedTuple):
+    """A posterior's mean and standard deviation."""
+
+    value: float
+    error: float
+
+
+def chance(ability: ArrayLike, item: Item) -> NDArray[np.float64]:
+    """Of a right answer."""
+    distance = item.discrimination * (np.asarray(ability, np.float64) - item.difficulty)
+    return item.guessing + (1 - item.guessing) * (1 + np.tanh(distance / 2)) / 2
+
+
+def _likelihood(right: NDArray[np.float64], is_right: bool) -> NDArray[np.float64]:
+    return np.log(np.maximum(right if is_right else 1 - right, 1e-12))
+
+
+def _log_prior(prior: Estimate) -> NDArray[np.float64]:
+    return np.asarray(-(((_GRID - prior.value) / prior.error) ** 2) / 2, np.float64)
+
+
+def _summary(log_density: NDArray[np.float64]) -> Estimate:
+    weights = np.exp(log_density - log_density.max())
+    mean = np.average(_GRID, weights=weights)
+    return Estimate(float(mean), float(np.average((_GRID - mean) ** 2, weights=weights) ** 0.5))
+
+
+def ability(answers: Sequence[tuple[Item, bool]], prior: Estimate) -> Estimate:
+    terms = (_likelihood(chance(_GRID, item), is_right) for item, is_right in answers)
+    return _summary(sum(terms, _log_prior(prior)))
+
+
+def difficulty(item: Item, spread: float, answers: Sequence[tuple[float, bool]]) -> float:
+    """An item's difficulty after players of these abilities answered it, from a first guess."""
+    centred = item._replace(difficulty=0)
+    terms = (_likelihood(chance(level - _GRID, centred), is_right) for level, is_right in answers)
+    return _summary(sum(terms, _log_prior(Estimate(item.difficulty, spread)))).value
+
+
+def nearest(difficulties: Sequence[float], target: float) -> int:
+    """The index of the problem to set."""
+    return int(np.abs(np.asarray(difficulties) - target).argmin())

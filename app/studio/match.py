@@ -1,0 +1,179 @@
+"""One game being played: who sits where, its moves, and what each listener is told of it."""
+
+import hashlib
+import json
+import time
+from typing import Any
+
+from kosumi.app.play.state import GameState, fixed_handicap
+from kosumi.app.studio.boards import play_line, stones_of
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.phrasebook import Line
+from kosumi.engine.points import BLACK, COLOR_NAMES, WHITE, from_gtp, gtp
+from kosumi.engine.tree import TOP_MOVES
+
+PLAYING, SCORING, OVER = "playing", "scoring", "over"
+_CURVES = ("win_rate", "score_lead", "simulations", "situation")
+
+
+def board_of(setup: Row, points: list[str]) -> GameState:
+    state = GameState(setup["size"], setup["komi"])
+    if setup["handicap"]:
+        state.place_handicap(fixed_handicap(state.size, setup["handicap"]))
+    return play_line(state, points)
+
+
+class Match:
+    """A seat with no user is the engine's. advice[m] is of the position after move m.
+
+    `ending` has the stones held to be `dead`, the colours that have `accepted` that, and once the
+    game is over the coach's closing `lines`.
+    """
+
+    def __init__(self, row: Row, positions: list[Row]) -> None:
+        self.id: int = row["id"]
+        self.seats: dict[str, int | None] = {"B": row["black"], "W": row["white"]}
+        self.names: dict[str, str | None] = {"B": row["black_name"], "W": row["white_name"]}
+        self.host: int = row["user"]
+        self.shared = bool(row["shared"])
+        self.setup: Row = json.loads(row["setup"])
+        self.result: str | None = row["result"]
+        self.ending: Row | None = json.loads(row["ending"] or "null")
+        self.points: list[str] = [position["point"] for position in positions[1:]]
+        self.advice: list[Row] = [json.loads(p["advice"]) for p in positions if p["advice"]]
+        self.state = board_of(self.setup, self.points)
+        self.trouble: str | None = None
+        self.take_backs = 0
+        self._board: Row | None = None
+
+    @property
+    def members(self) -> set[int]:
+        return {self.host, *filter(None, self.seats.values())}
+
+    @property
+    def stage(self) -> str:
+        return OVER if self.result else SCORING if self.state.is_over else PLAYING
+
+    @property
+    def to_play(self) -> str:
+        return COLOR_NAMES[self.state.to_play]
+
+    def colors_of(self, user: int) -> str:
+        return "".join(color for color, seated in self.seats.items() if seated == user)
+
+    def is_advised(self, user: int) -> bool:
+        """Watchers always are, and everyone once the game is over."""
+        colors = set(self.colors_of(user))
+        return not colors or bool(self.result or colors & set(self.setup["advised"]))
+
+    def hears(self, user: int, said: Line) -> bool:
+        """A player hears what is said to all or to them, and no moves unless advised."""
+        colors = self.colors_of(user)
+        is_for_another = colors and said["color"] not in colors and not self.result
+        return not is_for_another and (
+            self.is_advised(user) or not said["template"].startswith("top")
+        )
+
+    def checked(self, name: str) -> str:
+        """The point in its usual spelling, if it may be played."""
+        _, point = play_line(self.state, [name]).moves[-1]
+        self.state.undo()
+        return gtp(point, self.state.size)
+
+    def play(self, name: str) -> None:
+        play_line(self.state, [name])
+        self.points.append(name)
+        self._board = None
+
+    def keep_moves(self, count: int) -> None:
+        while len(self.points) > count:
+            self.state.undo()
+            self.points.pop()
+        del self.advice[count + 1 :]
+        self.ending, self._board = None, None
+
+    def dead(self) -> list[int]:
+        return [from_gtp(name, self.state.size) for name in (self.ending or {}).get("dead", ())]
+
+    def question(self, number: int) -> Row:
+        """What a worker needs to assess the position after this move."""
+        return {
+            "setup": self.setup,
+            "points": self.points[:number],
+            "advice": self.advice[:number],
+            "people": [color for color, user in self.seats.items() if user],
+        }
+
+    def record(self, result: str) -> Row:
+        """The game as a row of the library."""
+        black, white = (self.names[c] or f"Kosumi ({self.setup['engine']})" for c in "BW")
+        row = {"black": black, "white": white, "result": result, "date": time.strftime("%Y-%m-%d")}
+        header = dict(zip(("PB", "PW", "RE", "DT"), row.values(), strict=True))
+        return row | {
+            "file": f"studio-{self.id}.sgf",
+            "event": "",
+            "size": self.state.size,
+            "moves": len(self.points),
+            "match": self.id,
+            "digest": hashlib.sha256(f"match {self.id}".encode()).hexdigest(),
+            "sgf": self.state.sgf(header).decode(),
+        }
+
+    def move_event(self) -> Row:
+        return {
+            "type": "move",
+            "match": self.id,
+            **self._move(len(self.points)),
+            **self._position(),
+        }
+
+    def advice_event(self, user: int, number: int) -> Row:
+        advice = self.advice[number]
+        top = advice["top"][:TOP_MOVES] if self.is_advised(user) else []
+        curves = {name: advice[name] for name in _CURVES}
+        return {"type": "advice", "match": self.id, "number": number, **curves, "top": top}
+
+    def state_event(self, user: int) -> Row:
+        moves = [self._move(number) for number in range(1, len(self.points) + 1)]
+        for move, advice in zip(moves, self.advice[1:], strict=False):
+            move |= {name: advice[name] for name in _CURVES}
+        return {
+            "type": "state",
+            "match": self.id,
+            **self.setup,
+            "black": self.names["B"],
+            "white": self.names["W"],
+            "you": self.colors_of(user),
+            "is_host": user == self.host,
+            "shared": self.shared,
+            "moves": moves,
+            **self._position(),
+            "advice": self.advice_event(user, len(self.advice) - 1) if self.advice else None,
+            "count": self._count(),
+            "result": self.result,
+            "trouble": self.trouble,
+        }
+
+    def _move(self, number: int) -> Row:
+        color = COLOR_NAMES[self.state.moves[number - 1][0]]
+        return {"number": number, "color": color, "point": self.points[number - 1]}
+
+    def _position(self) -> Row:
+        if self._board is None:
+            taken = self.state.captures
+            self._board = {
+                "stones": stones_of(self.state),
+                "to_play": self.to_play,
+                "captures": {"B": taken[BLACK], "W": taken[WHITE]},
+            }
+        return self._board | {"stage": self.stage}
+
+    def _count(self) -> dict[str, Any] | None:
+        if not self.ending or "dead" not in self.ending:
+            return None
+        return {
+            "dead": self.ending["dead"],
+            "accepted": self.ending["accepted"],
+            "owners": "".join(map(str, self.state.owners(self.dead()).tolist())),
+            "result": self.state.result(self.dead()),
+        }

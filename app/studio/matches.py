@@ -1,0 +1,303 @@
+"""Starting, playing and ending games. A move is on the disk before anyone hears of it.
+
+Advice follows the moves, position by position, in one task for each game. That task also plays
+the engine's moves and proposes the count, so after a restart it simply goes on.
+"""
+
+import asyncio
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from kosumi.app.studio import rulesets
+from kosumi.app.studio.accounts import User
+from kosumi.app.studio.boards import point_of
+from kosumi.app.studio.database import Database, Row, insert
+from kosumi.app.studio.hub import Hub, Listener
+from kosumi.app.studio.jobs import Order, Queue
+from kosumi.app.studio.match import OVER, PLAYING, SCORING, Match, board_of
+from kosumi.app.studio.phrasebook import Line, Phrasebook
+from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, TOO_MANY, Refusal
+from kosumi.app.studio.settings import Settings
+from kosumi.app.studio.worker import Workers
+from kosumi.engine.points import PASS, gtp
+
+_ROWS = """
+    SELECT m.*, b.name AS black_name, w.name AS white_name FROM studio_matches m
+    LEFT JOIN studio_users b ON b.id = black LEFT JOIN studio_users w ON w.id = white"""
+_VISIBLE = "(m.shared OR ? IN (m.user, black, white))"
+_OTHER = {"B": "W", "W": "B"}
+_LISTED = 100
+
+
+class Matches:
+    def __init__(
+        self, database: Database, workers: Workers, settings: Settings, hub: Hub, queue: Queue
+    ) -> None:
+        self._db, self._worker, self._settings = database, workers.play, settings
+        self._hub, self._queue = hub, queue
+        self._open: dict[int, Match] = {}
+        self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._advisers: dict[int, asyncio.Task[None]] = {}
+
+    def resume(self) -> None:
+        warming = board_of({"size": 9, "komi": 0, "handicap": 0}, ["E5"])
+        warming.result()  # So that compiled code is loaded before anyone waits for it.
+        for row in self._db.rows(f"{_ROWS} WHERE result IS NULL"):
+            self.advise(self._loaded(row))
+
+    def close(self) -> None:
+        for adviser in self._advisers.values():
+            adviser.cancel()
+
+    @property
+    def phrasebook(self) -> Phrasebook:
+        folder = self._settings.rules / rulesets.COACH
+        return _phrasebook(folder, rulesets.stamp(folder))
+
+    def listed(self, user: User) -> list[Row]:
+        """Those in progress first."""
+        rows = self._db.rows(
+            f"{_ROWS} WHERE {_VISIBLE} ORDER BY result IS NOT NULL, m.id DESC LIMIT ?",
+            user.id,
+            _LISTED,
+        )
+        return [
+            {"id": row["id"], "black": row["black_name"], "white": row["white_name"]}
+            | {"size": json.loads(row["setup"])["size"], "result": row["result"]}
+            | {"to_play": match.to_play if (match := self._open.get(row["id"])) else None}
+            for row in rows
+        ]
+
+    def get(self, user: User, match: int) -> Match:
+        if not (row := self._db.row(f"{_ROWS} WHERE m.id = ? AND {_VISIBLE}", match, user.id)):
+            raise Refusal(NOT_FOUND, f"there is no match {match}")
+        return self._loaded(row)
+
+    def state(self, match: Match, user: int) -> Row:
+        """With the user's copy in the library, once there is one."""
+        copy = "SELECT id FROM studio_games WHERE match = ? AND (user = ? OR shared) ORDER BY user != ?"
+        return match.state_event(user) | {"game": self._db.value(copy, match.id, user, user)}
+
+    async def start(self, user: User, seats: list[int | None], shared: bool, setup: Row) -> Match:
+        def work(connection: sqlite3.Connection) -> int:
+            counting = "SELECT count(*) FROM studio_matches WHERE result IS NULL AND user = ?"
+            if self._db.value(counting, user.id) >= (most := self._settings.max_matches):
+                raise Refusal(TOO_MANY, f"over the limit of {most} open games (--max-matches)")
+            row = {"user": user.id, "black": seats[0], "white": seats[1], "shared": shared}
+            number = insert(connection, "matches", setup=json.dumps(setup), **row)
+            insert(connection, "positions", match=number, number=0)
+            return number
+
+        match = self.get(user, await self._db.transaction(work))
+        self._tell_state(match)
+        self.advise(match)
+        return match
+
+    async def move(self, match: Match, user: User, point: str, number: int | None) -> Row:
+        async with self._turns[match.id]:
+            _expect(match, PLAYING)
+            if number not in (None, len(match.points) + 1):
+                raise Refusal(CONFLICT, f"the next move is number {len(match.points) + 1}")
+            if match.to_play not in match.colors_of(user.id):
+                raise Refusal(CONFLICT, "it is not your turn")
+            return await self._play(match, point)
+
+    async def undo(self, match: Match, user: User) -> None:
+        """Back to the user's last turn. Against a person, only from the count."""
+        async with self._turns[match.id]:
+            _expect(match, PLAYING, SCORING)
+            colors, moves = match.colors_of(user.id), match.state_event(user.id)["moves"]
+            own = [move["number"] for move in moves if move["color"] in colors]
+            if match.stage == SCORING and len(match.members) > 1:
+                own = [len(moves) - 1]
+            elif len(match.members) > 1 or not own:
+                raise Refusal(CONFLICT, "there is no move that you may take back")
+            setup = match.setup | {"rated": match.setup["rated"] and match.stage == SCORING}
+
+            def work(connection: sqlite3.Connection) -> None:
+                run = connection.execute
+                run(
+                    "DELETE FROM studio_positions WHERE match = ? AND number >= ?",
+                    (match.id, own[-1]),
+                )
+                change = "UPDATE studio_matches SET ending = NULL, setup = ? WHERE id = ?"
+                run(change, (json.dumps(setup), match.id))
+
+            await self._db.transaction(work)
+            match.keep_moves(own[-1] - 1)
+            match.setup, match.take_backs = setup, match.take_backs + 1
+            self._tell_state(match)
+            self.advise(match)
+
+    async def count(self, match: Match, user: User, dead: list[str], accepts: bool) -> None:
+        """A change of the dead stones has to be accepted by each person anew."""
+        async with self._turns[match.id]:
+            _expect(match, SCORING)
+            points = {point_of(name, match.state.size) for name in dead}
+            if PASS in points or not all(match.state.stones[point] for point in points):
+                raise Refusal(BAD_INPUT, "only a stone can be dead")
+            earlier = match.ending["accepted"] if match.ending and {*match.dead()} == points else ""
+            await self._propose(match, sorted(points), earlier + match.colors_of(user.id) * accepts)
+
+    async def resign(self, match: Match, user: User) -> None:
+        async with self._turns[match.id]:
+            _expect(match, PLAYING, SCORING)
+            colors = match.colors_of(user.id)
+            await self._end(match, f"{_OTHER[colors if len(colors) == 1 else match.to_play]}+R", {})
+
+    def forget_deleted(self) -> None:
+        for number in list(self._open):
+            if not self._db.row("SELECT 1 FROM studio_matches WHERE id = ?", number):
+                del self._open[number]
+                self._worker.stop(("match", number))
+                self._hub.drop(lambda listener, gone=number: listener.match == gone)  # type: ignore[misc]
+
+    def greet(self, match: Match, listener: Listener) -> None:
+        """Tells a new listener all that it has missed."""
+        listener.tell(self.state(match, listener.user.id))
+        if match.stage == OVER:
+            self._say(match, (match.ending or {}).get("lines", []), [listener])
+        elif len(match.advice) > len(match.points):
+            self._say(match, match.advice[-1]["lines"], [listener])
+        self.advise(match)
+
+    def advise(self, match: Match) -> None:
+        if match.id in self._open and match.id not in self._advisers:
+            self._advisers[match.id] = asyncio.create_task(self._advise(match))
+
+    def _loaded(self, row: Row) -> Match:
+        if row["id"] in self._open:
+            return self._open[row["id"]]
+        listing = "SELECT * FROM studio_positions WHERE match = ? ORDER BY number"
+        match = Match(row, self._db.rows(listing, row["id"]))
+        return match if "lines" in (match.ending or ()) else self._open.setdefault(match.id, match)
+
+    async def _advise(self, match: Match) -> None:
+        try:
+            match.trouble = None
+            while match.id in self._open and await self._step(match):
+                pass
+        except (Refusal, sqlite3.Error) as problem:  # The next move or listener tries again.
+            match.trouble = problem.cause if isinstance(problem, Refusal) else str(problem)
+            self._tell_state(match)
+        finally:
+            del self._advisers[match.id]
+
+    async def _step(self, match: Match) -> bool:
+        """Does the next thing that the game needs of the engine, if there is one."""
+        number, take_backs = min(len(match.advice), len(match.points)), match.take_backs
+        question, key = match.question(number), ("match", match.id)
+        if match.stage == OVER:
+            question["advice"] = match.advice
+            lines = await self._worker.call("play.closing", question, match.result, key=key)
+            await self._keep_ending(match, (match.ending or {}) | {"lines": lines})
+            self._say(match, lines)
+            self._open.pop(match.id, None)
+            return False
+        is_new = number == len(match.advice)
+        advice = (
+            await self._worker.call("play.advise", question, key=key)
+            if is_new
+            else match.advice[number]
+        )
+        async with self._turns[match.id]:
+            if match.take_backs != take_backs or match.result:
+                return True
+            if is_new:
+                await self._keep_advice(match, number, advice)
+            if number < len(match.points):
+                return True
+            if match.stage == SCORING and not match.ending:
+                await self._propose(match, advice["dead"], "")
+            elif match.stage == PLAYING and advice["reply"] == "resign":
+                await self._end(match, f"{_OTHER[match.to_play]}+R", {})
+            elif match.stage == PLAYING and advice["reply"]:
+                await self._play(match, advice["reply"])
+            else:
+                return False
+            return True
+
+    async def _keep_advice(self, match: Match, number: int, advice: Row) -> None:
+        keeping = "UPDATE studio_positions SET advice = ? WHERE match = ? AND number = ?"
+        await self._db.write(keeping, json.dumps(advice), match.id, number)
+        match.advice.append(advice)
+        self._tell(match, lambda user: match.advice_event(user, number))
+        if number == len(match.points):
+            self._say(match, advice["lines"])
+
+    async def _play(self, match: Match, point: str) -> Row:
+        color, number = match.to_play, len(match.points) + 1
+        name = match.checked(point)
+        await self._db.add("positions", match=match.id, number=number, color=color, point=name)
+        match.play(name)
+        event = match.move_event()
+        self._tell(match, lambda _: event)
+        self.advise(match)
+        return event
+
+    async def _propose(self, match: Match, dead: list[int], accepted: str) -> None:
+        agreed = [color for color, user in match.seats.items() if not user or color in accepted]
+        ending = {
+            "dead": [gtp(point, match.state.size) for point in dead],
+            "accepted": "".join(agreed),
+        }
+        if len(agreed) == 2:
+            await self._end(match, match.state.result(dead), ending)
+        else:
+            await self._keep_ending(match, ending)
+            self._tell_state(match)
+
+    async def _keep_ending(self, match: Match, ending: Row) -> None:
+        keeping = "UPDATE studio_matches SET ending = ? WHERE id = ?"
+        await self._db.write(keeping, json.dumps(ending), match.id)
+        match.ending = ending
+
+    async def _end(self, match: Match, result: str, ending: Row) -> None:
+        """Each player gets a copy in the library, queued for review."""
+        record = match.record(result)
+
+        def work(connection: sqlite3.Connection) -> None:
+            keeping = "UPDATE studio_matches SET result = ?, ending = ? WHERE id = ?"
+            connection.execute(keeping, (result, json.dumps(ending), match.id))
+            for user in match.members if match.points else ():
+                colors = match.colors_of(user)
+                rated = match.setup["rated"] and not set(colors) & set(match.setup["advised"])
+                copy = record | {"shared": match.shared and user == match.host}
+                self._queue.add_in(connection, user, copy, Order(colors=colors, rated=rated))
+
+        await self._db.transaction(work)
+        match.result, match.ending = result, ending
+        self._queue.wake()
+        self._tell_state(match)
+        self.advise(match)
+
+    def _tell(self, match: Match, event_for: Callable[[int], Row]) -> None:
+        event_for = lru_cache(event_for)
+        for listener in self._hub.of(match.id, match.members):
+            listener.tell(event_for(listener.user.id))
+
+    def _tell_state(self, match: Match) -> None:
+        self._tell(match, lambda user: self.state(match, user))
+
+    def _say(self, match: Match, lines: list[Line], to: list[Listener] | None = None) -> None:
+        book = self.phrasebook
+        for listener in self._hub.of(match.id, match.members) if to is None else to:
+            for said in lines:
+                if match.hears(listener.user.id, said):
+                    spoken = book.spoken(said, listener.language)
+                    listener.tell({"type": "say", "match": match.id, **spoken})
+
+
+def _expect(match: Match, *stages: str) -> None:
+    if match.stage not in stages:
+        now = {PLAYING: "still being played", SCORING: "being counted", OVER: "over"}[match.stage]
+        raise Refusal(CONFLICT, f"the game is {now}")
+
+
+@lru_cache(1)
+def _phrasebook(folder: Path, _: str) -> Phrasebook:
+    return Phrasebook(folder)

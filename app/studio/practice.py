@@ -1,0 +1,158 @@
+"""Setting problems, and assessing the attempts at them."""
+
+import asyncio
+import json
+import sqlite3
+from collections import defaultdict
+
+from kosumi.app.studio import irt, rulesets
+from kosumi.app.studio.assessment import MOVE, PROBLEM, Model
+from kosumi.app.studio.boards import play_line
+from kosumi.app.studio.database import Database, Row, insert
+from kosumi.app.studio.problem import HINTS, position, right_ones, start
+from kosumi.app.studio.refusal import CONFLICT, NOT_FOUND, Refusal
+from kosumi.app.studio.settings import Settings
+from kosumi.app.studio.worker import Workers
+from kosumi.engine.points import gtp
+
+SOURCES = {"all": "1", "mistakes": "from_game", "imported": "NOT from_game"}
+ALONE, HELPED, SHOWN = "alone", "helped", "shown"
+_ATTEMPTS = """
+    SELECT a.*, title, from_game, difficulty, first_difficulty, content FROM studio_attempts a
+    JOIN studio_problems p ON p.id = problem WHERE a.user = ?"""
+
+
+class Practice:
+    def __init__(self, database: Database, workers: Workers, settings: Settings) -> None:
+        self._db, self._workers = database, workers
+        self._coach = settings.rules / rulesets.COACH
+        self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def add_in(self, connection: sqlite3.Connection, user: int, problem: Row, shared: bool) -> int:
+        level = problem["difficulty"]
+        return insert(
+            connection, "problems", user=user, shared=shared, first_difficulty=level, **problem
+        )
+
+    def learn_from(self, connection: sqlite3.Connection, job: Row, lessons: Row) -> None:
+        """Takes a reviewed game's mistakes as problems, and its moves as answers."""
+        for problem in lessons["problems"]:
+            self.add_in(connection, job["user"], problem, shared=False)
+        for number, difficulty, is_right in lessons["answers"] if job["rated"] else ():
+            row = {"user": job["user"], "kind": MOVE, "source": job["game"], "number": number}
+            insert(
+                connection, "answers", difficulty=difficulty, alone=is_right, helped=is_right, **row
+            )
+
+    async def progress(self, user: int) -> Row:
+        counts = "SELECT count(*) FROM studio_problems WHERE (user = ? OR shared) AND "
+        progress = await asyncio.to_thread(Model.read(self._coach).progress, self._answers(user))
+        available = {name: self._db.value(counts + test, user) for name, test in SOURCES.items()}
+        return progress | {"available": available}
+
+    async def next(self, user: int, source: str) -> Row:
+        """An attempt that is still open comes again, so that no hard problem can be skipped."""
+        async with self._turns[user]:
+            if attempt := self._db.row(f"{_ATTEMPTS} AND outcome IS NULL", user):
+                return attempt
+            problems = self._db.rows(
+                "SELECT id, difficulty, (SELECT count(*) FROM studio_attempts"
+                " WHERE user = ? AND problem = p.id) AS tries FROM studio_problems p"
+                f" WHERE (user = ? OR shared) AND {SOURCES[source]} ORDER BY id",
+                user,
+                user,
+            )
+            if not problems:
+                cause = "there are no problems yet: import some, or have a game of yours reviewed"
+                raise Refusal(CONFLICT, cause)
+            fewest = min(problem["tries"] for problem in problems)
+            fresh = [problem for problem in problems if problem["tries"] == fewest]
+            levels = [problem["difficulty"] for problem in fresh]
+            chosen = fresh[Model.read(self._coach).choose(self._answers(user), levels)]
+            return self.attempt(
+                user, await self._db.add("attempts", user=user, problem=chosen["id"])
+            )
+
+    def attempt(self, user: int, attempt: int) -> Row:
+        if not (row := self._db.row(f"{_ATTEMPTS} AND a.id = ?", user, attempt)):
+            raise Refusal(NOT_FOUND, f"there is no attempt {attempt}")
+        return row
+
+    async def hint(self, user: int, number: int) -> Row:
+        async with self._turns[user]:
+            attempt = self._open(user, number)
+            return await self._keep(attempt | {"hints": min(attempt["hints"] + 1, len(HINTS))})
+
+    async def answer(self, user: int, number: int, point: str) -> tuple[Row, Row]:
+        """The attempt and the verdict. A wrong move is taken back, and brings the next hint."""
+        async with self._turns[user]:
+            attempt = self._open(user, number)
+            content, played, node = position(attempt)
+            state = play_line(start(content), [*played, point])
+            point = gtp(state.moves[-1][1], state.size)
+            tree = content["tree"]
+            found = next((tree[i] for i in node["next"] if tree[i]["point"] == point), None)
+            if not found and "bar" in content:
+                is_good = await self._workers.play.call("problems.keeps_the_bar", content, point)
+                found = {"right": is_good, "solved": is_good, "next": [], "comment": ""}
+            replies = [tree[i] for i in found["next"]] if found and not found["solved"] else []
+            is_right = bool(found and found["right"])
+            reply = next((one for one in replies if one["right"] == is_right), None)
+            last = reply or found
+            verdict = {
+                "right": is_right,
+                "reply": reply and reply["point"],
+                "comment": last["comment"] if last else "",
+            }
+            if not is_right:
+                attempt["hints"] = min(attempt["hints"] + 1, len(HINTS))
+                return await self._keep(attempt), verdict
+            attempt["line"] = json.dumps([*played, point, *([reply["point"]] if reply else [])])
+            if last and last["solved"]:
+                attempt["outcome"] = {0: ALONE, len(HINTS): SHOWN}.get(attempt["hints"], HELPED)
+            return await self._keep(attempt), verdict
+
+    async def give_up(self, user: int, number: int) -> Row:
+        """Plays the solution out."""
+        async with self._turns[user]:
+            attempt = self._open(user, number)
+            content, played, node = position(attempt)
+            while not node["solved"]:
+                node = right_ones(content, node)[0]
+                played.append(node["point"])
+            return await self._keep(attempt | {"outcome": SHOWN, "line": json.dumps(played)})
+
+    def _open(self, user: int, number: int) -> Row:
+        if (attempt := self.attempt(user, number))["outcome"]:
+            raise Refusal(CONFLICT, "this attempt has ended")
+        return attempt
+
+    def _answers(self, user: int) -> list[Row]:
+        return self._db.rows("SELECT * FROM studio_answers WHERE user = ? ORDER BY id", user)
+
+    async def _keep(self, attempt: Row) -> Row:
+        model = Model.read(self._coach)
+
+        def work(connection: sqlite3.Connection) -> None:
+            keeping = "UPDATE studio_attempts SET hints = ?, line = ?, outcome = ? WHERE id = ?"
+            connection.execute(keeping, [attempt[n] for n in ("hints", "line", "outcome", "id")])
+            if attempt["outcome"]:
+                self._assess(connection, model, attempt)
+
+        await self._db.transaction(work)
+        return attempt
+
+    def _assess(self, connection: sqlite3.Connection, model: Model, attempt: Row) -> None:
+        """Only a first attempt counts. It tells of the problem too, by the player's level before."""
+        user, problem, outcome = attempt["user"], attempt["problem"], attempt["outcome"]
+        row = {"user": user, "kind": PROBLEM, "source": problem, "number": 0}
+        row |= {"alone": outcome == ALONE, "helped": outcome != SHOWN}
+        level = model.ability(self._answers(user)).value
+        insert(connection, "answers", difficulty=attempt["difficulty"], ability=level, **row)
+        all_ = "SELECT ability, alone FROM studio_answers WHERE kind = ? AND source = ?"
+        answers = [(one["ability"], one["alone"]) for one in self._db.rows(all_, PROBLEM, problem)]
+        item = model.item(PROBLEM, attempt["first_difficulty"])
+        level = irt.difficulty(item, model.difficulty_error, answers)
+        connection.execute(
+            "UPDATE studio_problems SET difficulty = ? WHERE id = ?", (level, problem)
+        )

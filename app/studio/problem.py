@@ -1,0 +1,82 @@
+"""One problem as its player sees it, with graded hints.
+
+A problem's content has its `stones`, `to_play`, `ko` and `komi`, and its `tree`: a list of nodes,
+the start first, each with its `point`, `comment`, `next` nodes, whether it is `right`, and whether
+the problem is then `solved`. One from a game also has the `bar`: the lead that a move must keep.
+"""
+
+import json
+import random
+
+from kosumi.app.play.state import GameState
+from kosumi.app.studio.boards import play_line, state_of, stones_of
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.phrasebook import line
+from kosumi.engine.points import PASS, from_gtp, gtp
+
+HINTS = ("hint_area", "hint_choices", "hint_answer")
+_REACH, _CHOICES = 2, 3
+
+
+def shown(attempt: Row) -> Row:
+    """What the player may know. `hint` has the coach's `line`, to be put into words."""
+    content, played, node = position(attempt)
+    state = play_line(start(content), played)
+    is_hinted = attempt["hints"] and not attempt["outcome"]
+    return {
+        **{name: attempt[name] for name in ("id", "problem", "title", "hints", "outcome")},
+        "from_game": bool(attempt["from_game"]),
+        "difficulty": round(attempt["difficulty"], 2),
+        "task": content["tree"][0]["comment"],
+        "size": state.size,
+        "to_play": content["to_play"],
+        "last": played[-1] if played else content.get("last"),
+        "line": played,
+        "stones": stones_of(state),
+        "hint": _hint(attempt, right_ones(content, node), stones_of(state)) if is_hinted else None,
+    }
+
+
+def _hint(attempt: Row, right: list[Row], stones: str) -> Row:
+    """The area is not centred on the answer, which would give it away."""
+    size, name = round(len(stones) ** 0.5), right[0]["point"]
+    said = line(HINTS[attempt["hints"] - 1], {"move1": name})
+    if attempt["hints"] == len(HINTS) or (point := from_gtp(name, size)) == PASS:
+        return {"line": line(HINTS[-1], {"move1": name}), "points": [name]}
+    chance = random.Random(f"{attempt['id']} {attempt['line']}")
+    centre = [n + chance.randint(1 - _REACH, _REACH - 1) for n in divmod(point, size)]
+    area = [
+        p
+        for p in range(size**2)
+        if all(abs(a - b) <= _REACH for a, b in zip(divmod(p, size), centre, strict=True))
+    ]
+    if attempt["hints"] == 1:
+        return {"line": said, "points": [gtp(p, size) for p in area]}
+    empty = [p for p in area if stones[p] == "0" and p != point]
+    # A point that touches no stone would be no choice at all.
+    empty.sort(key=lambda p: (not _touches_a_stone(p, stones, size), chance.random()))
+    return {"line": said, "points": [gtp(p, size) for p in sorted([point, *empty[: _CHOICES - 1]])]}
+
+
+def _touches_a_stone(point: int, stones: str, size: int) -> bool:
+    row, column = divmod(point, size)
+    sides = ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1))
+    return any(stones[r * size + c] != "0" for r, c in sides if 0 <= r < size and 0 <= c < size)
+
+
+def start(content: Row) -> GameState:
+    return state_of(content["stones"], content["to_play"], content["komi"], content["ko"])
+
+
+def position(attempt: Row) -> tuple[Row, list[str], Row]:
+    """The problem, the moves so far, and the last node that they reach."""
+    content, played = json.loads(attempt["content"]), json.loads(attempt["line"])
+    tree = content["tree"]
+    node = tree[0]
+    for point in played:
+        node = next((tree[i] for i in node["next"] if tree[i]["point"] == point), node)
+    return content, played, node
+
+
+def right_ones(content: Row, node: Row) -> list[Row]:
+    return [one for i in node["next"] if (one := content["tree"][i])["right"]]

@@ -1,0 +1,173 @@
+"""Signing in, tokens and users."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+from pydantic import Field, StringConstraints
+
+from kosumi.app.studio.accounts import SESSION_SECONDS, User
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.guard import address, cookie_name
+from kosumi.app.studio.refusal import CONFLICT, FORBIDDEN, NOT_FOUND, Refusal
+from kosumi.app.studio.routes.common import Body, Here, Id, Me, Owner
+
+router = APIRouter(tags=["Accounts"])
+
+Role = Literal["player", "editor"]
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40, pattern=r"^\P{C}+$")
+]
+Password = Annotated[str, Field(min_length=8, max_length=200)]
+
+
+class SignIn(Body):
+    name: Name
+    password: Annotated[str, Field(max_length=200)]
+
+
+class NewUser(Body):
+    name: Name
+    password: Password
+    role: Role = "player"
+
+
+class UserChange(Body):
+    role: Role | None = None
+    password: Password | None = None
+
+
+class NewPassword(Body):
+    old: Annotated[str, Field(max_length=200, description="The owner need not give it.")] = ""
+    new: Password
+
+
+class NewToken(Body):
+    label: Name
+
+
+async def _start_session(studio: Here, request: Request, response: Response, user: int) -> User:
+    _, token = await studio.accounts.issue(user, "session", "A browser")
+    is_secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith(
+        "https"
+    )
+    response.set_cookie(
+        cookie_name(request),
+        token,
+        SESSION_SECONDS,
+        httponly=True,
+        samesite="lax",
+        secure=is_secure,
+    )
+    return studio.accounts.user_of(token)
+
+
+@router.get("/welcome", include_in_schema=False)
+async def welcome(studio: Here, request: Request, token: str = "") -> Response:
+    response = RedirectResponse("/", 303)
+    try:
+        with studio.sign_ins.counting_failures(address(request)):
+            user = studio.accounts.user_of(token, kind="link")
+    except Refusal:
+        return RedirectResponse("/#/expired", 303)
+    await _start_session(studio, request, response, user.id)
+    return response
+
+
+@router.post("/api/session")
+async def sign_in(studio: Here, request: Request, response: Response, body: SignIn) -> Row:
+    """Sets a cookie. With it, a request that changes anything needs `csrf` in X-CSRF-Token."""
+    with studio.sign_ins.counting_failures(address(request)):
+        user = await studio.accounts.verify(body.name, body.password)
+    return await who_am_i(await _start_session(studio, request, response, user))
+
+
+@router.get("/api/session")
+async def who_am_i(user: Me) -> Row:
+    return {name: getattr(user, name) for name in ("name", "role", "is_owner", "csrf")}
+
+
+@router.delete("/api/session", status_code=204)
+async def sign_out(studio: Here, user: Me, request: Request, response: Response) -> None:
+    await revoke_a_token(studio, user, user.token)
+    response.delete_cookie(cookie_name(request))
+
+
+@router.put("/api/session/password", status_code=204)
+async def change_my_password(studio: Here, user: Me, request: Request, body: NewPassword) -> None:
+    """Signs the user's other browsers out."""
+    if not user.is_owner:  # The owner may have come by the printed link, having lost it.
+        with studio.sign_ins.counting_failures(address(request)):
+            try:
+                await studio.accounts.verify(user.name, body.old)
+            except Refusal:
+                raise Refusal(FORBIDDEN, "the old password is wrong") from None
+    await studio.accounts.set_password(user.id, body.new, keeping=user.token)
+    _drop_revoked(studio)
+
+
+@router.get("/api/tokens")
+async def list_my_tokens(studio: Here, user: Me) -> list[Row]:
+    listing = "SELECT id, kind, label, created, expires FROM studio_tokens WHERE user = ?"
+    return [
+        row | {"is_current": row["id"] == user.token} for row in studio.db.rows(listing, user.id)
+    ]
+
+
+@router.post("/api/tokens", status_code=201)
+async def make_a_token(studio: Here, user: Me, body: NewToken) -> Row:
+    """For `Authorization: Bearer`, and as the bot exchange's `access_token`. It is shown once."""
+    number, token = await studio.accounts.issue(user.id, "api", body.label)
+    return {"id": number, "token": token}
+
+
+@router.delete("/api/tokens/{token}", status_code=204)
+async def revoke_a_token(studio: Here, user: Me, token: Id) -> None:
+    """Its sockets and streams close at once."""
+    if not await studio.db.write(
+        "DELETE FROM studio_tokens WHERE id = ? AND user = ?", token, user.id
+    ):
+        raise Refusal(NOT_FOUND, f"there is no token {token}")
+    _drop_revoked(studio)
+
+
+@router.get("/api/users")
+async def list_users(studio: Here) -> list[Row]:
+    rows = studio.db.rows("SELECT id, name, role, is_owner FROM studio_users ORDER BY folded")
+    return [row | {"is_owner": bool(row["is_owner"])} for row in rows]
+
+
+@router.post("/api/users", status_code=201)
+async def add_a_user(studio: Here, _: Owner, body: NewUser) -> Row:
+    return {"id": await studio.accounts.create(body.name, body.password, body.role)}
+
+
+@router.patch("/api/users/{user}", status_code=204)
+async def change_a_user(studio: Here, owner: Owner, user: Id, body: UserChange) -> None:
+    _check_other(studio, owner, user)
+    if body.role:
+        await studio.db.write("UPDATE studio_users SET role = ? WHERE id = ?", body.role, user)
+    if body.password:
+        await studio.accounts.set_password(user, body.password, keeping=0)
+    _drop_revoked(studio)
+
+
+@router.delete("/api/users/{user}", status_code=204)
+async def remove_a_user(studio: Here, owner: Owner, user: Id) -> None:
+    """With their tokens, games and answers."""
+    _check_other(studio, owner, user)
+    await studio.db.write("DELETE FROM studio_users WHERE id = ?", user)
+    _drop_revoked(studio)
+    studio.queue.stop_if_unwanted()
+    studio.matches.forget_deleted()
+
+
+def _check_other(studio: Here, owner: User, user: int) -> None:
+    if user == owner.id:
+        raise Refusal(CONFLICT, "the owner's own account stays as it is")
+    if not studio.db.row("SELECT 1 FROM studio_users WHERE id = ?", user):
+        raise Refusal(NOT_FOUND, f"there is no user {user}")
+
+
+def _drop_revoked(studio: Here) -> None:
+    studio.hub.drop(lambda listener: not studio.accounts.is_valid(listener.user))

@@ -1,0 +1,61 @@
+"""What routes share: who is asking, and the shapes of what they send."""
+
+from typing import Annotated, Literal
+
+from fastapi import Depends, Path, UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.requests import HTTPConnection
+
+from kosumi.app.studio.accounts import User
+from kosumi.app.studio.core import Studio
+from kosumi.app.studio.refusal import BAD_INPUT, FORBIDDEN, Refusal
+
+EngineName = Literal["builtin", "mogo", "katago"]
+Id = Annotated[int, Path(ge=1, le=2**62)]
+Point = Annotated[str, Field(max_length=4, examples=["E5", "pass"])]
+Visits = Annotated[int | None, Field(ge=1, description="For each move. Default: the engine's own.")]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_max_length=2**24)
+
+
+async def _studio(request: HTTPConnection) -> Studio:
+    studio: Studio = request.app.state.studio
+    return studio
+
+
+async def _user(request: HTTPConnection) -> User:
+    user: User = request.scope["user"]
+    return user
+
+
+Here = Annotated[Studio, Depends(_studio)]
+Me = Annotated[User, Depends(_user)]
+
+
+async def editor(user: Me) -> User:
+    if user.role != "editor":
+        raise Refusal(FORBIDDEN, "only an editor may do this")
+    return user
+
+
+async def _owner(user: Me) -> User:
+    if not user.is_owner:
+        raise Refusal(FORBIDDEN, "only the studio's owner may do this")
+    return user
+
+
+Editor = Annotated[User, Depends(editor)]
+Owner = Annotated[User, Depends(_owner)]
+
+
+def allowed_visits(studio: Studio, visits: int | None) -> int:
+    """0 stands for the engine's own number."""
+    if (visits or 0) > (most := studio.settings.max_visits):
+        raise Refusal(BAD_INPUT, f"over the limit of {most} visits (--max-visits)")
+    return visits or 0
+
+
+async def contents(files: list[UploadFile]) -> list[tuple[str, bytes]]:
+    return [(file.filename or "upload", await file.read()) for file in files]

@@ -1,0 +1,215 @@
+"""The library, the queue, reviews and joseki."""
+
+import asyncio
+import gzip
+from importlib import resources
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Form, Query, Response, UploadFile
+from fastapi.responses import HTMLResponse
+from pydantic import Field
+
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.jobs import Order
+from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, FORBIDDEN, Refusal
+from kosumi.app.studio.routes.common import (
+    Body,
+    EngineName,
+    Here,
+    Id,
+    Me,
+    Point,
+    Visits,
+    allowed_visits,
+    contents,
+)
+
+router = APIRouter(prefix="/api", tags=["Games"])
+
+Colors = Annotated[
+    Literal["", "B", "W", "BW"],
+    Field(description="Whom you played: those moves are assessed, and give you problems."),
+]
+# The report's own scripts run, but with no origin, so they can reach nothing of the studio's.
+_REPORT_POLICY = "sandbox allow-scripts allow-forms; frame-ancestors 'self'"
+_SECONDS_BETWEEN_LOOKS = 0.1
+
+
+class Search(Body):
+    engine: EngineName = "builtin"
+    visits: Visits = None
+
+
+class Analysis(Search):
+    played: Colors = ""
+
+
+class Posted(Search):
+    sgf: Annotated[str, Field(examples=["(;SZ[9]KM[7.5];B[ee];W[cc])"])]
+
+
+class Variation(Search):
+    move: Annotated[int, Field(ge=0, description="The line starts after this move.")]
+    line: Annotated[list[Point], Field(max_length=400)] = []
+
+
+class Sharing(Body):
+    shared: bool
+
+
+async def _visible(studio: Here, user: Me, game: Id) -> Row:
+    return studio.library.game(user, game)
+
+
+Game = Annotated[Row, Depends(_visible)]
+
+
+async def _own(game: Game) -> Row:
+    if not game["is_mine"]:
+        raise Refusal(FORBIDDEN, "this game is not yours")
+    return game
+
+
+OwnGame = Annotated[Row, Depends(_own)]
+
+
+@router.post("/games", status_code=201)
+async def upload_games(
+    studio: Here,
+    user: Me,
+    files: list[UploadFile],
+    engine: Annotated[EngineName, Form()] = "builtin",
+    visits: Annotated[Visits, Form()] = None,
+    played: Annotated[Colors, Form()] = "",
+    shared: Annotated[bool, Form()] = False,
+    analyse: Annotated[bool, Form()] = True,
+) -> Row:
+    """SGF, GIB or NGF, or archives of them. A bad file is in `errors`, and the rest go on."""
+    order = Order(engine, allowed_visits(studio, visits), played) if analyse else None
+    rows, errors = await studio.workers.records.call("records.read", await contents(files))
+    if not rows:
+        raise Refusal(BAD_INPUT, "no game could be read", errors)
+    games = await studio.queue.add(user.id, [row | {"shared": shared} for row in rows], order)
+    return {"games": games, "errors": errors}
+
+
+@router.get("/games")
+async def search_the_library(
+    studio: Here,
+    user: Me,
+    q: Annotated[str, Query(max_length=200, description="Words of a name, event or date.")] = "",
+    scope: Literal["all", "mine", "reviewed"] = "all",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    offset: Annotated[int, Query(ge=0, le=2**62)] = 0,
+) -> Row:
+    return await studio.library.search(user, q, scope, limit, offset)
+
+
+@router.get("/games/{game}")
+async def describe_a_game(studio: Here, user: Me, row: Game) -> Row:
+    return row | {"job": studio.queue.latest(user.id, row["id"])}
+
+
+@router.patch("/games/{game}", status_code=204)
+async def share_a_game(studio: Here, row: OwnGame, body: Sharing) -> None:
+    await studio.db.write("UPDATE studio_games SET shared = ? WHERE id = ?", body.shared, row["id"])
+
+
+@router.delete("/games/{game}", status_code=204)
+async def delete_a_game(studio: Here, row: OwnGame) -> None:
+    await studio.db.write("DELETE FROM studio_games WHERE id = ?", row["id"])
+    studio.queue.stop_if_unwanted()
+
+
+@router.get("/games/{game}/sgf", response_class=Response)
+async def download_a_game(studio: Here, row: Game) -> Response:
+    record = studio.library.record(row["id"])
+    text = record.get("sgf") or await studio.workers.records.call("records.sgf", record)
+    headers = {"content-disposition": f'attachment; filename="game-{row["id"]}.sgf"'}
+    return Response(text, headers=headers, media_type="application/x-go-sgf")
+
+
+@router.get("/games/{game}/review")
+async def read_a_review(studio: Here, row: Game) -> Response:
+    """What `kosumi analyze --json` prints, by the rules as they now are."""
+    return Response(await studio.library.review(row["id"], "json"), media_type="application/json")
+
+
+@router.get("/games/{game}/report", response_class=HTMLResponse)
+async def read_a_report(studio: Here, row: Game) -> Response:
+    """The page that `kosumi analyze --out` writes."""
+    page = await asyncio.to_thread(gzip.decompress, await studio.library.review(row["id"], "page"))
+    bridge = (resources.files("kosumi.app.studio.static") / "bridge.js").read_bytes()
+    start, end, rest = page.rpartition(b"</body>")
+    page = b"".join([start, b"<script>", bridge, b"</script>", end, rest])
+    return HTMLResponse(page, headers={"content-security-policy": _REPORT_POLICY})
+
+
+@router.post("/games/{game}/analysis", status_code=202)
+async def queue_an_analysis(studio: Here, user: Me, row: Game, body: Analysis) -> Row:
+    if row["verdict"] and row["owner"] and not row["is_mine"]:
+        raise Refusal(FORBIDDEN, "only its owner may analyse this game again")
+    order = Order(body.engine, allowed_visits(studio, body.visits), body.played)
+    return studio.queue.job(user.id, await studio.queue.analyse(user.id, row["id"], order))
+
+
+@router.post("/games/{game}/variation")
+async def try_a_variation(studio: Here, row: Game, body: Variation) -> Row:
+    """The board at the end of the line, and the engine's view of it."""
+    asked = body.move, body.line, body.engine, allowed_visits(studio, body.visits)
+    return dict(
+        await studio.workers.play.call("games.variation", studio.library.record(row["id"]), *asked)
+    )
+
+
+@router.post("/analyze")
+async def analyse_a_game(studio: Here, user: Me, body: Posted) -> Response:
+    """Keeps one game, waits for its turn in the queue, and answers with its review."""
+    order = Order(body.engine, allowed_visits(studio, body.visits))
+    rows, errors = await studio.workers.records.call("records.read_text", body.sgf)
+    if errors or len(rows) != 1:
+        raise Refusal(BAD_INPUT, "this takes one game that can be read", errors)
+    (game,) = await studio.queue.add(user.id, rows, None)
+    number = await studio.queue.analyse(user.id, game["id"], order)
+    while (job := studio.queue.job(user.id, number))["state"] in ("queued", "running"):
+        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+    if job["state"] != "done":
+        raise Refusal(BAD_INPUT if job["error"] else CONFLICT, job["error"] or "it was cancelled")
+    return await read_a_review(studio, game)
+
+
+@router.get("/jobs")
+async def list_my_jobs(
+    studio: Here, user: Me, limit: Annotated[int, Query(ge=1, le=1000)] = 20
+) -> Row:
+    """A job's state is queued, running, done, failed or cancelled."""
+    return studio.queue.jobs(user.id, limit)
+
+
+@router.delete("/jobs")
+async def cancel_all_my_jobs(studio: Here, user: Me) -> Row:
+    return {"cancelled": await studio.queue.cancel(user.id)}
+
+
+@router.get("/jobs/{job}")
+async def describe_a_job(studio: Here, user: Me, job: Id) -> Row:
+    return studio.queue.job(user.id, job)
+
+
+@router.delete("/jobs/{job}", status_code=204)
+async def cancel_a_job(studio: Here, user: Me, job: Id) -> None:
+    await studio.queue.cancel(user.id, studio.queue.job(user.id, job)["id"])
+
+
+@router.get("/joseki")
+async def explore_joseki(
+    studio: Here,
+    user: Me,
+    line: Annotated[
+        str, Query(max_length=400, description="Such as Q16,R17. Tenuki is pass.")
+    ] = "",
+    min_count: Annotated[int, Query(ge=1, le=10**6)] = 2,
+) -> Row:
+    """What was played next in a corner, in the 19×19 games that you may see."""
+    moves = line.replace(",", " ").split()
+    return dict(await studio.workers.records.call("records.joseki", user.id, moves, min_count))

@@ -1,0 +1,203 @@
+"""Games in progress, and the socket and the stream that tell of them."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, WebSocket, WebSocketDisconnect
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from kosumi.app.play.state import fixed_handicap
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.guard import POLICY_VIOLATION
+from kosumi.app.studio.hub import Listener
+from kosumi.app.studio.match import Match
+from kosumi.app.studio.phrasebook import DEFAULT_LANGUAGE
+from kosumi.app.studio.refusal import BAD_INPUT, FORBIDDEN, Refusal
+from kosumi.app.studio.routes.common import Body, Here, Id, Me, Point, allowed_visits
+from kosumi.app.studio.routes.games import Search
+from kosumi.engine.replay import MAX_SIZE, MIN_SIZE
+
+router = APIRouter(prefix="/api", tags=["Play"])
+
+Seat = Annotated[str | None, Field(max_length=40, description="A user's name. Null is the engine.")]
+Language = Annotated[str, Query(description="One of those that /api/languages lists.")]
+_SECONDS_BETWEEN_PINGS = 15
+
+
+class NewMatch(Search):
+    black: Seat = None
+    white: Seat = None
+    size: Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)] = 19
+    komi: Annotated[float, Field(ge=-150, le=150, multiple_of=0.5)] = 7.5
+    handicap: Annotated[int, Field(ge=0, le=9)] = 0
+    adaptive: Annotated[bool, Field(description="The engine plays at its opponent's level.")] = (
+        False
+    )
+    advised: Annotated[
+        Literal["", "B", "W", "BW"], Field(description="The players who are shown the top moves.")
+    ] = "BW"
+    shared: Annotated[bool, Field(description="Any user may watch.")] = False
+
+
+class Move(Body):
+    point: Point
+    number: Annotated[int | None, Field(description="If given, it must be the next move's.")] = None
+
+
+class Count(Body):
+    dead: Annotated[list[Point], Field(max_length=MAX_SIZE**2)]
+    accept: bool = True
+
+
+async def _visible(studio: Here, user: Me, match: Id) -> Match:
+    return studio.matches.get(user, match)
+
+
+Watched = Annotated[Match, Depends(_visible)]
+
+
+async def _seated(user: Me, game: Watched) -> Match:
+    if not game.colors_of(user.id):
+        raise Refusal(FORBIDDEN, "you are not playing in this game")
+    return game
+
+
+Played = Annotated[Match, Depends(_seated)]
+
+
+@router.get("/matches")
+async def list_matches(studio: Here, user: Me) -> list[Row]:
+    return studio.matches.listed(user)
+
+
+@router.post("/matches", status_code=201)
+async def start_a_match(studio: Here, user: Me, body: NewMatch) -> Row:
+    """You take a seat or both, or watch the engine play itself. The count is by area."""
+    seats = [
+        None if n is None else studio.accounts.named(n)["id"] for n in (body.black, body.white)
+    ]
+    if any(seats) and user.id not in seats:
+        raise Refusal(FORBIDDEN, "you must be one of the players")
+    if body.handicap and not fixed_handicap(body.size, body.handicap):
+        cause = f"a {body.size}×{body.size} board has no handicap of {body.handicap}"
+        raise Refusal(BAD_INPUT, cause)
+    setup = body.model_dump(exclude={"black", "white", "shared"})
+    setup |= {"visits": allowed_visits(studio, body.visits), "rated": True}
+    return studio.matches.state(
+        await studio.matches.start(user, seats, body.shared, setup), user.id
+    )
+
+
+@router.get("/matches/{match}")
+async def read_a_match(studio: Here, user: Me, game: Watched) -> Row:
+    """Its `state` event. The WebSocket at this path and /socket sends that, and all that follow."""
+    return studio.matches.state(game, user.id)
+
+
+@router.delete("/matches/{match}", status_code=204)
+async def delete_a_match(studio: Here, user: Me, game: Watched) -> None:
+    """One that you started, with no other person in it. Its record stays in the library."""
+    if game.members != {user.id}:
+        raise Refusal(FORBIDDEN, "this game is not yours alone")
+    await studio.db.write("DELETE FROM studio_matches WHERE id = ?", game.id)
+    studio.matches.forget_deleted()
+
+
+@router.post("/matches/{match}/moves", status_code=201)
+async def play_a_move(studio: Here, user: Me, game: Played, body: Move) -> Row:
+    """The answer, a `move` event, comes once the move is on the disk."""
+    return await studio.matches.move(game, user, body.point, body.number)
+
+
+@router.post("/matches/{match}/undo", status_code=204)
+async def take_back(studio: Here, user: Me, game: Played) -> None:
+    """Against a person, this only goes back from the count to the game."""
+    await studio.matches.undo(game, user)
+
+
+@router.post("/matches/{match}/count", status_code=204)
+async def agree_on_the_dead(studio: Here, user: Me, game: Played, body: Count) -> None:
+    """After two passes. The game ends when every person in it has accepted the same stones."""
+    await studio.matches.count(game, user, body.dead, body.accept)
+
+
+@router.post("/matches/{match}/resign", status_code=204)
+async def resign(studio: Here, user: Me, game: Played) -> None:
+    await studio.matches.resign(game, user)
+
+
+@router.get("/languages")
+async def list_languages(studio: Here) -> dict[str, str]:
+    return studio.matches.phrasebook.languages
+
+
+@router.get("/events", response_class=StreamingResponse)
+async def follow_events(
+    studio: Here,
+    user: Me,
+    match: Annotated[int | None, Query(ge=1, le=2**62, description="Default: all yours.")] = None,
+    language: Language = DEFAULT_LANGUAGE,
+) -> StreamingResponse:
+    """Server-sent events: the socket's `state`, `move`, `advice` and `say`."""
+    game = _admitted(studio, user, match, language)
+
+    async def stream() -> AsyncIterator[str]:
+        with studio.hub.listening(user, match, language) as listener:
+            if game:
+                studio.matches.greet(game, listener)
+            yield ": listening\n\n"
+            async for event in _events(studio, listener):
+                yield f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" if event else ":\n\n"
+
+    return StreamingResponse(stream(), media_type="text/event-stream")
+
+
+@router.websocket("/matches/{match}/socket")
+async def socket(
+    studio: Here, user: Me, client: WebSocket, match: Id, language: str = DEFAULT_LANGUAGE
+) -> None:
+    try:
+        game = _admitted(studio, user, match, language)
+    except Refusal:
+        return await client.close(POLICY_VIOLATION)
+    assert game
+
+    async def until_closed() -> None:
+        await client.receive()  # A client has nothing to send here, so anything ends it.
+        listener.events.put_nowait(None)
+
+    with studio.hub.listening(user, match, language) as listener:
+        studio.matches.greet(game, listener)
+        await client.accept()
+        watching = asyncio.create_task(until_closed())
+        with suppress(WebSocketDisconnect, RuntimeError):
+            async for event in _events(studio, listener):
+                if event:
+                    await client.send_json(event)
+            await client.close()
+        watching.cancel()
+
+
+def _admitted(studio: Here, user: Me, match: int | None, language: str) -> Match | None:
+    game = studio.matches.get(user, match) if match else None
+    if language not in (known := studio.matches.phrasebook.languages):
+        raise Refusal(BAD_INPUT, f"the coach's languages are {', '.join(known)}")
+    studio.hub.check_room(user)
+    return game
+
+
+async def _events(studio: Here, listener: Listener) -> AsyncIterator[Row]:
+    """An empty one comes after each silence."""
+    while True:
+        try:
+            async with asyncio.timeout(_SECONDS_BETWEEN_PINGS):
+                event = await listener.events.get()
+        except TimeoutError:
+            event = {}
+        if event is None or not studio.accounts.is_valid(listener.user):
+            return
+        yield event

@@ -1,0 +1,99 @@
+"""Problems, hints and progress."""
+
+import sqlite3
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Form, UploadFile
+
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.phrasebook import DEFAULT_LANGUAGE
+from kosumi.app.studio.problem import shown
+from kosumi.app.studio.refusal import BAD_INPUT, FORBIDDEN, NOT_FOUND, Refusal
+from kosumi.app.studio.routes.common import Body, Here, Id, Me, Point, contents
+from kosumi.app.studio.routes.play import Language
+
+router = APIRouter(prefix="/api", tags=["Practice"])
+
+
+class Wanted(Body):
+    source: Literal["all", "mistakes", "imported"] = "all"
+
+
+class Answer(Body):
+    point: Point
+
+
+async def _own(studio: Here, user: Me, attempt: Id) -> int:
+    return int(studio.practice.attempt(user.id, attempt)["id"])
+
+
+Attempt = Annotated[int, Depends(_own)]
+
+
+@router.post("/problems", status_code=201)
+async def import_problems(
+    studio: Here, user: Me, files: list[UploadFile], shared: Annotated[bool, Form()] = False
+) -> Row:
+    """SGF with setup stones and variations, or archives of it. An editor may share them."""
+    if shared and user.role != "editor":
+        raise Refusal(FORBIDDEN, "only an editor may set problems for everyone")
+    rows, errors = await studio.workers.records.call("problems.read", await contents(files))
+    if not rows:
+        raise Refusal(BAD_INPUT, "no problem could be read", errors)
+
+    def work(connection: sqlite3.Connection) -> int:
+        return sum(bool(studio.practice.add_in(connection, user.id, row, shared)) for row in rows)
+
+    added = await studio.db.transaction(work)
+    return {"added": added, "known": len(rows) - added, "errors": errors}
+
+
+@router.delete("/problems/{problem}", status_code=204)
+async def delete_a_problem(studio: Here, user: Me, problem: Id) -> None:
+    """One that you imported, or that came from your game."""
+    deleting = "DELETE FROM studio_problems WHERE id = ? AND user = ?"
+    if not await studio.db.write(deleting, problem, user.id):
+        raise Refusal(NOT_FOUND, f"you have no problem {problem}")
+
+
+@router.get("/ability")
+async def read_my_progress(studio: Here, user: Me) -> Row:
+    """Each ability comes with its standard error."""
+    return await studio.practice.progress(user.id)
+
+
+@router.post("/attempts")
+async def take_the_next_problem(
+    studio: Here, user: Me, body: Wanted, language: Language = DEFAULT_LANGUAGE
+) -> Row:
+    """Or the one that you have not finished."""
+    return _worded(studio, await studio.practice.next(user.id, body.source), language)
+
+
+@router.post("/attempts/{attempt}/moves")
+async def answer(
+    studio: Here, user: Me, number: Attempt, body: Answer, language: Language = DEFAULT_LANGUAGE
+) -> Row:
+    """A wrong move is taken back and brings a hint. The `outcome` is alone, helped or shown."""
+    attempt, verdict = await studio.practice.answer(user.id, number, body.point)
+    return _worded(studio, attempt, language) | verdict
+
+
+@router.post("/attempts/{attempt}/hint")
+async def ask_for_a_hint(
+    studio: Here, user: Me, number: Attempt, language: Language = DEFAULT_LANGUAGE
+) -> Row:
+    """First an area, then three points, then the move."""
+    return _worded(studio, await studio.practice.hint(user.id, number), language)
+
+
+@router.post("/attempts/{attempt}/solution")
+async def give_up(studio: Here, user: Me, number: Attempt) -> Row:
+    return shown(await studio.practice.give_up(user.id, number))
+
+
+def _worded(studio: Here, attempt: Row, language: str) -> Row:
+    seen = shown(attempt)
+    if hint := seen["hint"]:
+        hint |= studio.matches.phrasebook.spoken(hint.pop("line"), language)
+    return seen

@@ -1,0 +1,128 @@
+"""The folder of rulesets that the studio runs and edits, each in a subfolder."""
+
+import hashlib
+import re
+import shutil
+import tomllib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from kosumi.app.authoring import projects
+from kosumi.app.studio.refusal import BAD_INPUT, NOT_FOUND, Refusal
+from kosumi.kernel.errors import Place, error
+from kosumi.kernel.files import confined, read_text
+
+# The rulesets that the studio itself runs.
+GO, COACH, PLAY, MOGO = "go", "coach", "play", "mogo"
+NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+FUZZY = (".fml", ".xml", ".fll", ".fcl", ".fis")
+ONTOLOGIES = (".ttl", ".nt", ".owl", ".rdf", ".owx")
+SUFFIXES = (".dl", ".toml", ".md", ".csv", ".facts", *FUZZY, *ONTOLOGIES)
+_LIBRARIES = ("owl", "learning")  # The importer's and the learner's own rules.
+
+
+def within(folder: Path) -> AbstractContextManager[None]:
+    """In this block, rules reach no file outside the folder."""
+    shipped, ontologies = (
+        Path(str(resources.files(f"kosumi.{n}"))) for n in ("rulesets", "ontology")
+    )
+    return confined(folder, [ontologies, *(shipped / name for name in _LIBRARIES)])
+
+
+def install(root: Path) -> None:
+    """Copies in each shipped ruleset that is not there."""
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        for name in projects.shipped().keys() - set(_LIBRARIES):
+            if not (root / name).exists():
+                with _whole(root / name) as partial:
+                    projects.start(partial, name)
+    except OSError as problem:
+        raise error(Place(str(root)), f"cannot keep the rules here: {problem.strerror}") from None
+
+
+def copy_folder(source: Path, target: Path) -> None:
+    with _whole(target) as partial:
+        for name in files(source):
+            (partial / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / name, partial / name)
+
+
+@contextmanager
+def _whole(target: Path) -> Iterator[Path]:
+    partial = target.with_name(f".{target.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    yield partial
+    partial.rename(target)
+
+
+def names(root: Path) -> list[str]:
+    return sorted(p.name for p in root.iterdir() if p.is_dir() and p.name[0] not in "._")
+
+
+def folder_of(root: Path, name: str) -> Path:
+    if name not in names(root):
+        raise Refusal(NOT_FOUND, f"there is no ruleset '{name}'")
+    return root / name
+
+
+def files(folder: Path) -> list[str]:
+    real = folder.resolve()
+    return sorted(
+        name.as_posix()
+        for path in folder.rglob("*")
+        if _is_plain(name := path.relative_to(folder))
+        and path.is_file()
+        and path.resolve().is_relative_to(real)
+    )
+
+
+def _is_plain(name: Path) -> bool:
+    return name.suffix.lower() in SUFFIXES and not any(part[0] == "." for part in name.parts)
+
+
+def file_in(folder: Path, name: str) -> Path:
+    """It need not exist."""
+    is_usable = name.isprintable() and len(name.encode()) <= 200 and not set(name) & set("\\:")
+    if not (is_usable and _is_plain(Path(name)) and not Path(name).is_absolute()):
+        raise Refusal(
+            BAD_INPUT, f"a ruleset's file has a plain name ending in {' '.join(SUFFIXES)}"
+        )
+    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+        raise Refusal(BAD_INPUT, f"'{name}' is outside the ruleset's folder")
+    return folder / name
+
+
+def entry_of(folder: Path) -> str | None:
+    """The file that is run unless another is named."""
+    found = [n for n in files(folder) if n.endswith((".dl", *FUZZY)) and ".test." not in n]
+    preferred = ("main.dl", "rules.dl", f"{folder.name}.dl")
+    return min(found, key=lambda n: (n not in preferred, not n.endswith(".dl"), n), default=None)
+
+
+def stamp(folder: Path) -> str:
+    """Changes whenever a file does, in the studio or outside it."""
+    states = [
+        (n, s.st_size, s.st_mtime_ns, s.st_ino)
+        for n in files(folder)
+        for s in [(folder / n).stat()]
+    ]
+    return hashlib.sha256(repr(states).encode()).hexdigest()[:16]
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with confined(path.parent):
+            return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as problem:
+        raise error(Place(str(path)), str(problem)) from None
+
+
+def as_utf8(text: str) -> bytes:
+    """An XML declaration must not go on naming the encoding that the file once had."""
+    declared = r"""\A(<\?xml[^>]*encoding\s*=\s*["'])(?!(?i:utf-8))[^"']*"""
+    return re.sub(declared, r"\1UTF-8", text).encode()

@@ -1,0 +1,147 @@
+"""The studio as a web application, and running it."""
+
+import asyncio
+import gc
+import socket
+import sqlite3
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from kosumi.app.studio.core import Studio
+from kosumi.app.studio.guard import SIGN_INS, Guard, refused
+from kosumi.app.studio.refusal import BAD_INPUT, UNAVAILABLE, Refusal
+from kosumi.app.studio.routes import (
+    accounts,
+    bot,
+    games,
+    pages,
+    play,
+    practice,
+    rulesets,
+    workbench,
+)
+from kosumi.app.studio.settings import Settings
+from kosumi.app.studio.worker import refusal_of
+from kosumi.kernel.errors import KosumiError, Place, error
+
+_ROUTES = (pages, accounts, games, play, bot, practice, rulesets, workbench)
+_ABOUT = """Send a token from the Account page as `Authorization: Bearer TOKEN`. A refusal is \
+`{"error": "…"}`, with `diagnostics` where a file is at fault. Rates and leads are Black's."""
+_FAULTS = (Refusal, RequestValidationError, HTTPException, KosumiError, UnicodeError)
+_LONGEST_SOCKET_MESSAGE = 2**12
+
+
+def application(studio: Studio) -> FastAPI:
+    app = FastAPI(
+        title="Kosumi",
+        version=version("kosumi"),
+        description=_ABOUT,
+        lifespan=studio.running,
+        docs_url=None,  # FastAPI's own pages load their scripts from other sites.
+        redoc_url=None,
+    )
+    app.state.studio = studio
+    for routes in _ROUTES:
+        app.include_router(routes.router)
+
+    async def refuse(_: object, problem: Exception) -> Response:
+        return refused(_refusal(problem, studio.settings))
+
+    for kind in (*_FAULTS, sqlite3.Error, OSError):
+        app.add_exception_handler(kind, refuse)
+    _describe_security(app.openapi())
+    app.add_middleware(
+        Guard, settings=studio.settings, accounts=studio.accounts, requests=studio.requests
+    )
+    return app
+
+
+def _refusal(problem: Exception, settings: Settings) -> Refusal:
+    match problem:
+        case Refusal():
+            return problem
+        case KosumiError():
+            return refusal_of(problem, settings)
+        case HTTPException():
+            return Refusal(problem.status_code, problem.detail)
+        case RequestValidationError():
+            causes = (
+                f"{'.'.join(map(str, e['loc'][1:])) or 'body'}: {e['msg']}"
+                for e in problem.errors()[:5]
+            )
+            return Refusal(BAD_INPUT, "; ".join(causes))
+        case UnicodeError():
+            return Refusal(BAD_INPUT, "the request has text that is not valid Unicode")
+    return Refusal(UNAVAILABLE, f"cannot use the disk: {getattr(problem, 'strerror', problem)}")
+
+
+def _describe_security(schema: dict[str, Any]) -> None:
+    """The guard stands outside the routes, so FastAPI does not know what it asks or answers."""
+    schema["security"] = [{"token": []}]
+    components = schema["components"]
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    for name in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(name, None)
+    fields = {"error": {"type": "string"}, "diagnostics": {"type": "array", "items": {}}}
+    refusal = {"schema": {"type": "object", "properties": fields, "required": ["error"]}}
+    for path, methods in schema["paths"].items():
+        for method, operation in methods.items():
+            operation["summary"] = operation["summary"].capitalize()
+            operation["responses"].pop("422", None)
+            operation["responses"]["4XX"] = {
+                "description": "A refusal",
+                "content": {"application/json": refusal},
+            }
+            if (method.upper(), path) in SIGN_INS:
+                operation["security"] = []
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, studio: Studio, on_ready: Callable[[], object]) -> None:
+        config = uvicorn.Config(
+            application(studio),
+            log_level="warning",
+            access_log=False,  # The owner's link would be in it.
+            server_header=False,
+            ws_max_size=_LONGEST_SOCKET_MESSAGE,
+            ws_per_message_deflate=False,
+            timeout_graceful_shutdown=2,
+        )
+        super().__init__(config)
+        self._studio, self._on_ready = studio, on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        gc.freeze()  # Otherwise each full collection walks all that was imported, and stalls us.
+        self._on_ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._studio.hub.drop(lambda _: True)
+        await asyncio.sleep(0)
+        await super().shutdown(sockets)
+
+
+def serve(settings: Settings, port: int, announce: Callable[[str], object]) -> None:
+    """Until interrupted. `announce` is given the owner's link."""
+    host = settings.host
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listening = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, UnicodeError, TypeError) as problem:
+        cause = f"cannot listen on {host}, port {port}: {getattr(problem, 'strerror', problem)}"
+        raise error(Place("kosumi"), cause, "choose another with --port or --host") from None
+    with listening:
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        studio = Studio(settings)
+        name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
+            host, f"[{host}]" if ":" in host else host
+        )
+        site = next(iter(settings.origins), f"http://{name}:{listening.getsockname()[1]}")
+        link = f"{site}/welcome?token={studio.accounts.owner_link()}"
+        _Server(studio, lambda: announce(link)).run([listening])

@@ -1,0 +1,12 @@
+// Added to a report in the studio's frame. It tells the studio which move is shown, and which
+// point of the board was picked to start a variation.
+
+for (const kind of ["click", "keyup", "input", "pointerup"]) {
+  addEventListener(kind, (event) => {
+    const diagram = document.getElementById("board");
+    const isOnBoard = kind === "click" && event.composedPath().includes(diagram);
+    const at = isOnBoard && new DOMPoint(event.clientX, event.clientY).matrixTransform(diagram.getScreenCTM().inverse());
+    const move = Number(document.getElementById("slider").value);
+    parent.postMessage({ move, cell: at ? [Math.round(at.y), Math.round(at.x)] : null }, "*");
+  });
+}

@@ -1,0 +1,41 @@
+// The coach's panel. It shows each line, and speaks it with the browser's voices.
+
+import { get } from "./api.js";
+import { div, html, select, tick } from "./dom.js";
+
+const LINES_KEPT = 40;
+
+export async function coach(life, onLanguage = () => {}) {
+  const languages = await get("languages");
+  const wanted = [localStorage.language, ...navigator.languages.flatMap((tag) => [tag, tag.split("-")[0]]), "en"];
+  const language = select("language", languages, wanted.find((tag) => tag in languages), {
+    "aria-label": "The coach's language",
+    onchange: () => onLanguage((localStorage.language = language.value)),
+  });
+  const hush = () => globalThis.speechSynthesis?.cancel();
+  const voice = tick("Speak", "speak", {
+    checked: localStorage.speaks !== "false",
+    onchange: (event) => hush((localStorage.speaks = event.target.checked)),
+  });
+  const lines = html("div", { id: "coach", role: "log" });
+  life.addEventListener("abort", hush);
+
+  return {
+    element: html("section", { class: "card coach" }, div("row", html("h2", { class: "grow" }, "Coach"), voice, language), lines),
+    language: () => language.value,
+    clear: () => hush(lines.replaceChildren()),
+    // What was said about an earlier position fades, and is no longer spoken.
+    moveOn() {
+      for (const line of lines.children) line.classList.add("earlier");
+      hush();
+    },
+    say({ text, kind, language: lang }) {
+      lines.append(html("p", { lang, "data-kind": kind }, text));
+      if (lines.children.length > LINES_KEPT) lines.firstChild.remove();
+      lines.scrollTop = lines.scrollHeight;
+      if (voice.firstChild.checked && globalThis.speechSynthesis) {
+        speechSynthesis.speak(Object.assign(new SpeechSynthesisUtterance(text), { lang }));
+      }
+    },
+  };
+}

@@ -1,0 +1,77 @@
+// A board to play on. Points go by name, such as "Q16".
+
+import { COLORS, dot, fill, html, leadText, percent, svg, table } from "./dom.js";
+import { centre, emptyBoard, pointName, pointOf } from "./report.js";
+
+export const goban = () => svg("svg", { id: "board", role: "img", "aria-label": "The Go board" });
+
+const DIGITS = { B: "1", W: "2" };
+const MARGIN = 3;
+
+// `labels` pairs points with texts, the best first. `numbered` is a line of moves to number.
+// With `crop`, only the part around the stones of that position is shown.
+export function drawGoban(board, view) {
+  const { size, stones, toPlay, onPick, last, labels = [], numbered = [], marked = [], dead = [], owners, crop } = view;
+  const at = (name) => centre(pointOf(name, size), size);
+  const isPoint = (name) => name && name !== "pass";
+  const text = (name, label, kind) => {
+    const { cx, cy } = at(name);
+    const small = { "font-size": `${Math.min(0.48, 1.05 / label.length)}px` };
+    return svg("g", { class: `top ${kind}` }, svg("circle", { cx, cy, r: 0.42 }), svg("text", { x: cx, y: cy, style: small }, label));
+  };
+  const square = ({ cx, cy }, side, attributes) =>
+    svg("rect", { x: cx - side / 2, y: cy - side / 2, width: side, height: side, ...attributes });
+  const colorAt = (name) => ({ 1: "B", 2: "W" })[stones[pointOf(name, size)]];
+  const points = [...stones].map((color, point) => ({ color, point, name: pointName(point, size), ...centre(point, size) }));
+  const ghost = svg("circle", { r: 0.46, class: "ghost", fill: `url(#stone-${DIGITS[toPlay]})`, visibility: "hidden" });
+  let aimed = null;
+  const aim = (one) => {
+    aimed = one;
+    ghost.setAttribute("visibility", one?.color === "0" && toPlay ? "visible" : "hidden");
+    for (const axis of ["cx", "cy"]) ghost.setAttribute(axis, one?.[axis] ?? 0);
+  };
+  // Where points are smaller than a fingertip, the first touch aims and the second plays.
+  const pick = (event, one) => {
+    const isFiddly = event.pointerType === "touch" && event.target.getBoundingClientRect().width < 30;
+    return isFiddly && toPlay && aimed !== one ? aim(one) : onPick(one.name);
+  };
+  fill(board, emptyBoard(size),
+    marked.filter(isPoint).map((name) => square(at(name), 1, { class: "marked" })),
+    points.filter((one) => one.color !== "0").map(({ cx, cy, color, name }) =>
+      svg("circle", { cx, cy, r: 0.46, fill: `url(#stone-${color})`, class: `stone ${dead.includes(name) ? "dead" : ""}` })),
+    owners && points.filter((one) => ![one.color, "0"].includes(owners[one.point]))
+      .map((one) => square(one, 0.3, { class: `territory of-${owners[one.point]}` })),
+    numbered.map((name, i) => isPoint(name) && colorAt(name) && numbered.lastIndexOf(name) === i
+      && text(name, String(i + 1), `on-stone ${colorAt(name)}`)),
+    isPoint(last) && colorAt(last) && !numbered.length && svg("circle", { ...at(last), r: 0.26, class: `last ${colorAt(last)}` }),
+    labels.map(([name, label], rank) => isPoint(name) && text(name, label, rank ? "" : "best")),
+    onPick && [ghost, points.map((one) => square(one, 1, {
+      class: "target", "data-point": one.name, onclick: (event) => pick(event, one),
+      onpointerenter: (event) => event.pointerType !== "touch" && aim(one),
+      onpointerleave: (event) => event.pointerType !== "touch" && aim(null),
+    }))]);
+  board.setAttribute("viewBox", viewBox(size, crop).join(" "));
+}
+
+function viewBox(size, crop) {
+  const used = [...(crop ?? "")].flatMap((color, point) => (color === "0" ? [] : [centre(point, size)]));
+  const spans = ["cx", "cy"].map((axis) => used.map((one) => one[axis]))
+    .map((some) => [Math.max(Math.min(...some) - MARGIN, 0), Math.min(Math.max(...some) + MARGIN, size - 1)]);
+  const lines = used.length ? Math.max(8, ...spans.map(([low, high]) => high - low)) : size - 1;
+  const [left, top] = spans.map(([low]) => Math.min(low, size - 1 - lines));
+  const isLow = top + lines === size - 1;
+  return [left - (left ? 0.8 : 1.2), top - 0.8, lines + 2 - (left ? 0.4 : 0), lines + 2 - (isLow ? 0 : 0.4)];
+}
+
+export const ranked = (top) => top.map((move, rank) => [move.point, String(rank + 1)]);
+
+export const outlookText = ({ win_rate, score_lead }) =>
+  `${win_rate >= 0.5 ? `Black ${percent(win_rate)}` : `White ${percent(1 - win_rate)}`} · ${leadText(score_lead)}`;
+
+export const topTable = (top, color) => table(
+  [[dot(color), `${COLORS[color]} to play`], "Wins", "Lead", "Visits", "Then"],
+  top.map((move, rank) => [
+    [html("b", { class: `rank ${rank ? "" : "best"}` }, rank + 1), move.point],
+    percent(color === "B" ? move.win_rate : 1 - move.win_rate), leadText(move.score_lead), move.simulations,
+    html("span", { class: "muted" }, move.line.slice(0, 3).join(" ")),
+  ]), { id: "top-moves" });

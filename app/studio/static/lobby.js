@@ -1,0 +1,57 @@
+// Starting a game, and the games that one may join or watch.
+
+import { get, go, post, session } from "./api.js";
+import { COLORS, card, div, field, fill, form, html, input, link, muted, other, poll, select, submit, tick } from "./dom.js";
+import { players } from "./library.js";
+import { searchFields, searchOf } from "./uploads.js";
+
+export const seated = (match) => ({ black: match.black ?? "Kosumi", white: match.white ?? "Kosumi" });
+
+export default async function lobby(root, _, life) {
+  const people = (await get("users")).map((user) => user.name).filter((name) => name !== session.name);
+  const opponents = [["engine", "The engine"], ...people.map((name) => [`user ${name}`, name]),
+    [`user ${session.name}`, "A person at this screen"], ["itself", "Watch the engine play itself"]];
+  const list = div("");
+  let shown = "";
+
+  async function start(values) {
+    const color = values.color || "BW"[Math.floor(2 * Math.random())];
+    const seats = {
+      [color]: values.opponent === "itself" ? null : session.name,
+      [other(color)]: values.opponent.startsWith("user ") ? values.opponent.slice(5) : null,
+    };
+    const match = await post("matches", {
+      black: seats.B, white: seats.W, ...searchOf(values), adaptive: "adaptive" in values, shared: "shared" in values,
+      size: Number(values.size), komi: Number(values.komi), handicap: Number(values.handicap),
+      advised: { both: "BW", me: color, them: other(color), none: "" }[values.advised],
+    });
+    go(`play/${match.match}`);
+  }
+
+  async function showMatches() {
+    const matches = await get("matches");
+    if (shown === (shown = JSON.stringify(matches))) return;
+    fill(list, matches.length ? html("ul", { class: "list", id: "matches" }, matches.map((match) => {
+      const isMyTurn = !match.result && match[COLORS[match.to_play]?.toLowerCase()] === session.name;
+      return html("li", {}, div("grow", link(`play/${match.id}`, players(seated(match))), muted(`${match.size}×${match.size}`)),
+        html("span", { class: isMyTurn ? "chip turn" : "muted" }, match.result ?? (isMyTurn ? "Your turn" : "in progress")));
+    })) : div("empty", "No games have been played here yet."));
+  }
+
+  const komi = input("komi", { type: "number", step: 0.5, min: -150, max: 150, value: 7.5, required: true });
+  const handicaps = [[0, "None"], 2, 3, 4, 5, 6, 7, 8, 9];
+  fill(root, div("split narrow-first",
+    card("New game", form(start,
+      div("fields",
+        field("Opponent", select("opponent", opponents)),
+        field("I play", select("color", [["B", "Black"], ["W", "White"], ["", "Either"]])),
+        field("Board", select("size", [9, 11, 13, 15, 17, 19].map((n) => [n, `${n}×${n}`]), 9)),
+        field("Advice for", select("advised", { both: "Both players", me: "Me", them: "My opponent", none: "Neither" })),
+        field("Handicap", select("handicap", handicaps, 0, { onchange: (event) => (komi.value = Number(event.target.value) ? 0.5 : 7.5) })),
+        field("Komi", komi), searchFields()),
+      tick("The engine adapts its strength to mine", "adaptive"), tick("Let the other users watch", "shared"),
+      submit("Start the game"), muted("Games without advice count toward your ability."))),
+    card("Games", list)));
+  await showMatches();
+  poll(life, showMatches, 3000);
+}

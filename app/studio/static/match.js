@@ -1,0 +1,127 @@
+// A game in progress, for a player or a watcher. All that is shown comes over the socket.
+
+import { api, get, go, post } from "./api.js";
+import { coach } from "./coach.js";
+import { COLORS, button, card, chip, complain, counted, div, dot, fill, html, muted, svg } from "./dom.js";
+import { drawGoban, goban, outlookText, ranked, topTable } from "./goban.js";
+import { seated } from "./lobby.js";
+import { drawCurves, pointName, pointOf } from "./report.js";
+
+const RETRY_MILLISECONDS = 1500;
+
+export default async function match(root, [id], life) {
+  const path = `matches/${Number(id)}`;
+  let game = await get(path);
+  let [socket, isConnected] = [null, true];
+  const speaker = await coach(life, connect);
+  const [board, seats, status, controls, advice] = [goban(), div("seats"), div("status"), div("row"), div("advice")];
+  const curves = svg("svg", { id: "curves", role: "img", "aria-label": "Win rate, simulations and situation for each move" });
+  status.id = "status";
+
+  const handlers = {
+    state: (event) => (game = event),
+    move({ number, color, point, ...position }) {
+      game.moves[number - 1] = { number, color, point };
+      Object.assign(game, position);
+      if (!game.you || game.you.includes(color)) speaker.moveOn();
+    },
+    advice(event) {
+      game.advice = event;
+      if (event.number) Object.assign(game.moves[event.number - 1], event);
+    },
+    say: speaker.say,
+  };
+
+  function connect() {
+    socket?.close();
+    if (life.aborted) return;
+    const own = (socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/${path}/socket?language=${speaker.language()}`));
+    own.onopen = () => speaker.clear((isConnected = true));
+    own.onmessage = ({ data }) => {
+      const event = JSON.parse(data);
+      if (own !== socket || life.aborted) return;
+      handlers[event.type]?.(event);
+      if (event.type !== "say") draw();
+    };
+    own.onclose = () => {
+      if (own !== socket || life.aborted) return;
+      isConnected = false;
+      draw();
+      const again = (problem) => (problem?.status < 429 ? go("play") : own === socket && connect());
+      setTimeout(() => life.aborted || get(path).then(() => again(), again), RETRY_MILLISECONDS);
+    };
+  }
+
+  const play = (point) => post(`${path}/moves`, { point, number: game.moves.length + 1 });
+  const propose = (dead, accept) => post(`${path}/count`, { dead, accept });
+
+  function toggleDead(name) {
+    const string = stringAt(game.stones, game.size, pointOf(name, game.size));
+    const { dead } = game.count;
+    return propose(dead.includes(name) ? dead.filter((one) => !string.includes(one)) : [...dead, ...string], false);
+  }
+
+  function draw() {
+    const isMyTurn = game.stage === "playing" && game.you.includes(game.to_play);
+    const isCounting = game.stage === "scoring" && game.count && game.you;
+    const current = game.advice?.number === game.moves.length && game.stage === "playing" ? game.advice : null;
+    const act = isMyTurn ? play : isCounting && toggleDead;
+    drawGoban(board, {
+      ...game, toPlay: isMyTurn && game.to_play, last: game.moves.at(-1)?.point, ...game.count,
+      labels: current && (isMyTurn || !game.you) ? ranked(current.top) : [], onPick: act && ((name) => act(name).catch(complain)),
+    });
+    fill(seats, Object.entries(COLORS).map(([color, name]) =>
+      div(`seat ${game.stage === "playing" && game.to_play === color ? "to-play" : ""}`,
+        html("strong", {}, dot(color), seated(game)[name.toLowerCase()]),
+        muted(`${game.captures[color]} captured${color === "W" ? ` · komi ${game.komi}` : ""}`))));
+    fill(status, html("h2", {}, isConnected ? statusText(game, isMyTurn) : "Reconnecting…"),
+      game.trouble && html("p", { class: "error" }, game.trouble),
+      isCounting && muted("Pick a group to mark it dead or alive."));
+    const isAlone = game.you.length === 2 || !game.black || !game.white;
+    fill(controls,
+      game.you && game.stage === "playing" && [
+        button("Pass", () => play("pass"), { disabled: !isMyTurn }),
+        isAlone && button("Take back", () => post(`${path}/undo`), { disabled: !game.moves.some((move) => game.you.includes(move.color)) })],
+      isCounting && [
+        button("Accept the count", () => propose(game.count.dead, true), { class: "primary", disabled: game.count.accepted.includes(game.you) }),
+        button("Play on", () => post(`${path}/undo`))],
+      game.you && !game.result && button("Resign", () => confirm("Resign this game?") && post(`${path}/resign`)),
+      game.game && button("Review the game", () => go(`games/${game.game}`), { class: "primary" }),
+      game.is_host && isAlone && (game.result || !game.you) && button("Remove", () => api("DELETE", path).then(() => go("play"))));
+    const known = game.advice;
+    fill(advice, div("row", html("h2", { class: "grow", id: "outlook" }, known ? outlookText(known) : "The engine is starting…"),
+      known?.situation && chip(known.situation)),
+    known?.top.length > 0 && game.stage === "playing" && div(current ? "" : "stale", topTable(known.top, game.moves[known.number]?.color ?? game.to_play)));
+    drawCurves(game.moves.filter((move) => "win_rate" in move), [], () => {});
+  }
+
+  if (life.aborted) return;
+  fill(root, div("split board-first", div("stack", board, div("row under", status, div("grow"), controls)),
+    div("stack", seats, speaker.element, card(null, advice), card("Black's win rate and lead", curves))));
+  draw();
+  connect();
+  addEventListener("resize", draw, { signal: life });
+  life.addEventListener("abort", () => socket.close());
+}
+
+function resultText(result) {
+  const [winner, margin] = result.split("+");
+  return margin ? `${COLORS[winner]} wins by ${margin === "R" ? "resignation" : counted(Number(margin), "point")}` : "A draw";
+}
+
+function statusText(game, isMyTurn) {
+  if (game.result) return resultText(game.result);
+  if (game.stage === "scoring") return game.count ? `The count: ${game.count.result === "0" ? "a draw" : game.count.result}` : "Counting…";
+  const last = game.moves.at(-1);
+  const turn = isMyTurn && game.you.length === 1 ? "Your turn" : `${COLORS[game.to_play]} to play`;
+  return `${last?.point === "pass" ? `${COLORS[last.color]} passed` : `Move ${game.moves.length + 1}`} · ${turn}`;
+}
+
+function stringAt(stones, size, start) {
+  const found = new Set(stones[start] === "0" ? [] : [start]);
+  for (const point of found) {
+    const sides = [point - size, point + size, point % size ? point - 1 : -1, (point + 1) % size ? point + 1 : -1];
+    for (const side of sides) if (stones[side] === stones[start]) found.add(side);
+  }
+  return [...found].map((point) => pointName(point, size));
+}

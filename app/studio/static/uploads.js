@@ -1,0 +1,21 @@
+// The fields that forms for records and for searches share.
+
+import { counted, field, html, input, select } from "./dom.js";
+
+export const ENGINES = { builtin: "Kosumi's network", mogo: "MoGo search", katago: "KataGo" };
+
+export const searchFields = () => [
+  field("Engine", select("engine", ENGINES)),
+  field("Visits a move", input("visits", { type: "number", min: 1, placeholder: "usual" })),
+];
+export const searchOf = ({ engine, visits }) => ({ engine, visits: Number(visits) || null });
+export const playedField = () => field("I played", select("played", [["", "Neither side"], ["B", "Black"], ["W", "White"]]));
+
+// The input covers the whole zone, so files can be dropped on it.
+export function dropZone(invitation) {
+  const label = html("span", {}, invitation);
+  const show = () => (label.textContent = files.files.length > 1 ? counted(files.files.length, "file") : files.files[0]?.name ?? invitation);
+  const files = input("files", { type: "file", multiple: true, required: true, onchange: show, "aria-label": invitation });
+  queueMicrotask(() => files.form?.addEventListener("reset", () => (label.textContent = invitation)));
+  return html("div", { class: "drop" }, label, files);
+}

@@ -1,0 +1,176 @@
+"""Advice on a game in progress, the engine's moves in it, and what the coach says.
+
+A question is what `Match.question` gives. Its advice is that of the earlier positions.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from kosumi.app.analysis.commentary import commentary
+from kosumi.app.analysis.review import DEFAULT_SYSTEM
+from kosumi.app.play.players import Decision
+from kosumi.app.play.state import GameState
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.match import board_of
+from kosumi.app.studio.phrasebook import Line, line
+from kosumi.app.studio.tasks import kept
+from kosumi.app.studio.worker import Context
+from kosumi.engine.jit import Array
+from kosumi.engine.network.runtime import black_sign
+from kosumi.engine.points import COLOR_NAMES, PASS, gtp
+from kosumi.engine.search import Reading
+from kosumi.kernel import Result
+
+SIGNS = {"B": 1, "W": -1}
+# The slots of the published commentary, which the coach fills in its own language.
+_FIGURES = (
+    *("highest_simulations", "lowest_simulations", "highest_win_rate", "lowest_win_rate"),
+    *("mean_win_rate", "top_move_rate"),
+)
+_CANDIDATES_KEPT, _PLAUSIBLE_MOVES = 10, 16
+
+
+def think(context: Context, state: GameState, engine: str, visits: int) -> Reading:
+    thought = kept.player(context, engine, visits).choose(state, state.to_play).thought
+    assert thought
+    return thought.reading
+
+
+def outlook(reading: Reading, size: int) -> Row:
+    top = [
+        {
+            "point": gtp(move.point, size),
+            "simulations": move.simulations,
+            "win_rate": round(move.win_rate, 4),
+            "score_lead": round(move.lead, 2),
+            "line": [gtp(point, size) for point in move.line],
+        }
+        for move in reading.candidates[:_CANDIDATES_KEPT]
+    ]
+    return {
+        "win_rate": round(reading.win_rate, 4),
+        "score_lead": round(reading.lead, 2),
+        "top": top,
+    }
+
+
+def priors(context: Context, positions: Array, size: int, komi: float) -> Array:
+    """The bare network's probability of each point. A pass is last, where PASS finds it."""
+    logits = kept.network(context).evaluate(positions, size, komi).policy.astype(float)
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: Array = weights / weights.sum(axis=1, keepdims=True)
+    return shares
+
+
+def advise(context: Context, question: Row) -> Row:
+    setup, people, number = question["setup"], question["people"], len(question["points"])
+    state = board_of(setup, question["points"])
+    player, color = kept.player(context, setup["engine"], setup["visits"]), state.to_play
+    decision = player.choose(state, color)
+    assert decision.thought
+    advice = outlook(decision.thought.reading, state.size) | {"visits": decision.thought.visits}
+    signals = _signals(state, [*question["advice"], advice])
+    judged = kept.go_rules(context).run(signals)
+    situations = {m: name for system, m, name in judged["situation"] if system == DEFAULT_SYSTEM}
+    is_its_turn = COLOR_NAMES[color] not in people and not state.is_over
+    adapts = is_its_turn and setup["adaptive"] and decision.point != PASS
+    coached = kept.coach(context).run(
+        _coachs_facts(signals, [*question["advice"], advice])
+        | {"now": [(number, COLOR_NAMES[color])] * (not state.is_over)}
+        | {"person": people or list(SIGNS), "situation": situations.items()}
+        | {"option": _plausible(context, state) if adapts else []}
+    )
+    return advice | {
+        "simulations": dict(judged["simulations"]).get(number),  # type: ignore[arg-type]
+        "situation": situations.get(number),
+        "lines": _lines(coached, number),
+        "reply": _reply(state, decision, coached) if is_its_turn else None,
+        "dead": player.dead_stones(state) if state.is_over else [],
+    }
+
+
+def closing(context: Context, question: Row, result: str) -> list[Line]:
+    winner, _, margin = result.partition("+")
+    how = "won_by_resignation" if margin == "R" else "won_on_points" if margin else "draw"
+    lines = [line(how, {"player": winner, "margin": margin})]
+    if advice := question["advice"]:
+        state = board_of(question["setup"], question["points"][: len(advice) - 1])
+        judged = kept.go_rules(context).run(_signals(state, advice))
+        words = {"player": "\t".join(f"${name}" for name in _FIGURES), "U": ""}
+        told = commentary(words, judged["extreme"], judged["summary"], "U").splitlines()
+        for row, text in zip(judged["summary"], told, strict=True):
+            slots = dict(zip(_FIGURES, text.split("\t"), strict=True))
+            lines.append(line("summary", slots | {"player": str(row[0])}))
+    return [*lines, line("thanks")]
+
+
+def _signals(state: GameState, advice: list[Row]) -> dict[str, Any]:
+    """The facts of the Go rules that need no board."""
+    return {
+        "move": [(m, COLOR_NAMES[color]) for m, (color, _) in enumerate(state.moves, 1)],
+        "played": [(m, gtp(point, state.size)) for m, (_, point) in enumerate(state.moves, 1)],
+        "win_rate": [(m, one["win_rate"]) for m, one in enumerate(advice)],
+        "score_lead": [(m, one["score_lead"]) for m, one in enumerate(advice)],
+        "candidate": [
+            (m, rank, top["point"], top["simulations"], top["win_rate"], top["score_lead"])
+            for m, one in enumerate(advice[:-1], 1)
+            for rank, top in enumerate(one["top"], 1)
+        ],
+        "visits": [max(one["visits"] for one in advice) or 1],
+    }
+
+
+def _coachs_facts(signals: dict[str, Any], advice: list[Row]) -> dict[str, Any]:
+    return {
+        "move": signals["move"],
+        "outlook": [(m, one["win_rate"], one["score_lead"]) for m, one in enumerate(advice)],
+        "loss": [
+            (
+                m,
+                SIGNS[color]
+                * (best["score_lead"] - advice[m]["score_lead"])
+                * (best["point"] != point),
+            )
+            for (m, color), (_, point) in zip(signals["move"], signals["played"], strict=True)
+            for best in advice[m - 1]["top"][:1]
+        ],
+        "suggestion": [(rank, top["point"]) for rank, top in enumerate(advice[-1]["top"], 1)],
+    }
+
+
+def _lines(coached: Result, number: int) -> list[Line]:
+    slots = {str(name): str(value) for name, value in coached["slot"]}
+    return [
+        line(str(template), slots, str(color), number // 2) for _, template, color in coached["say"]
+    ]
+
+
+def _plausible(context: Context, state: GameState) -> list[tuple[int, str, float]]:
+    """The network's likeliest moves, each with the points that it loses against their best."""
+    color, size, komi = state.to_play, state.size, state.area_komi
+    shares = priors(context, state.position[None], size, komi)[0, :-1] * state.allowed(color)
+    points = [int(p) for p in np.argsort(-shares)[:_PLAUSIBLE_MOVES] if shares[p] > 0]
+    after = []
+    for point in points:
+        state.play(color, point)
+        after.append(state.position)
+        state.undo()
+    if not after:
+        return []
+    positions = np.array(after)
+    blacks = kept.network(context).evaluate(positions, size, komi).lead.ravel() * black_sign(
+        positions
+    )
+    leads = blacks * SIGNS[COLOR_NAMES[color]]
+    return [(i + 1, gtp(p, size), float(leads.max() - leads[i])) for i, p in enumerate(points)]
+
+
+def _reply(state: GameState, decision: Decision, coached: Result) -> str:
+    allowed = {
+        gtp(int(point), state.size) for point in np.flatnonzero(state.allowed(state.to_play))
+    }
+    picked = [str(point) for (point,) in coached["pick"] if point in allowed]
+    return (
+        picked[0] if picked else "resign" if decision.resigns else gtp(decision.point, state.size)
+    )

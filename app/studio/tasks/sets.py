@@ -1,0 +1,182 @@
+"""A fuzzy system's sets as curves to drag, and what a draft of it concludes beside the saved one."""
+
+import html
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kosumi.app.analysis.review import DEFAULT_SYSTEM
+from kosumi.app.authoring.diff import Comparison
+from kosumi.app.editing.markup import Node, read_markup
+from kosumi.app.studio import rulesets
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.refusal import BAD_INPUT, Refusal
+from kosumi.app.studio.tasks import kept
+from kosumi.app.studio.tasks.rules import finite
+from kosumi.app.studio.tasks.trials import cases
+from kosumi.app.studio.worker import Context
+from kosumi.kernel import FuzzySystem, KosumiError, Program, load, load_fml
+from kosumi.kernel.files import unsaved
+from kosumi.kernel.fuzzy.model import FUZZY, POINT_SET, TSUKAMOTO, Term, Variable
+from kosumi.kernel.fuzzy.working import memberships
+
+_CURVE_POINTS, _MAP_COLUMNS, _MAP_ROWS = 121, 48, 30
+_VERDICTS = ["overall", "situation"]
+
+
+def view(
+    context: Context, folder: Path, file: str, text: str, move: Row | None, probe: Row, trial: Row
+) -> Row:
+    """`move` gives one term new parameters. `probe` has `inputs`, the map's `axes` and `output`."""
+    path, limits = folder / file, context.settings.limits
+    text = _moved(text, **move) if move else text
+    with rulesets.within(folder):
+        with unsaved({path: rulesets.as_utf8(text).decode()}):
+            draft = load_fml(path, limits=limits)
+        try:
+            saved = load_fml(path, limits=limits)
+        except KosumiError:
+            saved = draft
+    if (saved.inputs, saved.outputs) != (draft.inputs, draft.outputs):
+        saved = draft
+    shapes = _shapes(text)
+    model = draft._model
+    found = {
+        "text": text,
+        "variables": [_variable(draft, v, shapes) for v in (*model.inputs, *model.outputs)],
+        "verdicts": _mapped((saved, draft), probe) if model.rule_bases and model.inputs else None,
+        "game": _of_a_game(context, folder, path, text, trial) if trial.get("games") else None,
+    }
+    return dict(finite(found))
+
+
+def _shapes(text: str) -> dict[tuple[str, str], list[tuple[str, int]]]:
+    """For each variable and term, its parameters as written, with their offsets."""
+
+    def name(node: Node | None) -> str:
+        return html.unescape(((node and node.attribute("name")) or ("", 0))[0]).strip()
+
+    shapes = {}
+    for node in read_markup(text).elements():
+        if node.tag.endswith("shape") and node.parent:
+            places = [node.attribute(f"param{number}") for number in range(1, 5)]
+            places += [point.attribute(axis) for point in node.elements() for axis in "xy"]
+            shapes[name(node.parent.parent), name(node.parent)] = [*filter(None, places)]
+    return shapes
+
+
+def _moved(text: str, variable: str, term: str, parameters: list[float]) -> str:
+    """Only the numbers change, so the file keeps its layout and comments."""
+    places = _shapes(text).get((variable, term), [])
+    if len(places) != len(parameters):
+        raise Refusal(BAD_INPUT, f"'{variable}' has no term '{term}' of {len(parameters)} numbers")
+    for (written, offset), value in sorted(
+        zip(places, parameters, strict=True), key=lambda p: -p[0][1]
+    ):
+        if _number(written) != value:
+            text = f"{text[:offset]}{value:.10g}{text[offset + len(written) :]}"
+    return text
+
+
+def _number(written: str) -> float | None:
+    try:
+        return float(written)
+    except ValueError:
+        return None
+
+
+def _span(variable: Variable) -> tuple[float, float]:
+    from kosumi.app.report.fuzzy_plot import shown_range
+
+    low, high = (
+        shown_range(variable)
+        if variable.high - variable.low > 1e6
+        else (variable.low, variable.high)
+    )
+    return (low, high) if np.isfinite([low, high]).all() and low < high else (0.0, 1.0)
+
+
+def _variable(system: FuzzySystem, variable: Variable, shapes: dict[Any, list[Any]]) -> Row:
+    low, high = _span(variable)
+    has_sets = variable.kind in (FUZZY, TSUKAMOTO)
+    terms = variable.terms if has_sets else ()
+    marks = np.array(
+        [x for term in terms for x in term.parameters[:: 1 + (term.shape == POINT_SET)]]
+    )
+    edge = (high - low) * 1e-6  # Both sides of each corner, so that an upright edge is drawn so.
+    xs = np.unique(
+        np.r_[np.linspace(low, high, _CURVE_POINTS), marks - edge, marks, marks + edge].clip(
+            low, high
+        )
+    )
+    degrees = memberships(system._flat, variable, xs).T.round(4).tolist() if terms else []
+
+    def described(term: Term, curve: list[float]) -> Row:
+        written = [_number(text) for text, _ in shapes.get((variable.name, term.name), [])]
+        return {
+            **{name: getattr(term, name) for name in ("name", "shape", "parameters", "complement")},
+            "degrees": curve,
+            "is_movable": bool(written) and written == list(term.parameters),
+        }
+
+    about = {"name": variable.name, "low": low, "high": high, "is_output": variable.is_output}
+    return about | {"xs": xs.tolist(), "terms": [*map(described, terms, degrees)]}
+
+
+def _mapped(systems: tuple[FuzzySystem, FuzzySystem], probe: Row) -> Row:
+    """The output and its best term over two inputs, row by row from the top. The probe is last."""
+    model = systems[1]._model
+    spans = {variable.name: _span(variable) for variable in model.inputs}
+    inputs = {name: probe["inputs"].get(name, sum(span) / 2) for name, span in spans.items()}
+    axes = [*dict.fromkeys(name for name in (*probe["axes"], *spans) if name in spans)][:2]
+    output = next((i for i, v in enumerate(model.outputs) if v.name == probe["output"]), 0)
+    shape = (_MAP_ROWS if len(axes) == 2 else 1, _MAP_COLUMNS)
+    down, across = (
+        (steps.ravel() + 0.5) / n for steps, n in zip(np.indices(shape), shape, strict=True)
+    )
+    table = np.tile([*inputs.values()], (len(down) + 1, 1)).astype(float)
+    for name, shares in zip(axes, (across, 1 - down), strict=False):
+        table[:-1, [*spans].index(name)] = np.interp(shares, (0, 1), spans[name])
+    sides = []
+    for system in systems:
+        variable, values = system._model.outputs[output], system._evaluate(table).outputs[:, output]
+        terms = [None] * len(values)
+        if variable.kind in (FUZZY, TSUKAMOTO) and variable.terms:
+            best = memberships(system._flat, variable, np.nan_to_num(values)).argmax(axis=1)
+            terms = [variable.terms[i].name for i in best]  # type: ignore[misc]
+        sides.append({"values": values.round(4).tolist(), "terms": terms})
+    about = {"inputs": inputs, "axes": axes, "output": model.outputs[output].name}
+    return about | {"columns": _MAP_COLUMNS, "saved": sides[0], "draft": sides[1]}
+
+
+def _of_a_game(context: Context, folder: Path, path: Path, text: str, trial: Row) -> Row | None:
+    """The situation after each move, by the system that the draft changes most."""
+    old = kept.program(context, folder, "main.dl")
+    name, facts, rows = _judged(
+        old, folder, trial["games"][0]["file"], trial["games"][0]["searched"]
+    )
+    with rulesets.within(folder), unsaved({path: text}):
+        new = load(folder / "main.dl", limits=context.settings.limits)
+        changes = Comparison(old, new, _VERDICTS).of_facts(facts)
+    after = {relation: set(some) for relation, some in rows.items()}
+    for change in changes:
+        after[change.relation] = after[change.relation] - {change.old} | ({change.new} - {None})
+    systems = [change.new[0] for change in changes if change.relation == "situation" and change.new]
+    system = max(set(systems), key=systems.count, default=path.stem)
+    system = system if any(row[0] == system for row in rows["situation"]) else DEFAULT_SYSTEM
+
+    def verdicts(found: dict[str, Any]) -> Row:
+        situations = {m: term for whose, m, term in found["situation"] if whose == system}
+        return {"overall": min(found["overall"], default=(None, None))[1], "situations": situations}
+
+    about = {"name": name, "moves": len(facts["move"]), "system": system}
+    return about | {"saved": verdicts(rows), "draft": verdicts(after)}
+
+
+@lru_cache(1)
+def _judged(program: Program, folder: Path, file: str, searched: bytes) -> tuple[str, Row, Row]:
+    name, facts, _ = next(cases(program, folder, {"games": [{"file": file, "searched": searched}]}))
+    result = program.run(facts)
+    return name, facts, {relation: result[relation] for relation in _VERDICTS}

@@ -1,0 +1,125 @@
+"""Saving a ruleset's files: merged with what others saved meanwhile, checked, and undoable."""
+
+import asyncio
+import os
+import sqlite3
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from kosumi.app.studio import rulesets
+from kosumi.app.studio.accounts import User
+from kosumi.app.studio.database import Database, Row, insert
+from kosumi.app.studio.merging import merge
+from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, Refusal
+from kosumi.app.studio.settings import Settings
+from kosumi.app.studio.worker import Workers
+from kosumi.kernel.files import decode, read_bytes, replacing
+
+_REVISIONS_LISTED = 100
+
+
+class Clash(Refusal):
+    """Two edits of the same lines. `merged` has both, marked, to be settled on top of `saved`."""
+
+    merged = saved = ""
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"merged": self.merged, "saved": self.saved}
+
+
+class Workbench:
+    """A `trial` is what `tasks/rules.py` tries an edit on."""
+
+    def __init__(self, database: Database, workers: Workers, settings: Settings) -> None:
+        self._db, self._workers, self._limits = database, workers, settings.limits
+        self._turns: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def read(self, path: Path) -> bytes | None:
+        return read_bytes(path, self._limits) if path.is_file() else None
+
+    async def save(
+        self, user: User, folder: Path, file: str, text: str, base: str, trial: Row
+    ) -> Row:
+        """`base` is the text that the edit began from."""
+        path = rulesets.file_in(folder, file)
+        async with self._turns[folder]:
+            before = self.read(path)
+            merged = _merged(base, text, decode(before or b""))
+            report = await self._checked(user, folder, file, merged, trial)
+            revision = await self._write(user, folder, file, before, _encoded(merged, before))
+        return report | {"revision": revision, "text": merged, "merged": merged != text}
+
+    async def undo(self, user: User, folder: Path, number: int, trial: Row) -> Row:
+        """Takes one revision's edit back out, and leaves the later ones in."""
+        finding = "SELECT * FROM studio_revisions WHERE id = ? AND ruleset = ?"
+        if not (undone := self._db.row(finding, number, folder.name)):
+            raise Refusal(NOT_FOUND, f"there is no revision {number}")
+        file, wanted = undone["file"], undone["before"]
+        async with self._turns[folder]:
+            now = self.read(rulesets.file_in(folder, file))
+            if now != undone["after"]:
+                texts = (decode(data or b"") for data in (undone["after"], wanted, now))
+                wanted = _encoded(_merged(*texts), now)
+            text = None if wanted is None else decode(wanted)
+            report = await self._checked(user, folder, file, text, trial)
+            revision = await self._write(user, folder, file, now, wanted)
+        return report | {"revision": revision, "file": file, "text": text}
+
+    def revisions(self, folder: Path) -> list[Row]:
+        listing = "SELECT id, file, author, time FROM studio_revisions WHERE ruleset = ?"
+        return self._db.rows(f"{listing} ORDER BY id DESC LIMIT ?", folder.name, _REVISIONS_LISTED)
+
+    async def _checked(
+        self, user: User, folder: Path, file: str, text: str | None, trial: Row
+    ) -> Row:
+        report: Row = await self._workers.rules.call(
+            "rules.preview", folder, file, text, trial, key=user.id
+        )
+        if not report["can_save"]:
+            raise Refusal(
+                BAD_INPUT, "nothing was saved: the file has errors", report["diagnostics"]
+            )
+        return report
+
+    async def _write(
+        self, user: User, folder: Path, file: str, before: bytes | None, after: bytes | None
+    ) -> int | None:
+        """Both texts are in the store before the file is touched."""
+        path = folder / file
+        if self.read(path) != before:
+            raise Refusal(CONFLICT, "another program changed the file just now; save it again")
+        if before == after:
+            return None
+        row = {"ruleset": folder.name, "file": file, "author": user.name, "time": time.time()}
+
+        def work(connection: sqlite3.Connection) -> int:
+            return insert(connection, "revisions", before=before, after=after, **row)
+
+        revision = await self._db.transaction(work)
+        await asyncio.to_thread(_replace, path, after)
+        return revision
+
+
+def _merged(base: str, mine: str, saved: str) -> str:
+    merged, is_clean = merge(base, mine, saved)
+    if not is_clean:
+        clash = Clash(CONFLICT, "someone else has changed the same lines")
+        clash.merged, clash.saved = merged, saved
+        raise clash
+    return merged
+
+
+def _encoded(text: str, before: bytes | None) -> bytes:
+    """As UTF-8, with the line ends that the file had."""
+    return rulesets.as_utf8(text).replace(b"\n", b"\r\n" if b"\r\n" in (before or b"") else b"\n")
+
+
+def _replace(path: Path, data: bytes | None) -> None:
+    if data is None:
+        return path.unlink(missing_ok=True)
+    with replacing(path.resolve()) as partial, partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

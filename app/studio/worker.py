@@ -1,0 +1,196 @@
+"""A process that does one task at a time, and can be stopped in the middle of one.
+
+Searches and users' rules run there, so the server answers at once whatever they do. A task is
+named as "module.function" in `tasks/`. It takes a `Context` and then plain values.
+"""
+
+import asyncio
+import importlib
+import json
+import multiprocessing
+import os
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import Any
+
+from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, UNAVAILABLE, Refusal
+from kosumi.app.studio.settings import Settings
+from kosumi.engine.errors import EngineError
+from kosumi.kernel.errors import Diagnostic, KosumiError, Place
+
+Progress = Callable[[int, int], object]
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    progress: Progress
+
+
+def diagnostics_of(problem: KosumiError | EngineError) -> list[Diagnostic]:
+    if isinstance(problem, KosumiError):
+        return problem.diagnostics
+    place = Place(problem.file, problem.line, problem.column)
+    return [Diagnostic(place, problem.cause, problem.hint)]
+
+
+def refusal_of(problem: KosumiError | EngineError, settings: Settings) -> Refusal:
+    found = diagnostics_of(problem)
+    listed = without_folders([one.to_json() for one in found], settings.rules)
+    cause = without_folders(f"{found[0].place}: {found[0].cause}", settings.rules)
+    return Refusal(BAD_INPUT, cause, listed)
+
+
+def without_folders(value: Any, *folders: Path) -> Any:
+    """JSON with files named from these folders on, or from the package's, and not the server's."""
+    text = json.dumps(value, allow_nan=False)
+    for folder in (*folders, Path(__file__).parents[2]):
+        text = text.replace(json.dumps(f"{folder}{os.sep}")[1:-1], "")
+    return json.loads(text)
+
+
+class Worker:
+    def __init__(self, settings: Settings, niceness: int) -> None:
+        self._arguments, self._seconds = (settings, niceness), settings.max_task_seconds
+        self._process: Any = None
+        self._pipe: Any = None
+        self._turn = asyncio.Lock()
+        self._why_stopped: Refusal | None = None
+        self.busy_for: object = None
+
+    async def call(
+        self,
+        task: str,
+        *arguments: object,
+        key: object = None,
+        progress: Progress | None = None,
+        timed: bool = True,
+    ) -> Any:
+        """`key` is what `stop` knows the task by."""
+        async with self._turn:
+            if not (self._process and self._process.is_alive()):
+                self._start()
+            self.busy_for, self._why_stopped = key, None
+            deadline = time.monotonic() + self._seconds if timed else None
+            try:
+                kind, value = await asyncio.to_thread(
+                    _exchange, self._pipe, (task, arguments), progress, deadline
+                )
+            except TimeoutError:
+                self.close()
+                cause = f"stopped at the limit of {self._seconds:g} s (--max-task-seconds)"
+                raise Refusal(BAD_INPUT, cause) from None
+            except (EOFError, OSError):
+                self.close()
+                raise self._why_stopped or Refusal(UNAVAILABLE, "the worker ended early") from None
+            except asyncio.CancelledError:
+                self.close()  # Its answer would otherwise be taken for the next task's.
+                raise
+            finally:
+                self.busy_for = None
+        if kind == "refusal":
+            raise value
+        return value
+
+    def stop(self, key: object) -> bool:
+        """Ends the running task if it has this key."""
+        if self.busy_for != key:
+            return False
+        self._why_stopped = Refusal(CONFLICT, "the task was stopped")
+        self.close()
+        return True
+
+    def close(self) -> None:
+        if self._process:
+            _end_group(self._process.pid)
+            self._process.kill()
+            self._process = None
+
+    def _start(self) -> None:
+        spawning = multiprocessing.get_context("spawn")
+        self._pipe, theirs = spawning.Pipe()
+        self._process = spawning.Process(target=_work, args=(theirs, *self._arguments), daemon=True)
+        self._process.start()
+        theirs.close()
+
+
+def _exchange(
+    pipe: Any, request: object, progress: Progress | None, deadline: float | None
+) -> tuple[str, Any]:
+    pipe.send(request)
+    while pipe.poll(deadline and max(deadline - time.monotonic(), 0)):
+        kind, value = pipe.recv()
+        if kind != "progress":
+            return kind, value
+        if progress:
+            progress(*value)
+    raise TimeoutError
+
+
+def _work(pipe: Any, settings: Settings, niceness: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        os.setpgid(0, 0)
+        os.nice(niceness)
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    sending = threading.Lock()
+
+    def send(kind: str, value: object) -> None:
+        with sending:
+            pipe.send((kind, value))
+
+    context = Context(settings, lambda done, total: send("progress", (done, total)))
+    while True:
+        try:
+            task, arguments = pipe.recv()
+        except (EOFError, OSError):
+            return
+        module, function = task.split(".")
+        try:
+            tasks = importlib.import_module(f"kosumi.app.studio.tasks.{module}")
+            send("result", getattr(tasks, function)(context, *arguments))
+        except Refusal as refusal:
+            send("refusal", refusal)
+        except (KosumiError, EngineError) as problem:
+            send("refusal", refusal_of(problem, settings))
+        except Exception as problem:
+            traceback.print_exc()
+            cause = f"the worker failed with {type(problem).__name__}; the server's log has more"
+            send("refusal", Refusal(500, cause))
+
+
+def _end_with_the_server() -> None:
+    server = multiprocessing.parent_process()
+    assert server
+    wait([server.sentinel])
+    _end_group(os.getpid())
+    os._exit(0)
+
+
+def _end_group(leader: int) -> None:
+    """An outside engine that a worker started goes with it."""
+    if os.name == "posix":
+        with suppress(OSError):
+            os.killpg(leader, signal.SIGKILL)
+
+
+class Workers:
+    """One for each kind of work, started when first used, so that no kind waits for another."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.play = Worker(settings, niceness=4)
+        self.rules = Worker(settings, niceness=8)
+        self.records = Worker(settings, niceness=8)
+        self.analysis = Worker(settings, niceness=15)
+        self.learning = Worker(settings, niceness=15)
+
+    def close(self) -> None:
+        for worker in vars(self).values():
+            worker.close()

@@ -1,0 +1,94 @@
+"""A real `kosumi serve` on a free loopback port, and clients for it."""
+
+import subprocess
+import sys
+import time
+
+import httpx
+from websockets.sync.client import connect
+
+PASSWORD = "correct horse"
+PATIENCE = 240  # The first run on a machine compiles the engine and the kernel.
+
+
+class Server:
+    def __init__(self, folder, *flags):
+        self.folder, self.rules, self._flags = folder, folder / "studio-rules", flags
+        self.db, self.log, self.port = folder / "studio.db", folder / "log.txt", 0
+        self.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.communicate(timeout=30)
+
+    def start(self):
+        """A restart takes the same port."""
+        command = [sys.executable, "-c", "from kosumi.app.cli.main import main; main()", "serve"]
+        command += map(str, ["--db", self.db, "--port", self.port, *self._flags])
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
+        self.link = self.process.stdout.readline().strip()
+        assert self.link, self.log.read_text()
+        self.url, _, token = self.link.partition("/welcome?token=")
+        self.port, self.owner = httpx.URL(self.url).port, Client(self, token)
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()
+
+    def user(self, name, role="player"):
+        """A new user's client, with a token of its own."""
+        self.owner.ok("POST", "users", {"name": name, "password": PASSWORD, "role": role})
+        with Client(self) as browser:
+            signed_in = browser.ok("POST", "session", {"name": name, "password": PASSWORD})
+            browser.headers["X-CSRF-Token"] = signed_in["csrf"]
+            return Client(self, browser.ok("POST", "tokens", {"label": "tests"})["token"])
+
+
+class Client(httpx.Client):
+    def __init__(self, server, token=None):
+        self.token, self._server = token, server
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        super().__init__(
+            base_url=f"{server.url}/api/", headers=headers, timeout=PATIENCE, trust_env=False
+        )
+
+    def ok(self, method, path, body=None, **more):
+        response = self.request(method, path, json=body, **more)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def refused(self, status, method, path, body=None, **more):
+        response = self.request(method, path, json=body, **more)
+        assert response.status_code == status, response.text
+        return response.json()
+
+    def upload(self, *records, to="games", **fields):
+        return self.ok("POST", to, files=as_files(*records), data=fields)
+
+    def reviewed(self, record, **fields):
+        (game,) = self.upload(record, **{"visits": 8} | fields)["games"]
+        job = self.until(f"jobs/{game['job']}", lambda job: job["state"] in ("done", "failed"))
+        assert job["state"] == "done", job
+        return game["id"]
+
+    def until(self, path, holds):
+        deadline = time.monotonic() + PATIENCE
+        while not holds(answer := self.ok("GET", path)):
+            assert time.monotonic() < deadline, answer
+            time.sleep(0.1)
+        return answer
+
+    def socket(self, match, query="", **options):
+        address = f"ws://127.0.0.1:{self._server.port}/api/matches/{match}/socket{query}"
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        return connect(address, **{"additional_headers": headers, "proxy": None} | options)
+
+
+def as_files(*records):
+    """Each is a record's text, or a name and bytes."""
+    named = (r if isinstance(r, tuple) else (f"{i}.sgf", r.encode()) for i, r in enumerate(records))
+    return [("files", one) for one in named]
