@@ -52,6 +52,10 @@ class Workers:
                     process.terminate()
             self._pool.shutdown(cancel_futures=True)
 
+    @property
+    def is_cluster(self) -> bool:
+        return bool(self._scheduler)
+
     def map(self, function: Callable[[Task], Outcome], tasks: Iterable[Task]) -> Iterator[Outcome]:
         """The outcomes in the tasks' order. Tasks are drawn only a few ahead of the outcomes.
 

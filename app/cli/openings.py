@@ -218,6 +218,7 @@ def joseki(
             with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
                 file.writelines(tree.to_sgf(len(games), list(map(printable, compared))))
             counts = {"games": len(games), "variations": tree.variations, "moves": tree.moves}
+            counts["branches"] = tree.branches
             return counts | (trends(tree, _SHOWN) if len(compared) > 1 else {})
 
         summary = write(mined, out, periods)
@@ -243,7 +244,9 @@ def _pieces(
     def stored() -> Iterator["Piece"]:
         for path in filter(is_store, paths):
             with Store(path) as store:
-                yield from stored_pieces(store, settings, wanted, workers.map)
+                # Mining a store takes less time than starting local processes would.
+                mapper = workers.map if workers.is_cluster else map
+                yield from stored_pieces(store, settings, wanted, mapper)
 
     records = reported(find_records([p for p in paths if not is_store(p)], max_record_mb), batch)
     with progress("Games", None) as advance:

@@ -38,6 +38,12 @@ class Tree:
     def variations(self) -> int:
         return int((np.diff(self._first_child)[1:] == 0).sum())
 
+    @property
+    def branches(self) -> int:
+        """The moves that have an alternative, each of which opens a bracket in SGF."""
+        widths = np.diff(self._first_child)
+        return int(widths[widths > 1].sum())
+
     def below(self, node: int) -> range:
         return range(self._first_child[node], self._first_child[node + 1])
 

@@ -98,8 +98,13 @@ def test_import(both_ways):
 
 
 @pytest.mark.usefixtures("small_batches")
-def test_joseki(both_ways, tmp_path):
-    both_ways(lambda out: ["joseki", "in", "-o", out, "--json", "--min-count", 2, "--jobs", 1], 10)
+@pytest.mark.parametrize("source", ["in", "games.db"])
+def test_joseki(both_ways, kosumi, tmp_path, monkeypatch, source):
+    monkeypatch.setattr("kosumi.ontology.store.boards._GAMES_IN_A_BLOCK", 2)
+    kosumi("games", "import", "in", "--db", "games.db", "--jobs", 1)
+    both_ways(
+        lambda out: ["joseki", source, "-o", out, "--json", "--min-count", 2, "--jobs", 1], 10
+    )
     assert (tmp_path / "local").read_bytes() == (tmp_path / "remote").read_bytes()
 
 

@@ -55,6 +55,7 @@ def mined(kosumi, tmp_path, *arguments):
             pending.append(((*line, name), child))
     assert summary["moves"] == len(counts)
     assert summary["variations"] == len(counts.keys() - {line[:-1] for line in counts})
+    assert summary["branches"] == out.read_text().count("(") - 1
     return summary, counts
 
 
@@ -77,7 +78,7 @@ def test_corners_mirrors_and_colours_merge(kosumi, tmp_path):
     lines = [from_gtp("Q16 R14 O17"), from_gtp("K10 Q16 R14 O17")]
     folder = write_games(tmp_path / "in", (record(m, 19, "", t) for m in lines for t in TURNS))
     summary, counts = mined(kosumi, tmp_path, folder)
-    assert summary == {"games": 16, "variations": 1, "moves": 3}
+    assert summary == {"games": 16, "variations": 1, "moves": 3, "branches": 0}
     assert counts["Q16", "R14", "O17"] == 16
 
 
