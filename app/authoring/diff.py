@@ -126,7 +126,7 @@ class Comparison:
         checked = [version.checked for version in reversed(self._versions)]
         shown = [d.relation for c in checked for d in c.directives if d.kind != "input"]
         lazy = {r.name for c in checked for s in c.strata if s.lazy for r in s.relations}
-        stored = [name for v in reversed(self._versions) for name in v.checked.relations]
+        stored = [name for c in checked for name, r in c.relations.items() if runs.is_named(r)]
         stored = [name for name in stored if any(_stores(v, name) for v in self._versions)]
         return list(dict.fromkeys(shown or (name for name in stored if name not in lazy)))
 

@@ -35,8 +35,9 @@ class Version:
         every = [*used, *self.checked.facts, *self._links, *self.checked.relations.values()]
         self.relations = {self.key(relation): relation for relation in every}
         self.signatures = {rule: signature(rule) for rule in self.checked.rules}
-        self._sources = Sources(program._limits)
-        self.text = cache(self._text)
+        stated = [(text, r.place) for r in self.checked.rules for text in _axioms_behind(r)]
+        self.axioms = dict(sorted(stated, key=lambda pair: pair[0] == pair[1].line_text))
+        self.text = cache(Sources(program._limits).clause)
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -44,11 +45,6 @@ class Version:
 
     def key(self, relation: Relation) -> str:
         return relation.name + " (links)" * (relation in self._links)
-
-    def _text(self, place: Place, sentence: str) -> str:
-        if is_axiom(place):
-            return sentence or place.line_text.strip()
-        return self._sources.clause(place)
 
     def declared(self, relation: Relation) -> str:
         reads = [
@@ -61,6 +57,12 @@ class Version:
 
 def is_axiom(place: Place) -> bool:
     return is_ontology(Path(place.file))
+
+
+def _axioms_behind(rule: Rule) -> list[str]:
+    """An importer may make one rule of several axioms, which its sentence then lists."""
+    texts = [rule.place.line_text.strip(), *rule.sentence.split("; ")]
+    return [*filter(None, texts)] if is_axiom(rule.place) else []
 
 
 class _Item(NamedTuple):
@@ -136,20 +138,27 @@ class Edits:
     def _compare_clauses(self) -> None:
         old, new = self._versions
         before, after = _items(old, new), _items(new, old)
+        shared = old.axioms.keys() & new.axioms.keys()
+        kept = [(item, None) for item in before if item.text in shared]
+        kept_now = [(None, item) for item in after if item.text in shared]
+        edited = ([item for item in items if item.text not in shared] for items in (before, after))
         unedited = []
-        for pair in _paired(before, after):
+        for pair in (*_paired(*edited), *kept, *kept_now):
             items = [item for item in pair if item]
             texts = [item.text if item else "" for item in pair]
             for item, other in zip(pair, reversed(pair), strict=True):
                 self.rivals |= dict.fromkeys(item.rules, other.rules) if item and other else {}
             edit = Edit(items[-1].place, items[-1].kind, items[-1].name, *texts)
-            if texts[0] == texts[1]:
+            if texts[0] == texts[1] or items[-1].text in shared:
                 unedited.append((pair, edit))
             else:
                 self._add_items(pair, frozenset([edit]))
+        # An axiom gives other rules when one that it shares an expression with is edited.
+        axioms = frozenset(e for some in self._direct.values() for e in some if e.kind == AXIOM)
         for pair, edit in unedited:
             rules = [rule for item in pair if item for rule in item.rules]
-            self._add_items(pair, self._behind(rules) or frozenset([edit]))
+            causes = axioms if edit.kind == AXIOM else self._behind(rules)
+            self._add_items(pair, causes or frozenset([edit]))
 
     def _add_items(self, pair: Sequence[_Item | None], edits: Causes) -> None:
         for version, item in zip(self._versions, pair, strict=True):
@@ -198,8 +207,9 @@ def _items(own: Version, other: Version) -> list[_Item]:
     known = set(other.signatures.values())
     for rule, meaning in own.signatures.items():
         if meaning not in known:
-            text = own.text(rule.place, rule.sentence)
-            key = item_at(rule.place, RULE, rule.relation.name, text)
+            axiom = min(_axioms_behind(rule), key=other.axioms.__contains__, default="")
+            place, text = own.axioms.get(axiom, rule.place), axiom or own.text(rule.place)
+            key = item_at(place, RULE, rule.relation.name, text)
             items[key] = items[key]._replace(rules=(*items[key].rules, rule))
     for relation, rows in own.checked.facts.items():
         name = own.key(relation)

@@ -11,6 +11,7 @@ from kosumi.kernel import FuzzySystem, Program, Result
 from kosumi.kernel.errors import Place
 from kosumi.kernel.explain.queries import Manner, Queries, Solution, head_variable
 from kosumi.kernel.logic.facts_files import path_of
+from kosumi.kernel.logic.imports import UNNAMED
 from kosumi.kernel.logic.rules import Fold, Relation, Row, Rule, atoms, nested
 from kosumi.kernel.logic.strata import Stratum
 
@@ -38,6 +39,7 @@ def places(program: Program) -> list[Place]:
     """Some place in each file that the program was read from, but for fuzzy systems."""
     checked = program._checked
     written = [c.heads[0].place for rows in checked.facts.values() for c in rows.values()]
+    written += [Place(file) for imported in checked.imports for file in imported.files]
     every = [*(r.place for r in checked.relations.values()), *(r.place for r in checked.rules)]
     return list({place.file: place for place in (*every, *written)}.values())
 
@@ -61,6 +63,11 @@ def heads(queries: Queries, rule: Rule) -> Iterator[Row]:
     tied = queries.with_head(rule, columns)
     for solution in queries.solve(tied, tied.body, {}):
         yield tuple(solution.values[head_variable(column)] for column in columns)
+
+
+def is_named(relation: Relation) -> bool:
+    """False for one that an importer made for its own use."""
+    return UNNAMED not in relation.qualifiers
 
 
 def fuzzy_systems(program: Program) -> dict[Relation, FuzzySystem]:

@@ -7,9 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from kosumi.app.authoring import runs
+from kosumi.app.authoring.projects import is_ontology
 from kosumi.kernel import KosumiError, Limits, Session, load
 from kosumi.kernel.errors import Diagnostic, Place, did_you_mean, error
 from kosumi.kernel.files import replacing, unsaved
+from kosumi.kernel.fuzzy.formats.files import SUFFIXES
 from kosumi.kernel.logic import syntax
 from kosumi.kernel.logic.clauses import normalise, relation_of
 from kosumi.kernel.logic.inference import with_types
@@ -49,7 +51,7 @@ class Shell:
 
     @property
     def relations(self) -> Mapping[str, Relation]:
-        return self._session._checked.relations
+        return {n: r for n, r in self._session._checked.relations.items() if runs.is_named(r)}
 
     @property
     def symbols(self) -> Sequence[str]:
@@ -87,7 +89,10 @@ class Shell:
     def _inclusion(self, folder: Path) -> list[str]:
         if self._rules is None:
             return []
-        return [f".include {show_value(Path(os.path.relpath(self._rules, folder)).as_posix())}"]
+        path = show_value(Path(os.path.relpath(self._rules, folder)).as_posix())
+        if not (is_ontology(self._rules) or self._rules.suffix.lower() in SUFFIXES):
+            return [f".include {path}"]
+        return [f".import {path} as {re.sub(r'^(?=[0-9])|[^A-Za-z0-9]', '_', self._rules.stem)}"]
 
     def _enter(self, entry: str) -> Iterator[str]:
         statements = parse(entry, INPUT)

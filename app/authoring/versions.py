@@ -1,7 +1,6 @@
 """`diff` on files of any kind: what they are, and which data goes with them."""
 
 import os
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +14,6 @@ from kosumi.app.authoring.revisions import checked_out, is_revision
 from kosumi.kernel import Limits, Program, load, load_fml
 from kosumi.kernel.errors import Place, did_you_mean, error
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
-from kosumi.kernel.logic.text import show_value
 
 FUZZY, ONTOLOGY, RULES = "a fuzzy system", "an ontology", "a rule file"
 Found = tuple[list[Edit], list[Change]]
@@ -55,29 +53,33 @@ def _of_files(old: Path, new: Path, request: Request) -> Found:
         raise error(Place(str(request.db)), "stored games go with Go rules alone", hint)
     if kind == FUZZY:
         return _of_fuzzy_systems(old, new, request)
-    before, after = (_program(path, request.limits) for path in (old, new))
+    before, after = (load(path, limits=request.limits) for path in (old, new))
     if request.db:
         from kosumi.app.authoring.stored_games import compare_games
 
         return compare_games(
             before, after, request.db, request.relations, request.tolerance, request.warn
         )
+    if kind == ONTOLOGY and not request.data:
+        return _of_ontologies(before, after, request)
     return _of_programs(before, after, request)
+
+
+def _of_ontologies(old: Program, new: Program, request: Request) -> Found:
+    """Each class gets a member, so that a change in the hierarchy shows with no individuals."""
+    before, after = (
+        {n: r for n, r in p._checked.relations.items() if runs.is_named(r) and n != "Thing"}
+        for p in (old, new)
+    )
+    classes = [n for n in after if n in before and len(after[n].types) == 1 and n != "Nothing"]
+    comparison = Comparison(old, new, request.relations or [*(after | before)], request.tolerance)
+    return comparison.edits, comparison.of_facts({name: [f"any {name}"] for name in classes})
 
 
 def _kind(path: Path) -> str:
     if path.suffix.lower() in SUFFIXES:
         return FUZZY
     return ONTOLOGY if is_ontology(path) else RULES
-
-
-def _program(path: Path, limits: Limits) -> Program:
-    if _kind(path) == RULES:
-        return load(path, limits=limits)
-    with tempfile.TemporaryDirectory() as folder:
-        importer = Path(folder, "import.dl")
-        importer.write_text(f".import {show_value(str(path.absolute()))} as owl\n", "utf-8")
-        return load(importer, limits=limits)
 
 
 def _of_fuzzy_systems(old: Path, new: Path, request: Request) -> Found:

@@ -39,7 +39,7 @@ def init(
 
         from kosumi.app.authoring.projects import start
 
-        print(printable("\n".join(map(str, start(folder, ruleset)))))
+        print(printable("\n".join(map(str, start(folder, ruleset)))), flush=True)
         tell(f"Next: kosumi test {shlex.quote(str(folder))}")
 
 
@@ -181,7 +181,7 @@ def diff(
             if json:
                 print_json(group.to_json())
             else:
-                print(printable("\n".join(group.lines(show or None))))
+                print(printable("\n".join(group.lines(show or None))), flush=True)
         summary = f"{len(edits)} edit{'s' * (len(edits) != 1)}: {counted(changes) or 'no change'}"
         tell(summary)
         if check and changes:

@@ -17,7 +17,7 @@ from random_programs import (
     random_facts,
     random_rule,
 )
-from support import GO_RULES, SMALL_GAME, TIP, copy_of_rules, json_lines, need_program
+from support import GO_RULES, ROOT, SMALL_GAME, TIP, copy_of_rules, json_lines, need_program
 
 from kosumi.app.authoring.diff import Comparison
 from kosumi.app.authoring.fingerprints import fingerprints
@@ -133,6 +133,50 @@ def test_a_git_revision_stands_for_the_files_as_they_were(tmp_path, kosumi, monk
     (folder / "new.dl").write_text("")
     assert "no such file at HEAD" in kosumi("diff", "HEAD", "my rules/new.dl", status=1).stderr
     assert "HEAD~1: error: cannot read" in kosumi("diff", "HEAD~1", "my rules", status=1).stderr
+
+
+def test_axioms_are_told_apart_through_rules_and_alone(tmp_path, kosumi):
+    kosumi("init", tmp_path)
+    text = (tmp_path / "lending.ttl").read_text().replace(", owl:TransitiveProperty", "")
+    text += ":Vehicle rdfs:subClassOf :Collateral . :Deposit owl:disjointWith :Asset ."
+    (tmp_path / "lending.ttl").write_text(text)
+
+    def changes(old, new):
+        return {
+            " + ".join(edit["new"] or edit["old"] for edit in group["causes"]): [
+                (change["relation"], *(change["new"] or change["old"]))
+                for change in group["changes"]
+            ]
+            for group in json_lines(kosumi("diff", old, new, "--json"), "diff")
+        }
+
+    assert changes("loans", tmp_path) == {
+        "Transitive: controls": [("decision", "cafe", "approve")],
+        "Vehicle SubClassOf Collateral": [("decision", "florist", "approve")],
+        "Deposit DisjointWith Asset": [],
+    }
+    assert changes(ROOT / "rulesets/loans/lending.ttl", tmp_path / "lending.ttl") == {
+        "Transitive: controls": [("controls", "holding", "cafe")],
+        "Vehicle SubClassOf Collateral": [
+            ("Collateral", "any Vehicle"),
+            ("Collateral", "van"),
+            ("Secured", "florist"),
+        ],
+        "Deposit DisjointWith Asset": [("Nothing", "any Deposit")],
+    }
+
+
+def test_an_axiom_that_shares_an_expression_with_an_edited_one_is_not_named(diff):
+    some = "[ owl:onProperty :has ; owl:someValuesFrom :B ]"
+    ontology = f"""@prefix : <https://example.org/#> .
+        @prefix owl: <http://www.w3.org/2002/07/owl#> .
+        @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+        :A owl:equivalentClass {some} .
+        {some} rdfs:subClassOf :C .
+        :has a owl:ObjectProperty . :A a owl:Class . :x :has :y . :y a :B ."""
+    assert diff(ontology, {f":A owl:equivalentClass {some} .": ""}, suffix=".ttl") == {
+        "axiom ": [("A", ["x"], None), ("C", ["any A"], None)]
+    }
 
 
 def test_a_derivation_of_thousands_of_steps_is_traced(diff):

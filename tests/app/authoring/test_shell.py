@@ -7,6 +7,7 @@ from prompt_toolkit.application import create_app_session
 from prompt_toolkit.document import Document
 from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import DummyOutput
+from support import ROOT
 from typer.testing import CliRunner
 
 from kosumi.app.authoring.prompt import ShellCompleter, _history, typed_entries
@@ -84,6 +85,18 @@ def test_a_script_goes_on_after_a_slip_and_then_fails():
     for told in ("<input>:1:1: error: unknown relation 'egde'", "did you mean 'help'", ":1:8:"):
         assert told in result.stderr
     assert Path("rules.dl").read_text() == RULES
+
+
+@pytest.mark.parametrize(
+    ("start", "entry", "answer"),
+    [
+        ("", 'decision(firm, "refer")', 'firm = "florist"\n'),
+        ("lending.ttl", "lending.Secured(x)", 'x = "garage"\n'),
+        ("risk.fml", "risk(55, 0, x), risk.Risk(x, level, 1), x > 49.9, x < 50.1", '"medium"\n'),
+    ],
+)
+def test_it_starts_from_any_kind_of_file(start, entry, answer):
+    assert piped(entry, str(ROOT / "rulesets" / "loans" / start)).stdout.endswith(answer)
 
 
 def test_a_script_from_nothing_however_it_was_saved():
