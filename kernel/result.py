@@ -16,6 +16,7 @@ from kosumi.kernel.explain.why import Explainer
 from kosumi.kernel.files import replacing
 from kosumi.kernel.jit import Array
 from kosumi.kernel.logic.evaluation import Evaluation
+from kosumi.kernel.logic.imports import UNNAMED
 from kosumi.kernel.logic.loader import Checked
 from kosumi.kernel.logic.profile import RuleCost
 from kosumi.kernel.logic.rules import Relation, Row
@@ -38,7 +39,8 @@ class Result(Mapping[str, list[Row]]):
         return list(self._rows(name))
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name in self._checked.relations if name in self)
+        relations = self._checked.relations.items()
+        return (name for name, r in relations if name in self and UNNAMED not in r.qualifiers)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

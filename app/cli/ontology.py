@@ -1,7 +1,132 @@
 """`ontology infer`, `check` and `graph`, and `games query`."""
 
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
 import typer
+
+from kosumi.app.cli import options
+from kosumi.app.cli.console import command, print_json, printable, tell
+from kosumi.app.cli.store_text import counted
+from kosumi.kernel.errors import Place, error
+from kosumi.kernel.files import replacing
+from kosumi.kernel.limits import DEFAULT_LIMITS
+
+_FILES = "Turtle, RDF/XML or OWL/XML. Several files are one ontology."
+_Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES, readable=False)]
+
+
+def _out(metavar: str) -> object:
+    return typer.Option("-o", "--out", metavar=metavar, help="Default: standard output.")
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
-    pass
+    group = typer.Typer(help="Reason with OWL ontologies.", no_args_is_help=True)
+    for function in (infer, check, graph, copy):
+        group.command()(function)
+    app.add_typer(group, name="ontology")
+
+
+def infer(
+    files: _Files,
+    out: Annotated[Path | None, _out("OUT.nt")] = None,
+    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
+    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
+    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+) -> None:
+    """Write all that follows under OWL 2 RL, as N-Triples. A contradiction fails, after that."""
+    limits = options.limits(locals())
+    with command():
+        from kosumi.ontology import checks
+
+        report = checks.check(files, limits, probes=False)
+        _write(report.closure.lines(), out, report.reasoner.entities.graph.files)
+        if found := report.diagnostics():
+            tell("\n".join(map(str, found)))
+        if report.contradictions:
+            raise typer.Exit(1)
+
+
+def check(
+    files: _Files,
+    json: options.Json = False,
+    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
+    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
+    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+) -> None:
+    """Find contradictions, classes that can have no member, and axioms outside OWL 2 RL."""
+    limits = options.limits(locals())
+    with command():
+        from kosumi.ontology import checks
+
+        report = checks.check(files, limits)
+        if json:
+            print_json(report.to_json())
+        else:
+            verdict = "inconsistent" if report.contradictions else "consistent"
+            empty = f"{len(report.empty)} of its classes can have no member"
+            notes = [
+                verdict,
+                *[empty] * bool(report.empty),
+                counted(len(report.warnings), "warning"),
+            ]
+            print(
+                printable(
+                    "\n".join(map(str, [*report.diagnostics(), f"{files[0]}: {', '.join(notes)}"]))
+                )
+            )
+        if report.contradictions:
+            raise typer.Exit(1)
+
+
+def graph(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="FILE...", help="Default: the game-record ontology.", readable=False
+        ),
+    ] = None,
+    out: Annotated[Path | None, _out("OUT.svg")] = None,
+    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+) -> None:
+    """Draw the layers, with each concept's attributes, operations and associations, as SVG."""
+    limits = options.limits(locals())
+    if out and out.suffix.lower() not in (".svg", ""):
+        raise typer.BadParameter("the file's name must end in .svg", param_hint="-o")
+    with command(compiles=False):
+        from kosumi.ontology.picture import draw
+        from kosumi.ontology.reading import GAME_RECORD, read_ontology
+
+        read = read_ontology(files or [GAME_RECORD], limits)
+        for warning in read.warnings:
+            tell(warning)
+        _write([draw(read)], out, read.files)
+
+
+def copy(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the files go.")] = Path(),
+) -> None:
+    """Write the game-record ontology and its worked example, to edit. No file is replaced."""
+    with command(compiles=False):
+        from kosumi.ontology.reading import GAME_RECORD
+
+        copies = {folder / file.name: file for file in sorted(GAME_RECORD.parent.glob("*.ttl"))}
+        if taken := next(filter(Path.exists, copies), None):
+            raise error(Place(str(taken)), "this file is already there", "choose another folder")
+        for target, source in copies.items():
+            _write([source.read_text("utf-8")], target, [])
+            print(printable(str(target)))
+
+
+def _write(texts: Iterable[str], out: Path | None, inputs: Iterable[str]) -> None:
+    if out is None or str(out) == "-":
+        sys.stdout.writelines(texts)
+        return
+    if out.resolve() in (Path(file).resolve() for file in inputs):
+        raise error(Place(str(out)), "this file is being read, and would be overwritten")
+    with replacing(out) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(texts)

@@ -10,6 +10,7 @@ _CHARACTER, _LINE, _PADDING, _GAP, _REACH, _MARGIN = 7.9, 17, 8, 10, 36, 16
 _WRAP_AT = 44
 _FILLS = {
     "rule": "#dbe9fb",
+    "axiom": "#fbe8d8",
     "given": "#dff3df",
     "absent": "#fdf0d5",
     "aggregate": "#ebe1f7",
@@ -29,7 +30,7 @@ def draw(root: Node) -> str:
     width, height = round(right + _MARGIN), round(bottom + _MARGIN)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width} {height}" role="img"><title>{_escaped(root.title)}</title>'
+        f'viewBox="0 0 {width} {height}" role="img"><title>{escaped(root.title)}</title>'
         f'<style>{_STYLE}</style><rect width="100%" height="100%" fill="white"/>\n'
         + "\n".join(shapes)
         + "\n</svg>\n"
@@ -40,11 +41,11 @@ def _place(node: Node, x: float, y: float, shapes: list[str]) -> tuple[float, fl
     """Draw the node with its corner here, and its children beside it. Returns the far corner."""
     parts = (("title", node.title), ("sentence", node.sentence), ("note", ", ".join(node.notes)))
     lines = [(role, line) for role, text in parts for line in textwrap.wrap(text, _WRAP_AT)]
-    width = 2 * _PADDING + _CHARACTER * max(_columns(line) for _, line in lines)
+    width = 2 * _PADDING + _CHARACTER * max(text_columns(line) for _, line in lines)
     height = 2 * _PADDING + _LINE * len(lines)
     texts = "".join(
         f'<text class="{role}" x="{x + _PADDING:.0f}" y="{y + _PADDING + _LINE * row - 4:.0f}">'
-        f"{_escaped(line)}</text>"
+        f"{escaped(line)}</text>"
         for row, (role, line) in enumerate(lines, 1)
     )
     shapes.append(
@@ -60,9 +61,9 @@ def _place(node: Node, x: float, y: float, shapes: list[str]) -> tuple[float, fl
     return right, max(y + height, top - _GAP)
 
 
-def _columns(text: str) -> int:
+def text_columns(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return html.escape("".join(c if c.isprintable() or c == "\u3000" else "\ufffd" for c in text))

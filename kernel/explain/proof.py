@@ -16,7 +16,7 @@ from kosumi.kernel.logic.syntax import Value
 class Proof:
     """One step: `fact` holds because of `children`, which are worked out when first read.
 
-    `kind` is one of rule, given, test, absent, aggregate, fuzzy, fuzzy_rule and membership.
+    `kind` is rule, axiom, given, test, absent, aggregate, fuzzy, fuzzy_rule or membership.
     """
 
     kind: str

@@ -15,6 +15,7 @@ from kosumi.kernel.explain.fuzzy_steps import fuzzy_step
 from kosumi.kernel.explain.proof import Proof
 from kosumi.kernel.explain.queries import Manner, Queries, Solution
 from kosumi.kernel.explain.shallowest import Fact, Way
+from kosumi.kernel.logic.imports import UNNAMED
 from kosumi.kernel.logic.rules import Condition, Fold, Match, Range, Relation, Row, Rule, Test
 from kosumi.kernel.logic.syntax import Value, Variable
 from kosumi.kernel.logic.text import is_plumbing, show, show_condition, show_fact, show_value
@@ -56,6 +57,7 @@ class Prover:
     ) -> None:
         self._program, self._queries, self._guard = queries.program, queries, guard
         self._ways, self._by_rounds = ways or {}, by_rounds
+        self._axiom_files = {file for one in self._program.imports for file in one.files}
         self.prove = cache(self._prove)
 
     def _prove(self, relation: Relation, number: int) -> Proof:
@@ -64,7 +66,12 @@ class Prover:
             return self._by_rounds.prove(relation, number)
         row = self._queries.row(relation, number)
         if relation.compute:
-            return fuzzy_step(relation, row)
+            is_test = UNNAMED in relation.qualifiers
+            return (
+                Proof("test", show_fact(relation.name, row))
+                if is_test
+                else fuzzy_step(relation, row)
+            )
         round_, is_beaten = self._queries.stamp(relation, number)
         fact = show_fact(relation.name, row)
         if round_ == 0:
@@ -80,7 +87,8 @@ class Prover:
             [(link, link_number)] = solution.rows.items()
             return self.prove(link.relation, link_number)
         bindings = written(solution.values)
-        sentence = fill_sentence(rule.sentence, bindings)
+        is_axiom = rule.place.file in self._axiom_files
+        sentence = rule.sentence if is_axiom else fill_sentence(rule.sentence, bindings)
         if is_beaten:
             sentence += " (A greater degree was found later; this one is enough here.)"
 
@@ -88,10 +96,8 @@ class Prover:
             with self._guard():
                 return list(self._steps(rule, rule.body, solution))
 
-        place = rule.place
-        return Proof(
-            "rule", fact, sentence.strip(), place.file, place.line, bindings, None, premises
-        )
+        kind, place = "axiom" if is_axiom else "rule", rule.place
+        return Proof(kind, fact, sentence.strip(), place.file, place.line, bindings, None, premises)
 
     def _derivation(self, relation: Relation, row: Row, round_: int) -> tuple[Rule, Solution]:
         stratum = self._queries.strata[relation]
@@ -107,7 +113,12 @@ class Prover:
         results = {c.result.name for c in body if isinstance(c, Fold | Range)}
         for c in body:
             if isinstance(c, Match) and not c.negated:
-                yield self.prove(c.relation, solution.rows[c])
+                step = self.prove(c.relation, solution.rows[c])
+                # A step that only unpacks a class expression says nothing that its axiom does not.
+                is_silent = step.kind == "axiom" and not step.sentence
+                yield from (
+                    step.children if is_silent and UNNAMED in c.relation.qualifiers else [step]
+                )
             elif isinstance(c, Match):
                 yield Proof("absent", show_condition(c, values))
             elif isinstance(c, Fold):

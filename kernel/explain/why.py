@@ -10,6 +10,7 @@ from kosumi.kernel.explain.queries import Pattern, Queries, Solution, head_varia
 from kosumi.kernel.explain.shallowest import shallowest_ways
 from kosumi.kernel.logic.clauses import relation_of
 from kosumi.kernel.logic.evaluation import Evaluation
+from kosumi.kernel.logic.imports import UNNAMED
 from kosumi.kernel.logic.inference import typed_constant
 from kosumi.kernel.logic.parser import parse_atom
 from kosumi.kernel.logic.planner import plan
@@ -145,6 +146,8 @@ class Explainer:
                 (),
                 self._prover.prove(c.relation, number),
             )
+        if c.relation.compute and UNNAMED in c.relation.qualifiers:
+            return Failure(text, "this is false", c.place, bindings)
         if not self._queries.rules(c.relation) and not c.relation.graded:
             reason = (
                 "the fuzzy system gives other values"

@@ -1,65 +1,56 @@
-"""An imported fuzzy system as computed relations."""
+"""`.import`: a fuzzy system, or whatever an installed importer reads.
 
-from collections.abc import Sequence
-from functools import partial
+An importer is an entry point in the group `kosumi.importers`, named by a file suffix. It is
+called as `read_import` is.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from kosumi.kernel.errors import error
-from kosumi.kernel.files import read_bytes
-from kosumi.kernel.fuzzy.formats.files import SUFFIXES
-from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Variable
-from kosumi.kernel.fuzzy.system import FuzzySystem, parse_fml
-from kosumi.kernel.fuzzy.working import memberships
+from kosumi.kernel.errors import Diagnostic
 from kosumi.kernel.limits import Limits
-from kosumi.kernel.logic.functors import FunctorError
-from kosumi.kernel.logic.rules import Relation, Row
-from kosumi.kernel.logic.syntax import FLOAT, SYMBOL, Import
+from kosumi.kernel.logic.rules import Relation, Row, Rule
+from kosumi.kernel.logic.syntax import Clause, Import
+
+# The qualifier of a relation that an importer needs for its rules, and that no rule file can name.
+UNNAMED = "unnamed"
 
 
-def imported_relations(path: Path, statement: Import, limits: Limits) -> list[Relation]:
-    """`name(inputs…, outputs…)`, and `name.Variable(value, term, degree)` for each variable."""
-    if path.suffix.lower() not in SUFFIXES:
-        hint = "this takes a fuzzy system; a rule file is read with .include"
-        raise error(statement.place, f"cannot import '{statement.path}'", hint)
-    system = parse_fml(read_bytes(path, limits, statement.place), str(path))
-    columns = (*system.inputs, *system.outputs)
-    whole = Relation(
-        statement.name,
-        columns,
-        (FLOAT,) * len(columns),
-        statement.place,
-        inputs=len(system.inputs),
-        compute=partial(_infer, system),
-        source=system,
+@dataclass(eq=False)
+class Imported:
+    """Rules come typed and in normal form. Those that stand in one of `files` are axioms."""
+
+    relations: list[Relation] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    facts: dict[Relation, dict[Row, Clause]] = field(default_factory=dict)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    source: Any = None
+
+
+Importer = Callable[[Path, Import, Limits], Imported]
+
+
+def read_import(path: Path, statement: Import, limits: Limits) -> Imported:
+    if importer := importer_for(path):
+        return importer(path, statement, limits)
+    from kosumi.kernel.logic.fuzzy_imports import imported_relations  # lxml is slow to import.
+
+    return Imported(imported_relations(path, statement, limits))
+
+
+def importer_for(path: Path) -> Importer | None:
+    suffix = path.suffix.lower()
+    return None if suffix in (".dl", ".fml") else _installed(suffix)
+
+
+@cache
+def _installed(suffix: str) -> Importer | None:
+    from importlib.metadata import entry_points
+
+    return next(
+        (point.load() for point in entry_points(group="kosumi.importers", name=suffix)), None
     )
-    return [whole] + [
-        Relation(
-            f"{statement.name}.{variable.name}",
-            ("value", "term", "degree"),
-            (FLOAT, SYMBOL, FLOAT),
-            statement.place,
-            inputs=1,
-            compute=partial(_memberships, system, variable),
-            source=variable,
-        )
-        for variable in system._model.variables
-        if variable.kind in (FUZZY, TSUKAMOTO)
-    ]
-
-
-def _infer(system: FuzzySystem, batch: Sequence[Row]) -> list[list[Row]]:
-    inputs = np.array(batch, np.float64)
-    if np.isnan(inputs).any():
-        name = system.inputs[int(np.isnan(inputs).any(axis=0).argmax())]
-        raise FunctorError(f"the fuzzy input '{name}' is not a number (NaN)")
-    return [[tuple(row)] for row in system._evaluate(inputs).outputs.tolist()]
-
-
-def _memberships(system: FuzzySystem, variable: Variable, batch: Sequence[Row]) -> list[list[Row]]:
-    degrees = memberships(system._flat, variable, np.array(batch, np.float64)[:, 0])
-    return [
-        [(term.name, d) for term, d in zip(variable.terms, row, strict=True) if d > 0]
-        for row in degrees.tolist()
-    ]

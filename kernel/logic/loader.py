@@ -12,13 +12,14 @@ from pathlib import Path
 from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean, error
 from kosumi.kernel.files import read_text
 from kosumi.kernel.limits import Limits
-from kosumi.kernel.logic import equivalence, expectations, lint, syntax
+from kosumi.kernel.logic import equivalence, expectations, lint, provenance, syntax
 from kosumi.kernel.logic.clauses import normalise, relation_of
 from kosumi.kernel.logic.declared_types import Types
 from kosumi.kernel.logic.degrees import check_degrees
 from kosumi.kernel.logic.demand import with_lazy
 from kosumi.kernel.logic.facts_files import check_options
 from kosumi.kernel.logic.functors import REGISTERING
+from kosumi.kernel.logic.imports import Imported, importer_for, read_import
 from kosumi.kernel.logic.inference import typed_constant, with_types
 from kosumi.kernel.logic.inlining import Inliner
 from kosumi.kernel.logic.parser import parse
@@ -46,6 +47,7 @@ class Checked:
     warnings: list[Diagnostic] = field(default_factory=list)
     inline: set[Relation] = field(default_factory=set)
     links: dict[Relation, Relation] = field(default_factory=dict)
+    imports: list[Imported] = field(default_factory=list)
 
 
 def load_checked(
@@ -80,7 +82,10 @@ class _Loader:
         self._untyped_rules: list[Rule] = []
 
     def load(self, path: Path) -> Checked:
-        statements = self._read(path, None)
+        if importer_for(path):  # An ontology is a program too, with no prefix to its names.
+            statements: list[Statement] = [syntax.Import(path.name, "", Place(str(path)))]
+        else:
+            statements = self._read(path, None)
         self._stop_on_problems()
         self._declare(statements, Place(str(path)))
         program, clauses = self._program, [s for s in statements if isinstance(s, Clause)]
@@ -99,7 +104,9 @@ class _Loader:
                 self._add_clause(clause)
         self._arrange_rules()
         self._stop_on_problems()
-        unused = lint.unused_relations(program.relations.values(), clauses, program.directives)
+        imported = {relation.name for one in program.imports for relation in one.relations}
+        own = [relation for name, relation in program.relations.items() if name not in imported]
+        unused = lint.unused_relations(own, clauses, program.directives)
         program.warnings = sorted({*program.warnings, *unused})
         return program
 
@@ -127,6 +134,8 @@ class _Loader:
             if expectations.is_test_file(path):
                 parsed = expectations.as_rules(parsed)
             for statement in parsed:
+                if isinstance(statement, syntax.Pragma) and statement.key == provenance.PRAGMA:
+                    provenance.check_theory(statement.value, path, self._limits)
                 if isinstance(statement, syntax.Include):
                     statements += self._read(path.parent / statement.path, statement.place)
                 else:
@@ -203,10 +212,16 @@ class _Loader:
         self._functors[f"@{name}"] = user_functor(name, function, types, place)
 
     def _add_import(self, path: Path, statement: syntax.Import) -> None:
-        from kosumi.kernel.logic.imports import imported_relations  # lxml is slow to import.
-
-        for relation in imported_relations(path, statement, self._limits):
+        program, imported = self._program, self._read_import(path, statement)
+        for relation in imported.relations:
             self._add_relation(relation)
+        program.imports.append(imported)
+        program.rules += imported.rules
+        program.facts |= {relation: dict(rows) for relation, rows in imported.facts.items()}
+        program.warnings += imported.warnings
+
+    def _read_import(self, path: Path, statement: syntax.Import) -> Imported:
+        return read_import(path, statement, self._limits)
 
     def _add_relation(self, relation: Relation) -> None:
         first = self._program.relations.setdefault(relation.name, relation)

@@ -1,0 +1,1 @@
+"""Turtle, RDF/XML and OWL/XML to triples with their lines."""
