@@ -12,14 +12,14 @@ from kosumi.app.cli import options
 from kosumi.app.cli.console import command, printable, tell, warn
 from kosumi.app.editing.kinds import FML, ONTOLOGY, RULES, SUFFIXES, files_under, kind_of
 from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import decode, read_bytes
+from kosumi.kernel.files import decode, read_bytes, replacing
 from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
 
 _FORMATTED = (RULES, FML, ONTOLOGY)
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
-    for one in (fmt,):
+    for one in (fmt, doc, lsp):
         app.command()(one)
 
 
@@ -45,7 +45,7 @@ def fmt(
         list[Path],
         typer.Argument(
             metavar="PATH...",
-            help="Rule files, FML, ontologies, or folders; - for standard input to standard output.",
+            help="Rule files, FML, ontologies, or folders; - to filter standard input.",
             readable=False,
         ),
     ],
@@ -89,6 +89,58 @@ def fmt(
         tell(f"{changed} {verb}, {unchanged} already formatted")
         if changed and (check or diff):
             raise typer.Exit(1)
+
+
+def doc(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="A ruleset's folder, or rule files, fuzzy systems and ontologies.",
+            readable=False,
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "-o", "--out", metavar="FILE", help="Default: the first path's name, as HTML."
+        ),
+    ] = None,
+    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
+) -> None:
+    """Write a ruleset as one page: its dependency graph, rules, fuzzy sets and ontologies."""
+    limits = options.limits(locals())
+    with command():
+        from kosumi.app.editing.manual import manual
+
+        files = [file for path in paths for file in sources_in(path, tuple(SUFFIXES.values()))]
+        for file in files:
+            require_known(file, limits)
+        first = paths[0].resolve()
+        name = first.name if first.is_dir() else first.stem
+        title = (first.parent.name if name == "main" else name) or "rules"
+        out = out or Path(f"{title}.html")
+        out = out / "index.html" if os.path.isdir(out) or not out.suffix else out  # noqa: PTH112
+        if kind_of(out):
+            raise error(Place(str(out)), "this is no name for a page", "end it in .html")
+        page = manual(files, title, limits)
+        with replacing(out) as partial:
+            partial.write_text(page, "utf-8", "replace")
+        print(printable(str(out)))
+
+
+def lsp(
+    stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = True,  # Some editors add it.
+    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
+    max_seconds: options.MaxSeconds = 60,
+) -> None:
+    """Serve an editor by the Language Server Protocol, on standard input and output."""
+    limits = options.limits(locals())
+    from kosumi.app.editing.server import Server
+
+    Server(limits).start_io()
 
 
 def _format_stream(only_checks: bool) -> None:

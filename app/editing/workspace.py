@@ -52,6 +52,16 @@ class Workspace:
         self._listings.clear()
         self._current.clear()
 
+    def exists(self, path: Path) -> bool:
+        return path in self.texts or os.path.isfile(path)  # noqa: PTH113 - Path's raises on some.
+
+    def stamp(self, path: Path) -> object:
+        """It changes when the file does."""
+        with suppress(OSError, ValueError):
+            if (text := self.texts.get(path)) is None:
+                return (status := path.stat()).st_mtime_ns, status.st_size
+        return text
+
     def text(self, path: Path, named_at: Place | None = None) -> str:
         return self.texts[path] if path in self.texts else read_text(path, self.limits, named_at)
 
@@ -61,20 +71,20 @@ class Workspace:
         file.update(text)
         return file
 
-    def program(self, root: Path) -> Program:
-        if root not in self._current:
+    def program(self, root: Path, hurry: bool = False) -> Program:
+        if root not in self._current or not (hurry or self._programs[root].is_whole):
             with unsaved(self.texts):
                 earlier = self._programs.get(root)
-                self._programs[root] = check_program(root, self.rule_file, self.limits, earlier)
+                self._programs[root] = check_program(root, self, earlier, hurry)
             self._current.add(root)
         return self._programs[root]
 
-    def program_of(self, path: Path) -> Program:
+    def program_of(self, path: Path, hurry: bool = False) -> Program:
         """A part of a ruleset leans on the other parts, so it is read through what includes it."""
         users = [user for user in self.users(path) if not is_test_file(user)]
         tops = self._tops(users) or [path]
         nearest = min(tops, key=lambda top: (top.parent != path.parent, top.stem != "main", top))
-        return self.program(nearest)
+        return self.program(nearest, hurry)
 
     def programs_using(self, path: Path) -> list[Program]:
         """Every program that reads the file, tests among them."""
@@ -114,8 +124,8 @@ class Workspace:
         """Found without parsing, since most files nearby have nothing to do with the open ones."""
         if kind_of(path) != RULES:
             return []
-        with suppress(OSError, ValueError, KosumiError):
-            stamp = self.texts.get(path) or ((status := path.stat()).st_mtime_ns, status.st_size)
+        with suppress(KosumiError):
+            stamp = self.stamp(path)
             if path not in self._links or self._links[path][0] != stamp:
                 text = self.text(path)
                 found = _LINK.findall(text) if ".include" in text or ".import" in text else []
