@@ -178,7 +178,7 @@ def _canonical(row: Row) -> Row:
 def _differences(relation: Relation | None, rows: list[list[Row]], tolerance: float) -> list[_Pair]:
     """A row that went and one that came are one change, if each is the only row with its key."""
     old, new = (set(some) for some in rows)
-    went, came = [row for row in rows[0] if row not in new], [r for r in rows[1] if r not in old]
+    went, came = sorted(old - new), sorted(new - old)
     partners: dict[Row, Row] = {}
     for columns in _keys(relation) if relation and went and came else ():
         key: Callable[[Row], object] = itemgetter(*columns) if columns else lambda _: ()
@@ -191,6 +191,8 @@ def _differences(relation: Relation | None, rows: list[list[Row]], tolerance: fl
     taken = set(partners.values())
     pairs: list[_Pair] = [(row, partners.get(row)) for row in went]
     pairs += [(None, row) for row in came if row not in taken]
+    if relation:
+        pairs.sort(key=lambda pair: pair[0] or pair[1] or ())
     return [(a, b) for a, b in pairs if a is None or b is None or not _is_close(a, b, tolerance)]
 
 

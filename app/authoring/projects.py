@@ -50,6 +50,8 @@ def start(folder: Path, name: str) -> list[Path]:
         hint = did_you_mean(name, rulesets) or f"they are {', '.join(rulesets)}"
         raise error(Place("kosumi"), f"no ruleset named '{name}' is shipped", hint)
     copies = _with_borrowed(rulesets[name].resolve(), folder)
+    if os.path.lexists(readme := folder / "README.md"):  # As a new repository often has.
+        copies = {source: target for source, target in copies.items() if target != readme}
     for target in copies.values():
         if os.path.lexists(target):
             raise error(Place(str(target)), "this file is already there", "choose another folder")

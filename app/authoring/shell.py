@@ -10,7 +10,7 @@ from kosumi.app.authoring import runs
 from kosumi.app.authoring.projects import is_ontology
 from kosumi.kernel import KosumiError, Limits, Session, load
 from kosumi.kernel.errors import Diagnostic, Place, did_you_mean, error
-from kosumi.kernel.files import replacing, unsaved
+from kosumi.kernel.files import read_bytes, replacing, unsaved
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
 from kosumi.kernel.logic import syntax
 from kosumi.kernel.logic.clauses import normalise, relation_of
@@ -45,6 +45,8 @@ class Shell:
 
     def __init__(self, rules: Path | None, fact_dir: Path | None, limits: Limits, depth: int):
         self._rules, self._fact_dir, self._limits, self._depth = rules, fact_dir, limits, depth
+        if rules:
+            read_bytes(rules, limits)  # So that an error names it, and no line that we made up.
         self._statements: list[str] = []
         self._is_given: dict[_Fact, bool] = {}  # What was added, or retracted.
         self._session = self._started(self._statements)

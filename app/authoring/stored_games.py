@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kosumi.app.authoring.changes import Change, Edit
 from kosumi.app.authoring.diff import TOLERANCE, Comparison
+from kosumi.app.authoring.runs import file_of
 from kosumi.kernel import Program
 from kosumi.kernel.errors import Place, error
 from kosumi.ontology.store.analyses import analyses
@@ -26,6 +27,9 @@ def compare_games(
     warn: Callable[[object, str], object] = lambda *_: None,
 ) -> tuple[list[Edit], list[Change]]:
     names = relations or [name for name in JUDGEMENTS if name in new._checked.relations]
+    if not names:
+        hint = "stored games go with Go rules; name any other relation with -r"
+        raise error(Place(file_of(new)), "these rules make no judgement of a game", hint)
     comparison = Comparison(old, new, names, tolerance)
     with Store(db, create=False) as store:
         if not (games := list(analyses(store))):

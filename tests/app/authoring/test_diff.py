@@ -229,38 +229,38 @@ def test_kept_rows_spare_their_rules_and_are_not_trusted_below_an_edit(program):
     assert [(c.relation, c.old, c.new) for c in changes] == [("good", ("kept",), None)]
 
 
-@pytest.mark.parametrize(("judged_by", "edits"), [("old", 1), ("new", 2), ("other", 2)])
-def test_stored_games_against_judging_them_twice(tmp_path, kosumi, judged_by, edits):
-    rules = {name: copy_of_rules(tmp_path / name) for name in ("old", "new", "other")}
+def test_stored_games_against_judging_them_twice(tmp_path, kosumi):
+    rules = {name: copy_of_rules(tmp_path / name) for name in ("other", "old", "new")}
     everywhere = '<trapezoidShape param1="0" param2="0" param3="100" param4="100"/>'
     for file, before, after in [
-        ("other/rules/facts.dl", r"\Z", "last_move(14)."),
-        ("new/rules/fml1.fml", r'(?<=name="UncertainSituation")([^<]*)<.*?/>', rf"\1{everywhere}"),
-        ("new/rules/situations.dl", "m > 10", "m > 12"),
-    ][: 1 + edits]:
-        (tmp_path / file).write_text(re.sub(before, after, (tmp_path / file).read_text(), count=1))
+        (rules["other"] / "facts.dl", r"\Z", "last_move(14)."),
+        (rules["new"] / "fml1.fml", r'(name="UncertainSituation"[^<]*)<.*?/>', rf"\1{everywhere}"),
+        (rules["new"] / "situations.dl", "m > 10", "m > 12"),
+    ]:
+        file.write_text(re.sub(before, after, file.read_text(), count=1))
     (game := tmp_path / "game.sgf").write_text(SMALL_GAME)
-    db, situations = tmp_path / "games.db", {}
-    for name in sorted({"old", "new", judged_by}, key=judged_by.__eq__):
-        kosumi("analyze", game, "--visits", 2, "--db", db, "--json", "--rules", rules[name])
+    db, judged, found = tmp_path / "games.db", {}, {}
+    for name, folder in rules.items():
+        kosumi("analyze", game, "--visits", 2, "--db", db, "--json", "--rules", folder)
         with Store(db) as store:
             rows = next(analyses(store)).rows("situation").tolist()
-        situations[name] = {m: term for system, m, term in rows if system == "fml1"}
-
-    printed = kosumi("diff", rules["old"], rules["new"], "--db", db, "--json")
-    assert ("judged by other rules" in printed.stderr) == (judged_by == "other")
-    found = {
-        change["old"][1]: (change["new"] and change["new"][2], [e["name"] for e in group["causes"]])
-        for group in json_lines(printed, "diff")
-        for change in group["changes"]
-        if change["relation"] == "situation" and change["old"][0] == "fml1"
+        judged[name] = {m: term for system, m, term in rows if system == "fml1"}
+        printed = kosumi("diff", rules["old"], rules["new"], "--db", db, "--json")
+        assert ("judged by other rules" in printed.stderr) == (name == "other")
+        found[name] = {
+            change["old"][1]: (change["new"] and change["new"][2], edit["name"])
+            for group in json_lines(printed, "diff")
+            for change in group["changes"]
+            if change["relation"] == "situation" and change["old"][0] == "fml1"
+            for [edit] in [group["causes"]]
+        }
+    expected = {
+        m: (now, "CGS.UncertainSituation" if now else "assessed")
+        for m, was in judged["old"].items()
+        if (now := judged["new"].get(m)) != was
     }
-    assert len({str(causes) for _, causes in found.values()}) == edits
-    assert found == {
-        m: (now, ["CGS.UncertainSituation" if now else "assessed"])
-        for m, was in situations["old"].items()
-        if (now := situations["new"].get(m)) != was
-    }
+    assert len({cause for _, cause in expected.values()}) == 2
+    assert found == dict.fromkeys(rules, expected)
 
 
 def test_fuzzy_edits_are_told_apart_on_a_table_and_through_rules(diff, tmp_path):
@@ -334,6 +334,8 @@ def test_the_same_system_in_another_format_has_no_edits(tmp_path, kosumi):
         (["old.dl", "old.dl", "nowhere"], "nowhere: error: there is no such file"),
         (["old.dl", "old.dl", "-r", "goood"], "did you mean 'good'"),
         (["tip.fml", "tip.fml", "road.facts"], "no column is named 'food'"),
+        (["old.dl", "old.dl", "--db", "x.db"], "these rules make no judgement of a game"),
+        (["old.dl", "old.dl", "-r", "good", "--db", "x.db"], "x.db: error: there is no such store"),
         (["tip.fml", "tip.fml", "--db", "x.db"], "stored games go with Go rules alone"),
     ],
 )

@@ -133,3 +133,10 @@ def test_init_replaces_nothing_and_leaves_nothing_half_made(kosumi):
     assert "did you mean 'book'" in kosumi("init", "x", "--from", "books", status=1).stderr
     assert "cannot write" in kosumi("init", "rules.dl", "--from", "go", status=1).stderr
     assert not Path("x").exists()
+    Path("mine/main.dl").rename("mine/README.md")
+    assert "main.dl" in kosumi("init", "mine").stdout
+    assert Path("mine/README.md").read_text() == "mine"
+
+
+def test_a_missing_rule_file_is_named():
+    assert piped("", "none.dl").stderr.startswith("none.dl: error: cannot read")
