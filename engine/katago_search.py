@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ class KataGoSearch:
     def __init__(
         self, program: str, model: Path, threads: int, timeout: float, config: Path | None
     ) -> None:
-        self._start = lambda: KataGo(program, model, threads, timeout, config)
+        self._start = partial(KataGo, program, model, threads, timeout, config)
         self._program, self._timeout = program, timeout
         self._katago: KataGo | None = None
 
@@ -78,8 +79,9 @@ class KataGoSearch:
         if seconds != math.inf:
             query["overrideSettings"] = {"maxTime": seconds}
         with closing(self._ask([query], size, komi)) as replies:
-            for *_, thought in replies:
-                yield thought
+            for _, _, is_final, thought in replies:
+                if is_final or thought.reading.candidates:
+                    yield thought
 
     def _effort(self, visits: int, interval: float) -> dict[str, Any]:
         """Reports along the way tell a long search from a hang. The root takes one visit."""
@@ -124,7 +126,7 @@ def _query(
     size: int, komi: float, positions: Sequence[Array] | Array, played: Sequence[int]
 ) -> dict[str, Any]:
     first = positions[0]
-    steps = [(0, first[point], point) for point in np.flatnonzero(first[: size * size])]
+    steps = [(0, first[point], point) for point in np.flatnonzero(first[: size * size]).tolist()]
     steps += [(1, at[board.TO_PLAY], point) for at, point in zip(positions, played, strict=False)]
     query = position_query(np.array(steps, np.int16).reshape(-1, 3), size, komi)
     return query | {"initialPlayer": COLOR_NAMES[first[board.TO_PLAY]], "includeOwnership": True}

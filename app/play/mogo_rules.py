@@ -50,7 +50,7 @@ def load_knowledge(folder: Path | None = None) -> Array:
 
 
 def _settings(result: Result, place: Place) -> dict[str, float]:
-    given = result["setting"]
+    given = [(str(name), float(value)) for name, value in result["setting"]]
     for name, _ in given:
         if name not in SETTINGS:
             raise error(place, f"there is no setting {name}", f"there are {', '.join(SETTINGS)}")
@@ -71,7 +71,8 @@ def _advice(result: Result, place: Place) -> Array:
 
 
 def _shape_advice(result: Result, folder: Path) -> Array:
-    rows, table = result["shape_advice"], np.zeros((2, tables.SHAPES))
+    rows = [(str(p), int(beside), float(n)) for p, beside, n in result["shape_advice"]]
+    table = np.zeros((2, tables.SHAPES))
     for picture, is_beside, playouts in rows:
         is_picture = re.fullmatch(r"[.XO#]{3}/[.XO#]\.[.XO#]/[.XO#]{3}", picture)
         if not (is_picture and is_beside in (0, 1) and abs(playouts) <= _MOST_ADVICE):

@@ -119,9 +119,13 @@ class _Searcher(Player):
     ) -> None:
         self._rules, self._lot = load_conduct(rules), random.Random(choice.seed)
         super().__init__(choice, book)
-        self.visits = visits
+        self.visits, self._has_our_network = visits, choice.name == "builtin"
 
     def dead_stones(self, state: GameState) -> list[int]:
+        if self._has_our_network:  # Its ownership alone misses what the rules of life read out.
+            from kosumi.app.life.judge import dead_stones
+
+            return dead_stones(state.position, state.size, state.area_komi)
         thought = self._search(state.question(), self._engine.default_visits)
         return Conduct(self._rules, state, state.to_play, thought).dead
 

@@ -1,6 +1,7 @@
 """A match of many games: who has Black, the records, taking it up again, and the win rate."""
 
 import math
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -60,14 +61,19 @@ class Series:
     def play(self, count: int) -> Iterator[Played]:
         """A game that the folder already has is counted, and not played again."""
         names = [_name(program) for program in self.programs]
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.folder).close()
+        except OSError as problem:
+            raise EngineError(str(self.folder), f"cannot write there: {problem.strerror}") from None
         if names[0] == names[1]:
             names = [f"{names[0]} (first)", f"{names[1]} (second)"]
         for number in range(1, count + 1):
             first_plays = "B" if number % 2 or self.terms.handicap else "W"
-            order = slice(None, None, 1 if first_plays == "B" else -1)
+            order = 1 if first_plays == "B" else -1
             file = self.folder / f"{number:03}.sgf"
-            black, white = names[order]
-            ending, moves = self._game(number, file, self.programs[order], black, white)
+            black, white = names[::order]
+            ending, moves = self._game(number, file, self.programs[::order], black, white)
             yield Played(number, file, first_plays, black, white, ending, moves)
 
     def _game(
@@ -80,16 +86,15 @@ class Series:
         header = {"PB": black, "PW": white, "DT": date.today().isoformat(), "RO": str(number)}
         bout = Bout(self.terms, programs[0], programs[1], self.judge)
         unfinished = file.with_stem(f"{file.stem}-unfinished")
+        try:
+            ending = bout.play(opening)
+        except (EngineError, KeyboardInterrupt):
+            if bout.state.moves:
+                with suppress(KosumiError), replacing(unfinished) as partial:
+                    partial.write_bytes(bout.state.sgf(header | {"RE": "Void", "GC": conditions}))
+            raise
+        header |= {"RE": ending.result, "GC": conditions + _HOW + ending.how}
         with replacing(file) as partial:
-            partial.touch()  # A folder that cannot be written is found out before the game.
-            try:
-                ending = bout.play(opening)
-            except (EngineError, KeyboardInterrupt):
-                if bout.state.moves:
-                    with suppress(KosumiError), replacing(unfinished) as kept:
-                        kept.write_bytes(bout.state.sgf(header | {"RE": "Void", "GC": conditions}))
-                raise
-            header |= {"RE": ending.result, "GC": conditions + _HOW + ending.how}
             partial.write_bytes(bout.state.sgf(header))
         unfinished.unlink(missing_ok=True)
         return ending, tuple(bout.state.moves)

@@ -70,7 +70,7 @@ def turned_shapes(colors: Array) -> Array:
 
 
 def matching(choices: Sequence[Sequence[int]]) -> Array:
-    """The shapes, under every symmetry, that have one of the given colours in each of nine places."""
+    """The shapes, under every symmetry, with one of the given colours in each of nine places."""
     grids = np.meshgrid(*choices)
     return np.unique(turned_shapes(np.stack([grid.ravel() for grid in grids], axis=1)))
 

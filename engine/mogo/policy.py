@@ -62,7 +62,7 @@ def self_atari(goban: Record, cell: int) -> tuple[int, int]:
     stones, joined = 1, (NOWHERE, NOWHERE, NOWHERE)
     for side in SIDES:
         head = wide(goban.head[cell + side])
-        is_counted = head == joined[0] or head == joined[1] or head == joined[2]  # noqa: SIM109
+        is_counted = head == joined[0] or head == joined[1] or head == joined[2]
         if goban.color[cell + side] != color or is_counted:
             continue
         if goban.liberties[head] > _MOST_TOUCHES_OF_TWO_LIBERTIES:

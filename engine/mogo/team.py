@@ -76,7 +76,7 @@ def _less(total: Tallies, own: Tallies) -> Tallies:
 
 def thought_of(task: Task, shares: Sequence[Share]) -> Thought:
     playouts, first = sum(share.playouts for share in shares), shares[0]
-    tallies = np.sum([share.tallies[()] for share in shares], axis=0, dtype=np.float64)
+    tallies: Array = np.stack([share.tallies[()] for share in shares]).sum(0, np.float64)
     is_black = task.position[board.TO_PLAY] == BLACK
 
     def outlook(tally: Array) -> tuple[float, float]:

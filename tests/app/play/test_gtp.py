@@ -206,6 +206,19 @@ def test_a_copy_of_the_rules_changes_the_play(tmp_path):
         assert session(player)("genmove b", "play w pass", "genmove b") == "= resign"
 
 
+@pytest.mark.parametrize("name", ["mogo", "rules", "katago"])
+def test_the_other_players_capture_count_and_stream(name):
+    program = need_program("katago") if name == "katago" else ""
+    with open_player(EngineChoice(name, katago=program, threads=1), visits=100) as player:
+        send = session(player, move_time=1)
+        assert send(*WALLS, "play w A1", "final_status_list dead") == "= A1"
+        cutting = [f"play w {point}" for point in ("C5", "D5", "E5", "F5", "G5")]
+        around = [f"play b {point}" for point in "B5 C6 D6 E6 F6 G6 C4 D4 E4 F4 G4".split()]  # noqa: SIM905
+        send("clear_board", *around, *cutting, "play w H7", "play w H3", "play w H6", "play w H4")
+        assert send("komi 55", "kata-analyze b 1").startswith("= \ninfo move ")
+        assert send("lz-genmove_analyze b 1").endswith("play H5")
+
+
 def test_the_command_streams_until_the_next_line():
     command = [sys.executable, "-c", "from kosumi.app.cli.main import main; main()", "gtp"]
     pipe = subprocess.PIPE

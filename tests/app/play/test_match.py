@@ -107,6 +107,11 @@ def test_a_missing_program(match, tmp_path):
     assert "cannot read the command" in match("'open", "x", status=1)[1]
 
 
+def test_a_folder_that_cannot_be_written_is_found_before_the_game(match, tmp_path):
+    (tmp_path / "games").touch()
+    assert "cannot write there" in match(*[scripted(tmp_path, "die")] * 2, status=1)[1]
+
+
 def test_programs_end_even_if_we_are_killed(tmp_path):
     code = "import sys; from kosumi.app.play.client import GtpClient as G; g = G(sys.argv[1]); "
     code += "g.send('clear_board'); g.send('genmove b')"

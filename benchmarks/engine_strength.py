@@ -1,0 +1,147 @@
+"""The engines' speed and strength. Name the parts to run:
+
+    python benchmarks/engine_strength.py [playouts] [visits] [choices] [winners]
+                                         [mogo] [bare] [gnugo] [b6]
+
+The last four are matches, kept in build/matches, from where a stopped one goes on.
+`katago` and `gnugo` must be on the PATH. `choices` and `winners` use the test split.
+"""
+
+import json
+import shlex
+import subprocess
+import sys
+import time
+from statistics import fmean, median
+
+import numpy as np
+from common import DATA, KOSUMI, ROOT, run
+from go_quality import held_back_games
+
+from kosumi.app.engines import EngineChoice, open_engine
+from kosumi.app.play.state import GameState
+from kosumi.engine.katago import KataGo, packaged_net, position_query
+from kosumi.engine.points import gtp
+from kosumi.engine.records.game import read_games
+from kosumi.engine.replay import replay, step_array
+from kosumi.engine.search import available_cores
+
+NETS = {"b6": "g170-b6c96-*.bin.gz", "b10": "g170e-b10c128-*.bin.gz"}
+GNUGO = "gnugo --mode gtp --level 10 --chinese-rules --positional-superko"
+OPENINGS = ("--openings", DATA / "go" / "master60", "--opening-moves", 6)
+
+
+def playouts():
+    """Whole searches from the empty board, where playouts are longest, by the processor's time."""
+    for size, count in ((9, 10_000), (19, 3_000)):
+        with open_engine(EngineChoice("mogo", threads=1)) as engine:
+            question, rates = GameState(size).question(), []
+            for _ in range(6):
+                start = time.process_time()
+                list(engine.think(question, count))
+                rates.append(count / (time.process_time() - start))
+        print(f"mogo, {size}x{size}: {median(rates[1:]):,.0f} playouts a second for a core")
+
+
+def visits():
+    """Reading 32 positions of a game at 64 visits. Both reuse what they can between positions."""
+    [game] = read_games(DATA / "go" / "master60" / "01.sgf")
+    [other] = read_games(DATA / "go" / "master60" / "02.sgf")
+    positions, rates = replay(game, 31), {}
+    for name in ("builtin", "katago"):
+        with open_engine(EngineChoice(name)) as engine:
+            engine.read_game(other, replay(other, 3), 2)
+            start = time.perf_counter()
+            engine.read_game(game, positions, 64)
+            rates[name] = 64 * len(positions) / (time.perf_counter() - start)
+    ours, theirs = rates.values()
+    print(f"visits a second: {ours:,.0f}, KataGo's b6 {theirs:,.0f}, {ours / theirs:.1f} times")
+
+
+def choices():
+    """The first choice with no search, at every tenth move of every tenth test game."""
+    files, hits = held_back_games()[::10], []
+    games = [read_games(file)[0] for file in files]
+    for game in run(KOSUMI, "predict", *files, "--json").objects():
+        hits += [top[0] == move for top, move in zip(game["top"], game["played"], strict=True)][
+            5::10
+        ]
+    print(f"{len(hits)} positions: ours {fmean(hits):.1%}")
+    for name, net in NETS.items():
+        queries = [
+            position_query(step_array(game), game.size, game.area_komi)
+            | {"analyzeTurns": list(range(5, len(game.moves), 10))}
+            | {"maxVisits": 1, "includePolicy": True}
+            for game in games
+        ]
+        with KataGo("katago", packaged_net("katago", net), available_cores()) as katago:
+            hits = [
+                _likeliest(reply["policy"], games[i].size)
+                == gtp(games[i].moves[reply["turnNumber"]].point, games[i].size)
+                for i, reply in katago.analyse(queries)
+                if "error" not in reply
+            ]
+        print(f"{len(hits)} positions: KataGo's {name} {fmean(hits):.1%}")
+
+
+def _likeliest(policy, size):
+    point = int(np.argmax(policy))
+    return "pass" if point == size * size else gtp(point, size)
+
+
+def winners(count=100):
+    """Whom `analyze --visits 8` favours at the end, in the first test games of each kind."""
+    results = {file: read_games(file)[0].header.get("RE", "") for file in held_back_games()}
+    for kind, marks in (("resignation", "R"), ("counting", "0123456789")):
+        files = [
+            file
+            for file, result in results.items()
+            if result[:2] in ("B+", "W+") and result[2:3] in tuple(marks)
+        ][:count]
+        reviews = run(KOSUMI, "analyze", "--json", "--visits", 8, *files).objects()
+        right = [r["overall"]["favours"] == r["game"]["result"][0] for r in reviews]
+        print(f"{len(right)} games won by {kind}: the winner is favoured in {fmean(right):.0%}")
+
+
+def ours(*options):
+    return shlex.join([KOSUMI, "gtp", "--threads", "1", *map(str, options)])
+
+
+def match(name, first, second, games, *options):
+    command = [KOSUMI, "match", first, second, "--games", games, "--json", *options]
+    command += ["--out", ROOT / "build" / "matches" / name, "--engine-timeout", 900]
+    done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True)
+    print(name, json.loads(done.stdout.splitlines()[-1]))
+
+
+def mogo():
+    match("mogo", ours("--engine", "mogo", "--visits", 10_000), GNUGO, 50, "--size", 9)
+
+
+def bare():
+    match("bare", ours("--visits", 200), ours("--visits", 0), 40, *OPENINGS)
+
+
+def gnugo():
+    match("gnugo", ours("--visits", 200), GNUGO, 20)
+
+
+def b6():
+    settings = {"maxTime": 0.25, "numSearchThreads": 1, "numEigenThreadsPerModel": 1}
+    settings |= {"rules": "chinese", "ponderingEnabled": "false", "lagBuffer": 0}
+    settings |= {"allowResignation": "true", "resignThreshold": -0.95, "resignConsecTurns": 3}
+    settings |= dict.fromkeys(("logAllGTPCommunication", "logSearchInfo", "logToStderr"), "false")
+    config = ROOT / "build" / "matches" / "b6.cfg"
+    config.parent.mkdir(parents=True, exist_ok=True)
+    config.write_text("".join(f"{key} = {value}\n" for key, value in settings.items()))
+    katago = ["katago", "gtp", "-config", str(config), "-model", str(packaged_net("katago"))]
+    match("b6", ours("--move-time", 0.25), shlex.join(katago), 40, *OPENINGS)
+
+
+if __name__ == "__main__":
+    every = (playouts, visits, choices, winners, mogo, bare, gnugo, b6)
+    parts = {part.__name__: part for part in every}
+    if not sys.argv[1:] or not set(sys.argv[1:]) <= set(parts):
+        sys.exit(__doc__)
+    for name in sys.argv[1:]:
+        parts[name]()
