@@ -1,4 +1,4 @@
-"""`learn`, `reorder`, `examples` and `experiment`."""
+"""`learn` and `reorder`."""
 
 import signal
 import textwrap
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kosumi.app.cli import options
+from kosumi.app.cli import experiments, options
 from kosumi.app.cli.console import Batch, command, print_json, printable, progress, tell, warn
 from kosumi.kernel.files import replacing
 from kosumi.kernel.limits import DEFAULT_LIMITS
@@ -30,7 +30,7 @@ _SHARE_OF_TIME_FOR_SAVING = 0.2
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
-    for one in (learn, reorder):
+    for one in (learn, reorder, experiments.examples, experiments.experiment):
         app.command()(one)
 
 

@@ -11,6 +11,7 @@ from kosumi.kernel.logic.rules import (
     Range,
     Rule,
     Test,
+    joined,
     mentioned,
     written_name,
 )
@@ -28,6 +29,7 @@ from kosumi.kernel.logic.syntax import (
 
 _FILTER, _BINDING, _LOOKUP, _AGGREGATE, _LOOP, _MAY_STOP_THE_RUN, _WAITING_LOOP = range(7)
 _ROWS_IN_A_RANGE = 30
+_MOST_STARTS = 8
 
 
 def plan(
@@ -40,7 +42,39 @@ def plan(
 
     With no `fanout`, the order is the written one, but for conditions that wait for a value.
     """
-    known = set(bound) | (mentioned(first) if first else set())
+    bound = set(bound)
+    ordered = _greedy(body, bound, fanout, first)
+    if first or not fanout or not _estimate(ordered, bound, fanout)[1]:
+        return ordered
+    # A product of unrelated atoms often comes of a bad start, so the others are tried.
+    starts = sorted(joined(body), key=lambda atom: _rows(atom, bound, fanout))[:_MOST_STARTS]
+    plans = [ordered, *(_greedy(body, bound, fanout, start) for start in starts)]
+    return min(plans, key=lambda one: _estimate(one, bound, fanout)[0])
+
+
+def _estimate(ordered: Sequence[Condition], bound: set[str], fanout: Fanout) -> tuple[float, bool]:
+    """The rows that a plan visits, and whether it loops over an atom unrelated to those before."""
+    known, rows, total, has_product = set(bound), 1.0, 0.0, False
+    for condition in ordered:
+        if joined([condition]) and isinstance(condition, Match) and mentioned(condition) - known:
+            each = _rows(condition, known, fanout)
+            has_product |= rows > 1 and each > 1 and not mentioned(condition) & known
+            rows *= each
+        total += rows
+        known |= mentioned(condition)
+    return total, has_product
+
+
+def _rows(atom: Match, known: set[str], fanout: Fanout) -> float:
+    arguments = enumerate(atom.arguments)
+    columns = (i for i, term in arguments if not is_wildcard(term) and names(term) <= known)
+    return fanout(atom.relation, tuple(columns))
+
+
+def _greedy(
+    body: Sequence[Condition], bound: set[str], fanout: Fanout | None, first: Match | None
+) -> list[Condition]:
+    known = bound | (mentioned(first) if first else set())
     ordered: list[Condition] = [first] if first else []
     pending = [condition for condition in body if condition is not first]
     while best := _next((c for c in pending if is_ready(c, known)), known, fanout):
@@ -137,15 +171,11 @@ def _cost(
         return _AGGREGATE, 0
     if isinstance(condition, Range):
         return _LOOP, _ROWS_IN_A_RANGE if new else 1
-    relation = condition.relation
-    if relation.compute:
+    if condition.relation.compute:
         return _LOOP, 2
     if not new:
         return _LOOKUP, 0
-    arguments = enumerate(condition.arguments)
-    rows = fanout(
-        relation, tuple(i for i, t in arguments if not is_wildcard(t) and names(t) <= known)
-    )
+    rows = _rows(condition, known, fanout)
     if rows <= 1:
         return _LOOKUP, rows
     return (_WAITING_LOOP if new & awaited else _LOOP), rows

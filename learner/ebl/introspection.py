@@ -1,6 +1,7 @@
 """The second step: choosing the facts that are worth explaining, by `introspection.dl`."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kosumi.kernel.logic.rules import Relation, Row
@@ -16,23 +17,21 @@ class Anticipation:
     """The greatest degree that learned rules give each key of one example, and the first that does."""
 
     def __init__(self) -> None:
-        self._best: dict[tuple[Relation, Row], tuple[float, LearnedRule]] = {}
+        self._best: dict[Relation, dict[Row, tuple[float, LearnedRule]]] = defaultdict(dict)
 
-    def add(self, rule: LearnedRule, facts: Iterable[Fact]) -> None:
-        for fact in facts:
-            key = (fact.relation, fact.key)
-            if key not in self._best or self._best[key][0] < fact.degree:
-                self._best[key] = fact.degree, rule
+    def add(self, rule: LearnedRule, degrees: Mapping[Row, float]) -> None:
+        best = self._best[rule.rule.relation]
+        best |= {
+            key: (d, rule) for key, d in degrees.items() if key not in best or best[key][0] < d
+        }
 
     def degree(self, fact: Fact) -> float | None:
-        found = self._best.get((fact.relation, fact.key))
-        if found and abs(found[0] - fact.degree) <= ROUNDING:
-            return fact.degree
-        return found[0] if found else None
+        found = self._best[fact.relation].get(fact.key)
+        return found and (fact.degree if abs(found[0] - fact.degree) <= ROUNDING else found[0])
 
     def rule(self, fact: Fact) -> LearnedRule | None:
         """One that gives the fact at its full degree."""
-        found = self._best.get((fact.relation, fact.key))
+        found = self._best[fact.relation].get(fact.key)
         return found[1] if found and found[0] >= fact.degree - ROUNDING else None
 
 

@@ -9,14 +9,14 @@ from kosumi.kernel.logic.codegen import compile_stratum
 from kosumi.kernel.logic.degrees import greatest_degree
 from kosumi.kernel.logic.executor import STEPS_BETWEEN_PAUSES
 from kosumi.kernel.logic.layout import format_rules
-from kosumi.kernel.logic.rules import AS_WRITTEN, Relation, Rule
+from kosumi.kernel.logic.rules import AS_WRITTEN, Relation, Row, Rule
 from kosumi.kernel.logic.strata import Stratum
 from kosumi.learner.ebl.derivation import Derivation
 from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.simplifying import with_wildcards
 from kosumi.learner.ebl.spans import Spans
 from kosumi.learner.ebl.subsumption import Shape
-from kosumi.learner.ebl.theory import Deduction, Fact
+from kosumi.learner.ebl.theory import Deduction, by_key
 
 # A rule that takes this many times the theory's work on an example is given up on for that example.
 _MOST_WORK, _LEAST_PAUSES = 20, 3
@@ -80,7 +80,7 @@ class LearnedRule:
 
 
 class Matches(NamedTuple):
-    facts: list[Fact]
+    degrees: dict[Row, float]
     steps: int
     is_complete: bool
 
@@ -108,4 +108,4 @@ class Matcher:
         rows = run.database.values.decode(goal.types, table.live_rows()) if len(table) else []
         table.clear()
         is_complete = machine.steps <= pauses * STEPS_BETWEEN_PAUSES
-        return Matches([Fact(goal, row) for row in rows], machine.steps, is_complete)
+        return Matches(by_key(goal, rows), machine.steps, is_complete)

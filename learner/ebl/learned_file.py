@@ -134,7 +134,9 @@ class LearnedFile:
             more = {n for n in theory.checked.relations if n.partition(".")[0] in imports}
             more = more.union(*(used for c, used in rules if {h.name for h in c.heads} & exact))
             if more <= exact:
-                return exact, exact | goals
+                # Whatever facts the theory takes can be given to its rules, needed or not.
+                given = {n for n, r in theory.checked.relations.items() if not theory.rules(r)}
+                return exact, exact | goals | set(filter(theory.declares, given))
             exact |= more
 
     def _is_needed(self, piece: Piece, declared: set[str]) -> bool:

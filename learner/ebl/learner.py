@@ -176,7 +176,7 @@ class Learner:
     def _anticipate_by(self, rule: LearnedRule, deduction: Deduction, found: Anticipation) -> None:
         if rule not in self._runaways:
             matches = self._matcher.match(rule.rule, deduction)
-            found.add(rule, matches.facts)
+            found.add(rule, matches.degrees)
             self._runaways |= set() if matches.is_complete else {rule}
 
     def _learn_fact(

@@ -6,6 +6,7 @@ could tell them apart.
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from kosumi.kernel.errors import KosumiError
@@ -43,13 +44,12 @@ from kosumi.learner.ebl.terms import (
 )
 
 _LARGEST_INLINED = 9  # Parts of a term. A larger one reads better under a name.
-_LONGEST_CONDENSED = 80  # Conditions. Looking for a redundant one takes cubic time.
 
 
 def simplify(rule: Rule) -> Rule:
     """Folds arithmetic, and drops the conditions that others imply."""
     while True:
-        simpler = _condensed(_without_implied_tests(_inlined(unified(_folded(rule)))))
+        simpler = _without_implied_tests(_inlined(_condensed(unified(_folded(rule)))))
         try:
             check_grounded(simpler)
         except KosumiError:  # Two equalities defined one variable, and the wrong one has gone.
@@ -184,21 +184,20 @@ def _is_trivial(test: Test, rule: Rule) -> bool:
 
 
 def _condensed(rule: Rule) -> Rule:
-    """Without the conditions that say again, in other variables, what the rest say."""
-    body, shape = rule.body, Shape(rule)
-    for index in reversed(range(len(body) if len(body) <= _LONGEST_CONDENSED else 0)):
-        if body[index] not in shape.terms:
+    """Without the conditions that say again, in the same variables or others, what the rest say."""
+    firsts = {term: c for c, term in reversed(Shape(rule).terms.items())}.values()
+    rule = replace(rule, body=tuple(sorted(firsts, key=rule.body.index)))
+    shape = Shape(rule)
+    for condition in reversed(rule.body):
+        found = redundancy(shape, condition) if condition in shape.terms else None
+        if found is None:
             continue
-        renaming = redundancy(shape, body[index])
-        if renaming is None:
-            continue
-        rest = tuple(c for c in rule.body if c is not body[index])
-        lost = mentioned(body[index]) - names(*rule.head).union(*map(mentioned, rest))
+        renaming, redundant = found
+        rest = tuple(c for c in rule.body if c not in redundant)
+        lost = renaming.keys() - names(*rule.head).union(*map(mentioned, rest))
         told = substituted(replace(rule, body=()), {name: renaming[name] for name in lost})
         shorter = replace(rule, body=rest, sentence=told.sentence)
-        try:
+        with suppress(KosumiError):
             check_grounded(shorter)
-        except KosumiError:
-            continue
-        rule, shape = shorter, Shape(shorter)
+            rule, shape = shorter, Shape(shorter)
     return rule

@@ -30,6 +30,7 @@ class Shape:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
         self.terms = {c: _as_term(c) for c in rule.body}
+        self.variables = {c: mentioned(c) for c in rule.body}
         self.needs = {self.terms[c].name for c in rule.body if not isinstance(c, Test)}
 
     @cached_property
@@ -53,7 +54,7 @@ class Shape:
     @cached_property
     def connected(self) -> list[Condition]:
         """The conditions in an order in which a wrong choice soon shows."""
-        known, pending = names(*self.rule.head), {c: mentioned(c) for c in self.rule.body}
+        known, pending = names(*self.rule.head), dict(self.variables)
 
         def lateness(c: Condition) -> tuple[bool, bool, bool]:
             new = pending[c] - known
@@ -82,19 +83,26 @@ def subsumes(general: Shape, special: Shape) -> bool:
     )
 
 
-def redundancy(shape: Shape, condition: Condition) -> Substitution | None:
-    """A renaming that keeps the head, under which the other conditions imply them all."""
-    if sum(c is not condition for c, _ in shape.offers[shape.terms[condition].name]) == 0:
+def redundancy(shape: Shape, condition: Condition) -> tuple[Substitution, set[Condition]] | None:
+    """Conditions that can go, this one among them, and the renaming by which the rest imply them."""
+    if all(c is condition for c, _ in shape.offers[shape.terms[condition].name]):
         return None
-    start: Substitution = {name: variable(name) for name in names(*shape.rule.head)}
-    found = _Search(shape, shape, condition).solutions(shape.connected, start)
-    return next(found, None)
+    fixed, tied = names(*shape.rule.head), [condition]
+    reached = set(fixed)
+    for c in tied:
+        if new := shape.variables[c] - reached:
+            reached |= new
+            tied += [o for o, own in shape.variables.items() if own & new and o not in tied]
+    search = _Search(shape, shape, condition)
+    renaming = next(search.solutions(tied, {name: variable(name) for name in fixed}), None)
+    return None if renaming is None else (renaming, set(tied) - set(search.images.values()))
 
 
 class _Search:
     def __init__(self, general: Shape, special: Shape, without: Condition | None = None) -> None:
         self._general, self._special, self._without = general, special, without
         self._patience = _PATIENCE
+        self.images: dict[Condition, Condition] = {}
 
     def solutions(self, order: Sequence[Condition], start: Substitution) -> Iterator[Substitution]:
         choices = [iter([start])]
@@ -109,10 +117,11 @@ class _Search:
 
     def _extended(self, c: Condition, known: Substitution) -> Iterator[Substitution]:
         term = self._general.terms[c]
-        is_settled = mentioned(c) <= known.keys()
+        is_settled = self._general.variables[c] <= known.keys()
         for source, target in self._special.offers.get(term.name, ()):
             self._patience -= 1
             if source is not self._without and self.match(term, target, more := dict(known)):
+                self.images[c] = source
                 yield more
                 if is_settled:
                     return

@@ -41,6 +41,11 @@ class Fact(NamedTuple):
         return show_fact(self.relation.name, self.row)
 
 
+def by_key(relation: Relation, rows: Iterable[Row]) -> dict[Row, float]:
+    """Each row's degree, or 1 if the relation has none."""
+    return {row[:-1]: float(row[-1]) for row in rows} if relation.graded else dict.fromkeys(rows, 1)
+
+
 @dataclass(eq=False)
 class Deduction:
     """`facts` are those of the goals that a rule gave, each after those that it rests on."""
@@ -105,6 +110,16 @@ class Theory:
             rows = evaluation.database.values.decode(goal.types, table.rows[table.stamps > 0])
             facts += [Fact(goal, row) for row in rows]
         return Deduction(example, result, evaluation, facts)
+
+    def in_memory(self, example: Example) -> Example:
+        """The example with its folder's files read."""
+        self._check_complete(example)
+        values, given = self.program._inputs.initial(example.facts, example.folder)
+        read = {directive.relation for directive in self._inputs} | example.facts.keys()
+        facts = {
+            r.name: values.decode(r.types, rows) for r, rows in given.items() if r.name in read
+        }
+        return Example(example.name, facts)
 
     def rules(self, relation: Relation) -> list[Rule]:
         return self._rules.get(relation, [])

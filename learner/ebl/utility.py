@@ -6,7 +6,7 @@ Work is counted in the executor's steps rather than timed, so the same examples 
 from collections.abc import Sequence
 from pathlib import Path
 
-from kosumi.kernel.logic.rules import atoms
+from kosumi.kernel.logic.rules import Relation, Row, atoms
 from kosumi.learner.ebl.introspection import ROUNDING
 from kosumi.learner.ebl.learned import LearnedRule, Matcher
 from kosumi.learner.ebl.metarules import metarules
@@ -31,11 +31,13 @@ class Scales:
         for stratum, steps in run.steps.items():
             self._theory_steps += steps * (not self._replaced.isdisjoint(stratum.relations))
         self._theory_rows += sum(len(run.database.table(r)) for r in self._replaced)
-        wanted = {(f.relation, f.key): (n, f) for n, f in enumerate(deduction.facts, self.facts)}
+        wanted: dict[Relation, dict[Row, tuple[int, float]]] = {g: {} for g in self._theory.goals}
+        for number, fact in enumerate(deduction.facts, self.facts):
+            wanted[fact.relation][fact.key] = number, fact.degree - ROUNDING
         for rule in self._rules:
-            matches = self._matcher.match(rule.rule, deduction)
-            found = ((f, wanted.get((f.relation, f.key))) for f in matches.facts)
-            answers = {w[0] for f, w in found if w and f.degree >= w[1].degree - ROUNDING}
+            matches, own = self._matcher.match(rule.rule, deduction), wanted[rule.rule.relation]
+            found = matches.degrees.items()
+            answers = {own[key][0] for key, d in found if key in own and d >= own[key][1]}
             self._answers[rule] |= answers
             self._steps[rule] += matches.steps
             self._fired_in[rule] += bool(answers)

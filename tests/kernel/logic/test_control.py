@@ -100,3 +100,21 @@ def test_in_order_skips_the_keys_that_a_rule_cannot_improve(program, qualifier, 
     costs = sorted(result.profile, key=lambda cost: cost.line)
     assert [cost.instantiations for cost in costs] == counts
     assert [cost.tuples for cost in costs] == [2, 2, 0]
+
+
+def test_a_plan_that_would_loop_over_an_unrelated_relation_starts_elsewhere(program):
+    rules = program(
+        """.decl big(m: number, t: number, j: number)  .decl name(j: number, w: number)
+        .decl live(m: number, f: number)  .decl member(m: number, t: number, f: number)
+        .decl r(m: number, w: number)
+        r(m, w) :- big(m, t, j), name(j, w), live(m, f), member(m, t, f)."""
+    )
+    facts = {
+        "big": [(n % 100, n // 100, n % 361 if n % 10 == 0 else -1) for n in range(6000)],
+        "name": [(j, j) for j in range(361)],
+        "live": [(n % 100, n // 100) for n in range(1500)],
+        "member": [(n % 100, n // 100, n // 400) for n in range(6000)],
+    }
+    result = rules.run(facts)
+    assert result["r"] == sorted({(m, j) for m, _, j in facts["big"] if j >= 0})
+    assert sum(result._evaluation().steps.values()) < 100_000
