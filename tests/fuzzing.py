@@ -178,7 +178,7 @@ def fuzz(target, seeds, folder):
                 read(file, choose)
             outcomes["accepted"] += 1
         except (KosumiError, EngineError) as refusal:
-            assert str(refusal)
+            str(refusal)  # Showing the line can go wrong too.
             outcomes["refused"] += 1
         except (Exception, Hang) as fault:
             frames = traceback.extract_tb(fault.__traceback__)

@@ -41,7 +41,7 @@ test("half") :- given(a(1, 0.5), a(2, 1)), b(1, about(0.25, 0.01)), !b(3, _).
 
 _DECLARED = ".decl r(name: symbol, n: number, u: unsigned, f: float, d: degree)\n"
 FACTS = {
-    "r.facts": "Ann\t-12\t7\t2.5e3\t0.5\nBø\t0x10\t0\t-0\t1\n\nC d\t3\t9\tinf\t0\n",
+    "r.facts": "Ann\t-12\t7\t2.5e3\t0.5\nBø\t+16\t0\t-0\t1\n\nC d\t3\t9\tinf\t0\n",
     "quoted.txt": 'name,n,u,f,d\n"A, ""nn""",1,2,3.5,0.25\n"two\nlines",4,5,6,1\n',
     "sheet.csv": 'Title\nName;N;U;F;D\nAnn;1;2;"1.234,5";50%\nBo;-3;4;0,5;1\n',
 }

@@ -92,13 +92,11 @@ def _push(row: list[Box], direction: int, edge: float) -> None:
 
 
 def _curve(source: Box, target: Box) -> str:
-    bend = _ROW * 0.45
-    x, y = source.x, source.y + _HALF_HEIGHT
+    x, y, bend = source.x, source.y + _HALF_HEIGHT, _ROW * 0.45
     if source.y == target.y:  # Within a recursion: a loop below the row.
-        x, to_x = x + 10, target.x - 10
-        return (
-            f"M{x:.0f} {y:.0f}C{x:.0f} {y + bend:.0f} {to_x:.0f} {y + bend:.0f} {to_x:.0f} {y:.0f}"
-        )
-    to_x = target.x + max(min((x - target.x) / 8, target.width / 3), -target.width / 3)
-    to_y = target.y - _HALF_HEIGHT
-    return f"M{x:.0f} {y:.0f}C{x:.0f} {y + bend:.0f} {to_x:.0f} {to_y - bend:.0f} {to_x:.0f} {to_y:.0f}"
+        points = [(x + 10, y), (x + 10, y + bend), (target.x - 10, y + bend), (target.x - 10, y)]
+    else:
+        to_x = target.x + max(min((x - target.x) / 8, target.width / 3), -target.width / 3)
+        to_y = target.y - _HALF_HEIGHT
+        points = [(x, y), (x, y + bend), (to_x, to_y - bend), (to_x, to_y)]
+    return "M{}C{} {} {}".format(*(f"{x:.0f},{y:.0f}" for x, y in points))

@@ -80,9 +80,9 @@ class Catalogue:
                         comment_above(lines, name.place.line - 1),
                         [*s.qualifiers],
                     )
-        for s in (s for s in program.statements() if isinstance(s, syntax.Directive)):
-            card = self._card(names, s.relation)
-            card.tags = sorted({*card.tags, s.kind})
+        for io in (s for s in program.statements() if isinstance(s, syntax.Directive)):
+            card = self._card(names, io.relation)
+            card.tags = sorted({*card.tags, io.kind})
         for file in program.files:
             for clause, written in self._clauses(names, file):
                 for anchor in {self._card(names, head.name).anchor for head in clause.heads}:
@@ -111,9 +111,9 @@ class Catalogue:
 
     def _clauses(self, names: Names, file: RuleFile) -> Iterator[tuple[syntax.Clause, Written]]:
         lines = file.text.split("\n")
-        mentions: dict[tuple[int, int], Mention] = {}
+        mentions: dict[object, Mention] = {}
         for mention in names.mentions(file, file.pieces):
-            mentions[mention.line + 1, mention.end] = mention
+            mentions[mention.line + 1, mention.end + 1] = mention
         by_start = {(t[0].line, t[0].column): t for t in statement_tokens(file.text, file.file)}
         for clause in (s for s in file.statements if isinstance(s, syntax.Clause)):
             place = clause.heads[0].place
@@ -122,7 +122,7 @@ class Catalogue:
             self._clauses_seen.add(place)
             tokens, spans = by_start[place.line, place.column], []
             for token, following in itertools.pairwise([*tokens, tokens[-1]]):
-                named = mentions.get((token.line, token.end_column - 1))
+                named = mentions.get((token.line, token.end_column))
                 is_link = named is not None and named.symbol.kind in _LINKED
                 style = "builtin" if named and named.symbol.kind == symbols.BUILTIN else ""
                 anchor = self._anchor_of(named.symbol) if named and is_link else ""

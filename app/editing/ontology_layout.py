@@ -31,7 +31,8 @@ def format_ontology(text: str, file: str) -> str:
         etree.fromstring(text.encode(errors="replace"), parser)
     except etree.XMLSyntaxError as problem:
         cause = "not well-formed XML: " + re.sub(r", line \d+, column \d+$", "", problem.msg)
-        raise _error(text, file, *problem.position, cause) from None
+        line, column = problem.position
+        raise _error(text, file, line, column, cause) from None
     return lay_out(text, _one_line, wraps=True)
 
 

@@ -1,5 +1,6 @@
 """The language server: the protocol's requests, answered by the modules beside this one."""
 
+import gc
 import re
 from collections.abc import Callable
 from importlib.metadata import version
@@ -19,6 +20,7 @@ from kosumi.app.editing.symbols import Mention
 from kosumi.app.editing.workspace import Workspace
 from kosumi.kernel.errors import KosumiError
 from kosumi.kernel.limits import Limits
+from kosumi.kernel.logic.parser import parse_atom
 
 _OFFER_KINDS = {
     symbols.RELATION: lsp.CompletionItemKind.Struct,
@@ -80,10 +82,17 @@ def _on(method: str, options: object = None) -> Callable[[_Handler], _Handler]:
 
 
 @_on(lsp.INITIALIZE)
+def _initialize(server: Server, params: lsp.InitializeParams) -> None:
+    encoding = server.workspace.position_encoding or "utf-16"
+    server.documents.encoding = lsp.PositionEncodingKind(encoding).value
+    _take_folders(server, params)
+    parse_atom("ready()", "")  # The grammar loads now, and not at the first syntax error.
+    gc.freeze()
+
+
 @_on(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-def _take_settings(server: Server, _: object) -> None:
+def _take_folders(server: Server, _: object) -> None:
     known = server.workspace
-    server.documents.encoding = lsp.PositionEncodingKind(known.position_encoding or "utf-16").value
     uris = [*known.folders] or filter(None, [known.root_uri])
     server.sources.folders = [server.documents.path(uri) for uri in uris]
     server.documents.reread()

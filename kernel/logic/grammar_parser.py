@@ -76,7 +76,7 @@ def statement_tokens(text: str, file: str) -> list[list[Token]]:
     reader = _lark().parse_interactive(text, start="start")
     try:
         tokens = reader.exhaust_lexer()
-        tree = reader.feed_eof(tokens[-1] if tokens else None)
+        tree = reader.feed_eof(tokens[-1] if tokens else None)  # type: ignore[no-untyped-call]
     except (UnexpectedCharacters, UnexpectedToken) as problem:
         raise _Builder(text, file).syntax_error(problem, "start") from None
     starts = set()

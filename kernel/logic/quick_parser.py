@@ -102,7 +102,8 @@ class QuickParser:
 
     def _declaration(self) -> Statement:
         self._take()
-        names, columns, qualifiers = [self._name()], [], []
+        names, qualifiers = [self._name()], []
+        columns: list[tuple[str, Variable]] = []
         while self._skip(","):
             names.append(self._name())
         self._expect("(")

@@ -139,7 +139,8 @@ vim.lsp.buf.format({ timeout_ms = 120000 })
 local seen = { marked, vim.fn.getline("$"), vim.fn.synIDattr(vim.fn.synID(4, 2, 1), "name") }
 vim.fn.search("tip(")
 vim.lsp.buf.definition()
-wait(function() return vim.fn.expand("%:t") == "tip.fml" and #vim.lsp.get_clients({ bufnr = 0 }) > 0 end)
+wait(function() return vim.fn.expand("%:t") == "tip.fml" end)
+wait(function() return #vim.lsp.get_clients({ bufnr = 0 }) > 0 end)
 io.write(vim.json.encode(seen))
 """
 
