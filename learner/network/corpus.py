@@ -5,7 +5,6 @@ in any order. That catches copies that were cut short, rotated or recorded with 
 """
 
 import hashlib
-import tarfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -16,6 +15,7 @@ from kosumi.engine import board
 from kosumi.engine.errors import EngineError
 from kosumi.engine.jit import Array
 from kosumi.engine.points import PASS
+from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.game import Game, parse_games
 from kosumi.engine.replay import MAX_SIZE, play_steps, replay, step_array
 from kosumi.learner.network.arrays import save_arrays
@@ -65,22 +65,12 @@ class Corpus:
 
 
 def records(path: Path) -> Iterator[tuple[str, bytes]]:
-    """The name and bytes of each SGF file in a folder or tar archive, or of the file itself."""
-    try:
-        if path.is_dir():
-            files = sorted(file for file in path.rglob("*") if file.suffix.lower() == ".sgf")
-            yield from ((str(file.relative_to(path)), file.read_bytes()) for file in files)
-        elif path.suffix.lower() == ".sgf":
-            yield path.name, path.read_bytes()
-        else:
-            with tarfile.open(path, "r|*") as archive:
-                for member in archive:
-                    if member.isfile() and member.name.lower().endswith(".sgf"):
-                        content = archive.extractfile(member)
-                        yield member.name, content.read() if content else b""
-    except (OSError, EOFError, tarfile.TarError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise EngineError(str(path), f"cannot read the games: {cause}") from None
+    """The bytes of each record in a folder or an archive, by its name there, or of the file."""
+    for found in find_records([path]):
+        if isinstance(found, EngineError):
+            raise found
+        is_whole = found.name == str(path)
+        yield path.name if is_whole else found.name.removeprefix(f"{path}/"), found.data
 
 
 def build_corpus(
