@@ -70,11 +70,15 @@ def mutated(data, choose):
     return data
 
 
+def _twice(x: int) -> int:
+    return x % 1000 * 2
+
+
 def _rules(file, choose):
     with suppress(KosumiError):
         once = formatted(decode(file.read_bytes()), file)
         assert formatted(once, file) == once
-    load(file, limits=LIMITS, functors={"twice": lambda x: 2 * x}).run()
+    load(file, limits=LIMITS, functors={"twice": _twice}).run()
 
 
 def _editor(file, choose):

@@ -1,24 +1,33 @@
-"""A dependency graph laid out in rows, with what is read above what reads it."""
+"""A dependency graph laid out in rows, with what is read above what reads it.
 
+The edges that leave a node share one *lane* between the boxes of each row that they pass.
+"""
+
+import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
 import networkx
 
-WIDTH = 1040
-_ROW, _GAP, _LETTER, _HALF_HEIGHT, _SWEEPS = 58, 10, 7.3, 12, 6
+_PAGE, _FULL_ROW, _MOST_LANES, _SWEEPS = 1040, 800, 3000, 8
+_ROW, _LETTER, _HALF_HEIGHT = 58, 7.3, 12
 
 
-@dataclass
+@dataclass(eq=False)
 class Box:
-    """`x` and `y` are its centre."""
+    """`x` and `y` are its centre. A lane is a box with no width."""
 
     name: str
     label: str
     width: float
-    x: float = WIDTH / 2
-    y: float = 0
+    row: int = 0
+    x: float = _PAGE / 2
+    neighbours: set["Box"] = field(default_factory=set)
+
+    @property
+    def y(self) -> float:
+        return (self.row + 0.5) * _ROW
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,7 @@ class Drawing:
 
     boxes: list[Box]
     curves: dict[tuple[str, str], str]
+    width: float
     height: float
 
 
@@ -37,22 +47,20 @@ def lay_out(nodes: Mapping[str, tuple[str, set[str]]]) -> Drawing:
     graph.add_edges_from((one, name) for name, (_, some) in nodes.items() for one in sorted(some))
     boxes = {name: Box(name, label, _width(label)) for name, (label, _) in nodes.items()}
     rows = _rows(graph, boxes)
-    for number, row in enumerate(rows):
-        for box in row:
-            box.y = (number + 0.5) * _ROW
+    routes = _routes([(boxes[one], boxes[other]) for one, other in graph.edges], rows)
+    width = max([_PAGE, *(sum(box.width + 6 for box in row) for row in rows)])
     for row in [*rows, *reversed(rows)] * _SWEEPS:
-        for box in row:
-            around = [boxes[name] for name in networkx.all_neighbors(graph, box.name)]
-            if others := [other for other in around if other.y != box.y]:
-                box.x = fmean([o.x for o in others], [1 / abs(o.y - box.y) for o in others])
-        _spread(row)
-    curves = {(one, other): _curve(boxes[one], boxes[other]) for one, other in graph.edges}
-    return Drawing(list(boxes.values()), curves, len(rows) * _ROW)
+        for box in (box for box in row if box.neighbours):
+            box.x = fmean(other.x for other in box.neighbours)
+        _spread(row, width)
+    curves = {(route[0].name, route[-1].name): _curve(route) for route in routes}
+    return Drawing(list(boxes.values()), curves, width, len(rows) * _ROW)
 
 
-def _width(name: str) -> float:
-    letters = sum(1 if ord(letter) < 0x2E80 else 1.7 for letter in name)  # CJK is wider.
-    return min(16 + _LETTER * letters, WIDTH - _GAP)
+def _width(label: str) -> float:
+    return 16 + _LETTER * sum(
+        1 if ord(letter) < 0x2E80 else 1.7 for letter in label
+    )  # CJK is wide.
 
 
 def _rows(graph: "networkx.DiGraph[str]", boxes: Mapping[str, Box]) -> list[list[Box]]:
@@ -65,38 +73,61 @@ def _rows(graph: "networkx.DiGraph[str]", boxes: Mapping[str, Box]) -> list[list
     rows: list[list[Box]] = []
     depth_of = {name: depths[node] for name, node in cycles.graph["mapping"].items()}
     for name in sorted(graph, key=depth_of.__getitem__):
-        is_full = rows and sum(box.width + _GAP for box in (*rows[-1], boxes[name])) > WIDTH
+        is_full = rows and sum(box.width for box in (*rows[-1], boxes[name])) > _FULL_ROW
         if not rows or is_full or depth_of[rows[-1][0].name] != depth_of[name]:
             rows.append([])
         rows[-1].append(boxes[name])
+        boxes[name].row = len(rows) - 1
     return rows
 
 
-def _spread(row: list[Box]) -> None:
+def _routes(edges: list[tuple[Box, Box]], rows: list[list[Box]]) -> list[list[Box]]:
+    """Adds the lanes to the rows. A graph that would need too many has straight edges."""
+    passed = dict.fromkeys((a, row) for a, b in edges for row in range(a.row + 1, b.row))
+    lanes = {key: Box("", "", 0, key[1]) for key in passed if len(passed) <= _MOST_LANES}
+    for lane in lanes.values():
+        rows[lane.row].append(lane)
+    routes = [
+        [a, *(lanes[a, row] for row in range(a.row + 1, b.row) if lanes), b] for a, b in edges
+    ]
+    for one, other in (pair for route in routes for pair in itertools.pairwise(route)):
+        if one.row != other.row:
+            one.neighbours.add(other)
+            other.neighbours.add(one)
+    return routes
+
+
+def _spread(row: list[Box], width: float) -> None:
     """Moves boxes apart about their common centre, and into the page."""
-    row.sort(key=lambda box: box.x)
+    row.sort(key=lambda box: round(box.x, 6))
+    gap = min(24, (width - sum(box.width for box in row)) / len(row))
     centre = fmean(box.x for box in row)
-    _push(row, 1, -WIDTH)
+    _push(row, 1, -width, gap)
     drift = fmean(box.x for box in row) - centre
     for box in row:
         box.x -= drift
-    _push(row, 1, 0)
-    _push(row[::-1], -1, WIDTH)
+    _push(row, 1, 0, gap)
+    _push(row[::-1], -1, width, gap)
 
 
-def _push(row: list[Box], direction: int, edge: float) -> None:
+def _push(row: list[Box], direction: int, edge: float, gap: float) -> None:
     for box in row:
-        reach = direction * (box.width + _GAP) / 2
+        reach = direction * (box.width + gap) / 2
         box.x = max(box.x, edge + reach) if direction > 0 else min(box.x, edge + reach)
         edge = box.x + reach
 
 
-def _curve(source: Box, target: Box) -> str:
-    x, y, bend = source.x, source.y + _HALF_HEIGHT, _ROW * 0.45
-    if source.y == target.y:  # Within a recursion: a loop below the row.
-        points = [(x + 10, y), (x + 10, y + bend), (target.x - 10, y + bend), (target.x - 10, y)]
-    else:
-        to_x = target.x + max(min((x - target.x) / 8, target.width / 3), -target.width / 3)
-        to_y = target.y - _HALF_HEIGHT
-        points = [(x, y), (x, y + bend), (to_x, to_y - bend), (to_x, to_y)]
-    return "M{}C{} {} {}".format(*(f"{x:.0f},{y:.0f}" for x, y in points))
+def _curve(route: list[Box]) -> str:
+    source, target, bend = route[0], route[-1], _ROW * 0.35
+    x, y = source.x, source.y + _HALF_HEIGHT
+    if source.row == target.row:  # Within a recursion: a loop below the row.
+        x, to_x, low = x + 10, target.x - 10, y + bend
+        return f"M{x:.0f},{y:.0f}C{x:.0f},{low:.0f} {to_x:.0f},{low:.0f} {to_x:.0f},{y:.0f}"
+    path = f"M{x:.0f},{y:.0f}"
+    for box in route[1:]:
+        to_x = box.x + max(min((x - box.x) / 8, box.width / 3), -box.width / 3)
+        to_y = box.y - _HALF_HEIGHT
+        path += f"C{x:.0f},{y + bend:.0f} {to_x:.0f},{to_y - bend:.0f} {to_x:.0f},{to_y:.0f}"
+        x, y = to_x, box.y + _HALF_HEIGHT
+        path += f"V{y:.0f}" * (box is not target)
+    return path

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from kosumi.app.editing import dependencies
+from kosumi.app.editing.checking import Program
 from kosumi.app.editing.hover import counted, role_of, shape_of
 from kosumi.app.editing.kinds import ONTOLOGY, RULES, kind_of
 from kosumi.app.editing.manual_rules import Card, Catalogue
@@ -32,11 +33,7 @@ def manual(files: Sequence[Path], title: str, limits: Limits) -> str:
     workspace = Workspace(limits=limits)
     rules = [file for file in files if kind_of(file) == RULES]
     rules = [file for file in rules if not is_test_file(file)] or rules
-    # One part of a ruleset cannot be read without the others.
-    programs = {p.root: Names(p) for p in map(workspace.program_of, rules)}.values()
-    found = [one for names in programs for one in names.program.diagnostics]
-    if errors := [one for one in found if one.severity == "error"]:
-        raise KosumiError(*errors)
+    programs = [Names(_program(workspace, top)) for top in workspace.tops(rules)]
     catalogue = Catalogue(Path(os.path.commonpath([file.parent for file in files])))
     for names in programs:
         catalogue.add(names)
@@ -75,6 +72,15 @@ def manual(files: Sequence[Path], title: str, limits: Limits) -> str:
         role_of=role_of,
         shape_of=shape_of,
     )
+
+
+def _program(workspace: Workspace, top: Path) -> Program:
+    """A part that cannot be read alone is shown with its ruleset."""
+    for read in (workspace.program, workspace.program_of):
+        program = read(top)
+        if not (errors := [one for one in program.diagnostics if one.severity == "error"]):
+            return program
+    raise KosumiError(*errors)
 
 
 def _opening_comment(text: str) -> str:

@@ -59,7 +59,9 @@ class Catalogue:
         self._clauses_seen: set[object] = set()
 
     def shown(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self.folder)).as_posix()
+        """One that lies far away, as the shipped ontology does, goes by its name alone."""
+        relative = Path(os.path.relpath(path, self.folder)).as_posix()
+        return path.name if relative.startswith("../../") else relative
 
     def anchor(self, path: Path, name: str = "") -> str:
         text = f"{self.shown(path)}:{name}" if name else self.shown(path)

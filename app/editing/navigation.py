@@ -106,12 +106,12 @@ def references(workspace: Workspace, at: Mention) -> list[Mention]:
     symbol = at.symbol
     if symbol.kind in (symbols.VARIABLE, symbols.BUILTIN):
         return sorted({one for one in _near(workspace, at.path, at.line) if one.symbol == symbol})
-    found = [at]
+    found, hint = [at], re.split(r"\W", symbol.name)[0]  # A name may be spelt otherwise from there.
     if symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM, symbols.ENTITY):
         found += in_knowledge(workspace, symbol.home)
     for names in _programs(workspace, at):
         for file in names.program.files:
-            found += names.mentions(file, (p for p in file.pieces if symbol.name in p.text))
+            found += names.mentions(file, (p for p in file.pieces if hint in p.text))
     # `.decl r() output` mentions r twice in one place.
     own = sorted(one for one in found if one.symbol == symbol)
     return list({one[:4]: one for one in own}.values())

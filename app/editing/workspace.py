@@ -82,14 +82,14 @@ class Workspace:
     def program_of(self, path: Path, hurry: bool = False) -> Program:
         """A part of a ruleset leans on the other parts, so it is read through what includes it."""
         users = [user for user in self.users(path) if not is_test_file(user)]
-        tops = self._tops(users) or [path]
+        tops = self.tops(users) or [path]
         nearest = min(tops, key=lambda top: (top.parent != path.parent, top.stem != "main", top))
         return self.program(nearest, hurry)
 
     def programs_using(self, path: Path) -> list[Program]:
         """Every program that reads the file, tests among them."""
         users = self.users(path) + [path] * (kind_of(path) == RULES)
-        return [self.program(root) for root in self._tops(users)]
+        return [self.program(root) for root in self.tops(users)]
 
     def users(self, path: Path) -> list[Path]:
         """The other rule files that include or import it, directly or not."""
@@ -99,7 +99,7 @@ class Workspace:
             found |= level
         return sorted(found - {path})
 
-    def _tops(self, files: list[Path]) -> list[Path]:
+    def tops(self, files: list[Path]) -> list[Path]:
         """Enough of the files to reach them all, even where they include each other."""
         named = {link for file in files for link in self._links_of(file)}
         tops, reached = [], set()

@@ -69,7 +69,7 @@ def test_every_link_of_a_shipped_page_leads_somewhere_and_no_boxes_overlap(
     boxes = sorted([float(r.get(key)) for key in ("y", "x", "width")] for r in page.xpath("//rect"))
     assert len(boxes) > 5
     for (y, x, width), (next_y, next_x, _) in zip(boxes, boxes[1:], strict=False):  # noqa: RUF007
-        assert 0 <= x <= 1040 - width
+        assert 0 <= x <= float(page.xpath("//*[@id='dependencies']/@viewbox")[0].split()[2]) - width
         assert y < next_y or x + width < next_x
 
 
