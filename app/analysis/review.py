@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from kosumi.app.analysis.commentary import commentary
 from kosumi.app.analysis.facts import SearchedGame
 from kosumi.app.analysis.ruleset import Ruleset
+from kosumi.engine.jit import Array
 from kosumi.engine.points import COLOR_NAMES
 from kosumi.engine.tree import TOP_MOVES
 from kosumi.kernel import Proof, Result
@@ -106,10 +109,10 @@ class Review:
         """The groups in each of these positions, the most important first."""
         assert self.searched
         stones: dict[int, dict[int, list[int]]] = {m: {} for m in positions}
-        group_of = {(m, s): g for m, s, g in self.rows("member") if m in stones}
-        for m, point, string in self.searched.geometry.stones.tolist():
-            if (m, string) in group_of:
-                stones[m].setdefault(group_of[m, string], []).append(point)
+        for m, of_group in stones.items():
+            for point, group in enumerate(self._members[m].tolist()):
+                if group >= 0:
+                    of_group.setdefault(group, []).append(point)
         life, importance = ({(m, g): v for m, g, v in self.rows(r)} for r in ("life", "importance"))
         board = self.searched.positions
         return {
@@ -141,11 +144,69 @@ class Review:
             if proof := self.proof("reason", *row):
                 reasons.setdefault(row[0], []).append(proof.sentence or proof.fact)
         by_move = {m: (loss, better) for m, loss, better in self.rows("mistake")}
+        harmed = {m: rest for m, *rest in self.rows("victim")}
         return [
-            {"number": m, "loss": round(loss, 2), "better": better, "reasons": reasons.get(m, [])}
+            {
+                "number": m,
+                "loss": round(loss, 2),
+                "better": better,
+                "reasons": reasons.get(m, []),
+                "group": self._harmed_group(m, *harmed[m]) if m in harmed else None,
+            }
             for m, (loss, better) in sorted(by_move.items(), key=lambda item: -item[1][0])
             if 1 <= m <= len(self.moves) and abs(loss) < float("inf")
         ]
+
+    def _harmed_group(
+        self, move: int, number: int, color: str, before: float, after: float
+    ) -> dict[str, Any]:
+        stones = self._stone_names(move - 1, number)
+        return {
+            "color": color,
+            "stones": stones,
+            "before": round(before, 3),
+            "after": round(after, 3),
+        }
+
+    @cached_property
+    def _members(self) -> Array:
+        """For each position and point, the group there or -1."""
+        assert self.searched
+        rows, (m, point, string) = self.result.to_numpy("member"), self.searched.geometry.stones.T
+        shape = (len(self.searched.positions), self.searched.game.size**2)
+        at, strings, groups = (rows[field] for field in rows.dtype.names or ())
+        is_real = (at >= 0) & (at < shape[0]) & (strings >= 0) & (strings < shape[1])
+        of_string, of_point = np.full(shape, -1), np.full(shape, -1)
+        of_string[at[is_real], strings[is_real]] = groups[is_real]
+        of_point[m, point] = of_string[m, string]
+        return of_point
+
+    def _stone_names(self, position: int, group: int) -> list[str]:
+        assert self.searched
+        return [*map(self.searched.name, np.flatnonzero(self._members[position] == group).tolist())]
+
+    @cached_property
+    def histories(self) -> list[dict[str, Any]]:
+        """The notable groups, the largest first, each with its degree after every move."""
+        if not self.searched:
+            return []
+        degrees: dict[tuple[int, int], dict[int, float]] = {}
+        for end, group, m, degree in self.rows("history"):
+            degrees.setdefault((end, group), {})[m] = round(degree, 2)
+        fates = {(end, group): (what, m) for end, group, what, m in self.rows("fate")}
+        histories = [
+            {
+                "color": COLOR_NAMES[self.searched.positions[end, group]],
+                "stones": self._stone_names(end, group),
+                "since": min(along),
+                "until": end,
+                "degrees": [*along.values()],
+                "fate": fates.get((end, group), (None,))[0],
+                "fate_move": fates.get((end, group), (None,))[-1],
+            }
+            for (end, group), along in degrees.items()
+        ]
+        return sorted(histories, key=lambda history: -len(history["stones"]))
 
     @cached_property
     def commentary(self) -> str:
@@ -176,6 +237,7 @@ class Review:
             "moves": self.moves,
             "groups": groups,
             "evaluation": round(evaluation, 2) if searched and evaluation is not None else None,
+            "histories": self.histories if searched else None,
             "mistakes": self.mistakes if searched else None,
             "overall": self.overall,
             "commentary": self.commentary,

@@ -8,6 +8,7 @@ from kosumi.engine import board
 from kosumi.engine.jit import Array
 from kosumi.engine.points import COLOR_NAMES, PASS
 from kosumi.engine.tactics.survey import Effort
+from kosumi.learner.domains.forecast import forecast
 
 _EFFORT = Effort(string_nodes=1000, eye_nodes=600, life_nodes=1500, life_room=16)
 
@@ -16,6 +17,10 @@ def choose_move(
     position: Array, size: int, is_allowed: Callable[[int], bool], rules: Ruleset | None = None
 ) -> int:
     """For the side to play: the allowed point that the rules prefer, or a pass."""
-    color = COLOR_NAMES[int(position[board.TO_PLAY])]
-    judgement = judge(rules or shipped(), position, size, effort=_EFFORT, weighs_moves=True)
+    move, mover = int(position[board.MOVE]), int(position[board.TO_PLAY])
+    color = COLOR_NAMES[mover]
+    expected = [(move, point, color, gain) for point, gain in forecast(position, mover).items()]
+    judgement = judge(
+        rules or shipped(), position, size, None, {"forecast": expected}, _EFFORT, True
+    )
     return next((point for point, _ in judgement.preferred(color) if is_allowed(point)), PASS)

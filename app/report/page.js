@@ -71,6 +71,10 @@ function goTo(number) {
   showMove(moves[current - 1]);
   if (!board) return;
   drawBoard(board, current, moves[current - 1], mistakeAt.has(current));
+  const harmed = mistakeAt.get(current)?.group?.stones ?? [];
+  byId("board").append(...harmed.map((name) =>
+    svg("circle", { ...centre(pointOf(name, board.size), board.size), r: 0.11, class: "mistake" })));
+  for (const cursor of document.querySelectorAll("#histories .cursor")) cursor.setAttribute("d", `M${current} 0V1`);
   showGroups();
 }
 
@@ -100,4 +104,5 @@ window.addEventListener("resize", layOut);
 
 byId("slider").max = moves.length;
 if (board) showMistakes();
+if (board) showHistories(data.histories, moves.length);
 layOut();

@@ -10,6 +10,8 @@ from kosumi.app.analysis.commentary import PLAYERS
 from kosumi.app.analysis.review import DEFAULT_SYSTEM, Review
 from kosumi.app.report import wording
 from kosumi.app.report.proof_table import ProofTable
+from kosumi.engine.points import from_gtp
+from kosumi.kernel import Proof
 
 _SYSTEMS = {DEFAULT_SYSTEM: "Kosumi", "fml1": "FML-1", "fml2": "FML-2"}
 _METHODS = {
@@ -22,7 +24,7 @@ _METHODS = {
     "win_rate_difference": "Win-rate difference",
     "simulation_difference": "Simulation difference",
 }
-_MISTAKES_LISTED = 6
+_MISTAKES_LISTED, _HISTORIES_LISTED = 6, 8
 # Deep enough to reach the engine's facts, short of the count of every earlier move or every point.
 _VERDICT_DEPTH, _MOVE_DEPTH, _GROUP_DEPTH = 12, 5, 4
 
@@ -72,12 +74,24 @@ def page(review: Review) -> str:
                 }
                 for mistake in review.mistakes
             ],
+            "histories": [
+                history | {"proof": proofs.add(_fate_proof(review, history), _GROUP_DEPTH)}
+                for history in wording.eventful(review)[:_HISTORIES_LISTED]
+            ],
             "mistakesListed": _MISTAKES_LISTED,
             "board": _board(review, proofs),
             "proofs": proofs.to_json(),
         },
     }
     return _template().render(context)
+
+
+def _fate_proof(review: Review, history: dict[str, Any]) -> Proof | None:
+    """Of its life at the move that decided it, or else at its end."""
+    assert review.searched
+    move = history["until"] if history["fate_move"] is None else history["fate_move"]
+    first = from_gtp(history["stones"][0], review.searched.game.size)
+    return review.proof("history", history["until"], first, move, None)
 
 
 def _title(review: Review) -> str:

@@ -1,12 +1,13 @@
 """A review in a screenful of text."""
 
 import textwrap
+from typing import Any
 
 from kosumi.app.analysis.commentary import PLAYERS
 from kosumi.app.analysis.review import Review
 from kosumi.app.report import wording
 
-_MISTAKES_SHOWN, _GROUPS_SHOWN, _WIDTH = 3, 3, 100
+_MISTAKES_SHOWN, _GROUPS_SHOWN, _WIDTH = 3, 4, 100
 
 
 def summary(review: Review) -> str:
@@ -18,14 +19,8 @@ def summary(review: Review) -> str:
         lines.append(
             f"  {wording.move_name(review, mistake['number'])}: {' '.join(mistake['reasons'])}"
         )
-    if review.searched and review.final_groups:
-        lines += ["", "Least alive at the end"]
-        for group in sorted(review.final_groups, key=lambda g: (g.degree - 1) * g.importance)[
-            :_GROUPS_SHOWN
-        ]:
-            stones = f"{len(group.stones)} stone{'s' * (len(group.stones) > 1)}"
-            where = f"{PLAYERS[group.color]} at {review.searched.name(group.stones[0])}"
-            lines.append(f"  {where}, {stones}: {group.degree:.0%} alive")
+    if histories := wording.eventful(review)[:_GROUPS_SHOWN]:
+        lines += ["", "Groups", *map(_history, histories)]
     lines += ["", *review.commentary.splitlines()]
     return "\n".join(
         textwrap.fill(
@@ -35,6 +30,17 @@ def summary(review: Review) -> str:
         else line
         for line in lines
     )
+
+
+def _history(history: dict[str, Any]) -> str:
+    stones = history["stones"]
+    fate = f"{history['fate']} at move {history['fate_move']}"
+    fate = (
+        fate
+        if history["fate"]
+        else f"{history['degrees'][-1]:.0%} alive after move {history['until']}"
+    )
+    return f"  {PLAYERS[history['color']]} at {stones[0]}, {len(stones)} stones: {fate}"
 
 
 def _heading(review: Review) -> str:

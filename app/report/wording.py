@@ -1,6 +1,7 @@
 """Phrases that the summary, the SGF and the page have in common."""
 
 import re
+from typing import Any
 
 from kosumi.app.analysis.commentary import PLAYERS
 from kosumi.app.analysis.review import Review
@@ -46,6 +47,14 @@ def story(review: Review) -> str:
         if 1 <= number <= len(review.moves)
     ]
     return " ".join(sentences)
+
+
+def eventful(review: Review) -> list[dict[str, Any]]:
+    """The groups' histories, first those whose degree moved the most, for their size."""
+    return sorted(
+        review.histories,
+        key=lambda h: (min(h["degrees"]) - max(h["degrees"]) - 0.05) * len(h["stones"]) ** 0.5,
+    )
 
 
 def caveats(review: Review) -> list[str]:

@@ -15,6 +15,7 @@ from kosumi.engine.network.vectors import (
     BLOCK_COLUMNS,
     BLOCK_ROWS,
     LANES,
+    QUARTER,
     mixer,
     multiply_block,
     rectify_sum,
@@ -96,7 +97,7 @@ def _convolve(source: Array, panels: Array, products: Array, between: Array, til
             for tile in range(0, tiles * tiles, BLOCK_ROWS):
                 rows = start + _BYTES * ((product + 1) * slot + tile * depth)
                 target = start + _BYTES * (product * slot + tile * width + first)
-                ahead = panel + _BYTES * depth * (BLOCK_COLUMNS + tile)
+                ahead = panel + _BYTES * depth * (BLOCK_COLUMNS + tile // BLOCK_ROWS * QUARTER)
                 multiply_block((rows, depth, panel, target, width, ahead))
             panel += _BYTES * depth * BLOCK_COLUMNS
 

@@ -1,4 +1,4 @@
-"""Arithmetic on eight floats at a time, by address, for compiled code only.
+"""Arithmetic on a register of floats at a time, by address, for compiled code only.
 
 numba's own loops do not keep a block of sums in registers, so these are written as LLVM code.
 Addresses are in bytes, and strides in floats.
@@ -7,16 +7,17 @@ Addresses are in bytes, and strides in floats.
 from collections.abc import Callable
 from typing import Any, cast
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from kosumi.engine.jit import Array
 
-LANES = 8
+LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 BLOCK_ROWS, BLOCK_COLUMNS = 4, 2 * LANES
-_UNROLLED = 8
+QUARTER = BLOCK_COLUMNS // 4
+_UNROLLED, _FLOATS_IN_A_LINE = 8, 16
 _FLOAT, _INDEX, _FLAG = ir.FloatType(), ir.IntType(64), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, LANES)
 
@@ -93,8 +94,8 @@ def _write_block(
         for k in range(_UNROLLED):
             offsets = [_INDEX(k * BLOCK_COLUMNS + n) for n in (0, LANES)]
             halves = [_load(builder, builder.gep(right, [offset])) for offset in offsets]
-            if k % BLOCK_ROWS == 0:
-                line = _at(builder, ahead, BLOCK_ROWS, start, k * BLOCK_ROWS)
+            if k * QUARTER % _FLOATS_IN_A_LINE == 0:
+                line = _at(builder, ahead, QUARTER, start, k * QUARTER)
                 builder.call(fetch, [line, _FLAG(0), _FLAG(3), _FLAG(1)])
             for row, half in cells:
                 value = builder.load(_at(builder, left, depth, row, k))

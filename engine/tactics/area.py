@@ -74,7 +74,7 @@ def surround(grid: Array, stone: int, reach: int) -> None:
         done += 1
         for side in SIDES:
             onto = cell + side
-            if grid[BOARD, onto] == EMPTY or grid[BOARD, onto] == color:
+            if g.is_open(grid, onto, color) or grid[BOARD, onto] == color:
                 cost = max(grid[COST, cell] + _step_cost(grid, cell, onto, color), 0)
                 if cost < grid[COST, onto]:
                     grid[COST, onto] = cost
@@ -82,11 +82,15 @@ def surround(grid: Array, stone: int, reach: int) -> None:
                         grid[QUEUE, count % CELLS], grid[g.TALLY, onto] = onto, 1
                         count += 1
     for cell in range(CELLS):
+        if grid[INSIDE, cell] and grid[g.CAPTIVE, cell]:
+            include_string(grid, cell)
+    for cell in range(CELLS):
         if grid[COST, cell] <= reach and grid[BOARD, cell] == color:
             for side in SIDES:
                 near = cell + side
                 is_weak = grid[BOARD, near] == BLACK + WHITE - color and not grid[g.SAFE, near]
-                if is_weak and grid[FREEDOM, near] <= 2 and not grid[INSIDE, near]:
+                is_weak = is_weak and (grid[FREEDOM, near] <= 2 or grid[g.VULNERABLE, near] != 0)
+                if is_weak and not grid[INSIDE, near]:
                     for i in range(include_string(grid, near)):
                         grid[INSIDE, grid[g.LIBERTIES, i]] = 1
     stamp = g.new_stamp(grid)

@@ -22,8 +22,9 @@ CORNERS = (-WIDTH - 1, -WIDTH + 1, WIDTH - 1, WIDTH + 1)
 BOARD, SEEN, STONES, LIBERTIES, STRING, SIZE, FREEDOM, COUNTS = range(8)
 SAFE, CAPTIVE = 8, 9  # Stones that can never be captured, and those that cannot avoid it.
 STEPS = 9  # Row STEPS + colour: the distance to that colour's stones, captives apart.
-CHAIN, EYES, SPACE = 12, 13, 14  # A survey's.
-MARK, QUEUE, COST, INSIDE, NODE, TALLY, _UNDO = range(15, 22)
+VULNERABLE = 12  # Stones that may be captured if the attacker starts.
+CHAIN, EYES, SPACE = 13, 14, 15  # A survey's.
+MARK, QUEUE, COST, INSIDE, NODE, TALLY, _UNDO = range(16, 23)
 TRACED, _STAMP, CHANGES, KO = range(4)  # In COUNTS.
 FAR = 99
 

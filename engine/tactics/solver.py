@@ -9,9 +9,11 @@ from kosumi.engine.points import BLACK, PASS, WHITE
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics import grid as g
 from kosumi.engine.tactics import proof as p
-from kosumi.engine.tactics.benson import mark_safe
+from kosumi.engine.tactics.findings import new_findings
+from kosumi.engine.tactics.goals import new_bench
 from kosumi.engine.tactics.local import ESCAPE, LIFE, TWO_EYES
 from kosumi.engine.tactics.reader import FAILS, SUCCEEDS, UNDECIDED
+from kosumi.engine.tactics.survey import THOROUGH, prepare
 
 _REACHES, _SHORTER_REACHES = (9, 16), (6, 4, 2, 0)
 _THREATS = 2
@@ -45,10 +47,6 @@ class Solution:
 
 @lean
 def _enclose(grid: Array, area: Array, stone: int, reach: int) -> bool:
-    g.label(grid)
-    for color in range(BLACK, WHITE + 1):
-        mark_safe(grid, color)
-        g.measure_steps(grid, color)
     a.surround(grid, stone, reach)
     return a.build(grid, area, grid[g.BOARD, stone], stone)
 
@@ -69,13 +67,13 @@ class Solver:
         self._stack, self._table = p.new_stack(), p.new_table(min(budget.bit_length() + 1, 22))
         self._left = self._questions = 0
         self._areas: list[Array] = []
-        grid = g.new_grid()
-        grid[g.BOARD] = g.bordered(position, size)
+        bench = new_bench(1)
+        prepare(bench, g.bordered(position, size), THOROUGH.string_nodes, new_findings())
         for reach in _REACHES + _SHORTER_REACHES:
             if self._areas and reach in _SHORTER_REACHES:
                 break
             area = a.new_area()
-            fits = _enclose(grid, area, int(g.cells_of(size)[point]), reach)
+            fits = _enclose(bench.grid, area, int(g.cells_of(size)[point]), reach)
             if fits and not (self._areas and np.array_equal(area, self._areas[-1])):
                 self._areas.append(area)
 

@@ -3,7 +3,7 @@
 The stones of a captive count as open ground for the other colour.
 """
 
-from kosumi.engine.jit import Array, inner
+from kosumi.engine.jit import Array, inner, lean
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics import findings as f
@@ -30,7 +30,7 @@ _ALL_STRINGS_WITHIN, _NEAREST_WITHIN = 2, 4
 _LARGEST_EYE_SPACE, _LARGEST_SHAPE = 11, 7
 
 
-@inner
+@lean
 def find_near(grid: Array, findings: Array) -> None:
     for string in range(CELLS):
         if not is_string(grid, string):
@@ -59,7 +59,7 @@ def find_near(grid: Array, findings: Array) -> None:
             f.note(findings, f.NEAR, cell, grid[STRING, start], (steps, 0, 0))
 
 
-@inner
+@lean
 def find_regions(grid: Array, findings: Array) -> None:
     """The strings beside each connected set of empty cells, which its first cell names."""
     stamp = g.new_stamp(grid)
@@ -87,7 +87,7 @@ def _is_interior(grid: Array, cell: int, color: int) -> bool:
     return is_untouched and is_open(grid, cell, color)
 
 
-@inner
+@lean
 def find_eyes(bench: Bench, findings: Array, budget: int) -> None:
     """An eye space is open ground that the attacker does not touch. Sets each chain's EYES."""
     grid = bench.grid

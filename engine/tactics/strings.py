@@ -1,6 +1,6 @@
 """The searches about strings: capture, connection, life, and where a new stone could stand."""
 
-from kosumi.engine.jit import Array, inner
+from kosumi.engine.jit import Array, inner, lean
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics import findings as f
@@ -22,17 +22,19 @@ def is_string(grid: Array, cell: int) -> bool:
 
 @inner
 def find_captures(bench: Bench, findings: Array, budget: int) -> None:
-    """Sets CAPTIVE."""
+    """Sets CAPTIVE and VULNERABLE."""
     grid = bench.grid
     for cell in range(CELLS):
-        grid[CAPTIVE, cell] = 0
+        grid[CAPTIVE, cell] = grid[g.VULNERABLE, cell] = 0
         if not is_string(grid, cell):
             grid[CAPTIVE, cell] = grid[CAPTIVE, grid[STRING, cell]]
+            grid[g.VULNERABLE, cell] = grid[g.VULNERABLE, grid[STRING, cell]]
         elif grid[SAFE, cell]:
             f.note(findings, f.UNCONDITIONAL, cell, 0, (0, 0, 0))
         elif grid[g.FREEDOM, cell] < OUT_OF_REACH:
             outcome = goals.of_strings(bench, cell, NONE, budget)
             grid[CAPTIVE, cell] = outcome[0] == goals.LOST
+            grid[g.VULNERABLE, cell] = outcome[0] != goals.WON
             f.note(findings, f.CAPTURE, cell, 0, outcome)
 
 
@@ -43,7 +45,7 @@ def _chain(grid: Array, string: int) -> int:
     return string
 
 
-@inner
+@lean
 def find_connections(bench: Bench, findings: Array, budget: int) -> None:
     """For strings with a liberty in common. Sets CHAIN, which leads from a string to the largest
     of those that cannot be cut from it."""
@@ -76,7 +78,7 @@ def find_connections(bench: Bench, findings: Array, budget: int) -> None:
         grid[CHAIN, cell] = _chain(grid, cell)
 
 
-@inner
+@lean
 def find_readings(bench: Bench, findings: Array, budget: int, most_room: int) -> None:
     """The life of each chain that has few enough points to play on, and not yet two EYES."""
     grid, area = bench.grid, bench.area
@@ -97,7 +99,7 @@ def find_readings(bench: Bench, findings: Array, budget: int, most_room: int) ->
                     f.note(findings, f.READING, string, 0, outcome)
 
 
-@inner
+@lean
 def find_placements(bench: Bench, findings: Array, budget: int) -> None:
     """For each legal move: its string's liberties, the stones taken, and if it can be captured."""
     grid = bench.grid

@@ -37,7 +37,14 @@ def survey(
     def along(start: int) -> list[Array]:
         bench, findings, found = goals.new_bench(max(effort)), new_findings(), []
         for index in range(start, min(start + _POSITIONS_FOR_A_THREAD, len(positions))):
-            _survey(bench, g.bordered(positions[index], size), effort, placements, findings)
+            prepare(bench, g.bordered(positions[index], size), effort.string_nodes, findings)
+            strings.find_connections(bench, findings, effort.string_nodes)
+            spaces.find_near(bench.grid, findings)
+            spaces.find_regions(bench.grid, findings)
+            spaces.find_eyes(bench, findings, effort.eye_nodes)
+            strings.find_readings(bench, findings, effort.life_nodes, effort.life_room)
+            if placements:
+                strings.find_placements(bench, findings, effort.string_nodes)
             rows = findings[1 : findings[0, 0] + 1]
             found.append(np.column_stack([rows[:, 0], np.full(len(rows), index), rows[:, 1:]]))
         return found
@@ -49,9 +56,8 @@ def survey(
 
 
 @lean
-def _survey(
-    bench: goals.Bench, cells: Array, effort: Effort, placements: bool, findings: Array
-) -> None:
+def prepare(bench: goals.Bench, cells: Array, budget: int, findings: Array) -> None:
+    """Set up the board, with what every other search needs to know of it."""
     grid, findings[0, 0] = bench.grid, 0
     for cell in range(g.CELLS):
         if grid[g.BOARD, cell] != cells[cell]:
@@ -60,13 +66,6 @@ def _survey(
     g.label(grid)
     for color in range(BLACK, WHITE + 1):
         mark_safe(grid, color)
-    strings.find_captures(bench, findings, effort.string_nodes)
+    strings.find_captures(bench, findings, budget)
     for color in range(BLACK, WHITE + 1):
         g.measure_steps(grid, color)
-    strings.find_connections(bench, findings, effort.string_nodes)
-    spaces.find_near(grid, findings)
-    spaces.find_regions(grid, findings)
-    spaces.find_eyes(bench, findings, effort.eye_nodes)
-    strings.find_readings(bench, findings, effort.life_nodes, effort.life_room)
-    if placements:
-        strings.find_placements(bench, findings, effort.string_nodes)

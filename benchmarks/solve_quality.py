@@ -1,0 +1,102 @@
+"""`solve` on problems with known answers. Name the parts to run, or none for all:
+
+    python benchmarks/solve_quality.py [shapes] [kos] [open_positions] [graded]
+
+The solver was tuned on the shapes in every other file, in the order of their names.
+"""
+
+import time
+from pathlib import Path
+
+from common import KOSUMI, run
+from go_data import GO, run_parts, table
+
+from kosumi.app.life.problem import Answer, group_at_stake
+from kosumi.engine.limits import SOLVER_NODES
+from kosumi.engine.points import BLACK, WHITE, from_gtp, sgf
+from kosumi.engine.records.game import read_games
+from kosumi.engine.replay import replay
+from kosumi.engine.tactics.solver import Solver
+
+FOLDER = GO / "problems"
+QUESTIONS = table(FOLDER / "ANSWERS.tsv")
+COLORS = {"B": BLACK, "W": WHITE}
+ONE_IN = 4  # Of the open positions and the graded problems.
+
+
+def ask(row):
+    """Whether the status is right, whether each first move that is on record is, and the slowest
+    search with its arguments."""
+    [game, *_] = read_games(FOLDER / row["sgf"])
+    position, target = replay(game, int(row["moves"]))[-1], from_gtp(row["target"], game.size)
+    is_right, moves, times = True, [], []
+    for side in COLORS if row["to_move"] == "either" else [row["to_move"]]:
+        start = time.process_time()
+        solution = Solver(position, game.size, target, SOLVER_NODES).solve(COLORS[side])
+        where = (FOLDER / row["sgf"], "--move", row["moves"], "--group", row["target"])
+        times.append((time.process_time() - start, (*where, "--to-play", side)))
+        is_owner = side == row["colour"]
+        wanted = row["status"].replace("critical", "alive" if is_owner else "dead")
+        is_right &= solution.status.replace("seki", "alive") == wanted
+        if accepted := row["live" if is_owner else "kill"].split():
+            moves.append(
+                Answer(position, game.size, target, COLORS[side], solution).move in accepted
+            )
+    return is_right, moves, max(times)
+
+
+def report(label, rows):
+    right, moves, times = zip(*map(ask, rows), strict=True)
+    first = [move for some in moves for move in some]
+    gnugo = sum(row["gnugo_fails"] == "no" for row in rows)
+    print(f"{label}: status {sum(right)} of {len(rows)} (GNU Go passes {gnugo}),", end=" ")
+    print(f"first move {sum(first)} of {len(first)}", flush=True)
+    return max(times)[1]
+
+
+def shapes():
+    rows = [row for row in QUESTIONS if row["suite"] == "ld_owl" and row["status"] != "ko"]
+    tuned = sorted({row["sgf"] for row in rows})[::2]
+    slowest = [
+        report(label, [row for row in rows if (row["sgf"] in tuned) == is_tuned])
+        for label, is_tuned in (("shapes, untuned", False), ("shapes, tuned on", True))
+    ]
+    seconds = max(run(KOSUMI, "solve", *arguments).seconds for arguments in slowest)
+    print(f"the slowest, as a whole process: {seconds:.1f} s")
+
+
+def kos():
+    report("kos", [row for row in QUESTIONS if row["suite"] == "ld_owl" and row["status"] == "ko"])
+
+
+def open_positions():
+    report("open positions", [row for row in QUESTIONS if row["suite"] != "ld_owl"][::ONE_IN])
+
+
+def leads_to_a_right_answer(node):
+    is_right = "".join(node.properties.get("C", [])).lower().startswith(("correct", "also correct"))
+    return is_right or any(map(leads_to_a_right_answer, node.children))
+
+
+def graded():
+    """With no group named. Not all of these are about life and death."""
+    games = read_games(FOLDER / "gogameguru.tar.xz")
+    for grade in ("easy", "intermediate", "hard"):
+        chosen = sorted((g for g in games if grade in Path(g.file).name), key=lambda g: g.file)
+        right = 0
+        for game in chosen[::ONE_IN]:
+            position, color = replay(game, 0)[0], game.first_player
+            target = group_at_stake(None, position, game.size, color, SOLVER_NODES)
+            if target is None:
+                continue
+            solution = Solver(position, game.size, target, SOLVER_NODES).solve(color)
+            move = Answer(position, game.size, target, color, solution).move
+            right += move is not None and any(
+                [sgf(from_gtp(move, game.size), game.size)] in node.properties.values()
+                for node in filter(leads_to_a_right_answer, game.root.children)
+            )
+        print(f"{grade}: first move {right} of {len(chosen[::ONE_IN])}", flush=True)
+
+
+if __name__ == "__main__":
+    run_parts(shapes, kos, open_positions, graded)
