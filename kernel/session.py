@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kosumi.kernel.explain.proof import Explanation
+from kosumi.kernel.logic.imports import UNNAMED
 from kosumi.kernel.logic.inputs import Facts, Inputs
 from kosumi.kernel.logic.loader import Checked
 from kosumi.kernel.logic.maintenance import Maintenance
@@ -46,7 +47,12 @@ class Session(Result):
             changes = Changes({}, {})
             for relation, both in self._maintenance.change(*encoded).items():
                 for rows, words in zip((changes.added, changes.removed), both, strict=True):
-                    if len(words) and self._checked.relations[relation.name] is relation:
+                    is_named = UNNAMED not in relation.qualifiers
+                    if (
+                        len(words)
+                        and is_named
+                        and self._checked.relations[relation.name] is relation
+                    ):
                         words = values.in_order(relation.types, words)
                         rows[relation.name] = values.decode(relation.types, words)
             return changes

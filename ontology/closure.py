@@ -157,7 +157,4 @@ class Closure:
     def _name(self, term: str) -> str:
         if not term.startswith(_PROBE):
             return self._axioms.writer.part(term)
-        name = "a member"
-        for restriction in term.split()[1:]:
-            name += f"'s {self._axioms.writer.part(self._graph.one(restriction, 'owl:onProperty'))}"
-        return name
+        return "'s ".join(["a member", *map(self._axioms.writer.part, term.split()[1::2])])

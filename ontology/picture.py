@@ -12,8 +12,7 @@ from kosumi.kernel.explain.picture import escaped, text_columns
 from kosumi.ontology.axioms import short_name
 from kosumi.ontology.entities import Entities
 from kosumi.ontology.graph import Graph
-from kosumi.ontology.reading import GAME_RECORD_IRI
-from kosumi.ontology.terms import is_literal, literal_parts
+from kosumi.ontology.terms import GAME_RECORD_IRI, is_literal, literal_parts
 
 _CHARACTER, _LINE, _PADDING, _GAP, _INDENT, _BETWEEN, _MARGIN = 7.3, 16, 6, 8, 22, 74, 16
 _WRAP_AT, _LEFT, _BAND, _DEEPEST = 40, 104, 76, 12

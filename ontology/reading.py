@@ -13,11 +13,10 @@ from kosumi.kernel.files import check_access, read_bytes
 from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
 from kosumi.ontology.graph import Graph
 from kosumi.ontology.syntax.formats import Document, read_document
-from kosumi.ontology.terms import TYPE, iri_of, is_blank, is_named
+from kosumi.ontology.terms import GAME_RECORD_IRI, TYPE, iri_of, is_blank, is_named
 
 SUFFIXES = (".ttl", ".owl", ".rdf", ".owx", ".nt")
 GAME_RECORD = Path(str(resources.files("kosumi.ontology"))) / "game-record.ttl"
-GAME_RECORD_IRI = "https://kosumi.example/game-record"
 _CATALOG = "catalog-v001.xml"
 
 

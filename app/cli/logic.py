@@ -1,30 +1,57 @@
 """`run` and `why`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from kosumi.app.cli import options
+from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
+from kosumi.app.cli.ontology import MaxStored
 from kosumi.kernel.files import replacing
-from kosumi.kernel.limits import DEFAULT_LIMITS, DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH, Limits
+from kosumi.kernel.limits import DEFAULT_LIMITS, DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH
+from kosumi.ontology.limits import MAX_STORED
 
 if TYPE_CHECKING:
-    from kosumi.kernel import Result
+    from kosumi.kernel import Program, Result
     from kosumi.kernel.logic.profile import RuleCost
 
-_Rules = Annotated[Path, typer.Argument(metavar="RULES.dl", help="The rule file.", readable=False)]
+_Rules = Annotated[
+    Path, typer.Argument(metavar="RULES.dl", help="The rule file, or an ontology.", readable=False)
+]
+_Db = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Fill the game-record ontology from this game store."),
+]
 
 
-def _result(rules: Path, fact_dir: Path, limits: Limits, profile: bool = False) -> "Result":
+def _result(arguments: Mapping[str, Any], fact: str = "") -> "Result":
     from kosumi.kernel import load
 
-    program = load(rules, limits=limits)
+    program = load(arguments["rules"], limits=options.limits(arguments))
     for warning in program.warnings:
         tell(warning)
-    return program.run(facts_dir=fact_dir, profile=profile)
+    values, given = program._inputs.initial(
+        {}, arguments["fact_dir"], _stored(program, arguments, fact)
+    )
+    return program._run(values, given, arguments.get("profile", False))
+
+
+def _stored(program: "Program", arguments: Mapping[str, Any], fact: str) -> Mapping[str, Any]:
+    if not arguments["db"]:
+        if any(arguments[name] for name in ("player", "date", "event", "ids")):
+            raise typer.BadParameter("games can be chosen only from a store", param_hint="--db")
+        return {}
+    from kosumi.kernel.logic.parser import parse_atom
+    from kosumi.ontology.games.facts import stored_facts
+    from kosumi.ontology.store.store import Store
+
+    asked = [parse_atom(fact, "<fact>")] if fact else []
+    games, most = by.game_filter(arguments).where(), arguments["max_stored"]
+    with Store(arguments["db"]) as store:
+        return stored_facts(program, store.connection, asked, games=games, max_stored=most)
 
 
 def run(
@@ -37,6 +64,12 @@ def run(
     profile: Annotated[
         bool, typer.Option("--profile", help="Print each rule's time, tuples and instantiations.")
     ] = False,
+    db: _Db = None,
+    player: by.Player = None,
+    date: by.Date = None,
+    event: by.Event = None,
+    ids: by.Ids = None,
+    max_stored: MaxStored = MAX_STORED,
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
     max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
     max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
@@ -47,7 +80,7 @@ def run(
     with command():
         from kosumi.kernel.outputs import write_outputs
 
-        result = _result(rules, fact_dir, options.limits(locals()), profile)
+        result = _result(locals())
         write_outputs(result, None if str(output_dir) == "-" else output_dir)
         if profile:
             print(printable("\n".join(_profile_lines(result.profile))))
@@ -68,9 +101,19 @@ def why(
     depth: Annotated[
         int, typer.Option(min=1, max=MAX_PROOF_DEPTH, metavar="N", help="Levels of proof to print.")
     ] = DEFAULT_PROOF_DEPTH,
+    unfold: Annotated[
+        bool,
+        typer.Option("--unfold", help="Show each learned rule as the rules that it came from."),
+    ] = False,
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE.svg", help="Draw the answer too.")
     ] = None,
+    db: _Db = None,
+    player: by.Player = None,
+    date: by.Date = None,
+    event: by.Event = None,
+    ids: by.Ids = None,
+    max_stored: MaxStored = MAX_STORED,
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
     max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
     max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
@@ -81,7 +124,14 @@ def why(
     if picture and picture.suffix.lower() != ".svg":
         raise typer.BadParameter("the file's name must end in .svg", param_hint="--picture")
     with command():
-        explanation = _result(rules, fact_dir, options.limits(locals())).why(fact)
+        explanation = _result(locals(), fact).why(fact)
+        if unfold:
+            from kosumi.learner.ebl import Example, justification
+
+            example = Example(str(fact_dir), folder=fact_dir)
+            explanation = justification.unfold(
+                explanation, rules, example, options.limits(locals())
+            )
         if picture:
             with replacing(picture) as partial:
                 partial.write_text(explanation.to_svg(depth), "utf-8")

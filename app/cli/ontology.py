@@ -1,19 +1,26 @@
 """`ontology infer`, `check` and `graph`, and `games query`."""
 
+import re
 import sys
 from collections.abc import Iterable
+from json import dumps
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from kosumi.app.cli import options
+from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.store_text import counted
 from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import replacing
+from kosumi.kernel.files import decode, read_text, replacing
 from kosumi.kernel.limits import DEFAULT_LIMITS
+from kosumi.ontology.limits import MAX_STORED
 
+MaxStored = Annotated[
+    int, typer.Option(min=0, metavar="N", help="Limit: facts read from the store, and answers.")
+]
 _FILES = "Turtle, RDF/XML or OWL/XML. Several files are one ontology."
 _Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES, readable=False)]
 
@@ -27,6 +34,7 @@ def register(app: typer.Typer, games: typer.Typer) -> None:
     for function in (infer, check, graph, copy):
         group.command()(function)
     app.add_typer(group, name="ontology")
+    games.command()(query)
 
 
 def infer(
@@ -120,6 +128,64 @@ def copy(
         for target, source in copies.items():
             _write([source.read_text("utf-8")], target, [])
             print(printable(str(target)))
+
+
+def query(
+    sparql: Annotated[
+        str, typer.Argument(metavar="QUERY", help="SPARQL, a file of it, or - for standard input.")
+    ],
+    db: by.Db,
+    ontology: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Default: the game-record ontology.", readable=False),
+    ] = None,
+    json: options.Json = False,
+    player: by.Player = None,
+    date: by.Date = None,
+    event: by.Event = None,
+    ids: by.Ids = None,
+    max_stored: MaxStored = MAX_STORED,
+    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+) -> None:
+    """Ask the stored games a SPARQL query, with all that the ontology infers. Its prefix is go:"""
+    limits = options.limits(locals())
+    with command(compiles=False):
+        from kosumi.ontology.games import sparql as language
+        from kosumi.ontology.store.store import Store
+
+        games = by.game_filter(locals()).where()
+        file, text = "<query>", sparql
+        if sparql == "-":
+            text = decode(sys.stdin.buffer.read())
+        elif "{" not in sparql and not re.match(r"(?i)\s*(select|ask|describe|prefix)\s", sparql):
+            file, text = sparql, read_text(Path(sparql), limits)
+        with Store(db) as store:
+            answer = language.query(
+                store.connection,
+                text,
+                ontology,
+                limits,
+                games=games,
+                max_stored=max_stored,
+                file=file,
+            )
+        for warning in answer.warnings:
+            tell(warning)
+        if json:
+            lines = (dumps(dict(zip(answer.columns, row, strict=True))) for row in answer.rows)
+        else:
+            lines = ("\t".join(map(_shown, row)) for row in (answer.columns, *answer.rows))
+        is_graph = answer.n_triples is not None and not json
+        sys.stdout.writelines(
+            [answer.n_triples or ""] if is_graph else (f"{line}\n" for line in lines)
+        )
+
+
+def _shown(cell: object) -> str:
+    if not isinstance(cell, str):
+        return "" if cell is None else str(cell).lower()
+    return cell if cell.isprintable() else printable(re.sub(r"[\t\r\n]", " ", cell))
 
 
 def _write(texts: Iterable[str], out: Path | None, inputs: Iterable[str]) -> None:

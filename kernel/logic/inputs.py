@@ -29,10 +29,11 @@ class Inputs:
         }
 
     def initial(
-        self, facts: Facts, folder: str | os.PathLike[str] | None
+        self, facts: Facts, folder: str | os.PathLike[str] | None, more: Facts | None = None
     ) -> tuple[Values, dict[Relation, Array]]:
+        """`facts` take the place of `.input` files, and `more` come beside them."""
         values, program = self._values.copy(), self._program
-        parts = list(self.encode(facts, values).items())
+        parts = [*self.encode(facts, values).items(), *self.encode(more or {}, values).items()]
         for directive in program.directives if folder is not None else ():
             if directive.kind == "input" and directive.relation not in facts:
                 relation = program.relations[directive.relation]

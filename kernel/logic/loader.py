@@ -107,7 +107,9 @@ class _Loader:
         imported = {relation.name for one in program.imports for relation in one.relations}
         own = [relation for name, relation in program.relations.items() if name not in imported]
         unused = lint.unused_relations(own, clauses, program.directives)
-        program.warnings = sorted({*program.warnings, *unused})
+        # Learned rules keep their theory's inputs, used or not.
+        is_learned = provenance.PRAGMA in self._pragmas
+        program.warnings = sorted({*program.warnings, *(() if is_learned else unused)})
         return program
 
     @contextmanager

@@ -1,0 +1,146 @@
+"""Stored games as facts for a rule file that imports the game-record ontology.
+
+Only the columns that its rules can come to read are loaded. Moves are many, so of those only the
+ones that fit the rules' constants are, where that can be told.
+"""
+
+import operator
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence, Set
+from functools import cache, partial
+from typing import Any
+
+from kosumi.kernel.errors import Place
+from kosumi.kernel.logic import rules as logic
+from kosumi.kernel.logic.clauses import relation_of
+from kosumi.kernel.logic.inference import typed_constant
+from kosumi.kernel.logic.loader import Checked
+from kosumi.kernel.logic.syntax import WILDCARD, Call, Constant, Term, Variable, is_wildcard
+from kosumi.kernel.program import Program
+from kosumi.ontology.games.demand import Demand, Domains, Relations
+from kosumi.ontology.games.naming import MOVE, term
+from kosumi.ontology.games.narrowing import Narrowed
+from kosumi.ontology.games.sources import Archive, Condition, Source, lacks_games
+from kosumi.ontology.importer import OntologyImport
+from kosumi.ontology.limits import MAX_STORED
+from kosumi.ontology.rules.horn import Atom, Row
+from kosumi.ontology.rules.specialise import Key
+from kosumi.ontology.terms import named
+
+_NUMBER = ("triple", term("number"))
+_ORDERS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+}
+
+
+def stored_facts(
+    program: Program,
+    connection: sqlite3.Connection,
+    also: Iterable[str | Call] = (),
+    *,
+    games: Condition | None = None,
+    max_stored: int = MAX_STORED,
+) -> dict[str, list[Row]]:
+    """For `program.run`. Imported relations are complete where rules or outputs read them, and
+    for the names and the atoms in `also`."""
+    checked, archive = program._checked, Archive(connection, games, max_stored)
+    imports = [one.source for one in checked.imports if isinstance(one.source, OntologyImport)]
+    imports = [one for one in imports if ("type", term("Game")) in one.relations]
+    if not imports:
+        raise lacks_games(Place(program._inputs._file))
+    facts: dict[str, list[Row]] = {}
+    for imported in imports:
+        for source, rows in _Loading(checked, imported, archive).rows([*also]):
+            relation, datatypes = imported.relations[source.key]
+            cells = [cache(partial(imported.columns.cell, datatype=d)) for d in datatypes]
+            columns = map(map, cells, zip(*rows, strict=True))
+            found = (row for row in zip(*columns, strict=True) if None not in row)
+            facts.setdefault(relation.name, []).extend(found)
+    return facts
+
+
+class _Loading(Relations):
+    """Its relations are keys."""
+
+    def __init__(self, checked: Checked, imported: OntologyImport, archive: Archive) -> None:
+        self._imported, self._checked, self._archive = imported, checked, archive
+        self._keys = {relation: key for key, (relation, _) in imported.relations.items()}
+        axioms = {file for one in checked.imports for file in one.files}
+        self._rules = [rule for rule in checked.rules if rule.place.file not in axioms]
+        written = [rule.relation for rule in self._rules]
+        written += [
+            r
+            for r, rows in checked.facts.items()
+            if rows.keys() - imported.imported.facts.get(r, {})
+        ]
+        written += [checked.relations[d.relation] for d in checked.directives if d.kind == "input"]
+        self._open = {self._keys[relation] for relation in written if relation in self._keys}
+        self._program = Narrowed(imported.specialised, archive.kind_of, self._open)
+        self._demand = Demand(self._program, archive)
+
+    def rows(self, also: list[str | Call]) -> Iterator[tuple[Source, Iterable[Row]]]:
+        shown = {*also, *(d.relation for d in self._checked.directives if d.kind != "input")}
+        bodies = [rule.body for rule in self._rules]
+        for atom in (atom for atom in also if isinstance(atom, Call)):
+            relation = relation_of(atom, self._checked.relations)
+            typed = zip(atom.arguments, relation.types, strict=True)
+            terms = [
+                typed_constant(t, k) if isinstance(t, Constant) else Variable(WILDCARD, t.place)
+                for t, k in typed
+            ]
+            bodies.append((logic.Match(relation, tuple(terms), atom.place),))
+        whole = [key for relation, key in self._keys.items() if relation.name in shown]
+        read = {self._keys.get(a.relation) for body in bodies for a in logic.atoms(body)}
+        sources = self._program.sources_behind([*whole, *filter(None, read)])
+        in_part = {source for source in sources if MOVE in source.kinds and not self._open}
+        in_part -= set(self._program.sources_behind(whole))
+        for body in bodies if in_part else ():
+            self._explore(body, {})
+        for source in sources:
+            is_part = source in in_part
+            yield (
+                source,
+                self._demand.read.get(source, ()) if is_part else self._archive.rows(source),
+            )
+
+    def ask(self, relation: Key, column: int, among: Set[Any] | None) -> list[Row]:
+        nodes = self._program.nodes(relation)
+        return [row for node in nodes for row in self._demand.ask(node, column, among)]
+
+    def estimate(self, relation: Key, column: int, among: Set[Any] | None) -> float:
+        return sum(self._demand.estimate(n, column, among) for n in self._program.nodes(relation))
+
+    def _explore(self, body: Sequence[logic.Condition], outer: Domains) -> None:
+        """Derives what these conditions can match, so that the moves behind that are read."""
+        matches = [c for c in body if isinstance(c, logic.Match) and c.relation in self._keys]
+        atoms, domains = [self._atom(c) for c in matches if not c.negated], dict(outer)
+        for test in (c for c in body if isinstance(c, logic.Test) and c.operator in _ORDERS):
+            if isinstance(test.left, Variable) and isinstance(test.right, Constant):
+                name, holds, limit = f"?{test.left.name}", _ORDERS[test.operator], test.right.value
+                if any((a.relation, a.arguments[-1]) == (_NUMBER, name) for a in atoms):
+                    numbers = domains.get(name, self._demand.values(self._program.nodes(_NUMBER)))
+                    if numbers is not None:
+                        domains[name] = {n for n in numbers if holds(n.value, limit)}
+        if all(self.reduce(atoms, domains, {})):
+            for match in (c for c in matches if c.negated):
+                self.reduce([self._atom(match)], dict(domains), {})
+            for fold in (c for c in body if isinstance(c, logic.Fold)):
+                self._explore(fold.body, domains)
+
+    def _atom(self, match: logic.Match) -> Atom:
+        key = self._keys[match.relation]
+        datatypes = self._imported.relations[key][1]
+        return Atom(key, (*map(self._argument, match.arguments, datatypes),))
+
+    def _argument(self, written: Term, datatype: str) -> Any:
+        if not isinstance(written, Constant):
+            assert isinstance(written, Variable)
+            return f"? {id(written)}" if is_wildcard(written) else f"?{written.name}"
+        if datatype:
+            return self._imported.columns.thing(written.value, datatype)
+        name, namespace = str(written.value), self._imported.specialised.entities.namespace
+        return named(name if ":" in name else namespace + name)

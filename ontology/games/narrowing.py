@@ -1,0 +1,151 @@
+"""An ontology's rules, split by the kinds of individual that they can meet in a store.
+
+With domains and ranges, nearly every class depends on every property, and so on every move. But
+the store lists all its games, so `Game(x) :- hasMove(x, _)` adds no stored game, and matters only
+for those that the ontology itself names. A *node* is a relation for one kind in each column.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+
+from kosumi.ontology.games.naming import MOVE, OWN, VALUE
+from kosumi.ontology.games.sources import SOURCES, Source
+from kosumi.ontology.rules.horn import Atom, Horn, Row, is_variable, upstream
+from kosumi.ontology.rules.specialise import CONTRADICTION, Key, Specialised
+from kosumi.ontology.values import Value
+
+Kinds = tuple[str, ...]
+Node = tuple[Key, Kinds]
+_ALL_KINDS = {kind.name for source in SOURCES for kind in source.kinds}
+
+
+class Narrowed:
+    """`open_keys` are relations that get rows from elsewhere too, of any kinds."""
+
+    def __init__(
+        self, specialised: Specialised, kind_of: Callable[[str], str], open_keys: Iterable[Key] = ()
+    ) -> None:
+        self._kind_of = cache(lambda thing: VALUE if isinstance(thing, Value) else kind_of(thing))
+        self.sources: dict[Node, list[Source]] = {}
+        self.facts: dict[Node, list[Row]] = {}
+        self.rules: dict[Node, list[Horn]] = {}
+        for source in (source for source in SOURCES if source.key in specialised.named):
+            node = source.key, tuple(kind.name for kind in source.kinds)
+            self.sources.setdefault(node, []).append(source)
+        for key, rows in specialised.facts.items():
+            for row in rows:
+                self.facts.setdefault((key, (*map(self._kind_of, row),)), []).append(row)
+        for key in open_keys:
+            for kinds in itertools.product(_ALL_KINDS, repeat=1 + (key[0] != "type")):
+                self.facts.setdefault((key, kinds), [])
+        self._kinds: dict[Key, list[Kinds]] = {}
+        self._split(specialised.rules)
+        self._cut_full_classes()
+        self._drop_circular_rules()
+        checks = self.rules.get((CONTRADICTION, (MOVE.name,)), [])
+        checks[:] = [rule for rule in checks if not self._always_passes(rule)]
+
+    def nodes(self, key: Key) -> list[Node]:
+        return [(key, kinds) for kinds in self._kinds.get(key, ())]
+
+    def sources_behind(self, keys: Iterable[Key]) -> list[Source]:
+        wanted = [node for key in keys for node in self.nodes(key)]
+        needed = upstream(itertools.chain(*self.rules.values()), wanted)
+        found = {source for node in needed for source in self.sources.get(node, ())}
+        return [source for source in SOURCES if source in found]
+
+    def _split(self, rules: Sequence[Horn]) -> None:
+        readers: dict[Key, list[tuple[Horn, Atom]]] = {}
+        for rule in rules:
+            for atom in (atom for atom in rule.body if not atom.is_computed):
+                readers.setdefault(atom.relation, []).append((rule, atom))
+        pending, made = [*{**self.sources, **self.facts}], set()
+        seen = set(pending)
+        for key, kinds in pending:
+            self._kinds.setdefault(key, []).append(kinds)
+            for rule, atom in readers.get(key, ()):
+                others = [a for a in rule.body if a is not atom and not a.is_computed]
+                for found in self._ways(others, self._matched(atom, kinds, {})):
+                    split = Horn(
+                        self._at(rule.head, found), tuple(self._at(a, found) for a in rule.body)
+                    )
+                    if split not in made:
+                        made.add(split)
+                        self.rules.setdefault(node := split.head.relation, []).append(split)
+                        pending += {node} - seen
+                        seen.add(node)
+
+    def _ways(self, atoms: list[Atom], known: dict[str, str] | None) -> Iterator[dict[str, str]]:
+        ways = [] if known is None else [known]
+        for atom in atoms:
+            tries = (
+                self._matched(atom, k, way)
+                for way in ways
+                for k in self._kinds.get(atom.relation, ())
+            )
+            ways = [way for way in tries if way is not None]
+        return iter(ways)
+
+    def _matched(self, atom: Atom, kinds: Kinds, known: dict[str, str]) -> dict[str, str] | None:
+        known = dict(known)
+        for argument, kind in zip(atom.arguments, kinds, strict=True):
+            if kind != (
+                known.setdefault(argument, kind)
+                if is_variable(argument)
+                else self._kind_of(argument)
+            ):
+                return None
+        return known
+
+    def _at(self, atom: Atom, known: dict[str, str]) -> Atom:
+        if atom.is_computed:
+            return atom
+        kinds = [
+            known.get(a, VALUE) if is_variable(a) else self._kind_of(a) for a in atom.arguments
+        ]
+        return Atom((atom.relation, tuple(kinds)), atom.arguments)
+
+    def _cut_full_classes(self) -> None:
+        """A class that has all of a stored kind is read from the store, and needs no rules."""
+        wider: dict[Node, list[Node]] = {}
+        for node, rules in self.rules.items():
+            for rule in rules:
+                if len(rule.body) == 1 and rule.body[0].arguments == rule.head.arguments == (
+                    *rule.head.variables[:1],
+                ):
+                    wider.setdefault(rule.body[0].relation, []).append(node)
+        full = [node for node in self.sources if node[0][0] == "type" and node[1] != (OWN,)]
+        for node in full:
+            self.rules.pop(node, None)
+            for other in (other for other in wider.get(node, ()) if other not in self.sources):
+                self.sources[other] = self.sources[node]
+                full.append(other)
+
+    def _drop_circular_rules(self) -> None:
+        """A definition works both ways, but what only its parts derive adds nothing to them."""
+        has_dropped = True
+        while has_dropped:
+            has_dropped = False
+            for rules in self.rules.values():
+                for rule in [rule for rule in rules if len(rule.body) == 1]:
+                    if self._is_circular(rule.head, rule.body[0]):
+                        rules.remove(rule)
+                        has_dropped = True
+
+    def _always_passes(self, check: Horn) -> bool:
+        """Whether it only checks that stored moves have values of the types that they all have."""
+        node, test = check.body[0].relation, check.body[-1].relation
+        if len(check.body) != 2 or node not in self.sources or self.rules.get(node):
+            return False
+        datatype = "xsd:integer" if self.sources[node][0].name == "number" else "xsd:string"
+        return node not in self.facts and getattr(test, "name", "") == f"outside {datatype}"
+
+    def _is_circular(self, head: Atom, premise: Atom) -> bool:
+        node, arguments = premise.relation, premise.arguments
+        if node in self.sources or node in self.facts or len({*premise.variables}) < len(arguments):
+            return False
+        return all(
+            head.put(dict(zip(arguments, rule.head.arguments, strict=True))) in rule.body
+            for rule in self.rules.get(node, ())
+        )

@@ -1,0 +1,219 @@
+"""Which of the store's columns fill which class or property, and reading just the rows wanted."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from kosumi.engine import points
+from kosumi.kernel.errors import KosumiError, Place, error
+from kosumi.ontology.games.naming import (
+    DATE,
+    EVENT,
+    GAME,
+    MOVE,
+    NAMESPACE,
+    NUMERAL,
+    OWN,
+    PERSON,
+    RANK,
+    RESULT,
+    SIDES,
+    TEXT,
+    Kind,
+    term,
+)
+from kosumi.ontology.limits import MAX_STORED
+from kosumi.ontology.store import codes
+
+Row = tuple[Any, ...]
+Condition = tuple[str, list[object]]
+_LISTED = "IN (SELECT value FROM json_each(?))"
+_VERDICT = "(SELECT favours FROM analyses WHERE game = games.id ORDER BY analyses.id DESC)"
+
+
+class Source(NamedTuple):
+    """`columns` are SQL on the table `games`, or for a move those that `_moves` gives."""
+
+    name: str
+    kinds: tuple[Kind, ...]
+    columns: tuple[str, ...]
+    where: str = "1"
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return "type" if len(self.kinds) == 1 else "triple", term(self.name)
+
+
+def _sources() -> Iterator[Source]:
+    def of(kind: Kind, name: str, value: Kind, column: str, where: str = "1") -> Source:
+        return Source(name, (kind, value), ("id", column), where)
+
+    yield Source("Game", (GAME,), ("id",))
+    yield of(GAME, "date", DATE, "date", "length(date) = 10")
+    yield from (of(GAME, name, NUMERAL, name) for name in ("year", "size", "komi", "handicap"))
+    yield of(GAME, "moveCount", NUMERAL, "moves")
+    yield from (of(GAME, name, TEXT, name) for name in ("round", "place", "rules", "file"))
+    yield of(GAME, "favours", TEXT, _VERDICT, "id IN (SELECT game FROM analyses)")
+    yield of(GAME, "event", EVENT, "event")
+    yield Source("Event", (EVENT,), ("event",))
+    yield Source("name", (EVENT, TEXT), ("event", "event"))
+    yield of(GAME, "result", RESULT, "id", "result IS NOT NULL")
+    yield Source("Result", (RESULT,), ("id",), "result IS NOT NULL")
+    yield of(RESULT, "score", TEXT, "result")
+    yield of(RESULT, "ending", TEXT, "ending")
+    yield of(RESULT, "margin", NUMERAL, "margin")
+    for (side, kind), color, other in zip(SIDES.items(), "BW", "WB", strict=True):
+        yield of(GAME, side, kind, "id")
+        yield of(GAME, "winner", kind, "id", f"winner = '{color}'")
+        yield of(GAME, "loser", kind, "id", f"winner = '{other}'")
+        yield Source("Player", (kind,), ("id",))
+        yield of(kind, "color", TEXT, f"'{color}'")
+        yield of(kind, "name", TEXT, side)
+        yield of(kind, "person", PERSON, side)
+        yield of(kind, "rank", RANK, f"{side}_rank")
+        yield of(kind, "level", NUMERAL, f"{side}_level")
+        yield of(kind, "standing", TEXT, f"{side}_standing")
+        yield Source("Person", (PERSON,), (side,))
+        yield Source("name", (PERSON, TEXT), (side, side))
+    yield Source("hasMove", (GAME, MOVE), ("game", "move"))
+    yield Source("Move", (MOVE,), ("move",))
+    yield Source("number", (MOVE, NUMERAL), ("move", "number"))
+    yield from (Source(name, (MOVE, TEXT), ("move", name)) for name in ("color", "point"))
+
+
+SOURCES = tuple(_sources())
+
+
+def lacks_games(place: Place) -> KosumiError:
+    hint = f"start from `kosumi ontology copy`, or add owl:imports <{NAMESPACE[:-1]}>"
+    return error(place, "stored games need the game-record ontology, which is not here", hint)
+
+
+class Archive:
+    """The stored games that meet a condition, which is as `Filter.where` gives it."""
+
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        condition: Condition | None = None,
+        max_stored: int = MAX_STORED,
+    ) -> None:
+        self._connection, self._max_stored, self._read = connection, max_stored, 0
+        self._condition = condition or ("1", [])
+        self.greatest_id: int = connection.execute("SELECT max(id) FROM games").fetchone()[0] or 0
+
+    def among(self, ids: Iterable[int]) -> "Archive":
+        condition, values = self._condition
+        narrowed = (f"({condition}) AND id {_LISTED}", [*values, json.dumps([*ids])])
+        return Archive(self._connection, narrowed, self._max_stored)
+
+    def kind_of(self, individual: str) -> str:
+        classes = (source for source in SOURCES if len(source.kinds) == 1)
+        return next((s.kinds[0].name for s in classes if self.rows(s, 0, [individual])), OWN)
+
+    def rows(
+        self, source: Source, column: int = 0, among: Collection[Any] | None = None
+    ) -> list[Row]:
+        """All of them, or those that have one of these things in the column."""
+        wanted = None
+        if among is not None:
+            wanted = [cell for cell in map(source.kinds[column].cell, among) if cell is not None]
+            if not wanted:
+                return []
+        if MOVE in source.kinds:
+            cells = list(self._moves(source, source.columns[column], wanted))
+        else:
+            listed = ("DISTINCT " * ("id" not in source.columns)) + ", ".join(source.columns)
+            present = " AND ".join(f"{name} IS NOT NULL" for name in source.columns)
+            found = self._select(
+                listed, f"{source.where} AND {present}", source.columns[column], wanted
+            )
+            cells = found.fetchall()
+            self._count(len(cells), source)
+        columns = zip(source.kinds, zip(*cells, strict=True), strict=False)
+        return list(zip(*(map(kind.thing, some) for kind, some in columns), strict=True))
+
+    def values(self, source: Source) -> list[Any] | None:
+        """What its last column holds, if that can be listed quickly."""
+        name = source.columns[-1]
+        if MOVE not in source.kinds:
+            cells = [cell for (cell,) in self._select(f"DISTINCT {name}", source.where)]
+        elif name == "number":
+            cells = [*range(1, (self._select("max(moves)", "1").fetchone()[0] or 0) + 1)]
+        else:
+            return None
+        return [source.kinds[-1].thing(cell) for cell in cells if cell is not None]
+
+    def _select(
+        self, listed: str, where: str, column: str = "", wanted: list[Any] | None = None
+    ) -> sqlite3.Cursor:
+        condition, values = self._condition
+        if wanted is not None:
+            where, values = f"{where} AND {column} {_LISTED}", [*values, json.dumps(wanted)]
+        query = f"SELECT {listed} FROM games WHERE ({condition}) AND {where}"
+        return self._connection.execute(query, values)
+
+    def _count(self, rows: int, source: Source) -> None:
+        self._read += rows
+        if self._read > self._max_stored:
+            cause = f"'{source.name}' brings the facts to be read past {self._max_stored:,}"
+            hint = "ask about fewer games, as with --player or --date, or raise --max-stored"
+            raise error(Place("kosumi"), cause, hint)
+
+    def _moves(self, source: Source, column: str, wanted: list[Any] | None) -> Iterator[Row]:
+        """The limit is checked first, since an archive has hundreds of moves for each game."""
+        numbers: dict[int, list[int]] = {}
+        for game, n in wanted if wanted and column == "move" else ():
+            numbers.setdefault(game, []).append(n)
+        ids = [*numbers] if numbers else wanted if column == "game" else None
+        picked = (
+            sorted(int(n) for n in wanted if n >= 1 and n % 1 == 0)
+            if wanted and column == "number"
+            else None
+        )
+        games = []
+        for game, count, size, rows in self._select("id, moves, size, rows", "1", "id", ids):
+            some = numbers.get(game, picked)
+            games.append(
+                (
+                    game,
+                    size,
+                    rows,
+                    range(1, count + 1) if some is None else [n for n in some if n <= count],
+                )
+            )
+        self._count(sum(len(game[-1]) for game in games), source)
+        name = source.columns[-1]
+        for game, size, rows, some in games:
+            if name == "move":
+                yield from ((game, (game, n))[-len(source.columns) :] for n in some)
+            elif name == "number":
+                yield from (((game, n), n) for n in some)
+            elif some:
+                words = self._move_words(game, max(some))
+                found = (((game, n), _detail(name, words[n - 1], size, rows)) for n in some)
+                yield from (row for row in found if not wanted or numbers or row[1] in wanted)
+
+    def _move_words(self, game: int, count: int) -> list[int]:
+        query = "SELECT events FROM boards WHERE game = ?"
+        words = []
+        for word in memoryview(self._connection.execute(query, (game,)).fetchone()[0]).cast("H"):
+            if not word & codes.KIND:
+                words.append(word)
+                if len(words) == count:
+                    break
+        return words
+
+
+def _detail(name: str, word: int, size: int, rows: int) -> str:
+    if name == "color":
+        return "W" if word & codes.IS_WHITE else "B"
+    point = word & codes.POINT
+    if point == codes.PASSED:
+        return "pass"
+    return (
+        points.gtp(point, size)
+        if size == rows <= len(points.GTP_COLUMNS)
+        else points.sgf(point, size)
+    )

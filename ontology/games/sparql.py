@@ -1,0 +1,245 @@
+"""SPARQL over the stored games. What the query's patterns can match is derived and loaded, and
+pyoxigraph then answers the query as it was written."""
+
+import re
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import pyoxigraph
+
+from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean, error
+from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
+from kosumi.ontology.entities import Entities
+from kosumi.ontology.games.demand import Demand, Domains
+from kosumi.ontology.games.naming import NAMESPACE, term
+from kosumi.ontology.games.narrowing import Narrowed
+from kosumi.ontology.games.patterns import TOKEN, Group, Patterns
+from kosumi.ontology.games.sources import Archive, Condition, lacks_games
+from kosumi.ontology.games.triples import Triples
+from kosumi.ontology.limits import MAX_STORED
+from kosumi.ontology.reading import GAME_RECORD, read_ontology
+from kosumi.ontology.rules.horn import Atom, Row, is_variable, picker
+from kosumi.ontology.rules.specialise import Specialised
+from kosumi.ontology.terms import STANDARD, TYPE, is_blank, n_triples, named, split_iri
+from kosumi.ontology.values import NUMERIC, Value, parsed, term_of
+
+Cell = str | int | float | bool | None
+_T = TypeVar("_T")
+_FIRST_TRIES = (3, 300)  # Games in which to look first, where any few answers will do.
+_UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE")
+
+
+class Answer(NamedTuple):
+    """An individual is its local name, or else its IRI. A graph also comes as `n_triples`."""
+
+    columns: list[str]
+    rows: list[tuple[Cell, ...]]
+    warnings: list[Diagnostic]
+    n_triples: str | None = None
+
+
+def query(
+    connection: sqlite3.Connection,
+    text: str,
+    ontology: Path | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    *,
+    games: Condition | None = None,
+    max_stored: int = MAX_STORED,
+    file: str = "<query>",
+) -> Answer:
+    """Past `max_seconds` this raises, but a query that pyoxigraph has started runs on unseen."""
+    entities = Entities(read_ontology([ontology or GAME_RECORD], limits))
+    if term("Game") not in entities.classes:
+        raise lacks_games(Place(str(ontology)))
+    prefixes = entities.graph.prefixes | STANDARD | {"go": NAMESPACE}
+    on_answers = replace(limits, max_tuples=max_stored)
+    run = partial(_run, _local(text, prefixes, file), prefixes, entities, on_answers, file)
+    run(pyoxigraph.Store())  # For its syntax.
+    try:
+        patterns = Patterns(text, prefixes)
+    except (LookupError, RecursionError):
+        raise error(
+            Place(file), "cannot tell which triples this query needs", "simplify it"
+        ) from None
+    specialised = Specialised(entities, limits)
+    archive = Archive(connection, games, max_stored)
+    program = Narrowed(specialised, archive.kind_of)
+    tries = [n for n in _FIRST_TRIES if patterns.enough is not None and n < archive.greatest_id]
+    for part in (*(archive.among(range(1, n + 1)) for n in tries), archive):
+        triples, store = Triples(specialised, Demand(program, part)), pyoxigraph.Store()
+        sift = partial(_sifted, patterns.prefixes, entities.graph.spellings.keys())
+        rows = {row for some in _needed(patterns.root, {}, triples, sift) for row in some}
+        lines = "".join(sorted(triples.lines(rows), reverse=True))
+        store.load(lines.encode(errors="replace"), pyoxigraph.RdfFormat.N_TRIPLES, lenient=True)
+        answer = run(store)
+        if len(answer.rows) == patterns.enough:
+            break
+    if patterns.has_star and answer.n_triples is None:  # pyoxigraph goes by the alphabet.
+        pick = picker(
+            [*map(answer.columns.index, sorted(answer.columns, key=patterns.names.index))]
+        )
+        answer = Answer([*pick((*answer.columns,))], [*map(pick, answer.rows)], [])
+    warnings = [*entities.graph.warnings, *specialised.warnings]
+    return answer._replace(warnings=warnings + sorted(set(_unknown(patterns.root, entities, file))))
+
+
+def _local(text: str, prefixes: Mapping[str, str], file: str) -> str:
+    """The query, in which nothing can be read as SERVICE: pyoxigraph would call that address."""
+    known = dict(prefixes) | dict(re.findall(r"(?i)prefix\s*([\w.-]*):\s*<([^>\s]*)>", text))
+
+    def escaped(token: str) -> str:
+        return re.sub("(?i)(?<=s)e(?=rvice)", lambda e: f"\\u{ord(e[0]):04X}", token)
+
+    def harmless(found: re.Match[str]) -> str:
+        token = found[0]
+        place = (
+            Place(file, text.count("\n", 0, found.start()) + 1) if token.isalpha() else Place(file)
+        )
+        if token.upper() in _UPDATES:
+            raise error(place, "a query cannot change anything", "use SELECT, ASK or CONSTRUCT")
+        if token[0] == "#":
+            return ""
+        if "service" not in token.lower() or token[0] in "?$":
+            return token
+        if token[0] in "<\"'":
+            return escaped(token)
+        prefix, _, name = token.partition(":")
+        if "service" in name.lower() and prefix in known:
+            return escaped(f"<{known[prefix]}{name}>")
+        raise error(place, f"'{token}' is refused: a query reads this store, and no SERVICE")
+
+    return TOKEN.sub(harmless, text)
+
+
+def _needed(
+    group: Group, outer: Domains, triples: Triples, sift: Callable[..., Set[Any]]
+) -> Iterator[list[Row]]:
+    domains = dict(outer)
+    for name, listed in group.domains.items():
+        domains[name] = listed & domains.get(name, listed)
+    tests: dict[str, list[str]] = {}
+    for name, text in group.filters:
+        tests.setdefault(name, []).append(f"FILTER({text})")
+    sieves = {name: partial(sift, name, " ".join(texts)) for name, texts in tests.items()}
+    for _, p, o in group.triples:
+        values = triples.values(p) if o in sieves and o not in domains else None
+        if values is not None:
+            domains[o] = sieves.pop(o)(values)
+
+    def choice(term: Any) -> frozenset[Any] | None:
+        known = domains.get(term) if is_variable(term) else {term}
+        return None if known is None else frozenset(known)
+
+    atoms = [Atom((choice(p), choice(o)), (s, p, o)) for s, p, o in group.triples]
+    reduced = triples.reduce(atoms, domains, sieves)
+    yield from reduced
+    for child, shared in group.children if all(reduced) else ():
+        passed = {name: d for name, d in domains.items() if shared is None or name in shared}
+        yield from _needed(child, passed, triples, sift)
+
+
+def _sifted(
+    prefixes: dict[str, str], stated: Set[Value], name: str, filters: str, things: Set[Any]
+) -> set[Any]:
+    """Those that pass the filters. Blank nodes are kept, and values with their own spelling."""
+    kept = {x for x in things if (x in stated if isinstance(x, Value) else is_blank(x))}
+    listed = list(things - kept)
+    written = (term_of(x) if isinstance(x, Value) else n_triples(x) for x in listed)
+    store, number = pyoxigraph.Store(), "?kosumi_number"
+    lines = "".join(f"<n:{i}> <n:> {text} .\n" for i, text in enumerate(written))
+    store.load(lines.encode(errors="replace"), pyoxigraph.RdfFormat.N_TRIPLES, lenient=True)
+    text = _local(f"SELECT {number} {{ {number} <n:> {name} {filters} }}", prefixes, "<query>")
+    solutions: Any = store.query(text, prefixes=prefixes)
+    return kept | {listed[int(solution[0].value[2:])] for solution in solutions}
+
+
+def _run(
+    text: str, prefixes: dict[str, str], entities: Entities, limits: Limits, file: str, store: Any
+) -> Answer:
+    def cell(node: Any) -> Cell:
+        if isinstance(node, pyoxigraph.NamedNode):
+            return node.value.removeprefix(NAMESPACE).removeprefix(entities.namespace) or node.value
+        if not isinstance(node, pyoxigraph.Literal):
+            return None if node is None else str(node)
+        family, value = parsed(node.value, named(node.datatype.value))
+        if isinstance(value, int):
+            return value
+        return float(value) if family in NUMERIC and value - value == 0 else node.value
+
+    def answer() -> Answer:
+        found = store.query(text, prefixes=prefixes)
+        if isinstance(found, pyoxigraph.QueryBoolean):
+            return Answer(["answer"], [(bool(found),)], [])
+        is_graph = isinstance(found, pyoxigraph.QueryTriples)
+        columns = (
+            ["subject", "predicate", "object"] if is_graph else [v.value for v in found.variables]
+        )
+        cells: dict[Any, Cell] = {}
+        rows, lines = [], []
+        for row in found:
+            rows.append(
+                tuple([cells[n] if n in cells else cells.setdefault(n, cell(n)) for n in row])
+            )
+            lines += [f"{row} .\n"] if is_graph else []
+            if len(rows) > limits.max_tuples:
+                raise error(
+                    Place(file),
+                    f"the query has more than {len(rows) - 1:,} answers",
+                    "add a LIMIT, or raise --max-stored",
+                )
+        return Answer(columns, rows, [], "".join(lines) if is_graph else None)
+
+    try:
+        return _within(limits.max_seconds, answer, file)
+    except SyntaxError as problem:
+        raise _syntax_error(str(problem), text, file) from None
+    except (OSError, RuntimeError, UnicodeError) as problem:
+        raise error(Place(file), f"the query failed: {problem}") from None
+
+
+def _within(seconds: float, work: Callable[[], _T], file: str) -> _T:
+    """In a thread, since pyoxigraph heeds neither a clock nor Ctrl-C."""
+    from concurrent.futures import Future
+
+    outcome: Future[_T] = Future()
+
+    def do() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as problem:
+            outcome.set_exception(problem.with_traceback(None))
+
+    threading.Thread(target=do, daemon=True).start()
+    try:
+        return outcome.result(min(seconds, threading.TIMEOUT_MAX))
+    except TimeoutError:
+        hint = "join its patterns by shared variables, or raise the limit with --max-seconds"
+        raise error(Place(file), f"the query took more than {seconds:g} s", hint) from None
+
+
+def _syntax_error(message: str, text: str, file: str) -> KosumiError:
+    found = re.match(r"(?s)error at (\d+):(\d+): (.*)", message)
+    if not found:
+        return error(Place(file), f"this is not SPARQL: {message}")
+    line, cause = int(found[1]), " ".join(found[3].split())
+    place = Place(file, line, int(found[2]), "".join(text.split("\n")[line - 1 : line]))
+    if "Prefix not found" in cause:
+        return error(place, "a prefix before this point is not declared", "the games' is go:")
+    return error(place, "this is not SPARQL" + f": {cause}" * (len(cause) < 160))
+
+
+def _unknown(group: Group, entities: Entities, file: str) -> Iterator[Diagnostic]:
+    for _, p, o in group.triples:
+        used, known = (o, entities.classes) if p == TYPE else (p, entities.properties)
+        if isinstance(used, str) and used[0] == "<" and used not in known:
+            name, what = split_iri(used)[1], "class" if p == TYPE else "property"
+            hint = did_you_mean(name, (split_iri(other)[1] for other in known))
+            yield Diagnostic(Place(file), f"the ontology has no {what} {used}", hint, "warning")
+    for child, _ in group.children:
+        yield from _unknown(child, entities, file)

@@ -1,0 +1,106 @@
+"""An ontology and its stored games as one graph, of which only parts are ever worked out."""
+
+from collections.abc import Iterator, Set
+from functools import cache
+from typing import Any
+
+from kosumi.ontology.games.demand import Demand, Relations
+from kosumi.ontology.games.narrowing import Node
+from kosumi.ontology.games.patterns import WITHIN
+from kosumi.ontology.rules.horn import Row
+from kosumi.ontology.rules.specialise import CONTRADICTION, SAME, Key, Specialised
+from kosumi.ontology.terms import SAME_AS, TYPE, n_triples
+from kosumi.ontology.values import Value, term_of
+
+_HIERARCHIES = {
+    "subclass": ("rdfs:subClassOf", "owl:equivalentClass"),
+    "subproperty": ("rdfs:subPropertyOf", "owl:equivalentProperty"),
+}
+# The predicates that a pattern may have, and its classes if it is known which. None is any.
+Choice = tuple[frozenset[str] | None, frozenset[Any] | None]
+
+
+class Triples(Relations):
+    """Its relations are `Choice`s, and its rows are triples."""
+
+    def __init__(self, specialised: Specialised, demand: Demand) -> None:
+        self._specialised, self._demand = specialised, demand
+        graph = specialised.entities.graph
+        self._spellings: dict[Row, list[str]] = {}
+        for s, p, o in graph.triples:
+            self._spellings.setdefault((s, p, graph.values.get(o, o)), []).append(o)
+        self._of_schema, self._nodes = cache(self._schema_rows), cache(self._matching_nodes)
+
+    def ask(self, relation: Choice, column: int, among: Set[Any] | None) -> list[Row]:
+        among = None if column == 1 else among
+        rows = [r for r in self._of_schema(relation[0]) if among is None or r[column] in among]
+        for node, way in self._ways(relation, column, among):
+            key, found = node[0], self._demand.ask(node, *way)
+            if key[0] == "type":
+                rows += [(x, TYPE, key[1]) for (x,) in found]
+            else:
+                predicate = SAME_AS if key == SAME else key[1]
+                rows += [(x, predicate, y) for x, y in found]
+        return rows
+
+    def estimate(self, relation: Choice, column: int, among: Set[Any] | None) -> float:
+        ways = self._ways(relation, column, None if column == 1 else among)
+        return sum(self._demand.estimate(node, *way) for node, way in ways)
+
+    def values(self, predicate: str) -> set[Any] | None:
+        """Every object of a property, if they are quickly listed."""
+        if not self._specialised.is_data(key := ("triple", predicate)):
+            return None
+        found = self._demand.values(self._demand.program.nodes(key))
+        stated = {row[2] for row in self._of_schema(frozenset([predicate]))}
+        return None if found is None else found | stated
+
+    def lines(self, rows: Set[Row]) -> Iterator[str]:
+        """As N-Triples. What the ontology states keeps its spelling."""
+        written = cache(lambda x: term_of(x) if isinstance(x, Value) else n_triples(x))
+        for row in rows:
+            s, p, o = row
+            if p != WITHIN and p[0] != "_":
+                for spelt in self._spellings.get(row) or [o]:
+                    yield f"{s if s[0] == '<' else written(s)} {written(p)} {written(spelt)} .\n"
+
+    def _ways(
+        self, relation: Choice, column: int, among: Set[Any] | None
+    ) -> Iterator[tuple[Node, tuple[int, Set[Any] | None]]]:
+        for node in self._nodes(relation):
+            if among is None or column == 0:
+                yield node, (0, among)
+            elif node[0][0] != "type":
+                yield node, (1, among)
+            elif node[0][1] in among:
+                yield node, (0, None)
+
+    def _matching_nodes(self, relation: Choice) -> list[Node]:
+        predicates, classes = relation
+
+        def matches(key: Key) -> bool:
+            if key == CONTRADICTION and classes != {key[1]}:  # It would read the whole store.
+                return False
+            if key[0] == "type" and classes is not None and key[1] not in classes:
+                return False
+            predicate = TYPE if key[0] == "type" else SAME_AS if key == SAME else key[1]
+            return predicates is None or predicate in predicates
+
+        keys = filter(matches, self._specialised.named)
+        return [node for key in keys for node in self._demand.program.nodes(key)]
+
+    def _schema_rows(self, predicates: frozenset[str] | None) -> list[Row]:
+        """What is stated, and the hierarchies."""
+        rows, schema = list(self._spellings), self._specialised.schema.rows
+        for name, (below, equal) in _HIERARCHIES.items():
+            rows += [(a, below, b) for a, b in schema[name]]
+            rows += [(a, equal, b) for a, b in schema[name] if (b, a) in schema[name]]
+        if predicates and WITHIN in predicates:
+            classes = {row[2] for row in rows if row[1] == TYPE} | {
+                *self._specialised.entities.classes
+            }
+            rows += [
+                (a, WITHIN, b)
+                for a, b in (*schema["subclass"], *zip(classes, classes, strict=True))
+            ]
+        return [row for row in rows if predicates is None or row[1] in predicates]

@@ -1,0 +1,242 @@
+import json
+import socket
+from collections import Counter
+
+import pyoxigraph
+import pytest
+from owl_support import between, restriction
+
+from kosumi.kernel import KosumiError, Limits, load
+from kosumi.ontology.checks import check
+from kosumi.ontology.games import demand, sparql, write_turtle
+from kosumi.ontology.games.facts import stored_facts
+from kosumi.ontology.games.naming import NAMESPACE
+from kosumi.ontology.reading import GAME_RECORD
+from kosumi.ontology.store.store import Store
+from kosumi.ontology.terms import STANDARD
+
+UPSET = f"""
+:Upset a owl:Class ; owl:equivalentClass [ owl:intersectionOf ( :Game
+    {restriction(":winner", "someValuesFrom", ":Amateur")}
+    {restriction(":loser", "someValuesFrom", ":Professional")} ) ] .
+"""
+MORE = f"""
+:Recent owl:equivalentClass {restriction(":year", "someValuesFrom", between("integer", "minExclusive", 2005))} .
+:beat owl:propertyChainAxiom ( [ owl:inverseOf :person ] [ owl:inverseOf :winner ] :loser :person ) .
+:above a owl:TransitiveProperty . :beat rdfs:subPropertyOf :above .
+:met a owl:SymmetricProperty . :beat rdfs:subPropertyOf :met .
+:person_Cy owl:sameAs :person_Ann . :person_Nobody :met :person_Ann .
+:game2 a :Upset, :Famous . :mine :year 2020 ; :winner :game1_B .
+:Famous rdfs:subClassOf {restriction(":playedBy", "allValuesFrom", ":Star")} .
+"""  # noqa: E501
+QUERIES = r"""
+SELECT ?g { ?g a go:Upset }
+SELECT ?g { ?g a go:Recent, go:Game ; go:playedBy [ go:name "Ann" ; a go:Amateur ] }
+SELECT ?x { ?x a go:Star }
+SELECT * { ?x go:above ?y }
+SELECT * { go:person_Nobody go:met/go:above ?y }
+SELECT * { ?g go:who go:person_Cy ; go:when ?d }
+SELECT ?c (COUNT(*) AS ?n) { ?g go:playedBy/a ?c . ?c go:isPartOf ?k } GROUP BY ?c
+SELECT DISTINCT ?p { ?p a/rdfs:subClassOf* go:Amateur }
+SELECT ?c { ?c rdfs:subClassOf go:Player FILTER(isIRI(?c)) }
+SELECT * { ?g go:komi ?k ; go:result/go:score ?s FILTER(?k >= 6.5 && STRSTARTS(?s, 'B') && ?g != go:game1) }
+SELECT * { ?g go:year ?y FILTER(?y < 1993 || ?y>2010 && ?y<2012) }
+SELECT * { ?g a go:Game OPTIONAL { ?g go:winner ?w . ?w go:level ?l FILTER(?l > 9) } }
+SELECT * { ?w go:name "Ann" { ?g go:year 2009 OPTIONAL { ?g go:winner ?w } } }
+SELECT * { ?g a go:Game FILTER NOT EXISTS { ?g go:playedBy/go:rank go:rank_9p } }
+SELECT * { ?g go:event go:event_Cup_1 MINUS { ?g go:loser [ a go:KyuPlayer ] } }
+SELECT * { { ?g go:black ?p } UNION { ?g go:white ?p } ?p go:name ?n FILTER regex(?n, "^(山|C_)") }
+SELECT * { VALUES ?g { go:game1 go:game99 } ?g (go:black|go:white)/go:name ?n }
+SELECT * { VALUES (?g ?n) { (go:game1 UNDEF) (UNDEF "Cy") } ?g go:playedBy/go:name ?n }
+SELECT * { ?g a go:Upset { SELECT (MAX(?y) AS ?last) { ?g go:year ?y } } }
+SELECT * { go:person_Service ^go:person/go:opponent+/go:level ?l }
+SELECT * { ?m go:number 2 ; go:point ?at ; go:color ?c ; go:moveOf/go:date "2009-02-10"^^xsd:date }
+SELECT * { ?g go:how [ go:point "pass" ] BIND(EXISTS { ?g go:winner [] } AS ?decided) }
+SELECT * { go:game3 ?p ?o FILTER(!isBlank(?o) && ?p != owl:sameAs) }
+SELECT * { ?s ?p go:game3_W FILTER(?p != owl:sameAs) } # service
+PREFIX g: <https://kosumi.example/game-record#> select $p where { $p g:name "C_\"x\"\\ Jr." ; . }
+"""  # noqa: E501
+
+
+@pytest.fixture(scope="module")
+def extended(tmp_path_factory):
+    path = tmp_path_factory.mktemp("ontology") / "extended.ttl"
+    path.write_text(GAME_RECORD.read_text("utf-8") + UPSET + MORE, "utf-8")
+    return path
+
+
+@pytest.fixture
+def connection(db):
+    with Store(db) as store:
+        yield store.connection
+
+
+@pytest.fixture(scope="module")
+def everything(db, extended):
+    """The exported games under the kernel's whole closure: no part of a query's own path."""
+    exported = extended.with_name("games.ttl")
+    with Store(db) as store, exported.open("w", encoding="utf-8") as file:
+        write_turtle(store.connection, range(1, 25), file, moves=True)
+    report = check([extended, exported], probes=False)
+    assert not report.contradictions
+    graph = pyoxigraph.Store()
+    graph.load("".join(report.closure.lines()), pyoxigraph.RdfFormat.N_TRIPLES)
+    return graph
+
+
+def as_text(cell):
+    text = getattr(cell, "value", "" if cell is None else str(cell))
+    return text.removeprefix(NAMESPACE).lower()
+
+
+@pytest.mark.parametrize("text", QUERIES.strip().splitlines())
+def test_a_query_gives_what_the_whole_closure_does(
+    connection, extended, everything, text, monkeypatch
+):
+    monkeypatch.setattr(demand, "_SAMPLE", 8)
+    answer = sparql.query(connection, text, extended)
+    solutions = everything.query(text, prefixes=STANDARD | {"go": NAMESPACE})
+    expected = Counter(tuple(as_text(row[name]) for name in answer.columns) for row in solutions)
+    assert expected
+    assert Counter(tuple(map(as_text, row)) for row in answer.rows) == expected
+
+
+def test_rules_see_what_the_whole_closure_does(connection, extended, everything):
+    program = load(extended)
+    for name in ("Upset", "Recent", "Star", "Amateur", "Person", "Rank", "above", "met", "how"):
+        rows = program.run(stored_facts(program, connection, [name]))[name]
+        text = f"SELECT * {{ ?a {'a go:' + name if name[0].isupper() else f'go:{name} ?b'} }}"
+        expected = {
+            (*map(as_text, row),) for row in everything.query(text, prefixes={"go": NAMESPACE})
+        }
+        assert expected
+        assert {(*map(as_text, row),) for row in rows} == expected, name
+
+
+def test_an_added_class_reaches_rules_and_sparql(kosumi, db, tmp_path):
+    kosumi("ontology", "copy", tmp_path)
+    ontology, rules = tmp_path / "game-record.ttl", tmp_path / "upsets.dl"
+    ontology.write_text(ontology.read_text("utf-8") + UPSET, "utf-8")
+    rules.write_text(
+        '.import "game-record.ttl" as go .decl upset(g: symbol) .output upset\n'
+        "upset(g) :- go.Upset(g)."
+    )
+    listed = map(json.loads, kosumi("games", "list", "--db", db, "--json").stdout.splitlines())
+    expected = {
+        f"game{game['id']}"
+        for game in listed
+        for color, winner, loser in (("B", "black", "white"), ("W", "white", "black"))
+        if game["winner"] == color and game[f"{loser}_standing"] == "professional"
+        if game[f"{winner}_standing"] in ("amateur", "dan")
+    }
+    assert "game1" in expected
+    assert not {"game2", "game3"} & expected  # Ann has been promoted, and a professional won.
+
+    kosumi("run", rules, "--db", db, "-D", tmp_path)
+    assert set((tmp_path / "upset.csv").read_text().split()) == expected
+    asked = kosumi(
+        "games",
+        "query",
+        "SELECT ?g { ?g a go:Upset }",
+        "--db",
+        db,
+        "--ontology",
+        ontology,
+        "--json",
+    )
+    assert {json.loads(line)["g"] for line in asked.stdout.splitlines()} == expected
+    assert (
+        "Upset EquivalentTo Game and (winner some Amateur)"
+        in kosumi("why", rules, 'upset("game1")', "--db", db).stdout
+    )
+    assert "does not hold" not in kosumi("why", rules, 'go.komi("game2", 7)', "--db", db).stdout
+
+
+def test_only_what_rules_need_is_loaded(connection, program):
+    start = '.import "game-record.ttl" as go\n.decl found(g: symbol, x: symbol)\n'
+    loaded = program(start + "found(g, n) :- go.Game(g), go.black(g, p), go.name(p, n).")
+    assert stored_facts(loaded, connection).keys() == {"go.Game", "go.black", "go.name"}
+
+    rule = "found(g, at) :- go.year(g, 2015), go.hasMove(g, m), go.number(m, n), n < 3,"
+    rule += "go.point(m, at)."
+    loaded = program(start + rule)
+    facts = stored_facts(loaded, connection)
+    assert loaded.run(facts)["found"] == [("game2", "C8"), ("game2", "E5")]
+    assert len(facts["go.point"]) <= 3
+    assert "go.number" not in stored_facts(
+        program(start + "found(x, x) :- go.Nothing(x)."), connection
+    )
+
+
+def test_a_rule_may_conclude_a_class_that_axioms_then_use(connection, program):
+    loaded = program("""
+        .import "game-record.ttl" as go
+        .output go.Amateur5D
+        go.Amateur(p) :- go.DanPlayer(p).
+    """)
+    rows = connection.execute("SELECT sum(black_rank = '5d') + sum(white_rank = '5d') FROM games")
+    assert len(loaded.run(stored_facts(loaded, connection))["go.Amateur5D"]) == rows.fetchone()[0]
+
+
+def test_a_few_answers_need_only_a_few_games(connection):
+    assert (
+        len(sparql.query(connection, "SELECT * { ?s go:point ?o } LIMIT 4", max_stored=10).rows)
+        == 4
+    )
+    with pytest.raises(KosumiError, match=r"(?s)'point' brings the facts .* past 10.*--max-stored"):
+        sparql.query(connection, "SELECT * { ?s go:point ?o }", max_stored=10)
+
+
+def test_the_forms_of_an_answer(kosumi, db, tmp_path):
+    def printed(text, *options):
+        return kosumi("games", "query", text, "--db", db, *options).stdout
+
+    (tmp_path / "q.rq").write_text(
+        "SELECT * { ?x go:year ?a OPTIONAL { ?x go:date ?d } }", "utf-16"
+    )
+    assert printed(tmp_path / "q.rq", "--date", "2015") == "x\ta\td\ngame2\t2015\t\n"
+    assert printed("ASK { go:game1 go:komi 6.5 }", "--json") == '{"answer": true}\n'
+    assert (
+        printed("CONSTRUCT { ?g <a:b> 'x' } { ?g go:year 2015 }")
+        == f'<{NAMESPACE}game2> <a:b> "x" .\n'
+    )
+    assert f'<{NAMESPACE}score> "B+R" .' in printed("DESCRIBE ?r { go:game1 go:result ?r }")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("SELECT ?g {\n ?g a ", "<query>:2:"),
+        ("SELECT ?g { ?g a nope:Game }", "not declared"),
+        ("DELETE WHERE { ?s ?p ?o }", "cannot change anything"),
+        ("missing.rq", "missing.rq: error: cannot read"),
+    ],
+)
+def test_a_bad_query(kosumi, db, text, message):
+    assert message in kosumi("games", "query", text, "--db", db, status=1).stderr
+
+
+def test_a_misspelt_class_is_warned_of(kosumi, db):
+    said = kosumi("games", "query", "SELECT * { ?p a go:Amatuer }", "--db", db).stderr
+    assert "did you mean 'Amateur'?" in said
+
+
+def test_other_ontologies_have_no_games(kosumi, db, tmp_path):
+    (tmp_path / "a.ttl").write_text("<a:a> <a:b> <a:c> .")
+    for command in (("games", "query", "ASK {}", "--ontology"), ("run",)):
+        said = kosumi(*command, tmp_path / "a.ttl", "--db", db, status=1).stderr
+        assert "stored games need the game-record ontology" in said
+
+
+@pytest.mark.parametrize(
+    "form", ["SERVICE <{}>", "serviceSILENT<{}>", "?a ?b 1.SeRvIcE<{}>", "service:"]
+)
+def test_no_service_is_called(connection, form):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/"
+        text = f"PREFIX : <{address}> SELECT * {{ {form.format(address)} {{ ?s ?p ?o }} }}"
+        with pytest.raises(KosumiError, match="is refused"):
+            sparql.query(connection, text, limits=Limits(max_seconds=5))
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
