@@ -23,6 +23,7 @@ SEARCHES = {
     "a corner": ("--moves", "Q16 R14 O17", "--corner", "upper-right"),
     "a corner that most games have": ("--moves", "Q16", "--corner", "upper-right"),
 }
+QUERY = 'SELECT ?g { ?g go:winner ?p . ?p go:name "Lee Sedol" ; a go:Professional }'
 
 
 def with_workers(*command):
@@ -82,10 +83,20 @@ def searching(db):
         print(f"search, {name}: {done.seconds:.2f} s, {done.megabytes:.0f} MB, {games:,} games")
     done = median_run(KOSUMI, "games", "list", "--db", db, "--player", "Lee Sedol", "--rank", "9p")
     print(f"list by player and rank: {done.seconds:.2f} s, {len(done.output.splitlines())} games")
+    done = median_run(KOSUMI, "games", "query", "--db", db, "--json", QUERY, times=5)
+    print(f"query by player and class: {done.seconds:.2f} s, {len(done.objects())} games")
+
+
+def judging_again(db):
+    kept = db.with_name("analysed.db")
+    run(KOSUMI, "analyze", DATA / "go" / "master60", "--db", kept, "--visits", 2)
+    done = run(KOSUMI, "analyze", "--db", kept, "--json")
+    count, megabytes = len(done.objects()), kept.stat().st_size / 2**20
+    print(f"judging {count} games again: {done.seconds:.1f} s; they take {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (importing, mining, searching)}
+    parts = {part.__name__: part for part in (importing, mining, searching, judging_again)}
     with tempfile.TemporaryDirectory() as folder:
         # With a store and some of the parts' names, only those run.
         store = Path(sys.argv[1]) if sys.argv[1:] else Path(folder, "games.db")

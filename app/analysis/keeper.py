@@ -87,8 +87,8 @@ class Keeper:
         # The move after the last counts too, since it says whose turn that position is.
         searched = steps[steps[:, 0].cumsum() <= moves + 1].astype("<i2").tobytes()
         stored = self._store.value("SELECT game FROM copies WHERE id = ?", copy)
-        about = (stored, game.size, game.komi, game.area_komi, game.first_player, moves)
-        return hashlib.sha256(ascii(about).encode() + searched).digest()[:16]
+        about = (stored, game.size, game.komi, game.area_komi, game.handicap, game.first_player)
+        return hashlib.sha256(ascii((*about, moves)).encode() + searched).digest()[:16]
 
     def _judgement(self, review: Review) -> Judgement:
         conclusions = {}

@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Iterable
+from itertools import chain, islice
 from typing import NamedTuple
 
 from kosumi.engine import board
@@ -51,22 +52,22 @@ def prepare_all(records: Iterable[tuple[str, bytes]]) -> list[Entry]:
 def prepare(name: str, data: bytes) -> Entry:
     name = name.encode("utf-8", "replace").decode()  # A file's name need not be text.
     entry = Entry(name, digest_of(data), zlib.compress(data), [], [], [])
-    found = list(outlines(data, name))
-    for outline in found:
+    rest = outlines(data, name)  # One at a time: a collection's trees would not fit in memory.
+    first = list(islice(rest, 2))
+    is_collection = len(first) > 1
+    for outline in chain(first, rest):
         if isinstance(outline, EngineError):
             entry.errors.append(outline)
             continue
         game, steps = outline.head, outline.steps
         events, number, verdict = replay_events(steps, game.size, game.rows)
         if number and not (verdict == board.SUICIDE and game.allows_suicide):
-            cause = f"game {outline.number}, " * (len(found) > 1) + _illegal(
-                outline, number, verdict
-            )
+            cause = f"game {outline.number}, " * is_collection + _illegal(outline, number, verdict)
             if verdict == board.OCCUPIED:
                 entry.errors.append(EngineError(name, cause))
                 continue
             entry.warnings.append(cause)
-        text = zlib.compress(outline.text.encode("utf-8", "replace")) if len(found) > 1 else None
+        text = zlib.compress(outline.text.encode("utf-8", "replace")) if is_collection else None
         entry.games.append(GameEntry(outline.number, _row(outline), events.tobytes(), text))
     return entry
 
