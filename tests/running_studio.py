@@ -1,5 +1,6 @@
 """A real `kosumi serve` on a free loopback port, and clients for it."""
 
+import json
 import subprocess
 import sys
 import time
@@ -9,6 +10,11 @@ from websockets.sync.client import connect
 
 PASSWORD = "correct horse"
 PATIENCE = 240  # The first run on a machine compiles the engine and the kernel.
+# The right line is B9, J1, A7. After the wrong C9, White answers at A7.
+PROBLEM = (
+    "(;SZ[9]GN[Two stones]AW[aa][bc]AB[ab][bb][cc][bd]C[Black to take both.]"
+    "(;B[ba];W[ii](;B[ac]C[Correct])(;B[ee]C[Incorrect: too slow.]))(;B[ca];W[ac]C[No.]))"
+)
 
 
 class Server:
@@ -92,3 +98,11 @@ def as_files(*records):
     """Each is a record's text, or a name and bytes."""
     named = (r if isinstance(r, tuple) else (f"{i}.sgf", r.encode()) for i, r in enumerate(records))
     return [("files", one) for one in named]
+
+
+def events(socket, until):
+    """All that a socket tells, up to the first event that meets the test."""
+    heard = [json.loads(socket.recv(PATIENCE))]
+    while not until(heard[-1]):
+        heard.append(json.loads(socket.recv(PATIENCE)))
+    return heard

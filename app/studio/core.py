@@ -10,6 +10,7 @@ from kosumi.app.studio.database import Database
 from kosumi.app.studio.guard import RateLimit
 from kosumi.app.studio.hub import Hub
 from kosumi.app.studio.jobs import Queue
+from kosumi.app.studio.learning import Learning
 from kosumi.app.studio.library import Library
 from kosumi.app.studio.matches import Matches
 from kosumi.app.studio.practice import Practice
@@ -34,6 +35,7 @@ class Studio:
         self.practice = Practice(db, workers, settings)
         self.queue = Queue(db, workers, settings, self.library, self.practice)
         self.matches = Matches(db, workers, settings, self.hub, self.queue)
+        self.learning = Learning(workers)
         self.workbench = Workbench(db, workers, settings)
 
     @asynccontextmanager

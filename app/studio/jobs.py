@@ -156,7 +156,8 @@ class Queue:
             await self._db.transaction(keep)
         except Refusal as refusal:
             await self._db.write(
-                "UPDATE studio_jobs SET state = 'failed', error = ? WHERE id = ? AND state = 'queued'",
+                "UPDATE studio_jobs SET state = 'failed', error = ?"
+                " WHERE id = ? AND state = 'queued'",
                 refusal.cause,
                 job["id"],
             )

@@ -79,8 +79,10 @@ class Matches:
 
     def state(self, match: Match, user: int) -> Row:
         """With the user's copy in the library, once there is one."""
-        copy = "SELECT id FROM studio_games WHERE match = ? AND (user = ? OR shared) ORDER BY user != ?"
-        return match.state_event(user) | {"game": self._db.value(copy, match.id, user, user)}
+        copy = "SELECT id FROM studio_games WHERE match = ? AND (user = ? OR shared)"
+        return match.state_event(user) | {
+            "game": self._db.value(f"{copy} ORDER BY user != ?", match.id, user, user)
+        }
 
     async def start(self, user: User, seats: list[int | None], shared: bool, setup: Row) -> Match:
         def work(connection: sqlite3.Connection) -> int:

@@ -143,7 +143,7 @@ class Practice:
         return attempt
 
     def _assess(self, connection: sqlite3.Connection, model: Model, attempt: Row) -> None:
-        """Only a first attempt counts. It tells of the problem too, by the player's level before."""
+        """Only a first attempt counts. It also tells how hard the problem is."""
         user, problem, outcome = attempt["user"], attempt["problem"], attempt["outcome"]
         row = {"user": user, "kind": PROBLEM, "source": problem, "number": 0}
         row |= {"alone": outcome == ALONE, "helped": outcome != SHOWN}

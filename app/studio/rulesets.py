@@ -21,6 +21,7 @@ NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 FUZZY = (".fml", ".xml", ".fll", ".fcl", ".fis")
 ONTOLOGIES = (".ttl", ".nt", ".owl", ".rdf", ".owx")
 SUFFIXES = (".dl", ".toml", ".md", ".csv", ".facts", *FUZZY, *ONTOLOGIES)
+_ONTOLOGY = "game-record"
 _LIBRARIES = ("owl", "learning")  # The importer's and the learner's own rules.
 
 
@@ -33,13 +34,19 @@ def within(folder: Path) -> AbstractContextManager[None]:
 
 
 def install(root: Path) -> None:
-    """Copies in each shipped ruleset that is not there."""
+    """Copies in each shipped ruleset that is not there, and the game-record ontology as one."""
     try:
         root.mkdir(parents=True, exist_ok=True)
         for name in projects.shipped().keys() - set(_LIBRARIES):
             if not (root / name).exists():
                 with _whole(root / name) as partial:
                     projects.start(partial, name)
+        if not (root / _ONTOLOGY).exists():
+            with _whole(root / _ONTOLOGY) as partial:
+                name = f"{_ONTOLOGY}.ttl"
+                (partial / name).write_bytes(
+                    (resources.files("kosumi.ontology") / name).read_bytes()
+                )
     except OSError as problem:
         raise error(Place(str(root)), f"cannot keep the rules here: {problem.strerror}") from None
 
@@ -99,7 +106,9 @@ def file_in(folder: Path, name: str) -> Path:
 
 def entry_of(folder: Path) -> str | None:
     """The file that is run unless another is named."""
-    found = [n for n in files(folder) if n.endswith((".dl", *FUZZY)) and ".test." not in n]
+    found = [
+        n for n in files(folder) if n.endswith((".dl", *FUZZY, *ONTOLOGIES)) and ".test." not in n
+    ]
     preferred = ("main.dl", "rules.dl", f"{folder.name}.dl")
     return min(found, key=lambda n: (n not in preferred, not n.endswith(".dl"), n), default=None)
 

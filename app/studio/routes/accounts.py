@@ -79,11 +79,11 @@ async def sign_in(studio: Here, request: Request, response: Response, body: Sign
     """Sets a cookie. With it, a request that changes anything needs `csrf` in X-CSRF-Token."""
     with studio.sign_ins.counting_failures(address(request)):
         user = await studio.accounts.verify(body.name, body.password)
-    return await who_am_i(await _start_session(studio, request, response, user))
+    return await describe_my_session(await _start_session(studio, request, response, user))
 
 
 @router.get("/api/session")
-async def who_am_i(user: Me) -> Row:
+async def describe_my_session(user: Me) -> Row:
     return {name: getattr(user, name) for name in ("name", "role", "is_owner", "csrf")}
 
 

@@ -30,7 +30,7 @@ class Reply(BaseModel):
 
 @router.post("/gtp")
 async def send_a_command(studio: Here, request: Request, body: Command) -> Reply:
-    """The reply starts with `=`, or with `?` if the command failed. The board outlasts a restart."""
+    """The reply starts with `=`, or with `?` if the command failed. The board is kept."""
     with studio.sign_ins.counting_failures(address(request)):
         user = studio.accounts.user_of(body.access_token)
     studio.requests.take(user.id)

@@ -50,7 +50,7 @@ class Posted(Search):
 
 class Variation(Search):
     move: Annotated[int, Field(ge=0, description="The line starts after this move.")]
-    line: Annotated[list[Point], Field(max_length=400)] = []
+    line: Annotated[tuple[Point, ...], Field(max_length=400)] = ()
 
 
 class Sharing(Body):
@@ -210,6 +210,6 @@ async def explore_joseki(
     ] = "",
     min_count: Annotated[int, Query(ge=1, le=10**6)] = 2,
 ) -> Row:
-    """What was played next in a corner, in the 19×19 games that you may see."""
+    """What was played next in a corner, in the 19x19 games that you may see."""
     moves = line.replace(",", " ").split()
     return dict(await studio.workers.records.call("records.joseki", user.id, moves, min_count))

@@ -17,13 +17,14 @@ from kosumi.kernel.files import decode
 router = APIRouter(prefix="/api", tags=["Rules"])
 
 Value = StrictStr | StrictInt | StrictFloat
+Facts = dict[str, list[list[Value] | Value]] | str
 File = Annotated[str | None, Field(description="Default: main.dl, or the ruleset's only program.")]
 _GAMES_TRIED = 3
 
 
 class Data(Body):
     facts: Annotated[
-        dict[str, list[list[Value] | Value]] | str | None,
+        Facts | None,
         Field(
             description="Rows for each relation, or facts written as in a rule file. With neither"
             " these nor a game, the ruleset's own facts files are read.",
@@ -37,11 +38,9 @@ class Data(Body):
 
 class Run(Data):
     file: File = None
-    relations: Annotated[list[str], Field(description="Default: the outputs.")] = []
+    relations: Annotated[tuple[str, ...], Field(description="Default: the outputs.")] = ()
     max_rows: Annotated[int, Field(ge=1, le=1_000_000, description="For each relation.")] = 10_000
-    inputs: Annotated[
-        dict[str, float | list[float]], Field(description="If the file is a fuzzy system.")
-    ] = {}
+    inputs: dict[str, float | list[float]] = Field({}, description="For a fuzzy system.")
 
 
 class Question(Data):
@@ -107,7 +106,7 @@ async def run_a_ruleset(studio: Here, user: Me, folder: Folder, body: Run) -> Ro
     file, call = program_in(folder, body.file), studio.workers.rules.call
     if file.lower().endswith(rulesets.FUZZY):
         return dict(await call("rules.infer", folder, file, body.inputs, key=user.id))
-    asked = trial_of(studio, user, folder, body), body.relations, body.max_rows
+    asked = trial_of(studio, user, folder, body), [*body.relations], body.max_rows
     return dict(await call("rules.run", folder, file, *asked, key=user.id))
 
 

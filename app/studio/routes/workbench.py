@@ -1,6 +1,6 @@
 """Editing rulesets, which only an editor may do."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends
 from pydantic import AfterValidator, Field
@@ -9,7 +9,7 @@ from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
 from kosumi.app.studio.routes.common import Body, Editor, Here, Id, editor
-from kosumi.app.studio.routes.rulesets import Data, Folder, trial_of
+from kosumi.app.studio.routes.rulesets import Data, Facts, File, Folder, program_in, trial_of
 from kosumi.kernel.files import decode
 
 router = APIRouter(prefix="/api/rulesets", tags=["Workbench"], dependencies=[Depends(editor)])
@@ -44,9 +44,40 @@ class Drag(Body):
 
 class Sets(Trial):
     move: Drag | None = None
-    inputs: dict[str, float] = {}
-    axes: list[str] = []
+    inputs: dict[str, float] = Field(default={})
+    axes: tuple[str, ...] = ()
     output: str = ""
+
+
+class NewEntity(Body):
+    kind: Literal["class", "object property", "data property"]
+    name: Annotated[str, Field(max_length=100, pattern=r"^\p{L}[\p{L}\p{Nd}_]*$")]
+    parent: str = ""
+    domain: str = ""
+    range: Annotated[str, Field(description="A class; for a data property, an XSD type.")] = ""
+    traits: tuple[Literal["transitive", "symmetric", "functional"], ...] = ()
+    comment: str = ""
+
+
+class Ontology(Draft):
+    add: NewEntity | None = None
+
+
+class Lesson(Body):
+    goal: Annotated[str, Field(description="The relation to learn rules for.")]
+    file: File = None
+    examples: Annotated[
+        tuple[Facts, ...], Field(description="Default: each of the ruleset's folders of facts.")
+    ] = ()
+    generate: Annotated[
+        int, Field(ge=0, le=10_000, description="For cubes and firm: make so many examples.")
+    ] = 0
+    alone: Annotated[bool, Field(description="Do not fall back on the theory.")] = False
+
+
+class Accepted(Body):
+    rules: list[int]
+    file: Annotated[str, Field(pattern=r"\.dl$")] = "learned.dl"
 
 
 def file_of(folder: Folder, draft: Draft, suffixes: tuple[str, ...] = rulesets.SUFFIXES) -> str:
@@ -117,5 +148,39 @@ async def move_a_fuzzy_set(studio: Here, user: Editor, folder: Folder, body: Set
         body.model_dump(include={"inputs", "axes", "output"}),
     )
     asked = file_of(folder, body, rulesets.FUZZY), body.text, move, probe
-    trial = trial_of(studio, user, folder, body) if folder.name == rulesets.GO else {}
+    trial = trial_of(studio, user, folder, body) if body.game and folder.name == rulesets.GO else {}
     return dict(await studio.workers.rules.call("sets.view", folder, *asked, trial, key=user.id))
+
+
+@router.post("/{ruleset}/ontology")
+async def add_to_an_ontology(studio: Here, user: Editor, folder: Folder, body: Ontology) -> Row:
+    """The draft's text with what `add` describes, its graph as SVG, and its entities."""
+    asked = (
+        file_of(folder, body, rulesets.ONTOLOGIES),
+        body.text,
+        body.add and body.add.model_dump(),
+    )
+    return dict(await studio.workers.rules.call("ontology.view", folder, *asked, key=user.id))
+
+
+@router.post("/{ruleset}/learning", status_code=202)
+async def start_learning(studio: Here, user: Editor, folder: Folder, body: Lesson) -> Row:
+    return studio.learning.start(user.id, folder, program_in(folder, body.file), body.model_dump())
+
+
+@router.get("/{ruleset}/learning")
+async def read_my_learning_run(studio: Here, user: Editor, folder: Folder) -> Row:
+    """Its `state` is none, running, failed, or done, and then it has the numbered `rules`."""
+    return studio.learning.state(user.id, folder)
+
+
+@router.delete("/{ruleset}/learning", status_code=204)
+async def stop_learning(studio: Here, user: Editor, folder: Folder) -> None:
+    studio.learning.stop(user.id, folder)
+
+
+@router.post("/{ruleset}/learning/accept")
+async def accept_learned_rules(studio: Here, user: Editor, folder: Folder, body: Accepted) -> Row:
+    """The text of a rule file with just these rules, to be saved like any other."""
+    rulesets.file_in(folder, body.file)
+    return {"text": await studio.learning.accept(user.id, folder, body.file, body.rules)}

@@ -13,10 +13,11 @@ const MARGIN = 3;
 export function drawGoban(board, view) {
   const { size, stones, toPlay, onPick, last, labels = [], numbered = [], marked = [], dead = [], owners, crop } = view;
   const at = (name) => centre(pointOf(name, size), size);
+  const frame = frameOf(size, crop);
   const isPoint = (name) => name && name !== "pass";
   const text = (name, label, kind) => {
     const { cx, cy } = at(name);
-    const small = { "font-size": `${Math.min(0.48, 1.05 / label.length)}px` };
+    const small = { "font-size": label.endsWith("%") ? "0.3px" : "0.46px" };
     return svg("g", { class: `top ${kind}` }, svg("circle", { cx, cy, r: 0.42 }), svg("text", { x: cx, y: cy, style: small }, label));
   };
   const square = ({ cx, cy }, side, attributes) =>
@@ -49,18 +50,27 @@ export function drawGoban(board, view) {
       class: "target", "data-point": one.name, onclick: (event) => pick(event, one),
       onpointerenter: (event) => event.pointerType !== "touch" && aim(one),
       onpointerleave: (event) => event.pointerType !== "touch" && aim(null),
-    }))]);
-  board.setAttribute("viewBox", viewBox(size, crop).join(" "));
+    }))], margins(size, frame));
+  board.setAttribute("viewBox", `${frame[0] - 1.2} ${frame[1] - 0.8} ${frame[2] + 2} ${frame[2] + 2}`);
 }
 
-function viewBox(size, crop) {
+// The first column and row that are shown, and how many lines follow them.
+function frameOf(size, crop) {
   const used = [...(crop ?? "")].flatMap((color, point) => (color === "0" ? [] : [centre(point, size)]));
   const spans = ["cx", "cy"].map((axis) => used.map((one) => one[axis]))
     .map((some) => [Math.max(Math.min(...some) - MARGIN, 0), Math.min(Math.max(...some) + MARGIN, size - 1)]);
   const lines = used.length ? Math.max(8, ...spans.map(([low, high]) => high - low)) : size - 1;
-  const [left, top] = spans.map(([low]) => Math.min(low, size - 1 - lines));
-  const isLow = top + lines === size - 1;
-  return [left - (left ? 0.8 : 1.2), top - 0.8, lines + 2 - (left ? 0.4 : 0), lines + 2 - (isLow ? 0 : 0.4)];
+  return [...spans.map(([low]) => Math.min(low, size - 1 - lines)), lines];
+}
+
+// A frame that cuts off the board's own coordinates gets them on margins laid over the cut.
+function margins(size, [left, top, lines]) {
+  const label = (x, y, text) => svg("text", { x, y, class: "coordinate", "font-size": 0.3 }, text);
+  const steps = [...Array(lines + 1).keys()];
+  return lines < size - 1 && [
+    svg("path", { class: "wood", d: `M${left - 2} ${top - 1}h1.45v${lines + 1.55}h${lines + 2}v1h${-lines - 4}z` }),
+    steps.map((i) => [label(left - 0.87, top + i, size - top - i), label(left + i, top + lines + 0.87, pointName(left + i, size)[0])]),
+  ];
 }
 
 export const ranked = (top) => top.map((move, rank) => [move.point, String(rank + 1)]);

@@ -31,7 +31,7 @@ export async function openDraft(ruleset, file) {
 export const hasDraft = (ruleset, file) => sessionStorage.getItem(`draft ${ruleset}/${file}`) !== null;
 export const stopButton = () => button("Stop", () => api("DELETE", "task"));
 
-export async function reviewAndSave(draft) {
+export async function reviewAndSave(draft, afterwards = refresh) {
   const body = div("stack", muted("Checking, and comparing what the rules conclude…"), html("progress"), div("row", stopButton()));
   const box = dialog(`Save ${draft.file}`, body);
   const { file, text, base } = draft;
@@ -47,7 +47,7 @@ export async function reviewAndSave(draft) {
       draft.set(problem.merged, problem.saved);
       notify("Someone else changed the same lines. Both versions are marked in the text: keep one, and save again.", "bad");
     }
-    refresh();
+    afterwards();
   }
 
   const report = await post(`${draft.path}/preview`, { file, text }).catch((problem) => Promise.reject(problem, box.close()));

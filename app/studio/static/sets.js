@@ -14,7 +14,7 @@ const CORNERS = {
 const colorOf = (index) => PALETTE[index % PALETTE.length];
 const short = (value) => (typeof value === "number" ? String(Number(value.toPrecision(4))) : value);
 
-// Each handle is at `x` and `y`, stays between its neighbours, and gives the parameters for a new x.
+// Each handle is at `x` and `y`, and gives the parameters for a new x. It pushes its neighbours along.
 function handlesOf({ shape, parameters }) {
   const withOne = (index, value) => parameters.map((old, i) => (i === index ? value : old));
   if (/gaussian/i.test(shape)) {
@@ -25,16 +25,16 @@ function handlesOf({ shape, parameters }) {
   }
   const stride = shape === "pointSet" ? 2 : 1;
   const heights = stride === 2 ? parameters.filter((_, i) => i % 2) : CORNERS[shape] ?? [];
-  return heights.map((y, n) => {
-    const [least = -Infinity, most = Infinity] = [parameters[(n - 1) * stride], parameters[(n + 1) * stride]];
-    return { x: parameters[n * stride], y, moved: (x) => withOne(n * stride, Math.max(least, Math.min(most, x))) };
-  });
+  const pushed = (index, x) => parameters.map((old, i) => (i % stride ? old : i === index ? x : Math[i < index ? "min" : "max"](old, x)));
+  return heights.map((y, n) => ({ x: parameters[n * stride], y, moved: (x) => pushed(n * stride, x) }));
 }
 
 export async function sets(root, { draft, ruleset }) {
   const games = await reviewedGames(ruleset);
   const [plots, verdicts, controls, trouble] = [div("stack"), div("stack"), div("stack"), div("")];
-  const probe = { inputs: {}, axes: [], output: "", game: games[0]?.[0] };
+  const probe = { inputs: {}, axes: [], output: "" };
+  const strips = div("");
+  let [game, judged] = [games[0]?.[0], ""];
   const [chosen, moves] = [{}, new Map()];
   let [view, drawn] = [null, []];
 
@@ -53,7 +53,11 @@ export async function sets(root, { draft, ruleset }) {
     }
     if (!drawn.length) layOut();
     view.variables.forEach((variable, i) => drawn[i]?.(variable));
-    fill(verdicts, view.game && gameStrips(view.game), view.verdicts && verdictMap(view, pickPoint));
+    fill(verdicts, view.verdicts && verdictMap(view, pickPoint));
+    // A whole game takes longer to judge than the map, so that waits until the hand is still.
+    if (!game || moves.size || plots.querySelector(".handle:active") || judged === (judged = `${game} ${draft.text}`)) return;
+    strips.className = "stale";
+    fill(strips, gameStrips((await post(`${draft.path}/sets`, { file: draft.file, text: draft.text, game })).game)).className = "";
   });
 
   function pickPoint(inputs) {
@@ -78,10 +82,10 @@ export async function sets(root, { draft, ruleset }) {
       }))),
       names(false).length > 2 && ["Across", "Up"].map((label, i) => choice(label, names(false), probe.axes[i], (name) => (probe.axes[i] = name))),
       names(true).length > 1 && choice("Output", names(true), "", (name) => (probe.output = name)),
-      games.length > 1 && choice("Game", games, probe.game, (id) => (probe.game = Number(id)))));
+      games.length > 1 && choice("Game", games, game, (id) => (game = Number(id)))));
   }
 
-  fill(root, trouble, div("split", plots, div("stack sticky", verdicts, controls)));
+  fill(root, trouble, div("split", plots, div("stack sticky", verdicts, strips, controls)));
   fill(plots, html("progress"));
   await update();
 }
@@ -99,7 +103,7 @@ function plot(first, chosen, onMove, probed) {
   function handle(term, index, corner, number) {
     const height = (y) => yOf(term.complement ? 1 - y : y);
     const dragged = (value) => {
-      term.parameters = handlesOf(term)[number].moved(snapped(value));
+      term.parameters = corner.moved(snapped(value));
       circle.setAttribute("cx", xOf(handlesOf(term)[number].x));
       onMove(name, term.name, term.parameters);
     };
@@ -117,6 +121,7 @@ function plot(first, chosen, onMove, probed) {
         isDragging = false;
         variable.terms[index].parameters = term.parameters;
         show(variable);
+        onMove(name, term.name, term.parameters);
       },
     }, svg("title", {}, `${term.name}: ${short(corner.x)}`));
     return circle;

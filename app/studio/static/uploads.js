@@ -2,7 +2,7 @@
 
 import { counted, field, html, input, select } from "./dom.js";
 
-export const ENGINES = { builtin: "Kosumi's network", mogo: "MoGo search", katago: "KataGo" };
+export const ENGINES = { builtin: "Kosumi", mogo: "MoGo", katago: "KataGo" };
 
 export const searchFields = () => [
   field("Engine", select("engine", ENGINES)),

@@ -9,6 +9,7 @@ import numpy as np
 
 from kosumi.app.analysis.commentary import commentary
 from kosumi.app.analysis.review import DEFAULT_SYSTEM
+from kosumi.app.life.judge import judge, network_ownership
 from kosumi.app.play.players import Decision
 from kosumi.app.play.state import GameState
 from kosumi.app.studio.database import Row
@@ -86,7 +87,7 @@ def advise(context: Context, question: Row) -> Row:
         "situation": situations.get(number),
         "lines": _lines(coached, number),
         "reply": _reply(state, decision, coached) if is_its_turn else None,
-        "dead": player.dead_stones(state) if state.is_over else [],
+        "dead": _dead(context, state) if state.is_over else [],
     }
 
 
@@ -103,6 +104,11 @@ def closing(context: Context, question: Row, result: str) -> list[Line]:
             slots = dict(zip(_FIGURES, text.split("\t"), strict=True))
             lines.append(line("summary", slots | {"player": str(row[0])}))
     return [*lines, line("thanks")]
+
+
+def _dead(context: Context, state: GameState) -> list[int]:
+    owners = network_ownership(kept.network(context), state.position, state.size, state.area_komi)
+    return judge(kept.go_rules(context), state.position, state.size, owners).dead
 
 
 def _signals(state: GameState, advice: list[Row]) -> dict[str, Any]:

@@ -119,7 +119,11 @@ def _whole(folder: Path, limits: Limits) -> tuple[Program | None, list[Diagnosti
             return Ruleset(folder, limits).program, []
         if folder.name == rulesets.PLAY:
             load_conduct(folder)
-        program = load(folder / entry, limits=limits) if entry.endswith(".dl") else None
+        program = (
+            load(folder / entry, limits=limits)
+            if entry.endswith((".dl", *rulesets.ONTOLOGIES))
+            else None
+        )
         for name in _COACHS_RELATIONS if folder.name == rulesets.COACH else ():
             if not program or name not in program._checked.relations:
                 raise error(Place(str(folder / entry)), f"the studio needs a relation '{name}'")

@@ -1,4 +1,4 @@
-"""A fuzzy system's sets as curves to drag, and what a draft of it concludes beside the saved one."""
+"""A fuzzy system's sets as curves to drag, and a draft's verdicts beside the saved file's."""
 
 import html
 from functools import lru_cache

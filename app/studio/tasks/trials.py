@@ -25,7 +25,9 @@ Case = tuple[str, dict[str, Any], Path | None]
 _MOST_FOLDERS = 20
 
 
-def cases(program: Program, folder: Path, trial: Row) -> Iterator[Case]:
+def cases(
+    program: Program, folder: Path, trial: Row, most: int | None = _MOST_FOLDERS
+) -> Iterator[Case]:
     """At least one."""
     if isinstance(facts := trial.get("facts"), str):
         yield "", _written(program, facts), None
@@ -40,7 +42,7 @@ def cases(program: Program, folder: Path, trial: Row) -> Iterator[Case]:
         inner = sorted(
             {(folder / n).parent for n in rulesets.files(folder) if n.endswith(".facts")}
         )
-        for place in inner[:_MOST_FOLDERS] or [folder]:
+        for place in inner[:most] or [folder]:
             name = "" if place == folder else place.relative_to(folder).as_posix()
             yield name, dict.fromkeys(_without_a_file(program, place), ()), place
 

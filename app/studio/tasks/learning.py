@@ -1,0 +1,51 @@
+"""Learning rules from examples. The learner stays in the worker until its rules are chosen."""
+
+from pathlib import Path
+
+from kosumi.app.cli.learn_text import learning_json
+from kosumi.app.studio import rulesets
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
+from kosumi.app.studio.tasks import kept
+from kosumi.app.studio.tasks.rules import finite
+from kosumi.app.studio.tasks.trials import cases
+from kosumi.app.studio.worker import Context, without_folders
+from kosumi.learner.domains import DOMAINS
+from kosumi.learner.ebl import Example, Learner, Settings, Theory
+
+_GENERATED = ("cubes", "firm")
+_learners: dict[tuple[int, Path], Learner] = {}
+
+
+def learn(context: Context, user: int, folder: Path, file: str, asked: Row) -> Row:
+    """With no `examples` of facts, each of the ruleset's folders of facts files is one."""
+    program = kept.program(context, folder, file)
+    with rulesets.within(folder):
+        trials = [{"facts": facts} for facts in asked["examples"]] or [{}]
+        found = [case for trial in trials for case in cases(program, folder, trial, most=None)]
+        examples = [Example(name or str(i), *data) for i, (name, *data) in enumerate(found, 1)]  # type: ignore[arg-type]
+        examples = _generated(folder, asked["generate"]) if asked["generate"] else examples
+        theory = Theory(folder / file, asked["goal"], limits=context.settings.limits)
+        learner = Learner(theory, Settings(alone=asked["alone"]))
+        for done, example in enumerate(examples, 1):
+            learner.learn(example)
+            context.progress(done, len(examples) + 1)
+        report = learning_json(learner, learner.finish(examples), folder)
+    _learners[user, folder] = learner
+    del report["file"]
+    return dict(without_folders(finite(report), folder))
+
+
+def _generated(folder: Path, count: int) -> list[Example]:
+    if folder.name not in _GENERATED:
+        raise Refusal(BAD_INPUT, f"examples can be made only for {' and '.join(_GENERATED)}")
+    return DOMAINS[folder.name].examples(count)
+
+
+def text(_: Context, user: int, folder: Path, file: str, numbers: list[int]) -> str:
+    if not (learner := _learners.get((user, folder))):
+        raise Refusal(CONFLICT, "the learned rules are no longer held: start the run again")
+    for number in set(numbers) - {rule.number for rule in learner.rules}:
+        raise Refusal(BAD_INPUT, f"no rule {number} was learned")
+    with rulesets.within(folder):
+        return learner.text(folder / file, numbers)

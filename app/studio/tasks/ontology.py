@@ -1,0 +1,87 @@
+"""An ontology's picture and entities, and adding a class or a relation to its text."""
+
+import json
+import re
+from pathlib import Path
+
+from kosumi.app.studio import rulesets
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.refusal import BAD_INPUT, Refusal
+from kosumi.app.studio.worker import Context
+from kosumi.kernel.errors import did_you_mean
+from kosumi.kernel.files import unsaved
+from kosumi.ontology.entities import CLASS, DATA, INDIVIDUAL, OBJECT, Entities
+from kosumi.ontology.picture import draw
+from kosumi.ontology.reading import read_ontology
+
+_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+_RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+_OWL = "http://www.w3.org/2002/07/owl#"
+_XSD = "http://www.w3.org/2001/XMLSchema#"
+_TYPES = {CLASS: "Class", OBJECT: "ObjectProperty", DATA: "DatatypeProperty"}
+_DATATYPES = ("string", "integer", "decimal", "boolean", "dateTime")
+_PREFIX = re.compile(r"^\s*@?prefix\s+([\w.-]*):\s*<([^>]*)>", re.I | re.M)
+
+
+def view(context: Context, folder: Path, file: str, text: str, new: Row | None) -> Row:
+    def read(text: str) -> Entities:
+        with rulesets.within(folder), unsaved({folder / file: rulesets.as_utf8(text).decode()}):
+            return Entities(read_ontology([folder / file], context.settings.limits))
+
+    entities = read(text)
+    if new:
+        if not file.lower().endswith((".ttl", ".nt")):
+            raise Refusal(BAD_INPUT, "the form adds to Turtle only; `kosumi convert` writes it")
+        text = f"{text.rstrip()}\n\n{_written(*_statements(entities, new), text)}\n"
+        entities = read(text)
+    listed = [{"name": e.name, "kind": e.kind} for e in entities.all if e.kind != INDIVIDUAL]
+    return {"text": text, "svg": draw(entities.graph), "entities": listed, "datatypes": _DATATYPES}
+
+
+def _statements(entities: Entities, new: Row) -> tuple[str, list[tuple[str, str]]]:
+    """The new entity, and what is said of it, as N-Triples writes them."""
+    kind, known = new["kind"], {(e.kind, e.name): e.iri for e in entities.all}
+    if any(name == new["name"] for _, name in known):
+        raise Refusal(BAD_INPUT, f"the ontology already has '{new['name']}'")
+    if not entities.namespace:
+        raise Refusal(BAD_INPUT, "the ontology has no namespace: give it a line `@prefix : <…> .`")
+    known |= {("datatype", name): _XSD + name for name in _DATATYPES}
+
+    def named(of_kind: str, name: str) -> str:
+        if (of_kind, name) not in known:
+            hint = did_you_mean(name, (one for k, one in known if k == of_kind))
+            raise Refusal(BAD_INPUT, f"there is no {of_kind} '{name}'. {hint}".strip())
+        return f"<{known[of_kind, name]}>"
+
+    said = [(f"{_RDF}type", f"<{_OWL}{_TYPES[kind]}>")]
+    said += [
+        (f"{_RDF}type", f"<{_OWL}{t.title()}Property>") for t in new["traits"] if kind == OBJECT
+    ]
+    links = {"parent": ("subClassOf" if kind == CLASS else "subPropertyOf", kind)}
+    if kind != CLASS:
+        links |= {
+            "domain": ("domain", CLASS),
+            "range": ("range", "datatype" if kind == DATA else CLASS),
+        }
+    said += [(_RDFS + verb, named(of, new[key])) for key, (verb, of) in links.items() if new[key]]
+    said += [(f"{_RDFS}comment", json.dumps(new["comment"], ensure_ascii=False))] * bool(
+        new["comment"]
+    )
+    return f"<{entities.namespace}{new['name']}>", [(f"<{verb}>", value) for verb, value in said]
+
+
+def _written(subject: str, said: list[tuple[str, str]], text: str) -> str:
+    """With the file's own prefixes. One that has none gets lines that N-Triples allows too."""
+    if not (prefixes := dict(_PREFIX.findall(text))):
+        return "\n".join(f"{subject} {verb} {value} ." for verb, value in said)
+
+    def short(term: str) -> str:
+        for prefix, namespace in prefixes.items():
+            if found := re.fullmatch(rf"<{re.escape(namespace)}(\w+)>", term):
+                return f"{prefix}:{found[1]}"
+        return term
+
+    pairs = [
+        f"{'a' if verb == f'<{_RDF}type>' else short(verb)} {short(value)}" for verb, value in said
+    ]
+    return f"{short(subject)} " + " ;\n    ".join(pairs) + " ."

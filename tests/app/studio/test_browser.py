@@ -1,0 +1,195 @@
+"""The studio in a real browser."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from running_studio import PASSWORD, PATIENCE, PROBLEM
+from support import SMALL_GAME, need_program
+
+HOSTILE_NAME = "<img src=x onerror=alert(1)>"
+LISTEN = "window.spoken = []; speechSynthesis.speak = (line) => spoken.push([line.lang, line.text])"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = need_program("chromium")
+    expect.set_options(timeout=1000 * PATIENCE / 2)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+    expect.set_options(timeout=5000)
+
+
+@pytest.fixture
+def page(browser, studio):
+    """A script error, an alert, or a request to another site fails the test."""
+    page, problems = browser.new_page(), []
+    page.set_default_timeout(1000 * PATIENCE / 2)
+    page.add_init_script(LISTEN)
+    page.on("pageerror", lambda problem: problems.append(problem))
+    page.on("dialog", lambda box: problems.append(box.message))
+    page.on("request", lambda one: one.url.startswith(studio.url) or problems.append(one.url))
+    yield page
+    page.close()
+    assert not problems
+
+
+@pytest.fixture
+def owner(page, studio):
+    page.goto(studio.link)
+    return page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def check_the_phone_width(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.set_viewport_size({"width": 1280, "height": 720})
+
+
+def as_upload(*texts):
+    return [
+        {"name": f"{i}.sgf", "mimeType": "text/plain", "buffer": t.encode()}
+        for i, t in enumerate(texts)
+    ]
+
+
+def test_a_player_signs_in_uploads_and_reviews(page, studio, bo):
+    page.goto(studio.url)
+    page.get_by_label("Name").fill("Bo")
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Sign in")
+    page.locator("[name=files]").set_input_files(
+        as_upload(SMALL_GAME.replace("Ann", HOSTILE_NAME), "(;B[")
+    )
+    page.get_by_label("Visits a move").fill("8")
+    press(page, "Upload and analyse")
+    expect(page.locator(".problems")).to_contain_text("1.sgf")
+    check_the_phone_width(page)
+    page.get_by_role("link", name=HOSTILE_NAME).click()
+    report = page.frame_locator("#report")
+    expect(report.locator("h1")).to_contain_text(HOSTILE_NAME)
+    expect(report.locator(".stone")).to_have_count(16)
+    report.locator("#verdict .why").click()
+    report.get_by_role("button", name="Close").click()
+    report.get_by_label("Previous move").click()
+    press(page, "Try a variation")
+    page.locator("[data-point=B2]").click()
+    expect(page.locator("dialog")).to_contain_text(re.compile("after move 15.*1. B2"))
+    expect(page.locator("dialog .stone")).to_have_count(16)
+    press(page, "Close")
+    check_the_phone_width(page)
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_a_9x9_game_is_played_to_its_score_with_live_advice(owner):
+    """Both sides are at one screen and take the advice, so that nobody resigns."""
+    owner.get_by_role("link", name="Play", exact=True).click()
+    owner.get_by_label("Opponent").first.select_option(label="A person at this screen")
+    owner.get_by_label("Visits a move").fill("12")
+    press(owner, "Start the game")
+    expect(owner.locator("#coach")).to_contain_text("Let's have a good game.")
+    status, best = owner.locator("#status"), owner.locator(".advice > :not(.stale) #top-moves td")
+    for _ in range(200):
+        expect(best.first.or_(status.get_by_text("The count"))).to_be_visible()
+        if "The count" in (before := status.inner_text()):
+            break
+        point = best.first.inner_text().removeprefix("1")
+        press(owner, "Pass") if point == "pass" else owner.locator(f"[data-point={point}]").click()
+        expect(status).not_to_have_text(before)
+    assert owner.locator(".stone").count() > 20
+    expect(owner.locator("#curves .situation").first).to_be_visible()
+    expect(owner.locator(".territory").first).to_be_visible()
+    margin = re.search(r"[BW]\+([\d.]+)", status.inner_text())[1]
+    press(owner, "Accept the count")
+    expect(status).to_contain_text(f"wins by {margin} points")
+    expect(owner.locator("#coach")).to_contain_text("top-move rate")
+    owner.get_by_label("The coach's language").select_option("ja")
+    expect(owner.locator("#coach")).to_contain_text(f"{margin}目勝ち")
+    spoken = owner.evaluate("spoken")
+    assert spoken[0] == ["en", "Let's have a good game."]
+    assert ["ja", "ありがとうございました。"] in spoken
+    check_the_phone_width(owner)
+    press(owner, "Review the game")
+    expect(owner).to_have_url(re.compile("#/games/"))
+
+
+def test_a_problem_is_solved_with_a_hint(owner):
+    owner.get_by_role("link", name="Practice").click()
+    owner.locator("[name=files]").set_input_files(as_upload(PROBLEM))
+    press(owner, "Import")
+    expect(owner.get_by_text("Black to take both.")).to_be_visible()
+    owner.locator("[data-point=C9]").click()
+    expect(owner.locator("#coach")).to_contain_text("Look in the marked part")
+    owner.locator("[data-point=B9]").click()
+    expect(owner.get_by_text("White answers at J1")).to_be_visible()
+    owner.locator("[data-point=A7]").click()
+    expect(owner.locator("#outcome")).to_have_text("Solved, with a hint.")
+    expect(owner.locator("#ability")).to_contain_text("−")
+    check_the_phone_width(owner)
+
+
+def test_dragging_a_fuzzy_set_changes_a_verdict(owner, studio):
+    studio.owner.reviewed(SMALL_GAME)
+    file = studio.rules / "go" / "verdict.fml"
+    before = file.read_text()
+    owner.goto(f"{studio.url}/#/workbench/go/sets/verdict.fml")
+    expect(owner.locator("#moves-changed")).to_contain_text("after 0 of 16 moves")
+    press(owner, "Even")
+    corner = owner.locator("[data-handle='Even 3']")
+    corner.hover()
+    owner.mouse.down()
+    owner.mouse.move(corner.bounding_box()["x"] - 300, corner.bounding_box()["y"], steps=3)
+    owner.mouse.up()
+    expect(owner.locator("#moves-changed")).to_contain_text(re.compile("after [1-9]"))
+    expect(owner.locator("#map-changed")).to_contain_text("The verdict changes")
+    check_the_phone_width(owner)
+    press(owner, "Review and save")
+    expect(owner.locator("#diff")).to_contain_text('"WhiteObviousAdvantage" -> ')
+    assert file.read_text() == before
+    press(owner, "Save")
+    expect(owner.locator("#notices")).to_contain_text("Saved.")
+    assert file.read_text() != before
+    owner.get_by_role("link", name="History").click()
+    owner.locator("#history button").first.click()
+    expect(owner.locator("#notices")).to_contain_text("undone")
+    assert file.read_text() == before
+
+
+def test_the_other_tools_of_the_workbench(owner, studio):
+    owner.goto(f"{studio.url}/#/workbench/loans")
+    owner.locator("#text").press("Control+End")
+    owner.keyboard.type("approved(x) :- defalted(x).")
+    expect(owner.locator("#problems")).to_contain_text("did you mean 'defaulted'")
+    owner.reload()
+    expect(owner.locator("#problems .error")).to_have_count(1)
+    owner.get_by_role("link", name="Run and ask why").click()
+    press(owner, "Run")
+    owner.get_by_role("button", name="Why?").first.click()
+    expect(owner.locator("#answer")).to_contain_text("It holds")
+    owner.locator("[name=fact]").fill('approved("nobody")')
+    press(owner, "Why, or why not?")
+    expect(owner.locator("#answer .failure").first).to_be_visible()
+    owner.get_by_role("link", name="Learn").click()
+    owner.get_by_label("Goal").select_option("barred")
+    press(owner, "Start learning")
+    owner.get_by_role("button", name="Accept", exact=True).first.click()
+    expect(owner.get_by_text("1 accepted")).to_be_visible()
+    owner.get_by_role("link", name="lending.ttl").click()
+    owner.get_by_label("Its name").fill("Tractor")
+    owner.get_by_label("Is a kind of").select_option("Vehicle")
+    press(owner, "Add it")
+    expect(owner.locator("#graph")).to_have_attribute("src", re.compile("Tractor"))
+    check_the_phone_width(owner)
+
+
+def test_the_api_pages_need_no_network_and_can_try_a_route(owner, studio):
+    owner.goto(f"{studio.url}/docs")
+    route = owner.locator(".route", has_text="/api/languages")
+    route.locator("summary").click()
+    route.get_by_role("button", name="Send").click()
+    expect(route.locator("pre")).to_contain_text("繁體中文")
+    check_the_phone_width(owner)

@@ -1,0 +1,109 @@
+"""The library, the queue and reviews, and what outlasts a killed server."""
+
+import io
+import json
+import zipfile
+
+import jsonschema
+from running_studio import Server, as_files
+from support import ROOT, SAMPLE, SMALL_GAME
+
+from kosumi.engine.records.game import parse_games
+
+
+def test_a_posted_game_is_reviewed_as_the_command_reviews_it(bo, kosumi, tmp_path):
+    (tmp_path / "game.sgf").write_text(SMALL_GAME)
+    printed = json.loads(kosumi("analyze", tmp_path / "game.sgf", "--json", "--visits", 8).stdout)
+    review = bo.ok("POST", "analyze", {"sgf": SMALL_GAME, "visits": 8})
+    jsonschema.validate(review, json.loads((ROOT / "schemas/analyze.schema.json").read_text()))
+    for part in ("moves", "mistakes", "overall", "commentary"):
+        assert review[part] == printed[part]
+
+
+def test_a_bad_file_is_named_and_the_rest_go_on(bo):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        text = SMALL_GAME.replace("PB[Ann]", "CA[Shift_JIS]PB[本因坊]")
+        archive.writestr("a/old.sgf", text.encode("shift_jis"))
+        archive.writestr("../illegal.sgf", "(;SZ[9]\n;B[aa];W[aa])")
+    files = ("club.zip", packed.getvalue()), ("notes.txt", b"hello")
+    answer = bo.upload(*files, analyse=False)
+    (game,) = answer["games"]
+    assert game["file"] == "club.zip/a/old.sgf"
+    places = [(problem["file"], problem["line"]) for problem in answer["errors"]]
+    assert places[0] == ("club.zip/../illegal.sgf", 2)
+    assert places[1][0] == "notes.txt"
+    assert bo.upload(*files, analyse=False)["games"] == [game | {"is_new": False}]
+    assert [found["id"] for found in bo.ok("GET", "games?q=本因+BO")["games"]] == [game["id"]]
+    assert bo.ok("GET", "games", params={"q": "%' OR 1 --"})["total"] == 0
+    assert parse_games(bo.get(f"games/{game['id']}/sgf").content)[0].header["PB"] == "本因坊"
+    assert bo.refused(400, "POST", "games", files=as_files(""))["diagnostics"]
+    bo.refused(409, "GET", f"games/{game['id']}/review")
+
+
+def test_a_shared_game_can_be_read_and_not_changed(ann, bo):
+    game = ann.upload(SMALL_GAME.replace("Bo", "Shared"), analyse=False)["games"][0]["id"]
+    ann.ok("PATCH", f"games/{game}", {"shared": True})
+    assert bo.ok("GET", f"games/{game}")["owner"] == "Ann"
+    bo.refused(403, "DELETE", f"games/{game}")
+    bo.refused(403, "PATCH", f"games/{game}", {"shared": False})
+    ann.ok("DELETE", f"games/{game}")
+    bo.refused(404, "GET", f"games/{game}")
+
+
+def test_a_variation_is_played_by_the_rules(ann, anns_game):
+    path = f"games/{anns_game}/variation"
+    tried = ann.ok("POST", path, {"move": 9, "line": ["B9", "E1", "A8"], "visits": 30})
+    assert (tried["stones"][:2], tried["to_play"], len(tried["top"]) > 1) == ("02", "B", True)
+    assert "already a stone" in ann.refused(400, "POST", path, {"move": 1, "line": ["E5"]})["error"]
+    ann.refused(400, "POST", path, {"move": 17})
+
+
+def test_joseki_come_from_the_store_and_ones_own_games(studio, ann, bo, kosumi, tmp_path):
+    def record(reply, name):
+        return f"(;SZ[19]PB[{name}];B[pd];W[{reply}];B[nc];W[jj])"
+
+    (tmp_path / "stored.sgf").write_text(record("qf", "Stored A") + record("qf", "Stored B"))
+    kosumi("games", "import", tmp_path / "stored.sgf", "--db", studio.db)
+    ann.upload(record("qc", "Private A"), record("qc", "Private B"), analyse=False)
+    replies = [
+        {move["point"] for move in user.ok("GET", "joseki?line=Q16")["next"]} for user in (ann, bo)
+    ]
+    assert replies == [{"R14", "R17"}, {"R14"}]
+    stored = bo.ok("GET", "games?q=stored+a")["games"][-1]["id"]
+    job = bo.ok("POST", f"games/{stored}/analysis", {"visits": 2})
+    bo.until(f"jobs/{job['id']}", lambda job: job["state"] == "done")
+    assert ann.ok("GET", f"games/{stored}/review")["game"]["black"] == "Stored A"
+
+
+def test_a_killed_server_comes_back_with_every_game_and_move(tmp_path):
+    with Server(tmp_path, "--max-requests", 10**6) as server:
+        player = server.user("Ann")
+        slow, quick = (
+            player.upload(text, visits=visits)["games"][0]
+            for text, visits in ((SAMPLE.read_text(), 100), (SMALL_GAME, 4))
+        )
+        player.ok("POST", "matches", {"black": "Ann", "size": 9, "visits": 8})
+        player.ok("POST", "matches", {"black": "Ann", "white": "owner", "size": 9, "visits": 8})
+        bot = {"access_token": player.token, "ai_version": 0.1}
+        player.ok("POST", "gtp", bot | {"opponent_command": "play b Q16"})
+        player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
+        player.ok("POST", "matches/2/moves", {"point": "C3"})
+        server.owner.ok("POST", "matches/2/moves", {"point": "G7"})
+        player.ok("POST", "matches/1/moves", {"point": "E5"})
+        server.kill()
+        server.start()
+
+        assert [move["point"] for move in player.ok("GET", "matches/2")["moves"]] == ["C3", "G7"]
+        answered = player.until("matches/1", lambda match: len(match["moves"]) == 2)
+        assert answered["moves"][0]["point"] == "E5"
+        again = player.ok("POST", "gtp", bot | {"opponent_command": "play w Q16"})
+        assert again == {"ai_command": "? illegal move"}
+        assert player.ok("GET", "games")["total"] == 2
+        player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
+        assert player.ok("GET", f"jobs/{quick['job']}")["state"] == "queued"
+        player.ok("DELETE", f"jobs/{slow['job']}")
+        player.until(f"jobs/{quick['job']}", lambda job: job["state"] == "done")
+        assert player.ok("GET", f"jobs/{slow['job']}")["state"] == "cancelled"
+        player.refused(409, "DELETE", f"jobs/{slow['job']}")
+    assert "Traceback" not in server.log.read_text()

@@ -1,0 +1,127 @@
+"""Games in progress, the coach and the bot exchange."""
+
+import os
+import subprocess
+import sys
+import tomllib
+from string import Template
+
+import pytest
+from running_studio import PATIENCE, Client, events
+from support import ROOT, need_program
+
+COACH = ROOT / "rulesets" / "coach"
+# Black walls off four columns and White five. White's A1 and Black's J1 are then left inside.
+WALLS = [f"{column}{row}" for row in range(1, 10) for column in "DE"] + ["J1", "A1", "pass", "pass"]
+
+
+def start(client, **setup):
+    return client.ok("POST", "matches", {"size": 9, "visits": 16} | setup)["match"]
+
+
+def is_advice_on(number):
+    return lambda event: event["type"] == "advice" and event["number"] == number
+
+
+def test_two_people_play_to_an_agreed_count_before_a_watcher(ann, bo, editor):
+    match = start(ann, black="Ann", white="Bo", komi=0.5, advised="B", shared=True)
+    path = f"matches/{match}"
+    with editor.socket(match, "?language=ja") as watcher, bo.socket(match) as unadvised:
+        bo.refused(409, "POST", f"{path}/moves", {"point": "E5"})
+        editor.refused(403, "POST", f"{path}/moves", {"point": "E5"})
+        ann.refused(409, "POST", f"{path}/moves", {"point": "E5", "number": 2})
+        ann.refused(400, "POST", f"{path}/moves", {"point": "K10"})
+        for number, point in enumerate(WALLS):
+            (bo if number % 2 else ann).ok("POST", f"{path}/moves", {"point": point})
+        seen = events(watcher, lambda event: event.get("count"))
+        assert [event["point"] for event in seen if event["type"] == "move"] == WALLS
+        advice = {event["number"]: event for event in seen if event["type"] == "advice"}
+        assert advice.keys() >= set(range(1, len(WALLS) + 1))
+        assert max(len(event["top"]) for event in advice.values()) == 5
+        assert [bool(advice[number]["situation"]) for number in (10, 11)] == [False, True]
+        told = events(unadvised, lambda event: event.get("count"))
+        assert not [e for e in told if e.get("top") or e.get("kind", "").startswith("top")]
+
+        ann.ok("POST", f"{path}/count", {"dead": ["A1"]})
+        bo.ok("POST", f"{path}/count", {"dead": ["A1", "J1"]})
+        assert ann.ok("GET", path)["result"] is None
+        ann.refused(400, "POST", f"{path}/count", {"dead": ["B2"]})
+        ann.ok("POST", f"{path}/count", {"dead": ["J1", "A1"]})
+        said = [
+            e["text"] for e in events(watcher, lambda e: e.get("kind") == "thanks") if "text" in e
+        ]
+    assert said[-4] == "白の9.5目勝ちです。"
+    assert said[-3].startswith("黒：シミュレーション回数が最も多かったのはB")
+    assert "$" not in "".join(said)
+    for player in (ann, bo):
+        copy = player.ok("GET", f"games/{player.ok('GET', path)['game']}")
+        assert (copy["is_mine"], copy["result"], copy["moves"]) == (True, "W+9.5", len(WALLS))
+    ann.refused(409, "POST", f"{path}/moves", {"point": "B2"})
+
+
+def test_the_engine_opens_a_handicap_game_and_a_move_can_be_taken_back(ann):
+    match = start(ann, black="Ann", handicap=4, komi=0.5, adaptive=True)
+    path = f"matches/{match}"
+    with ann.socket(match) as socket:
+        state = ann.until(path, lambda state: state["advice"] and state["advice"]["number"] == 1)
+        assert (state["stones"].count("1"), state["moves"][0]["color"]) == (4, "W")
+        ann.ok("POST", f"{path}/moves", {"point": "A1"})
+        events(socket, is_advice_on(3))
+        ann.ok("POST", f"{path}/undo")
+        assert ann.ok("GET", path) == state | {"rated": False}
+        ann.ok("POST", f"{path}/resign")
+        assert events(socket, lambda event: event.get("result"))[-1]["result"] == "W+R"
+
+
+def test_an_adapting_engine_beats_a_weak_player_by_less(bo):
+    def lead_over_edge_moves(adaptive):
+        path = f"matches/{start(bo, black='Bo', adaptive=adaptive)}"
+        for turn, point in enumerate(["C3", "G7", "A1", "J9", "A9", "J1", "A5", "J5", "E1", "E9"]):
+            bo.until(path, lambda state, turn=turn: len(state["moves"]) == 2 * turn)
+            if bo.post(f"{path}/moves", json={"point": point}).is_error:
+                bo.ok("POST", f"{path}/moves", {"point": "pass"})
+        return -bo.until(path, lambda s: s["advice"]["number"] == 20)["advice"]["score_lead"]
+
+    assert lead_over_edge_moves(True) < lead_over_edge_moves(False) - 10
+
+
+def test_the_bot_exchange_keeps_a_board_for_each_token(studio, ann, bo):
+    def say(user, command):
+        asked = {"access_token": user.token, "opponent_command": command, "ai_version": 0.1}
+        return anonymous.ok("POST", "gtp", asked | {"visits": 8})["ai_command"]
+
+    anonymous = Client(studio)
+    assert [say(ann, c) for c in ("boardsize 9", "fixed_handicap 2", "7 play w E5")] == [
+        *("=", "= C3 G7", "=7")
+    ]
+    assert say(bo, "play b E5") == "="
+    assert say(ann, "play b E5") == "? illegal move"
+    move = say(ann, "genmove b").removeprefix("= ")
+    assert say(ann, f"play w {move}") == "? illegal move"
+    assert say(ann, "showboard").count("X") == 3 + 1
+    assert say(ann, "loadsgf game.sgf") == say(ann, "lz-analyze 10") == "? unknown command"
+    assert say(ann, "name\nundo").startswith("? ")
+
+
+def test_the_example_client_speaks_the_coachs_lines(studio, ann, tmp_path):
+    need_program("espeak-ng")
+    command = [sys.executable, ROOT / "examples" / "coach_client.py", "--url", studio.url]
+    command += ["--language", "zh-TW", "--wav", tmp_path, "--match", str(start(ann, black="Ann"))]
+    environment = os.environ | {"KOSUMI_TOKEN": ann.token, "no_proxy": "*", "PYTHONUTF8": "1"}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as client:
+        lines = [client.stdout.readline().decode() for _ in range(2)]
+        client.terminate()
+        client.wait(PATIENCE)
+    assert lines[0] == "請多指教。\n"
+    assert lines[1].startswith("黑方，我推薦的前三手是")
+    assert (tmp_path / "2.wav").stat().st_size > (tmp_path / "1.wav").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("language", ["ja", "zh-TW"])
+def test_a_translation_has_every_line_with_the_same_slots(language):
+    def slots(name):
+        book = tomllib.loads((COACH / f"{name}.toml").read_text("utf-8"))
+        texts = {key: "".join(text) for key, text in (book["say"] | book["words"]).items()}
+        return {key: set(Template(text).get_identifiers()) for key, text in texts.items()}
+
+    assert slots(language) == slots("en")

@@ -1,0 +1,232 @@
+"""Running, editing and learning rules through the API."""
+
+import itertools
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import TIP
+
+from kosumi.app.studio.merging import merge
+
+PATHS = """.decl edge, path(a: number, b: number)
+.input edge
+.output path
+path(a, b) :- edge(a, b).
+
+// The step.
+path(a, c) :- path(a, b), edge(b, c).
+"""
+_names = itertools.count()
+
+
+class Bench:
+    def __init__(self, studio, client, **options):
+        self.client, name = client, f"bench{next(_names)}"
+        client.ok("POST", "rulesets", {"name": name} | options)
+        self.path, self.folder = f"rulesets/{name}", studio.rules / name
+
+    def save(self, file, text, base=""):
+        return self.client.put(f"{self.path}/files/{file}", json={"text": text, "base": base})
+
+    def ask(self, what, **body):
+        return self.client.post(f"{self.path}/{what}", json=body)
+
+
+@pytest.fixture
+def bench(studio, editor):
+    made = Bench(studio, editor)
+    assert made.save("edge.facts", "1\t2\n2\t3\n").is_success
+    assert made.save("main.dl", PATHS).is_success
+    return made
+
+
+def test_a_player_runs_a_ruleset_on_posted_facts_and_asks_why(bench, bo):
+    def rows(**body):
+        return bo.ok("POST", f"{bench.path}/run", body)["relations"]["path"]["rows"]
+
+    assert rows() == [[1, 2], [1, 3], [2, 3]]
+    assert rows(facts={"edge": [[7, 8]]}) == rows(facts="edge(7, 8).") == [[7, 8]]
+    assert bo.ok("POST", f"{bench.path}/why", {"fact": "path(1, 3)"})["proof"]["file"] == "main.dl"
+    missing = bo.ok("POST", f"{bench.path}/why", {"fact": "path(3, 1)"})
+    assert (missing["holds"], missing["failures"][0]["condition"]) == (False, "edge(3, 1)")
+    for facts in (
+        {"edge": "edge.facts"},
+        {"edge": [["a", 1]]},
+        {"egde": []},
+        "edge(1).",
+        "a :- b.",
+    ):
+        bo.refused(400, "POST", f"{bench.path}/run", {"facts": facts})
+    bench.save("tip.fml", TIP)
+    inferred = bo.ok("POST", f"{bench.path}/run", {"file": "tip.fml", "inputs": {"food": [0, 10]}})
+    assert inferred["outputs"] == {"tip": pytest.approx([2, 8])}
+
+
+def test_a_save_is_checked_shows_its_diff_and_can_be_undone(bench):
+    file, broken = bench.folder / "main.dl", PATHS.replace("edge(b, c)", "egde(b, c)")
+    (problem,) = bench.save("main.dl", broken, PATHS).json()["diagnostics"]
+    assert (problem["file"], problem["line"], problem["hint"]) == (
+        "main.dl",
+        7,
+        "did you mean 'edge'?",
+    )
+    assert bench.ask("check", file="main.dl", text=broken).json() == [problem]
+    assert file.read_text() == PATHS
+
+    shorter = PATHS.replace("edge(b, c).", "edge(b, c), a > 1.")
+    saved = bench.save("main.dl", shorter, PATHS).json()
+    assert [change["text"] for change in saved["diff"][0]["changes"]] == ["- path(1, 3)"]
+    assert file.read_text() == shorter
+    bench.save("main.dl", f"// Later.\n{shorter}", shorter)
+    assert bench.ask(f"revisions/{saved['revision']}/undo").is_success
+    assert file.read_text() == f"// Later.\n{PATHS}"
+
+
+def test_two_people_saving_at_once_lose_nothing(bench, studio):
+    def save(client, old, new):
+        body = {"text": PATHS.replace(old, new), "base": PATHS}
+        return client.put(f"{bench.path}/files/main.dl", json=body)
+
+    edits = [(".output path", ".output path // Eve"), ("// The step.", "// The owner's step.")]
+    with ThreadPoolExecutor() as pool:
+        saves = list(pool.map(save, (bench.client, studio.owner), *zip(*edits, strict=True)))
+    assert sorted(one.json()["merged"] for one in saves) == [False, True]
+    both = PATHS.replace(*edits[0]).replace(*edits[1])
+    assert (bench.folder / "main.dl").read_text() == both
+    clash = save(bench.client, "// The step.", "// Eve's step.")
+    assert clash.status_code == 409
+    assert "// Eve's step.\n=======\n// The owner's step.\n" in clash.json()["merged"]
+    assert (bench.folder / "main.dl").read_text() == clash.json()["saved"] == both
+
+
+@given(st.lists(st.tuples(st.sampled_from("kdca"), st.sampled_from("kdca")), max_size=12))
+def test_a_merge_keeps_every_new_line(fates):
+    """Each line is kept, deleted, changed or added to, by each side."""
+
+    def version(side):
+        made = {"k": "{i}\n", "d": "", "c": "{side} {i}\n", "a": "{i}\n{side} {i}\n"}
+        return "".join(made[fate[side]].format(i=i, side=side) for i, fate in enumerate(fates))
+
+    base, mine, theirs = "".join(f"{i}\n" for i in range(len(fates))), version(0), version(1)
+    merged, is_clean = merge(base, mine, theirs)
+    base, mine, theirs, merged = (set(text.splitlines()) for text in (base, mine, theirs, merged))
+    assert merged >= (mine | theirs) - base
+    assert not is_clean or merged == (mine & theirs) | ((mine | theirs) - base)
+
+
+def test_rules_reach_no_file_outside_their_folder(bench, tmp_path):
+    (tmp_path / "secret.dl").write_text('.decl secret(s: symbol) secret("hunter2").')
+    (tmp_path / "secret.facts").write_text("hunter2\n")
+    (tmp_path / "secret.fml").write_text(TIP)
+    with sqlite3.connect(tmp_path / "secret.db") as database:
+        database.executescript("CREATE TABLE s (x); INSERT INTO s VALUES ('hunter2')")
+    (bench.folder / "link.dl").symlink_to(tmp_path / "secret.dl")
+    reading = ".decl s(x: symbol) .output s .input s"
+    for text in (
+        f'.include "{tmp_path}/secret.dl"',
+        '.include "../coach/main.dl"',
+        '.include "link.dl"',
+        f'.import "{tmp_path}/secret.fml" as tip',
+        f'{reading}(filename="{tmp_path}/secret.facts")',
+        f'{reading}(IO=sqlite, dbname="{tmp_path}/secret.db")',
+    ):
+        (bench.folder / "main.dl").write_text(PATHS)
+        answers = [bench.save("main.dl", text, PATHS)]
+        (bench.folder / "main.dl").write_text(text)
+        for answer in [*answers, bench.ask("run")]:
+            assert (answer.status_code, "hunter2" in answer.text) == (400, False), text
+            assert "outside the ruleset" in answer.text or "read 'link.dl'" in answer.text, text
+    (bench.folder / "main.dl").write_text(f'.decl s() s(). .output s(filename="{tmp_path}/out")')
+    assert bench.ask("run").is_success
+    assert not (tmp_path / "out").exists()
+    for name in ("link.dl", "%2E%2E/coach/main.dl", "%2Ftmp/x.dl", "x.py", ".hidden.dl", "a%00.dl"):
+        assert bench.client.get(f"{bench.path}/files/{name}").status_code == 400, name
+        assert bench.save(name, "").status_code == 400, name
+
+
+def test_runaway_rules_meet_a_budget_or_can_be_stopped(bench):
+    endless = ".decl n(x: number) .output n n(0). n(x + 1) :- n(x)."
+    assert "--max-tuples" in bench.save("main.dl", endless, PATHS).text
+    slow = ".decl n(x: number) n(range(0, 9999)). .decl s(x: number) .output s"
+    (bench.folder / "main.dl").write_text(
+        f"{slow} s(k) :- k = count : {{n(a), n(b), n(c), a + b < c}}."
+    )
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(bench.ask, "run")
+        while not bench.client.ok("DELETE", "task")["stopped"]:
+            assert not running.done(), running.result().text
+            time.sleep(0.2)
+        assert running.result().json() == {"error": "the task was stopped"}
+
+
+def test_a_dragged_corner_changes_only_its_number_and_then_the_reviews(
+    studio, ann, anns_game, editor
+):
+    def situations():
+        return [move["situation"] for move in ann.ok("GET", f"games/{anns_game}/review")["moves"]]
+
+    before, path = situations(), "rulesets/go/files/verdict.fml"
+    text = editor.ok("GET", path)["text"]
+    move = {"variable": "WinRate", "term": "Even", "parameters": [0, 0, 0.5, 0.7]}
+    view = editor.ok(
+        "POST", "rulesets/go/sets", {"file": "verdict.fml", "text": text, "move": move}
+    )
+    draft = view["text"]
+    assert draft == text.replace('param1="0.3" param2="0.5"', 'param1="0" param2="0"')
+    assert view["verdicts"]["saved"]["terms"] != view["verdicts"]["draft"]["terms"]
+    saved = editor.ok("PUT", path, {"text": draft, "base": text})
+    assert situations() != before
+    editor.ok("POST", f"rulesets/go/revisions/{saved['revision']}/undo")
+    assert situations() == before
+    assert (studio.rules / "go" / "verdict.fml").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("assessment.toml", '"3PL"', '"4PL"'),
+        ("ja.toml", "[say]", "[say"),
+        ("main.dl", '.include "speech.dl"', ""),
+    ],
+)
+def test_an_edit_that_the_studio_could_not_run_is_refused(editor, file, old, new):
+    path = f"rulesets/coach/files/{file}"
+    text = editor.ok("GET", path)["text"]
+    assert editor.refused(400, "PUT", path, {"text": text.replace(old, new, 1), "base": text})[
+        "diagnostics"
+    ]
+
+
+def test_a_class_from_the_form_takes_part_in_the_rules(studio, editor):
+    bench = Bench(studio, editor, copy_of="loans")
+    text = (bench.folder / "lending.ttl").read_text()
+    new = {"kind": "class", "name": "Gold", "parent": "Collateral", "comment": 'A "bar" .\n:x a :Y'}
+    view = bench.ask("ontology", file="lending.ttl", text=text, add=new).json()
+    assert view["text"].startswith(
+        f"{text}\n:Gold a owl:Class ;\n    rdfs:subClassOf :Collateral ;"
+    )
+    assert "Gold" in view["svg"]
+    assert bench.save("lending.ttl", view["text"], text).is_success
+    facts = 'bank.pledges("shop", "bar"). bank.Gold("bar").'
+    assert bench.ask("why", fact='bank.Secured("shop")', facts=facts).json()["holds"]
+    for wrong in ({"name": "Asset"}, {"name": "a b"}, {"parent": "Colateral"}):
+        assert (
+            bench.ask("ontology", file="lending.ttl", text=text, add=new | wrong).status_code == 400
+        )
+
+
+def test_only_the_accepted_learned_rules_are_saved(bench):
+    examples = ["edge(1, 2). edge(2, 3).", {"edge": [[5, 6]]}]
+    assert bench.ask("learning", goal="path", examples=examples, alone=True).status_code == 202
+    run = bench.client.until(f"{bench.path}/learning", lambda run: run["state"] != "running")
+    (two_steps,) = [rule["number"] for rule in run["rules"] if rule["text"].count("edge(") == 2]
+    assert len(run["rules"]) == 2
+    assert bench.save(
+        "learned.dl", bench.ask("learning/accept", rules=[two_steps]).json()["text"]
+    ).is_success
+    result = bench.ask("run", file="learned.dl", facts="edge(7, 8). edge(8, 9).").json()
+    assert result["relations"]["path"]["rows"] == [[7, 9]]
