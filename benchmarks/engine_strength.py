@@ -8,10 +8,12 @@ The last four are matches, kept in build/matches, from where a stopped one goes 
 """
 
 import json
+import os
 import shlex
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from statistics import fmean, median
 
 import numpy as np
@@ -44,16 +46,23 @@ def playouts():
 
 
 def visits():
-    """Reading 32 positions of a game at 64 visits. Both reuse what they can between positions."""
+    """Reading 16 positions of a game at 64 visits, by the processor's time and less the start.
+
+    Both sides reuse what they can from one position to the next.
+    """
     [game] = read_games(DATA / "go" / "master60" / "01.sgf")
-    [other] = read_games(DATA / "go" / "master60" / "02.sgf")
-    positions, rates = replay(game, 31), {}
+    positions, rates = replay(game, 75)[60:], {}
+    later = replace(game, steps=game.steps[60:])
+
+    def seconds(name, count, visits):
+        start = sum(os.times()[:4])
+        with open_engine(EngineChoice(name, threads=1)) as engine:
+            engine.read_game(later, positions[:count], visits)
+        return sum(os.times()[:4]) - start
+
     for name in ("builtin", "katago"):
-        with open_engine(EngineChoice(name)) as engine:
-            engine.read_game(other, replay(other, 3), 2)
-            start = time.perf_counter()
-            engine.read_game(game, positions, 64)
-            rates[name] = 64 * len(positions) / (time.perf_counter() - start)
+        seconds(name, 2, 1)
+        rates[name] = 64 * len(positions) / (seconds(name, None, 64) - seconds(name, 1, 1))
     ours, theirs = rates.values()
     print(f"visits a second: {ours:,.0f}, KataGo's b6 {theirs:,.0f}, {ours / theirs:.1f} times")
 

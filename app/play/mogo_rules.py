@@ -93,6 +93,8 @@ def _patterns(file: Path) -> Iterator[str]:
         for number, line in enumerate(read_text(file).splitlines(), 1)
         if (text := "".join(line.partition("//")[0].split()))
     ]
+    if not lines:
+        raise error(Place(str(file)), "it has no patterns")
     for start in range(0, len(lines), 4):
         (place, heading), *rows = lines[start : start + 4]
         whose = heading.partition(":")[0].lower()

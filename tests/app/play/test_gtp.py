@@ -229,5 +229,5 @@ def test_the_command_streams_until_the_next_line():
         visits = [sum(map(int, re.findall(r"visits (\d+)", line))) for line in lines]
         assert 0 < visits[0] < visits[3]
         process.stdin.write("6 quit\n")
-        assert process.stdout.read().endswith("\n\n=6 \n\n")
+        assert process.stdout.read().splitlines()[-3:] == ["", "=6 ", ""]
         assert process.wait() == 0
