@@ -10,6 +10,7 @@ DIRECTIVES = [
     ".decl c ( )",
     ".type T <: symbol",
     ".type U = T | V",
+    ".type V = T",
     ".input a",
     '.input a , b ( IO = file , delimiter = "," )',
     ".output a",

@@ -178,8 +178,11 @@ def _left_behind(symbol: Symbol, renamed: list[Mention], programs: list[Names]) 
         written = sum(file.text.count(show_value(symbol.name)) for file in files)
         if others := written - sum(kind_of(one.path) == RULES for one in renamed):
             return f'"{symbol.name}" is also a plain symbol in the rules ({others} left unchanged).'
-    if symbol.kind == symbols.FUZZY_VARIABLE and any(symbol.home.parent.glob("*.test.csv")):
-        return f"Tables of cases that have a column '{symbol.name}' were not changed."
+    if (
+        symbol.kind == symbols.FUZZY_VARIABLE
+        and (table := symbol.home.with_suffix(".test.csv")).exists()
+    ):
+        return f"Rename the column '{symbol.name}' in {table.name} too."
     if symbol.kind == symbols.FUNCTOR:
         return "Register the Python function under the new name."
     directives = (s for file in files for s in file.statements if isinstance(s, syntax.Directive))

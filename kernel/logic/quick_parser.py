@@ -61,6 +61,11 @@ class QuickParser:
         (keyword, _, line, _), *rest = words
         if len(rest) == 1 and rest[0][1] and keyword in (".input", ".output"):
             return [syntax.Directive(keyword[1:], rest[0][0], self._place(line, rest[0][3]))]
+        if keyword == ".type" and len(rest) in (3, 4) and rest[0][1] and rest[-1][1]:
+            sign = self._lines[line][rest[1][3] - 1 : rest[-1][3] - 1].strip()
+            if sign in ("=", "<:"):
+                name, base = (Variable(w[0], self._place(line, w[3])) for w in (rest[0], rest[-1]))
+                return [syntax.TypeDeclaration(name, (base,), sign == "<:")]
         if rest and re.fullmatch(_STRING, rest[0][0]):
             place = self._place(line, rest[0][3])
             if keyword == ".include" and len(rest) == 1:
