@@ -86,7 +86,10 @@ class KataGoSearch:
     def _effort(self, visits: int, interval: float) -> dict[str, Any]:
         """Reports along the way tell a long search from a hang. The root takes one visit."""
         every = min(interval, self._timeout / _REPORTS_IN_A_TIMEOUT, _LONGEST_REPORT)
-        return {"maxVisits": visits + 1, "reportDuringSearchEvery": max(every, _SHORTEST_REPORT)}
+        return {
+            "maxVisits": max(visits, 1) + 1,
+            "reportDuringSearchEvery": max(every, _SHORTEST_REPORT),
+        }
 
     def _ask(
         self, queries: list[dict[str, Any]], size: int, komi: float

@@ -1,4 +1,5 @@
 import io
+import random
 import re
 import shutil
 import subprocess
@@ -12,6 +13,9 @@ from kosumi.app.play.clock import Clock
 from kosumi.app.play.commands import Commands
 from kosumi.app.play.players import open_player
 from kosumi.app.play.server import Server, reply
+from kosumi.app.play.state import GameState
+from kosumi.engine.points import gtp
+from kosumi.engine.records.game import parse_games
 from kosumi.learner.joseki.book import Book
 
 STANDARD = """protocol_version name version known_command list_commands quit boardsize clear_board
@@ -231,3 +235,22 @@ def test_the_command_streams_until_the_next_line():
         process.stdin.write("6 quit\n")
         assert process.stdout.read().splitlines()[-3:] == ["", "=6 ", ""]
         assert process.wait() == 0
+
+
+@pytest.mark.parametrize(("name", "sizes"), [("builtin", (9, 10)), ("mogo", (2, 3, 4, 5))])
+def test_any_run_of_commands_gets_replies_and_leaves_a_record_that_reads_back(name, sizes):
+    lot = random.Random(1)
+    forms = ["play {c} {p}"] * 12 + ["genmove {c}"] * 6 + ["undo", "komi {n}", "final_score"]
+    forms += ["kgs-genmove_cleanup {c}", "kata-analyze {c} 1 allow {c} {p} 1 ownership true"]
+    forms += ["lz-genmove_analyze {c} 1", "time_left {c} 0 {n}", "final_status_list seki"]
+    with open_player(EngineChoice(name, threads=1), visits=2) as player:
+        for size in sizes:
+            commands = Commands(player, may_resign=False)
+            for line in (f"boardsize {size}", f"place_free_handicap {size * size - size % 3 * 4}"):
+                reply(commands, line)
+            for _ in range(70):
+                point, color = gtp(lot.randrange(-1, size * size), size), lot.choice("bw")
+                line = lot.choice(forms).format(c=color, p=point, n=lot.randrange(3))
+                assert reply(commands, line)[0] == "=" or line.startswith(("play", "undo")), line
+            read_back = GameState.from_game(parse_games(commands.state.sgf())[0])
+            assert (read_back.stones == commands.state.stones).all()
