@@ -44,7 +44,7 @@ class _Terms(Columns):
 
     def __init__(self, spellings: Mapping[Value, str]) -> None:
         super().__init__(str)
-        self._spellings = dict(spellings)
+        self._spellings: dict[Value, str] = dict(spellings)
         self.values = {term: value for value, term in spellings.items()}
 
     def cell(self, thing: str | Value, datatype: str) -> str:

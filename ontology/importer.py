@@ -9,7 +9,7 @@ from kosumi.kernel.logic.imports import UNNAMED, Imported
 from kosumi.kernel.logic.rules import Relation, Row
 from kosumi.ontology.axioms import short_name
 from kosumi.ontology.entities import ANNOTATION, CLASS, OBJECT, Entities, relation_name
-from kosumi.ontology.profile import departures
+from kosumi.ontology.profile import few_departures
 from kosumi.ontology.reading import read_ontology
 from kosumi.ontology.rules.columns import Columns, column_type
 from kosumi.ontology.rules.specialise import CONTRADICTION, SAME, Key, Specialised
@@ -45,7 +45,8 @@ class OntologyImport:
             if rule := self.columns.rule(horn, self.relations, place, sentence):
                 self.imported.rules.append(rule)
         self._add_facts()
-        self.imported.warnings += [*graph.warnings, *specialised.warnings, *self._left_out()]
+        self.imported.warnings += [*graph.warnings, *specialised.warnings]
+        self.imported.warnings += few_departures(self._entities, specialised.axioms)
 
     def _declare(self) -> None:
         specialised, names = self.specialised, self._names()
@@ -60,13 +61,14 @@ class OntologyImport:
                 name += f" {term}" * (name in taken)
                 taken.add(name)
             is_class = key[0] in ("type", "apart")
-            datatypes = ("",) if is_class else ("", self._entities.datatype(term))
+            datatype = self._entities.datatype(term) if key[0] == "triple" else ""
+            datatypes = ("",) if is_class else ("", datatype)
             types = tuple(map(column_type, datatypes))
             kind = CLASS if is_class else OBJECT if key == SAME else self._entities.kind(term)
             entity = self._entities.entity(term, kind) if key in names else None
             relation = Relation(
                 f"{self._statement.name}.{name}".removeprefix("."),
-                ("member",) if is_class else ("subject", "value" if datatypes[1] else "object"),
+                ("member",) if is_class else ("subject", "value" if datatype else "object"),
                 types,
                 entity.place if entity else Place(self._entities.graph.files[0]),
                 source=entity,
@@ -80,7 +82,8 @@ class OntologyImport:
 
     def _names(self) -> dict[Key, str]:
         """An annotation property or a standard term gives way where its name is taken."""
-        entities, owners, clashes = self._entities, {}, []
+        entities, clashes = self._entities, []
+        owners: dict[str, Key] = {}
 
         def term(key: Key) -> str:
             return SAME_AS if key == SAME else key[1]
@@ -128,11 +131,3 @@ class OntologyImport:
         shown = short_name(term_of(thing) if isinstance(thing, Value) else thing)
         cause = f"{shown} is left out of '{relation.name}', which holds a {relation.types[1]}"
         self.imported.warnings.append(Diagnostic(place, cause, "", "warning"))
-
-    def _left_out(self) -> list[Diagnostic]:
-        found = departures(self._entities, self.specialised.axioms)
-        if len(found) <= 3:
-            return found
-        cause = f"{len(found)} axioms are outside OWL 2 RL, and are used in part or not at all"
-        hint = f"`kosumi ontology check {self._statement.path}` lists them"
-        return [Diagnostic(self._statement.place, cause, hint, "warning")]

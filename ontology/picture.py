@@ -63,7 +63,8 @@ def draw(graph: Graph) -> str:
     title = entities.text(next(iter(graph.members("owl:Ontology")), ""), "rdfs:label")
     domain = _Box([("name", title or Path(graph.files[0]).stem)])
     columns = _columns(graph, boxes, layers)
-    x, links, bottom = float(_LEFT), [], 3.0 * _BAND
+    links: list[tuple[str, str]] = []
+    x, bottom = float(_LEFT), 3.0 * _BAND
     for column in columns:
         placed = _place(column, x, links)
         x = max(box.right for box in placed) + _BETWEEN

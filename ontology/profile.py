@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kosumi.kernel.errors import Diagnostic
+from kosumi.kernel.errors import Diagnostic, Place, did_you_mean
 from kosumi.ontology.axioms import CARDINALITIES, CONSTRUCTORS, Axioms
 from kosumi.ontology.entities import Entities
 from kosumi.ontology.terms import THING, TYPE, Triple, is_blank, is_literal
@@ -40,22 +40,29 @@ _KNOWN |= {"rdfs:isDefinedBy", "rdfs:Container", "rdfs:ContainerMembershipProper
 
 def departures(entities: Entities, axioms: Axioms) -> list[Diagnostic]:
     """A warning for each axiom outside the profile."""
-    found: dict[Triple, str] = {}
+    found: dict[Triple, Diagnostic] = {}
     checker = _Checker(entities, axioms)
     for triple in entities.graph.triples:
-        if reason := next(checker.reasons(triple), ""):
-            found.setdefault(axioms.root(triple), reason)
-    return [
-        Diagnostic(axiom.place, f"outside OWL 2 RL ({reason}): {axiom.text}", "", "warning")
-        for root, reason in found.items()
-        for axiom in [axioms.of(root)]
-    ]
+        if reasons := list(checker.reasons(triple)):
+            axiom = axioms.of(triple)
+            cause = f"outside OWL 2 RL ({reasons[0]}): {axiom.text}"
+            is_half = triple[1] == "owl:equivalentClass" and not any(_SUB in r for r in reasons)
+            hint = "it does recognise members; only the converse is used in part" * is_half
+            found.setdefault(axioms.root(triple), Diagnostic(axiom.place, cause, hint, "warning"))
+    return [*found.values()]
+
+
+def few_departures(entities: Entities, axioms: Axioms) -> list[Diagnostic]:
+    """For each use of an ontology, where a long list would hide all else."""
+    found, file = departures(entities, axioms), entities.graph.files[0]
+    if len(found) <= 3:
+        return found
+    cause = f"{len(found)} axioms are outside OWL 2 RL, and are used in part or not at all"
+    return [Diagnostic(Place(file), cause, "`kosumi ontology check` lists them", "warning")]
 
 
 def slips(entities: Entities) -> list[Diagnostic]:
     """A warning for each word that OWL lacks, and each literal that its datatype lacks."""
-    from kosumi.kernel.errors import did_you_mean
-
     graph, found = entities.graph, {}
     for triple in graph.triples:
         for term in triple[1:]:

@@ -113,7 +113,8 @@ class Patterns:
             elif self._take("FILTER"):
                 self._filter(self._expression(in_filters), group)
             elif self._take("BIND"):
-                self._expression(inner := [])
+                inner: list[Group] = []
+                self._expression(inner)
                 group.children += [(child, group.variables()) for child in inner]
             elif self._take("LATERAL"):
                 group.children.append((self._group(), set()))

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kosumi.engine import points
@@ -167,22 +167,14 @@ class Archive:
         for game, n in wanted if wanted and column == "move" else ():
             numbers.setdefault(game, []).append(n)
         ids = [*numbers] if numbers else wanted if column == "game" else None
-        picked = (
-            sorted(int(n) for n in wanted if n >= 1 and n % 1 == 0)
-            if wanted and column == "number"
-            else None
-        )
-        games = []
+        picked = None
+        if wanted and column == "number":
+            picked = sorted(int(n) for n in wanted if n >= 1 and n % 1 == 0)
+        games: list[tuple[int, int, int, Sequence[int]]] = []
         for game, count, size, rows in self._select("id, moves, size, rows", "1", "id", ids):
-            some = numbers.get(game, picked)
-            games.append(
-                (
-                    game,
-                    size,
-                    rows,
-                    range(1, count + 1) if some is None else [n for n in some if n <= count],
-                )
-            )
+            asked = numbers.get(game, picked)
+            held = range(1, count + 1) if asked is None else [n for n in asked if n <= count]
+            games.append((game, size, rows, held))
         self._count(sum(len(game[-1]) for game in games), source)
         name = source.columns[-1]
         for game, size, rows, some in games:

@@ -22,6 +22,7 @@ from kosumi.ontology.games.patterns import TOKEN, Group, Patterns
 from kosumi.ontology.games.sources import Archive, Condition, lacks_games
 from kosumi.ontology.games.triples import Triples
 from kosumi.ontology.limits import MAX_STORED
+from kosumi.ontology.profile import few_departures
 from kosumi.ontology.reading import GAME_RECORD, read_ontology
 from kosumi.ontology.rules.horn import Atom, Row, is_variable, picker
 from kosumi.ontology.rules.specialise import Specialised
@@ -86,6 +87,7 @@ def query(
         )
         answer = Answer([*pick((*answer.columns,))], [*map(pick, answer.rows)], [])
     warnings = [*entities.graph.warnings, *specialised.warnings]
+    warnings += few_departures(entities, specialised.axioms)
     return answer._replace(warnings=warnings + sorted(set(_unknown(patterns.root, entities, file))))
 
 

@@ -79,7 +79,9 @@ class Triples(Relations):
         predicates, classes = relation
 
         def matches(key: Key) -> bool:
-            if key == CONTRADICTION and classes != {key[1]}:  # It would read the whole store.
+            if key == CONTRADICTION and classes != frozenset(
+                key[1:]
+            ):  # It would read the whole store.
                 return False
             if key[0] == "type" and classes is not None and key[1] not in classes:
                 return False

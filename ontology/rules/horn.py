@@ -96,10 +96,10 @@ class Bindings:
         if not new:
             self.rows = [row for row in self.rows if key(row) in index]
             return
-        rest, get = picker([atom.arguments.index(v) for v in new]), index.get
         if len(new) < len(atom.arguments) - len(self.known(atom)):  # As in p(x, x).
             firsts = picker([atom.arguments.index(a) for a in atom.arguments])
-            get = {k: [r for r in rows if firsts(r) == r] for k, rows in index.items()}.get
+            index = {k: [r for r in rows if firsts(r) == r] for k, rows in index.items()}
+        rest, get = picker([atom.arguments.index(v) for v in new]), index.get
         self.rows = [row + rest(found) for row in self.rows for found in get(key(row), ())]
         self.terms += new
 

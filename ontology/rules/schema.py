@@ -5,6 +5,7 @@ This is Python and not the kernel, so that a query need not wait for numba to be
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from kosumi.kernel.errors import Place, error
 from kosumi.kernel.limits import Limits
@@ -102,7 +103,7 @@ class Schema:
         return new
 
 
-def _facts(body: Sequence[Atom], values: Mapping[object, object]) -> Iterator[Fact]:
+def _facts(body: Sequence[Atom], values: Mapping[Any, object]) -> Iterator[Fact]:
     for atom in body:
         if not atom.is_computed and not atom.negated:
             yield atom.relation, tuple([values.get(a, a) for a in atom.arguments])

@@ -12,7 +12,7 @@ from kosumi.kernel.files import decode
 from kosumi.ontology.terms import STANDARD, Triple, escaped_iri, named
 
 _XML = re.compile(
-    r"\s*<(?:[?!]|[\w.-]+(?::[\w.-]+)?(?:\s+[\w:.-]+\s*(?:=|\Z)|\s*\Z))|\s*<\w+>\s*<\w+[ >]"
+    r"\s*<(?:[?!]|[\w.-]+(?::[\w.-]+)?(?:\s+[\w:.-]+\s*(?:=|\Z)|\s*\Z))|\s*<(?:html|Ontology)>"
 )
 _OTHER_SYNTAXES = {
     r"(Prefix|Ontology)\s*\(": "OWL's functional syntax",

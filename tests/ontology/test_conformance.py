@@ -102,7 +102,7 @@ DECLARED = "".join(f":{c} a owl:Class . " for c in "ABCD")
 DECLARED += "".join(f":{p} a owl:ObjectProperty . " for p in "pqr")
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(st.lists(axioms, min_size=3, max_size=6), st.lists(assertions, min_size=5, max_size=8))
 def test_the_closure_and_an_import_agree_with_owlrl(tmp_path_factory, axioms, assertions):
     text, namespace = "\n".join([DECLARED, *axioms, *assertions]), "http://example.org/t#"

@@ -5,6 +5,7 @@ from collections import Counter
 import pyoxigraph
 import pytest
 from owl_support import between, restriction
+from support import json_lines
 
 from kosumi.kernel import KosumiError, Limits, load
 from kosumi.ontology.checks import check
@@ -127,7 +128,8 @@ def test_an_added_class_reaches_rules_and_sparql(kosumi, db, tmp_path):
         for game in listed
         for color, winner, loser in (("B", "black", "white"), ("W", "white", "black"))
         if game["winner"] == color and game[f"{loser}_standing"] == "professional"
-        if game[f"{winner}_standing"] in ("amateur", "dan")
+        if game[f"{winner}_standing"] == "amateur"
+        or (game[f"{winner}_standing"] == "dan" and game[f"{loser}_rank"])
     }
     assert "game1" in expected
     assert not {"game2", "game3"} & expected  # Ann has been promoted, and a professional won.
@@ -144,7 +146,7 @@ def test_an_added_class_reaches_rules_and_sparql(kosumi, db, tmp_path):
         ontology,
         "--json",
     )
-    assert {json.loads(line)["g"] for line in asked.stdout.splitlines()} == expected
+    assert {row["g"] for row in json_lines(asked, "games-query")} == expected
     assert (
         "Upset EquivalentTo Game and (winner some Amateur)"
         in kosumi("why", rules, 'upset("game1")', "--db", db).stdout
