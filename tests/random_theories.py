@@ -46,8 +46,9 @@ def _rule(choose, head, level):
     lower = [name for some in LEVELS[:level] for name in some]
     body, bound, degrees, recurs = [], set(), [], choose.random() < 0.25
     for i in range(choose.randint(1, 2) + recurs):
-        name = head if recurs and i == 0 else choose.choice(lower + LEVELS[level - 1] * 2)
-        terms = [choose.choice("xyz"), choose.choice("xxyyzz_2")]
+        name = head if recurs and i == 0 else choose.choice(lower + LEVELS[level - 1] * 3)
+        name = LEVELS[level - 1][-1] if head in GRADED and i == recurs else name
+        terms = [choose.choice("xyz"), choose.choice("xxxyyyzzz__2")]
         bound |= set(terms) & set("xyz")
         if name in GRADED:
             terms.append(choose.choice([f"d{i}"] * 6 + ["_", "1"] + ["0.5"] * (not recurs)))
@@ -89,7 +90,7 @@ def _rule(choose, head, level):
             "{d} * ({x} - 2) >= -0.6",
             "{d} >= {e}",
         ]
-    for extra in choose.sample(extras, choose.randint(0, 2)):
+    for extra in choose.sample(extras, choose.choice([0, 1, 1, 1, 2])):
         if not (extra[0] in "mn" and extra[0] in bound):
             body.append(extra.format(**slots))
             bound += [extra[0]] * 2 * (extra[0] in "mn")
@@ -110,5 +111,5 @@ def random_example(choose):
         return [tuple(choose.randrange(4) for _ in range(width)) for _ in range(count)]
 
     degrees = [0, 0.25, 0.5, 0.5, 0.75, 1, 1]
-    graded = [(*row, choose.choice(degrees)) for row in rows(8, 2)]
-    return {"e": rows(6, 2), "f": rows(6, 2), "g": graded, "wide": rows(20, 3)}
+    graded = [(*row, choose.choice(degrees)) for row in rows(12, 2)]
+    return {"e": rows(8, 2), "f": rows(5, 2), "g": graded, "wide": rows(20, 3)}

@@ -165,8 +165,8 @@ def reorder(
     metarules: _Metarules = None,
     json: options.Json = False,
     max_steps: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Limit: steps spent counting one order.")
-    ] = 200_000_000,
+        int | None, typer.Option(min=1, metavar="N", help="Limit: steps spent counting one order.")
+    ] = None,
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
     max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
     max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,

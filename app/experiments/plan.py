@@ -66,7 +66,7 @@ class Plan:
             return domain.examples(most, seed, games=games), held_out
         found = read_examples(self.file.parent / self.examples)
         if len(found) < most + self.held_out:
-            cause = f"there are {len(found)} examples, too few to learn from {most} and hold out {self.held_out}"
+            cause = f"it takes {most} + {self.held_out} examples, and there are {len(found)}"
             raise error(Place(str(self.file)), cause, "lower 'sizes' or 'held_out'")
         drawn = [
             *map(self.loaded.in_memory, random.Random(seed).sample(found, most + self.held_out))

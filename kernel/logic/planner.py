@@ -1,6 +1,6 @@
 """Choosing the order of a rule's conditions, greedily by how many rows each is expected to give."""
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 
 from kosumi.kernel.errors import Diagnostic, KosumiError, error
 from kosumi.kernel.logic.rules import (
@@ -76,21 +76,28 @@ def _greedy(
 ) -> list[Condition]:
     known = bound | (mentioned(first) if first else set())
     ordered: list[Condition] = [first] if first else []
-    pending = [condition for condition in body if condition is not first]
-    while best := _next((c for c in pending if is_ready(c, known)), known, fanout):
+    pending = {condition: mentioned(condition) for condition in body if condition is not first}
+    partial = [condition for condition in pending if _may_stop_the_run(condition)]
+    ready = {condition for condition in pending if is_ready(condition, known)}
+    costs: dict[Condition, tuple[int, float]] = {}
+    awaited: set[str] = set()
+    while choices := [condition for condition in pending if condition in ready]:
+        best = choices[0]
+        if fanout:
+            # A division waits for the atoms that may be guarding it, but not for one that it feeds.
+            now = {name for c in partial if c in ready for name in pending[c] - known}
+            costs, awaited = costs if now == awaited else {}, now
+            costs |= {c: _cost(c, known, awaited, fanout) for c in choices if c not in costs}
+            best = min(choices, key=costs.__getitem__)
         ordered.append(best)
-        pending.remove(best)
-        known |= mentioned(best)
+        ready.remove(best)
+        new = pending.pop(best) - known
+        known |= new
+        for condition in (c for c, own in pending.items() if not own.isdisjoint(new)):
+            costs.pop(condition, None)
+            if is_ready(condition, known):
+                ready.add(condition)
     return ordered
-
-
-def _next(ready: Iterator[Condition], known: set[str], fanout: Fanout | None) -> Condition | None:
-    if fanout is None:
-        return next(ready, None)
-    choices = list(ready)
-    # A division waits for the atoms that may be guarding it, but not for one that it feeds.
-    awaited = {name for c in choices if _may_stop_the_run(c) for name in mentioned(c) - known}
-    return min(choices, key=lambda c: _cost(c, known, awaited, fanout), default=None)
 
 
 def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:

@@ -64,7 +64,7 @@ def build(world: World, rules: Program) -> int:
         plans = rules.run(world.facts())["high_tower"]
         if not plans:
             return moves
-        cube, place, *_ = min(plans, key=lambda plan: (-float(plan[3]), plan[2]))
+        cube, place, *_ = min(plans, key=lambda plan: (-float(plan[-1]), plan[2]))
         world.move(str(cube), str(place))
     raise AssertionError
 

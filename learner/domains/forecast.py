@@ -1,4 +1,4 @@
-"""What each move would do to the groups of a Go position, by learned rules and without playing it."""
+"""What each move would do to a Go position's groups, by learned rules and without playing it."""
 
 from collections.abc import Iterator, Mapping
 from functools import cache

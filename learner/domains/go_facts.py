@@ -1,6 +1,8 @@
 """The facts that `rulesets/forecast` reads: the geometry of positions, with no move played."""
 
+import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +26,7 @@ _WIDEST, _FAR = 6, 5
 
 
 def size_of(position: Array) -> int:
-    return round(((len(position) - 3) / 2) ** 0.5)
+    return math.isqrt(len(position) // 2)
 
 
 def forecast_facts(positions: Array, with_moves: bool = True) -> dict[str, Array]:
@@ -64,7 +66,7 @@ def _corner_table(size: int) -> Array:
 
 
 @compiled
-def _add(rows: Array, ends: Array, relation: int, values: tuple[int, ...]) -> None:
+def _add(rows: Array, ends: Array, relation: int, values: tuple[Any, ...]) -> None:
     for i in range(len(values)):
         rows[ends[relation], i] = values[i]
     ends[relation] += 1

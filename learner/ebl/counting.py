@@ -12,6 +12,8 @@ from kosumi.kernel.logic.rules import Condition, Fold, Range, Rule, Test
 from kosumi.kernel.logic.syntax import Variable
 from kosumi.kernel.logic.text import is_plumbing, show_condition, spelled_out
 
+_LEAST_STEPS, _TIMES_THE_RUN = 20_000_000, 100
+
 
 class Count(NamedTuple):
     """Each condition of one order, with the times that it held.
@@ -29,7 +31,8 @@ class Count(NamedTuple):
 
 
 class Counter:
-    def __init__(self, run: Evaluation, max_steps: int) -> None:
+    def __init__(self, run: Evaluation, max_steps: int | None) -> None:
+        max_steps = max_steps or max(_LEAST_STEPS, _TIMES_THE_RUN * sum(run.steps.values()))
         self._run, self._pauses = run, max_steps // STEPS_BETWEEN_PAUSES
         self._advice = run.advice(lambda _: True)
 

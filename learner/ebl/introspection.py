@@ -14,7 +14,7 @@ ROUNDING = 1e-9
 
 
 class Anticipation:
-    """The greatest degree that learned rules give each key of one example, and the first that does."""
+    """For each key of one example, the greatest degree that a learned rule gives, and which."""
 
     def __init__(self) -> None:
         self._best: dict[Relation, dict[Row, tuple[float, LearnedRule]]] = defaultdict(dict)

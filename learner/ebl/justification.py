@@ -1,6 +1,7 @@
 """Unfolding the learned rules in a proof back into the rules of their theory."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,10 +12,8 @@ from kosumi.kernel.explain.queries import Solution
 from kosumi.kernel.files import read_text
 from kosumi.kernel.limits import Limits
 from kosumi.kernel.logic.functors import AS_DEGREE
-from kosumi.kernel.logic.inference import typed_constant
-from kosumi.kernel.logic.parser import parse_atom
-from kosumi.kernel.logic.rules import SAME, Condition, Rule, Test
-from kosumi.kernel.logic.syntax import Call, Term, Value
+from kosumi.kernel.logic.rules import SAME, Condition, Match, Relation, Rule, Test
+from kosumi.kernel.logic.syntax import FLOAT, SYMBOL, Call, Term, Value, unquoted
 from kosumi.kernel.logic.text import show_fact
 from kosumi.learner.ebl import learned_file
 from kosumi.learner.ebl.examples import Example
@@ -61,9 +60,7 @@ class _Unfolder:
         place = Place(proof.file, proof.line)
         regression = Regression(learned_file.derivation_at(found, place, self._theory))
         rule, goal = _with_heads(regression), regression.rule.relation
-        arguments = parse_atom(proof.fact, "<fact>").arguments
-        row = tuple(c.value for c in map(typed_constant, arguments, goal.types))
-        solved = solution_for(rule, Fact(goal, row), self._deduction.queries)
+        solved = solution_for(rule, _fact_of(proof, goal), self._deduction.queries)
         if solved is None:
             raise error(place, f"this rule's derivation does not give {proof.fact}: was it edited?")
         step = self._step(regression.top, *solved)
@@ -88,8 +85,21 @@ class _Unfolder:
             if isinstance(part, Step):
                 yield self._step(part, rule, solution)
             else:
-                rows = {c: solution.rows[part]} if part in solution.rows else {}
+                rows = {}
+                if isinstance(c, Match) and isinstance(part, Match) and not c.negated:
+                    rows[c] = solution.rows[part]
                 yield from prover._steps(own, [c], Solution(values, rows))
+
+
+def _fact_of(proof: Proof, relation: Relation) -> Fact:
+    """From its text, in which a float may have an exponent that no rule could."""
+    texts = re.findall(r'"(?:[^"\\]|\\.)*"|[^ ,()]+', proof.fact[len(relation.name) :])
+    read: dict[str, Callable[[str], Value]] = {
+        SYMBOL: lambda text: unquoted(text, NOWHERE),
+        FLOAT: float,
+    }
+    values = (read.get(type_, int)(text) for type_, text in zip(relation.types, texts, strict=True))
+    return Fact(relation, tuple(values))
 
 
 def _with_heads(regression: Regression) -> Rule:

@@ -38,7 +38,7 @@ from kosumi.learner.ebl.source import Piece
 from kosumi.learner.ebl.terms import may_fail
 from kosumi.learner.ebl.theory import OPERATIONAL, Theory
 
-EXAMPLES_TO_TRY = 3
+_EXAMPLES_TO_TRY = 3
 _THEORY = "// From the theory:"
 _ORIGIN = re.compile(
     r'^// Rule ([0-9]+), from example "(.*?)": (.*)\n(?://(?!/).*\n)*?// Derivation: (.*)\n', re.M
@@ -181,7 +181,7 @@ class LearnedFile:
 
 def demand_pays(file: LearnedFile, examples: Sequence[Example]) -> bool:
     """Whether falling back on demand is much less work than deriving all. Asking has its price."""
-    theory, steps = file.theory, []
+    theory, examples, steps = file.theory, examples[:_EXAMPLES_TO_TRY], []
     trial = theory.path.with_name(f"{theory.path.name}.trial")
     for on_demand in (False, True):
         try:

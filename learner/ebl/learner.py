@@ -120,10 +120,9 @@ class Learner:
         """Reorder by all the statistics gathered, and weigh each rule on the examples."""
         for rule in self.rules:
             rule.rule = self.reorder(rule.rule)
-        scales, sample = Scales(self.theory, self.rules, self.settings.metarules), []
+        examples, scales = list(examples), Scales(self.theory, self.rules, self.settings.metarules)
         for example in examples:
             scales.add(self.theory.deduce(example))
-            sample += [example] * (len(sample) < learned_file.EXAMPLES_TO_TRY)
         anticipated = scales.weigh(self.settings.drops_costly_rules)
         for rule in self.rules if self._trace else ():
             verdict = "kept" if rule.is_kept else "dropped"
@@ -133,7 +132,7 @@ class Learner:
         listed = (f"{rule.number} (up to {rule.greatest_degree:.3g})" for rule in self.ordered())
         self._tell("order", lambda: f"rules {', '.join(listed)}" if self.ordered() else "no rules")
         if not self.settings.alone and self.ordered():
-            self._on_demand = learned_file.demand_pays(self._file(None), sample)
+            self._on_demand = learned_file.demand_pays(self._file(None), examples)
         return Summary(scales.examples, scales.facts, anticipated)
 
     def text(self, out: str | os.PathLike[str], only: Iterable[int] | None = None) -> str:
@@ -168,7 +167,7 @@ class Learner:
     def _explainer(self, deduction: Deduction, anticipation: Anticipation) -> Explainer:
         def shortcut(fact: Fact) -> Derivation | None:
             rule = anticipation.rule(fact) if self.settings.takes("bootstrap") else None
-            return rule and replace(rule.derivation, via=frozenset([rule.number]))
+            return replace(rule.derivation, via=frozenset([rule.number])) if rule else None
 
         levels = DEEPEST if self.settings.takes("explain") else 1
         return Explainer(self.theory, deduction, self.settings.max_conditions, levels, shortcut)

@@ -53,7 +53,8 @@ class Orderer:
         starts = self._estimates([c for c in body if c not in failing], known, unused)
         best = sorted(starts, key=starts.__getitem__)
         tried = [c for c in best[: _STARTS if len(body) <= _LONGEST_WITH_STARTS else 1] if own[c]]
-        passes = [self._greedy(own, failing, dict(known), unused, c) for c in tried or [None]]
+        passes = [self._greedy(own, failing, dict(known), unused, c) for c in tried]
+        passes = passes or [self._greedy(own, failing, dict(known), unused, None)]
         _, ordered, ranges = min(passes, key=lambda found: found[0])
         return tuple(self._inside(c, ranges) for c in ordered)
 

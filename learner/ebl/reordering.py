@@ -20,7 +20,6 @@ from kosumi.learner.ebl.source import Piece
 from kosumi.learner.ebl.statistics import Statistics
 from kosumi.learner.ebl.terms import may_fail
 
-MAX_STEPS = 200_000_000
 _PLANNERS_LEAD = 1.5  # The planner keeps a relation on which it does this many times better.
 
 
@@ -49,11 +48,11 @@ def reorder(
     out: str | os.PathLike[str],
     *,
     metarules: Path | None = None,
-    max_steps: int = MAX_STEPS,
+    max_steps: int | None = None,
     functors: Mapping[str, Callable[..., Any]] | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Reordered:
-    """The text is to be saved as `out`. A rule that its new order would slow down stays as it is."""
+    """The text is to be saved as `out`. A rule that would get slower stays as it is."""
     checked = load_checked(Path(path), limits, functors or {})
     run = (
         _planned(str(path), checked, limits)
@@ -94,7 +93,7 @@ def _reorder_piece(
     orders = [orderer.order(rule).body for rule in rules]
     before = [counter.as_written(rule) for rule in rules]
     after = [counter.as_written(source.as_reordered(piece, orders, rule)) for rule in rules]
-    is_better = _work(after) < _work(before)
+    is_better = all(count.is_complete for count in after) and _work(after) < _work(before)
     for rule, old, new in zip(rules, before, after if is_better else before, strict=True):
         place, planned = rule.place, counter.as_planned(rule)
         reports[rule] = RuleReport(place.file, place.line, rule.relation.name, old, new, planned)

@@ -23,7 +23,6 @@ from kosumi.kernel.logic.syntax import (
     Variable,
     names,
     parts,
-    variables,
 )
 from kosumi.learner.ebl.generalising import unified
 from kosumi.learner.ebl.spans import Spans
@@ -173,7 +172,8 @@ def _without_implied_tests(rule: Rule) -> Rule:
 
 def _may_be_implied(test: Test, others: Sequence[Test]) -> bool:
     bounds = (c for c in others if Constant in (type(c.left), type(c.right)))
-    return bool(variables(test.left, test.right)) and any(bounds)
+    own = mentioned(test)
+    return any(not own.isdisjoint(mentioned(c)) for c in bounds)
 
 
 def _is_trivial(test: Test, rule: Rule) -> bool:
@@ -185,11 +185,11 @@ def _is_trivial(test: Test, rule: Rule) -> bool:
 
 def _condensed(rule: Rule) -> Rule:
     """Without the conditions that say again, in the same variables or others, what the rest say."""
-    firsts = {term: c for c, term in reversed(Shape(rule).terms.items())}.values()
+    firsts = {form: c for c, form in reversed(Shape(rule).forms.items())}.values()
     rule = replace(rule, body=tuple(sorted(firsts, key=rule.body.index)))
     shape = Shape(rule)
     for condition in reversed(rule.body):
-        found = redundancy(shape, condition) if condition in shape.terms else None
+        found = redundancy(shape, condition) if condition in shape.forms else None
         if found is None:
             continue
         renaming, redundant = found

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -87,7 +87,7 @@ def pragma(theory: Path, hash_: str, out: Path) -> str:
     return f'.pragma "{provenance.PRAGMA}" {show_value(provenance.record(theory, hash_, out))}'
 
 
-def declared(piece: Piece, qualifiers: dict[str, Iterable[str]]) -> Piece:
+def declared(piece: Piece, qualifiers: Mapping[str, Iterable[str]]) -> Piece:
     """A declaration of just these relations, each with its qualifiers."""
     statement = piece.statement
     assert isinstance(statement, Declaration)

@@ -16,7 +16,7 @@ _Constants = tuple[tuple[int, Value], ...]
 
 
 class Counts(NamedTuple):
-    """Of the rows that have an atom's constants; `keys` are their distinct values in some columns."""
+    """The rows that have an atom's constants, and their distinct values in some columns."""
 
     rows: float
     keys: float

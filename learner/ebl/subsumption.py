@@ -1,49 +1,49 @@
 """Whether one rule concludes all that another does: θ-subsumption, with degrees and implied tests.
 
-A search that runs out of patience answers no, which only leaves a rule or a condition in place.
+A condition is matched as a *frame*, which is all of it but its variables and constants, and a row
+of those *leaves*. A search that runs out of patience answers no, which only leaves a rule or a
+condition in place.
 """
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from kosumi.kernel.logic.rules import SAME, Condition, Fold, Match, Range, Rule, Test, mentioned
-from kosumi.kernel.logic.syntax import Call, Constant, Term, Variable, is_wildcard, names, variables
+from kosumi.kernel.logic.syntax import WILDCARD, Call, Constant, Term, Value, Variable, names
 from kosumi.learner.ebl.spans import MIRRORED, Spans
-from kosumi.learner.ebl.terms import (
-    NOWHERE,
-    all_terms,
-    constant,
-    rewritten,
-    terms_of,
-    variable,
-)
+from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, terms_of, type_of, variable
 
-Substitution = dict[str, Term]
-_PATIENCE = 3000
-_IMPLIED_BY = {"<=": ("<", "="), ">=": (">", "="), "!=": ("<", ">"), SAME: ("=",)}
+# A variable's name, or a constant's value and type.
+_Leaf = str | tuple[Value, str]
+_Substitution = dict[str, _Leaf]
+_PATIENCE = 5000
+_OWN = "own"  # The type of a leaf that no variable may stand for.
+_IMPLIES = {"<": ("<=", "!="), ">": (">=", "!="), "=": ("<=", ">=", SAME)}
+
+
+class Form(NamedTuple):
+    frame: Hashable
+    leaves: tuple[_Leaf, ...]
 
 
 class Shape:
-    """A rule prepared for matching: each condition as one term, filed under its name."""
+    """A rule prepared for matching."""
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
-        self.terms = {c: _as_term(c) for c in rule.body}
+        self.forms = {c: _form(c, rule) for c in rule.body}
         self.variables = {c: mentioned(c) for c in rule.body}
-        self.needs = {self.terms[c].name for c in rule.body if not isinstance(c, Test)}
+        self.needs = {self.forms[c].frame for c in rule.body if not isinstance(c, Test)}
 
     @cached_property
-    def offers(self) -> dict[str, list[tuple[Condition, Call]]]:
-        offers: dict[str, list[tuple[Condition, Call]]] = {}
-        for c, term in self.terms.items():
-            forms = [term]
-            if isinstance(c, Test) and c.operator in MIRRORED:
-                forms.append(Call(MIRRORED[c.operator], term.arguments[::-1], NOWHERE))
-            for form in forms:
-                weaker = [name for name, some in _IMPLIED_BY.items() if form.name in some]
-                for name in (form.name, *weaker):
-                    offers.setdefault(name, []).append((c, Call(name, form.arguments, NOWHERE)))
+    def offers(self) -> dict[Hashable, list[tuple[Condition, tuple[_Leaf, ...]]]]:
+        """By frame, each condition and each test that it implies."""
+        offers: dict[Hashable, list[tuple[Condition, tuple[_Leaf, ...]]]] = {}
+        for c, form in self.forms.items():
+            is_comparison = isinstance(c, Test) and c.operator in MIRRORED
+            for one in (_form(t, self.rule) for t in _implied(c)) if is_comparison else [form]:
+                offers.setdefault(one.frame, []).append((c, one.leaves))
         return offers
 
     @cached_property
@@ -57,8 +57,7 @@ class Shape:
         known, pending = names(*self.rule.head), dict(self.variables)
 
         def lateness(c: Condition) -> tuple[bool, bool, bool]:
-            new = pending[c] - known
-            return bool(new), not pending[c] & known, isinstance(c, Test)
+            return not pending[c] <= known, isinstance(c, Test), pending[c].isdisjoint(known)
 
         ordered = []
         while pending:
@@ -68,43 +67,45 @@ class Shape:
 
 
 def subsumes(general: Shape, special: Shape) -> bool:
-    one, other = general.rule, special.rule
-    if one.relation is not other.relation or not general.needs <= special.needs:
+    relation = general.rule.relation
+    if relation is not special.rule.relation or not general.needs <= special.needs:
         return False
-    width, search = one.relation.key_width, _Search(general, special)
-    start: Substitution = {}
-    if not all(
-        search.match(*pair, start) for pair in zip(one.head[:width], other.head, strict=False)
-    ):
-        return False
-    return any(
-        not one.relation.graded or _is_no_less(general, special, found)
-        for found in search.solutions(general.connected, start)
+    one, other = (_flat(shape.rule.head[: relation.key_width]) for shape in (general, special))
+    start = _matched(one.leaves, other.leaves, {}) if one.frame == other.frame else None
+    return start is not None and any(
+        not relation.graded or _is_no_less(general, special, found)
+        for found in _Search(general, special).solutions(general.connected, start)
     )
 
 
-def redundancy(shape: Shape, condition: Condition) -> tuple[Substitution, set[Condition]] | None:
-    """Conditions that can go, this one among them, and the renaming by which the rest imply them."""
-    if all(c is condition for c, _ in shape.offers[shape.terms[condition].name]):
+def redundancy(shape: Shape, condition: Condition) -> tuple[dict[str, Term], set[Condition]] | None:
+    """A renaming by which the rest imply some conditions, this among them, and those."""
+    if all(c is condition for c, _ in shape.offers[shape.forms[condition].frame]):
         return None
     fixed, tied = names(*shape.rule.head), [condition]
-    reached = set(fixed)
+    reached, others = set(fixed), [c for c in shape.forms if c is not condition]
     for c in tied:
         if new := shape.variables[c] - reached:
             reached |= new
-            tied += [o for o, own in shape.variables.items() if own & new and o not in tied]
+            tied += [other for other in others if shape.variables[other] & new]
+            others = [other for other in others if not shape.variables[other] & new]
     search = _Search(shape, shape, condition)
-    renaming = next(search.solutions(tied, {name: variable(name) for name in fixed}), None)
-    return None if renaming is None else (renaming, set(tied) - set(search.images.values()))
+    for found in search.solutions(tied, {name: name for name in fixed}):
+        return {n: _term(leaf) for n, leaf in found.items()}, set(tied) - {*search.images.values()}
+    return None
 
 
 class _Search:
+    """`images` has the condition that each was last matched to."""
+
     def __init__(self, general: Shape, special: Shape, without: Condition | None = None) -> None:
         self._general, self._special, self._without = general, special, without
         self._patience = _PATIENCE
         self.images: dict[Condition, Condition] = {}
 
-    def solutions(self, order: Sequence[Condition], start: Substitution) -> Iterator[Substitution]:
+    def solutions(
+        self, order: Sequence[Condition], start: _Substitution
+    ) -> Iterator[_Substitution]:
         choices = [iter([start])]
         while choices and self._patience > 0:
             found = next(choices[-1], None)
@@ -115,45 +116,41 @@ class _Search:
             else:
                 choices.append(self._extended(order[len(choices) - 1], found))
 
-    def _extended(self, c: Condition, known: Substitution) -> Iterator[Substitution]:
-        term = self._general.terms[c]
-        is_settled = self._general.variables[c] <= known.keys()
-        for source, target in self._special.offers.get(term.name, ()):
+    def _extended(self, c: Condition, known: _Substitution) -> Iterator[_Substitution]:
+        form, is_settled = self._general.forms[c], self._general.variables[c] <= known.keys()
+        for source, leaves in self._special.offers.get(form.frame, ()):
             self._patience -= 1
-            if source is not self._without and self.match(term, target, more := dict(known)):
+            more = None if source is self._without else _matched(form.leaves, leaves, known)
+            if more is not None:
                 self.images[c] = source
                 yield more
                 if is_settled:
                     return
         if isinstance(c, Test) and is_settled and self._without is None:
-            sides = (rewritten(side, known.__getitem__) for side in (c.left, c.right))
-            if self._special.spans.shows(Test(c.operator, next(sides), next(sides), NOWHERE)):
+            test = Test(c.operator, _under(c.left, known), _under(c.right, known), NOWHERE)
+            if self._special.spans.shows(test):
                 yield known
 
-    def match(self, pattern: Term, target: Term, known: Substitution) -> bool:
-        if isinstance(pattern, Variable):
-            if is_wildcard(pattern) or is_wildcard(target):
-                return is_wildcard(pattern)
-            kind = self._special.rule.types[target.name] if isinstance(target, Variable) else None
-            if (kind or getattr(target, "type", "")) != self._general.rule.types[pattern.name]:
-                return False
-            return known.setdefault(pattern.name, target) == target
-        if isinstance(pattern, Constant) or not isinstance(target, Call):
-            return pattern == target
-        assert isinstance(pattern, Call)
-        alike = (pattern.name, pattern.type) == (target.name, target.type)
-        if not alike or len(pattern.arguments) != len(target.arguments):
-            return False
-        pairs = zip(pattern.arguments, target.arguments, strict=True)
-        return all(self.match(one, other, known) for one, other in pairs)
+
+def _matched(
+    pattern: Sequence[_Leaf], target: Sequence[_Leaf], known: _Substitution
+) -> _Substitution | None:
+    new: _Substitution = {}
+    for one, other in zip(pattern, target, strict=True):
+        if one == WILDCARD:
+            continue
+        if isinstance(one, str) and other != WILDCARD and other[1:] != (_OWN,):
+            if (known.get(one) or new.setdefault(one, other)) != other:
+                return None
+        elif isinstance(one, str) or one != other:
+            return None
+    return known | new if new else known
 
 
-def _is_no_less(general: Shape, special: Shape, found: Substitution) -> bool:
-    degree = rewritten(general.rule.head[-1], found.__getitem__)
-    other = special.rule.head[-1]
-    if degree == other or special.spans.shows(Test(">=", degree, other, NOWHERE)):
-        return True
-    return _least_of(degree) <= _least_of(other)
+def _is_no_less(general: Shape, special: Shape, found: _Substitution) -> bool:
+    degree, other = _under(general.rule.head[-1], found), special.rule.head[-1]
+    is_shown = special.spans.shows(Test(">=", degree, other, NOWHERE))
+    return is_shown or _least_of(degree) <= _least_of(other)
 
 
 def _least_of(degree: Term) -> set[Term]:
@@ -162,33 +159,55 @@ def _least_of(degree: Term) -> set[Term]:
     return set(term.arguments) if isinstance(term, Call) and term.name == "min" else {term}
 
 
-def _as_term(c: Condition, exactly: bool = False) -> Call:
-    """A wildcard stays one only in a positive atom: elsewhere it must meet another."""
-    if isinstance(c, Fold):
-        return _fold_as_term(c)
+def _under(term: Term, substitution: _Substitution) -> Term:
+    return rewritten(term, lambda name: _term(substitution[name]))
+
+
+def _term(leaf: _Leaf) -> Term:
+    return variable(leaf) if isinstance(leaf, str) else constant(*leaf)
+
+
+def _implied(test: Condition) -> Iterator[Test]:
+    assert isinstance(test, Test)
+    for operator in (test.operator, *_IMPLIES.get(test.operator, ())):
+        yield Test(operator, test.left, test.right, NOWHERE)
+        yield Test(MIRRORED[operator], test.right, test.left, NOWHERE)
+
+
+def _form(c: Condition, rule: Rule) -> Form:
+    """A wildcard matches anything only in a positive atom, and an aggregate's own variables only
+    those of the same place in another."""
+    frame, leaves = _plain_form(c, rule)
+    if isinstance(c, Fold) or (isinstance(c, Match) and c.negated):
+        shared = mentioned(c)
+        own = dict.fromkeys(leaf for leaf in leaves if isinstance(leaf, str) and leaf not in shared)
+        stand_ins: dict[_Leaf, _Leaf] = {leaf: (n, _OWN) for n, leaf in enumerate(own)}
+        stand_ins[WILDCARD] = (WILDCARD, _OWN)
+        leaves = tuple(stand_ins.get(leaf, leaf) for leaf in leaves)
+    return Form(frame, leaves)
+
+
+def _plain_form(c: Condition, rule: Rule) -> Form:
+    frame, leaves = _flat(terms_of(c))
     if isinstance(c, Match):
-        exactly, name = exactly or c.negated, "!" * c.negated + c.relation.name
-    else:
-        name = "$range" if isinstance(c, Range) else c.operator
-    terms = [constant("", "any") if exactly and is_wildcard(t) else t for t in terms_of(c)]
-    return Call(name, tuple(terms), NOWHERE)
+        return Form((c.relation, c.negated), leaves)
+    if isinstance(c, Test):
+        return Form((c.operator, type_of(c.left, rule.types), frame), leaves)
+    if isinstance(c, Range):
+        return Form((type_of(c.result, rule.types), frame), leaves)
+    inner = [_plain_form(one, rule) for one in c.body]
+    frames = (c.name, c.by_assignment, type_of(c.result, rule.types), *(one.frame for one in inner))
+    return Form((frame, frames), (*leaves, *(leaf for one in inner for leaf in one.leaves)))
 
 
-def _fold_as_term(fold: Fold) -> Call:
-    """Its own variables become constants, numbered as they come."""
-    found = variables(*all_terms([fold]))
-    own = dict.fromkeys(v.name for v in found if v.name not in mentioned(fold))
-    numbered = dict(zip(own, (f"${n}" for n in itertools.count()), strict=False))
+def _flat(terms: Sequence[Term]) -> Form:
+    leaves: list[_Leaf] = []
 
-    def flat(c: Condition) -> Term:
-        if not isinstance(c, Fold):
-            return _as_term(c, exactly=True)
-        parts = (*terms_of(c), *map(flat, c.body))
-        return Call(f"${c.name} {c.by_assignment}", parts, NOWHERE)
+    def frame(term: Term) -> Hashable:
+        if isinstance(term, Call):
+            return term.name, term.type, *map(frame, term.arguments)
+        assert isinstance(term, Variable | Constant)
+        leaves.append(term.name if isinstance(term, Variable) else (term.value, term.type))
+        return None
 
-    term = rewritten(
-        flat(fold),
-        lambda name: constant(numbered[name], "own") if name in numbered else variable(name),
-    )
-    assert isinstance(term, Call)
-    return term
+    return Form(tuple(map(frame, terms)), tuple(leaves))
