@@ -13,7 +13,7 @@ PATIENCE = 240  # The first run on a machine compiles the engine and the kernel.
 # The right line is B9, J1, A7. After the wrong C9, White answers at A7.
 PROBLEM = (
     "(;SZ[9]GN[Two stones]AW[aa][bc]AB[ab][bb][cc][bd]C[Black to take both.]"
-    "(;B[ba];W[ii](;B[ac]C[Correct])(;B[ee]C[Incorrect: too slow.]))(;B[ca];W[ac]C[No.]))"
+    "(;B[ba];W[ii](;B[ac]C[Correct])(;B[ee]C[Almost correct.]))(;B[ca];W[ac]C[No.]))"
 )
 
 

@@ -89,7 +89,8 @@ class Accounts:
         )
         if not row:
             raise Refusal(UNKNOWN_USER, "sign in, or send a token that is valid")
-        return User(**row | {"is_owner": bool(row["is_owner"])}, csrf=_digest(f"csrf {token}"))
+        row["is_owner"] = bool(row["is_owner"])
+        return User(**row, csrf=_digest(f"csrf {token}"))
 
     def is_valid(self, user: User) -> bool:
         """Whether the token that the user came with still holds."""

@@ -20,7 +20,7 @@ PROBLEM, MOVE = "problem", "move"
 _POINTS_OF_THE_CURVE = 60
 
 Positive = Annotated[float, Field(ge=0.01, le=100)]
-Level = Annotated[float, Field(ge=-7, le=7)]
+Level = Annotated[float, Field(ge=-irt.REACH, le=irt.REACH)]
 
 
 class Kind(BaseModel):

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import Accounts
-from kosumi.app.studio.database import Database
+from kosumi.app.studio.database import Database, claim
 from kosumi.app.studio.guard import RateLimit
 from kosumi.app.studio.hub import Hub
 from kosumi.app.studio.jobs import Queue
@@ -23,7 +23,11 @@ from kosumi.ontology.store.store import Store
 class Studio:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        with suppress(OSError):  # It will hold private games. Store says what is wrong, if any is.
+            settings.db.parent.mkdir(parents=True, exist_ok=True)
+            settings.db.touch(0o600, exist_ok=False)
         Store(settings.db, create=True).close()
+        self._claim = claim(settings.db)
         rulesets.install(settings.rules)
         self.db = db = Database(settings.db)
         self.workers = workers = Workers(settings)
@@ -51,3 +55,4 @@ class Studio:
             self.workers.close()
             await asyncio.gather(analysing, return_exceptions=True)
             self.db.close()
+            self._claim.close()

@@ -150,6 +150,19 @@ class Database:
             connection.close()
 
 
+def claim(path: Path) -> sqlite3.Connection:
+    """Keeps a second studio off the store until this is closed, or the process ends."""
+    try:
+        lock = sqlite3.connect(f"{path.resolve()}-lock", timeout=2, check_same_thread=False)
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as problem:
+        if problem.sqlite_errorname != "SQLITE_BUSY":
+            raise error(Place(str(path)), f"cannot write beside the store: {problem}") from None
+        hint = "stop it, or name another store with --db"
+        raise error(Place(str(path)), "another studio is using this store", hint) from None
+    return lock
+
+
 def insert(connection: sqlite3.Connection, table: str, **row: object) -> int:
     """The new row's id, or 0 if an equal one is there."""
     columns, marks = ", ".join(row), ", ".join("?" * len(row))

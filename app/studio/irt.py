@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_GRID = np.linspace(-7, 7, 281)
+REACH = 7  # Of the scale, to either side of zero.
+_GRID = np.linspace(-REACH, REACH, 281)
 
 
 class Item(NamedTuple):
@@ -28,7 +29,7 @@ class Estimate(NamedTuple):
 def chance(ability: ArrayLike, item: Item) -> NDArray[np.float64]:
     """Of a right answer."""
     distance = item.discrimination * (np.asarray(ability, np.float64) - item.difficulty)
-    return item.guessing + (1 - item.guessing) * (1 + np.tanh(distance / 2)) / 2
+    return np.asarray(item.guessing + (1 - item.guessing) * (1 + np.tanh(distance / 2)) / 2)
 
 
 def _likelihood(right: NDArray[np.float64], is_right: bool) -> NDArray[np.float64]:

@@ -49,7 +49,7 @@ class Phrasebook:
 
 
 def read_book(path: Path) -> dict[str, Any]:
-    book = {"say": {}, "words": {}} | read_toml(path)
+    book: dict[str, Any] = {"say": {}, "words": {}} | read_toml(path)
     for table in ("say", "words"):
         if not isinstance(book[table], dict):
             raise error(Place(str(path)), f"'{table}' must be a table")

@@ -46,7 +46,7 @@ class Workbench:
         path = rulesets.file_in(folder, file)
         async with self._turns[folder]:
             before = self.read(path)
-            merged = _merged(base, text, decode(before or b""))
+            merged = await asyncio.to_thread(_merged, base, text, decode(before or b""))
             report = await self._checked(user, folder, file, merged, trial)
             revision = await self._write(user, folder, file, before, _encoded(merged, before))
         return report | {"revision": revision, "text": merged, "merged": merged != text}
@@ -61,7 +61,7 @@ class Workbench:
             now = self.read(rulesets.file_in(folder, file))
             if now != undone["after"]:
                 texts = (decode(data or b"") for data in (undone["after"], wanted, now))
-                wanted = _encoded(_merged(*texts), now)
+                wanted = _encoded(await asyncio.to_thread(_merged, *texts), now)
             text = None if wanted is None else decode(wanted)
             report = await self._checked(user, folder, file, text, trial)
             revision = await self._write(user, folder, file, now, wanted)

@@ -14,6 +14,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import wait
@@ -61,7 +62,7 @@ class Worker:
         self._arguments, self._seconds = (settings, niceness), settings.max_task_seconds
         self._process: Any = None
         self._pipe: Any = None
-        self._turn = asyncio.Lock()
+        self._turn, self._thread = asyncio.Lock(), ThreadPoolExecutor(1)
         self._why_stopped: Refusal | None = None
         self.busy_for: object = None
 
@@ -80,8 +81,8 @@ class Worker:
             self.busy_for, self._why_stopped = key, None
             deadline = time.monotonic() + self._seconds if timed else None
             try:
-                kind, value = await asyncio.to_thread(
-                    _exchange, self._pipe, (task, arguments), progress, deadline
+                kind, value = await asyncio.get_running_loop().run_in_executor(
+                    self._thread, _exchange, self._pipe, (task, arguments), progress, deadline
                 )
             except TimeoutError:
                 self.close()
@@ -185,11 +186,11 @@ class Workers:
     """One for each kind of work, started when first used, so that no kind waits for another."""
 
     def __init__(self, settings: Settings) -> None:
-        self.play = Worker(settings, niceness=4)
-        self.rules = Worker(settings, niceness=8)
-        self.records = Worker(settings, niceness=8)
-        self.analysis = Worker(settings, niceness=15)
-        self.learning = Worker(settings, niceness=15)
+        self.play = Worker(settings, niceness=2)
+        self.rules = Worker(settings, niceness=5)
+        self.records = Worker(settings, niceness=5)
+        self.analysis = Worker(settings, niceness=10)
+        self.learning = Worker(settings, niceness=10)
 
     def close(self) -> None:
         for worker in vars(self).values():

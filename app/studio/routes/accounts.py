@@ -66,8 +66,7 @@ async def _start_session(studio: Here, request: Request, response: Response, use
 async def welcome(studio: Here, request: Request, token: str = "") -> Response:
     response = RedirectResponse("/", 303)
     try:
-        with studio.sign_ins.counting_failures(address(request)):
-            user = studio.accounts.user_of(token, kind="link")
+        user = studio.accounts.user_of(token, kind="link")
     except Refusal:
         return RedirectResponse("/#/expired", 303)
     await _start_session(studio, request, response, user.id)

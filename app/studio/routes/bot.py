@@ -5,10 +5,9 @@ import json
 from typing import Annotated
 from weakref import WeakValueDictionary
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from kosumi.app.studio.guard import address
 from kosumi.app.studio.routes.common import EngineName, Here, Visits, allowed_visits
 
 router = APIRouter(prefix="/api", tags=["The bot"])
@@ -29,10 +28,9 @@ class Reply(BaseModel):
 
 
 @router.post("/gtp")
-async def send_a_command(studio: Here, request: Request, body: Command) -> Reply:
+async def send_a_command(studio: Here, body: Command) -> Reply:
     """The reply starts with `=`, or with `?` if the command failed. The board is kept."""
-    with studio.sign_ins.counting_failures(address(request)):
-        user = studio.accounts.user_of(body.access_token)
+    user = studio.accounts.user_of(body.access_token)
     studio.requests.take(user.id)
     asked = body.opponent_command, body.engine, allowed_visits(studio, body.visits)
     async with _turns.setdefault(user.token, asyncio.Lock()):

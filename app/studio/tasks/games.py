@@ -37,7 +37,7 @@ _FACTS = "facts/"
 def analyse(context: Context, record: Row, engine_name: str, visits: int, colors: str) -> Row:
     game, engine = game_of(context, record), kept.engine(context, engine_name)
     positions, done = replay(game), itertools.count(1)
-    search = {"key": engine.key, "visits": visits or engine.default_visits}
+    search: Row = {"key": engine.key, "visits": visits or engine.default_visits}
     findings = _in_the_store(context, record["stored"], game, search)
     if not findings:
         readings = engine.read_game(

@@ -83,7 +83,7 @@ def advise(context: Context, question: Row) -> Row:
         | {"option": _plausible(context, state) if adapts else []}
     )
     return advice | {
-        "simulations": dict(judged["simulations"]).get(number),  # type: ignore[arg-type]
+        "simulations": next((n for m, n in judged["simulations"] if m == number), 0),
         "situation": situations.get(number),
         "lines": _lines(coached, number),
         "reply": _reply(state, decision, coached) if is_its_turn else None,

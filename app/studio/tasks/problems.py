@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import takewhile
@@ -16,6 +17,7 @@ from kosumi.app.studio import rulesets
 from kosumi.app.studio.assessment import Model
 from kosumi.app.studio.boards import play_line, stones_of
 from kosumi.app.studio.database import Row
+from kosumi.app.studio.irt import REACH
 from kosumi.app.studio.problem import start
 from kosumi.app.studio.tasks import kept, records
 from kosumi.app.studio.tasks.play import SIGNS, priors, think
@@ -25,6 +27,7 @@ from kosumi.engine.points import COLOR_NAMES, from_gtp, gtp
 from kosumi.engine.records.game import Game, _steps
 from kosumi.engine.records.tree import Node, unescape
 from kosumi.engine.replay import replay
+from kosumi.kernel import Result
 
 _DEEPEST, _MOST_NODES, _LONGEST_COMMENT = 100, 5000, 500
 _PROBLEMS_FROM_A_GAME = 5
@@ -38,8 +41,8 @@ def read(context: Context, files: records.Files) -> tuple[list[Row], list[Row]]:
         context, records.unpacked(context, files), lambda game: _imported(context, model, game)
     )
     tasks = [(number, *row.pop("task")) for number, row in enumerate(rows)]
-    levels = dict(kept.coach(context).run({"task": tasks})["difficulty"])  # type: ignore[arg-type]
-    return [row | {"difficulty": _level(levels, n)} for n, row in enumerate(rows)], errors
+    levels = _levels(kept.coach(context).run({"task": tasks}))
+    return [row | {"difficulty": levels[n]} for n, row in enumerate(rows)], errors
 
 
 def _imported(context: Context, model: Model, game: Game) -> Row:
@@ -106,17 +109,13 @@ def _comment(node: Node) -> str:
 
 
 def _is_marked(node: Node, model: Model) -> bool:
-    """`right` counts only where a comment starts with it or shouts it: it is also a direction."""
     text = _comment(node)
+    opening = re.split(r"[.!?。]", text, maxsplit=1)[0].casefold()
 
     def has(words: Iterable[str]) -> bool:
-        return any(
-            word.upper() in text or re.search(rf"^\W*(\w+\W+)?{re.escape(word)}", text, re.I)
-            for word in words
-        )
+        return any(w in text if w.isupper() else w.casefold() in opening for w in words)
 
-    is_wrong = any(word.casefold() in text[:30].casefold() for word in model.wrong_words)
-    return "TE" in node.properties or (has(model.right_words) and not is_wrong)
+    return "TE" in node.properties or (has(model.right_words) and not has(model.wrong_words))
 
 
 def _near_stones(state: GameState) -> list[int]:
@@ -137,8 +136,12 @@ def _row(title: str, state: GameState, content: Row) -> Row:
     return {"title": title, "digest": digest, "content": json.dumps(position | content)}
 
 
-def _level(levels: dict[int, float], number: int) -> float:
-    return float(np.clip(np.nan_to_num(levels.get(number, 0.0)), -7, 7))
+def _levels(result: Result) -> dict[int, float]:
+    """A task that the rules leave out is of middling difficulty."""
+    levels = ((int(task), np.nan_to_num(float(level))) for task, level in result["difficulty"])
+    return defaultdict(
+        float, {task: float(np.clip(level, -REACH, REACH)) for task, level in levels}
+    )
 
 
 def lessons(context: Context, review: Review, colors: str) -> Row:
@@ -163,7 +166,7 @@ def lessons(context: Context, review: Review, colors: str) -> Row:
         loss = sign * (best.lead - readings[m].lead) * (searched.name(best.point) != move["point"])
         decisions.append((m, loss, 0.5 + sign * (before.win_rate - 0.5)))
     result = kept.coach(context).run({"candidate": candidates, "decision": decisions})
-    levels: dict[int, float] = dict(result["difficulty"])  # type: ignore[arg-type]
+    levels = _levels(result)
     tolerance = max((float(row[0]) for row in result["tolerance"]), default=0.0)
     mistakes = [mistake for mistake in review.mistakes if mistake["number"] in numbers]
     problems = []
@@ -171,8 +174,8 @@ def lessons(context: Context, review: Review, colors: str) -> Row:
         m = mistake["number"]
         right = [mistake["better"], *(point for k, point in result["right"] if k == m)]
         problem = _from_mistake(review, mistake, [*map(str, dict.fromkeys(right))], tolerance)
-        problems.append(problem | {"from_game": True, "difficulty": _level(levels, m)})
-    answers = [(m, _level(levels, int(m)), is_right) for m, is_right in result["answer"]]
+        problems.append(problem | {"from_game": True, "difficulty": levels[m]})
+    answers = [(m, levels[int(m)], is_right) for m, is_right in result["answer"]]
     return {"answers": answers, "problems": problems}
 
 
@@ -183,7 +186,9 @@ def _from_mistake(review: Review, mistake: Row, right: list[str], tolerance: flo
     state = GameState(game.size, game.area_komi)
     state.positions = [review.searched.positions[m - 1]]
     lost = f"In the game, {move['point']} lost about {mistake['loss']:.0f} points."
-    tree = [{"point": None, "comment": "Find a better move than the game's.", "solved": False}]
+    tree: list[Row] = [
+        {"point": None, "comment": "Find a better move than the game's.", "solved": False}
+    ]
     tree += [{"point": p, "comment": lost, "solved": True} for p in right if p != move["point"]]
     tree += [{"point": move["point"], "comment": " ".join(mistake["reasons"]), "solved": False}]
     tree = [node | {"next": [], "right": node["solved"]} for node in tree]

@@ -145,7 +145,7 @@ def _mapped(systems: tuple[FuzzySystem, FuzzySystem], probe: Row) -> Row:
         terms = [None] * len(values)
         if variable.kind in (FUZZY, TSUKAMOTO) and variable.terms:
             best = memberships(system._flat, variable, np.nan_to_num(values)).argmax(axis=1)
-            terms = [variable.terms[i].name for i in best]  # type: ignore[misc]
+            terms = [variable.terms[i].name for i in best]
         sides.append({"values": values.round(4).tolist(), "terms": terms})
     about = {"inputs": inputs, "axes": axes, "output": model.outputs[output].name}
     return about | {"columns": _MAP_COLUMNS, "saved": sides[0], "draft": sides[1]}

@@ -12,7 +12,7 @@ from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.tasks.games import unpacked
 from kosumi.kernel import Program
-from kosumi.kernel.errors import did_you_mean, error
+from kosumi.kernel.errors import Place, did_you_mean, error
 from kosumi.kernel.explain.why import _asked_value
 from kosumi.kernel.files import check_access
 from kosumi.kernel.logic.facts_files import path_of
@@ -61,8 +61,7 @@ def _written(program: Program, text: str) -> dict[str, Any]:
     relations = program._checked.relations
     for statement in parse(text, "facts"):
         if not isinstance(statement, Clause) or statement.body:
-            place = statement.heads[0].place if isinstance(statement, Clause) else statement.place
-            raise error(place, "only facts can stand here", 'write them as edge("a", 1).')
+            raise error(Place("facts"), "only facts can stand here", 'write them as edge("a", 1).')
         for atom in statement.heads:
             if not (relation := relations.get(atom.name)):
                 raise error(

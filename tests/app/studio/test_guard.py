@@ -188,6 +188,12 @@ def test_each_limit_names_its_flag(tmp_path, kosumi):
         assert not (tmp_path / "other.db").exists()
 
 
+def test_a_store_is_private_and_takes_one_studio(studio, kosumi):
+    assert studio.db.stat().st_mode & 0o077 == 0
+    assert "another studio" in kosumi("serve", "--port", 0, "--db", studio.db, status=1).stderr
+    studio.owner.ok("GET", "session")
+
+
 def test_another_programs_file_is_not_taken_for_a_store(tmp_path, kosumi):
     (tmp_path / "notes.db").write_text("my notes " * 100)
     result = kosumi("serve", "--port", 0, "--db", tmp_path / "notes.db", status=1)

@@ -66,6 +66,13 @@ def test_a_player_runs_a_ruleset_on_posted_facts_and_asks_why(bench, bo):
     assert inferred["outputs"] == {"tip": pytest.approx([2, 8])}
 
 
+def test_every_shipped_ruleset_runs_from_its_own_folder(bo):
+    shipped = [one for one in bo.ok("GET", "rulesets") if not one["name"].startswith("bench")]
+    assert {"go", "coach", "loans", "game-record"} <= {one["name"] for one in shipped}
+    for one in shipped:
+        assert bo.ok("POST", f"rulesets/{one['name']}/run", {"facts": {}})["relations"]
+
+
 def test_a_save_is_checked_shows_its_diff_and_can_be_undone(bench):
     file, broken = bench.folder / "main.dl", PATHS.replace("edge(b, c)", "egde(b, c)")
     (problem,) = bench.save("main.dl", broken, PATHS).json()["diagnostics"]
