@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from kosumi.app.analysis import precompiling
 from kosumi.app.analysis.board_facts import Facts as Facts
 from kosumi.app.analysis.board_facts import board_facts, ownership_facts
 from kosumi.engine.geometry import Geometry, geometry
@@ -38,6 +39,7 @@ class SearchedGame:
 
 def game_facts(searched: SearchedGame) -> Facts:
     """Nothing here comes from the record's result, names, comments or marks."""
+    precompiling.wait()
     readings, positions = searched.readings, searched.positions
     return {
         "move": [(m, COLOR_NAMES[move.color]) for m, move in enumerate(searched.moves, 1)],

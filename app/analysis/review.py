@@ -10,6 +10,7 @@ import numpy as np
 from kosumi.app.analysis.commentary import commentary
 from kosumi.app.analysis.facts import SearchedGame
 from kosumi.app.analysis.ruleset import Ruleset
+from kosumi.app.analysis.suggestions import suggestion
 from kosumi.engine.jit import Array
 from kosumi.engine.points import COLOR_NAMES
 from kosumi.engine.tree import TOP_MOVES
@@ -18,6 +19,7 @@ from kosumi.kernel.errors import Place, error
 from kosumi.kernel.logic.text import show_fact
 
 DEFAULT_SYSTEM = "default"
+_MISTAKES_WITH_A_SUGGESTION = 6
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,7 @@ class Review:
                 reasons.setdefault(row[0], []).append(proof.sentence or proof.fact)
         by_move = {m: (loss, better) for m, loss, better in self.rows("mistake")}
         harmed = {m: rest for m, *rest in self.rows("victim")}
-        return [
+        mistakes = [
             {
                 "number": m,
                 "loss": round(loss, 2),
@@ -156,6 +158,10 @@ class Review:
             for m, (loss, better) in sorted(by_move.items(), key=lambda item: -item[1][0])
             if 1 <= m <= len(self.moves) and abs(loss) < float("inf")
         ]
+        for rank, mistake in enumerate(mistakes):
+            is_asked = self.searched if rank < _MISTAKES_WITH_A_SUGGESTION else None
+            mistake["suggestion"] = is_asked and suggestion(is_asked, mistake["number"])
+        return mistakes
 
     def _harmed_group(
         self, move: int, number: int, color: str, before: float, after: float

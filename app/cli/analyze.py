@@ -97,6 +97,7 @@ def analyze(
     with command() as batch:
         from dataclasses import replace
 
+        from kosumi.app.analysis import precompiling
         from kosumi.app.analysis.analyst import Analyst, search
         from kosumi.app.analysis.ruleset import Ruleset
         from kosumi.app.engines import open_engine
@@ -118,6 +119,7 @@ def analyze(
             run = Run(analyst, choice, komi, max_record_mb, batch, show)
             run(games or [], ids or [], db, scheduler)
             return
+        precompiling.when_anything_compiles()
         with open_engine(choice) as opened:
             for game in each_game(games or [], max_record_mb, batch):
                 with batch.item():

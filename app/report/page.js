@@ -59,7 +59,9 @@ function showMistakes() {
     return html("li", {},
       html("div", {}, jump, html("span", { class: "loss" }, `−${mistake.loss.toFixed(1)} points`),
         html("span", { class: "better" }, `better: ${mistake.better}`), whyButton(mistake.proof)),
-      html("p", { class: "muted" }, mistake.reasons.join(" ")));
+      html("p", { class: "muted" }, mistake.reasons.join(" ")),
+      mistake.suggestion && html("p", { class: "muted" },
+        `The learned rules suggest ${mistake.suggestion.point}. ${mistake.suggestion.reason}`));
   });
   byId("mistakes").replaceChildren(...(items.length ? items : [html("li", {}, "The rules found none.")]));
 }

@@ -189,9 +189,11 @@ def build(grid: Array, area: Array, color: int, stone: int) -> bool:
                     continue
                 if not stone:
                     sets[SHELTERED] |= bit
-                elif grid[BOARD, near] == color or not _is_guarded(grid, near, color):
-                    sets[EXITS] |= bit
-                elif there == color and grid[FREEDOM, cell] > 3:
+                elif (
+                    grid[BOARD, near] == color
+                    or not _is_guarded(grid, near, color)
+                    or (there == color and grid[FREEDOM, cell] > 3)
+                ):
                     sets[EXITS] |= bit
         area[SPARE, node] = g.beside(grid, cell, g.BORDER) == 0
         for corner in CORNERS:

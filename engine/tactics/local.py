@@ -82,8 +82,9 @@ def place(area: Array, mover: int, other: int, node: int, is_owner: bool) -> tup
 
 
 @inner
-def _is_unconditional(area: Array, own: int, empty: int) -> bool:
-    """Benson's test for the target, in which a small region with one wall is vital too."""
+def _is_unconditional(area: Array, own: int, empty: int, takes_seki: bool) -> bool:
+    """Benson's test for the target, in which a small region with one wall is vital too. With
+    opposing stones in it, such a region may give only seki."""
     rest, alive = area[SETS, ALL] & ~own, own
     outside = flood(area, rest & area[SETS, FRAMED], rest)[0]
     while alive & area[SETS, TARGET]:
@@ -99,6 +100,7 @@ def _is_unconditional(area: Array, own: int, empty: int) -> bool:
                 region, walls = flood(area, seeds & -seeds, regions)
                 seeds &= ~region
                 is_private = not walls & ~string and size(region) <= _ROOM_TO_LIVE
+                is_private = is_private and (takes_seki or not region & ~empty)
                 vital += is_private or not region & empty & ~edge
             kept |= string * (vital >= 2)
         if kept == alive:
@@ -156,7 +158,8 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
         return LOST, 0, 0
     target, liberties = flood(area, sets[TARGET], own)
     exits = sets[EXITS] & ~frame if goal == ESCAPE else 0
-    if (target & exits and size(liberties & empty) > 1) or _is_unconditional(area, own, empty):
+    has_escaped = target & exits != 0 and size(liberties & empty) > 1
+    if has_escaped or _is_unconditional(area, own, empty, goal != TWO_EYES):
         return WON, 0, 0
     ground, rim = flood(area, target, interior)
     rim &= contested

@@ -37,6 +37,17 @@ def test_a_game_in_which_black_throws_moves_away(analyze, small):
     assert sum(len(group["stones"]) for group in review["groups"]) == 16
 
 
+def test_a_mistake_that_lets_a_group_die_is_told_in_its_terms(analyze, tmp_path):
+    corner = "AB[ab:db][da][fe:fi][ge:ie]AW[ac:ec][ea:eb][ee:ei][fd:id][ed]"
+    (tmp_path / "corner.sgf").write_text(f"(;SZ[9]KM[0]{corner};B[hh];W[ba])")
+    [review] = analyze(tmp_path / "corner.sgf")
+    [mistake] = [one for one in review["mistakes"] if one["number"] == 1]
+    assert mistake["group"]["stones"] == ["D9", "A8", "B8", "C8", "D8"]
+    assert "With B9 the opponent can now kill there." in mistake["reasons"]
+    [history] = [one for one in review["histories"] if "D9" in one["stones"]]
+    assert (history["fate"], history["degrees"][-1]) == ("died", 0)
+
+
 def test_a_dead_stone_has_a_low_degree_and_the_walls_a_high_one(analyze, tmp_path):
     (tmp_path / "end.sgf").write_text(FINISHED)
     [review] = analyze(tmp_path / "end.sgf")
@@ -111,7 +122,7 @@ def test_editing_a_copy_of_the_rules_changes_the_report(
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("life.dl", "shared_points(m", "shared_pionts(m", "life.dl:19:"),
+        ("life.dl", ".decl fuzzy_life(", "fuzzy_lief(1). .decl fuzzy_life(", "life.dl:3:"),
         ("fml2.fml", "<term>Medium", "<term>Middling", "has no term 'Middling'"),
         ("main.dl", '.include "commentary.dl"', "", "the report needs a relation extreme("),
         (
