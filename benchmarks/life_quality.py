@@ -60,7 +60,7 @@ def dead():
 
 
 def calibration():
-    """A group survived if KataGo gives most of its points to its colour when the game is counted."""
+    """A group survived if KataGo gives most of its points to its colour at the count."""
     games = (game for file in held_back_games() for game in read_games(file))
     counted = [g for g in games if g.size == 19 and re.match(r"[BW]\+\d", g.header.get("RE", ""))]
     counted = [game for game in counted if len(game.moves) > 200][:COUNTED_GAMES]

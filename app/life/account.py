@@ -49,12 +49,10 @@ def lines(account: dict[str, Any]) -> Iterator[str]:
     for group in account["groups"]:
         bases, more_bases, eyes, more_eyes, friends, stones, links = group["attributes"].values()
         name = f"{PLAYERS[group['color']]} {group['stones'][0]}"
-        yield (
-            f"{name:10} {stones:6} {group['degree']:5.0%} {group['importance']:11}"
-            f" {_counts(eyes, more_eyes):>5} {_counts(bases, more_bases):>6} {friends:14} {links:12}"
-            + "  dead"
-            * (group["stones"][0] in account["dead"])
-        )
+        spaces = f"{_counts(eyes, more_eyes):>5} {_counts(bases, more_bases):>6}"
+        note = "  dead" if group["stones"][0] in account["dead"] else ""
+        worth = f"{stones:6} {group['degree']:5.0%} {group['importance']:11}"
+        yield f"{name:10} {worth} {spaces} {friends:14} {links:12}{note}"
     yield "Eyes and life bases are won + unsettled."
     yield ""
     yield f"Dead stones: {' '.join(account['dead']) or 'none'}"

@@ -110,10 +110,10 @@ def _include_if_pocket(grid: Array, start: int, stamp: int) -> None:
         done += 1
         for side in SIDES:
             near = cell + side
-            if grid[BOARD, near] != g.BORDER and not grid[INSIDE, near]:
-                if grid[g.MARK, near] != stamp:
-                    grid[QUEUE, count], grid[g.MARK, near] = near, stamp
-                    count += 1
+            is_new = grid[g.MARK, near] != stamp and not grid[INSIDE, near]
+            if is_new and grid[BOARD, near] != g.BORDER:
+                grid[QUEUE, count], grid[g.MARK, near] = near, stamp
+                count += 1
     for i in range(count if room <= _POCKET else 0):
         grid[INSIDE, grid[QUEUE, i]] = 1
 
