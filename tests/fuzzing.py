@@ -32,14 +32,31 @@ from kosumi.kernel.fuzzy.checks import check_file
 LIMITS = Limits(max_tuples=20_000, max_seconds=2, max_symbol_mb=1)
 HANG_SECONDS = 10  # Of processor time, so that a busy machine is not taken for a hang.
 _TOKEN = re.compile(rb"[\w.]+|\s+|.", re.S)
-_NUMBERS = [b"0", b"-1", b"1", b"25", b"1e308", b"-1e308", b"1e999", b"1e-320", b"nan", b"inf", b""]
-_NUMBERS += [b"9223372036854775808", b"-9223372036854775808", b"9" * 5000, b"0x", b"1_0", b"2.5"]
-_NUMBERS += ["٣".encode(), "²".encode()]
+_EXTREMES = [b"0", b"-1", b"1", b"25", b"0.5", b"1e100", b"-1e100", b"1e-320", b"2147483648"]
+_EXTREMES += [b"9223372036854775807", b"-9223372036854775808", b"INF"]
+_NUMBERS = [
+    *_EXTREMES,
+    b"1e308",
+    b"1e999",
+    b"nan",
+    b"inf",
+    b"",
+    b"9" * 5000,
+    b"0x",
+    b"1_0",
+    "٣".encode(),
+]
+_NUMBERS += ["²".encode()]
 _STRAYS = [b"\0", b"\xff\xfe", b"\xef\xbb\xbf", b"\x85", b"\r", b"\t", b"\n", "😀\u2028".encode()]
 _STRAYS += [bytes([mark]) for mark in b"()[]{}<>\"'\\;:,.=#&%/*-"]
 
 
 def mutated(data, choose):
+    if choose.random() < 0.3:  # Only values, so that most such files are run as well as read.
+        parts = re.split(rb"((?<![\w.])\d+(?:\.\d+)?)", data)
+        for at in choose.choices(range(1, len(parts), 2), k=choose.randint(1, 3)):
+            parts[at] = choose.choice(_EXTREMES)
+        return b"".join(parts)
     for _ in range(choose.choice([1, 1, 1, 2, 3, 6])):
         parts = choose.choice([_TOKEN.findall] * 3 + [partial(bytes.splitlines, keepends=True)])(
             data
