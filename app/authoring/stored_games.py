@@ -14,7 +14,8 @@ from kosumi.ontology.store.store import Store
 # The judgements that a report shows, the broadest first.
 JUDGEMENTS = (
     *("overall", "method", "ahead_since", "turning_point", "situation", "mistake", "reason"),
-    *("member", "life", "importance", "evaluation", "final_outlook", "extreme", "summary"),
+    *("victim", "fate", "dead", "member", "life", "importance", "evaluation", "final_outlook"),
+    *("extreme", "summary"),
 )
 
 
