@@ -145,6 +145,7 @@ def query(
     event: by.Event = None,
     ids: by.Ids = None,
     max_stored: MaxStored = MAX_STORED,
+    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
     max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
 ) -> None:

@@ -57,7 +57,6 @@ class Prover:
     ) -> None:
         self._program, self._queries, self._guard = queries.program, queries, guard
         self._ways, self._by_rounds = ways or {}, by_rounds
-        self._axiom_files = {file for one in self._program.imports for file in one.files}
         self.prove = cache(self._prove)
 
     def _prove(self, relation: Relation, number: int) -> Proof:
@@ -87,7 +86,7 @@ class Prover:
             [(link, link_number)] = solution.rows.items()
             return self.prove(link.relation, link_number)
         bindings = written(solution.values)
-        is_axiom = rule.place.file in self._axiom_files
+        is_axiom = rule.place.file in self._program.axiom_files
         sentence = rule.sentence if is_axiom else fill_sentence(rule.sentence, bindings)
         if is_beaten:
             sentence += " (A greater degree was found later; this one is enough here.)"

@@ -1,7 +1,8 @@
 """Answering a question about one fact: its proof, or each rule's nearest miss."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 
 from kosumi.kernel.errors import KosumiError, Place, error
 from kosumi.kernel.explain.proof import Explanation, Failure, Proof
@@ -19,6 +20,7 @@ from kosumi.kernel.logic.statistics import uniform_fanout
 from kosumi.kernel.logic.syntax import Constant, Term, Value, Variable, is_wildcard
 from kosumi.kernel.logic.text import is_plumbing, show, show_condition, show_fact, spelled_out
 
+_OTHER_HEAD = "the head has"
 _MOST_QUESTIONS = 40  # Missing atoms to follow down, in all.
 _MATCHES_TO_CHOOSE_FROM = 10_000
 _PATIENCE = 5  # Without a condition, the rest of a body may be a huge product.
@@ -53,7 +55,8 @@ class Explainer:
         question = show_fact(relation.name, pattern)
         number = self._queries.find(relation, pattern, _MATCHES_TO_CHOOSE_FROM)
         if number is None:
-            return Explanation(question, None, self._failures(relation, pattern, set()))
+            failures = self._failures(relation, pattern, set())
+            return Explanation(question, None, self._telling(failures, [question]) or failures)
         ways = {} if relation.compute else shallowest_ways(self._queries, (relation, number))
         prover = Prover(self._queries, self._guard, ways, self._prover)
         return Explanation(question, prover.prove(relation, number))
@@ -84,6 +87,20 @@ class Explainer:
             )
             return [Failure(question, reason, relation.place)]
         return [self._nearest_miss(rule, pattern, asked) for rule in rules]
+
+    def _telling(self, failures: Sequence[Failure], above: list[str]) -> list[Failure]:
+        """Without the axioms that only lead back, as each definition does when read in reverse."""
+        kept = []
+        for failure in failures:
+            causes = self._telling(failure.causes, [*above, failure.condition])
+            is_same_row = failure.condition.rpartition("(")[2] == above[-1].rpartition("(")[2]
+            leads_back = failure.condition in above or (
+                is_same_row and failure.causes and not causes
+            )
+            is_idle = leads_back or failure.reason.startswith(_OTHER_HEAD)
+            if not is_idle or failure.place.file not in self._program.axiom_files:
+                kept.append(replace(failure, causes=causes))
+        return kept
 
     def _nearest_miss(self, rule: Rule, pattern: Pattern, asked: set[str]) -> Failure:
         columns = tuple(c for c, value in enumerate(pattern) if value is not None)
@@ -125,7 +142,9 @@ class Explainer:
         known: dict[str, Value | Term] = {**spelled_out(rule.body), **values}
         text, bindings = show_condition(c, known), written(values)
         if isinstance(c, Test) and isinstance(c.left, Variable) and c.left.name[0] == "@":
-            reason = f"the head has {show(c.right, known)} where {show(c.left, known)} is asked for"
+            reason = (
+                f"{_OTHER_HEAD} {show(c.right, known)} where {show(c.left, known)} is asked for"
+            )
             head = ", ".join(show(term, known) for term in rule.head)
             return Failure(f"{rule.relation.name}({head})", reason, rule.place, bindings)
         if not isinstance(c, Match):

@@ -49,6 +49,10 @@ class Checked:
     links: dict[Relation, Relation] = field(default_factory=dict)
     imports: list[Imported] = field(default_factory=list)
 
+    @property
+    def axiom_files(self) -> set[str]:
+        return {file for one in self.imports for file in one.files}
+
 
 def load_checked(
     path: Path, limits: Limits, functions: Mapping[str, Function] | None = None

@@ -6,17 +6,19 @@ This is Python and SQL, and not the kernel, whose import alone takes most of a s
 """
 
 from collections.abc import Callable, Mapping, Sequence, Set
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from kosumi.ontology.games.naming import GAME, MOVE, RESULT, SIDES
 from kosumi.ontology.games.narrowing import Narrowed, Node
 from kosumi.ontology.games.sources import Archive, Source
-from kosumi.ontology.rules.horn import Atom, Bindings, Horn, Row, index_of, is_variable
+from kosumi.ontology.rules.horn import Atom, Bindings, Horn, Row, index_of, is_variable, picker
 
 Domains = dict[str, Set[Any]]
 Sieves = Mapping[str, Callable[[Set[Any]], Set[Any]]]
 _SAMPLE, _MOVES_IN_A_GAME = 200, 200
+_DEEPEST = 50  # A question below this many others is put off, to spare Python's stack.
+_SCAN = 0.04  # What SQLite takes to pass over a game, against a row that it gives.
 _ONE_FOR_EACH_GAME = {GAME.name, RESULT.name, MOVE.name, *SIDES}
 
 
@@ -77,11 +79,14 @@ class Demand(Relations):
         self.read: dict[Source, set[Row]] = {}
         self._rows: dict[Any, set[Row]] = {}
         self._asked: dict[tuple[Any, int], set[Any] | None] = {}
+        self._sources = cache(lambda node: program.sources_under([node]))
         self._open: set[Node] = set()
         self._put_off: list[tuple[Node, int, Set[Any] | None]] = []
 
     def ask(self, relation: Node, column: int, among: Set[Any] | None) -> list[Row]:
-        if relation in self._open:  # Putting it off keeps the stack shallow.
+        if relation not in self._rows:
+            self._rows[relation] = set(self.program.facts.get(relation, ()))
+        if relation in self._open or len(self._open) > _DEEPEST:
             self._put_off.append((relation, column, among))
         elif self._open:
             self._derive(relation, column, among)
@@ -101,7 +106,9 @@ class Demand(Relations):
             return games * (min(len(among or ()), moves) if is_by_number else moves)
         if self._is_sample or games <= _SAMPLE:
             return games + 2 if among is None else games + 1
-        return (len(self._sample.ask(relation, column, among)) + 0.1) * games / _SAMPLE
+        rows = len(self._sample.ask(relation, column, among)) * games / _SAMPLE
+        # A class with few members can still take many columns to find.
+        return rows + len(self._sources(relation)) * games * _SCAN
 
     @cached_property
     def _sample(self) -> "Demand":
@@ -135,8 +142,6 @@ class Demand(Relations):
         return new
 
     def _derive(self, node: Node, column: int, among: Set[Any] | None) -> None:
-        if node not in self._rows:
-            self._rows[node] = set(self.program.facts.get(node, ()))
         rows, new = self._rows[node], self._new(node, column, among)
         if new is not None and not new:
             return
@@ -152,6 +157,11 @@ class Demand(Relations):
     def _fire(self, rule: Horn, asked: Any, among: Set[Any] | None) -> list[Row]:
         if among is not None and not is_variable(asked) and asked not in among:
             return []
+        first, head = rule.body[0], rule.head.arguments
+        names = {*first.variables}
+        if len(rule.body) == 1 and len(names) == len(first.arguments) and names >= {*head}:
+            rows = self.ask(first.relation, first.arguments.index(asked), among)
+            return [*map(picker([*map(first.arguments.index, head)]), rows)]
         domains: Domains = {asked: among} if among is not None and is_variable(asked) else {}
         stored = [atom for atom in rule.body if not atom.is_computed]
         tests = [atom for atom in rule.body if atom.is_computed]

@@ -56,11 +56,17 @@ def stored_facts(
     for imported in imports:
         for source, rows in _Loading(checked, imported, archive).rows([*also]):
             relation, datatypes = imported.relations[source.key]
-            cells = [cache(partial(imported.columns.cell, datatype=d)) for d in datatypes]
-            columns = map(map, cells, zip(*rows, strict=True))
-            found = (row for row in zip(*columns, strict=True) if None not in row)
-            facts.setdefault(relation.name, []).extend(found)
+            columns = map(partial(_cells, imported), zip(*rows, strict=True), datatypes)
+            found = zip(*columns, strict=True)
+            facts.setdefault(relation.name, []).extend(row for row in found if row[-1] is not None)
     return facts
+
+
+def _cells(imported: OntologyImport, things: Sequence[Any], datatype: str) -> Iterable[Any]:
+    if isinstance(things[0], str):  # Stored individuals share a namespace, and so a prefix to drop.
+        start = len(things[0]) - 1 - len(imported.specialised.entities.symbol(things[0]))
+        return [thing[start:-1] for thing in things]
+    return map(cache(partial(imported.columns.cell, datatype=datatype)), things)
 
 
 class _Loading(Relations):
@@ -69,7 +75,7 @@ class _Loading(Relations):
     def __init__(self, checked: Checked, imported: OntologyImport, archive: Archive) -> None:
         self._imported, self._checked, self._archive = imported, checked, archive
         self._keys = {relation: key for key, (relation, _) in imported.relations.items()}
-        axioms = {file for one in checked.imports for file in one.files}
+        axioms = checked.axiom_files
         self._rules = [rule for rule in checked.rules if rule.place.file not in axioms]
         written = [rule.relation for rule in self._rules]
         written += [

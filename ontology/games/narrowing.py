@@ -11,7 +11,7 @@ from functools import cache
 
 from kosumi.ontology.games.naming import MOVE, OWN, VALUE
 from kosumi.ontology.games.sources import SOURCES, Source
-from kosumi.ontology.rules.horn import Atom, Horn, Row, is_variable, upstream
+from kosumi.ontology.rules.horn import Atom, Horn, Row, is_variable
 from kosumi.ontology.rules.specialise import CONTRADICTION, Key, Specialised
 from kosumi.ontology.values import Value
 
@@ -50,10 +50,17 @@ class Narrowed:
         return [(key, kinds) for kinds in self._kinds.get(key, ())]
 
     def sources_behind(self, keys: Iterable[Key]) -> list[Source]:
-        wanted = [node for key in keys for node in self.nodes(key)]
-        needed = upstream(itertools.chain(*self.rules.values()), wanted)
-        found = {source for node in needed for source in self.sources.get(node, ())}
+        found = self.sources_under([node for key in keys for node in self.nodes(key)])
         return [source for source in SOURCES if source in found]
+
+    def sources_under(self, nodes: Iterable[Node]) -> set[Source]:
+        pending = list(nodes)
+        seen = set(pending)
+        for node in pending:
+            read = {atom.relation for rule in self.rules.get(node, ()) for atom in rule.body}
+            pending += read - seen
+            seen |= read
+        return {source for node in seen for source in self.sources.get(node, ())}
 
     def _split(self, rules: Sequence[Horn]) -> None:
         readers: dict[Key, list[tuple[Horn, Atom]]] = {}

@@ -100,6 +100,7 @@ class Archive:
         max_stored: int = MAX_STORED,
     ) -> None:
         self._connection, self._max_stored, self._read = connection, max_stored, 0
+        connection.execute(f"PRAGMA mmap_size = {2**30}")  # A first scan is then thrice as fast.
         self._condition = condition or ("1", [])
         self.greatest_id: int = connection.execute("SELECT max(id) FROM games").fetchone()[0] or 0
 

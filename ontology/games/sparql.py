@@ -1,6 +1,7 @@
 """SPARQL over the stored games. What the query's patterns can match is derived and loaded, and
 pyoxigraph then answers the query as it was written."""
 
+import itertools
 import re
 import sqlite3
 import threading
@@ -32,6 +33,7 @@ from kosumi.ontology.values import NUMERIC, Value, parsed, term_of
 Cell = str | int | float | bool | None
 _T = TypeVar("_T")
 _FIRST_TRIES = (3, 300)  # Games in which to look first, where any few answers will do.
+_STACK = 255 * 2**20  # A long run of `||` or UNION is a deep tree to pyoxigraph.
 _UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE")
 
 
@@ -58,6 +60,7 @@ def query(
     entities = Entities(read_ontology([ontology or GAME_RECORD], limits))
     if term("Game") not in entities.classes:
         raise lacks_games(Place(str(ontology)))
+    _check_nesting(text, limits, file)
     prefixes = entities.graph.prefixes | STANDARD | {"go": NAMESPACE}
     on_answers = replace(limits, max_tuples=max_stored)
     run = partial(_run, _local(text, prefixes, file), prefixes, entities, on_answers, file)
@@ -89,6 +92,14 @@ def query(
     warnings = [*entities.graph.warnings, *specialised.warnings]
     warnings += few_departures(entities, specialised.axioms)
     return answer._replace(warnings=warnings + sorted(set(_unknown(patterns.root, entities, file))))
+
+
+def _check_nesting(text: str, limits: Limits, file: str) -> None:
+    """pyoxigraph recurses on brackets, and cannot recover when its stack runs out."""
+    steps = ((token in "([{") - (token in ")]}") for token in TOKEN.findall(text))
+    if max(itertools.accumulate(steps), default=0) > limits.max_nesting:
+        cause = f"the query is nested deeper than the limit of {limits.max_nesting}"
+        raise error(Place(file), cause, "raise the limit with --max-nesting")
 
 
 def _local(text: str, prefixes: Mapping[str, str], file: str) -> str:
@@ -217,7 +228,11 @@ def _within(seconds: float, work: Callable[[], _T], file: str) -> _T:
         except BaseException as problem:
             outcome.set_exception(problem.with_traceback(None))
 
-    threading.Thread(target=do, daemon=True).start()
+    usual = threading.stack_size(_STACK)
+    try:
+        threading.Thread(target=do, daemon=True).start()
+    finally:
+        threading.stack_size(usual)
     try:
         return outcome.result(min(seconds, threading.TIMEOUT_MAX))
     except TimeoutError:

@@ -64,6 +64,15 @@ def test_a_data_range_is_explained_both_ways(imported):
     assert "(in xsd:integer[>= 18])(17): this is false" in str(result.why('t.Adult("bo")'))
 
 
+def test_a_missing_fact_is_not_blamed_on_a_definition_read_backwards(imported):
+    result = imported(
+        ":C owl:equivalentClass [ owl:intersectionOf ( :A :B ) ] . "
+        ":D rdfs:subClassOf :A . :x a :B ."
+    ).run()
+    [failure] = result.why('t.A("x")').to_json()["failures"]
+    assert failure["condition"] == 't.D("x")'
+
+
 @pytest.mark.parametrize(
     ("facts", "axiom"),
     [

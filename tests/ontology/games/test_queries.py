@@ -180,6 +180,13 @@ def test_a_rule_may_conclude_a_class_that_axioms_then_use(connection, program):
     assert len(loaded.run(stored_facts(loaded, connection))["go.Amateur5D"]) == rows.fetchone()[0]
 
 
+def test_a_long_chain_of_classes(connection, tmp_path):
+    chain = "".join(f":C{n} rdfs:subClassOf :C{n + 1} ." for n in range(250))
+    file = tmp_path / "chain.ttl"
+    file.write_text(f"{GAME_RECORD.read_text('utf-8')} :mine a :C0 . {chain}", "utf-8")
+    assert sparql.query(connection, "SELECT * { ?x a go:C250 }", file).rows == [("mine",)]
+
+
 def test_a_few_answers_need_only_a_few_games(connection):
     assert (
         len(sparql.query(connection, "SELECT * { ?s go:point ?o } LIMIT 4", max_stored=10).rows)
@@ -211,6 +218,7 @@ def test_the_forms_of_an_answer(kosumi, db, tmp_path):
         ("SELECT ?g {\n ?g a ", "<query>:2:"),
         ("SELECT ?g { ?g a nope:Game }", "not declared"),
         ("DELETE WHERE { ?s ?p ?o }", "cannot change anything"),
+        pytest.param(f"ASK {{ FILTER{'(' * 9999}", "nested deeper than", id="deep"),
         ("missing.rq", "missing.rq: error: cannot read"),
     ],
 )
