@@ -32,6 +32,8 @@ class Document(NamedTuple):
 
 def read_document(data: bytes, file: str) -> Document:
     text, base = decode(data), Path(file).absolute().as_uri()
+    if not text.strip():
+        raise error(Place(file), "the file is empty")
     start = re.sub(r"(?m)^\s*#.*", "", text[:20_000]).lstrip()
     for pattern, name in _OTHER_SYNTAXES.items():
         if re.match(pattern, start):

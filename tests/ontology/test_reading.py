@@ -129,6 +129,7 @@ def _between_iris(graph):
     [
         (PREFIXES + ":a :b :c .\n:a nope:b :c .", r"t\.owl:2:4: error: .*nope"),
         (PREFIXES + "\n:a :b", r"t\.owl:2:"),
+        ("\n", "the file is empty"),
         ("Prefix(:=<a:>)\nOntology()", "functional syntax"),
         ("<!DOCTYPE html>\n<html><p>Not found</p></html>", "neither RDF/XML nor OWL/XML"),
         (OWL_XML.replace('<Class IRI="#A"/><Object', "<Object"), r":3:1: .*too few parts"),
