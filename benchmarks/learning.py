@@ -15,6 +15,7 @@ from common import DATA, ROOT
 
 from kosumi.app.experiments.trial import compare, measure
 from kosumi.engine import board
+from kosumi.engine.points import PASS
 from kosumi.kernel import load
 from kosumi.learner.domains import DOMAINS, cubes, firm, go
 from kosumi.learner.domains.domain import Draw
@@ -128,7 +129,8 @@ def go_figures():
 
 def life_figures():
     """Whether the degree of a forecast group moves the forecast way, once the move is played."""
-    from kosumi.app.life.judge import judge, shipped
+    from kosumi.app.life.judge import judge, network_ownership, shipped
+    from kosumi.engine.network.runtime import Network
 
     static = load(DOMAINS["go"].theory.with_name("position.dl"))
 
@@ -142,34 +144,47 @@ def life_figures():
         groups = [group for _, s, group in result["member"] if s == string[stone]]
         return next((d for _, group, d in result["life"] if [group] == groups), 0)
 
+    network, judged = Network(), {}
+
     def by_life(position, stone):
-        groups = judge(shipped(), position, size_of(position)).groups
+        if (key := position.tobytes()) not in judged:
+            owners = network_ownership(network, position, size := size_of(position), 6.5)
+            judged[key] = judge(shipped(), position, size, owners).groups
+        groups = judged[key]
         return next((group.degree for group in groups if stone in group.stones), 0)
 
     choose, trials = random.Random(0), {"any forecast": [], "the best move's": []}
-    for position in held_out_positions(0, 200):
+    for position in held_out_positions(0, 100):
         if found := forecast(position, int(position[board.TO_PLAY])):
             point, best = choose.choice(list(found)), next(iter(found))
             trials["any forecast"].append((position, point, choose.choice(found.changes[point])))
             greatest = max(found.changes[best], key=lambda change: change.gain)
             trials["the best move's"].append((position, best, greatest))
-    for name, degree in (("position.dl", by_geometry), ("life", by_life)):
+    start = time.process_time()
+    # The network's ownership counts on the mover's playing well, so a pass is a baseline too.
+    for name, degree, baseline in (
+        ("position.dl", by_geometry, np.copy),
+        ("life", by_life, np.copy),
+        ("life, against a pass", by_life, lambda position: after(position, PASS)),
+    ):
         for kind, some in trials.items():
-            ways, reached, start = [], [], time.process_time()
+            ways, reached = [], []
             for position, point, change in some:
-                old, new = (degree(p, change.group) for p in (position, after(position, point)))
+                old, new = (
+                    degree(p, change.group) for p in (baseline(position), after(position, point))
+                )
                 sign = np.sign(change.after - change.before)
                 ways.append(np.sign(round(new - old, 6)) * sign)
                 reached.append(sign * (new - change.after) >= -0.005)
-            ms = 500 * (time.process_time() - start) / len(some)
             shares = ", ".join(
                 f"{word} {ways.count(way) / len(ways):.0%}"
                 for word, way in (("that way", 1), ("unchanged", 0), ("the other way", -1))
             )
             print(
                 f"{name}, {kind} ({len(some)}): {shares}; "
-                f"reaches the forecast degree {np.mean(reached):.0%}; {ms:.0f} ms a position"
+                f"reaches the forecast degree {np.mean(reached):.0%}"
             )
+    print(f"life: {1000 * (time.process_time() - start) / len(judged):.0f} ms a position")
 
 
 def domain_figures():

@@ -95,6 +95,8 @@ def learn(
         shows = (tell if json else print) if trace else None
         learner = Learner(theory, settings, shows and (lambda *step: shows(_step(*step))))
         given = read_examples(examples)
+        if not any(directive.kind == "input" for directive in theory.checked.directives):
+            warn(rules, "the theory has no .input, so it reads nothing of the examples")
         if resume and out.exists():
             learner.resume(out)
         with _saving_if_interrupted(learner, out):

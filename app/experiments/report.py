@@ -73,13 +73,14 @@ def summary_lines(points: Sequence[Point]) -> Iterator[str]:
 
 
 def _table(points: Sequence[Point]) -> Iterator[list[str]]:
-    size = max(point.examples for point in points)
+    size, seeds = max(point.examples for point in points), len({point.seed for point in points})
     yield [f"After {size} example{'s' * (size > 1)}", *(c.title for c in _COLUMNS.values())]
     for variant in dict.fromkeys(point.variant for point in points):
         cells = []
         for name, column in _COLUMNS.items():
             found = _spread(points, variant, size, name)
-            cells.append(" ± ".join(format(v, column.form) for v in found) if found else "none")
+            shown = [format(value, column.form) for value in found or ()]
+            cells.append(" ± ".join(shown[:seeds]) or "none")
         yield [variant, *cells]
 
 

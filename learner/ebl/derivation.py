@@ -66,21 +66,25 @@ class Explainer:
         theory: Theory,
         deduction: Deduction,
         most_conditions: int,
-        levels: int = DEEPEST,
+        unfolds: bool = True,
         shortcut: Callable[[Fact], Derivation | None] = lambda _: None,
     ) -> None:
         self._theory, self._queries, self._shortcut = theory, deduction.queries, shortcut
-        self._most_conditions, self._levels = most_conditions, levels
+        self._most_conditions, self._unfolds = most_conditions, unfolds
         self._found: dict[tuple[Relation, int], Derivation | None] = {}
         self._too_large: set[tuple[Relation, int]] = set()
 
     def explain(self, fact: Fact) -> Derivation:
         number = self._queries.find(fact.relation, fact.row)
         assert number is not None
-        return self._derive(fact.relation, number, 1)
+        try:
+            return self._derive(fact.relation, number, 1)
+        except TooLargeError:
+            self._too_large.add((fact.relation, number))
+            raise
 
     def _premise(self, relation: Relation, number: int, level: int) -> Derivation | None:
-        if level > self._levels < DEEPEST or not self._theory.may_unfold(relation):
+        if not self._unfolds or not self._theory.may_unfold(relation):
             return None
         if (relation, number) not in self._found:
             row = self._queries.row(relation, number)

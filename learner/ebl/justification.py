@@ -92,7 +92,7 @@ class _Unfolder:
 
 
 def _fact_of(proof: Proof, relation: Relation) -> Fact:
-    """From its text, in which a float may have an exponent that no rule could."""
+    """From its text, where a float may have an exponent."""
     texts = re.findall(r'"(?:[^"\\]|\\.)*"|[^ ,()]+', proof.fact[len(relation.name) :])
     read: dict[str, Callable[[str], Value]] = {
         SYMBOL: lambda text: unquoted(text, NOWHERE),

@@ -10,7 +10,7 @@ from pathlib import Path
 from kosumi.kernel.files import replacing
 from kosumi.kernel.logic.rules import Rule
 from kosumi.learner.ebl import generalising, learned_file, simplifying
-from kosumi.learner.ebl.derivation import DEEPEST, Derivation, Explainer, TooLargeError
+from kosumi.learner.ebl.derivation import Derivation, Explainer, TooLargeError
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.introspection import Anticipation, Introspector
 from kosumi.learner.ebl.learned import LearnedRule, Matcher
@@ -169,8 +169,8 @@ class Learner:
             rule = anticipation.rule(fact) if self.settings.takes("bootstrap") else None
             return replace(rule.derivation, via=frozenset([rule.number])) if rule else None
 
-        levels = DEEPEST if self.settings.takes("explain") else 1
-        return Explainer(self.theory, deduction, self.settings.max_conditions, levels, shortcut)
+        unfolds = self.settings.takes("explain")
+        return Explainer(self.theory, deduction, self.settings.max_conditions, unfolds, shortcut)
 
     def _anticipate_by(self, rule: LearnedRule, deduction: Deduction, found: Anticipation) -> None:
         if rule not in self._runaways:

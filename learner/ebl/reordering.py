@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kosumi.kernel import Program
+from kosumi.kernel.errors import Place, error
 from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.logic import syntax
 from kosumi.kernel.logic.layout import format_rules
@@ -67,6 +68,8 @@ def reorder(
         if rule.relation not in checked.inline:
             rules_at.setdefault(rule.place, []).append(rule)
     pieces, reports = source.read_pieces(Path(path), limits), dict[Rule, RuleReport]()
+    if Path(out).resolve() in {piece.file.resolve() for piece in pieces} - {Path(path).resolve()}:
+        raise error(Place(str(out)), f"'{path}' includes this file", "give -o another name")
     for i, piece in enumerate(pieces):
         if rules := [rule for head in piece.heads for rule in rules_at.get(head.place, ())]:
             pieces[i] = _reorder_piece(piece, rules, orderer, counter, reports)

@@ -17,6 +17,7 @@ from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, terms_of, typ
 # A variable's name, or a constant's value and type.
 _Leaf = str | tuple[Value, str]
 _Substitution = dict[str, _Leaf]
+_Offer = tuple[Condition, tuple[_Leaf, ...]]
 _PATIENCE = 5000
 _OWN = "own"  # The type of a leaf that no variable may stand for.
 _IMPLIES = {"<": ("<=", "!="), ">": (">=", "!="), "=": ("<=", ">=", SAME)}
@@ -37,14 +38,41 @@ class Shape:
         self.needs = {self.forms[c].frame for c in rule.body if not isinstance(c, Test)}
 
     @cached_property
-    def offers(self) -> dict[Hashable, list[tuple[Condition, tuple[_Leaf, ...]]]]:
+    def offers(self) -> dict[Hashable, list[_Offer]]:
         """By frame, each condition and each test that it implies."""
-        offers: dict[Hashable, list[tuple[Condition, tuple[_Leaf, ...]]]] = {}
+        offers: dict[Hashable, list[_Offer]] = {}
         for c, form in self.forms.items():
             is_comparison = isinstance(c, Test) and c.operator in MIRRORED
             for one in (_form(t, self.rule) for t in _implied(c)) if is_comparison else [form]:
                 offers.setdefault(one.frame, []).append((c, one.leaves))
         return offers
+
+    def candidates(self, form: Form, known: _Substitution) -> Sequence[_Offer]:
+        """The offers that agree with the form on its first variable that is known."""
+        for place, leaf in enumerate(form.leaves):
+            if isinstance(leaf, str) and leaf in known:
+                return self._by_leaf.get((form.frame, place, known[leaf]), ())
+        return self.offers.get(form.frame, ())
+
+    @cached_property
+    def _by_leaf(self) -> dict[Hashable, list[_Offer]]:
+        index: dict[Hashable, list[_Offer]] = {}
+        for frame, offers in self.offers.items():
+            for offer in offers:
+                for place, leaf in enumerate(offer[1]):
+                    index.setdefault((frame, place, leaf), []).append(offer)
+        return index
+
+    @cached_property
+    def rigid(self) -> _Substitution:
+        """The variables that no renaming of the rule into itself can move, each as itself."""
+        fixed: _Substitution = {name: name for name in names(*self.rule.head)}
+        for c in self.connected:
+            form = self.forms[c]
+            offers = self.candidates(form, fixed)
+            if sum(_matched(form.leaves, leaves, fixed) is not None for _, leaves in offers) == 1:
+                fixed |= {name: name for name in self.variables[c]}
+        return fixed
 
     @cached_property
     def spans(self) -> Spans:
@@ -80,9 +108,9 @@ def subsumes(general: Shape, special: Shape) -> bool:
 
 def redundancy(shape: Shape, condition: Condition) -> tuple[dict[str, Term], set[Condition]] | None:
     """A renaming by which the rest imply some conditions, this among them, and those."""
-    if all(c is condition for c, _ in shape.offers[shape.forms[condition].frame]):
+    fixed, tied = shape.rigid, [condition]
+    if all(c is condition for c, _ in shape.candidates(shape.forms[condition], fixed)):
         return None
-    fixed, tied = names(*shape.rule.head), [condition]
     reached, others = set(fixed), [c for c in shape.forms if c is not condition]
     for c in tied:
         if new := shape.variables[c] - reached:
@@ -90,7 +118,7 @@ def redundancy(shape: Shape, condition: Condition) -> tuple[dict[str, Term], set
             tied += [other for other in others if shape.variables[other] & new]
             others = [other for other in others if not shape.variables[other] & new]
     search = _Search(shape, shape, condition)
-    for found in search.solutions(tied, {name: name for name in fixed}):
+    for found in search.solutions(tied, fixed):
         return {n: _term(leaf) for n, leaf in found.items()}, set(tied) - {*search.images.values()}
     return None
 
@@ -118,7 +146,7 @@ class _Search:
 
     def _extended(self, c: Condition, known: _Substitution) -> Iterator[_Substitution]:
         form, is_settled = self._general.forms[c], self._general.variables[c] <= known.keys()
-        for source, leaves in self._special.offers.get(form.frame, ()):
+        for source, leaves in self._special.candidates(form, known):
             self._patience -= 1
             more = None if source is self._without else _matched(form.leaves, leaves, known)
             if more is not None:

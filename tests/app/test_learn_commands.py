@@ -111,8 +111,10 @@ def test_with_nothing_to_learn_it_says_so(learn, folder, kosumi):
     kosumi("run", "out/learned.dl", "-F", "examples/1", "-D", "out")
 
 
-def test_the_theory_is_not_overwritten_and_examples_need_subfolders(learn, folder):
+def test_the_theory_is_not_overwritten_and_examples_need_subfolders(learn, kosumi):
     assert "part of the theory" in learn("-o", "parts/facts.dl", status=1).stderr
+    reordered = kosumi("reorder", "theory.dl", "-F", "examples/1", "-o", "parts/facts.dl", status=1)
+    assert "includes this file" in reordered.stderr
     assert "move these facts into a subfolder" in learn("--examples", "examples/1", status=1).stderr
 
 
