@@ -15,7 +15,7 @@ from kosumi.kernel.logic.quick_parser import QuickParser
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from lsp_client import editor
 
-RULES, REPEATS = 1000, 7
+RULES, REPEATS = 1000, 5
 
 
 def long_file(seed: int) -> str:

@@ -164,7 +164,7 @@ class Hang(BaseException):
 
 
 @contextmanager
-def _watched(folder):
+def watched(folder):
     def stop(*_):
         raise Hang
 
@@ -195,7 +195,7 @@ def fuzz(target, seeds, folder):
         file = folder / choose.choice(list(samples))
         file.write_bytes(mutated(samples[file.name].encode(), choose))
         try:
-            with _watched(folder):
+            with watched(folder):
                 read(file, choose)
             outcomes["accepted"] += 1
         except (KosumiError, EngineError) as refusal:

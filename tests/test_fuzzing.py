@@ -1,7 +1,11 @@
 """A short, seeded run of `fuzzing.py`."""
 
+import random
+
 import pytest
-from fuzzing import TARGETS, fuzz
+from fuzzing import TARGETS, fuzz, watched
+
+from kosumi.kernel import KosumiError
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -9,6 +13,12 @@ def test_damaged_files_give_no_traceback_and_no_hang(target, tmp_path):
     outcomes, faults = fuzz(target, range(15 if target == "gtp" else 60), tmp_path)
     assert not faults, "\n".join(f"seed {seed}: {trace}" for seed, trace in faults)
     assert outcomes["accepted"], "the damage is too heavy to reach past the syntax"
+
+
+def test_a_very_long_name_in_a_broken_rule_does_not_hang_the_editor(tmp_path):
+    (file := tmp_path / "a.dl").write_text(f"a({'x' * 100_000},\n" + " " * 99)
+    with watched(tmp_path), pytest.raises(KosumiError, match="expected a value"):
+        TARGETS["editor"][0](file, random.Random(0))
 
 
 def spin(file, choose):

@@ -21,7 +21,7 @@ KEYWORD = "keyword"
 _UNFINISHED = re.compile(rf'{STRING}|//.*\n|/\*[\s\S]*?\*/|(".*|//.*|/\*[\s\S]*)\Z')
 _STATEMENT_START = re.compile(r"(?<![^\s)])(?=\.[a-z_]+\s)|\.(?=\s)")
 _WORD_SO_FAR = re.compile(rf"(?:(?<!\S)\.|@)?(?:{NAME}\.?)?\Z")
-_BRACKET = re.compile(rf"({NAME})\s*\(|[(){{}},]")
+_BRACKET = re.compile(rf"({NAME})(\s*\()?|[(){{}},]")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class _Position:
                 stack[-1] = (stack[-1][0], stack[-1][1] + 1)
             elif found[0] in (")", "}"):
                 del stack[-1:]
-            elif found[0] != ",":
+            elif found[2] or found[0] in ("(", "{"):
                 stack.append((found[1] or found[0], 0))
         return next(
             (None if name == "{" else (name, n) for name, n in stack[::-1] if name != "("), None

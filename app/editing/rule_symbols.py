@@ -16,7 +16,7 @@ from kosumi.kernel.logic.clauses import written_atoms
 from kosumi.kernel.logic.expectations import is_test_file
 from kosumi.kernel.logic.syntax import Call, Clause, Constant, Statement, Term, Variable
 
-_LOOSE_NAME = re.compile(rf"{STRING}|//.*|({NAME})(?=\s*\()")
+_LOOSE_NAME = re.compile(rf"{STRING}|//.*|({NAME})(\s*\()?")
 
 
 class Names:
@@ -72,7 +72,7 @@ class Names:
     def _in_broken(self, file: RuleFile, piece: Piece) -> Iterator[Mention]:
         for number, line in enumerate(piece.text.split("\n"), piece.line + 1):
             for found in _LOOSE_NAME.finditer(line):
-                if found[1] and (found[1] in self.program.relations or found[1] not in BUILTINS):
+                if found[2] and (found[1] in self.program.relations or found[1] not in BUILTINS):
                     yield from self._relation(found[1], Place(file.file, number, found.start() + 1))
 
     def _in_statement(self, s: Statement, piece: Piece, file: RuleFile) -> Iterator[Mention]:
