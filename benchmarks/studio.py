@@ -21,14 +21,16 @@ from running_studio import Client, Server
 
 RECORD = (ROOT / "samples" / "self-play.sgf").read_text()
 WATCHERS, QUEUED, READERS = 50, 1000, 4
-MOVES, SECONDS_A_MOVE, SECONDS_A_PAGE = 120, 0.5, 0.1
+MOVES, SECONDS_A_MOVE, SECONDS_A_PAGE = 100, 0.5, 0.1
 PLAYERS, PROBLEMS = 60, 30
 
 
 def load(server):
     """Two people replay a 19x19 game, while others watch it and read pages."""
     owner, rival = server.owner, server.user("rival")
-    watchers = [server.user(f"watcher {i}") for i in range(WATCHERS)]
+    users = [server.user(f"watcher {i}") for i in range(READERS)]
+    made = (users[i % READERS].ok("POST", "tokens", {"label": "watching"}) for i in range(WATCHERS))
+    tokens = [one["token"] for one in made]
     reviewed = owner.reviewed(RECORD, shared=True)
     owner.ok("POST", "matches", {"black": "owner", "white": "rival", "shared": True})
     owner.until("matches/1", lambda match: match["advice"])
@@ -72,11 +74,11 @@ def load(server):
         address = f"ws://127.0.0.1:{server.port}/api/matches/1/socket"
         sockets = [
             await connect(
-                address, additional_headers={"Authorization": f"Bearer {one.token}"}, proxy=None
+                address, additional_headers={"Authorization": f"Bearer {token}"}, proxy=None
             )
-            for one in watchers
+            for token in tokens
         ]
-        readers = (asyncio.to_thread(read, one) for one in [owner, *watchers][:READERS])
+        readers = (asyncio.to_thread(read, one) for one in [owner, *users][:READERS])
         await asyncio.gather(*map(watch, sockets), *readers, asyncio.to_thread(play))
 
     asyncio.run(together())

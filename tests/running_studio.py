@@ -1,6 +1,7 @@
 """A real `kosumi serve` on a free loopback port, and clients for it."""
 
 import json
+import ssl
 import subprocess
 import sys
 import time
@@ -8,8 +9,11 @@ import time
 import httpx
 from websockets.sync.client import connect
 
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Spares each client loading certificates.
 PASSWORD = "correct horse"
 PATIENCE = 240  # The first run on a machine compiles the engine and the kernel.
+# Black walls off four columns and White five. White's A1 and Black's J1 are then left inside.
+WALLS = [f"{column}{row}" for row in range(1, 10) for column in "DE"] + ["J1", "A1", "pass", "pass"]
 # The right line is B9, J1, A7. After the wrong C9, White answers at A7.
 PROBLEM = (
     "(;SZ[9]GN[Two stones]AW[aa][bc]AB[ab][bb][cc][bd]C[Black to take both.]"
@@ -59,7 +63,11 @@ class Client(httpx.Client):
         self.token, self._server = token, server
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         super().__init__(
-            base_url=f"{server.url}/api/", headers=headers, timeout=PATIENCE, trust_env=False
+            base_url=f"{server.url}/api/",
+            headers=headers,
+            timeout=PATIENCE,
+            trust_env=False,
+            verify=_NO_TLS,
         )
 
     def ok(self, method, path, body=None, **more):

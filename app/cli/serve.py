@@ -52,7 +52,10 @@ def serve(
         typer.Option(metavar="URL", callback=_origins, help="The address of a proxy in front."),
     ] = None,
     weights: options.Weights = None,
-    threads: options.Threads = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="For a search. Default: all cores but one."),
+    ] = None,
     katago: engine_options.KataGo = "katago",
     katago_model: engine_options.KataGoModel = None,
     katago_config: engine_options.KataGoConfig = None,

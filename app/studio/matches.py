@@ -31,6 +31,7 @@ _ROWS = """
 _VISIBLE = "(m.shared OR ? IN (m.user, black, white))"
 _OTHER = {"B": "W", "W": "B"}
 _LISTED = 100
+_SECONDS_FOR_WATCHERS = 1  # To take in the advice, when the engine plays itself.
 
 
 class Matches:
@@ -213,6 +214,8 @@ class Matches:
                 await self._keep_advice(match, number, advice)
             if number < len(match.points):
                 return True
+            if not any(match.seats.values()) and self._hub.of(match.id, set()):
+                await asyncio.sleep(_SECONDS_FOR_WATCHERS)
             if match.stage == SCORING and not match.ending:
                 await self._propose(match, advice["dead"], "")
             elif match.stage == PLAYING and advice["reply"] == "resign":

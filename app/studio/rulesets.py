@@ -1,6 +1,7 @@
 """The folder of rulesets that the studio runs and edits, each in a subfolder."""
 
 import hashlib
+import os
 import re
 import shutil
 import tomllib
@@ -78,14 +79,21 @@ def folder_of(root: Path, name: str) -> Path:
 
 
 def files(folder: Path) -> list[str]:
-    real = folder.resolve()
-    return sorted(
-        name.as_posix()
-        for path in folder.rglob("*")
-        if _is_plain(name := path.relative_to(folder))
-        and path.is_file()
-        and path.resolve().is_relative_to(real)
-    )
+    return sorted(name for name, _ in _entries(folder, folder))
+
+
+def _entries(folder: Path, inner: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """A link counts only if it leads to a file of the folder."""
+    start = "" if inner == folder else f"{inner.relative_to(folder).as_posix()}/"
+    for entry in list(os.scandir(inner)) if inner.is_dir() else ():
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _entries(folder, Path(entry))
+        elif entry.name.lower().endswith(SUFFIXES) and entry.is_file():
+            leaves = entry.is_symlink() and folder.resolve() not in Path(entry).resolve().parents
+            if not leaves:
+                yield start + entry.name, entry
 
 
 def _is_plain(name: Path) -> bool:
@@ -115,11 +123,8 @@ def entry_of(folder: Path) -> str | None:
 
 def stamp(folder: Path) -> str:
     """Changes whenever a file does, in the studio or outside it."""
-    states = [
-        (n, s.st_size, s.st_mtime_ns, s.st_ino)
-        for n in files(folder)
-        for s in [(folder / n).stat()]
-    ]
+    stats = ((name, entry.stat()) for name, entry in _entries(folder, folder))
+    states = sorted((name, s.st_size, s.st_mtime_ns, s.st_ino) for name, s in stats)
     return hashlib.sha256(repr(states).encode()).hexdigest()[:16]
 
 

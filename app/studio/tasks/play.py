@@ -68,11 +68,15 @@ def advise(context: Context, question: Row) -> Row:
     setup, people, number = question["setup"], question["people"], len(question["points"])
     state = board_of(setup, question["points"])
     player, color = kept.player(context, setup["engine"], setup["visits"]), state.to_play
+    if len(people) == len(SIGNS):  # Advice alone needs no more search than a review has.
+        player.visits = player.visits or player._engine.default_visits
     decision = player.choose(state, color)
     assert decision.thought
     advice = outlook(decision.thought.reading, state.size) | {"visits": decision.thought.visits}
+    if decision.point == PASS:
+        advice["top"] = _pass_first(advice)
     signals = _signals(state, [*question["advice"], advice])
-    judged = kept.go_rules(context).run(signals)
+    judged = kept.go_conclusions(context, signals, "situation", "simulations")
     situations = {m: name for system, m, name in judged["situation"] if system == DEFAULT_SYSTEM}
     is_its_turn = COLOR_NAMES[color] not in people and not state.is_over
     adapts = is_its_turn and setup["adaptive"] and decision.point != PASS
@@ -97,13 +101,21 @@ def closing(context: Context, question: Row, result: str) -> list[Line]:
     lines = [line(how, {"player": winner, "margin": margin})]
     if advice := question["advice"]:
         state = board_of(question["setup"], question["points"][: len(advice) - 1])
-        judged = kept.go_rules(context).run(_signals(state, advice))
+        judged = kept.go_conclusions(context, _signals(state, advice), "extreme", "summary")
         words = {"player": "\t".join(f"${name}" for name in _FIGURES), "U": ""}
         told = commentary(words, judged["extreme"], judged["summary"], "U").splitlines()
         for row, text in zip(judged["summary"], told, strict=True):
             slots = dict(zip(_FIGURES, text.split("\t"), strict=True))
             lines.append(line("summary", slots | {"player": str(row[0])}))
     return [*lines, line("thanks")]
+
+
+def _pass_first(advice: Row) -> list[Row]:
+    """The rules of play may see that the game is over where the search does not."""
+    unsearched = {"point": "pass", "simulations": 0, "line": []}
+    unsearched |= {name: advice[name] for name in ("win_rate", "score_lead")}
+    passing = next((top for top in advice["top"] if top["point"] == "pass"), unsearched)
+    return [passing, *(top for top in advice["top"] if top is not passing)]
 
 
 def _dead(context: Context, state: GameState) -> list[int]:

@@ -178,5 +178,5 @@ def _of_a_game(context: Context, folder: Path, path: Path, text: str, trial: Row
 @lru_cache(1)
 def _judged(program: Program, folder: Path, file: str, searched: bytes) -> tuple[str, Row, Row]:
     name, facts, _ = next(cases(program, folder, {"games": [{"file": file, "searched": searched}]}))
-    result = program.run(facts)
+    result = kept.narrowed_to(program, tuple(_VERDICTS)).run(facts)
     return name, facts, {relation: result[relation] for relation in _VERDICTS}

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from running_studio import PASSWORD, PATIENCE, PROBLEM
+from running_studio import PASSWORD, PATIENCE, PROBLEM, WALLS
 from support import SMALL_GAME, need_program
 
 HOSTILE_NAME = "<img src=x onerror=alert(1)>"
@@ -86,29 +86,28 @@ def test_a_player_signs_in_uploads_and_reviews(page, studio, bo):
 
 
 def test_a_9x9_game_is_played_to_its_score_with_live_advice(owner):
-    """Both sides are at one screen and take the advice, so that nobody resigns."""
     owner.get_by_role("link", name="Play", exact=True).click()
     owner.get_by_label("Opponent").first.select_option(label="A person at this screen")
     owner.get_by_label("Visits a move").fill("12")
     press(owner, "Start the game")
     expect(owner.locator("#coach")).to_contain_text("Let's have a good game.")
-    status, best = owner.locator("#status"), owner.locator(".advice > :not(.stale) #top-moves td")
-    for _ in range(200):
-        expect(best.first.or_(status.get_by_text("The count"))).to_be_visible()
-        if "The count" in (before := status.inner_text()):
-            break
-        point = best.first.inner_text().removeprefix("1")
+    status, advice = owner.locator("#status"), owner.locator(".advice > :not(.stale) #top-moves")
+    for number, point in enumerate(WALLS, 1):
+        expect(status).to_contain_text("passed" if number == len(WALLS) else f"Move {number} ·")
+        expect(advice).to_contain_text("Black to play" if number % 2 else "White to play")
         press(owner, "Pass") if point == "pass" else owner.locator(f"[data-point={point}]").click()
-        expect(status).not_to_have_text(before)
-    assert owner.locator(".stone").count() > 20
+    expect(status).to_contain_text("The count: W+16.5")
+    expect(owner.locator(".stone.dead")).to_have_count(2)
+    owner.locator("[data-point=A1]").click()
+    expect(owner.locator(".stone.dead")).to_have_count(1)
+    owner.locator("[data-point=A1]").click()
+    expect(owner.locator(".territory")).to_have_count(63)
     expect(owner.locator("#curves .situation").first).to_be_visible()
-    expect(owner.locator(".territory").first).to_be_visible()
-    margin = re.search(r"[BW]\+([\d.]+)", status.inner_text())[1]
     press(owner, "Accept the count")
-    expect(status).to_contain_text(f"wins by {margin} points")
+    expect(status).to_contain_text("White wins by 16.5 points")
     expect(owner.locator("#coach")).to_contain_text("top-move rate")
     owner.get_by_label("The coach's language").select_option("ja")
-    expect(owner.locator("#coach")).to_contain_text(f"{margin}目勝ち")
+    expect(owner.locator("#coach")).to_contain_text("白の16.5目勝ち")
     spoken = owner.evaluate("spoken")
     assert spoken[0] == ["en", "Let's have a good game."]
     assert ["ja", "ありがとうございました。"] in spoken
@@ -188,7 +187,7 @@ def test_the_other_tools_of_the_workbench(owner, studio):
 
 def test_the_api_pages_need_no_network_and_can_try_a_route(owner, studio):
     owner.goto(f"{studio.url}/docs")
-    route = owner.locator(".route", has_text="/api/languages")
+    route = owner.locator(".route", has_text="List languages")
     route.locator("summary").click()
     route.get_by_role("button", name="Send").click()
     expect(route.locator("pre")).to_contain_text("繁體中文")

@@ -7,12 +7,10 @@ import tomllib
 from string import Template
 
 import pytest
-from running_studio import PATIENCE, Client, events
+from running_studio import PATIENCE, WALLS, Client, events
 from support import ROOT, need_program
 
 COACH = ROOT / "rulesets" / "coach"
-# Black walls off four columns and White five. White's A1 and Black's J1 are then left inside.
-WALLS = [f"{column}{row}" for row in range(1, 10) for column in "DE"] + ["J1", "A1", "pass", "pass"]
 
 
 def start(client, **setup):
@@ -71,6 +69,16 @@ def test_the_engine_opens_a_handicap_game_and_a_move_can_be_taken_back(ann):
         assert ann.ok("GET", path) == state | {"rated": False}
         ann.ok("POST", f"{path}/resign")
         assert events(socket, lambda event: event.get("result"))[-1]["result"] == "W+R"
+
+
+def test_the_engine_plays_itself_to_the_end(bo):
+    path = f"matches/{start(bo, visits=4)}"
+    ended = bo.until(path, lambda state: state["result"] or state["trouble"])
+    assert ended["result"][:2] in ("B+", "W+")
+    assert len(ended["moves"]) > 20
+    bo.ok("DELETE", "jobs")
+    bo.ok("DELETE", path)
+    assert bo.ok("GET", f"games/{ended['game']}")["result"] == ended["result"]
 
 
 def test_an_adapting_engine_beats_a_weak_player_by_less(bo):
