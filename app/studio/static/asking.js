@@ -17,7 +17,7 @@ export async function reviewedGames(ruleset) {
 export async function asking(root, { path, ruleset }) {
   const [relations, games] = await Promise.all([get(`${path}/relations`), reviewedGames(ruleset)]);
   const [answer, rows] = [html("div", { id: "answer" }), div("stack")];
-  const given = relations.filter((one) => !one.is_derived);
+  const given = relations.filter((one) => !one.is_derived && !one.name.includes("."));
   const pattern = (relation) => `${relation.name}(${relation.columns.map(() => "_").join(", ")})`;
   const facts = html("textarea", {
     name: "facts", rows: 3, spellcheck: "false",

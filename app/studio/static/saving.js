@@ -59,7 +59,7 @@ function behaviour({ diff, tried_on: data, tests }) {
   const changed = diff.some((group) => group.changes.length);
   const failed = tests?.failed ?? [];
   return html("div", { id: "diff", class: "stack" },
-    html("h2", {}, changed ? "What the rules conclude changes" : data.length ? "No conclusion changes" : "There are no facts to compare on"),
+    html("h2", {}, changed ? "These conclusions change" : data.length ? "No conclusion changes" : "There are no facts to compare on"),
     data.length > 0 && muted(`Tried on ${data.join(", ")}.`),
     diff.map((group) => div("group",
       group.causes.map((edit) => [html("strong", {}, `${edit.kind.replaceAll("_", " ")} ${edit.name}`),
