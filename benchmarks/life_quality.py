@@ -16,8 +16,9 @@ from common import KOSUMI, ROOT, run
 from go_data import GO, WORK, held_back_games, referee, run_parts, table
 from matplotlib.figure import Figure
 
-from kosumi.app.analysis.board_facts import board_facts, ownership_facts
-from kosumi.app.life.judge import Judgement, network_ownership, shipped
+from kosumi.app.analysis.board_facts import board_facts
+from kosumi.app.life.judge import Judgement, shipped
+from kosumi.app.life.opinions import opinion_facts
 from kosumi.app.life.player import choose_move
 from kosumi.app.play.client import GtpClient
 from kosumi.app.play.state import GameState
@@ -73,9 +74,10 @@ def calibration():
             continue
         final = np.array(ends[index]["ownership"])
         for position in replay(game)[30 + index % MOVES_APART :: MOVES_APART]:
-            owners = network_ownership(network, position, 19, game.area_komi)
+            opinions = opinion_facts(network, position, 19, game.area_komi)
+            owners = opinions["ownership"]["#2"]
             facts = board_facts(position[None], 19, geometry(position[None], 19), THOROUGH)
-            with_network = facts | {"ownership": ownership_facts(position[None], owners[None])}
+            with_network = facts | opinions
             default, alone = (
                 Judgement(position, 19, shipped().run(f)) for f in (with_network, facts)
             )

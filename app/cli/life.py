@@ -63,7 +63,8 @@ def life(
     with command() as batch:
         from kosumi.app.analysis.ruleset import Ruleset
         from kosumi.app.life import account, pictures
-        from kosumi.app.life.judge import judge, network_ownership, scoring_facts
+        from kosumi.app.life.judge import judge, scoring_facts
+        from kosumi.app.life.opinions import opinion_facts
         from kosumi.engine.network.runtime import Network
         from kosumi.engine.replay import replay
 
@@ -73,9 +74,9 @@ def life(
                 positions, size = replay(game, move, max_moves), game.size
                 last = positions[-1]
                 stone = None if why is None else _stone(game, last, why)
-                owners = network and network_ownership(network, last, size, game.area_komi)
-                scoring = scoring_facts(positions, size, game.komi, game.handicap)
-                judgement = judge(ruleset, last, size, owners, scoring, weighs_moves=True)
+                facts = scoring_facts(positions, size, game.komi, game.handicap)
+                facts |= opinion_facts(network, last, size, game.area_komi) if network else {}
+                judgement = judge(ruleset, last, size, facts, weighs_moves=True)
                 told = account.to_json(game.file, judgement)
                 proof = None if stone is None else judgement.why_life(stone)
                 if json:

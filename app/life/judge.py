@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-import numpy as np
-
-from kosumi.app.analysis.board_facts import Facts, board_facts, ownership_facts, prisoner_facts
+from kosumi.app.analysis.board_facts import Facts, board_facts, prisoner_facts
 from kosumi.app.analysis.ruleset import Ruleset
 from kosumi.engine import board
 from kosumi.engine.geometry import geometry
 from kosumi.engine.jit import Array
-from kosumi.engine.network.planes import planes_of
-from kosumi.engine.network.runtime import Network, black_sign
+from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import gtp
 from kosumi.engine.tactics.survey import THOROUGH, Effort
 from kosumi.kernel import Explanation, Result
@@ -83,15 +80,12 @@ def judge(
     rules: Ruleset,
     position: Array,
     size: int,
-    ownership: Array | None = None,
     more: Facts | None = None,
     effort: Effort = THOROUGH,
     weighs_moves: bool = False,
 ) -> Judgement:
     positions = position[None]
     facts = board_facts(positions, size, geometry(positions, size), effort, weighs_moves)
-    if ownership is not None:
-        facts["ownership"] = ownership_facts(positions, ownership[None])
     return Judgement(position, size, rules.run(facts | (more or {})))
 
 
@@ -104,29 +98,13 @@ def scoring_facts(positions: Array, size: int, komi: float, handicap: int) -> Fa
     }
 
 
-def network_ownership(network: Network, position: Array, size: int, komi: float) -> Array:
-    """Black's, as the mean over the board's eight symmetries, which evens out the noise."""
-    turns, points = board.symmetry_table(size), size * size
-    planes = planes_of(position[None], size).reshape(points, -1)[turns]
-    sign = black_sign(position[None])
-    outputs = network(
-        planes.reshape(len(turns), size, size, -1), np.repeat(-sign * komi, len(turns))
-    )
-    owners: Array = np.take_along_axis(outputs.ownership, turns.argsort(axis=1), 1).mean(0) * sign
-    return owners
-
-
 @cache
 def shipped() -> Ruleset:
     return Ruleset()
 
 
-@cache
-def _default_network() -> Network:
-    return Network()
+def dead_stones(position: Array, size: int, komi: float) -> list[int]:
+    """By the shipped rules and weights."""
+    from kosumi.app.life.opinions import opinion_facts
 
-
-def dead_stones(position: Array, size: int, komi: float, with_network: bool = True) -> list[int]:
-    """By the shipped rules."""
-    owners = network_ownership(_default_network(), position, size, komi) if with_network else None
-    return judge(shipped(), position, size, owners).dead
+    return judge(shipped(), position, size, opinion_facts(Network(), position, size, komi)).dead

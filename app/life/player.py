@@ -20,7 +20,5 @@ def choose_move(
     move, mover = int(position[board.MOVE]), int(position[board.TO_PLAY])
     color = COLOR_NAMES[mover]
     expected = [(move, point, color, gain) for point, gain in forecast(position, mover).items()]
-    judgement = judge(
-        rules or shipped(), position, size, None, {"forecast": expected}, _EFFORT, True
-    )
+    judgement = judge(rules or shipped(), position, size, {"forecast": expected}, _EFFORT, True)
     return next((point for point, _ in judgement.preferred(color) if is_allowed(point)), PASS)
