@@ -129,7 +129,8 @@ def go_figures():
 
 def life_figures():
     """Whether the degree of a forecast group moves the forecast way, once the move is played."""
-    from kosumi.app.life.judge import judge, network_ownership, shipped
+    from kosumi.app.life.judge import judge, shipped
+    from kosumi.app.life.opinions import opinion_facts
     from kosumi.engine.network.runtime import Network
 
     static = load(DOMAINS["go"].theory.with_name("position.dl"))
@@ -148,8 +149,8 @@ def life_figures():
 
     def by_life(position, stone):
         if (key := position.tobytes()) not in judged:
-            owners = network_ownership(network, position, size := size_of(position), 6.5)
-            judged[key] = judge(shipped(), position, size, owners).groups
+            opinions = opinion_facts(network, position, size := size_of(position), 6.5)
+            judged[key] = judge(shipped(), position, size, opinions).groups
         groups = judged[key]
         return next((group.degree for group in groups if stone in group.stones), 0)
 

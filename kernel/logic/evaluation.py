@@ -14,7 +14,7 @@ from kosumi.kernel.logic.demand import Demands
 from kosumi.kernel.logic.loader import Checked
 from kosumi.kernel.logic.machine import Machine
 from kosumi.kernel.logic.profile import Profile
-from kosumi.kernel.logic.rules import Match, Relation
+from kosumi.kernel.logic.rules import AS_WRITTEN, Match, Relation
 from kosumi.kernel.logic.statistics import UNKNOWN_SIZE, guessed_fanout
 from kosumi.kernel.logic.strata import Stratum
 
@@ -90,7 +90,11 @@ class Evaluation:
     def _unit(self, stratum: Stratum) -> Unit:
         """A plan serves again while the relations that it reads stay about the same size."""
         table, units = self.database.table, self.plans.units
-        sizes = [len(table(r)).bit_length() for r in stratum.reads if r not in self._lazy]
+        is_fixed = not stratum.entries and all(
+            AS_WRITTEN in r.qualifiers for r in stratum.relations
+        )
+        reads = () if is_fixed else stratum.reads
+        sizes = [len(table(r)).bit_length() for r in reads if r not in self._lazy]
         key = (stratum, self.profile is not None, tuple(sizes))
         if key not in units:
             growing = None if stratum.entries else stratum
