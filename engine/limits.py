@@ -3,4 +3,4 @@
 MAX_RECORD_MB = 64
 MAX_MOVES = 2_000
 MAX_VISITS = 100_000  # The greatest value of `--visits`.
-SOLVER_NODES = 900_000
+SOLVER_NODES = 1_200_000

@@ -82,9 +82,9 @@ def place(area: Array, mover: int, other: int, node: int, is_owner: bool) -> tup
 
 
 @inner
-def _is_unconditional(area: Array, own: int, empty: int, takes_seki: bool) -> bool:
-    """Benson's test for the target, in which a small region with one wall is vital too. With
-    opposing stones in it, such a region may give only seki."""
+def _living_nodes(area: Array, own: int, empty: int, takes_seki: bool) -> int:
+    """The strings and regions by which the target passes Benson's test, if it does. A small region
+    with one wall is vital too, though with opposing stones in it, it may give only seki."""
     rest, alive = area[SETS, ALL] & ~own, own
     outside = flood(area, rest & area[SETS, FRAMED], rest)[0]
     while alive & area[SETS, TARGET]:
@@ -104,10 +104,10 @@ def _is_unconditional(area: Array, own: int, empty: int, takes_seki: bool) -> bo
                 vital += is_private or not region & empty & ~edge
             kept |= string * (vital >= 2)
         if kept == alive:
-            return True
+            return alive | regions
         outside |= flood(area, around(area, NEIGHBOURS, alive & ~kept) & regions, regions)[0]
         alive = kept
-    return False
+    return 0
 
 
 @inner
@@ -140,7 +140,8 @@ def _finished_eyes(area: Array, own: int, empty: int) -> int:
 
 @inner
 def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tuple[int, int, int]:
-    """WON, LOST or OPEN for the owner; the nodes that may yet be eyes; those worth playing."""
+    """WON, LOST or OPEN for the owner; the nodes that may yet be eyes, or else those that win; and
+    the nodes worth playing."""
     sets = area[SETS]
     empty = sets[ALL] & ~(own | opposing)
     frame, contested = flood(area, opposing & sets[FRAMED], opposing)
@@ -148,7 +149,7 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
     interior = sets[ALL] & ~(frame | contested)
     if goal <= LIFE_BASE:
         if _finished_eyes(area, own, empty) > goal:
-            return WON, 0, 0
+            return WON, sets[ALL], 0
         room = _unspoilt(area, interior & ~own & sets[EYE_SPACE], frame)
         is_lost = not room or (goal == LIFE_BASE and _is_one_eye(area, room, opposing))
         near = room | around(area, NEIGHBOURS, room) | around(area, DIAGONALS, room)
@@ -158,9 +159,11 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
         return LOST, 0, 0
     target, liberties = flood(area, sets[TARGET], own)
     exits = sets[EXITS] & ~frame if goal == ESCAPE else 0
-    has_escaped = target & exits != 0 and size(liberties & empty) > 1
-    if has_escaped or _is_unconditional(area, own, empty, goal != TWO_EYES):
-        return WON, 0, 0
+    if target & exits and size(liberties & empty) > 1:
+        return WON, target | (liberties & empty), 0
+    living = _living_nodes(area, own, empty, goal != TWO_EYES)
+    if living:
+        return WON, living, 0
     ground, rim = flood(area, target, interior)
     rim &= contested
     beyond, far_rim = flood(area, around(area, NEIGHBOURS, rim) & interior & ~ground, interior)
@@ -184,6 +187,8 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
         return LOST, 0, 0
     wanted |= room | around(area, NEIGHBOURS, room) | around(area, DIAGONALS, room) | way_out
     wanted |= touched & around(area, NEIGHBOURS, interior & empty & ~ground)
+    if way_out and not is_owner:  # The moves that net.
+        wanted |= around(area, NEIGHBOURS, liberties & empty) & around(area, DIAGONALS, target)
     neutral = touched & empty & ~wanted
     if is_owner:
         wanted |= scarce & around(area, NEIGHBOURS, empty)

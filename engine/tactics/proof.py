@@ -4,6 +4,9 @@ A state's `proof` is about how many leaves would show that its mover gets its wa
 that it does not. A ko is searched by giving one side, the *master*, threats: each lets it retake
 at once. The owner's threats are gone once it passes, since the attacker then has time to remove
 them; so a bent four in the corner is dead.
+
+Where the owner wins, a state has a *zone*: the nodes on which that proof depends. If an attack
+fails without touching its own zone, then so does every other attack outside that zone.
 """
 
 import numpy as np
@@ -16,6 +19,7 @@ from kosumi.engine.tactics.local import (
     OPEN,
     TWO_EYES,
     WON,
+    around,
     first,
     flood,
     judge,
@@ -28,7 +32,7 @@ PASS = 63
 # The flags of a state, and above them the threats that are left.
 OWNER_MOVES, PASSED, OWNER_IS_MASTER, THREAT = 1, 2, 4, 8
 # A state is a row. Row ROOT of a level is the state itself, and rows from 0 are its children.
-OWN, OPPOSING, KO, FLAGS, MOVE, KEY, PROOF, DISPROOF, WORK = range(9)
+OWN, OPPOSING, KO, FLAGS, MOVE, KEY, PROOF, DISPROOF, ZONE, WORK = range(10)
 ROOT, _FRAME = 64, 65
 CHILDREN, _MOST_PROOF, _MOST_DISPROOF, _CHOSEN, _BEGUN = range(5)
 _DEEPEST, _ENDLESS = 80, 2**20
@@ -39,7 +43,7 @@ def new_stack() -> Array:
 
 
 def new_table(bits: int) -> Array:
-    return np.zeros((2**bits, 2), np.int64)
+    return np.zeros((2**bits, 3), np.int64)
 
 
 @inner
@@ -59,10 +63,12 @@ def _store(table: Array, state: Array) -> None:
         at += table[at + 1, 0] == state[KEY] or table[at + 1, 1] < table[at, 1]
     work = min(state[WORK], _ENDLESS)
     table[at, 0], table[at, 1] = state[KEY], work << 42 | state[PROOF] << 21 | state[DISPROOF]
+    table[at, 2] = state[ZONE]
 
 
 @inner
-def _settle(state: Array, owner_wins: bool) -> None:
+def _settle(state: Array, owner_wins: bool, zone: int) -> None:
+    state[ZONE] = zone
     mover_wins = owner_wins == (state[FLAGS] & OWNER_MOVES != 0)
     state[PROOF], state[DISPROOF] = _ENDLESS * (not mover_wins), _ENDLESS * mover_wins
 
@@ -74,11 +80,11 @@ def _assess(area: Array, table: Array, state: Array, goal: int) -> None:
     if table[at, 0] == state[KEY]:
         numbers = table[at, 1]
         state[PROOF], state[DISPROOF] = numbers >> 21 & 0x1FFFFF, numbers & 0x1FFFFF
-        state[WORK] = numbers >> 42
+        state[WORK], state[ZONE] = numbers >> 42, table[at, 2]
         return
     outcome, room, _ = judge(area, state[OWN], state[OPPOSING], goal, True)
     if outcome != OPEN:
-        _settle(state, outcome == WON)
+        _settle(state, outcome == WON, room)
         return
     # Room for eyes makes killing hard. Living is easy where that room is already divided.
     free, parts = room & ~state[OPPOSING], 0
@@ -126,7 +132,7 @@ def expand(area: Array, stack: Array, table: Array, depth: int, goal: int, salt:
         for earlier in range(depth - 3, -1, -2):
             has_stalled = has_stalled or stack[earlier, ROOT, KEY] == child[KEY]
         if has_stalled:
-            _settle(child, goal >= LIFE)
+            _settle(child, goal >= LIFE, -1)
         else:
             _assess(area, table, child, goal)
         count += 1
@@ -134,6 +140,38 @@ def expand(area: Array, stack: Array, table: Array, depth: int, goal: int, salt:
             break
     level[_FRAME, CHILDREN] = count
     return count
+
+
+@inner
+def _dismiss_idle_attacks(level: Array) -> None:
+    count, own = level[_FRAME, CHILDREN], level[ROOT, OWN]
+    for i in range(count):
+        if level[i, PROOF] == 0 and _is_idle(level[i], own, level[i, ZONE]):
+            for j in range(count):
+                if level[j, PROOF] and _is_idle(level[j], own, level[i, ZONE]):
+                    _settle(level[j], True, level[i, ZONE])
+
+
+@inner
+def _is_idle(child: Array, own: int, zone: int) -> bool:
+    is_outside: bool = child[MOVE] != PASS and not zone >> child[MOVE] & 1
+    return is_outside and child[OWN] == own
+
+
+@inner
+def _zone(area: Array, level: Array, best: int) -> int:
+    """Of a state that the owner wins, by child `best` if it is the owner's turn."""
+    own, opposing, zone = level[ROOT, OWN], level[ROOT, OPPOSING], level[ROOT, KO]
+    is_owner = level[ROOT, FLAGS] & OWNER_MOVES != 0
+    for i in range(best if is_owner else 0, best + 1 if is_owner else level[_FRAME, CHILDREN]):
+        taken = (own & ~level[i, OWN]) | (opposing & ~level[i, OPPOSING])
+        zone |= level[i, ZONE] | taken | around(area, NEIGHBOURS, taken) | (level[i, OWN] & ~own)
+    strings = zone & own
+    while strings:  # One more stone outside the zone must not put a string in atari.
+        string, edge = flood(area, strings & -strings, own)
+        strings &= ~string
+        zone |= string | (edge & ~opposing) * (size(edge & ~opposing) <= 2)
+    return zone
 
 
 @lean
@@ -156,6 +194,9 @@ def prove(
             frame[_BEGUN] = spent
             spent += 1
             expand(area, stack, table, depth, goal, salt)
+        is_owner = state[FLAGS] & OWNER_MOVES != 0
+        if not is_owner:
+            _dismiss_idle_attacks(level)
         best, least, second, greatest, unsolved = 0, _ENDLESS, _ENDLESS, 0, 0
         for i in range(frame[CHILDREN]):
             if level[i, PROOF]:
@@ -176,12 +217,13 @@ def prove(
             for field in range(WORK + 1):
                 stack[depth, ROOT, field] = level[best, field]
             stack[depth, _FRAME, _MOST_PROOF] = frame[_MOST_DISPROOF] - unsolved + 1
-            stack[depth, _FRAME, _MOST_DISPROOF] = min(frame[_MOST_PROOF], second + second // 2 + 1)
+            stack[depth, _FRAME, _MOST_DISPROOF] = min(frame[_MOST_PROOF], second + second // 4 + 1)
             continue
         state[WORK] += spent - frame[_BEGUN]
+        owner_wins = (least if is_owner else state[DISPROOF]) == 0
+        state[ZONE] = _zone(area, level, best) if owner_wins else 0
         _store(table, state)
         if depth == 0:
-            owner_wins = (least == 0) == (state[FLAGS] & OWNER_MOVES != 0)
             return SUCCEEDS if owner_wins else FAILS, PASS if least else level[best, MOVE], spent
         depth -= 1
         for field in range(PROOF, WORK + 1):

@@ -15,7 +15,9 @@ from kosumi.engine.tactics.local import ESCAPE, LIFE, TWO_EYES
 from kosumi.engine.tactics.reader import FAILS, SUCCEEDS, UNDECIDED
 from kosumi.engine.tactics.survey import THOROUGH, prepare
 
-_REACHES, _SHORTER_REACHES = (9, 16), (6, 4, 2, 0)
+# How far each area reaches, and the share of the budget that may be spent when it is done.
+_STAGES = {6: 0.08, 9: 0.3, 16: 1.0}
+_SHORTER_REACHES = (4, 2, 0)  # For a group whose neighbours make every other area too large.
 _THREATS = 2
 _LONGEST_LINE, _REPLIES_SHOWN, _LINE_BUDGET = 30, 4, 3000
 
@@ -66,42 +68,46 @@ class Solver:
         self._size, self._owner, self._budget = size, int(position[point]), budget
         self._stack, self._table = p.new_stack(), p.new_table(min(budget.bit_length() + 1, 22))
         self._left = self._questions = 0
-        self._areas: list[Array] = []
+        self._areas: dict[int, Array] = {}
         bench = new_bench(1)
         prepare(bench, g.bordered(position, size), THOROUGH.string_nodes, new_findings())
-        for reach in _REACHES + _SHORTER_REACHES:
+        for reach in (*_STAGES, *_SHORTER_REACHES):
             if self._areas and reach in _SHORTER_REACHES:
                 break
             area = a.new_area()
             fits = _enclose(bench.grid, area, int(g.cells_of(size)[point]), reach)
-            if fits and not (self._areas and np.array_equal(area, self._areas[-1])):
-                self._areas.append(area)
+            if fits:
+                others = {r: old for r, old in self._areas.items() if (old != area).any()}
+                self._areas = others | {reach: area}
 
     def solve(self, to_play: int) -> Solution:
-        self._left = self._budget
         is_owner = to_play == self._owner
         wanted = SUCCEEDS if is_owner else FAILS
-        status, shown = "unknown", None
-        for area in self._areas:
+        status, shown, granted, self._left = "unknown", None, 0, 0
+        for reach, area in self._areas.items():
+            is_last = reach == max(self._areas)
+            more = int(self._budget * (1 if is_last else _STAGES[reach])) - granted
+            granted, self._left = granted + more, self._left + more
             goal = ESCAPE if area[a.SETS, a.EXITS] else LIFE
             outcome, question = self._ask(area, goal, is_owner, owner_is_master=not is_owner)
             if outcome == UNDECIDED:
-                break
+                continue
             found = "alive" if outcome == SUCCEEDS else "dead"
             if outcome != wanted:
                 with_ko, other = self._ask(area, goal, is_owner, owner_is_master=is_owner)
                 if with_ko == wanted:
                     found, question = "ko", other
-                elif with_ko == UNDECIDED and shown:
-                    break
+                elif with_ko == UNDECIDED and (shown or not is_last):
+                    continue
+            if found != "alive" and reach == min(_STAGES) and not is_last:
+                continue  # So little ground can show that a group lives, but not that it dies.
             status, shown = found, question
             if status == "alive" and goal == LIFE:  # More ground could only help the owner.
-                self._left = max(self._left, self._budget // 8)
                 if self._ask(area, TWO_EYES, is_owner, owner_is_master=False)[0] == FAILS:
                     status = "seki"
                     continue
                 break
-        nodes = self._budget - self._left
+        nodes = granted - self._left
         succeeds = status in (("alive", "seki") if is_owner else ("dead",))
         variations = self._variations(shown, self._start(shown), 0, 2) if shown else []
         return Solution(status, succeeds, variations, nodes)
