@@ -6,6 +6,7 @@ from typing import Any
 
 from kosumi.engine.errors import EngineError
 from kosumi.engine.records.archives import Record
+from kosumi.ontology.store.boards import pack_blocks
 from kosumi.ontology.store.entries import Entry, digest_of, prepare_all
 from kosumi.ontology.store.store import Store
 
@@ -73,4 +74,5 @@ def import_records(
             on_file(entry)
             for problem in entry.errors:
                 fail(problem)
+    pack_blocks(store)
     return tally

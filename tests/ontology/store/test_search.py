@@ -52,6 +52,19 @@ def test_a_search_finds_what_looking_at_every_position_finds(tmp_path):
     assert len(sizes) > 5
 
 
+def test_packed_blocks_give_the_same_as_rows(kosumi, tmp_path, monkeypatch):
+    monkeypatch.setattr("kosumi.ontology.store.boards._GAMES_IN_A_BLOCK", 3)
+    sizes = [19, 19, 9, 9, 9, 9, 19, 19, 19, 19, 19]  # The second block has no game to pack.
+    records = (record(random_moves(n, s), s, f"RE[{'BW?'[n % 3]}+]") for n, s in enumerate(sizes))
+    kosumi("games", "import", write_games(tmp_path / "in", records), "--db", tmp_path / "g.db")
+    pattern = Pattern(19, [EMPTY] * 361)
+    with Store(tmp_path / "g.db") as store:
+        packed = search(store, pattern).to_json()
+        assert store.connection.execute("DELETE FROM cache").rowcount == 3
+        assert search(store, pattern).to_json() == packed
+    assert [match["id"] for match in packed["matches"]] == [1, 2, 7, 8, 9, 10, 11]
+
+
 @pytest.fixture
 def db(kosumi, tmp_path):
     games = [
