@@ -2,7 +2,6 @@
 
 import itertools
 import operator
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import resources
@@ -35,8 +34,7 @@ def ruleset() -> Ruleset:
     """The part that imports use. It keeps to atoms, `=`, `!=`, `<` and negated given relations."""
     found = Ruleset([], {})
     for name in _FOR_IMPORTS:
-        text = re.sub(r"(?m)^\.type .*", "", (FOLDER / name).read_text("utf-8"))  # It needs lark.
-        for statement in parse(text, name):
+        for statement in parse((FOLDER / name).read_text("utf-8"), name):
             if isinstance(statement, syntax.Clause):
                 found.rules.extend(_rules(statement))
             elif isinstance(statement, syntax.Declaration):
