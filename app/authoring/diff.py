@@ -12,9 +12,10 @@ from kosumi.app.authoring import runs
 from kosumi.app.authoring.blame import Blame
 from kosumi.app.authoring.changes import Change
 from kosumi.app.authoring.edits import Edits, Version
+from kosumi.app.authoring.slices import settled_slices
 from kosumi.kernel import Program, Result
 from kosumi.kernel.errors import Place, did_you_mean, error
-from kosumi.kernel.logic.rules import Relation, Row
+from kosumi.kernel.logic.rules import Relation, Row, Rule
 from kosumi.kernel.logic.syntax import FLOAT
 
 TOLERANCE = 1e-9
@@ -53,6 +54,7 @@ class Comparison:
         self.edits = self._edits.all
         reported = self._checked_names(relations) if relations else self._conclusions()
         self._reported = [name for name in reported if self._edits.upstream(name)]
+        self._slices = settled_slices(self._edits, self._versions)
         self._narrowed = cache(self._narrow)
 
     def of_facts(
@@ -64,7 +66,7 @@ class Comparison:
         """Each version takes the facts for the relations that it declares."""
         results = []
         for version in self._versions:
-            program, _ = self._narrowed(version, frozenset())
+            program, _ = self._narrowed(version, frozenset(), frozenset())
             own = {name: rows for name, rows in (facts or {}).items() if _stores(version, name)}
             results.append(program.run(own, facts_dir=facts_dir))
         return self.of_results(results[0], results[1], source)
@@ -75,26 +77,32 @@ class Comparison:
         def is_kept(version: Version, name: str) -> bool:
             return stored.fingerprints.get(name, "") == version.fingerprints.get(name)
 
-        cut = self._cut(partial(is_kept, self._versions[1]))
+        sliced = frozenset(n for n in self._slices if any(is_kept(v, n) for v in self._versions))
+        cut = self._cut(partial(is_kept, self._versions[1]), sliced)
         given, kept = cache(stored.facts), cache(stored.rows)
 
         @cache
         def result(version: Version) -> Result:
-            program, used = self._narrowed(version, cut)
+            program, used = self._narrowed(version, cut, sliced)
             facts = {name: given(name) for name in used if name in stored.given and name not in cut}
+            for name in sliced.intersection(used):
+                facts[name] = [
+                    *_listed(facts.get(name, [])),
+                    *self._slices[name].of(_listed(kept(name))),
+                ]
             return program.run(facts | {name: kept(name) for name in used if name in cut})
 
         def rows(version: Version, name: str) -> list[Row]:
             if not is_kept(version, name):
                 return result(version).get(name, [])
-            return some if isinstance(some := kept(name), list) else list(some.tolist())
+            return _listed(kept(name))
 
         return self._changes(result, rows, stored.name)
 
     def is_stale(self, stored: Stored) -> bool:
         """Whether other rules gave the rows that no edit reaches, which must be derived again."""
         kept, wanted = stored.fingerprints, self._versions[1].fingerprints
-        return any(kept[name] != wanted[name] for name in self._cut(kept.__contains__))
+        return any(kept[name] != wanted[name] for name in self._cut(kept.__contains__, frozenset()))
 
     def of_results(self, old: Result, new: Result, source: str = "") -> list[Change]:
         results = dict(zip(self._versions, (old, new), strict=True))
@@ -138,16 +146,17 @@ class Comparison:
                 raise error(Place(runs.file_of(new.program)), f"no stored relation '{name}'", hint)
         return list(dict.fromkeys(names))
 
-    def _needed(self, is_cut: Callable[[str], bool]) -> set[str]:
+    def _needed(self, is_cut: Callable[[str], bool], sliced: frozenset[str]) -> set[str]:
         """What the reported relations rest on, down to those that are cut off from their rules."""
         needed, pending = set(self._reported), list(self._reported)
         while pending:
             if not is_cut(key := pending.pop()):
-                pending += (more := self._edits.reads.get(key, set()) - needed)
+                reads = self._slices[key].reads if key in sliced else self._edits.reads.get(key)
+                pending += (more := (reads or set()) - needed)
                 needed |= more
         return needed
 
-    def _cut(self, is_kept: Callable[[str], bool]) -> frozenset[str]:
+    def _cut(self, is_kept: Callable[[str], bool], sliced: frozenset[str]) -> frozenset[str]:
         """The derived relations that can be read instead, since no edit reaches them."""
 
         def is_cut(key: str) -> bool:
@@ -155,19 +164,30 @@ class Comparison:
             is_shared = all(_stores(version, key) for version in self._versions)
             return is_derived and is_shared and not self._edits.upstream(key) and is_kept(key)
 
-        return frozenset(filter(is_cut, self._needed(is_cut)))
+        return frozenset(filter(is_cut, self._needed(is_cut, sliced)))
 
-    def _narrow(self, version: Version, cut: frozenset[str]) -> tuple[Program, list[str]]:
+    def _narrow(
+        self, version: Version, cut: frozenset[str], sliced: frozenset[str]
+    ) -> tuple[Program, list[str]]:
         """The part of the version that must run, and the relations that it uses."""
-        needed = self._needed(cut.__contains__)
+        needed = self._needed(cut.__contains__, sliced)
         derived = needed - cut
-        program = runs.narrowed(version.program, lambda rule: version.key(rule.relation) in derived)
+
+        def is_run(rule: Rule) -> bool:
+            key = version.key(rule.relation)
+            return key in derived and not (key in sliced and self._slices[key].has_rule(rule))
+
+        program = runs.narrowed(version.program, is_run)
         return program, sorted(name for name in needed if _stores(version, name))
 
 
 def _stores(version: Version, name: str) -> bool:
     relation = version.checked.relations.get(name)
     return not (relation is None or relation.compute or relation in version.checked.inline)
+
+
+def _listed(rows: Any) -> list[Row]:
+    return rows if isinstance(rows, list) else list(rows.tolist())
 
 
 def _canonical(row: Row) -> Row:

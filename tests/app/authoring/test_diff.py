@@ -229,6 +229,21 @@ def test_kept_rows_spare_their_rules_and_are_not_trusted_below_an_edit(program):
     assert [(c.relation, c.old, c.new) for c in changes] == [("good", ("kept",), None)]
 
 
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [("", ["kept"]), ('r("a", x) :- m(x).', ["given"]), ("r(x, x) :- m(x).", ["given"])],
+)
+def test_kept_rows_spare_the_rules_that_alone_give_them(program, more, expected):
+    rules = f""".decl n, m, out(x: symbol) .decl r(k: symbol, x: symbol) .output out
+        r("a", x) :- n(x).  r("b", x) :- m(x).  out(x) :- r("a", x), r("b", "new").  {more}"""
+    old, new = program(rules), program(rules + 'm("new").')
+    stored = SimpleNamespace(name="", given=["n"], facts={"n": [("given",)]}.get)
+    stored.rows = {"r": [("a", "kept"), ("b", "stale")]}.get
+    stored.fingerprints = {"r": fingerprints(old._checked)["r"]}
+    appeared = [change.new[0] for change in Comparison(old, new).of_stored(stored)]
+    assert [x for x in appeared if x != "new"] == expected
+
+
 def test_stored_games_against_judging_them_twice(tmp_path, kosumi):
     rules = {name: copy_of_rules(tmp_path / name) for name in ("other", "old", "new")}
     everywhere = '<trapezoidShape param1="0" param2="0" param3="100" param4="100"/>'
