@@ -21,7 +21,7 @@ from running_studio import Client, Server
 
 RECORD = (ROOT / "samples" / "self-play.sgf").read_text()
 WATCHERS, QUEUED, READERS = 50, 1000, 4
-MOVES, SECONDS_A_MOVE, SECONDS_A_PAGE = 100, 0.5, 0.1
+MOVES, SECONDS_A_MOVE, SECONDS_A_PAGE = 60, 1, 0.1
 PLAYERS, PROBLEMS = 60, 30
 
 
@@ -60,13 +60,18 @@ def load(server):
                 time.sleep(SECONDS_A_PAGE)
 
     async def watch(socket):
+        seen = set()
         async for message in socket:
             event = json.loads(message)
             errors.extend(filter(None, [event.get("trouble")]))
             if event["type"] in ("move", "advice"):
                 delay = time.perf_counter() - sent[event["number"]]
-                seconds[f"from a move to a watcher's `{event['type']}`"].append(delay)
-                if (event["type"], event["number"]) == ("advice", MOVES):
+                if (event["type"], event["number"]) not in seen:
+                    seconds[f"a move to a watcher's first {event['type']}"].append(delay)
+                if event.get("is_final"):
+                    seconds["a move to a watcher's final advice"].append(delay)
+                seen.add((event["type"], event["number"]))
+                if event.get("is_final") and event["number"] == MOVES:
                     return await socket.close()
         errors.append("a socket closed")
 

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import Accounts
+from kosumi.app.studio.announcer import Announcer
 from kosumi.app.studio.database import Database, claim
 from kosumi.app.studio.guard import RateLimit
 from kosumi.app.studio.hub import Hub
@@ -35,6 +36,7 @@ class Studio:
         self.requests = RateLimit(settings.max_requests, "requests", "--max-requests")
         self.sign_ins = RateLimit(settings.max_sign_ins, "failed sign-ins", "--max-sign-ins")
         self.hub = Hub(settings.max_sockets)
+        self.announcer = Announcer(db, settings, self.hub)
         self.library = Library(db, workers, settings)
         self.practice = Practice(db, workers, settings)
         self.queue = Queue(db, workers, settings, self.library, self.practice)

@@ -127,11 +127,12 @@ class Match:
             **self._position(),
         }
 
-    def advice_event(self, user: int, number: int) -> Row:
-        advice = self.advice[number]
+    def advice_event(self, user: int, number: int, glance: Row | None = None) -> Row:
+        advice = glance or self.advice[number]
         top = advice["top"][:TOP_MOVES] if self.is_advised(user) else []
         curves = {name: advice[name] for name in _CURVES}
-        return {"type": "advice", "match": self.id, "number": number, **curves, "top": top}
+        about = {"type": "advice", "match": self.id, "number": number, "is_final": not glance}
+        return about | curves | {"top": top}
 
     def state_event(self, user: int) -> Row:
         moves = [self._move(number) for number in range(1, len(self.points) + 1)]

@@ -8,18 +8,14 @@ import asyncio
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable
-from functools import lru_cache
-from pathlib import Path
 
-from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import User
+from kosumi.app.studio.announcer import Announcer
 from kosumi.app.studio.boards import point_of
 from kosumi.app.studio.database import Database, Row, insert
-from kosumi.app.studio.hub import Hub, Listener
+from kosumi.app.studio.hub import Hub
 from kosumi.app.studio.jobs import Order, Queue
 from kosumi.app.studio.match import OVER, PLAYING, SCORING, Match, board_of
-from kosumi.app.studio.phrasebook import Line, Phrasebook
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, TOO_MANY, Refusal
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
@@ -40,6 +36,7 @@ class Matches:
     ) -> None:
         self._db, self._worker, self._settings = database, workers.play, settings
         self._hub, self._queue = hub, queue
+        self._announcer = Announcer(database, settings, hub)
         self._open: dict[int, Match] = {}
         self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._advisers: dict[int, asyncio.Task[None]] = {}
@@ -53,11 +50,6 @@ class Matches:
     def close(self) -> None:
         for adviser in self._advisers.values():
             adviser.cancel()
-
-    @property
-    def phrasebook(self) -> Phrasebook:
-        folder = self._settings.rules / rulesets.COACH
-        return _phrasebook(folder, rulesets.stamp(folder))
 
     def listed(self, user: User) -> list[Row]:
         """Those in progress first."""
@@ -78,13 +70,6 @@ class Matches:
             raise Refusal(NOT_FOUND, f"there is no match {match}")
         return self._loaded(row)
 
-    def state(self, match: Match, user: int) -> Row:
-        """With the user's copy in the library, once there is one."""
-        copy = "SELECT id FROM studio_games WHERE match = ? AND (user = ? OR shared)"
-        return match.state_event(user) | {
-            "game": self._db.value(f"{copy} ORDER BY user != ?", match.id, user, user)
-        }
-
     async def start(self, user: User, seats: list[int | None], shared: bool, setup: Row) -> Match:
         def work(connection: sqlite3.Connection) -> int:
             counting = "SELECT count(*) FROM studio_matches WHERE result IS NULL AND user = ?"
@@ -96,7 +81,7 @@ class Matches:
             return number
 
         match = self.get(user, await self._db.transaction(work))
-        self._tell_state(match)
+        self._announcer.tell_state(match)
         self.advise(match)
         return match
 
@@ -133,7 +118,7 @@ class Matches:
             await self._db.transaction(work)
             match.keep_moves(own[-1] - 1)
             match.setup, match.take_backs = setup, match.take_backs + 1
-            self._tell_state(match)
+            self._announcer.tell_state(match)
             self.advise(match)
 
     async def count(self, match: Match, user: User, dead: list[str], accepts: bool) -> None:
@@ -159,15 +144,6 @@ class Matches:
                 self._worker.stop(("match", number))
                 self._hub.drop(lambda listener, gone=number: listener.match == gone)  # type: ignore[misc]
 
-    def greet(self, match: Match, listener: Listener) -> None:
-        """Tells a new listener all that it has missed."""
-        listener.tell(self.state(match, listener.user.id))
-        if match.stage == OVER:
-            self._say(match, (match.ending or {}).get("lines", []), [listener])
-        elif len(match.advice) > len(match.points):
-            self._say(match, match.advice[-1]["lines"], [listener])
-        self.advise(match)
-
     def advise(self, match: Match) -> None:
         if match.id in self._open and match.id not in self._advisers:
             self._advisers[match.id] = asyncio.create_task(self._advise(match))
@@ -186,7 +162,7 @@ class Matches:
                 pass
         except (Refusal, sqlite3.Error) as problem:  # The next move or listener tries again.
             match.trouble = problem.cause if isinstance(problem, Refusal) else str(problem)
-            self._tell_state(match)
+            self._announcer.tell_state(match)
         finally:
             del self._advisers[match.id]
 
@@ -198,15 +174,11 @@ class Matches:
             question["advice"] = match.advice
             lines = await self._worker.call("play.closing", question, match.result, key=key)
             await self._keep_ending(match, (match.ending or {}) | {"lines": lines})
-            self._say(match, lines)
+            self._announcer.say(match, lines)
             self._open.pop(match.id, None)
             return False
         is_new = number == len(match.advice)
-        advice = (
-            await self._worker.call("play.advise", question, key=key)
-            if is_new
-            else match.advice[number]
-        )
+        advice = await self._search(match, number, question) if is_new else match.advice[number]
         async with self._turns[match.id]:
             if match.take_backs != take_backs or match.result:
                 return True
@@ -226,13 +198,22 @@ class Matches:
                 return False
             return True
 
+    async def _search(self, match: Match, number: int, question: Row) -> Row:
+        """A glance is told at once. It is all that a position gets if play has moved on."""
+        take_backs, key = match.take_backs, ("match", match.id)
+        glance: Row = await self._worker.call("play.glance", question, key=key)
+        if number < len(match.points) or match.take_backs != take_backs:
+            return glance
+        self._announcer.tell(match, lambda user: match.advice_event(user, number, glance))
+        return dict(await self._worker.call("play.advise", question, key=key))
+
     async def _keep_advice(self, match: Match, number: int, advice: Row) -> None:
         keeping = "UPDATE studio_positions SET advice = ? WHERE match = ? AND number = ?"
         await self._db.write(keeping, json.dumps(advice), match.id, number)
         match.advice.append(advice)
-        self._tell(match, lambda user: match.advice_event(user, number))
+        self._announcer.tell(match, lambda user: match.advice_event(user, number))
         if number == len(match.points):
-            self._say(match, advice["lines"])
+            self._announcer.say(match, advice["lines"])
 
     async def _play(self, match: Match, point: str) -> Row:
         color, number = match.to_play, len(match.points) + 1
@@ -240,7 +221,7 @@ class Matches:
         await self._db.add("positions", match=match.id, number=number, color=color, point=name)
         match.play(name)
         event = match.move_event()
-        self._tell(match, lambda _: event)
+        self._announcer.tell(match, lambda _: event)
         self.advise(match)
         return event
 
@@ -254,7 +235,7 @@ class Matches:
             await self._end(match, match.state.result(dead), ending)
         else:
             await self._keep_ending(match, ending)
-            self._tell_state(match)
+            self._announcer.tell_state(match)
 
     async def _keep_ending(self, match: Match, ending: Row) -> None:
         keeping = "UPDATE studio_matches SET ending = ? WHERE id = ?"
@@ -277,32 +258,11 @@ class Matches:
         await self._db.transaction(work)
         match.result, match.ending = result, ending
         self._queue.wake()
-        self._tell_state(match)
+        self._announcer.tell_state(match)
         self.advise(match)
-
-    def _tell(self, match: Match, event_for: Callable[[int], Row]) -> None:
-        event_for = lru_cache(event_for)
-        for listener in self._hub.of(match.id, match.members):
-            listener.tell(event_for(listener.user.id))
-
-    def _tell_state(self, match: Match) -> None:
-        self._tell(match, lambda user: self.state(match, user))
-
-    def _say(self, match: Match, lines: list[Line], to: list[Listener] | None = None) -> None:
-        book = self.phrasebook
-        for listener in self._hub.of(match.id, match.members) if to is None else to:
-            for said in lines:
-                if match.hears(listener.user.id, said):
-                    spoken = book.spoken(said, listener.language)
-                    listener.tell({"type": "say", "match": match.id, **spoken})
 
 
 def _expect(match: Match, *stages: str) -> None:
     if match.stage not in stages:
         now = {PLAYING: "still being played", SCORING: "being counted", OVER: "over"}[match.stage]
         raise Refusal(CONFLICT, f"the game is {now}")
-
-
-@lru_cache(1)
-def _phrasebook(folder: Path, _: str) -> Phrasebook:
-    return Phrasebook(folder)

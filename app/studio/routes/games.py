@@ -2,10 +2,9 @@
 
 import asyncio
 import gzip
-from importlib import resources
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Form, Query, Response, UploadFile
+from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFile
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
@@ -136,13 +135,13 @@ async def read_a_review(studio: Here, row: Game) -> Response:
 
 
 @router.get("/games/{game}/report", response_class=HTMLResponse)
-async def read_a_report(studio: Here, row: Game) -> Response:
+async def read_a_report(studio: Here, row: Game, request: Request) -> Response:
     """The page that `kosumi analyze --out` writes."""
-    page = await asyncio.to_thread(gzip.decompress, await studio.library.review(row["id"], "page"))
-    bridge = (resources.files("kosumi.app.studio.static") / "bridge.js").read_bytes()
-    start, end, rest = page.rpartition(b"</body>")
-    page = b"".join([start, b"<script>", bridge, b"</script>", end, rest])
-    return HTMLResponse(page, headers={"content-security-policy": _REPORT_POLICY})
+    page = await studio.library.review(row["id"], "page")
+    headers = {"content-security-policy": _REPORT_POLICY}
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        return HTMLResponse(page, headers=headers | {"content-encoding": "gzip"})
+    return HTMLResponse(await asyncio.to_thread(gzip.decompress, page), headers=headers)
 
 
 @router.post("/games/{game}/analysis", status_code=202)

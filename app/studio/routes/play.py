@@ -87,7 +87,7 @@ async def start_a_match(studio: Here, user: Me, body: NewMatch) -> Row:
         raise Refusal(BAD_INPUT, cause)
     setup = body.model_dump(exclude={"black", "white", "shared"})
     setup |= {"visits": allowed_visits(studio, body.visits), "rated": True}
-    return studio.matches.state(
+    return studio.announcer.state(
         await studio.matches.start(user, seats, body.shared, setup), user.id
     )
 
@@ -95,7 +95,7 @@ async def start_a_match(studio: Here, user: Me, body: NewMatch) -> Row:
 @router.get("/matches/{match}")
 async def read_a_match(studio: Here, user: Me, game: Watched) -> Row:
     """Its `state` event. The WebSocket at this path and /socket sends that, and all that follow."""
-    return studio.matches.state(game, user.id)
+    return studio.announcer.state(game, user.id)
 
 
 @router.delete("/matches/{match}", status_code=204)
@@ -132,7 +132,7 @@ async def resign(studio: Here, user: Me, game: Played) -> None:
 
 @router.get("/languages")
 async def list_languages(studio: Here) -> dict[str, str]:
-    return studio.matches.phrasebook.languages
+    return studio.announcer.phrasebook.languages
 
 
 @router.get("/events", response_class=StreamingResponse)
@@ -148,7 +148,7 @@ async def follow_events(
     async def stream() -> AsyncIterator[str]:
         with studio.hub.listening(user, match, language) as listener:
             if game:
-                studio.matches.greet(game, listener)
+                studio.announcer.greet(game, listener)
             yield ": listening\n\n"
             async for event in _events(studio, listener):
                 yield f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" if event else ":\n\n"
@@ -171,7 +171,7 @@ async def socket(
         listener.events.put_nowait(None)
 
     with studio.hub.listening(user, match, language) as listener:
-        studio.matches.greet(game, listener)
+        studio.announcer.greet(game, listener)
         await client.accept()
         watching = asyncio.create_task(until_closed())
         with suppress(WebSocketDisconnect, RuntimeError):
@@ -184,9 +184,11 @@ async def socket(
 
 def _admitted(studio: Here, user: Me, match: int | None, language: str) -> Match | None:
     game = studio.matches.get(user, match) if match else None
-    if language not in (known := studio.matches.phrasebook.languages):
+    if language not in (known := studio.announcer.phrasebook.languages):
         raise Refusal(BAD_INPUT, f"the coach's languages are {', '.join(known)}")
     studio.hub.check_room(user)
+    if game:
+        studio.matches.advise(game)  # In case the engine had failed.
     return game
 
 

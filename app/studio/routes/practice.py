@@ -95,5 +95,5 @@ async def give_up(studio: Here, user: Me, number: Attempt) -> Row:
 def _worded(studio: Here, attempt: Row, language: str) -> Row:
     seen = shown(attempt)
     if hint := seen["hint"]:
-        hint |= studio.matches.phrasebook.spoken(hint.pop("line"), language)
+        hint |= studio.announcer.phrasebook.spoken(hint.pop("line"), language)
     return seen

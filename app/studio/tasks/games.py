@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import zipfile
+from importlib import resources
 
 from kosumi.app.analysis.analyst import Analyst
 from kosumi.app.analysis.facts import SearchedGame
@@ -69,11 +70,15 @@ def _in_the_store(context: Context, stored: int | None, game: Game, search: Row)
 def _judged(context: Context, game: Game, findings: Findings) -> tuple[Review, Row]:
     stamp = rulesets.stamp(context.settings.rules / rulesets.GO)
     review = judge_findings(Analyst(kept.go_rules(context)), game, replay(game), findings)
+    bridge = (resources.files("kosumi.app.studio.static") / "bridge.js").read_text("utf-8")
+    start, end, rest = page(review).rpartition("</body>")
     return review, {
         "rules": stamp,
         "verdict": review.overall["situation"],
         "json": json.dumps(review.to_json()),
-        "page": gzip.compress(page(review).encode(errors="replace"), 5),
+        "page": gzip.compress(
+            f"{start}<script>{bridge}</script>{end}{rest}".encode(errors="replace"), 5
+        ),
     }
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.app.analysis.commentary import commentary
 from kosumi.app.analysis.review import DEFAULT_SYSTEM
-from kosumi.app.life.judge import judge, network_ownership
+from kosumi.app.life.judge import judge
+from kosumi.app.life.opinions import opinion_facts
 from kosumi.app.play.players import Decision
 from kosumi.app.play.state import GameState
+from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.match import board_of
 from kosumi.app.studio.phrasebook import Line, line
@@ -21,6 +22,7 @@ from kosumi.engine.jit import Array
 from kosumi.engine.network.runtime import black_sign
 from kosumi.engine.points import COLOR_NAMES, PASS, gtp
 from kosumi.engine.search import Reading
+from kosumi.engine.thinking import Thought
 from kosumi.kernel import Result
 
 SIGNS = {"B": 1, "W": -1}
@@ -29,7 +31,8 @@ _FIGURES = (
     *("highest_simulations", "lowest_simulations", "highest_win_rate", "lowest_win_rate"),
     *("mean_win_rate", "top_move_rate"),
 )
-_CANDIDATES_KEPT, _PLAUSIBLE_MOVES = 10, 16
+_CANDIDATES_KEPT, _PLAUSIBLE_MOVES, _VISITS_AT_A_GLANCE = 10, 16, 8
+_boards: dict[str, GameState] = {}
 
 
 def think(context: Context, state: GameState, engine: str, visits: int) -> Reading:
@@ -64,50 +67,64 @@ def priors(context: Context, positions: Array, size: int, komi: float) -> Array:
     return shares
 
 
+def glance(context: Context, question: Row) -> Row:
+    """Advice from a few visits, which the full search then builds on."""
+    setup, state = question["setup"], _board(question)
+    visits = min(setup["visits"] or _VISITS_AT_A_GLANCE, _VISITS_AT_A_GLANCE)
+    thought = kept.player(context, setup["engine"], visits)._search(state.question(), visits)
+    return _assessed(context, question, state, thought)[0]
+
+
 def advise(context: Context, question: Row) -> Row:
     setup, people, number = question["setup"], question["people"], len(question["points"])
-    state = board_of(setup, question["points"])
+    state = _board(question)
     player, color = kept.player(context, setup["engine"], setup["visits"]), state.to_play
     if len(people) == len(SIGNS):  # Advice alone needs no more search than a review has.
         player.visits = player.visits or player._engine.default_visits
     decision = player.choose(state, color)
     assert decision.thought
-    advice = outlook(decision.thought.reading, state.size) | {"visits": decision.thought.visits}
+    advice, situations = _assessed(context, question, state, decision.thought)
     if decision.point == PASS:
         advice["top"] = _pass_first(advice)
-    signals = _signals(state, [*question["advice"], advice])
-    judged = kept.go_conclusions(context, signals, "situation", "simulations")
-    situations = {m: name for system, m, name in judged["situation"] if system == DEFAULT_SYSTEM}
     is_its_turn = COLOR_NAMES[color] not in people and not state.is_over
     adapts = is_its_turn and setup["adaptive"] and decision.point != PASS
+    so_far = [*question["advice"], advice]
     coached = kept.coach(context).run(
-        _coachs_facts(signals, [*question["advice"], advice])
+        _coachs_facts(_signals(state, so_far), so_far)
         | {"now": [(number, COLOR_NAMES[color])] * (not state.is_over)}
         | {"person": people or list(SIGNS), "situation": situations.items()}
         | {"option": _plausible(context, state) if adapts else []}
     )
     return advice | {
-        "simulations": next((n for m, n in judged["simulations"] if m == number), 0),
-        "situation": situations.get(number),
         "lines": _lines(coached, number),
         "reply": _reply(state, decision, coached) if is_its_turn else None,
         "dead": _dead(context, state) if state.is_over else [],
     }
 
 
-def closing(context: Context, question: Row, result: str) -> list[Line]:
-    winner, _, margin = result.partition("+")
-    how = "won_by_resignation" if margin == "R" else "won_on_points" if margin else "draw"
-    lines = [line(how, {"player": winner, "margin": margin})]
-    if advice := question["advice"]:
-        state = board_of(question["setup"], question["points"][: len(advice) - 1])
-        judged = kept.go_conclusions(context, _signals(state, advice), "extreme", "summary")
-        words = {"player": "\t".join(f"${name}" for name in _FIGURES), "U": ""}
-        told = commentary(words, judged["extreme"], judged["summary"], "U").splitlines()
-        for row, text in zip(judged["summary"], told, strict=True):
-            slots = dict(zip(_FIGURES, text.split("\t"), strict=True))
-            lines.append(line("summary", slots | {"player": str(row[0])}))
-    return [*lines, line("thanks")]
+def _board(question: Row) -> GameState:
+    """Mostly it is the last question's, a move further on."""
+    setup, points = question["setup"], question["points"]
+    state = _boards.pop(key := str(setup), None)
+    played = [gtp(point, state.size) for _, point in state.moves] if state else []
+    if not state or played != points[: len(played)]:
+        state, played = board_of(setup, []), []
+    _boards.clear()
+    return _boards.setdefault(key, play_line(state, points[len(played) :]))
+
+
+def _assessed(
+    context: Context, question: Row, state: GameState, thought: Thought
+) -> tuple[Row, dict[Any, Any]]:
+    """The advice with nothing yet to say or to play, and the situation after each move."""
+    number = len(state.moves)
+    advice = outlook(thought.reading, state.size) | {"visits": thought.visits}
+    signals = _signals(state, [*question["advice"], advice])
+    judged = kept.go_conclusions(context, signals, "situation", "simulations")
+    situations = {m: name for system, m, name in judged["situation"] if system == DEFAULT_SYSTEM}
+    advice["simulations"] = next((n for m, n in judged["simulations"] if m == number), 0)
+    advice["situation"] = situations.get(number)
+    return advice | {"lines": [], "reply": None, "dead": []}, situations
 
 
 def _pass_first(advice: Row) -> list[Row]:
@@ -119,8 +136,8 @@ def _pass_first(advice: Row) -> list[Row]:
 
 
 def _dead(context: Context, state: GameState) -> list[int]:
-    owners = network_ownership(kept.network(context), state.position, state.size, state.area_komi)
-    return judge(kept.go_rules(context), state.position, state.size, owners).dead
+    opinions = opinion_facts(kept.network(context), state.position, state.size, state.area_komi)
+    return judge(kept.go_rules(context), state.position, state.size, opinions).dead
 
 
 def _signals(state: GameState, advice: list[Row]) -> dict[str, Any]:

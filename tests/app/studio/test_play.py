@@ -18,7 +18,7 @@ def start(client, **setup):
 
 
 def is_advice_on(number):
-    return lambda event: event["type"] == "advice" and event["number"] == number
+    return lambda event: event.get("is_final") and event["number"] == number
 
 
 def test_two_people_play_to_an_agreed_count_before_a_watcher(ann, bo, editor):
@@ -64,7 +64,8 @@ def test_the_engine_opens_a_handicap_game_and_a_move_can_be_taken_back(ann):
         state = ann.until(path, lambda state: state["advice"] and state["advice"]["number"] == 1)
         assert (state["stones"].count("1"), state["moves"][0]["color"]) == (4, "W")
         ann.ok("POST", f"{path}/moves", {"point": "A1"})
-        events(socket, is_advice_on(3))
+        told = [e for e in events(socket, is_advice_on(3)) if e["type"] == "advice"]
+        assert [(e["number"], e["is_final"]) for e in told[-2:]] == [(3, False), (3, True)]
         ann.ok("POST", f"{path}/undo")
         assert ann.ok("GET", path) == state | {"rated": False}
         ann.ok("POST", f"{path}/resign")
