@@ -14,6 +14,7 @@ test: .venv/.has-test
 lint: .venv/.has-test .venv/.has-train
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/kosumi fmt --check ontology rulesets
 	mkdir -p build/typing && ln -sfn ../.. build/typing/kosumi
 	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml $(PACKAGES:%=-p kosumi.%)
 

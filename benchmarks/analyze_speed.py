@@ -7,12 +7,12 @@ import time
 
 from common import DATA, KOSUMI, median_run, run
 
-from kosumi.app.analysis.analyst import Analyst
+from kosumi.app.analysis.analyst import Analyst, search
 from kosumi.app.analysis.facts import game_facts
 from kosumi.app.analysis.review import Review
 from kosumi.app.analysis.ruleset import Ruleset
+from kosumi.app.engines import EngineChoice, open_engine
 from kosumi.engine.katago import KataGo, packaged_net, position_query
-from kosumi.engine.network.runtime import Network
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import step_array
 from kosumi.engine.search import available_cores
@@ -45,7 +45,7 @@ def stages():
     analyst = Analyst(None, VISITS, MOVES)
     positions = timed("start numba", lambda: analyst.positions(game))
     rules = timed("load rules", Ruleset)
-    searched = timed("search", lambda: analyst.search(game, positions, Network()))
+    searched = timed("search", lambda: search(game, positions, open_engine(EngineChoice()))[0])
     facts = timed("make facts", lambda: game_facts(searched))
     result = timed("run rules", lambda: rules.run(facts))
     timed("read results", Review(game.file, rules, result, searched).to_json)
@@ -68,6 +68,8 @@ def main():
     print("stages:", ", ".join(f"{name} {spent:.2f} s" for name, spent in seconds.items()))
     in_rules = seconds["load rules"] + seconds["run rules"]
     print(f"loading and running the rules: {in_rules / ours.seconds:.1%} of analyze --json")
+    each = (seconds["make facts"] + seconds["run rules"]) / (MOVES + 1)
+    print(f"a position's facts and rules: {1000 * each:.1f} ms")
     compiling = first.seconds - with_report.seconds
     print(f"first run: {compiling:.0f} s more, saying {first.errors.splitlines()[0]!r}")
 

@@ -12,7 +12,7 @@ from common import KOSUMI, run
 from go_data import GO, run_parts, table
 
 from kosumi.app.life.problem import Answer, group_at_stake
-from kosumi.engine.limits import SOLVER_NODES
+from kosumi.engine.limits import SOLVER_NODES, SOLVER_SECONDS
 from kosumi.engine.points import BLACK, WHITE, from_gtp, sgf
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay
@@ -21,7 +21,8 @@ from kosumi.engine.tactics.solver import Solver
 FOLDER = GO / "problems"
 QUESTIONS = table(FOLDER / "ANSWERS.tsv")
 COLORS = {"B": BLACK, "W": WHITE}
-ONE_IN = 4  # Of the open positions and the graded problems.
+LIMITS = (SOLVER_NODES, SOLVER_SECONDS)
+ONE_IN = 6  # Of the open positions and the graded problems.
 
 
 def ask(row):
@@ -31,10 +32,10 @@ def ask(row):
     position, target = replay(game, int(row["moves"]))[-1], from_gtp(row["target"], game.size)
     is_right, moves, times = True, [], []
     for side in COLORS if row["to_move"] == "either" else [row["to_move"]]:
-        start = time.process_time()
-        solution = Solver(position, game.size, target, SOLVER_NODES).solve(COLORS[side])
+        start = time.perf_counter()
+        solution = Solver(position, game.size, target, *LIMITS).solve(COLORS[side])
         where = (FOLDER / row["sgf"], "--move", row["moves"], "--group", row["target"])
-        times.append((time.process_time() - start, (*where, "--to-play", side)))
+        times.append((time.perf_counter() - start, (*where, "--to-play", side)))
         is_owner = side == row["colour"]
         wanted = row["status"].replace("critical", "alive" if is_owner else "dead")
         is_right &= solution.status.replace("seki", "alive") == wanted
@@ -86,10 +87,10 @@ def graded():
         right = 0
         for game in chosen[::ONE_IN]:
             position, color = replay(game, 0)[0], game.first_player
-            target = group_at_stake(None, position, game.size, color, SOLVER_NODES)
+            target = group_at_stake(None, position, game.size, color)
             if target is None:
                 continue
-            solution = Solver(position, game.size, target, SOLVER_NODES).solve(color)
+            solution = Solver(position, game.size, target, *LIMITS).solve(color)
             move = Answer(position, game.size, target, color, solution).move
             right += move is not None and any(
                 [sgf(from_gtp(move, game.size), game.size)] in node.properties.values()

@@ -11,7 +11,7 @@ from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.games import each_game
 from kosumi.engine.errors import EngineError
-from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, SOLVER_NODES
+from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, SOLVER_NODES, SOLVER_SECONDS
 from kosumi.engine.points import BLACK, GTP_COLUMNS, WHITE, from_gtp
 from kosumi.kernel.files import replacing
 
@@ -118,6 +118,9 @@ def solve(
     nodes: Annotated[
         int, typer.Option(min=1, max=10**9, metavar="N", help="Limit: positions to search.")
     ] = SOLVER_NODES,
+    seconds: Annotated[
+        float, typer.Option(min=0, metavar="N", help="Limit: time of the search.")
+    ] = SOLVER_SECONDS,
     rules: _Rules = None,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
     max_moves: options.MaxMoves = MAX_MOVES,
@@ -136,11 +139,11 @@ def solve(
                 color = {"B": BLACK, "W": WHITE}.get(to_play or "", int(position[TO_PLAY]))
                 if group is not None:
                     target = _stone(game, position, group)
-                elif (found := problem.group_at_stake(rules, position, size, color, nodes)) is None:
+                elif (found := problem.group_at_stake(rules, position, size, color)) is None:
                     raise EngineError(game.file, "no group is at stake", "name one with --group")
                 else:
                     target = found
-                solution = Solver(position, size, target, nodes).solve(color)
+                solution = Solver(position, size, target, nodes, seconds).solve(color)
                 answer = problem.Answer(position, size, target, color, solution)
                 told = {"file": game.file, **answer.to_json()}
                 if json:

@@ -15,7 +15,7 @@ from kosumi.engine.tactics.survey import Effort
 
 _NAMES = {BLACK: "Black", WHITE: "White"}
 _FIRST_LOOK = Effort(string_nodes=1000, eye_nodes=300, life_nodes=3000, life_room=30)
-_CANDIDATES, _SHARE_OF_A_TRIAL = 3, 0.05
+_CANDIDATES, _NODES_IN_A_TRIAL = 3, 20_000
 
 
 def holds_its_answer(game: Game) -> bool:
@@ -24,9 +24,7 @@ def holds_its_answer(game: Game) -> bool:
     return is_set_up and any(len(node.children) > 1 for node in game.root.main_line())
 
 
-def group_at_stake(
-    rules: Path | None, position: Array, size: int, to_play: int, nodes: int
-) -> int | None:
+def group_at_stake(rules: Path | None, position: Array, size: int, to_play: int) -> int | None:
     """A stone of the most urgent group, unless a trial shows that to be settled and another not."""
     from kosumi.app.analysis.ruleset import Ruleset
     from kosumi.app.life.judge import judge
@@ -39,7 +37,7 @@ def group_at_stake(
         for g, _ in sorted(judgement.rows("at_stake"), key=lambda row: -row[1])[:_CANDIDATES]
     ]
     for target in targets if len(targets) > 1 else ():
-        trial = Solver(position, size, target, int(nodes * _SHARE_OF_A_TRIAL))
+        trial = Solver(position, size, target, _NODES_IN_A_TRIAL)
         mine, theirs = trial.solve(to_play), trial.solve(BLACK + WHITE - to_play)
         if mine.status != theirs.status or mine.status in ("unknown", "ko"):
             return int(target)
@@ -75,7 +73,7 @@ class Answer:
         owner, status = int(self.position[self.target]), self.solution.status
         group = f"{_NAMES[owner]}'s group at {gtp(self.target, self.size)}"
         if status == "unknown":
-            return f"{group} could not be read out. --nodes allows a longer search."
+            return f"{group} could not be read out. --seconds allows a longer search."
         outcome = {"alive": "lives", "dead": "dies", "ko": "gets a ko", "seki": "lives in seki"}
         start = f"With {_NAMES[self.to_play]} to play, {group} {outcome[status]}"
         return f"{start}: play {self.move}." if self.move not in (None, "pass") else f"{start}."

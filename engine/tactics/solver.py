@@ -1,5 +1,9 @@
-"""Reading out one group, on wider and wider ground until the budget ends."""
+"""Reading out one group, on as wide a ground as the budget allows."""
 
+import math
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,10 +19,11 @@ from kosumi.engine.tactics.local import ESCAPE, LIFE, TWO_EYES
 from kosumi.engine.tactics.reader import FAILS, SUCCEEDS, UNDECIDED
 from kosumi.engine.tactics.survey import THOROUGH, prepare
 
-# How far each area reaches, and the share of the budget that may be spent when it is done.
-_STAGES = {6: 0.08, 9: 0.3, 16: 1.0}
+_REACHES = (6, 9, 16)
 _SHORTER_REACHES = (4, 2, 0)  # For a group whose neighbours make every other area too large.
 _THREATS = 2
+_SLICE = 30_000  # States between looks at the clock.
+_LARGEST_TABLE_BITS = 19  # More would fall out of the processor's cache.
 _LONGEST_LINE, _REPLIES_SHOWN, _LINE_BUDGET = 30, 4, 3000
 
 
@@ -36,7 +41,6 @@ class Solution:
     status: str
     succeeds: bool
     variations: list[Variation]
-    nodes: int
 
     @property
     def line(self) -> list[Variation]:
@@ -62,55 +66,80 @@ class _Question:
 
 
 class Solver:
-    """For the string at `point`. `budget` is the states that one `solve` may expand."""
+    """For the string at `point`. Each of two threads may expand `nodes` states, for `seconds`."""
 
-    def __init__(self, position: Array, size: int, point: int, budget: int) -> None:
-        self._size, self._owner, self._budget = size, int(position[point]), budget
-        self._stack, self._table = p.new_stack(), p.new_table(min(budget.bit_length() + 1, 22))
-        self._left = self._questions = 0
+    def __init__(
+        self, position: Array, size: int, point: int, nodes: int, seconds: float = math.inf
+    ) -> None:
+        self._size, self._owner = size, int(position[point])
+        self._nodes, self._seconds = nodes, seconds
         self._areas: dict[int, Array] = {}
         bench = new_bench(1)
         prepare(bench, g.bordered(position, size), THOROUGH.string_nodes, new_findings())
-        for reach in (*_STAGES, *_SHORTER_REACHES):
+        for reach in _REACHES + _SHORTER_REACHES:
             if self._areas and reach in _SHORTER_REACHES:
                 break
             area = a.new_area()
-            fits = _enclose(bench.grid, area, int(g.cells_of(size)[point]), reach)
-            if fits:
+            if _enclose(bench.grid, area, int(g.cells_of(size)[point]), reach):
                 others = {r: old for r, old in self._areas.items() if (old != area).any()}
                 self._areas = others | {reach: area}
 
     def solve(self, to_play: int) -> Solution:
-        is_owner = to_play == self._owner
-        wanted = SUCCEEDS if is_owner else FAILS
-        status, shown, granted, self._left = "unknown", None, 0, 0
-        for reach, area in self._areas.items():
-            is_last = reach == max(self._areas)
-            more = int(self._budget * (1 if is_last else _STAGES[reach])) - granted
-            granted, self._left = granted + more, self._left + more
-            goal = ESCAPE if area[a.SETS, a.EXITS] else LIFE
-            outcome, question = self._ask(area, goal, is_owner, owner_is_master=not is_owner)
-            if outcome == UNDECIDED:
-                continue
-            found = "alive" if outcome == SUCCEEDS else "dead"
-            if outcome != wanted:
-                with_ko, other = self._ask(area, goal, is_owner, owner_is_master=is_owner)
-                if with_ko == wanted:
-                    found, question = "ko", other
-                elif with_ko == UNDECIDED and (shown or not is_last):
-                    continue
-            if found != "alive" and reach == min(_STAGES) and not is_last:
-                continue  # So little ground can show that a group lives, but not that it dies.
-            status, shown = found, question
-            if status == "alive" and goal == LIFE:  # More ground could only help the owner.
-                if self._ask(area, TWO_EYES, is_owner, owner_is_master=False)[0] == FAILS:
-                    status = "seki"
-                    continue
-                break
-        nodes = granted - self._left
+        """One thread reads the widest area, and the other the rest, in case that cannot finish."""
+        if not self._areas:
+            return Solution("unknown", False, [])
+        is_owner, stop = to_play == self._owner, threading.Event()
+        narrow, wide = (_Search(self._size, self._owner, self._nodes, stop) for _ in range(2))
+        if self._seconds < math.inf:  # Compiling, on a first run, is not part of the time.
+            narrow.warm_up(self._areas[max(self._areas)])
+            narrow.deadline = wide.deadline = time.monotonic() + self._seconds
+        *smaller, widest = self._areas
+        status, shown, search = "unknown", None, narrow
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                last = pool.submit(wide.read, self._areas[widest], is_owner)
+                for reach in smaller:
+                    found, question = narrow.read(self._areas[reach], is_owner)
+                    # The least ground can show that a group lives, but not that it dies.
+                    if found == "alive" or (found != "unknown" and reach > _REACHES[0]):
+                        status, shown = found, question
+                    if found == "alive" and question.goal == LIFE:
+                        break  # More ground could only help the owner.
+                else:
+                    if last.result()[0] != "unknown":
+                        (status, shown), search = last.result(), wide
+            finally:
+                stop.set()
         succeeds = status in (("alive", "seki") if is_owner else ("dead",))
-        variations = self._variations(shown, self._start(shown), 0, 2) if shown else []
-        return Solution(status, succeeds, variations, nodes)
+        return Solution(status, succeeds, search.variations(shown) if shown else [])
+
+
+class _Search:
+    def __init__(self, size: int, owner: int, nodes: int, stop: threading.Event) -> None:
+        self._size, self._owner, self._left, self._stop = size, owner, nodes, stop
+        self._stack = p.new_stack()
+        self._table = p.new_table(min(nodes.bit_length() + 1, _LARGEST_TABLE_BITS))
+        self._questions, self.deadline = 0, math.inf
+
+    def warm_up(self, area: Array) -> None:
+        question = _Question(area, LIFE, 0, 0)
+        self._prove(question, self._start(question), 1)
+
+    def read(self, area: Array, is_owner: bool) -> tuple[str, _Question]:
+        """The status, and the question whose answer shows it."""
+        goal, wanted = ESCAPE if area[a.SETS, a.EXITS] else LIFE, SUCCEEDS if is_owner else FAILS
+        outcome, question = self._ask(area, goal, is_owner, owner_is_master=not is_owner)
+        if outcome not in (wanted, UNDECIDED):
+            outcome, question = self._ask(area, goal, is_owner, owner_is_master=is_owner)
+            if outcome == wanted:
+                return "ko", question
+        if outcome != SUCCEEDS:
+            return "dead" if outcome == FAILS else "unknown", question
+        is_seki = goal == LIFE and self._ask(area, TWO_EYES, is_owner, False)[0] == FAILS
+        return "seki" if is_seki else "alive", question
+
+    def variations(self, question: _Question) -> list[Variation]:
+        return self._variations(question, self._start(question), 0, 2)
 
     def _ask(
         self, area: Array, goal: int, is_owner: bool, owner_is_master: bool
@@ -118,9 +147,14 @@ class Solver:
         self._questions += 1
         flags = p.OWNER_MOVES * is_owner + p.OWNER_IS_MASTER * owner_is_master + p.THREAT * _THREATS
         question = _Question(area, goal, flags, self._questions * 0x9E3779B97F4A7C15 % 2**63)
-        outcome, _, spent = self._prove(question, self._start(question), self._left)
-        self._left -= spent
-        return outcome, question
+        while True:
+            outcome, _, spent = self._prove(
+                question, self._start(question), min(self._left, _SLICE)
+            )
+            self._left -= spent
+            is_over = self._left <= 0 or self._stop.is_set() or time.monotonic() > self.deadline
+            if outcome != UNDECIDED or is_over:
+                return outcome, question
 
     def _start(self, question: _Question) -> Array:
         sets = question.area[a.SETS]
