@@ -8,7 +8,7 @@ demo: .venv/.has-kosumi
 	$(BIN)/kosumi analyze samples/self-play.sgf --out reports
 
 test: .venv/.has-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 # `kosumi` is a namespace that setuptools makes out of the top folders; mypy sees it by a link.
 lint: .venv/.has-test .venv/.has-train

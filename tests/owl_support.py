@@ -31,7 +31,9 @@ def swrl(body, head):
         given = " ; ".join(f"swrl:argument{i} {a}" for i, a in enumerate(arguments, 1))
         if name.startswith("swrl:"):
             return f"[ a {name} ; {given} ]"
-        return f"[ swrl:{'class' if len(arguments) == 1 else 'property'}Predicate {name} ; {given} ]"
+        return (
+            f"[ swrl:{'class' if len(arguments) == 1 else 'property'}Predicate {name} ; {given} ]"
+        )
 
     lists = [" ".join(map(atom, side.split(","))) for side in (body, head)]
     variables = ":x a swrl:Variable . :y a swrl:Variable . :z a swrl:Variable ."

@@ -46,9 +46,10 @@ class Trunk:
         self._stem, self._kernels = _panels(np.pad(stem, padding)), _panels(weights["kernels"])
         self._biases = weights["biases"].astype(np.float32)
         self._pools = weights["pools"].astype(np.float32).transpose(0, 2, 1).copy()
-        self._is_pooled = self._pools.any(axis=(1, 2))
+        self._is_pooled = np.asarray(self._pools.any(axis=(1, 2)))
         blocks, width = len(self._pools), self._biases.shape[1]
         layer = (_WINDOW**2, width // BLOCK_COLUMNS, width, BLOCK_COLUMNS)
+        shapes: list[tuple[int, ...]]
         shapes = [(1, *layer[:2], _STEM_DEPTH, BLOCK_COLUMNS), (2 * blocks, *layer)]
         shapes += [(2 * blocks + 1, width), (blocks, width, width)]
         self._arrays = (self._stem, self._kernels, self._biases, self._pools)

@@ -51,7 +51,7 @@ def _plus_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
     return builder.fadd(total, builder.fmul(a, b, flags=["fast"]), flags=["contract", "nsz"])
 
 
-def mixer(matrix: Array) -> Callable[[tuple[int, int, int, int]], None]:
+def mixer(matrix: Array) -> Callable[..., None]:
     """Given (source, its stride, target, its stride), it multiplies vectors by this matrix."""
 
     def write(builder: Any, source: Any, step: Any, target: Any, target_step: Any) -> None:

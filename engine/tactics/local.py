@@ -1,6 +1,7 @@
 """Play inside an area, where `own` and `opposing` are sets of nodes, and when that play is over."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -26,11 +27,11 @@ LOST, OPEN, WON = -1, 0, 1
 _ROOM_TO_LIVE = 8
 
 
-def _bit_operation(write: Any) -> Any:
+def _bit_operation(write: Any) -> Callable[[int], int]:
     def typed(_: Any, nodes: Any) -> Any:
         return types.int64(types.int64), lambda _, builder, __, values: write(builder, values[0])
 
-    return intrinsic(typed)
+    return cast(Callable[[int], int], intrinsic(typed))
 
 
 size = _bit_operation(lambda builder, value: builder.ctpop(value))
@@ -104,7 +105,7 @@ def _living_nodes(area: Array, own: int, empty: int, takes_seki: bool) -> int:
                 vital += is_private or not region & empty & ~edge
             kept |= string * (vital >= 2)
         if kept == alive:
-            return alive | regions
+            return int(alive | regions)
         outside |= flood(area, around(area, NEIGHBOURS, alive & ~kept) & regions, regions)[0]
         alive = kept
     return 0
@@ -201,7 +202,7 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
 def _is_one_eye(area: Array, room: int, opposing: int) -> bool:
     """It is too small, or a dead shape in which the attacker has the vital point."""
     if size(room) <= 2:
-        return size(room) < 2 or area[NEIGHBOURS, first(room)] & room != 0
+        return size(room) < 2 or around(area, NEIGHBOURS, room) & room != 0
     stones = room & opposing
     while stones and size(room) <= 6:
         vital = first(stones)

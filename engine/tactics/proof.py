@@ -171,7 +171,7 @@ def _zone(area: Array, level: Array, best: int) -> int:
         string, edge = flood(area, strings & -strings, own)
         strings &= ~string
         zone |= string | (edge & ~opposing) * (size(edge & ~opposing) <= 2)
-    return zone
+    return int(zone)
 
 
 @lean

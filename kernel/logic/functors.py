@@ -5,6 +5,7 @@ Those on numbers are compiled, in `arithmetic.py`.
 
 import math
 import re
+import warnings
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -101,7 +102,8 @@ def compile_pattern(pattern: str) -> re.Pattern[str] | None:
     if re.search(r"\{(?![0-9]+(,[0-9]*)?\})", outside_classes):
         return None
     try:
-        return re.compile(pattern, re.ASCII)
+        with warnings.catch_warnings(action="ignore"):  # Python warns of `[a--b]`.
+            return re.compile(pattern, re.ASCII)
     except (re.error, OverflowError, RecursionError):
         return None
 
