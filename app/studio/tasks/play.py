@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kosumi.app.analysis.commentary import commentary
 from kosumi.app.analysis.review import DEFAULT_SYSTEM
 from kosumi.app.life.judge import judge
 from kosumi.app.life.opinions import opinion_facts
@@ -100,6 +101,21 @@ def advise(context: Context, question: Row) -> Row:
         "reply": _reply(state, decision, coached) if is_its_turn else None,
         "dead": _dead(context, state) if state.is_over else [],
     }
+
+
+def closing(context: Context, question: Row, result: str) -> list[Line]:
+    winner, _, margin = result.partition("+")
+    how = "won_by_resignation" if margin == "R" else "won_on_points" if margin else "draw"
+    lines = [line(how, {"player": winner, "margin": margin})]
+    if advice := question["advice"]:
+        state = board_of(question["setup"], question["points"][: len(advice) - 1])
+        judged = kept.go_conclusions(context, _signals(state, advice), "extreme", "summary")
+        words = {"player": "\t".join(f"${name}" for name in _FIGURES), "U": ""}
+        told = commentary(words, judged["extreme"], judged["summary"], "U").splitlines()
+        for row, text in zip(judged["summary"], told, strict=True):
+            slots = dict(zip(_FIGURES, text.split("\t"), strict=True))
+            lines.append(line("summary", slots | {"player": str(row[0])}))
+    return [*lines, line("thanks")]
 
 
 def _board(question: Row) -> GameState:
