@@ -61,7 +61,7 @@ def test_help_loads_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    "page", ["README", "docs/tutorial", "docs/rules", "docs/python", "docs/fuzzy"]
+    "page", ["README", "docs/tutorial", "docs/rules", "docs/python", "docs/fuzzy", "docs/learning"]
 )
 def test_the_examples_in_the_docs_run(page, tmp_path, program, kosumi, monkeypatch):
     """A `prolog` block is `rules.dl`, and with `more` adds to it. A `text NAME` block is that file.
@@ -69,7 +69,8 @@ def test_the_examples_in_the_docs_run(page, tmp_path, program, kosumi, monkeypat
     A `console` block shows commands and all that they print; `…` there stands for any text.
     """
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "rulesets").symlink_to(ROOT / "rulesets")
+    for folder in ("rulesets", "samples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     text, rules, names = (ROOT / f"{page}.md").read_text("utf-8"), "", {}
     blocks = re.findall(r"^```(prolog|python|console|text) ?(\S*)\n(.*?)^```", text, re.S | re.M)
     assert blocks

@@ -61,7 +61,7 @@ function showMistakes() {
         html("span", { class: "better" }, `better: ${mistake.better}`), whyButton(mistake.proof)),
       html("p", { class: "muted" }, mistake.reasons.join(" ")),
       mistake.suggestion && html("p", { class: "muted" },
-        `The learned rules suggest ${mistake.suggestion.point}. ${mistake.suggestion.reason}`));
+        `A hint from the learned rules: ${mistake.suggestion.point}. ${mistake.suggestion.reason}`));
   });
   byId("mistakes").replaceChildren(...(items.length ? items : [html("li", {}, "The rules found none.")]));
 }
