@@ -14,6 +14,7 @@ from kosumi.engine.errors import EngineError
 from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, SOLVER_NODES, SOLVER_SECONDS
 from kosumi.engine.points import BLACK, GTP_COLUMNS, WHITE, from_gtp
 from kosumi.kernel.files import replacing
+from kosumi.kernel.limits import MAX_PROOF_DEPTH
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from kosumi.engine.jit import Array
     from kosumi.engine.records.game import Game
 
-_PROOF_DEPTH = 4
 _Move = Annotated[
     int | None,
     typer.Option(min=0, metavar="N", help="The position after this move. Default: the last."),
@@ -54,6 +54,9 @@ def life(
     why: Annotated[
         str | None, typer.Option(metavar="POINT", help="Explain the life of this stone's group.")
     ] = None,
+    depth: Annotated[
+        int, typer.Option(min=0, max=MAX_PROOF_DEPTH, metavar="N", help="Levels of that proof.")
+    ] = 2,
     rules: _Rules = None,
     weights: options.Weights = None,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
@@ -80,15 +83,13 @@ def life(
                 told = account.to_json(game.file, judgement)
                 proof = None if stone is None else judgement.why_life(stone)
                 if json:
-                    print_json(
-                        told | ({"why": proof.to_json(_PROOF_DEPTH)} if proof is not None else {})
-                    )
+                    print_json(told | ({"why": proof.to_json(depth)} if proof is not None else {}))
                 else:
                     print("\n" * bool(count) + printable(f"{game.file}, after move {told['move']}"))
                     _show(pictures.life_text(judgement))
                     print(pictures.TEXT_KEY, "", *account.lines(told), sep="\n")
                     if proof is not None:
-                        print("\n" + printable(proof.to_text(_PROOF_DEPTH)))
+                        print("\n" + printable(proof.to_text(depth)))
                 if svg:
                     _write(svg, count, pictures.life_svg(judgement).encode())
 

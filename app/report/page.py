@@ -89,7 +89,7 @@ def page(review: Review) -> str:
 def _fate_proof(review: Review, history: dict[str, Any]) -> Proof | None:
     """Of its life at the move that decided it, or else at its end."""
     assert review.searched
-    move = history["until"] if history["fate_move"] is None else history["fate_move"]
+    move = min(history["fate_move"] or history["until"], history["until"])
     first = from_gtp(history["stones"][0], review.searched.game.size)
     return review.proof("history", history["until"], first, move, None)
 
