@@ -64,7 +64,7 @@ def search(
     """Find a position or a corner under every symmetry, with what was played next."""
     if (record is None) == (moves is None):
         raise typer.BadParameter("give the position as a GAME or as --moves, one of the two")
-    with command():
+    with command(compiles=False):
         from kosumi.engine.records.game import read_games
         from kosumi.ontology.store import patterns
         from kosumi.ontology.store.filters import Filter

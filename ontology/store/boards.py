@@ -1,15 +1,17 @@
-"""Many games' events side by side in memory, for compiled code to pass over."""
+"""Many games' events side by side in memory, for a search or a miner to pass over."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kosumi.engine.jit import Array
 from kosumi.ontology.store.filters import Filter
 from kosumi.ontology.store.store import ALL, Store
+
+Array = NDArray[Any]  # Not that of `engine.jit`, which imports numba.
 
 _GAMES_IN_A_BLOCK = 2048
 _PACKED = Filter(size=19)
@@ -75,8 +77,7 @@ def _packed(boards: Boards) -> bytes:
     return np.array(words, np.int64).tobytes() + boards.events.tobytes()
 
 
-def _unpacked(blob: bytes) -> Boards:
-    data = bytearray(blob)
+def _unpacked(data: bytes) -> Boards:
     count = int(np.frombuffer(data, np.int64, 1)[0])
     words = np.frombuffer(data, np.int64, 3 * count + 2)
     ids, winners, starts = np.split(words[1:], [count, 2 * count])

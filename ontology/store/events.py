@@ -8,6 +8,7 @@ from kosumi.engine import board
 from kosumi.engine.jit import Array, compiled
 from kosumi.engine.points import BLACK, EMPTY, PASS, WHITE
 from kosumi.ontology.store.codes import IS_WHITE, PASSED, REMOVED, SET_UP, TAKES_KO
+from kosumi.ontology.store.symmetries import destinations
 
 
 def replay_events(steps: Array, size: int, rows: int) -> tuple[Array, int, int]:
@@ -24,7 +25,7 @@ def replay_events(steps: Array, size: int, rows: int) -> tuple[Array, int, int]:
 
 def line_hash(steps: Array, size: int, rows: int) -> int:
     """The same for a game under every symmetry of its board, with or without its last passes."""
-    return int(_least_hash(steps, _symmetries(size, rows)))
+    return int(_least_hash(steps, destinations(size, rows)))
 
 
 @cache
@@ -32,14 +33,6 @@ def _neighbours(size: int, rows: int) -> Array:
     grid = np.pad(np.arange(size * rows).reshape(rows, size), 1, constant_values=board.NO_POINT)
     sides = (grid[:-2, 1:-1], grid[2:, 1:-1], grid[1:-1, :-2], grid[1:-1, 2:])
     return np.stack([side.ravel() for side in sides], axis=1).astype(np.int16)
-
-
-@cache
-def _symmetries(size: int, rows: int) -> Array:
-    """Where each point goes, on the board turned so that it is no taller than it is wide."""
-    grid = np.arange(size * rows).reshape(rows, size)
-    turned = [np.rot90(side, turns) for side in (grid, grid.T) for turns in range(4)]
-    return np.stack([np.argsort(one.ravel()) for one in turned if len(one) == min(size, rows)])
 
 
 @compiled

@@ -1,20 +1,19 @@
 """Search patterns from what users give: a record or a list of moves, and a part of the board."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
+from sgfmill.boards import Board
 
-from kosumi.engine import board
-from kosumi.engine.jit import Array
-from kosumi.engine.points import BLACK, EMPTY, GTP_COLUMNS, PASS, WHITE, from_gtp, gtp
+from kosumi.engine.points import BLACK, GTP_COLUMNS, PASS, WHITE, from_gtp, gtp
 from kosumi.engine.records.game import Game
-from kosumi.engine.records.outline import outline_of
 from kosumi.kernel.errors import Place, error
-from kosumi.ontology.store.codes import IS_WHITE, PASSED, POINT, REMOVED
-from kosumi.ontology.store.events import replay_events
+from kosumi.ontology.store.boards import Array
 from kosumi.ontology.store.search import ANY
 
 Move = tuple[int, int]  # A colour and a point.
+_LETTERS = (None, "b", "w")  # For EMPTY, BLACK and WHITE.
 
 
 def read_moves(text: str, size: int) -> list[Move]:
@@ -30,8 +29,7 @@ def read_moves(text: str, size: int) -> list[Move]:
 
 
 def stones_after(moves: list[Move], size: int) -> Array:
-    steps = np.array([(1, *move) for move in moves], np.int16).reshape(-1, 3)
-    return _stones(steps, size, "kosumi")
+    return _stones([(True, *move) for move in moves], size, "kosumi")
 
 
 def stones_of(game: Game, move: int | None = None) -> Array:
@@ -39,11 +37,11 @@ def stones_of(game: Game, move: int | None = None) -> Array:
     if game.size != game.rows or game.size > len(GTP_COLUMNS):
         cause = f"the board is {game.size}x{game.rows}, and a search takes square ones up to 25"
         raise error(Place(game.file), cause)
-    steps = outline_of(game).steps
+    steps = [step[:3] for step in game.steps]
     if move is not None and move > len(game.moves):
         raise error(Place(game.file), f"there is no move {move}: the game has {len(game.moves)}")
     if move is not None:
-        steps = steps[np.cumsum(steps[:, 0]) <= move]
+        steps = steps[: np.count_nonzero(np.cumsum([step[0] for step in steps]) <= move)]
     return _stones(steps, game.size, game.file)
 
 
@@ -73,15 +71,18 @@ def _point(word: str, size: int) -> int:
     return from_gtp(word, size)
 
 
-def _stones(steps: Array, size: int, file: str) -> Array:
-    events, number, verdict = replay_events(steps, size, size)
-    if verdict == board.OCCUPIED:
-        raise error(
-            Place(file), f"move {number} is illegal: there is already a stone on that point"
-        )
-    stones = np.zeros(size * size, np.int64)
-    for event in events.tolist():
-        if event & POINT != PASSED:
-            color = WHITE if event & IS_WHITE else BLACK
-            stones[event & POINT] = EMPTY if event & REMOVED else color
-    return stones
+def _stones(steps: Sequence[tuple[bool, int, int]], size: int, file: str) -> Array:
+    """As in the store, a ko retaken at once and a suicide are played out."""
+    # sgfmill's board, since the engine's would import numba. It has none of one point.
+    board, number = Board(max(size, 2)), 0
+    for is_move, color, point in steps:
+        row, column = divmod(point, size)
+        number += is_move
+        if not is_move:  # `apply_setup` would remove stones that have no liberty.
+            board.board[row][column] = _LETTERS[color]
+        elif point != PASS and board.get(row, column):
+            cause = f"move {number} is illegal: there is already a stone on that point"
+            raise error(Place(file), cause)
+        elif point != PASS and size > 1:
+            board.play(row, column, _LETTERS[color])
+    return np.array([_LETTERS.index(board.get(*divmod(p, size))) for p in range(size * size)])

@@ -1,12 +1,18 @@
 import random
+import subprocess
+import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 from random_games import TURNS, from_gtp, random_moves, record, turned, write_games
 from sgfmill import boards
 from support import json_lines
 
+from kosumi.engine.board import symmetry_table
 from kosumi.engine.points import BLACK, EMPTY, WHITE
+from kosumi.engine.records.game import parse_text
+from kosumi.ontology.store.patterns import stones_of
 from kosumi.ontology.store.search import ANY, Pattern, search
 from kosumi.ontology.store.store import Store
 
@@ -23,8 +29,10 @@ def positions(moves):
         yield {point: COLORS[board.get(*point)] for point in POINTS}
 
 
-def test_a_search_finds_what_looking_at_every_position_finds(tmp_path):
+@pytest.mark.parametrize("stretch", [1, 5, 64])
+def test_a_search_finds_what_looking_at_every_position_finds(tmp_path, monkeypatch, stretch):
     """The board is small and the games long, so that stones are often captured."""
+    monkeypatch.setattr("kosumi.ontology.store.search._LONGEST_STRETCH", stretch)
     games = [random_moves(seed, SIZE, 35) for seed in range(25)]
     played = [list(positions(moves)) for moves in games]
     choose, sizes = random.Random(0), Counter()
@@ -50,6 +58,36 @@ def test_a_search_finds_what_looking_at_every_position_finds(tmp_path):
             assert sorted(found.matches[["game", "move"]].tolist()) == sorted(expected)
             sizes[found.to_json()["games"]] += 1
     assert len(sizes) > 5
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "",
+        "AB[ba][ab];W[aa];B[];W[cc]",  # A suicide.
+        "AB[ca][ab][bb];W[aa];W[ba];B[aa]",  # Of two stones.
+        "AB[ba][ab][bc]AW[ca][db][cc];W[bb];B[cb];W[bb]",  # A ko, retaken at once.
+        "AB[aa]AW[ba][ab];B[dd];AE[ba]AW[dd];W[ee]",  # Set up with no liberty, and later changed.
+    ],
+)
+def test_a_stored_game_has_each_of_its_own_positions(tmp_path, nodes):
+    """A pattern is replayed on another board than the stored games are."""
+    text = f"(;SZ[{SIZE}]{nodes})"
+    [game] = parse_text(text)
+    with Store(tmp_path / "games.db", create=True) as store:
+        store.add_file("g.sgf", text.encode())
+        for move in range(len(game.moves) + 1):
+            matches = search(store, Pattern(SIZE, stones_of(game, move))).matches
+            assert any(m <= move and s == 0 for m, s in matches[["move", "symmetry"]].tolist())
+
+
+def test_symmetries_are_numbered_as_the_engine_has_them(tmp_path):
+    stones = np.arange(SIZE * SIZE) == 1
+    with Store(tmp_path / "games.db", create=True) as store:
+        store.add_file("g.sgf", b"(;SZ[5];B[ba])")
+        for symmetry, turn in enumerate(symmetry_table(SIZE)):
+            found = search(store, Pattern(SIZE, BLACK * stones[np.argsort(turn)]))
+            assert found.matches["symmetry"].tolist() == [symmetry]
 
 
 def test_packed_blocks_give_the_same_as_rows(kosumi, tmp_path, monkeypatch):
@@ -92,6 +130,13 @@ def test_next_moves_and_win_rates_are_as_the_pattern_has_them(kosumi, db, tmp_pa
     assert found(kosumi, db, tmp_path / "in" / "0000.sgf", "--move", 2) == (2, 0.5, both[:1])
     assert found(kosumi, db, "--moves", "Q16") == (2, 0.5, [("W", "R14", 2, 0, 0.5)])
     assert "3 games. Black won 66.7%." in kosumi("games", "search", "--db", db, *corner).stdout
+
+
+def test_a_search_does_not_wait_for_numba(db, tmp_path):
+    code = "import sys; sys.modules['numba'] = None; from kosumi.app.cli.main import main; main()"
+    arguments = ["games", "search", "--db", db, tmp_path / "in" / "0000.sgf"]
+    output = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
+    assert output.startswith("2 games.")
 
 
 @pytest.mark.parametrize(
