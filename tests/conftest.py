@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import settings
 from support import ROOT
@@ -8,6 +10,8 @@ from kosumi.kernel import Limits, load
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, and a tested command would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

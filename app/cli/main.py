@@ -3,7 +3,7 @@
 import gc
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -73,12 +73,28 @@ def _options(
     pass
 
 
+def _keep_only(group: typer.Typer, words: list[str]) -> None:
+    """typer builds every command before it runs one, which takes longer than a small run does."""
+
+    def name(command: Any) -> str:
+        return str(command.name or command.callback.__name__.replace("_", "-"))
+
+    commands = [one for one in group.registered_commands if [name(one)] == words[:1]]
+    groups = [one for one in group.registered_groups if [one.name] == words[:1]]
+    if commands or groups:
+        group.registered_commands, group.registered_groups = commands, groups
+    for inner in groups:
+        if inner.typer_instance:
+            _keep_only(inner.typer_instance, words[1:])
+
+
 def main() -> None:
     # Results are UTF-8 on every system, and a symbol's bytes pass through unchanged.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     # Most objects are made by imports and last to the end, so looking for garbage finds little.
     gc.set_threshold(200_000)
+    _keep_only(app, sys.argv[1:])
     try:
         app(prog_name="kosumi")
     finally:
