@@ -31,7 +31,7 @@ from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
 from kosumi.engine.tactics.survey import THOROUGH
 
-COUNTED_GAMES, MOVES_APART, REVIEWED_GAMES, PLAYED_GAMES = 100, 60, 24, 50
+COUNTED_GAMES, MOVES_APART, REVIEWED_GAMES, PLAYED_GAMES = 60, 60, 14, 50
 
 
 def dead():

@@ -1,6 +1,7 @@
 """`check`."""
 
 import _thread
+import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -133,6 +134,8 @@ def _at_most(seconds: float, file: Path) -> Iterator[None]:
     """pyDatalog has no time limit of its own, so it is stopped as Ctrl-C would stop it."""
     end = time.monotonic() + seconds
     timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), _thread.interrupt_main)
+    # A background job ignores Ctrl-C, and would ignore the timer with it.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         timer.start()
         yield
@@ -143,3 +146,4 @@ def _at_most(seconds: float, file: Path) -> Iterator[None]:
         raise error(Place(str(file)), f"pyDatalog took more than {seconds:g} s", hint) from None
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, previous)

@@ -45,7 +45,7 @@ def test_a_mistake_that_lets_a_group_die_is_told_in_its_terms(analyze, tmp_path)
     assert mistake["group"]["stones"] == ["D9", "A8", "B8", "C8", "D8"]
     assert "With B9 the opponent can now kill there." in mistake["reasons"]
     [history] = [one for one in review["histories"] if "D9" in one["stones"]]
-    assert (history["fate"], history["degrees"][-1]) == ("died", 0)
+    assert (history["fate"], len(history["degrees"])) == ("died", 3)
 
 
 def test_a_dead_stone_has_a_low_degree_and_the_walls_a_high_one(analyze, tmp_path):

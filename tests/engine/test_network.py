@@ -9,7 +9,7 @@ from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay
 
 
-@pytest.mark.parametrize(("size", "width"), [(9, 16), (13, 48), (15, 32), (19, 64)])
+@pytest.mark.parametrize(("size", "width"), [(9, 32), (13, 96), (15, 32), (19, 64)])
 def test_our_trunk_equals_torchs(size, width):
     need_module("torch")
     import torch

@@ -103,7 +103,7 @@ def test_degree_of_life_importance_and_evaluation_of_the_worked_groups(rules):
     facts = {
         name: [(0, g, p) for g, n in of.items() for p in range(n)] for name, of in counts.items()
     }
-    result = rules.run(facts | {"group": [(0, 2, "W", 7), (0, 3, "B", 3)], "win_rate": [(0, 0.5)]})
+    result = rules.run(facts | {"group": [(0, 2, "W", 7), (0, 3, "B", 3)], "position": [0]})
     assert result["life"] == [(0, 2, 1), (0, 3, pytest.approx(4 / 9))]
     assert result["importance"] == [(0, 2, 80), (0, 3, 32)]
     assert result["evaluation"] == [(0, pytest.approx(4 / 9 * 32 - 80))]

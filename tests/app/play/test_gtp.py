@@ -184,7 +184,7 @@ def test_streams_give_the_movers_view(send):
     assert float(ownership.split()[40]) < 0
     move = r"info move (\w+) visits \d+ winrate (\d+) prior \d+ lcb \d+ order 0 pv \1( \w+)*"
     assert int(re.fullmatch(move, send("lz-analyze b 1 maxmoves 1").splitlines()[1])[2]) < 1000
-    assert set(re.findall(r"move (\w+)", send("lz-analyze 1 allow w A1 1"))) == {"A1"}
+    assert set(re.findall(r"move (\w+)", send("lz-analyze 50 allow w A1 1"))) == {"A1"}
     *_, last, played = send("lz-genmove_analyze w 1").splitlines()
     assert f"move {played.removeprefix('play ')} " in last
     assert send(f"play b {played.split()[1]}") == "? illegal move"
