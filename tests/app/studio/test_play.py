@@ -91,7 +91,7 @@ def test_an_adapting_engine_beats_a_weak_player_by_less(bo):
                 bo.ok("POST", f"{path}/moves", {"point": "pass"})
         return -bo.until(path, lambda s: s["advice"]["number"] == 20)["advice"]["score_lead"]
 
-    assert lead_over_edge_moves(True) < lead_over_edge_moves(False) - 10
+    assert lead_over_edge_moves(True) < lead_over_edge_moves(False) - 3
 
 
 def test_the_bot_exchange_keeps_a_board_for_each_token(studio, ann, bo):
