@@ -45,8 +45,8 @@ class Player(ABC):
     def __init__(self, choice: EngineChoice, book: "Book | None") -> None:
         self.book = book
         self.visits: int | None = None
-        self._engine = open_engine(choice)
-        self.sizes = self._engine.sizes
+        self.engine = open_engine(choice)
+        self.sizes = self.engine.sizes
 
     def __enter__(self) -> Self:
         return self
@@ -55,7 +55,7 @@ class Player(ABC):
         self.close()
 
     def close(self) -> None:
-        self._engine.close()
+        self.engine.close()
 
     def choose(
         self, state: GameState, color: int, seconds: float = math.inf, cleans_up: bool = False
@@ -84,7 +84,7 @@ class Player(ABC):
 
     def analyse(self, question: Question, interval: float) -> Thoughts:
         """Search until the caller closes the generator, or memory would run short."""
-        return self._engine.think(question, self._engine.most_visits, math.inf, interval)
+        return self.engine.think(question, self.engine.most_visits, math.inf, interval)
 
     @abstractmethod
     def dead_stones(self, state: GameState) -> list[int]: ...
@@ -104,13 +104,11 @@ class Player(ABC):
         if not allowed.any():
             return PASS
         rest = seconds * (1 - _SHARE_FOR_THE_SEARCH)
-        thought = self._search(
-            question._replace(allowed=allowed), self._engine.default_visits, rest
-        )
+        thought = self.search(question._replace(allowed=allowed), self.engine.default_visits, rest)
         return next((p for p, *_ in options(thought) if p != PASS), int(allowed.argmax()))
 
-    def _search(self, question: Question, visits: int, seconds: float = math.inf) -> Thought:
-        return deque(self._engine.think(question, visits, seconds), maxlen=1)[0]
+    def search(self, question: Question, visits: int, seconds: float = math.inf) -> Thought:
+        return deque(self.engine.think(question, visits, seconds), maxlen=1)[0]
 
 
 class _Searcher(Player):
@@ -126,13 +124,13 @@ class _Searcher(Player):
             from kosumi.app.life.judge import dead_stones
 
             return dead_stones(state.position, state.size, state.area_komi)
-        thought = self._search(state.question(), self._engine.default_visits)
+        thought = self.search(state.question(), self.engine.default_visits)
         return Conduct(self._rules, state, state.to_play, thought).dead
 
     def _decide(
         self, state: GameState, color: int, seconds: float, interval: float
     ) -> Generator[Thought, None, tuple[Decision, list[int] | None]]:
-        end, engine = time.monotonic() + seconds, self._engine
+        end, engine = time.monotonic() + seconds, self.engine
         visits = engine.playing_visits if seconds == math.inf else engine.most_visits
         visits = visits if self.visits is None else self.visits
         share = seconds * _SHARE_FOR_THE_SEARCH
@@ -142,7 +140,7 @@ class _Searcher(Player):
         conduct = Conduct(self._rules, state, color, thought)
         if conduct.count():
             left = max(end - time.monotonic(), 0)
-            conduct.after_pass(self._search(state.question(other(color)), visits, left).reading)
+            conduct.after_pass(self.search(state.question(other(color)), visits, left).reading)
         return Decision(self._lot.choice(conduct.choices), conduct.resigns, thought), conduct.dead
 
 
@@ -163,7 +161,7 @@ def open_player(
     player = _Searcher(choice, book, visits, rules)
     try:  # Programs start and compiled code loads now, and not on the first move's clock.
         state = GameState(9)
-        Conduct(player._rules, state, state.to_play, player._search(state.question(), 1)).count()
+        Conduct(player._rules, state, state.to_play, player.search(state.question(), 1)).count()
     except BaseException:
         player.close()
         raise

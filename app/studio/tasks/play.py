@@ -72,7 +72,7 @@ def glance(context: Context, question: Row) -> Row:
     """Advice from a few visits, which the full search then builds on."""
     setup, state = question["setup"], _board(question)
     visits = min(setup["visits"] or _VISITS_AT_A_GLANCE, _VISITS_AT_A_GLANCE)
-    thought = kept.player(context, setup["engine"], visits)._search(state.question(), visits)
+    thought = kept.player(context, setup["engine"], visits).search(state.question(), visits)
     return _assessed(context, question, state, thought)[0]
 
 
@@ -81,7 +81,7 @@ def advise(context: Context, question: Row) -> Row:
     state = _board(question)
     player, color = kept.player(context, setup["engine"], setup["visits"]), state.to_play
     if len(people) == len(SIGNS):  # Advice alone needs no more search than a review has.
-        player.visits = player.visits or player._engine.default_visits
+        player.visits = player.visits or player.engine.default_visits
     decision = player.choose(state, color)
     assert decision.thought
     advice, situations = _assessed(context, question, state, decision.thought)
