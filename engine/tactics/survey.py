@@ -29,10 +29,15 @@ THOROUGH = Effort(3000, 3000, 10_000, 22)
 
 
 def survey(
-    positions: Array, size: int, effort: Effort, placements: bool = False
+    positions: Array,
+    size: int,
+    effort: Effort,
+    placements: bool = False,
+    threads: int | None = None,
 ) -> dict[str, Array]:
     """For each kind of finding, rows of the position's index and five values, in which a place on
-    the board is a cell. A search is made again only if something that it looked at has changed."""
+    the board is a cell. A search is made again only if something that it looked at has changed.
+    The number of `threads` does not change what is found."""
 
     def along(start: int) -> list[Array]:
         bench, findings, found = goals.new_bench(max(effort)), new_findings(), []
@@ -49,7 +54,7 @@ def survey(
             found.append(np.column_stack([rows[:, 0], np.full(len(rows), index), rows[:, 1:]]))
         return found
 
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(threads) as pool:
         parts = pool.map(along, range(0, len(positions), _POSITIONS_FOR_A_THREAD))
         rows = np.concatenate([some for part in parts for some in part])
     return {name: rows[rows[:, 0] == kind, 1:] for kind, name in enumerate(KINDS)}

@@ -72,7 +72,7 @@ def test_a_false_eye_is_none():
 def test_searches_that_are_reused_give_what_fresh_ones_do():
     for seed in range(3):
         positions = np.array(random_game(seed, 60))
-        along = survey(positions, 9, QUICK)
+        along = survey(positions, 9, QUICK, threads=1)
         fresh = [survey(position[None], 9, QUICK) for position in positions]
         for kind, rows in along.items():
             assert rows[:, 1:].tolist() == [r for one in fresh for r in one[kind][:, 1:].tolist()]
