@@ -15,16 +15,18 @@ from common import DATA, ROOT
 
 from kosumi.app.experiments.trial import compare, measure
 from kosumi.engine import board
-from kosumi.engine.points import PASS
+from kosumi.engine.points import BLACK, PASS, WHITE
 from kosumi.kernel import load
 from kosumi.learner.domains import DOMAINS, cubes, firm, go
 from kosumi.learner.domains.domain import Draw
 from kosumi.learner.domains.forecast import forecast
-from kosumi.learner.domains.go_facts import forecast_facts, size_of
+from kosumi.learner.domains.go_facts import forecast_facts, forecast_words, size_of
 from kosumi.learner.ebl import Example, Learner, Settings, Theory, reorder
+from kosumi.learner.ebl.rerunning import Rerunner
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
+POSITION = DOMAINS["go"].theory.with_name("position.dl")
 
 
 @functools.cache
@@ -50,21 +52,25 @@ def held_out_positions(seed, count):
     return [position for _, position in islice(go.positions(Draw(seed, True, games())), count)]
 
 
-def after(position, point):
-    size, played = size_of(position), position.copy()
-    color = int(position[board.TO_PLAY])
-    board.play(played, board.neighbour_table(size), color, point, board.new_work(size))
-    return played
+def played(position, points):
+    """The position, and then the one after each move."""
+    size, color = size_of(position), int(position[board.TO_PLAY])
+    boards = np.tile(position, (len(points) + 1, 1))
+    neighbours, work = board.neighbour_table(size), board.new_work(size)
+    for after, point in zip(boards[1:], points, strict=True):
+        board.play(after, neighbours, color, point, work)
+    return boards
 
 
-def milliseconds(work, count, times=2):
-    """The least CPU time of a few, for one of `count` positions."""
-    least = float("inf")
-    for _ in range(times):
-        start = time.process_time()
-        work()
-        least = min(least, time.process_time() - start)
-    return 1000 * least / count
+def moves_of(position):
+    return forecast_words(position[None], BLACK, WHITE)["move"][:, 1].tolist()
+
+
+def milliseconds(work, count=1):
+    """Of CPU time, for one of `count` positions."""
+    start = time.process_time()
+    work()
+    return 1000 * (time.process_time() - start) / count
 
 
 def report(figures):
@@ -74,52 +80,64 @@ def report(figures):
         print(f"{name:<58}{spread:>18}   {min(values):.2f} to {max(values):.2f}")
 
 
+def reader(program, relations, with_moves):
+    """A function that makes the facts of some boards, runs the program and reads its answers."""
+    runner = Rerunner(program)
+    colors = runner.word("B"), runner.word("W")
+
+    def read(boards):
+        runner.run(forecast_words(boards, *colors, with_moves))
+        return [runner[name] for name in relations]
+
+    return read
+
+
 def go_seed(seed):
-    """The moves played are those that the rules look at. All times include making the facts."""
+    """Both sides run in the same way, and by turns. The moves played are those that the rules look
+    at, and the facts made after them only those that `position.dl` reads."""
     theory, rules, count = learn("go", 100, seed)
-    static = load(DOMAINS["go"].theory.with_name("position.dl"))
+    static, goals = load(POSITION), DOMAINS["go"].goals
     positions = held_out_positions(seed, 100)
     examples = [Example("", forecast_facts(position[None])) for position in positions]
     exact, found = (measure(p, theory.goals, examples).degrees for p in (theory.program, rules))
     coverage, exceeded = compare(found, exact)
-    moves = [example.facts["move"]["f1"].tolist() for example in examples]
-    timed = list(zip(positions, moves, strict=True))[:40]
-    sizes = [[pair for pair in timed if size_of(pair[0]) == size] for size in (9, 19)]
+    timed = [(position, moves_of(position)) for position in positions]
+    by_size = [[pair for pair in timed if size_of(pair[0]) == size] for size in (9, 19)]
+    batches = [some[i : i + 10] for some in by_size for i in range(0, len(some), 10)]
 
-    def forecast_by(program, groups):
-        for group in groups:
-            result = program.run(forecast_facts(np.stack([position for position, _ in group])))
-            _ = result["strengthens"], result["weakens"]
+    def forecasting(program, groups):
+        read = reader(program, goals, True)
+        return lambda: [read(np.array([position for position, _ in some])) for some in groups]
 
-    def deduce(stacks):
-        for stack in stacks:
-            _ = static.run(forecast_facts(np.stack(stack), with_moves=False))["life"]
-
-    def played(group):
-        return [one for p, some in group for one in (p, *(after(p, move) for move in some))]
+    def playing(stacks):
+        read = reader(static, ["life"], False)
+        return lambda: [read(boards) for boards in stacks()]
 
     each = [[pair] for pair in timed]
-    times = {
-        "learned rules, a run for each position": lambda: forecast_by(rules, each),
-        "the theory, a run for each position": lambda: forecast_by(theory.program, each),
-        "playing each move, a run for each move": lambda: deduce([p] for p in played(timed)),
-        "playing each move, a run for each position": lambda: deduce(map(played, each)),
-        "learned rules, 20 positions in a run": lambda: forecast_by(rules, sizes),
-        "playing each move, 20 positions in a run": lambda: deduce(map(played, sizes)),
+    works = {
+        "rules, a position a run": forecasting(rules, each),
+        "rules, 10 positions a run": forecasting(rules, batches),
+        "the theory, a position a run": forecasting(theory.program, each),
+        "playing, a board a run": playing(lambda: (b[None] for p in timed for b in played(*p))),
+        "playing, a position a run": playing(lambda: (played(*pair) for pair in timed)),
+        "playing, 10 positions a run": playing(
+            lambda: (np.concatenate([played(*pair) for pair in some]) for some in batches)
+        ),
     }
-    ms = [
-        milliseconds(work, len(timed), 1 if "each move, a run for each move" in name else 3)
-        for name, work in times.items()
-    ]
+    _, *turns = ([milliseconds(work, len(timed)) for work in works.values()] for _ in range(6))
+    ms = dict(zip(works, np.median(turns, axis=0), strict=True))
     return {
         "rules": count,
         "gains anticipated, %": 100 * coverage,
         "gains that exceed the theory": exceeded,
         "moves in a position": statistics.fmean(len(some) for _, some in timed),
-        **{f"ms: {name}": one for name, one in zip(times, ms, strict=True)},
-        "times faster than a run for each move": ms[2] / ms[0],
-        "times faster than a run for each position": ms[3] / ms[0],
-        "times faster with 20 positions in a run": ms[5] / ms[4],
+        **{f"ms: {name}": one for name, one in ms.items()},
+        **{
+            f"times faster than {slow}": ms[slow] / ms[f"rules, {fast} a run"]
+            for slow, fast in zip(
+                list(works)[3:], ("a position", "a position", "10 positions"), strict=True
+            )
+        },
     }
 
 
@@ -127,65 +145,72 @@ def go_figures():
     report([go_seed(seed) for seed in range(5)])
 
 
-def life_figures():
-    """Whether the degree of a forecast group moves the forecast way, once the move is played."""
+def by_geometry(static, position):
+    """Each stone's degree of life."""
+    size = size_of(position)
+    string, liberties = np.empty((2, size * size), np.int16)
+    work = board.new_work(size)
+    board.label_strings(position, board.neighbour_table(size), string, liberties, work)
+    result = static.run(forecast_facts(position[None], with_moves=False))
+    group, life = (dict(row[1:] for row in result[name]) for name in ("member", "life"))
+    return {stone: life[group[s]] for stone, s in enumerate(string.tolist()) if s in group}
+
+
+def by_life(network, position):
     from kosumi.app.life.judge import judge, shipped
     from kosumi.app.life.opinions import opinion_facts
+
+    size = size_of(position)
+    groups = judge(
+        shipped(), position, size, network and opinion_facts(network, position, size, 6.5)
+    )
+    return {stone: group.degree for group in groups.groups for stone in group.stones}
+
+
+def borne_out(name, trials, judged, against_a_pass=False):
+    """Whether a forecast group's degree goes the forecast way, once the move is played."""
+    outcomes = []
+    for position, point, change in trials:
+        before, passed, after = played(position, [PASS, point])
+        old, new = (
+            judged(one.tobytes()).get(change.group, 0)
+            for one in (passed if against_a_pass else before, after)
+        )
+        sign = np.sign(change.after - change.before)
+        way, miss = np.sign(round(new - old, 6)) * sign, sign * (change.after - new)
+        outcomes.append((way > 0, way == 0, way < 0, miss <= 0.005, abs(miss)))
+    shares = "that way {:.0%}, stays {:.0%}, the other way {:.0%}; reached {:.0%}, off by {:.2f}"
+    print(f"{name:<42}{shares.format(*np.mean(outcomes, axis=0))}")
+
+
+def life_figures():
     from kosumi.engine.network.runtime import Network
 
-    static = load(DOMAINS["go"].theory.with_name("position.dl"))
-
-    def by_geometry(position, stone):
-        size = size_of(position)
-        string, liberties = np.empty((2, size * size), np.int16)
-        board.label_strings(
-            position, board.neighbour_table(size), string, liberties, board.new_work(size)
-        )
-        result = static.run(forecast_facts(position[None], with_moves=False))
-        groups = [group for _, s, group in result["member"] if s == string[stone]]
-        return next((d for _, group, d in result["life"] if [group] == groups), 0)
-
-    network, judged = Network(), {}
-
-    def by_life(position, stone):
-        if (key := position.tobytes()) not in judged:
-            opinions = opinion_facts(network, position, size := size_of(position), 6.5)
-            judged[key] = judge(shipped(), position, size, opinions).groups
-        groups = judged[key]
-        return next((group.degree for group in groups if stone in group.stones), 0)
-
-    choose, trials = random.Random(0), {"any forecast": [], "the best move's": []}
+    choose, trials, static, gains = random.Random(0), [], load(POSITION), []
     for position in held_out_positions(0, 100):
-        if found := forecast(position, int(position[board.TO_PLAY])):
-            point, best = choose.choice(list(found)), next(iter(found))
-            trials["any forecast"].append((position, point, choose.choice(found.changes[point])))
-            greatest = max(found.changes[best], key=lambda change: change.gain)
-            trials["the best move's"].append((position, best, greatest))
-    start = time.process_time()
-    # The network's ownership counts on the mover's playing well, so a pass is a baseline too.
-    for name, degree, baseline in (
-        ("position.dl", by_geometry, np.copy),
-        ("life", by_life, np.copy),
-        ("life, against a pass", by_life, lambda position: after(position, PASS)),
+        mover, moves = int(position[board.TO_PLAY]), moves_of(position)
+        found = forecast(position, mover)
+        forecasts = [(position, p, change) for p, some in found.changes.items() for change in some]
+        trials += choose.sample(forecasts, min(2, len(forecasts)))
+        groups = [row[1] for row in static.run(forecast_facts(position[None], False))["life"]]
+        before, *afters = (by_geometry(static, one) for one in played(position, moves))
+        gains += [
+            any(change.group == g for change in found.changes.get(point, ()))
+            for point, after in zip(moves, afters, strict=True)
+            for g in groups
+            if (after.get(g, 0) - before[g]) * (1 if position[g] == mover else -1) > 0
+        ]
+    print(f"Of {len(gains):,} gains that playing finds, {np.mean(gains):.0%} are forecast.")
+    print(f"Of {len(trials)} forecasts:")
+    for name, degrees in (
+        ("position.dl", functools.partial(by_geometry, static)),
+        ("life --no-network", functools.partial(by_life, None)),
+        ("life", functools.partial(by_life, Network())),
     ):
-        for kind, some in trials.items():
-            ways, reached = [], []
-            for position, point, change in some:
-                old, new = (
-                    degree(p, change.group) for p in (baseline(position), after(position, point))
-                )
-                sign = np.sign(change.after - change.before)
-                ways.append(np.sign(round(new - old, 6)) * sign)
-                reached.append(sign * (new - change.after) >= -0.005)
-            shares = ", ".join(
-                f"{word} {ways.count(way) / len(ways):.0%}"
-                for word, way in (("that way", 1), ("unchanged", 0), ("the other way", -1))
-            )
-            print(
-                f"{name}, {kind} ({len(some)}): {shares}; "
-                f"reaches the forecast degree {np.mean(reached):.0%}"
-            )
-    print(f"life: {1000 * (time.process_time() - start) / len(judged):.0f} ms a position")
+        judged = functools.cache(lambda data, of=degrees: of(np.frombuffer(data, np.int16).copy()))
+        borne_out(name, trials, judged)
+    # The network's ownership counts on the mover's playing well, so a pass is a baseline too.
+    borne_out("life, against a pass", trials, judged, against_a_pass=True)
 
 
 def domain_figures():
@@ -238,9 +263,9 @@ def reorder_figures():
     example = Example("", facts)
     learner = Learner(theory := Theory(FOLDER / "long.dl", "end"))
     learner.deduce(example)
-    ms = milliseconds(lambda: learner.reorder(theory.checked.rules[0]), 1, times=1)
+    ms = milliseconds(lambda: learner.reorder(theory.checked.rules[0]))
     print(f"{len(conditions)} conditions over 150 relations: ordered in {ms:.0f} ms")
-    ms = milliseconds(lambda: reorder(FOLDER / "long.dl", example, FOLDER / "out.dl"), 1, times=1)
+    ms = milliseconds(lambda: reorder(FOLDER / "long.dl", example, FOLDER / "out.dl"))
     print(f"  with loading, running, counting three orders and writing: {ms:.0f} ms")
 
 

@@ -1,6 +1,7 @@
 """What each move would do to a Go position's groups, by learned rules and without playing it."""
 
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -8,8 +9,10 @@ from typing import NamedTuple
 from kosumi.engine import board
 from kosumi.engine.jit import Array
 from kosumi.kernel import Program, Result, load
+from kosumi.kernel.logic.rules import Row
 from kosumi.learner.domains.domain import ruleset
-from kosumi.learner.domains.go_facts import forecast_facts
+from kosumi.learner.domains.go_facts import forecast_facts, forecast_words
+from kosumi.learner.ebl.rerunning import Rerunner
 
 
 class Change(NamedTuple):
@@ -25,10 +28,10 @@ class Change(NamedTuple):
 class Forecast(Mapping[int, float]):
     """The gain of each legal move that has one, the greatest first."""
 
-    def __init__(self, result: Result) -> None:
-        self._result = result
+    def __init__(self, changes: Iterable[Row], with_proofs: Callable[[], Result]) -> None:
+        self._with_proofs = cache(with_proofs)
         self.changes: dict[int, list[Change]] = {}
-        for _, point, group, color, *degrees in result["change"]:
+        for _, point, group, color, *degrees in sorted(changes):
             change = Change(int(group), str(color), *map(float, degrees))
             self.changes.setdefault(int(point), []).append(change)
         gains = {point: sum(c.gain for c in some) for point, some in self.changes.items()}
@@ -47,18 +50,23 @@ class Forecast(Mapping[int, float]):
         """The sentence of the learned rule behind the move's greatest change."""
         change = max(self.changes[point], key=lambda one: one.gain)
         goal = "strengthens" if change.after > change.before else "weakens"
-        proof = self._result._prove(goal, [0, point, change.group, None])
+        proof = self._with_proofs()._prove(goal, [0, point, change.group, None])
         return proof.sentence if proof else ""
 
 
 def forecast(position: Array, color: int, rules: Path | None = None) -> Forecast:
     """For `color` to play, whoever's turn it is. `rules` is a copy of `rulesets/forecast`."""
+    position = position.copy()
     if color != position[board.TO_PLAY]:
-        position = position.copy()
         position[board.TO_PLAY], position[board.KO] = color, board.NO_POINT
-    return Forecast(_program(rules or ruleset("forecast")).run(forecast_facts(position[None])))
+    program, runner, lock = _loaded(rules)
+    with lock:
+        runner.run(forecast_words(position[None], runner.word("B"), runner.word("W")))
+        changes = runner["change"]
+    return Forecast(changes, lambda: program.run(forecast_facts(position[None])))
 
 
 @cache
-def _program(folder: Path) -> Program:
-    return load(folder / "suggest.dl")
+def _loaded(folder: Path | None) -> tuple[Program, Rerunner, threading.Lock]:
+    program = load((folder or ruleset("forecast")) / "suggest.dl")
+    return program, Rerunner(program), threading.Lock()

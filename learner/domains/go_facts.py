@@ -7,41 +7,52 @@ from typing import Any
 import numpy as np
 
 from kosumi.engine import board
-from kosumi.engine.jit import Array, compiled
+from kosumi.engine.jit import Array, compiled, inner
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 
 # For each relation: its columns, which of them is a colour, and the most rows that a point gives.
 _LAYOUT = {
     "string": (5, 2, 1),
-    "touches": (3, None, 4),
     "near": (5, 3, 5),
-    "beside": (3, None, 4),
     "nook": (6, 2, 2),
-    "move": (4, 2, 1),
+    "touches": (3, None, 4),
+    "beside": (3, None, 4),
+    "move": (5, 2, 1),
     "to_play": (2, 1, 1),
 }
-_STRING, _TOUCHES, _NEAR, _BESIDE, _NOOK, _MOVE, _TO_PLAY = range(7)
+_STRING, _NEAR, _NOOK, _TOUCHES, _BESIDE, _MOVE, _TO_PLAY = range(7)
+_WIDTHS = [width for width, _, _ in _LAYOUT.values()]
+_STARTS = np.cumsum([0, *(width * most for width, _, most in _LAYOUT.values())]).tolist()
 _COLORS = np.array(["", "B", "W"], object)
-_WIDEST, _FAR = 6, 5
+_FAR = 3
 
 
 def size_of(position: Array) -> int:
     return math.isqrt(len(position) // 2)
 
 
-def forecast_facts(positions: Array, with_moves: bool = True) -> dict[str, Array]:
-    """Of positions of one size, numbered from 0. The moves are those of each one's player."""
+def forecast_words(
+    positions: Array, black: int, white: int, with_moves: bool = True
+) -> dict[str, Array]:
+    """Of positions of one size, numbered from 0, with these numbers for the colours.
+
+    The moves are those of each one's player. Without them, the facts are those of `position.dl`.
+    """
     size = size_of(positions[0])
-    room = [len(positions) * size * size * most for _, _, most in _LAYOUT.values()]
-    starts = np.cumsum([0, *room[:-1]])
-    rows, ends = np.empty((sum(room), _WIDEST), np.int32), starts.copy()
+    starts = [len(positions) * size * size * start for start in _STARTS]
+    words, ends = np.empty(starts[-1], np.int64), np.array(starts)
     tables = board.neighbour_table(size), _corner_table(size)
-    _describe(positions, *tables, rows, ends, np.empty((7, size * size), np.int16))
-    wanted = list(_LAYOUT.items())[: None if with_moves else _MOVE]
-    return {
-        name: _typed(rows[start:end, :width], color)
-        for (name, (width, color, _)), start, end in zip(wanted, starts, ends, strict=False)
-    }
+    _describe(positions, *tables, (0, black, white), with_moves, words, ends)
+    parts = zip(
+        _LAYOUT, starts, ends.tolist(), _WIDTHS[: None if with_moves else _TOUCHES], strict=False
+    )
+    return {name: words[start:end].reshape(-1, width) for name, start, end, width in parts}
+
+
+def forecast_facts(positions: Array, with_moves: bool = True) -> dict[str, Array]:
+    """The same, with the colours as symbols."""
+    found = forecast_words(positions, BLACK, WHITE, with_moves)
+    return {name: _typed(rows, _LAYOUT[name][1]) for name, rows in found.items()}
 
 
 def _typed(rows: Array, color: int | None) -> Array:
@@ -65,87 +76,137 @@ def _corner_table(size: int) -> Array:
     return np.stack([corner.ravel() for corner in corners], axis=1).astype(np.int16)
 
 
-@compiled
-def _add(rows: Array, ends: Array, relation: int, values: tuple[Any, ...]) -> None:
+@inner
+def _add(words: Array, ends: Array, relation: int, values: tuple[Any, ...]) -> None:
     for i in range(len(values)):
-        rows[ends[relation], i] = values[i]
-    ends[relation] += 1
+        words[ends[relation] + i] = values[i]
+    ends[relation] += len(values)
 
 
 @compiled
 def _describe(
-    positions: Array, neighbours: Array, corners: Array, rows: Array, ends: Array, scratch: Array
+    positions: Array,
+    neighbours: Array,
+    corners: Array,
+    colors: tuple[int, int, int],
+    with_moves: bool,
+    words: Array,
+    ends: Array,
 ) -> None:
+    scratch = np.empty((9, len(neighbours)), np.int16)
     work, string, liberties, stones = scratch[:3], scratch[3], scratch[4], scratch[5]
-    steps, points = scratch[6], len(neighbours)
+    steps, nearby, seen = scratch[6], scratch[7], scratch[8]
     for m in range(len(positions)):
-        position, work[:], stones[:] = positions[m], 0, 0
+        position, work[:], stones[:], seen[:] = positions[m], 0, 0, board.NO_POINT
         board.label_strings(position, neighbours, string, liberties, work)
-        _measure(position, neighbours, steps)
-        for p in range(points):
-            if position[p] != EMPTY:
-                stones[string[p]] += 1
-        _add(rows, ends, _TO_PLAY, (m, np.int64(position[board.TO_PLAY]), 0, 0, 0, 0))
-        for p in range(points):
-            own = np.int64(string[p])
+        stone_count, count = _measure(position, neighbours, steps, nearby)
+        for i in range(stone_count - 1, -1, -1):
+            p = np.int64(nearby[i])
+            own, color = np.int64(string[p]), colors[position[p]]
+            stones[own] += 1
             if own == p:
-                counts = np.int64(stones[p]), np.int64(liberties[p])
-                _add(rows, ends, _STRING, (m, p, np.int64(position[p]), counts[0], counts[1], 0))
-            gaps = edges = 0
-            for q in neighbours[p] if steps[p] < _FAR else neighbours[p, :0]:
-                if q == board.NO_POINT:
-                    edges += 1
-                elif position[p] == EMPTY == position[q]:
-                    gaps += 1
-                    _add(rows, ends, _BESIDE, (m, p, np.int64(q), 0, 0, 0))
-                elif position[p] + position[q] == BLACK + WHITE:
-                    _add(rows, ends, _TOUCHES, (m, own, np.int64(string[q]), 0, 0, 0))
-            if not 1 <= steps[p] <= 2:
-                continue
-            for color in (BLACK, WHITE):
-                if _add_near(m, p, color, position, neighbours, string, rows, ends) and gaps <= 1:
-                    opposing = 0
-                    for q in corners[p]:
-                        opposing += q != board.NO_POINT and position[q] == board.opponent(color)
-                    _add(rows, ends, _NOOK, (m, p, color, gaps, edges, opposing))
-            if board.is_legal(position, neighbours, liberties, p):
-                _add(rows, ends, _MOVE, (m, p, np.int64(position[board.TO_PLAY]), gaps, 0, 0))
+                _add(
+                    words, ends, _STRING, (m, p, color, np.int64(stones[p]), np.int64(liberties[p]))
+                )
+            for side in range(4 * with_moves):
+                q = neighbours[p, side]
+                if q != board.NO_POINT and position[p] + position[q] == BLACK + WHITE:
+                    _add(words, ends, _TOUCHES, (m, own, np.int64(string[q])))
+        for i in range(stone_count, count):
+            p = np.int64(nearby[i])
+            _add_near(m, p, position, neighbours, corners, colors, string, seen, words, ends)
+        if with_moves:
+            mover = colors[position[board.TO_PLAY]]
+            _add(words, ends, _TO_PLAY, (m, mover))
+            for i in range(stone_count, count):
+                p = np.int64(nearby[i])
+                gaps, fresh = _add_beside(m, p, neighbours, steps, seen, words, ends)
+                if board.is_legal(position, neighbours, liberties, p):
+                    _add(words, ends, _MOVE, (m, p, mover, gaps, fresh))
 
 
-@compiled
-def _measure(position: Array, neighbours: Array, steps: Array) -> None:
-    """How far each point is from a stone, up to _FAR."""
+@inner
+def _measure(position: Array, neighbours: Array, steps: Array, nearby: Array) -> tuple[int, int]:
+    """How far each point is from a stone, up to _FAR. `nearby` gets the stones and then the points
+    that are nearer than that. Returns where each of these ends."""
+    count = 0
     for p in range(len(neighbours)):
         steps[p] = _FAR if position[p] == EMPTY else 0
-    for distance in range(_FAR - 1):
-        for p in range(len(neighbours)):
-            if steps[p] == distance:
-                for q in neighbours[p]:
-                    if q != board.NO_POINT and steps[q] == _FAR:
-                        steps[q] = distance + 1
+        if position[p] != EMPTY:
+            nearby[count] = p
+            count += 1
+    stones, i = count, 0
+    while i < count and steps[nearby[i]] < _FAR - 1:
+        for side in range(4):
+            q = neighbours[nearby[i], side]
+            if q != board.NO_POINT and steps[q] == _FAR:
+                steps[q], nearby[count] = steps[nearby[i]] + 1, q
+                count += 1
+        i += 1
+    return stones, count
 
 
-@compiled
+@inner
 def _add_near(
     m: int,
     p: int,
-    color: int,
     position: Array,
     neighbours: Array,
+    corners: Array,
+    colors: tuple[int, int, int],
     string: Array,
-    rows: Array,
+    seen: Array,
+    words: Array,
     ends: Array,
-) -> bool:
-    """Returns whether the point is a liberty of the colour's."""
-    is_liberty, nearest = False, len(neighbours)
-    for q in neighbours[p]:
-        if q != board.NO_POINT and position[q] == color:
-            is_liberty = True
-            _add(rows, ends, _NEAR, (m, p, np.int64(string[q]), color, 1, 0))
-        elif q != board.NO_POINT and position[q] == EMPTY:
-            for r in neighbours[q]:
-                if r != board.NO_POINT and position[r] == color:
-                    nearest = min(nearest, string[r])
-    if not is_liberty and nearest < len(neighbours):
-        _add(rows, ends, _NEAR, (m, p, nearest, color, 2, 0))
-    return is_liberty
+) -> None:
+    """The point's `near` and `nook`. `seen` has the last point that each string was near."""
+    gaps = edges = touching = 0
+    for side in range(4):
+        q = neighbours[p, side]
+        if q == board.NO_POINT:
+            edges += 1
+        elif position[q] == EMPTY:
+            gaps += 1
+        elif seen[string[q]] != p:
+            seen[string[q]], touching = p, touching | position[q]
+            _add(words, ends, _NEAR, (m, p, np.int64(string[q]), colors[position[q]], np.int64(1)))
+    for side in range(4):
+        q = neighbours[p, side]
+        for onward in range(4 * (q != board.NO_POINT and position[q] == EMPTY)):
+            r = neighbours[q, onward]
+            if r != board.NO_POINT and position[r] != EMPTY and seen[string[r]] != p:
+                seen[string[r]] = p
+                _add(
+                    words,
+                    ends,
+                    _NEAR,
+                    (m, p, np.int64(string[r]), colors[position[r]], np.int64(2)),
+                )
+    if gaps <= 1 and 0 < touching < BLACK + WHITE:
+        opposing = 0
+        for side in range(4):
+            q = corners[p, side]
+            opposing += q != board.NO_POINT and position[q] + touching == BLACK + WHITE
+        _add(words, ends, _NOOK, (m, p, colors[touching], gaps, edges, opposing))
+
+
+@inner
+def _add_beside(
+    m: int, p: int, neighbours: Array, steps: Array, seen: Array, words: Array, ends: Array
+) -> tuple[int, int]:
+    """Returns the point's empty neighbours, and the far points within two steps of it."""
+    gaps = fresh = 0
+    for side in range(4):
+        q = neighbours[p, side]
+        if q == board.NO_POINT or steps[q] == 0:
+            continue
+        gaps += 1
+        _add(words, ends, _BESIDE, (m, p, np.int64(q)))
+        if steps[q] == _FAR:
+            fresh += 1
+            _add(words, ends, _BESIDE, (m, np.int64(q), p))
+        for onward in range(4):
+            r = neighbours[q, onward]
+            if r != board.NO_POINT and steps[r] == _FAR and seen[r] != p:
+                seen[r], fresh = p, fresh + 1
+    return gaps, fresh

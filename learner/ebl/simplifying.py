@@ -86,8 +86,20 @@ def _folded(rule: Rule) -> Rule:
             return _extreme(term, spans)
         return _without_units(_with_one_offset(term))
 
-    body = [with_terms(c, fold) if isinstance(c, Test) else c for c in rule.body]
+    body = [_solved(with_terms(c, fold)) if isinstance(c, Test) else c for c in rule.body]
     return replace(rule, head=tuple(map(fold, rule.head)), body=tuple(body))
+
+
+def _solved(test: Condition) -> Condition:
+    """`n - 1 = 0` is `n = 1`. Not so for `<`, as integers wrap."""
+    if isinstance(test, Test) and test.operator in ("=", "!=", SAME):
+        for side, other in ((test.left, test.right), (test.right, test.left)):
+            base, offset = _offset(side)
+            if offset and isinstance(other, Constant):
+                value = int(other.value) - offset
+                if value in INTEGER_RANGES[other.type]:
+                    return replace(test, left=base, right=constant(value, other.type))
+    return test
 
 
 def _extreme(call: Call, spans: Spans) -> Term:
@@ -96,9 +108,14 @@ def _extreme(call: Call, spans: Spans) -> Term:
         a.arguments if isinstance(a, Call) and a.name == call.name else (a,) for a in call.arguments
     ]
     kept = list(dict.fromkeys(term for some in nested for term in some))
-    if any(spans.of(term) is None or is_partial(term) for term in kept):
-        return call
     beats = "<=" if call.name == "min" else ">="
+    if any(spans.of(term) is None or is_partial(term) for term in kept):
+        # With a NaN the order matters, so only the first two can be taken together.
+        first, second, *rest = call.arguments
+        for one, other in ((first, second), (second, first)) if rest else ():
+            if isinstance(other, Constant) and spans.shows(Test(beats, one, other, NOWHERE)):
+                return replace(call, arguments=(one, *rest))
+        return call
     for term in list(kept):
         if any(
             other is not term and spans.shows(Test(beats, other, term, NOWHERE)) for other in kept

@@ -89,11 +89,32 @@ def test_the_shipped_rules_find_the_move_that_makes_or_spoils_two_eyes():
     before = position.copy()
     vital, own = from_gtp("D1", 9), forecast(position, BLACK)
     assert next(iter(own)) == vital
-    assert [(c.color, c.before, c.after) for c in own.changes[vital]] == [("B", 0.5, 1)]
+    assert [(c.color, c.before, c.after) for c in own.changes[vital]] == [("B", 0.67, 1)]
     assert "closes an unsettled eye" in own.reason(vital)
     spoiled = forecast(position_of("A2 B2 C2 D2 B1", "A3 B3 C3 D3 E3 E2 E1"), WHITE)
-    assert spoiled.changes[vital][0].after == pytest.approx(0.33)
+    assert spoiled.changes[vital][0].after == pytest.approx(0.38)
+    assert "spoils an unsettled eye" in spoiled.reason(vital)
     assert (position == before).all()
+
+
+def test_playing_the_move_bears_out_each_forecast():
+    static, checked = load(DOMAINS["go"].theory.with_name("position.dl")), 0
+    neighbours, work = board.neighbour_table(19), board.new_work(19)
+    for position in replay(read_games(SAMPLE)[0])[20:200:30]:
+        color = int(position[board.TO_PLAY])
+        changes = forecast(position, color).changes
+        boards, string = np.tile(position, (len(changes), 1)), np.empty((2, 361), np.int16)
+        for after, point in zip(boards, changes, strict=True):
+            assert board.play(after, neighbours, color, point, work) == board.LEGAL
+        result = static.run(forecast_facts(boards, with_moves=False))
+        group, life = ({row[:2]: row[2] for row in result[name]} for name in ("member", "life"))
+        for m, some in enumerate(changes.values()):
+            board.label_strings(boards[m], neighbours, *string, work)
+            for change in some:
+                degree = life.get((m, group.get((m, string[0, change.group]))), 0)
+                assert (degree - change.after) * (change.after - change.before) > -1e-9
+                checked += 1
+    assert checked > 100
 
 
 def test_the_facts_agree_with_the_board():
@@ -103,8 +124,14 @@ def test_the_facts_agree_with_the_board():
     strings = facts["string"].tolist()
     assert sum(stones for *_, stones, _ in strings) == np.count_nonzero(position[:361])
     assert all(n == sum(s == own for s, _ in liberties) for _, own, _, _, n in strings)
-    for _, point, _, _ in facts["move"].tolist():
-        color = int(position[board.TO_PLAY])
-        assert (
-            board.play(position.copy(), neighbours, color, point, board.new_work(19)) == board.LEGAL
-        )
+
+    def reach(points):
+        beside = {q for p in points for q in neighbours[p] if q >= 0 and not position[q]}
+        return beside | {r for q in beside for r in neighbours[q] if r >= 0 and not position[r]}
+
+    reached = reach(np.flatnonzero(position[:361]))
+    assert {row[1] for row in facts["near"].tolist()} == reached
+    for _, point, _, _, fresh in facts["move"].tolist():
+        assert fresh == len(reach([point]) - reached)
+        color, work = int(position[board.TO_PLAY]), board.new_work(19)
+        assert board.play(position.copy(), neighbours, color, point, work) == board.LEGAL

@@ -180,6 +180,15 @@ def test_arithmetic_is_folded_and_implied_conditions_go(learn):
     assert not any(gone in rule.text for gone in ("rate", "*", "n(_)", ">= 0", "!= 1"))
 
 
+def test_an_equation_is_solved_and_constants_of_a_maximum_are_taken_together(learn):
+    text = """.decl n(x: number, w: float) input
+        .decl less(x: number, w: float) less(x - 1, max(0.5, w)) :- n(x, w).
+        .decl goal(w: float) goal(max(0.2, 0.3, w)) :- less(0, w)."""
+    learner, rules = learn(text, "goal", {"n": [(1, 0.1)]})
+    assert learner.rules[0].text == "goal(max(0.3, max(0.5, w))) :- n(1, w).\n"
+    assert rules.run({"n": [(1, 0.7), (2, 0.9)]})["goal"] == [(0.7,)]
+
+
 def test_a_subsumed_rule_gives_way(learn):
     theory = """.decl n, big, goal(x: number)  .decl pair(x: number, y: number)
         big(x) :- n(x), pair(x, x), x > 9.  big(x) :- pair(x, _), x > 5.  goal(x) :- big(x)."""

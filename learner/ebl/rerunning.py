@@ -1,0 +1,166 @@
+"""Running one program on many small sets of facts, in the same tables each time.
+
+Most of a small run goes to making tables and linking code to them. Here that is done once, and
+compiled code goes from stratum to stratum. It comes back to Python only for a stratum that has no
+plan for inputs of this size, or that stops: to grow a table, to ask, or to check a limit.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+
+import numpy as np
+
+from kosumi.kernel import Program
+from kosumi.kernel.jit import Array, compiled
+from kosumi.kernel.logic import executor as x
+from kosumi.kernel.logic import hashing as h
+from kosumi.kernel.logic.database import Database
+from kosumi.kernel.logic.evaluation import Evaluation
+from kosumi.kernel.logic.machine import Machine
+from kosumi.kernel.logic.memory import WORD, address, get, put
+from kosumi.kernel.logic.rules import Row
+from kosumi.kernel.logic.syntax import SYMBOL
+from kosumi.kernel.logic.tables import Index
+from kosumi.kernel.logic.values import DTYPES
+
+_GROWTH = 4  # A stratum is planned anew when what it reads is so many times the most planned for.
+_FIRST_SLOT_BITS = 6
+
+
+class Rerunner:
+    """For one thread. A run takes the place of the one before, and has no proofs."""
+
+    def __init__(self, program: Program) -> None:
+        checked, (values, written) = program._checked, program._inputs.initial({}, None)
+        self._relations = {name: checked.links.get(r, r) for name, r in checked.relations.items()}
+        self._database = database = Database(program._limits, values)
+        self._evaluation = Evaluation(program._plans, database)
+        self._written = [(database.table(relation), rows) for relation, rows in written.items()]
+        self._tables = {name: database.table(r) for name, r in self._relations.items()}
+        self._strata = [stratum for stratum in checked.strata if not stratum.lazy]
+        self._most_rows = [np.zeros(len(stratum.reads), np.int64) for stratum in self._strata]
+        self._linked: dict[int, tuple[Machine, Array]] = {}
+        self._orders = np.zeros(len(self._strata), np.int64)
+        widest = max((len(r.types) for r in checked.relations.values()), default=0)
+        self._buffer = np.empty(h.BATCH + widest, np.int64)
+        self._scratch = address(self._buffer)
+        self._indexes: Array | None = None
+        self._known: set[Index] = set()
+
+    def word(self, symbol: str) -> int:
+        return self._database.values.word(SYMBOL, symbol)
+
+    def run(self, facts: Mapping[str, Array]) -> None:
+        """The rows are of the kernel's words, in contiguous arrays of 64-bit integers."""
+        if self._indexes is None:
+            self._indexes = self._empty_and_list_indexes()
+        else:
+            _empty(self._indexes)
+        self._database.start_budget()
+        given = [(self._tables[name], rows) for name, rows in facts.items()]
+        for table, rows in self._written + given:
+            if not _add(table.address, rows, self._scratch):
+                table.add(rows)
+        done = 0
+        while (done := _execute(self._orders, done, self._scratch)) < len(self._strata):
+            self._link_and_run(done)
+            done += 1
+
+    def __getitem__(self, name: str) -> list[Row]:
+        """The rows, in no order, of a relation that is not derived on demand."""
+        table, types = self._tables[name], self._relations[name].types
+        if SYMBOL in types or not types:
+            return self._database.values.decode(types, table.live_rows())
+        rows = np.frombuffer(table._rows, _row_type(types), len(table)).tolist()
+        return [row for row, stamp in zip(rows, table.stamps.tolist(), strict=True) if stamp >= 0]
+
+    def _empty_and_list_indexes(self) -> Array:
+        """Those that are new start again small, and so grow only to what the runs need."""
+        tables = self._database._tables.values()
+        owners = {index: t for t in tables for index in (*t._indexes.values(), t.primary)}
+        _empty(addresses := np.array([index.address for index in owners], np.int64))
+        for index in owners.keys() - self._known:
+            index.resize(_FIRST_SLOT_BITS)
+            if index is owners[index].primary:
+                owners[index]._allocate(_FIRST_SLOT_BITS)
+        self._known = {*owners}
+        return addresses
+
+    def _link_and_run(self, number: int) -> None:
+        stratum, database, evaluation = self._strata[number], self._database, self._evaluation
+        unit, self._indexes = evaluation._unit(stratum), None
+        machine = Machine(unit, database, evaluation._satisfy)
+        for table in machine.written:
+            table.rewind()
+        evaluation._finish(stratum, machine)
+        read, most = [*map(database.table, stratum.reads)], self._most_rows[number]
+        most[:] = np.maximum(most, [_GROWTH * (len(table) + 1) for table in read])
+        lists = (
+            [
+                word
+                for table, rows in zip(read, most, strict=True)
+                for word in (table.address, rows)
+            ],
+            [machine.registers[r] for link, r in unit.links.items() if link.columns is not None],
+            [table.address for table in machine.written],
+        )
+        words = [machine._state, *(word for some in lists for word in (len(some), *some))]
+        self._linked[number] = machine, (order := np.array(words, np.int64))
+        self._orders[number] = address(order)
+
+
+@cache
+def _row_type(types: tuple[str, ...]) -> np.dtype[np.void]:
+    return np.dtype([("", DTYPES[type_]) for type_ in types])
+
+
+@compiled
+def _empty(indexes: Array) -> None:
+    """With their tables. A table's primary index comes after its others."""
+    for index in indexes:
+        table, slots = get(index, h.TABLE), get(index, h.SLOTS)
+        for slot in range(1 << get(index, h.SLOT_BITS) if get(table, h.COUNT) else 0):
+            put(slots, slot, 0)
+        put(index, h.KEYS, 0)
+        put(index, h.INDEXED, 0)
+        if get(table, h.PRIMARY) == index:
+            for field in (h.COUNT, h.DELTA, h.END):
+                put(table, field, 0)
+
+
+@compiled
+def _add(table: int, rows: Array, scratch: int) -> bool:
+    """False if the table must grow first."""
+    if get(table, h.COUNT) + len(rows) > get(table, h.CAPACITY):
+        return False
+    h.insert(table, np.int64(rows.ctypes.data), len(rows), np.int64(0), scratch)
+    put(table, h.END, get(table, h.COUNT))
+    return True
+
+
+@compiled
+def _execute(orders: Array, first: int, scratch: int) -> int:
+    """Returns the number of the first stratum that it could not finish.
+
+    An order is the address of a machine's registers, and then three lists, each after its length:
+    the tables read, with the most rows planned for; the indexes used; the tables written.
+    """
+    for number in range(first, len(orders)):
+        if not orders[number]:
+            return number
+        registers, read = get(orders[number], 0), orders[number] + WORD
+        for i in range(1, get(read, 0), 2):
+            if get(get(read, i), h.COUNT) > get(read, i + 1):
+                return number
+        indexes = read + WORD * (get(read, 0) + 1)
+        for i in range(get(indexes, 0)):
+            if not h.extend_index(get(indexes, i + 1), scratch):
+                return number
+        written = indexes + WORD * (get(indexes, 0) + 1)
+        for i in range(get(written, 0)):
+            put(get(written, i + 1), h.END, 0)
+        for register in (x.PC, x.ROUND, x.QUEUED, x.REQUESTED, x.INCOMPLETE):
+            put(registers, register, 0)
+        if x.execute(registers) != x.DONE:
+            return number
+    return len(orders)
