@@ -25,6 +25,7 @@ class Server:
     def __init__(self, folder, *flags):
         self.folder, self.rules, self._flags = folder, folder / "studio-rules", flags
         self.db, self.log, self.port = folder / "studio.db", folder / "log.txt", 0
+        self.on_answer = lambda response: None
         self.start()
 
     def __enter__(self):
@@ -68,6 +69,7 @@ class Client(httpx.Client):
             timeout=PATIENCE,
             trust_env=False,
             verify=_NO_TLS,
+            event_hooks={"response": [lambda response: server.on_answer(response)]},
         )
 
     def ok(self, method, path, body=None, **more):
@@ -90,10 +92,10 @@ class Client(httpx.Client):
         return game["id"]
 
     def until(self, path, holds):
-        deadline = time.monotonic() + PATIENCE
+        deadline, pause = time.monotonic() + PATIENCE, 0.02
         while not holds(answer := self.ok("GET", path)):
             assert time.monotonic() < deadline, answer
-            time.sleep(0.1)
+            time.sleep(pause := min(2 * pause, 0.25))
         return answer
 
     def socket(self, match, query="", **options):

@@ -59,6 +59,9 @@ def serve(
     katago: engine_options.KataGo = "katago",
     katago_model: engine_options.KataGoModel = None,
     katago_config: engine_options.KataGoConfig = None,
+    password_cost: Annotated[
+        int, typer.Option(min=8, max=19, metavar="N", help="One more doubles a hash's work.")
+    ] = Settings.password_cost,
     max_upload_mb: Annotated[float, _limit("size of a request", 0.1)] = Settings.max_upload_mb,
     max_upload_games: Annotated[int, _limit("games in an upload")] = Settings.max_upload_games,
     max_queued: Annotated[int, _limit("a user's queued games")] = Settings.max_queued,
@@ -90,6 +93,7 @@ def serve(
             host=host,
             origins=tuple(origin or ()),
             engine_options={name: given[name] for name in _ENGINE_OPTIONS},
+            password_cost=password_cost,
             limits=options.limits(given),
             **{f.name: given[f.name] for f in fields(Settings) if f.name.startswith("max_")},
         )

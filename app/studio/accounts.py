@@ -13,7 +13,7 @@ from kosumi.app.studio.database import Database, Row, insert
 from kosumi.app.studio.refusal import CONFLICT, NOT_FOUND, UNKNOWN_USER, Refusal
 
 SESSION_SECONDS = 30 * 24 * 3600
-_SCRYPT_COST = (2**15, 8, 3)
+_SCRYPT_BLOCKS, _SCRYPT_PASSES = 8, 3
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,17 @@ def _digest(text: str) -> str:
 
 def _stretched(password: str, salt: str, n: int, r: int, p: int) -> str:
     secret = unicodedata.normalize("NFKC", password).encode(errors="replace")
-    key = hashlib.scrypt(secret, salt=salt.encode(), n=n, r=r, p=p, maxmem=2**27, dklen=32)
+    key = hashlib.scrypt(secret, salt=salt.encode(), n=n, r=r, p=p, maxmem=256 * n * r, dklen=32)
     return f"scrypt${n}${r}${p}${salt}${key.hex()}"
 
 
-def _hashed(password: str) -> str:
-    return _stretched(password, secrets.token_hex(16), *_SCRYPT_COST)
+def _hashed(password: str, cost: int) -> str:
+    return _stretched(password, secrets.token_hex(16), 2**cost, _SCRYPT_BLOCKS, _SCRYPT_PASSES)
 
 
-def _matches(password: str, stored: str | None) -> bool:
+def _matches(password: str, stored: str | None, cost: int) -> bool:
     if stored is None:
-        _hashed(password)  # An unknown name takes as long as a wrong password.
+        _hashed(password, cost)  # An unknown name takes as long as a wrong password.
         return False
     _, n, r, p, salt, _ = stored.split("$")
     return hmac.compare_digest(_stretched(password, salt, int(n), int(r), int(p)), stored)
@@ -63,8 +63,8 @@ def _issue(connection: sqlite3.Connection, user: int, kind: str, label: str) -> 
 
 
 class Accounts:
-    def __init__(self, database: Database) -> None:
-        self._db = database
+    def __init__(self, database: Database, password_cost: int) -> None:
+        self._db, self._cost = database, password_cost
 
     def owner_link(self) -> str:
         """A new token for the owner, in place of the last. The first call makes the owner."""
@@ -105,7 +105,8 @@ class Accounts:
 
     async def verify(self, name: str, password: str) -> int:
         row = self._db.row("SELECT * FROM studio_users WHERE folded = ?", folded(name.strip()))
-        if not await asyncio.to_thread(_matches, password, row["password"] if row else None):
+        stored = row["password"] if row else None
+        if not await asyncio.to_thread(_matches, password, stored, self._cost):
             raise Refusal(UNKNOWN_USER, "the name or the password is wrong")
         assert row
         return int(row["id"])
@@ -114,7 +115,7 @@ class Accounts:
         return await self._db.transaction(lambda connection: _issue(connection, user, kind, label))
 
     async def create(self, name: str, password: str, role: str) -> int:
-        stored = await asyncio.to_thread(_hashed, password)
+        stored = await asyncio.to_thread(_hashed, password, self._cost)
         user = await self._db.add(
             "users", name=name, folded=folded(name), role=role, password=stored
         )
@@ -124,7 +125,7 @@ class Accounts:
 
     async def set_password(self, user: int, password: str, keeping: int) -> None:
         """Ends the user's sessions, but for the token `keeping`."""
-        stored = await asyncio.to_thread(_hashed, password)
+        stored = await asyncio.to_thread(_hashed, password, self._cost)
 
         def work(connection: sqlite3.Connection) -> None:
             connection.execute("UPDATE studio_users SET password = ? WHERE id = ?", (stored, user))

@@ -1,12 +1,12 @@
 """Telling a game's listeners of it, each in their language and as much as they may know."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Database, Row
-from kosumi.app.studio.hub import Hub, Listener
+from kosumi.app.studio.hub import Event, Hub, Listener
 from kosumi.app.studio.match import OVER, Match
 from kosumi.app.studio.phrasebook import Line, Phrasebook
 from kosumi.app.studio.settings import Settings
@@ -30,27 +30,30 @@ class Announcer:
 
     def greet(self, match: Match, listener: Listener) -> None:
         """Tells a new listener all that it has missed."""
-        listener.tell(self.state(match, listener.user.id))
+        listener.tell(Event.of(self.state(match, listener.user.id)))
         if match.stage == OVER:
             self.say(match, (match.ending or {}).get("lines", []), [listener])
         elif len(match.advice) > len(match.points):
             self.say(match, match.advice[-1]["lines"], [listener])
 
-    def tell(self, match: Match, event_for: Callable[[int], Row]) -> None:
-        event_for = lru_cache(event_for)
+    def tell(self, match: Match, fields: Callable[[bool], Row]) -> None:
+        """`fields` is told whether the listener is advised."""
+        event = cache(lambda is_advised: Event.of(fields(is_advised)))
         for listener in self._hub.of(match.id, match.members):
-            listener.tell(event_for(listener.user.id))
+            listener.tell(event(match.is_advised(listener.user.id)))
 
     def tell_state(self, match: Match) -> None:
-        self.tell(match, lambda user: self.state(match, user))
+        event = cache(lambda user: Event.of(self.state(match, user)))
+        for listener in self._hub.of(match.id, match.members):
+            listener.tell(event(listener.user.id))
 
     def say(self, match: Match, lines: list[Line], to: list[Listener] | None = None) -> None:
-        book = self.phrasebook
+        book, about = self.phrasebook, {"type": "say", "match": match.id}
+        event = cache(lambda i, language: Event.of(about | book.spoken(lines[i], language)))
         for listener in self._hub.of(match.id, match.members) if to is None else to:
-            for said in lines:
+            for i, said in enumerate(lines):
                 if match.hears(listener.user.id, said):
-                    spoken = book.spoken(said, listener.language)
-                    listener.tell({"type": "say", "match": match.id, **spoken})
+                    listener.tell(event(i, listener.language))
 
 
 @lru_cache(1)

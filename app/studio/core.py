@@ -32,7 +32,7 @@ class Studio:
         rulesets.install(settings.rules)
         self.db = db = Database(settings.db)
         self.workers = workers = Workers(settings)
-        self.accounts = Accounts(db)
+        self.accounts = Accounts(db, settings.password_cost)
         self.requests = RateLimit(settings.max_requests, "requests", "--max-requests")
         self.sign_ins = RateLimit(settings.max_sign_ins, "failed sign-ins", "--max-sign-ins")
         self.hub = Hub(settings.max_sockets)

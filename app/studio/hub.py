@@ -1,16 +1,27 @@
 """Who is listening to which game. A slow listener is dropped, and never holds up the others."""
 
 import asyncio
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from kosumi.app.studio.accounts import User
 from kosumi.app.studio.refusal import TOO_MANY, Refusal
 
 _BACKLOG = 256
-Event = dict[str, Any]
+
+
+class Event(NamedTuple):
+    """It is put into JSON once, however many listen."""
+
+    type: str
+    json: str
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        return cls(fields["type"], json.dumps(fields, separators=(",", ":")))
 
 
 @dataclass(eq=False)

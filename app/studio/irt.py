@@ -4,6 +4,7 @@ With no guessing it is the 2PL model, and with one discrimination for all items 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,18 +37,25 @@ def _likelihood(right: NDArray[np.float64], is_right: bool) -> NDArray[np.float6
     return np.log(np.maximum(right if is_right else 1 - right, 1e-12))
 
 
+@lru_cache(4096)
+def _evidence(item: Item, is_right: bool) -> NDArray[np.float64]:
+    """Kept, since an answer counts again in each later estimate."""
+    return _likelihood(chance(_GRID, item), is_right)
+
+
 def _log_prior(prior: Estimate) -> NDArray[np.float64]:
     return np.asarray(-(((_GRID - prior.value) / prior.error) ** 2) / 2, np.float64)
 
 
 def _summary(log_density: NDArray[np.float64]) -> Estimate:
     weights = np.exp(log_density - log_density.max())
-    mean = np.average(_GRID, weights=weights)
-    return Estimate(float(mean), float(np.average((_GRID - mean) ** 2, weights=weights) ** 0.5))
+    weights /= weights.sum()
+    mean = weights @ _GRID
+    return Estimate(float(mean), float(weights @ (_GRID - mean) ** 2) ** 0.5)
 
 
 def ability(answers: Sequence[tuple[Item, bool]], prior: Estimate) -> Estimate:
-    terms = (_likelihood(chance(_GRID, item), is_right) for item, is_right in answers)
+    terms = (_evidence(item, is_right) for item, is_right in answers)
     return _summary(sum(terms, _log_prior(prior)))
 
 

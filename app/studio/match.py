@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from itertools import takewhile
 from typing import Any
 
 from kosumi.app.play.state import GameState, fixed_handicap
@@ -13,6 +14,7 @@ from kosumi.engine.points import BLACK, COLOR_NAMES, WHITE, from_gtp, gtp
 from kosumi.engine.tree import TOP_MOVES
 
 PLAYING, SCORING, OVER = "playing", "scoring", "over"
+_ENGINES = {"builtin": "Kosumi", "mogo": "MoGo", "katago": "KataGo"}
 _CURVES = ("win_rate", "score_lead", "simulations", "situation")
 
 
@@ -40,7 +42,8 @@ class Match:
         self.result: str | None = row["result"]
         self.ending: Row | None = json.loads(row["ending"] or "null")
         self.points: list[str] = [position["point"] for position in positions[1:]]
-        self.advice: list[Row] = [json.loads(p["advice"]) for p in positions if p["advice"]]
+        kept = takewhile(bool, (position["advice"] for position in positions))
+        self.advice: list[Row] = [*map(json.loads, kept)]
         self.state = board_of(self.setup, self.points)
         self.trouble: str | None = None
         self.take_backs = 0
@@ -106,7 +109,7 @@ class Match:
 
     def record(self, result: str) -> Row:
         """The game as a row of the library."""
-        black, white = (self.names[c] or f"Kosumi ({self.setup['engine']})" for c in "BW")
+        black, white = (self.names[c] or _ENGINES[self.setup["engine"]] for c in "BW")
         row = {"black": black, "white": white, "result": result, "date": time.strftime("%Y-%m-%d")}
         header = dict(zip(("PB", "PW", "RE", "DT"), row.values(), strict=True))
         return row | {
@@ -127,9 +130,9 @@ class Match:
             **self._position(),
         }
 
-    def advice_event(self, user: int, number: int, glance: Row | None = None) -> Row:
+    def advice_event(self, is_advised: bool, number: int, glance: Row | None = None) -> Row:
         advice = glance or self.advice[number]
-        top = advice["top"][:TOP_MOVES] if self.is_advised(user) else []
+        top = advice["top"][:TOP_MOVES] if is_advised else []
         curves = {name: advice[name] for name in _CURVES}
         about = {"type": "advice", "match": self.id, "number": number, "is_final": not glance}
         return about | curves | {"top": top}
@@ -138,6 +141,7 @@ class Match:
         moves = [self._move(number) for number in range(1, len(self.points) + 1)]
         for move, advice in zip(moves, self.advice[1:], strict=False):
             move |= {name: advice[name] for name in _CURVES}
+        latest = len(self.advice) - 1
         return {
             "type": "state",
             "match": self.id,
@@ -149,7 +153,7 @@ class Match:
             "shared": self.shared,
             "moves": moves,
             **self._position(),
-            "advice": self.advice_event(user, len(self.advice) - 1) if self.advice else None,
+            "advice": self.advice_event(self.is_advised(user), latest) if self.advice else None,
             "count": self._count(),
             "result": self.result,
             "trouble": self.trouble,

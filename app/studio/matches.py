@@ -8,6 +8,7 @@ import asyncio
 import json
 import sqlite3
 from collections import defaultdict
+from typing import Any
 
 from kosumi.app.studio.accounts import User
 from kosumi.app.studio.announcer import Announcer
@@ -18,7 +19,7 @@ from kosumi.app.studio.jobs import Order, Queue
 from kosumi.app.studio.match import OVER, PLAYING, SCORING, Match, board_of
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, TOO_MANY, Refusal
 from kosumi.app.studio.settings import Settings
-from kosumi.app.studio.worker import Workers
+from kosumi.app.studio.worker import Worker, Workers
 from kosumi.engine.points import PASS, gtp
 
 _ROWS = """
@@ -34,7 +35,7 @@ class Matches:
     def __init__(
         self, database: Database, workers: Workers, settings: Settings, hub: Hub, queue: Queue
     ) -> None:
-        self._db, self._worker, self._settings = database, workers.play, settings
+        self._db, self._workers, self._settings = database, workers, settings
         self._hub, self._queue = hub, queue
         self._announcer = Announcer(database, settings, hub)
         self._open: dict[int, Match] = {}
@@ -60,8 +61,9 @@ class Matches:
         )
         return [
             {"id": row["id"], "black": row["black_name"], "white": row["white_name"]}
-            | {"size": json.loads(row["setup"])["size"], "result": row["result"]}
+            | {name: json.loads(row["setup"])[name] for name in ("size", "engine")}
             | {"to_play": match.to_play if (match := self._open.get(row["id"])) else None}
+            | {"result": row["result"]}
             for row in rows
         ]
 
@@ -140,13 +142,18 @@ class Matches:
     def forget_deleted(self) -> None:
         for number in list(self._open):
             if not self._db.row("SELECT 1 FROM studio_matches WHERE id = ?", number):
-                del self._open[number]
-                self._worker.stop(("match", number))
+                self._worker(self._open.pop(number)).stop(("match", number))
                 self._hub.drop(lambda listener, gone=number: listener.match == gone)  # type: ignore[misc]
 
     def advise(self, match: Match) -> None:
         if match.id in self._open and match.id not in self._advisers:
             self._advisers[match.id] = asyncio.create_task(self._advise(match))
+
+    def _worker(self, match: Match) -> Worker:
+        return self._workers.to_play(match.setup["engine"], match.setup["visits"])
+
+    async def _ask(self, match: Match, task: str, *arguments: object) -> Any:
+        return await self._worker(match).call(f"play.{task}", *arguments, key=("match", match.id))
 
     def _loaded(self, row: Row) -> Match:
         if row["id"] in self._open:
@@ -169,10 +176,10 @@ class Matches:
     async def _step(self, match: Match) -> bool:
         """Does the next thing that the game needs of the engine, if there is one."""
         number, take_backs = min(len(match.advice), len(match.points)), match.take_backs
-        question, key = match.question(number), ("match", match.id)
+        question = match.question(number)
         if match.stage == OVER:
             question["advice"] = match.advice
-            lines = await self._worker.call("play.closing", question, match.result, key=key)
+            lines = await self._ask(match, "closing", question, match.result)
             await self._keep_ending(match, (match.ending or {}) | {"lines": lines})
             self._announcer.say(match, lines)
             self._open.pop(match.id, None)
@@ -200,20 +207,21 @@ class Matches:
 
     async def _search(self, match: Match, number: int, question: Row) -> Row:
         """A glance is told at once. It is all that a position gets if play has moved on."""
-        take_backs, key = match.take_backs, ("match", match.id)
-        glance: Row = await self._worker.call("play.glance", question, key=key)
+        take_backs = match.take_backs
+        glance: Row = await self._ask(match, "glance", question)
         if number < len(match.points) or match.take_backs != take_backs:
             return glance
-        self._announcer.tell(match, lambda user: match.advice_event(user, number, glance))
-        return dict(await self._worker.call("play.advise", question, key=key))
+        self._announcer.tell(match, lambda advised: match.advice_event(advised, number, glance))
+        return dict(await self._ask(match, "advise", question))
 
     async def _keep_advice(self, match: Match, number: int, advice: Row) -> None:
-        keeping = "UPDATE studio_positions SET advice = ? WHERE match = ? AND number = ?"
-        await self._db.write(keeping, json.dumps(advice), match.id, number)
+        """It is told before it is on the disk, since after a crash it can be made again."""
         match.advice.append(advice)
-        self._announcer.tell(match, lambda user: match.advice_event(user, number))
+        self._announcer.tell(match, lambda advised: match.advice_event(advised, number))
         if number == len(match.points):
             self._announcer.say(match, advice["lines"])
+        keeping = "UPDATE studio_positions SET advice = ? WHERE match = ? AND number = ?"
+        await self._db.write(keeping, json.dumps(advice), match.id, number)
 
     async def _play(self, match: Match, point: str) -> Row:
         color, number = match.to_play, len(match.points) + 1

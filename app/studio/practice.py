@@ -92,9 +92,7 @@ class Practice:
             point = gtp(state.moves[-1][1], state.size)
             tree = content["tree"]
             found = next((tree[i] for i in node["next"] if tree[i]["point"] == point), None)
-            if not found and "bar" in content:
-                is_good = await self._workers.play.call("problems.keeps_the_bar", content, point)
-                found = {"right": is_good, "solved": is_good, "next": [], "comment": ""}
+            found = found or await self._judged(content, point)
             replies = [tree[i] for i in found["next"]] if found and not found["solved"] else []
             is_right = bool(found and found["right"])
             reply = next((one for one in replies if one["right"] == is_right), None)
@@ -111,6 +109,20 @@ class Practice:
             if last and last["solved"]:
                 attempt["outcome"] = {0: ALONE, len(HINTS): SHOWN}.get(attempt["hints"], HELPED)
             return await self._keep(attempt), verdict
+
+    async def _judged(self, content: Row, point: str) -> Row | None:
+        """A node for a move that is not in the tree, where a search can tell if it is as good."""
+        if "bar" in content:
+            verdict = await self._workers.play.call("lessons.judged", content, point)
+        elif "goal" in content:
+            verdict = await self._workers.long_play.call("solutions.judged", content, point)
+        else:
+            return None
+        node = {"right": verdict["right"], "solved": verdict["right"], "next": [], "comment": ""}
+        if verdict["reply"]:
+            content["tree"].append(node | {"point": verdict["reply"]})
+            return node | {"next": [len(content["tree"]) - 1]}
+        return node
 
     async def give_up(self, user: int, number: int) -> Row:
         """Plays the solution out."""

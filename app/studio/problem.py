@@ -3,6 +3,7 @@
 A problem's content has its `stones`, `to_play`, `ko` and `komi`, and its `tree`: a list of nodes,
 the start first, each with its `point`, `comment`, `next` nodes, whether it is `right`, and whether
 the problem is then `solved`. One from a game also has the `bar`: the lead that a move must keep.
+One that the solver read out has a `goal`.
 """
 
 import json

@@ -5,6 +5,7 @@ import gc
 import socket
 import sqlite3
 from collections.abc import Callable
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -14,7 +15,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from kosumi.app.studio.core import Studio
-from kosumi.app.studio.guard import SIGN_INS, Guard, refused
+from kosumi.app.studio.guard import Guard, refused
 from kosumi.app.studio.refusal import BAD_INPUT, UNAVAILABLE, Refusal
 from kosumi.app.studio.routes import (
     accounts,
@@ -55,7 +56,7 @@ def application(studio: Studio) -> FastAPI:
 
     for kind in (*_FAULTS, sqlite3.Error, OSError):
         app.add_exception_handler(kind, refuse)
-    _describe_security(app.openapi())
+    app.openapi = cache(partial(_described, app.openapi))  # type: ignore[method-assign]
     app.add_middleware(
         Guard, settings=studio.settings, accounts=studio.accounts, requests=studio.requests
     )
@@ -70,6 +71,8 @@ def _refusal(problem: Exception, settings: Settings) -> Refusal:
             return refusal_of(problem, settings)
         case HTTPException():
             return Refusal(problem.status_code, problem.detail)
+        case RequestValidationError(body=bytes()):
+            return Refusal(BAD_INPUT, "send JSON, with the header Content-Type: application/json")
         case RequestValidationError():
             causes = (
                 f"{'.'.join(map(str, e['loc'][1:])) or 'body'}: {e['msg']}"
@@ -81,25 +84,10 @@ def _refusal(problem: Exception, settings: Settings) -> Refusal:
     return Refusal(UNAVAILABLE, f"cannot use the disk: {getattr(problem, 'strerror', problem)}")
 
 
-def _describe_security(schema: dict[str, Any]) -> None:
-    """The guard stands outside the routes, so FastAPI does not know what it asks or answers."""
-    schema["security"] = [{"token": []}]
-    components = schema["components"]
-    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    for name in ("HTTPValidationError", "ValidationError"):
-        components["schemas"].pop(name, None)
-    fields = {"error": {"type": "string"}, "diagnostics": {"type": "array", "items": {}}}
-    refusal = {"schema": {"type": "object", "properties": fields, "required": ["error"]}}
-    for path, methods in schema["paths"].items():
-        for method, operation in methods.items():
-            operation["summary"] = operation["summary"].capitalize()
-            operation["responses"].pop("422", None)
-            operation["responses"]["4XX"] = {
-                "description": "A refusal",
-                "content": {"application/json": refusal},
-            }
-            if (method.upper(), path) in SIGN_INS:
-                operation["security"] = []
+def _described(bare: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    from kosumi.app.studio.routes.description import completed
+
+    return completed(bare())
 
 
 class _Server(uvicorn.Server):
@@ -109,6 +97,7 @@ class _Server(uvicorn.Server):
             log_level="warning",
             access_log=False,  # The owner's link would be in it.
             server_header=False,
+            proxy_headers=bool(studio.settings.origins),
             ws_max_size=_LONGEST_SOCKET_MESSAGE,
             ws_per_message_deflate=False,
             timeout_graceful_shutdown=2,

@@ -5,6 +5,8 @@ import os
 import sqlite3
 import time
 from collections import defaultdict
+from difflib import unified_diff
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
 from kosumi.kernel.files import decode, read_bytes, replacing
 
-_REVISIONS_LISTED = 100
+_REVISIONS_LISTED, _LINES_SHOWN = 100, 2000
 
 
 class Clash(Refusal):
@@ -30,7 +32,7 @@ class Clash(Refusal):
 
 
 class Workbench:
-    """A `trial` is what `tasks/rules.py` tries an edit on."""
+    """A `trial` is what an edit is tried on, as `tasks/trials.py` describes it."""
 
     def __init__(self, database: Database, workers: Workers, settings: Settings) -> None:
         self._db, self._workers, self._limits = database, workers, settings.limits
@@ -53,9 +55,7 @@ class Workbench:
 
     async def undo(self, user: User, folder: Path, number: int, trial: Row) -> Row:
         """Takes one revision's edit back out, and leaves the later ones in."""
-        finding = "SELECT * FROM studio_revisions WHERE id = ? AND ruleset = ?"
-        if not (undone := self._db.row(finding, number, folder.name)):
-            raise Refusal(NOT_FOUND, f"there is no revision {number}")
+        undone = self._revision(folder, number)
         file, wanted = undone["file"], undone["before"]
         async with self._turns[folder]:
             now = self.read(rulesets.file_in(folder, file))
@@ -71,11 +71,23 @@ class Workbench:
         listing = "SELECT id, file, author, time FROM studio_revisions WHERE ruleset = ?"
         return self._db.rows(f"{listing} ORDER BY id DESC LIMIT ?", folder.name, _REVISIONS_LISTED)
 
+    async def changed_lines(self, folder: Path, number: int) -> list[str]:
+        revision = self._revision(folder, number)
+        old, new = (decode(revision[side] or b"").splitlines() for side in ("before", "after"))
+        lines = islice(unified_diff(old, new, n=1, lineterm=""), 2, 2 + _LINES_SHOWN)
+        return await asyncio.to_thread(list, lines)
+
+    def _revision(self, folder: Path, number: int) -> Row:
+        finding = "SELECT * FROM studio_revisions WHERE id = ? AND ruleset = ?"
+        if not (revision := self._db.row(finding, number, folder.name)):
+            raise Refusal(NOT_FOUND, f"there is no revision {number}")
+        return revision
+
     async def _checked(
         self, user: User, folder: Path, file: str, text: str | None, trial: Row
     ) -> Row:
         report: Row = await self._workers.rules.call(
-            "rules.preview", folder, file, text, trial, key=user.id
+            "drafts.preview", folder, file, text, trial, key=user.id
         )
         if not report["can_save"]:
             raise Refusal(

@@ -5,11 +5,13 @@ named as "module.function" in `tasks/`. It takes a `Context` and then plain valu
 """
 
 import asyncio
+import gc
 import importlib
 import json
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -17,6 +19,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -27,6 +30,8 @@ from kosumi.engine.errors import EngineError
 from kosumi.kernel.errors import Diagnostic, KosumiError, Place
 
 Progress = Callable[[int, int], object]
+_IMPORTED_AHEAD = "kosumi.app.studio.tasks.games"  # It imports most of what the others need.
+_MOST_QUICK_VISITS = 200
 
 
 @dataclass(frozen=True)
@@ -76,14 +81,16 @@ class Worker:
     ) -> Any:
         """`key` is what `stop` knows the task by."""
         async with self._turn:
-            if not (self._process and self._process.is_alive()):
-                self._start()
             self.busy_for, self._why_stopped = key, None
-            deadline = time.monotonic() + self._seconds if timed else None
+            in_the_thread = partial(asyncio.get_running_loop().run_in_executor, self._thread)
             try:
-                kind, value = await asyncio.get_running_loop().run_in_executor(
-                    self._thread, _exchange, self._pipe, (task, arguments), progress, deadline
-                )
+                if not (self._process and self._process.is_alive()):
+                    self._process, self._pipe = await in_the_thread(_started, *self._arguments)
+                if self._why_stopped:
+                    raise self._why_stopped
+                deadline = time.monotonic() + self._seconds if timed else None
+                asked = self._pipe, (task, arguments), progress, deadline
+                kind, value = await in_the_thread(_exchange, *asked)
             except TimeoutError:
                 self.close()
                 cause = f"stopped at the limit of {self._seconds:g} s (--max-task-seconds)"
@@ -114,12 +121,18 @@ class Worker:
             self._process.kill()
             self._process = None
 
-    def _start(self) -> None:
-        spawning = multiprocessing.get_context("spawn")
-        self._pipe, theirs = spawning.Pipe()
-        self._process = spawning.Process(target=_work, args=(theirs, *self._arguments), daemon=True)
-        self._process.start()
-        theirs.close()
+
+def _started(settings: Settings, niceness: int) -> tuple[Any, Any]:
+    """Where forking is safe, the imports are made once, and a stopped worker is soon replaced."""
+    starting: Any = multiprocessing.get_context(
+        "forkserver" if sys.platform == "linux" else "spawn"
+    )
+    starting.set_forkserver_preload([_IMPORTED_AHEAD])
+    ours, theirs = starting.Pipe()
+    process = starting.Process(target=_work, args=(theirs, settings, niceness), daemon=True)
+    process.start()
+    theirs.close()
+    return process, ours
 
 
 def _exchange(
@@ -140,6 +153,8 @@ def _work(pipe: Any, settings: Settings, niceness: int) -> None:
     if os.name == "posix":
         os.setpgid(0, 0)
         os.nice(niceness)
+    gc.freeze()  # A full collection of all that was imported would stall a task.
+    gc.set_threshold(50_000)
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     sending = threading.Lock()
 
@@ -187,10 +202,18 @@ class Workers:
 
     def __init__(self, settings: Settings) -> None:
         self.play = Worker(settings, niceness=2)
+        self.long_play = Worker(settings, niceness=5)
         self.rules = Worker(settings, niceness=5)
         self.records = Worker(settings, niceness=5)
-        self.analysis = Worker(settings, niceness=10)
+        self.problems = Worker(settings, niceness=5)
+        self.tests = Worker(settings, niceness=10)
         self.learning = Worker(settings, niceness=10)
+        self.analysis = Worker(settings, niceness=15)
+
+    def to_play(self, engine: str, visits: int) -> Worker:
+        """A long search in one game must not hold up the advice in the others."""
+        is_quick = engine == "builtin" and visits <= _MOST_QUICK_VISITS
+        return self.play if is_quick else self.long_play
 
     def close(self) -> None:
         for worker in vars(self).values():

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from kosumi.app.studio.routes.common import EngineName, Here, Visits, allowed_visits
+from kosumi.app.studio.routes.common import EngineName, Here, Visits, allowed_search
 
 router = APIRouter(prefix="/api", tags=["The bot"])
 
@@ -32,12 +32,11 @@ async def send_a_command(studio: Here, body: Command) -> Reply:
     """The reply starts with `=`, or with `?` if the command failed. The board is kept."""
     user = studio.accounts.user_of(body.access_token)
     studio.requests.take(user.id)
-    asked = body.opponent_command, body.engine, allowed_visits(studio, body.visits)
+    asked = body.opponent_command, *allowed_search(studio, body.engine, body.visits)
+    worker = studio.workers.to_play(*asked[1:])
     async with _turns.setdefault(user.token, asyncio.Lock()):
         before = studio.db.value("SELECT board FROM studio_tokens WHERE id = ?", user.token)
-        reply, board = await studio.workers.play.call(
-            "bot.respond", json.loads(before or "{}"), *asked
-        )
+        reply, board = await worker.call("bot.respond", json.loads(before or "{}"), *asked)
         if (after := json.dumps(board)) != before:
             await studio.db.write(
                 "UPDATE studio_tokens SET board = ? WHERE id = ?", after, user.token

@@ -1,5 +1,6 @@
 """What routes share: who is asking, and the shapes of what they send."""
 
+import shutil
 from typing import Annotated, Literal
 
 from fastapi import Depends, Path, UploadFile
@@ -50,11 +51,13 @@ Editor = Annotated[User, Depends(editor)]
 Owner = Annotated[User, Depends(_owner)]
 
 
-def allowed_visits(studio: Studio, visits: int | None) -> int:
-    """0 stands for the engine's own number."""
+def allowed_search(studio: Studio, engine: str, visits: int | None) -> tuple[str, int]:
+    """0 visits stand for the engine's own number."""
+    if engine == "katago" and not shutil.which(studio.settings.engine_options["katago"]):
+        raise Refusal(BAD_INPUT, "KataGo is not installed where the studio runs (--katago)")
     if (visits or 0) > (most := studio.settings.max_visits):
         raise Refusal(BAD_INPUT, f"over the limit of {most} visits (--max-visits)")
-    return visits or 0
+    return engine, visits or 0
 
 
 async def contents(files: list[UploadFile]) -> list[tuple[str, bytes]]:

@@ -19,7 +19,7 @@ from kosumi.app.studio.routes.common import (
     Me,
     Point,
     Visits,
-    allowed_visits,
+    allowed_search,
     contents,
 )
 
@@ -84,7 +84,7 @@ async def upload_games(
     analyse: Annotated[bool, Form()] = True,
 ) -> Row:
     """SGF, GIB or NGF, or archives of them. A bad file is in `errors`, and the rest go on."""
-    order = Order(engine, allowed_visits(studio, visits), played) if analyse else None
+    order = Order(*allowed_search(studio, engine, visits), played) if analyse else None
     rows, errors = await studio.workers.records.call("records.read", await contents(files))
     if not rows:
         raise Refusal(BAD_INPUT, "no game could be read", errors)
@@ -148,23 +148,22 @@ async def read_a_report(studio: Here, row: Game, request: Request) -> Response:
 async def queue_an_analysis(studio: Here, user: Me, row: Game, body: Analysis) -> Row:
     if row["verdict"] and row["owner"] and not row["is_mine"]:
         raise Refusal(FORBIDDEN, "only its owner may analyse this game again")
-    order = Order(body.engine, allowed_visits(studio, body.visits), body.played)
+    order = Order(*allowed_search(studio, body.engine, body.visits), body.played)
     return studio.queue.job(user.id, await studio.queue.analyse(user.id, row["id"], order))
 
 
 @router.post("/games/{game}/variation")
 async def try_a_variation(studio: Here, row: Game, body: Variation) -> Row:
     """The board at the end of the line, and the engine's view of it."""
-    asked = body.move, body.line, body.engine, allowed_visits(studio, body.visits)
-    return dict(
-        await studio.workers.play.call("games.variation", studio.library.record(row["id"]), *asked)
-    )
+    asked = body.move, body.line, *allowed_search(studio, body.engine, body.visits)
+    worker = studio.workers.to_play(*asked[2:])
+    return dict(await worker.call("games.variation", studio.library.record(row["id"]), *asked))
 
 
 @router.post("/analyze")
 async def analyse_a_game(studio: Here, user: Me, body: Posted) -> Response:
     """Keeps one game, waits for its turn in the queue, and answers with its review."""
-    order = Order(body.engine, allowed_visits(studio, body.visits))
+    order = Order(*allowed_search(studio, body.engine, body.visits))
     rows, errors = await studio.workers.records.call("records.read_text", body.sgf)
     if errors or len(rows) != 1:
         raise Refusal(BAD_INPUT, "this takes one game that can be read", errors)

@@ -1,7 +1,6 @@
 """Games in progress, and the socket and the stream that tell of them."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated, Literal
@@ -13,11 +12,11 @@ from pydantic import Field
 from kosumi.app.play.state import fixed_handicap
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.guard import POLICY_VIOLATION
-from kosumi.app.studio.hub import Listener
+from kosumi.app.studio.hub import Event, Listener
 from kosumi.app.studio.match import Match
 from kosumi.app.studio.phrasebook import DEFAULT_LANGUAGE
 from kosumi.app.studio.refusal import BAD_INPUT, FORBIDDEN, Refusal
-from kosumi.app.studio.routes.common import Body, Here, Id, Me, Point, allowed_visits
+from kosumi.app.studio.routes.common import Body, Here, Id, Me, Point, allowed_search
 from kosumi.app.studio.routes.games import Search
 from kosumi.engine.replay import MAX_SIZE, MIN_SIZE
 
@@ -25,7 +24,7 @@ router = APIRouter(prefix="/api", tags=["Play"])
 
 Seat = Annotated[str | None, Field(max_length=40, description="A user's name. Null is the engine.")]
 Language = Annotated[str, Query(description="One of those that /api/languages lists.")]
-_SECONDS_BETWEEN_PINGS = 15
+_PING, _SECONDS_BETWEEN_PINGS = Event("", ""), 15
 
 
 class NewMatch(Search):
@@ -86,7 +85,7 @@ async def start_a_match(studio: Here, user: Me, body: NewMatch) -> Row:
         cause = f"a {body.size}×{body.size} board has no handicap of {body.handicap}"
         raise Refusal(BAD_INPUT, cause)
     setup = body.model_dump(exclude={"black", "white", "shared"})
-    setup |= {"visits": allowed_visits(studio, body.visits), "rated": True}
+    setup |= {"visits": allowed_search(studio, body.engine, body.visits)[1], "rated": True}
     return studio.announcer.state(
         await studio.matches.start(user, seats, body.shared, setup), user.id
     )
@@ -151,7 +150,7 @@ async def follow_events(
                 studio.announcer.greet(game, listener)
             yield ": listening\n\n"
             async for event in _events(studio, listener):
-                yield f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" if event else ":\n\n"
+                yield f"event: {event.type}\ndata: {event.json}\n\n" if event.type else ":\n\n"
 
     return StreamingResponse(stream(), media_type="text/event-stream")
 
@@ -176,8 +175,8 @@ async def socket(
         watching = asyncio.create_task(until_closed())
         with suppress(WebSocketDisconnect, RuntimeError):
             async for event in _events(studio, listener):
-                if event:
-                    await client.send_json(event)
+                if event.type:
+                    await client.send_text(event.json)
             await client.close()
         watching.cancel()
 
@@ -192,14 +191,15 @@ def _admitted(studio: Here, user: Me, match: int | None, language: str) -> Match
     return game
 
 
-async def _events(studio: Here, listener: Listener) -> AsyncIterator[Row]:
-    """An empty one comes after each silence."""
-    while True:
+async def _events(studio: Here, listener: Listener) -> AsyncIterator[Event]:
+    """With a ping now and then, until the token expires. Revoking it ends them at once."""
+    while studio.accounts.is_valid(listener.user):
+        timer = asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_PINGS, listener.tell, _PING)
         try:
-            async with asyncio.timeout(_SECONDS_BETWEEN_PINGS):
-                event = await listener.events.get()
-        except TimeoutError:
-            event = {}
-        if event is None or not studio.accounts.is_valid(listener.user):
-            return
-        yield event
+            while (event := await listener.events.get()) is not _PING:
+                if event is None:
+                    return
+                yield event
+        finally:
+            timer.cancel()
+        yield _PING

@@ -34,10 +34,12 @@ Attempt = Annotated[int, Depends(_own)]
 async def import_problems(
     studio: Here, user: Me, files: list[UploadFile], shared: Annotated[bool, Form()] = False
 ) -> Row:
-    """SGF with setup stones and variations, or archives of it. An editor may share them."""
+    """SGF with setup stones, or archives of it. One with no variations is read out as `solve` does.
+    An editor may share them.
+    """
     if shared and user.role != "editor":
         raise Refusal(FORBIDDEN, "only an editor may set problems for everyone")
-    rows, errors = await studio.workers.records.call("problems.read", await contents(files))
+    rows, errors = await studio.workers.problems.call("problems.read", await contents(files))
     if not rows:
         raise Refusal(BAD_INPUT, "no problem could be read", errors)
 

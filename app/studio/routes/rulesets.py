@@ -124,5 +124,6 @@ async def ask_why(studio: Here, user: Me, folder: Folder, body: Question) -> Row
 
 @router.delete("/task")
 async def stop_my_rules(studio: Here, user: Me) -> Row:
-    """Ends the run, question or check of yours that the rules' worker is busy with."""
-    return {"stopped": studio.workers.rules.stop(user.id)}
+    """Ends the run, question, check or tests of yours that a worker is busy with."""
+    stopped = [worker.stop(user.id) for worker in (studio.workers.rules, studio.workers.tests)]
+    return {"stopped": any(stopped)}

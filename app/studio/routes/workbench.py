@@ -1,8 +1,10 @@
 """Editing rulesets, which only an editor may do."""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Query
 from pydantic import AfterValidator, Field
 
 from kosumi.app.studio import rulesets
@@ -15,6 +17,7 @@ from kosumi.kernel.files import decode
 router = APIRouter(prefix="/api/rulesets", tags=["Workbench"], dependencies=[Depends(editor)])
 
 Text = Annotated[str, AfterValidator(lambda text: decode(b"\xef\xbb\xbf" + text.encode()))]
+WithTests = Annotated[bool, Query(description="False leaves the ruleset's tests out, for speed.")]
 
 
 class NewRuleset(Body):
@@ -86,6 +89,22 @@ def file_of(folder: Folder, draft: Draft, suffixes: tuple[str, ...] = rulesets.S
     return draft.file
 
 
+async def _tested(
+    studio: Here, user: Editor, folder: Path, file: str, text: str | None, is_wanted: bool = True
+) -> Row:
+    """In a worker of their own, since they can take many seconds."""
+    running = partial(studio.workers.tests.call, "drafts.test", folder, file, text, key=user.id)
+    return {"tests": await running() if is_wanted else None}
+
+
+async def _tested_after(studio: Here, user: Editor, folder: Path, saved: Row, wanted: bool) -> Row:
+    """The file is written, so tests that are stopped must not make the save look refused."""
+    try:
+        return await _tested(studio, user, folder, saved["file"], saved["text"], wanted)
+    except Refusal:
+        return {"tests": None}
+
+
 @router.post("", status_code=201)
 async def start_a_ruleset(studio: Here, body: NewRuleset) -> Row:
     root = studio.settings.rules
@@ -102,29 +121,42 @@ async def start_a_ruleset(studio: Here, body: NewRuleset) -> Row:
 @router.post("/{ruleset}/check")
 async def check_a_draft(studio: Here, user: Editor, folder: Folder, body: Draft) -> list[Row]:
     asked = folder, file_of(folder, body), body.text
-    return list(await studio.workers.rules.call("rules.check", *asked, key=user.id))
+    return list(await studio.workers.rules.call("drafts.check", *asked, key=user.id))
 
 
 @router.post("/{ruleset}/format")
 async def lay_a_draft_out(studio: Here, user: Editor, folder: Folder, body: Draft) -> Row:
     asked = folder, file_of(folder, body, (".dl", ".fml", ".xml")), body.text
-    return {"text": await studio.workers.rules.call("rules.lay_out", *asked, key=user.id)}
+    return {"text": await studio.workers.rules.call("drafts.lay_out", *asked, key=user.id)}
 
 
 @router.post("/{ruleset}/preview")
-async def preview_a_save(studio: Here, user: Editor, folder: Folder, body: Trial) -> Row:
+async def preview_a_save(
+    studio: Here, user: Editor, folder: Folder, body: Trial, tests: WithTests = True
+) -> Row:
     """The draft's `diagnostics`, the `diff` of what is concluded, and the ruleset's `tests`."""
-    asked = folder, file_of(folder, body), body.text, trial_of(studio, user, folder, body)
-    return dict(await studio.workers.rules.call("rules.preview", *asked, key=user.id))
+    edit, trial = (folder, file_of(folder, body), body.text), trial_of(studio, user, folder, body)
+    report: Row = await studio.workers.rules.call("drafts.preview", *edit, trial, key=user.id)
+    return report | await _tested(studio, user, *edit, tests and report["can_save"])
+
+
+@router.post("/{ruleset}/tests")
+async def test_a_draft(studio: Here, user: Editor, folder: Folder, body: Draft) -> Row:
+    """The ruleset's `tests` as they would do after the save, or null if it has none."""
+    studio.workers.tests.stop(user.id)  # Those of the user's earlier draft.
+    return await _tested(studio, user, folder, file_of(folder, body), body.text)
 
 
 @router.put("/{ruleset}/files/{file:path}")
-async def save_a_file(studio: Here, user: Editor, folder: Folder, file: str, body: Save) -> Row:
+async def save_a_file(
+    studio: Here, user: Editor, folder: Folder, file: str, body: Save, tests: WithTests = True
+) -> Row:
     """Answers as a preview does. Others' edits since `base` are merged in. Where they clash,
     nothing is saved, and the refusal has the `merged` text with both, and the `saved` one.
     """
     trial = trial_of(studio, user, folder, body)
-    return await studio.workbench.save(user, folder, file, body.text, body.base, trial)
+    saved = await studio.workbench.save(user, folder, file, body.text, body.base, trial)
+    return saved | await _tested_after(studio, user, folder, saved | {"file": file}, tests)
 
 
 @router.get("/{ruleset}/revisions")
@@ -132,12 +164,19 @@ async def list_saves(studio: Here, folder: Folder) -> list[Row]:
     return studio.workbench.revisions(folder)
 
 
+@router.get("/{ruleset}/revisions/{revision}")
+async def read_a_save(studio: Here, folder: Folder, revision: Id) -> Row:
+    return {"lines": await studio.workbench.changed_lines(folder, revision)}
+
+
 @router.post("/{ruleset}/revisions/{revision}/undo")
-async def undo_a_save(studio: Here, user: Editor, folder: Folder, revision: Id) -> Row:
+async def undo_a_save(
+    studio: Here, user: Editor, folder: Folder, revision: Id, tests: WithTests = True
+) -> Row:
     """Later saves stay. The undoing is a revision too."""
-    return await studio.workbench.undo(
-        user, folder, revision, trial_of(studio, user, folder, Data())
-    )
+    trial = trial_of(studio, user, folder, Data())
+    saved = await studio.workbench.undo(user, folder, revision, trial)
+    return saved | await _tested_after(studio, user, folder, saved, tests)
 
 
 @router.post("/{ruleset}/sets")

@@ -31,7 +31,7 @@ export default async function account(root) {
         form(changePassword, div("fields", !session.is_owner && field("Old password", password("old", "current")),
           field("New password", password("new"))), submit("Set my password"))),
       card("Tokens", muted("A program uses one for the API, the bot exchange or the coach's events."),
-        table(null, tokens.map((token) => [token.label, html("span", { class: "muted" }, when(token.created)),
+        table(null, tokens.map((token) => [[token.label, div("muted", when(token.created))],
           token.is_current ? "this browser" : button("Revoke", () => api("DELETE", `tokens/${token.id}`).then(refresh))])),
         form(makeToken, div("row ends", field("What is it for?", input("label", { required: true, maxlength: 40 })), submit("Make a token"))))),
     session.is_owner && card("Users", muted("A player plays, reviews and practises. An editor also changes the rules, for everyone."),

@@ -19,5 +19,6 @@ export async function api(method, path, body) {
 
 export const get = (path, query) => api("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
 export const post = (path, body) => api("POST", path, body);
+export const isTurnOf = (name, match) => !match.result && { B: match.black, W: match.white }[match.to_play] === name;
 export const go = (path) => location.assign(`/#/${path}`);
 export const refresh = () => dispatchEvent(new Event("hashchange"));

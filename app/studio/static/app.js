@@ -1,7 +1,7 @@
 // The frame: signing in, the sections, and which view an address shows.
 
-import { get, post, refresh, session } from "./api.js";
-import { byId, card, div, field, fill, form, html, input, link, muted, submit } from "./dom.js";
+import { get, isTurnOf, post, refresh, session } from "./api.js";
+import { byId, card, div, field, fill, form, html, input, link, muted, poll, submit } from "./dom.js";
 
 // For each first part of an address: its section, its view, and the view for longer addresses.
 const ROUTES = {
@@ -29,6 +29,16 @@ function signIn(hasExpired) {
     muted("The owner signs in with the link that ", html("code", {}, "kosumi serve"), " prints, and adds the other users.")));
 }
 
+// Marks the link while another user waits for a move.
+function callToPlay(section, life) {
+  const isWaiting = (match) => match.black && match.white && match.black !== match.white && isTurnOf(session.name, match);
+  const look = async () => {
+    section.title = section.classList.toggle("calls", (await get("matches")).some(isWaiting)) ? "It is your turn" : "";
+  };
+  look().catch(() => {});
+  poll(life, look, 10000);
+}
+
 async function show() {
   leaving.abort();
   leaving = new AbortController();
@@ -46,6 +56,7 @@ async function show() {
   const root = div("");
   fill(byId("view"), root);
   if (!session.name && section !== "api") return fill(root, signIn(first === "expired"));
+  if (session.name && section !== "play") callToPlay(links[Object.keys(ROUTES).indexOf("play")], life);
   try {
     const view = await import(`./${rest.length ? longer : plain}.js`);
     if (!life.aborted) await view.default(root, rest.map(decodeURIComponent), life);

@@ -6,7 +6,7 @@ import { stopButton } from "./saving.js";
 
 const ROWS_SHOWN = 100;
 const TAGS = { given: "fact", absent: "no such fact", aggregate: "total", fuzzy: "fuzzy system", fuzzy_rule: "fuzzy rule", axiom: "axiom" };
-const place = ({ file, line }) => file && `${file}${line ? `:${line}` : ""}`;
+const place = ({ file, line }) => file && html("span", { "data-file": file, "data-line": line }, `${file}${line ? `:${line}` : ""}`);
 const cell = (value) => (typeof value === "number" ? String(Number(value.toPrecision(6))) : value);
 
 export async function reviewedGames(ruleset) {
@@ -14,7 +14,7 @@ export async function reviewedGames(ruleset) {
   return games.map((game) => [game.id, `${game.black || "Black"} vs ${game.white || "White"} (${game.file})`]);
 }
 
-export async function asking(root, { path, ruleset }) {
+export async function asking(root, { path, ruleset, draft, openAt }) {
   const [relations, games] = await Promise.all([get(`${path}/relations`), reviewedGames(ruleset)]);
   const [answer, rows] = [html("div", { id: "answer" }), div("stack")];
   const given = relations.filter((one) => !one.is_derived && !one.name.includes("."));
@@ -49,7 +49,8 @@ export async function asking(root, { path, ruleset }) {
       relation.truncated && muted(`Only the first ${ROWS_SHOWN} rows are shown.`))));
   }
 
-  fill(root, game && field("On the game", game),
+  answer.addEventListener("click", ({ target: { dataset: { file, line } } }) => ruleset.files.includes(file) && openAt({ file, line: Number(line) }));
+  fill(root, draft.isChanged && html("p", { class: "changed" }, "These are the saved rules, without your changes."), game && field("On the game", game),
     field(`${game ? "Or on" : "On"} these facts${game ? "" : ". Left empty, the ruleset's own facts files are read"}`, facts),
     div("split",
       div("stack", form(run, div("row ends", div("grow", field("Show", wanted)), submit("Run"))), rows),
@@ -71,7 +72,7 @@ function step(proof, levels) {
   return branch(proof.kind, [
     html("span", { class: "claim" }, TAGS[proof.kind] && html("span", { class: "tag" }, TAGS[proof.kind]), proof.sentence ?? html("code", {}, proof.fact),
       degree !== undefined && html("span", { class: "strength" }, html("meter", { value: degree }), degree.toFixed(2))),
-    html("span", { class: "source" }, proof.sentence && html("code", {}, proof.fact), [place(proof), note].filter(Boolean).join(" · ")),
+    html("span", { class: "source" }, proof.sentence && html("code", {}, proof.fact), place(proof), note && ` · ${note}`),
   ], proof.children.length > 0 && (() => proof.children.map((child) => step(child, levels - 1))), levels > 0);
 }
 

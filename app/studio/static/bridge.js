@@ -1,6 +1,9 @@
 // Added to a report in the studio's frame. It tells the studio which move is shown, and which
 // point of the board was picked to start a variation.
 
+// The studio's own bars take some height, and the board must fit above its buttons.
+document.getElementById("board").style.maxHeight = "max(320px, 100vh - 190px)";
+
 for (const kind of ["click", "keyup", "input", "pointerup"]) {
   addEventListener(kind, (event) => {
     const diagram = document.getElementById("board");

@@ -50,10 +50,12 @@ export function editor(file, text, onChange) {
   return {
     element: div("editor", gutter, div("sheet", shadow, area)),
     mark: (found) => draw((problems = found)),
-    goTo(line, column = 1) {
-      const offset = area.value.split("\n").slice(0, Math.max(line - 1, 0)).reduce((sum, one) => sum + one.length + 1, Math.max(column - 1, 0));
+    // With no column, the whole line is selected.
+    goTo(line, column = 0) {
+      const lines = area.value.split("\n");
+      const offset = lines.slice(0, Math.max(line - 1, 0)).reduce((sum, one) => sum + one.length + 1, Math.max(column - 1, 0));
       area.focus();
-      area.setSelectionRange(offset, offset);
+      area.setSelectionRange(offset, offset + (column ? 0 : lines[line - 1]?.length ?? 0));
       area.scrollTop = (line - 6) * LINE_HEIGHT;
     },
   };

@@ -7,7 +7,8 @@ import { openDraft, reviewAndSave } from "./saving.js";
 const GENERATED = ["cubes", "firm"];
 
 export async function learning(root, { path, ruleset, address, life }) {
-  const goals = (await get(`${path}/relations`)).filter((one) => one.is_derived).map((one) => one.name);
+  const derived = (await get(`${path}/relations`)).filter((one) => one.is_derived);
+  const goals = derived.sort((a, b) => b.is_output - a.is_output).map((one) => one.name);
   const result = div("stack");
   let run = await get(`${path}/learning`);
 
@@ -45,7 +46,8 @@ export async function learning(root, { path, ruleset, address, life }) {
       await reviewAndSave(draft, () => go(address("text", file)));
     };
     const acceptAll = () => cards.forEach((card) => card.querySelector("button").click());
-    return [div("row", summary, cards.length > 1 && button("Accept all", acceptAll)), cards, cards.length > 0 && form(save,
+    return [div("row", summary, cards.length > 1 && button("Accept all", acceptAll)), cards,
+      !cards.length && muted(`${run.goal} holds in none of the examples, or needs no rule there. Try other examples, or another goal.`), cards.length > 0 && form(save,
       div("row ends", field("Save the accepted rules as", input("file", { value: "learned.dl", required: true })), submit("Review and save them"), count))];
   }
 

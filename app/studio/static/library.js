@@ -1,10 +1,10 @@
 // Uploading games, the queue, and the library.
 
-import { api, get, post } from "./api.js";
+import { api, get } from "./api.js";
 import {
   button, card, chip, counted, div, dot, fill, form, html, input, latest, link, muted, notify, poll, problemList, select, submit, tick,
 } from "./dom.js";
-import { dropZone, playedField, searchFields } from "./uploads.js";
+import { dropZone, playedField, postFiles, searchFields } from "./uploads.js";
 
 const PAGE = 25;
 const SCOPES = { all: "All games", mine: "Mine", reviewed: "Reviewed" };
@@ -33,7 +33,7 @@ export default async function library(root, _, life) {
     if (latestEnded !== ended) search(offset);
     [ended, waiting] = [latestEnded, answer.waiting];
     const cancel = (path) => api("DELETE", path).finally(showQueue);
-    const shown = answer.jobs.filter((job) => job.state !== "done");
+    const shown = answer.jobs.filter((job) => !["done", "cancelled"].includes(job.state));
     const states = JSON.stringify([waiting, shown.map((job) => [job.id, job.state])]);
     if (states !== jobsShown) {
       fill(queue, shown.length > 0 && card(`Queue${waiting ? ` · ${waiting} to go` : ""}`,
@@ -50,10 +50,7 @@ export default async function library(root, _, life) {
 
   async function upload(_, element) {
     fill(errors);
-    const answer = await post("games", new FormData(element)).catch((problem) => {
-      if (!problem.diagnostics) throw problem;
-      return { games: [], errors: problem.diagnostics };
-    });
+    const answer = await postFiles("games", element, { games: [] });
     const added = answer.games.filter((game) => game.is_new).length;
     const known = answer.games.length - added;
     notify(`${counted(added, "game")} added${known ? `, ${known} already here` : ""}.`);
@@ -64,7 +61,7 @@ export default async function library(root, _, life) {
 
   fill(root, div("split narrow-first",
     div("stack", card("Review games", form(upload,
-      dropZone("Drop SGF, GIB or NGF files, or a zip, here"),
+      dropZone("Choose or drop SGF, GIB or NGF files, or a zip of them"),
       div("fields", searchFields(), playedField()), tick("Let the other users see them", "shared"), submit("Upload and analyse")), errors), queue),
     card(null, div("row", html("h2", { class: "grow" }, "Library"), words, scope), list)));
   await showQueue();

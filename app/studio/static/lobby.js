@@ -1,11 +1,16 @@
 // Starting a game, and the games that one may join or watch.
 
-import { get, go, post, session } from "./api.js";
-import { COLORS, card, div, field, fill, form, html, input, link, muted, other, poll, select, submit, tick } from "./dom.js";
+import { get, go, isTurnOf, post, session } from "./api.js";
+import { card, div, field, fill, form, html, input, link, muted, other, poll, select, submit, tick } from "./dom.js";
 import { players } from "./library.js";
-import { searchFields, searchOf } from "./uploads.js";
+import { ENGINES, searchFields, searchOf } from "./uploads.js";
 
-export const seated = (match) => ({ black: match.black ?? "Kosumi", white: match.white ?? "Kosumi" });
+const ADVICE = {
+  engine: { me: "Show me the top moves", none: "None" },
+  user: { both: "For both players", me: "For me", them: "For my opponent", none: "None" },
+};
+
+export const seated = ({ black, white, engine }) => ({ black: black ?? ENGINES[engine], white: white ?? ENGINES[engine] });
 
 export default async function lobby(root, _, life) {
   const people = (await get("users")).map((user) => user.name).filter((name) => name !== session.name);
@@ -23,7 +28,7 @@ export default async function lobby(root, _, life) {
     const match = await post("matches", {
       black: seats.B, white: seats.W, ...searchOf(values), adaptive: "adaptive" in values, shared: "shared" in values,
       size: Number(values.size), komi: Number(values.komi), handicap: Number(values.handicap),
-      advised: { both: "BW", me: color, them: other(color), none: "" }[values.advised],
+      advised: { both: "BW", me: color, them: other(color), none: "" }[values.advised ?? "both"],
     });
     go(`play/${match.match}`);
   }
@@ -32,7 +37,7 @@ export default async function lobby(root, _, life) {
     const matches = await get("matches");
     if (shown === (shown = JSON.stringify(matches))) return;
     fill(list, matches.length ? html("ul", { class: "list", id: "matches" }, matches.map((match) => {
-      const isMyTurn = !match.result && match[COLORS[match.to_play]?.toLowerCase()] === session.name;
+      const isMyTurn = isTurnOf(session.name, match);
       return html("li", {}, div("grow", link(`play/${match.id}`, players(seated(match))), muted(`${match.size}×${match.size}`)),
         html("span", { class: isMyTurn ? "chip turn" : "muted" }, match.result ?? (isMyTurn ? "Your turn" : "in progress")));
     })) : div("empty", "No games have been played here yet."));
@@ -40,16 +45,26 @@ export default async function lobby(root, _, life) {
 
   const komi = input("komi", { type: "number", step: 0.5, min: -150, max: 150, value: 7.5, required: true });
   const handicaps = [[0, "None"], 2, 3, 4, 5, 6, 7, 8, 9];
+  const opponent = select("opponent", opponents, null, { onchange: showWhatApplies });
+  const color = field("I play", select("color", [["B", "Black"], ["W", "White"], ["", "Either"]]));
+  const [advice, adapting] = [field("Advice", select("advised", [])), tick("The engine adapts its strength to mine", "adaptive")];
+
+  function showWhatApplies() {
+    const kind = opponent.value.split(" ")[0];
+    color.hidden = advice.hidden = kind === "itself";
+    adapting.hidden = adapting.firstChild.disabled = kind !== "engine";
+    advice.lastChild.replaceWith(select("advised", ADVICE[kind] ?? []));
+  }
+
+  showWhatApplies();
   fill(root, div("split narrow-first",
     card("New game", form(start,
       div("fields",
-        field("Opponent", select("opponent", opponents)),
-        field("I play", select("color", [["B", "Black"], ["W", "White"], ["", "Either"]])),
+        div("whole", field("Opponent", opponent)), color,
         field("Board", select("size", [9, 11, 13, 15, 17, 19].map((n) => [n, `${n}×${n}`]), 9)),
-        field("Advice for", select("advised", { both: "Both players", me: "Me", them: "My opponent", none: "Neither" })),
         field("Handicap", select("handicap", handicaps, 0, { onchange: (event) => (komi.value = Number(event.target.value) ? 0.5 : 7.5) })),
-        field("Komi", komi), searchFields()),
-      tick("The engine adapts its strength to mine", "adaptive"), tick("Let the other users watch", "shared"),
+        field("Komi", komi), searchFields(), div("whole", advice)),
+      adapting, tick("Let the other users watch", "shared"),
       submit("Start the game"), muted("Games without advice count toward your ability."))),
     card("Games", list)));
   await showMatches();

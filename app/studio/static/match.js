@@ -12,7 +12,7 @@ const RETRY_MILLISECONDS = 1500;
 export default async function match(root, [id], life) {
   const path = `matches/${Number(id)}`;
   let game = await get(path);
-  let [socket, isConnected] = [null, true];
+  let [socket, isConnected, frame] = [null, true, 0];
   const speaker = await coach(life, connect);
   const [board, seats, status, controls, advice] = [goban(), div("seats"), div("status"), div("row"), div("advice")];
   const curves = svg("svg", { id: "curves", role: "img", "aria-label": "Win rate, simulations and situation for each move" });
@@ -41,7 +41,7 @@ export default async function match(root, [id], life) {
       const event = JSON.parse(data);
       if (own !== socket || life.aborted) return;
       handlers[event.type]?.(event);
-      if (event.type !== "say") draw();
+      if (event.type !== "say") drawSoon();
     };
     own.onclose = () => {
       if (own !== socket || life.aborted) return;
@@ -61,6 +61,12 @@ export default async function match(root, [id], life) {
     return propose(dead.includes(name) ? dead.filter((one) => !string.includes(one)) : [...dead, ...string], false);
   }
 
+  // Several events often come at once, and a tab in the background need not draw at all.
+  function drawSoon() {
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(() => life.aborted || draw());
+  }
+
   function draw() {
     const isMyTurn = game.stage === "playing" && game.you.includes(game.to_play);
     const isCounting = game.stage === "scoring" && game.count && game.you;
@@ -73,7 +79,7 @@ export default async function match(root, [id], life) {
     fill(seats, Object.entries(COLORS).map(([color, name]) =>
       div(`seat ${game.stage === "playing" && game.to_play === color ? "to-play" : ""}`,
         html("strong", {}, dot(color), seated(game)[name.toLowerCase()]),
-        muted(`${game.captures[color]} captured${color === "W" ? ` · komi ${game.komi}` : ""}`))));
+        muted(seatText(game, color)))));
     fill(status, html("h2", {}, isConnected ? statusText(game, isMyTurn) : "Reconnecting…"),
       game.trouble && html("p", { class: "error" }, game.trouble),
       isCounting && muted("Pick a group to mark it dead or alive."));
@@ -102,6 +108,12 @@ export default async function match(root, [id], life) {
   connect();
   addEventListener("resize", draw, { signal: life });
   life.addEventListener("abort", () => socket.close());
+}
+
+function seatText(game, color) {
+  const isEngine = !game[COLORS[color].toLowerCase()];
+  const extra = color === "W" ? `komi ${game.komi}` : game.handicap > 0 && `handicap ${game.handicap}`;
+  return [`${game.captures[color]} captured`, extra, isEngine && game.adaptive && game.you && "adapts"].filter(Boolean).join(" · ");
 }
 
 function resultText(result) {

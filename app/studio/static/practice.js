@@ -6,7 +6,7 @@ import {
   COLORS, button, card, complain, counted, div, dot, fill, form, html, muted, notify, problemList, select, submit, svg, tick,
 } from "./dom.js";
 import { drawGoban, goban } from "./goban.js";
-import { dropZone } from "./uploads.js";
+import { dropZone, postFiles } from "./uploads.js";
 
 const OUTCOMES = { alone: "Solved, with no help.", helped: "Solved, with a hint.", shown: "This is the solution." };
 const SOURCES = { all: "All problems", mistakes: "From my mistakes", imported: "Imported" };
@@ -40,7 +40,7 @@ export default async function practice(root, _, life) {
     outcome && html("p", { id: "outcome", class: outcome }, OUTCOMES[outcome]), remark,
     div("row", outcome ? [button("Next problem", next, { class: "primary" }), source] : [
       button(`Hint ${Math.min(attempt.hints + 1, 3)} of 3`, async () => show(await act("hint")), { disabled: attempt.hints === 3 }),
-      button("Show the solution", async () => show(await act("solution"))), button("Pass", () => answer("pass"))]));
+      button("Show the solution", async () => show(await act("solution"))), button("Play a pass", () => answer("pass"))]));
     speaker.moveOn();
     if (hint) speaker.say(hint);
     speaker.element.hidden = !attempt.hints;
@@ -59,17 +59,23 @@ export default async function practice(root, _, life) {
     const ability = await get("ability");
     const figure = (label, estimate, id) =>
       estimate && div("figure", muted(label), html("strong", { id }, signed(estimate.ability)), html("span", { class: "muted" }, ` ± ${estimate.error.toFixed(2)}`));
-    fill(progress,
+    const sources = [ability.problems > 0 && `${counted(ability.problems, "problem")}, ${ability.solved_alone} of them solved alone`,
+      ability.moves > 0 && `${counted(ability.moves, "move")} in your games`].filter(Boolean);
+    fill(progress, !sources.length ? muted("Solve a problem, or play a game without advice, for a first estimate.") : [
       div("figures", figure("Alone", ability.alone, "ability"), figure("With hints", ability.helped),
         figure(`Before: first ${ability.compared}`, ability.before), figure(`After: latest ${ability.compared}`, ability.after)),
       ability.history.length > 1 && chart(ability.history),
-      muted(`${ability.model} estimate from ${counted(ability.problems, "problem")} (${ability.solved_alone} solved alone) and `
-        + `${counted(ability.moves, "move")} in games. ${counted(ability.available.all, "problem")} to choose from.`));
+      muted(`From ${sources.join(", and ")}, by the ${ability.model} model. `,
+        "You solve about half of the problems whose difficulty equals your ability.")]);
+    for (const option of source.options) {
+      const count = ability.available[option.value];
+      Object.assign(option, { disabled: !count, textContent: `${SOURCES[option.value]} (${count})` });
+    }
     return ability;
   }
 
   async function upload(_, element) {
-    const { added, known, errors: problems } = await post("problems", new FormData(element));
+    const { added, known, errors: problems } = await postFiles("problems", element, { added: 0 });
     notify(`${counted(added, "problem")} added${known ? `, ${known} already here` : ""}.`);
     fill(errors, problemList(problems));
     element.reset();
@@ -78,8 +84,9 @@ export default async function practice(root, _, life) {
 
   speaker.element.hidden = true;
   fill(root, div("split board-first", board, div("stack", card(null, task), speaker.element, card("Your ability", progress),
-    card("Import problems", form(upload, dropZone("Drop SGF problems, or an archive of them, here"),
-      div("row", submit("Import"), session.role === "editor" && tick("For every user", "shared"))), errors))));
+    card("Import problems", form(upload, dropZone("Choose or drop SGF problems, or an archive of them"),
+      div("row", submit("Import"), session.role === "editor" && tick("For every user", "shared")),
+      muted("A life-and-death problem that has no solution in its file is read out, which takes a few seconds.")), errors))));
   drawGoban(board, { size: 9, stones: "0".repeat(81) });
   if ((await showProgress()).available.all) await next();
   else fill(task, html("h2", {}, "No problems yet"), muted("Import a set, or play a game: its review turns your mistakes into problems."));

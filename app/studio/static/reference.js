@@ -13,6 +13,18 @@ export default async function reference(root) {
     const choices = schema.enum?.map((value) => JSON.stringify(value)) ?? schema.anyOf?.map(typeOf);
     return choices?.join(" | ") ?? (schema.items ? `[${typeOf(schema.items)}]` : schema.contentMediaType ? "file" : schema.type);
   };
+  // The fields of an answer, written like TypeScript. A type inside itself, or deep down, stays a name.
+  function outline(given, around = []) {
+    const [schema, name] = [resolved(given), given.$ref?.split("/").pop()];
+    if (name && (around.includes(name) || around.length > 3) && schema.properties) return name;
+    const inner = (one) => outline(one, [...around, ...(schema.properties ? [name] : [])]);
+    const fields = Object.entries(schema.properties ?? {}).map(([key, one]) =>
+      `${key}${schema.required?.includes(key) ? "" : "?"}: ${inner(one)}${one.description ? `  // ${one.description}` : ""}`);
+    if (fields.length) return `{\n${fields.join("\n").replace(/^/gm, "  ")}\n}`;
+    if (schema.additionalProperties?.constructor === Object) return `{ [name]: ${inner(schema.additionalProperties)} }`;
+    if ("const" in schema) return JSON.stringify(schema.const);
+    return (schema.anyOf ?? schema.oneOf)?.map(inner).join(" | ") ?? (schema.items ? `[${inner(schema.items)}]` : [typeOf(schema) ?? "any"].flat().join(" | "));
+  }
   const exampleOf = (schema) => schema.examples?.[0] ?? schema.default ?? { array: [], integer: 0, number: 0, boolean: false }[schema.type] ?? "";
 
   function operation(path, method, about) {
@@ -22,7 +34,7 @@ export default async function reference(root) {
     const rows = [...parameters.map((one) => [one.name, one.schema, one.required]),
       ...Object.entries(properties).map(([name, schema]) => [name, schema, required.includes(name)])];
     const example = Object.entries(properties).filter(([name, schema]) => required.includes(name) || schema.examples || name === "access_token");
-    const answer = html("pre", { hidden: true });
+    const answer = html("pre", { class: "answer", hidden: true });
 
     async function attempt({ body, ...values }) {
       const query = parameters.filter((one) => one.in === "query" && values[one.name]).map((one) => [one.name, values[one.name]]);
@@ -34,12 +46,16 @@ export default async function reference(root) {
       answer.hidden = false;
     }
 
+    const [status, { content: answered = {} }] = Object.entries(about.responses)[0];
+    const [answerType, { schema: shape } = {}] = Object.entries(answered)[0] ?? [];
     const canTry = mediaType !== "multipart/form-data" && path !== "/api/events";
     return html("details", { class: "route" },
       html("summary", {}, html("b", { class: `method ${method}` }, method.toUpperCase()), html("code", {}, path), html("span", { class: "muted" }, about.summary)),
       html("p", {}, prose(about.description)),
       rows.length > 0 && table([mediaType ?? "Parameter", "Type", "Default", ""], rows.map(([name, schema, isRequired]) =>
         [html("code", {}, name), typeOf(schema), isRequired ? "required" : JSON.stringify(schema.default), schema.description])),
+      shape && answerType !== "text/html" ? html("details", { class: "shape" }, html("summary", {}, `The answer: ${status}, ${answerType}`), html("pre", {}, outline(shape)))
+        : muted(`The answer: ${status}${answerType ? `, ${answerType}` : ""}`),
       canTry && form(attempt, div("fields", parameters.map((one) => field(one.name, input(one.name, { required: one.required })))),
         content && html("textarea", { name: "body", rows: 5, "aria-label": "The request's JSON" },
           JSON.stringify(Object.fromEntries(example.map(([name, schema]) => [name, exampleOf(schema)])), null, 2)),

@@ -1,7 +1,7 @@
 // One game: its report in a frame, and variations to try from any move of it.
 
 import { api, get, go, post, refresh } from "./api.js";
-import { button, card, dialog, div, fill, form, html, link, muted, poll, submit, tick } from "./dom.js";
+import { button, card, complain, dialog, div, fill, form, html, link, muted, poll, submit, tick } from "./dom.js";
 import { drawGoban, goban, outlookText, ranked, topTable } from "./goban.js";
 import { players } from "./library.js";
 import { pointName } from "./report.js";
@@ -16,12 +16,12 @@ export default async function review(root, [id], life) {
   const analysis = () => form(
     (values) => post(`${path}/analysis`, { ...searchOf(values), played: values.played }).then(refresh),
     div("fields", searchFields(), playedField()), submit("Analyse"));
-  const share = (event) => api("PATCH", path, { shared: event.target.checked });
+  const share = (event) => api("PATCH", path, { shared: event.target.checked }).catch(complain);
   const remove = () => confirm("Delete this game and its review?") && api("DELETE", path).then(() => go("games"));
   const tools = div("row tools", link("games", "‹ Library"), div("grow"),
     button("Try a variation", () => variation(path, move, []), { class: "primary" }),
     game.verdict && (game.is_mine || !game.owner) && button("Analyse again", () => dialog("Analyse again", analysis())),
-    html("a", { class: "button", href: `/api/${path}/sgf` }, "SGF"),
+    html("a", { class: "button", href: `/api/${path}/sgf` }, "Download"),
     game.is_mine && [button("Delete", remove), tick("Shared", "shared", { checked: game.shared, onchange: share })]);
 
   if (isWaiting(game.job)) {
@@ -59,10 +59,10 @@ async function variation(path, move, start) {
     shown = line;
     drawGoban(board, { ...view, toPlay: view.to_play, numbered: line, labels: ranked(view.top), onPick: (name) => attempt([...shown, name]) });
     fill(side, html("h2", { id: "variation-outlook" }, outlookText(view)),
-      muted(line.length ? line.map((name, i) => `${i + 1}. ${name}`).join("  ") : "Play on the board."),
-      topTable(view.top, view.to_play),
+      muted(line.length ? line.map((name, i) => `${i + 1}. ${name}`).join("  ") : "Play on the board, for both sides."),
       div("row", button("Back", () => show(line.slice(0, -1)), { disabled: !line.length }),
-        button("Best move", () => show([...line, view.top[0]?.point ?? "pass"])), button("Pass", () => show([...line, "pass"]))));
+        button("Best move", () => show([...line, view.top[0]?.point ?? "pass"])), button("Pass", () => show([...line, "pass"]))),
+      topTable(view.top, view.to_play));
   }
 
   dialog(`A variation after move ${move}`, div("split", board, side));

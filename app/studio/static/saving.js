@@ -3,6 +3,7 @@
 import { api, get, post, refresh } from "./api.js";
 import { button, counted, dialog, div, fill, html, muted, notify, problemList, table, when } from "./dom.js";
 
+const RUNNING = ["go", "coach", "play", "mogo"];
 const SIGNS = { appeared: "added", vanished: "removed", changed: "" };
 
 // A file's text as it is being edited. It lasts as long as the tab, and remembers where it began.
@@ -12,7 +13,7 @@ export async function openDraft(ruleset, file) {
   const address = `${path}/files/${file.split("/").map(encodeURIComponent).join("/")}`;
   const { text: saved } = await get(address).catch((problem) => (problem.status === 404 ? { text: "" } : Promise.reject(problem)));
   const draft = {
-    file, path, address, text: saved, base: saved, ...JSON.parse(sessionStorage.getItem(key)), onChange() {},
+    ruleset, file, path, address, text: saved, base: saved, ...JSON.parse(sessionStorage.getItem(key)), onChange() {},
     get isChanged() { return draft.text !== draft.base; },
     set(text, base = draft.base) {
       Object.assign(draft, { text, base });
@@ -38,7 +39,7 @@ export async function reviewAndSave(draft, afterwards = refresh) {
 
   async function save() {
     try {
-      const saved = await api("PUT", draft.address, { text, base });
+      const saved = await api("PUT", `${draft.address}?tests=false`, { text, base });
       draft.set(saved.text, saved.text);
       notify(saved.merged ? "Saved, together with someone else's edits. " : "Saved. ", "",
         saved.revision && button("Undo", () => undo(draft.path, saved.revision)));
@@ -50,14 +51,21 @@ export async function reviewAndSave(draft, afterwards = refresh) {
     afterwards();
   }
 
-  const report = await post(`${draft.path}/preview`, { file, text }).catch((problem) => Promise.reject(problem, box.close()));
-  fill(body, problemList(report.diagnostics), report.can_save ? behaviour(report) : muted("A file with errors is not saved."),
-    report.can_save && div("row footer", button("Save", save, { class: "primary" }), button("Keep editing", () => box.close())));
+  const report = await post(`${draft.path}/preview?tests=false`, { file, text }).catch((problem) => Promise.reject(problem, box.close()));
+  if (!report.can_save) return fill(body, problemList(report.diagnostics), muted("A file with errors is not saved."));
+  const [failures, tally] = [div(""), html("p", { id: "tests", class: "muted" }, "Running the ruleset's tests…")];
+  fill(body, problemList(report.diagnostics), behaviour(report), failures,
+    RUNNING.includes(draft.ruleset) && muted("The studio itself runs these rules, so the save takes effect for everyone."),
+    div("row footer", button("Save", save, { class: "primary" }), button("Keep editing", () => box.close()), tally));
+  post(`${draft.path}/tests`, { file, text }).then(({ tests }) => {
+    const failed = tests?.failed ?? [];
+    fill(tally, tests && `Tests: ${tests.passed} pass${failed.length ? `, ${failed.length} fail` : ""}.`).className = failed.length ? "error" : "muted";
+    fill(failures, failed.map((test) => html("details", {}, html("summary", { class: "error" }, `${test.file}:${test.line} ${test.test}`), html("pre", {}, test.detail))));
+  }, (problem) => fill(tally, `The tests did not finish. ${problem.message}`));
 }
 
-function behaviour({ diff, tried_on: data, tests }) {
+function behaviour({ diff, tried_on: data }) {
   const changed = diff.some((group) => group.changes.length);
-  const failed = tests?.failed ?? [];
   return html("div", { id: "diff", class: "stack" },
     html("h2", {}, changed ? "These conclusions change" : data.length ? "No conclusion changes" : "There are no facts to compare on"),
     data.length > 0 && muted(`Tried on ${data.join(", ")}.`),
@@ -66,20 +74,24 @@ function behaviour({ diff, tried_on: data, tests }) {
         edit.old && html("pre", { class: "removed" }, edit.old), edit.new && html("pre", { class: "added" }, edit.new)]),
       Object.entries(group.counts).map(([relation, count], i) => html("details", { open: i < 2 },
         html("summary", {}, `${relation}: ${counted(count, "change")}`),
-        group.changes.filter((one) => one.relation === relation).map((one) => html("pre", { class: SIGNS[one.kind] }, one.text)))))),
-    tests && html("p", { class: failed.length ? "error" : "muted" }, `Tests: ${tests.passed} pass${failed.length ? `, ${failed.length} fail` : ""}.`),
-    failed.map((test) => html("details", {}, html("summary", {}, `${test.file}:${test.line} ${test.test}`), html("pre", {}, test.detail))));
+        group.changes.filter((one) => one.relation === relation).map((one) => html("pre", { class: SIGNS[one.kind] }, one.text)))))));
 }
 
 async function undo(path, revision) {
-  await post(`${path}/revisions/${revision}/undo`);
+  await post(`${path}/revisions/${revision}/undo?tests=false`);
   notify("The save is undone.");
   refresh();
+}
+
+async function showLines(path, { id, file, author }) {
+  const { lines } = await get(`${path}/revisions/${id}`);
+  dialog(`What ${author} changed in ${file}`,
+    div("stack", div("group", lines.map((line) => html("pre", { class: { "+": "added", "-": "removed", "@": "muted" }[line[0]] }, line)))));
 }
 
 export async function history(root, { path }) {
   const revisions = await get(`${path}/revisions`);
   fill(root, revisions.length ? table(["File", "By", "When", ""], revisions.map((one) =>
-    [one.file, one.author, when(one.time), button("Undo", () => undo(path, one.id))]), { id: "history" })
+    [one.file, one.author, when(one.time), [button("Show", () => showLines(path, one)), " ", button("Undo", () => undo(path, one.id))]]), { id: "history" })
     : div("empty", "Nothing has been saved in this ruleset yet."));
 }

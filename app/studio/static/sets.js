@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { reviewedGames } from "./asking.js";
-import { counted, div, field, fill, html, input, latest, muted, select, situationText, svg, words } from "./dom.js";
+import { chip, counted, div, field, fill, html, input, latest, muted, select, situationText, svg, words } from "./dom.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [14, 466, 22, 102];
 const PALETTE = ["#2f6db5", "#5fb0b7", "#d9b36c", "#e08445", "#b8453e", "#8a63b8", "#5d9c4e", "#cf6fa5", "#7a7a7a"];
@@ -165,10 +165,11 @@ function gameStrips({ name, moves, system, saved, draft }) {
   const cells = (some, y, height, kind) => some.map((m) => svg("rect", { x: m - 1, y, width: 1.04, height, class: kind(m) }, svg("title", {}, `Move ${m}`)));
   const strip = (side, y) => cells(numbers.filter((m) => side.situations[m]), y, 10, (m) => `situation ${side.situations[m]}`);
   const overall = (side) => (side.overall ? situationText(side.overall) : "No verdict");
-  return div("", html("h2", { id: "game-verdict" }, overall(saved), saved.overall !== draft.overall && html("span", { class: "changed" }, ` → ${overall(draft)}`)),
+  return div("", html("h2", { id: "game-verdict" }, "In the game: ", overall(saved), saved.overall !== draft.overall && html("span", { class: "changed" }, ` → ${overall(draft)}`)),
     div("strips", div("muted", div("", "Saved"), div("", "Draft")),
       svg("svg", { viewBox: `0 0 ${moves || 1} 26`, preserveAspectRatio: "none", role: "img", "aria-label": "The situation after each move" },
         strip(saved, 0), strip(draft, 12), cells(changed, 23, 3, () => "mistake"))),
+    div("terms key", [...new Set([saved, draft].flatMap((side) => Object.values(side.situations)))].map(chip)),
     html("p", { id: "moves-changed", class: changed.length ? "changed" : "muted" },
       `${name}${system === "default" ? "" : `, by ${system}`}: the verdict changes after ${changed.length} of ${counted(moves, "move")}.`));
 }
@@ -190,11 +191,12 @@ function verdictMap({ variables, verdicts: { inputs, axes, output, columns, save
     const shares = [(event.clientX - box.left) / box.width, (box.bottom - event.clientY) / box.height];
     onPick(Object.fromEntries(spans.map(({ name, low, high }, i) => [name, low + shares[i] * (high - low)])));
   };
-  return div("", html("h2", {}, `${output} over ${axes.join(" (across) and ")}${axes.length > 1 ? " (up)" : ""}`),
+  return div("", html("h2", {}, `${output} for each ${axes.join(" and ")}`),
     svg("svg", { class: "map", viewBox: `0 0 ${columns} ${rows * height}`, role: "img", "aria-label": `${output} for each input`, onclick: pick },
       svg("g", { "shape-rendering": "crispEdges" }, cells.map(({ i, x, y }) => svg("rect", { x, y, width: 1.02, height: height + 0.02, fill: shade(i) }))),
       changed.map(({ x, y }) => svg("circle", { cx: x + 0.5, cy: y + height / 2, r: 0.2, class: "differs" })),
       svg("circle", { cx: columns * share(spans[0]), cy: spans[1] ? rows * (1 - share(spans[1])) : height / 2, r: 0.7, class: "probe" })),
+    div("ends-of muted", spans.map(({ name, low, high }, i) => html("span", {}, `${"→↑"[i]} ${name} from ${short(low)} to ${short(high)}`))),
     html("p", { id: "map-changed", class: changed.length ? "changed" : "muted" },
       changed.length ? `The verdict changes on ${Math.ceil((100 * changed.length) / count)}% of the map, where it is dotted.` : "The same as in the saved file."),
     html("p", { id: "probe" }, `At ${Object.entries(inputs).map(([name, value]) => `${name} ${short(value)}`).join(", ")}: `, html("strong", {}, reading(saved)),

@@ -1,15 +1,20 @@
 // The fields that forms for records and for searches share.
 
+import { post } from "./api.js";
 import { counted, field, html, input, select } from "./dom.js";
 
 export const ENGINES = { builtin: "Kosumi", mogo: "MoGo", katago: "KataGo" };
 
 export const searchFields = () => [
   field("Engine", select("engine", ENGINES)),
-  field("Visits a move", input("visits", { type: "number", min: 1, placeholder: "usual" })),
+  field("Visits a move", input("visits", { type: "number", min: 1, placeholder: "automatic", title: "Positions searched for each move. More is stronger, and slower." })),
 ];
 export const searchOf = ({ engine, visits }) => ({ engine, visits: Number(visits) || null });
 export const playedField = () => field("I played", select("played", [["", "Neither side"], ["B", "Black"], ["W", "White"]]));
+
+// Where no file can be read, the answer is `nothing` with the errors, as if only some had failed.
+export const postFiles = (path, form, nothing) => post(path, new FormData(form))
+  .catch((problem) => (problem.diagnostics ? { ...nothing, errors: problem.diagnostics } : Promise.reject(problem)));
 
 // The input covers the whole zone, so files can be dropped on it.
 export function dropZone(invitation) {

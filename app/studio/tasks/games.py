@@ -19,8 +19,8 @@ from kosumi.app.studio.boards import play_line, stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
 from kosumi.app.studio.tasks import kept
+from kosumi.app.studio.tasks.lessons import lessons
 from kosumi.app.studio.tasks.play import outlook, think
-from kosumi.app.studio.tasks.problems import lessons
 from kosumi.app.studio.tasks.records import game_of
 from kosumi.app.studio.worker import Context
 from kosumi.engine.points import COLOR_NAMES

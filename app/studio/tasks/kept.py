@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kosumi.app.analysis.ruleset import Ruleset
-from kosumi.app.authoring.runs import narrowed
 from kosumi.app.engines import Engine, EngineChoice, open_engine
 from kosumi.app.play.players import Player, open_player
 from kosumi.app.studio import rulesets
+from kosumi.app.studio.tasks.narrowing import Wanted, narrowed_to
 from kosumi.app.studio.worker import Context
 from kosumi.engine.network.runtime import Network
 from kosumi.engine.search import available_cores
 from kosumi.kernel import Limits, Program, Result, load
-from kosumi.kernel.logic.rules import atoms
 
 T = TypeVar("T", Engine, Player)
 _opened: dict[tuple[str, str], tuple[list[str], Any]] = {}
@@ -41,17 +40,14 @@ def _kept_open(
     if name != "builtin":
         options = options | {"weights": None}
     if name == "mogo":
-        options, folders = (
-            options | {"mogo_rules": root / rulesets.MOGO},
-            [*folders, root / rulesets.MOGO],
-        )
+        options["mogo_rules"] = root / rulesets.MOGO
+        folders = [*folders, root / rulesets.MOGO]
     stamps = [rulesets.stamp(folder) for folder in folders]
     if (name, role) in _opened and _opened[name, role][0] != stamps:
         _opened.pop((name, role))[1].close()
     if (name, role) not in _opened:
-        for (
-            folder
-        ) in folders:  # The opener reads several folders, so each is first held to its own.
+        # The opener reads several folders, so each is first held to its own.
+        for folder in folders:
             program(context, folder, "main.dl")
         with rulesets.within(root):
             _opened[name, role] = stamps, opener(EngineChoice(name, **options))
@@ -68,10 +64,10 @@ def go_rules(context: Context) -> Ruleset:
     return _go_rules(folder, rulesets.stamp(folder), context.settings.limits)
 
 
-def go_conclusions(context: Context, facts: Mapping[str, Any], *wanted: str) -> Result:
-    """Runs only the Go rules that these relations rest on."""
-    narrow = narrowed_to(go_rules(context).program, wanted)
-    return narrow.run({name: facts[name] for name in facts.keys() & narrow._checked.relations})
+def conclusions(whole: Program, facts: Mapping[str, Any], *wanted: Wanted) -> Result:
+    """Runs only the rules that the wanted rows rest on."""
+    narrow, used = narrowed_to(whole, wanted, frozenset(facts))
+    return narrow.run({name: facts[name] for name in facts.keys() & used})
 
 
 def coach(context: Context) -> Program:
@@ -89,17 +85,6 @@ _network = lru_cache(1)(Network)
 def _go_rules(folder: Path, _: str, limits: Limits) -> Ruleset:
     with rulesets.within(folder):
         return Ruleset(folder, limits)
-
-
-@lru_cache(4)
-def narrowed_to(whole: Program, wanted: tuple[str, ...]) -> Program:
-    checked = whole._checked
-    needed, count = {checked.relations[name] for name in wanted}, 0
-    while count < (count := len(needed)):
-        needed |= {checked.links[relation] for relation in needed & checked.links.keys()}
-        rules = [rule for rule in checked.rules if rule.relation in needed]
-        needed |= {atom.relation for rule in rules for atom in atoms(rule.body)}
-    return narrowed(whole, lambda rule: rule.relation in needed)
 
 
 @lru_cache(8)

@@ -80,22 +80,23 @@ def advise(context: Context, question: Row) -> Row:
     setup, people, number = question["setup"], question["people"], len(question["points"])
     state = _board(question)
     player, color = kept.player(context, setup["engine"], setup["visits"]), state.to_play
-    if len(people) == len(SIGNS):  # Advice alone needs no more search than a review has.
+    is_its_turn = COLOR_NAMES[color] not in people and not state.is_over
+    if not is_its_turn:  # Advice alone needs no more search than a review has.
         player.visits = player.visits or player.engine.default_visits
     decision = player.choose(state, color)
     assert decision.thought
     advice, situations = _assessed(context, question, state, decision.thought)
     if decision.point == PASS:
         advice["top"] = _pass_first(advice)
-    is_its_turn = COLOR_NAMES[color] not in people and not state.is_over
     adapts = is_its_turn and setup["adaptive"] and decision.point != PASS
     so_far = [*question["advice"], advice]
-    coached = kept.coach(context).run(
-        _coachs_facts(_signals(state, so_far), so_far)
+    facts = (
+        _coachs_facts(state, so_far)
         | {"now": [(number, COLOR_NAMES[color])] * (not state.is_over)}
         | {"person": people or list(SIGNS), "situation": situations.items()}
         | {"option": _plausible(context, state) if adapts else []}
     )
+    coached = kept.conclusions(kept.coach(context), facts, ("say",), ("slot",), ("pick",))
     return advice | {
         "lines": _lines(coached, number),
         "reply": _reply(state, decision, coached) if is_its_turn else None,
@@ -109,7 +110,8 @@ def closing(context: Context, question: Row, result: str) -> list[Line]:
     lines = [line(how, {"player": winner, "margin": margin})]
     if advice := question["advice"]:
         state = board_of(question["setup"], question["points"][: len(advice) - 1])
-        judged = kept.go_conclusions(context, _signals(state, advice), "extreme", "summary")
+        go = kept.go_rules(context).program
+        judged = kept.conclusions(go, _signals(state, advice), ("extreme",), ("summary",))
         words = {"player": "\t".join(f"${name}" for name in _FIGURES), "U": ""}
         told = commentary(words, judged["extreme"], judged["summary"], "U").splitlines()
         for row, text in zip(judged["summary"], told, strict=True):
@@ -136,7 +138,8 @@ def _assessed(
     number = len(state.moves)
     advice = outlook(thought.reading, state.size) | {"visits": thought.visits}
     signals = _signals(state, [*question["advice"], advice])
-    judged = kept.go_conclusions(context, signals, "situation", "simulations")
+    go = kept.go_rules(context).program
+    judged = kept.conclusions(go, signals, ("situation", DEFAULT_SYSTEM), ("simulations",))
     situations = {m: name for system, m, name in judged["situation"] if system == DEFAULT_SYSTEM}
     advice["simulations"] = next((n for m, n in judged["simulations"] if m == number), 0)
     advice["situation"] = situations.get(number)
@@ -172,20 +175,17 @@ def _signals(state: GameState, advice: list[Row]) -> dict[str, Any]:
     }
 
 
-def _coachs_facts(signals: dict[str, Any], advice: list[Row]) -> dict[str, Any]:
+def _coachs_facts(state: GameState, advice: list[Row]) -> dict[str, Any]:
+    moves, losses = [], []
+    for m, (color, point) in enumerate(state.moves, 1):
+        moves.append((m, COLOR_NAMES[color]))
+        for best in advice[m - 1]["top"][:1]:
+            lost = SIGNS[COLOR_NAMES[color]] * (best["score_lead"] - advice[m]["score_lead"])
+            losses.append((m, 0 if best["point"] == gtp(point, state.size) else lost))
     return {
-        "move": signals["move"],
+        "move": moves,
         "outlook": [(m, one["win_rate"], one["score_lead"]) for m, one in enumerate(advice)],
-        "loss": [
-            (
-                m,
-                SIGNS[color]
-                * (best["score_lead"] - advice[m]["score_lead"])
-                * (best["point"] != point),
-            )
-            for (m, color), (_, point) in zip(signals["move"], signals["played"], strict=True)
-            for best in advice[m - 1]["top"][:1]
-        ],
+        "loss": losses,
         "suggestion": [(rank, top["point"]) for rank, top in enumerate(advice[-1]["top"], 1)],
     }
 

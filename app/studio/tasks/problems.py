@@ -1,26 +1,26 @@
-"""Making problems, from SGF and from a player's mistakes. `problem.py` describes their content."""
+"""Making problems from SGF. `problem.py` describes their content."""
 
 import hashlib
 import json
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from pathlib import PurePosixPath
 
 import numpy as np
 
-from kosumi.app.analysis.review import Review
 from kosumi.app.play.state import GameState, IllegalMove
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.assessment import Model
-from kosumi.app.studio.boards import play_line, stones_of
+from kosumi.app.studio.boards import stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.irt import REACH
-from kosumi.app.studio.problem import start
-from kosumi.app.studio.tasks import kept, records
-from kosumi.app.studio.tasks.play import SIGNS, priors, think
+from kosumi.app.studio.tasks import kept, records, solutions
+from kosumi.app.studio.tasks.play import priors
 from kosumi.app.studio.worker import Context
 from kosumi.engine import board
 from kosumi.engine.points import COLOR_NAMES, from_gtp, gtp
@@ -30,35 +30,33 @@ from kosumi.engine.replay import replay
 from kosumi.kernel import Result
 
 _DEEPEST, _MOST_NODES, _LONGEST_COMMENT = 100, 5000, 500
-_PROBLEMS_FROM_A_GAME = 5
-_VISITS_FOR_AN_ANSWER = 100
 
 
 def read(context: Context, files: records.Files) -> tuple[list[Row], list[Row]]:
     """A row for each problem, and an error for each record that is none."""
     model = Model.read(context.settings.rules / rulesets.COACH)
-    rows, errors = records.read_each(
-        context, records.unpacked(context, files), lambda game: _imported(context, model, game)
-    )
+    # The rest of the task's time is for the problem in hand, and those that have solutions.
+    deadline = time.monotonic() + context.settings.max_task_seconds / 2
+    imported = partial(_imported, context, model, deadline)
+    rows, errors = records.read_each(context, records.unpacked(context, files), imported)
     tasks = [(number, *row.pop("task")) for number, row in enumerate(rows)]
-    levels = _levels(kept.coach(context).run({"task": tasks}))
+    levels = levels_of(kept.coach(context).run({"task": tasks}))
     return [row | {"difficulty": levels[n]} for n, row in enumerate(rows)], errors
 
 
-def _imported(context: Context, model: Model, game: Game) -> Row:
+def _imported(context: Context, model: Model, deadline: float, game: Game) -> Row:
     setup = list(takewhile(lambda step: not step.is_move, game.steps))
-    if not setup or not game.moves:
-        raise game.source.error(game.root.offset, "a problem needs setup stones and a solution")
+    if not setup:
+        raise game.source.error(game.root.offset, "a problem needs setup stones")
     state = GameState(game.size, game.komi)
     state.positions = list(replay(replace(game, steps=game.steps[: len(setup) + 1]), 0))
     task = " ".join(filter(None, map(_comment, dict.fromkeys([game.root, setup[-1].node]))))
-    tree: list[Row] = [{"point": None, "comment": task, "next": [], "solved": False}]
-    _grow(tree, 0, setup[-1].node, state, game, model)
-    if not any(node["solved"] for node in tree):
-        node = tree[0]
-        while node["next"]:
-            node = tree[node["next"][0]]
-        node["solved"] = node is not tree[0]
+    if game.moves:
+        content: Row = {"tree": _written(task, setup[-1].node, state, game, model)}
+    else:
+        content = _read_out(context, deadline, state, game)
+        content["tree"][0]["comment"] = f"{task} {content['tree'][0]['comment']}".strip()
+    tree = content["tree"]
     depths = [0] * len(tree)
     for number in reversed(range(len(tree))):  # A node comes before those that follow it.
         node = tree[number]
@@ -71,8 +69,29 @@ def _imported(context: Context, model: Model, game: Game) -> Row:
     firsts = [from_gtp(tree[i]["point"], game.size) for i in tree[0]["next"] if tree[i]["right"]]
     share = shares[firsts].sum() / shares[[*{*_near_stones(state), *firsts}]].sum()
     name = PurePosixPath(game.file).stem + f" #{game.number}" * (game.number > 1)
-    row = _row(records.plain(game.header.get("GN") or name), state, {"tree": tree})
-    return row | {"from_game": False, "task": (float(share), depths[0] // 2)}
+    row = problem_row(records.plain(game.header.get("GN") or name), state, content)
+    return row | {"from_game": False, "task": (float(share), content.get("depth", depths[0] // 2))}
+
+
+def _read_out(context: Context, deadline: float, state: GameState, game: Game) -> Row:
+    try:
+        if time.monotonic() > deadline:
+            raise solutions.Unsolved("this upload's time for solving is spent (--max-task-seconds)")
+        return solutions.read_out(context, state)
+    except solutions.Unsolved as why:
+        raise game.source.error(game.root.offset, f"it has no solution, and {why}") from None
+
+
+def _written(task: str, start: Node, state: GameState, game: Game, model: Model) -> list[Row]:
+    """The file's own variations. Where none is marked, the main line is the right one."""
+    tree: list[Row] = [{"point": None, "comment": task, "next": [], "solved": False}]
+    _grow(tree, 0, start, state, game, model)
+    if not any(node["solved"] for node in tree):
+        node = tree[0]
+        while node["next"]:
+            node = tree[node["next"][0]]
+        node["solved"] = node is not tree[0]
+    return tree
 
 
 def _grow(
@@ -125,7 +144,7 @@ def _near_stones(state: GameState) -> list[int]:
     return [*map(int, np.flatnonzero(distances.min(axis=1, initial=state.size) <= 2))]
 
 
-def _row(title: str, state: GameState, content: Row) -> Row:
+def problem_row(title: str, state: GameState, content: Row) -> Row:
     position = {
         "stones": stones_of(state),
         "to_play": COLOR_NAMES[state.to_play],
@@ -136,71 +155,9 @@ def _row(title: str, state: GameState, content: Row) -> Row:
     return {"title": title, "digest": digest, "content": json.dumps(position | content)}
 
 
-def _levels(result: Result) -> dict[int, float]:
+def levels_of(result: Result) -> dict[int, float]:
     """A task that the rules leave out is of middling difficulty."""
     levels = ((int(task), np.nan_to_num(float(level))) for task, level in result["difficulty"])
     return defaultdict(
         float, {task: float(np.clip(level, -REACH, REACH)) for task, level in levels}
     )
-
-
-def lessons(context: Context, review: Review, colors: str) -> Row:
-    """For the moves of these colours: `answers` to assess, and `problems` from the mistakes."""
-    searched, moves = review.searched, [m for m in review.moves if m["color"] in colors]
-    if not (searched and moves):
-        return {"answers": [], "problems": []}
-    game, readings = searched.game, searched.readings
-    moves = [move for move in moves if readings[move["number"] - 1].candidates]
-    numbers = [move["number"] for move in moves]
-    shares = priors(
-        context, searched.positions[[m - 1 for m in numbers]], game.size, game.area_komi
-    )
-    candidates, decisions = [], []
-    for move, m, share in zip(moves, numbers, shares, strict=True):
-        sign, before = SIGNS[move["color"]], readings[m - 1]
-        best = before.candidates[0]
-        candidates += [
-            (m, searched.name(c.point), sign * (best.lead - c.lead), float(share[c.point]))
-            for c in before.candidates
-        ]
-        loss = sign * (best.lead - readings[m].lead) * (searched.name(best.point) != move["point"])
-        decisions.append((m, loss, 0.5 + sign * (before.win_rate - 0.5)))
-    result = kept.coach(context).run({"candidate": candidates, "decision": decisions})
-    levels = _levels(result)
-    tolerance = max((float(row[0]) for row in result["tolerance"]), default=0.0)
-    mistakes = [mistake for mistake in review.mistakes if mistake["number"] in numbers]
-    problems = []
-    for mistake in mistakes[:_PROBLEMS_FROM_A_GAME]:
-        m = mistake["number"]
-        right = [mistake["better"], *(point for k, point in result["right"] if k == m)]
-        problem = _from_mistake(review, mistake, [*map(str, dict.fromkeys(right))], tolerance)
-        problems.append(problem | {"from_game": True, "difficulty": levels[m]})
-    answers = [(m, levels[int(m)], is_right) for m, is_right in result["answer"]]
-    return {"answers": answers, "problems": problems}
-
-
-def _from_mistake(review: Review, mistake: Row, right: list[str], tolerance: float) -> Row:
-    assert review.searched
-    game, m = review.searched.game, mistake["number"]
-    move, best = review.moves[m - 1], review.searched.readings[m - 1].candidates[0]
-    state = GameState(game.size, game.area_komi)
-    state.positions = [review.searched.positions[m - 1]]
-    lost = f"In the game, {move['point']} lost about {mistake['loss']:.0f} points."
-    tree: list[Row] = [
-        {"point": None, "comment": "Find a better move than the game's.", "solved": False}
-    ]
-    tree += [{"point": p, "comment": lost, "solved": True} for p in right if p != move["point"]]
-    tree += [{"point": move["point"], "comment": " ".join(mistake["reasons"]), "solved": False}]
-    tree = [node | {"next": [], "right": node["solved"]} for node in tree]
-    tree[0] |= {"next": [*range(1, len(tree))], "right": True}
-    last = review.moves[m - 2]["point"] if m > 1 else None
-    content = {"tree": tree, "last": last, "bar": SIGNS[move["color"]] * best.lead - tolerance}
-    players = " vs ".join(review.info[c] or c.title() for c in ("black", "white"))
-    return _row(records.plain(f"{players}, move {m}"), state, content)
-
-
-def keeps_the_bar(context: Context, content: Row, point: str) -> bool:
-    """For an answer that the game's own search did not try."""
-    state = play_line(start(content), [point])
-    lead = think(context, state, "builtin", _VISITS_FOR_AN_ANSWER).lead
-    return bool(SIGNS[content["to_play"]] * lead >= content["bar"])

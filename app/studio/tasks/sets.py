@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from kosumi.app.analysis.review import DEFAULT_SYSTEM
-from kosumi.app.authoring.diff import Comparison
 from kosumi.app.editing.markup import Node, read_markup
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
@@ -18,7 +17,7 @@ from kosumi.app.studio.tasks.rules import finite
 from kosumi.app.studio.tasks.trials import cases
 from kosumi.app.studio.worker import Context
 from kosumi.kernel import FuzzySystem, KosumiError, Program, load, load_fml
-from kosumi.kernel.files import unsaved
+from kosumi.kernel.files import read_text, unsaved
 from kosumi.kernel.fuzzy.model import FUZZY, POINT_SET, TSUKAMOTO, Term, Variable
 from kosumi.kernel.fuzzy.working import memberships
 
@@ -88,13 +87,11 @@ def _number(written: str) -> float | None:
 
 
 def _span(variable: Variable) -> tuple[float, float]:
-    from kosumi.app.report.fuzzy_plot import shown_range
+    low, high = variable.low, variable.high
+    if high - low > 1e6:
+        from kosumi.app.report.fuzzy_plot import shown_range
 
-    low, high = (
-        shown_range(variable)
-        if variable.high - variable.low > 1e6
-        else (variable.low, variable.high)
-    )
+        low, high = shown_range(variable)
     return (low, high) if np.isfinite([low, high]).all() and low < high else (0.0, 1.0)
 
 
@@ -153,17 +150,13 @@ def _mapped(systems: tuple[FuzzySystem, FuzzySystem], probe: Row) -> Row:
 
 def _of_a_game(context: Context, folder: Path, path: Path, text: str, trial: Row) -> Row | None:
     """The situation after each move, by the system that the draft changes most."""
-    old = kept.program(context, folder, "main.dl")
-    name, facts, rows = _judged(
-        old, folder, trial["games"][0]["file"], trial["games"][0]["searched"]
-    )
-    with rulesets.within(folder), unsaved({path: text}):
-        new = load(folder / "main.dl", limits=context.settings.limits)
-        changes = Comparison(old, new, _VERDICTS).of_facts(facts)
-    after = {relation: set(some) for relation, some in rows.items()}
-    for change in changes:
-        after[change.relation] = after[change.relation] - {change.old} | ({change.new} - {None})
-    systems = [change.new[0] for change in changes if change.relation == "situation" and change.new]
+    old, game = kept.go_rules(context).program, trial["games"][0]
+    name, facts, rows = _judged(old, folder, game["file"], game["searched"])
+    after = rows
+    if not path.is_file() or read_text(path) != text:
+        with rulesets.within(folder), unsaved({path: text}):
+            after = _verdicts(load(folder / "main.dl", limits=context.settings.limits), facts)
+    systems = [system for system, *_ in after["situation"] - rows["situation"]]
     system = max(set(systems), key=systems.count, default=path.stem)
     system = system if any(row[0] == system for row in rows["situation"]) else DEFAULT_SYSTEM
 
@@ -178,5 +171,9 @@ def _of_a_game(context: Context, folder: Path, path: Path, text: str, trial: Row
 @lru_cache(1)
 def _judged(program: Program, folder: Path, file: str, searched: bytes) -> tuple[str, Row, Row]:
     name, facts, _ = next(cases(program, folder, {"games": [{"file": file, "searched": searched}]}))
-    result = kept.narrowed_to(program, tuple(_VERDICTS)).run(facts)
-    return name, facts, {relation: result[relation] for relation in _VERDICTS}
+    return name, facts, _verdicts(program, facts)
+
+
+def _verdicts(program: Program, facts: Row) -> Row:
+    result = kept.conclusions(program, facts, *((relation,) for relation in _VERDICTS))
+    return {relation: set(result[relation]) for relation in _VERDICTS}

@@ -8,29 +8,39 @@ from running_studio import PASSWORD, PATIENCE, PROBLEM, WALLS
 from support import SMALL_GAME, need_program
 
 HOSTILE_NAME = "<img src=x onerror=alert(1)>"
+FRUGAL = ["--disable-gpu", "--disable-software-rasterizer", "--disable-site-isolation-trials"]
 LISTEN = "window.spoken = []; speechSynthesis.speak = (line) => spoken.push([line.lang, line.text])"
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for all tests, since each new one starts several processes."""
     chromium = need_program("chromium")
     expect.set_options(timeout=1000 * PATIENCE / 2)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        page = playwright.chromium.launch(executable_path=chromium, args=FRUGAL).new_page()
+        page.set_default_timeout(1000 * PATIENCE / 2)
+        page.add_init_script(LISTEN)
+        yield page
     expect.set_options(timeout=5000)
 
 
 @pytest.fixture
-def page(browser, studio):
+def page(tab, studio):
     """A script error, an alert, or a request to another site fails the test."""
-    page, problems = browser.new_page(), []
-    page.set_default_timeout(1000 * PATIENCE / 2)
-    page.add_init_script(LISTEN)
-    page.on("pageerror", lambda problem: problems.append(problem))
-    page.on("dialog", lambda box: problems.append(box.message))
-    page.on("request", lambda one: one.url.startswith(studio.url) or problems.append(one.url))
-    yield page
-    page.close()
+    problems = []
+    listeners = {
+        "pageerror": lambda problem: problems.append(problem),
+        "dialog": lambda box: problems.append(box.message),
+        "request": lambda one: one.url.startswith(studio.url) or problems.append(one.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.evaluate("localStorage.clear(); sessionStorage.clear()")
+    tab.context.clear_cookies()
     assert not problems
 
 
@@ -135,25 +145,30 @@ def test_dragging_a_fuzzy_set_changes_a_verdict(owner, studio):
     studio.owner.reviewed(SMALL_GAME)
     file = studio.rules / "go" / "verdict.fml"
     before = file.read_text()
-    owner.goto(f"{studio.url}/#/workbench/go/sets/verdict.fml")
+    owner.get_by_role("link", name="Workbench").click()
+    owner.get_by_role("link", name="Tune a verdict").click()
     expect(owner.locator("#moves-changed")).to_contain_text("after 0 of 16 moves")
-    press(owner, "Even")
-    corner = owner.locator("[data-handle='Even 3']")
+    press(owner, "White Possible Advantage")
+    corner = owner.locator("[data-handle='WhitePossibleAdvantage 3']")
     corner.hover()
     owner.mouse.down()
-    owner.mouse.move(corner.bounding_box()["x"] - 300, corner.bounding_box()["y"], steps=3)
+    owner.mouse.move(corner.bounding_box()["x"] + 200, corner.bounding_box()["y"], steps=2)
     owner.mouse.up()
     expect(owner.locator("#moves-changed")).to_contain_text(re.compile("after [1-9]"))
     expect(owner.locator("#map-changed")).to_contain_text("The verdict changes")
     check_the_phone_width(owner)
     press(owner, "Review and save")
     expect(owner.locator("#diff")).to_contain_text('"WhiteObviousAdvantage" -> ')
+    expect(owner.locator("#tests")).to_contain_text("fail")
     assert file.read_text() == before
     press(owner, "Save")
     expect(owner.locator("#notices")).to_contain_text("Saved.")
     assert file.read_text() != before
     owner.get_by_role("link", name="History").click()
-    owner.locator("#history button").first.click()
+    owner.get_by_role("button", name="Show").first.click()
+    expect(owner.locator("dialog .added")).to_contain_text("WhitePossibleAdvantage")
+    press(owner, "Close")
+    owner.locator("#history").get_by_role("button", name="Undo").first.click()
     expect(owner.locator("#notices")).to_contain_text("undone")
     assert file.read_text() == before
 
@@ -188,7 +203,8 @@ def test_the_other_tools_of_the_workbench(owner, studio):
 def test_the_api_pages_need_no_network_and_can_try_a_route(owner, studio):
     owner.goto(f"{studio.url}/docs")
     route = owner.locator(".route", has_text="List languages")
-    route.locator("summary").click()
+    route.locator("summary").first.click()
+    expect(route.locator(".shape pre")).to_have_text("{ [name]: string }")
     route.get_by_role("button", name="Send").click()
-    expect(route.locator("pre")).to_contain_text("繁體中文")
+    expect(route.locator(".answer")).to_contain_text("繁體中文")
     check_the_phone_width(owner)

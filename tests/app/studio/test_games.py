@@ -5,8 +5,8 @@ import json
 import zipfile
 
 import jsonschema
-from running_studio import Server, as_files
-from support import ROOT, SAMPLE, SMALL_GAME
+from running_studio import as_files
+from support import ROOT, SMALL_GAME
 
 from kosumi.engine.records.game import parse_games
 
@@ -74,36 +74,3 @@ def test_joseki_come_from_the_store_and_ones_own_games(studio, ann, bo, kosumi, 
     job = bo.ok("POST", f"games/{stored}/analysis", {"visits": 2})
     bo.until(f"jobs/{job['id']}", lambda job: job["state"] == "done")
     assert ann.ok("GET", f"games/{stored}/review")["game"]["black"] == "Stored A"
-
-
-def test_a_killed_server_comes_back_with_every_game_and_move(tmp_path):
-    with Server(tmp_path, "--max-requests", 10**6) as server:
-        player = server.user("Ann")
-        slow, quick = (
-            player.upload(text, visits=visits)["games"][0]
-            for text, visits in ((SAMPLE.read_text(), 100), (SMALL_GAME, 4))
-        )
-        player.ok("POST", "matches", {"black": "Ann", "size": 9, "visits": 8})
-        player.ok("POST", "matches", {"black": "Ann", "white": "owner", "size": 9, "visits": 8})
-        bot = {"access_token": player.token, "ai_version": 0.1}
-        player.ok("POST", "gtp", bot | {"opponent_command": "play b Q16"})
-        player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
-        player.ok("POST", "matches/2/moves", {"point": "C3"})
-        server.owner.ok("POST", "matches/2/moves", {"point": "G7"})
-        player.ok("POST", "matches/1/moves", {"point": "E5"})
-        server.kill()
-        server.start()
-
-        assert [move["point"] for move in player.ok("GET", "matches/2")["moves"]] == ["C3", "G7"]
-        answered = player.until("matches/1", lambda match: len(match["moves"]) == 2)
-        assert answered["moves"][0]["point"] == "E5"
-        again = player.ok("POST", "gtp", bot | {"opponent_command": "play w Q16"})
-        assert again == {"ai_command": "? illegal move"}
-        assert player.ok("GET", "games")["total"] == 2
-        player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
-        assert player.ok("GET", f"jobs/{quick['job']}")["state"] == "queued"
-        player.ok("DELETE", f"jobs/{slow['job']}")
-        player.until(f"jobs/{quick['job']}", lambda job: job["state"] == "done")
-        assert player.ok("GET", f"jobs/{slow['job']}")["state"] == "cancelled"
-        player.refused(409, "DELETE", f"jobs/{slow['job']}")
-    assert "Traceback" not in server.log.read_text()

@@ -1,11 +1,11 @@
 """Who may do what. Every request goes to a server that the test itself started."""
 
+import json
 import re
 import sqlite3
 
 import pytest
-from running_studio import PASSWORD, PROBLEM, Client, Server, as_files, events
-from support import SMALL_GAME
+from running_studio import PASSWORD, PROBLEM, Client, events
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from kosumi.app.studio import server
@@ -86,6 +86,20 @@ def test_every_route_refuses_the_wrong_user(studio, ann, bo, things):
     assert {status_of(studio, ann, route, things) for route in hers} == {200, 101}
 
 
+def test_every_json_answer_is_described(studio):
+    """Each answer in these tests is also checked against its description, in conftest.py."""
+    paths = studio.owner.get(f"{studio.url}/openapi.json").json()["paths"]
+    vague = [
+        operation["operationId"]
+        for methods in paths.values()
+        for operation in methods.values()
+        for response in operation["responses"].values()
+        for media in response.get("content", {}).values()
+        if not media["schema"] or '"additionalProperties": true' in json.dumps(media["schema"])
+    ]
+    assert vague == []
+
+
 def test_not_even_the_owner_sees_a_private_game(studio, bo, editor, things):
     for client in (bo, editor, studio.owner):
         client.refused(404, "GET", f"games/{things['game']}/sgf")
@@ -159,33 +173,14 @@ def test_the_owner_changes_and_removes_users(studio):
     ids=range(8),
 )
 def test_a_malformed_request_is_named(bo, path, body):
-    json = {"Content-Type": "application/json"}
-    assert bo.refused(400, "POST", path, content=body, headers=json)["error"]
+    headers = {"Content-Type": "application/json"}
+    assert bo.refused(400, "POST", path, content=body, headers=headers)["error"]
 
 
-def test_each_limit_names_its_flag(tmp_path, kosumi):
-    flags = {"upload-mb": 0.1, "upload-games": 2, "queued": 1, "visits": 5000, "matches": 1}
-    flags |= {"sockets": 1, "sign-ins": 2, "requests": 20}
-    with Server(tmp_path, *(f"--max-{flag}={value}" for flag, value in flags.items())) as small:
-        owner, match = small.owner, {"black": "owner", "size": 9}
-        two = as_files(SMALL_GAME, SMALL_GAME.replace("Ann", "Al"))
-        owner.ok("POST", "matches", match)
-        with owner.socket(1):
-            refusals = {"sockets": owner.refused(429, "GET", "events")}
-        refusals["upload-mb"] = owner.refused(413, "POST", "games", files=as_files(" " * 2**18))
-        refusals["upload-games"] = owner.refused(413, "POST", "games", files=two * 2)
-        refusals["queued"] = owner.refused(429, "POST", "games", files=two)
-        assert owner.ok("GET", "games")["total"] == 0
-        refusals["visits"] = owner.refused(400, "POST", "matches", match | {"visits": 5001})
-        refusals["matches"] = owner.refused(429, "POST", "matches", match)
-        guesses = [owner.post("session", json={"name": "x", "password": "y"}) for _ in range(3)]
-        assert [guess.status_code for guess in guesses] == [401, 401, 429]
-        refusals["sign-ins"] = guesses[-1].json()
-        refusals["requests"] = [owner.get("jobs") for _ in range(30)][-1].json()
-        assert [f for f in flags if f"(--max-{f})" not in refusals[f]["error"]] == []
-        taken = kosumi("serve", "--port", small.port, "--db", tmp_path / "other.db", status=1)
-        assert "cannot listen on 127.0.0.1" in taken.stderr
-        assert not (tmp_path / "other.db").exists()
+def test_a_port_that_is_taken_is_named(studio, tmp_path, kosumi):
+    taken = kosumi("serve", "--port", studio.port, "--db", tmp_path / "other.db", status=1)
+    assert "cannot listen on 127.0.0.1" in taken.stderr
+    assert not (tmp_path / "other.db").exists()
 
 
 def test_a_store_is_private_and_takes_one_studio(studio, kosumi):

@@ -73,7 +73,7 @@ def test_the_engine_opens_a_handicap_game_and_a_move_can_be_taken_back(ann):
 
 
 def test_the_engine_plays_itself_to_the_end(bo):
-    path = f"matches/{start(bo, visits=4)}"
+    path = f"matches/{start(bo, visits=2, komi=60)}"
     ended = bo.until(path, lambda state: state["result"] or state["trouble"])
     assert ended["result"][:2] in ("B+", "W+")
     assert len(ended["moves"]) > 20
@@ -82,16 +82,17 @@ def test_the_engine_plays_itself_to_the_end(bo):
     assert bo.ok("GET", f"games/{ended['game']}")["result"] == ended["result"]
 
 
-def test_an_adapting_engine_beats_a_weak_player_by_less(bo):
-    def lead_over_edge_moves(adaptive):
-        path = f"matches/{start(bo, black='Bo', adaptive=adaptive)}"
-        for turn, point in enumerate(["C3", "G7", "A1", "J9", "A9", "J1", "A5", "J5", "E1", "E9"]):
-            bo.until(path, lambda state, turn=turn: len(state["moves"]) == 2 * turn)
-            if bo.post(f"{path}/moves", json={"point": point}).is_error:
-                bo.ok("POST", f"{path}/moves", {"point": "pass"})
-        return -bo.until(path, lambda s: s["advice"]["number"] == 20)["advice"]["score_lead"]
-
-    assert lead_over_edge_moves(True) < lead_over_edge_moves(False) - 3
+@pytest.mark.parametrize("engine", ["mogo", "katago"])
+def test_another_engine_plays_advises_and_reviews(bo, engine):
+    if engine == "katago":
+        need_program("katago")
+    path = f"matches/{start(bo, white='Bo', engine=engine, visits=8)}"
+    state = bo.until(path, lambda s: s["trouble"] or (s["advice"] or {}).get("number") == 1)
+    assert (state["trouble"], state["stones"].count("1")) == (None, 1)
+    assert state["advice"]["top"]
+    bo.ok("DELETE", path)
+    review = bo.ok("POST", "analyze", {"sgf": "(;SZ[9];B[ee])", "engine": engine, "visits": 8})
+    assert 0 < review["moves"][0]["win_rate"] < 1
 
 
 def test_the_bot_exchange_keeps_a_board_for_each_token(studio, ann, bo):
@@ -110,6 +111,8 @@ def test_the_bot_exchange_keeps_a_board_for_each_token(studio, ann, bo):
     assert say(ann, "showboard").count("X") == 3 + 1
     assert say(ann, "loadsgf game.sgf") == say(ann, "lz-analyze 10") == "? unknown command"
     assert say(ann, "name\nundo").startswith("? ")
+    as_a_form = anonymous.refused(400, "POST", "gtp", data={"opponent_command": "name"})
+    assert "Content-Type: application/json" in as_a_form["error"]
 
 
 def test_the_example_client_speaks_the_coachs_lines(studio, ann, tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from running_studio import PROBLEM
-from support import ROOT
+from support import ROOT, SMALL_GAME
 
 from kosumi.app.studio import irt
 from kosumi.app.studio.assessment import Model
@@ -84,15 +84,31 @@ def test_wrong_moves_bring_graded_hints_and_only_a_first_attempt_counts(studio):
     assert di.ok("GET", "ability") == ability
 
 
-def test_ones_own_mistakes_become_problems(ann, anns_game):
+def test_a_problem_with_no_solution_is_read_out(studio):
+    """Four points in a row are alive as they stand, and three need a move in the middle."""
+    walls = "SZ[9]AW[ac:gc][ga:gb]AB[ab:fb][fa]"
+    flo = studio.user("Flo")
+    imported = flo.upload(f"(;{walls}AB[aa])", f"(;{walls}AB[da][ea])", to="problems")
+    (settled,) = imported["errors"]
+    assert (settled["file"], "no move of Black's changes" in settled["cause"]) == ("0.sgf", True)
+    attempt = flo.ok("POST", "attempts", {})
+    assert attempt["task"].startswith("Save the group at ")
+    path = f"attempts/{attempt['id']}/moves"
+    wrong = flo.ok("POST", path, {"point": "E5"})
+    assert (wrong["right"], wrong["reply"]) == (False, "B9")
+    assert flo.ok("POST", path, {"point": "B9"})["outcome"] == "helped"
+
+
+def test_ones_own_mistakes_become_problems(studio):
+    ann = studio.user("Another Ann")
+    anns_game = ann.reviewed(SMALL_GAME, played="B")
     assert ann.ok("GET", "ability")["moves"] > 0
-    ann.ok("POST", f"attempts/{ann.ok('POST', 'attempts', {})['id']}/solution")
     attempt = ann.ok("POST", "attempts", {"source": "mistakes"})
     assert attempt["title"].startswith("Ann vs Bo, move ")
     number, path = int(attempt["title"].split()[-1]), f"attempts/{attempt['id']}/moves"
     review = ann.ok("GET", f"games/{anns_game}/review")
     repeated = ann.ok("POST", path, {"point": review["moves"][number - 1]["point"]})
-    assert (repeated["right"], "gives up" in repeated["comment"]) == (False, True)
-    assert not ann.ok("POST", path, {"point": "J2"})["right"]
-    better = next(m["better"] for m in review["mistakes"] if m["number"] == number)
-    assert ann.ok("POST", path, {"point": better})["outcome"] == "helped"
+    (mistake,) = [one for one in review["mistakes"] if one["number"] == number]
+    assert (repeated["right"], repeated["comment"]) == (False, " ".join(mistake["reasons"]))
+    assert not ann.ok("POST", path, {"point": "pass"})["right"]
+    assert ann.ok("POST", path, {"point": mistake["better"]})["outcome"] == "helped"

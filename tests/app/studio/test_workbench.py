@@ -88,6 +88,8 @@ def test_a_save_is_checked_shows_its_diff_and_can_be_undone(bench):
     saved = bench.save("main.dl", shorter, PATHS).json()
     assert [change["text"] for change in saved["diff"][0]["changes"]] == ["- path(1, 3)"]
     assert file.read_text() == shorter
+    edit = bench.client.ok("GET", f"{bench.path}/revisions/{saved['revision']}")
+    assert edit["lines"][-1] == "+path(a, c) :- path(a, b), edge(b, c), a > 1."
     bench.save("main.dl", f"// Later.\n{shorter}", shorter)
     assert bench.ask(f"revisions/{saved['revision']}/undo").is_success
     assert file.read_text() == f"// Later.\n{PATHS}"
@@ -178,16 +180,17 @@ def test_a_dragged_corner_changes_only_its_number_and_then_the_reviews(
 
     before, path = situations(), "rulesets/go/files/verdict.fml"
     text = editor.ok("GET", path)["text"]
-    move = {"variable": "WinRate", "term": "Even", "parameters": [0, 0, 0.5, 0.7]}
+    move = {"variable": "CGS", "term": "WhitePossibleAdvantage", "parameters": [55, 65, 100, 100]}
     view = editor.ok(
         "POST", "rulesets/go/sets", {"file": "verdict.fml", "text": text, "move": move}
     )
     draft = view["text"]
-    assert draft == text.replace('param1="0.3" param2="0.5"', 'param1="0" param2="0"')
+    assert draft == text.replace('param3="75" param4="85"', 'param3="100" param4="100"')
     assert view["verdicts"]["saved"]["terms"] != view["verdicts"]["draft"]["terms"]
     saved = editor.ok("PUT", path, {"text": draft, "base": text})
     assert situations() != before
-    editor.ok("POST", f"rulesets/go/revisions/{saved['revision']}/undo")
+    assert {test["file"] for test in saved["tests"]["failed"]} == {"verdict.test.csv"}
+    editor.ok("POST", f"rulesets/go/revisions/{saved['revision']}/undo?tests=false")
     assert situations() == before
     assert (studio.rules / "go" / "verdict.fml").read_text() == text
 

@@ -1,0 +1,284 @@
+"""What the routes of accounts, games, play and practice answer, for `description.py`."""
+
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+Color = Literal["B", "W"]
+Role = Literal["player", "editor"]
+Stage = Literal["playing", "scoring", "over"]
+Seconds = Annotated[float, Field(description="Since 1970.")]
+Stones = Annotated[
+    str, Field(description="Row by row from the top left: 0 empty, 1 Black, 2 White.")
+]
+
+
+class Diagnostic(TypedDict):
+    file: str
+    line: int
+    column: int
+    severity: str
+    cause: str
+    hint: str
+
+
+class Refusal(TypedDict):
+    error: str
+    diagnostics: NotRequired[list[Diagnostic]]
+
+
+class Created(TypedDict):
+    id: int
+
+
+class Session(TypedDict):
+    name: str
+    role: Role
+    is_owner: bool
+    csrf: str
+
+
+class User(Created):
+    name: str
+    role: Role
+    is_owner: bool
+
+
+class Token(Created):
+    kind: Literal["api", "session", "link"]
+    label: str
+    created: Seconds
+    expires: Seconds | None
+    is_current: bool
+
+
+class IssuedToken(Created):
+    token: str
+
+
+class Job(Created):
+    game: int
+    file: str
+    black: str
+    white: str
+    engine: str
+    visits: int | None
+    state: Literal["queued", "running", "done", "failed", "cancelled"]
+    error: str | None
+    progress: Annotated[float, Field(description="From 0 to 1.")]
+
+
+class Jobs(TypedDict):
+    waiting: int
+    jobs: list[Job]
+
+
+class Cancelled(TypedDict):
+    cancelled: int
+
+
+class Game(Created):
+    file: str
+    black: str
+    white: str
+    result: str
+    date: str
+    event: str
+    size: int
+    moves: int
+    shared: bool
+    is_mine: bool
+    owner: Annotated[str | None, Field(description="Null for a game of the store.")]
+    verdict: Annotated[str | None, Field(description="Null until it is reviewed.")]
+
+
+class GameWithJob(Game):
+    job: Job | None
+
+
+class Library(TypedDict):
+    total: int
+    games: list[Game]
+
+
+class UploadedGame(Created):
+    file: str
+    is_new: bool
+    job: int | None
+
+
+class Upload(TypedDict):
+    games: list[UploadedGame]
+    errors: list[Diagnostic]
+
+
+class Outlook(TypedDict):
+    win_rate: float
+    score_lead: float
+
+
+class TopMove(Outlook):
+    point: str
+    simulations: int
+    line: list[str]
+
+
+class VariationView(Outlook):
+    size: int
+    stones: Stones
+    to_play: Color
+    top: list[TopMove]
+
+
+class JosekiMove(TypedDict):
+    point: str
+    count: int
+
+
+class Joseki(TypedDict):
+    games: int
+    stones: Stones
+    next: list[JosekiMove]
+
+
+class ListedMatch(Created):
+    black: str | None
+    white: str | None
+    size: int
+    engine: str
+    result: str | None
+    to_play: Color | None
+
+
+class Position(TypedDict):
+    match: int
+    stones: Stones
+    to_play: Color
+    captures: dict[Color, int]
+    stage: Stage
+
+
+class NumberedMove(TypedDict):
+    number: int
+    color: Color
+    point: str
+
+
+class JudgedMove(NumberedMove, total=False):
+    win_rate: float
+    score_lead: float
+    simulations: int
+    situation: str | None
+
+
+class MoveEvent(Position, NumberedMove):
+    type: Literal["move"]
+
+
+class AdviceEvent(Outlook):
+    type: Literal["advice"]
+    match: int
+    number: int
+    is_final: bool
+    simulations: int
+    situation: str | None
+    top: list[TopMove]
+
+
+class Spoken(TypedDict):
+    kind: str
+    color: Color | None
+    language: str
+    voice: str
+    text: str
+
+
+class SayEvent(Spoken):
+    type: Literal["say"]
+    match: int
+
+
+class Tally(TypedDict):
+    dead: list[str]
+    accepted: Annotated[str, Field(description="The colours that have accepted it.")]
+    owners: Stones
+    result: str
+
+
+class StateEvent(Position):
+    type: Literal["state"]
+    engine: str
+    visits: Annotated[int, Field(description="0 is the engine's own number.")]
+    size: int
+    komi: float
+    handicap: int
+    adaptive: bool
+    advised: str
+    rated: bool
+    black: str | None
+    white: str | None
+    you: Annotated[str, Field(description="The colours that you play.")]
+    is_host: bool
+    shared: bool
+    moves: list[JudgedMove]
+    advice: AdviceEvent | None
+    count: Tally | None
+    result: str | None
+    trouble: str | None
+    game: Annotated[int | None, Field(description="Its record in the library, once it is over.")]
+
+
+class ImportedProblems(TypedDict):
+    added: int
+    known: int
+    errors: list[Diagnostic]
+
+
+class Ability(TypedDict):
+    ability: float
+    error: float
+
+
+class EarlierAbility(Ability):
+    problems: int
+
+
+class Progress(TypedDict):
+    model: str
+    alone: Ability
+    helped: Ability
+    problems: int
+    solved_alone: int
+    moves: int
+    compared: int
+    before: Ability | None
+    after: Ability | None
+    history: list[EarlierAbility]
+    available: dict[str, int]
+
+
+class Hint(Spoken):
+    points: list[str]
+
+
+class Attempt(Created):
+    problem: int
+    title: str
+    task: str
+    from_game: bool
+    difficulty: float
+    size: int
+    stones: Stones
+    to_play: Color
+    last: str | None
+    line: list[str]
+    hints: int
+    hint: Hint | None
+    outcome: Literal["alone", "helped", "shown"] | None
+
+
+class AnsweredAttempt(Attempt):
+    right: bool
+    reply: str | None
+    comment: str

@@ -1,0 +1,76 @@
+"""What a reviewed game shows of its player, and the problems that its mistakes make."""
+
+from kosumi.app.analysis.review import Review
+from kosumi.app.play.state import GameState
+from kosumi.app.studio.boards import play_line
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.problem import start
+from kosumi.app.studio.tasks import kept, records
+from kosumi.app.studio.tasks.play import SIGNS, priors, think
+from kosumi.app.studio.tasks.problems import levels_of, problem_row
+from kosumi.app.studio.worker import Context
+
+_PROBLEMS_FROM_A_GAME = 5
+_VISITS_FOR_AN_ANSWER = 100
+
+
+def lessons(context: Context, review: Review, colors: str) -> Row:
+    """For the moves of these colours: `answers` to assess, and `problems` from the mistakes."""
+    searched, moves = review.searched, [m for m in review.moves if m["color"] in colors]
+    if not (searched and moves):
+        return {"answers": [], "problems": []}
+    game, readings = searched.game, searched.readings
+    moves = [move for move in moves if readings[move["number"] - 1].candidates]
+    numbers = [move["number"] for move in moves]
+    shares = priors(
+        context, searched.positions[[m - 1 for m in numbers]], game.size, game.area_komi
+    )
+    candidates, decisions = [], []
+    for move, m, share in zip(moves, numbers, shares, strict=True):
+        sign, before = SIGNS[move["color"]], readings[m - 1]
+        best = before.candidates[0]
+        candidates += [
+            (m, searched.name(c.point), sign * (best.lead - c.lead), float(share[c.point]))
+            for c in before.candidates
+        ]
+        loss = sign * (best.lead - readings[m].lead) * (searched.name(best.point) != move["point"])
+        decisions.append((m, loss, 0.5 + sign * (before.win_rate - 0.5)))
+    result = kept.coach(context).run({"candidate": candidates, "decision": decisions})
+    levels = levels_of(result)
+    tolerance = max((float(row[0]) for row in result["tolerance"]), default=0.0)
+    mistakes = [mistake for mistake in review.mistakes if mistake["number"] in numbers]
+    problems = []
+    for mistake in mistakes[:_PROBLEMS_FROM_A_GAME]:
+        m = mistake["number"]
+        right = [mistake["better"], *(point for k, point in result["right"] if k == m)]
+        problem = _from_mistake(review, mistake, [*map(str, dict.fromkeys(right))], tolerance)
+        problems.append(problem | {"from_game": True, "difficulty": levels[m]})
+    answers = [(m, levels[int(m)], is_right) for m, is_right in result["answer"]]
+    return {"answers": answers, "problems": problems}
+
+
+def _from_mistake(review: Review, mistake: Row, right: list[str], tolerance: float) -> Row:
+    assert review.searched
+    game, m = review.searched.game, mistake["number"]
+    move, best = review.moves[m - 1], review.searched.readings[m - 1].candidates[0]
+    state = GameState(game.size, game.area_komi)
+    state.positions = [review.searched.positions[m - 1]]
+    lost = f"In the game, {move['point']} lost about {mistake['loss']:.0f} points."
+    tree: list[Row] = [
+        {"point": None, "comment": "Find a better move than the game's.", "solved": False}
+    ]
+    tree += [{"point": p, "comment": lost, "solved": True} for p in right if p != move["point"]]
+    tree += [{"point": move["point"], "comment": " ".join(mistake["reasons"]), "solved": False}]
+    tree = [node | {"next": [], "right": node["solved"]} for node in tree]
+    tree[0] |= {"next": [*range(1, len(tree))], "right": True}
+    last = review.moves[m - 2]["point"] if m > 1 else None
+    content = {"tree": tree, "last": last, "bar": SIGNS[move["color"]] * best.lead - tolerance}
+    players = " vs ".join(review.info[c] or c.title() for c in ("black", "white"))
+    return problem_row(records.plain(f"{players}, move {m}"), state, content)
+
+
+def judged(context: Context, content: Row, point: str) -> Row:
+    """Whether an answer that the game's own search did not try keeps the bar."""
+    state = play_line(start(content), [point])
+    lead = think(context, state, "builtin", _VISITS_FOR_AN_ANSWER).lead
+    return {"right": bool(SIGNS[content["to_play"]] * lead >= content["bar"]), "reply": None}

@@ -1,0 +1,69 @@
+"""Reading out a life-and-death problem that came without a solution, and the answers to it.
+
+Such a problem asks for the first move. Its content has the `goal`: a stone of the group, and the
+status that the move must keep.
+"""
+
+from kosumi.app.life.problem import Answer, group_at_stake
+from kosumi.app.play.state import GameState, other
+from kosumi.app.studio import rulesets
+from kosumi.app.studio.boards import play_line
+from kosumi.app.studio.database import Row
+from kosumi.app.studio.problem import start
+from kosumi.app.studio.worker import Context
+from kosumi.engine.points import COLOR_NAMES, gtp
+from kosumi.engine.tactics.solver import Solution, Solver
+
+_NODES, _SECONDS = 10_000_000, 2
+_MOVES_SHOWN = 7
+_FOR_THE_OWNER = {"dead": 0, "ko": 1, "seki": 2, "alive": 3}
+_SIDES = {"B": "Black", "W": "White"}
+
+
+class Unsolved(Exception):
+    """The message says why."""
+
+
+def read_out(context: Context, state: GameState) -> Row:
+    """The problem's `tree` and `goal`."""
+    folder, color = context.settings.rules / rulesets.GO, state.to_play
+    with rulesets.within(folder):
+        target = group_at_stake(folder, state.position, state.size, color)
+    if target is None:
+        raise Unsolved("no group is at stake")
+    answer = Answer(state.position, state.size, target, color, _solved(state, target, color))
+    status, group = answer.solution.status, f"the group at {gtp(target, state.size)}"
+    if status == "unknown":
+        raise Unsolved(f"{group} could not be read out in {_SECONDS} s")
+    if answer.move in (None, "pass") or _solved(state, target, other(color)).status == status:
+        raise Unsolved(f"no move of {_SIDES[COLOR_NAMES[color]]}'s changes the fate of {group}")
+    line = " ".join(gtp(step.point, state.size) for step in answer.solution.line[:_MOVES_SHOWN])
+    task = f"{'Save' if state.stones[target] == color else 'Kill'} {group}."
+    right = {"point": answer.move, "comment": f"{answer.sentence} The main line: {line}."}
+    return {
+        "tree": [
+            {"point": None, "comment": task, "next": [1], "solved": False},
+            right | {"next": [], "solved": True},
+        ],
+        "goal": {"stone": target, "status": status},
+        "depth": min((len(answer.solution.line) + 1) // 2, _MOVES_SHOWN // 2),
+    }
+
+
+def judged(_: Context, content: Row, point: str) -> Row:
+    """Whether another move does as well, and if not, the `reply` that shows it."""
+    state, goal = start(content), content["goal"]
+    is_owner = state.stones[goal["stone"]] == state.to_play
+    if not play_line(state, [point]).stones[goal["stone"]]:
+        return {"right": True, "reply": None}  # It took the group off the board.
+    solution = _solved(state, goal["stone"], state.to_play)
+    if solution.status == "unknown":
+        return {"right": False, "reply": None}
+    gain = _FOR_THE_OWNER[solution.status] - _FOR_THE_OWNER[goal["status"]]
+    is_right = bool(gain >= 0 if is_owner else gain <= 0)
+    replies = [gtp(step.point, state.size) for step in solution.line[:1] if not is_right]
+    return {"right": is_right, "reply": next((r for r in replies if r != "pass"), None)}
+
+
+def _solved(state: GameState, target: int, color: int) -> Solution:
+    return Solver(state.position, state.size, target, _NODES, _SECONDS).solve(color)
