@@ -1,5 +1,6 @@
 """`life` and `solve`."""
 
+import math
 import re
 from enum import StrEnum
 from pathlib import Path
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from kosumi.engine.jit import Array
     from kosumi.engine.records.game import Game
 
+_MOST_NODES = 10**9
 _Move = Annotated[
     int | None,
     typer.Option(min=0, metavar="N", help="The position after this move. Default: the last."),
@@ -117,11 +119,22 @@ def solve(
         typer.Option("-o", "--out", metavar="FILE", help="Write the variations as SGF."),
     ] = None,
     nodes: Annotated[
-        int, typer.Option(min=1, max=10**9, metavar="N", help="Limit: positions to search.")
-    ] = SOLVER_NODES,
+        int | None,
+        typer.Option(
+            min=1,
+            max=_MOST_NODES,
+            metavar="N",
+            help=f"Limit: positions to search. Default: {SOLVER_NODES}, or none with --seconds.",
+        ),
+    ] = None,
     seconds: Annotated[
-        float, typer.Option(min=0, metavar="N", help="Limit: time of the search.")
-    ] = SOLVER_SECONDS,
+        float | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help=f"Limit: time of the search. Default: {SOLVER_SECONDS}, or none with --nodes.",
+        ),
+    ] = None,
     rules: _Rules = None,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
     max_moves: options.MaxMoves = MAX_MOVES,
@@ -133,6 +146,9 @@ def solve(
         from kosumi.engine.replay import replay
         from kosumi.engine.tactics.solver import Solver
 
+        if nodes is None and seconds is None:
+            nodes, seconds = SOLVER_NODES, SOLVER_SECONDS
+        limits = nodes or _MOST_NODES, math.inf if seconds is None else seconds
         for count, game in enumerate(each_game(games, max_record_mb, batch)):
             with batch.item():
                 until = 0 if move is None and problem.holds_its_answer(game) else move
@@ -144,7 +160,7 @@ def solve(
                     raise EngineError(game.file, "no group is at stake", "name one with --group")
                 else:
                     target = found
-                solution = Solver(position, size, target, nodes, seconds).solve(color)
+                solution = Solver(position, size, target, *limits).solve(color)
                 answer = problem.Answer(position, size, target, color, solution)
                 told = {"file": game.file, **answer.to_json()}
                 if json:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sgfmill import sgf
 
+from kosumi.app.analysis.commentary import PLAYERS
 from kosumi.engine import board
 from kosumi.engine.jit import Array
 from kosumi.engine.points import BLACK, COLOR_NAMES, PASS, WHITE, gtp
@@ -13,7 +14,6 @@ from kosumi.engine.records.game import Game
 from kosumi.engine.tactics.solver import Solution, Solver, Variation
 from kosumi.engine.tactics.survey import Effort
 
-_NAMES = {BLACK: "Black", WHITE: "White"}
 _FIRST_LOOK = Effort(string_nodes=1000, eye_nodes=300, life_nodes=3000, life_room=30)
 _CANDIDATES, _NODES_IN_A_TRIAL = 3, 20_000
 
@@ -64,6 +64,7 @@ class Answer:
             "to_play": COLOR_NAMES[self.to_play],
             "status": self.solution.status,
             "succeeds": self.solution.succeeds,
+            "proven": self.solution.is_proven,
             "move": self.move,
             "line": [gtp(step.point, self.size) for step in self.solution.line],
         }
@@ -71,18 +72,23 @@ class Answer:
     @property
     def sentence(self) -> str:
         owner, status = int(self.position[self.target]), self.solution.status
-        group = f"{_NAMES[owner]}'s group at {gtp(self.target, self.size)}"
+        group = f"{PLAYERS[COLOR_NAMES[owner]]}'s group at {gtp(self.target, self.size)}"
         if status == "unknown":
-            return f"{group} could not be read out. --seconds allows a longer search."
+            return f"{group} could not be read out. --nodes allows a longer search."
         outcome = {"alive": "lives", "dead": "dies", "ko": "gets a ko", "seki": "lives in seki"}
-        start = f"With {_NAMES[self.to_play]} to play, {group} {outcome[status]}"
-        return f"{start}: play {self.move}." if self.move not in (None, "pass") else f"{start}."
+        turn = f"With {PLAYERS[COLOR_NAMES[self.to_play]]} to play"
+        advice = f": play {self.move}" if self.move not in (None, "pass") else ""
+        if self.solution.is_proven:
+            return f"{turn}, {group} {outcome[status]}{advice}."
+        return (
+            f"{turn}, {group} probably {outcome[status]}{advice}. This is an estimate, not a proof."
+        )
 
     def to_sgf(self) -> bytes:
         game = sgf.Sgf_game(self.size)
         root, points = game.get_root(), range(self.size**2)
         black, white = (
-            [self._place(p) for p in points if self.position[p] == color] for color in _NAMES
+            [self._place(p) for p in points if self.position[p] == color] for color in COLOR_NAMES
         )
         root.set_setup_stones(black, white)
         root.set("PL", COLOR_NAMES[self.to_play].lower())

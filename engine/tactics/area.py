@@ -28,7 +28,8 @@ MOST_NODES = 63
 # Rows, with a place for each node. SPARE is how many diagonals it can lose and still be an eye.
 NEIGHBOURS, DIAGONALS, SPARE, CELL, SETS = range(5)
 # Places in SETS. The owner's stones cannot be captured on SHELTERED, nor the attacker's on FRAMED.
-ALL, OWN, OPPOSING, TARGET, FRAMED, SHELTERED, EXITS, EYE_SPACE, EMPTIES = range(9)
+# On APPROACHES, which a survey leaves empty, the moves that prepare an atari are tried too.
+ALL, OWN, OPPOSING, TARGET, FRAMED, SHELTERED, EXITS, EYE_SPACE, EMPTIES, APPROACHES = range(10)
 
 _LARGE_STRING, _POCKET = 7, 6
 

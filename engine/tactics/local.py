@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 from kosumi.engine.jit import Array, inner
 from kosumi.engine.tactics.area import (
     ALL,
+    APPROACHES,
     DIAGONALS,
     EXITS,
     EYE_SPACE,
@@ -21,7 +22,7 @@ from kosumi.engine.tactics.area import (
     TARGET,
 )
 
-# The owner's goals. LIFE takes seki too, and ESCAPE also an exit; TWO_EYES takes neither.
+# The owner's goals. LIFE takes seki for two eyes, TWO_EYES takes an exit, and ESCAPE takes both.
 EYE, LIFE_BASE, TWO_EYES, LIFE, ESCAPE = range(5)
 LOST, OPEN, WON = -1, 0, 1
 _ROOM_TO_LIVE = 8
@@ -159,7 +160,7 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
     if not own & sets[TARGET]:
         return LOST, 0, 0
     target, liberties = flood(area, sets[TARGET], own)
-    exits = sets[EXITS] & ~frame if goal == ESCAPE else 0
+    exits = sets[EXITS] & ~frame if goal != LIFE else 0
     if target & exits and size(liberties & empty) > 1:
         return WON, target | (liberties & empty), 0
     living = _living_nodes(area, own, empty, goal != TWO_EYES)
@@ -190,6 +191,7 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
     wanted |= touched & around(area, NEIGHBOURS, interior & empty & ~ground)
     if way_out and not is_owner:  # The moves that net.
         wanted |= around(area, NEIGHBOURS, liberties & empty) & around(area, DIAGONALS, target)
+    wanted |= around(area, NEIGHBOURS, scarce & interior & empty & sets[APPROACHES])
     neutral = touched & empty & ~wanted
     if is_owner:
         wanted |= scarce & around(area, NEIGHBOURS, empty)

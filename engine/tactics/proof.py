@@ -47,12 +47,42 @@ def new_table(bits: int) -> Array:
 
 
 @inner
+def stir(key: int, word: int) -> int:
+    key = (key ^ word) * 0x2545F4914F6CDD1D
+    return key ^ (key >> 31) & 0x1FFFFFFFF
+
+
+@inner
 def _key(state: Array, salt: int) -> int:
-    key = salt
     for field in range(FLAGS + 1):
-        key = (key ^ state[field]) * 0x2545F4914F6CDD1D
-        key ^= (key >> 31) & 0x1FFFFFFFF
-    return key
+        salt = stir(salt, state[field])
+    return salt
+
+
+@inner
+def allowed(moves: int, ko: int, flags: int, goal: int) -> int:
+    """These moves as the ko permits them, and PASS unless the attacker has to go on."""
+    is_owner = flags & OWNER_MOVES != 0
+    if is_owner != (flags & OWNER_IS_MASTER != 0) or flags < THREAT:
+        moves &= ~ko
+    return moves | (ko != 0 or is_owner or goal <= TWO_EYES) << PASS
+
+
+@inner
+def follow(
+    area: Array, own: int, opposing: int, ko: int, flags: int, node: int
+) -> tuple[int, int, int, int]:
+    """The state after a move, which has no stones if that is suicide."""
+    after = ((flags & ~PASSED) ^ OWNER_MOVES) - THREAT * (ko >> node & 1)
+    if node == PASS:
+        if flags & OWNER_MOVES and flags & OWNER_IS_MASTER and not ko:
+            after &= THREAT - 1
+        return own, opposing, 0, after | PASSED * (ko == 0)
+    if flags & OWNER_MOVES:
+        own, opposing, ko = place(area, own, opposing, node, True)
+    else:
+        opposing, own, ko = place(area, opposing, own, node, False)
+    return own, opposing, ko, after
 
 
 @inner
@@ -104,29 +134,19 @@ def expand(area: Array, stack: Array, table: Array, depth: int, goal: int, salt:
     own, opposing, ko = level[ROOT, OWN], level[ROOT, OPPOSING], level[ROOT, KO]
     flags, count = level[ROOT, FLAGS], 0
     is_owner = flags & OWNER_MOVES != 0
-    is_master = is_owner == (flags & OWNER_IS_MASTER != 0)
     _, room, moves = judge(area, own, opposing, goal, is_owner)
-    if not (is_master and flags >= THREAT):
-        moves &= ~ko
-    moves |= (ko != 0 or is_owner or goal <= TWO_EYES) << PASS
+    moves = allowed(moves, ko, flags, goal)
     while moves:
         node, child = first(moves), level[count]
         moves &= moves - 1
-        child[FLAGS] = (flags & ~PASSED) ^ OWNER_MOVES
-        if node == PASS:
-            child[OWN], child[OPPOSING], child[KO] = own, opposing, 0
-            child[FLAGS] |= PASSED * (ko == 0)
-            if is_owner and is_master and not ko:
-                child[FLAGS] &= THREAT - 1
-        elif is_owner:
-            if room >> node & 1 and not area[NEIGHBOURS, node] & ~own and goal <= LIFE_BASE:
-                continue
-            child[OWN], child[OPPOSING], child[KO] = place(area, own, opposing, node, True)
-        else:
-            child[OPPOSING], child[OWN], child[KO] = place(area, opposing, own, node, False)
+        fills_an_eye = room >> node & 1 and not area[NEIGHBOURS, node] & ~own
+        if is_owner and goal <= LIFE_BASE and fills_an_eye:
+            continue
+        child[OWN], child[OPPOSING], child[KO], child[FLAGS] = follow(
+            area, own, opposing, ko, flags, node
+        )
         if node != PASS and not child[OWN] | child[OPPOSING]:
             continue
-        child[FLAGS] -= THREAT * (ko >> node & 1)
         child[MOVE], child[KEY], child[WORK] = node, _key(child, salt), 0
         has_stalled = child[FLAGS] & flags & PASSED != 0 or depth == _DEEPEST - 1
         for earlier in range(depth - 3, -1, -2):

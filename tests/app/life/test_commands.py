@@ -71,6 +71,7 @@ def test_an_edited_grade_changes_the_degree(kosumi, record, tmp_path):
 def test_classic_shapes(solve, record, picture, to_play, status, succeeds, move):
     answer = solve(record(picture), "--to-play", to_play)
     assert (answer["status"], answer["succeeds"], answer["move"]) == (status, succeeds, move)
+    assert answer["proven"]
 
 
 def test_a_problem_file_is_solved_from_its_start_and_written_as_sgf(solve, record, tmp_path):
@@ -84,6 +85,14 @@ def test_a_problem_file_is_solved_from_its_start_and_written_as_sgf(solve, recor
 def test_a_search_that_is_cut_short_is_unknown(solve, record):
     answer = solve(record("...... ...XXO XXXXOO OOOOO."), "--group", "A7", "--nodes", 2)
     assert (answer["status"], answer["succeeds"], answer["move"]) == ("unknown", False, None)
+    assert not answer["proven"]
+
+
+def test_an_estimate_says_that_it_is_one(kosumi, solve, record):
+    roomy = record("........ ........ XXXXXOOO OOOOOO..", "PL[W]"), "--group", "A7", "--nodes", 4000
+    answer = solve(*roomy)
+    assert (answer["status"], answer["proven"]) == ("alive", False)
+    assert "probably lives. This is an estimate, not a proof." in kosumi("solve", *roomy).stdout
 
 
 @pytest.mark.parametrize(
