@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place
+from kosumi.kernel.errors import Diagnostic, Place
 from kosumi.kernel.limits import Limits
 from kosumi.kernel.logic import syntax
 from kosumi.kernel.logic.imports import UNNAMED, Imported
@@ -81,9 +81,10 @@ class OntologyImport:
             self.imported.relations.append(relation)
 
     def _names(self) -> dict[Key, str]:
-        """An annotation property or a standard term gives way where its name is taken."""
-        entities, clashes = self._entities, []
-        owners: dict[str, Key] = {}
+        """An annotation property or a standard term gives way where its name is taken. Others that
+        share a name have their IRIs after it, so that no rule can name them."""
+        entities = self._entities
+        owners: dict[str, list[Key]] = {}
 
         def term(key: Key) -> str:
             return SAME_AS if key == SAME else key[1]
@@ -93,20 +94,15 @@ class OntologyImport:
             return is_annotation or is_standard(term(key))
 
         for key in sorted(self.specialised.named, key=gives_way):
-            name = relation_name(term(key))
-            first = owners.setdefault(name, key)
-            if first != key and not gives_way(key):
-                table = entities.classes if key[0] == "type" else entities.properties
-                both = (
-                    f"{first[1]} and {key[1]} are"
-                    if first[1] != key[1]
-                    else f"{key[1]} is a class and a property,"
-                )
-                cause = f"{both} both named '{name}' in rules"
-                clashes.append(Diagnostic(entities.graph.place(table[key[1]]), cause, "rename one"))
-        if clashes:
-            raise KosumiError(*clashes)
-        return {key: name for name, key in owners.items()}
+            others = owners.setdefault(relation_name(term(key)), [])
+            if not others or not gives_way(key):
+                others.append(key)
+        names = {}
+        for name, keys in owners.items():
+            for key in keys:
+                is_pun = key[0] == "triple" and ("type", key[1]) in keys
+                names[key] = name + (term(key) + " as a property" * is_pun) * (len(keys) > 1)
+        return names
 
     def _add_facts(self) -> None:
         for key, rows in self.specialised.facts.items():

@@ -1,10 +1,10 @@
 """A written clause to rules in normal form: alternatives split and aggregates lifted out."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from kosumi.kernel.errors import KosumiError, did_you_mean, error
+from kosumi.kernel.errors import KosumiError, Place, did_you_mean, error
 from kosumi.kernel.limits import Limits
 from kosumi.kernel.logic import syntax
 from kosumi.kernel.logic.functors import SYMBOL_TESTS
@@ -49,11 +49,17 @@ def normalise(clause: Clause, relations: Mapping[str, Relation], limits: Limits)
     ]
 
 
+def unknown(name: str, place: Place, known: Collection[str], advice: str = "") -> KosumiError:
+    """An importer writes `name<whose>` for each of several relations that would share a name."""
+    if meanings := [other[len(name) :] for other in known if other.startswith(f"{name}<")]:
+        return error(place, f"'{name}' is the name of {' and '.join(meanings)}", "rename one")
+    return error(place, f"unknown relation '{name}'", did_you_mean(name, known) or advice)
+
+
 def relation_of(atom: Call, relations: Mapping[str, Relation]) -> Relation:
     relation = relations.get(atom.name)
     if relation is None:
-        hint = did_you_mean(atom.name, relations) or f"declare it with .decl {atom.name}(…)"
-        raise error(atom.place, f"unknown relation '{atom.name}'", hint)
+        raise unknown(atom.name, atom.place, relations, f"declare it with .decl {atom.name}(…)")
     if len(atom.arguments) != len(relation.types):
         cause = f"'{atom.name}' has {len(relation.types)} columns, not {len(atom.arguments)}"
         raise error(atom.place, cause, f"it is {atom.name}({', '.join(relation.columns)})")

@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean, error
+from kosumi.kernel.errors import Diagnostic, KosumiError, Place, error
 from kosumi.kernel.files import read_text
 from kosumi.kernel.limits import Limits
 from kosumi.kernel.logic import equivalence, expectations, lint, provenance, syntax
-from kosumi.kernel.logic.clauses import normalise, relation_of
+from kosumi.kernel.logic.clauses import normalise, relation_of, unknown
 from kosumi.kernel.logic.declared_types import Types
 from kosumi.kernel.logic.degrees import check_degrees
 from kosumi.kernel.logic.demand import with_lazy
@@ -239,8 +239,7 @@ class _Loader:
         if directive.relation in self._broken:
             return
         if relation is None:
-            hint = did_you_mean(directive.relation, self._program.relations)
-            raise error(directive.place, f"unknown relation '{directive.relation}'", hint)
+            raise unknown(directive.relation, directive.place, self._program.relations)
         if relation.compute or INLINE in relation.qualifiers:
             kind = "computed on demand" if relation.compute else "inline"
             cause = f"'{relation.name}' is {kind}, so it has no {directive.kind}"

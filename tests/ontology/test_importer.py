@@ -108,9 +108,17 @@ def test_names(imported):
     assert result.run()["t._1D"] == []
 
 
-def test_a_clash_of_local_names_is_an_error(imported):
-    with pytest.raises(KosumiError, match=r"t.ttl:2:1: error: .*t#A> and .*org/A> are both named"):
-        imported(":A a owl:Class .\n<http://other.org/A> a owl:Class .")
+def test_a_clash_of_local_names_is_an_error_only_where_the_name_is_used(imported):
+    ontology = """:A rdfs:subClassOf :B . <http://other.org/A> rdfs:subClassOf :C .
+        :x a :A . :y a <http://other.org/A> . :P a owl:Class . :x :P :y . :P rdfs:range :D ."""
+    result = imported(ontology).run()
+    assert [result[f"t.{name}"] for name in "BCD"] == [[("x",)], [("y",)], [("y",)]]
+    assert result.why('t.C("y")')
+    for use in (".decl a(x: symbol) a(x) :- t.A(x).", ".output t.A"):
+        with pytest.raises(KosumiError, match=r":2:.*'t.A' is the name of <.*A> and <.*A>"):
+            imported(ontology, use)
+    with pytest.raises(KosumiError, match="#P> as a property"):
+        result.why('t.P("x")')
 
 
 def test_equal_individuals_share_everything(imported):
