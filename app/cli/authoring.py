@@ -10,7 +10,7 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import Batch, command, print_json, printable, tell, warn
-from kosumi.kernel.limits import DEFAULT_LIMITS, MAX_PROOF_DEPTH
+from kosumi.kernel.limits import DEFAULT_LIMITS, MAX_PROOF_DEPTH, Limits
 
 if TYPE_CHECKING:
     from kosumi.app.authoring.suite import Suite
@@ -43,6 +43,7 @@ def init(
         tell(f"Next: kosumi test {shlex.quote(str(folder))}")
 
 
+@options.with_limits
 def run_tests(
     paths: Annotated[
         list[Path] | None,
@@ -68,14 +69,9 @@ def run_tests(
     ] = False,
     depth: _Depth = 4,
     json: options.Json = False,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Run the tests in NAME.test.dl and SYSTEM.test.csv files, and say why one fails."""
-    limits = options.limits(locals())
 
     def run_once(suite: "Suite") -> bool:
         return _report_tests(suite, verbose, coverage, min_coverage, junit, json)
@@ -131,6 +127,7 @@ def _version(name: str) -> object:
     return typer.Argument(metavar=name, help=what, readable=False)
 
 
+@options.with_limits
 def diff(
     old: Annotated[Path, _version("OLD")],
     new: Annotated[Path, _version("NEW")],
@@ -156,18 +153,13 @@ def diff(
     ] = 1e-9,
     check: Annotated[bool, typer.Option("--check", help="Fail if a conclusion changes.")] = False,
     json: options.Json = False,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Show which conclusions an edit changes, and which rule, fuzzy set or axiom did it.
 
     OLD may also be a git revision, such as HEAD, which stands for NEW as it was then.
     Two fuzzy systems with no data are searched for the inputs where they differ most.
     """
-    limits = options.limits(locals())
     with command():
         from kosumi.app.authoring.changes import counted, grouped
         from kosumi.app.authoring.versions import Request, compare
@@ -188,6 +180,7 @@ def diff(
             raise typer.Exit(1)
 
 
+@options.with_limits
 def repl(
     rules: Annotated[
         Path | None,
@@ -198,14 +191,9 @@ def repl(
         typer.Option("-F", "--fact-dir", metavar="DIR", help="Where each R.facts is read."),
     ] = None,
     depth: _Depth = 6,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Add facts and rules, query them and ask why, one line at a time."""
-    limits = options.limits(locals())
     with command() as batch:
         from kosumi.app.authoring.projects import main_file
         from kosumi.app.authoring.prompt import piped_entries, typed_entries

@@ -24,6 +24,7 @@ class Format(StrEnum):
     text, json, sarif = "text", "json", "sarif"
 
 
+@options.with_limits
 def check(
     paths: Annotated[
         list[Path],
@@ -44,14 +45,9 @@ def check(
     format_: Annotated[
         Format, typer.Option("--format", help="SARIF is for code-scanning services.")
     ] = Format.text,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """List what is wrong, or looks wrong, in files of any kind. Only errors fail."""
-    limits = options.limits(locals())
     with command():
         found: list[Diagnostic] = []
         files: list[Path] = []

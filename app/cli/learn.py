@@ -14,7 +14,7 @@ import typer
 from kosumi.app.cli import experiments, options
 from kosumi.app.cli.console import Batch, command, print_json, printable, progress, tell, warn
 from kosumi.kernel.files import replacing
-from kosumi.kernel.limits import DEFAULT_LIMITS
+from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
     from kosumi.learner.ebl import Example, Learner
@@ -34,6 +34,7 @@ def register(app: typer.Typer, games: typer.Typer) -> None:
         app.command()(one)
 
 
+@options.with_limits
 def learn(
     rules: _Rules,
     goal: Annotated[
@@ -69,14 +70,11 @@ def learn(
     max_rules: Annotated[
         int, typer.Option(min=1, metavar="N", help="Limit: rules learned.")
     ] = 5000,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Learn rules that reach a theory's conclusions in one step, by explaining examples."""
-    limits = options.limits(locals())
+    if not _names(goal):
+        raise typer.BadParameter("name a relation", param_hint="--goal")
     with command() as batch:
         from kosumi.app.cli import learn_text
         from kosumi.learner.ebl import Learner, Settings, Theory, read_examples
@@ -115,7 +113,7 @@ def learn(
 
 
 def _names(given: list[str] | None) -> list[str]:
-    return [name.strip() for some in given or () for name in some.split(",")]
+    return [name.strip() for some in given or () for name in some.split(",") if name.strip()]
 
 
 def _step(name: str, text: str) -> str:
@@ -160,6 +158,7 @@ def _saving_if_interrupted(learner: "Learner", out: Path) -> Iterator[None]:
             signal.signal(signal.SIGTERM, handler)
 
 
+@options.with_limits
 def reorder(
     rules: _Rules,
     out: _Out,
@@ -169,14 +168,9 @@ def reorder(
     max_steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Limit: steps spent counting one order.")
     ] = None,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Order each rule's conditions by metarules, and count instantiations before and after."""
-    limits = options.limits(locals())
     with command():
         from kosumi.app.cli import learn_text
         from kosumi.learner import ebl

@@ -11,7 +11,7 @@ from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.ontology import MaxStored
 from kosumi.kernel.files import replacing
-from kosumi.kernel.limits import DEFAULT_LIMITS, DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH
+from kosumi.kernel.limits import DEFAULT_LIMITS, DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH, Limits
 from kosumi.ontology.limits import MAX_STORED
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _Db = Annotated[
 def _result(arguments: Mapping[str, Any], fact: str = "") -> "Result":
     from kosumi.kernel import load
 
-    program = load(arguments["rules"], limits=options.limits(arguments))
+    program = load(arguments["rules"], limits=arguments["limits"])
     for warning in program.warnings:
         tell(warning)
     values, given = program._inputs.initial(
@@ -54,6 +54,7 @@ def _stored(program: "Program", arguments: Mapping[str, Any], fact: str) -> Mapp
         return stored_facts(program, store.connection, asked, games=games, max_stored=most)
 
 
+@options.with_limits
 def run(
     rules: _Rules,
     fact_dir: options.FactDir = Path(),
@@ -70,11 +71,7 @@ def run(
     event: by.Event = None,
     ids: by.Ids = None,
     max_stored: MaxStored = MAX_STORED,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Run logic rules on facts files, as Soufflé does."""
     with command():
@@ -93,6 +90,7 @@ def _profile_lines(costs: "list[RuleCost]") -> Iterator[str]:
         yield f"{cost.seconds:9.4f} {cost.tuples:12} {cost.instantiations:15}  {rule}"
 
 
+@options.with_limits
 def why(
     rules: _Rules,
     fact: Annotated[str, typer.Argument(metavar="FACT", help="Such as 'life(1, _)'.")],
@@ -114,24 +112,18 @@ def why(
     event: by.Event = None,
     ids: by.Ids = None,
     max_stored: MaxStored = MAX_STORED,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Prove a fact, or show what it lacks."""
     if picture and picture.suffix.lower() != ".svg":
         raise typer.BadParameter("the file's name must end in .svg", param_hint="--picture")
     with command():
-        explanation = _result(locals(), fact).why(fact)
+        result = _result(locals(), fact)
+        explanation = result.why(fact)
         if unfold:
-            from kosumi.learner.ebl import Example, justification
+            from kosumi.learner.ebl import justification
 
-            example = Example(str(fact_dir), folder=fact_dir)
-            explanation = justification.unfold(
-                explanation, rules, example, options.limits(locals())
-            )
+            explanation = justification.unfold(explanation, rules, result, limits)
         if picture:
             with replacing(picture) as partial:
                 partial.write_text(explanation.to_svg(depth), "utf-8")

@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,6 +44,33 @@ MaxSymbolMb = Annotated[float, _limit("total length of a run's symbols")]
 MaxSeconds = Annotated[float, _limit("time of a run of the rules")]
 MaxRecordMb = Annotated[float, _limit("size of a game record")]
 MaxMoves = Annotated[int, _limit("moves in a game")]
+
+
+_LIMITS = {
+    "max_file_mb": MaxFileMb,
+    "max_nesting": MaxNesting,
+    "max_tuples": MaxTuples,
+    "max_symbol_mb": MaxSymbolMb,
+    "max_seconds": MaxSeconds,
+}
+
+
+def with_limits(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command a flag for each of the kernel's limits, in place of its argument `limits`."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        flags = {name: arguments.pop(name) for name in _LIMITS}
+        command(**arguments, limits=Limits(**flags))
+
+    own = [one for one in signature(command).parameters.values() if one.name != "limits"]
+    flags = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=getattr(Limits, name), annotation=type_)
+        for name, type_ in _LIMITS.items()
+    ]
+    vars(run)["__signature__"] = Signature([*own, *flags])
+    run.__annotations__ = command.__annotations__ | _LIMITS
+    return run
 
 
 def limits(arguments: Mapping[str, Any]) -> Limits:

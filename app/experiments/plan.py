@@ -74,6 +74,20 @@ class Plan:
         return drawn[:most], drawn[most:]
 
 
+def _not_toml(path: Path, text: str, problem: str) -> KosumiError:
+    at = re.search(r" \(at line (\d+), column (\d+)\)", problem)
+    line, column = map(int, at.groups()) if at else (0, 0)
+    shown = text.split("\n")[line - 1] if line else ""
+    hints = {
+        "\xa0": "this line has a no-break space: type it again",
+        "\\": "write a path with / or in single quotes",
+        "\u201c": 'use straight quotes, "',
+    }
+    hint = next((hint for sign, hint in hints.items() if sign in shown), "")
+    cause = f"this is not TOML: {problem.partition(' (at ')[0]}"
+    return error(Place(str(path), line, column, shown), cause, hint)
+
+
 def read_plan(path: Path) -> Plan:
     text = read_text(path)
 
@@ -85,9 +99,7 @@ def read_plan(path: Path) -> Plan:
     try:
         given = tomllib.loads(text)
     except tomllib.TOMLDecodeError as problem:
-        at = re.search(r" \(at line (\d+), column (\d+)\)", str(problem))
-        place = Place(str(path), *map(int, at.groups() if at else ()))  # type: ignore[arg-type]
-        raise error(place, f"this is not TOML: {str(problem).partition(' (at ')[0]}") from None
+        raise _not_toml(path, text, str(problem)) from None
     values = {key: default for key, (_, default) in _KEYS.items()}
     for key, value in given.items():
         if key not in _KEYS:

@@ -1,8 +1,9 @@
 """The facts that `rulesets/forecast` reads: the geometry of positions, with no move played."""
 
 import math
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _WIDTHS = [width for width, _, _ in _LAYOUT.values()]
 _STARTS = np.cumsum([0, *(width * most for width, _, most in _LAYOUT.values())]).tolist()
 _COLORS = np.array(["", "B", "W"], object)
 _FAR = 3
+_wide = cast(Callable[[Any], int], np.int64)  # The values of a row must be of one type.
 
 
 def size_of(position: Array) -> int:
@@ -101,25 +103,23 @@ def _describe(
         board.label_strings(position, neighbours, string, liberties, work)
         stone_count, count = _measure(position, neighbours, steps, nearby)
         for i in range(stone_count - 1, -1, -1):
-            p = np.int64(nearby[i])
-            own, color = np.int64(string[p]), colors[position[p]]
+            p = _wide(nearby[i])
+            own, color = _wide(string[p]), colors[position[p]]
             stones[own] += 1
             if own == p:
-                _add(
-                    words, ends, _STRING, (m, p, color, np.int64(stones[p]), np.int64(liberties[p]))
-                )
+                _add(words, ends, _STRING, (m, p, color, _wide(stones[p]), _wide(liberties[p])))
             for side in range(4 * with_moves):
                 q = neighbours[p, side]
                 if q != board.NO_POINT and position[p] + position[q] == BLACK + WHITE:
-                    _add(words, ends, _TOUCHES, (m, own, np.int64(string[q])))
+                    _add(words, ends, _TOUCHES, (m, own, _wide(string[q])))
         for i in range(stone_count, count):
-            p = np.int64(nearby[i])
+            p = _wide(nearby[i])
             _add_near(m, p, position, neighbours, corners, colors, string, seen, words, ends)
         if with_moves:
             mover = colors[position[board.TO_PLAY]]
             _add(words, ends, _TO_PLAY, (m, mover))
             for i in range(stone_count, count):
-                p = np.int64(nearby[i])
+                p = _wide(nearby[i])
                 gaps, fresh = _add_beside(m, p, neighbours, steps, seen, words, ends)
                 if board.is_legal(position, neighbours, liberties, p):
                     _add(words, ends, _MOVE, (m, p, mover, gaps, fresh))
@@ -169,7 +169,7 @@ def _add_near(
             gaps += 1
         elif seen[string[q]] != p:
             seen[string[q]], touching = p, touching | position[q]
-            _add(words, ends, _NEAR, (m, p, np.int64(string[q]), colors[position[q]], np.int64(1)))
+            _add(words, ends, _NEAR, (m, p, _wide(string[q]), colors[position[q]], _wide(1)))
     for side in range(4):
         q = neighbours[p, side]
         for onward in range(4 * (q != board.NO_POINT and position[q] == EMPTY)):
@@ -180,7 +180,7 @@ def _add_near(
                     words,
                     ends,
                     _NEAR,
-                    (m, p, np.int64(string[r]), colors[position[r]], np.int64(2)),
+                    (m, p, _wide(string[r]), colors[position[r]], _wide(2)),
                 )
     if gaps <= 1 and 0 < touching < BLACK + WHITE:
         opposing = 0
@@ -201,10 +201,10 @@ def _add_beside(
         if q == board.NO_POINT or steps[q] == 0:
             continue
         gaps += 1
-        _add(words, ends, _BESIDE, (m, p, np.int64(q)))
+        _add(words, ends, _BESIDE, (m, p, _wide(q)))
         if steps[q] == _FAR:
             fresh += 1
-            _add(words, ends, _BESIDE, (m, np.int64(q), p))
+            _add(words, ends, _BESIDE, (m, _wide(q), p))
         for onward in range(4):
             r = neighbours[q, onward]
             if r != board.NO_POINT and steps[r] == _FAR and seen[r] != p:

@@ -56,12 +56,12 @@ class Counter:
         conditions = [
             (show_condition(c, known), machine.registers[counter])
             for c, counter in zip(ordered, counters, strict=True)
-            if not is_plumbing(c) and not _names_a_result(c, rule)
+            if not is_plumbing(c) and not names_a_result(c, rule)
         ]
         return Count(conditions, machine.steps, is_complete)
 
 
-def _names_a_result(c: Condition, rule: Rule) -> bool:
+def names_a_result(c: Condition, rule: Rule) -> bool:
     """`n = count : …` is one condition as written, and two in normal form."""
     if not (isinstance(c, Test) and c.operator == "="):
         return False

@@ -10,9 +10,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kosumi.kernel.logic.functors import AS_DEGREE
-from kosumi.kernel.logic.rules import SAME, Condition, Fold, Match, Range, Rule, Test
-from kosumi.kernel.logic.syntax import Call, Constant, Term, Variable, is_wildcard
+from kosumi.kernel.logic.rules import SAME, Condition, Fold, Match, Range, Rule, Test, atoms
+from kosumi.kernel.logic.syntax import Call, Constant, Term, Variable, is_wildcard, names
 from kosumi.learner.ebl.derivation import Derivation
+from kosumi.learner.ebl.naming import is_telling, meaning_of, written_part
 from kosumi.learner.ebl.rising import guards_for
 from kosumi.learner.ebl.terms import (
     NOWHERE,
@@ -45,6 +46,7 @@ class Regression:
         self._types: dict[str, str] = {}
         self._sentences: dict[str, str] = {}
         self._numbers = itertools.count()
+        self.meanings: dict[str, str] = {}
         self.top = self._unfold(derivation)
         sentence = " ".join(itertools.islice(self._sentences.values(), _MOST_SENTENCES))
         relation, body = derivation.rule.relation, tuple(self._body)
@@ -81,11 +83,23 @@ class Regression:
             ignored = variable(f"${column}{premise.suffix}~")
             self._types[ignored.name] = atom.relation.types[column]
             left = ignored if is_wildcard(argument) else own(argument)
+            if isinstance(left, Variable) and (meaning := meaning_of(atom.relation, column)):
+                self.meanings.setdefault(left.name, meaning)
             self._body.append(Test(SAME, left, term, NOWHERE))
 
 
 def generalise(derivation: Derivation) -> Rule:
-    return unified(Regression(derivation).rule)
+    """A variable with no telling name takes that of a column which it no longer stands in."""
+    regression = Regression(derivation)
+    rule = unified(regression.rule)
+    standing = names(*(term for atom in atoms(rule.body) for term in atom.arguments))
+    renamed = {
+        name: f"{meaning}#{name}"
+        for name, meaning in regression.meanings.items()
+        if name not in standing and name[0] != "$" and not is_telling(written_part(name))
+    }
+    rule = replace(rule, types={**rule.types, **{renamed[n]: rule.types[n] for n in renamed}})
+    return substituted(rule, {name: variable(new) for name, new in renamed.items()})
 
 
 def unified(rule: Rule) -> Rule:

@@ -1,70 +1,85 @@
 """Unfolding the learned rules in a proof back into the rules of their theory."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from kosumi.kernel import Explanation, Proof
+from kosumi.kernel import Explanation, Proof, Result
 from kosumi.kernel.errors import Place, error
 from kosumi.kernel.explain.prover import fill_sentence, written
 from kosumi.kernel.explain.queries import Solution
 from kosumi.kernel.files import read_text
 from kosumi.kernel.limits import Limits
+from kosumi.kernel.logic import provenance
 from kosumi.kernel.logic.functors import AS_DEGREE
-from kosumi.kernel.logic.rules import SAME, Condition, Match, Relation, Rule, Test
-from kosumi.kernel.logic.syntax import FLOAT, SYMBOL, Call, Term, Value, unquoted
+from kosumi.kernel.logic.rules import SAME, Condition, Match, Relation, Row, Rule, Test
+from kosumi.kernel.logic.syntax import FLOAT, SYMBOL, Call, Pragma, Term, Value, unquoted
+from kosumi.kernel.logic.tables import rounds
 from kosumi.kernel.logic.text import show_fact
 from kosumi.learner.ebl import learned_file
+from kosumi.learner.ebl.counting import names_a_result
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.generalising import Regression, Step
+from kosumi.learner.ebl.source import read_pieces
 from kosumi.learner.ebl.terms import NOWHERE, variable
 from kosumi.learner.ebl.theory import Fact, Theory
 from kosumi.learner.ebl.unfolding import solution_for
 
 
-def unfold(answer: Explanation, learned: Path, example: Example, limits: Limits) -> Explanation:
-    """`answer` is of a run of the file `learned` on the example. Its theory must be at hand."""
-    path, _ = learned_file.theory_of(learned, limits)
-    if not path.exists():
-        cause = f"these rules cannot be unfolded without their theory, '{path}'"
-        raise error(Place(str(learned)), cause)
-    if answer.proof is None:
-        return answer
-    return Explanation("", _Unfolder(learned, path, example, limits).unfolded(answer.proof))
+def unfold(answer: Explanation, rules: Path, result: Result, limits: Limits) -> Explanation:
+    """`answer` is from this result of `rules`, which are learned ones or include some. Their theory
+    must be at hand."""
+    learned = {
+        piece.file: piece.statement.value
+        for piece in read_pieces(rules, limits)
+        if isinstance(piece.statement, Pragma) and piece.statement.key == provenance.PRAGMA
+    }
+    if not learned:
+        raise learned_file.not_learned(rules)
+    files = [_LearnedFile(file, pragma, result, limits) for file, pragma in learned.items()]
+
+    @cache
+    def unfolded(proof: Proof) -> Proof:
+        step = next(filter(None, (file.step_for(proof) for file in files)), None)
+        return replace(
+            proof, _premises=lambda: [step] if step else [*map(unfolded, proof.children)]
+        )
+
+    return Explanation("", unfolded(answer.proof)) if answer.proof else answer
 
 
-class _Unfolder:
-    def __init__(self, learned: Path, theory: Path, example: Example, limits: Limits) -> None:
-        self._learned, origins = learned, list(learned_file.origins(learned, limits))
+class _LearnedFile:
+    def __init__(self, learned: Path, pragma: str, result: Result, limits: Limits) -> None:
+        theory = Path(os.path.normpath(provenance.recorded(pragma, learned.resolve())[0]))
+        theory = theory if learned.is_absolute() else Path(os.path.relpath(theory))
+        if not theory.exists():
+            cause = f"these rules cannot be unfolded without their theory, '{theory}'"
+            raise error(Place(str(learned)), cause)
+        self._learned, origins = learned.resolve(), list(learned_file.origins(learned, limits))
         goals = {found[4].partition("(")[0].rpartition(".")[0] for found, _ in origins}
         self._theory = Theory(theory, sorted(goals), limits=limits)
-        self._deduction = self._theory.deduce(example)
+        self._deduction = self._theory.deduce(Example(str(learned), _given(self._theory, result)))
         lines = ["", *read_text(learned, limits).split("\n")]
         self._origins = {
             next(n for n in range(line + 1, len(lines)) if not lines[n].startswith("//")): found
             for found, line in origins
         }
-        self._done: dict[Proof, Proof] = {}
 
-    def unfolded(self, proof: Proof) -> Proof:
-        if proof not in self._done:
-            self._done[proof] = self._unfold(proof)
-        return self._done[proof]
-
-    def _unfold(self, proof: Proof) -> Proof:
-        is_ours = proof.kind == "rule" and Path(proof.file) == self._learned
-        found = self._origins.get(proof.line) if is_ours else None
-        if found is None:
-            return replace(proof, _premises=lambda: [*map(self.unfolded, proof.children)])
+    def step_for(self, proof: Proof) -> Proof | None:
+        """The theory's proof of the same fact, if this one is by a learned rule of this file."""
+        found = self._origins.get(proof.line) if proof.kind == "rule" else None
+        if found is None or Path(proof.file).resolve() != self._learned:
+            return None
         place = Place(proof.file, proof.line)
         regression = Regression(learned_file.derivation_at(found, place, self._theory))
         rule, goal = _with_heads(regression), regression.rule.relation
         solved = solution_for(rule, _fact_of(proof, goal), self._deduction.queries)
         if solved is None:
             raise error(place, f"this rule's derivation does not give {proof.fact}: was it edited?")
-        step = self._step(regression.top, *solved)
-        return replace(proof, _premises=lambda: [step])
+        return self._step(regression.top, *solved)
 
     def _step(self, step: Step, rule: Rule, solution: Solution) -> Proof:
         own, place = step.derivation.rule, step.derivation.rule.place
@@ -84,11 +99,24 @@ class _Unfolder:
             part = step.parts[c]
             if isinstance(part, Step):
                 yield self._step(part, rule, solution)
-            else:
+            elif not names_a_result(c, own):
                 rows = {}
                 if isinstance(c, Match) and isinstance(part, Match) and not c.negated:
                     rows[c] = solution.rows[part]
                 yield from prover._steps(own, [c], Solution(values, rows))
+
+
+def _given(theory: Theory, result: Result) -> dict[str, list[Row]]:
+    """The theory's facts as the run had them, be they from files, a store or other rules."""
+    database, facts = result._evaluation().database, {}
+    for name, own in theory.checked.relations.items():
+        if name not in result or own.compute or own in theory.checked.inline:
+            continue
+        relation = result._checked.relations[name]
+        table = database.table(result._checked.links.get(relation, relation))
+        given = database.values.decode(own.types, table.rows[rounds(table.stamps) == 0])
+        facts[name] = given if theory.rules(own) else result[name]
+    return facts
 
 
 def _fact_of(proof: Proof, relation: Relation) -> Fact:

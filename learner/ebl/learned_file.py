@@ -199,8 +199,12 @@ def theory_of(path: Path, limits: Limits) -> tuple[Path, str]:
     for statement in parse(read_text(path, limits), str(path)):
         if isinstance(statement, syntax.Pragma) and statement.key == provenance.PRAGMA:
             return provenance.recorded(statement.value, path)
+    raise not_learned(path)
+
+
+def not_learned(path: Path) -> KosumiError:
     cause = f'these are not learned rules: there is no .pragma "{provenance.PRAGMA}"'
-    raise error(Place(str(path)), cause)
+    return error(Place(str(path)), cause)
 
 
 def origins(path: Path, limits: Limits) -> Iterator[tuple[re.Match[str], int]]:
@@ -216,7 +220,8 @@ def derivation_at(found: re.Match[str], place: Place, theory: Theory) -> Derivat
         return parse_derivation(found[4], theory)
     except ValueError:
         goals = " or ".join(goal.name for goal in theory.goals)
-        raise error(place, f"this is not a derivation of {goals} by the theory") from None
+        hint = "to learn for other goals, give -o another name"
+        raise error(place, f"this is not a derivation of {goals} by the theory", hint) from None
 
 
 def read(path: Path, theory: Theory) -> Iterator[tuple[int, str, str, Derivation]]:

@@ -1,10 +1,8 @@
 """A learned rule as text that loads as the same rule, with names and a sentence for its reader."""
 
 import copy
-import itertools
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,13 +20,11 @@ from kosumi.kernel.logic.rules import (
     Test,
     atoms,
     joined,
-    nested,
 )
 from kosumi.kernel.logic.syntax import (
     DEGREE,
     FLOAT,
     NUMBER,
-    QUALIFIERS,
     UNSIGNED,
     Call,
     Constant,
@@ -39,23 +35,21 @@ from kosumi.kernel.logic.syntax import (
     variables,
 )
 from kosumi.kernel.logic.text import show_value
-from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, uses, variable
+from kosumi.learner.ebl.naming import Namer, told_in
+from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, uses
 
 _LOOSEST_FIRST = ("lor", "lxor", "land", "bor", "bxor", "band", "bshl bshr bshru", "+ -", "* / %")
 _LEVELS = {name: level for level, some in enumerate(_LOOSEST_FIRST) for name in some.split()}
 _PREFIX, _TIGHTEST = len(_LOOSEST_FIRST), len(_LOOSEST_FIRST) + 1
-_RESERVED = {
-    *("count", "sum", "mean", "min", "max", "true", "false", "nil", "as", "bnot", "lnot"),
-    *(*_LEVELS, *QUALIFIERS, "stateful"),
-}
 _CONDITIONS_TOLD = 5
 
 
 class Printer:
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
-        self._taken: set[str] = set(_RESERVED)
-        self.names = self._choose_names()
+        self._namer = Namer(_LEVELS)
+        self.names = self._namer.names_for(rule)
+        self._fixed = _fixed_results(rule)
 
     def sentence(self) -> str:
         """The sentences of the rules that it came from, or else one made of its conditions."""
@@ -72,8 +66,12 @@ class Printer:
     def text(self) -> str:
         rule = self._rule
         head = ", ".join(map(self._head_term, rule.head, rule.relation.declared_types))
-        body = ", ".join(map(self.condition, rule.body)) or "true"
+        body = ", ".join(map(self.condition, self._conditions())) or "true"
         return f"{rule.relation.name}({head}) :- {body}."
+
+    def _conditions(self) -> list[Condition]:
+        tests = [test for test, _ in self._fixed.values()]
+        return [c for c in self._rule.body if c not in tests]
 
     def condition(self, c: Condition) -> str:
         match c:
@@ -88,6 +86,8 @@ class Printer:
                 first = self._term if variables(*c.arguments) else self._pinned
                 bounds = [first(c.arguments[0]), *map(self._term, c.arguments[1:])]
                 return f"{self._term(c.result)} = range({', '.join(bounds)})"
+            case Fold() if c.result.name in self._fixed:
+                return f"{self._term(self._fixed[c.result.name][1])} = {self._aggregate(c)}"
             case Fold():
                 return f"{self._term(c.result)} = {self._aggregate(c)}"
 
@@ -112,14 +112,14 @@ class Printer:
             if fold.by_assignment and not counts_assignments(body):
                 body.append(rows)
             elif counts_assignments(body) and not fold.by_assignment:
-                named = [self._fresh("_any") if is_wildcard(t) else t for t in rows.arguments]
+                named = [self._namer.fresh("_any") if is_wildcard(t) else t for t in rows.arguments]
                 body[body.index(rows)] = replace(rows, arguments=tuple(named))
         conditions, target = [*map(self.condition, body)], ""
         if fold.target:
             target = self._pinned(fold.target)
             shadows = names(fold.target) & fold.inputs & names(*all_terms(body))
             if shadows or not re.fullmatch(r"[\w?]+", target):
-                value = self._term(self._fresh("value"))
+                value = self._term(self._namer.fresh("value"))
                 conditions, target = [*conditions, f"{value} = {target}"], value
         return f"{fold.name} {target} : {{ {', '.join(conditions)} }}".replace("  :", " :", 1)
 
@@ -179,63 +179,28 @@ class Printer:
     def _plain_sentence(self) -> str:
         filling = copy.copy(self)
         filling.names = {name: f"{{{name}}}" for name in self.names}
-        told = [c for c in self._rule.body if isinstance(c, Match | Test)]
+        told = [c for c in self._conditions() if isinstance(c, Match | Test)]
         reasons = [re.sub("^!", "no ", filling.condition(c)) for c in told[:_CONDITIONS_TOLD]]
-        if rest := len(self._rule.body) - len(reasons):
+        if rest := len(self._conditions()) - len(reasons):
             reasons.append(f"{rest} {'more ' * bool(reasons)}condition{'s' * (rest > 1)}")
         because = " and ".join(filter(None, [", ".join(reasons[:-1]), *reasons[-1:]]))
         return f"This follows from {because or 'the theory alone'}."
 
-    def _choose_names(self) -> dict[str, str]:
-        rule, counts = self._rule, uses(self._rule)
-        offered: dict[str, list[str]] = {name: [] for name in counts}
-        for name, column in self._columns():
-            offered[name].append(column)
-        told = Counter(found[1] for found in PLACEHOLDER.finditer(rule.sentence))
-        chosen = {}
-        for name, columns in offered.items():
-            own = [] if name[0] == "$" else [re.split("[#~]", name)[0]]
-            choices = [c for choice in (*own, *columns) if (c := choice.lstrip("_"))]
-            choices = [c for c in choices if re.fullmatch(r"[^\W\d][\w?]*", c)] or ["value"]
-            best = max(choices, key=lambda choice: min(len(choice), 3))
-            chosen[name] = self._fresh("_" * (counts[name] + told[name] == 1) + best).name
-        return chosen
 
-    def _columns(self) -> Iterator[tuple[str, str]]:
-        """Each variable that is a whole argument, with the name of its column."""
-        rule = self._rule
-        head = [t.arguments[0] if _is_call(t, AS_DEGREE) else t for t in rule.head]  # type: ignore[union-attr]
-        found = [
-            (head, rule.relation),
-            *((list(a.arguments), a.relation) for a in atoms(rule.body)),
-        ]
-        for terms, relation in found:
-            for i, (term, column) in enumerate(zip(terms, relation.columns, strict=True)):
-                if isinstance(term, Variable) and not is_wildcard(term):
-                    yield term.name, column
-                    if i == len(terms) - 1 and (relation.graded or len(column) == 1):
-                        is_amount = relation.graded or column in "nk"
-                        yield term.name, relation.name if is_amount else column
-        for fold in (c for c in nested(rule.body) if isinstance(c, Fold)):
-            yield (
-                fold.result.name,
-                {"count": "number", "min": "least", "max": "most"}.get(fold.name, "total"),
-            )
-
-    def _fresh(self, base: str) -> Variable:
-        gap = "_" * base[-1].isdigit()
-        numbered = (f"{base}{gap}{n}" for n in itertools.count(2))
-        name = next(n for n in itertools.chain([base], numbered) if n not in self._taken)
-        self._taken.add(name)
-        return variable(name)
-
-
-def _is_call(term: Term, name: str) -> bool:
-    return isinstance(term, Call) and term.name == name
+def _fixed_results(rule: Rule) -> dict[str, tuple[Test, Constant]]:
+    """The aggregates' results that are only equated with a constant, as in `0 = count : …`."""
+    counts, found = uses(rule), {}
+    results = {c.result.name for c in rule.body if isinstance(c, Fold)} - told_in(rule).keys()
+    for test in (c for c in rule.body if isinstance(c, Test) and c.operator in ("=", SAME)):
+        for one, other in ((test.left, test.right), (test.right, test.left)):
+            is_result = isinstance(one, Variable) and one.name in results and counts[one.name] == 2
+            if is_result and isinstance(other, Constant):
+                found[names(one).pop()] = test, other
+    return found
 
 
 def _is_promotion(term: Term) -> bool:
-    return _is_call(term, PROMOTE)
+    return isinstance(term, Call) and term.name == PROMOTE
 
 
 def _has_promotion(term: Term) -> bool:

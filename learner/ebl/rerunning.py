@@ -5,8 +5,9 @@ compiled code goes from stratum to stratum. It comes back to Python only for a s
 plan for inputs of this size, or that stops: to grow a table, to ask, or to check a limit.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
+from typing import cast
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from kosumi.kernel.logic.values import DTYPES
 
 _GROWTH = 4  # A stratum is planned anew when what it reads is so many times the most planned for.
 _FIRST_SLOT_BITS = 6
+_word = cast(Callable[[int], int], np.int64)  # Any other type would compile the kernel again.
 
 
 class Rerunner:
@@ -133,7 +135,7 @@ def _add(table: int, rows: Array, scratch: int) -> bool:
     """False if the table must grow first."""
     if get(table, h.COUNT) + len(rows) > get(table, h.CAPACITY):
         return False
-    h.insert(table, np.int64(rows.ctypes.data), len(rows), np.int64(0), scratch)
+    h.insert(table, _word(rows.ctypes.data), len(rows), _word(0), scratch)
     put(table, h.END, get(table, h.COUNT))
     return True
 

@@ -25,6 +25,7 @@ from kosumi.kernel.logic.syntax import (
     parts,
 )
 from kosumi.learner.ebl.generalising import unified
+from kosumi.learner.ebl.naming import told_in
 from kosumi.learner.ebl.spans import Spans
 from kosumi.learner.ebl.subsumption import Shape, redundancy
 from kosumi.learner.ebl.terms import (
@@ -60,7 +61,7 @@ def simplify(rule: Rule) -> Rule:
 
 def with_wildcards(rule: Rule) -> Rule:
     """With `_` for each variable that only one atom has, and the sentence does not."""
-    told = {found[1] for found in PLACEHOLDER.finditer(rule.sentence)}
+    told = told_in(rule).keys()
     lone = {name for name, count in uses(rule).items() if count == 1} - told
 
     def blank(term: Term) -> Term:

@@ -190,9 +190,21 @@ class Theory:
         ]
         if missing := [path.name for path in paths if path and not path.exists()]:
             cause = f"the example '{example.name}' lacks {_listed(missing)}"
-            raise error(
-                Place(str(example.folder)), cause, "a relation with no facts needs an empty file"
+            hint = (
+                _misnamed(missing, example.folder) or "a relation with no facts needs an empty file"
             )
+            raise error(Place(str(example.folder)), cause, hint)
+
+
+def _misnamed(missing: Sequence[str], folder: Path) -> str:
+    """A hint, if a file is there as `Edge.facts`, `edge.csv` or `edge.facts.txt`, or deeper."""
+    wanted = {name.partition(".")[0].casefold(): name for name in missing}
+    for path in sorted(folder.glob("*")):
+        if path.is_dir() and any((path / name).exists() for name in missing):
+            return f"its subfolders look like examples: give --examples {folder}"
+        if name := wanted.get(path.name.partition(".")[0].casefold()):
+            return f"if {path.name} has those facts, between tabs, rename it {name}"
+    return ""
 
 
 def _listed(names: Sequence[str]) -> str:

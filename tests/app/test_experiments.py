@@ -65,6 +65,7 @@ def test_a_users_theory_and_examples_give_the_same_on_a_cluster(kosumi, tmp_path
         ('held_out = "many"', "'held_out' takes a whole number"),
         ('ablations = ["generalize"]', "did you mean 'generalise'?"),
         ('goals = ["tower"]', "unknown goal 'tower'"),
+        ('examples = "C:\\worlds"', "write a path with /"),
         ("seeds = ", "plan.toml:2:9: error: this is not TOML"),
     ],
 )

@@ -86,6 +86,15 @@ def test_why_unfolds_a_learned_rule_into_the_theorys(learn, kosumi):
     ]
 
 
+def test_why_unfolds_learned_rules_that_another_file_includes(learn, kosumi, folder):
+    learn("--alone")
+    (folder / "mine.dl").write_text(
+        '.include "out/learned.dl"\nedge("b", "q", 1).\n.decl far() far() :- path("a", "q", _).'
+    )
+    proof = kosumi("why", "mine.dl", "far()", "-F", "examples/1", "--unfold").stdout
+    assert 'path("a", "b", 0.5)  [theory.dl:5]' in proof
+
+
 @pytest.mark.parametrize(
     ("goal", "message"),
     [("paht", "unknown goal 'paht'\n  hint: did you mean 'path'?"), ("edge", "nothing to learn")],
@@ -96,10 +105,10 @@ def test_a_bad_goal_is_named(learn, folder, goal, message):
 
 
 def test_a_bad_example_is_named_and_the_others_are_learned_from(learn, folder):
-    (folder / "examples" / "1" / "shut.facts").unlink()
+    (folder / "examples" / "1" / "shut.facts").rename(folder / "examples" / "1" / "Shut.facts.txt")
     (folder / "examples" / "10" / "edge.facts").write_text("a\tb\tvery\n")
     result = learn(status=1)
-    assert "the example '1' lacks shut.facts" in result.stderr
+    assert "the example '1' lacks shut.facts\n  hint: if Shut.facts.txt has" in result.stderr
     assert "edge.facts:1:" in result.stderr
     assert "Learned 2 rules from 1 example." in result.stdout
 

@@ -55,7 +55,7 @@ def test_rules_alone_give_all_of_their_examples_and_never_more_than_the_theory(t
             assert degrees(found, goal) == pytest.approx(degrees(exact, goal))
     for row in found[goal][:3]:
         answer = found.why(f"{goal}({row[0]}, {row[1]}{', _' * (goal in GRADED)})")
-        unfolded = unfold(answer, tmp_path / "learned.dl", example, Limits()).proof
+        unfolded = unfold(answer, tmp_path / "learned.dl", found, Limits()).proof
         if unfolded.kind == "rule" and unfolded.children[0].file.endswith("theory.dl"):
             assert unfolded.children[0].fact.startswith(f"{goal}({row[0]}, {row[1]}")
         assert unfolded.to_json()["fact"] == answer.proof.fact

@@ -57,8 +57,8 @@ def test_the_papers_example_goes_from_deduction_to_the_general_rule(tmp_path):
         )
     )
     assert learner.show(learner.simplify(learner.generalise(derivation))) == (
-        "life(t1 + 1, g, min((h - 3) / 9.0, 1.0)) :- known(t1, g, known), move(i, c), color(g, c), "
-        "adds(t1, i, g, adds), h = known + adds, h > 3."
+        "life(t1 + 1, g, min((friends - 3) / 9.0, 1.0)) :- known(t1, g, known), move(i, c), "
+        "color(g, c), adds(t1, i, g, adds), friends = known + adds, friends > 3."
     )
 
     learner.learn(example)
@@ -187,6 +187,19 @@ def test_an_equation_is_solved_and_constants_of_a_maximum_are_taken_together(lea
     learner, rules = learn(text, "goal", {"n": [(1, 0.1)]})
     assert learner.rules[0].text == "goal(max(0.3, max(0.5, w))) :- n(1, w).\n"
     assert rules.run({"n": [(1, 0.7), (2, 0.9)]})["goal"] == [(0.7,)]
+
+
+def test_variables_are_named_after_what_they_stand_for(learn):
+    text = """.type Town <: symbol .decl road(a: Town, b: Town) input
+        .decl exits(a: Town, n: number) exits(a, n) :- road(_, a), n = count : road(a, _).
+        .decl hub, end(a: Town) hub(a) :- exits(a, n), n > 1. end(a) :- exits(a, 0)."""
+    facts = {"road": [("a", "b"), ("b", "c"), ("b", "d")]}
+    learner, rules = learn(text, ["hub", "end"], facts)
+    assert {rule.text for rule in learner.rules} == {
+        "hub(town) :- road(_, town), exits = count : { road(town, _) }, exits > 1.\n",
+        "end(town) :- road(_, town), 0 = count : { road(town, _) }.\n",
+    }
+    assert rules.run(facts)["end"] == [("c",), ("d",)]
 
 
 def test_a_subsumed_rule_gives_way(learn):

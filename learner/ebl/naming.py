@@ -1,0 +1,80 @@
+"""Names for a learned rule's variables: their author's, or else those of what they stand for."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from kosumi.kernel.logic.functors import ANY, AS_DEGREE
+from kosumi.kernel.logic.rules import Fold, Relation, Rule, atoms, nested
+from kosumi.kernel.logic.syntax import DEGREE, QUALIFIERS, Call, Variable, is_wildcard
+from kosumi.learner.ebl.terms import PLACEHOLDER, uses, variable
+
+_KEYWORDS = ("count", "sum", "mean", "min", "max", "true", "false", "nil", "as", "bnot", "lnot")
+_RESULTS = {"min": "least", "max": "most", "sum": "total", "mean": "average"}
+_TELLING_LENGTH = 3
+
+
+def written_part(name: str) -> str:
+    return "" if name[0] == "$" else re.split("[#~]", name)[0]
+
+
+def is_telling(name: str) -> bool:
+    return len(name.lstrip("_")) >= _TELLING_LENGTH
+
+
+def meaning_of(relation: Relation, column: int) -> str:
+    """The column's name, if that tells anything; else its relation's or its type's, or none."""
+    name, type_ = relation.columns[column], (relation.declared_types or relation.types)[column]
+    is_amount = column == len(relation.columns) - 1 and (relation.graded or name in ("n", "k"))
+    others = [relation.name] * is_amount + [type_.lower()] * (type_ not in (*ANY, DEGREE))
+    return next((one for one in (name, *others) if is_telling(one) and _is_name(one)), "")
+
+
+def told_in(rule: Rule) -> Counter[str]:
+    return Counter(found[1] for found in PLACEHOLDER.finditer(rule.sentence))
+
+
+class Namer:
+    def __init__(self, operators: Iterable[str]) -> None:
+        self._taken = {*_KEYWORDS, *operators, *QUALIFIERS, "stateful"}
+
+    def names_for(self, rule: Rule) -> dict[str, str]:
+        counts, told = uses(rule), told_in(rule)
+        offered = {name: [written_part(name)] for name in counts}
+        for name, offer in _offers(rule):
+            offered[name].append(offer)
+        chosen = {}
+        for name, offers in offered.items():
+            choices = [c for offer in offers if _is_name(c := offer.lstrip("_"))] or ["value"]
+            best = max(choices, key=lambda choice: min(len(choice), _TELLING_LENGTH))
+            chosen[name] = self.fresh("_" * (counts[name] + told[name] == 1) + best).name
+        return chosen
+
+    def fresh(self, base: str) -> Variable:
+        gap = "_" * base[-1].isdigit()
+        numbered = (f"{base}{gap}{n}" for n in itertools.count(2))
+        name = next(n for n in itertools.chain([base], numbered) if n not in self._taken)
+        self._taken.add(name)
+        return variable(name)
+
+
+def _is_name(text: str) -> bool:
+    return re.fullmatch(r"[^\W\d][\w?]*", text) is not None
+
+
+def _offers(rule: Rule) -> Iterator[tuple[str, str]]:
+    """Names for each variable that is a whole argument or a result, the best first."""
+    head = [t.arguments[0] if isinstance(t, Call) and t.name == AS_DEGREE else t for t in rule.head]
+    written = [(head, rule.relation), *((list(a.arguments), a.relation) for a in atoms(rule.body))]
+    places = [
+        (term.name, relation, column)
+        for terms, relation in written
+        for column, term in enumerate(terms)
+        if isinstance(term, Variable) and not is_wildcard(term)
+    ]
+    yield from ((name, relation.columns[column]) for name, relation, column in places)
+    yield from ((name, meaning_of(relation, column)) for name, relation, column in places)
+    for fold in (c for c in nested(rule.body) if isinstance(c, Fold)):
+        counted = next((atom.relation.name for atom in atoms(fold.body)), "").rpartition(".")[2]
+        yield fold.result.name, _RESULTS.get(fold.name, f"{counted}_count")
