@@ -31,6 +31,7 @@ class Announcer:
     def greet(self, match: Match, listener: Listener) -> None:
         """Tells a new listener all that it has missed."""
         listener.tell(Event.of(self.state(match, listener.user.id)))
+        match.last_told = None  # The state has only the advice that is kept.
         if match.stage == OVER:
             self.say(match, (match.ending or {}).get("lines", []), [listener])
         elif len(match.advice) > len(match.points):
@@ -42,7 +43,14 @@ class Announcer:
         for listener in self._hub.of(match.id, match.members):
             listener.tell(event(match.is_advised(listener.user.id)))
 
+    def tell_advice(self, match: Match, number: int, advice: Row, is_final: bool) -> None:
+        """Unless just the same has been told."""
+        if (whole := match.advice_event(True, number, advice, is_final)) != match.last_told:
+            match.last_told = whole
+            self.tell(match, lambda advised: match.advice_event(advised, number, advice, is_final))
+
     def tell_state(self, match: Match) -> None:
+        match.last_told = None
         event = cache(lambda user: Event.of(self.state(match, user)))
         for listener in self._hub.of(match.id, match.members):
             listener.tell(event(listener.user.id))

@@ -47,6 +47,7 @@ class Match:
         self.state = board_of(self.setup, self.points)
         self.trouble: str | None = None
         self.take_backs = 0
+        self.last_told: Row | None = None
         self._board: Row | None = None
 
     @property
@@ -130,18 +131,18 @@ class Match:
             **self._position(),
         }
 
-    def advice_event(self, is_advised: bool, number: int, glance: Row | None = None) -> Row:
-        advice = glance or self.advice[number]
+    def advice_event(self, is_advised: bool, number: int, advice: Row, is_final: bool) -> Row:
         top = advice["top"][:TOP_MOVES] if is_advised else []
         curves = {name: advice[name] for name in _CURVES}
-        about = {"type": "advice", "match": self.id, "number": number, "is_final": not glance}
+        about = {"type": "advice", "match": self.id, "number": number, "is_final": is_final}
         return about | curves | {"top": top}
 
     def state_event(self, user: int) -> Row:
         moves = [self._move(number) for number in range(1, len(self.points) + 1)]
         for move, advice in zip(moves, self.advice[1:], strict=False):
             move |= {name: advice[name] for name in _CURVES}
-        latest = len(self.advice) - 1
+        is_advised, latest = self.is_advised(user), len(self.advice) - 1
+        advised = self.advice and self.advice_event(is_advised, latest, self.advice[-1], True)
         return {
             "type": "state",
             "match": self.id,
@@ -153,7 +154,7 @@ class Match:
             "shared": self.shared,
             "moves": moves,
             **self._position(),
-            "advice": self.advice_event(self.is_advised(user), latest) if self.advice else None,
+            "advice": advised or None,
             "count": self._count(),
             "result": self.result,
             "trouble": self.trouble,

@@ -8,6 +8,7 @@ import asyncio
 import json
 import sqlite3
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 from kosumi.app.studio.accounts import User
@@ -152,8 +153,9 @@ class Matches:
     def _worker(self, match: Match) -> Worker:
         return self._workers.to_play(match.setup["engine"], match.setup["visits"])
 
-    async def _ask(self, match: Match, task: str, *arguments: object) -> Any:
-        return await self._worker(match).call(f"play.{task}", *arguments, key=("match", match.id))
+    async def _ask(self, match: Match, task: str, *asked: object, progress: Any = None) -> Any:
+        call = self._worker(match).call
+        return await call(f"play.{task}", *asked, key=("match", match.id), progress=progress)
 
     def _loaded(self, row: Row) -> Match:
         if row["id"] in self._open:
@@ -211,13 +213,19 @@ class Matches:
         glance: Row = await self._ask(match, "glance", question)
         if number < len(match.points) or match.take_backs != take_backs:
             return glance
-        self._announcer.tell(match, lambda advised: match.advice_event(advised, number, glance))
-        return dict(await self._ask(match, "advise", question))
+
+        def tell(advice: Row, is_final: bool = True) -> None:
+            if match.take_backs == take_backs:
+                self._announcer.tell_advice(match, number, advice, is_final)
+
+        tell(glance, is_final=False)
+        soon = partial(asyncio.get_running_loop().call_soon_threadsafe, tell)
+        return dict(await self._ask(match, "advise", question, progress=soon))
 
     async def _keep_advice(self, match: Match, number: int, advice: Row) -> None:
         """It is told before it is on the disk, since after a crash it can be made again."""
         match.advice.append(advice)
-        self._announcer.tell(match, lambda advised: match.advice_event(advised, number))
+        self._announcer.tell_advice(match, number, advice, is_final=True)
         if number == len(match.points):
             self._announcer.say(match, advice["lines"])
         keeping = "UPDATE studio_positions SET advice = ? WHERE match = ? AND number = ?"
@@ -229,8 +237,8 @@ class Matches:
         await self._db.add("positions", match=match.id, number=number, color=color, point=name)
         match.play(name)
         event = match.move_event()
+        self.advise(match)  # First, so that the engine works while the listeners are told.
         self._announcer.tell(match, lambda _: event)
-        self.advise(match)
         return event
 
     async def _propose(self, match: Match, dead: list[int], accepted: str) -> None:

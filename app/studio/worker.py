@@ -29,7 +29,8 @@ from kosumi.app.studio.settings import Settings
 from kosumi.engine.errors import EngineError
 from kosumi.kernel.errors import Diagnostic, KosumiError, Place
 
-Progress = Callable[[int, int], object]
+# Hears what a task tells before it ends: mostly how much is done, and of how much.
+Progress = Callable[..., object]
 _IMPORTED_AHEAD = "kosumi.app.studio.tasks.games"  # It imports most of what the others need.
 _MOST_QUICK_VISITS = 200
 
@@ -162,7 +163,7 @@ def _work(pipe: Any, settings: Settings, niceness: int) -> None:
         with sending:
             pipe.send((kind, value))
 
-    context = Context(settings, lambda done, total: send("progress", (done, total)))
+    context = Context(settings, lambda *news: send("progress", news))
     while True:
         try:
             task, arguments = pipe.recv()
@@ -201,7 +202,7 @@ class Workers:
     """One for each kind of work, started when first used, so that no kind waits for another."""
 
     def __init__(self, settings: Settings) -> None:
-        self.play = Worker(settings, niceness=2)
+        self.play = Worker(settings, niceness=0)
         self.long_play = Worker(settings, niceness=5)
         self.rules = Worker(settings, niceness=5)
         self.records = Worker(settings, niceness=5)

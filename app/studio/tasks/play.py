@@ -3,6 +3,7 @@
 A question is what `Match.question` gives. Its advice is that of the earlier positions.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from kosumi.app.analysis.commentary import commentary
 from kosumi.app.analysis.review import DEFAULT_SYSTEM
 from kosumi.app.life.judge import judge
 from kosumi.app.life.opinions import opinion_facts
-from kosumi.app.play.players import Decision
+from kosumi.app.play.players import Decision, Deliberation
 from kosumi.app.play.state import GameState
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row
@@ -77,17 +78,19 @@ def glance(context: Context, question: Row) -> Row:
 
 
 def advise(context: Context, question: Row) -> Row:
+    """The search's figures are told as progress, before the rules of play and the coach run."""
     setup, people, number = question["setup"], question["people"], len(question["points"])
     state = _board(question)
     player, color = kept.player(context, setup["engine"], setup["visits"]), state.to_play
     is_its_turn = COLOR_NAMES[color] not in people and not state.is_over
     if not is_its_turn:  # Advice alone needs no more search than a review has.
         player.visits = player.visits or player.engine.default_visits
-    decision = player.choose(state, color)
-    assert decision.thought
-    advice, situations = _assessed(context, question, state, decision.thought)
+    steps = player.deliberate(state, color, math.inf, math.inf)
+    advice, situations = _assessed(context, question, state, next(steps))
+    context.progress(advice)
+    decision = _concluded(steps)
     if decision.point == PASS:
-        advice["top"] = _pass_first(advice)
+        advice = advice | {"top": _pass_first(advice)}
     adapts = is_its_turn and setup["adaptive"] and decision.point != PASS
     so_far = [*question["advice"], advice]
     facts = (
@@ -137,13 +140,25 @@ def _assessed(
     """The advice with nothing yet to say or to play, and the situation after each move."""
     number = len(state.moves)
     advice = outlook(thought.reading, state.size) | {"visits": thought.visits}
-    signals = _signals(state, [*question["advice"], advice])
-    go = kept.go_rules(context).program
-    judged = kept.conclusions(go, signals, ("situation", DEFAULT_SYSTEM), ("simulations",))
+    judged = _judged(context, state, [*question["advice"], advice])
     situations = {m: name for system, m, name in judged["situation"] if system == DEFAULT_SYSTEM}
     advice["simulations"] = next((n for m, n in judged["simulations"] if m == number), 0)
     advice["situation"] = situations.get(number)
     return advice | {"lines": [], "reply": None, "dead": []}, situations
+
+
+def _judged(context: Context, state: GameState, advice: list[Row]) -> Result:
+    go, wanted = kept.go_rules(context).program, (("situation", DEFAULT_SYSTEM), ("simulations",))
+    return kept.conclusions(go, _signals(state, advice), *wanted)
+
+
+def _concluded(steps: Deliberation) -> Decision:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        decision: Decision = end.value
+        return decision
 
 
 def _pass_first(advice: Row) -> list[Row]:

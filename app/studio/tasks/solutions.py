@@ -4,6 +4,7 @@ Such a problem asks for the first move. Its content has the `goal`: a stone of t
 status that the move must keep.
 """
 
+from kosumi.app.analysis.commentary import PLAYERS
 from kosumi.app.life.problem import Answer, group_at_stake
 from kosumi.app.play.state import GameState, other
 from kosumi.app.studio import rulesets
@@ -11,13 +12,13 @@ from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.problem import start
 from kosumi.app.studio.worker import Context
+from kosumi.engine.limits import SOLVER_NODES
 from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.tactics.solver import Solution, Solver
 
-_NODES, _SECONDS = 10_000_000, 2
+_SECONDS = 2
 _MOVES_SHOWN = 7
 _FOR_THE_OWNER = {"dead": 0, "ko": 1, "seki": 2, "alive": 3}
-_SIDES = {"B": "Black", "W": "White"}
 
 
 class Unsolved(Exception):
@@ -33,10 +34,10 @@ def read_out(context: Context, state: GameState) -> Row:
         raise Unsolved("no group is at stake")
     answer = Answer(state.position, state.size, target, color, _solved(state, target, color))
     status, group = answer.solution.status, f"the group at {gtp(target, state.size)}"
-    if status == "unknown":
-        raise Unsolved(f"{group} could not be read out in {_SECONDS} s")
+    if not answer.solution.is_proven:  # An estimate might teach a wrong answer.
+        raise Unsolved(f"the fate of {group} could not be proved in {_SECONDS} s")
     if answer.move in (None, "pass") or _solved(state, target, other(color)).status == status:
-        raise Unsolved(f"no move of {_SIDES[COLOR_NAMES[color]]}'s changes the fate of {group}")
+        raise Unsolved(f"no move of {PLAYERS[COLOR_NAMES[color]]}'s changes the fate of {group}")
     line = " ".join(gtp(step.point, state.size) for step in answer.solution.line[:_MOVES_SHOWN])
     task = f"{'Save' if state.stones[target] == color else 'Kill'} {group}."
     right = {"point": answer.move, "comment": f"{answer.sentence} The main line: {line}."}
@@ -57,7 +58,7 @@ def judged(_: Context, content: Row, point: str) -> Row:
     if not play_line(state, [point]).stones[goal["stone"]]:
         return {"right": True, "reply": None}  # It took the group off the board.
     solution = _solved(state, goal["stone"], state.to_play)
-    if solution.status == "unknown":
+    if not solution.is_proven:
         return {"right": False, "reply": None}
     gain = _FOR_THE_OWNER[solution.status] - _FOR_THE_OWNER[goal["status"]]
     is_right = bool(gain >= 0 if is_owner else gain <= 0)
@@ -66,4 +67,4 @@ def judged(_: Context, content: Row, point: str) -> Row:
 
 
 def _solved(state: GameState, target: int, color: int) -> Solution:
-    return Solver(state.position, state.size, target, _NODES, _SECONDS).solve(color)
+    return Solver(state.position, state.size, target, SOLVER_NODES, _SECONDS).solve(color)

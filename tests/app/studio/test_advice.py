@@ -36,11 +36,12 @@ class Oracle:
         leads = np.array([*map(self.lead, positions)]) * black_sign(positions)
         return Outputs(np.tile([*WORTH / 4, 0], (len(positions), 1)), leads, leads, None)
 
-    def choose(self, state, _):
+    def deliberate(self, state, *_):
         best, lead = int((WORTH * (state.stones == 0)).argmax()), self.lead(state.position)
         rate = 1 / (1 + np.exp(-lead / 5))
         reading = Reading(rate, lead, None, [Candidate(best, 1, rate, lead, [PASS])])
-        return Decision(best, thought=Thought(reading, 1, {}))
+        yield Thought(reading, 1, {})
+        return Decision(best)
 
 
 def margin_over(nth_best, adaptive):

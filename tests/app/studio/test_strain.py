@@ -19,14 +19,14 @@ def server(tmp_path_factory):
 
 def test_a_killed_server_comes_back_with_every_game_and_move(server):
     player = server.user("Ann")
-    slow, quick = (
-        player.upload(text, visits=visits)["games"][0]
-        for text, visits in ((SAMPLE.read_text(), 60), (SMALL_GAME, 4))
-    )
     player.ok("POST", "matches", {"black": "Ann", "size": 9, "visits": 8})
     player.ok("POST", "matches", {"black": "Ann", "white": "owner", "size": 9, "visits": 8})
     bot = {"access_token": player.token, "ai_version": 0.1}
     player.ok("POST", "gtp", bot | {"opponent_command": "play b Q16"})
+    slow, quick = (
+        player.upload(text, visits=visits)["games"][0]
+        for text, visits in ((SAMPLE.read_text(), 60), ("(;SZ[9];B[ee];W[cc])", 2))
+    )
     player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
     player.ok("POST", "matches/2/moves", {"point": "C3"})
     server.owner.ok("POST", "matches/2/moves", {"point": "G7"})
@@ -34,11 +34,6 @@ def test_a_killed_server_comes_back_with_every_game_and_move(server):
     server.kill()
     server.start()
 
-    assert [move["point"] for move in player.ok("GET", "matches/2")["moves"]] == ["C3", "G7"]
-    answered = player.until("matches/1", lambda match: len(match["moves"]) == 2)
-    assert answered["moves"][0]["point"] == "E5"
-    again = player.ok("POST", "gtp", bot | {"opponent_command": "play w Q16"})
-    assert again == {"ai_command": "? illegal move"}
     assert player.ok("GET", "games")["total"] == 2
     player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
     assert player.ok("GET", f"jobs/{quick['job']}")["state"] == "queued"
@@ -46,6 +41,11 @@ def test_a_killed_server_comes_back_with_every_game_and_move(server):
     player.until(f"jobs/{quick['job']}", lambda job: job["state"] == "done")
     assert player.ok("GET", f"jobs/{slow['job']}")["state"] == "cancelled"
     player.refused(409, "DELETE", f"jobs/{slow['job']}")
+    assert [move["point"] for move in player.ok("GET", "matches/2")["moves"]] == ["C3", "G7"]
+    answered = player.until("matches/1", lambda match: len(match["moves"]) == 2)
+    assert answered["moves"][0]["point"] == "E5"
+    again = player.ok("POST", "gtp", bot | {"opponent_command": "play w Q16"})
+    assert again == {"ai_command": "? illegal move"}
 
 
 def test_a_missing_katago_is_named_before_a_game_starts(server):

@@ -190,9 +190,8 @@ def test_a_dragged_corner_changes_only_its_number_and_then_the_reviews(
     saved = editor.ok("PUT", path, {"text": draft, "base": text})
     assert situations() != before
     assert {test["file"] for test in saved["tests"]["failed"]} == {"verdict.test.csv"}
-    editor.ok("POST", f"rulesets/go/revisions/{saved['revision']}/undo?tests=false")
+    (studio.rules / "go" / "verdict.fml").write_text(text)  # As another editor would.
     assert situations() == before
-    assert (studio.rules / "go" / "verdict.fml").read_text() == text
 
 
 @pytest.mark.parametrize(
