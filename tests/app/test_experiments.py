@@ -3,7 +3,13 @@ import csv
 import pytest
 from support import ROOT, need_module
 
-PLAN = 'domain = "cubes"\nseeds = 2\nsizes = [1, 4]\nheld_out = 6\nablations = ["generalise"]\n'
+PLAN = """domain = "cubes"
+seeds = 2
+sizes = [1, 4]
+held_out = 6
+ablations = ["generalise"]
+max_rules = 20
+"""
 _TIMES = ("learned_ms", "theory_ms", "learning_seconds")
 
 

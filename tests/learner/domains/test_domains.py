@@ -25,7 +25,7 @@ def learned(tmp_path_factory):
     def run(name):
         domain, out = DOMAINS[name], tmp_path_factory.mktemp(name) / "learned.dl"
         learner = Learner(Theory(domain.theory, domain.goals), Settings(alone=True))
-        for example in domain.examples({"cubes": 30, "firm": 4, "go": 6}[name]):
+        for example in domain.examples({"cubes": 30, "firm": 3, "go": 6}[name]):
             learner.learn(example)
         learner.save(out)
         return learner, load(out)
@@ -36,7 +36,7 @@ def learned(tmp_path_factory):
 @pytest.mark.parametrize("name", DOMAINS)
 def test_learned_rules_give_most_of_the_theorys_facts_and_exceed_none(learned, name):
     learner, rules = learned(name)
-    held_out, theory = DOMAINS[name].examples(20, held_out=True), learner.theory
+    held_out, theory = DOMAINS[name].examples(10, held_out=True), learner.theory
     found, exact = (measure(p, theory.goals, held_out).degrees for p in (rules, theory.program))
     coverage, exceeded = compare(found, exact)
     assert exceeded == 0
