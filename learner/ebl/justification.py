@@ -54,7 +54,7 @@ def unfold(answer: Explanation, rules: Path, result: Result, limits: Limits) -> 
 class _LearnedFile:
     def __init__(self, learned: Path, pragma: str, result: Result, limits: Limits) -> None:
         theory = Path(os.path.normpath(provenance.recorded(pragma, learned.resolve())[0]))
-        theory = theory if learned.is_absolute() else Path(os.path.relpath(theory))
+        theory = Path(min(os.path.relpath(theory), str(theory), key=len))
         if not theory.exists():
             cause = f"these rules cannot be unfolded without their theory, '{theory}'"
             raise error(Place(str(learned)), cause)

@@ -36,7 +36,7 @@ from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.settings import Settings
 from kosumi.learner.ebl.source import Piece
 from kosumi.learner.ebl.terms import may_fail
-from kosumi.learner.ebl.theory import OPERATIONAL, Theory
+from kosumi.learner.ebl.theory import ONE_ROW, OPERATIONAL, Theory
 
 _EXAMPLES_TO_TRY = 3
 _THEORY = "// From the theory:"
@@ -147,7 +147,7 @@ class LearnedFile:
             case syntax.Import():
                 return any(name.partition(".")[0] == statement.name for name in declared)
             case syntax.Pragma():
-                return statement.key not in (OPERATIONAL, provenance.PRAGMA)
+                return statement.key not in (OPERATIONAL, ONE_ROW, provenance.PRAGMA)
         return statement is not None
 
     def _qualifiers(self, name: str, declaration: syntax.Declaration, exact: set[str]) -> list[str]:

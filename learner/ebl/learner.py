@@ -99,7 +99,7 @@ class Learner:
     def simplify(self, rule: Rule) -> Rule:
         if not self.settings.takes("simplify"):
             return simplifying.with_wildcards(rule)
-        return simplifying.simplify(rule)
+        return simplifying.simplify(rule, self.theory.one_row)
 
     def reorder(self, rule: Rule) -> Rule:
         """By the statistics of the examples deduced so far."""

@@ -5,14 +5,23 @@ could tell them apart.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from kosumi.kernel.errors import KosumiError
 from kosumi.kernel.logic.functors import AS_DEGREE, INTEGER_RANGES, INTEGERS
 from kosumi.kernel.logic.planner import check_grounded, is_partial
-from kosumi.kernel.logic.rules import SAME, Condition, Match, Rule, Test, mentioned
+from kosumi.kernel.logic.rules import (
+    SAME,
+    Condition,
+    Match,
+    Relation,
+    Rule,
+    Test,
+    joined,
+    mentioned,
+)
 from kosumi.kernel.logic.syntax import (
     FLOAT,
     NUMBER,
@@ -21,6 +30,7 @@ from kosumi.kernel.logic.syntax import (
     Constant,
     Term,
     Variable,
+    is_wildcard,
     names,
     parts,
 )
@@ -46,10 +56,15 @@ from kosumi.learner.ebl.terms import (
 _LARGEST_INLINED = 9  # Parts of a term. A larger one reads better under a name.
 
 
-def simplify(rule: Rule) -> Rule:
-    """Folds arithmetic, and drops the conditions that others imply."""
+def simplify(rule: Rule, one_row: Collection[Relation] = ()) -> Rule:
+    """Folds arithmetic, and drops the conditions that others imply.
+
+    Were a relation in `one_row` to have more rows, the rule would conclude less than before.
+    """
+    for relation in one_row:
+        rule = _read_once(rule, relation)
     while True:
-        simpler = _without_implied_tests(_inlined(_condensed(unified(_folded(rule)))))
+        simpler = _without_implied_tests(_inlined(_condensed(_shared(unified(_folded(rule))))))
         try:
             check_grounded(simpler)
         except KosumiError:  # Two equalities defined one variable, and the wrong one has gone.
@@ -57,6 +72,18 @@ def simplify(rule: Rule) -> Rule:
         if len(simpler.body) == len(rule.body):
             return with_wildcards(_folded(simpler))
         rule = simpler
+
+
+def _read_once(rule: Rule, relation: Relation) -> Rule:
+    readings = [atom for atom in joined(rule.body) if atom.relation is relation]
+    if len(readings) < 2:
+        return rule
+    columns = zip(*(atom.arguments for atom in readings), strict=True)
+    named = [[term for term in terms if not is_wildcard(term)] or terms[:1] for terms in columns]
+    ties = [Test(SAME, terms[0], other, NOWHERE) for terms in named for other in terms[1:]]
+    once = replace(readings[0], arguments=tuple(terms[0] for terms in named))
+    rest = (once if c is readings[0] else c for c in rule.body if c not in readings[1:])
+    return unified(replace(rule, body=(*rest, *ties)))
 
 
 def with_wildcards(rule: Rule) -> Rule:
@@ -154,6 +181,17 @@ def _without_units(call: Call) -> Term:
         if left == unit and call.name in "+*":
             return right
     return call
+
+
+def _shared(rule: Rule) -> Rule:
+    """With one variable for all that are defined as the same term."""
+    firsts: dict[Term, Term] = {}
+    same: dict[str, Term] = {}
+    for name, term in definitions(rule.body).values():
+        term = rewritten(term, lambda other: same.get(other) or variable(other))
+        if (first := firsts.setdefault(term, variable(name))) != variable(name):
+            same[name] = first
+    return substituted(rule, same) if same else rule
 
 
 def _inlined(rule: Rule) -> Rule:

@@ -21,7 +21,7 @@ from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.source import read_pieces
 from kosumi.learner.ebl.terms import NOWHERE, constant
 
-OPERATIONAL = "operational"
+OPERATIONAL, ONE_ROW = "operational", "one-row"
 
 
 class Fact(NamedTuple):
@@ -92,10 +92,8 @@ class Theory:
         self.strata = {r: stratum for stratum in checked.strata for r in stratum.relations}
         named = dict.fromkeys([goals] if isinstance(goals, str) else goals)
         self.goals = sorted(map(self._goal, named), key=list(self.strata).index)
-        pragmas = [s for s in statements if isinstance(s, syntax.Pragma) and s.key == OPERATIONAL]
-        listed = [name.strip() for pragma in pragmas for name in pragma.value.split(",")]
-        stops = {self._relation(name, "operational relation") for name in (*operational, *listed)}
-        self.operational = stops - set(self.goals)
+        self.operational = {*self._listed_as(OPERATIONAL, operational)} - {*self.goals}
+        self.one_row = self._listed_as(ONE_ROW)
 
     def deduce(self, example: Example) -> Deduction:
         self._check_complete(example)
@@ -162,6 +160,11 @@ class Theory:
     def is_recursive(self, relation: Relation) -> bool:
         stratum = self.strata[relation]
         return any(stratum.recursive_atoms(rule) for rule in stratum.rules)
+
+    def _listed_as(self, key: str, more: Iterable[str] = ()) -> list[Relation]:
+        pragmas = [p.statement for p in self.pieces if isinstance(p.statement, syntax.Pragma)]
+        listed = [name.strip() for p in pragmas if p.key == key for name in p.value.split(",")]
+        return [self._relation(name, f"{key} relation") for name in (*more, *listed)]
 
     def _relation(self, name: str, role: str) -> Relation:
         if name not in self.checked.relations:

@@ -202,6 +202,28 @@ def test_variables_are_named_after_what_they_stand_for(learn):
     assert rules.run(facts)["end"] == [("c",), ("d",)]
 
 
+def test_a_relation_of_one_row_is_read_once_and_more_rows_do_no_harm(learn):
+    text = """.decl range_(low: number, high: number) input .decl n(x: number) input
+        .decl above, below, within(x: number) .pragma "one-row" "range_"
+        above(x) :- n(x), range_(low, _), x > low. below(x) :- n(x), range_(_, high), x < high.
+        within(x) :- above(x), below(x)."""
+    learner, rules = learn(text, "within", {"n": [2], "range_": [(1, 3)]})
+    assert learner.rules[0].text.count("range_(low, high)") == 1
+    assert learner.rules[0].conditions == 4
+    facts = {"n": [2, 4, 6], "range_": [(1, 3), (5, 7)]}
+    assert rules.run(facts)["within"] == [(2,), (6,)]
+    assert learner.theory.program.run(facts)["within"] == [(2,), (4,), (6,)]
+
+
+def test_a_value_that_two_steps_work_out_is_worked_out_once(learn):
+    text = """.decl n(x: number) input .decl square(x: number, y: number) .decl goal(x: number)
+        square(x, x * x) :- n(x).
+        goal(x) :- square(x, a), a > 3, a < 90, square(x, b), b != 16, b != 25."""
+    learner, rules = learn(text, "goal", {"n": [2]})
+    assert learner.rules[0].text.count("*") == 1
+    assert rules.run({"n": range(12)})["goal"] == [(2,), (3,), (6,), (7,), (8,), (9,)]
+
+
 def test_a_subsumed_rule_gives_way(learn):
     theory = """.decl n, big, goal(x: number)  .decl pair(x: number, y: number)
         big(x) :- n(x), pair(x, x), x > 9.  big(x) :- pair(x, _), x > 5.  goal(x) :- big(x)."""
