@@ -78,6 +78,7 @@ class _Loader:
         self._program = Checked()
         self._problems: list[Diagnostic] = []
         self._files: set[Path] = set()
+        self._learned_files: set[str] = set()
         self._types = Types()
         self._functors: dict[str, Relation] = {}
         self._pragmas: dict[str, set[str]] = {}
@@ -142,6 +143,7 @@ class _Loader:
             for statement in parsed:
                 if isinstance(statement, syntax.Pragma) and statement.key == provenance.PRAGMA:
                     provenance.check_theory(statement.value, path, self._limits)
+                    self._learned_files.add(str(path))
                 if isinstance(statement, syntax.Include):
                     statements += self._read(path.parent / statement.path, statement.place)
                 else:
@@ -288,7 +290,9 @@ class _Loader:
                 if isinstance(v, Variable) and v.name not in own
             }
         check_grounded(rule, from_caller)
-        rule = with_types(replace(rule, types=from_caller), self._functors, self._program.warnings)
+        # A learned rule joins its theory's steps, so any division there may now feed a degree.
+        warnings = [] if rule.place.file in self._learned_files else self._program.warnings
+        rule = with_types(replace(rule, types=from_caller), self._functors, warnings)
         check_grounded(rule, from_caller)  # A promotion can take away an equality's power to bind.
         self._problems += self._types.check(rule)
         return rule

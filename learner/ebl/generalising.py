@@ -25,8 +25,6 @@ from kosumi.learner.ebl.terms import (
     with_terms,
 )
 
-_MOST_SENTENCES = 4
-
 
 @dataclass
 class Step:
@@ -44,11 +42,12 @@ class Regression:
     def __init__(self, derivation: Derivation) -> None:
         self._body: list[Condition] = []
         self._types: dict[str, str] = {}
-        self._sentences: dict[str, str] = {}
+        self._sentences: list[str] = []
         self._numbers = itertools.count()
         self.meanings: dict[str, str] = {}
         self.top = self._unfold(derivation)
-        sentence = " ".join(itertools.islice(self._sentences.values(), _MOST_SENTENCES))
+        # The conclusion is told first, and then the steps in the order in which they lead to it.
+        sentence = "\n".join(filter(None, [self._sentences.pop(), *self._sentences]))
         relation, body = derivation.rule.relation, tuple(self._body)
         self.rule = Rule(relation, self.top.head, body, NOWHERE, sentence, self._types)
 
@@ -59,8 +58,6 @@ class Regression:
             return rewritten(term, lambda name: variable(name + suffix))
 
         self._types |= {name + suffix: type_ for name, type_ in rule.types.items()}
-        if rule.sentence:
-            self._sentences.setdefault(rule.sentence, _with_suffix(rule, suffix))
         step = Step(derivation, suffix, tuple(map(own, rule.head)))
         # What may be an error comes after all that guards it in its own rule.
         for c in sorted(rule.body, key=may_fail):
@@ -73,6 +70,7 @@ class Regression:
         guards = guards_for(rule, list(derivation.premises))
         assert guards is not None
         self._body += [with_terms(guard, own) for guard in guards]
+        self._sentences.append(rule.sentence and _with_suffix(rule, suffix))
         return step
 
     def _tie(self, atom: Match, own: Callable[[Term], Term], premise: Step) -> None:

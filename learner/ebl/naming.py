@@ -13,6 +13,7 @@ from kosumi.learner.ebl.terms import PLACEHOLDER, uses, variable
 _KEYWORDS = ("count", "sum", "mean", "min", "max", "true", "false", "nil", "as", "bnot", "lnot")
 _RESULTS = {"min": "least", "max": "most", "sum": "total", "mean": "average"}
 _TELLING_LENGTH = 3
+_MOST_SENTENCES = 10
 
 
 def written_part(name: str) -> str:
@@ -31,8 +32,14 @@ def meaning_of(relation: Relation, column: int) -> str:
     return next((one for one in (name, *others) if is_telling(one) and _is_name(one)), "")
 
 
+def story_of(rule: Rule) -> str:
+    """A learned rule has a line of sentence for each step. Steps that became one are told once."""
+    steps = list(dict.fromkeys(rule.sentence.split("\n")))
+    return " ".join(steps[:_MOST_SENTENCES]) + " And so on." * (len(steps) > _MOST_SENTENCES)
+
+
 def told_in(rule: Rule) -> Counter[str]:
-    return Counter(found[1] for found in PLACEHOLDER.finditer(rule.sentence))
+    return Counter(found[1] for found in PLACEHOLDER.finditer(story_of(rule)))
 
 
 class Namer:

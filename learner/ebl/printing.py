@@ -35,7 +35,7 @@ from kosumi.kernel.logic.syntax import (
     variables,
 )
 from kosumi.kernel.logic.text import show_value
-from kosumi.learner.ebl.naming import Namer, told_in
+from kosumi.learner.ebl.naming import Namer, story_of, told_in
 from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, uses
 
 _LOOSEST_FIRST = ("lor", "lxor", "land", "bor", "bxor", "band", "bshl bshr bshru", "+ -", "* / %")
@@ -53,7 +53,7 @@ class Printer:
 
     def sentence(self) -> str:
         """The sentences of the rules that it came from, or else one made of its conditions."""
-        text = self._rule.sentence or self._plain_sentence()
+        text = story_of(self._rule) or self._plain_sentence()
         return PLACEHOLDER.sub(
             lambda found: (
                 f"{{{self.names[found[1]]}{found[2] or ''}}}"

@@ -137,18 +137,23 @@ def _extreme(call: Call, spans: Spans) -> Term:
     ]
     kept = list(dict.fromkeys(term for some in nested for term in some))
     beats = "<=" if call.name == "min" else ">="
+
+    def is_beaten(term: Term, others: Sequence[Term]) -> bool:
+        return any(spans.shows(Test(beats, other, term, NOWHERE)) for other in others)
+
     if any(spans.of(term) is None or is_partial(term) for term in kept):
-        # With a NaN the order matters, so only the first two can be taken together.
-        first, second, *rest = call.arguments
-        for one, other in ((first, second), (second, first)) if rest else ():
-            if isinstance(other, Constant) and spans.shows(Test(beats, one, other, NOWHERE)):
-                return replace(call, arguments=(one, *rest))
-        return call
-    for term in list(kept):
-        if any(
-            other is not term and spans.shows(Test(beats, other, term, NOWHERE)) for other in kept
-        ):
-            kept.remove(term)
+        kept = []
+        # A NaN wins only if it comes first, so what is first must stay so, unless neither is one.
+        for argument, some in zip(call.arguments, nested, strict=True):
+            for term in some if spans.of(some[0]) or not kept else (argument,):
+                if len(kept) == 1 and is_beaten(kept[0], [term]) and type(kept[0]) is Constant:
+                    kept.clear()
+                if not (isinstance(term, Constant) and is_beaten(term, kept)):
+                    kept.append(term)
+    else:
+        for term in list(kept):
+            if is_beaten(term, [other for other in kept if other is not term]):
+                kept.remove(term)
     return replace(call, arguments=tuple(kept)) if len(kept) > 1 else kept[0]
 
 

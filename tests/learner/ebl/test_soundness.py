@@ -18,9 +18,9 @@ def degrees(result, goal):
     return {row[:2]: row[2] if goal in GRADED else 1 for row in result[goal]}
 
 
-def learned(tmp_path, seed, **settings):
+def learned(tmp_path, seed, pragma="", **settings):
     choose = random.Random(seed)
-    (tmp_path / "theory.dl").write_text(random_theory(choose))
+    (tmp_path / "theory.dl").write_text(random_theory(choose) + pragma)
     goals = choose.choice([["c"], ["r"], ["c", "r"], ["b", "c"], ["a", "q", "c"]])
     theory = Theory(tmp_path / "theory.dl", goals)
     examples = [Example(str(n), random_example(choose)) for n in range(2)]
@@ -74,6 +74,13 @@ def test_with_the_theory_to_fall_back_on_the_conclusions_are_the_same(tmp_path, 
 def test_leaving_a_step_out_keeps_the_rules_sound(tmp_path, seed):
     without = frozenset([STEPS[seed % len(STEPS)]])
     theory, rules, goals, _, held_out = learned(tmp_path, 2000 + seed, alone=True, without=without)
+    assert_never_more(theory, rules, goals, held_out)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::6])
+def test_a_false_claim_of_one_row_keeps_the_rules_sound(tmp_path, seed):
+    claim = '.pragma "one-row" "e,g,a"'
+    theory, rules, goals, _, held_out = learned(tmp_path, 4000 + seed, claim, alone=True)
     assert_never_more(theory, rules, goals, held_out)
 
 

@@ -185,7 +185,7 @@ def test_an_equation_is_solved_and_constants_of_a_maximum_are_taken_together(lea
         .decl less(x: number, w: float) less(x - 1, max(0.5, w)) :- n(x, w).
         .decl goal(w: float) goal(max(0.2, 0.3, w)) :- less(0, w)."""
     learner, rules = learn(text, "goal", {"n": [(1, 0.1)]})
-    assert learner.rules[0].text == "goal(max(0.3, max(0.5, w))) :- n(1, w).\n"
+    assert learner.rules[0].text == "goal(max(0.5, w)) :- n(1, w).\n"
     assert rules.run({"n": [(1, 0.7), (2, 0.9)]})["goal"] == [(0.7,)]
 
 
@@ -222,6 +222,50 @@ def test_a_value_that_two_steps_work_out_is_worked_out_once(learn):
     learner, rules = learn(text, "goal", {"n": [2]})
     assert learner.rules[0].text.count("*") == 1
     assert rules.run({"n": range(12)})["goal"] == [(2,), (3,), (6,), (7,), (8,), (9,)]
+
+
+@pytest.mark.parametrize(
+    ("term", "shorter"),
+    [
+        ("min(x, d, min(1, y))", "min(x, d, y)"),
+        ("min(min(x, 1), d, 2)", "min(x, 1.0, d)"),
+        ("max(0, d, x)", "max(d, x)"),
+        ("min(1, x, d)", "min(1.0, x, d)"),
+        ("min(d, min(x, y))", "min(d, min(x, y))"),
+    ],
+)
+def test_extremes_are_shortened_only_where_a_nan_would_not_tell(learn, term, shorter):
+    text = f""".decl pair(x: float, y: float) input .decl part(d: degree) input
+        .decl goal(x: float, y: float, z: float) goal(x, y, {term}) :- pair(x, y), part(d)."""
+    learner, rules = learn(text, "goal", {"pair": [(0.2, 0.3)], "part": [0.5]})
+    assert shorter in texts(learner)[0].replace("part)", "d)").replace("part,", "d,")
+    values = (float("nan"), -1.0, 0.25, 3.0)
+    facts = {"pair": [(x, y) for x in values for y in values], "part": [0.5]}
+    found, exact = (sorted(map(str, p.run(facts)["goal"])) for p in (rules, learner.theory.program))
+    assert found == exact
+
+
+def test_the_sentence_tells_the_conclusion_and_then_each_step_in_turn(learn):
+    text = """.decl edge, path(a: number, b: number) .decl start, far(node: number)
+        /// {a} leads to {b}.
+        path(a, b) :- start(a), edge(a, b).
+        /// {b} goes on to {c}.
+        path(a, c) :- path(a, b), edge(b, c).
+        /// {b} is far.
+        far(b) :- path(a, b), path(a, b), b > 2."""
+    _, rules = learn(text, "far", {"start": [0], "edge": [(n, n + 1) for n in range(12)]})
+    result = rules.run({"start": [0], "edge": [(n, n + 1) for n in range(12)]})
+    told = result.why("far(3)").proof.sentence
+    assert told == "3 is far. 0 leads to 1. 1 goes on to 2. 2 goes on to 3."
+    assert result.why("far(12)").proof.sentence.endswith("8 goes on to 9. And so on.")
+
+
+def test_a_division_that_the_theory_may_make_is_no_warning_in_its_learned_rules(learn):
+    text = """.decl n(x: number) input .decl half(x: number, y: number)
+        .decl goal(x: number, d: degree) half(x, x / 2) :- n(x). goal(x, y / 9.0) :- half(x, y)."""
+    learner, rules = learn(text, "goal", {"n": [7]})
+    assert "/ 2" in learner.rules[0].text
+    assert rules.warnings == learner.theory.program.warnings
 
 
 def test_a_subsumed_rule_gives_way(learn):
