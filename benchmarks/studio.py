@@ -1,4 +1,4 @@
-"""The studio, through its API on loopback: `load`, or `ability` for simulated players."""
+"""The studio, through its API on loopback: `load`, `ability` for simulated players, or both."""
 
 import asyncio
 import json
@@ -60,18 +60,19 @@ def load(server):
                 time.sleep(SECONDS_A_PAGE)
 
     async def watch(socket):
-        seen = set()
+        seen, latest = set(), 0
         async for message in socket:
             event = json.loads(message)
             errors.extend(filter(None, [event.get("trouble")]))
-            if event["type"] in ("move", "advice"):
-                delay = time.perf_counter() - sent[event["number"]]
-                if (event["type"], event["number"]) not in seen:
+            latest = event.get("number", latest)  # The coach speaks of the latest advice.
+            if latest and event["type"] != "state":
+                delay = time.perf_counter() - sent[latest]
+                if (event["type"], latest) not in seen:
                     seconds[f"a move to a watcher's first {event['type']}"].append(delay)
                 if event.get("is_final"):
                     seconds["a move to a watcher's final advice"].append(delay)
-                seen.add((event["type"], event["number"]))
-                if event.get("is_final") and event["number"] == MOVES:
+                seen.add((event["type"], latest))
+                if event["type"] == "say" and latest == MOVES:
                     return await socket.close()
         errors.append("a socket closed")
 
@@ -134,8 +135,10 @@ def _answer(player: Client, attempt, tree):
 
 
 if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Server(Path(folder), "--max-requests", 100_000) as running,
-    ):
-        {"load": load, "ability": ability}[sys.argv[1]](running)
+    parts = {"load": load, "ability": ability}
+    for name in sys.argv[1:] or parts:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Server(Path(folder), "--max-requests", 100_000, as_shipped=True) as running,
+        ):
+            parts[name](running)

@@ -19,10 +19,16 @@ PROBLEM = (
     "(;SZ[9]GN[Two stones]AW[aa][bc]AB[ab][bb][cc][bd]C[Black to take both.]"
     "(;B[ba];W[ii](;B[ac]C[Correct])(;B[ee]C[Almost correct.]))(;B[ca];W[ac]C[No.]))"
 )
+_MAIN = "from kosumi.app.cli.main import main; main()"
+# Workers that give way to live play would also be starved by the tests that run beside these.
+_NEVER_YIELD = "from kosumi.app.studio import worker; worker.NICENESS_STEP = 0; "
+_FOR_TESTS = ("--password-cost", 8, "--max-seconds", PATIENCE)
 
 
 class Server:
-    def __init__(self, folder, *flags):
+    def __init__(self, folder, *flags, as_shipped=False):
+        self._code = _MAIN if as_shipped else _NEVER_YIELD + _MAIN
+        flags = flags if as_shipped else (*_FOR_TESTS, *flags)
         self.folder, self.rules, self._flags = folder, folder / "studio-rules", flags
         self.db, self.log, self.port = folder / "studio.db", folder / "log.txt", 0
         self.on_answer = lambda response: None
@@ -33,11 +39,11 @@ class Server:
 
     def __exit__(self, *_):
         self.process.terminate()
-        self.process.communicate(timeout=30)
+        self.process.communicate(timeout=PATIENCE)
 
     def start(self):
         """A restart takes the same port."""
-        command = [sys.executable, "-c", "from kosumi.app.cli.main import main; main()", "serve"]
+        command = [sys.executable, "-c", self._code, "serve"]
         command += map(str, ["--db", self.db, "--port", self.port, *self._flags])
         with self.log.open("a") as log:
             self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
@@ -101,7 +107,9 @@ class Client(httpx.Client):
     def socket(self, match, query="", **options):
         address = f"ws://127.0.0.1:{self._server.port}/api/matches/{match}/socket{query}"
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        return connect(address, **{"additional_headers": headers, "proxy": None} | options)
+        # With a full queue it would leave the server's pings unread, and be taken for dead.
+        patient = {"max_queue": None, "open_timeout": PATIENCE, "proxy": None}
+        return connect(address, **patient | {"additional_headers": headers} | options)
 
 
 def as_files(*records):

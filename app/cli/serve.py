@@ -98,8 +98,13 @@ def serve(
             **{f.name: given[f.name] for f in fields(Settings) if f.name.startswith("max_")},
         )
 
-        def announce(link: str) -> None:
+        def announce(link: str, rulesets_behind: list[str]) -> None:
             tell(f"Games are kept in {db}, and rules in {settings.rules}. Ctrl-C stops the studio.")
+            for name in rulesets_behind:
+                tell(
+                    f"warning: '{name}' was edited here, so it is not updated. `kosumi diff "
+                    f"{settings.rules / name} {name}` compares it with the shipped version."
+                )
             if not is_loopback(host):
                 tell("warning: other machines can connect, and nothing is encrypted on the way.")
             tell("This link signs you in as the owner:")

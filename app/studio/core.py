@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import Accounts
 from kosumi.app.studio.announcer import Announcer
 from kosumi.app.studio.database import Database, claim
 from kosumi.app.studio.guard import RateLimit
 from kosumi.app.studio.hub import Hub
+from kosumi.app.studio.installing import install
 from kosumi.app.studio.jobs import Queue
 from kosumi.app.studio.learning import Learning
 from kosumi.app.studio.library import Library
@@ -29,7 +29,7 @@ class Studio:
             settings.db.touch(0o600, exist_ok=False)
         Store(settings.db, create=True).close()
         self._claim = claim(settings.db)
-        rulesets.install(settings.rules)
+        self.rulesets_behind = install(settings.rules)
         self.db = db = Database(settings.db)
         self.workers = workers = Workers(settings)
         self.accounts = Accounts(db, settings.password_cost)

@@ -53,7 +53,8 @@ class Practice:
     async def next(self, user: int, source: str) -> Row:
         """An attempt that is still open comes again, so that no hard problem can be skipped."""
         async with self._turns[user]:
-            if attempt := self._db.row(f"{_ATTEMPTS} AND outcome IS NULL", user):
+            still_open = f"{_ATTEMPTS} AND outcome IS NULL AND {SOURCES[source]} ORDER BY a.id DESC"
+            if attempt := self._db.row(still_open, user):
                 return attempt
             problems = self._db.rows(
                 "SELECT id, difficulty, (SELECT count(*) FROM studio_attempts"

@@ -11,7 +11,6 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from kosumi.app.authoring import projects
 from kosumi.app.studio.refusal import BAD_INPUT, NOT_FOUND, Refusal
 from kosumi.kernel.errors import Place, error
 from kosumi.kernel.files import confined, read_text
@@ -22,8 +21,7 @@ NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 FUZZY = (".fml", ".xml", ".fll", ".fcl", ".fis")
 ONTOLOGIES = (".ttl", ".nt", ".owl", ".rdf", ".owx")
 SUFFIXES = (".dl", ".toml", ".md", ".csv", ".facts", *FUZZY, *ONTOLOGIES)
-_ONTOLOGY = "game-record"
-_LIBRARIES = ("owl", "learning")  # The importer's and the learner's own rules.
+LIBRARIES = ("owl", "learning")  # The importer's and the learner's own rules.
 
 
 def within(folder: Path) -> AbstractContextManager[None]:
@@ -31,36 +29,19 @@ def within(folder: Path) -> AbstractContextManager[None]:
     shipped, ontologies = (
         Path(str(resources.files(f"kosumi.{n}"))) for n in ("rulesets", "ontology")
     )
-    return confined(folder, [ontologies, *(shipped / name for name in _LIBRARIES)])
-
-
-def install(root: Path) -> None:
-    """Copies in each shipped ruleset that is not there, and the game-record ontology as one."""
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        for name in projects.shipped().keys() - set(_LIBRARIES):
-            if not (root / name).exists():
-                with _whole(root / name) as partial:
-                    projects.start(partial, name)
-        if not (root / _ONTOLOGY).exists():
-            with _whole(root / _ONTOLOGY) as partial:
-                name = f"{_ONTOLOGY}.ttl"
-                (partial / name).write_bytes(
-                    (resources.files("kosumi.ontology") / name).read_bytes()
-                )
-    except OSError as problem:
-        raise error(Place(str(root)), f"cannot keep the rules here: {problem.strerror}") from None
+    return confined(folder, [ontologies, *(shipped / name for name in LIBRARIES)])
 
 
 def copy_folder(source: Path, target: Path) -> None:
-    with _whole(target) as partial:
+    with whole(target) as partial:
         for name in files(source):
             (partial / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source / name, partial / name)
 
 
 @contextmanager
-def _whole(target: Path) -> Iterator[Path]:
+def whole(target: Path) -> Iterator[Path]:
+    """A folder to fill, which becomes the target all at once."""
     partial = target.with_name(f".{target.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()

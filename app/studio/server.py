@@ -116,8 +116,8 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(settings: Settings, port: int, announce: Callable[[str], object]) -> None:
-    """Until interrupted. `announce` is given the owner's link."""
+def serve(settings: Settings, port: int, announce: Callable[[str, list[str]], object]) -> None:
+    """Until interrupted. `announce` is given the owner's link, and what `install` returned."""
     host = settings.host
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -133,4 +133,4 @@ def serve(settings: Settings, port: int, announce: Callable[[str], object]) -> N
         )
         site = next(iter(settings.origins), f"http://{name}:{listening.getsockname()[1]}")
         link = f"{site}/welcome?token={studio.accounts.owner_link()}"
-        _Server(studio, lambda: announce(link)).run([listening])
+        _Server(studio, lambda: announce(link, studio.rulesets_behind)).run([listening])

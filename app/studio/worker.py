@@ -33,6 +33,7 @@ from kosumi.kernel.errors import Diagnostic, KosumiError, Place
 Progress = Callable[..., object]
 _IMPORTED_AHEAD = "kosumi.app.studio.tasks.games"  # It imports most of what the others need.
 _MOST_QUICK_VISITS = 200
+NICENESS_STEP = 5  # How much each rank of workers gives way to the one before.
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ def without_folders(value: Any, *folders: Path) -> Any:
 
 
 class Worker:
-    def __init__(self, settings: Settings, niceness: int) -> None:
-        self._arguments, self._seconds = (settings, niceness), settings.max_task_seconds
+    def __init__(self, settings: Settings, rank: int) -> None:
+        self._arguments, self._seconds = (settings, rank * NICENESS_STEP), settings.max_task_seconds
         self._process: Any = None
         self._pipe: Any = None
         self._turn, self._thread = asyncio.Lock(), ThreadPoolExecutor(1)
@@ -125,15 +126,20 @@ class Worker:
 
 def _started(settings: Settings, niceness: int) -> tuple[Any, Any]:
     """Where forking is safe, the imports are made once, and a stopped worker is soon replaced."""
-    starting: Any = multiprocessing.get_context(
-        "forkserver" if sys.platform == "linux" else "spawn"
-    )
-    starting.set_forkserver_preload([_IMPORTED_AHEAD])
-    ours, theirs = starting.Pipe()
-    process = starting.Process(target=_work, args=(theirs, settings, niceness), daemon=True)
-    process.start()
-    theirs.close()
-    return process, ours
+
+    def by(method: str) -> tuple[Any, Any]:
+        starting: Any = multiprocessing.get_context(method)
+        ours, theirs = starting.Pipe()
+        process = starting.Process(target=_work, args=(theirs, settings, niceness), daemon=True)
+        with theirs:
+            process.start()
+        return process, ours
+
+    if sys.platform == "linux":
+        multiprocessing.set_forkserver_preload([_IMPORTED_AHEAD])
+        with suppress(OSError):  # Its socket needs a temporary folder with a short path.
+            return by("forkserver")
+    return by("spawn")
 
 
 def _exchange(
@@ -202,14 +208,14 @@ class Workers:
     """One for each kind of work, started when first used, so that no kind waits for another."""
 
     def __init__(self, settings: Settings) -> None:
-        self.play = Worker(settings, niceness=0)
-        self.long_play = Worker(settings, niceness=5)
-        self.rules = Worker(settings, niceness=5)
-        self.records = Worker(settings, niceness=5)
-        self.problems = Worker(settings, niceness=5)
-        self.tests = Worker(settings, niceness=10)
-        self.learning = Worker(settings, niceness=10)
-        self.analysis = Worker(settings, niceness=15)
+        self.play = Worker(settings, rank=0)
+        self.long_play = Worker(settings, rank=1)
+        self.rules = Worker(settings, rank=1)
+        self.records = Worker(settings, rank=1)
+        self.problems = Worker(settings, rank=1)
+        self.tests = Worker(settings, rank=2)
+        self.learning = Worker(settings, rank=2)
+        self.analysis = Worker(settings, rank=3)
 
     def to_play(self, engine: str, visits: int) -> Worker:
         """A long search in one game must not hold up the advice in the others."""

@@ -68,7 +68,7 @@ async def read_my_progress(studio: Here, user: Me) -> Row:
 async def take_the_next_problem(
     studio: Here, user: Me, body: Wanted, language: Language = DEFAULT_LANGUAGE
 ) -> Row:
-    """Or the one that you have not finished."""
+    """Or the one from that source that you have not finished."""
     return _worded(studio, await studio.practice.next(user.id, body.source), language)
 
 

@@ -18,6 +18,8 @@ export async function coach(life, onLanguage = () => {}) {
     onchange: (event) => hush((localStorage.speaks = event.target.checked)),
   });
   const lines = html("div", { id: "coach", role: "log" });
+  const showLatest = () => (lines.scrollTop = lines.scrollHeight);
+  addEventListener("resize", showLatest, { signal: life });
   life.addEventListener("abort", hush);
 
   return {
@@ -32,7 +34,7 @@ export async function coach(life, onLanguage = () => {}) {
     say({ text, kind, language: lang }) {
       lines.append(html("p", { lang, "data-kind": kind }, text));
       if (lines.children.length > LINES_KEPT) lines.firstChild.remove();
-      lines.scrollTop = lines.scrollHeight;
+      showLatest();
       if (voice.firstChild.checked && globalThis.speechSynthesis) {
         speechSynthesis.speak(Object.assign(new SpeechSynthesisUtterance(text), { lang }));
       }

@@ -103,6 +103,16 @@ export function dialog(title, ...children) {
   return box;
 }
 
+// A click is lost if its element is replaced between the press and the release. So whatever
+// redraws without being asked waits for this.
+let isPressing = false;
+for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel"]) {
+  addEventListener(type, (event) => (isPressing = event.buttons === 1), true);
+}
+export async function released() {
+  while (isPressing) await new Promise(requestAnimationFrame);
+}
+
 // Calls the work with the newest arguments, never twice at once.
 export function latest(work) {
   let waiting = null;

@@ -2,14 +2,16 @@
 
 import { api, get } from "./api.js";
 import {
-  button, card, chip, counted, div, dot, fill, form, html, input, latest, link, muted, notify, poll, problemList, select, submit, tick,
+  COLORS, button, card, chip, counted, div, dot, fill, form, html, input, latest, link, muted, notify, poll,
+  problemList, released, select, submit, tick,
 } from "./dom.js";
 import { dropZone, playedField, postFiles, searchFields } from "./uploads.js";
 
 const PAGE = 25;
 const SCOPES = { all: "All games", mine: "Mine", reviewed: "Reviewed" };
 
-export const players = (game) => [dot("B"), game.black || "Black", html("span", { class: "versus" }, "vs"), dot("W"), game.white || "White"];
+const player = (color, name) => html("span", { class: "player" }, dot(color), name || COLORS[color]);
+export const players = (game) => [player("B", game.black), html("span", { class: "versus" }, "vs"), player("W", game.white)];
 
 export default async function library(root, _, life) {
   const [list, queue, errors] = [div(""), div(""), div("")];
@@ -19,16 +21,18 @@ export default async function library(root, _, life) {
 
   const search = latest(async (from) => {
     const { games, total } = await get("games", { q: words.value, scope: scope.value, limit: PAGE, offset: from });
+    await released();
     offset = from;
     const none = words.value || scope.value !== "all" ? "No game matches." : "No games yet. Upload some, or play one.";
     fill(list, total ? html("ul", { class: "list", id: "games" }, games.map(entry)) : div("empty", none),
-      total > 0 && div("row", muted(`${from + 1}–${from + games.length} of ${counted(total, "game")}`), div("grow"),
+      total > 0 && div("row", muted(total > PAGE && `${from + 1}–${from + games.length} of `, counted(total, "game")), div("grow"),
         total > PAGE && [button("Newer", () => search(from - PAGE), { disabled: !from }),
           button("Older", () => search(from + PAGE), { disabled: from + PAGE >= total })]));
   });
 
   async function showQueue() {
     const answer = await get("jobs", { limit: 5 });
+    await released();
     const latestEnded = JSON.stringify(answer.jobs.filter((job) => job.state === "done"));
     if (latestEnded !== ended) search(offset);
     [ended, waiting] = [latestEnded, answer.waiting];

@@ -1,7 +1,7 @@
 // Starting a game, and the games that one may join or watch.
 
 import { get, go, isTurnOf, post, session } from "./api.js";
-import { card, div, field, fill, form, html, input, link, muted, other, poll, select, submit, tick } from "./dom.js";
+import { card, div, field, fill, form, html, input, link, muted, other, poll, released, select, submit, tick } from "./dom.js";
 import { players } from "./library.js";
 import { ENGINES, searchFields, searchOf } from "./uploads.js";
 
@@ -35,6 +35,7 @@ export default async function lobby(root, _, life) {
 
   async function showMatches() {
     const matches = await get("matches");
+    await released();
     if (shown === (shown = JSON.stringify(matches))) return;
     fill(list, matches.length ? html("ul", { class: "list", id: "matches" }, matches.map((match) => {
       const isMyTurn = isTurnOf(session.name, match);

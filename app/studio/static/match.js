@@ -2,7 +2,7 @@
 
 import { api, get, go, post } from "./api.js";
 import { coach } from "./coach.js";
-import { COLORS, button, card, chip, complain, counted, div, dot, fill, html, muted, svg } from "./dom.js";
+import { COLORS, button, card, chip, complain, counted, div, dot, fill, html, muted, released, svg } from "./dom.js";
 import { drawGoban, goban, outlookText, ranked, topTable } from "./goban.js";
 import { seated } from "./lobby.js";
 import { drawCurves, pointName, pointOf } from "./report.js";
@@ -12,7 +12,7 @@ const RETRY_MILLISECONDS = 1500;
 export default async function match(root, [id], life) {
   const path = `matches/${Number(id)}`;
   let game = await get(path);
-  let [socket, isConnected, frame] = [null, true, 0];
+  let [socket, isConnected, isDrawDue] = [null, true, false];
   const speaker = await coach(life, connect);
   const [board, seats, status, controls, advice] = [goban(), div("seats"), div("status"), div("row"), div("advice")];
   const curves = svg("svg", { id: "curves", role: "img", "aria-label": "Win rate, simulations and situation for each move" });
@@ -62,9 +62,12 @@ export default async function match(root, [id], life) {
   }
 
   // Several events often come at once, and a tab in the background need not draw at all.
-  function drawSoon() {
-    cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => life.aborted || draw());
+  async function drawSoon() {
+    if (isDrawDue) return;
+    isDrawDue = true;
+    await new Promise(requestAnimationFrame).then(released);
+    isDrawDue = false;
+    if (!life.aborted) draw();
   }
 
   function draw() {
@@ -106,7 +109,7 @@ export default async function match(root, [id], life) {
     div("stack", seats, speaker.element, card(null, advice), card("Black's win rate and lead", curves))));
   draw();
   connect();
-  addEventListener("resize", draw, { signal: life });
+  addEventListener("resize", drawSoon, { signal: life });
   life.addEventListener("abort", () => socket.close());
 }
 

@@ -15,9 +15,9 @@ const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2
 export default async function practice(root, _, life) {
   const speaker = await coach(life);
   const [board, task, progress, errors] = [goban(), div("stack"), div(""), div("")];
-  const source = select("source", SOURCES, "all", { "aria-label": "Which problems" });
+  const source = select("source", SOURCES, "all", { "aria-label": "Which problems", onchange: () => next().catch(complain) });
   const send = (path, body) => post(`attempts${path}?language=${speaker.language()}`, body);
-  let [crop, isSending] = [null, false];
+  let [crop, isSending, askings] = [null, false, 0];
 
   function show(attempt, remark) {
     const { id, outcome, hint, line } = attempt;
@@ -38,9 +38,9 @@ export default async function practice(root, _, life) {
       html("span", { class: "chip" }, `difficulty ${signed(attempt.difficulty)}`)),
     muted([attempt.title, attempt.task].filter(Boolean).join(" · ")),
     outcome && html("p", { id: "outcome", class: outcome }, OUTCOMES[outcome]), remark,
-    div("row", outcome ? [button("Next problem", next, { class: "primary" }), source] : [
+    div("row", outcome ? button("Next problem", next, { class: "primary" }) : [
       button(`Hint ${Math.min(attempt.hints + 1, 3)} of 3`, async () => show(await act("hint")), { disabled: attempt.hints === 3 }),
-      button("Show the solution", async () => show(await act("solution"))), button("Play a pass", () => answer("pass"))]));
+      button("Show the solution", async () => show(await act("solution"))), button("Play a pass", () => answer("pass"))], source));
     speaker.moveOn();
     if (hint) speaker.say(hint);
     speaker.element.hidden = !attempt.hints;
@@ -48,7 +48,9 @@ export default async function practice(root, _, life) {
   }
 
   async function next() {
+    const asked = ++askings;
     const attempt = await send("", { source: source.value });
+    if (asked !== askings) return;
     // The view has room for the moves around the stones, but a game needs the whole board.
     crop = attempt.from_game ? null : attempt.stones;
     speaker.clear();
@@ -62,7 +64,7 @@ export default async function practice(root, _, life) {
     const sources = [ability.problems > 0 && `${counted(ability.problems, "problem")}, ${ability.solved_alone} of them solved alone`,
       ability.moves > 0 && `${counted(ability.moves, "move")} in your games`].filter(Boolean);
     fill(progress, !sources.length ? muted("Solve a problem, or play a game without advice, for a first estimate.") : [
-      div("figures", figure("Alone", ability.alone, "ability"), figure("With hints", ability.helped),
+      div("figures", figure("Alone", ability.alone, "ability"), ability.problems > 0 && figure("With hints", ability.helped),
         figure(`Before: first ${ability.compared}`, ability.before), figure(`After: latest ${ability.compared}`, ability.after)),
       ability.history.length > 1 && chart(ability.history),
       muted(`From ${sources.join(", and ")}, by the ${ability.model} model. `,
@@ -79,7 +81,9 @@ export default async function practice(root, _, life) {
     notify(`${counted(added, "problem")} added${known ? `, ${known} already here` : ""}.`);
     fill(errors, problemList(problems));
     element.reset();
-    await Promise.all([showProgress(), next()]);
+    if (!(await showProgress()).available.imported) return;
+    source.value = "imported";
+    await next();
   }
 
   speaker.element.hidden = true;

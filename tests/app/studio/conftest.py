@@ -9,21 +9,24 @@ from support import SMALL_GAME
 def holding_to(description):
     """Checks an answer against what /openapi.json says of its route."""
 
+    routes = {
+        re.compile(re.sub(r"{\w+}", "[^/]+", f"{method} {path}".replace("{file}", ".+"))): route
+        for path, methods in description["paths"].items()
+        for method, route in methods.items()
+    }
+    seen = set()
+
     def check(response):
-        if (
-            response.headers.get("content-type") != "application/json"
-            or response.status_code == 204
-        ):
+        is_json = response.headers.get("content-type") == "application/json"
+        if not (is_json and response.read()) or response.content in seen:
             return
-        method, path = response.request.method.lower(), response.request.url.path
-        for template, methods in description["paths"].items():
-            pattern = re.sub(r"{\w+}", "[^/]+", template.replace("{file}", ".+"))
-            if method in methods and re.fullmatch(pattern, path):
-                status = str(response.status_code) if response.is_success else "4XX"
-                schema = methods[method]["responses"][status]["content"]["application/json"]
-                validator = Draft202012Validator(description | schema["schema"])
-                response.read()
-                validator.validate(response.json())
+        seen.add(response.content)
+        asked = f"{response.request.method.lower()} {response.request.url.path}"
+        status = str(response.status_code) if response.is_success else "4XX"
+        for route in (route for pattern, route in routes.items() if pattern.fullmatch(asked)):
+            schema = route["responses"][status]["content"]["application/json"]["schema"]
+            known = {"components": description["components"]}
+            Draft202012Validator(known | schema).validate(response.json())
 
     return check
 
@@ -31,7 +34,7 @@ def holding_to(description):
 @pytest.fixture(scope="session")
 def studio(tmp_path_factory):
     limits = ("--max-requests", 10**6, "--max-sign-ins", 10**4, "--max-tuples", 3_000_000)
-    with Server(tmp_path_factory.mktemp("studio"), *limits, "--password-cost", 8) as server:
+    with Server(tmp_path_factory.mktemp("studio"), *limits) as server:
         # Each save of the Go rules would run all their tests again, so only one file stays.
         for file in (server.rules / "go").glob("*.test.*"):
             if file.name != "verdict.test.csv":

@@ -9,7 +9,14 @@ from support import SMALL_GAME, need_program
 
 HOSTILE_NAME = "<img src=x onerror=alert(1)>"
 FRUGAL = ["--disable-gpu", "--disable-software-rasterizer", "--disable-site-isolation-trials"]
+FRUGAL += ["--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI"]
+DESKTOP = {"width": 900, "height": 600}
 LISTEN = "window.spoken = []; speechSynthesis.speak = (line) => spoken.push([line.lang, line.text])"
+# A notice goes after some seconds, in which a busy machine might not look.
+NOTE = """new MutationObserver(() => {
+  const text = document.getElementById("notices")?.textContent;
+  if (text) document.body.dataset.notices = text;
+}).observe(document, { subtree: true, childList: true })"""
 
 
 @pytest.fixture(scope="module")
@@ -18,9 +25,11 @@ def tab():
     chromium = need_program("chromium")
     expect.set_options(timeout=1000 * PATIENCE / 2)
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=FRUGAL).new_page()
+        page = playwright.chromium.launch(executable_path=chromium, args=FRUGAL).new_page(
+            viewport=DESKTOP
+        )
         page.set_default_timeout(1000 * PATIENCE / 2)
-        page.add_init_script(LISTEN)
+        page.add_init_script(f"{LISTEN}; {NOTE}")
         yield page
     expect.set_options(timeout=5000)
 
@@ -54,10 +63,21 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def expect_a_notice(page, words):
+    expect(page.locator("body")).to_have_attribute("data-notices", re.compile(words))
+
+
+def click_during_a_redraw(page, point):
+    page.locator(f"[data-point={point}]").hover()
+    page.mouse.down()
+    page.evaluate("dispatchEvent(new Event('resize')); new Promise(requestAnimationFrame)")
+    page.mouse.up()
+
+
 def check_the_phone_width(page):
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.set_viewport_size({"width": 1280, "height": 720})
+    page.set_viewport_size(DESKTOP)
 
 
 def as_upload(*texts):
@@ -105,12 +125,13 @@ def test_a_9x9_game_is_played_to_its_score_with_live_advice(owner):
     for number, point in enumerate(WALLS, 1):
         expect(status).to_contain_text("passed" if number == len(WALLS) else f"Move {number} ·")
         expect(advice).to_contain_text("Black to play" if number % 2 else "White to play")
-        press(owner, "Pass") if point == "pass" else owner.locator(f"[data-point={point}]").click()
+        press(owner, "Pass") if point == "pass" else click_during_a_redraw(owner, point)
     expect(status).to_contain_text("The count: W+16.5")
     expect(owner.locator(".stone.dead")).to_have_count(2)
     owner.locator("[data-point=A1]").click()
     expect(owner.locator(".stone.dead")).to_have_count(1)
     owner.locator("[data-point=A1]").click()
+    expect(owner.locator(".stone.dead")).to_have_count(2)
     expect(owner.locator(".territory")).to_have_count(63)
     expect(owner.locator("#curves .situation").first).to_be_visible()
     press(owner, "Accept the count")
@@ -142,9 +163,12 @@ def test_a_problem_is_solved_with_a_hint(owner):
 
 
 def test_dragging_a_fuzzy_set_changes_a_verdict(owner, studio):
-    studio.owner.reviewed(SMALL_GAME)
+    def situations():
+        return [move["situation"] for move in studio.owner.ok("GET", review)["moves"]]
+
+    review = f"games/{studio.owner.reviewed(SMALL_GAME)}/review"
     file = studio.rules / "go" / "verdict.fml"
-    before = file.read_text()
+    before, judged = file.read_text(), situations()
     owner.get_by_role("link", name="Workbench").click()
     owner.get_by_role("link", name="Tune a verdict").click()
     expect(owner.locator("#moves-changed")).to_contain_text("after 0 of 16 moves")
@@ -162,14 +186,15 @@ def test_dragging_a_fuzzy_set_changes_a_verdict(owner, studio):
     expect(owner.locator("#tests")).to_contain_text("fail")
     assert file.read_text() == before
     press(owner, "Save")
-    expect(owner.locator("#notices")).to_contain_text("Saved.")
+    expect_a_notice(owner, "Saved")
     assert file.read_text() != before
+    assert situations() != judged
     owner.get_by_role("link", name="History").click()
     owner.get_by_role("button", name="Show").first.click()
     expect(owner.locator("dialog .added")).to_contain_text("WhitePossibleAdvantage")
     press(owner, "Close")
     owner.locator("#history").get_by_role("button", name="Undo").first.click()
-    expect(owner.locator("#notices")).to_contain_text("undone")
+    expect_a_notice(owner, "undone")
     assert file.read_text() == before
 
 

@@ -105,6 +105,9 @@ def test_ones_own_mistakes_become_problems(studio):
     assert ann.ok("GET", "ability")["moves"] > 0
     attempt = ann.ok("POST", "attempts", {"source": "mistakes"})
     assert attempt["title"].startswith("Ann vs Bo, move ")
+    ann.upload(PROBLEM, to="problems")
+    assert ann.ok("POST", "attempts", {"source": "imported"})["title"] == "Two stones"
+    assert ann.ok("POST", "attempts", {"source": "mistakes"}) == attempt
     number, path = int(attempt["title"].split()[-1]), f"attempts/{attempt['id']}/moves"
     review = ann.ok("GET", f"games/{anns_game}/review")
     repeated = ann.ok("POST", path, {"point": review["moves"][number - 1]["point"]})

@@ -5,13 +5,13 @@ from running_studio import Server, as_files
 from support import SAMPLE, SMALL_GAME
 
 LIMITS = {"upload-mb": 0.1, "upload-games": 3, "queued": 2, "visits": 5000, "matches": 2}
-LIMITS |= {"sockets": 1, "sign-ins": 2, "requests": 400}
+LIMITS |= {"sockets": 1, "sign-ins": 2, "requests": 300}
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     flags = [f"--max-{flag}={value}" for flag, value in LIMITS.items()]
-    flags += ["--password-cost=8", "--katago=not-installed"]
+    flags += ["--katago=not-installed"]
     with Server(tmp_path_factory.mktemp("strained"), *flags) as running:
         yield running
     assert "Traceback" not in running.log.read_text()
@@ -25,7 +25,7 @@ def test_a_killed_server_comes_back_with_every_game_and_move(server):
     player.ok("POST", "gtp", bot | {"opponent_command": "play b Q16"})
     slow, quick = (
         player.upload(text, visits=visits)["games"][0]
-        for text, visits in ((SAMPLE.read_text(), 60), ("(;SZ[9];B[ee];W[cc])", 2))
+        for text, visits in ((SAMPLE.read_text(), 400), ("(;SZ[9];B[ee];W[cc])", 2))
     )
     player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
     player.ok("POST", "matches/2/moves", {"point": "C3"})

@@ -172,26 +172,17 @@ def test_runaway_rules_meet_a_budget_or_can_be_stopped(bench):
         assert running.result().json() == {"error": "the task was stopped"}
 
 
-def test_a_dragged_corner_changes_only_its_number_and_then_the_reviews(
-    studio, ann, anns_game, editor
-):
-    def situations():
-        return [move["situation"] for move in ann.ok("GET", f"games/{anns_game}/review")["moves"]]
-
-    before, path = situations(), "rulesets/go/files/verdict.fml"
-    text = editor.ok("GET", path)["text"]
-    move = {"variable": "CGS", "term": "WhitePossibleAdvantage", "parameters": [55, 65, 100, 100]}
-    view = editor.ok(
-        "POST", "rulesets/go/sets", {"file": "verdict.fml", "text": text, "move": move}
-    )
-    draft = view["text"]
-    assert draft == text.replace('param3="75" param4="85"', 'param3="100" param4="100"')
-    assert view["verdicts"]["saved"]["terms"] != view["verdicts"]["draft"]["terms"]
-    saved = editor.ok("PUT", path, {"text": draft, "base": text})
-    assert situations() != before
-    assert {test["file"] for test in saved["tests"]["failed"]} == {"verdict.test.csv"}
-    (studio.rules / "go" / "verdict.fml").write_text(text)  # As another editor would.
-    assert situations() == before
+def test_a_dragged_corner_changes_only_its_number_and_fails_a_test(bench):
+    bench.save("tip.fml", TIP)
+    bench.save("tip.test.csv", "food,tip\n10,8.0\n")
+    move = {"variable": "tip", "term": "large", "parameters": [6, 6.5, 10]}
+    view = bench.ask("sets", file="tip.fml", text=TIP, move=move).json()
+    assert view["text"] == TIP.replace('param2="8"', 'param2="6.5"')
+    assert view["verdicts"]["saved"]["values"] != view["verdicts"]["draft"]["values"]
+    saved = bench.save("tip.fml", view["text"], TIP).json()
+    assert [test["file"] for test in saved["tests"]["failed"]] == ["tip.test.csv"]
+    undone = bench.ask(f"revisions/{saved['revision']}/undo").json()
+    assert (undone["text"], undone["tests"]) == (TIP, {"passed": 1, "failed": []})
 
 
 @pytest.mark.parametrize(
