@@ -50,13 +50,13 @@ def load(server):
         for number, move in enumerate(parse_text(RECORD)[0].moves[:MOVES], 1):
             sent[number], body = time.perf_counter(), {"point": gtp(move.point, 19)}
             player = owner if number % 2 else rival
-            timed("a move is acknowledged", player, "POST", "/api/matches/1/moves", json=body)
+            timed("acknowledgement", player, "POST", "/api/matches/1/moves", json=body)
             time.sleep(max(sent[number] + SECONDS_A_MOVE - time.perf_counter(), 0))
 
     def read(client):
         while len(sent) < MOVES:
             for page in pages:
-                timed(f"GET {page}", client, "GET", page)
+                timed(page, client, "GET", page)
                 time.sleep(SECONDS_A_PAGE)
 
     async def watch(socket):
@@ -68,9 +68,9 @@ def load(server):
             if latest and event["type"] != "state":
                 delay = time.perf_counter() - sent[latest]
                 if (event["type"], latest) not in seen:
-                    seconds[f"a move to a watcher's first {event['type']}"].append(delay)
+                    seconds[event["type"]].append(delay)
                 if event.get("is_final"):
-                    seconds["a move to a watcher's final advice"].append(delay)
+                    seconds["final advice"].append(delay)
                 seen.add((event["type"], latest))
                 if event["type"] == "say" and latest == MOVES:
                     return await socket.close()
@@ -88,11 +88,33 @@ def load(server):
         await asyncio.gather(*map(watch, sockets), *readers, asyncio.to_thread(play))
 
     asyncio.run(together())
-    seconds["all pages"] = [s for what, some in seconds.items() if "GET" in what for s in some]
-    for what, some in sorted(seconds.items()):
-        middle, high = 1000 * np.percentile(some, [50, 95])
-        print(f"{what:40} {len(some):6} times  median {middle:6.0f} ms  95% {high:6.0f} ms")
+    _print_table(seconds, pages)
     print(f"errors: {len(errors)}; still queued: {owner.ok('GET', 'jobs')['waiting']}")
+    print(f"visits of the final advice: at least {_fewest_visits(server)}")
+
+
+def _print_table(seconds, pages):
+    """As docs/studio.md has it."""
+    slowest = max(pages, key=lambda page: np.percentile(seconds[page], 95))
+    rows = {
+        f"a page, of {len(pages)} kinds": [one for page in pages for one in seconds[page]],
+        f"the slowest kind, `{slowest}`": seconds[slowest],
+        "a move's acknowledgement": seconds["acknowledgement"],
+        "the `move` at a watcher": seconds["move"],
+        "the first `advice` at a watcher": seconds["advice"],
+        "the final `advice`": seconds["final advice"],
+        "the coach's first `say`": seconds["say"],
+    }
+    print("| From the request to | Times | Median | 95th percentile |\n|---|---|---|---|")
+    for what, some in rows.items():
+        middle, high = 1000 * np.percentile(some, [50, 95])
+        print(f"| {what} | {len(some):,} | {middle:.0f} ms | {high:.0f} ms |")
+
+
+def _fewest_visits(server):
+    """Shows a position that kept its first advice because the engine fell behind."""
+    fewest = "SELECT min(json_extract(advice, '$.visits')) FROM studio_positions"
+    return sqlite3.connect(server.db).execute(fewest).fetchone()[0]
 
 
 def ability(server):

@@ -21,14 +21,16 @@ PROBLEM = (
 )
 _MAIN = "from kosumi.app.cli.main import main; main()"
 # Workers that give way to live play would also be starved by the tests that run beside these.
-_NEVER_YIELD = "from kosumi.app.studio import worker; worker.NICENESS_STEP = 0; "
-_FOR_TESTS = ("--password-cost", 8, "--max-seconds", PATIENCE)
+_FOR_TESTS = """
+from kosumi.app.studio import accounts, worker
+worker.NICENESS_STEP, accounts.SCRYPT_COST = 0, 2**8
+"""
 
 
 class Server:
     def __init__(self, folder, *flags, as_shipped=False):
-        self._code = _MAIN if as_shipped else _NEVER_YIELD + _MAIN
-        flags = flags if as_shipped else (*_FOR_TESTS, *flags)
+        self._code = _MAIN if as_shipped else _FOR_TESTS + _MAIN
+        flags = flags if as_shipped else ("--max-seconds", PATIENCE, *flags)
         self.folder, self.rules, self._flags = folder, folder / "studio-rules", flags
         self.db, self.log, self.port = folder / "studio.db", folder / "log.txt", 0
         self.on_answer = lambda response: None

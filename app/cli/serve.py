@@ -13,13 +13,16 @@ from kosumi.app.cli.console import command, tell
 from kosumi.app.studio.settings import RULE_LIMITS, Settings
 
 _ENGINE_OPTIONS = ("weights", "threads", "katago", "katago_model", "katago_config")
+_GREATEST_LIMIT = 10**9
 
 
 def _limit(what: str, least: float = 1) -> object:
-    about = f"Limit: {what}."
-    return typer.Option(
-        min=least, max=1e9, metavar="N", callback=engine_options.a_number, help=about
-    )
+    def checked(value: float) -> float:
+        if not least <= value <= _GREATEST_LIMIT:
+            raise typer.BadParameter(f"{value} is not from {least} to {_GREATEST_LIMIT:,}")
+        return value
+
+    return typer.Option(metavar="N", callback=checked, help=f"Limit: {what}.")
 
 
 def _origins(given: list[str] | None) -> list[str]:
@@ -59,9 +62,6 @@ def serve(
     katago: engine_options.KataGo = "katago",
     katago_model: engine_options.KataGoModel = None,
     katago_config: engine_options.KataGoConfig = None,
-    password_cost: Annotated[
-        int, typer.Option(min=8, max=19, metavar="N", help="One more doubles a hash's work.")
-    ] = Settings.password_cost,
     max_upload_mb: Annotated[float, _limit("size of a request", 0.1)] = Settings.max_upload_mb,
     max_upload_games: Annotated[int, _limit("games in an upload")] = Settings.max_upload_games,
     max_queued: Annotated[int, _limit("a user's queued games")] = Settings.max_queued,
@@ -93,7 +93,6 @@ def serve(
             host=host,
             origins=tuple(origin or ()),
             engine_options={name: given[name] for name in _ENGINE_OPTIONS},
-            password_cost=password_cost,
             limits=options.limits(given),
             **{f.name: given[f.name] for f in fields(Settings) if f.name.startswith("max_")},
         )

@@ -13,7 +13,7 @@ from kosumi.app.studio.database import Database, Row, insert
 from kosumi.app.studio.refusal import CONFLICT, NOT_FOUND, UNKNOWN_USER, Refusal
 
 SESSION_SECONDS = 30 * 24 * 3600
-_SCRYPT_BLOCKS, _SCRYPT_PASSES = 8, 3
+SCRYPT_COST, _SCRYPT_BLOCKS, _SCRYPT_PASSES = 2**15, 8, 3
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ def _stretched(password: str, salt: str, n: int, r: int, p: int) -> str:
     return f"scrypt${n}${r}${p}${salt}${key.hex()}"
 
 
-def _hashed(password: str, cost: int) -> str:
-    return _stretched(password, secrets.token_hex(16), 2**cost, _SCRYPT_BLOCKS, _SCRYPT_PASSES)
+def _hashed(password: str) -> str:
+    return _stretched(password, secrets.token_hex(16), SCRYPT_COST, _SCRYPT_BLOCKS, _SCRYPT_PASSES)
 
 
-def _matches(password: str, stored: str | None, cost: int) -> bool:
+def _matches(password: str, stored: str | None) -> bool:
     if stored is None:
-        _hashed(password, cost)  # An unknown name takes as long as a wrong password.
+        _hashed(password)  # An unknown name takes as long as a wrong password.
         return False
     _, n, r, p, salt, _ = stored.split("$")
     return hmac.compare_digest(_stretched(password, salt, int(n), int(r), int(p)), stored)
@@ -63,8 +63,8 @@ def _issue(connection: sqlite3.Connection, user: int, kind: str, label: str) -> 
 
 
 class Accounts:
-    def __init__(self, database: Database, password_cost: int) -> None:
-        self._db, self._cost = database, password_cost
+    def __init__(self, database: Database) -> None:
+        self._db = database
 
     def owner_link(self) -> str:
         """A new token for the owner, in place of the last. The first call makes the owner."""
@@ -106,7 +106,7 @@ class Accounts:
     async def verify(self, name: str, password: str) -> int:
         row = self._db.row("SELECT * FROM studio_users WHERE folded = ?", folded(name.strip()))
         stored = row["password"] if row else None
-        if not await asyncio.to_thread(_matches, password, stored, self._cost):
+        if not await asyncio.to_thread(_matches, password, stored):
             raise Refusal(UNKNOWN_USER, "the name or the password is wrong")
         assert row
         return int(row["id"])
@@ -115,7 +115,7 @@ class Accounts:
         return await self._db.transaction(lambda connection: _issue(connection, user, kind, label))
 
     async def create(self, name: str, password: str, role: str) -> int:
-        stored = await asyncio.to_thread(_hashed, password, self._cost)
+        stored = await asyncio.to_thread(_hashed, password)
         user = await self._db.add(
             "users", name=name, folded=folded(name), role=role, password=stored
         )
@@ -125,7 +125,7 @@ class Accounts:
 
     async def set_password(self, user: int, password: str, keeping: int) -> None:
         """Ends the user's sessions, but for the token `keeping`."""
-        stored = await asyncio.to_thread(_hashed, password, self._cost)
+        stored = await asyncio.to_thread(_hashed, password)
 
         def work(connection: sqlite3.Connection) -> None:
             connection.execute("UPDATE studio_users SET password = ? WHERE id = ?", (stored, user))

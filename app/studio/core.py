@@ -32,7 +32,7 @@ class Studio:
         self.rulesets_behind = install(settings.rules)
         self.db = db = Database(settings.db)
         self.workers = workers = Workers(settings)
-        self.accounts = Accounts(db, settings.password_cost)
+        self.accounts = Accounts(db)
         self.requests = RateLimit(settings.max_requests, "requests", "--max-requests")
         self.sign_ins = RateLimit(settings.max_sign_ins, "failed sign-ins", "--max-sign-ins")
         self.hub = Hub(settings.max_sockets)

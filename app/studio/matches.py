@@ -8,7 +8,6 @@ import asyncio
 import json
 import sqlite3
 from collections import defaultdict
-from functools import partial
 from typing import Any
 
 from kosumi.app.studio.accounts import User
@@ -214,12 +213,15 @@ class Matches:
         if number < len(match.points) or match.take_backs != take_backs:
             return glance
 
-        def tell(advice: Row, is_final: bool = True) -> None:
+        def tell(advice: Row, is_final: bool) -> None:
             if match.take_backs == take_backs:
                 self._announcer.tell_advice(match, number, advice, is_final)
 
+        def soon(advice: Row) -> None:
+            loop.call_soon_threadsafe(tell, advice, True)
+
+        loop = asyncio.get_running_loop()
         tell(glance, is_final=False)
-        soon = partial(asyncio.get_running_loop().call_soon_threadsafe, tell)
         return dict(await self._ask(match, "advise", question, progress=soon))
 
     async def _keep_advice(self, match: Match, number: int, advice: Row) -> None:

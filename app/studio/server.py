@@ -16,6 +16,7 @@ from starlette.exceptions import HTTPException
 
 from kosumi.app.studio.core import Studio
 from kosumi.app.studio.guard import Guard, refused
+from kosumi.app.studio.malformed import explained
 from kosumi.app.studio.refusal import BAD_INPUT, UNAVAILABLE, Refusal
 from kosumi.app.studio.routes import (
     accounts,
@@ -33,7 +34,8 @@ from kosumi.kernel.errors import KosumiError, Place, error
 
 _ROUTES = (pages, accounts, games, play, bot, practice, rulesets, workbench)
 _ABOUT = """Send a token from the Account page as `Authorization: Bearer TOKEN`. A refusal is \
-`{"error": "…"}`, with `diagnostics` where a file is at fault. Rates and leads are Black's."""
+`{"error": "…"}`, with `diagnostics` where a file is at fault. Rates and leads are Black's. \
+The routes under Workbench serve the studio's own pages, and may change between releases."""
 _FAULTS = (Refusal, RequestValidationError, HTTPException, KosumiError, UnicodeError)
 _LONGEST_SOCKET_MESSAGE = 2**12
 
@@ -74,11 +76,7 @@ def _refusal(problem: Exception, settings: Settings) -> Refusal:
         case RequestValidationError(body=bytes()):
             return Refusal(BAD_INPUT, "send JSON, with the header Content-Type: application/json")
         case RequestValidationError():
-            causes = (
-                f"{'.'.join(map(str, e['loc'][1:])) or 'body'}: {e['msg']}"
-                for e in problem.errors()[:5]
-            )
-            return Refusal(BAD_INPUT, "; ".join(causes))
+            return Refusal(BAD_INPUT, explained(problem))
         case UnicodeError():
             return Refusal(BAD_INPUT, "the request has text that is not valid Unicode")
     return Refusal(UNAVAILABLE, f"cannot use the disk: {getattr(problem, 'strerror', problem)}")

@@ -17,7 +17,6 @@ class Settings:
     host: str = "127.0.0.1"
     origins: tuple[str, ...] = ()
     engine_options: dict[str, Any] = field(default_factory=dict)  # Fields of `EngineChoice`.
-    password_cost: int = 15
     max_upload_mb: float = 16
     max_upload_games: int = 1_000
     max_queued: int = 1_000

@@ -18,7 +18,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -215,7 +215,10 @@ class Workers:
         self.problems = Worker(settings, rank=1)
         self.tests = Worker(settings, rank=2)
         self.learning = Worker(settings, rank=2)
-        self.analysis = Worker(settings, rank=3)
+        # On a busy machine it gets so little of a core that sound rules could run out of time.
+        seconds = max(settings.limits.max_seconds, settings.max_task_seconds)
+        patient = replace(settings, limits=replace(settings.limits, max_seconds=seconds))
+        self.analysis = Worker(patient, rank=3)
 
     def to_play(self, engine: str, visits: int) -> Worker:
         """A long search in one game must not hold up the advice in the others."""

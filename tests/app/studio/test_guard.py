@@ -159,22 +159,28 @@ def test_the_owner_changes_and_removes_users(studio):
 
 
 @pytest.mark.parametrize(
-    ("path", "body"),
+    ("path", "body", "cause"),
     [
-        ("tokens", b"{"),
-        ("tokens", b'{"label": "\\ud800"}'),
-        ("tokens", b"[" * 100_000),
-        ("matches", b'{"komi": NaN}'),
-        ("matches", b'{"size": 99}'),
-        ("matches", b'{"black": "Bo", "size": 9, "handicap": 1}'),
-        ("analyze", b'{"sgf": "(;B[aa]", "visits": 1e30}'),
-        ("games/99999999999999999999/variation", b"{}"),
+        ("tokens", b"{", "the body is not JSON: Expecting property name"),
+        ("tokens", b"{}", "label: Field required"),
+        ("tokens", b'{"label": "\\ud800"}', "label: "),
+        ("tokens", b"[" * 100_000, "There was an error parsing the body"),
+        ("matches", b'{"komi": NaN}', "komi: "),
+        ("matches", b'{"size": 99}', "size: "),
+        ("matches", b'{"black": "Bo", "size": 9, "handicap": 1}', "a 9×9 board has no handicap"),
+        ("analyze", b'{"sgf": "(;B[aa]", "visits": 1e30}', "visits: "),
+        ("games/99999999999999999999/variation", b"{}", "game: "),
+        (
+            "rulesets/loans/run",
+            b'{"facts": {"debt": [["a", null]]}}',
+            "facts.debt.0.1: Input should be a valid string or a valid integer or a valid number",
+        ),
     ],
-    ids=range(8),
+    ids=range(10),
 )
-def test_a_malformed_request_is_named(bo, path, body):
+def test_a_malformed_request_is_named(bo, path, body, cause):
     headers = {"Content-Type": "application/json"}
-    assert bo.refused(400, "POST", path, content=body, headers=headers)["error"]
+    assert bo.refused(400, "POST", path, content=body, headers=headers)["error"].startswith(cause)
 
 
 def test_a_port_that_is_taken_is_named(studio, tmp_path, kosumi):
