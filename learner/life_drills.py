@@ -134,7 +134,7 @@ def drill(
     goal = ESCAPE if area[a.SETS, a.EXITS] else LIFE
     flags = p.OWNER_IS_MASTER * random.integers(2) + p.THREAT * random.integers(2, 5)
     state = np.array([area[a.SETS, a.OWN], area[a.SETS, a.OPPOSING], 0, flags + random.integers(2)])
-    graph.index[:] = graph.counts[:] = 0
+    graph.slots[:] = graph.counts[:] = 0
     for _ in range(_MOST_TURNS):
         root = w.weigh(graph, area, goal, state, _GLANCE)
         chance, edges = graph.states[root]["chance"], w.edges_of(graph, root)

@@ -43,6 +43,12 @@ def register(app: typer.Typer, games: typer.Typer) -> None:
     app.command()(solve)
 
 
+def _a_number(seconds: float | None) -> float | None:
+    if seconds is not None and math.isnan(seconds):
+        raise typer.BadParameter("nan is not a number")
+    return seconds
+
+
 def life(
     games: options.Games,
     move: _Move = None,
@@ -131,10 +137,14 @@ def solve(
         float | None,
         typer.Option(
             min=0,
+            callback=_a_number,
             metavar="N",
             help=f"Limit: time of the search. Default: {SOLVER_SECONDS}, or none with --nodes.",
         ),
     ] = None,
+    no_network: Annotated[
+        bool, typer.Option("--no-network", help="Where there is no proof, do not ask the network.")
+    ] = False,
     rules: _Rules = None,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
     max_moves: options.MaxMoves = MAX_MOVES,
@@ -149,6 +159,7 @@ def solve(
         if nodes is None and seconds is None:
             nodes, seconds = SOLVER_NODES, SOLVER_SECONDS
         limits = nodes or _MOST_NODES, math.inf if seconds is None else seconds
+        network = None if no_network else problem.second_opinion
         for count, game in enumerate(each_game(games, max_record_mb, batch)):
             with batch.item():
                 until = 0 if move is None and problem.holds_its_answer(game) else move
@@ -160,7 +171,7 @@ def solve(
                     raise EngineError(game.file, "no group is at stake", "name one with --group")
                 else:
                     target = found
-                solution = Solver(position, size, target, *limits).solve(color)
+                solution = Solver(position, size, target, *limits, network).solve(color)
                 answer = problem.Answer(position, size, target, color, solution)
                 told = {"file": game.file, **answer.to_json()}
                 if json:
@@ -183,7 +194,7 @@ def _stone(game: "Game", position: "Array", name: str) -> int:
     found = re.fullmatch(r"([A-Z])([0-9]{1,2})", name.strip().upper())
     if not (found and found[1] in GTP_COLUMNS[:size] and 1 <= int(found[2]) <= size):
         hint = f"points run from A1 to {last}, with no column I"
-        raise EngineError(game.file, f"{name} is not a point on the {size}x{size} board", hint)
+        raise EngineError(game.file, f"{name!r} is not a point on the {size}x{size} board", hint)
     point = from_gtp(found[0], size)
     if not position[point]:
         raise EngineError(game.file, f"there is no stone at {found[0]} after move {position[-1]}")

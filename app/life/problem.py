@@ -1,8 +1,9 @@
 """Solving a life-and-death problem: which group is meant, the answer, and its variations as SGF."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sgfmill import sgf
 
@@ -14,6 +15,9 @@ from kosumi.engine.records.game import Game
 from kosumi.engine.tactics.solver import Solution, Solver, Variation
 from kosumi.engine.tactics.survey import Effort
 
+if TYPE_CHECKING:
+    from kosumi.engine.network.runtime import Network
+
 _FIRST_LOOK = Effort(string_nodes=1000, eye_nodes=300, life_nodes=3000, life_room=30)
 _CANDIDATES, _NODES_IN_A_TRIAL = 3, 20_000
 
@@ -22,6 +26,14 @@ def holds_its_answer(game: Game) -> bool:
     """Whether the record is a problem: a position that is set up, with variations to follow."""
     is_set_up = any(not step.is_move and step.color == WHITE for step in game.steps)
     return is_set_up and any(len(node.children) > 1 for node in game.root.main_line())
+
+
+@cache
+def second_opinion() -> "Network":
+    """Loaded late, since a group that is proven needs none."""
+    from kosumi.engine.network.runtime import Network
+
+    return Network()
 
 
 def group_at_stake(rules: Path | None, position: Array, size: int, to_play: int) -> int | None:
@@ -74,7 +86,8 @@ class Answer:
         owner, status = int(self.position[self.target]), self.solution.status
         group = f"{PLAYERS[COLOR_NAMES[owner]]}'s group at {gtp(self.target, self.size)}"
         if status == "unknown":
-            return f"{group} could not be read out. --nodes allows a longer search."
+            hint = "It needs a longer search (--nodes) or, if it is large, the network."
+            return f"{group} could not be read out. {hint}"
         outcome = {"alive": "lives", "dead": "dies", "ko": "gets a ko", "seki": "lives in seki"}
         turn = f"With {PLAYERS[COLOR_NAMES[self.to_play]]} to play"
         advice = f": play {self.move}" if self.move not in (None, "pass") else ""

@@ -56,12 +56,13 @@ class Enclosures:
             area[row, nodes] = is_wall[cells[:, None] + offsets].sum(axis=1)
         return area
 
-    def widest(self, point: int, most_empties: int) -> Array | None:
+    def widest(self, point: int, most_empties: int) -> tuple[Array | None, float]:
+        """The area, and the share of the full reach to which it had to be narrowed."""
         for reach in _REACHES:
             area = self.around(point, reach)
             if area is not None and area[a.SETS, a.EMPTIES] <= most_empties:
-                return area
-        return None
+                return area, reach / _REACHES[0]
+        return None, 0
 
     def _take_in_friends(self, inside: set[int], owner: int) -> None:
         """A dead end, or a friend that can be captured, is no way out."""

@@ -16,10 +16,8 @@ from kosumi.engine.tactics.lanes import WIDTH, dot, greater, load, plus, plus_pr
 from kosumi.engine.tactics.local import first
 from kosumi.engine.tactics.proof import PASS
 
-LAYERS, MATRIX = (
-    3,
-    3 * WIDTH + 1,
-)  # A matrix has a row for each of three inputs' floats, and a bias.
+LAYERS = 3
+MATRIX = 3 * WIDTH + 1  # A matrix has a row for each of three inputs' floats, and a bias.
 SUMMED = 0.125  # Scales the sum of all parts.
 # Rows of the weights: the traits; two matrices a layer; one for the last summary; and for each
 # side to move, the weights of the value, of a pass and of a move.

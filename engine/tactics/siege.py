@@ -91,14 +91,21 @@ class Siege:
 
     def is_only_seki(self, nodes: int) -> bool:
         """Whether it is shown that a group that lives can neither make two eyes nor get out."""
-        start = self._starts[OUTRIGHT].copy()
-        start[p.FLAGS] &= ~p.OWNER_IS_MASTER
-        mover_wins = self._prove(start, nodes, TWO_EYES)[0]
-        return mover_wins is not None and mover_wins != bool(start[p.FLAGS] & p.OWNER_MOVES)
+        return self._owner_wins(TWO_EYES, nodes) is False
+
+    def lives_in_place(self, nodes: int) -> bool:
+        """Whether it is shown that the group lives with no exit."""
+        return self._owner_wins(LIFE, nodes) is True
 
     def variations(self, outcome: int, nodes: int) -> list[Variation]:
         """In a proven answer, `nodes` may be spent on checking the most natural first move."""
         return self._variations(self._starts[min(outcome, BY_KO)], outcome != FAILS, 0, nodes)
+
+    def _owner_wins(self, goal: int, nodes: int) -> bool | None:
+        start = self._starts[OUTRIGHT].copy()
+        start[p.FLAGS] &= ~p.OWNER_IS_MASTER
+        mover_wins = self._prove(start, nodes, goal)[0]
+        return None if mover_wins is None else mover_wins == bool(start[p.FLAGS] & p.OWNER_MOVES)
 
     def _weigh(self, state: Array, descents: int) -> Array:
         found: Array = self._graph.states[

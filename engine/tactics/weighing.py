@@ -36,7 +36,7 @@ _SURE = 1e-4
 class Graph(NamedTuple):
     states: Array
     edges: Array
-    index: Array
+    slots: Array
     counts: Array
     parts: Array
     weights: Array
@@ -61,14 +61,14 @@ def new_graph(capacity: int, weights: Array) -> Graph:
 def _add(graph: Graph, area: Array, goal: int, own: int, opposing: int, ko: int, flags: int) -> int:
     """The number of this state, which is assessed if it is new."""
     key = p.stir(p.stir(p.stir(p.stir(0, own), opposing), ko), flags)
-    while graph.index[key & (len(graph.index) - 1)]:
-        number = graph.index[key & (len(graph.index) - 1)] - 1
+    while graph.slots[key & (len(graph.slots) - 1)]:
+        number = graph.slots[key & (len(graph.slots) - 1)] - 1
         old = graph.states[number]
         if old.own == own and old.opposing == opposing and old.ko == ko and old.flags == flags:
             return int(number)
         key += 1
     number = graph.counts[STATES]
-    graph.counts[STATES] = graph.index[key & (len(graph.index) - 1)] = number + 1
+    graph.counts[STATES] = graph.slots[key & (len(graph.slots) - 1)] = number + 1
     state, is_owner = graph.states[number], flags & p.OWNER_MOVES != 0
     state.own, state.opposing, state.ko, state.flags = own, opposing, ko, flags
     state.first, state.count, state.visits = graph.counts[_EDGES], 0, 0
@@ -145,11 +145,11 @@ def weigh(graph: Graph, area: Array, goal: int, start: Array, descents: int) -> 
             if edge.child < 0:
                 known = graph.counts[STATES]
                 own, opposing, ko, flags = p.follow(
-                    area, state.own, state.opposing, state.ko, state.flags, np.int64(edge.move)
+                    area, state.own, state.opposing, state.ko, state.flags, edge.move + 0
                 )
                 edge.child = _add(graph, area, goal, own, opposing, ko, flags)
                 is_old = edge.child < known
-            number = np.int64(edge.child)
+            number = edge.child + 0  # Widens it, so that one version of each callee is compiled.
             has_stalled = depth == _DEEPEST
             for earlier in range(depth - 2, -1, -2):
                 has_stalled = has_stalled or path[earlier] == number

@@ -95,15 +95,27 @@ def test_an_estimate_says_that_it_is_one(kosumi, solve, record):
     assert "probably lives. This is an estimate, not a proof." in kosumi("solve", *roomy).stdout
 
 
+def test_a_group_with_too_much_room_to_search_is_proven_only_by_its_eyes(solve, tmp_path):
+    def answer(eyes, *flags):
+        wall = tmp_path / "wall.sgf"
+        wall.write_text(f"(;SZ[19]AB[ae:se][jf:jn][ao:so]{eyes}AW[cq][qq]PL[W])")
+        told = solve(wall, "--group", "K10", "--nodes", 24_000, *flags)
+        return told["status"], told["proven"]
+
+    assert answer("", "--no-network") == ("unknown", False)
+    assert answer("") == ("alive", False)
+    assert answer("[ac:ec][ad][cd][ed]") == ("alive", True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["solve", "--group", "B8"], "there is no stone at B8 after move 16"),
-        (["solve", "--group", "K5"], "K5 is not a point on the 9x9 board"),
+        (["solve", "--group", "K5"], "'K5' is not a point on the 9x9 board"),
         (["solve", "--group", "I5"], "with no column I"),
         (["solve", "--move", 0], "no group is at stake"),
         (["life", "--move", 17], "there is no move 17: the game has 16"),
-        (["life", "--why", "pass"], "pass is not a point"),
+        (["life", "--why", "pass"], "'pass' is not a point"),
     ],
 )
 def test_bad_input_is_named(kosumi, tmp_path, arguments, message):

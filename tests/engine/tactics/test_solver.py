@@ -5,6 +5,7 @@ import pytest
 from boards import drawn
 
 from kosumi.engine import board
+from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import BLACK, WHITE, from_gtp, gtp
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics import proof as p
@@ -13,6 +14,7 @@ from kosumi.engine.tactics.enclosure import Enclosures
 from kosumi.engine.tactics.guide import shipped_weights
 from kosumi.engine.tactics.local import ESCAPE
 from kosumi.engine.tactics.reader import SUCCEEDS
+from kosumi.engine.tactics.skirmish import Skirmish
 from kosumi.engine.tactics.solver import Solver
 
 SIZE = 13
@@ -86,7 +88,7 @@ def test_the_guided_search_agrees_with_the_proof_numbers():
     for salt in range(1, 61):
         rows = ["".join(random.choice([*"......XO"], 4)) for _ in range(2)]
         position = drawn(f"{rows[0]}.O {rows[1]}XO XXXXXO OOOOOO", SIZE)
-        area = Enclosures(position, SIZE).widest(from_gtp("A11", SIZE), 32)
+        area, _ = Enclosures(position, SIZE).widest(from_gtp("A11", SIZE), 32)
         state = np.array([area[a.SETS, a.OWN], area[a.SETS, a.OPPOSING], 0, 0])
         graph = w.new_graph(20_001, shipped_weights())
         chance = graph.states[w.weigh(graph, area, ESCAPE, state, 20_000)]["chance"]
@@ -94,3 +96,19 @@ def test_the_guided_search_agrees_with_the_proof_numbers():
         outcomes.append(p.prove(area, stack, table, ESCAPE, salt << 40, 10**6)[0] == SUCCEEDS)
         assert chance == (not outcomes[-1]), rows
     assert 10 < sum(outcomes) < 50
+
+
+def test_a_proof_loads_no_network():
+    position, stone = drawn("...XO XXXXO OOOOO", SIZE), from_gtp("A12", SIZE)
+    assert Solver(position, SIZE, stone, 100_000, network=pytest.fail).solve(WHITE).is_proven
+
+
+def test_the_network_takes_stones_in_atari_whoever_is_in_turn():
+    picture = ". . . ....OO ...OXXO ....O"
+    position, stone = drawn(picture, SIZE), from_gtp("E9", SIZE)
+    position[board.TO_PLAY] = BLACK
+    skirmish = Skirmish(Network(), position, SIZE, stone, WHITE)
+    skirmish.read(32)
+    [first] = skirmish.variations(wins=True)
+    assert (first.color, gtp(first.point, SIZE), first.replies) == (WHITE, "F8", [])
+    assert skirmish.chance > 0.9
