@@ -106,7 +106,7 @@ def _areas_of_games(games: Path, random: np.random.Generator) -> Iterator[Array]
     for record in itertools.islice(find_records([games]), 0, _GAMES * 5, 5):
         try:
             game = None if isinstance(record, EngineError) else parse_games(record.data)[0]
-            positions = replay(game) if game and game.size == _SIZE else []
+            positions = list(replay(game)) if game and game.size == _SIZE else []
         except EngineError:
             continue
         for position in positions[60::45]:

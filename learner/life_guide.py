@@ -41,7 +41,7 @@ class Model(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The logits of the mover's chance, and of each part and the pass."""
         rows = functional.embedding_bag(traits.flatten(0, 1), self.traits, mode="sum")
-        parts = rows.unflatten(0, traits.shape[:2]).relu() * is_part
+        parts = rows.view(*traits.shape[:2], -1).relu() * is_part
         for layer in range(guide.LAYERS + 1):
             whole = [parts[:, 0], parts.sum(1) * guide.SUMMED, parts.max(1).values]
             summary = self.matrices[2 * layer](torch.cat(whole, 1))
@@ -54,7 +54,7 @@ class Model(nn.Module):
         return value, torch.cat([(parts * heads[:, None, 2]).sum(2), passing[:, None]], 1)
 
     def rows(self) -> Array:
-        mixes = [part for m in self.matrices.children() for part in (m.weight.T, m.bias[None])]  # type: ignore[index]
+        mixes = [w.T if w.ndim == 2 else w[None] for w in self.matrices.parameters()]
         return torch.cat([self.traits, *mixes, self.heads.flatten(0, 1)]).detach().numpy()
 
 
