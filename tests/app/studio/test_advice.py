@@ -1,5 +1,7 @@
 """What a worker advises, with no server and no trained network."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from support import ROOT
@@ -9,7 +11,7 @@ from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.tasks import kept, play
 from kosumi.app.studio.tasks.narrowing import narrowed_to
 from kosumi.app.studio.worker import Context
-from kosumi.engine.network.runtime import Outputs, black_sign
+from kosumi.engine.network.runtime import black_sign
 from kosumi.engine.points import PASS, gtp
 from kosumi.engine.search import Candidate, Reading
 from kosumi.engine.thinking import Thought
@@ -34,7 +36,7 @@ class Oracle:
 
     def evaluate(self, positions, *_):
         leads = np.array([*map(self.lead, positions)]) * black_sign(positions)
-        return Outputs(np.tile([*WORTH / 4, 0], (len(positions), 1)), leads, leads, None)
+        return SimpleNamespace(policy=np.tile([*WORTH / 4, 0], (len(positions), 1)), lead=leads)
 
     def deliberate(self, state, *_):
         best, lead = int((WORTH * (state.stones == 0)).argmax()), self.lead(state.position)
