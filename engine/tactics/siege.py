@@ -101,6 +101,29 @@ class Siege:
         """In a proven answer, `nodes` may be spent on checking the most natural first move."""
         return self._variations(self._starts[min(outcome, BY_KO)], outcome != FAILS, 0, nodes)
 
+    def first_moves(self) -> dict[int, float]:
+        """The share of the search that each point had, on the way to an outright success."""
+        edges = self._tried(self._weigh(self._starts[OUTRIGHT], 0))
+        shares = edges["visits"] / edges["visits"].sum()
+        return {
+            int(self._points[node]): float(share)
+            for node, share in zip(edges["move"], shares, strict=True)
+            if node != p.PASS
+        }
+
+    def replies_to(self, point: int) -> list[Variation]:
+        """For one of the `first_moves`."""
+        edges = self._tried(self._weigh(self._starts[OUTRIGHT], 0))
+        [child] = (
+            e["child"] for e in edges if e["move"] != p.PASS and self._points[e["move"]] == point
+        )
+        return self._variations(w.state_of(self._graph, child), False, 1, _LINE_NODES)
+
+    def _tried(self, weighed: Array) -> Array:
+        edges = self._graph.edges[weighed["first"] :][: weighed["count"]]
+        tried: Array = edges[edges["visits"] > 0]
+        return tried
+
     def _owner_wins(self, goal: int, nodes: int) -> bool | None:
         start = self._starts[OUTRIGHT].copy()
         start[p.FLAGS] &= ~p.OWNER_IS_MASTER
@@ -128,8 +151,7 @@ class Siege:
         is_plain = not wins and depth > 2 and weighed["guess"] < _HOPELESS
         if is_plain or depth == LONGEST_LINE:
             return []
-        edges = self._graph.edges[weighed["first"] :][: weighed["count"]]
-        edges = edges[edges["visits"] > 0]
+        edges = self._tried(weighed)
         is_tame = (edges["chance"] == 0) if wins else (edges["move"] == p.PASS)
         edges = edges[np.lexsort((-edges["visits"], is_tame, edges["chance"] < 1))]
         moves = [(int(edge["move"]), w.state_of(self._graph, edge["child"])) for edge in edges]

@@ -69,8 +69,21 @@ class Skirmish:
                 total = sum(s * (1 - c.chance) for s, c in zip(shares, node.tried, strict=True))
                 node.chance, node.visits = (node.guess + total) / (1 + sum(shares)), node.visits + 1
 
-    def variations(self, wins: bool) -> list[Variation]:
-        return self._variations(self._root, wins, 0)
+    def first_moves(self) -> dict[int, float]:
+        """The share of the search that each point had."""
+        root = self._root
+        return {
+            child.move: child.visits / root.visits for child in root.tried if child.move != PASS
+        }
+
+    def replies_to(self, point: int) -> list[Variation]:
+        """For one of the `first_moves`."""
+        [child] = (child for child in self._root.tried if child.move == point)
+        return self._variations(child, False, 1)
+
+    def tries(self) -> list[Variation]:
+        """Of a side to play that fails."""
+        return self._variations(self._root, False, 0)
 
     def _variations(self, node: _Node, wins: bool, depth: int) -> list[Variation]:
         tried = [c for c in node.tried if c.move != PASS and c.visits > 2 and depth < LONGEST_LINE]

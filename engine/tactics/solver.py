@@ -10,7 +10,7 @@ import numpy as np
 from kosumi.engine import board
 from kosumi.engine.jit import Array
 from kosumi.engine.tactics.enclosure import Enclosures
-from kosumi.engine.tactics.siege import BY_KO, FAILS, OUTRIGHT, Siege
+from kosumi.engine.tactics.siege import BY_KO, OUTRIGHT, Siege
 from kosumi.engine.tactics.skirmish import Skirmish
 from kosumi.engine.tactics.solution import Solution, Variation
 
@@ -63,11 +63,26 @@ class Solver:
         if not votes.any():
             return Solution("unknown", False, [])
         outcome = int(votes.argmax())
-        if siege and self._breadth and siege.chances().argmax() == outcome:
+        siege = siege if self._breadth else None
+        if skirmish and outcome == OUTRIGHT:
+            variations = self._agreed_line(siege, skirmish, to_play)
+        elif siege and siege.chances().argmax() == outcome:
             variations = siege.variations(outcome, spare)
         else:
-            variations = skirmish.variations(outcome != FAILS) if skirmish else []
+            variations = skirmish.tries() if skirmish else []
         return Solution(self._status(outcome, to_play), outcome == OUTRIGHT, variations)
+
+    def _agreed_line(self, siege: Siege | None, skirmish: Skirmish, color: int) -> list[Variation]:
+        """The move that the searches like best together, and the line of the keener one."""
+        far = skirmish.first_moves()
+        near = (
+            {p: self._breadth * share for p, share in siege.first_moves().items()} if siege else {}
+        )
+        if not (near or far):
+            return []
+        point = max(near | far, key=lambda p: near.get(p, 0) + far.get(p, 0))
+        search = siege if siege and near.get(point, 0) > far.get(point, 0) else skirmish
+        return [Variation(color, point, search.replies_to(point))]
 
     def _status(self, outcome: int, to_play: int) -> str:
         if outcome == BY_KO:

@@ -68,7 +68,8 @@ def test_a_ko_that_was_just_taken_may_not_be_retaken():
     assert ko not in [step.point for step in barred.variations]
 
 
-def test_every_line_is_legal_and_the_same_each_time():
+@pytest.mark.parametrize(("network", "to_play"), [(None, WHITE), (Network, BLACK)])
+def test_every_line_is_legal_and_the_same_each_time(network, to_play):
     def play_out(position, variations):
         for step in variations:
             after = position.copy()
@@ -77,8 +78,10 @@ def test_every_line_is_legal_and_the_same_each_time():
             yield from play_out(after, step.replies)
 
     picture = "...... ...XOO ...XO .XXXO .OOOO .O"  # The carpenter's square.
-    first, second = (solved(picture, "D12", WHITE, 20_000) for _ in range(2))
+    solver = Solver(drawn(picture, SIZE), SIZE, from_gtp("D12", SIZE), 24_000, network=network)
+    first, second = (solver.solve(to_play) for _ in range(2))
     assert first == second
+    assert not first.is_proven
     assert len(list(play_out(drawn(picture, SIZE), first.variations))) > 4
 
 
@@ -109,6 +112,5 @@ def test_the_network_takes_stones_in_atari_whoever_is_in_turn():
     position[board.TO_PLAY] = BLACK
     skirmish = Skirmish(Network(), position, SIZE, stone, WHITE)
     skirmish.read(32)
-    [first] = skirmish.variations(wins=True)
-    assert (first.color, gtp(first.point, SIZE), first.replies) == (WHITE, "F8", [])
+    assert skirmish.first_moves()[from_gtp("F8", SIZE)] > 0.5
     assert skirmish.chance > 0.9
