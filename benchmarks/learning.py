@@ -27,6 +27,7 @@ from kosumi.learner.ebl.rerunning import Rerunner
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
 POSITION = DOMAINS["go"].theory.with_name("position.dl")
+SEED = 700  # The theories were written against the first few seeds.
 
 
 @functools.cache
@@ -142,7 +143,7 @@ def go_seed(seed):
 
 
 def go_figures():
-    report([go_seed(seed) for seed in range(5)])
+    report([go_seed(seed) for seed in range(SEED, SEED + 5)])
 
 
 def by_geometry(static, position):
@@ -187,7 +188,7 @@ def life_figures():
     from kosumi.engine.network.runtime import Network
 
     choose, trials, static, gains = random.Random(0), [], load(POSITION), []
-    for position in held_out_positions(0, 100):
+    for position in held_out_positions(SEED, 100):
         mover, moves = int(position[board.TO_PLAY]), moves_of(position)
         found = forecast(position, mover)
         forecasts = [(position, p, change) for p, some in found.changes.items() for change in some]
@@ -215,11 +216,16 @@ def life_figures():
 
 def domain_figures():
     for name, count in (("cubes", 100), ("firm", 100), ("go", 100)):
-        theory, rules, kept = learn(name, count, 0)
+        theory, rules, kept = learn(name, count, SEED)
         held_out = DOMAINS[name].examples(
-            1000, 0, held_out=True, games=games() if name == "go" else ()
+            1000, SEED, held_out=True, games=games() if name == "go" else ()
         )
-        exact, found = (measure(p, theory.goals, held_out) for p in (theory.program, rules))
+        turns = [
+            [measure(p, theory.goals, held_out) for p in (theory.program, rules)] for _ in range(3)
+        ]
+        exact, found = (
+            min(some, key=lambda one: one.milliseconds) for some in zip(*turns, strict=True)
+        )
         coverage, exceeded = compare(found.degrees, exact.degrees)
         print(
             f"{name}: {kept} rules give {coverage:.2%} of {len(exact.degrees):,} facts, "
@@ -229,7 +235,7 @@ def domain_figures():
             f"  {found.milliseconds:.2f} ms and {found.steps:,.0f} steps, "
             f"against the theory's {exact.milliseconds:.2f} and {exact.steps:,.0f}"
         )
-        draws = [f"planner {n}" for n in range(200)]
+        draws = [f"planner {n}" for n in range(SEED, SEED + 200)]
         if name == "cubes":
             worlds = [cubes.World.random(random.Random(seed)) for seed in draws]
             moves = statistics.fmean(cubes.build(world, rules) for world in worlds)

@@ -123,8 +123,10 @@ def read_plan(path: Path) -> Plan:
         raise wrong("ablations", f"unknown step '{step}'", hint)
     if values["domain"] and values["domain"] not in DOMAINS:
         raise wrong("domain", f"unknown domain '{values['domain']}'", f"use {', '.join(DOMAINS)}")
-    if not values["domain"] and not (values["theory"] and values["goals"] and values["examples"]):
-        raise wrong("domain", "give a 'domain', or else a 'theory', its 'goals' and 'examples'")
+    for key in () if values["domain"] else ("theory", "goals", "examples"):
+        if not values[key]:
+            hint = "give a 'domain', or else a 'theory', its 'goals' and 'examples'"
+            raise wrong(key, f"the plan has no '{key}'", hint)
     if values["games"] and (values["domain"] != "go" or values["examples"]):
         raise wrong("games", "only the domain go draws its examples from 'games'")
     return Plan(path, **values)

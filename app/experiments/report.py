@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -84,11 +84,15 @@ def _table(points: Sequence[Point]) -> Iterator[list[str]]:
         yield [variant, *cells]
 
 
+def _values(points: Sequence[Point], variant: str, size: int, name: str) -> list[Any]:
+    return [getattr(p, name) for p in points if (p.variant, p.examples) == (variant, size)]
+
+
 def _spread(
     points: Sequence[Point], variant: str, size: int, name: str
 ) -> tuple[float, float] | None:
     """The mean over the seeds, and the standard deviation."""
-    own = [getattr(p, name) for p in points if (p.variant, p.examples) == (variant, size)]
+    own = _values(points, variant, size, name)
     if None in own:
         return None
     return statistics.fmean(own), statistics.stdev(own) if len(own) > 1 else 0
@@ -108,7 +112,7 @@ def _plot(points: Sequence[Point], name: str) -> str:
             axes.plot(xs, means, marker=".", linewidth=1, label=variant)
             continue
         axes.plot(xs, means, "k", marker="o", linewidth=2.2, label=variant, zorder=3)
-        lows, highs = ([max(mean + side * d, mean / 2) for _, mean, d in line] for side in (-1, 1))
+        lows, highs = ([end(_values(points, variant, x, name)) for x in xs] for end in (min, max))
         axes.fill_between(xs, lows, highs, color="k", alpha=0.12, linewidth=0)
     if name.startswith("learned"):
         theory = statistics.fmean(getattr(p, name.replace("learned", "theory")) for p in points)

@@ -78,3 +78,8 @@ def test_a_users_theory_and_examples_give_the_same_on_a_cluster(kosumi, tmp_path
 def test_a_mistake_in_the_plan_is_named(kosumi, tmp_path, line, message):
     (tmp_path / "plan.toml").write_text(f'domain = "cubes"\n{line}\n')
     assert message in kosumi("experiment", tmp_path / "plan.toml", "-o", tmp_path, status=1).stderr
+
+
+def test_a_plan_with_no_domain_is_told_what_it_lacks(kosumi, tmp_path):
+    (tmp_path / "plan.toml").write_text('theory = "mine.dl"\nexamples = "worlds"\n')
+    assert "has no 'goals'" in kosumi("experiment", tmp_path / "plan.toml", status=1).stderr
