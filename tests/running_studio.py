@@ -16,7 +16,7 @@ PATIENCE = 240  # The first run on a machine compiles the engine and the kernel.
 WALLS = [f"{column}{row}" for row in range(1, 10) for column in "DE"] + ["J1", "A1", "pass", "pass"]
 # The right line is B9, J1, A7. After the wrong C9, White answers at A7.
 PROBLEM = (
-    "(;SZ[9]GN[Two stones]AW[aa][bc]AB[ab][bb][cc][bd]C[Black to take both.]"
+    "(;SZ[9]GN[Two stones]AW[aa][bc]AB[ab][bb][cc][bd]LB[aa:A][zz:B]TR[bc]C[Black to take both.]"
     "(;B[ba];W[ii](;B[ac]C[Correct])(;B[ee]C[Almost correct.]))(;B[ca];W[ac]C[No.]))"
 )
 _MAIN = "from kosumi.app.cli.main import main; main()"

@@ -3,7 +3,7 @@
 A problem's content has its `stones`, `to_play`, `ko` and `komi`, and its `tree`: a list of nodes,
 the start first, each with its `point`, `comment`, `next` nodes, whether it is `right`, and whether
 the problem is then `solved`. One from a game also has the `bar`: the lead that a move must keep.
-One that the solver read out has a `goal`.
+One that the solver read out has a `goal`, and an imported one has its file's `labels` by point.
 """
 
 import json
@@ -29,6 +29,7 @@ def shown(attempt: Row) -> Row:
         "from_game": bool(attempt["from_game"]),
         "difficulty": round(attempt["difficulty"], 2),
         "task": content["tree"][0]["comment"],
+        "labels": content.get("labels", {}),
         "size": state.size,
         "to_play": content["to_play"],
         "last": played[-1] if played else content.get("last"),

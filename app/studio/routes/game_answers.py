@@ -266,6 +266,7 @@ class Attempt(Created):
     problem: int
     title: str
     task: str
+    labels: dict[str, str]
     from_game: bool
     difficulty: float
     size: int

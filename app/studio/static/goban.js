@@ -9,9 +9,10 @@ const DIGITS = { B: "1", W: "2" };
 const MARGIN = 3;
 
 // `labels` pairs points with texts, the best first. `numbered` is a line of moves to number.
+// `letters` has a record's own marks, by point.
 // With `crop`, only the part around the stones of that position is shown.
 export function drawGoban(board, view) {
-  const { size, stones, toPlay, onPick, last, labels = [], numbered = [], marked = [], dead = [], owners, crop } = view;
+  const { size, stones, toPlay, onPick, last, labels = [], letters = {}, numbered = [], marked = [], dead = [], owners, crop } = view;
   const at = (name) => centre(pointOf(name, size), size);
   const frame = frameOf(size, crop);
   const isPoint = (name) => name && name !== "pass";
@@ -42,6 +43,8 @@ export function drawGoban(board, view) {
       svg("circle", { cx, cy, r: 0.46, fill: `url(#stone-${color})`, class: `stone ${dead.includes(name) ? "dead" : ""}` })),
     owners && points.filter((one) => ![one.color, "0"].includes(owners[one.point]))
       .map((one) => square(one, 0.3, { class: `territory of-${owners[one.point]}` })),
+    Object.entries(letters).map(([name, letter]) => !numbered.includes(name)
+      && text(name, letter, colorAt(name) ? `letter on-stone ${colorAt(name)}` : "letter")),
     numbered.map((name, i) => isPoint(name) && colorAt(name) && numbered.lastIndexOf(name) === i
       && text(name, String(i + 1), `on-stone ${colorAt(name)}`)),
     isPoint(last) && colorAt(last) && !numbered.length && svg("circle", { ...at(last), r: 0.26, class: `last ${colorAt(last)}` }),

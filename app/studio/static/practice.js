@@ -33,7 +33,10 @@ export default async function practice(root, _, life) {
       isSending = true;
       answer(point).catch(complain).finally(() => (isSending = false));
     };
-    drawGoban(board, { ...attempt, crop, toPlay: attempt.to_play, numbered: line, marked: hint?.points, onPick: !outcome && pick });
+    drawGoban(board, {
+      size: attempt.size, stones: attempt.stones, last: attempt.last, letters: attempt.labels, crop,
+      toPlay: attempt.to_play, numbered: line, marked: hint?.points, onPick: !outcome && pick,
+    });
     fill(task, div("row", html("h2", { class: "grow" }, dot(attempt.to_play), `${COLORS[attempt.to_play]} to play`),
       html("span", { class: "chip" }, `difficulty ${signed(attempt.difficulty)}`)),
     muted([attempt.title, attempt.task].filter(Boolean).join(" · ")),

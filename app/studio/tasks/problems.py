@@ -5,7 +5,7 @@ import json
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -24,12 +24,13 @@ from kosumi.app.studio.tasks.play import priors
 from kosumi.app.studio.worker import Context
 from kosumi.engine import board
 from kosumi.engine.points import COLOR_NAMES, from_gtp, gtp
-from kosumi.engine.records.game import Game, _steps
+from kosumi.engine.records.game import Game, _point_list, _steps
 from kosumi.engine.records.tree import Node, unescape
 from kosumi.engine.replay import replay
 from kosumi.kernel import Result
 
 _DEEPEST, _MOST_NODES, _LONGEST_COMMENT = 100, 5000, 500
+_SHAPES, _LONGEST_LABEL = {"TR": "△", "SQ": "□", "CR": "○", "MA": "×"}, 2
 
 
 def read(context: Context, files: records.Files) -> tuple[list[Row], list[Row]]:
@@ -50,12 +51,14 @@ def _imported(context: Context, model: Model, deadline: float, game: Game) -> Ro
         raise game.source.error(game.root.offset, "a problem needs setup stones")
     state = GameState(game.size, game.komi)
     state.positions = list(replay(replace(game, steps=game.steps[: len(setup) + 1]), 0))
-    task = " ".join(filter(None, map(_comment, dict.fromkeys([game.root, setup[-1].node]))))
+    posing = dict.fromkeys([game.root, setup[-1].node])
+    task = " ".join(filter(None, map(_comment, posing)))
     if game.moves:
         content: Row = {"tree": _written(task, setup[-1].node, state, game, model)}
     else:
         content = _read_out(context, deadline, state, game)
         content["tree"][0]["comment"] = f"{task} {content['tree'][0]['comment']}".strip()
+    content["labels"] = dict(label for node in posing for label in _labels(node, game))
     tree = content["tree"]
     depths = [0] * len(tree)
     for number in reversed(range(len(tree))):  # A node comes before those that follow it.
@@ -125,6 +128,15 @@ def _grow(
 def _comment(node: Node) -> str:
     texts = (unescape(text) for name in ("C", "N") for text in node.properties.get(name, ()))
     return " ".join(" ".join(texts).split())[:_LONGEST_COMMENT].encode(errors="replace").decode()
+
+
+def _labels(node: Node, game: Game) -> Iterator[tuple[str, str]]:
+    """The letters and shapes that a task speaks of, as in "capture the stone at A"."""
+    marks = [(v, shape) for name, shape in _SHAPES.items() for v in node.properties.get(name, ())]
+    marks += [unescape(value).partition(":")[::2] for value in node.properties.get("LB", ())]
+    for points, text in marks:
+        for point in _point_list(points, game.size, game.rows) or ():
+            yield gtp(point, game.size), records.plain(text.strip()[:_LONGEST_LABEL])
 
 
 def _is_marked(node: Node, model: Model) -> bool:

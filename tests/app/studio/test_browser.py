@@ -152,6 +152,7 @@ def test_a_problem_is_solved_with_a_hint(owner):
     owner.locator("[name=files]").set_input_files(as_upload(PROBLEM))
     press(owner, "Import")
     expect(owner.get_by_text("Black to take both.")).to_be_visible()
+    expect(owner.locator(".letter")).to_have_text(["△", "A"])
     owner.locator("[data-point=C9]").click()
     expect(owner.locator("#coach")).to_contain_text("Look in the marked part")
     owner.locator("[data-point=B9]").click()

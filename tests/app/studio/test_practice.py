@@ -61,6 +61,7 @@ def test_wrong_moves_bring_graded_hints_and_only_a_first_attempt_counts(studio):
     attempt = di.ok("POST", "attempts", {})
     path = f"attempts/{attempt['id']}"
     assert "B9" not in str(attempt)
+    assert attempt["labels"] == {"A9": "A", "B7": "△"}
     di.refused(400, "POST", f"{path}/moves", {"point": "A9"})
     wrong = di.ok("POST", f"{path}/moves", {"point": "C9"})
     assert (wrong["right"], wrong["reply"], wrong["stones"]) == (False, "A7", attempt["stones"])
