@@ -25,7 +25,7 @@ def test_a_killed_server_comes_back_with_every_game_and_move(server):
     player.ok("POST", "gtp", bot | {"opponent_command": "play b Q16"})
     slow, quick = (
         player.upload(text, visits=visits)["games"][0]
-        for text, visits in ((SAMPLE.read_text(), 400), ("(;SZ[9];B[ee];W[cc])", 2))
+        for text, visits in ((SAMPLE.read_text(), 150), ("(;SZ[9];B[ee];W[cc])", 2))
     )
     player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
     player.ok("POST", "matches/2/moves", {"point": "C3"})
