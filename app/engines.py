@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -94,7 +93,7 @@ class _Builtin(Engine):
 
         super().__init__(choice)
         self.network = Network(choice.weights)
-        self._thinker = NetworkThinker(self.network)
+        self._thinker = NetworkThinker(self.network, choice.threads or available_cores())
 
     def read_game(
         self, game: Game, positions: Array, visits: int, on_position: OnPosition = lambda: None
@@ -108,8 +107,9 @@ class _Builtin(Engine):
         return self._thinker.think(question, visits, seconds, interval)
 
     def _fingerprint(self) -> str:
-        default = resources.files("kosumi.engine.network") / "default.onnx"
-        return _digest(self._choice.weights or Path(str(default)))
+        from kosumi.engine.network.weights import weights_path
+
+        return _digest(weights_path(self._choice.weights))
 
 
 class _Mogo(Engine):

@@ -1,19 +1,23 @@
 """The engines' speed and strength. Name the parts to run:
 
-    python benchmarks/engine_strength.py [playouts] [visits] [choices] [winners]
+    python benchmarks/engine_strength.py [playouts] [visits] [profile] [choices] [winners]
                                          [mogo] [bare] [gnugo] [b6]
 
 The last four are matches, kept in build/matches, from where a stopped one goes on.
 `katago` and `gnugo` must be on the PATH. `choices` and `winners` use the test split.
 """
 
+import cProfile
 import json
 import os
 import shlex
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import replace
+from pathlib import Path
+from pstats import Stats
 from statistics import fmean, median
 
 import numpy as np
@@ -22,13 +26,14 @@ from go_quality import held_back_games
 
 from kosumi.app.engines import EngineChoice, open_engine
 from kosumi.app.play.state import GameState
-from kosumi.engine.katago import KataGo, packaged_net, position_query
+from kosumi.engine.katago import B6, B10, KataGo, packaged_net, position_query
+from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import gtp
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
-from kosumi.engine.search import available_cores
+from kosumi.engine.search import Search, available_cores
 
-NETS = {"b6": "g170-b6c96-*.bin.gz", "b10": "g170e-b10c128-*.bin.gz"}
+NETS = {"b6": B6, "b10": B10}
 GNUGO = "gnugo --mode gtp --level 10 --chinese-rules --positional-superko"
 OPENINGS = ("--openings", DATA / "go" / "master60", "--opening-moves", 6)
 
@@ -54,33 +59,59 @@ def visits():
     positions, rates = replay(game, 75)[60:], {}
     later = replace(game, steps=game.steps[60:])
 
-    def seconds(name, count, visits):
+    def seconds(choice, count, visits):
         start = sum(os.times()[:4])
-        with open_engine(EngineChoice(name, threads=1)) as engine:
+        with open_engine(choice) as engine:
             engine.read_game(later, positions[:count], visits)
         return sum(os.times()[:4]) - start
 
-    for name in ("builtin", "katago"):
-        seconds(name, 2, 1)
-        rates[name] = 64 * len(positions) / (seconds(name, None, 64) - seconds(name, 1, 1))
-    ours, theirs = rates.values()
-    print(f"visits a second: {ours:,.0f}, KataGo's b6 {theirs:,.0f}, {ours / theirs:.1f} times")
+    engines = {"b6": EngineChoice("katago", threads=1), "Kosumi": EngineChoice(threads=1)}
+    for name, choice in engines.items():
+        seconds(choice, 2, 1)
+        spent = median(seconds(choice, None, 64) - seconds(choice, 1, 1) for _ in range(3))
+        rates[name] = 64 * len(positions) / spent
+        print(
+            f"{name}: {rates[name]:,.0f} visits a second, {rates[name] / rates['b6']:.1f} times b6"
+        )
+
+
+def profile():
+    """Where the search of a whole game spends its time, on one thread."""
+    [game] = read_games(DATA / "go" / "leesedol5" / "5.sgf")
+    positions, played = replay(game), [move.point for move in game.moves]
+    search, profiler = Search(Network(device="cpu"), 19, game.area_komi, 64), cProfile.Profile()
+    search.read_game(positions[:3], played, 1)
+    threading.setprofile(lambda *_: profiler.enable())
+    start = time.perf_counter()
+    readings = search.read_game(positions, played, 1)
+    seconds = time.perf_counter() - start
+    threading.setprofile(None)
+    spent = {(Path(f).name, name): row[3] for (f, _, name), row in Stats(profiler).stats.items()}
+    whole, layers = spent["runtime.py", "evaluate"], spent["trunk.py", "__call__"]
+    count = sum(move.simulations for reading in readings for move in reading.candidates)
+    print(f"{count:,} visits in {seconds:.1f} s: the network's layers take {layers / seconds:.0%},")
+    print(f"and with its inputs and outputs {whole / seconds:.0%}")
 
 
 def choices():
     """The first choice with no search, at every tenth move of every tenth test game."""
-    files, hits = held_back_games()[::10], []
+    files = held_back_games()[::10]
     games = [read_games(file)[0] for file in files]
-    for game in run(KOSUMI, "predict", *files, "--json").objects():
-        hits += [top[0] == move for top, move in zip(game["top"], game["played"], strict=True)][
-            5::10
+    for turns in (1, 8):
+        hits = [
+            top[0] == move
+            for game in run(KOSUMI, "predict", *files, "--symmetries", turns, "--json").objects()
+            for top, move in [*zip(game["top"], game["played"], strict=True)][5::10]
         ]
-    print(f"{len(hits)} positions: ours {fmean(hits):.1%}")
+        print(f"{len(hits)} positions: Kosumi with {turns} symmetries {fmean(hits):.1%}")
     for name, net in NETS.items():
         queries = [
             position_query(step_array(game), game.size, game.area_komi)
             | {"analyzeTurns": list(range(5, len(game.moves), 10))}
             | {"maxVisits": 1, "includePolicy": True}
+            | {
+                "overrideSettings": {"ignorePreRootHistory": False}
+            }  # As ours, it sees the last moves.
             for game in games
         ]
         with KataGo("katago", packaged_net("katago", net), available_cores()) as katago:
@@ -148,7 +179,7 @@ def b6():
 
 
 if __name__ == "__main__":
-    every = (playouts, visits, choices, winners, mogo, bare, gnugo, b6)
+    every = (playouts, visits, profile, choices, winners, mogo, bare, gnugo, b6)
     parts = {part.__name__: part for part in every}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)

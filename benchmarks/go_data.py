@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import DATA, ROOT
 
-from kosumi.engine.katago import KataGo, packaged_net
+from kosumi.engine.katago import B10, KataGo, packaged_net
 from kosumi.learner.network import corpus
 
 GO = DATA / "go"
@@ -39,7 +39,7 @@ def held_back_games():
 
 def referee():
     """KataGo's b10, from `katago` on the PATH."""
-    return KataGo("katago", packaged_net("katago", "g170e-b10c128-*.bin.gz"), 2)
+    return KataGo("katago", packaged_net("katago", B10), 2)
 
 
 def run_parts(*parts):

@@ -18,14 +18,13 @@ from matplotlib.figure import Figure
 
 from kosumi.app.analysis.board_facts import board_facts
 from kosumi.app.life.judge import Judgement, shipped
-from kosumi.app.life.opinions import opinion_facts
+from kosumi.app.life.opinions import opinion_facts, shipped_network
 from kosumi.app.life.player import choose_move
 from kosumi.app.play.client import GtpClient
 from kosumi.app.play.state import GameState
 from kosumi.engine.board import neighbour_table
 from kosumi.engine.geometry import geometry
 from kosumi.engine.katago import position_query
-from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import BLACK, PASS, WHITE, from_gtp
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
@@ -68,7 +67,7 @@ def calibration():
     queries = [position_query(step_array(game), 19, game.area_komi) for game in counted]
     with referee() as katago:
         ends = dict(katago.analyse(q | {"maxVisits": 4, "includeOwnership": True} for q in queries))
-    network, rows = Network(), []
+    network, rows = shipped_network(), []
     for index, game in enumerate(counted):
         if "ownership" not in ends[index]:
             continue

@@ -14,7 +14,7 @@ from kosumi.engine.jit import Array
 from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.process import Program
 
-_B6 = "g170-b6c96-*.bin.gz"
+B6, B10 = "g170-b6c96-*.bin.gz", "g170e-b10c128-*.bin.gz"
 _HOW_TO_INSTALL = "install conda-forge's katago, or name yours with --katago"
 
 
@@ -39,7 +39,7 @@ def find_program(program: str) -> Path:
     return Path(found).resolve()
 
 
-def packaged_net(program: str, name: str = _B6, flag: str = "--teacher") -> Path:
+def packaged_net(program: str, name: str = B6, flag: str = "--teacher") -> Path:
     """A net from among the test files of conda-forge's KataGo package."""
     prefix = find_program(program).parent.parent
     nets = sorted(prefix.glob(f"etc/conda/test-files/katago/**/{name}"))

@@ -1,40 +1,55 @@
 """The network's search of one position, keeping its tree from move to move."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from kosumi.engine import board
 from kosumi.engine import tree as puct
 from kosumi.engine.jit import Array
-from kosumi.engine.network.planes import PLANES
-from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import PASS
-from kosumi.engine.search import _reading
+from kosumi.engine.search import Evaluator, Grower, reading_of
 from kosumi.engine.thinking import Question, Thought, Thoughts, in_slices
 
 _MOVES_FOLLOWED = 4
+_FEWEST_FOR_A_THREAD = 2
+
+
+class _Shared:
+    """A network whose batches are split among threads, which changes none of its outputs."""
+
+    is_on_a_gpu = False
+
+    def __init__(self, network: Evaluator, threads: int) -> None:
+        self._network, self._threads = network, threads
+        self._pool = ThreadPoolExecutor(threads - 1)
+
+    def evaluate(self, positions: Array, size: int, komi: float, turns: Array) -> tuple[Array, ...]:
+        def share(first: int) -> tuple[Array, ...]:
+            some = slice(first, first + each)
+            return self._network.evaluate(positions[some], size, komi, turns[some])
+
+        each = max(-(-len(positions) // self._threads), _FEWEST_FOR_A_THREAD)
+        others = self._pool.map(share, range(each, len(positions), each))
+        return tuple(map(np.concatenate, zip(share(0), *others, strict=True)))
 
 
 class NetworkThinker:
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, network: Evaluator, threads: int = 1) -> None:
+        is_shared = threads > 1 and not network.is_on_a_gpu
+        self._network = _Shared(network, threads) if is_shared else network
         self._kept: tuple[puct.Tree, Question] | None = None
 
     def think(self, question: Question, visits: int, seconds: float, interval: float) -> Thoughts:
         """With no visits the reading is the bare network's, and has priors but no candidates."""
-        tree, root, size = self._tree(question, visits + 1), question.positions[-1], question.size
-        planes = np.empty((1, size, size, PLANES), np.float32)
-
-        def visit() -> None:
-            sign = puct.descend(tree, root, planes.reshape(-1, PLANES))
-            outputs = self._network(planes, np.array([-sign * question.komi], np.float32))
-            puct.expand(tree, *(output[0] for output in outputs))
+        tree, root = self._tree(question, visits + 1), question.positions[-1]
+        grower = Grower(self._network, question.size, question.komi)
 
         def grow(seconds: float) -> bool:
             end = time.monotonic() + seconds
             while tree.state[puct.SIZE] <= visits:
-                visit()
+                grower.grow([(tree, root)], visits)
                 if time.monotonic() >= end:
                     return True
             return False
@@ -43,10 +58,10 @@ class NetworkThinker:
             node = tree.nodes[0]
             moves, priors = (node[name][: node["width"]].tolist() for name in ("move", "prior"))
             shares = dict(zip(moves, priors, strict=True))
-            return Thought(_reading(tree, root), int(node["visits"]), shares)
+            return Thought(reading_of(tree, root), int(node["visits"]), shares)
 
         if not tree.state[puct.SIZE]:
-            visit()
+            grower.grow([(tree, root)], 0)
         _keep_allowed(tree, question.allowed)
         self._kept = tree, question
         return in_slices(grow, report, seconds, interval)
@@ -56,7 +71,7 @@ class NetworkThinker:
         if kept is None or len(kept[0].nodes) < capacity:
             return puct.new_tree(question.size, capacity)
         tree, before = kept
-        if before.size != question.size:
+        if (before.size, before.komi) != (question.size, question.komi):
             return puct.new_tree(question.size, capacity)
         moves = _moves_between(before, question)
         if moves is None:
@@ -70,7 +85,7 @@ class NetworkThinker:
 def _moves_between(before: Question, now: Question) -> list[int] | None:
     """The few moves, played in turn, that lead from one question to the other."""
     count = len(now.played) - len(before.played)
-    if before.komi != now.komi or not 0 <= count <= _MOVES_FOLLOWED:
+    if not 0 <= count <= _MOVES_FOLLOWED:
         return None
     if count == 0 and not np.array_equal(before.allowed, now.allowed):
         return None

@@ -1,40 +1,57 @@
 """The bare network's view of a game, with no search."""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from kosumi.engine import board
 from kosumi.engine.jit import Array
 from kosumi.engine.limits import MAX_MOVES
-from kosumi.engine.network.planes import LIBERTIES, STRING, new_scratch
-from kosumi.engine.network.runtime import Network, black_sign
+from kosumi.engine.network.ranks import dans
+from kosumi.engine.network.runtime import NEVER, Network, black_sign
 from kosumi.engine.points import PASS
 from kosumi.engine.records.game import Game
 from kosumi.engine.replay import replay
 from kosumi.engine.tree import TOP_MOVES
 
 
+class Prediction(NamedTuple):
+    """Before each move: the legal points that a player of that rank is likeliest to choose, and
+    the likeliest point for that move and for each of the next few. Then Black's final win rate."""
+
+    top: list[list[int]]
+    ahead: list[list[int]]
+    win_rate: float
+
+
 def predict_game(
-    network: Network, game: Game, max_moves: int = MAX_MOVES
-) -> tuple[list[list[int]], float]:
-    """The likeliest legal points before each move, and Black's win rate in the final position."""
+    network: Network, game: Game, max_moves: int = MAX_MOVES, symmetries: int = 1
+) -> Prediction:
+    """The mean over several of the board's eight symmetries is slower, and more often right."""
     positions = replay(game, max_moves=max_moves)
-    outputs = network.evaluate(positions, game.size, game.area_komi)
-    pairs = zip(positions[:-1], outputs.policy, strict=False)
-    choices = [likeliest_moves(position, game.size, policy) for position, policy in pairs]
-    logit = float(outputs.win[-1] * black_sign(positions)[-1])
-    return choices, round((1 + math.tanh(logit / 2)) / 2, 4)
+    ranks = np.array(dans(game))[positions[:, board.TO_PLAY] - 1]
+    seen = [
+        network.evaluate(positions, game.size, game.area_komi, np.full(len(ranks), turn), ranks)
+        for turn in range(symmetries)
+    ]
+    next_moves = np.mean([outputs.next_moves[:-1] for outputs in seen], 0)
+    logit = float(np.mean([outputs.win[-1] for outputs in seen]) * black_sign(positions)[-1])
+    return Prediction(
+        [_likeliest(logits[0]) for logits in next_moves],
+        [_line(logits) for logits in next_moves],
+        round((1 + math.tanh(logit / 2)) / 2, 4),
+    )
 
 
-def likeliest_moves(position: Array, size: int, policy: Array) -> list[int]:
-    neighbours, scratch = board.neighbour_table(size), new_scratch(size)
-    liberties = scratch[LIBERTIES]
-    board.label_strings(position, neighbours, scratch[STRING], liberties, board.new_work(size))
-    moves: list[int] = []
-    for point in (-policy).argsort(kind="stable").tolist():
-        if point == size * size:
-            moves.append(PASS)
-        elif board.is_legal(position, neighbours, liberties, point):
-            moves.append(point)
-        if len(moves) == TOP_MOVES:
-            break
-    return moves
+def _likeliest(logits: Array) -> list[int]:
+    best = (-logits).argsort(kind="stable")[:TOP_MOVES].tolist()
+    return [PASS if i == len(logits) - 1 else i for i in best if logits[i] > NEVER]
+
+
+def _line(logits: Array) -> list[int]:
+    """Each move is predicted by itself, so the same point can head two lists."""
+    line: list[int] = []
+    for row in logits:
+        line.append(next((point for point in _likeliest(row) if point not in line), PASS))
+    return line

@@ -2,27 +2,41 @@
 
 The game is cut into fixed runs of positions. Along a run each search starts from the subtree of
 the move played, and a few runs advance together so that their leaves form one batch. The cuts do
-not depend on the number of threads, so neither does the result.
+not depend on the number of threads, so neither does the result. The positions around the greatest
+swings are then searched again, with more visits.
 """
 
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from kosumi.engine import board
 from kosumi.engine import tree as puct
 from kosumi.engine.jit import Array
-from kosumi.engine.network.planes import PLANES
-from kosumi.engine.network.runtime import Network
+from kosumi.engine.limits import MAX_VISITS
 from kosumi.engine.points import BLACK
 
 _RUN_LENGTH = 8
-_RUNS_IN_A_BATCH = 2
+_RUNS_TOGETHER, _RUNS_TOGETHER_ON_A_GPU = 2, 64
+# A tree has one more leaf out for each so many visits, up to the second number.
+_BATCHING, _BATCHING_ON_A_GPU = (24, 16), (8, 128)
+_MOVES_FOR_A_TURN, _EXTRA_FACTOR, _POINTS_IN_A_WIN = 30, 3, 15
 _LINE_LENGTH = 6
+
+
+class Evaluator(Protocol):
+    """What a search needs of `network.runtime.Network`."""
+
+    is_on_a_gpu: bool
+
+    def evaluate(
+        self, positions: Array, size: int, komi: float, turns: Array, /
+    ) -> tuple[Array, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -50,9 +64,31 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class Grower:
+    """Adds a batch of leaves at a time to some trees. Use it from one thread."""
+
+    def __init__(self, network: Evaluator, size: int, komi: float, trees: int = 1) -> None:
+        self._network, self._size, self._komi = network, size, komi
+        self._visits_a_leaf, self._most = _BATCHING_ON_A_GPU if network.is_on_a_gpu else _BATCHING
+        self._leaves = puct.new_leaves(size, trees * self._most)
+
+    def grow(self, roots: Sequence[tuple[puct.Tree, Array]], visits: int) -> None:
+        """No tree goes past `visits`, which does not count its root."""
+        leaves, spans, total = self._leaves, [], 0
+        for tree, root in roots:
+            most = min(2 + int(tree.state[puct.SIZE]) // self._visits_a_leaf, self._most)
+            spans.append((total, puct.descend(tree, root, leaves, total, most, visits + 1)))
+            total += spans[-1][1]
+        if total:
+            positions, turns = leaves.positions[:total], leaves.turns[:total]
+            outputs = self._network.evaluate(positions, self._size, self._komi, turns)[:4]
+            for (tree, _), span in zip(roots, spans, strict=True):
+                puct.expand(tree, leaves, *span, outputs)
+
+
 @dataclass(frozen=True)
 class Search:
-    network: Network
+    network: Evaluator
     size: int
     komi: float
     visits: int
@@ -65,42 +101,54 @@ class Search:
         on_position: Callable[[], object] = lambda: None,
     ) -> list[Reading]:
         """A reading of each position, where played[i] leads from position i to the next."""
+        every = range(len(positions))
+        runs = [every[start : start + _RUN_LENGTH] for start in every[::_RUN_LENGTH]]
+        readings = self._read_runs(positions, played, runs, threads, on_position)
+        deeper = replace(self, visits=min(_EXTRA_FACTOR * self.visits, MAX_VISITS))
+        runs = _turning_points([readings[index] for index in every])
+        readings |= deeper._read_runs(positions, played, runs, threads, lambda: None)
+        return [readings[index] for index in every]
+
+    def _read_runs(
+        self,
+        positions: Array,
+        played: Sequence[int],
+        runs: list[range],
+        threads: int | None,
+        on_position: Callable[[], object],
+    ) -> dict[int, Reading]:
         readings: dict[int, Reading] = {}
         stop = threading.Event()
 
-        def run(start: int, tree: puct.Tree) -> Iterator[Array]:
-            """Gives the root once for each leaf that it wants."""
-            for index in range(start, min(start + _RUN_LENGTH, len(positions))):
-                if index > start:
+        def read(run: range, tree: puct.Tree) -> Iterator[Array]:
+            """Gives the root once for each batch that it wants."""
+            for index in run:
+                if index > run.start:
                     self._follow(tree, positions[index - 1], played[index - 1], positions[index])
                 while tree.state[puct.SIZE] <= self.visits and not stop.is_set():
                     yield positions[index]
                 if stop.is_set():
                     return
-                readings[index] = _reading(tree, positions[index])
+                readings[index] = reading_of(tree, positions[index])
                 on_position()
 
-        def search_batch(start: int) -> None:
-            trees = [puct.new_tree(self.size, self.visits + 1) for _ in range(_RUNS_IN_A_BATCH)]
-            runs = [(tree, run(start + i * _RUN_LENGTH, tree)) for i, tree in enumerate(trees)]
-            while roots := [(t, root) for t, r in runs if (root := next(r, None)) is not None]:
-                self._grow(roots)
+        def read_together(some: list[range]) -> None:
+            grower = Grower(self.network, self.size, self.komi, len(some))
+            trees = [puct.new_tree(self.size, self.visits + 1) for _ in some]
+            pairs = [(tree, read(run, tree)) for run, tree in zip(some, trees, strict=True)]
+            while roots := [(t, root) for t, r in pairs if (root := next(r, None)) is not None]:
+                grower.grow(roots, self.visits)
 
-        starts = range(0, len(positions), _RUN_LENGTH * _RUNS_IN_A_BATCH)
-        with ThreadPoolExecutor(threads or available_cores()) as pool:
+        threads = 1 if self.network.is_on_a_gpu else threads or available_cores()
+        together = _RUNS_TOGETHER if len(runs) >= 4 * _RUNS_TOGETHER * threads else 1
+        together = _RUNS_TOGETHER_ON_A_GPU if self.network.is_on_a_gpu else together
+        groups = [runs[first : first + together] for first in range(0, len(runs), together)]
+        with ThreadPoolExecutor(threads) as pool:
             try:
-                list(pool.map(search_batch, starts))
+                list(pool.map(read_together, groups))
             finally:
-                stop.set()  # On Ctrl-C the other threads end at their next leaf.
-        return [readings[index] for index in range(len(positions))]
-
-    def _grow(self, roots: list[tuple[puct.Tree, Array]]) -> None:
-        planes = np.empty((len(roots), self.size**2, PLANES), np.float32)
-        signs = [puct.descend(tree, root, planes[i]) for i, (tree, root) in enumerate(roots)]
-        komi = np.array([-sign * self.komi for sign in signs], np.float32)
-        outputs = self.network(planes.reshape(-1, self.size, self.size, PLANES), komi)
-        for (tree, _), *leaf in zip(roots, *outputs, strict=True):
-            puct.expand(tree, *leaf)
+                stop.set()  # On Ctrl-C the other threads end at their next batch.
+        return readings
 
     def _follow(self, tree: puct.Tree, before: Array, point: int, after: Array) -> None:
         """Keep the subtree, unless setup stones or a move out of turn came between."""
@@ -112,16 +160,32 @@ class Search:
             tree.state[puct.SIZE] = 0
 
 
-def _reading(tree: puct.Tree, position: Array) -> Reading:
-    nodes = tree.nodes
+def _turning_points(readings: list[Reading]) -> list[range]:
+    """Runs of the positions around the moves that swing the game most, and the last position."""
+    leads, rates = np.array([(reading.lead, reading.win_rate) for reading in readings]).T
+    swings = abs(np.diff(leads)) + _POINTS_IN_A_WIN * abs(np.diff(rates))
+    moves = np.argsort(-swings, kind="stable")[: len(swings) // _MOVES_FOR_A_TURN]
+    chosen = np.unique([*moves, *(moves + 1), *[len(swings)] * bool(len(moves))])
+    stretches = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)
+    return [range(some[0], some[-1] + 1) for some in stretches if len(some)]
+
+
+def reading_of(tree: puct.Tree, position: Array) -> Reading:
+    nodes = tree.nodes[: tree.state[puct.SIZE]]
     sign = 1 if position[board.TO_PLAY] == BLACK else -1
     candidates = [
         Candidate(point, int(nodes[child]["visits"]), *_means(nodes, child), _line(nodes, child))
         for point, child in _children(nodes, 0)
     ]
     candidates.sort(key=lambda move: (-move.simulations, -sign * move.lead))
-    ownership = tree.ownership[: tree.state[puct.SIZE]].mean(axis=0) / 127
-    return Reading(*_means(nodes, 0), ownership, candidates)
+    # A move that was tried only so that it could be reported must not count against the mover.
+    children, priors = (nodes[0][name][: nodes[0]["width"]] for name in ("child", "prior"))
+    weights, is_tried = np.ones(len(nodes), np.float32), children != puct.UNVISITED
+    weights[children[is_tried]] = np.minimum(priors[is_tried] * len(nodes) / 2, 1)
+    weights /= weights.sum()
+    win_rate, lead = (float((weights * nodes[name]).sum()) for name in ("win_rate", "lead"))
+    ownership = np.einsum("n,np->p", weights, tree.ownership[: len(nodes)]) / np.float64(127)
+    return Reading(min(win_rate, 1.0), lead, ownership, candidates)
 
 
 def _means(nodes: Array, index: int) -> tuple[float, float]:

@@ -48,7 +48,8 @@ def test_every_package_and_data_file_is_in_the_wheel():
 
 
 def test_the_weights_are_small():
-    assert (ROOT / "engine" / "network" / "default.onnx").stat().st_size < 5_000_000
+    sizes = [file.stat().st_size for file in (ROOT / "engine" / "network").glob("*.npz")]
+    assert 0 < sum(sizes) < 5_000_000
 
 
 def test_help_loads_nothing_heavy():
@@ -57,7 +58,7 @@ def test_help_loads_nothing_heavy():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert "typer" in loaded.stdout.split()
-    assert not {"numba", "numpy", "torch", "lark", "onnxruntime"} & set(loaded.stdout.split())
+    assert not {"numba", "numpy", "torch", "lark"} & set(loaded.stdout.split())
 
 
 @pytest.mark.parametrize(

@@ -29,13 +29,14 @@ class Analyst:
     visits: int | None = None
     until: int | None = None
     max_moves: int = MAX_MOVES
+    threads: int | None = None
 
     def positions(self, game: Game) -> Array:
         return replay(game, self.until, self.max_moves)
 
     def judge(self, searched: SearchedGame, facts: Facts | None = None) -> Review:
         """With `facts` that were kept, nothing is worked out from the board again."""
-        result = self.rules.run(game_facts(searched) if facts is None else facts)
+        result = self.rules.run(game_facts(searched, self.threads) if facts is None else facts)
         return Review(searched.game.file, self.rules, result, searched)
 
     def judge_log(self, path: Path) -> Review:

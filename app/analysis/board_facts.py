@@ -12,6 +12,7 @@ from kosumi.engine.points import BLACK, COLOR_NAMES, EMPTY, WHITE, gtp
 from kosumi.engine.tactics import goals
 from kosumi.engine.tactics.grid import points_of
 from kosumi.engine.tactics.survey import Effort, survey
+from kosumi.ontology.store.columns import table
 
 Facts = dict[str, Iterable[Any]]
 
@@ -33,7 +34,12 @@ _STATUSES = np.array(goals.STATUS_NAMES, object)
 
 
 def board_facts(
-    positions: Array, size: int, shapes: Geometry, effort: Effort, placements: bool = False
+    positions: Array,
+    size: int,
+    shapes: Geometry,
+    effort: Effort,
+    placements: bool = False,
+    threads: int | None = None,
 ) -> Facts:
     """For positions in a row, each of which knows its move number."""
     number = positions[:, board.MOVE].astype(np.int64)
@@ -44,26 +50,26 @@ def board_facts(
         "position": number.tolist(),
         "point_name": [(p, gtp(p, size)) for p in range(len(neighbours))],
         "adjacent": np.column_stack([points, neighbours[points, sides]]),
-        "string": _table(number[at], first, _COLORS[color], stones, liberties),
+        "string": table(number[at], first, _COLORS[color], stones, liberties),
         "ko": np.column_stack([number, positions[:, board.KO]])[positions[:, board.KO] >= 0],
     }
     for name, rows in zip(("stone", "touches", "oldest"), shapes[1:], strict=True):
         facts[name] = np.column_stack([number[rows[:, 0]], rows[:, 1:]])
     lookups = {"p": points_of(size), "s": _STATUSES, "c": _COLORS}
-    for name, rows in survey(positions, size, effort, placements).items():
+    for name, rows in survey(positions, size, effort, placements, threads).items():
         if name == "capture":  # The search's goal is to save the string, and the fact's to take it.
             is_decided = rows[:, 3] <= goals.LOST
             rows[is_decided, 3] = goals.WON + goals.LOST - rows[is_decided, 3]
             rows[:, 4:] = rows[:, [5, 4]]
         kinds = [(kind, rows[:, i]) for i, kind in enumerate(_COLUMNS[name], 1) if kind != "-"]
         columns = [lookups[kind][values] if kind in lookups else values for kind, values in kinds]
-        facts[name] = _table(number[rows[:, 0]], *columns)
+        facts[name] = table(number[rows[:, 0]], *columns)
     return facts
 
 
 def ownership_facts(positions: Array, ownership: Array) -> Array:
     at, point = np.indices(ownership.shape).reshape(2, -1)
-    return _table(positions[at, board.MOVE], point, ownership.ravel().astype(float).round(2))
+    return table(positions[at, board.MOVE], point, ownership.ravel().astype(float).round(2))
 
 
 def prisoner_facts(positions: Array, size: int) -> list[tuple[int, str, int]]:
@@ -72,10 +78,3 @@ def prisoner_facts(positions: Array, size: int) -> list[tuple[int, str, int]]:
     gone = before[after == EMPTY]
     last = int(positions[-1, board.MOVE])
     return [(last, COLOR_NAMES[c], int((gone == BLACK + WHITE - c).sum())) for c in (BLACK, WHITE)]
-
-
-def _table(*columns: Array) -> Array:
-    rows = np.empty(len(columns[0]), [(f"#{i}", column.dtype) for i, column in enumerate(columns)])
-    for i, column in enumerate(columns):
-        rows[f"#{i}"] = column
-    return rows

@@ -37,7 +37,7 @@ class SearchedGame:
         return gtp(point, self.game.size)
 
 
-def game_facts(searched: SearchedGame) -> Facts:
+def game_facts(searched: SearchedGame, threads: int | None = None) -> Facts:
     """Nothing here comes from the record's result, names, comments or marks."""
     precompiling.wait()
     readings, positions = searched.readings, searched.positions
@@ -54,5 +54,5 @@ def game_facts(searched: SearchedGame) -> Facts:
         "visits": [(searched.visits,)],
         "komi": [(searched.game.komi, searched.game.handicap)],
         "ownership": ownership_facts(positions, np.array([r.ownership for r in readings])),
-        **board_facts(positions, searched.game.size, searched.geometry, QUICK),
+        **board_facts(positions, searched.game.size, searched.geometry, QUICK, threads=threads),
     }

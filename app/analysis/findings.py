@@ -14,9 +14,9 @@ from kosumi.ontology.store.columns import pack
 _OWNERSHIP_STEPS = 100  # As fine as the rules are told.
 
 
-def findings_of(searched: SearchedGame, engine_key: str) -> Findings:
+def findings_of(searched: SearchedGame, engine_key: str, threads: int | None = None) -> Findings:
     """With every fact, also those that today's rules do not read."""
-    facts = {name: pack(rows) for name, rows in game_facts(searched).items()}
+    facts = {name: pack(rows) for name, rows in game_facts(searched, threads).items()}
     engine = {"key": engine_key, "visits": searched.visits}
     readings = _pack_readings(searched.readings)
     return Findings(engine, searched.game.komi, len(searched.moves), readings, facts)

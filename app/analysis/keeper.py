@@ -45,7 +45,9 @@ class Keeper:
         if kept := self.find(game, copy, len(positions) - 1, settings):
             return self.judge_again(kept, game)
         searched, failure = search(game, positions, engine, visits, on_position)
-        review = self.keep(game, copy, positions, findings_of(searched, engine.key))
+        review = self.keep(
+            game, copy, positions, findings_of(searched, engine.key, self._analyst.threads)
+        )
         if failure:
             raise failure
         return review

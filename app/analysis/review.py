@@ -140,14 +140,23 @@ class Review:
 
     @cached_property
     def mistakes(self) -> list[dict[str, Any]]:
-        """The costliest first."""
+        """The costliest first, and the first few with the learned rules' suggestion."""
+        asked = self.plain_mistakes[:_MISTAKES_WITH_A_SUGGESTION]
+        hints = {
+            m["number"]: self.searched and suggestion(self.searched, m["number"]) for m in asked
+        }
+        return [one | {"suggestion": hints.get(one["number"])} for one in self.plain_mistakes]
+
+    @cached_property
+    def plain_mistakes(self) -> list[dict[str, Any]]:
+        """Without the suggestions, whose rules take a while to load."""
         reasons: dict[int, list[str]] = {}
         for row in self.rows("reason"):
             if proof := self.proof("reason", *row):
                 reasons.setdefault(row[0], []).append(proof.sentence or proof.fact)
         by_move = {m: (loss, better) for m, loss, better in self.rows("mistake")}
         harmed = {m: rest for m, *rest in self.rows("victim")}
-        mistakes = [
+        return [
             {
                 "number": m,
                 "loss": round(loss, 2),
@@ -158,10 +167,6 @@ class Review:
             for m, (loss, better) in sorted(by_move.items(), key=lambda item: -item[1][0])
             if 1 <= m <= len(self.moves) and abs(loss) < float("inf")
         ]
-        for rank, mistake in enumerate(mistakes):
-            is_asked = self.searched if rank < _MISTAKES_WITH_A_SUGGESTION else None
-            mistake["suggestion"] = is_asked and suggestion(is_asked, mistake["number"])
-        return mistakes
 
     def _harmed_group(
         self, move: int, number: int, color: str, before: float, after: float

@@ -105,7 +105,7 @@ def analyze(
         ruleset = Ruleset(rules, options.limits(locals()))
         for warning in ruleset.program.warnings:
             tell(warning)
-        analyst = Analyst(ruleset, visits, until, max_moves)
+        analyst = Analyst(ruleset, visits, until, max_moves, threads)
         show = _Presenter(out, json)
         if log:
             for file in each_file(games or [], (".csv",), batch):
@@ -148,12 +148,15 @@ class _Presenter:
             print_json(review.to_json() | ({} if joseki is None else {"joseki": joseki}))
         else:
             print("\n" * (not self._is_first) + printable(summary(review)), flush=True)
-        if joseki and not self._json:
+        corners = []
+        if joseki:
             from kosumi.learner.joseki.departures import describe
 
-            print("\nJoseki", *(f"  {describe(corner)}" for corner in joseki), sep="\n", flush=True)
+            corners = [describe(corner) for corner in joseki]
+        if corners and not self._json:
+            print("\nJoseki", *corners, sep="\n  ", flush=True)
         if not self._is_first:
             gc.collect()  # An earlier game's proofs refer to one another, and hold its tables.
         self._is_first = False
-        for label, path in self._reports.write(review).items() if self._reports else ():
+        for label, path in self._reports.write(review, corners).items() if self._reports else ():
             (tell if self._json else print)(printable(f"{label}: {path}"))

@@ -115,7 +115,7 @@ class Run:
                 game, positions, visits = item.game, item.positions, self.analyst.visits
                 with progress(Path(game.file).name, len(positions)) as advance:
                     searched, failure = search(game, positions, self._engine, visits, advance)
-                yield item, findings_of(searched, self._engine.key), failure
+                yield item, findings_of(searched, self._engine.key, self.analyst.threads), failure
 
     def _on(self, workers: Workers, items: Iterable[_Item]) -> Iterator[_Outcome]:
         sent: deque[_Item] = deque()

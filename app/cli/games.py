@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import Batch, command, print_json, printable
@@ -73,6 +75,12 @@ def predict(
     games: options.Games,
     json: options.Json = False,
     weights: options.Weights = None,
+    symmetries: Annotated[
+        int,
+        typer.Option(
+            min=1, max=8, metavar="N", help="Average over so many turns of the board: more exact."
+        ),
+    ] = 1,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
     max_moves: options.MaxMoves = MAX_MOVES,
 ) -> None:
@@ -84,13 +92,12 @@ def predict(
         network = Network(weights)
         for game in each_game(games, max_record_mb, batch):
             with batch.item():
-                choices, win_rate = predict_game(network, game, max_moves)
-                top = [[gtp(point, game.size) for point in points] for points in choices]
+                *lists, win_rate = predict_game(network, game, max_moves, symmetries)
+                top, ahead = ([[gtp(p, game.size) for p in row] for row in rows] for rows in lists)
                 played = [gtp(move.point, game.size) for move in game.moves]
                 if json:
-                    print_json(
-                        {"file": game.file, "top": top, "played": played, "win_rate": win_rate}
-                    )
+                    found = {"top": top, "ahead": ahead, "played": played, "win_rate": win_rate}
+                    print_json({"file": game.file, **found})
                     continue
                 first = sum(move == points[0] for move, points in zip(played, top, strict=True))
                 listed = sum(move in points for move, points in zip(played, top, strict=True))

@@ -75,11 +75,13 @@ def life(
         from kosumi.app.analysis.ruleset import Ruleset
         from kosumi.app.life import account, pictures
         from kosumi.app.life.judge import judge, scoring_facts
-        from kosumi.app.life.opinions import opinion_facts
+        from kosumi.app.life.opinions import opinion_facts, shipped_network
         from kosumi.engine.network.runtime import Network
         from kosumi.engine.replay import replay
 
-        ruleset, network = Ruleset(rules), None if no_network else Network(weights)
+        ruleset, network = Ruleset(rules), None
+        if not no_network:
+            network = Network(weights, "cpu") if weights else shipped_network()
         for count, game in enumerate(each_game(games, max_record_mb, batch)):
             with batch.item():
                 positions, size = replay(game, move, max_moves), game.size

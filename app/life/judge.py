@@ -4,24 +4,19 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
+from kosumi.app.analysis import review
 from kosumi.app.analysis.board_facts import Facts, board_facts, prisoner_facts
 from kosumi.app.analysis.ruleset import Ruleset
 from kosumi.engine import board
 from kosumi.engine.geometry import geometry
 from kosumi.engine.jit import Array
-from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import gtp
 from kosumi.engine.tactics.survey import THOROUGH, Effort
 from kosumi.kernel import Explanation, Result
 
 
 @dataclass(frozen=True)
-class Group:
-    number: int
-    color: str
-    stones: list[int]
-    degree: float
-    importance: int
+class Group(review.Group):
     is_dead: bool
     attributes: dict[str, int]
 
@@ -105,6 +100,7 @@ def shipped() -> Ruleset:
 
 def dead_stones(position: Array, size: int, komi: float) -> list[int]:
     """By the shipped rules and weights."""
-    from kosumi.app.life.opinions import opinion_facts
+    from kosumi.app.life.opinions import opinion_facts, shipped_network
 
-    return judge(shipped(), position, size, opinion_facts(Network(), position, size, komi)).dead
+    opinions = opinion_facts(shipped_network(), position, size, komi)
+    return judge(shipped(), position, size, opinions).dead

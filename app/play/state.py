@@ -207,6 +207,8 @@ class GameState:
     def score(self, dead: Collection[int] = ()) -> float:
         """Black's lead."""
         owners = self.owners(dead)
+        if not self.by_area:
+            owners[self._eyes_in_seki(dead)] = EMPTY
         lead = int((owners == BLACK).sum() - (owners == WHITE).sum())
         if self.by_area:
             return lead - self.komi - self.handicap
@@ -214,6 +216,15 @@ class GameState:
         on_board = int((self.stones == BLACK).sum() - (self.stones == WHITE).sum())
         taken = self.captures
         return lead - on_board + taken[BLACK] - taken[WHITE] - self.komi
+
+    def _eyes_in_seki(self, dead: Collection[int]) -> Array:
+        reached = np.zeros(self.size**2 + 1, np.bool_)  # The extra place is NO_POINT's.
+        reached[self.seki(dead)] = True
+        is_vacant = self.stones == EMPTY
+        while (new := is_vacant & ~reached[:-1] & reached[self._neighbours].any(axis=1)).any():
+            reached[:-1] |= new
+        eyes: Array = reached[:-1] & is_vacant
+        return eyes
 
     def result(self, dead: Collection[int] = ()) -> str:
         lead = self.score(dead)

@@ -1,6 +1,7 @@
 """Writing each review's files under names of their own."""
 
 import itertools
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -20,13 +21,14 @@ class ReportFolder:
         self._path = path
         self._taken: set[str] = set()
 
-    def write(self, review: Review) -> dict[str, Path]:
+    def write(self, review: Review, joseki: Sequence[str] = ()) -> dict[str, Path]:
         """Returns what it wrote. A second game of one name gets `-2`, and so on."""
         base = Path(review.file).stem
         numbered = itertools.chain([base], (f"{base}-{n}" for n in itertools.count(2)))
         stem = next(name for name in numbered if name.casefold() not in self._taken)
         self._taken.add(stem.casefold())
-        files = {"Report": (self._path / f"{stem}.html", page(review).encode("utf-8", "replace"))}
+        html = page(review, joseki).encode("utf-8", "replace")
+        files = {"Report": (self._path / f"{stem}.html", html)}
         if review.searched:
             files["Annotated game"] = (self._path / f"{stem}.annotated.sgf", annotated_sgf(review))
         with ExitStack() as finished:

@@ -1,5 +1,6 @@
 """A review as one HTML page that needs nothing else, not even a network."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def page(review: Review) -> str:
+def page(review: Review, joseki: Sequence[str] = ()) -> str:
     proofs = ProofTable(review.rules.folder)
     final = review.final_outlook
     header = review.searched.game.header if review.searched else {}
@@ -63,6 +64,7 @@ def page(review: Review) -> str:
             for name, side in review.rows("method")
         ],
         "commentary": review.commentary.splitlines(),
+        "joseki": joseki,
         "data": {
             "moves": _moves(review, proofs),
             "mistakes": [

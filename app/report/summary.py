@@ -13,9 +13,9 @@ _MISTAKES_SHOWN, _GROUPS_SHOWN, _WIDTH = 3, 4, 100
 def summary(review: Review) -> str:
     lines = [_heading(review), "", _verdict(review), *filter(None, [wording.story(review)])]
     lines += wording.caveats(review)
-    if review.mistakes:
+    if review.plain_mistakes:
         lines += ["", "Biggest mistakes"]
-    for mistake in review.mistakes[:_MISTAKES_SHOWN]:
+    for mistake in review.plain_mistakes[:_MISTAKES_SHOWN]:
         lines.append(
             f"  {wording.move_name(review, mistake['number'])}: {' '.join(mistake['reasons'])}"
         )

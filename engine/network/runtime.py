@@ -1,90 +1,127 @@
-"""Running the trained network. Needs neither torch nor KataGo."""
+"""Running the trained network. On a processor it needs neither torch nor KataGo."""
 
-import base64
-import io
-from importlib import resources
+import os
+from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import llvmlite.binding
 import numpy as np
-import onnxruntime
 
 from kosumi.engine import board
 from kosumi.engine.errors import EngineError
-from kosumi.engine.jit import Array
-from kosumi.engine.network.planes import planes_of
+from kosumi.engine.jit import Array, compiled
+from kosumi.engine.network import weights as w
+from kosumi.engine.network.marks import ILLEGAL, KIND, VACANT, marks_of
+from kosumi.engine.network.ranks import TOP_DAN
 from kosumi.engine.network.trunk import Trunk
-from kosumi.engine.network.vectors import BLOCK_COLUMNS
 from kosumi.engine.points import BLACK
 
-FORMAT_KEY, FORMAT_VERSION = "kosumi_format", "1"
-PARTS_KEY = "kosumi_parts"
-_BATCH = 8  # Larger batches fall out of the processor's cache and run slower.
+NEVER = -1e4  # The logit of an illegal move.
 
 
 class Outputs(NamedTuple):
-    """The mover's view: move logits (pass last), the logit of winning, lead, and ownership."""
+    """The mover's view: logits of the best move (pass last), the logit of winning, the lead,
+    ownership, and logits [position, ahead, move] of what people of that rank play next."""
 
     policy: Array
     win: Array
     lead: Array
     ownership: Array
+    next_moves: Array
 
 
 class Network:
-    """Safe to call from several threads; each call uses one core.
+    """Safe to call from several threads. On a processor each call uses one core."""
 
-    With `in_floats` the trunk is our own, in single precision; without, onnxruntime's in 8 bits.
-    The default is whichever is faster on this processor.
-    """
+    def __init__(self, weights: Path | None = None, device: str | None = None) -> None:
+        stored, device = w.read_weights(weights), device or chosen_device()
+        self.is_on_a_gpu = device != "cpu"
+        self._trunk: Callable[[Array, int, Array], tuple[Array, Array]]
+        if self.is_on_a_gpu:
+            from kosumi.engine.network.model import TorchTrunk
 
-    def __init__(self, weights: Path | None = None, in_floats: bool | None = None) -> None:
-        source = weights or resources.files("kosumi.engine.network") / "default.onnx"
-        try:
-            content = source.read_bytes()
-        except OSError as error:
-            raise EngineError(str(source), f"cannot read the weights: {error.strerror}") from None
-        self._trunk: Trunk | None = None
-        try:
-            self._session = _session(content)
-            notes = self._session.get_modelmeta().custom_metadata_map
-            if PARTS_KEY in notes and (_floats_are_faster() if in_floats is None else in_floats):
-                with np.load(io.BytesIO(base64.b64decode(notes[PARTS_KEY]))) as parts:
-                    if parts["biases"].shape[1] % BLOCK_COLUMNS == 0:
-                        self._trunk = Trunk(parts)
-                        self._session = _session(parts["heads"].tobytes())
-        except Exception:  # onnxruntime's errors share no base class.
-            notes = {}
-        if notes.get(FORMAT_KEY) != FORMAT_VERSION:
-            cause = f"not Kosumi weights of format {FORMAT_VERSION}"
-            raise EngineError(str(source), cause, hint="`kosumi train` writes such a file")
+            self._trunk = TorchTrunk(stored, device)
+        else:
+            self._trunk = Trunk(stored)
 
-    def __call__(self, planes: Array, komi: Array) -> Outputs:
-        """`komi` is what the mover receives: negative for Black."""
-        planes = self._trunk(planes) if self._trunk else planes
-        return Outputs(*self._session.run(None, {"planes": planes, "komi": komi}))
-
-    def evaluate(self, positions: Array, size: int, komi: float) -> Outputs:
-        parts = [
-            self(planes_of(batch, size), -black_sign(batch) * np.float32(komi))
-            for batch in np.split(positions, range(_BATCH, len(positions), _BATCH))
-        ]
-        return Outputs(*map(np.concatenate, zip(*parts, strict=True)))
+    def evaluate(
+        self,
+        positions: Array,
+        size: int,
+        komi: float,
+        turns: Array | None = None,
+        dans: Array | None = None,
+    ) -> Outputs:
+        """`turns` has the symmetry under which the network sees each position, and `dans` the
+        rank of each mover. The outputs are turned back."""
+        turns = np.zeros(len(positions), np.int64) if turns is None else turns
+        dans = np.full(len(positions), TOP_DAN) if dans is None else dans
+        marks, symmetries = marks_of(positions, size), board.symmetry_table(size)
+        points, whole = self._trunk(_turned(marks, symmetries, turns), size, dans)
+        return Outputs(*_read(points, whole, marks, symmetries, turns, positions, float(komi)))
 
 
-def _session(graph: bytes) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+def chosen_device() -> str:
+    """KOSUMI_DEVICE, or else a GPU if there is one. torch is slow to import, so it is asked only
+    where NVIDIA's driver is."""
+    asked = os.environ.get("KOSUMI_DEVICE", "")
+    if asked not in ("", "cpu", "cuda"):
+        raise EngineError("KOSUMI_DEVICE", f"there is no device {asked!r}", "choose cpu or cuda")
+    drivers = ("/dev/nvidiactl", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
+    if asked != "cpu" and any(Path(driver).exists() for driver in drivers) and find_spec("torch"):
+        import torch
 
-
-def _floats_are_faster() -> bool:
-    has = llvmlite.binding.get_host_cpu_features()
-    return bool(has.get("fma") and not has.get("avx512vnni") and not has.get("avxvnni"))
+        if torch.cuda.is_available():
+            return "cuda"
+    if asked == "cuda":
+        raise EngineError("KOSUMI_DEVICE", "torch finds no GPU", "install a CUDA build of torch")
+    return "cpu"
 
 
 def black_sign(positions: Array) -> Array:
     """1 where Black is to play and -1 where White is: turns the mover's view into Black's."""
     return np.where(positions[:, board.TO_PLAY] == BLACK, 1, -1).astype(np.float32)
+
+
+@compiled
+def _turned(marks: Array, symmetries: Array, turns: Array) -> Array:
+    turned = np.empty(marks.shape, np.int16)
+    for n in range(len(marks)):
+        for i in range(marks.shape[1]):
+            turned[n, i] = marks[n, symmetries[turns[n], i]]
+    return turned
+
+
+@compiled
+def _read(
+    points: Array,
+    whole: Array,
+    marks: Array,
+    symmetries: Array,
+    turns: Array,
+    positions: Array,
+    komi: float,
+) -> tuple[Array, Array, Array, Array, Array]:
+    count, area = marks.shape
+    policy, ownership = np.empty((count, area + 1), np.float32), np.empty((count, area), np.float32)
+    win, lead = np.empty(count, np.float32), np.empty(count, np.float32)
+    next_moves = np.empty((count, w.MOVES_AHEAD, area + 1), np.float32)
+    for n in range(count):
+        total = w.CORRECTION_UNIT * whole[n, w.CORRECTION]
+        for i in range(area):
+            point = symmetries[turns[n], i]
+            ownership[n, point] = 1 - 2 / (1 + np.exp(np.float32(2) * points[n, i, w.OWNER]))
+            total += ownership[n, point]
+            policy[n, point] = points[n, i, w.BEST_MOVE]
+            for ahead in range(w.MOVES_AHEAD):
+                next_moves[n, ahead, point] = points[n, i, w.NEXT_MOVES + ahead]
+            if marks[n, point] & (KIND | ILLEGAL) != VACANT:
+                policy[n, point] = next_moves[n, 0, point] = NEVER
+        policy[n, area] = whole[n, w.BEST_PASS]
+        for ahead in range(w.MOVES_AHEAD):
+            next_moves[n, ahead, area] = whole[n, w.NEXT_PASS]
+        lead[n] = total + (-komi if positions[n, board.TO_PLAY] == BLACK else komi)
+        softplus = np.log1p(np.exp(np.float64(whole[n, w.STEEPNESS])))
+        win[n] = lead[n] * (w.LEAST_STEEPNESS + w.STEEPNESS_UNIT * softplus)
+    return policy, win, lead, ownership, next_moves

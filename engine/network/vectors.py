@@ -15,7 +15,8 @@ from numba.extending import intrinsic
 from kosumi.engine.jit import Array
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
-BLOCK_ROWS, BLOCK_COLUMNS = 4, 2 * LANES
+_VECTORS = 2  # So that a panel divides the usual widths, and its sums fit the registers of AVX2.
+BLOCK_ROWS, BLOCK_COLUMNS = 4, _VECTORS * LANES
 QUARTER = BLOCK_COLUMNS // 4
 _UNROLLED, _FLOATS_IN_A_LINE = 8, 16
 _FLOAT, _INDEX, _FLAG = ir.FloatType(), ir.IntType(64), ir.IntType(32)
@@ -80,10 +81,38 @@ def _write_rectified(builder: Any, first: Any, second: Any, third: Any, target: 
 rectify_sum = _intrinsic(4, _write_rectified)
 
 
+def _write_gathered(builder: Any, source: Any, totals: Any, maxima: Any, count: Any) -> None:
+    with cgutils.for_range_slice(builder, _INDEX(0), count, _INDEX(LANES)) as (start, _):
+        places = [_at(builder, address, 1, start) for address in (source, totals, maxima)]
+        new, total, most = (_load(builder, place) for place in places)
+        _store(builder, builder.fadd(total, new), places[1])
+        _store(builder, builder.select(builder.fcmp_ordered(">", new, most), new, most), places[2])
+
+
+# Given (source, totals, maxima, their length), it takes the source into the other two.
+gather = _intrinsic(4, _write_gathered)
+
+
+def _write_dot(builder: Any, first: Any, second: Any, count: Any, target: Any) -> None:
+    sums = cgutils.alloca_once_value(builder, _VECTOR(None))
+    with cgutils.for_range_slice(builder, _INDEX(0), count, _INDEX(LANES)) as (start, _):
+        a, b = (_load(builder, _at(builder, address, 1, start)) for address in (first, second))
+        builder.store(_plus_product(builder, builder.load(sums), a, b), sums)
+    total, lanes = builder.load(sums), LANES
+    while lanes := lanes // 2:
+        upper = ir.VectorType(_FLAG, LANES)([(i + lanes) % LANES for i in range(LANES)])
+        total = builder.fadd(total, builder.shuffle_vector(total, total, upper))
+    builder.store(builder.extract_element(total, _FLAG(0)), _at(builder, target, 0, 0))
+
+
+# Given (two vectors, their length, target), it writes their dot product.
+dot = _intrinsic(4, _write_dot)
+
+
 def _write_block(
     builder: Any, rows: Any, depth: Any, panel: Any, target: Any, width: Any, ahead: Any
 ) -> None:
-    cells = [(row, half) for row in range(BLOCK_ROWS) for half in range(2)]
+    cells = [(row, part) for row in range(BLOCK_ROWS) for part in range(_VECTORS)]
     sums = {cell: cgutils.alloca_once_value(builder, _VECTOR(None)) for cell in cells}
     first_lane = ir.VectorType(_FLAG, LANES)(None)
     kind = ir.FunctionType(ir.VoidType(), [_FLOAT.as_pointer(), _FLAG, _FLAG, _FLAG])
@@ -92,19 +121,19 @@ def _write_block(
         left = builder.ptrtoint(_at(builder, rows, 1, start), _INDEX)
         right = _at(builder, panel, BLOCK_COLUMNS, start)
         for k in range(_UNROLLED):
-            offsets = [_INDEX(k * BLOCK_COLUMNS + n) for n in (0, LANES)]
-            halves = [_load(builder, builder.gep(right, [offset])) for offset in offsets]
-            if k * QUARTER % _FLOATS_IN_A_LINE == 0:
-                line = _at(builder, ahead, QUARTER, start, k * QUARTER)
+            offsets = [_INDEX(k * BLOCK_COLUMNS + n * LANES) for n in range(_VECTORS)]
+            columns = [_load(builder, builder.gep(right, [offset])) for offset in offsets]
+            if k * _FLOATS_IN_A_LINE < _UNROLLED * QUARTER:
+                line = _at(builder, ahead, QUARTER, start, k * _FLOATS_IN_A_LINE)
                 builder.call(fetch, [line, _FLAG(0), _FLAG(3), _FLAG(1)])
-            for row, half in cells:
+            for row, part in cells:
                 value = builder.load(_at(builder, left, depth, row, k))
                 value = builder.insert_element(_VECTOR(None), value, _FLAG(0))
                 value = builder.shuffle_vector(value, value, first_lane)
-                total = _plus_product(builder, builder.load(sums[row, half]), value, halves[half])
-                builder.store(total, sums[row, half])
-    for (row, half), total in sums.items():
-        _store(builder, builder.load(total), _at(builder, target, width, row, half * LANES))
+                total = _plus_product(builder, builder.load(sums[row, part]), value, columns[part])
+                builder.store(total, sums[row, part])
+    for (row, part), total in sums.items():
+        _store(builder, builder.load(total), _at(builder, target, width, row, part * LANES))
 
 
 # Given (rows, their length, a panel of BLOCK_COLUMNS columns, target, the length of its rows,

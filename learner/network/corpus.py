@@ -8,12 +8,14 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
 from kosumi.engine import board
 from kosumi.engine.errors import EngineError
 from kosumi.engine.jit import Array
+from kosumi.engine.network.ranks import dans
 from kosumi.engine.points import PASS
 from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.game import Game, parse_games
@@ -35,6 +37,7 @@ class Corpus:
     name: Array
     size: Array
     komi: Array
+    dans: Array
     moves: Array
     split: Array
     start: Array
@@ -44,8 +47,9 @@ class Corpus:
         return self.steps[self.start[game] : self.start[game + 1]]
 
     def played(self, game: int) -> Array:
+        """Rows of (colour, point)."""
         steps = self.game_steps(game)
-        played: Array = steps[steps[:, 0] == 1, 2]
+        played: Array = steps[steps[:, 0] == 1, 1:]
         return played
 
     def positions(self, game: int, until: int) -> Array:
@@ -60,8 +64,12 @@ class Corpus:
 
     @classmethod
     def load(cls, path: Path) -> "Corpus":
-        with np.load(path) as arrays:
-            return cls(**arrays)
+        try:
+            with np.load(path) as arrays:
+                return cls(**arrays)
+        except (OSError, ValueError, TypeError, EOFError, BadZipFile):
+            hint = "delete it to gather the games again"
+            raise EngineError(str(path), "not a corpus of games", hint) from None
 
 
 def records(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -77,7 +85,7 @@ def build_corpus(
     sources: Iterable[tuple[str, bytes]], hold_out: Iterable[tuple[str, bytes]]
 ) -> tuple[Corpus, int]:
     """The usable games, each once, and the number of records that were left out."""
-    games: dict[bytes, tuple[str, int, float, int, int, Array]] = {}
+    games: dict[bytes, tuple[str, int, float, int, int, Array, tuple[int, int]]] = {}
     seen = 0
     for name, data in sources:
         seen += 1
@@ -85,10 +93,11 @@ def build_corpus(
             steps, moves = step_array(game), len(game.moves)
             key = _fingerprint(steps, game.size)
             if key not in games or games[key][3] < moves:
-                games[key] = (name, game.size, game.area_komi, moves, _split_of(key), steps)
+                size, komi = game.size, game.area_komi
+                games[key] = (name, size, komi, moves, _split_of(key), steps, dans(game))
     if not games:
         raise EngineError("the corpus", f"no legal game of at least {_MIN_MOVES} moves was found")
-    names, sizes, komis, move_counts, splits, all_steps = zip(*games.values(), strict=True)
+    names, sizes, komis, move_counts, splits, all_steps, ranks = zip(*games.values(), strict=True)
     openings = np.stack([_opening(s, n, 0) for s, n in zip(all_steps, sizes, strict=True)])
     split = np.array(splits, np.int8)
     for protected in (TEST, VALIDATION):
@@ -100,6 +109,7 @@ def build_corpus(
         name=np.array(names),
         size=np.array(sizes, np.int8),
         komi=np.array(komis, np.float32),
+        dans=np.array(ranks, np.int8),
         moves=np.array(move_counts, np.int16),
         split=split,
         start=np.cumsum([0, *map(len, all_steps)]),

@@ -1,27 +1,34 @@
 """The stages of a training run. Each keeps its results in one folder, and skips what is there."""
 
 import itertools
+import json
+import random
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 
-import numpy as np
+import torch
 
 from kosumi.engine.errors import EngineError
-from kosumi.engine.katago import KataGo, packaged_net
-from kosumi.engine.network.runtime import Network
+from kosumi.engine.network.model import Model
+from kosumi.engine.network.runtime import chosen_device
+from kosumi.engine.network.weights import Shape, read_weights
 from kosumi.kernel.files import replacing
 from kosumi.learner.network import corpus, labels
-from kosumi.learner.network.export import export
 from kosumi.learner.network.fit import Trainer
-from kosumi.learner.network.restore import restore
+from kosumi.learner.network.lessons import plan, plan_unlabelled
+from kosumi.learner.network.losses import measure
 from kosumi.learner.network.samples import Sampler
+from kosumi.learner.network.teacher import Teacher
 
 Progress = Callable[[str, int, int], AbstractContextManager[Callable[[], object]]]
-_BATCH_SIZE = 64
-_CALIBRATION_BATCHES = 64
-_MOST_VALIDATION_LABELS = 2000
+_MOST_VALIDATION_LABELS, _VALIDATION_BATCH = 40_000, 128
+_REPORTED = ("first_choice", "agreement", "lead_error")
+_STEPS_BETWEEN_NOTES = 500
 _USUALLY_HELD_OUT = ("master60", "leesedol5")
 
 
@@ -30,6 +37,7 @@ class TrainingRun:
         self, folder: Path, threads: int, progress: Progress, tell: Callable[[str], None]
     ) -> None:
         self._folder, self._threads, self._progress, self._tell = folder, threads, progress, tell
+        self.device = chosen_device()
 
     @cached_property
     def _corpus(self) -> corpus.Corpus:
@@ -62,57 +70,80 @@ class TrainingRun:
             "Games: " + ", ".join(f"{splits.count(n)} {n}" for n in corpus.SPLIT_NAMES) + "."
         )
 
-    def label(self, count: int, program: str, model: Path | None, seed: int) -> None:
-        counts = {
-            corpus.TRAIN: count,
-            corpus.VALIDATION: min(count // 50 + 1, _MOST_VALIDATION_LABELS),
+    def label(
+        self, count: int, unlabelled: int, find_teacher: Callable[[], Path], seed: int
+    ) -> None:
+        games, checks = self._corpus, min(count // 50 + 1, _MOST_VALIDATION_LABELS)
+        lessons = {
+            corpus.TRAIN: plan(games, corpus.TRAIN, count, seed),
+            corpus.VALIDATION: plan(games, corpus.VALIDATION, checks, seed),
         }
+        if unlabelled:
+            lessons[corpus.TRAIN] += plan_unlabelled(games, unlabelled, seed)
         work = [
-            (split, shard, min(wanted, labels.SHARD))
-            for split, wanted in counts.items()
-            if (self._corpus.split == split).any()
-            for shard in labels.missing_shards(self._labels(split), wanted)
+            (lesson, path)
+            for split, some in lessons.items()
+            for shard, lesson in enumerate(some)
+            if not (path := labels.shard_path(self._labels(split), shard)).exists()
         ]
         if not work:
             return
-        with (
-            KataGo(program, model or packaged_net(program), self._threads) as teacher,
-            self._progress("Labelling", len(work), 0) as advance,
-        ):
-            for split, shard, size in work:
-                folder = self._labels(split)
-                labels.label_shard(teacher, self._corpus, split, folder, shard, size, seed)
-                advance()
+        random.Random(seed).shuffle(work)  # So that a part of the labels is a fair mix.
+        teacher = Teacher(find_teacher(), self.device)
+        torch.set_num_threads(1)
+        pool, stop = ThreadPoolExecutor(self._threads), threading.Event()
+        try:
+            with self._progress("Labelling", len(work), 0) as advance:
+                jobs = [
+                    pool.submit(labels.label_shard, teacher, self._corpus, *job, seed, stop)
+                    for job in work
+                ]
+                for job in as_completed(jobs):
+                    job.result()
+                    advance()
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
 
-    def fit(self, steps: int, blocks: int, width: int, start: Path | None, weights: Path) -> None:
-        labelled = labels.load_labels(self._labels(corpus.TRAIN))
-        if not len(labelled):
+    def fit(
+        self, shape: Shape, steps: int, seconds: float, batch: int, start: Path | None, out: Path
+    ) -> None:
+        shards = labels.load_labels(self._labels(corpus.TRAIN))
+        if not shards:
             raise EngineError(str(self._labels(corpus.TRAIN)), "the teacher labelled no position")
-        sampler = Sampler(self._corpus, labelled, _BATCH_SIZE)
-        trainer = Trainer(self._folder / "checkpoint.pt", blocks, width)
-        small = Sampler(self._corpus, labelled, 16, window=1)
-        batches = [small.batch(n) for n in range(min(len(small), _CALIBRATION_BATCHES))]
+        torch.set_num_threads(self._threads if self.device == "cpu" else 1)
+        sampler = Sampler(shards, batch, self.device)
+        trainer = Trainer(self._folder / "checkpoint.pt", shape, sampler, self.device)
         if start and not trainer.step:
-            restore(trainer.network, start, batches)
-        with self._progress("Fitting", steps, min(trainer.step, steps)) as advance:
-            for _ in trainer.fit(sampler, steps, self._threads):
+            earlier = read_weights(start)
+            if earlier.shape != shape:
+                hint = "give the same --preset, --blocks and --width"
+                raise EngineError(str(start), f"these weights have {earlier.shape}", hint)
+            trainer.start_from(earlier)
+        with (
+            self._progress("Fitting", steps, min(trainer.step, steps)) as advance,
+            (self._folder / "fitting.jsonl").open("a", encoding="utf-8") as log,
+        ):
+            for measures in trainer.fit(steps, seconds):
                 advance()
-        export(trainer.network, batches, weights)
+                if trainer.step % _STEPS_BETWEEN_NOTES == 0:
+                    note = {name: round(value.item(), 4) for name, value in measures.items()}
+                    print(json.dumps({"step": trainer.step, **note}), file=log, flush=True)
+        trainer.export(out)
+        self._tell(f"Fitted {trainer.step:,} batches on the {self.device}.")
 
+    @torch.inference_mode()
     def validate(self, weights: Path) -> dict[str, float]:
         """How the exported weights do on positions from games that they never saw."""
-        labelled = labels.load_labels(self._labels(corpus.VALIDATION))
-        labelled = labelled[labelled["detour"][:, 0] == labels.NO_MOVE]
-        if not len(labelled):
+        shards = labels.load_labels(self._labels(corpus.VALIDATION))
+        if not shards:
             return {"positions": 0}
-        network, sampler = Network(weights), Sampler(self._corpus, labelled, 8, window=1)
-        hits, errors = [], []
-        for batch in map(sampler.batch, range(len(sampler))):
-            outputs = network(batch.planes, batch.komi)
-            hits.append(outputs.policy.argmax(1) == batch.policy[:, 0].argmax(1))
-            errors.append(abs(outputs.lead - batch.lead))
-        return {
-            "positions": len(labelled),
-            "first_choice": round(float(np.concatenate(hits).mean()), 3),
-            "lead_error": round(float(np.concatenate(errors).mean()), 2),
-        }
+        count, sampler = sum(map(len, shards)), Sampler(shards, _VALIDATION_BATCH, self.device)
+        model, found = Model.holding(read_weights(weights)).to(self.device), []
+        for number in range(-(-count // _VALIDATION_BATCH)):
+            drawn = {name: value.to(self.device) for name, value in sampler.drawn(number).items()}
+            batch = sampler.batch(drawn)
+            points, whole = model(*batch[:3])
+            found.append(measure(points, whole, batch)[1])
+        means = {name: fmean(one[name].item() for one in found) for name in _REPORTED}
+        return {"positions": count} | {name: round(mean, 3) for name, mean in means.items()}

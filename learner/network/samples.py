@@ -1,101 +1,88 @@
-"""Batches for training: positions near each label, under a random symmetry."""
+"""Batches of labels, each position under a random symmetry."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from kosumi.engine import board
 from kosumi.engine.jit import Array
-from kosumi.engine.network.planes import planes_of
-from kosumi.engine.points import BLACK
-from kosumi.learner.network.corpus import Corpus
-from kosumi.learner.network.labels import NO_MOVE, WINDOW
-from kosumi.learner.network.model import MOVES_AHEAD
+from kosumi.engine.network.marks import FRESHNESS
+from kosumi.engine.network.planes import PLANES, by_place
+from kosumi.engine.replay import MAX_SIZE, MIN_SIZE
+from kosumi.learner.network.labels import AREA, LABEL, OUT_OF_THE_QUESTION, STEPS_IN_A_NAT
 
-_DETOUR_REPEATS = 3
-_TEACHER_SHARE = 0.5
-_OPENING_MOVES, _CLOSING_MOVES = 70, 50
+_SHARE_WITH_NO_HISTORY = 0.03  # As in a position that was set up.
 
 
 class Batch(NamedTuple):
-    """Inputs, then targets, all the mover's. A policy row is zero where the game had ended."""
+    """The model's inputs, then the targets. A move of `next_moves` that is unknown is negative."""
 
-    planes: Array
-    komi: Array
-    policy: Array
-    win_rate: Array
-    lead: Array
-    ownership: Array
+    marks: Tensor
+    places: Tensor
+    dans: Tensor
+    komi: Tensor
+    policy: Tensor
+    next_moves: Tensor
+    win_rate: Tensor
+    lead: Tensor
+    ownership: Tensor
 
 
 class Sampler:
-    """Gives batch number n, the same in every run, going through all samples before repeating."""
+    """Gives batch number n, the same in every run."""
 
-    def __init__(
-        self, corpus: Corpus, labels: Array, batch_size: int, window: int = WINDOW
-    ) -> None:
-        self._corpus, self._labels, self._batch_size = corpus, labels, batch_size
-        is_detour = labels["detour"][:, 0] != NO_MOVE
-        label, back = np.divmod(np.arange(len(labels) * window), window)
-        kept = np.where(is_detour[label], back < _DETOUR_REPEATS, back <= labels["move"][label])
-        # Early ownership is vague and soon learned. Late fights are what a verdict turns on.
-        is_late = corpus.moves[labels["game"]] - labels["move"] < _CLOSING_MOVES
-        stride = np.where(is_late, 1, np.where(labels["move"] > _OPENING_MOVES, 3, 4))
-        kept &= back % stride[label] == 0
-        self._samples = np.stack([label, np.where(is_detour[label], 0, back)], axis=1)[kept]
-        self._epoch, self._batches = 0, self._shuffled(0)
+    def __init__(self, shards: Sequence[Array], batch_size: int, device: str) -> None:
+        self.batch_size, self._device = batch_size, device
+        self._shards = [np.asarray(s).view(np.uint8).reshape(len(s), -1) for s in shards]
+        self._shares = np.array([len(shard) for shard in shards]) / sum(map(len, shards))
+        places = np.zeros((MAX_SIZE + 1, MAX_SIZE, MAX_SIZE, PLANES), np.float32)
+        for size in range(MIN_SIZE, MAX_SIZE + 1):
+            places[size, :size, :size] = by_place(size).reshape(size, size, -1)
+        self._places = torch.from_numpy(places).flatten(1, 2).to(device)
+        turns = np.pad(board.symmetry_table(MAX_SIZE), ((0, 0), (0, 1)), constant_values=AREA)
+        self._turns, self._back = (
+            torch.from_numpy(t).to(device) for t in (turns, turns.argsort(1))
+        )
 
-    def __len__(self) -> int:
-        return len(self._batches)
-
-    def batch(self, number: int) -> Batch:
-        epoch, index = divmod(number, len(self._batches))
-        if epoch != self._epoch:
-            self._epoch, self._batches = epoch, self._shuffled(epoch)
+    def drawn(self, number: int) -> dict[str, Tensor]:
+        """The labels as they are stored. Threads can draw ahead while the device is busy."""
         random = np.random.default_rng(number)
+        counts = random.multinomial(self.batch_size, self._shares)
+        lots = np.split(random.random(self.batch_size), counts.cumsum()[:-1])
         rows = [
-            self._sample(self._labels[label], back, int(random.integers(8)))
-            for label, back in self._batches[index].tolist()
+            shard.take((some * len(shard)).astype(np.intp), 0)
+            for shard, some in zip(self._shards, lots, strict=True)
+            if len(some)
         ]
-        return Batch(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))
+        labels = np.concatenate(rows).view(LABEL)[:, 0]
+        columns = {name: labels[name].copy() for name in LABEL.names or ()}
+        columns["turn"] = random.integers(8, size=self.batch_size)
+        columns["forgets"] = random.random(self.batch_size) < _SHARE_WITH_NO_HISTORY
+        tensors = {name: torch.from_numpy(column) for name, column in columns.items()}
+        if self._device == "cpu":
+            return tensors
+        return {name: tensor.pin_memory() for name, tensor in tensors.items()}
 
-    def _shuffled(self, epoch: int) -> list[Array]:
-        """Batches of one board size each."""
-        random = np.random.default_rng(epoch)
-        samples = random.permutation(self._samples)
-        sizes = self._corpus.size[self._labels["game"][samples[:, 0]]]
-        batches = []
-        for size in np.unique(sizes):
-            chosen = samples[sizes == size]
-            batches += np.array_split(chosen, max(len(chosen) // self._batch_size, 1))
-        return [batches[i] for i in random.permutation(len(batches))]
-
-    def _sample(self, label: Any, back: int, symmetry: int) -> tuple[Any, ...]:
-        game, move = int(label["game"]), int(label["move"]) - back
-        size = int(self._corpus.size[game])
-        points = size * size
-        position = self._corpus.positions(game, move)[-1]
-        detour = [point for point in label["detour"].tolist() if point != NO_MOVE]
-        for point in detour:
-            color = int(position[board.TO_PLAY])
-            board.play(position, board.neighbour_table(size), color, point, board.new_work(size))
-
-        policy = np.zeros((MOVES_AHEAD, points + 1), np.float32)
-        following = [] if detour else self._corpus.played(game)[move : move + MOVES_AHEAD].tolist()
-        policy[range(len(following)), following] = 1  # A pass, -1, is the last column.
-        if back == 0:
-            share = _TEACHER_SHARE if following else 1.0
-            policy[0] *= 1 - share
-            policy[0, label["best"]] += share * label["best_share"]
-
-        sign = 1 if position[board.TO_PLAY] == BLACK else -1
-        turned = board.symmetry_table(size)[symmetry]
-        planes = planes_of(position[None], size).reshape(points, -1)[turned]
-        return (
-            planes.reshape(size, size, -1),
-            -sign * self._corpus.komi[game],
-            policy[:, np.append(turned, points)],
-            0.5 + sign * (label["win_rate"] - 0.5),
-            sign * label["lead"],
-            sign * (label["ownership"][turned] / 127),
+    def batch(self, drawn: dict[str, Tensor]) -> Batch:
+        turn, moves = drawn["turn"], drawn["next_moves"].long()
+        order = self._turns[turn]
+        points, square = order[:, :AREA], (-1, MAX_SIZE, MAX_SIZE)
+        marks = drawn["marks"].flatten(1).gather(1, points)
+        marks = torch.where(drawn["forgets"][:, None], marks % FRESHNESS, marks)
+        shortfall = torch.cat([drawn["shortfall"].flatten(1), drawn["pass_shortfall"][:, None]], 1)
+        shortfall = shortfall.gather(1, order).float()
+        shares = (shortfall / -STEPS_IN_A_NAT).exp() * (shortfall < OUT_OF_THE_QUESTION)
+        return Batch(
+            marks.view(square),
+            self._places[drawn["size"].long()[:, None], points].view(*square, PLANES),
+            drawn["dan"],
+            drawn["komi"],
+            shares / shares.sum(1, keepdim=True),
+            torch.where(moves < 0, moves, self._back[turn[:, None], moves.clamp(min=0)]),
+            drawn["win_rate"],
+            drawn["lead"],
+            drawn["ownership"].flatten(1).gather(1, points) / 127,
         )

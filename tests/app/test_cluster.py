@@ -110,14 +110,14 @@ def test_joseki(both_ways, kosumi, tmp_path, monkeypatch, source):
 
 def test_analyze(both_ways, kosumi, cluster, tmp_path):
     write_games(tmp_path / "in", (record(random_moves(seed, length=12)) for seed in range(8)))
-    shutil.copy(ROOT / "engine" / "network" / "default.onnx", "net.onnx")
-    options = ["analyze", "in", "--visits", 4, "--weights", "net.onnx", "--json"]
+    shutil.copy(ROOT / "engine" / "network" / "fast.npz", "net.npz")
+    options = ["analyze", "in", "--visits", 4, "--weights", "net.npz", "--json"]
     printed = both_ways(lambda db: [*options, "--db", db], 4)
     assert len(printed.splitlines()) == 8
     remote = ("--scheduler", json.loads((cluster.folder / "at.json").read_text())["address"])
     assert kosumi(*options, "--db", "local", *remote).stdout == printed
-    (tmp_path / "net.onnx").write_text("no network")
-    assert "\nnet.onnx: error:" in "\n" + kosumi(*options, *remote, status=1).stderr
+    (tmp_path / "net.npz").write_text("no network")
+    assert "\nnet.npz: error:" in "\n" + kosumi(*options, *remote, status=1).stderr
 
 
 def test_a_scheduler_that_is_not_there_is_named(kosumi, tmp_path, monkeypatch):

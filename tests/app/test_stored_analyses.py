@@ -124,8 +124,10 @@ def test_each_corner_is_followed_through_the_stores_joseki(kosumi, analyze, tmp_
             "usual": [{"point": "C6", "count": 10}],
         }
     ]
-    text = kosumi("analyze", "--db", tmp_path / "g.db").stdout
-    assert "Lower left: D4 F3 (seen 11 times), left by move 4, H3. Usual: C6 (10)." in text
+    text = kosumi("analyze", "--db", tmp_path / "g.db", "--out", tmp_path / "pages").stdout
+    sentence = "Lower left: D4 F3 (seen 11 times), left by move 4, H3. Usual: C6 (10)."
+    assert sentence in text
+    assert any(sentence in page.read_text("utf-8") for page in tmp_path.glob("pages/*.html"))
 
 
 def test_wrong_uses(kosumi, game, tmp_path):

@@ -9,7 +9,7 @@ from sgfmill import boards
 
 from kosumi.engine import board
 from kosumi.engine.geometry import geometry
-from kosumi.engine.network import planes
+from kosumi.engine.network import marks, planes
 from kosumi.engine.records.game import parse_games
 from kosumi.engine.replay import replay
 
@@ -31,6 +31,8 @@ def test_random_play_agrees_with_sgfmill(size, seed):
         legal = legal and after.get(*place) is not None
         board.label_strings(ours, neighbours, string, liberties, work)
         assert board.is_legal(ours, neighbours, liberties, point) == legal
+        mark = marks.marks_of(ours[None], size)[0, point]
+        assert (mark & (marks.KIND | marks.ILLEGAL) == marks.VACANT) == legal
         played = ours.copy()
         assert (board.play(played, neighbours, color, point, work) == board.LEGAL) == legal
         if legal:
@@ -48,12 +50,12 @@ KO = replay(parse_games(b"(;SZ[9]AB[ab][ba]AW[bb][ca];B[dc];W[aa])")[0])
 
 
 def test_the_25_planes():
-    seen = planes.planes_of(KO[-1:], 9)[0]
+    by_mark = planes.by_mark()[marks.marks_of(KO[-1:], 9)[0]]
+    seen = (by_mark + planes.by_place(9) + planes.by_rank()[4]).reshape(9, 9, -1)[..., :25]
 
     def marked(plane):
         return np.argwhere(seen[:, :, plane]).tolist()
 
-    assert seen.shape == (9, 9, 25)
     assert [marked(plane) for plane in range(6)] == [
         [[1, 0]], [], [[2, 3]], [[0, 0]], [], [[0, 2], [1, 1]],
     ]  # fmt: skip
@@ -71,7 +73,7 @@ def test_the_25_planes():
         [1, 0],
         [0, 1],
     ]
-    assert seen[:, :, planes.RANK :].all()
+    assert (seen[:, :, planes.RANK :] == [1] * 4 + [0] * 5).all()
 
 
 def test_geometry():

@@ -1,50 +1,132 @@
 import numpy as np
 import pytest
-from support import SAMPLE, SMALL_GAME, need_module
+from support import SAMPLE, SMALL_GAME, json_lines, need_module
 
-from kosumi.engine.network.planes import PLANES
+from kosumi.engine.errors import EngineError
+from kosumi.engine.network import marks, planes, weights
+from kosumi.engine.network.ranks import dans
 from kosumi.engine.network.runtime import Network
 from kosumi.engine.network.trunk import Trunk
-from kosumi.engine.records.game import read_games
+from kosumi.engine.points import gtp
+from kosumi.engine.records.game import parse_games, read_games
 from kosumi.engine.replay import replay
 
+LADDER = "AW[dp]AB[cp][dq][do][eq]"  # White runs to the upper right.
 
-@pytest.mark.parametrize(("size", "width"), [(9, 32), (13, 96), (15, 32), (19, 64)])
-def test_our_trunk_equals_torchs(size, width):
+
+def laddered(setup):
+    position = replay(parse_games(f"(;SZ[19]{setup})".encode())[0])
+    return {gtp(p, 19) for p in np.flatnonzero(marks.marks_of(position, 19)[0] & marks.LADDER)}
+
+
+@pytest.mark.parametrize(
+    ("setup", "expected"),
+    [
+        (f"{LADDER}PL[W]", {"D4"}),
+        (f"{LADDER}AW[pd]PL[W]", set()),
+        (f"{LADDER}AW[pp]PL[W]", {"D4"}),
+        ("AW[dp]AB[cp][dq][eq]PL[B]", {"D4", "D5"}),
+        ("AW[dp]AB[cp][dq][eq]PL[W]", {"D4"}),
+        ("AW[dp]AB[cp][dq]PL[B]", set()),
+        # The stone in atari can take one of those around it, which cannot run either.
+        (f"{LADDER}AW[bp][co]PL[W]", set()),
+    ],
+)
+def test_ladders(setup, expected):
+    assert laddered(setup) - {"C4"} == expected
+
+
+@pytest.mark.parametrize(
+    ("size", "shape"),
+    [(9, (2, 20, True)), (13, (2, 96, True)), (15, (1, 48, False)), (19, (4, 48, True))],
+)
+def test_our_trunk_equals_torchs_also_on_a_corner_of_a_larger_tensor(size, shape):
     need_module("torch")
     import torch
-    from torch.nn.functional import conv2d
 
-    from kosumi.learner.network.model import _sharpened
+    from kosumi.engine.network.model import Model, TorchTrunk
 
     torch.manual_seed(size)
-    shapes = {"stem": (1, width, 31, 3, 3), "kernels": (4, width, width, 3, 3)}
-    shapes |= {"biases": (5, width), "pools": (2, width, width)}
-    weights = {name: torch.randn(shape) / 15 for name, shape in shapes.items()}
-    weights["pools"][0] = 0
-    layers = [
-        {"weight": kernel, "bias": bias, "padding": 1}
-        for kernel, bias in zip(
-            [*weights["stem"], *weights["kernels"]], weights["biases"], strict=True
-        )
-    ]
-    planes = torch.rand(3, size, size, PLANES)
-    board = conv2d(_sharpened(planes).permute(0, 3, 1, 2), **layers[0]).relu()
-    for pool, first, second in zip(weights["pools"], layers[1::2], layers[2::2], strict=True):
-        inner = conv2d(board, **first) + (board.mean((2, 3)) @ pool.T)[:, :, None, None]
-        board = (board + conv2d(inner.relu(), **second)).relu()
-    ours = Trunk({name: array.numpy() for name, array in weights.items()})(planes.numpy())
-    np.testing.assert_allclose(ours, board.permute(0, 2, 3, 1), atol=2e-3)
+    model = Model(weights.Shape(*shape))
+    arrays = {name: 2 * value.numpy() for name, value in model.state_dict().items()}
+    stored, random = weights.Weights(model.shape, arrays), np.random.default_rng(size)
+    seen, ranks = (
+        random.integers(marks.MARKS, size=(3, size * size), dtype=np.int16) | 1,
+        np.arange(3),
+    )
+    points, whole = Trunk(stored)(seen, size, ranks)
+    for ours, theirs in zip(
+        (points, whole), TorchTrunk(stored, "cpu")(seen, size, ranks), strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+    margin = ((0, 21 - size), (0, 21 - size))
+    boards = np.pad(seen.reshape(3, size, size), ((0, 0), *margin))
+    places = np.pad(planes.by_place(size).reshape(size, size, -1), (*margin, (0, 0)))
+    with torch.no_grad():
+        padded = Model.holding(stored)(*map(torch.from_numpy, (boards, places, ranks)))
+    corner = padded[0].view(3, 21, 21, -1)[:, :size, :size].flatten(1, 2)
+    np.testing.assert_allclose(points, corner, atol=1e-3)
+    np.testing.assert_allclose(whole, padded[1], atol=1e-3)
 
 
-def test_the_shipped_network_is_the_same_in_floats_and_in_eight_bits(tmp_path):
-    (tmp_path / "small.sgf").write_text(SMALL_GAME)
-    for file, step in ((SAMPLE, 5), (tmp_path / "small.sgf", 1)):
-        [game] = read_games(file)
-        positions = replay(game)[1::step]
-        exact, rounded = (
-            Network(in_floats=way).evaluate(positions, game.size, 7.5) for way in (True, False)
-        )
-        assert 0 < abs(exact.lead - rounded.lead).mean() < 1.5
-        assert abs(exact.ownership - rounded.ownership).mean() < 0.02
-        assert (exact.policy.argmax(1) == rounded.policy.argmax(1)).mean() > 0.7
+def test_the_shipped_network_sees_the_same_under_every_symmetry():
+    [game] = read_games(SAMPLE)
+    copies = np.repeat(replay(game)[120:121], 8, axis=0)
+    outputs = Network().evaluate(copies, game.size, 7.5, np.arange(8))
+    owners = outputs.ownership
+    assert len(set(outputs.lead.tolist())) == 8
+    assert abs(owners - owners.mean(0)).mean() < 0.1 < abs(owners).mean()
+    assert (outputs.policy[:, :-1][:, copies[0, :361] != 0] < -1000).all()
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [("BR[3p]WR[9p, Meijin]", (3, 9)), ("BR[6d ama]WR[12k]", (0, 0)), ("WR[五段]", (9, 5))],
+)
+def test_ranks(header, expected):
+    assert dans(parse_games(f"(;{header})".encode())[0]) == expected
+
+
+def test_predict_gives_the_next_moves_and_heeds_the_ranks(kosumi, tmp_path):
+    def predicted(ranks):
+        (tmp_path / "game.sgf").write_text(SMALL_GAME.replace("PB", f"{ranks}PB"))
+        return json_lines(kosumi("predict", tmp_path / "game.sgf", "--json"), "predict")[0]
+
+    unranked = predicted("")
+    assert [line[0] for line in unranked["ahead"]] == [top[0] for top in unranked["top"]]
+    assert {len(set(line)) for line in unranked["ahead"]} == {3}
+    assert predicted("BR[9p]WR[9p]") == unranked != predicted("BR[3k]WR[3k]")
+
+
+def test_over_all_symmetries_a_mirrored_game_is_predicted_as_its_mirror_image(kosumi, tmp_path):
+    def predicted(moves, symmetries):
+        (tmp_path / "game.sgf").write_text(f"(;SZ[9];B[{moves[0]}];W[{moves[1]}])")
+        command = ("predict", tmp_path / "game.sgf", "--json", "--symmetries", symmetries)
+        return json_lines(kosumi(*command), "predict")[0]["win_rate"]
+
+    game, mirrored = ("cd", "fg"), ("gd", "dg")
+    assert predicted(game, 8) == pytest.approx(predicted(mirrored, 8), abs=2e-4)
+    assert predicted(game, 1) != pytest.approx(predicted(mirrored, 1), abs=2e-4)
+
+
+@pytest.mark.parametrize("fault", ["text", "cut short", "newer", "misshapen", "not a number"])
+def test_a_file_that_is_not_weights_is_refused(tmp_path, fault):
+    shipped, path = weights.weights_path(None), tmp_path / "net.npz"
+    with np.load(shipped) as file:
+        arrays = dict(file)
+    changes = {
+        "newer": {"format": 99},
+        "misshapen": {"stem.bias": np.zeros(3)},
+        "not a number": {"stem.bias": arrays["stem.bias"] * np.nan},
+    }
+    np.savez(path, **arrays | changes.get(fault, {}))
+    if fault not in changes:
+        path.write_bytes(b"words" if fault == "text" else shipped.read_bytes()[:9999])
+    with pytest.raises(EngineError, match="not Kosumi weights"):
+        Network(path)
+
+
+def test_an_unknown_device_is_refused(kosumi, monkeypatch):
+    monkeypatch.setenv("KOSUMI_DEVICE", "abacus")
+    assert "choose cpu or cuda" in kosumi("predict", SAMPLE, status=1).stderr

@@ -1,15 +1,18 @@
+import math
+
 import numpy as np
 import pytest
 from support import SMALL_GAME
 
+from kosumi.app.play.state import GameState
 from kosumi.engine import board, tree
-from kosumi.engine.errors import EngineError
-from kosumi.engine.network import planes
-from kosumi.engine.network.runtime import Network, Outputs
+from kosumi.engine.network import marks, planes
+from kosumi.engine.network.runtime import NEVER, Network
+from kosumi.engine.network_thinker import NetworkThinker
 from kosumi.engine.points import gtp
 from kosumi.engine.records.game import parse_games
 from kosumi.engine.replay import replay
-from kosumi.engine.search import Search
+from kosumi.engine.search import Grower, Search
 
 
 def read(text, network, visits=32, threads=2):
@@ -18,20 +21,49 @@ def read(text, network, visits=32, threads=2):
     return search.read_game(replay(game), [move.point for move in game.moves], threads)
 
 
-def stone_counter(seen, komi):
-    """A network with no skill: it likes moves beside stones, and scores the stones on the board."""
-    stones = (seen[..., planes.OWN] - seen[..., planes.OPPOSING]).reshape(len(seen), -1)
-    policy = np.pad(2 * seen[..., planes.CENTRE].reshape(len(seen), -1), ((0, 0), (0, 1)))
-    return Outputs(policy, stones.sum(1), stones.sum(1), stones)
+class StoneCounter:
+    """A network with no skill: it likes the centre, and scores the stones on the board."""
+
+    is_on_a_gpu = False
+
+    def __init__(self):
+        self.batches = []
+
+    def evaluate(self, positions, size, komi, turns):
+        self.batches.append(len(positions))
+        kinds = marks.marks_of(positions, size) & (marks.KIND | marks.ILLEGAL)
+        stones = (kinds & marks.KIND == marks.OWN) - np.float32(1) * (
+            kinds & marks.KIND == marks.OPPOSING
+        )
+        policy = np.where(kinds == marks.VACANT, 2 * planes.by_place(size)[:, planes.CENTRE], NEVER)
+        return np.pad(policy, ((0, 0), (0, 1))), stones.sum(1), stones.sum(1), stones
+
+
+class CentreWins(StoneCounter):
+    """Whoever takes the centre wins by 20 points, and the network knows it."""
+
+    def evaluate(self, positions, size, komi, turns):
+        policy, _, _, stones = super().evaluate(positions, size, komi, turns)
+        centre = size * size // 2
+        policy[:, centre] += 10
+        lead = np.where(stones[:, centre] < 0, -20, 20).astype(np.float32)
+        return policy, lead, lead, stones
+
+
+def grown(network, visits):
+    searched, grower = tree.new_tree(9, visits + 1), Grower(network, 9, 0)
+    while searched.state[tree.SIZE] <= visits:
+        grower.grow([(searched, board.empty_position(9))], visits)
+    return searched
 
 
 @pytest.mark.parametrize(("own", "other", "sign"), [("B", "W", 1), ("W", "B", -1)])
 def test_the_search_finds_a_capture_that_the_policy_ranks_second(own, other, sign):
     text = f"(;SZ[9]PL[{own}]A{other}[dc][dd]A{own}[db][cc][ec][cd][ed])"
-    [reading] = read(text, stone_counter, visits=300)
+    [reading] = read(text, StoneCounter(), visits=300)
     assert gtp(reading.candidates[0].point, 9) == "D5"
     assert sign * reading.lead > 4
-    assert sign * reading.ownership[1 * 9 + 3] > 0.9  # Each symmetry was turned back correctly.
+    assert sign * reading.ownership[1 * 9 + 3] > 0.9
 
 
 def test_every_position_gets_its_visits_and_threads_change_nothing():
@@ -41,9 +73,7 @@ def test_every_position_gets_its_visits_and_threads_change_nothing():
 
 
 def test_advancing_keeps_exactly_the_subtree():
-    searched, root = tree.new_tree(9, 101), board.empty_position(9)
-    for _ in range(101):
-        Search(stone_counter, 9, 0, 100)._grow([(searched, root)])
+    searched = grown(StoneCounter(), 100)
     child = searched.nodes[searched.nodes[0]["child"][0]].copy()
     tree.advance(searched, int(searched.nodes[0]["move"][0]))
     nodes = searched.nodes[: searched.state[tree.SIZE]]
@@ -52,6 +82,43 @@ def test_advancing_keeps_exactly_the_subtree():
         children = nodes[[c for c in node["child"][: node["width"]] if c != tree.UNVISITED]]
         assert (children["parent"] == index).all()
         assert children["visits"].sum() + 1 == node["visits"]
+    assert not nodes["awaited"].any()
+
+
+def test_leaves_come_in_batches_and_a_transposition_is_evaluated_once():
+    searched = grown(counter := StoneCounter(), 3000)
+    assert max(counter.batches) > 4
+    assert 3001 - sum(counter.batches) == searched.state[tree.CACHE_HITS] > 100
+    leads = {}
+    assert all(leads.setdefault(n["key"], n["lead"]) == n["lead"] for n in searched.nodes)
+
+
+def test_the_move_that_turns_the_game_and_the_end_get_more_visits():
+    """Black's eleventh move takes three stones, and nothing else happens."""
+    moves = ["B[]", "W[]"] * 20
+    moves[20] = "B[ee]"
+    text = f"(;SZ[9]AW[eb:ed]AB[ea][db:dd][fb:fd];{';'.join(moves)})"
+    readings = read(text, StoneCounter(), visits=2)
+    visits = [sum(move.simulations for move in reading.candidates) for reading in readings]
+    assert sorted(visits) == [2] * 38 + [6] * 3
+    assert visits[-1] == 6
+
+
+def test_a_move_that_is_tried_only_to_be_reported_does_not_count_against_the_mover():
+    [reading] = read("(;SZ[9])", CentreWins(), visits=6)
+    leads = [move.lead for move in reading.candidates]
+    assert leads == [20, -20, -20, -20, -20]
+    assert reading.lead == pytest.approx(20, abs=1)
+
+
+def test_one_position_is_searched_alike_on_any_number_of_threads():
+    question = GameState(9).question()
+    one, three = (
+        [*NetworkThinker(Network(), threads).think(question, 300, math.inf, math.inf)][-1]
+        for threads in (1, 3)
+    )
+    assert one.visits == 301
+    assert one.reading.candidates == three.reading.candidates
 
 
 @pytest.mark.parametrize("size", [9, 13, 19])
@@ -65,9 +132,3 @@ def test_the_shipped_network_knows_komi_and_handicap(size):
     assert even.lead - generous.lead == pytest.approx(20, abs=2)
     assert generous.win_rate < 0.25
     assert black("KM[0.5]AB[cc][gg][cg][gc]PL[W]").win_rate > 0.7
-
-
-def test_a_file_that_is_not_weights_is_refused(tmp_path):
-    (tmp_path / "net.onnx").write_text("not a network")
-    with pytest.raises(EngineError, match="not Kosumi weights"):
-        Network(tmp_path / "net.onnx")

@@ -1,13 +1,16 @@
 import json
 import random
-import sys
+import threading
 
 import numpy as np
 import pytest
-from support import ROOT, SAMPLE, json_lines, need_module, need_program
+from support import SAMPLE, SMALL_GAME, json_lines, need_module, need_program
 
-from kosumi.engine.errors import EngineError
-from kosumi.engine.katago import KataGo
+from kosumi.engine.katago import KataGo, packaged_net, position_query
+from kosumi.engine.network.runtime import black_sign
+from kosumi.engine.network.weights import read_weights, weights_path
+from kosumi.engine.records.game import read_games
+from kosumi.engine.replay import replay, step_array
 from kosumi.learner.network import corpus
 
 
@@ -40,61 +43,104 @@ def test_every_copy_of_a_held_out_game_stays_out_of_training():
     assert set(built.split) == {corpus.TRAIN, corpus.VALIDATION, corpus.TEST, corpus.HELD_OUT}
 
 
-def test_a_teacher_that_dies_is_reported_with_its_last_words(tmp_path):
-    fake = tmp_path / "katago"
-    fake.write_text(f"#!{sys.executable}\nraise SystemExit('no such model')")
-    fake.chmod(0o755)
-    with KataGo(str(fake), fake, 1) as teacher, pytest.raises(EngineError, match="no such model"):
-        list(teacher.analyse([{}]))
-
-
-def test_training_labels_fits_resumes_and_gives_weights_that_play(kosumi, tmp_path):
+@pytest.fixture(scope="module")
+def b6():
     need_module("torch")
-    katago = need_program("katago")
+    return packaged_net(need_program("katago"))
+
+
+def test_the_teacher_in_torch_says_what_katago_says(b6, tmp_path):
+    from kosumi.learner.network import teacher_inputs as inputs
+    from kosumi.learner.network.teacher import Teacher
+
+    [game], teacher, ours = read_games(SAMPLE), Teacher(b6, "cpu"), {}
+    played, flags = [move.point for move in game.moves], np.zeros((1, 361), np.int32)
+    for turn, position in enumerate(replay(game)[:, None]):
+        recent = [*played[:turn][::-1], *[inputs.NO_MOVE] * inputs.HISTORY][: inputs.HISTORY]
+        inputs.describe(position, 19, np.array([recent]), flags)
+        if turn % 20 == 0 and -1 not in recent:
+            [sign] = black_sign(position)
+            numbers = inputs.board_numbers(np.array([-sign * 6.0]), 19)
+            ours[turn] = sign, teacher(flags.reshape(1, 19, 19), numbers)
+    config = tmp_path / "unturned.cfg"
+    config.write_text(
+        "numAnalysisThreads=1\nnumSearchThreads=1\nnnMaxBatchSize=1\nnnRandomize=false"
+    )
+    query = position_query(step_array(game), 19, 6) | {"analyzeTurns": [*ours], "maxVisits": 1}
+    query |= {"includePolicy": True, "includeOwnership": True}
+    query["overrideSettings"] = {"ignorePreRootHistory": False}
+    with KataGo("katago", b6, 1, config=config) as katago:
+        replies = [reply for _, reply in katago.analyse([query])]
+    assert len(replies) > 8
+    for reply in replies:
+        (sign, opinion), shares = ours[reply["turnNumber"]], np.array(reply["policy"])
+        assert opinion.logits[0, shares >= 0].softmax(0).numpy() == pytest.approx(
+            shares[shares >= 0], abs=0.01
+        )
+        assert sign * opinion.lead.item() == pytest.approx(reply["rootInfo"]["scoreLead"], abs=0.1)
+        assert sign * opinion.ownership[0].numpy() == pytest.approx(reply["ownership"], abs=0.02)
+
+
+def test_training_labels_fits_resumes_and_gives_weights_that_play(kosumi, tmp_path, b6):
     import torch
+
+    from kosumi.learner.network.labels import load_labels
+    from kosumi.learner.network.samples import Sampler
 
     (tmp_path / "games").mkdir()
     (tmp_path / "games" / "sample.sgf").write_bytes(SAMPLE.read_bytes())
-    for seed in range(3):
-        (tmp_path / "games" / f"{seed}.sgf").write_bytes(record(random_moves(seed)))
+    (tmp_path / "small.sgf").write_text(SMALL_GAME)
     work = tmp_path / "work"
-    command = [
-        "train",
-        tmp_path / "games",
-        "--work",
-        work,
-        "--labels",
-        30,
-        "--blocks",
-        3,
-        "--width",
-        8,
-    ]
-    kosumi(*command, "--steps", 2, "--katago", katago)
-    with np.load(next((work / "labels" / "train").iterdir())) as shard:
-        assert len(shard["labels"]) == 30
-        assert shard["labels"]["ownership"].any()
-    first = (work / "network.onnx").read_bytes()
+    command = ["train", tmp_path / "games", "--work", work, "--labels", 80, "--batch", 8]
+    tiny = [*command, "--blocks", 2, "--width", 8]
+    assert "not a KataGo net" in kosumi(*tiny, "--teacher", SAMPLE, status=1).stderr
+    kosumi(*tiny, "--steps", 2, "--teacher", b6)
+    sampler = Sampler(load_labels(work / "labels" / "train"), 200, "cpu")
+    batch = sampler.batch(sampler.drawn(0))
+    # The record's moves, the teacher's and the stones were all turned the same way.
+    labelled = batch.win_rate >= 0
+    policy, marks = batch.policy[labelled], batch.marks[labelled]
+    assert (policy.argmax(1) == batch.next_moves[labelled, 0]).float().mean() > 0.2
+    assert not policy[:, :-1][marks.flatten(1) % 4 != 1].any()
+    assert (batch.next_moves[~labelled, 0] >= 0).float().mean() > 0.9
+    first = (work / "network.npz").read_bytes()
 
-    resumed = kosumi(*command, "--steps", 4, "--katago", "no longer needed", "--json")
+    resumed = kosumi(*tiny, "--steps", 4, "--katago", "no longer needed", "--json")
     assert torch.load(work / "checkpoint.pt", weights_only=True)["step"] == 4
-    assert (work / "network.onnx").read_bytes() != first
-    weights = json.loads(resumed.stdout)["weights"]
-    [game] = json_lines(kosumi("predict", SAMPLE, "--weights", weights, "--json"), "predict")
-    assert len(game["top"]) == len(game["played"])
-    assert "3 blocks of width 8" in kosumi(*command, "--width", 16, status=1).stderr
+    assert (work / "network.npz").read_bytes() != first
+    assert json.loads(resumed.stdout)["weights"] == str(work / "network.npz")
+    assert "2 blocks of width 8" in kosumi(*tiny, "--width", 16, status=1).stderr
 
-    def one_step_from(*start):
+    def tops(*weights):
+        return json_lines(kosumi("predict", tmp_path / "small.sgf", *weights, "--json"), "predict")[
+            0
+        ]["top"]
+
+    def one_step(*options):
         (work / "checkpoint.pt").unlink()
-        kosumi(*command, *start, "--steps", 1, "--blocks", 6, "--width", 64, "-o", tmp_path / "n")
-        [new] = json_lines(
-            kosumi("predict", SAMPLE, "--weights", tmp_path / "n", "--json"), "predict"
+        kosumi(*command, *options, "--steps", 1, "-o", tmp_path / "n")
+        return np.mean(
+            [a[0] in b for a, b in zip(tops("--weights", tmp_path / "n"), tops(), strict=True)]
         )
-        return np.mean([a[0] in b for a, b in zip(new["top"], shipped["top"], strict=True)])
 
-    [shipped] = json_lines(kosumi("predict", SAMPLE, "--json"), "predict")
-    assert one_step_from("--from", ROOT / "engine" / "network" / "default.onnx") > 0.7
-    assert one_step_from() < 0.3
+    assert one_step("--from", weights_path(None)) > 0.8
+    assert one_step("--preset", "darkforest", "--width", 8) < 0.5
+    assert str(read_weights(tmp_path / "n").shape) == "5 plain blocks of width 8"
+
+
+def test_the_teachers_own_games_have_legal_moves_and_a_komi_that_keeps_them_close(b6, tmp_path):
+    from kosumi.learner.network import labels
+    from kosumi.learner.network.lessons import Lesson
+    from kosumi.learner.network.teacher import Teacher
+
+    games, _ = corpus.build_corpus([("one", record(random_moves(1)))], [])
+    path = labels.shard_path(tmp_path, 0)
+    labels.label_shard(Teacher(b6, "cpu"), games, Lesson(9, 3), path, 0, threading.Event())
+    [shard] = labels.load_labels(tmp_path)
+    assert len(shard) > 120
+    assert ((shard["marks"] != 0).sum((1, 2)) == 81).all()
+    assert np.median(abs(shard["lead"])) < 8
+    assert abs(shard["ownership"][-1]).sum() / 127 > 60
 
 
 @pytest.mark.parametrize("size", [9, 12, 19])

@@ -14,7 +14,7 @@ from kosumi.app.play.commands import Commands
 from kosumi.app.play.players import open_player
 from kosumi.app.play.server import Server, reply
 from kosumi.app.play.state import GameState
-from kosumi.engine.points import gtp
+from kosumi.engine.points import BLACK, WHITE, from_gtp, gtp
 from kosumi.engine.records.game import parse_games
 from kosumi.learner.joseki.book import Book
 
@@ -131,6 +131,21 @@ def test_dead_stones_and_the_score(send):
     assert len(send("final_status_list alive").splitlines()) == 2
     assert (send("final_score"), send("komi 9", "final_score")) == ("= B+1.5", "= 0")
     assert send("kgs-rules japanese", "final_score") == "= B+1"
+
+
+def test_the_eyes_of_a_seki_are_area_but_no_territory():
+    state = GameState(9, 0)
+    # Two black groups have an eye each, and share a liberty each with D1 and D2.
+    stones = {
+        BLACK: "B1 A2 B2 C2 F1 H1 E2 F2 G2 H2 D3",
+        WHITE: "D1 D2 A3 B3 C3 E3 F3 G3 H3 J2 J1",
+    }
+    for color, names in stones.items():
+        for name in names.split():
+            state.play(color, from_gtp(name, 9))
+    assert state.score() == 2
+    state.by_area = False
+    assert state.score() == 0
 
 
 def test_it_passes_when_all_is_settled_and_cleans_up_if_asked(send):
