@@ -22,7 +22,7 @@ from statistics import fmean, median
 
 import numpy as np
 from common import DATA, KOSUMI, ROOT, run
-from go_quality import held_back_games
+from go_data import held_back_games
 
 from kosumi.app.engines import EngineChoice, open_engine
 from kosumi.app.play.state import GameState
@@ -94,16 +94,17 @@ def profile():
 
 
 def choices():
-    """The first choice with no search, at every tenth move of every tenth test game."""
+    """The first choice with no search, in every tenth test game. KataGo gets every tenth move."""
     files = held_back_games()[::10]
     games = [read_games(file)[0] for file in files]
     for turns in (1, 8):
-        hits = [
-            top[0] == move
+        by_game = [
+            [top[0] == move for top, move in zip(game["top"], game["played"], strict=True)]
             for game in run(KOSUMI, "predict", *files, "--symmetries", turns, "--json").objects()
-            for top, move in [*zip(game["top"], game["played"], strict=True)][5::10]
         ]
-        print(f"{len(hits)} positions: Kosumi with {turns} symmetries {fmean(hits):.1%}")
+        for moves in (slice(None), slice(5, None, 10)):
+            hits = [hit for game in by_game for hit in game[moves]]
+            print(f"{len(hits)} positions: Kosumi with {turns} symmetries {fmean(hits):.1%}")
     for name, net in NETS.items():
         queries = [
             position_query(step_array(game), game.size, game.area_komi)

@@ -1,26 +1,12 @@
-"""How good the network and the verdicts are. Name the parts to run, or none for all:
+"""How good the verdicts are. Name the parts to run, or none for all:
 
-python benchmarks/go_quality.py [moves] [master] [logs]
+python benchmarks/go_quality.py [master] [logs]
 """
 
 from collections import Counter
-from statistics import fmean
 
 from common import KOSUMI, run
-from go_data import GO, held_back_games, run_parts, table
-
-
-def moves():
-    games = run(KOSUMI, "predict", *held_back_games(), "--json").objects()
-    pairs = [pair for game in games for pair in zip(game["played"], game["top"], strict=True)]
-    first, five = (
-        fmean(move == top[0] for move, top in pairs),
-        fmean(move in top for move, top in pairs),
-    )
-    print(
-        f"{len(games)} test games, {len(pairs)} positions: "
-        f"first choice {first:.1%}, top five {five:.1%}"
-    )
+from go_data import GO, run_parts, table
 
 
 def count_winners(label, arguments):
@@ -48,4 +34,4 @@ def logs():
 
 
 if __name__ == "__main__":
-    run_parts(moves, master, logs)
+    run_parts(master, logs)

@@ -80,10 +80,13 @@ def calibration():
             default, alone = (
                 Judgement(position, 19, shipped().run(f)) for f in (with_network, facts)
             )
-            for group, same in zip(default.groups, alone.groups, strict=True):
+            # Without the network the stones may be grouped otherwise.
+            by_rules = {stone: group.degree for group in alone.groups for stone in group.stones}
+            for group in default.groups:
                 sign = 1 if group.color == "B" else -1
                 owned, survived = (sign * o[group.stones].mean() for o in (owners, final))
-                rows.append((group.degree, same.degree, (1 + owned) / 2, survived > 0))
+                unaided = fmean(by_rules[stone] for stone in group.stones)
+                rows.append((group.degree, unaided, (1 + owned) / 2, survived > 0))
     *degrees, survived = np.array(rows).T
     names = ("default", "--no-network", "the network's ownership alone")
     scores = [np.mean((degree - survived) ** 2) for degree in degrees]
