@@ -147,7 +147,8 @@ def test_the_annotated_game_keeps_the_record_and_adds_the_review(analyze, small,
     [review] = analyze(small, "--out", tmp_path)
     game = sgf.Sgf_game.from_bytes((tmp_path / "small.annotated.sgf").read_bytes())
     line = game.get_main_sequence()
-    assert (game.get_player_name("b"), len(line), len(line[15])) == ("井山", 17, 2)
+    assert (game.get_player_name("b"), len(line)) == ("井山", 17)
+    assert [node.get_raw("W") for node in line[15][:2]] == [b"ed", b"hh"]
     assert line[2].get("C").startswith("mine ] \\\n\nKosumi: ")
     worst = review["mistakes"][0]
     assert worst["reasons"][0] in line[worst["number"]].get("C")

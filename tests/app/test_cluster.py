@@ -11,9 +11,10 @@ from contextlib import closing
 
 import pytest
 from random_games import random_moves, record, write_games
-from support import ROOT, need_module
+from support import need_module
 
 from kosumi.app.workers import Workers, connect
+from kosumi.engine.network.weights import weights_path
 
 
 class Cluster:
@@ -110,7 +111,7 @@ def test_joseki(both_ways, kosumi, tmp_path, monkeypatch, source):
 
 def test_analyze(both_ways, kosumi, cluster, tmp_path):
     write_games(tmp_path / "in", (record(random_moves(seed, length=12)) for seed in range(8)))
-    shutil.copy(ROOT / "engine" / "network" / "fast.npz", "net.npz")
+    shutil.copy(weights_path(None), "net.npz")
     options = ["analyze", "in", "--visits", 4, "--weights", "net.npz", "--json"]
     printed = both_ways(lambda db: [*options, "--db", db], 4)
     assert len(printed.splitlines()) == 8
