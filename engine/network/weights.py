@@ -32,6 +32,10 @@ class Shape(NamedTuple):
     def pools(self, block: int) -> bool:
         return self.is_residual and block % 3 == 2
 
+    def grows_into(self, other: "Shape") -> bool:
+        blocks = max(self.blocks, other.blocks) if self.is_residual else self.blocks
+        return self._replace(blocks=blocks) == other
+
     def __str__(self) -> str:
         return f"{self.blocks} {'' if self.is_residual else 'plain '}blocks of width {self.width}"
 

@@ -31,14 +31,17 @@ _STEPS_WORTH_COMPILING = 2000
 _BATCHES_AHEAD, _CALIBRATION_BATCHES = 6, 8
 
 
+def has_fast_bfloat16(device: str) -> bool:
+    """Without instructions for it, half precision is slower than single."""
+    return device == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+
 class Trainer:
     def __init__(self, checkpoint: Path, shape: Shape, sampler: Sampler, device: str) -> None:
         torch.manual_seed(0)
         self._checkpoint, self._sampler, self._device = checkpoint, sampler, device
         self._model = normalised.new_model(shape).to(device)
-        # Without bfloat16 instructions, half precision is slower than single.
-        is_fast = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        self._precision = torch.bfloat16 if is_fast else torch.float32
+        self._precision = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
         named = dict(self._model.named_parameters())
         kernels = [p for name, p in named.items() if name.endswith("matrix")]
         others = [p for name, p in named.items() if not name.endswith("matrix")]

@@ -77,7 +77,10 @@ def export(model: Model, precision: torch.dtype, path: Path) -> None:
 
 @torch.no_grad()
 def restore(model: Model, weights: w.Weights, show: Callable[[Model], object]) -> None:
-    """Make `model` compute what `weights` do. `show` runs a model on some positions."""
+    """Make `model` compute what `weights` do. `show` runs a model on some positions.
+
+    Residual blocks that the weights lack start by adding nothing.
+    """
     plain = Model.holding(weights).to(model.by_mark.device)
     stored = plain.state_dict()
     model.load_state_dict(stored, strict=False)
@@ -86,10 +89,13 @@ def restore(model: Model, weights: w.Weights, show: Callable[[Model], object]) -
     def note_moments(layer: nn.Module, _: object, output: Tensor) -> None:
         seen.setdefault(layer, []).append((output.mean((0, 2, 3)), output.square().mean((0, 2, 3))))
 
-    for name in _layers(model):
+    known = {name: layer for name, layer in _layers(model).items() if f"{name}.weight" in stored}
+    for name in known:
         plain.get_submodule(name).register_forward_hook(note_moments)
     show(plain)
-    for name, layer in _layers(model).items():
+    for block in range(weights.shape.blocks, model.shape.blocks):
+        model.get_parameter(f"blocks.{block}.second.norm.weight").zero_()
+    for name, layer in known.items():
         moments = zip(*seen[plain.get_submodule(name)], strict=True)
         mean, square = (torch.stack(moment).mean(0) for moment in moments)
         _unfold(layer, stored[f"{name}.weight"], stored[f"{name}.bias"], mean, square - mean**2)

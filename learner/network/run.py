@@ -19,7 +19,7 @@ from kosumi.engine.network.runtime import chosen_device
 from kosumi.engine.network.weights import Shape, read_weights
 from kosumi.kernel.files import replacing
 from kosumi.learner.network import corpus, labels
-from kosumi.learner.network.fit import Trainer
+from kosumi.learner.network.fit import Trainer, has_fast_bfloat16
 from kosumi.learner.network.lessons import plan, plan_unlabelled
 from kosumi.learner.network.losses import measure
 from kosumi.learner.network.samples import Sampler
@@ -89,7 +89,7 @@ class TrainingRun:
         if not work:
             return
         random.Random(seed).shuffle(work)  # So that a part of the labels is a fair mix.
-        teacher = Teacher(find_teacher(), self.device)
+        teacher = Teacher(find_teacher(), self.device, has_fast_bfloat16(self.device))
         torch.set_num_threads(1)
         pool, stop = ThreadPoolExecutor(self._threads), threading.Event()
         try:
@@ -116,8 +116,8 @@ class TrainingRun:
         trainer = Trainer(self._folder / "checkpoint.pt", shape, sampler, self.device)
         if start and not trainer.step:
             earlier = read_weights(start)
-            if earlier.shape != shape:
-                hint = "give the same --preset, --blocks and --width"
+            if not earlier.shape.grows_into(shape):
+                hint = "give the same --preset and --width; only residual --blocks can be added"
                 raise EngineError(str(start), f"these weights have {earlier.shape}", hint)
             trainer.start_from(earlier)
         with (

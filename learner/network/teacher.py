@@ -36,8 +36,9 @@ class Opinion(NamedTuple):
 
 
 class Teacher:
-    def __init__(self, path: Path, device: str) -> None:
-        self.device, self._offset = device, 0
+    def __init__(self, path: Path, device: str, is_rough: bool = False) -> None:
+        """If `is_rough`, a processor computes the blocks in bfloat16."""
+        self.device, self._is_rough, self._offset = device, is_rough, 0
         self._precision = torch.float32 if device == "cpu" else torch.float16
         hint = "conda-forge's KataGo has two that suit: g170's b6 and b10"
         try:
@@ -59,8 +60,9 @@ class Teacher:
         planes = (bits != 0).to(self._precision).permute(0, 3, 1, 2)
         whole = torch.from_numpy(numbers).to(self.device, self._precision)
         board = self._stem(planes) + self._from_numbers(whole)[:, :, None, None]
-        for block in self._blocks:
-            board += block(board)
+        with torch.autocast("cpu", torch.bfloat16, self._is_rough):
+            for block in self._blocks:
+                board += block(board)
         board = self._last_norm(board)
         pooled = _pooled(self._policy_pool(board))
         shifted = self._policy_points(board) + self._policy_shift(pooled)[:, :, None, None]

@@ -49,11 +49,12 @@ def b6():
     return packaged_net(need_program("katago"))
 
 
-def test_the_teacher_in_torch_says_what_katago_says(b6, tmp_path):
+@pytest.mark.parametrize(("is_rough", "slack"), [(False, 1), (True, 6)])
+def test_the_teacher_in_torch_says_what_katago_says(b6, tmp_path, is_rough, slack):
     from kosumi.learner.network import teacher_inputs as inputs
     from kosumi.learner.network.teacher import Teacher
 
-    [game], teacher, ours = read_games(SAMPLE), Teacher(b6, "cpu"), {}
+    [game], teacher, ours = read_games(SAMPLE), Teacher(b6, "cpu", is_rough), {}
     played, flags = [move.point for move in game.moves], np.zeros((1, 361), np.int32)
     for turn, position in enumerate(replay(game)[:, None]):
         recent = [*played[:turn][::-1], *[inputs.NO_MOVE] * inputs.HISTORY][: inputs.HISTORY]
@@ -75,10 +76,14 @@ def test_the_teacher_in_torch_says_what_katago_says(b6, tmp_path):
     for reply in replies:
         (sign, opinion), shares = ours[reply["turnNumber"]], np.array(reply["policy"])
         assert opinion.logits[0, shares >= 0].softmax(0).numpy() == pytest.approx(
-            shares[shares >= 0], abs=0.01
+            shares[shares >= 0], abs=0.01 * slack
         )
-        assert sign * opinion.lead.item() == pytest.approx(reply["rootInfo"]["scoreLead"], abs=0.1)
-        assert sign * opinion.ownership[0].numpy() == pytest.approx(reply["ownership"], abs=0.02)
+        assert sign * opinion.lead.item() == pytest.approx(
+            reply["rootInfo"]["scoreLead"], abs=0.1 * slack
+        )
+        assert sign * opinion.ownership[0].numpy() == pytest.approx(
+            reply["ownership"], abs=0.02 * slack
+        )
 
 
 def test_training_labels_fits_resumes_and_gives_weights_that_play(kosumi, tmp_path, b6):
@@ -123,7 +128,8 @@ def test_training_labels_fits_resumes_and_gives_weights_that_play(kosumi, tmp_pa
             [a[0] in b for a, b in zip(tops("--weights", tmp_path / "n"), tops(), strict=True)]
         )
 
-    assert one_step("--from", weights_path(None)) > 0.8
+    assert one_step("--from", weights_path(None), "--blocks", 7) > 0.8
+    assert str(read_weights(tmp_path / "n").shape) == "7 blocks of width 64"
     assert one_step("--preset", "darkforest", "--width", 8) < 0.5
     assert str(read_weights(tmp_path / "n").shape) == "5 plain blocks of width 8"
 
