@@ -64,4 +64,5 @@ def search(
         cause = f"{problem.cause}; {game.file} is judged up to move {len(readings) - 1}"
         failure = EngineError(problem.file, cause, problem.hint)
         return SearchedGame(game, positions[: len(readings)], readings, visits), failure
-    return SearchedGame(game, positions, readings, visits), None
+    sequels = engine.play_on(game, positions[-1])
+    return SearchedGame(game, positions, readings, visits, sequels), None

@@ -1,6 +1,6 @@
 """A searched game as the facts that `rulesets/go/facts.dl` declares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ class SearchedGame:
     positions: Array
     readings: list[Reading]
     visits: int
+    sequels: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @cached_property
     def moves(self) -> list[Step]:
@@ -50,6 +51,9 @@ def game_facts(searched: SearchedGame, threads: int | None = None) -> Facts:
             (m, rank, searched.name(c.point), c.simulations, round(c.win_rate, 4), round(c.lead, 2))
             for m, reading in enumerate(readings[:-1], 1)
             for rank, c in enumerate(reading.candidates, 1)
+        ],
+        "sequel": [
+            (by, round(rate, 4), round(lead, 2)) for by, (rate, lead) in searched.sequels.items()
         ],
         "visits": [(searched.visits,)],
         "komi": [(searched.game.komi, searched.game.handicap)],

@@ -9,6 +9,7 @@ from kosumi.app.play.mogo_rules import load_knowledge
 from kosumi.engine.jit import Array
 from kosumi.engine.mogo.team import read_positions
 from kosumi.engine.network.runtime import Network, black_sign
+from kosumi.engine.search import Reading
 from kosumi.engine.thinking import Question
 
 _PLAYOUTS, _SYMMETRIES = 600, 8
@@ -21,12 +22,15 @@ def shipped_network() -> Network:
     return Network(device="cpu")
 
 
-def opinion_facts(network: Network, position: Array, size: int, komi: float) -> Facts:
+def by_playouts(position: Array, size: int, komi: float) -> Reading:
     question = Question(size, komi, [position], [], position)
-    [played] = read_positions(_knowledge(), question, _PLAYOUTS, 0, 1, lambda: None)
+    return read_positions(_knowledge(), question, _PLAYOUTS, 0, 1, lambda: None)[0]
+
+
+def opinion_facts(network: Network, position: Array, size: int, komi: float) -> Facts:
     owners = {
         "ownership": _network_ownership(network, position, size, komi),
-        "playouts": played.ownership,
+        "playouts": by_playouts(position, size, komi).ownership,
     }
     return {name: ownership_facts(position[None], some[None]) for name, some in owners.items()}
 

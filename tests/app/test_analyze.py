@@ -37,6 +37,13 @@ def test_a_game_in_which_black_throws_moves_away(analyze, small):
     assert sum(len(group["stones"]) for group in review["groups"]) == 16
 
 
+def test_the_verdicts_proof_tells_how_the_game_was_played_on(kosumi, small, tmp_path):
+    kosumi("analyze", small, "--visits", 1, "--out", tmp_path)
+    report = (tmp_path / "small.html").read_text()
+    assert "played on by the network" in report
+    assert "played on by the playouts" in report
+
+
 def test_a_mistake_that_lets_a_group_die_is_told_in_its_terms(analyze, tmp_path):
     corner = "AB[ab:db][da][fe:fi][ge:ie]AW[ac:ec][ea:eb][ee:ei][fd:id][ed]"
     (tmp_path / "corner.sgf").write_text(f"(;SZ[9]KM[0]{corner};B[hh];W[ba])")

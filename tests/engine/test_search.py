@@ -13,6 +13,7 @@ from kosumi.engine.points import gtp
 from kosumi.engine.records.game import parse_games
 from kosumi.engine.replay import replay
 from kosumi.engine.search import Grower, Search
+from kosumi.engine.sequel import play_on
 
 
 def read(text, network, visits=32, threads=2):
@@ -64,6 +65,14 @@ def test_the_search_finds_a_capture_that_the_policy_ranks_second(own, other, sig
     assert gtp(reading.candidates[0].point, 9) == "D5"
     assert sign * reading.lead > 4
     assert sign * reading.ownership[1 * 9 + 3] > 0.9
+
+
+@pytest.mark.parametrize(("mover", "outlook"), [("B", (1, 20)), ("W", (0, -20))])
+def test_a_sequel_is_judged_for_black_and_leaves_the_position_alone(mover, outlook):
+    [game] = parse_games(f"(;SZ[9]PL[{mover}]AB[aa])".encode())
+    [position] = replay(game)
+    assert play_on(CentreWins(), position, 9, 0) == pytest.approx(outlook, abs=1e-6)
+    assert (position == replay(game)[0]).all()
 
 
 def test_every_position_gets_its_visits_and_threads_change_nothing():

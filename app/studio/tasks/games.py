@@ -44,9 +44,9 @@ def analyse(context: Context, record: Row, engine_name: str, visits: int, colors
         readings = engine.read_game(
             game, positions, search["visits"], lambda: context.progress(next(done), len(positions))
         )
-        findings = findings_of(
-            SearchedGame(game, positions, readings, search["visits"]), engine.key
-        )
+        sequels = engine.play_on(game, positions[-1])
+        searched = SearchedGame(game, positions, readings, search["visits"], sequels)
+        findings = findings_of(searched, engine.key)
     review, row = _judged(context, game, findings)
     return row | {"searched": _packed(findings), "lessons": lessons(context, review, colors)}
 
