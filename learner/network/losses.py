@@ -18,6 +18,7 @@ _WEIGHTS = {
     "lead": 0.012,
     "ownership": 30.0,
 }
+_OF_THE_RECORDS = ("next_move", "later_moves")
 
 
 def measure(points: Tensor, whole: Tensor, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
@@ -53,5 +54,12 @@ def measure(points: Tensor, whole: Tensor, batch: Batch) -> tuple[Tensor, dict[s
         "agreement": mean(best.argmax(1) == batch.policy.argmax(1)),
         "lead_error": mean((lead - batch.lead).abs()),
     }
-    loss = torch.stack([measures[name] * weight for name, weight in _WEIGHTS.items()]).sum()
+    # A mean over few positions is noisy, so the teacher's losses count less where labels are few.
+    trust = is_labelled.float().mean().sqrt()
+    loss = torch.stack(
+        [
+            measures[name] * weight * (1 if name in _OF_THE_RECORDS else trust)
+            for name, weight in _WEIGHTS.items()
+        ]
+    ).sum()
     return loss, {name: value.detach() for name, value in measures.items()}
