@@ -15,7 +15,9 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from pstats import Stats
 from statistics import fmean, median
@@ -97,14 +99,14 @@ def choices():
     """The first choice with no search, in every tenth test game. KataGo gets every tenth move."""
     files = held_back_games()[::10]
     games = [read_games(file)[0] for file in files]
-    for turns in (1, 8):
+    for weights, turns in product(([], ["--weights", "strong"]), (1, 8)):
         by_game = [
             [top[0] == move for top, move in zip(game["top"], game["played"], strict=True)]
-            for game in run(KOSUMI, "predict", *files, "--symmetries", turns, "--json").objects()
+            for game in _on_every_core(files, "predict", *weights, "--symmetries", turns)
         ]
         for moves in (slice(None), slice(5, None, 10)):
             hits = [hit for game in by_game for hit in game[moves]]
-            print(f"{len(hits)} positions: Kosumi with {turns} symmetries {fmean(hits):.1%}")
+            print(f"{len(hits)} positions: {weights}, {turns} symmetries {fmean(hits):.1%}")
     for name, net in NETS.items():
         queries = [
             position_query(step_array(game), game.size, game.area_komi)
@@ -125,23 +127,30 @@ def choices():
         print(f"{len(hits)} positions: KataGo's {name} {fmean(hits):.1%}")
 
 
+def _on_every_core(files, *command):
+    shares = [files[first :: available_cores()] for first in range(available_cores())]
+    with ThreadPoolExecutor(len(shares)) as pool:
+        runs = pool.map(lambda some: run(KOSUMI, *command, "--json", *some), shares)
+        return [game for done in runs for game in done.objects()]
+
+
 def _likeliest(policy, size):
     point = int(np.argmax(policy))
     return "pass" if point == size * size else gtp(point, size)
 
 
-def winners(count=100):
+def winners():
     """Whom `analyze --visits 8` favours at the end, in the first test games of each kind."""
     results = {file: read_games(file)[0].header.get("RE", "") for file in held_back_games()}
-    for kind, marks in (("resignation", "R"), ("counting", "0123456789")):
+    for kind, marks, count in (("resignation", "R", 400), ("counting", "0123456789", 150)):
         files = [
             file
             for file, result in results.items()
             if result[:2] in ("B+", "W+") and result[2:3] in tuple(marks)
         ][:count]
-        reviews = run(KOSUMI, "analyze", "--json", "--visits", 8, *files).objects()
+        reviews = _on_every_core(files, "analyze", "--visits", 8, "--threads", 1)
         right = [r["overall"]["favours"] == r["game"]["result"][0] for r in reviews]
-        print(f"{len(right)} games won by {kind}: the winner is favoured in {fmean(right):.0%}")
+        print(f"{len(right)} games won by {kind}: the winner is favoured in {sum(right)}")
 
 
 def ours(*options):

@@ -87,7 +87,7 @@ def train(
         ),
     ] = None,
     preset: Annotated[
-        Preset, typer.Option(help="The shipped shape, one for a GPU, or the published 12 layers.")
+        Preset, typer.Option(help="The default's shape, one for a GPU, or the published 12 layers.")
     ] = Preset.SMALL,
     blocks: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Blocks of two layers.")

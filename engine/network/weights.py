@@ -45,8 +45,12 @@ class Weights(NamedTuple):
     arrays: dict[str, Array]
 
 
+def shipped_path(name: str) -> Path:
+    return Path(str(resources.files("kosumi.engine.network") / f"{name}.npz"))
+
+
 def weights_path(name: Path | None) -> Path:
-    return name or Path(str(resources.files("kosumi.engine.network") / "default.npz"))
+    return name or shipped_path("default")
 
 
 def read_weights(name: Path | None) -> Weights:

@@ -220,8 +220,19 @@ def test_predict_and_games_info(kosumi, small):
     )
 
 
-def test_the_network_predicts_professionals_moves_in_games_it_never_saw(kosumi, data):
-    games = json_lines(kosumi("predict", data / "go" / "leesedol5", "--json"), "predict")
+def test_strong_names_the_shipped_network_unless_a_file_has_that_name(
+    kosumi, small, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    command = ["predict", small, "--json", "--weights", "strong"]
+    assert kosumi(*command).stdout != kosumi(*command[:3]).stdout
+    (tmp_path / "strong").write_text("no network")
+    assert "strong: error: not Kosumi weights" in kosumi(*command, status=1).stderr
+
+
+@pytest.mark.parametrize("options", [(), ("--weights", "strong")])
+def test_the_network_predicts_professionals_moves_in_games_it_never_saw(kosumi, data, options):
+    games = json_lines(kosumi("predict", data / "go" / "leesedol5", *options, "--json"), "predict")
     hits = [
         top[0] == move
         for game in games
