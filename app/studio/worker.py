@@ -22,7 +22,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, UNAVAILABLE, Refusal
 from kosumi.app.studio.settings import Settings
@@ -166,15 +166,18 @@ def _work(pipe: Any, settings: Settings, niceness: int) -> None:
     sending = threading.Lock()
 
     def send(kind: str, value: object) -> None:
-        with sending:
-            pipe.send((kind, value))
+        try:
+            with sending:
+                pipe.send((kind, value))
+        except OSError:  # A killed server's pipe can close before its death is heard of.
+            _end_quietly()
 
     context = Context(settings, lambda *news: send("progress", news))
     while True:
         try:
             task, arguments = pipe.recv()
         except (EOFError, OSError):
-            return
+            _end_quietly()
         module, function = task.split(".")
         try:
             tasks = importlib.import_module(f"kosumi.app.studio.tasks.{module}")
@@ -193,6 +196,10 @@ def _end_with_the_server() -> None:
     server = multiprocessing.parent_process()
     assert server
     wait([server.sentinel])
+    _end_quietly()
+
+
+def _end_quietly() -> NoReturn:
     _end_group(os.getpid())
     os._exit(0)
 
