@@ -56,7 +56,7 @@ def search(
     """If an outside engine fails on the way, the game as far as it came, and the failure."""
     visits = visits or engine.default_visits
     try:
-        readings = engine.read_game(game, positions, visits, on_position)
+        return search_whole(game, positions, engine, visits, on_position), None
     except Interrupted as problem:
         readings = problem.readings
         if len(readings) < 2:
@@ -64,5 +64,10 @@ def search(
         cause = f"{problem.cause}; {game.file} is judged up to move {len(readings) - 1}"
         failure = EngineError(problem.file, cause, problem.hint)
         return SearchedGame(game, positions[: len(readings)], readings, visits), failure
-    sequels = engine.play_on(game, positions[-1])
-    return SearchedGame(game, positions, readings, visits, sequels), None
+
+
+def search_whole(
+    game: Game, positions: Array, engine: "Engine", visits: int, on_position: OnPosition
+) -> SearchedGame:
+    readings = engine.read_game(game, positions, visits, on_position)
+    return SearchedGame(game, positions, readings, visits, engine.play_on(game, positions[-1]))

@@ -7,8 +7,7 @@ import json
 import zipfile
 from importlib import resources
 
-from kosumi.app.analysis.analyst import Analyst
-from kosumi.app.analysis.facts import SearchedGame
+from kosumi.app.analysis.analyst import Analyst, search_whole
 from kosumi.app.analysis.findings import findings_of
 from kosumi.app.analysis.keeper import judge_findings
 from kosumi.app.analysis.review import Review
@@ -37,15 +36,13 @@ _FACTS = "facts/"
 
 def analyse(context: Context, record: Row, engine_name: str, visits: int, colors: str) -> Row:
     game, engine = game_of(context, record), kept.engine(context, engine_name)
-    positions, done = replay(game), itertools.count(1)
-    search: Row = {"key": engine.key, "visits": visits or engine.default_visits}
-    findings = _in_the_store(context, record["stored"], game, search)
+    visits = visits or engine.default_visits
+    findings = _in_the_store(context, record["stored"], game, {"key": engine.key, "visits": visits})
     if not findings:
-        readings = engine.read_game(
-            game, positions, search["visits"], lambda: context.progress(next(done), len(positions))
+        positions, done = replay(game), itertools.count(1)
+        searched = search_whole(
+            game, positions, engine, visits, lambda: context.progress(next(done), len(positions))
         )
-        sequels = engine.play_on(game, positions[-1])
-        searched = SearchedGame(game, positions, readings, search["visits"], sequels)
         findings = findings_of(searched, engine.key)
     review, row = _judged(context, game, findings)
     return row | {"searched": _packed(findings), "lessons": lessons(context, review, colors)}
@@ -56,11 +53,11 @@ def rejudge(context: Context, record: Row) -> Row:
     return row | {"searched": record["searched"]}
 
 
-def _in_the_store(context: Context, stored: int | None, game: Game, search: Row) -> Findings | None:
+def _in_the_store(context: Context, stored: int | None, game: Game, asked: Row) -> Findings | None:
     """The same search, if `analyze --db` has made it."""
     with Store(context.settings.db) as store:
         for one in analyses(store, Filter(ids=(stored,))) if stored else ():
-            is_same = (one.engine, one.komi, one.moves) == (search, game.komi, len(game.moves))
+            is_same = (one.engine, one.komi, one.moves) == (asked, game.komi, len(game.moves))
             if is_same and one.copy == store.first_copy(one.game):
                 facts = {name: pack(one.facts(name)) for name in one.given}
                 return Findings(one.engine, one.komi, one.moves, one.readings, facts)
