@@ -1,30 +1,23 @@
-"""The network on a processor, compiled. It computes what `model.Model` does."""
+"""The network on a processor, compiled. It computes what `model.Model` does, but for rounding."""
 
 import numpy as np
 
 from kosumi.engine.jit import Array, compiled, inner
 from kosumi.engine.network import planes
 from kosumi.engine.network import weights as w
+from kosumi.engine.network.bases import TILE
+from kosumi.engine.network.blocks import BLOCK_COLUMNS, BLOCK_ROWS, multiply_floats
 from kosumi.engine.network.planes import PLANES
-from kosumi.engine.network.vectors import (
-    BLOCK_COLUMNS,
-    BLOCK_ROWS,
-    LANES,
-    dot,
-    gather,
-    multiply_block,
-    rectify_sum,
-)
+from kosumi.engine.network.registers import BYTES, LANES
+from kosumi.engine.network.vectors import dot, gather, rectify
 from kosumi.engine.network.weights import HEAD_WIDTH, POINT_OUTPUTS
 from kosumi.engine.network.winograd import (
-    BYTES,
-    SKEW,
-    TILE,
-    WINDOW,
     activate,
+    address,
     aligned_zeros,
     convolve,
     to_panels,
+    workspace,
 )
 
 
@@ -45,8 +38,8 @@ class Trunk:
             biases[2 * block + 1] += arrays[f"blocks.{block}.pool.bias"]
         head = widened(arrays["head.weight"], 1)
         self._body = (
-            to_panels(widened(arrays["stem.weight"][None], 1)),
-            to_panels(widened(np.stack([arrays[f"{name}.weight"] for name in layers]), 1, 2)),
+            *to_panels(widened(arrays["stem.weight"][None], 1)),
+            *to_panels(widened(np.stack([arrays[f"{name}.weight"] for name in layers]), 1, 2)),
             widened(biases, 1),
             widened(pools, 2, 3),
             np.array([shape.pools(block) for block in blocks]),
@@ -79,40 +72,40 @@ def _run(
     size: int,
     dans: Array,
     tables: tuple[Array, Array, Array],
-    body: tuple[Array, Array, Array, Array, Array, bool],
+    body: tuple[Array, Array, Array, Array, Array, Array, Array, bool],
     heads: tuple[Array, ...],
     points: Array,
     whole: Array,
 ) -> None:
     """Boards have a margin of zeros, and room for whole tiles."""
-    stem, kernels, biases, pools, is_pooled, is_residual = body
-    width, tiles = biases.shape[1], -(-size // TILE)
-    side = tiles * TILE + 2
+    stem, stem_units, kernels, units, biases, pools, is_pooled, is_residual = body
+    width, side = biases.shape[1], -(-size // TILE) * TILE + 2
     inputs = aligned_zeros(side * side * PLANES).reshape(side, side, PLANES)
     board = aligned_zeros(side * side * width).reshape(side, side, width)
     middle = aligned_zeros(side * side * width).reshape(side, side, width)
-    slot = -(-tiles * tiles // BLOCK_ROWS) * BLOCK_ROWS * max(width, PLANES) + SKEW
-    products = aligned_zeros((WINDOW * WINDOW + 1) * slot).reshape(-1, slot)
-    between = aligned_zeros(WINDOW * WINDOW * LANES)
+    room = workspace(size, max(width, PLANES))
+    slots, maxima = room[0], aligned_zeros(max(width, PLANES))
     nothing = aligned_zeros(LANES).reshape(1, 1, LANES)
     spare = aligned_zeros(3 * (width + w.HIDDEN_WIDTH + HEAD_WIDTH)).reshape(3, -1)
     line = aligned_zeros((side + BLOCK_ROWS) * HEAD_WIDTH).reshape(-1, HEAD_WIDTH)
     for n in range(len(marks)):
         _fill_planes(marks[n], size, tables[0], tables[1], tables[2][dans[n]], inputs)
-        convolve(inputs, stem[0], products, between, tiles)
-        activate(products, between, biases[0], nothing, board, size)
+        maxima.fill(1)
+        convolve(inputs, maxima, stem[0], stem_units[0], room, size)
+        activate(slots, biases[0], nothing, board, maxima, size)
         for block in range(len(pools)):
-            bias = biases[2 * block + 1]
+            first, second = 2 * block, 2 * block + 1
+            bias = biases[first + 1]
             if is_pooled[block]:
                 _pool(board, size, spare[0], spare[1])
                 _affine(spare[0], pools[block, 0], bias, spare[2])
                 _affine(spare[1], pools[block, 1], spare[2], spare[0])
                 bias = spare[0, :width]
-            convolve(board, kernels[2 * block], products, between, tiles)
-            activate(products, between, bias, nothing, middle, size)
-            convolve(middle, kernels[2 * block + 1], products, between, tiles)
+            convolve(board, maxima, kernels[first], units[first], room, size)
+            activate(slots, bias, nothing, middle, maxima, size)
+            convolve(middle, maxima, kernels[second], units[second], room, size)
             skip = board if is_residual else nothing
-            activate(products, between, biases[2 * block + 2], skip, board, size)
+            activate(slots, biases[second + 1], skip, board, maxima, size)
         _heads(board, size, heads, line, spare, points[n], whole[n])
 
 
@@ -138,14 +131,9 @@ def _pool(board: Array, size: int, mean: Array, most: Array) -> None:
         mean[c] = most[c] = 0
     for row in range(1, size + 1):
         for column in range(1, size + 1):
-            gather((_at(board[row, column]), _at(mean), _at(most), board.shape[2]))
+            gather((address(board[row, column]), address(mean), address(most), board.shape[2]))
     for c in range(board.shape[2]):
         mean[c] /= size * size
-
-
-@inner
-def _at(array: Array) -> int:
-    return np.int64(array.ctypes.data)  # type: ignore[return-value]
 
 
 @inner
@@ -175,17 +163,16 @@ def _heads(
     for row in range(size):
         for column in range(0, size, BLOCK_ROWS):
             for panel in range(len(head)):
-                source, factors = _at(board[row + 1, column + 1]), _at(head[panel])
-                target = _at(line[column]) + BYTES * panel * BLOCK_COLUMNS
-                multiply_block((source, width, factors, target, HEAD_WIDTH, factors))
+                source, factors = address(board[row + 1, column + 1]), address(head[panel])
+                target = address(line[column]) + BYTES * panel * BLOCK_COLUMNS
+                multiply_floats((source, width, factors, target, HEAD_WIDTH))
         for column in range(size):
-            seen, nothing = _at(line[column]), _at(board)
-            for lane in range(0, BYTES * HEAD_WIDTH, BYTES * LANES):
-                rectify_sum((seen + lane, _at(head_bias) + lane, nothing, seen + lane))
-            gather((seen, _at(summary), _at(summary) + BYTES * HEAD_WIDTH, HEAD_WIDTH))
+            seen = address(line[column])
+            rectify((seen, address(head_bias), HEAD_WIDTH))
+            gather((seen, address(summary), address(summary) + BYTES * HEAD_WIDTH, HEAD_WIDTH))
             for output in range(POINT_OUTPUTS):
-                target = _at(points[row * size + column]) + BYTES * output
-                dot((seen, _at(to_points[output]), HEAD_WIDTH, target))
+                target = address(points[row * size + column]) + BYTES * output
+                dot((seen, address(to_points[output]), HEAD_WIDTH, target))
                 points[row * size + column, output] += points_bias[output]
     for c in range(HEAD_WIDTH):
         summary[c] /= size * size

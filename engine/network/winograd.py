@@ -1,109 +1,217 @@
-"""A 3x3 convolution in single precision, by Winograd's F(5x5, 3x3).
+"""A 3x3 convolution by Winograd's F(5x5, 3x3), with its products in 16-bit integers.
 
 The board is cut into tiles of 5x5 points, each seen through a window of 7x7. After a change of
-basis a tile needs 49 products where the direct way needs 225.
+basis a tile needs 49 products where the direct way needs 225. Their factors are rounded on a
+scale that the largest values of each position set, so no weights can make a sum overflow.
+
+Each product has a slot for all tiles. Its factors are put one slot on, so that its results can
+take the room of the factors last used.
 """
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from kosumi.engine.jit import Array, compiled, inner
-from kosumi.engine.network.vectors import (
+from kosumi.engine.network.bases import (
+    TILE,
+    WINDOW,
+    greatest_gain,
+    kernel_basis,
+    to_points,
+    to_products,
+)
+from kosumi.engine.network.blocks import (
     BLOCK_COLUMNS,
     BLOCK_ROWS,
+    GROUP,
+    LARGEST_ENTRY,
+    LONGEST_COLUMN,
+    LONGEST_ROW,
+    WORDS_IN_A_LINE,
+    multiply_rounded,
+    paired,
+)
+from kosumi.engine.network.registers import (
+    BYTES,
+    INDEX,
     LANES,
-    QUARTER,
-    mixer,
-    multiply_block,
-    rectify_sum,
+    Run,
+    Vector,
+    in_every_lane,
+    intrinsic,
 )
 
-TILE, WINDOW, BYTES = 5, 7, 4
-_POINTS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.0)
-SKEW = 16  # Keeps the 49 products of a tile out of one another's cache sets.
+_GAIN, _INFINITY, _TINY = greatest_gain(), WINDOW - 1, 1e-20
 
 
-def powers(points: Sequence[float], count: int) -> Array:
-    """Evaluates a polynomial of `count` coefficients at the points, and at infinity."""
-    return np.vstack([np.vander(points, count, increasing=True), np.eye(count)[-1]])
+def to_panels(kernels: Array) -> tuple[Array, Array]:
+    """The kernels as rounded factors, [layer, product, panel, words as they are read], and the
+    unit of each, [layer, product, output]."""
+    layers, outputs, inputs = kernels.shape[:3]
+    basis = kernel_basis().astype(np.float32)
+    panels = aligned_zeros(layers * len(basis) * outputs * inputs // 2).view(np.int16)
+    panels = panels.reshape(layers, len(basis), outputs // BLOCK_COLUMNS, -1, 2 * BLOCK_COLUMNS)
+    units = np.empty((layers, len(basis), outputs), np.float32)
+    for kernel, rounded, unit in zip(kernels, panels, units, strict=True):
+        split = kernel.reshape(-1, BLOCK_COLUMNS, inputs // GROUP, 2, LANES, 9)
+        factors = (basis @ split.transpose(5, 0, 2, 4, 1, 3).reshape(9, -1)).reshape(rounded.shape)
+        squares = np.square(factors).sum(2).reshape(*unit.shape, 2).sum(2)
+        unit[:] = np.maximum(np.sqrt(squares), _TINY) / LONGEST_COLUMN
+        rounded[:] = np.rint(factors / unit.repeat(2).reshape(len(basis), -1, 1, rounded.shape[3]))
+    return panels.view(np.int32).reshape(*panels.shape[:3], -1), units
 
 
-_to_products = mixer(np.linalg.inv(powers(_POINTS, WINDOW)).T.round(12))
-_to_points = mixer(powers(_POINTS, TILE).T)
-
-
-def to_panels(kernels: Array) -> Array:
-    """[layer, product, panel, input, output in the panel], in the order in which they are read."""
-    layers, _, inputs = kernels.shape[:3]
-    basis = np.kron(powers(_POINTS, 3), powers(_POINTS, 3)).astype(np.float32)
-    split = kernels.astype(np.float32).reshape(layers, -1, BLOCK_COLUMNS, inputs, 9)
-    taps = split.transpose(0, 4, 1, 3, 2).reshape(layers, 9, -1)
-    panels = aligned_zeros(layers * len(basis) * taps.shape[2]).reshape(layers, len(basis), -1)
-    np.matmul(basis, taps, out=panels)
-    return panels.reshape(layers, len(basis), -1, inputs, BLOCK_COLUMNS)
+@compiled
+def workspace(size: int, width: int) -> tuple[Array, Array]:
+    """The slots of the products, and a band of windows changed in one direction only."""
+    tiles = -(-size // TILE)
+    # One line more keeps the products of a tile out of one another's cache sets.
+    slot = -(-tiles * tiles // BLOCK_ROWS) * BLOCK_ROWS * width + WORDS_IN_A_LINE
+    slots = aligned_zeros((WINDOW * WINDOW + 1) * slot).reshape(-1, slot)
+    return slots, aligned_zeros(WINDOW * (tiles * TILE + 2) * GROUP).reshape(WINDOW, -1, GROUP)
 
 
 @inner
-def convolve(source: Array, panels: Array, products: Array, between: Array, tiles: int) -> None:
-    """Fills products[0:49], as [product, tile, output]. `source` has a margin of zeros."""
-    side, depth, width = source.shape[1], source.shape[2], panels.shape[1] * BLOCK_COLUMNS
-    slot, start = products.shape[1], np.int64(products.ctypes.data)
-    half = np.int64(between.ctypes.data)
-    # Each product is put one slot on from its result, which can then take the room of the last.
-    for tile in range(tiles * tiles):
-        corner = (tile // tiles * side + tile % tiles) * TILE * depth
-        for lane in range(0, depth, LANES):
-            window = np.int64(source.ctypes.data) + BYTES * (corner + lane)
-            target = start + BYTES * (slot + tile * depth + lane)
-            for i in range(WINDOW):
-                row = window + BYTES * i * side * depth
-                _to_products((row, depth, half + BYTES * i * LANES, WINDOW * LANES))
-            for j in range(WINDOW):
-                column = half + BYTES * j * WINDOW * LANES
-                _to_products((column, LANES, target + BYTES * j * slot, WINDOW * slot))
-    panel = np.int64(panels.ctypes.data)
-    for product in range(WINDOW * WINDOW):
-        for first in range(0, width, BLOCK_COLUMNS):
-            for tile in range(0, tiles * tiles, BLOCK_ROWS):
-                rows = start + BYTES * ((product + 1) * slot + tile * depth)
-                target = start + BYTES * (product * slot + tile * width + first)
-                ahead = panel + BYTES * depth * (BLOCK_COLUMNS + tile // BLOCK_ROWS * QUARTER)
-                multiply_block((rows, depth, panel, target, width, ahead))
-            panel += BYTES * depth * BLOCK_COLUMNS
+def convolve(
+    source: Array, maxima: Array, panels: Array, units: Array, room: tuple[Array, Array], size: int
+) -> None:
+    """Leaves in the slots what `activate` finishes.
+
+    `source` has a margin of zeros, and each of its channels lies between 0 and its maximum.
+    """
+    largest, squares = _TINY, 0.0
+    for channel in range(source.shape[2]):
+        most = np.float64(maxima[channel])
+        largest, squares = max(largest, most), squares + most * most
+    unit = _GAIN * max(largest / LARGEST_ENTRY, np.sqrt(squares) / LONGEST_ROW)
+    _spread(source, np.float32(1 / unit), room[0], room[1], size)
+    _multiply(room[0], np.float32(unit), panels, units, size)
+
+
+@inner
+def _spread(source: Array, scale: np.float32, slots: Array, band: Array, size: int) -> None:
+    side, depth, slot = source.shape[1], source.shape[2], slots.shape[1]
+    tiles = -(-size // TILE)
+    for down in range(tiles):
+        for group in range(depth // GROUP):
+            for column in range(1, size + 1):
+                for half in range(0, BYTES * GROUP, BYTES * LANES):
+                    top = address(source[down * TILE, column]) + BYTES * group * GROUP + half
+                    _spread_down((top, side * depth, address(band[0, column]) + half, band[0].size))
+            for across in range(tiles):
+                place = _place_of_row(down * tiles + across, group, depth)
+                turned = _place_of_row(across * tiles + down, group, depth)
+                for i in range(WINDOW):
+                    first = address(slots[i * WINDOW + 1]) + place
+                    last = address(slots[i * WINDOW + WINDOW]) + turned
+                    _spread_across((address(band[i, across * TILE]), first, slot, last, scale))
+
+
+@inner
+def _place_of_row(tile: int, group: int, depth: int) -> int:
+    row = tile % BLOCK_ROWS
+    return BYTES * ((tile - row) * depth // 2 + (group * BLOCK_ROWS + row) * LANES)
+
+
+@inner
+def _multiply(slots: Array, unit: np.float32, panels: Array, units: Array, size: int) -> None:
+    """A tile that the edge cuts short needs no product at infinity in that direction. Those
+    tiles are numbered last: by rows, but by columns in the products at infinity across."""
+    tiles, width, words = -(-size // TILE), units.shape[1], panels.shape[2]
+    depth, slot = 2 * words // BLOCK_COLUMNS, slots.shape[1]
+    for i in range(WINDOW):
+        for j in range(WINDOW):
+            product = i * WINDOW + j
+            count = tiles * (size // TILE if i == _INFINITY or j == _INFINITY else tiles)
+            for part in range(panels.shape[1]):
+                panel, first = address(panels[product, part]), BYTES * part * BLOCK_COLUMNS
+                sizes = address(units[product]) + first
+                for tile in range(0, count, BLOCK_ROWS):
+                    rows = address(slots[product + 1]) + BYTES * tile * depth // 2
+                    target = address(slots[product]) + BYTES * tile * width + first
+                    ahead = panel + BYTES * (words + tile // BLOCK_ROWS * words // 4)
+                    multiply_rounded(
+                        (rows, depth // GROUP, panel, sizes, target, width, ahead, unit)
+                    )
+        # While these seven products are in the nearest cache.
+        for down in range(size // TILE if i == _INFINITY else tiles):
+            for across in range(tiles):
+                first = address(slots[i * WINDOW]) + BYTES * (down * tiles + across) * width
+                turned = BYTES * (across * tiles + down) * width
+                last = address(slots[i * WINDOW + _INFINITY]) + turned
+                for lane in range(0, BYTES * width, BYTES * LANES):
+                    _collect_across((first + lane, slot, last + lane))
 
 
 @inner
 def activate(
-    products: Array, between: Array, bias: Array, skip: Array, target: Array, size: int
+    slots: Array, bias: Array, skip: Array, target: Array, maxima: Array, size: int
 ) -> None:
-    """target = relu(the convolution + bias + skip), on the board's points alone.
+    """target = relu(the convolution + bias + skip), and the maximum of each of its channels.
 
     `skip` is a board, or a single vector that stands for every point.
     """
-    width, slot, tiles = len(bias), products.shape[1], -(-size // TILE)
-    half = np.int64(between.ctypes.data)
-    line = half + BYTES * TILE * WINDOW * LANES
-    for tile in range(tiles * tiles):
-        top, left = tile // tiles * TILE, tile % tiles * TILE
-        for lane in range(0, width, LANES):
-            source = np.int64(products.ctypes.data) + BYTES * (tile * width + lane)
-            shift = np.int64(bias.ctypes.data) + BYTES * lane
-            for i in range(WINDOW):
-                row = source + BYTES * i * WINDOW * slot
-                _to_points((row, slot, half + BYTES * i * LANES, WINDOW * LANES))
-            for j in range(min(TILE, size - left)):
-                _to_points((half + BYTES * j * WINDOW * LANES, LANES, line, LANES))
-                for i in range(min(TILE, size - top)):
-                    at = BYTES * (((top + i + 1) * len(target) + left + j + 1) * width + lane)
-                    old = np.int64(skip.ctypes.data) + at * (len(skip) == len(target))
-                    new = np.int64(target.ctypes.data) + at
-                    rectify_sum((line + BYTES * i * LANES, shift, old, new))
+    width, slot, tiles = len(bias), slots.shape[1], -(-size // TILE)
+    line, is_board = len(target) * width, len(skip) == len(target)
+    for channel in range(width):
+        maxima[channel] = 0
+    for down in range(tiles):
+        rows = min(TILE, size - down * TILE)
+        for column in range(size):
+            first = address(slots[column % TILE]) + BYTES * (down * tiles + column // TILE) * width
+            top = BYTES * ((down * TILE + 1) * line + (column + 1) * width)
+            for lane in range(0, BYTES * width, BYTES * LANES):
+                source = first + lane, WINDOW * slot, address(bias) + lane
+                old = address(skip) + (top + lane) * is_board, line * is_board
+                new = address(target) + top + lane, line, rows, address(maxima) + lane
+                _collect_down(source + old + new)
+
+
+@intrinsic(4)
+def _spread_down(builder: Any, source: Any, step: Any, target: Any, target_step: Any) -> None:
+    window, products = Run(builder, source, step), Run(builder, target, target_step)
+    for i, product in enumerate(to_products([window[i] for i in range(WINDOW)])):
+        products[i] = product
+
+
+@intrinsic(4, floats=1)
+def _spread_across(builder: Any, source: Any, first: Any, slot: Any, last: Any, scale: Any) -> None:
+    window, factor = Run(builder, source), Vector(builder, in_every_lane(builder, scale))
+    halves = (to_products([window[2 * j + half] for j in range(WINDOW)]) for half in (0, 1))
+    for j, (low, high) in enumerate(zip(*halves, strict=True)):
+        target = Run(builder, first, slot) if j < _INFINITY else Run(builder, last, 0)
+        target[j] = paired(low * factor, high * factor)
+
+
+@intrinsic(3)
+def _collect_across(builder: Any, first: Any, slot: Any, last: Any) -> None:
+    slots = Run(builder, first, slot)
+    products = [*(slots[j] for j in range(_INFINITY)), Run(builder, last)[0]]
+    for j, point in enumerate(to_points(products)):
+        slots[j] = point
+
+
+@intrinsic(9)
+def _collect_down(builder: Any, *arguments: Any) -> None:
+    source, step, bias, skip, skip_step, target, target_step, rows, maxima = arguments
+    products, shift = Run(builder, source, step), Run(builder, bias)[0]
+    old, new = Run(builder, skip, skip_step), Run(builder, target, target_step)
+    most = Run(builder, maxima)
+    for i, point in enumerate(to_points([products[i] for i in range(WINDOW)])):
+        with builder.if_then(builder.icmp_signed("<", INDEX(i), rows), likely=True):
+            new[i] = value = (point + shift + old[i]).at_least(0)
+            most[0] = value.at_least(most[0])
+
+
+@inner
+def address(array: Array) -> int:
+    return np.int64(array.ctypes.data)  # type: ignore[return-value]
 
 
 @compiled
 def aligned_zeros(count: int) -> Array:
     """Starting on a cache line, so that no vector lies across two."""
-    spare = np.zeros(count + SKEW, np.float32)
-    skipped = -np.int64(spare.ctypes.data) // BYTES % SKEW
+    spare = np.zeros(count + WORDS_IN_A_LINE, np.float32)
+    skipped = -address(spare) // BYTES % WORDS_IN_A_LINE
     return spare[skipped : skipped + count]

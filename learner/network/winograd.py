@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from kosumi.engine.jit import Array
-from kosumi.engine.network.winograd import powers
+from kosumi.engine.network.bases import powers
 
 _TILE, _WINDOW = 4, 6
 _POINTS = (0.0, 1.0, -1.0, 2.0, -0.5)  # With infinity, where the polynomials are evaluated.
