@@ -11,6 +11,7 @@ take the room of the factors last used.
 from typing import Any
 
 import numpy as np
+from numba.core import cgutils
 
 from kosumi.engine.jit import Array, compiled, inner
 from kosumi.engine.network.bases import (
@@ -197,11 +198,12 @@ def _collect_down(builder: Any, *arguments: Any) -> None:
     source, step, bias, skip, skip_step, target, target_step, rows, maxima = arguments
     products, shift = Run(builder, source, step), Run(builder, bias)[0]
     old, new = Run(builder, skip, skip_step), Run(builder, target, target_step)
-    most = Run(builder, maxima)
+    most = cgutils.alloca_once_value(builder, Run(builder, maxima)[0].value)
     for i, point in enumerate(to_points([products[i] for i in range(WINDOW)])):
         with builder.if_then(builder.icmp_signed("<", INDEX(i), rows), likely=True):
             new[i] = value = (point + shift + old[i]).at_least(0)
-            most[0] = value.at_least(most[0])
+            builder.store(value.at_least(Vector(builder, builder.load(most))).value, most)
+    Run(builder, maxima)[0] = Vector(builder, builder.load(most))
 
 
 @inner
