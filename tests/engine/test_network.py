@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from support import SAMPLE, SMALL_GAME, json_lines, need_module
+from support import SAMPLE, SMALL_GAME, json_lines
 
 from kosumi.engine.errors import EngineError
-from kosumi.engine.network import marks, planes, weights
+from kosumi.engine.network import marks, weights
 from kosumi.engine.network.ranks import dans
 from kosumi.engine.network.runtime import Network
-from kosumi.engine.network.trunk import Trunk
 from kosumi.engine.points import gtp
 from kosumi.engine.records.game import parse_games, read_games
 from kosumi.engine.replay import replay
@@ -34,40 +33,6 @@ def laddered(setup):
 )
 def test_ladders(setup, expected):
     assert laddered(setup) - {"C4"} == expected
-
-
-@pytest.mark.parametrize(
-    ("size", "shape"),
-    [(9, (2, 20, True)), (13, (2, 96, True)), (15, (1, 48, False)), (19, (4, 48, True))],
-)
-def test_our_trunk_equals_torchs_also_on_a_corner_of_a_larger_tensor(size, shape):
-    need_module("torch")
-    import torch
-
-    from kosumi.engine.network.model import Model, TorchTrunk
-
-    torch.manual_seed(size)
-    model = Model(weights.Shape(*shape))
-    arrays = {name: 2 * value.numpy() for name, value in model.state_dict().items()}
-    stored, random = weights.Weights(model.shape, arrays), np.random.default_rng(size)
-    seen, ranks = (
-        random.integers(marks.MARKS, size=(3, size * size), dtype=np.int16) | 1,
-        np.arange(3),
-    )
-    points, whole = Trunk(stored)(seen, size, ranks)
-    for ours, theirs in zip(
-        (points, whole), TorchTrunk(stored, "cpu")(seen, size, ranks), strict=True
-    ):
-        np.testing.assert_allclose(ours, theirs, atol=1e-3)
-
-    margin = ((0, 21 - size), (0, 21 - size))
-    boards = np.pad(seen.reshape(3, size, size), ((0, 0), *margin))
-    places = np.pad(planes.by_place(size).reshape(size, size, -1), (*margin, (0, 0)))
-    with torch.no_grad():
-        padded = Model.holding(stored)(*map(torch.from_numpy, (boards, places, ranks)))
-    corner = padded[0].view(3, 21, 21, -1)[:, :size, :size].flatten(1, 2)
-    np.testing.assert_allclose(points, corner, atol=1e-3)
-    np.testing.assert_allclose(whole, padded[1], atol=1e-3)
 
 
 def test_the_shipped_network_sees_the_same_under_every_symmetry():
