@@ -9,11 +9,13 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, ProcessPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, Self, TypeVar
 
@@ -98,7 +100,8 @@ class Workers:
         if self._pool is None:
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(self._processes, context, _follow_parent)
-        return self._pool.submit(function, task)
+        with _ctrl_c_held_back():
+            return self._pool.submit(function, task)
 
     def _outcome(self, future: Any) -> Any:
         if not self._client:
@@ -144,6 +147,19 @@ def connect(address: str) -> Any:
     except (OSError, ValueError, TypeError) as problem:
         hint = "start one with `dask scheduler`, and give its address, as in tcp://HOST:8786"
         raise error(Place(address), f"cannot reach a Dask scheduler: {problem}", hint) from None
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A process started meanwhile inherits this, which covers it until `_follow_parent` runs."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow_parent() -> None:
