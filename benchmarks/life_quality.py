@@ -30,7 +30,7 @@ from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
 from kosumi.engine.tactics.survey import THOROUGH
 
-COUNTED_GAMES, MOVES_APART, REVIEWED_GAMES, PLAYED_GAMES = 60, 60, 60, 50
+COUNTED_GAMES, MOVES_APART, REVIEWED_GAMES, PLAYED_GAMES = 60, 60, 150, 50
 
 
 def dead():
@@ -112,7 +112,7 @@ def _draw(names, degrees, survived):
 
 def reasons():
     """Each mistake of over 10 points, against KataGo's view just before and after it."""
-    files = [file for file in held_back_games()[::19] if read_games(file)[0].size == 19]
+    files = [file for file in held_back_games()[::7] if read_games(file)[0].size == 19]
     count, named, agreed, losses = 0, 0, 0, []
     for file in files[:REVIEWED_GAMES]:
         [review], [game] = run(KOSUMI, "analyze", "--json", file).objects(), read_games(file)
