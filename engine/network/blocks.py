@@ -56,7 +56,7 @@ def multiply_floats(
 
     groups = builder.udiv(depth, INDEX(LANES))
     for (row, part), total in _sums(builder, FLOATS, groups, rows_of, panel, plus_product).items():
-        Run(builder, target, width).starting_at(row, stride=LANES)[part] = Vector(builder, total)
+        Run(builder, target, width).starting_at(row)[part] = Vector(builder, total)
 
 
 @intrinsic(7, floats=1)
@@ -83,7 +83,7 @@ def multiply_rounded(
         for offset in range(0, quarter, WORDS_IN_A_LINE):
             line = Run(builder, ahead, quarter).pointer(FLOAT, group, offset)
             builder.call(fetch, [line, WORD(0), WORD(3), WORD(1)])
-        return Run(builder, rows, BLOCK_ROWS * LANES).starting_at(group, stride=LANES)
+        return Run(builder, rows, BLOCK_ROWS * LANES).starting_at(group)
 
     def plus_products(total: Any, a: Any, b: Any) -> Any:
         step = _plus_pairs if "+sse2" in FEATURES else _plus_halves
@@ -94,7 +94,7 @@ def multiply_rounded(
     factors = [Run(builder, units)[part] * shared for part in range(_VECTORS)]
     for (row, part), total in sums.items():
         result = Vector(builder, builder.sitofp(total, FLOATS)) * factors[part]
-        Run(builder, target, width).starting_at(row, stride=LANES)[part] = result
+        Run(builder, target, width).starting_at(row)[part] = result
 
 
 def _plus_pairs(builder: Any, total: Any, a: Any, b: Any) -> Any:
@@ -128,7 +128,7 @@ def _sums(
     sums = {cell: cgutils.alloca_once_value(builder, kind(None)) for cell in cells}
     with cgutils.for_range(builder, groups) as loop:
         left = rows_of(loop.index)
-        right = Run(builder, panel, LANES * BLOCK_COLUMNS).starting_at(loop.index, stride=LANES)
+        right = Run(builder, panel, LANES * BLOCK_COLUMNS).starting_at(loop.index)
         for k in range(LANES):
             columns = [right.load(kind, k * _VECTORS + part) for part in range(_VECTORS)]
             for row, part in cells:

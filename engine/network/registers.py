@@ -94,9 +94,9 @@ class Run:
         word = builder.gep(builder.inttoptr(self._address, WORD.as_pointer()), [index])
         return builder.bitcast(word, kind.as_pointer())
 
-    def starting_at(self, place: Any, offset: int = 0, stride: Any = None) -> "Run":
-        address = self._builder.ptrtoint(self.pointer(WORD, place, offset), INDEX)
-        return Run(self._builder, address, self._stride if stride is None else stride)
+    def starting_at(self, place: Any, stride: Any = LANES) -> "Run":
+        address = self._builder.ptrtoint(self.pointer(WORD, place), INDEX)
+        return Run(self._builder, address, stride)
 
 
 def _index(number: Any) -> Any:
