@@ -2,14 +2,14 @@
 
 import asyncio
 import re
-import sys
 from contextlib import asynccontextmanager
 
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 from pytest_lsp import client_capabilities, make_test_lsp_client
+from support import KOSUMI
 
-COMMAND = (sys.executable, "-c", "from kosumi.app.cli.main import main; main()", "lsp")
+COMMAND = (*KOSUMI, "lsp")
 
 
 def units(text):

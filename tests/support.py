@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "samples" / "self-play.sgf"
 GO_RULES = ROOT / "rulesets" / "go"
+KOSUMI = (sys.executable, "-c", "from kosumi.app.cli.main import main; main()")
 SMALL_GAME = (
     "(;SZ[9]KM[6.5]PB[Ann]PW[Bo]RE[W+R];B[ee];W[cc];B[gc];W[cg];B[gg];W[ce];B[ec];W[eg];B[aa]"
     ";W[ff];B[ia];W[fe];B[ai];W[fd];B[ii];W[ed])"

@@ -2,11 +2,10 @@
 
 import signal
 import subprocess
-import sys
 import time
 
 import pytest
-from support import TIP, json_lines, need_module
+from support import KOSUMI, TIP, json_lines, need_module
 
 from kosumi.kernel.logic import oracle
 
@@ -139,7 +138,7 @@ def test_ctrl_c_stops_a_run_and_leaves_no_output(folder):
         ".decl n(x: number) .output n\nn(1) :- x = range(0, 9000000000000), x < 0, unused = 1."
     )
     (folder / "rules.dl").write_text(endless)
-    command = [sys.executable, "-c", "from kosumi.app.cli.main import main; main()"]
+    command = [*KOSUMI]
     with subprocess.Popen([*command, "run", "rules.dl"], stderr=subprocess.PIPE, text=True) as run:
         assert "used once" in run.stderr.readline()  # The rules are loaded, and the run starts.
         time.sleep(1)

@@ -2,12 +2,10 @@
 
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import SAMPLE, json_lines, need_module
+from support import KOSUMI, SAMPLE, json_lines, need_module
 
 from kosumi.engine.network import bases, marks, planes, weights
 from kosumi.engine.network.trunk import Trunk
@@ -15,7 +13,13 @@ from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay
 
 RANKS = np.arange(3)
-PROGRAM = Path(sys.executable).with_name("kosumi")
+BOARDS_AND_SHAPES = [
+    (9, (2, 20, True)),
+    (13, (2, 96, True)),
+    (15, (1, 48, False)),
+    (16, (1, 32, True)),
+    (19, (4, 48, True)),
+]
 
 
 def random_weights(shape, seed, change=lambda values: 2 * values):
@@ -59,16 +63,7 @@ def test_the_changes_of_basis_make_a_convolution():
     np.testing.assert_allclose(tile, (patches * kernel).sum((2, 3)))
 
 
-@pytest.mark.parametrize(
-    ("size", "shape"),
-    [
-        (9, (2, 20, True)),
-        (13, (2, 96, True)),
-        (15, (1, 48, False)),
-        (19, (4, 48, True)),
-        (16, (1, 32, True)),
-    ],
-)
+@pytest.mark.parametrize(("size", "shape"), BOARDS_AND_SHAPES)
 def test_any_shape_of_network_on_any_board(size, shape):
     assert_equal_but_for_rounding(random_weights(shape, size), size)
 
@@ -103,14 +98,15 @@ def test_a_processor_with_no_x86_vectors_predicts_the_same(kosumi, tmp_path):
     command = ["predict", str(SAMPLE), "--json"]
     [here] = json_lines(kosumi(*command), "predict")
     plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    run = subprocess.run([PROGRAM, *command], env=plain, capture_output=True, check=True)
+    run = subprocess.run([*KOSUMI, *command], env=plain, capture_output=True, check=True)
     [there] = json_lines(run, "predict")
     assert there["top"][0][0] == here["top"][0][0]
     assert there["win_rate"] == pytest.approx(here["win_rate"], abs=0.01)
 
 
-def test_in_training_a_small_board_is_a_corner_of_a_larger_tensor():
-    stored, size = random_weights((4, 48, True), 0), 13
+@pytest.mark.parametrize(("size", "shape"), BOARDS_AND_SHAPES)
+def test_in_training_a_small_board_is_a_corner_of_a_larger_tensor(size, shape):
+    stored = random_weights(shape, size)
     import torch
 
     from kosumi.engine.network.model import Model

@@ -1,12 +1,11 @@
 """`test`."""
 
 import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import ROOT, TIP, json_lines
+from support import KOSUMI, ROOT, TIP, json_lines
 
 from kosumi.app.authoring.projects import shipped
 
@@ -155,8 +154,7 @@ def test_junit_keeps_any_name_as_text(project, kosumi):
 
 def test_watch_runs_again_when_an_included_file_changes(project):
     project('test("it") :- given(ate("a", 10)), pays_well("a").')
-    code = "from kosumi.app.cli.main import main; main()"
-    command = [sys.executable, "-c", code, "test", "rules.test.dl", "--watch"]
+    command = [*KOSUMI, "test", "rules.test.dl", "--watch"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, text=True, **pipes) as process:
 

@@ -3,10 +3,9 @@ import random
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
-from support import ROOT, SMALL_GAME, need_program
+from support import KOSUMI, ROOT, SMALL_GAME, need_program
 
 from kosumi.app.engines import EngineChoice
 from kosumi.app.play.clock import Clock
@@ -239,7 +238,7 @@ def test_the_other_players_capture_count_and_stream(name):
 
 
 def test_the_command_streams_until_the_next_line():
-    command = [sys.executable, "-c", "from kosumi.app.cli.main import main; main()", "gtp"]
+    command = [*KOSUMI, "gtp"]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, bufsize=1) as process:
         process.stdin.write("5 lz-analyze 5\n")

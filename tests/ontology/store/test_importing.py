@@ -2,17 +2,16 @@ import resource
 import signal
 import sqlite3
 import subprocess
-import sys
 import time
 from contextlib import closing
 
 import pytest
 from random_games import TURNS, random_moves, record, write_games
-from support import json_lines
+from support import KOSUMI, json_lines
 
 from kosumi.ontology.store.store import Store
 
-COMMAND = [sys.executable, "-c", "from kosumi.app.cli.main import main; main()", "games", "import"]
+COMMAND = [*KOSUMI, "games", "import"]
 
 
 def imported(kosumi, *arguments, status=0):
