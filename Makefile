@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := app engine kernel learner ontology rulesets schemas
+PACKAGES := app base engine kernel learner ontology rulesets schemas
 
 .PHONY: demo test lint
 

@@ -7,11 +7,11 @@ import time
 
 from common import DATA, KOSUMI, median_run, run
 
-from kosumi.app.analysis.analyst import Analyst, search
-from kosumi.app.analysis.facts import game_facts
-from kosumi.app.analysis.review import Review
-from kosumi.app.analysis.ruleset import Ruleset
-from kosumi.app.engines import EngineChoice, open_engine
+from kosumi.app.go.analysis.analyst import Analyst, search
+from kosumi.app.go.analysis.facts import game_facts
+from kosumi.app.go.analysis.review import Review
+from kosumi.app.go.analysis.ruleset import Ruleset
+from kosumi.app.go.engines import EngineChoice, open_engine
 from kosumi.engine.katago import KataGo, packaged_net, position_query
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import step_array

@@ -9,8 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from kosumi.kernel.logic.grammar_parser import parse_by_grammar
-from kosumi.kernel.logic.quick_parser import QuickParser
+from kosumi.kernel.logic.syntax.grammar_parser import parse_by_grammar
+from kosumi.kernel.logic.syntax.quick_parser import QuickParser
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from lsp_client import editor

@@ -26,8 +26,8 @@ import numpy as np
 from common import DATA, KOSUMI, ROOT, run
 from go_data import held_back_games
 
-from kosumi.app.engines import EngineChoice, open_engine
-from kosumi.app.play.state import GameState
+from kosumi.app.go.engines import EngineChoice, open_engine
+from kosumi.app.go.play.state import GameState
 from kosumi.engine.katago import B6, B10, KataGo, packaged_net, position_query
 from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import gtp

@@ -9,7 +9,7 @@ from pathlib import Path
 from common import DATA, ROOT
 
 from kosumi.engine.katago import B10, KataGo, packaged_net
-from kosumi.learner.network import corpus
+from kosumi.learner.go.network import corpus
 
 GO = DATA / "go"
 WORK = tempfile.TemporaryDirectory()

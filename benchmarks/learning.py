@@ -13,16 +13,17 @@ from pathlib import Path
 import numpy as np
 from common import DATA, ROOT
 
-from kosumi.app.experiments.trial import compare, measure
 from kosumi.engine import board
 from kosumi.engine.points import BLACK, PASS, WHITE
 from kosumi.kernel import load
-from kosumi.learner.domains import DOMAINS, cubes, firm, go
+from kosumi.learner.domains import DOMAINS, cubes, firm
 from kosumi.learner.domains.domain import Draw
-from kosumi.learner.domains.forecast import forecast
-from kosumi.learner.domains.go_facts import forecast_facts, forecast_words, size_of
 from kosumi.learner.ebl import Example, Learner, Settings, Theory, reorder
 from kosumi.learner.ebl.rerunning import Rerunner
+from kosumi.learner.experiments.trial import compare, measure
+from kosumi.learner.go import examples as go
+from kosumi.learner.go.forecast import forecast
+from kosumi.learner.go.forecast_facts import forecast_facts, forecast_words, size_of
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
@@ -158,8 +159,8 @@ def by_geometry(static, position):
 
 
 def by_life(network, position):
-    from kosumi.app.life.judge import judge, shipped
-    from kosumi.app.life.opinions import opinion_facts
+    from kosumi.app.go.life.judge import judge, shipped
+    from kosumi.app.go.life.opinions import opinion_facts
 
     size = size_of(position)
     groups = judge(

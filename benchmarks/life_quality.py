@@ -16,12 +16,12 @@ from common import KOSUMI, ROOT, run
 from go_data import GO, WORK, held_back_games, referee, run_parts, table
 from matplotlib.figure import Figure
 
-from kosumi.app.analysis.board_facts import board_facts
-from kosumi.app.life.judge import Judgement, shipped
-from kosumi.app.life.opinions import opinion_facts, shipped_network
-from kosumi.app.life.player import choose_move
-from kosumi.app.play.client import GtpClient
-from kosumi.app.play.state import GameState
+from kosumi.app.go.analysis.board_facts import board_facts
+from kosumi.app.go.life.judge import Judgement, shipped
+from kosumi.app.go.life.opinions import opinion_facts, shipped_network
+from kosumi.app.go.life.player import choose_move
+from kosumi.app.go.play.client import GtpClient
+from kosumi.app.go.play.state import GameState
 from kosumi.engine.board import neighbour_table
 from kosumi.engine.geometry import geometry
 from kosumi.engine.katago import position_query

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from common import KOSUMI, median_run, run
 
+from kosumi.app.tools.oracle import SecondOpinion
 from kosumi.kernel import load
-from kosumi.kernel.logic.oracle import SecondOpinion
 
 WORK = tempfile.TemporaryDirectory()
 FOLDER = Path(WORK.name)

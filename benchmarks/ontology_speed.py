@@ -14,7 +14,7 @@ PIZZA = DATA / "owl" / "pizza.owl"
 OURS = """
 import sys, time
 from pathlib import Path
-from kosumi.ontology.checks import check
+from kosumi.ontology.owl.checks import check
 start = time.perf_counter()
 lines = check([Path(sys.argv[1])], probes=False).closure.lines()
 Path(sys.argv[2]).write_text("".join(lines), "utf-8")

@@ -12,7 +12,7 @@ from pathlib import Path
 from common import KOSUMI, run
 from go_data import GO, run_parts, table
 
-from kosumi.app.life.problem import Answer, group_at_stake, second_opinion
+from kosumi.app.go.life.problem import Answer, group_at_stake, second_opinion
 from kosumi.engine.limits import SOLVER_NODES, SOLVER_SECONDS
 from kosumi.engine.points import BLACK, WHITE, from_gtp, sgf
 from kosumi.engine.records.game import read_games

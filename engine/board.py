@@ -16,7 +16,7 @@ from functools import cache
 
 import numpy as np
 
-from kosumi.engine.jit import Array, compiled
+from kosumi.base.jit import Array, compiled
 from kosumi.engine.points import BLACK, EMPTY, PASS, WHITE
 
 KO, TO_PLAY, MOVE = -3, -2, -1

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.engine import board
-from kosumi.engine.jit import Array
 
 
 class Geometry(NamedTuple):

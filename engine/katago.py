@@ -9,8 +9,9 @@ from collections.abc import Generator, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from kosumi.engine.errors import EngineError
-from kosumi.engine.jit import Array
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
+from kosumi.base.jit import Array
 from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.process import Program
 
@@ -35,7 +36,7 @@ def position_query(steps: Array, size: int, komi: float) -> dict[str, Any]:
 def find_program(program: str) -> Path:
     found = shutil.which(program)
     if not found:
-        raise EngineError(program, "KataGo was not found", _HOW_TO_INSTALL)
+        raise error(Code.NOT_INSTALLED, program, "KataGo was not found", _HOW_TO_INSTALL)
     return Path(found).resolve()
 
 
@@ -44,7 +45,12 @@ def packaged_net(program: str, name: str = B6, flag: str = "--teacher") -> Path:
     prefix = find_program(program).parent.parent
     nets = sorted(prefix.glob(f"etc/conda/test-files/katago/**/{name}"))
     if not nets:
-        raise EngineError(program, "this KataGo comes with no small net", f"name one with {flag}")
+        raise error(
+            Code.NOT_INSTALLED,
+            program,
+            "this KataGo comes with no small net",
+            f"name one with {flag}",
+        )
     return nets[0]
 
 
@@ -79,7 +85,7 @@ class KataGo:
         command += ["-override-config", "reportAnalysisWinratesAs=BLACK"]
         try:
             self._program = Program(command, "KataGo", _HOW_TO_INSTALL)
-        except EngineError:
+        except KosumiError:
             self._folder.cleanup()
             raise
 
@@ -118,7 +124,7 @@ class KataGo:
                 name = str(reply.get("id"))
                 if "error" in reply and "id" not in reply:
                     cause = f"KataGo refused a query: {reply['error']}"
-                    raise EngineError(self._program.name, cause)
+                    raise error(Code.ENGINE_FAILED, self._program.name, cause)
                 if name not in awaited or "warning" in reply:
                     continue
                 awaited[name] -= not reply.get("isDuringSearch")
@@ -143,5 +149,5 @@ class KataGo:
         except (ValueError, RecursionError):
             self.close()
             cause = f"KataGo's reply is not JSON: {line[:60]}"
-            raise EngineError(self._program.name, cause) from None
+            raise error(Code.ENGINE_FAILED, self._program.name, cause) from None
         return reply

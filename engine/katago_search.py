@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
+from kosumi.base.jit import Array
 from kosumi.engine import board
-from kosumi.engine.errors import EngineError
-from kosumi.engine.jit import Array
 from kosumi.engine.katago import KataGo, position_query
 from kosumi.engine.points import COLOR_NAMES, PASS, from_gtp, gtp
 from kosumi.engine.search import Candidate, Reading
@@ -60,12 +61,12 @@ class KataGoSearch:
                     found[runs[index][0] + turn] = thought.reading
                     on_position()
             if sorted(found) != list(range(len(positions))):
-                raise EngineError(self._program, "KataGo left out some positions")
-        except EngineError as problem:
+                raise error(Code.ENGINE_FAILED, self._program, "KataGo left out some positions")
+        except KosumiError as problem:
             self.close()
             count = next(i for i in range(len(found) + 1) if i not in found)
             kept = [found[i] for i in range(min(count, len(positions)))]
-            raise Interrupted(problem.file, problem.cause, problem.hint, kept) from None
+            raise Interrupted(problem.first, kept) from None
         return [found[i] for i in range(len(positions))]
 
     def think(self, question: Question, visits: int, seconds: float, interval: float) -> Thoughts:
@@ -101,14 +102,14 @@ class KataGoSearch:
             for index, reply in replies:
                 if "error" in reply:
                     cause = f"KataGo refused the position: {reply['error']}"
-                    raise EngineError(self._program, cause)
+                    raise error(Code.ENGINE_FAILED, self._program, cause)
                 try:
                     thought = _thought(reply, size, queries[index]["komi"] - komi)
                     turn = int(reply["turnNumber"])
                 except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as why:
                     self.close()
                     cause = f"KataGo's reply cannot be understood ({type(why).__name__}: {why})"
-                    raise EngineError(self._program, cause) from None
+                    raise error(Code.ENGINE_FAILED, self._program, cause) from None
                 yield index, turn, not reply.get("isDuringSearch"), thought
 
 

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.engine import board
 from kosumi.engine import tree as puct
-from kosumi.engine.jit import Array
 from kosumi.engine.points import PASS
 from kosumi.engine.search import Evaluator, Grower, reading_of
 from kosumi.engine.thinking import Question, Thought, Thoughts, in_slices

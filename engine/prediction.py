@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.engine import board
-from kosumi.engine.jit import Array
 from kosumi.engine.limits import MAX_MOVES
 from kosumi.engine.network.ranks import dans
 from kosumi.engine.network.runtime import Network, black_sign

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO
 
-from kosumi.engine.errors import EngineError
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
 
 _LONGEST_LINE = 2**24
 _LINES_AHEAD = 4096
@@ -36,7 +37,7 @@ class Program:
         except (OSError, ValueError) as problem:
             self._release_watchdog()
             cause = f"cannot start {title}: {getattr(problem, 'strerror', problem)}"
-            raise EngineError(self.name, cause, how_to_get) from None
+            raise error(Code.NOT_INSTALLED, self.name, cause, how_to_get) from None
         self.is_closed = False
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._incoming: queue.Queue[bytes] = queue.Queue(_LINES_AHEAD)
@@ -64,13 +65,15 @@ class Program:
         if line is None:
             self.close()
             cause = f"{self._title} gave no answer for {timeout:g} s"
-            raise EngineError(self.name, cause, "if it is only slow, raise --engine-timeout")
+            raise error(
+                Code.ENGINE_FAILED, self.name, cause, "if it is only slow, raise --engine-timeout"
+            )
         self.close(grace=1)
         self._logger.join(1)
         last_words = "".join(f": {line.decode(errors='replace')[:300]}" for line in self._log)
         status = self._process.returncode
         how = f"by signal {-status}" if status < 0 else f"with status {status}"
-        raise EngineError(self.name, f"{self._title} stopped {how}{last_words}")
+        raise error(Code.ENGINE_FAILED, self.name, f"{self._title} stopped {how}{last_words}")
 
     def close(self, grace: float = 0) -> None:
         """Close the program's input, give it `grace` seconds to end by itself, and kill it."""

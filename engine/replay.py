@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from kosumi.base.jit import Array, compiled
 from kosumi.engine import board
-from kosumi.engine.jit import Array, compiled
 from kosumi.engine.limits import MAX_MOVES
 from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.records.game import Game
@@ -52,7 +52,7 @@ def play_steps(
 
 
 def replay(game: Game, until: int | None = None, max_moves: int = MAX_MOVES) -> Array:
-    """The position after each of 0 to `until` moves (default: all). Raises EngineError."""
+    """The position after each of 0 to `until` moves (default: all). Raises KosumiError."""
     moves, start = game.moves, game.root.offset
     if game.size != game.rows or not MIN_SIZE <= game.size <= MAX_SIZE:
         cause = f"the board is {game.size}x{game.rows}"

@@ -15,9 +15,9 @@ from typing import Protocol
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.engine import board
 from kosumi.engine import tree as puct
-from kosumi.engine.jit import Array
 from kosumi.engine.limits import MAX_VISITS
 from kosumi.engine.points import BLACK
 

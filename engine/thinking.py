@@ -5,20 +5,20 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple
 
-from kosumi.engine.errors import EngineError
-from kosumi.engine.jit import Array
+from kosumi.base.errors import Diagnostic, KosumiError
+from kosumi.base.jit import Array
 from kosumi.engine.search import Reading
 
 
-class Interrupted(EngineError):
+class Interrupted(KosumiError):
     """An outside engine failed. `readings` are those of the game's first positions."""
 
-    def __init__(self, file: str, cause: str, hint: str, readings: list[Reading]) -> None:
-        super().__init__(file, cause, hint)
+    def __init__(self, failure: Diagnostic, readings: list[Reading]) -> None:
+        super().__init__(failure)
         self.readings = readings
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Interrupted, (self.file, self.cause, self.hint, self.readings)
+        return Interrupted, (self.first, self.readings)
 
 
 class Question(NamedTuple):

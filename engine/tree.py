@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kosumi.base.jit import Array, compiled
 from kosumi.engine import board
-from kosumi.engine.jit import Array, compiled
 from kosumi.engine.points import BLACK, PASS
 
 TOP_MOVES = 5

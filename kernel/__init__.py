@@ -7,11 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kosumi.kernel.errors import FuzzyWarning, KosumiError
+    from kosumi.base.errors import FuzzyWarning, KosumiError
+    from kosumi.base.limits import Limits
     from kosumi.kernel.explain.proof import Explanation, Proof
     from kosumi.kernel.fuzzy.builder import FuzzyBuilder
     from kosumi.kernel.fuzzy.system import FuzzySystem, load_fml
-    from kosumi.kernel.limits import Limits
     from kosumi.kernel.program import Program, load
     from kosumi.kernel.result import Result
     from kosumi.kernel.session import Changes, Session

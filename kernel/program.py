@@ -6,18 +6,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from kosumi.kernel.jit import Array
-from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel.logic.database import Database
-from kosumi.kernel.logic.evaluation import Evaluation, Plans
-from kosumi.kernel.logic.inputs import Facts, Inputs
-from kosumi.kernel.logic.loader import Checked, load_checked
-from kosumi.kernel.logic.maintenance import Maintenance, UpkeepPlans
-from kosumi.kernel.logic.profile import Profile
-from kosumi.kernel.logic.rules import Relation
-from kosumi.kernel.logic.values import Values
+from kosumi.base.jit import Array
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.kernel.logic.check.loader import Checked, load_checked
+from kosumi.kernel.logic.check.rules import Relation
+from kosumi.kernel.logic.incremental.maintenance import Maintenance, UpkeepPlans
+from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.evaluation import Evaluation, Plans
+from kosumi.kernel.logic.vm.profile import Profile
+from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.result import Result
 from kosumi.kernel.session import Session
+from kosumi.kernel.tables.inputs import Facts, Inputs
 
 
 def load(

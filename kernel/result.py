@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.kernel.errors import did_you_mean
+from kosumi.base.errors import did_you_mean
+from kosumi.base.files import replacing
+from kosumi.base.jit import Array
 from kosumi.kernel.explain.proof import Explanation, Proof
 from kosumi.kernel.explain.queries import Pattern
 from kosumi.kernel.explain.why import Explainer
-from kosumi.kernel.files import replacing
-from kosumi.kernel.jit import Array
-from kosumi.kernel.logic.evaluation import Evaluation
-from kosumi.kernel.logic.imports import UNNAMED
-from kosumi.kernel.logic.loader import Checked
-from kosumi.kernel.logic.profile import RuleCost
-from kosumi.kernel.logic.rules import Relation, Row
-from kosumi.kernel.logic.sqlite_tables import write_tables
-from kosumi.kernel.logic.syntax import SYMBOL
-from kosumi.kernel.logic.values import DTYPES, Values
+from kosumi.kernel.logic.check.imports import UNNAMED
+from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.syntax.tree import SYMBOL
+from kosumi.kernel.logic.vm.evaluation import Evaluation
+from kosumi.kernel.logic.vm.profile import RuleCost
+from kosumi.kernel.logic.vm.values import DTYPES, Values
+from kosumi.kernel.tables.sqlite_tables import write_tables
 
 _ROWS_IN_A_BLOCK = 2**16
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from kosumi.kernel.explain.proof import Explanation
-from kosumi.kernel.logic.imports import UNNAMED
-from kosumi.kernel.logic.inputs import Facts, Inputs
-from kosumi.kernel.logic.loader import Checked
-from kosumi.kernel.logic.maintenance import Maintenance
-from kosumi.kernel.logic.rules import Row
+from kosumi.kernel.logic.check.imports import UNNAMED
+from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.rules import Row
+from kosumi.kernel.logic.incremental.maintenance import Maintenance
 from kosumi.kernel.result import Result
+from kosumi.kernel.tables.inputs import Facts, Inputs
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kosumi.engine.jit import Array
-from kosumi.engine.tactics import guide, weighing
+from kosumi.base.jit import Array
+from kosumi.engine.tactics import guide, guided_search
 from kosumi.engine.tactics import traits as t
 from kosumi.engine.tactics.area import EMPTIES, SETS
 from kosumi.engine.tactics.lanes import WIDTH
-from kosumi.learner import life_drills as drills
-from kosumi.learner.network.muon import Muon
+from kosumi.learner.go import life_drills as drills
+from kosumi.learner.go.network.muon import Muon
 
 _KEPT, _NEW_IN_A_ROUND, _USES = 400_000, 15_000, 2.5  # Lessons.
 _BATCH, _ROUNDS = 256, 150
@@ -96,7 +96,7 @@ def fit(
     areas = sorted(areas, key=lambda area: area[SETS, EMPTIES])
     for done in range(rounds):
         weights, goal = guide.aligned(model.rows()), written + _NEW_IN_A_ROUND
-        graph = weighing.new_graph(700 + 1500 * done // rounds, weights)
+        graph = guided_search.new_graph(700 + 1500 * done // rounds, weights)
         while written < goal:
             area = areas[int(random.random() * len(areas) * min(1, (done + 1) / _EASY_ROUNDS))]
             written = drills.drill(graph, area, random, lessons, written)

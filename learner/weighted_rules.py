@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import read_text, replacing
 from kosumi.kernel import KosumiError, load_fml
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import read_text, replacing
 from kosumi.kernel.fuzzy.system import parse_fml
 
 _RULES = re.compile(r"(<mamdaniRuleBase[^>]*>\n).*?(\s*</mamdaniRuleBase>)", re.DOTALL)
@@ -35,13 +36,15 @@ def rewrite(weights_file: Path) -> list[Path]:
             old = read_text(path)
             found = _RULES.search(old)
             if not found:
-                raise error(Place(str(path)), "cannot find the <mamdaniRuleBase> to replace")
+                raise error(Code.BAD_SETTING, path, "cannot find the <mamdaniRuleBase> to replace")
             texts[path] = old[: found.end(1)] + rules + old[found.start(2) :]
             parse_fml(texts[path].encode(), str(path))
     except tomllib.TOMLDecodeError as problem:
-        raise error(Place(str(weights_file)), str(problem)) from None
+        raise error(Code.MALFORMED_FILE, str(weights_file), str(problem)) from None
     except (KeyError, TypeError, AttributeError) as problem:
-        raise error(Place(str(weights_file)), f"a weight is missing or wrong: {problem}") from None
+        raise error(
+            Code.BAD_SETTING, str(weights_file), f"a weight is missing or wrong: {problem}"
+        ) from None
     for path, text in texts.items():
         with replacing(path) as partial:
             partial.write_text(text, "utf-8")

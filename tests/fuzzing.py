@@ -19,14 +19,13 @@ from pathlib import Path
 from fuzzing_samples import FACTS, FACTS_RULES, GTP, RECORDS, RULES, SYSTEMS, TURTLE
 from support import TIP
 
-from kosumi.app.editing import completion, hover, navigation
-from kosumi.app.editing.formatting import formatted
-from kosumi.app.editing.workspace import Workspace
-from kosumi.engine.errors import EngineError
+from kosumi.app.tools.editing import completion, hover, navigation
+from kosumi.app.tools.editing.formatting import formatted
+from kosumi.app.tools.editing.workspace import Workspace
+from kosumi.base.files import confined, decode
 from kosumi.engine.records.game import parse_games
 from kosumi.engine.replay import replay
 from kosumi.kernel import FuzzyWarning, KosumiError, Limits, load, load_fml
-from kosumi.kernel.files import confined, decode
 from kosumi.kernel.fuzzy.checks import check_file
 
 LIMITS = Limits(max_tuples=20_000, max_seconds=2, max_symbol_mb=1)
@@ -134,10 +133,10 @@ def _record(file, choose):
 
 
 def _gtp(file, choose):
-    from kosumi.app.engines import EngineChoice
-    from kosumi.app.play.commands import Commands
-    from kosumi.app.play.players import open_player
-    from kosumi.app.play.server import Server
+    from kosumi.app.go.engines import EngineChoice
+    from kosumi.app.go.play.commands import Commands
+    from kosumi.app.go.play.players import open_player
+    from kosumi.app.go.play.server import Server
 
     if not _players:
         with confined(Path(__file__).parents[1]):
@@ -198,7 +197,7 @@ def fuzz(target, seeds, folder):
             with watched(folder):
                 read(file, choose)
             outcomes["accepted"] += 1
-        except (KosumiError, EngineError) as refusal:
+        except KosumiError as refusal:
             str(refusal)  # Showing the line can go wrong too.
             outcomes["refused"] += 1
         except (Exception, Hang) as fault:

@@ -9,11 +9,11 @@ import typer
 from kosumi.app.cli import engine_options, options, store_options
 from kosumi.app.cli.console import command, print_json, printable, progress, tell
 from kosumi.app.cli.games import each_file, each_game
+from kosumi.base.limits import DEFAULT_LIMITS
 from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, MAX_VISITS
-from kosumi.kernel.limits import DEFAULT_LIMITS
 
 if TYPE_CHECKING:
-    from kosumi.app.analysis.review import Review
+    from kosumi.app.go.analysis.review import Review
 
 
 def analyze(
@@ -97,10 +97,10 @@ def analyze(
     with command() as batch:
         from dataclasses import replace
 
-        from kosumi.app.analysis import precompiling
-        from kosumi.app.analysis.analyst import Analyst, search
-        from kosumi.app.analysis.ruleset import Ruleset
-        from kosumi.app.engines import open_engine
+        from kosumi.app.go.analysis import precompiling
+        from kosumi.app.go.analysis.analyst import Analyst, search
+        from kosumi.app.go.analysis.ruleset import Ruleset
+        from kosumi.app.go.engines import open_engine
 
         ruleset = Ruleset(rules, options.limits(locals()))
         for warning in ruleset.program.warnings:
@@ -137,12 +137,12 @@ class _Presenter:
         self._json, self._is_first = json, True
         self._reports = None
         if folder:
-            from kosumi.app.report.folder import ReportFolder
+            from kosumi.app.go.report.folder import ReportFolder
 
             self._reports = ReportFolder(folder)
 
     def __call__(self, review: "Review", joseki: list[dict[str, Any]] | None = None) -> None:
-        from kosumi.app.report.summary import summary
+        from kosumi.app.go.report.summary import summary
 
         if self._json:
             print_json(review.to_json() | ({} if joseki is None else {"joseki": joseki}))
@@ -150,7 +150,7 @@ class _Presenter:
             print("\n" * (not self._is_first) + printable(summary(review)), flush=True)
         corners = []
         if joseki:
-            from kosumi.learner.joseki.departures import describe
+            from kosumi.learner.go.joseki.departures import describe
 
             corners = [describe(corner) for corner in joseki]
         if corners and not self._json:

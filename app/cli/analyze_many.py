@@ -8,26 +8,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kosumi.app.analysis.analyst import Analyst, search
-from kosumi.app.analysis.findings import findings_of
-from kosumi.app.analysis.keeper import Keeper, judge_findings
-from kosumi.app.analysis.remote import Job, RemoteEngine
-from kosumi.app.analysis.review import Review
 from kosumi.app.cli.console import Batch, progress, warn
 from kosumi.app.cli.games import each_game, reported
-from kosumi.app.engines import Engine, EngineChoice, open_engine
-from kosumi.app.workers import Workers
-from kosumi.engine.jit import Array
+from kosumi.app.go.analysis.analyst import Analyst, search
+from kosumi.app.go.analysis.findings import findings_of
+from kosumi.app.go.analysis.remote import Job, RemoteEngine
+from kosumi.app.go.analysis.review import Review
+from kosumi.app.go.analysis.stored_analysis import Keeper, judge_findings
+from kosumi.app.go.engines import Engine, EngineChoice, open_engine
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.jit import Array
+from kosumi.base.workers import Workers
 from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.game import Game, scan_games
-from kosumi.kernel.errors import Place, error
-from kosumi.learner.joseki.departures import departures
-from kosumi.learner.joseki.mining import stored_tree
-from kosumi.learner.joseki.tree import Tree
-from kosumi.ontology.store.analyses import Analysis, Findings, analyses
-from kosumi.ontology.store.entries import digest_of
-from kosumi.ontology.store.importing import import_records
-from kosumi.ontology.store.store import Store
+from kosumi.learner.go.joseki.departures import departures
+from kosumi.learner.go.joseki.mining import stored_tree
+from kosumi.learner.go.joseki.tree import Tree
+from kosumi.ontology.games.store.analyses import Analysis, Findings, analyses
+from kosumi.ontology.games.store.entries import digest_of
+from kosumi.ontology.games.store.importing import import_records
+from kosumi.ontology.games.store.store import Store
 
 Show = Callable[[Review, list[dict[str, Any]] | None], None]
 
@@ -75,7 +76,9 @@ class Run:
         kept = list(analyses(store))
         if not kept:
             hint = f"add some with: kosumi analyze GAME.sgf --db {store.path}"
-            raise error(Place(str(store.path)), "the store has no analysed games", hint)
+            raise error(
+                Code.TOO_LITTLE_DATA, str(store.path), "the store has no analysed games", hint
+            )
         for analysis in kept:
             with self.batch.item():
                 self._show(self._keeper.judge_again(analysis))
@@ -137,7 +140,11 @@ class Run:
         elif findings:
             self._show(judge_findings(self.analyst, game, positions, findings))
             if self._store:
-                warn(game.file, "the analysis is not stored, since a later move is illegal")
+                warn(
+                    Code.BAD_RECORD,
+                    game.file,
+                    "the analysis is not stored, since a later move is illegal",
+                )
 
     def _show(self, review: Review) -> None:
         assert review.searched

@@ -15,11 +15,12 @@ from kosumi.app.cli.console import command, print_json, printable, progress, tel
 from kosumi.app.cli.games import report
 from kosumi.app.cli.store_options import Jobs, Scheduler
 from kosumi.app.cli.store_text import counted, game_line
+from kosumi.base.codes import Code
 from kosumi.engine.limits import MAX_RECORD_MB
 
 if TYPE_CHECKING:
-    from kosumi.ontology.store.entries import Entry
-    from kosumi.ontology.store.store import Store
+    from kosumi.ontology.games.store.entries import Entry
+    from kosumi.ontology.games.store.store import Store
 
 
 class Order(StrEnum):
@@ -58,15 +59,15 @@ def import_games(
     with command() as batch:
         from dataclasses import asdict
 
-        from kosumi.app.workers import Workers
+        from kosumi.base.workers import Workers
         from kosumi.engine.records.archives import find_records
-        from kosumi.ontology.store.importing import import_records
-        from kosumi.ontology.store.store import Store
+        from kosumi.ontology.games.store.importing import import_records
+        from kosumi.ontology.games.store.store import Store
 
         def on_file(entry: "Entry") -> None:
             advance()
             for cause in entry.warnings:
-                warn(entry.name, cause)
+                warn(Code.BAD_RECORD, entry.name, cause)
 
         with Workers(scheduler, jobs) as workers, Store(db, create=True) as store:
             records = find_records(paths, max_record_mb)
@@ -103,7 +104,7 @@ def list_games(
 ) -> None:
     """Print the stored games that meet every filter."""
     with command(compiles=False):
-        from kosumi.ontology.store.store import Store
+        from kosumi.ontology.games.store.store import Store
 
         wanted = by.game_filter(locals())
         with Store(db) as store:
@@ -146,13 +147,13 @@ def export(
     if format == Format.ORIGINAL and not out:
         raise typer.BadParameter("name a folder for the original files", param_hint="-o")
     with command(compiles=False):
-        from kosumi.kernel.errors import Place, error
-        from kosumi.ontology.store.export import standard_sgf, write_csv
-        from kosumi.ontology.store.store import Store, is_store
+        from kosumi.base.errors import error
+        from kosumi.ontology.games.store.export import standard_sgf, write_csv
+        from kosumi.ontology.games.store.store import Store, is_store
 
         wanted = by.game_filter(locals())
         if out and is_store(out):
-            raise error(Place(str(out)), "it is a database, and would be overwritten")
+            raise error(Code.WOULD_OVERWRITE, out, "it is a database, and would be overwritten")
         with Store(db) as store:
             rows = store.games(wanted)
             if out and (format == Format.ORIGINAL or (format == Format.SGF and not named)):
@@ -175,8 +176,8 @@ def _write_each(store: "Store", rows: Iterator[dict[str, Any]], out: Path, forma
     """Files are named by the game's id, and then by what is safe of the name that it came with."""
     import re
 
-    from kosumi.kernel.files import replacing
-    from kosumi.ontology.store.export import standard_sgf
+    from kosumi.base.files import replacing
+    from kosumi.ontology.games.store.export import standard_sgf
 
     originals = set()
     for row in rows:
@@ -196,7 +197,7 @@ def _write_each(store: "Store", rows: Iterator[dict[str, Any]], out: Path, forma
 
 @contextmanager
 def _text_file(path: Path | None) -> Iterator[TextIO]:
-    from kosumi.kernel.files import replacing
+    from kosumi.base.files import replacing
 
     if path is None:
         yield sys.stdout

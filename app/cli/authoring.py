@@ -10,10 +10,10 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import Batch, command, print_json, printable, tell, warn
-from kosumi.kernel.limits import DEFAULT_LIMITS, MAX_PROOF_DEPTH, Limits
+from kosumi.base.limits import DEFAULT_LIMITS, MAX_PROOF_DEPTH, Limits
 
 if TYPE_CHECKING:
-    from kosumi.app.authoring.suite import Suite
+    from kosumi.app.tools.authoring.suite import Suite
 
 _Depth = Annotated[
     int, typer.Option(min=1, max=MAX_PROOF_DEPTH, metavar="N", help="Levels of proof to print.")
@@ -37,7 +37,7 @@ def init(
     with command(compiles=False):
         import shlex
 
-        from kosumi.app.authoring.projects import start
+        from kosumi.app.tools.authoring.projects import start
 
         print(printable("\n".join(map(str, start(folder, ruleset)))), flush=True)
         tell(f"Next: kosumi test {shlex.quote(str(folder))}")
@@ -77,7 +77,7 @@ def run_tests(
         return _report_tests(suite, verbose, coverage, min_coverage, junit, json)
 
     with command():
-        from kosumi.app.authoring.suite import Suite
+        from kosumi.app.tools.authoring.suite import Suite
 
         if not watch:
             raise typer.Exit(0 if run_once(Suite(paths or [Path()], limits, depth, match)) else 1)
@@ -93,8 +93,8 @@ def run_tests(
 def _report_tests(
     suite: "Suite", verbose: bool, by_rule: bool, least: float, junit: Path | None, json: bool
 ) -> bool:
-    from kosumi.app.authoring.coverage import share
-    from kosumi.app.authoring.outcomes import PASSED, tally, write_junit
+    from kosumi.app.tools.authoring.coverage import share
+    from kosumi.app.tools.authoring.outcomes import PASSED, tally, write_junit
 
     outcomes = []
     for outcome in suite.run():
@@ -161,8 +161,8 @@ def diff(
     Two fuzzy systems with no data are searched for the inputs where they differ most.
     """
     with command():
-        from kosumi.app.authoring.changes import counted, grouped
-        from kosumi.app.authoring.versions import Request, compare
+        from kosumi.app.tools.authoring.changes import counted, grouped
+        from kosumi.app.tools.authoring.versions import Request, compare
 
         sources = [*(data or ()), *filter(None, [fact_dir])]
         places = min(show or 10, 10)
@@ -195,9 +195,9 @@ def repl(
 ) -> None:
     """Add facts and rules, query them and ask why, one line at a time."""
     with command() as batch:
-        from kosumi.app.authoring.projects import main_file
-        from kosumi.app.authoring.prompt import piped_entries, typed_entries
-        from kosumi.app.authoring.shell import Shell
+        from kosumi.app.tools.authoring.projects import main_file
+        from kosumi.app.tools.authoring.prompt import piped_entries, typed_entries
+        from kosumi.app.tools.authoring.shell import Shell
 
         shell = Shell(rules and main_file(rules), fact_dir, limits, depth)
         is_typed = sys.stdin.isatty()

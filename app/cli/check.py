@@ -15,9 +15,10 @@ import typer
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.editing import require_known, sources_in
-from kosumi.app.editing.kinds import RULES, SUFFIXES, kind_of
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place, error
-from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
+from kosumi.app.tools.editing.kinds import RULES, SUFFIXES, kind_of
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, error
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 
 
 class Format(StrEnum):
@@ -69,7 +70,7 @@ def check(
 
 def _without_parts(files: list[Path], limits: Limits) -> list[Path]:
     """A part of a ruleset leans on the other parts, so it is checked through what includes it."""
-    from kosumi.kernel.logic.loader import included_files
+    from kosumi.kernel.logic.check.loader import included_files
 
     parts: set[Path] = set()
     rules = [file for file in files if kind_of(file) == RULES]
@@ -81,7 +82,7 @@ def _without_parts(files: list[Path], limits: Limits) -> list[Path]:
 
 def _print(found: list[Diagnostic], format_: Format) -> None:
     if format_ is Format.sarif:
-        from kosumi.app.editing.sarif import sarif_log
+        from kosumi.app.tools.editing.sarif import sarif_log
 
         print_json(sarif_log(found))
         return
@@ -92,8 +93,8 @@ def _print(found: list[Diagnostic], format_: Format) -> None:
 def _diagnose(
     file: Path, strict: bool, oracle_facts: Path | None, limits: Limits
 ) -> list[Diagnostic]:
-    from kosumi.app.editing.diagnosis import diagnose_knowledge
-    from kosumi.kernel.logic.loader import load_checked
+    from kosumi.app.tools.editing.diagnosis import diagnose_knowledge
+    from kosumi.kernel.logic.check.loader import load_checked
 
     try:
         require_known(file, limits)
@@ -106,8 +107,8 @@ def _diagnose(
 
 
 def _second_opinion(file: Path, fact_dir: Path, limits: Limits) -> list[Diagnostic]:
+    from kosumi.app.tools.oracle import SecondOpinion, differences
     from kosumi.kernel import load
-    from kosumi.kernel.logic.oracle import SecondOpinion, differences
 
     program = load(file, limits=limits)
     oracle = SecondOpinion(program._checked, str(file))
@@ -139,7 +140,9 @@ def _at_most(seconds: float, file: Path) -> Iterator[None]:
         if time.monotonic() < end:
             raise
         hint = "give it fewer facts, or raise the limit with --max-seconds"
-        raise error(Place(str(file)), f"pyDatalog took more than {seconds:g} s", hint) from None
+        raise error(
+            Code.PAST_LIMIT, file, f"pyDatalog took more than {seconds:g} s", hint
+        ) from None
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)

@@ -10,8 +10,8 @@ from typing import Any
 
 import typer
 
-from kosumi.engine.errors import EngineError
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place
 
 
 def printable(text: str) -> str:
@@ -23,8 +23,8 @@ def tell(message: object) -> None:
     print(printable(str(message)), file=sys.stderr, flush=True)
 
 
-def warn(file: object, cause: str) -> None:
-    tell(Diagnostic(Place(str(file)), cause, severity="warning"))
+def warn(code: Code, file: object, cause: str) -> None:
+    tell(Diagnostic(code, Place(str(file)), cause, severity="warning"))
 
 
 def print_json(value: object) -> None:
@@ -42,9 +42,9 @@ class Batch:
         """Bad input ends this block, and the work after it goes on."""
         try:
             yield
-        except (KosumiError, EngineError, MemoryError) as problem:
+        except (KosumiError, MemoryError) as problem:
             self._failed = True
-            tell(_described(problem))
+            tell("kosumi: error: out of memory" if isinstance(problem, MemoryError) else problem)
 
     def finish(self) -> None:
         if self._failed:
@@ -59,13 +59,6 @@ def command(compiles: bool = True) -> Iterator[Batch]:
     with batch.item():
         yield batch
     batch.finish()
-
-
-def _described(problem: Exception) -> object:
-    if isinstance(problem, EngineError):
-        place = Place(problem.file, problem.line, problem.column, problem.line_text)
-        return Diagnostic(place, problem.cause, problem.hint)
-    return "kosumi: error: out of memory" if isinstance(problem, MemoryError) else problem
 
 
 @cache

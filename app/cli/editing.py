@@ -10,10 +10,11 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, printable, tell, warn
-from kosumi.app.editing.kinds import FML, ONTOLOGY, RULES, SUFFIXES, files_under, kind_of
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import decode, read_bytes, replacing
-from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
+from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, SUFFIXES, files_under, kind_of
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import decode, read_bytes, replacing
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 
 _FORMATTED = (RULES, FML, ONTOLOGY)
 
@@ -29,7 +30,9 @@ def sources_in(path: Path, kinds: tuple[str, ...]) -> list[Path]:
     if files := list(files_under(path, *kinds)) if is_folder else [path]:
         return files
     wanted = ", ".join(suffix for suffix, kind in SUFFIXES.items() if kind in kinds)
-    raise error(Place(str(path)), "the folder has no files to read", f"those are {wanted}")
+    raise error(
+        Code.TOO_LITTLE_DATA, path, "the folder has no files to read", f"those are {wanted}"
+    )
 
 
 def require_known(file: Path, limits: Limits) -> None:
@@ -37,7 +40,7 @@ def require_known(file: Path, limits: Limits) -> None:
         if not os.path.exists(file):  # noqa: PTH110
             read_bytes(file, limits)
         hint = f"its name should end in {', '.join(SUFFIXES)}"
-        raise error(Place(str(file)), "cannot tell what kind of file this is", hint)
+        raise error(Code.UNKNOWN_FORMAT, file, "cannot tell what kind of file this is", hint)
 
 
 def fmt(
@@ -58,7 +61,7 @@ def fmt(
     """Lay rules, FML and ontologies out in the one style, and list the files that change."""
     limits = options.limits(locals())
     with command(compiles=False) as batch:
-        from kosumi.app.editing.formatting import Reformat
+        from kosumi.app.tools.editing.formatting import Reformat
 
         if paths == [Path("-")]:
             _format_stream(check or diff)
@@ -73,7 +76,11 @@ def fmt(
                 require_known(file, limits)
                 if kind_of(file) not in _FORMATTED:
                     read_bytes(file, limits)
-                    warn(file, "left as it is: only rules, FML and ontologies are formatted")
+                    warn(
+                        Code.UNKNOWN_FORMAT,
+                        file,
+                        "left as it is: only rules, FML and ontologies are formatted",
+                    )
                     continue
                 reformat = Reformat.of(file, limits)
                 if reformat.new == reformat.old:
@@ -112,7 +119,7 @@ def doc(
     """Write a ruleset as one page: its dependency graph, rules, fuzzy sets and ontologies."""
     limits = options.limits(locals())
     with command():
-        from kosumi.app.editing.manual import manual
+        from kosumi.app.tools.editing.manual import manual
 
         files = [file for path in paths for file in sources_in(path, tuple(SUFFIXES.values()))]
         for file in files:
@@ -123,7 +130,7 @@ def doc(
         out = out or Path(f"{title}.html")
         out = out / "index.html" if os.path.isdir(out) or not out.suffix else out  # noqa: PTH112
         if kind_of(out):
-            raise error(Place(str(out)), "this is no name for a page", "end it in .html")
+            raise error(Code.UNKNOWN_FORMAT, out, "this is no name for a page", "end it in .html")
         page = manual(files, title, limits)
         with replacing(out) as partial:
             partial.write_text(page, "utf-8", "replace")
@@ -138,13 +145,13 @@ def lsp(
 ) -> None:
     """Serve an editor by the Language Server Protocol, on standard input and output."""
     limits = options.limits(locals())
-    from kosumi.app.editing.server import Server
+    from kosumi.app.tools.editing.server import Server
 
     Server(limits).start_io()
 
 
 def _format_stream(only_checks: bool) -> None:
-    from kosumi.app.editing.formatting import formatted
+    from kosumi.app.tools.editing.formatting import formatted
 
     old = decode(sys.stdin.buffer.read())
     new = formatted(old, Path("stdin.fml" if old.lstrip().startswith("<") else "stdin.dl"))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from kosumi.app.engines import EngineChoice
+    from kosumi.app.go.engines import EngineChoice
 
 TIMEOUT = 60.0
 
@@ -55,7 +55,7 @@ Seed = Annotated[int, typer.Option(min=0, metavar="N", help="For MoGo's random c
 
 def choice(arguments: Mapping[str, Any]) -> "EngineChoice":
     """The engine, from those of a command's arguments that have its fields' names."""
-    from kosumi.app.engines import EngineChoice
+    from kosumi.app.go.engines import EngineChoice
 
     names = {field.name for field in fields(EngineChoice)} - {"name", "scheduler"}
     given = {name: arguments[name] for name in names if name in arguments}

@@ -8,7 +8,8 @@ import typer
 
 from kosumi.app.cli import store_options
 from kosumi.app.cli.console import command, printable, progress
-from kosumi.kernel.errors import Place, error
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
 
 
 class DomainName(StrEnum):
@@ -38,7 +39,9 @@ def examples(
         from kosumi.learner.domains.domain import write_example
 
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
-            raise error(Place(str(out)), "this is not an empty folder", "give -o a new one")
+            raise error(
+                Code.WOULD_OVERWRITE, out, "this is not an empty folder", "give -o a new one"
+            )
         chosen = DOMAINS[domain]
         drawn = chosen.examples(count, seed, held_out=held_out, games=games or ())
         for number, example in enumerate(drawn, 1):
@@ -61,10 +64,10 @@ def experiment(
 ) -> None:
     """Measure learning curves and ablations on held-out examples. Run it again to resume."""
     with command():
-        from kosumi.app.experiments.plan import read_plan
-        from kosumi.app.experiments.report import summary_lines, write_report
-        from kosumi.app.experiments.runner import Runner
-        from kosumi.app.workers import Workers
+        from kosumi.base.workers import Workers
+        from kosumi.learner.experiments.plan import read_plan
+        from kosumi.learner.experiments.report import summary_lines, write_report
+        from kosumi.learner.experiments.runner import Runner
 
         runner = Runner(read_plan(plan), out)
         with (

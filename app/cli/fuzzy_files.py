@@ -8,9 +8,10 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, progress, tell
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import read_bytes
-from kosumi.kernel.limits import DEFAULT_LIMITS
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import read_bytes
+from kosumi.base.limits import DEFAULT_LIMITS
 
 _LEAST_ROWS = 10
 
@@ -77,11 +78,11 @@ def tune(
     with command():
         import numpy as np
 
+        from kosumi.base.jit import Array
         from kosumi.kernel import load_fml
         from kosumi.kernel.fuzzy.formats.files import format_of, save_model
-        from kosumi.kernel.jit import Array
-        from kosumi.kernel.spreadsheet import read_numbers
-        from kosumi.learner.tuning.tuner import Tuner, split, squared_errors
+        from kosumi.kernel.tables.spreadsheet import read_numbers
+        from kosumi.learner.fuzzy.tuner import Tuner, split, squared_errors
 
         loaded = load_fml(system, limits=options.limits(locals()))
         loaded._require_rules()
@@ -90,7 +91,7 @@ def tune(
         def rows_of(path: Path, least: int) -> Array:
             blocks = [block.numbers for block in read_numbers(path, loaded.inputs + loaded.outputs)]
             if sum(map(len, blocks)) < least:
-                raise error(Place(str(path)), f"tuning needs at least {least} rows here")
+                raise error(Code.TOO_LITTLE_DATA, path, f"tuning needs at least {least} rows here")
             return np.concatenate(blocks)
 
         rows = rows_of(examples, _LEAST_ROWS)

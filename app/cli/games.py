@@ -9,7 +9,8 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import Batch, command, print_json, printable
-from kosumi.engine.errors import EngineError
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
 from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB
 from kosumi.engine.points import gtp
 
@@ -27,7 +28,9 @@ def each_file(paths: list[Path], suffixes: tuple[str, ...], batch: Batch) -> Ite
             if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on some bad names.
                 files = sorted(file for file in path.rglob("*") if file.suffix.lower() in suffixes)
             if not files:
-                raise EngineError(str(path), f"the folder has no {' or '.join(suffixes)} files")
+                raise error(
+                    Code.TOO_LITTLE_DATA, path, f"the folder has no {' or '.join(suffixes)} files"
+                )
         yield from files
 
 
@@ -40,9 +43,9 @@ def each_game(paths: list[Path], max_record_mb: float, batch: Batch) -> Iterator
         yield from reported(scan_games(data, name), batch)
 
 
-def reported(items: Iterable[Item | EngineError], batch: Batch) -> Iterator[Item]:
+def reported(items: Iterable[Item | KosumiError], batch: Batch) -> Iterator[Item]:
     for item in items:
-        if isinstance(item, EngineError):
+        if isinstance(item, KosumiError):
             report(item, batch)
         else:
             yield item

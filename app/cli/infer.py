@@ -13,12 +13,13 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, printable, tell, warn
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.limits import DEFAULT_LIMITS
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.limits import DEFAULT_LIMITS
 
 if TYPE_CHECKING:
+    from kosumi.base.jit import Array
     from kosumi.kernel import FuzzySystem
-    from kosumi.kernel.jit import Array
 
 _BYTES_HELD_IN_MEMORY = 2**24
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -63,7 +64,7 @@ def infer(
         import numpy as np
 
         from kosumi.kernel import load_fml
-        from kosumi.kernel.spreadsheet import read_numbers
+        from kosumi.kernel.tables.spreadsheet import read_numbers
 
         loaded = load_fml(system, limits=options.limits(locals()))
         loaded._require_rules()
@@ -87,18 +88,20 @@ def infer(
                 plotted = numbers[row - count - 1]
             count += len(numbers)
         if plot:
-            from kosumi.app.report import fuzzy_plot
+            from kosumi.app.tools import fuzzy_plot
 
             if plotted is None:
                 raise error(
-                    Place(str(inputs)), f"there is no row {row} to plot: the file has {count}"
+                    Code.BAD_OPTION,
+                    str(inputs),
+                    f"there is no row {row} to plot: the file has {count}",
                 )
             fuzzy_plot.plot(loaded, plotted, axis or loaded.inputs[:2], plot)
             tell(f"Plot: {plot}")
         held.seek(0)
         shutil.copyfileobj(held, sys.stdout)
         for remark in loaded._remarks(clamped, unfired):
-            warn(inputs, remark)
+            warn(Code.OUTSIDE_DOMAIN, inputs, remark)
 
 
 def _as_text(name: str) -> str:

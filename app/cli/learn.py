@@ -13,8 +13,9 @@ import typer
 
 from kosumi.app.cli import experiments, options
 from kosumi.app.cli.console import Batch, command, print_json, printable, progress, tell, warn
-from kosumi.kernel.files import replacing
-from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
+from kosumi.base.codes import Code
+from kosumi.base.files import replacing
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
     from kosumi.learner.ebl import Example, Learner
@@ -94,7 +95,11 @@ def learn(
         learner = Learner(theory, settings, shows and (lambda *step: shows(_step(*step))))
         given = read_examples(examples)
         if not any(directive.kind == "input" for directive in theory.checked.directives):
-            warn(rules, "the theory has no .input, so it reads nothing of the examples")
+            warn(
+                Code.LIKELY_SLIP,
+                rules,
+                "the theory has no .input, so it reads nothing of the examples",
+            )
         if resume and out.exists():
             learner.resume(out)
         with _saving_if_interrupted(learner, out):
@@ -105,7 +110,11 @@ def learn(
         learner.save(out)
         for limit in ("max_conditions", "max_rules"):
             if count := learner.tally[f"over {limit}"]:
-                warn(rules, f"{count} facts were left unexplained by --{limit.replace('_', '-')}")
+                warn(
+                    Code.PAST_LIMIT,
+                    rules,
+                    f"{count} facts were left unexplained by --{limit.replace('_', '-')}",
+                )
         if json:
             print_json(learn_text.learning_json(learner, summary, out))
         else:
@@ -117,7 +126,7 @@ def _names(given: list[str] | None) -> list[str]:
 
 
 def _step(name: str, text: str) -> str:
-    from kosumi.kernel.logic.layout import format_rules
+    from kosumi.kernel.logic.syntax.formatter import format_rules
 
     if name in ("explain", "generalise", "simplify", "reorder"):
         text = format_rules(text).rstrip()

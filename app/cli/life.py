@@ -11,16 +11,17 @@ import typer
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.games import each_game
-from kosumi.engine.errors import EngineError
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import replacing
+from kosumi.base.limits import MAX_PROOF_DEPTH
 from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, SOLVER_NODES, SOLVER_SECONDS
 from kosumi.engine.points import BLACK, GTP_COLUMNS, WHITE, from_gtp
-from kosumi.kernel.files import replacing
-from kosumi.kernel.limits import MAX_PROOF_DEPTH
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from kosumi.engine.jit import Array
+    from kosumi.base.jit import Array
     from kosumi.engine.records.game import Game
 
 _MOST_NODES = 10**9
@@ -72,10 +73,10 @@ def life(
 ) -> None:
     """Judge a position: each group's life, the dead stones and the score."""
     with command() as batch:
-        from kosumi.app.analysis.ruleset import Ruleset
-        from kosumi.app.life import account, pictures
-        from kosumi.app.life.judge import judge, scoring_facts
-        from kosumi.app.life.opinions import opinion_facts, shipped_network
+        from kosumi.app.go.analysis.ruleset import Ruleset
+        from kosumi.app.go.life import account, pictures
+        from kosumi.app.go.life.judge import judge, scoring_facts
+        from kosumi.app.go.life.opinions import opinion_facts, shipped_network
         from kosumi.engine.network.runtime import Network
         from kosumi.engine.replay import replay
 
@@ -153,7 +154,7 @@ def solve(
 ) -> None:
     """Read out one group: its owner tries to live, and the other side to kill."""
     with command() as batch:
-        from kosumi.app.life import pictures, problem
+        from kosumi.app.go.life import pictures, problem
         from kosumi.engine.board import TO_PLAY
         from kosumi.engine.replay import replay
         from kosumi.engine.tactics.solver import Solver
@@ -170,7 +171,9 @@ def solve(
                 if group is not None:
                     target = _stone(game, position, group)
                 elif (found := problem.group_at_stake(rules, position, size, color)) is None:
-                    raise EngineError(game.file, "no group is at stake", "name one with --group")
+                    raise error(
+                        Code.BAD_OPTION, game.file, "no group is at stake", "name one with --group"
+                    )
                 else:
                     target = found
                 solution = Solver(position, size, target, *limits, network).solve(color)
@@ -196,10 +199,14 @@ def _stone(game: "Game", position: "Array", name: str) -> int:
     found = re.fullmatch(r"([A-Z])([0-9]{1,2})", name.strip().upper())
     if not (found and found[1] in GTP_COLUMNS[:size] and 1 <= int(found[2]) <= size):
         hint = f"points run from A1 to {last}, with no column I"
-        raise EngineError(game.file, f"{name!r} is not a point on the {size}x{size} board", hint)
+        raise error(
+            Code.BAD_OPTION, game.file, f"{name!r} is not a point on the {size}x{size} board", hint
+        )
     point = from_gtp(found[0], size)
     if not position[point]:
-        raise EngineError(game.file, f"there is no stone at {found[0]} after move {position[-1]}")
+        raise error(
+            Code.BAD_OPTION, game.file, f"there is no stone at {found[0]} after move {position[-1]}"
+        )
     return point
 
 

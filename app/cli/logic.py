@@ -10,13 +10,13 @@ from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.ontology import MaxStored
-from kosumi.kernel.files import replacing
-from kosumi.kernel.limits import DEFAULT_LIMITS, DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH, Limits
-from kosumi.ontology.limits import MAX_STORED
+from kosumi.base.files import replacing
+from kosumi.base.limits import DEFAULT_LIMITS, DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH, Limits
+from kosumi.ontology.games.limits import MAX_STORED
 
 if TYPE_CHECKING:
     from kosumi.kernel import Program, Result
-    from kosumi.kernel.logic.profile import RuleCost
+    from kosumi.kernel.logic.vm.profile import RuleCost
 
 _Rules = Annotated[
     Path, typer.Argument(metavar="RULES.dl", help="The rule file, or an ontology.", readable=False)
@@ -44,9 +44,9 @@ def _stored(program: "Program", arguments: Mapping[str, Any], fact: str) -> Mapp
         if any(arguments[name] for name in ("player", "date", "event", "ids")):
             raise typer.BadParameter("games can be chosen only from a store", param_hint="--db")
         return {}
-    from kosumi.kernel.logic.parser import parse_atom
+    from kosumi.kernel.logic.syntax.parser import parse_atom
     from kosumi.ontology.games.facts import stored_facts
-    from kosumi.ontology.store.store import Store
+    from kosumi.ontology.games.store.store import Store
 
     asked = [parse_atom(fact, "<fact>")] if fact else []
     games, most = by.game_filter(arguments).where(), arguments["max_stored"]
@@ -75,7 +75,7 @@ def run(
 ) -> None:
     """Run logic rules on facts files, as Soufflé does."""
     with command():
-        from kosumi.kernel.outputs import write_outputs
+        from kosumi.kernel.tables.outputs import write_outputs
 
         result = _result(locals())
         write_outputs(result, None if str(output_dir) == "-" else output_dir)

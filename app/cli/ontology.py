@@ -13,10 +13,11 @@ from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.store_text import counted
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import decode, read_text, replacing
-from kosumi.kernel.limits import DEFAULT_LIMITS
-from kosumi.ontology.limits import MAX_STORED
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import decode, read_text, replacing
+from kosumi.base.limits import DEFAULT_LIMITS
+from kosumi.ontology.games.limits import MAX_STORED
 
 MaxStored = Annotated[
     int, typer.Option(min=0, metavar="N", help="Limit: facts read from the store, and answers.")
@@ -48,7 +49,7 @@ def infer(
     """Write all that follows under OWL 2 RL, as N-Triples. A contradiction fails, after that."""
     limits = options.limits(locals())
     with command():
-        from kosumi.ontology import checks
+        from kosumi.ontology.owl import checks
 
         report = checks.check(files, limits, probes=False)
         _write(report.closure.lines(), out, report.reasoner.entities.graph.files)
@@ -69,7 +70,7 @@ def check(
     """Find contradictions, classes that can have no member, and axioms outside OWL 2 RL."""
     limits = options.limits(locals())
     with command():
-        from kosumi.ontology import checks
+        from kosumi.ontology.owl import checks
 
         report = checks.check(files, limits)
         if json:
@@ -106,8 +107,8 @@ def graph(
     if out and out.suffix.lower() not in (".svg", ""):
         raise typer.BadParameter("the file's name must end in .svg", param_hint="-o")
     with command(compiles=False):
-        from kosumi.ontology.picture import draw
-        from kosumi.ontology.reading import GAME_RECORD, read_ontology
+        from kosumi.ontology.owl.picture import draw
+        from kosumi.ontology.owl.reading import GAME_RECORD, read_ontology
 
         read = read_ontology(files or [GAME_RECORD], limits)
         for warning in read.warnings:
@@ -120,11 +121,16 @@ def copy(
 ) -> None:
     """Write the game-record ontology and its worked example, to edit. No file is replaced."""
     with command(compiles=False):
-        from kosumi.ontology.reading import GAME_RECORD
+        from kosumi.ontology.owl.reading import GAME_RECORD
 
         copies = {folder / file.name: file for file in sorted(GAME_RECORD.parent.glob("*.ttl"))}
         if taken := next(filter(Path.exists, copies), None):
-            raise error(Place(str(taken)), "this file is already there", "choose another folder")
+            raise error(
+                Code.WOULD_OVERWRITE,
+                str(taken),
+                "this file is already there",
+                "choose another folder",
+            )
         for target, source in copies.items():
             _write([source.read_text("utf-8")], target, [])
             print(printable(str(target)))
@@ -153,7 +159,7 @@ def query(
     limits = options.limits(locals())
     with command(compiles=False):
         from kosumi.ontology.games import sparql as language
-        from kosumi.ontology.store.store import Store
+        from kosumi.ontology.games.store.store import Store
 
         games = by.game_filter(locals()).where()
         file, text = "<query>", sparql
@@ -194,6 +200,6 @@ def _write(texts: Iterable[str], out: Path | None, inputs: Iterable[str]) -> Non
         sys.stdout.writelines(texts)
         return
     if out.resolve() in (Path(file).resolve() for file in inputs):
-        raise error(Place(str(out)), "this file is being read, and would be overwritten")
+        raise error(Code.WOULD_OVERWRITE, out, "this file is being read, and would be overwritten")
     with replacing(out) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         file.writelines(texts)

@@ -13,14 +13,15 @@ from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import Batch, command, print_json, printable, progress
 from kosumi.app.cli.games import report, reported
 from kosumi.app.cli.store_text import counted, game_line, percent
+from kosumi.base.codes import Code
 from kosumi.engine.limits import MAX_RECORD_MB
 from kosumi.engine.points import BLACK, WHITE
-from kosumi.learner.joseki.settings import MIN_COUNT, PUBLISHED, Settings
+from kosumi.learner.go.joseki.settings import MIN_COUNT, PUBLISHED, Settings
 
 if TYPE_CHECKING:
-    from kosumi.app.workers import Workers
-    from kosumi.learner.joseki.mining import Piece
-    from kosumi.ontology.store.filters import Filter
+    from kosumi.base.workers import Workers
+    from kosumi.learner.go.joseki.mining import Piece
+    from kosumi.ontology.games.store.filters import Filter
 
 _COLORS = {by.Side.B: BLACK, by.Side.W: WHITE}
 _SHOWN = 10
@@ -66,11 +67,11 @@ def search(
         raise typer.BadParameter("give the position as a GAME or as --moves, one of the two")
     with command(compiles=False):
         from kosumi.engine.records.game import read_games
-        from kosumi.ontology.store import patterns
-        from kosumi.ontology.store.filters import Filter
-        from kosumi.ontology.store.search import Pattern
-        from kosumi.ontology.store.search import search as search_store
-        from kosumi.ontology.store.store import Store
+        from kosumi.ontology.games.store import patterns
+        from kosumi.ontology.games.store.filters import Filter
+        from kosumi.ontology.games.store.search import Pattern
+        from kosumi.ontology.games.store.search import search as search_store
+        from kosumi.ontology.games.store.store import Store
 
         wanted = by.game_filter(locals())
         if record:
@@ -121,8 +122,8 @@ def book(
 ) -> None:
     """Show the opening book's moves and their stability, or tell it of a loss."""
     with command():
-        from kosumi.learner.joseki.book import Book
-        from kosumi.ontology.store.patterns import read_moves
+        from kosumi.learner.go.joseki.book import Book
+        from kosumi.ontology.games.store.patterns import read_moves
 
         opening, played = Book(db, rules, printable(series)), read_moves(moves or "", size)
         if forget:
@@ -195,23 +196,25 @@ def joseki(
     ):
         raise typer.BadParameter("--narrow-at must rise, and have one number fewer than --reach")
     with command() as batch:
-        from kosumi.app.workers import Workers
-        from kosumi.kernel.errors import Place, error
-        from kosumi.kernel.files import replacing
-        from kosumi.learner.joseki.mining import Mined, trends
-        from kosumi.ontology.store import filters
+        from kosumi.base.errors import error
+        from kosumi.base.files import replacing
+        from kosumi.base.workers import Workers
+        from kosumi.learner.go.joseki.mining import Mined, trends
+        from kosumi.ontology.games.store import filters
 
         wanted, periods = by.game_filter(locals()), period or []
         for when in periods:
             filters.period(when)
         if out.resolve() in [path.resolve() for path in paths]:
-            raise error(Place(str(out)), "it is one of the inputs, and would be overwritten")
+            raise error(
+                Code.WOULD_OVERWRITE, out, "it is one of the inputs, and would be overwritten"
+            )
         with Workers(scheduler, jobs) as workers:
             mined = Mined.of(
                 _pieces(paths, settings, wanted, workers, max_record_mb, batch), settings
             )
         if not len(mined):
-            raise error(Place(str(paths[0])), "there is no 19x19 game to mine")
+            raise error(Code.TOO_LITTLE_DATA, str(paths[0]), "there is no 19x19 game to mine")
 
         def write(games: Mined, path: Path, compared: list[str]) -> dict[str, Any]:
             tree = games.tree(min_count, compared)
@@ -238,8 +241,8 @@ def _pieces(
     batch: Batch,
 ) -> Iterator["Piece"]:
     from kosumi.engine.records.archives import find_records
-    from kosumi.learner.joseki.mining import record_pieces, stored_pieces
-    from kosumi.ontology.store.store import Store, is_store
+    from kosumi.learner.go.joseki.mining import record_pieces, stored_pieces
+    from kosumi.ontology.games.store.store import Store, is_store
 
     def stored() -> Iterator["Piece"]:
         for path in filter(is_store, paths):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kosumi.kernel.limits import Limits
+from kosumi.base.limits import Limits
 
 Games = Annotated[
     list[Path],

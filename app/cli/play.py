@@ -14,10 +14,11 @@ from kosumi.app.cli.console import command, print_json, printable, tell, warn
 from kosumi.app.cli.engine_options import TIMEOUT, a_number
 from kosumi.app.cli.games import each_game
 from kosumi.app.cli.store_options import Scheduler
+from kosumi.base.codes import Code
 from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, MAX_VISITS
 
 if TYPE_CHECKING:
-    from kosumi.app.play.series import Played
+    from kosumi.app.go.play.series import Played
 
 
 class PlayerName(StrEnum):
@@ -72,15 +73,15 @@ def gtp(
         import random
         from dataclasses import replace
 
-        from kosumi.app.play.commands import Commands
-        from kosumi.app.play.players import open_player
-        from kosumi.app.play.server import Server
+        from kosumi.app.go.play.commands import Commands
+        from kosumi.app.go.play.players import open_player
+        from kosumi.app.go.play.server import Server
 
         seed = random.getrandbits(62) if seed is None else seed
         choice = replace(engine_options.choice(locals()), scheduler=scheduler)
         opening = None
         if book:
-            from kosumi.learner.joseki.book import Book
+            from kosumi.learner.go.joseki.book import Book
 
             opening = Book(book, book_rules, printable(series))
         with open_player(choice, visits, opening, rules) as player:
@@ -128,10 +129,10 @@ def match(
     if openings and handicap:
         raise typer.BadParameter("give --openings or --handicap, not both")
     with command() as batch, ExitStack() as running:
-        from kosumi.app.play import match as referees
-        from kosumi.app.play.client import GtpClient
-        from kosumi.app.play.clock import Clock
-        from kosumi.app.play.series import Series, read_openings, summary
+        from kosumi.app.go.play import match as referees
+        from kosumi.app.go.play.client import GtpClient
+        from kosumi.app.go.play.clock import Clock
+        from kosumi.app.go.play.series import Series, read_openings, summary
 
         def start(program: str) -> GtpClient:
             return running.enter_context(GtpClient(program, engine_timeout))
@@ -169,7 +170,7 @@ def _game_line(game: "Played") -> str:
 def _show(total: dict[str, Any], folder: Path, json: bool) -> None:
     if total["repeats"]:
         cause = f"{total['repeats']} of the games repeat another, so the interval is too narrow"
-        warn(folder, f"{cause}; --openings would vary them")
+        warn(Code.BAD_OPTION, folder, f"{cause}; --openings would vary them")
     if json:
         print_json(total)
         return
@@ -190,17 +191,19 @@ def shapes(
 ) -> None:
     """Count how often each 3x3 shape is played, for the priors of --engine mogo."""
     with command() as batch:
-        from kosumi.engine.mogo.census import Census
-        from kosumi.kernel.errors import Place, error
-        from kosumi.kernel.files import replacing
+        from kosumi.base.errors import error
+        from kosumi.base.files import replacing
+        from kosumi.engine.mogo.shape_counts import Census
 
         if out.resolve() in [path.resolve() for path in games]:
-            raise error(Place(str(out)), "it is one of the inputs, and would be overwritten")
+            raise error(
+                Code.WOULD_OVERWRITE, out, "it is one of the inputs, and would be overwritten"
+            )
         census = Census()
         for game in each_game(games, max_record_mb, batch):
             census.add(game)
         if not (rows := list(census.rows())):
-            raise error(Place(str(games[0])), "there is no move to count")
+            raise error(Code.TOO_LITTLE_DATA, str(games[0]), "there is no move to count")
         with replacing(out) as partial:
             lines = [("picture", "beside", "seen", "played"), *rows]
             partial.write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))

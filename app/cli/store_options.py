@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from kosumi.ontology.store.filters import Filter
+    from kosumi.ontology.games.store.filters import Filter
 
 
 class Side(StrEnum):
@@ -46,7 +46,7 @@ Moves = Annotated[str | None, _text("POINTS", "The moves so far, as in 'Q16 D4 p
 
 def game_filter(arguments: Mapping[str, Any]) -> "Filter":
     """From those of a command's arguments that have a filter's names. Refuses a bad one now."""
-    from kosumi.ontology.store.filters import Filter
+    from kosumi.ontology.games.store.filters import Filter
 
     names = ("black", "white", "rank", "date", "event", "winner", "size")
     wanted = Filter(

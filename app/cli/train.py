@@ -11,7 +11,8 @@ import typer
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, progress, tell
 from kosumi.app.cli.engine_options import a_number
-from kosumi.engine.errors import EngineError
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
 
 
 class Preset(StrEnum):
@@ -109,11 +110,11 @@ def train(
     with command():
         if not find_spec("torch"):
             hint = "install Kosumi's train extra: pip install '.[train]' in a checkout"
-            raise EngineError("kosumi", "training needs torch", hint)
+            raise error(Code.NOT_INSTALLED, "kosumi", "training needs torch", hint)
         from kosumi.engine.katago import B10, packaged_net
         from kosumi.engine.network.weights import Shape
         from kosumi.engine.search import available_cores
-        from kosumi.learner.network.run import TrainingRun
+        from kosumi.learner.go.network.run import TrainingRun
 
         usual = Shape(*_SHAPES[preset])
         shape = Shape(blocks or usual.blocks, width or usual.width, usual.is_residual)

@@ -13,7 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from kosumi.app.studio import irt
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.rulesets import read_toml
-from kosumi.kernel.errors import Place, error
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
 
 MODEL_FILE = "assessment.toml"
 PROBLEM, MOVE = "problem", "move"
@@ -54,7 +55,7 @@ class Model(BaseModel):
         except ValidationError as problem:
             first = problem.errors()[0]
             cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-            raise error(Place(str(folder / MODEL_FILE)), cause) from None
+            raise error(Code.BAD_SETTING, str(folder / MODEL_FILE), cause) from None
 
     def item(self, kind: str, difficulty: float) -> irt.Item:
         own = self.problem if kind == PROBLEM else self.move

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from kosumi.app.play.state import GameState, IllegalMove
+from kosumi.app.go.play.state import GameState, IllegalMove
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
 from kosumi.engine import board
 from kosumi.engine.points import COLOR_NAMES, GTP_COLUMNS, from_gtp

@@ -18,7 +18,7 @@ from kosumi.app.studio.practice import Practice
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.workbench import Workbench
 from kosumi.app.studio.worker import Workers
-from kosumi.ontology.store.store import Store
+from kosumi.ontology.games.store.store import Store
 
 
 class Studio:

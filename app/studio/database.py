@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kosumi.kernel.errors import Place, error
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -92,7 +93,7 @@ class Database:
             self._connection.execute("PRAGMA journal_mode = WAL")
             self.commit(self._migrate)
         except sqlite3.Error as problem:
-            raise error(Place(str(path)), f"cannot open the store: {problem}") from None
+            raise error(Code.BAD_STORE, path, f"cannot open the store: {problem}") from None
 
     @property
     def _connection(self) -> sqlite3.Connection:
@@ -112,7 +113,7 @@ class Database:
         version = self.value("SELECT max(version) FROM studio_version") or 0
         if version > len(_MIGRATIONS):
             cause = "a later release of the studio wrote this store"
-            raise error(Place(str(self.path)), cause, "upgrade Kosumi")
+            raise error(Code.BAD_STORE, str(self.path), cause, "upgrade Kosumi")
         for number, script in enumerate(_MIGRATIONS[version:], version + 1):
             for statement in script.split(";"):
                 connection.execute(statement)
@@ -157,9 +158,11 @@ def claim(path: Path) -> sqlite3.Connection:
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
     except sqlite3.Error as problem:
         if problem.sqlite_errorname != "SQLITE_BUSY":
-            raise error(Place(str(path)), f"cannot write beside the store: {problem}") from None
+            raise error(
+                Code.CANNOT_WRITE, path, f"cannot write beside the store: {problem}"
+            ) from None
         hint = "stop it, or name another store with --db"
-        raise error(Place(str(path)), "another studio is using this store", hint) from None
+        raise error(Code.BAD_STORE, path, "another studio is using this store", hint) from None
     return lock
 
 

@@ -6,10 +6,11 @@ import tempfile
 from importlib import resources
 from pathlib import Path
 
-from kosumi.app.authoring import projects
 from kosumi.app.studio import rulesets
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import replacing
+from kosumi.app.tools.authoring import projects
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import replacing
 
 Files = dict[str, bytes]
 _ONTOLOGY = "game-record"
@@ -28,14 +29,16 @@ def install(root: Path) -> list[str]:
             elif (old := _copied(root / name)) and not _renewed(root / name, old, files):
                 behind.append(name)
     except OSError as problem:
-        raise error(Place(str(root)), f"cannot keep the rules here: {problem.strerror}") from None
+        raise error(
+            Code.CANNOT_WRITE, str(root), f"cannot keep the rules here: {problem.strerror}"
+        ) from None
     return behind
 
 
 def _shipped() -> dict[str, Files]:
     """With the game-record ontology as one."""
     file = f"{_ONTOLOGY}.ttl"
-    found = {_ONTOLOGY: {file: (resources.files("kosumi.ontology") / file).read_bytes()}}
+    found = {_ONTOLOGY: {file: (resources.files("kosumi.ontology.games") / file).read_bytes()}}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sorted(projects.shipped().keys() - set(rulesets.LIBRARIES)):
             folder = Path(scratch, name)

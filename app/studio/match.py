@@ -6,7 +6,7 @@ import time
 from itertools import takewhile
 from typing import Any
 
-from kosumi.app.play.state import GameState, fixed_handicap
+from kosumi.app.go.play.state import GameState, fixed_handicap
 from kosumi.app.studio.boards import play_line, stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.phrasebook import Line

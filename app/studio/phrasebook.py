@@ -8,7 +8,8 @@ from typing import Any
 
 from kosumi.app.studio.assessment import MODEL_FILE
 from kosumi.app.studio.rulesets import read_toml
-from kosumi.kernel.errors import KosumiError, Place, error
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
 
 DEFAULT_LANGUAGE = "en"
 Line = dict[str, Any]
@@ -52,9 +53,9 @@ def read_book(path: Path) -> dict[str, Any]:
     book: dict[str, Any] = {"say": {}, "words": {}} | read_toml(path)
     for table in ("say", "words"):
         if not isinstance(book[table], dict):
-            raise error(Place(str(path)), f"'{table}' must be a table")
+            raise error(Code.BAD_SETTING, path, f"'{table}' must be a table")
         for name, value in book[table].items():
             texts = value if table == "say" and isinstance(value, list) else [value]
             if not texts or not all(isinstance(text, str) for text in texts):
-                raise error(Place(str(path)), f"'{name}' in [{table}] must be a text")
+                raise error(Code.BAD_SETTING, path, f"'{name}' in [{table}] must be a text")
     return book

@@ -9,7 +9,7 @@ One that the solver read out has a `goal`, and an imported one has its file's `l
 import json
 import random
 
-from kosumi.app.play.state import GameState
+from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.boards import play_line, state_of, stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.phrasebook import line

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from kosumi.app.studio.refusal import BAD_INPUT, NOT_FOUND, Refusal
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import confined, read_text
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import confined, read_text
 
 # The rulesets that the studio itself runs.
 GO, COACH, PLAY, MOGO = "go", "coach", "play", "mogo"
@@ -114,7 +115,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         with confined(path.parent):
             return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as problem:
-        raise error(Place(str(path)), str(problem)) from None
+        raise error(Code.MALFORMED_FILE, path, str(problem)) from None
 
 
 def as_utf8(text: str) -> bytes:

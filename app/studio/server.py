@@ -30,7 +30,8 @@ from kosumi.app.studio.routes import (
 )
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import refusal_of
-from kosumi.kernel.errors import KosumiError, Place, error
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
 
 _ROUTES = (pages, accounts, games, play, bot, practice, rulesets, workbench)
 _ABOUT = """Send a token from the Account page as `Authorization: Bearer TOKEN`. A refusal is \
@@ -122,7 +123,9 @@ def serve(settings: Settings, port: int, announce: Callable[[str, list[str]], ob
         listening = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, UnicodeError, TypeError) as problem:
         cause = f"cannot listen on {host}, port {port}: {getattr(problem, 'strerror', problem)}"
-        raise error(Place("kosumi"), cause, "choose another with --port or --host") from None
+        raise error(
+            Code.CANNOT_SERVE, "kosumi", cause, "choose another with --port or --host"
+        ) from None
     with listening:
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         studio = Studio(settings)

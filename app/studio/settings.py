@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kosumi.kernel.limits import Limits
+from kosumi.base.limits import Limits
 
 # Lower than the command line's, since here one user's rules make the others wait.
 RULE_LIMITS = Limits(max_file_mb=16, max_tuples=10_000_000, max_symbol_mb=128, max_seconds=30)

@@ -17,7 +17,7 @@ from kosumi.app.studio.merging import merge
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, Refusal
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
-from kosumi.kernel.files import decode, read_bytes, replacing
+from kosumi.base.files import decode, read_bytes, replacing
 
 _REVISIONS_LISTED, _LINES_SHOWN = 100, 2000
 

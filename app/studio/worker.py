@@ -26,8 +26,7 @@ from typing import Any, NoReturn
 
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, UNAVAILABLE, Refusal
 from kosumi.app.studio.settings import Settings
-from kosumi.engine.errors import EngineError
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place
+from kosumi.base.errors import KosumiError
 
 # Hears what a task tells before it ends: mostly how much is done, and of how much.
 Progress = Callable[..., object]
@@ -42,15 +41,8 @@ class Context:
     progress: Progress
 
 
-def diagnostics_of(problem: KosumiError | EngineError) -> list[Diagnostic]:
-    if isinstance(problem, KosumiError):
-        return problem.diagnostics
-    place = Place(problem.file, problem.line, problem.column)
-    return [Diagnostic(place, problem.cause, problem.hint)]
-
-
-def refusal_of(problem: KosumiError | EngineError, settings: Settings) -> Refusal:
-    found = diagnostics_of(problem)
+def refusal_of(problem: KosumiError, settings: Settings) -> Refusal:
+    found = problem.diagnostics
     listed = without_folders([one.to_json() for one in found], settings.rules)
     cause = without_folders(f"{found[0].place}: {found[0].cause}", settings.rules)
     return Refusal(BAD_INPUT, cause, listed)
@@ -184,7 +176,7 @@ def _work(pipe: Any, settings: Settings, niceness: int) -> None:
             send("result", getattr(tasks, function)(context, *arguments))
         except Refusal as refusal:
             send("refusal", refusal)
-        except (KosumiError, EngineError) as problem:
+        except KosumiError as problem:
             send("refusal", refusal_of(problem, settings))
         except Exception as problem:
             traceback.print_exc()

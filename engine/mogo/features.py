@@ -1,6 +1,6 @@
 """What the expert rules are told of a move: `knowledge.FEATURES`, as one number, its *kind*."""
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.mogo.goban import (
     LOW_BITS,
     NOWHERE,

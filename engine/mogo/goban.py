@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from kosumi.base.jit import Array, inner, lean
 from kosumi.engine import board
-from kosumi.engine.jit import Array, inner, lean
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.replay import MAX_SIZE
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.engine import board
-from kosumi.engine.jit import Array
 from kosumi.engine.mogo.goban import EDGE
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 

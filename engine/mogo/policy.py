@@ -5,7 +5,7 @@ Each step gives a cell, or NOWHERE if it has no move to offer.
 
 import numpy as np
 
-from kosumi.engine.jit import inner
+from kosumi.base.jit import inner
 from kosumi.engine.mogo.goban import (
     CELLS,
     NOWHERE,

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.engine import board
-from kosumi.engine.jit import Array
 from kosumi.engine.mogo.uct import LEAD, VISITS, WINS
 from kosumi.engine.mogo.worker import Share, Tallies, Task, Worker
 from kosumi.engine.points import BLACK, PASS

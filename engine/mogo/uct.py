@@ -6,7 +6,7 @@ so the tallies of two trees can be added.
 
 import numpy as np
 
-from kosumi.engine.jit import Array, inner, lean
+from kosumi.base.jit import Array, inner, lean
 from kosumi.engine.mogo.features import distance, kind_of
 from kosumi.engine.mogo.goban import (
     CELLS,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.engine.jit import Array
+from kosumi.base.jit import Array
 from kosumi.engine.mogo import uct
 from kosumi.engine.mogo.goban import CELLS, GOBAN, cell_table, goban_of
 from kosumi.engine.mogo.policy import DICE

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.engine.jit import Array
+from kosumi.base.jit import Array
 
 TILE, WINDOW = 5, 7
 _ROOTS = (0.25, 0.75, 1.66)  # Found by search: these magnify a rounding of the products least.

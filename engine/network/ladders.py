@@ -1,6 +1,6 @@
 """Ladders, which reach further than a small network sees. Any ko is taken to favour the prey."""
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import grid as g
 from kosumi.engine.tactics.grid import BOARD, CHANGES, COUNTS, LIBERTIES, QUEUE, SIDES

@@ -5,8 +5,8 @@ The input planes are a table's row for each mark, so a position takes two bytes 
 
 import numpy as np
 
+from kosumi.base.jit import Array, compiled, inner
 from kosumi.engine import board
-from kosumi.engine.jit import Array, compiled, inner
 from kosumi.engine.network.ladders import STACK_SHAPE, catching_moves, is_caught
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import grid as g

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kosumi.engine.jit import Array
+from kosumi.base.jit import Array
 from kosumi.engine.network import planes as tables
 from kosumi.engine.network import weights as w
 

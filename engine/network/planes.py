@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from kosumi.engine.jit import Array
+from kosumi.base.jit import Array
 from kosumi.engine.network import marks as m
 from kosumi.engine.network.ranks import TOP_DAN
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.jit import Array, compiled
 from kosumi.engine import board
-from kosumi.engine.errors import EngineError
-from kosumi.engine.jit import Array, compiled
 from kosumi.engine.network import weights as w
 from kosumi.engine.network.marks import ILLEGAL, KIND, VACANT, marks_of
 from kosumi.engine.network.ranks import TOP_DAN
@@ -67,7 +68,9 @@ def chosen_device() -> str:
     where NVIDIA's driver is."""
     asked = os.environ.get("KOSUMI_DEVICE", "")
     if asked not in ("", "cpu", "cuda"):
-        raise EngineError("KOSUMI_DEVICE", f"there is no device {asked!r}", "choose cpu or cuda")
+        raise error(
+            Code.BAD_OPTION, "KOSUMI_DEVICE", f"there is no device {asked!r}", "choose cpu or cuda"
+        )
     drivers = ("/dev/nvidiactl", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
     if asked != "cpu" and any(Path(driver).exists() for driver in drivers) and find_spec("torch"):
         import torch
@@ -75,7 +78,12 @@ def chosen_device() -> str:
         if torch.cuda.is_available():
             return "cuda"
     if asked == "cuda":
-        raise EngineError("KOSUMI_DEVICE", "torch finds no GPU", "install a CUDA build of torch")
+        raise error(
+            Code.NOT_INSTALLED,
+            "KOSUMI_DEVICE",
+            "torch finds no GPU",
+            "install a CUDA build of torch",
+        )
     return "cpu"
 
 

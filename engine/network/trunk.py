@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kosumi.engine.jit import Array, compiled, inner
+from kosumi.base.jit import Array, compiled, inner
 from kosumi.engine.network import planes
 from kosumi.engine.network import weights as w
 from kosumi.engine.network.bases import TILE

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.engine.errors import EngineError
-from kosumi.engine.jit import Array
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.jit import Array
 from kosumi.engine.network.planes import PLANES
 
 FORMAT = 1
@@ -58,8 +59,10 @@ def read_weights(name: Path | None) -> Weights:
     hint = "give a file that `kosumi train` wrote"
     try:
         content = path.read_bytes()
-    except OSError as error:
-        raise EngineError(str(path), f"cannot read the weights: {error.strerror}", hint) from None
+    except OSError as problem:
+        raise error(
+            Code.CANNOT_READ, path, f"cannot read the weights: {problem.strerror}", hint
+        ) from None
     try:
         with np.load(io.BytesIO(content)) as file:
             version, (blocks, width, is_residual) = file["format"], file["shape"].tolist()
@@ -71,7 +74,7 @@ def read_weights(name: Path | None) -> Weights:
     if not arrays or not all(
         a.shape == sizes[k] and np.isfinite(a).all() for k, a in arrays.items()
     ):
-        raise EngineError(str(path), f"not Kosumi weights of format {FORMAT}", hint)
+        raise error(Code.BAD_WEIGHTS, path, f"not Kosumi weights of format {FORMAT}", hint)
     return Weights(shape, arrays)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numba.core import cgutils
 
-from kosumi.engine.jit import Array, compiled, inner
+from kosumi.base.jit import Array, compiled, inner
 from kosumi.engine.network.bases import (
     TILE,
     WINDOW,

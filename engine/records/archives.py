@@ -13,7 +13,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
-from kosumi.engine.errors import EngineError
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
 from kosumi.engine.limits import MAX_RECORD_MB
 
 RECORD_SUFFIXES = (".sgf", ".sgfs", ".gib", ".ngf")
@@ -42,24 +43,26 @@ class Record(NamedTuple):
 
 def find_records(
     paths: Iterable[Path], max_record_mb: float = MAX_RECORD_MB
-) -> Iterator[Record | EngineError]:
+) -> Iterator[Record | KosumiError]:
     """Each record, or what kept one from being read. A file that is named may have any suffix."""
     for path in paths:
         files = _walk(path) if os.path.isdir(path) else [path]  # noqa: PTH112 - never raises.
         is_empty = True
         for file in files:
-            for found in [file] if isinstance(file, EngineError) else _open(file, max_record_mb):
+            for found in [file] if isinstance(file, KosumiError) else _open(file, max_record_mb):
                 is_empty = False
                 yield found
         if is_empty:
-            yield EngineError(str(path), "there are no SGF, GIB or NGF files in it")
+            yield error(Code.TOO_LITTLE_DATA, path, "there are no SGF, GIB or NGF files in it")
 
 
-def _walk(folder: Path) -> list[Path | EngineError]:
-    found: list[Path | EngineError] = []
+def _walk(folder: Path) -> list[Path | KosumiError]:
+    found: list[Path | KosumiError] = []
 
     def note(problem: OSError) -> None:
-        found.append(EngineError(problem.filename, f"cannot read the folder: {problem.strerror}"))
+        found.append(
+            error(Code.CANNOT_READ, problem.filename, f"cannot read the folder: {problem.strerror}")
+        )
 
     for parent, folders, files in os.walk(folder, onerror=note):
         folders.sort()
@@ -75,34 +78,39 @@ def _is_wanted(name: str) -> bool:
     return suffix in RECORD_SUFFIXES + _ARCHIVE_SUFFIXES
 
 
-def _open(path: Path, max_record_mb: float) -> Iterator[Record | EngineError]:
+def _open(path: Path, max_record_mb: float) -> Iterator[Record | KosumiError]:
     return _guarded(str(path), lambda: path.open("rb"), max_record_mb, 0)
 
 
 def _guarded(
     name: str, opener: Callable[[], Any], max_record_mb: float, layer: int
-) -> Iterator[Record | EngineError]:
+) -> Iterator[Record | KosumiError]:
     try:
         with opener() as file:
             yield from _unpack(name, file, max_record_mb, layer)
-    except EngineError as problem:
+    except KosumiError as problem:
         yield problem
     except _FAULTS as problem:
         cause = getattr(problem, "strerror", None) or f"it is damaged or cut off ({problem})"
-        yield EngineError(name, f"cannot read the file: {cause}")
+        yield error(Code.CANNOT_READ, name, f"cannot read the file: {cause}")
 
 
 def _unpack(
     name: str, file: IO[bytes], max_record_mb: float, layer: int
-) -> Iterator[Record | EngineError]:
+) -> Iterator[Record | KosumiError]:
     """What a file holds, told by its first bytes."""
     if layer > _MAX_LAYERS:
-        raise EngineError(name, f"it is packed more than {_MAX_LAYERS} times over")
+        raise error(Code.PAST_LIMIT, name, f"it is packed more than {_MAX_LAYERS} times over")
     start = file.read(_BLOCK)
     whole = io.BufferedReader(_Rejoined(start, file), 2**16)
     for mark, kind in _UNREAD_KINDS.items():
         if start.startswith(mark):
-            raise EngineError(name, f"{kind} archives are not read", "unpack it, or use zip or tar")
+            raise error(
+                Code.UNKNOWN_FORMAT,
+                name,
+                f"{kind} archives are not read",
+                "unpack it, or use zip or tar",
+            )
     if decompress := next(
         (d for mark, d in _DECOMPRESSORS.items() if start.startswith(mark)), None
     ):
@@ -120,21 +128,26 @@ def _unpack(
 
 def _zip_members(
     name: str, file: IO[bytes], max_record_mb: float, layer: int
-) -> Iterator[Record | EngineError]:
+) -> Iterator[Record | KosumiError]:
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
             inner = f"{name}/{member.filename}"
             if member.is_dir() or not _is_wanted(member.filename):
                 continue
             if member.flag_bits & 1:
-                yield EngineError(inner, "it is locked with a password", "unpack the archive first")
+                yield error(
+                    Code.UNKNOWN_FORMAT,
+                    inner,
+                    "it is locked with a password",
+                    "unpack the archive first",
+                )
             else:
                 yield from _guarded(inner, partial(archive.open, member), max_record_mb, layer)
 
 
 def _tar_members(
     name: str, file: IO[bytes], max_record_mb: float, layer: int
-) -> Iterator[Record | EngineError]:
+) -> Iterator[Record | KosumiError]:
     with tarfile.open(fileobj=file, mode="r|", tarinfo=_StrictMember) as archive:
         while member := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]
@@ -181,5 +194,5 @@ def _read(name: str, file: IO[bytes], max_record_mb: float) -> bytes:
         room -= len(chunk)
     if room < 0:
         cause = f"the file is larger than the limit of {max_record_mb:g} MB"
-        raise EngineError(name, cause, hint="raise the limit with --max-record-mb")
+        raise error(Code.PAST_LIMIT, name, cause, hint="raise the limit with --max-record-mb")
     return b"".join(chunks)

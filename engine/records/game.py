@@ -12,7 +12,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from kosumi.engine.errors import EngineError
+from kosumi.base.errors import KosumiError
 from kosumi.engine.limits import MAX_RECORD_MB
 from kosumi.engine.points import BLACK, EMPTY, GTP_COLUMNS, PASS, WHITE
 from kosumi.engine.records.archives import find_records
@@ -104,13 +104,13 @@ class Game:
 
 
 def read_games(path: str | Path, max_record_mb: float = MAX_RECORD_MB) -> list[Game]:
-    """Every game in a file, a folder or an archive. Raises EngineError."""
+    """Every game in a file, a folder or an archive. Raises KosumiError."""
     records = _or_raise(find_records([Path(path)], max_record_mb))
     return [game for name, data in records for game in parse_games(data, name)]
 
 
 def parse_games(data: bytes, file: str = "<record>") -> list[Game]:
-    """Every game in SGF, GIB or NGF. Raises EngineError for the first that is broken."""
+    """Every game in SGF, GIB or NGF. Raises KosumiError for the first that is broken."""
     return _or_raise(scan_games(data, file))
 
 
@@ -118,28 +118,28 @@ def parse_text(text: str, file: str = "<record>") -> list[Game]:
     return _or_raise(scan_source(Source(file, text)))
 
 
-def scan_games(data: bytes, file: str = "<record>") -> Iterator[Game | EngineError]:
+def scan_games(data: bytes, file: str = "<record>") -> Iterator[Game | KosumiError]:
     """Each game, or what is wrong with it."""
     return scan_source(Source(file, decode(data), data))
 
 
-def scan_source(source: Source) -> Iterator[Game | EngineError]:
+def scan_source(source: Source) -> Iterator[Game | KosumiError]:
     try:
         source = replace(source, text=as_sgf(source) or source.text)
-    except EngineError as problem:
+    except KosumiError as problem:
         yield problem
         return
     for number, found in enumerate(scan_trees(source), 1):
         try:
-            yield found if isinstance(found, EngineError) else game_of(source, *found, number)
-        except EngineError as problem:
+            yield found if isinstance(found, KosumiError) else game_of(source, *found, number)
+        except KosumiError as problem:
             yield problem
 
 
-def _or_raise(items: Iterable[Item | EngineError]) -> list[Item]:
+def _or_raise(items: Iterable[Item | KosumiError]) -> list[Item]:
     found = []
     for item in items:
-        if isinstance(item, EngineError):
+        if isinstance(item, KosumiError):
             raise item
         found.append(item)
     return found

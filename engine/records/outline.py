@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kosumi.engine.errors import EngineError
+from kosumi.base.errors import KosumiError
 from kosumi.engine.points import BLACK, PASS, WHITE
 from kosumi.engine.records.encoding import decode
 from kosumi.engine.records.game import Game, game_of, scan_source
@@ -36,7 +36,7 @@ class Outline(NamedTuple):
     text: str
 
 
-def outlines(data: bytes, file: str) -> Iterator[Outline | EngineError]:
+def outlines(data: bytes, file: str) -> Iterator[Outline | KosumiError]:
     """Each game of a file, or what is wrong with it."""
     source = Source(file, decode(data))
     offset = done = 0
@@ -47,7 +47,7 @@ def outlines(data: bytes, file: str) -> Iterator[Outline | EngineError]:
         return
     for number, game in enumerate(scan_source(source), 1):
         if number > done:
-            yield game if isinstance(game, EngineError) else outline_of(game)
+            yield game if isinstance(game, KosumiError) else outline_of(game)
 
 
 def outline_of(game: Game) -> Outline:
@@ -60,7 +60,7 @@ def _plain(file: str, found: re.Match[str], number: int) -> Outline | None:
     try:
         root, end = parse_tree(source, 0, len(source.text))
         head = game_of(source, root, slice(0, end), number)
-    except EngineError:
+    except KosumiError:
         return None
     tail = "".join(found[2].split()).replace("[]", "[tt]").encode()
     letters = np.frombuffer(tail, np.uint8).reshape(-1, len(";B[aa]")).astype(np.int16)

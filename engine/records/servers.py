@@ -21,7 +21,7 @@ _PLAYER = re.compile(r"(.*?)\s*(?:\(([^()]*)\)|\s(\d\d?\s?(?:[DKPdkp]P?|\w)\*?))
 
 
 def as_sgf(source: Source) -> str | None:
-    """The SGF for a GIB or NGF record, or None if the text is neither. Raises EngineError."""
+    """The SGF for a GIB or NGF record, or None if the text is neither. Raises KosumiError."""
     if _GIB_START.match(source.text):
         return _from_gib(source)
     if _NGF_START.match(source.text) and not re.search(r"\(\s*;", source.text):

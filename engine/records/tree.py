@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from kosumi.engine.errors import EngineError
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, Place, error
 
 _VALUE = r"\[((?:[^\\\]]++|\\.)*+)\]"
 _VALUES = re.compile(_VALUE, re.DOTALL)
@@ -45,22 +46,24 @@ class Source:
     text: str
     data: bytes = field(default=b"", repr=False)
 
-    def error(self, offset: int, cause: str, hint: str = "") -> EngineError:
+    def error(self, offset: int, cause: str, hint: str = "") -> KosumiError:
         before = self.text[:offset].replace("\r\n", "\n").replace("\r", "\n")
         column = len(before) - before.rfind("\n")
         line = before[len(before) - column + 1 :] + re.split("[\r\n]", self.text[offset:][:200])[0]
-        return EngineError(self.file, cause, hint, before.count("\n") + 1, column, line)
+        return error(
+            Code.BAD_RECORD, Place(self.file, before.count("\n") + 1, column, line), cause, hint
+        )
 
 
 def unescape(value: str) -> str:
     return _ESCAPE.sub(lambda found: found[1] or "", value)
 
 
-def scan_trees(source: Source) -> Iterator[tuple[Node, slice] | EngineError]:
+def scan_trees(source: Source) -> Iterator[tuple[Node, slice] | KosumiError]:
     """The root of each game in the file with its place in the text, or why it is broken."""
     text, offset, after_damage = source.text, 0, False
     if not text.strip():
-        yield EngineError(source.file, "the file is empty")
+        yield error(Code.TOO_LITTLE_DATA, source.file, "the file is empty")
     elif not GAME_START.search(text):
         hint = "an SGF game starts with '(;'. GIB and NGF are read too"
         yield source.error(0, "no SGF game found", hint)
@@ -70,7 +73,7 @@ def scan_trees(source: Source) -> Iterator[tuple[Node, slice] | EngineError]:
         end = _next_game(text, start) if after_damage else len(text)
         try:
             root, offset = parse_tree(source, start, end)
-        except EngineError as problem:
+        except KosumiError as problem:
             offset = _next_game(text, start)
             if offset < end:
                 offset = start

@@ -7,7 +7,7 @@ an exit.
 
 import numpy as np
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import grid as g
 from kosumi.engine.tactics.grid import (

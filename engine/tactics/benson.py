@@ -5,7 +5,7 @@ touches every empty cell in it. Strings with fewer than two vital regions are dr
 them the regions that they touch, until nothing changes.
 """
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.points import EMPTY
 from kosumi.engine.tactics import grid as g
 from kosumi.engine.tactics.grid import BOARD, CELLS, QUEUE, SAFE, SIDES, STRING, TALLY

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kosumi.engine.jit import Array, lean
+from kosumi.base.jit import Array, lean
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics import grid as g

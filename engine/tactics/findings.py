@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 
 KINDS = (
     *("unconditional", "capture", "connection", "eye_space", "eye", "life_base", "reading"),

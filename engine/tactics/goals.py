@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.points import BLACK, WHITE
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics import grid as g

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 
 WIDTH = 21

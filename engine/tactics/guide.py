@@ -10,7 +10,7 @@ from importlib import resources
 
 import numpy as np
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.tactics import traits as t
 from kosumi.engine.tactics.lanes import WIDTH, dot, greater, load, plus, plus_product, spread, store
 from kosumi.engine.tactics.local import first

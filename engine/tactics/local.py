@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.tactics.area import (
     ALL,
     APPROACHES,

@@ -11,7 +11,7 @@ fails without touching its own zone, then so does every other attack outside tha
 
 import numpy as np
 
-from kosumi.engine.jit import Array, inner, lean
+from kosumi.base.jit import Array, inner, lean
 from kosumi.engine.tactics.area import NEIGHBOURS
 from kosumi.engine.tactics.local import (
     LIFE,

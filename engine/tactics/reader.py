@@ -6,7 +6,7 @@ are tried, and fewer of them the deeper it goes: nets near the root, and a ladde
 
 import numpy as np
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import grid as g
 from kosumi.engine.tactics.grid import BOARD, COUNTS, LIBERTIES, NONE, SIDES, play, trace

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.engine import board
-from kosumi.engine.jit import Array
+from kosumi.engine.tactics.area_solver import BY_KO, OUTRIGHT, Siege
 from kosumi.engine.tactics.enclosure import Enclosures
-from kosumi.engine.tactics.siege import BY_KO, OUTRIGHT, Siege
-from kosumi.engine.tactics.skirmish import Skirmish
+from kosumi.engine.tactics.network_estimate import Skirmish
 from kosumi.engine.tactics.solution import Solution, Variation
 
 if TYPE_CHECKING:

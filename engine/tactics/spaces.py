@@ -3,7 +3,7 @@
 The stones of a captive count as open ground for the other colour.
 """
 
-from kosumi.engine.jit import Array, inner, lean
+from kosumi.base.jit import Array, inner, lean
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics import findings as f

@@ -1,6 +1,6 @@
 """The searches about strings: capture, connection, life, and where a new stone could stand."""
 
-from kosumi.engine.jit import Array, inner, lean
+from kosumi.base.jit import Array, inner, lean
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics import findings as f

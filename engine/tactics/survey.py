@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.engine.jit import Array, lean
+from kosumi.base.jit import Array, lean
 from kosumi.engine.points import BLACK, WHITE
 from kosumi.engine.tactics import goals, spaces, strings
 from kosumi.engine.tactics import grid as g

@@ -3,7 +3,7 @@ be captured. The target is part 0. A part has TRAITS numbers, each a row of the 
 
 import numpy as np
 
-from kosumi.engine.jit import Array, inner
+from kosumi.base.jit import Array, inner
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics.area import DIAGONALS, NEIGHBOURS, SETS
 from kosumi.engine.tactics.local import around, first, flood, size

@@ -5,8 +5,8 @@ import numpy as np
 from kosumi.kernel.explain.proof import Proof
 from kosumi.kernel.fuzzy.model import Variable
 from kosumi.kernel.fuzzy.working import Firing, firings
-from kosumi.kernel.logic.rules import Relation, Row
-from kosumi.kernel.logic.text import show_fact
+from kosumi.kernel.logic.check.printing import show_fact
+from kosumi.kernel.logic.check.rules import Relation, Row
 
 
 def fuzzy_step(relation: Relation, row: Row) -> Proof:

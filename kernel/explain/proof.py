@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from kosumi.kernel.errors import Place
+from kosumi.base.errors import Place
+from kosumi.base.limits import DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH
 from kosumi.kernel.explain import outline
 from kosumi.kernel.explain.picture import draw
-from kosumi.kernel.limits import DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH
-from kosumi.kernel.logic.syntax import Value
+from kosumi.kernel.logic.syntax.tree import Value
 
 
 @dataclass(eq=False)

@@ -15,10 +15,25 @@ from kosumi.kernel.explain.fuzzy_steps import fuzzy_step
 from kosumi.kernel.explain.proof import Proof
 from kosumi.kernel.explain.queries import Manner, Queries, Solution
 from kosumi.kernel.explain.shallowest import Fact, Way
-from kosumi.kernel.logic.imports import UNNAMED
-from kosumi.kernel.logic.rules import Condition, Fold, Match, Range, Relation, Row, Rule, Test
-from kosumi.kernel.logic.syntax import Value, Variable
-from kosumi.kernel.logic.text import is_plumbing, show, show_condition, show_fact, show_value
+from kosumi.kernel.logic.check.imports import UNNAMED
+from kosumi.kernel.logic.check.printing import (
+    is_plumbing,
+    show,
+    show_condition,
+    show_fact,
+    show_value,
+)
+from kosumi.kernel.logic.check.rules import (
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Relation,
+    Row,
+    Rule,
+    Test,
+)
+from kosumi.kernel.logic.syntax.tree import Value, Variable
 
 _ROWS_OF_AN_AGGREGATE = 1000
 
@@ -109,25 +124,25 @@ class Prover:
 
     def _steps(self, rule: Rule, body: Sequence[Condition], solution: Solution) -> Iterator[Proof]:
         values = solution.values
-        results = {c.result.name for c in body if isinstance(c, Fold | Range)}
+        results = {c.result.name for c in body if isinstance(c, Aggregate | Range)}
         for c in body:
-            if isinstance(c, Match) and not c.negated:
+            if isinstance(c, Atom) and not c.negated:
                 step = self.prove(c.relation, solution.rows[c])
                 # A step that only unpacks a class expression says nothing that its axiom does not.
                 is_silent = step.kind == "axiom" and not step.sentence
                 yield from (
                     step.children if is_silent and UNNAMED in c.relation.qualifiers else [step]
                 )
-            elif isinstance(c, Match):
+            elif isinstance(c, Atom):
                 yield Proof("absent", show_condition(c, values))
-            elif isinstance(c, Fold):
+            elif isinstance(c, Aggregate):
                 yield self._aggregate(rule, c, values)
             elif isinstance(c, Range):
                 yield Proof("test", f"{show(c.result, values)} = {show_condition(c, values)}")
             elif not is_plumbing(c) and not _only_names_a_result(c, results):
                 yield Proof("test", show_condition(c, values))
 
-    def _aggregate(self, rule: Rule, fold: Fold, values: Mapping[str, Value]) -> Proof:
+    def _aggregate(self, rule: Rule, fold: Aggregate, values: Mapping[str, Value]) -> Proof:
         given = {name: values[name] for name in fold.inputs}
         result = values[fold.result.name]
 
@@ -136,7 +151,7 @@ class Prover:
                 manner = Manner(by_assignment=fold.by_assignment)
                 found = self._queries.solve(rule, fold.body, given, manner)
                 matches = list(itertools.islice(found, _ROWS_OF_AN_AGGREGATE + 1))
-                atoms = [c for c in fold.body if isinstance(c, Match | Fold | Range)]
+                atoms = [c for c in fold.body if isinstance(c, Atom | Aggregate | Range)]
                 steps = [
                     s
                     for match in matches[:_ROWS_OF_AN_AGGREGATE]

@@ -9,20 +9,20 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from kosumi.kernel.logic import hashing
-from kosumi.kernel.logic.codegen import Query, compile_query
-from kosumi.kernel.logic.evaluation import Evaluation
-from kosumi.kernel.logic.functors import AS_DEGREE
-from kosumi.kernel.logic.machine import Machine
-from kosumi.kernel.logic.rules import SAME, Condition, Match, Relation, Row, Rule, Test, joined
-from kosumi.kernel.logic.syntax import WILDCARD, Call, Term, Value, Variable
+from kosumi.kernel.logic.check.functors import AS_DEGREE
+from kosumi.kernel.logic.check.rules import SAME, Atom, Condition, Relation, Row, Rule, Test, joined
+from kosumi.kernel.logic.plan.codegen import Query, compile_query
+from kosumi.kernel.logic.syntax.tree import WILDCARD, Call, Term, Value, Variable
+from kosumi.kernel.logic.vm import hashing
+from kosumi.kernel.logic.vm.evaluation import Evaluation
+from kosumi.kernel.logic.vm.machine import Machine
 
 Pattern = Sequence[Value | None]
 
 
 class Solution(NamedTuple):
     values: dict[str, Value]
-    rows: dict[Match, int]
+    rows: dict[Atom, int]
 
 
 class Manner(NamedTuple):
@@ -128,7 +128,7 @@ class Queries:
         arguments = [
             Variable(name if name in given else WILDCARD, relation.place) for name in types
         ]
-        atom = Match(relation, tuple(arguments), relation.place)
+        atom = Atom(relation, tuple(arguments), relation.place)
         return Rule(relation, (), (atom,), relation.place, types=types)
 
     def row(self, relation: Relation, number: int) -> Row:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kosumi.kernel.explain.queries import Queries, Solution
-from kosumi.kernel.logic.rules import Relation, Rule, joined
+from kosumi.kernel.logic.check.rules import Relation, Rule, joined
 
 Fact = tuple[Relation, int]
 _MOST_MATCHES = 100_000

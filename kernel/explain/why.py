@@ -4,21 +4,28 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
-from kosumi.kernel.errors import KosumiError, Place, error
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
 from kosumi.kernel.explain.proof import Explanation, Failure, Proof
 from kosumi.kernel.explain.prover import Prover, written
 from kosumi.kernel.explain.queries import Pattern, Queries, Solution, head_variable
 from kosumi.kernel.explain.shallowest import shallowest_ways
-from kosumi.kernel.logic.clauses import relation_of
-from kosumi.kernel.logic.evaluation import Evaluation
-from kosumi.kernel.logic.imports import UNNAMED
-from kosumi.kernel.logic.inference import typed_constant
-from kosumi.kernel.logic.parser import parse_atom
-from kosumi.kernel.logic.planner import plan
-from kosumi.kernel.logic.rules import Condition, Fold, Match, Relation, Rule, Test, atoms
-from kosumi.kernel.logic.statistics import uniform_fanout
-from kosumi.kernel.logic.syntax import Constant, Term, Value, Variable, is_wildcard
-from kosumi.kernel.logic.text import is_plumbing, show, show_condition, show_fact, spelled_out
+from kosumi.kernel.logic.check.clauses import relation_of
+from kosumi.kernel.logic.check.imports import UNNAMED
+from kosumi.kernel.logic.check.printing import (
+    is_plumbing,
+    show,
+    show_condition,
+    show_fact,
+    spelled_out,
+)
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Rule, Test, atoms
+from kosumi.kernel.logic.check.type_inference import typed_constant
+from kosumi.kernel.logic.plan.planner import plan
+from kosumi.kernel.logic.plan.statistics import uniform_fanout
+from kosumi.kernel.logic.syntax.parser import parse_atom
+from kosumi.kernel.logic.syntax.tree import Constant, Term, Value, Variable, is_wildcard
+from kosumi.kernel.logic.vm.evaluation import Evaluation
 
 _OTHER_HEAD = "the head has"
 _MOST_QUESTIONS = 40  # Missing atoms to follow down, in all.
@@ -43,7 +50,7 @@ class Explainer:
         with self._lock:
             if self._has_expired:
                 cause = "the session has changed since this proof was asked for"
-                raise error(Place("<proof>"), cause, "ask again")
+                raise error(Code.STALE_RESULT, "<proof>", cause, "ask again")
             yield
 
     def why(self, text: str) -> Explanation:
@@ -51,7 +58,11 @@ class Explainer:
         relation = relation_of(atom, self._program.relations)
         pattern = [*map(_asked_value, atom.arguments, relation.types)]
         if None in pattern[: relation.inputs]:
-            raise error(atom.place, f"give a value for each input of '{relation.name}'")
+            raise error(
+                Code.UNBOUND_VARIABLE,
+                atom.place,
+                f"give a value for each input of '{relation.name}'",
+            )
         question = show_fact(relation.name, pattern)
         number = self._queries.find(relation, pattern, _MATCHES_TO_CHOOSE_FROM)
         if number is None:
@@ -147,10 +158,10 @@ class Explainer:
             )
             head = ", ".join(show(term, known) for term in rule.head)
             return Failure(f"{rule.relation.name}({head})", reason, rule.place, bindings)
-        if not isinstance(c, Match):
+        if not isinstance(c, Atom):
             return Failure(
                 text,
-                "nothing matches" if isinstance(c, Fold) else "this is false",
+                "nothing matches" if isinstance(c, Aggregate) else "this is false",
                 c.place,
                 bindings,
             )
@@ -184,7 +195,7 @@ def _asked_value(term: Term, type_: str) -> Value | None:
         return typed_constant(term, type_).value
     if not is_wildcard(term):
         hint = "a symbol needs double quotes, and _ matches anything"
-        raise error(term.place, "expected a number, a quoted symbol or _", hint)
+        raise error(Code.SYNTAX_ERROR, term.place, "expected a number, a quoted symbol or _", hint)
     return None
 
 

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place
-from kosumi.kernel.files import read_bytes
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place
+from kosumi.base.files import read_bytes
+from kosumi.base.jit import Array
+from kosumi.base.limits import Limits
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.custom import Bindings
 from kosumi.kernel.fuzzy.formats.document import note_names, parse_xml, tag, violations
@@ -17,8 +20,6 @@ from kosumi.kernel.fuzzy.inference import evaluate
 from kosumi.kernel.fuzzy.layout import Flattened
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Variable
 from kosumi.kernel.fuzzy.sets import corners, degrees
-from kosumi.kernel.jit import Array
-from kosumi.kernel.limits import Limits
 
 _MOST_COMBINATIONS = 200_000
 _RANDOM_ROWS = 5000
@@ -63,7 +64,7 @@ def check_model(model: Model) -> list[Diagnostic]:
 
 
 def _warning(place: Place, cause: str, hint: str = "") -> Diagnostic:
-    return Diagnostic(place, cause, hint, "warning")
+    return Diagnostic(Code.FUZZY_SLIP, place, cause, hint, "warning")
 
 
 def _odd_parameters(model: Model) -> Iterator[Diagnostic]:

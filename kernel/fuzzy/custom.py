@@ -14,7 +14,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from kosumi.kernel.errors import Place, error
+from kosumi.base.codes import Code
+from kosumi.base.errors import Place, error
 
 LEAST_ADDRESS = 4096
 Functions = Mapping[str, Callable[..., float]]
@@ -43,7 +44,12 @@ class Bindings:
     def function(self, name: str, place: Place) -> Callable[..., float]:
         if name not in self.functions:
             hint = f"bind it from Python: load_fml(path, custom={{'{name}': function}})"
-            raise error(place, f"the file names '{name}' and does not say what it does", hint)
+            raise error(
+                Code.BAD_FUZZY_SYSTEM,
+                place,
+                f"the file names '{name}' and does not say what it does",
+                hint,
+            )
         return self.functions[name]
 
     def code(self, name: str, standard: Sequence[str], place: Place, arity: int = 2) -> int:

@@ -8,11 +8,11 @@ exactly. The commonest case, MIN, MAX and COG, needs no tracing: it is summed in
 
 import math
 
+from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy.custom import LEAST_ADDRESS, call_back
 from kosumi.kernel.fuzzy.layout import MAMDANI_OUTPUT, TSK_OUTPUT, Layout
 from kosumi.kernel.fuzzy.operators import MAX, MIN, PROD, norm
 from kosumi.kernel.fuzzy.sets import degree
-from kosumi.kernel.jit import Array, compiled, inlined
 
 COG, COA, MOM, LM, RM = range(5)
 _TIE = 1e-12
@@ -83,7 +83,7 @@ def _next_bend(layout: Layout, strengths: Array, accumulation: int, piece: int, 
     return bend
 
 
-@compiled
+@lean
 def _trace(
     layout: Layout, strengths: Array, index: int, half_area: float, top: float
 ) -> tuple[float, float, float]:
@@ -162,7 +162,7 @@ def _layered_centroid(layout: Layout, strengths: Array, index: int) -> tuple[flo
     return area, moment / area
 
 
-@compiled
+@lean
 def _of_singletons(layout: Layout, strengths: Array, index: int) -> float:
     """Singletons have no area, so they count as weights at their positions."""
     variable, conclusions = layout.variables[index], layout.conclusions
@@ -196,7 +196,7 @@ def _of_singletons(layout: Layout, strengths: Array, index: int) -> float:
     return peak_sum / peaks if method == MOM else chosen if LM <= method <= RM else moment / total
 
 
-@compiled
+@lean
 def _inverse(layout: Layout, conclusion: int, strength: float) -> float:
     """Where a monotonic set has this degree, by bisection. On a flat part, where it begins."""
     one, sets, numbers = layout.conclusions[conclusion], layout.sets, layout.numbers
@@ -214,7 +214,7 @@ def _inverse(layout: Layout, conclusion: int, strength: float) -> float:
     return float(high)
 
 
-@compiled
+@lean
 def _weighted_average(layout: Layout, strengths: Array, values: Array, index: int) -> float:
     """Each conclusion's own value is left after the strengths, for a custom combination."""
     variable = layout.variables[index]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy.defuzzify import defuzzify
 from kosumi.kernel.fuzzy.layout import RULES_IN_A_WORD, Layout
 from kosumi.kernel.fuzzy.operators import norm
 from kosumi.kernel.fuzzy.sets import degree
-from kosumi.kernel.jit import Array, compiled, inlined
 
 
 class Evaluation(NamedTuple):
@@ -95,7 +95,7 @@ def _run_base(layout: Layout, work: Evaluation, number: int) -> None:
             bits &= bits - 1
 
 
-@compiled
+@lean
 def evaluate_rows(layout: Layout, inputs: Array, work: Evaluation) -> bool:
     """Returns whether every input was in its domain, and some rule fired for every output."""
     variables, width, is_clean = layout.variables, inputs.shape[1], True

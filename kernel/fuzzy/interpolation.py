@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy.model import Term
-from kosumi.kernel.jit import Array
 
 _POINTS_ON_A_CURVE = 4000
 

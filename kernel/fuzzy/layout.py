@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.custom import Bindings
 from kosumi.kernel.fuzzy.interpolation import subdivided
@@ -13,7 +14,6 @@ from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, RuleBase, Term, 
 from kosumi.kernel.fuzzy.names import DEFUZZIFIERS, NORMS, T_NORMS
 from kosumi.kernel.fuzzy.operators import norm_of_arrays
 from kosumi.kernel.fuzzy.sets import SetTable, corners, degrees, outline
-from kosumi.kernel.jit import Array
 
 MAMDANI_OUTPUT, TSK_OUTPUT, TSUKAMOTO_OUTPUT = range(3)
 _OUTPUT_KINDS = {m.TSK: TSK_OUTPUT, m.TSUKAMOTO: TSUKAMOTO_OUTPUT}

@@ -6,7 +6,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from kosumi.kernel.errors import Place
+from kosumi.base.errors import Place
 
 FUZZY, TSK, TSUKAMOTO, AGGREGATED, CLOUD = "fuzzy", "tsk", "tsukamoto", "aggregated", "cloud"
 MAMDANI, ANYA = "mamdani", "anYa"

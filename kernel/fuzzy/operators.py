@@ -2,9 +2,9 @@
 
 import math
 
+from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy.custom import LEAST_ADDRESS, call_back
 from kosumi.kernel.fuzzy.names import CURVED_SHAPES, HEDGES, NORMS
-from kosumi.kernel.jit import Array, compiled, inlined
 
 MIN, PROD, BDIF, DRP, EPROD, HPROD, NILMIN, MAX, PROBOR, BSUM, DRS, ESUM, HSUM, NILMAX = range(
     len(NORMS)
@@ -15,7 +15,7 @@ GAUSSIAN, LEFT_GAUSSIAN, RIGHT_GAUSSIAN, S_CURVE, Z_CURVE, PI_CURVE = range(len(
 TRAPEZOID, POINT_SET, CLOUD, JUNCTION = range(len(CURVED_SHAPES), len(CURVED_SHAPES) + 4)
 
 
-@compiled
+@lean
 def _rarer_norm(code: int, p: float, q: float) -> float:
     if code >= LEAST_ADDRESS:
         return call_back(code, p, q)
@@ -51,7 +51,7 @@ def norm(code: int, p: float, q: float) -> float:
     return p * q if code == PROD else _rarer_norm(code, p, q)
 
 
-@compiled
+@lean
 def norm_of_arrays(code: int, target: Array, other: Array) -> None:
     for i in range(len(target)):
         target[i] = norm(code, target[i], other[i])
@@ -62,7 +62,7 @@ def _s_curve(t: float) -> float:
     return 2 * t * t if t <= 0.5 else 1 - 2 * (1 - t) * (1 - t)
 
 
-@compiled
+@lean
 def hedge(code: int, degree: float) -> float:
     """For the hedges that need only the degree; any other leaves it as it is."""
     if code == VERY:
@@ -84,7 +84,7 @@ def hedge(code: int, degree: float) -> float:
     return 1.0 if code == ANY else degree
 
 
-@compiled
+@lean
 def hedge_at(code: int, degree: float, x: float, peak: float, height: float) -> float:
     """Any hedge. `height` is the greatest value of what NORM and SLIGHTLY scale up to 1."""
     if code >= LEAST_ADDRESS:
@@ -100,7 +100,7 @@ def hedge_at(code: int, degree: float, x: float, peak: float, height: float) -> 
     return hedge(code, degree)
 
 
-@compiled
+@lean
 def _curve(shape: int, a: float, b: float, x: float) -> float:
     if shape <= RIGHT_GAUSSIAN:
         if x == a or (shape == LEFT_GAUSSIAN and x < a) or (shape == RIGHT_GAUSSIAN and x > a):
@@ -112,7 +112,7 @@ def _curve(shape: int, a: float, b: float, x: float) -> float:
     return 1 - rising if shape == Z_CURVE else rising
 
 
-@compiled
+@lean
 def _along_points(numbers: Array, start: int, end: int, x: float) -> float:
     first, last = 0, (end - start) // 2
     while first < last:  # Find the first point that is not left of x.

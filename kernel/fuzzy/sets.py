@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from kosumi.kernel.errors import error
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy import operators
 from kosumi.kernel.fuzzy.custom import Bindings
 from kosumi.kernel.fuzzy.interpolation import points_of, subdivided
 from kosumi.kernel.fuzzy.model import Clause, Junction, Term, Variable
 from kosumi.kernel.fuzzy.names import CURVED_SHAPES, CUSTOM, HEDGES, NORMS
-from kosumi.kernel.jit import Array, compiled, inlined
 
 _POINTS_ON_A_CURVE = 801
 _SIGMAS = 8
@@ -42,7 +43,7 @@ def degree(records: Array, numbers: Array, index: int, x: float, earlier: Array)
     return operators.hedge_at(one["hedge"], value, x, one["peak"], one["height"])
 
 
-@compiled
+@lean
 def _fill_degrees(records: Array, numbers: Array, xs: Array, out: Array) -> None:
     for row in range(len(xs)):
         for index in range(len(records)):
@@ -183,7 +184,7 @@ def _peak(clause: Clause, bindings: Bindings) -> tuple[float, float]:
     """Where the term is highest, and the height that its hedge scales up to 1."""
     if clause.variable.kind == m.AGGREGATED:
         cause = f"the hedge '{clause.hedge}' needs a shape, and an aggregated term has none"
-        raise error(clause.term.place, cause)
+        raise error(Code.BAD_FUZZY_SYSTEM, clause.term.place, cause)
     xs = corners(clause)
     ys = degrees([Clause(clause.variable, clause.term)], xs, bindings)[:, 0]
     scaled = np.minimum(ys**1.25, 1 - ys**2) if clause.hedge == "slightly" else ys

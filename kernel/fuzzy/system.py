@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.kernel.errors import FuzzyWarning, Place, error
-from kosumi.kernel.files import read_bytes
+from kosumi.base.codes import Code
+from kosumi.base.errors import FuzzyWarning, Place, error
+from kosumi.base.files import read_bytes
+from kosumi.base.jit import Array, entry_point
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.fuzzy.custom import Bindings, Functions
 from kosumi.kernel.fuzzy.formats.files import parse_model, save_model
 from kosumi.kernel.fuzzy.inference import Evaluation, evaluate, evaluate_rows, new_evaluation
 from kosumi.kernel.fuzzy.layout import Flattened
 from kosumi.kernel.fuzzy.model import Model
 from kosumi.kernel.fuzzy.working import explain_row
-from kosumi.kernel.jit import Array, entry_point
-from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
 
 
 def load_fml(
@@ -69,7 +70,9 @@ class FuzzySystem:
         """For one row: its memberships, the rules that fired, and how each moved the outputs."""
         row = self._table(inputs)
         if row.ndim > 1:
-            raise error(self._place, "explain takes one number for each input, not arrays")
+            raise error(
+                Code.BAD_OPTION, self._place, "explain takes one number for each input, not arrays"
+            )
         return explain_row(self._model, self._flat, row, self._evaluate(row[None]))
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -114,23 +117,33 @@ class FuzzySystem:
             return np.stack(np.broadcast_arrays(*columns), axis=-1)
         except ValueError:
             shapes = ", ".join(f"{n} {c.shape}" for n, c in zip(self.inputs, columns, strict=True))
-            raise error(self._place, f"the inputs' shapes do not agree: {shapes}") from None
+            raise error(
+                Code.BAD_OPTION, self._place, f"the inputs' shapes do not agree: {shapes}"
+            ) from None
 
     def _column(self, name: str, inputs: Mapping[str, Any]) -> Array:
         if name not in inputs:
             hint = f"the inputs are {', '.join(self.inputs)}"
-            raise error(self._place, f"no value was given for the input '{name}'", hint)
+            raise error(
+                Code.BAD_OPTION, self._place, f"no value was given for the input '{name}'", hint
+            )
         try:
             column = np.asarray(inputs[name], np.float64)
         except (TypeError, ValueError, OverflowError):
             column = np.array(np.nan)
         if np.isnan(column).any():
-            raise error(self._place, f"a value of the input '{name}' is not a number")
+            raise error(
+                Code.BAD_OPTION, self._place, f"a value of the input '{name}' is not a number"
+            )
         return column
 
     def _require_rules(self) -> None:
         if not self._model.rule_bases:
-            raise error(self._model.place, "the system has no rules, so it can infer nothing")
+            raise error(
+                Code.BAD_FUZZY_SYSTEM,
+                self._model.place,
+                "the system has no rules, so it can infer nothing",
+            )
 
     def _evaluate(self, inputs: Array) -> Evaluation:
         self._require_rules()

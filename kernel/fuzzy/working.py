@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.inference import Evaluation, evaluate
 from kosumi.kernel.fuzzy.layout import Flattened
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Variable
 from kosumi.kernel.fuzzy.sets import degrees
-from kosumi.kernel.jit import Array
 
 
 class Firing(NamedTuple):

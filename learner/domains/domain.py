@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kosumi.kernel.files import replacing
+from kosumi.base.files import replacing
 from kosumi.learner.ebl import Example
 
 

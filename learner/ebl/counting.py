@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kosumi.kernel.errors import KosumiError
-from kosumi.kernel.logic.codegen import compile_counts
-from kosumi.kernel.logic.evaluation import Evaluation
-from kosumi.kernel.logic.executor import STEPS_BETWEEN_PAUSES
-from kosumi.kernel.logic.planner import plan
-from kosumi.kernel.logic.rules import Condition, Fold, Range, Rule, Test
-from kosumi.kernel.logic.syntax import Variable
-from kosumi.kernel.logic.text import is_plumbing, show_condition, spelled_out
+from kosumi.base.errors import KosumiError
+from kosumi.kernel.logic.check.printing import is_plumbing, show_condition, spelled_out
+from kosumi.kernel.logic.check.rules import Aggregate, Condition, Range, Rule, Test
+from kosumi.kernel.logic.plan.codegen import compile_counts
+from kosumi.kernel.logic.plan.planner import plan
+from kosumi.kernel.logic.syntax.tree import Variable
+from kosumi.kernel.logic.vm.evaluation import Evaluation
+from kosumi.kernel.logic.vm.executor import STEPS_BETWEEN_PAUSES
 
 _LEAST_STEPS, _TIMES_THE_RUN = 20_000_000, 100
 
@@ -66,5 +66,5 @@ def names_a_result(c: Condition, rule: Rule) -> bool:
     if not (isinstance(c, Test) and c.operator == "="):
         return False
     sides = [side.name for side in (c.left, c.right) if isinstance(side, Variable)]
-    results = (one.result.name for one in rule.body if isinstance(one, Fold | Range))
+    results = (one.result.name for one in rule.body if isinstance(one, Aggregate | Range))
     return len(sides) == 2 and not set(sides).isdisjoint(results)

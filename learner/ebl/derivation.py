@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from kosumi.kernel.explain.queries import Solution
-from kosumi.kernel.logic.rules import Match, Relation, Row, Rule, joined
-from kosumi.learner.ebl.rising import guards_for
+from kosumi.kernel.logic.check.rules import Atom, Relation, Row, Rule, joined
+from kosumi.learner.ebl.monotonicity import guards_for
 from kosumi.learner.ebl.terms import compare, value_of
 from kosumi.learner.ebl.theory import Deduction, Fact, Theory
 
@@ -32,7 +32,7 @@ class Derivation:
 
     rule: Rule
     number: int
-    premises: Mapping[Match, "Derivation"] = field(default_factory=dict)
+    premises: Mapping[Atom, "Derivation"] = field(default_factory=dict)
     via: frozenset[int] = frozenset()
 
     @cached_property
@@ -99,7 +99,7 @@ class Explainer:
         if level > DEEPEST or (relation, number) in self._too_large:
             raise TooLargeError
         rule, solution = self._way(relation, number)
-        premises: dict[Match, Derivation] = {}
+        premises: dict[Atom, Derivation] = {}
         for atom in joined(rule.body):
             if atom.relation.graded and not _rises(rule, [*premises, atom], solution):
                 continue
@@ -124,7 +124,7 @@ class Explainer:
         raise AssertionError(f"no rule gives {Fact(relation, row)}")
 
 
-def _rises(rule: Rule, unfolded: list[Match], solution: Solution) -> bool:
+def _rises(rule: Rule, unfolded: list[Atom], solution: Solution) -> bool:
     guards = guards_for(rule, unfolded)
     for guard in guards or ():
         left, right = (value_of(t, solution.values, rule.types) for t in (guard.left, guard.right))

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import check_access
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import check_access
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,16 @@ def read_examples(folder: str | os.PathLike[str]) -> list[Example]:
     try:
         found = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
     except OSError as problem:
-        raise error(Place(str(folder)), f"cannot read the examples: {problem.strerror}") from None
+        raise error(
+            Code.CANNOT_READ, folder, f"cannot read the examples: {problem.strerror}"
+        ) from None
     subfolders = sorted(filter(Path.is_dir, found), key=_natural_order)
     if not subfolders:
         has_facts = any(path.suffix == ".facts" for path in found)
         hint = "move these facts into a subfolder" if has_facts else "make one for each example"
-        raise error(Place(str(folder)), "there is no example here, as there is no subfolder", hint)
+        raise error(
+            Code.TOO_LITTLE_DATA, folder, "there is no example here, as there is no subfolder", hint
+        )
     return [Example(path.name, folder=path) for path in subfolders]
 
 

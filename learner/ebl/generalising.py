@@ -9,12 +9,21 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from kosumi.kernel.logic.functors import AS_DEGREE
-from kosumi.kernel.logic.rules import SAME, Condition, Fold, Match, Range, Rule, Test, atoms
-from kosumi.kernel.logic.syntax import Call, Constant, Term, Variable, is_wildcard, names
+from kosumi.kernel.logic.check.functors import AS_DEGREE
+from kosumi.kernel.logic.check.rules import (
+    SAME,
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Rule,
+    Test,
+    atoms,
+)
+from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable, is_wildcard, names
 from kosumi.learner.ebl.derivation import Derivation
+from kosumi.learner.ebl.monotonicity import guards_for
 from kosumi.learner.ebl.naming import is_telling, meaning_of, written_part
-from kosumi.learner.ebl.rising import guards_for
 from kosumi.learner.ebl.terms import (
     NOWHERE,
     PLACEHOLDER,
@@ -61,7 +70,7 @@ class Regression:
         step = Step(derivation, suffix, tuple(map(own, rule.head)))
         # What may be an error comes after all that guards it in its own rule.
         for c in sorted(rule.body, key=may_fail):
-            if isinstance(c, Match) and c in derivation.premises:
+            if isinstance(c, Atom) and c in derivation.premises:
                 step.parts[c] = premise = self._unfold(derivation.premises[c])
                 self._tie(c, own, premise)
             else:
@@ -73,7 +82,7 @@ class Regression:
         self._sentences.append(rule.sentence and _with_suffix(rule, suffix))
         return step
 
-    def _tie(self, atom: Match, own: Callable[[Term], Term], premise: Step) -> None:
+    def _tie(self, atom: Atom, own: Callable[[Term], Term], premise: Step) -> None:
         for column, (argument, term) in enumerate(zip(atom.arguments, premise.head, strict=True)):
             if isinstance(term, Call) and term.name == AS_DEGREE:
                 term = term.arguments[0]
@@ -102,7 +111,7 @@ def generalise(derivation: Derivation) -> Rule:
 
 def unified(rule: Rule) -> Rule:
     """Without the equalities between two variables, or a variable and a constant."""
-    results = {c.result.name for c in rule.body if isinstance(c, Fold | Range)}
+    results = {c.result.name for c in rule.body if isinstance(c, Aggregate | Range)}
     leaders: dict[str, Term] = {}
 
     def leader(term: Term) -> Term:

@@ -7,18 +7,19 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import Place, error
+from kosumi.base.files import read_text
+from kosumi.base.limits import Limits
 from kosumi.kernel import Explanation, Proof, Result
-from kosumi.kernel.errors import Place, error
 from kosumi.kernel.explain.prover import fill_sentence, written
 from kosumi.kernel.explain.queries import Solution
-from kosumi.kernel.files import read_text
-from kosumi.kernel.limits import Limits
-from kosumi.kernel.logic import provenance
-from kosumi.kernel.logic.functors import AS_DEGREE
-from kosumi.kernel.logic.rules import SAME, Condition, Match, Relation, Row, Rule, Test
-from kosumi.kernel.logic.syntax import FLOAT, SYMBOL, Call, Pragma, Term, Value, unquoted
-from kosumi.kernel.logic.tables import rounds
-from kosumi.kernel.logic.text import show_fact
+from kosumi.kernel.logic.check import provenance
+from kosumi.kernel.logic.check.functors import AS_DEGREE
+from kosumi.kernel.logic.check.printing import show_fact
+from kosumi.kernel.logic.check.rules import SAME, Atom, Condition, Relation, Row, Rule, Test
+from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Call, Pragma, Term, Value, unquoted
+from kosumi.kernel.logic.vm.tables import rounds
 from kosumi.learner.ebl import learned_file
 from kosumi.learner.ebl.counting import names_a_result
 from kosumi.learner.ebl.examples import Example
@@ -57,7 +58,7 @@ class _LearnedFile:
         theory = Path(min(os.path.relpath(theory), str(theory), key=len))
         if not theory.exists():
             cause = f"these rules cannot be unfolded without their theory, '{theory}'"
-            raise error(Place(str(learned)), cause)
+            raise error(Code.STALE_LEARNED_RULES, str(learned), cause)
         self._learned, origins = learned.resolve(), list(learned_file.origins(learned, limits))
         goals = {found[4].partition("(")[0].rpartition(".")[0] for found, _ in origins}
         self._theory = Theory(theory, sorted(goals), limits=limits)
@@ -78,7 +79,11 @@ class _LearnedFile:
         rule, goal = _with_heads(regression), regression.rule.relation
         solved = solution_for(rule, _fact_of(proof, goal), self._deduction.queries)
         if solved is None:
-            raise error(place, f"this rule's derivation does not give {proof.fact}: was it edited?")
+            raise error(
+                Code.STALE_LEARNED_RULES,
+                place,
+                f"this rule's derivation does not give {proof.fact}: was it edited?",
+            )
         return self._step(regression.top, *solved)
 
     def _step(self, step: Step, rule: Rule, solution: Solution) -> Proof:
@@ -101,7 +106,7 @@ class _LearnedFile:
                 yield self._step(part, rule, solution)
             elif not names_a_result(c, own):
                 rows = {}
-                if isinstance(c, Match) and isinstance(part, Match) and not c.negated:
+                if isinstance(c, Atom) and isinstance(part, Atom) and not c.negated:
                     rows[c] = solution.rows[part]
                 yield from prover._steps(own, [c], Solution(values, rows))
 

@@ -4,17 +4,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from kosumi.kernel.logic.assembler import Unit
-from kosumi.kernel.logic.codegen import compile_stratum
-from kosumi.kernel.logic.degrees import greatest_degree
-from kosumi.kernel.logic.executor import STEPS_BETWEEN_PAUSES
-from kosumi.kernel.logic.layout import format_rules
-from kosumi.kernel.logic.rules import AS_WRITTEN, Relation, Row, Rule
-from kosumi.kernel.logic.strata import Stratum
+from kosumi.kernel.logic.check.degrees import greatest_degree
+from kosumi.kernel.logic.check.rules import AS_WRITTEN, Relation, Row, Rule
+from kosumi.kernel.logic.check.strata import Stratum
+from kosumi.kernel.logic.plan.assembler import Unit
+from kosumi.kernel.logic.plan.codegen import compile_stratum
+from kosumi.kernel.logic.syntax.formatter import format_rules
+from kosumi.kernel.logic.vm.executor import STEPS_BETWEEN_PAUSES
 from kosumi.learner.ebl.derivation import Derivation
+from kosumi.learner.ebl.intervals import Spans
 from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.simplifying import with_wildcards
-from kosumi.learner.ebl.spans import Spans
 from kosumi.learner.ebl.subsumption import Shape
 from kosumi.learner.ebl.theory import Deduction, by_key
 

@@ -9,25 +9,27 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, Place, error
+from kosumi.base.files import read_text, unsaved
+from kosumi.base.limits import Limits
 from kosumi.kernel import load
-from kosumi.kernel.errors import KosumiError, Place, error
-from kosumi.kernel.files import read_text, unsaved
-from kosumi.kernel.limits import Limits
-from kosumi.kernel.logic import provenance, syntax
-from kosumi.kernel.logic.clauses import written_atoms
-from kosumi.kernel.logic.layout import format_rules
-from kosumi.kernel.logic.parser import parse
-from kosumi.kernel.logic.rules import (
+from kosumi.kernel.logic.check import provenance
+from kosumi.kernel.logic.check.clauses import written_atoms
+from kosumi.kernel.logic.check.rules import (
     AS_WRITTEN,
     IN_ORDER,
     INLINE,
+    Aggregate,
+    Atom,
     Condition,
-    Fold,
-    Match,
     Relation,
     Rule,
     atoms,
 )
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.formatter import format_rules
+from kosumi.kernel.logic.syntax.parser import parse
 from kosumi.learner.ebl import source
 from kosumi.learner.ebl.derivation import Derivation, parse_derivation
 from kosumi.learner.ebl.examples import Example
@@ -102,12 +104,12 @@ class LearnedFile:
         exact, declared = self._carried()
         for piece in theory.pieces:
             statement, heads = piece.statement, {head.name for head in piece.heads}
-            if isinstance(statement, syntax.Declaration):
+            if isinstance(statement, tree.Declaration):
                 wanted = [name.name for name in statement.names if name.name in declared]
                 if wanted:
                     qualifiers = {name: self._qualifiers(name, statement, exact) for name in wanted}
                     yield source.declared(piece, qualifiers)
-            elif isinstance(statement, syntax.Clause):
+            elif isinstance(statement, tree.Clause):
                 if heads & exact and statement.body and heads & goals.keys():
                     yield source.reordered(piece, self._orders(piece))
                 elif heads & exact or (heads <= declared and _is_fact(statement)):
@@ -127,7 +129,7 @@ class LearnedFile:
         rules = [
             (c, {atom.name for atom in written_atoms(c)})
             for c in clauses
-            if isinstance(c, syntax.Clause) and not _is_fact(c)
+            if isinstance(c, tree.Clause) and not _is_fact(c)
         ]
         while True:
             imports = {name.partition(".")[0] for name in exact if not theory.declares(name)}
@@ -141,16 +143,16 @@ class LearnedFile:
 
     def _is_needed(self, piece: Piece, declared: set[str]) -> bool:
         match statement := piece.statement:
-            case syntax.Directive():
+            case tree.Directive():
                 is_goal = any(goal.name == statement.relation for goal in self.theory.goals)
                 return is_goal or (statement.kind == "input" and statement.relation in declared)
-            case syntax.Import():
+            case tree.Import():
                 return any(name.partition(".")[0] == statement.name for name in declared)
-            case syntax.Pragma():
+            case tree.Pragma():
                 return statement.key not in (OPERATIONAL, ONE_ROW, provenance.PRAGMA)
         return statement is not None
 
-    def _qualifiers(self, name: str, declaration: syntax.Declaration, exact: set[str]) -> list[str]:
+    def _qualifiers(self, name: str, declaration: tree.Declaration, exact: set[str]) -> list[str]:
         theory, own = self.theory, list(declaration.qualifiers)
         relation = theory.checked.relations[name]
         if relation in theory.goals:
@@ -197,14 +199,14 @@ def demand_pays(file: LearnedFile, examples: Sequence[Example]) -> bool:
 def theory_of(path: Path, limits: Limits) -> tuple[Path, str]:
     """The theory that a file was learned from, and the hash that it had."""
     for statement in parse(read_text(path, limits), str(path)):
-        if isinstance(statement, syntax.Pragma) and statement.key == provenance.PRAGMA:
+        if isinstance(statement, tree.Pragma) and statement.key == provenance.PRAGMA:
             return provenance.recorded(statement.value, path)
     raise not_learned(path)
 
 
 def not_learned(path: Path) -> KosumiError:
     cause = f'these are not learned rules: there is no .pragma "{provenance.PRAGMA}"'
-    return error(Place(str(path)), cause)
+    return error(Code.STALE_LEARNED_RULES, path, cause)
 
 
 def origins(path: Path, limits: Limits) -> Iterator[tuple[re.Match[str], int]]:
@@ -221,13 +223,18 @@ def derivation_at(found: re.Match[str], place: Place, theory: Theory) -> Derivat
     except ValueError:
         goals = " or ".join(goal.name for goal in theory.goals)
         hint = "to learn for other goals, give -o another name"
-        raise error(place, f"this is not a derivation of {goals} by the theory", hint) from None
+        raise error(
+            Code.STALE_LEARNED_RULES,
+            place,
+            f"this is not a derivation of {goals} by the theory",
+            hint,
+        ) from None
 
 
 def read(path: Path, theory: Theory) -> Iterator[tuple[int, str, str, Derivation]]:
     if theory_of(path, theory.limits)[1] != theory.hash:
         cause = f"these rules were not learned from '{theory.path}' as it is now"
-        raise error(Place(str(path)), cause, "leave out --resume to start again")
+        raise error(Code.STALE_LEARNED_RULES, path, cause, "leave out --resume to start again")
     for found, line in origins(path, theory.limits):
         derivation = derivation_at(found, Place(str(path), line), theory)
         ways = re.search(r"by way of rules? ([0-9, ]+)\.\n", found[0])
@@ -238,19 +245,19 @@ def read(path: Path, theory: Theory) -> Iterator[tuple[int, str, str, Derivation
 def _needs_planner(goal: Relation, theory: Theory) -> bool:
     """Whether the theory's own rules could run slowly, or into an error, in a fixed order."""
     conditions = [c for rule in theory.rules(goal) for c in rule.body]
-    joins = any(isinstance(c, Fold) and len(atoms(c.body)) > 1 for c in conditions)
+    joins = any(isinstance(c, Aggregate) and len(atoms(c.body)) > 1 for c in conditions)
     return joins or theory.is_recursive(goal) or any(map(may_fail, conditions))
 
 
-def _may_be_less(atom: Match, goals: set[str]) -> bool:
+def _may_be_less(atom: Atom, goals: set[str]) -> bool:
     """Whether the atom is a goal's, and stays true with only the facts that learned rules give."""
-    is_rising = not atom.relation.graded or syntax.is_wildcard(atom.arguments[-1])
+    is_rising = not atom.relation.graded or tree.is_wildcard(atom.arguments[-1])
     return atom.relation.name in goals and not atom.negated and is_rising
 
 
-def _is_fact(clause: syntax.Clause) -> bool:
+def _is_fact(clause: tree.Clause) -> bool:
     arguments = (term for head in clause.heads for term in head.arguments)
-    return not clause.body and all(isinstance(term, syntax.Constant) for term in arguments)
+    return not clause.body and all(isinstance(term, tree.Constant) for term in arguments)
 
 
 def _one_line(text: str) -> str:

@@ -3,9 +3,10 @@
 from importlib.resources import files
 from pathlib import Path
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import check_access
 from kosumi.kernel import Program, load
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import check_access
 
 SHIPPED = Path(str(files("kosumi.rulesets") / "learning"))
 
@@ -15,11 +16,13 @@ def metarules(name: str, answer: str, width: int, folder: Path | None) -> Progra
     if folder:
         check_access(folder)
     if folder and not folder.is_dir():
-        raise error(Place(str(folder)), "there is no such folder of metarules")
+        raise error(Code.CANNOT_READ, folder, "there is no such folder of metarules")
     path = folder / name if folder and (folder / name).exists() else SHIPPED / name
     program = load(path)
     relation = program._checked.relations.get(answer)
     if relation is None or len(relation.types) != width:
         cause = f"these metarules must declare '{answer}', with {width} column{'s' * (width > 1)}"
-        raise error(Place(str(path)), cause, "start from `kosumi init DIR --from learning`")
+        raise error(
+            Code.INCOMPLETE_RULESET, path, cause, "start from `kosumi init DIR --from learning`"
+        )
     return program

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from kosumi.kernel.logic.functors import ANY, AS_DEGREE
-from kosumi.kernel.logic.rules import Fold, Relation, Rule, atoms, nested
-from kosumi.kernel.logic.syntax import DEGREE, QUALIFIERS, Call, Variable, is_wildcard
+from kosumi.kernel.logic.check.functors import ANY, AS_DEGREE
+from kosumi.kernel.logic.check.rules import Aggregate, Relation, Rule, atoms, nested
+from kosumi.kernel.logic.syntax.tree import DEGREE, QUALIFIERS, Call, Variable, is_wildcard
 from kosumi.learner.ebl.terms import PLACEHOLDER, uses, variable
 
 _KEYWORDS = ("count", "sum", "mean", "min", "max", "true", "false", "nil", "as", "bnot", "lnot")
@@ -82,6 +82,8 @@ def _offers(rule: Rule) -> Iterator[tuple[str, str]]:
     ]
     yield from ((name, relation.columns[column]) for name, relation, column in places)
     yield from ((name, meaning_of(relation, column)) for name, relation, column in places)
-    for fold in (c for c in nested(rule.body) if isinstance(c, Fold)):
-        counted = next((atom.relation.name for atom in atoms(fold.body)), "").rpartition(".")[2]
-        yield fold.result.name, _RESULTS.get(fold.name, f"{counted}_count")
+    for aggregate in (c for c in nested(rule.body) if isinstance(c, Aggregate)):
+        counted = next((atom.relation.name for atom in atoms(aggregate.body)), "").rpartition(".")[
+            2
+        ]
+        yield aggregate.result.name, _RESULTS.get(aggregate.name, f"{counted}_count")

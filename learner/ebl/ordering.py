@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from kosumi.kernel.logic.planner import is_ready
-from kosumi.kernel.logic.rules import Condition, Fold, Match, Range, Rule, mentioned
-from kosumi.kernel.logic.syntax import Variable, is_wildcard, names
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, mentioned
+from kosumi.kernel.logic.plan.planner import is_ready
+from kosumi.kernel.logic.syntax.tree import Variable, is_wildcard, names
 from kosumi.learner.ebl.metarules import metarules
 from kosumi.learner.ebl.statistics import Statistics
 from kosumi.learner.ebl.terms import all_terms, may_fail
@@ -59,7 +59,7 @@ class Orderer:
         return tuple(self._inside(c, ranges) for c in ordered)
 
     def _inside(self, c: Condition, ranges: dict[str, float]) -> Condition:
-        if not isinstance(c, Fold):
+        if not isinstance(c, Aggregate):
             return c
         inputs = {name: ranges.get(name, 0) for name in c.inputs}
         return replace(c, body=self._ordered(c.body, inputs, names(*all_terms([c]))))
@@ -91,7 +91,7 @@ class Orderer:
         return cost, [*ordered, *pending], known
 
     def _ranges(self, c: Condition, new: set[str]) -> dict[str, float]:
-        if not isinstance(c, Match):
+        if not isinstance(c, Atom):
             return {}
         return {
             term.name: self._statistics.counts(c, (i,)).keys
@@ -110,9 +110,9 @@ class Orderer:
         return {c: self._branching[description] for c, description in described.items()}
 
     def _describe(self, c: Condition, known: dict[str, float], unused: set[str]) -> _Description:
-        if not isinstance(c, Match):
-            if isinstance(c, Fold | Range):
-                return _Description("aggregate" if isinstance(c, Fold) else "range")
+        if not isinstance(c, Atom):
+            if isinstance(c, Aggregate | Range):
+                return _Description("aggregate" if isinstance(c, Aggregate) else "range")
             return _Description("comparison" if mentioned(c) <= known.keys() else "assignment")
         arguments: list[tuple[str, float]] = []
         for term in c.arguments:

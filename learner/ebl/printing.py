@@ -7,21 +7,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from kosumi.kernel.logic.clauses import counts_assignments
-from kosumi.kernel.logic.functors import ANY, AS_DEGREE, PROMOTE, UNIFORM
-from kosumi.kernel.logic.rules import (
+from kosumi.kernel.logic.check.clauses import counts_assignments
+from kosumi.kernel.logic.check.functors import ANY, AS_DEGREE, PROMOTE, UNIFORM
+from kosumi.kernel.logic.check.printing import show_value
+from kosumi.kernel.logic.check.rules import (
     HOLDS,
     SAME,
+    Aggregate,
+    Atom,
     Condition,
-    Fold,
-    Match,
     Range,
     Rule,
     Test,
     atoms,
     joined,
 )
-from kosumi.kernel.logic.syntax import (
+from kosumi.kernel.logic.syntax.tree import (
     DEGREE,
     FLOAT,
     NUMBER,
@@ -34,7 +35,6 @@ from kosumi.kernel.logic.syntax import (
     names,
     variables,
 )
-from kosumi.kernel.logic.text import show_value
 from kosumi.learner.ebl.naming import Namer, story_of, told_in
 from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, uses
 
@@ -75,7 +75,7 @@ class Printer:
 
     def condition(self, c: Condition) -> str:
         match c:
-            case Match():
+            case Atom():
                 return "!" * c.negated + f"{c.relation.name}({self._listed(c.arguments)})"
             case Test() if c.operator == HOLDS:
                 assert isinstance(c.right, Constant)
@@ -86,9 +86,9 @@ class Printer:
                 first = self._term if variables(*c.arguments) else self._pinned
                 bounds = [first(c.arguments[0]), *map(self._term, c.arguments[1:])]
                 return f"{self._term(c.result)} = range({', '.join(bounds)})"
-            case Fold() if c.result.name in self._fixed:
+            case Aggregate() if c.result.name in self._fixed:
                 return f"{self._term(self._fixed[c.result.name][1])} = {self._aggregate(c)}"
-            case Fold():
+            case Aggregate():
                 return f"{self._term(c.result)} = {self._aggregate(c)}"
 
     def _comparison(self, test: Test) -> str:
@@ -104,10 +104,10 @@ class Printer:
             for side in sides
         )
 
-    def _aggregate(self, fold: Fold) -> str:
+    def _aggregate(self, fold: Aggregate) -> str:
         """Unifying its inputs can change how its text would be read, which is put right here."""
         body = list(fold.body)
-        rows = next((c for c in body if isinstance(c, Match) and not c.negated), None)
+        rows = next((c for c in body if isinstance(c, Atom) and not c.negated), None)
         if rows and any(map(is_wildcard, rows.arguments)) and fold.name not in ("min", "max"):
             if fold.by_assignment and not counts_assignments(body):
                 body.append(rows)
@@ -179,7 +179,7 @@ class Printer:
     def _plain_sentence(self) -> str:
         filling = copy.copy(self)
         filling.names = {name: f"{{{name}}}" for name in self.names}
-        told = [c for c in self._conditions() if isinstance(c, Match | Test)]
+        told = [c for c in self._conditions() if isinstance(c, Atom | Test)]
         reasons = [re.sub("^!", "no ", filling.condition(c)) for c in told[:_CONDITIONS_TOLD]]
         if rest := len(self._conditions()) - len(reasons):
             reasons.append(f"{rest} {'more ' * bool(reasons)}condition{'s' * (rest > 1)}")
@@ -190,7 +190,7 @@ class Printer:
 def _fixed_results(rule: Rule) -> dict[str, tuple[Test, Constant]]:
     """The aggregates' results that are only equated with a constant, as in `0 = count : …`."""
     counts, found = uses(rule), {}
-    results = {c.result.name for c in rule.body if isinstance(c, Fold)} - told_in(rule).keys()
+    results = {c.result.name for c in rule.body if isinstance(c, Aggregate)} - told_in(rule).keys()
     for test in (c for c in rule.body if isinstance(c, Test) and c.operator in ("=", SAME)):
         for one, other in ((test.left, test.right), (test.right, test.left)):
             is_result = isinstance(one, Variable) and one.name in results and counts[one.name] == 2

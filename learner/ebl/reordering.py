@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel import Program
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel.logic import syntax
-from kosumi.kernel.logic.layout import format_rules
-from kosumi.kernel.logic.loader import Checked, load_checked
-from kosumi.kernel.logic.rules import AS_WRITTEN, Rule
+from kosumi.kernel.logic.check.loader import Checked, load_checked
+from kosumi.kernel.logic.check.rules import AS_WRITTEN, Rule
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.formatter import format_rules
 from kosumi.learner.ebl import source
 from kosumi.learner.ebl.counting import Count, Counter
 from kosumi.learner.ebl.examples import Example
@@ -69,7 +70,7 @@ def reorder(
             rules_at.setdefault(rule.place, []).append(rule)
     pieces, reports = source.read_pieces(Path(path), limits), dict[Rule, RuleReport]()
     if Path(out).resolve() in {piece.file.resolve() for piece in pieces} - {Path(path).resolve()}:
-        raise error(Place(str(out)), f"'{path}' includes this file", "give -o another name")
+        raise error(Code.BAD_OPTION, out, f"'{path}' includes this file", "give -o another name")
     for i, piece in enumerate(pieces):
         if rules := [rule for head in piece.heads for rule in rules_at.get(head.place, ())]:
             pieces[i] = _reorder_piece(piece, rules, orderer, counter, reports)
@@ -132,7 +133,7 @@ def _worth_fixing(checked: Checked, reports: Mapping[Rule, RuleReport]) -> set[s
 
 
 def _qualified(piece: Piece, fixed: set[str]) -> Piece:
-    if not isinstance(statement := piece.statement, syntax.Declaration):
+    if not isinstance(statement := piece.statement, tree.Declaration):
         return piece
     own = statement.qualifiers
     return source.declared(

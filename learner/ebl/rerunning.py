@@ -11,18 +11,18 @@ from typing import cast
 
 import numpy as np
 
+from kosumi.base.jit import Array, lean
 from kosumi.kernel import Program
-from kosumi.kernel.jit import Array, compiled
-from kosumi.kernel.logic import executor as x
-from kosumi.kernel.logic import hashing as h
-from kosumi.kernel.logic.database import Database
-from kosumi.kernel.logic.evaluation import Evaluation
-from kosumi.kernel.logic.machine import Machine
-from kosumi.kernel.logic.memory import WORD, address, get, put
-from kosumi.kernel.logic.rules import Row
-from kosumi.kernel.logic.syntax import SYMBOL
-from kosumi.kernel.logic.tables import Index
-from kosumi.kernel.logic.values import DTYPES
+from kosumi.kernel.logic.check.rules import Row
+from kosumi.kernel.logic.syntax.tree import SYMBOL
+from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm import hashing as h
+from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.evaluation import Evaluation
+from kosumi.kernel.logic.vm.machine import Machine
+from kosumi.kernel.logic.vm.memory import WORD, address, get, put
+from kosumi.kernel.logic.vm.tables import Index
+from kosumi.kernel.logic.vm.values import DTYPES
 
 _GROWTH = 4  # A stratum is planned anew when what it reads is so many times the most planned for.
 _FIRST_SLOT_BITS = 6
@@ -116,7 +116,7 @@ def _row_type(types: tuple[str, ...]) -> np.dtype[np.void]:
     return np.dtype([("", DTYPES[type_]) for type_ in types])
 
 
-@compiled
+@lean
 def _empty(indexes: Array) -> None:
     """With their tables. A table's primary index comes after its others."""
     for index in indexes:
@@ -130,7 +130,7 @@ def _empty(indexes: Array) -> None:
                 put(table, field, 0)
 
 
-@compiled
+@lean
 def _add(table: int, rows: Array, scratch: int) -> bool:
     """False if the table must grow first."""
     if get(table, h.COUNT) + len(rows) > get(table, h.CAPACITY):
@@ -140,7 +140,7 @@ def _add(table: int, rows: Array, scratch: int) -> bool:
     return True
 
 
-@compiled
+@lean
 def _execute(orders: Array, first: int, scratch: int) -> int:
     """Returns the number of the first stratum that it could not finish.
 

@@ -9,20 +9,20 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from kosumi.kernel.errors import KosumiError
-from kosumi.kernel.logic.functors import AS_DEGREE, INTEGER_RANGES, INTEGERS
-from kosumi.kernel.logic.planner import check_grounded, is_partial
-from kosumi.kernel.logic.rules import (
+from kosumi.base.errors import KosumiError
+from kosumi.kernel.logic.check.functors import AS_DEGREE, INTEGER_RANGES, INTEGERS
+from kosumi.kernel.logic.check.rules import (
     SAME,
+    Atom,
     Condition,
-    Match,
     Relation,
     Rule,
     Test,
     joined,
     mentioned,
 )
-from kosumi.kernel.logic.syntax import (
+from kosumi.kernel.logic.plan.planner import check_grounded, is_partial
+from kosumi.kernel.logic.syntax.tree import (
     FLOAT,
     NUMBER,
     WILDCARD,
@@ -35,8 +35,8 @@ from kosumi.kernel.logic.syntax import (
     parts,
 )
 from kosumi.learner.ebl.generalising import unified
+from kosumi.learner.ebl.intervals import Spans
 from kosumi.learner.ebl.naming import told_in
-from kosumi.learner.ebl.spans import Spans
 from kosumi.learner.ebl.subsumption import Shape, redundancy
 from kosumi.learner.ebl.terms import (
     NOWHERE,
@@ -94,17 +94,17 @@ def with_wildcards(rule: Rule) -> Rule:
     def blank(term: Term) -> Term:
         return variable(WILDCARD) if isinstance(term, Variable) and term.name in lone else term
 
-    body = [with_terms(c, blank) if isinstance(c, Match) else c for c in rule.body]
+    body = [with_terms(c, blank) if isinstance(c, Atom) else c for c in rule.body]
     return replace(rule, body=tuple(body))
 
 
 def _folded(rule: Rule) -> Rule:
     spans = Spans(rule.body, rule.types)
 
-    def fold(term: Term) -> Term:
+    def aggregate(term: Term) -> Term:
         if not isinstance(term, Call):
             return term
-        term = replace(term, arguments=tuple(map(fold, term.arguments)))
+        term = replace(term, arguments=tuple(map(aggregate, term.arguments)))
         if term.name == AS_DEGREE:
             return term
         value = value_of(term, {}, rule.types)
@@ -114,8 +114,8 @@ def _folded(rule: Rule) -> Rule:
             return _extreme(term, spans)
         return _without_units(_with_one_offset(term))
 
-    body = [_solved(with_terms(c, fold)) if isinstance(c, Test) else c for c in rule.body]
-    return replace(rule, head=tuple(map(fold, rule.head)), body=tuple(body))
+    body = [_solved(with_terms(c, aggregate)) if isinstance(c, Test) else c for c in rule.body]
+    return replace(rule, head=tuple(map(aggregate, rule.head)), body=tuple(body))
 
 
 def _solved(test: Condition) -> Condition:

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from lark import Token
 
-from kosumi.kernel.files import read_text
-from kosumi.kernel.limits import Limits
-from kosumi.kernel.logic import provenance, syntax
-from kosumi.kernel.logic.grammar_parser import statement_tokens
-from kosumi.kernel.logic.parser import parse
-from kosumi.kernel.logic.rules import Condition, Rule
-from kosumi.kernel.logic.syntax import Clause, Declaration, Statement
-from kosumi.kernel.logic.text import show_value
+from kosumi.base.files import read_text
+from kosumi.base.limits import Limits
+from kosumi.kernel.logic.check import provenance
+from kosumi.kernel.logic.check.printing import show_value
+from kosumi.kernel.logic.check.rules import Condition, Rule
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.grammar_parser import statement_tokens
+from kosumi.kernel.logic.syntax.parser import parse
+from kosumi.kernel.logic.syntax.tree import Clause, Declaration, Statement
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 
@@ -35,7 +36,7 @@ class Piece:
         return self.before + self.text + self.beside
 
     @property
-    def heads(self) -> list[syntax.Call]:
+    def heads(self) -> list[tree.Call]:
         return list(self.statement.heads) if isinstance(self.statement, Clause) else []
 
 
@@ -59,12 +60,12 @@ def read_pieces(path: Path, limits: Limits, seen: set[Path] | None = None) -> li
         if tokens[0].type == "IO":  # The parser gives a directive for each name.
             names = len(_split(tokens[1:], ","))
             for one in (statement, *(next(statements) for _ in range(names - 1))):
-                assert isinstance(one, syntax.Directive)
+                assert isinstance(one, tree.Directive)
                 options = next((t.start_pos for t in tokens if t == "("), stop)
                 own = f"{tokens[0]} {one.relation}{text[options:stop]}"
                 pieces.append(Piece(path, one, (), before, own, beside[0] * (one is statement)))
                 before = "\n"
-        elif isinstance(statement, syntax.Include):
+        elif isinstance(statement, tree.Include):
             pieces.append(Piece(path, None, (), before.rstrip(), ""))
             pieces += read_pieces(path.parent / statement.path, limits, seen)
         else:
@@ -75,10 +76,10 @@ def read_pieces(path: Path, limits: Limits, seen: set[Path] | None = None) -> li
 def moved(piece: Piece, out: Path) -> Piece:
     """The piece as it must read in the file `out`."""
     statement = piece.statement
-    if isinstance(statement, syntax.Import):
+    if isinstance(statement, tree.Import):
         path = provenance.relative(piece.file.parent / statement.path, out)
         return replace(piece, text=f".import {show_value(path)} as {statement.name}")
-    if isinstance(statement, syntax.Pragma) and statement.key == provenance.PRAGMA:
+    if isinstance(statement, tree.Pragma) and statement.key == provenance.PRAGMA:
         return replace(piece, text=pragma(*provenance.recorded(statement.value, piece.file), out))
     return piece
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.kernel.jit import Array
-from kosumi.kernel.logic.evaluation import Evaluation
-from kosumi.kernel.logic.rules import Match, Relation
-from kosumi.kernel.logic.syntax import Constant, Value
+from kosumi.base.jit import Array
+from kosumi.kernel.logic.check.rules import Atom, Relation
+from kosumi.kernel.logic.syntax.tree import Constant, Value
+from kosumi.kernel.logic.vm.evaluation import Evaluation
 
 _MOST_RUNS, _MOST_ROWS = 16, 2_000_000
 _Constants = tuple[tuple[int, Value], ...]
@@ -40,7 +40,7 @@ class Statistics:
             self._counts.cache_clear()
             self.lazy = run.plans.demands.lazy
 
-    def counts(self, atom: Match, columns: tuple[int, ...]) -> Counts:
+    def counts(self, atom: Atom, columns: tuple[int, ...]) -> Counts:
         fixed = tuple((i, t.value) for i, t in enumerate(atom.arguments) if isinstance(t, Constant))
         return self._counts(atom.relation, fixed, columns)
 

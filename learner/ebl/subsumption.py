@@ -9,9 +9,18 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from kosumi.kernel.logic.rules import SAME, Condition, Fold, Match, Range, Rule, Test, mentioned
-from kosumi.kernel.logic.syntax import WILDCARD, Call, Constant, Term, Value, Variable, names
-from kosumi.learner.ebl.spans import MIRRORED, Spans
+from kosumi.kernel.logic.check.rules import (
+    SAME,
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Rule,
+    Test,
+    mentioned,
+)
+from kosumi.kernel.logic.syntax.tree import WILDCARD, Call, Constant, Term, Value, Variable, names
+from kosumi.learner.ebl.intervals import MIRRORED, Spans
 from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, terms_of, type_of, variable
 
 # A variable's name, or a constant's value and type.
@@ -206,7 +215,7 @@ def _form(c: Condition, rule: Rule) -> Form:
     """A wildcard matches anything only in a positive atom, and an aggregate's own variables only
     those of the same place in another."""
     frame, leaves = _plain_form(c, rule)
-    if isinstance(c, Fold) or (isinstance(c, Match) and c.negated):
+    if isinstance(c, Aggregate) or (isinstance(c, Atom) and c.negated):
         shared = mentioned(c)
         own = dict.fromkeys(leaf for leaf in leaves if isinstance(leaf, str) and leaf not in shared)
         stand_ins: dict[_Leaf, _Leaf] = {leaf: (n, _OWN) for n, leaf in enumerate(own)}
@@ -217,7 +226,7 @@ def _form(c: Condition, rule: Rule) -> Form:
 
 def _plain_form(c: Condition, rule: Rule) -> Form:
     frame, leaves = _flat(terms_of(c))
-    if isinstance(c, Match):
+    if isinstance(c, Atom):
         return Form((c.relation, c.negated), leaves)
     if isinstance(c, Test):
         return Form((c.operator, type_of(c.left, rule.types), frame), leaves)

@@ -8,12 +8,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from kosumi.kernel.errors import Place
-from kosumi.kernel.logic import arithmetic
-from kosumi.kernel.logic.functors import AS_DEGREE, PROMOTE
-from kosumi.kernel.logic.planner import assignment, is_partial
-from kosumi.kernel.logic.rules import Condition, Fold, Match, Range, Rule, Test, mentioned, nested
-from kosumi.kernel.logic.syntax import (
+from kosumi.base.errors import Place
+from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE
+from kosumi.kernel.logic.check.printing import show
+from kosumi.kernel.logic.check.rules import (
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Rule,
+    Test,
+    mentioned,
+    nested,
+)
+from kosumi.kernel.logic.plan.planner import assignment, is_partial
+from kosumi.kernel.logic.syntax.tree import (
     FLOAT,
     SYMBOL,
     WILDCARD,
@@ -25,8 +34,8 @@ from kosumi.kernel.logic.syntax import (
     names,
     variables,
 )
-from kosumi.kernel.logic.text import show
-from kosumi.kernel.logic.values import Values
+from kosumi.kernel.logic.vm import arithmetic
+from kosumi.kernel.logic.vm.values import Values
 
 NOWHERE = Place("<learned rule>")
 PLACEHOLDER = re.compile(r"\{([\w?~#$]+)(:\+?\.[0-9][f%])?\}")
@@ -61,8 +70,8 @@ def rewritten(term: Term, new: Callable[[str], Term]) -> Term:
 
 def with_terms(c: Condition, change: Callable[[Term], Term]) -> Condition:
     """`change` must give a variable for a result, and a plain term for an atom's argument."""
-    if isinstance(c, Match):
-        return Match(c.relation, tuple(map(change, c.arguments)), c.place, c.negated)
+    if isinstance(c, Atom):
+        return Atom(c.relation, tuple(map(change, c.arguments)), c.place, c.negated)
     if isinstance(c, Test):
         return Test(c.operator, change(c.left), change(c.right), c.place)
     result = change(c.result)
@@ -106,7 +115,7 @@ def substituted(rule: Rule, values: Mapping[str, Term]) -> Rule:
 
 def terms_of(c: Condition) -> tuple[Term, ...]:
     """Those of the condition itself, and not of an aggregate's body."""
-    if isinstance(c, Match):
+    if isinstance(c, Atom):
         return c.arguments
     if isinstance(c, Test):
         return c.left, c.right
@@ -126,7 +135,7 @@ def uses(rule: Rule) -> Counter[str]:
 def may_fail(c: Condition) -> bool:
     """Whether some values make the condition an error, so that it must wait for its guards."""
     inside = list(nested([c]))
-    computes = any(isinstance(one, Match) and one.relation.compute for one in inside)
+    computes = any(isinstance(one, Atom) and one.relation.compute for one in inside)
     return computes or any(map(is_partial, all_terms([c])))
 
 
@@ -134,9 +143,9 @@ def looked_up(body: Iterable[Condition]) -> set[str]:
     """The variables that get their value from an atom, an aggregate or a range."""
     found: set[str] = set()
     for c in body:
-        if isinstance(c, Fold | Range):
+        if isinstance(c, Aggregate | Range):
             found.add(c.result.name)
-        elif isinstance(c, Match) and not c.negated:
+        elif isinstance(c, Atom) and not c.negated:
             found |= names(*c.arguments[c.relation.inputs :])
     return found
 

@@ -7,16 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, did_you_mean, error
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel import Result, load
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean, error
 from kosumi.kernel.explain.queries import Queries
-from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel.logic import provenance, syntax
-from kosumi.kernel.logic.evaluation import Evaluation
-from kosumi.kernel.logic.facts_files import path_of
-from kosumi.kernel.logic.functors import AS_DEGREE
-from kosumi.kernel.logic.rules import Relation, Row, Rule, atoms
-from kosumi.kernel.logic.text import show_fact
+from kosumi.kernel.logic.check import provenance
+from kosumi.kernel.logic.check.functors import AS_DEGREE
+from kosumi.kernel.logic.check.printing import show_fact
+from kosumi.kernel.logic.check.rules import Relation, Row, Rule, atoms
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.vm.evaluation import Evaluation
+from kosumi.kernel.tables.facts_files import path_of
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.source import read_pieces
 from kosumi.learner.ebl.terms import NOWHERE, constant
@@ -83,7 +85,7 @@ class Theory:
         self.pieces = read_pieces(self.path, limits)
         statements = [piece.statement for piece in self.pieces]
         self._declared = {
-            name.name for s in statements if isinstance(s, syntax.Declaration) for name in s.names
+            name.name for s in statements if isinstance(s, tree.Declaration) for name in s.names
         }
         self._rules: dict[Relation, list[Rule]] = {}
         for rule in checked.rules:
@@ -131,9 +133,9 @@ class Theory:
         is_input = any(directive.relation == relation.name for directive in self._inputs)
         if row not in rows or is_input or not (self.rules(relation) or len(rows) == 1):
             return None
-        head: list[syntax.Term] = [*map(constant, row, relation.types)]
+        head: list[tree.Term] = [*map(constant, row, relation.types)]
         if relation.graded:
-            head[-1] = syntax.Call(AS_DEGREE, (head[-1],), NOWHERE, syntax.FLOAT)
+            head[-1] = tree.Call(AS_DEGREE, (head[-1],), NOWHERE, tree.FLOAT)
         return Rule(relation, tuple(head), (), rows[row].heads[0].place, rows[row].sentence)
 
     def declares(self, name: str) -> bool:
@@ -142,7 +144,9 @@ class Theory:
 
     def check_not_among_files(self, out: Path) -> None:
         if out.resolve() in {piece.file.resolve() for piece in self.pieces}:
-            raise error(Place(str(out)), "this file is part of the theory", "give -o another name")
+            raise error(
+                Code.WOULD_OVERWRITE, out, "this file is part of the theory", "give -o another name"
+            )
 
     def may_unfold(self, relation: Relation) -> bool:
         is_own = relation.name in self._declared and relation not in self.checked.links
@@ -162,7 +166,7 @@ class Theory:
         return any(stratum.recursive_atoms(rule) for rule in stratum.rules)
 
     def _listed_as(self, key: str, more: Iterable[str] = ()) -> list[Relation]:
-        pragmas = [p.statement for p in self.pieces if isinstance(p.statement, syntax.Pragma)]
+        pragmas = [p.statement for p in self.pieces if isinstance(p.statement, tree.Pragma)]
         listed = [name.strip() for p in pragmas if p.key == key for name in p.value.split(",")]
         return [self._relation(name, f"{key} relation") for name in (*more, *listed)]
 
@@ -171,7 +175,7 @@ class Theory:
             derived = [r.name for r in self._rules if r.name in self._declared]
             listed = f"rules conclude {', '.join(derived[:12])}" if derived else ""
             hint = did_you_mean(name, self.checked.relations) or listed
-            raise error(Place(str(self.path)), f"unknown {role} '{name}'", hint)
+            raise error(Code.UNKNOWN_NAME, str(self.path), f"unknown {role} '{name}'", hint)
         return self.checked.relations[name]
 
     def _goal(self, name: str) -> Relation:
@@ -179,10 +183,14 @@ class Theory:
         if name not in self._declared or goal in self.checked.inline:
             kind = "inline" if name in self._declared else "imported"
             hint = "conclude a stored relation of your own from it, and make that the goal"
-            raise error(goal.place, f"the goal '{name}' is {kind}", hint)
+            raise error(Code.NOT_STORED, goal.place, f"the goal '{name}' is {kind}", hint)
         goal = self.checked.links.get(goal, goal)
         if not self.rules(goal):
-            raise error(goal.place, f"there is nothing to learn: no rule concludes '{name}'")
+            raise error(
+                Code.CANNOT_LEARN,
+                goal.place,
+                f"there is nothing to learn: no rule concludes '{name}'",
+            )
         return goal
 
     def _check_complete(self, example: Example) -> None:
@@ -196,7 +204,7 @@ class Theory:
             hint = (
                 _misnamed(missing, example.folder) or "a relation with no facts needs an empty file"
             )
-            raise error(Place(str(example.folder)), cause, hint)
+            raise error(Code.CANNOT_LEARN, str(example.folder), cause, hint)
 
 
 def _misnamed(missing: Sequence[str], folder: Path) -> str:
@@ -216,4 +224,4 @@ def _listed(names: Sequence[str]) -> str:
 
 def _naming(example: Example, problem: Diagnostic) -> Diagnostic:
     cause = f"in the example '{example.name}': {problem.cause}"
-    return Diagnostic(problem.place, cause, problem.hint)
+    return Diagnostic(problem.code, problem.place, cause, problem.hint)

@@ -1,7 +1,7 @@
 """Putting values back into a derivation: the explanation of one fact, with only constants."""
 
 from kosumi.kernel.explain.queries import Queries, Solution, head_variable
-from kosumi.kernel.logic.rules import Fold, Range, Rule
+from kosumi.kernel.logic.check.rules import Aggregate, Range, Rule
 from kosumi.learner.ebl.derivation import Derivation
 from kosumi.learner.ebl.generalising import generalise
 from kosumi.learner.ebl.introspection import ROUNDING
@@ -26,7 +26,7 @@ def instance(derivation: Derivation, deduction: Deduction, fact: Fact) -> Rule:
     """The rule before it is generalised."""
     rule = generalise(derivation)
     found = solution_for(rule, fact, deduction.queries)
-    results = {c.result.name for c in rule.body if isinstance(c, Fold | Range)}
+    results = {c.result.name for c in rule.body if isinstance(c, Aggregate | Range)}
     values = {
         name: constant(value, rule.types[name])
         for name, value in (found[1].values.items() if found else ())

@@ -12,7 +12,7 @@ from typing import Any
 from kosumi.ontology.games.naming import GAME, MOVE, RESULT, SIDES
 from kosumi.ontology.games.narrowing import Narrowed, Node
 from kosumi.ontology.games.sources import Archive, Source
-from kosumi.ontology.rules.horn import Atom, Bindings, Horn, Row, index_of, is_variable, picker
+from kosumi.ontology.owl.rules.horn import Atom, Bindings, Horn, Row, index_of, is_variable, picker
 
 Domains = dict[str, Set[Any]]
 Sieves = Mapping[str, Callable[[Set[Any]], Set[Any]]]

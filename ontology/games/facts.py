@@ -10,22 +10,22 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cache, partial
 from typing import Any
 
-from kosumi.kernel.errors import Place
-from kosumi.kernel.logic import rules as logic
-from kosumi.kernel.logic.clauses import relation_of
-from kosumi.kernel.logic.inference import typed_constant
-from kosumi.kernel.logic.loader import Checked
-from kosumi.kernel.logic.syntax import WILDCARD, Call, Constant, Term, Variable, is_wildcard
+from kosumi.base.errors import Place
+from kosumi.kernel.logic.check import rules as logic
+from kosumi.kernel.logic.check.clauses import relation_of
+from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.type_inference import typed_constant
+from kosumi.kernel.logic.syntax.tree import WILDCARD, Call, Constant, Term, Variable, is_wildcard
 from kosumi.kernel.program import Program
 from kosumi.ontology.games.demand import Demand, Domains, Relations
+from kosumi.ontology.games.limits import MAX_STORED
 from kosumi.ontology.games.naming import MOVE, term
 from kosumi.ontology.games.narrowing import Narrowed
 from kosumi.ontology.games.sources import Archive, Condition, Source, lacks_games
-from kosumi.ontology.importer import OntologyImport
-from kosumi.ontology.limits import MAX_STORED
-from kosumi.ontology.rules.horn import Atom, Row
-from kosumi.ontology.rules.specialise import Key
-from kosumi.ontology.terms import named
+from kosumi.ontology.owl.importer import OntologyImport
+from kosumi.ontology.owl.rules.horn import Atom, Row
+from kosumi.ontology.owl.rules.specialise import Key
+from kosumi.ontology.owl.terms import named
 
 _NUMBER = ("triple", term("number"))
 _ORDERS = {
@@ -98,7 +98,7 @@ class _Loading(Relations):
                 typed_constant(t, k) if isinstance(t, Constant) else Variable(WILDCARD, t.place)
                 for t, k in typed
             ]
-            bodies.append((logic.Match(relation, tuple(terms), atom.place),))
+            bodies.append((logic.Atom(relation, tuple(terms), atom.place),))
         whole = [key for relation, key in self._keys.items() if relation.name in shown]
         read = {self._keys.get(a.relation) for body in bodies for a in logic.atoms(body)}
         sources = self._program.sources_behind([*whole, *filter(None, read)])
@@ -122,7 +122,7 @@ class _Loading(Relations):
 
     def _explore(self, body: Sequence[logic.Condition], outer: Domains) -> None:
         """Derives what these conditions can match, so that the moves behind that are read."""
-        matches = [c for c in body if isinstance(c, logic.Match) and c.relation in self._keys]
+        matches = [c for c in body if isinstance(c, logic.Atom) and c.relation in self._keys]
         atoms, domains = [self._atom(c) for c in matches if not c.negated], dict(outer)
         for test in (c for c in body if isinstance(c, logic.Test) and c.operator in _ORDERS):
             if isinstance(test.left, Variable) and isinstance(test.right, Constant):
@@ -134,10 +134,10 @@ class _Loading(Relations):
         if all(self.reduce(atoms, domains, {})):
             for match in (c for c in matches if c.negated):
                 self.reduce([self._atom(match)], dict(domains), {})
-            for fold in (c for c in body if isinstance(c, logic.Fold)):
-                self._explore(fold.body, domains)
+            for aggregate in (c for c in body if isinstance(c, logic.Aggregate)):
+                self._explore(aggregate.body, domains)
 
-    def _atom(self, match: logic.Match) -> Atom:
+    def _atom(self, match: logic.Atom) -> Atom:
         key = self._keys[match.relation]
         datatypes = self._imported.relations[key][1]
         return Atom(key, (*map(self._argument, match.arguments, datatypes),))

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from kosumi.ontology.terms import GAME_RECORD_IRI
-from kosumi.ontology.values import STRING, Value, number
+from kosumi.ontology.owl.terms import GAME_RECORD_IRI
+from kosumi.ontology.owl.values import STRING, Value, number
 
 NAMESPACE = f"{GAME_RECORD_IRI}#"
 OWN, VALUE = "own", "value"  # An individual that only the ontology has, and any literal.

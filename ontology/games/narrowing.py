@@ -11,9 +11,9 @@ from functools import cache
 
 from kosumi.ontology.games.naming import MOVE, OWN, VALUE
 from kosumi.ontology.games.sources import SOURCES, Source
-from kosumi.ontology.rules.horn import Atom, Horn, Row, is_variable
-from kosumi.ontology.rules.specialise import CONTRADICTION, Key, Specialised
-from kosumi.ontology.values import Value
+from kosumi.ontology.owl.rules.horn import Atom, Horn, Row, is_variable
+from kosumi.ontology.owl.rules.specialise import CONTRADICTION, Key, Specialised
+from kosumi.ontology.owl.values import Value
 
 Kinds = tuple[str, ...]
 Node = tuple[Key, Kinds]

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urljoin
 
-from kosumi.ontology.rules.horn import Row, is_variable
-from kosumi.ontology.terms import TYPE, literal_parts, named
-from kosumi.ontology.values import TAGGED, Value, parsed
+from kosumi.ontology.owl.rules.horn import Row, is_variable
+from kosumi.ontology.owl.terms import TYPE, literal_parts, named
+from kosumi.ontology.owl.values import TAGGED, Value, parsed
 
 _LETTER = r"(?:[\w-]|[^\x00-\xb6]|%[0-9a-fA-F]{2}|\\[^uU\s])"
 TOKEN = re.compile(

@@ -5,8 +5,10 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, Place, error
 from kosumi.engine import points
-from kosumi.kernel.errors import KosumiError, Place, error
+from kosumi.ontology.games.limits import MAX_STORED
 from kosumi.ontology.games.naming import (
     DATE,
     EVENT,
@@ -23,8 +25,7 @@ from kosumi.ontology.games.naming import (
     Kind,
     term,
 )
-from kosumi.ontology.limits import MAX_STORED
-from kosumi.ontology.store import codes
+from kosumi.ontology.games.store import codes
 
 Row = tuple[Any, ...]
 Condition = tuple[str, list[object]]
@@ -87,7 +88,9 @@ SOURCES = tuple(_sources())
 
 def lacks_games(place: Place) -> KosumiError:
     hint = f"start from `kosumi ontology copy`, or add owl:imports <{NAMESPACE[:-1]}>"
-    return error(place, "stored games need the game-record ontology, which is not here", hint)
+    return error(
+        Code.BAD_QUERY, place, "stored games need the game-record ontology, which is not here", hint
+    )
 
 
 class Archive:
@@ -160,7 +163,7 @@ class Archive:
         if self._read > self._max_stored:
             cause = f"'{source.name}' brings the facts to be read past {self._max_stored:,}"
             hint = "ask about fewer games, as with --player or --date, or raise --max-stored"
-            raise error(Place("kosumi"), cause, hint)
+            raise error(Code.PAST_LIMIT, "kosumi", cause, hint)
 
     def _moves(self, source: Source, column: str, wanted: list[Any] | None) -> Iterator[Row]:
         """The limit is checked first, since an archive has hundreds of moves for each game."""

@@ -13,22 +13,23 @@ from typing import Any, NamedTuple, TypeVar
 
 import pyoxigraph
 
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean, error
-from kosumi.kernel.limits import DEFAULT_LIMITS, Limits
-from kosumi.ontology.entities import Entities
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place, did_you_mean, error
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.ontology.games.demand import Demand, Domains
+from kosumi.ontology.games.limits import MAX_STORED
 from kosumi.ontology.games.naming import NAMESPACE, term
 from kosumi.ontology.games.narrowing import Narrowed
 from kosumi.ontology.games.patterns import TOKEN, Group, Patterns
 from kosumi.ontology.games.sources import Archive, Condition, lacks_games
 from kosumi.ontology.games.triples import Triples
-from kosumi.ontology.limits import MAX_STORED
-from kosumi.ontology.profile import few_departures
-from kosumi.ontology.reading import GAME_RECORD, read_ontology
-from kosumi.ontology.rules.horn import Atom, Row, is_variable, picker
-from kosumi.ontology.rules.specialise import Specialised
-from kosumi.ontology.terms import STANDARD, TYPE, is_blank, n_triples, named, split_iri
-from kosumi.ontology.values import NUMERIC, Value, parsed, term_of
+from kosumi.ontology.owl.entities import Entities
+from kosumi.ontology.owl.profile import few_departures
+from kosumi.ontology.owl.reading import GAME_RECORD, read_ontology
+from kosumi.ontology.owl.rules.horn import Atom, Row, is_variable, picker
+from kosumi.ontology.owl.rules.specialise import Specialised
+from kosumi.ontology.owl.terms import STANDARD, TYPE, is_blank, n_triples, named, split_iri
+from kosumi.ontology.owl.values import NUMERIC, Value, parsed, term_of
 
 Cell = str | int | float | bool | None
 _T = TypeVar("_T")
@@ -69,7 +70,7 @@ def query(
         patterns = Patterns(text, prefixes)
     except (LookupError, RecursionError):
         raise error(
-            Place(file), "cannot tell which triples this query needs", "simplify it"
+            Code.BAD_QUERY, file, "cannot tell which triples this query needs", "simplify it"
         ) from None
     specialised = Specialised(entities, limits)
     archive = Archive(connection, games, max_stored)
@@ -99,7 +100,7 @@ def _check_nesting(text: str, limits: Limits, file: str) -> None:
     steps = ((token in "([{") - (token in ")]}") for token in TOKEN.findall(text))
     if max(itertools.accumulate(steps), default=0) > limits.max_nesting:
         cause = f"the query is nested deeper than the limit of {limits.max_nesting}"
-        raise error(Place(file), cause, "raise the limit with --max-nesting")
+        raise error(Code.PAST_LIMIT, file, cause, "raise the limit with --max-nesting")
 
 
 def _local(text: str, prefixes: Mapping[str, str], file: str) -> str:
@@ -115,7 +116,12 @@ def _local(text: str, prefixes: Mapping[str, str], file: str) -> str:
             Place(file, text.count("\n", 0, found.start()) + 1) if token.isalpha() else Place(file)
         )
         if token.upper() in _UPDATES:
-            raise error(place, "a query cannot change anything", "use SELECT, ASK or CONSTRUCT")
+            raise error(
+                Code.BAD_QUERY,
+                place,
+                "a query cannot change anything",
+                "use SELECT, ASK or CONSTRUCT",
+            )
         if token[0] == "#":
             return ""
         if "service" not in token.lower() or token[0] in "?$":
@@ -125,7 +131,9 @@ def _local(text: str, prefixes: Mapping[str, str], file: str) -> str:
         prefix, _, name = token.partition(":")
         if "service" in name.lower() and prefix in known:
             return escaped(f"<{known[prefix]}{name}>")
-        raise error(place, f"'{token}' is refused: a query reads this store, and no SERVICE")
+        raise error(
+            Code.BAD_QUERY, place, f"'{token}' is refused: a query reads this store, and no SERVICE"
+        )
 
     return TOKEN.sub(harmless, text)
 
@@ -202,7 +210,8 @@ def _run(
             lines += [f"{row} .\n"] if is_graph else []
             if len(rows) > limits.max_tuples:
                 raise error(
-                    Place(file),
+                    Code.PAST_LIMIT,
+                    file,
                     f"the query has more than {len(rows) - 1:,} answers",
                     "add a LIMIT, or raise --max-stored",
                 )
@@ -213,7 +222,7 @@ def _run(
     except SyntaxError as problem:
         raise _syntax_error(str(problem), text, file) from None
     except (OSError, RuntimeError, UnicodeError) as problem:
-        raise error(Place(file), f"the query failed: {problem}") from None
+        raise error(Code.BAD_QUERY, file, f"the query failed: {problem}") from None
 
 
 def _within(seconds: float, work: Callable[[], _T], file: str) -> _T:
@@ -237,18 +246,22 @@ def _within(seconds: float, work: Callable[[], _T], file: str) -> _T:
         return outcome.result(min(seconds, threading.TIMEOUT_MAX))
     except TimeoutError:
         hint = "join its patterns by shared variables, or raise the limit with --max-seconds"
-        raise error(Place(file), f"the query took more than {seconds:g} s", hint) from None
+        raise error(
+            Code.PAST_LIMIT, file, f"the query took more than {seconds:g} s", hint
+        ) from None
 
 
 def _syntax_error(message: str, text: str, file: str) -> KosumiError:
     found = re.match(r"(?s)error at (\d+):(\d+): (.*)", message)
     if not found:
-        return error(Place(file), f"this is not SPARQL: {message}")
+        return error(Code.BAD_QUERY, file, f"this is not SPARQL: {message}")
     line, cause = int(found[1]), " ".join(found[3].split())
     place = Place(file, line, int(found[2]), "".join(text.split("\n")[line - 1 : line]))
     if "Prefix not found" in cause:
-        return error(place, "a prefix before this point is not declared", "the games' is go:")
-    return error(place, "this is not SPARQL" + f": {cause}" * (len(cause) < 160))
+        return error(
+            Code.BAD_QUERY, place, "a prefix before this point is not declared", "the games' is go:"
+        )
+    return error(Code.BAD_QUERY, place, "this is not SPARQL" + f": {cause}" * (len(cause) < 160))
 
 
 def _unknown(group: Group, entities: Entities, file: str) -> Iterator[Diagnostic]:
@@ -257,6 +270,12 @@ def _unknown(group: Group, entities: Entities, file: str) -> Iterator[Diagnostic
         if isinstance(used, str) and used[0] == "<" and used not in known:
             name, what = split_iri(used)[1], "class" if p == TYPE else "property"
             hint = did_you_mean(name, (split_iri(other)[1] for other in known))
-            yield Diagnostic(Place(file), f"the ontology has no {what} {used}", hint, "warning")
+            yield Diagnostic(
+                Code.UNKNOWN_NAME,
+                Place(file),
+                f"the ontology has no {what} {used}",
+                hint,
+                "warning",
+            )
     for child, _ in group.children:
         yield from _unknown(child, entities, file)

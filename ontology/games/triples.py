@@ -7,10 +7,10 @@ from typing import Any
 from kosumi.ontology.games.demand import Demand, Relations
 from kosumi.ontology.games.narrowing import Node
 from kosumi.ontology.games.patterns import WITHIN
-from kosumi.ontology.rules.horn import Row
-from kosumi.ontology.rules.specialise import CONTRADICTION, SAME, Key, Specialised
-from kosumi.ontology.terms import SAME_AS, TYPE, n_triples
-from kosumi.ontology.values import Value, term_of
+from kosumi.ontology.owl.rules.horn import Row
+from kosumi.ontology.owl.rules.specialise import CONTRADICTION, SAME, Key, Specialised
+from kosumi.ontology.owl.terms import SAME_AS, TYPE, n_triples
+from kosumi.ontology.owl.values import Value, term_of
 
 _HIERARCHIES = {
     "subclass": ("rdfs:subClassOf", "owl:equivalentClass"),

@@ -8,8 +8,8 @@ from typing import Any, TextIO
 
 from kosumi.ontology.games.naming import EVENT, MOVE, NAMESPACE, PERSON
 from kosumi.ontology.games.sources import SOURCES, Archive
-from kosumi.ontology.terms import GAME_RECORD_IRI, STANDARD, literal
-from kosumi.ontology.values import NUMBER, STRING, Value, text_of
+from kosumi.ontology.owl.terms import GAME_RECORD_IRI, STANDARD, literal
+from kosumi.ontology.owl.values import NUMBER, STRING, Value, text_of
 
 _GAMES_AT_A_TIME = 100
 

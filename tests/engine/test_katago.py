@@ -2,9 +2,9 @@ import pytest
 from outside_programs import faulty_katago, survivors
 from support import SMALL_GAME, json_lines, need_program
 
-from kosumi.app.engines import EngineChoice, Interrupted, open_engine
-from kosumi.app.play.state import GameState
-from kosumi.engine.errors import EngineError
+from kosumi.app.go.engines import EngineChoice, Interrupted, open_engine
+from kosumi.app.go.play.state import GameState
+from kosumi.base.errors import KosumiError
 from kosumi.engine.records.game import parse_games
 from kosumi.engine.replay import replay
 
@@ -77,8 +77,8 @@ def test_analyze_shows_what_was_read_before_a_failure(kosumi, tmp_path):
 
 
 def test_a_missing_program_or_net(tmp_path):
-    with pytest.raises(EngineError, match="not found"):
+    with pytest.raises(KosumiError, match="not found"):
         open_engine(EngineChoice("katago", katago=str(tmp_path / "absent")))
     program = str(faulty_katago(tmp_path, "pass"))
-    with pytest.raises(EngineError, match="no such file"):
+    with pytest.raises(KosumiError, match="no such file"):
         open_engine(EngineChoice("katago", katago=program, katago_model=tmp_path / "absent"))

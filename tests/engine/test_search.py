@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import SMALL_GAME
 
-from kosumi.app.play.state import GameState
+from kosumi.app.go.play.state import GameState
 from kosumi.engine import board, tree
 from kosumi.engine.network import marks, planes
 from kosumi.engine.network.runtime import NEVER, Network
@@ -12,8 +12,8 @@ from kosumi.engine.network_thinker import NetworkThinker
 from kosumi.engine.points import gtp
 from kosumi.engine.records.game import parse_games
 from kosumi.engine.replay import replay
+from kosumi.engine.rollouts import play_on
 from kosumi.engine.search import Grower, Search
-from kosumi.engine.sequel import play_on
 
 
 def read(text, network, visits=32, threads=2):

@@ -15,7 +15,7 @@ from random_programs import (
 )
 
 from kosumi.kernel import KosumiError
-from kosumi.kernel.logic import maintenance
+from kosumi.kernel.logic.incremental import maintenance
 
 CLOSURE = """.decl edge, path(a: number, b: number)
 path(a, b) :- edge(a, b).

@@ -7,8 +7,9 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="training needs the `train` extra")
 
-from kosumi.engine.tactics import guide, weighing  # noqa: E402
-from kosumi.learner import life_drills, life_guide  # noqa: E402
+from kosumi.engine.tactics import guide, guided_search  # noqa: E402
+from kosumi.learner import life_guide  # noqa: E402
+from kosumi.learner.go import life_drills  # noqa: E402
 
 
 def test_a_round_teaches_something_and_the_compiled_guide_gives_the_same(monkeypatch):
@@ -20,7 +21,7 @@ def test_a_round_teaches_something_and_the_compiled_guide_gives_the_same(monkeyp
     assert len(list(life_guide.fit(model, areas, 1, random))) == 1
 
     graph, lessons = (
-        weighing.new_graph(300, guide.aligned(model.rows())),
+        guided_search.new_graph(300, guide.aligned(model.rows())),
         life_drills.new_lessons(300),
     )
     next(area for area in areas if life_drills.drill(graph, area, random, lessons, 0))

@@ -16,7 +16,7 @@ _TYPES = {"js": "text/javascript", "css": "text/css", "html": "text/html"}
 @cache
 def _files() -> dict[str, str]:
     """The report's board, curves and styles are used as they are, its scripts as one module."""
-    own, report = (resources.files(f"kosumi.app.{name}") for name in ("studio.static", "report"))
+    own, report = (resources.files(f"kosumi.app.{name}") for name in ("studio.static", "go.report"))
     files = {f.name: f.read_text("utf-8") for f in own.iterdir() if f.name.split(".")[-1] in _TYPES}
     files["report.js"] += "".join(
         (report / n).read_text("utf-8") for n in ("board.js", "curves.js")

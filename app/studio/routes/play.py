@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Query, WebSocket, WebSocketDisconnect
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from kosumi.app.play.state import fixed_handicap
+from kosumi.app.go.play.state import fixed_handicap
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.guard import POLICY_VIOLATION
 from kosumi.app.studio.hub import Event, Listener

@@ -12,7 +12,7 @@ from kosumi.app.studio.database import Row
 from kosumi.app.studio.library import VISIBLE
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, Refusal
 from kosumi.app.studio.routes.common import Body, Here, Me
-from kosumi.kernel.files import decode
+from kosumi.base.files import decode
 
 router = APIRouter(prefix="/api", tags=["Rules"])
 

@@ -12,7 +12,7 @@ from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
 from kosumi.app.studio.routes.common import Body, Editor, Here, Id, editor
 from kosumi.app.studio.routes.rulesets import Data, Facts, File, Folder, program_in, trial_of
-from kosumi.kernel.files import decode
+from kosumi.base.files import decode
 
 router = APIRouter(prefix="/api/rulesets", tags=["Workbench"], dependencies=[Depends(editor)])
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kosumi.app.play.commands import Commands
-from kosumi.app.play.server import reply
-from kosumi.app.play.state import GameState
+from kosumi.app.go.play.commands import Commands
+from kosumi.app.go.play.server import reply
+from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.tasks import kept
 from kosumi.app.studio.worker import Context

@@ -9,26 +9,27 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from kosumi.app.analysis.ruleset import Ruleset
-from kosumi.app.authoring.changes import Change, Edit, grouped
-from kosumi.app.authoring.diff import Comparison
-from kosumi.app.authoring.fuzzy_diff import FuzzyComparison
-from kosumi.app.authoring.outcomes import PASSED
-from kosumi.app.authoring.stored_games import JUDGEMENTS
-from kosumi.app.authoring.suite import Suite
-from kosumi.app.editing.diagnosis import diagnose
-from kosumi.app.editing.formatting import formatted
-from kosumi.app.editing.kinds import kind_of
-from kosumi.app.play.conduct import load_conduct
+from kosumi.app.go.analysis.ruleset import Ruleset
+from kosumi.app.go.play.play_rules import load_conduct
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.assessment import MODEL_FILE, Model
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.phrasebook import read_book
 from kosumi.app.studio.tasks.trials import cases
 from kosumi.app.studio.worker import Context, without_folders
+from kosumi.app.tools.authoring.changes import Change, Edit, grouped
+from kosumi.app.tools.authoring.diff import Comparison
+from kosumi.app.tools.authoring.fuzzy_diff import FuzzyComparison
+from kosumi.app.tools.authoring.outcomes import PASSED
+from kosumi.app.tools.authoring.stored_games import JUDGEMENTS
+from kosumi.app.tools.authoring.suite import Suite
+from kosumi.app.tools.editing.diagnosis import diagnose
+from kosumi.app.tools.editing.formatting import formatted
+from kosumi.app.tools.editing.kinds import kind_of
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, error
+from kosumi.base.files import unsaved
 from kosumi.kernel import KosumiError, Limits, Program, Result, load, load_fml
-from kosumi.kernel.errors import Diagnostic, Place, error
-from kosumi.kernel.files import unsaved
 
 _CHANGES_SHOWN, _PLACES_SEARCHED, _TEST_DEPTH = 30, 3, 3
 _COACHS_RELATIONS = ("say", "slot", "pick", "right", "difficulty", "answer", "tolerance")
@@ -143,7 +144,11 @@ def _whole(folder: Path, limits: Limits) -> tuple[Program | None, list[Diagnosti
         )
         for name in _COACHS_RELATIONS if folder.name == rulesets.COACH else ():
             if not program or name not in program._checked.relations:
-                raise error(Place(str(folder / entry)), f"the studio needs a relation '{name}'")
+                raise error(
+                    Code.INCOMPLETE_RULESET,
+                    str(folder / entry),
+                    f"the studio needs a relation '{name}'",
+                )
         return program, []
     except KosumiError as problem:
         return None, problem.diagnostics

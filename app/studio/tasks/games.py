@@ -7,12 +7,12 @@ import json
 import zipfile
 from importlib import resources
 
-from kosumi.app.analysis.analyst import Analyst, search_whole
-from kosumi.app.analysis.findings import findings_of
-from kosumi.app.analysis.keeper import judge_findings
-from kosumi.app.analysis.review import Review
-from kosumi.app.play.state import GameState
-from kosumi.app.report.page import page
+from kosumi.app.go.analysis.analyst import Analyst, search_whole
+from kosumi.app.go.analysis.findings import findings_of
+from kosumi.app.go.analysis.review import Review
+from kosumi.app.go.analysis.stored_analysis import judge_findings
+from kosumi.app.go.play.state import GameState
+from kosumi.app.go.report.page import page
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.boards import play_line, stones_of
 from kosumi.app.studio.database import Row
@@ -26,10 +26,10 @@ from kosumi.engine.points import COLOR_NAMES
 from kosumi.engine.records.game import Game
 from kosumi.engine.replay import replay
 from kosumi.engine.tree import TOP_MOVES
-from kosumi.ontology.store.analyses import Findings, analyses
-from kosumi.ontology.store.columns import pack
-from kosumi.ontology.store.filters import Filter
-from kosumi.ontology.store.store import Store
+from kosumi.ontology.games.store.analyses import Findings, analyses
+from kosumi.ontology.games.store.columns import pack
+from kosumi.ontology.games.store.filters import Filter
+from kosumi.ontology.games.store.store import Store
 
 _FACTS = "facts/"
 

@@ -5,9 +5,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kosumi.app.analysis.ruleset import Ruleset
-from kosumi.app.engines import Engine, EngineChoice, open_engine
-from kosumi.app.play.players import Player, open_player
+from kosumi.app.go.analysis.ruleset import Ruleset
+from kosumi.app.go.engines import Engine, EngineChoice, open_engine
+from kosumi.app.go.play.players import Player, open_player
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.tasks.narrowing import Wanted, narrowed_to
 from kosumi.app.studio.worker import Context

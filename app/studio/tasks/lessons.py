@@ -1,7 +1,7 @@
 """What a reviewed game shows of its player, and the problems that its mistakes make."""
 
-from kosumi.app.analysis.review import Review
-from kosumi.app.play.state import GameState
+from kosumi.app.go.analysis.review import Review
+from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.problem import start

@@ -2,11 +2,11 @@
 
 from functools import lru_cache
 
-from kosumi.app.authoring.runs import narrowed
+from kosumi.app.tools.authoring.runs import narrowed
 from kosumi.kernel import Program
-from kosumi.kernel.logic.loader import Checked
-from kosumi.kernel.logic.rules import Relation, Rule, atoms, joined
-from kosumi.kernel.logic.syntax import Constant, Term, Variable
+from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.rules import Relation, Rule, atoms, joined
+from kosumi.kernel.logic.syntax.tree import Constant, Term, Variable
 
 # A relation's name, and the symbols that its first columns must have.
 Wanted = tuple[str, ...]

@@ -8,11 +8,11 @@ from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
 from kosumi.app.studio.worker import Context
-from kosumi.kernel.errors import did_you_mean
-from kosumi.kernel.files import unsaved
-from kosumi.ontology.entities import CLASS, DATA, INDIVIDUAL, OBJECT, Entities
-from kosumi.ontology.picture import draw
-from kosumi.ontology.reading import read_ontology
+from kosumi.base.errors import did_you_mean
+from kosumi.base.files import unsaved
+from kosumi.ontology.owl.entities import CLASS, DATA, INDIVIDUAL, OBJECT, Entities
+from kosumi.ontology.owl.picture import draw
+from kosumi.ontology.owl.reading import read_ontology
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDFS = "http://www.w3.org/2000/01/rdf-schema#"

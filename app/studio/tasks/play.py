@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.app.analysis.commentary import commentary
-from kosumi.app.analysis.review import DEFAULT_SYSTEM
-from kosumi.app.life.judge import judge
-from kosumi.app.life.opinions import opinion_facts
-from kosumi.app.play.players import Decision, Deliberation
-from kosumi.app.play.state import GameState
+from kosumi.app.go.analysis.commentary import commentary
+from kosumi.app.go.analysis.review import DEFAULT_SYSTEM
+from kosumi.app.go.life.judge import judge
+from kosumi.app.go.life.opinions import opinion_facts
+from kosumi.app.go.play.players import Decision, Deliberation
+from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.match import board_of
 from kosumi.app.studio.phrasebook import Line, line
 from kosumi.app.studio.tasks import kept
 from kosumi.app.studio.worker import Context
-from kosumi.engine.jit import Array
+from kosumi.base.jit import Array
 from kosumi.engine.network.runtime import black_sign
 from kosumi.engine.points import COLOR_NAMES, PASS, gtp
 from kosumi.engine.search import Reading

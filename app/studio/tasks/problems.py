@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from kosumi.app.play.state import GameState, IllegalMove
+from kosumi.app.go.play.state import GameState, IllegalMove
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.assessment import Model
 from kosumi.app.studio.boards import stones_of

@@ -8,20 +8,20 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from kosumi.app.play.state import GameState
+from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.boards import play_line, stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.library import VISIBLE
 from kosumi.app.studio.refusal import BAD_INPUT, TOO_LARGE, Refusal
-from kosumi.app.studio.worker import Context, diagnostics_of
-from kosumi.engine.errors import EngineError
+from kosumi.app.studio.worker import Context
+from kosumi.base.errors import KosumiError, error
 from kosumi.engine.points import from_gtp, gtp
 from kosumi.engine.records.archives import Record, find_records
 from kosumi.engine.records.game import Game, parse_text, scan_games, scan_source
 from kosumi.engine.records.tree import Source
 from kosumi.engine.replay import replay
-from kosumi.ontology.store.export import standard_sgf
-from kosumi.ontology.store.store import Store
+from kosumi.ontology.games.store.export import standard_sgf
+from kosumi.ontology.games.store.store import Store
 
 Files = Sequence[tuple[str, bytes]]
 _UNPACKED_TIMES = 8
@@ -38,23 +38,23 @@ def read_text(context: Context, text: str) -> tuple[list[Row], list[Row]]:
 
 
 def read_each(
-    context: Context, games: Iterable[Game | EngineError], convert: Callable[[Game], Row]
+    context: Context, games: Iterable[Game | KosumiError], convert: Callable[[Game], Row]
 ) -> tuple[list[Row], list[Row]]:
     rows, errors, most = [], [], context.settings.max_upload_games
     for count, found in enumerate(games, 1):
         if count > most:
             raise Refusal(TOO_LARGE, f"over the limit of {most} games at once (--max-upload-games)")
         try:
-            if isinstance(found, EngineError):
+            if isinstance(found, KosumiError):
                 raise found
             rows.append(convert(found))
-        except EngineError as problem:
+        except KosumiError as problem:
             # Its hint would name a flag of the command line.
-            errors += [one.to_json() | {"hint": ""} for one in diagnostics_of(problem)]
+            errors += [one.to_json() | {"hint": ""} for one in problem.diagnostics]
     return rows, errors
 
 
-def unpacked(context: Context, files: Files) -> Iterator[Game | EngineError]:
+def unpacked(context: Context, files: Files) -> Iterator[Game | KosumiError]:
     megabytes = context.settings.max_upload_mb
     room = megabytes * 2**20 * _UNPACKED_TIMES
     with tempfile.TemporaryDirectory() as folder:
@@ -62,8 +62,12 @@ def unpacked(context: Context, files: Files) -> Iterator[Game | EngineError]:
         for name, data in files:
             path.write_bytes(data)
             for found in find_records([path], megabytes):
-                if isinstance(found, EngineError):
-                    yield EngineError(name + found.file.removeprefix(str(path)), found.cause)
+                if isinstance(found, KosumiError):
+                    yield error(
+                        found.first.code,
+                        name + found.first.place.file.removeprefix(str(path)),
+                        found.first.cause,
+                    )
                     continue
                 if (room := room - len(found.data)) < 0:
                     cause = f"unpacked, it is over {_UNPACKED_TIMES} times --max-upload-mb"
@@ -119,8 +123,8 @@ def joseki(context: Context, user: int, line: list[str], min_count: int) -> Row:
 
 @lru_cache(4)
 def _joseki(db: Path, _: int, uploads: tuple[int, ...], min_count: int) -> tuple[int, Any]:
-    from kosumi.learner.joseki.mining import Mined, record_pieces, stored_pieces
-    from kosumi.learner.joseki.settings import PUBLISHED
+    from kosumi.learner.go.joseki.mining import Mined, record_pieces, stored_pieces
+    from kosumi.learner.go.joseki.settings import PUBLISHED
 
     with Store(db) as store:
         one = "SELECT file, CAST(sgf AS BLOB) FROM studio_games WHERE id = ?"

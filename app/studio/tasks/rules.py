@@ -12,8 +12,8 @@ from kosumi.app.studio.refusal import BAD_INPUT, Refusal
 from kosumi.app.studio.tasks import kept
 from kosumi.app.studio.tasks.trials import cases
 from kosumi.app.studio.worker import Context, without_folders
+from kosumi.base.errors import did_you_mean
 from kosumi.kernel import Program, Result, load_fml
-from kosumi.kernel.errors import did_you_mean
 
 
 def _result(context: Context, folder: Path, file: str, trial: Row) -> tuple[Program, Result]:

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.app.analysis.review import DEFAULT_SYSTEM
-from kosumi.app.editing.markup import Node, read_markup
+from kosumi.app.go.analysis.review import DEFAULT_SYSTEM
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
@@ -16,8 +15,9 @@ from kosumi.app.studio.tasks import kept
 from kosumi.app.studio.tasks.rules import finite
 from kosumi.app.studio.tasks.trials import cases
 from kosumi.app.studio.worker import Context
+from kosumi.app.tools.editing.markup import Node, read_markup
+from kosumi.base.files import read_text, unsaved
 from kosumi.kernel import FuzzySystem, KosumiError, Program, load, load_fml
-from kosumi.kernel.files import read_text, unsaved
 from kosumi.kernel.fuzzy.model import FUZZY, POINT_SET, TSUKAMOTO, Term, Variable
 from kosumi.kernel.fuzzy.working import memberships
 
@@ -89,7 +89,7 @@ def _number(written: str) -> float | None:
 def _span(variable: Variable) -> tuple[float, float]:
     low, high = variable.low, variable.high
     if high - low > 1e6:
-        from kosumi.app.report.fuzzy_plot import shown_range
+        from kosumi.app.tools.fuzzy_plot import shown_range
 
         low, high = shown_range(variable)
     return (low, high) if np.isfinite([low, high]).all() and low < high else (0.0, 1.0)

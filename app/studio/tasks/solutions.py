@@ -4,9 +4,9 @@ Such a problem asks for the first move. Its content has the `goal`: a stone of t
 status that the move must keep.
 """
 
-from kosumi.app.analysis.commentary import PLAYERS
-from kosumi.app.life.problem import Answer, group_at_stake
-from kosumi.app.play.state import GameState, other
+from kosumi.app.go.analysis.commentary import PLAYERS
+from kosumi.app.go.life.problem import Answer, group_at_stake
+from kosumi.app.go.play.state import GameState, other
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row

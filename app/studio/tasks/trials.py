@@ -11,14 +11,15 @@ from typing import Any
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.tasks.games import unpacked
+from kosumi.base.codes import Code
+from kosumi.base.errors import did_you_mean, error
+from kosumi.base.files import check_access
 from kosumi.kernel import Program
-from kosumi.kernel.errors import Place, did_you_mean, error
 from kosumi.kernel.explain.why import _asked_value
-from kosumi.kernel.files import check_access
-from kosumi.kernel.logic.facts_files import path_of
-from kosumi.kernel.logic.parser import parse
-from kosumi.kernel.logic.syntax import Clause
-from kosumi.ontology.store.columns import unpack
+from kosumi.kernel.logic.syntax.parser import parse
+from kosumi.kernel.logic.syntax.tree import Clause
+from kosumi.kernel.tables.facts_files import path_of
+from kosumi.ontology.games.store.columns import unpack
 
 # A name for the data, the facts, and the folder that has the rest of them.
 Case = tuple[str, dict[str, Any], Path | None]
@@ -61,15 +62,25 @@ def _written(program: Program, text: str) -> dict[str, Any]:
     relations = program._checked.relations
     for statement in parse(text, "facts"):
         if not isinstance(statement, Clause) or statement.body:
-            raise error(Place("facts"), "only facts can stand here", 'write them as edge("a", 1).')
+            raise error(
+                Code.SYNTAX_ERROR,
+                "facts",
+                "only facts can stand here",
+                'write them as edge("a", 1).',
+            )
         for atom in statement.heads:
             if not (relation := relations.get(atom.name)):
                 raise error(
-                    atom.place, f"no relation '{atom.name}'", did_you_mean(atom.name, relations)
+                    Code.UNKNOWN_NAME,
+                    atom.place,
+                    f"no relation '{atom.name}'",
+                    did_you_mean(atom.name, relations),
                 )
             if len(atom.arguments) != len(relation.types):
                 raise error(
-                    atom.place, f"'{atom.name}' has the columns {', '.join(relation.columns)}"
+                    Code.WRONG_ARITY,
+                    atom.place,
+                    f"'{atom.name}' has the columns {', '.join(relation.columns)}",
                 )
             facts.setdefault(atom.name, []).append(
                 (*map(_asked_value, atom.arguments, relation.types),)

@@ -14,8 +14,9 @@ from typing import Any
 
 from lxml import etree
 
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place, error
-from kosumi.kernel.files import decode, encoding_of
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place, error
+from kosumi.base.files import decode, encoding_of
 
 NAMESPACE = "http://www.ieee1855.org"
 Element = Any
@@ -37,7 +38,11 @@ class Document:
         return Place(self.file, line or 0, column or len(text) - len(text.lstrip()) + 1, text)
 
     def note(self, element: Element, departure: str) -> None:
-        self.departures.append(Diagnostic(self.place(element.sourceline), departure, "", "warning"))
+        self.departures.append(
+            Diagnostic(
+                Code.BAD_FUZZY_SYSTEM, self.place(element.sourceline), departure, "", "warning"
+            )
+        )
 
 
 def tag(element: Element) -> str:
@@ -73,7 +78,7 @@ def parse_xml(data: bytes, file: str) -> Document:
     # Editors convert a file to Unicode and leave its declaration as it was.
     text = as_declared if as_declared and encoding_of(data) == "cp1252" else decode(data)
     if not text.strip():
-        raise error(Place(file), "the file is empty")
+        raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
     document = Document(None, file, text.split("\n"))
     body = re.sub(r"\A\s*<\?xml[^>]*\?>", lambda found: "\n" * found[0].count("\n"), text)
     parser = etree.XMLParser(
@@ -83,13 +88,22 @@ def parse_xml(data: bytes, file: str) -> Document:
         document.root = etree.fromstring(body.encode(), parser)
     except etree.XMLSyntaxError as problem:
         cause = re.sub(r", line \d+, column \d+$", "", problem.msg)
-        raise error(document.place(*problem.position), f"not well-formed XML: {cause}") from None
+        raise error(
+            Code.MALFORMED_FILE, document.place(*problem.position), f"not well-formed XML: {cause}"
+        ) from None
     dtd = document.root.getroottree().docinfo.internalDTD
     if (dtd is not None and dtd.entities()) or list(document.root.iter(etree.Entity)):
-        raise error(document.place(1), "XML entities are not expanded", "write their text out")
+        raise error(
+            Code.MALFORMED_FILE,
+            document.place(1),
+            "XML entities are not expanded",
+            "write their text out",
+        )
     if text != as_declared and (declared or encoding_of(data) != "utf-16"):
         cause = f"the file is not in {encoding}, as it should be by its declaration"
-        document.departures.append(Diagnostic(document.place(1), cause, "", "warning"))
+        document.departures.append(
+            Diagnostic(Code.BAD_ENCODING, document.place(1), cause, "", "warning")
+        )
     return document
 
 
@@ -97,7 +111,10 @@ def violations(document: Document, schema_file: str) -> list[Diagnostic]:
     with _validating:
         schema = _schema(schema_file)
         schema.validate(document.root)
-        return [Diagnostic(document.place(e.line), _plain(e.message)) for e in schema.error_log]
+        return [
+            Diagnostic(Code.BAD_FUZZY_SYSTEM, document.place(e.line), _plain(e.message))
+            for e in schema.error_log
+        ]
 
 
 def validate(document: Document) -> None:

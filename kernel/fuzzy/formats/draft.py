@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 
-from kosumi.kernel.errors import KosumiError, error
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats.document import (
     Document,
@@ -37,7 +38,7 @@ class Draft:
             raise self.error("this is not a text file: it has a control character")
 
     def error(self, cause: str, hint: str = "") -> KosumiError:
-        return error(self.document.place(self._line), cause, hint)
+        return error(Code.BAD_FUZZY_SYSTEM, self.document.place(self._line), cause, hint)
 
     @contextmanager
     def reading(self, line: int) -> Iterator[None]:

@@ -3,8 +3,9 @@
 from importlib import import_module
 from pathlib import Path
 
-from kosumi.kernel.errors import Place, error
-from kosumi.kernel.files import decode, replacing
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import decode, replacing
 from kosumi.kernel.fuzzy.formats import old_dialect
 from kosumi.kernel.fuzzy.formats.document import Document, parse_xml, standardise, validate
 from kosumi.kernel.fuzzy.formats.reader import read_model
@@ -28,7 +29,7 @@ def parse_model(data: bytes, file: str) -> Model:
     suffix = Path(file).suffix.lower()
     if suffix in TEXT_SUFFIXES:
         if not decode(data).strip():
-            raise error(Place(file), "the file is empty")
+            raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
         model: Model = import_module(f"{__package__}{suffix}").read(decode(data), file)
         return model
     document = standard_document(data, file)
@@ -40,7 +41,10 @@ def format_of(path: Path, asked_for: str | None = None) -> str:
     name = asked_for or path.suffix.lower().removeprefix(".").replace("xml", "fml")
     if name not in _WRITERS:
         raise error(
-            Place(str(path)), f"unknown format '{name}'", f"use one of {', '.join(_WRITERS)}"
+            Code.UNKNOWN_FORMAT,
+            path,
+            f"unknown format '{name}'",
+            f"use one of {', '.join(_WRITERS)}",
         )
     return name
 

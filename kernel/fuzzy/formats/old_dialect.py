@@ -7,7 +7,8 @@ import re
 
 from lxml import etree
 
-from kosumi.kernel.errors import error
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
 from kosumi.kernel.fuzzy.formats.document import NAMESPACE, Document, Element, add, tag
 from kosumi.kernel.fuzzy.formats.target import Target
 from kosumi.kernel.fuzzy.formats.writer import fml_tree, serialised
@@ -61,6 +62,7 @@ def modernise(document: Document) -> None:
                 and attributes.setdefault("modifier", "not") != "not"
             ):
                 raise error(
+                    Code.BAD_FUZZY_SYSTEM,
                     document.place(element.sourceline),
                     "a clause cannot have both NOT and a modifier",
                 )
@@ -81,10 +83,14 @@ def _modernise_variable(document: Document, element: Element, attributes: dict[s
         attributes.pop("defuzzifier", None)
     elif attributes.get("accumulation", "").upper() == "SUM":
         hint = "BSUM is the nearest, but stops at 1"
-        raise error(place, "the accumulation SUM has no equal in IEEE 1855", hint)
+        raise error(
+            Code.CANNOT_CONVERT, place, "the accumulation SUM has no equal in IEEE 1855", hint
+        )
     elif method == "WA":
         if any("singleton" not in tag(shape).lower() for term in element for shape in term):
-            raise error(place, "the defuzzifier WA fits only TSK and singleton outputs")
+            raise error(
+                Code.CANNOT_CONVERT, place, "the defuzzifier WA fits only TSK and singleton outputs"
+            )
         attributes["defuzzifier"] = "COG"
     elif method in ("MM", "CUSTOM"):
         attributes["defuzzifier"] = "MOM" if method == "MM" else "custom_defuzzifier"

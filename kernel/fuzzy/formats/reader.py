@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place, did_you_mean
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place, did_you_mean
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats.document import Document, Element, tag
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, RuleBase, Term, Variable
@@ -71,12 +72,14 @@ class _Reader:
 
     def _check_whole(self, model: Model) -> None:
         if not model.inputs:
-            self._problems.append(Diagnostic(model.place, "the system has no input variable"))
+            self._problems.append(
+                Diagnostic(Code.BAD_FUZZY_SYSTEM, model.place, "the system has no input variable")
+            )
         sizes = (1, 1 + len(model.inputs))
         for term in (term for variable in model.outputs for term in variable.terms):
             if term.shape == m.TSK and len(term.parameters) not in sizes:
                 cause = f"this term needs {sizes[1]} values: a constant, then one for each input"
-                self._problems.append(Diagnostic(term.place, cause))
+                self._problems.append(Diagnostic(Code.BAD_FUZZY_SYSTEM, term.place, cause))
         concluded: set[Variable] = set()
         for base in model.rule_bases:
             for rule in base.rules:
@@ -87,14 +90,14 @@ class _Reader:
                         pending += clause.term.junction.clauses()
                     elif clause.variable.is_output and clause.variable not in concluded:
                         cause = f"'{clause.variable.name}' is an output that no earlier base gives"
-                        self._problems.append(Diagnostic(rule.place, cause))
+                        self._problems.append(Diagnostic(Code.BAD_FUZZY_SYSTEM, rule.place, cause))
             concluded |= {c.variable for rule in base.rules for c in rule.then + rule.otherwise}
 
     def _place(self, element: Element) -> Place:
         return self._document.place(element.sourceline)
 
     def _report(self, element: Element, cause: str, hint: str = "") -> None:
-        self._problems.append(Diagnostic(self._place(element), cause, hint))
+        self._problems.append(Diagnostic(Code.BAD_FUZZY_SYSTEM, self._place(element), cause, hint))
 
     def _define(
         self,

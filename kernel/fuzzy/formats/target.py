@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
-from kosumi.kernel.errors import Diagnostic, KosumiError, Place, error
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place, error
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, Term, Variable
 from kosumi.kernel.fuzzy.names import HEDGES
@@ -22,11 +23,19 @@ class Target:
         self._words: dict[Variable | Term, str] = {}
 
     def refusal(self, what: str, place: Place) -> KosumiError:
-        return error(place, f"{self._name} cannot express {what}")
+        return error(Code.CANNOT_CONVERT, place, f"{self._name} cannot express {what}")
 
     def warn(self, place: Place, cause: str) -> None:
         self._warnings.append(
-            str(Diagnostic(Place(place.file, place.line, place.column), cause, "", "warning"))
+            str(
+                Diagnostic(
+                    Code.CANNOT_CONVERT,
+                    Place(place.file, place.line, place.column),
+                    cause,
+                    "",
+                    "warning",
+                )
+            )
         )
 
     def pick(

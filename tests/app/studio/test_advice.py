@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import ROOT
 
-from kosumi.app.play.players import Decision
+from kosumi.app.go.play.players import Decision
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.tasks import kept, play
 from kosumi.app.studio.tasks.narrowing import narrowed_to

@@ -8,13 +8,13 @@ from kosumi.engine import board
 from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import BLACK, WHITE, from_gtp, gtp
 from kosumi.engine.tactics import area as a
+from kosumi.engine.tactics import guided_search as w
 from kosumi.engine.tactics import proof as p
-from kosumi.engine.tactics import weighing as w
 from kosumi.engine.tactics.enclosure import Enclosures
 from kosumi.engine.tactics.guide import shipped_weights
 from kosumi.engine.tactics.local import ESCAPE
+from kosumi.engine.tactics.network_estimate import Skirmish
 from kosumi.engine.tactics.reader import SUCCEEDS
-from kosumi.engine.tactics.skirmish import Skirmish
 from kosumi.engine.tactics.solver import Solver
 
 SIZE = 13

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from support import SAMPLE
 
-from kosumi.app.experiments.trial import compare, measure
 from kosumi.engine import board
 from kosumi.engine.points import BLACK, WHITE, from_gtp
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay
 from kosumi.kernel import load
 from kosumi.learner.domains import DOMAINS, cubes, firm
-from kosumi.learner.domains.forecast import forecast
-from kosumi.learner.domains.go_facts import forecast_facts
 from kosumi.learner.ebl import Learner, Settings, Theory
+from kosumi.learner.experiments.trial import compare, measure
+from kosumi.learner.go.forecast import forecast
+from kosumi.learner.go.forecast_facts import forecast_facts
 
 
 @pytest.fixture(scope="module")

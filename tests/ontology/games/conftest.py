@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kosumi.ontology.store.store import Store
+from kosumi.ontology.games.store.store import Store
 
 _NAMES = ["Ann", "Bo Li", 'C_"x"\\ Jr.', "山田 太郎", "Service"]
 _RANKS = ["9p", "3p", "5d", "6d ama", "4k", "", "Meijin"]

@@ -8,13 +8,13 @@ from owl_support import between, restriction
 from support import json_lines
 
 from kosumi.kernel import KosumiError, Limits, load
-from kosumi.ontology.checks import check
 from kosumi.ontology.games import demand, sparql, write_turtle
 from kosumi.ontology.games.facts import stored_facts
 from kosumi.ontology.games.naming import NAMESPACE
-from kosumi.ontology.reading import GAME_RECORD
-from kosumi.ontology.store.store import Store
-from kosumi.ontology.terms import STANDARD
+from kosumi.ontology.games.store.store import Store
+from kosumi.ontology.owl.checks import check
+from kosumi.ontology.owl.reading import GAME_RECORD
+from kosumi.ontology.owl.terms import STANDARD
 
 UPSET = f"""
 :Upset a owl:Class ; owl:equivalentClass [ owl:intersectionOf ( :Game

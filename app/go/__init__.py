@@ -1,0 +1,1 @@
+"""Go: analysis, life and death, play and reports."""

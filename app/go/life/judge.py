@@ -1,0 +1,106 @@
+"""Judging one position by the Go rules."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from kosumi.app.go.analysis import review
+from kosumi.app.go.analysis.board_facts import Facts, board_facts, prisoner_facts
+from kosumi.app.go.analysis.ruleset import Ruleset
+from kosumi.base.jit import Array
+from kosumi.engine import board
+from kosumi.engine.geometry import geometry
+from kosumi.engine.points import gtp
+from kosumi.engine.tactics.survey import THOROUGH, Effort
+from kosumi.kernel import Explanation, Result
+
+
+@dataclass(frozen=True)
+class Group(review.Group):
+    is_dead: bool
+    attributes: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    position: Array
+    size: int
+    result: Result
+
+    @property
+    def move(self) -> int:
+        return int(self.position[board.MOVE])
+
+    def rows(self, relation: str) -> list[Any]:
+        """Without the move number."""
+        return [row[1:] for row in self.result.get(relation, [])]
+
+    def name(self, point: int) -> str:
+        return gtp(point, self.size)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The most important first."""
+        group_of, life, importance = (dict(self.rows(r)) for r in ("member", "life", "importance"))
+        stones, attributes, dead = self.rows("stone"), self.rows("attribute"), self.rows("dead")
+        groups = [
+            Group(
+                g,
+                color,
+                [point for point, string in stones if group_of.get(string) == g],
+                round(life.get(g, 0.0), 3),
+                importance.get(g, 0),
+                (g,) in dead,
+                {name: n for whose, name, n in attributes if whose == g},
+            )
+            for g, color, _ in self.rows("group")
+        ]
+        return sorted(groups, key=lambda group: -group.importance)
+
+    def preferred(self, color: str, relation: str = "preference") -> list[tuple[int, float]]:
+        """Moves with their values, from the best down."""
+        moves = [(point, value) for point, whose, value in self.rows(relation) if whose == color]
+        return sorted(moves, key=lambda move: -move[1])
+
+    def why_life(self, stone: int) -> Explanation:
+        number = next((group.number for group in self.groups if stone in group.stones), stone)
+        return self.result.why(f"life({self.move}, {number}, _)")
+
+    @property
+    def dead(self) -> list[int]:
+        return sorted(point for group in self.groups if group.is_dead for point in group.stones)
+
+
+def judge(
+    rules: Ruleset,
+    position: Array,
+    size: int,
+    more: Facts | None = None,
+    effort: Effort = THOROUGH,
+    weighs_moves: bool = False,
+) -> Judgement:
+    positions = position[None]
+    facts = board_facts(positions, size, geometry(positions, size), effort, weighs_moves)
+    return Judgement(position, size, rules.run(facts | (more or {})))
+
+
+def scoring_facts(positions: Array, size: int, komi: float, handicap: int) -> Facts:
+    """What the rules need to score the last of a game's positions."""
+    return {
+        "scored": [int(positions[-1, board.MOVE])],
+        "komi": [(komi, handicap)],
+        "prisoners": prisoner_facts(positions, size),
+    }
+
+
+@cache
+def shipped() -> Ruleset:
+    return Ruleset()
+
+
+def dead_stones(position: Array, size: int, komi: float) -> list[int]:
+    """By the shipped rules and weights."""
+    from kosumi.app.go.life.opinions import opinion_facts, shipped_network
+
+    opinions = opinion_facts(shipped_network(), position, size, komi)
+    return judge(shipped(), position, size, opinions).dead

@@ -1,0 +1,275 @@
+"""A game in progress: moves under positional superko, undo, and the count."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+from sgfmill import sgf
+
+from kosumi.base.jit import Array
+from kosumi.engine import board
+from kosumi.engine.limits import MAX_MOVES
+from kosumi.engine.points import BLACK, COLOR_NAMES, EMPTY, PASS, WHITE
+from kosumi.engine.records.game import Game
+from kosumi.engine.replay import MAX_SIZE, play_steps, step_array
+from kosumi.engine.thinking import Question
+
+_BROKEN_RULES = {
+    board.OCCUPIED: "there is already a stone on that point",
+    board.SUICIDE: "the stones would have no liberty",
+    board.RETAKES_KO: "it retakes a ko at once",
+}
+_REPEATS = "it repeats an earlier position"
+
+
+class IllegalMove(ValueError):
+    """The message says why."""
+
+
+def other(color: int) -> int:
+    return BLACK + WHITE - color
+
+
+def fixed_handicap(size: int, count: int) -> list[int]:
+    """The points that GTP prescribes, or none if it has no such handicap for the size."""
+    most = 0 if size < 7 else 4 if size == 7 or size % 2 == 0 else 9
+    if not 2 <= count <= most:
+        return []
+    near = 3 if size >= 13 else 2
+    far, middle = size - 1 - near, size // 2
+    points = [(far, near), (near, far), (near, near), (far, far)]
+    points += [(middle, near), (middle, far), (far, middle), (near, middle)]
+    if count > 4 and count % 2:
+        points[count - 1 :] = [(middle, middle)]
+    return [row * size + column for row, column in points[:count]]
+
+
+def free_handicap(size: int, count: int) -> list[int]:
+    """The fixed points as far as they go, and then each stone as far from the rest as can be."""
+    if not 2 <= count < size * size:
+        return []
+    fixed = (fixed_handicap(size, most) for most in range(min(count, 9), 1, -1))
+    points = next(filter(None, fixed), [size * size // 2])
+    rows, columns = np.divmod(np.arange(size * size), size)
+    from_edge = np.minimum.reduce([rows, columns, size - 1 - rows, size - 1 - columns])
+    while len(points) < count:
+        apart = np.hypot(rows[:, None] - rows[points], columns[:, None] - columns[points])
+        points.append(int(np.argmax(apart.min(axis=1) * (np.minimum(from_edge, 2) + 1) ** 2)))
+    return points
+
+
+class GameState:
+    """positions[m] is the board after m moves. Either colour may move at any time, as in GTP.
+
+    The count is by area, with a point to White for each handicap stone, unless `by_area` is off.
+    """
+
+    def __init__(self, size: int = 19, komi: float = 7.5, by_area: bool = True) -> None:
+        self.size, self.komi, self.by_area = size, komi, by_area
+        self.handicap = 0
+        self.positions = [board.empty_position(size)]
+        self.moves: list[tuple[int, int]] = []
+        self._neighbours, self._work = board.neighbour_table(size), board.new_work(size)
+
+    @classmethod
+    def from_game(cls, game: Game, until: int | None = None) -> Self:
+        """The game after `until` moves, or all. A record may break superko. Raises KosumiError."""
+        moves, size = game.moves[:until], game.size
+        if size != game.rows or not 2 <= size <= MAX_SIZE or len(moves) > MAX_MOVES:
+            cause = f"only square boards up to {MAX_SIZE}, and {MAX_MOVES} moves, can be played"
+            raise game.source.error(game.root.offset, cause)
+        state = cls(size, game.komi, round(game.area_komi - game.komi, 3) % 1 == 0)
+        positions = np.tile(board.empty_position(size, game.first_player), (len(moves) + 1, 1))
+        number, verdict = play_steps(
+            step_array(game), state._neighbours, game.allows_suicide, positions, state._work
+        )
+        if number:
+            cause = f"move {number} is illegal: {_BROKEN_RULES[verdict]}"
+            raise game.source.error(moves[number - 1].node.offset, cause)
+        state.positions, state.moves = list(positions), [(m.color, m.point) for m in moves]
+        extra_stones = int(game.area_komi - game.komi + 1e-6)
+        state.handicap = extra_stones + 1 if extra_stones else 0
+        return state
+
+    @property
+    def position(self) -> Array:
+        return self.positions[-1]
+
+    @property
+    def stones(self) -> Array:
+        return self.position[: self.size**2]
+
+    @property
+    def to_play(self) -> int:
+        return int(self.position[board.TO_PLAY])
+
+    @property
+    def is_over(self) -> bool:
+        return [point for _, point in self.moves[-2:]] == [PASS, PASS]
+
+    @property
+    def is_from_an_empty_board(self) -> bool:
+        """Whether the moves alone, with no setup stones, lead to the position."""
+        position = board.empty_position(self.size)
+        for color, point in self.moves:
+            board.play(position, self._neighbours, color, point, self._work)
+        return self._picture(position) == self._picture(self.position)
+
+    @property
+    def area_komi(self) -> float:
+        """The komi at which a count by area gives this game's result, as nearly as any does."""
+        return self.komi + (self.handicap if self.by_area else max(self.handicap - 1, 0) + 0.5)
+
+    @property
+    def captures(self) -> dict[int, int]:
+        """How many stones each colour has taken."""
+        taken = {BLACK: 0, WHITE: 0}
+        for before, (color, point) in zip(self.positions, self.moves, strict=False):
+            after, _ = self._after(before, color, point)
+            was, now = before[: self.size**2], after[: self.size**2]
+            taken[color] += int(((was == other(color)) & (now == EMPTY)).sum())
+            if point != PASS and now[point] == EMPTY:  # A suicide, from a record.
+                taken[other(color)] += 1 + int(((was == color) & (now == EMPTY)).sum())
+        return taken
+
+    def place_handicap(self, points: Sequence[int]) -> None:
+        """Start the game anew with these black stones, and White to play."""
+        start = board.empty_position(self.size, WHITE)
+        start[list(points)] = BLACK
+        self.positions, self.moves, self.handicap = [start], [], len(points)
+
+    def play(self, color: int, point: int) -> None:
+        if len(self.moves) >= MAX_MOVES:
+            raise IllegalMove(f"the game has reached the limit of {MAX_MOVES} moves")
+        if not PASS <= point < self.size**2:
+            raise IllegalMove("the point is not on the board")
+        after, verdict = self._after(self.position, color, point)
+        if verdict != board.LEGAL:
+            raise IllegalMove(_BROKEN_RULES[verdict])
+        if point != PASS and self._picture(after) in map(self._picture, self.positions):
+            raise IllegalMove(_REPEATS)
+        self.positions.append(after)
+        self.moves.append((color, point))
+
+    def undo(self) -> None:
+        if not self.moves:
+            raise IllegalMove("there is no move to take back")
+        self.positions.pop()
+        self.moves.pop()
+
+    def allowed(self, color: int) -> Array:
+        """For each point, whether `play` would accept it."""
+        seen = set(map(self._picture, self.positions))
+        allowed = np.zeros(self.size**2, np.bool_)
+        for point in np.flatnonzero(self.stones == EMPTY).tolist():
+            after, verdict = self._after(self.position, color, point)
+            allowed[point] = verdict == board.LEGAL and self._picture(after) not in seen
+        return allowed
+
+    def is_safe(self, color: int, point: int) -> bool:
+        """Whether a stone could go there and not be in atari."""
+        after, verdict = self._after(self.position, color, point)
+        return verdict == board.LEGAL and self._labels(after)[1][point] > 1
+
+    def strings(self) -> list[list[int]]:
+        names = self._labels(self.position)[0]
+        return [np.flatnonzero(names == name).tolist() for name in np.unique(names[names >= 0])]
+
+    def seki(self, dead: Collection[int] = ()) -> list[int]:
+        """The living stones with a shared liberty that neither side dares to fill."""
+        neutral = np.flatnonzero((self.owners(dead) == EMPTY) & (self.stones == EMPTY)).tolist()
+        shared = [p for p in neutral if not self.is_safe(BLACK, p) and not self.is_safe(WHITE, p)]
+        beside = set(self._neighbours[shared].ravel().tolist()) - set(dead)
+        return [point for string in self.strings() if beside & set(string) for point in string]
+
+    def question(self, color: int | None = None) -> Question:
+        """What an engine needs to search for `color`, by default the player whose turn it is."""
+        color, last = color or self.to_play, self.position.copy()
+        if color != self.to_play:
+            last[board.TO_PLAY], last[board.KO] = color, board.NO_POINT
+        positions, played = [*self.positions[:-1], last], [point for _, point in self.moves]
+        return Question(self.size, self.area_komi, positions, played, self.allowed(color))
+
+    def owners(self, dead: Collection[int] = ()) -> Array:
+        """Each point's colour once the dead are removed: EMPTY where both colours reach it."""
+        owners = self.stones.copy()
+        owners[list(dead)] = EMPTY
+        is_vacant, reach = owners == EMPTY, {}
+        for color in (BLACK, WHITE):
+            reached = np.append(owners == color, False)  # The extra place is NO_POINT's.
+            while (new := is_vacant & ~reached[:-1] & reached[self._neighbours].any(axis=1)).any():
+                reached[:-1] |= new
+            reach[color] = reached[:-1]
+        for color in (BLACK, WHITE):
+            owners[reach[color] & ~reach[other(color)]] = color
+        return owners
+
+    def score(self, dead: Collection[int] = ()) -> float:
+        """Black's lead."""
+        owners = self.owners(dead)
+        if not self.by_area:
+            owners[self._eyes_in_seki(dead)] = EMPTY
+        lead = int((owners == BLACK).sum() - (owners == WHITE).sum())
+        if self.by_area:
+            return lead - self.komi - self.handicap
+        # A living stone is no territory, and a dead one is a prisoner.
+        on_board = int((self.stones == BLACK).sum() - (self.stones == WHITE).sum())
+        taken = self.captures
+        return lead - on_board + taken[BLACK] - taken[WHITE] - self.komi
+
+    def _eyes_in_seki(self, dead: Collection[int]) -> Array:
+        reached = np.zeros(self.size**2 + 1, np.bool_)  # The extra place is NO_POINT's.
+        reached[self.seki(dead)] = True
+        is_vacant = self.stones == EMPTY
+        while (new := is_vacant & ~reached[:-1] & reached[self._neighbours].any(axis=1)).any():
+            reached[:-1] |= new
+        eyes: Array = reached[:-1] & is_vacant
+        return eyes
+
+    def result(self, dead: Collection[int] = ()) -> str:
+        lead = self.score(dead)
+        return f"{'B' if lead > 0 else 'W'}+{abs(lead):g}" if lead else "0"
+
+    def sgf(self, header: Mapping[str, str] | None = None) -> bytes:
+        """The record, with the header's text properties, such as PB and RE."""
+        record = sgf.Sgf_game(self.size)
+        root, points = record.get_root(), self.size**2
+        root.set("KM", self.komi)
+        root.set("RU", "Chinese" if self.by_area else "Japanese")
+        if self.handicap:
+            root.set("HA", self.handicap)
+        for name, text in (header or {}).items():
+            root.set(name, text.encode(errors="replace").decode())
+        expected = board.empty_position(self.size)
+        for position, move in zip(self.positions, [*self.moves, None], strict=True):
+            changed = np.flatnonzero(position[:points] != expected[:points]).tolist()
+            if changed:
+                node = record.extend_main_sequence() if position[board.MOVE] else root
+                node.set_setup_stones(
+                    *(
+                        [self._cell(point) for point in changed if position[point] == color]
+                        for color in (BLACK, WHITE, EMPTY)
+                    )
+                )
+            if move:
+                color, point = move
+                value = b"" if point == PASS else bytes(97 + n for n in divmod(point, self.size))
+                record.extend_main_sequence().set_raw(COLOR_NAMES[color], value[::-1])
+                expected, _ = self._after(position, color, point)
+        return bytes(record.serialise())
+
+    def _cell(self, point: int) -> tuple[int, int]:
+        row, column = divmod(point, self.size)
+        return self.size - 1 - row, column
+
+    def _after(self, position: Array, color: int, point: int) -> tuple[Array, int]:
+        after = position.copy()
+        return after, board.play(after, self._neighbours, color, point, self._work)
+
+    def _labels(self, position: Array) -> Array:
+        labels = np.empty((2, self.size**2), np.int16)
+        board.label_strings(position, self._neighbours, labels[0], labels[1], self._work)
+        return labels
+
+    def _picture(self, position: Array) -> bytes:
+        return position[: self.size**2].tobytes()

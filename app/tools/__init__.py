@@ -1,0 +1,1 @@
+"""The rule author's tools. They know nothing of Go."""

@@ -1,0 +1,127 @@
+"""Edits, the changes that they cause in conclusions, and how both are printed."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kosumi.base.errors import Place
+from kosumi.kernel.logic.check.printing import show_value
+from kosumi.kernel.logic.check.rules import Row
+from kosumi.kernel.logic.syntax.tree import Value
+
+APPEARED, VANISHED, CHANGED = "appeared", "vanished", "changed"
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    """`old` is empty for what was added, and `new` for what was removed.
+
+    `place` is in the new files, except for what was removed.
+    """
+
+    place: Place
+    kind: str
+    name: str
+    old: str
+    new: str
+
+    def to_json(self) -> dict[str, Any]:
+        texts = {"old": self.old or None, "new": self.new or None}
+        place = {"file": self.place.file, "line": self.place.line}
+        return {"kind": self.kind, "name": self.name, **texts, **place}
+
+    @property
+    def title(self) -> str:
+        verb = "edited" if self.old and self.new else "added" if self.new else "removed"
+        where = f"{self.place.file}:{self.place.line}" if self.place.line else self.place.file
+        return f"{verb} {self.kind.replace('_', ' ')} {self.name}".strip() + f"  [{where}]"
+
+
+Causes = frozenset[Edit]
+
+
+@dataclass(frozen=True)
+class Change:
+    """`source` names the data: a facts folder, a line of a table or a game."""
+
+    source: str
+    relation: str
+    columns: tuple[str, ...]
+    old: Row | None
+    new: Row | None
+    causes: Causes
+
+    @property
+    def kind(self) -> str:
+        return APPEARED if self.old is None else VANISHED if self.new is None else CHANGED
+
+    def to_json(self) -> dict[str, Any]:
+        old, new = (row if row is None else [*map(_finite, row)] for row in (self.old, self.new))
+        what = {"source": self.source, "kind": self.kind, "relation": self.relation}
+        return {**what, "old": old, "new": new}
+
+    def __str__(self) -> str:
+        old, new = self.old or self.new or (), self.new or self.old or ()
+        cells = ", ".join(_cell(a, b) for a, b in zip(old, new, strict=True))
+        sign = {APPEARED: "+", VANISHED: "-", CHANGED: "~"}[self.kind]
+        return f"{sign} {self.relation}({cells})" + (f"  [{self.source}]" if self.source else "")
+
+
+@dataclass(frozen=True)
+class Group:
+    """Edits, and what they changed together. An edit that changed nothing has a group too."""
+
+    causes: tuple[Edit, ...]
+    changes: list[Change]
+
+    def to_json(self) -> dict[str, Any]:
+        changes = [change.to_json() for change in self.changes]
+        return {"causes": [edit.to_json() for edit in self.causes], "changes": changes}
+
+    def lines(self, most: int | None = None) -> Iterator[str]:
+        """At most so many changes are listed for each relation."""
+        for number, edit in enumerate(self.causes):
+            yield "together with " * bool(number) + edit.title
+            yield from (
+                f"  {w} {text}" for w, text in (("was", edit.old), ("now", edit.new)) if text
+            )
+        by_relation: dict[tuple[str, tuple[str, ...]], list[Change]] = {}
+        for change in self.changes:
+            by_relation.setdefault((change.relation, change.columns), []).append(change)
+        for (relation, columns), changes in by_relation.items():
+            yield f"  {relation}({', '.join(columns)}): {counted(changes)}"
+            yield from (f"    {change}" for change in changes[:most])
+            if most is not None and len(changes) > most:
+                yield f"    … and {len(changes) - most:,} more"
+        if not self.changes:
+            yield "  no conclusion changed"
+
+
+def grouped(edits: Iterable[Edit], changes: Iterable[Change]) -> list[Group]:
+    """The group that changed most comes first."""
+    by_causes: dict[Causes, list[Change]] = {}
+    for change in changes:
+        by_causes.setdefault(change.causes, []).append(change)
+    idle = set(edits).difference(*by_causes)
+    groups = [Group(tuple(sorted(causes)), some) for causes, some in by_causes.items()]
+    groups += [Group((edit,), []) for edit in idle]
+    return sorted(groups, key=lambda group: (-len(group.changes), group.causes))
+
+
+def counted(changes: Sequence[Change]) -> str:
+    counts = Counter(change.kind for change in changes)
+    return ", ".join(f"{counts[k]:,} {k}" for k in (APPEARED, VANISHED, CHANGED) if counts[k])
+
+
+def _finite(value: Value) -> Value:
+    """JSON has no NaN or infinity, so those become text."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _cell(old: Value, new: Value) -> str:
+    before, after = (f"{v:.6g}" if isinstance(v, float) else show_value(v) for v in (old, new))
+    if show_value(old) == show_value(new):
+        return before
+    return f"{before} -> {after}" if before != after else f"{old} -> {new}"

@@ -1,0 +1,238 @@
+"""What two versions of a program conclude differently from the same facts, and why."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache, partial
+from operator import eq, itemgetter
+from typing import Any, Protocol
+
+from kosumi.app.tools.authoring import runs
+from kosumi.app.tools.authoring.blame import Blame
+from kosumi.app.tools.authoring.changes import Change
+from kosumi.app.tools.authoring.edits import Edits, Version
+from kosumi.app.tools.authoring.slices import settled_slices
+from kosumi.base.codes import Code
+from kosumi.base.errors import did_you_mean, error
+from kosumi.kernel import Program, Result
+from kosumi.kernel.logic.check.rules import Relation, Row, Rule
+from kosumi.kernel.logic.syntax.tree import FLOAT
+
+TOLERANCE = 1e-9
+_Pair = tuple[Row | None, Row | None]
+
+
+class Stored(Protocol):
+    """An earlier run: its facts, and the rows that it kept with a hash of the rules behind them."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def given(self) -> Collection[str]: ...
+    @property
+    def fingerprints(self) -> Mapping[str, str]: ...
+    def facts(self, name: str) -> Any: ...
+    def rows(self, name: str) -> Any: ...
+
+
+class Comparison:
+    """Reports on `relations`: by default the outputs, or with none, all that is derived whole.
+
+    Floats within `tolerance` count as equal. Only the rules between an edit and those relations,
+    and the rules that they need, are run.
+    """
+
+    def __init__(
+        self,
+        old: Program,
+        new: Program,
+        relations: Sequence[str] | None = None,
+        tolerance: float = TOLERANCE,
+    ) -> None:
+        self._versions, self._tolerance = (Version(old), Version(new)), tolerance
+        self._edits = Edits(*self._versions)
+        self.edits = self._edits.all
+        reported = self._checked_names(relations) if relations else self._conclusions()
+        self._reported = [name for name in reported if self._edits.upstream(name)]
+        self._slices = settled_slices(self._edits, self._versions)
+        self._narrowed = cache(self._narrow)
+
+    def of_facts(
+        self,
+        facts: Mapping[str, Any] | None = None,
+        source: str = "",
+        facts_dir: str | os.PathLike[str] | None = None,
+    ) -> list[Change]:
+        """Each version takes the facts for the relations that it declares."""
+        results = []
+        for version in self._versions:
+            program, _ = self._narrowed(version, frozenset(), frozenset())
+            own = {name: rows for name, rows in (facts or {}).items() if _stores(version, name)}
+            results.append(program.run(own, facts_dir=facts_dir))
+        return self.of_results(results[0], results[1], source)
+
+    def of_stored(self, stored: Stored) -> list[Change]:
+        """Kept rows serve where the rules behind them are the same. Only what is used is read."""
+
+        def is_kept(version: Version, name: str) -> bool:
+            return stored.fingerprints.get(name, "") == version.fingerprints.get(name)
+
+        sliced = frozenset(n for n in self._slices if any(is_kept(v, n) for v in self._versions))
+        cut = self._cut(partial(is_kept, self._versions[1]), sliced)
+        given, kept = cache(stored.facts), cache(stored.rows)
+
+        @cache
+        def result(version: Version) -> Result:
+            program, used = self._narrowed(version, cut, sliced)
+            facts = {name: given(name) for name in used if name in stored.given and name not in cut}
+            for name in sliced.intersection(used):
+                facts[name] = [
+                    *_listed(facts.get(name, [])),
+                    *self._slices[name].of(_listed(kept(name))),
+                ]
+            return program.run(facts | {name: kept(name) for name in used if name in cut})
+
+        def rows(version: Version, name: str) -> list[Row]:
+            if not is_kept(version, name):
+                return result(version).get(name, [])
+            return _listed(kept(name))
+
+        return self._changes(result, rows, stored.name)
+
+    def is_stale(self, stored: Stored) -> bool:
+        """Whether other rules gave the rows that no edit reaches, which must be derived again."""
+        kept, wanted = stored.fingerprints, self._versions[1].fingerprints
+        return any(kept[name] != wanted[name] for name in self._cut(kept.__contains__, frozenset()))
+
+    def of_results(self, old: Result, new: Result, source: str = "") -> list[Change]:
+        results = dict(zip(self._versions, (old, new), strict=True))
+        return self._changes(results.__getitem__, lambda v, name: results[v].get(name, []), source)
+
+    def _changes(
+        self,
+        result: Callable[[Version], Result],
+        rows: Callable[[Version, str], list[Row]],
+        source: str,
+    ) -> list[Change]:
+        old, new = self._versions
+        blame = cache(lambda: Blame(self._edits, (old, result(old)), (new, result(new))))
+        changes = []
+        for name in self._reported:
+            before, after = (v.checked.relations.get(name) for v in self._versions)
+            relation, causes = after or before, self._edits.upstream(name)
+            assert relation
+            both = [rows(version, name) for version in self._versions]
+            if any(one and FLOAT in one.types for one in (before, after)):
+                both = [[*map(_canonical, some)] for some in both]
+            is_alike = before and after and before.types == after.types
+            for pair in _differences(relation if is_alike else None, both, self._tolerance):
+                found = causes if len(causes) < 2 else blame().causes(name, *pair)
+                changes.append(Change(source, name, relation.columns, *pair, found))
+        return changes
+
+    def _conclusions(self) -> list[str]:
+        checked = [version.checked for version in reversed(self._versions)]
+        shown = [d.relation for c in checked for d in c.directives if d.kind != "input"]
+        lazy = {r.name for c in checked for s in c.strata if s.lazy for r in s.relations}
+        stored = [name for c in checked for name, r in c.relations.items() if runs.is_named(r)]
+        stored = [name for name in stored if any(_stores(v, name) for v in self._versions)]
+        return list(dict.fromkeys(shown or (name for name in stored if name not in lazy)))
+
+    def _checked_names(self, names: Sequence[str]) -> list[str]:
+        new = self._versions[1]
+        for name in names:
+            if not any(_stores(version, name) for version in self._versions):
+                hint = did_you_mean(name, new.checked.relations)
+                raise error(
+                    Code.UNKNOWN_NAME,
+                    runs.file_of(new.program),
+                    f"no stored relation '{name}'",
+                    hint,
+                )
+        return list(dict.fromkeys(names))
+
+    def _needed(self, is_cut: Callable[[str], bool], sliced: frozenset[str]) -> set[str]:
+        """What the reported relations rest on, down to those that are cut off from their rules."""
+        needed, pending = set(self._reported), list(self._reported)
+        while pending:
+            if not is_cut(key := pending.pop()):
+                reads = self._slices[key].reads if key in sliced else self._edits.reads.get(key)
+                pending += (more := (reads or set()) - needed)
+                needed |= more
+        return needed
+
+    def _cut(self, is_kept: Callable[[str], bool], sliced: frozenset[str]) -> frozenset[str]:
+        """The derived relations that can be read instead, since no edit reaches them."""
+
+        def is_cut(key: str) -> bool:
+            is_derived = key in self._edits.reads and f"{key} (links)" not in self._edits.reads
+            is_shared = all(_stores(version, key) for version in self._versions)
+            return is_derived and is_shared and not self._edits.upstream(key) and is_kept(key)
+
+        return frozenset(filter(is_cut, self._needed(is_cut, sliced)))
+
+    def _narrow(
+        self, version: Version, cut: frozenset[str], sliced: frozenset[str]
+    ) -> tuple[Program, list[str]]:
+        """The part of the version that must run, and the relations that it uses."""
+        needed = self._needed(cut.__contains__, sliced)
+        derived = needed - cut
+
+        def is_run(rule: Rule) -> bool:
+            key = version.key(rule.relation)
+            return key in derived and not (key in sliced and self._slices[key].has_rule(rule))
+
+        program = runs.narrowed(version.program, is_run)
+        return program, sorted(name for name in needed if _stores(version, name))
+
+
+def _stores(version: Version, name: str) -> bool:
+    relation = version.checked.relations.get(name)
+    return not (relation is None or relation.compute or relation in version.checked.inline)
+
+
+def _listed(rows: Any) -> list[Row]:
+    return rows if isinstance(rows, list) else list(rows.tolist())
+
+
+def _canonical(row: Row) -> Row:
+    """Every NaN is the one object, so that rows which have it are equal."""
+    return row if all(map(eq, row, row)) else tuple(v if v == v else math.nan for v in row)
+
+
+def _differences(relation: Relation | None, rows: list[list[Row]], tolerance: float) -> list[_Pair]:
+    """A row that went and one that came are one change, if each is the only row with its key."""
+    old, new = (set(some) for some in rows)
+    went, came = sorted(old - new), sorted(new - old)
+    partners: dict[Row, Row] = {}
+    for columns in _keys(relation) if relation and went and came else ():
+        key: Callable[[Row], object] = itemgetter(*columns) if columns else lambda _: ()
+        counts = [Counter(map(key, some)) for some in rows]
+        taken = set(partners.values())
+        free = {key(row): row for row in came if row not in taken}
+        for row in (row for row in went if row not in partners and key(row) in free):
+            if counts[0][key(row)] == counts[1][key(row)] == 1:
+                partners[row] = free[key(row)]
+    taken = set(partners.values())
+    pairs: list[_Pair] = [(row, partners.get(row)) for row in went]
+    pairs += [(None, row) for row in came if row not in taken]
+    if relation:
+        pairs.sort(key=lambda pair: pair[0] or pair[1] or ())
+    return [(a, b) for a, b in pairs if a is None or b is None or not _is_close(a, b, tolerance)]
+
+
+def _keys(relation: Relation) -> Iterator[list[int]]:
+    """All but the last column; then all but the floats."""
+    width = len(relation.types)
+    if relation.graded or width > 1:
+        yield list(range(width - 1))
+    if FLOAT in relation.types and not relation.graded:
+        yield [column for column, type_ in enumerate(relation.types) if type_ != FLOAT]
+
+
+def _is_close(old: Row, new: Row, tolerance: float) -> bool:
+    return all(
+        a == b or a is b or (isinstance(a, float) and abs(a - float(b)) <= tolerance)
+        for a, b in zip(old, new, strict=True)
+    )

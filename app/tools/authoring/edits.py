@@ -1,0 +1,243 @@
+"""The edits between two programs, and the relations that each can reach.
+
+Comments, layout, the names of variables and the order of rules are not edits.
+"""
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from kosumi.app.tools.authoring import runs
+from kosumi.app.tools.authoring.changes import Causes, Edit
+from kosumi.app.tools.authoring.fingerprints import fingerprints, shape, signature
+from kosumi.app.tools.authoring.fuzzy_edits import FuzzyEdits
+from kosumi.app.tools.authoring.projects import is_ontology
+from kosumi.app.tools.authoring.sources import Sources
+from kosumi.base.errors import Place
+from kosumi.kernel import Program
+from kosumi.kernel.logic.check.printing import show_fact
+from kosumi.kernel.logic.check.rules import Relation, Row, Rule, atoms, nested
+
+RULE, FACT, AXIOM, DECLARATION = "rule", "fact", "axiom", "declaration"
+_LEAST_LIKENESS = 0.6
+_MOST_PAIRS = 2_500  # Beyond this, edits are listed as removals and additions.
+
+
+class Version:
+    """One of the two programs. A relation's `key` is the same in both."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.checked = program, program._checked
+        self._links = set(self.checked.links.values())
+        used = [r for s in self.checked.strata for r in (*s.relations, *s.reads)]
+        every = [*used, *self.checked.facts, *self._links, *self.checked.relations.values()]
+        self.relations = {self.key(relation): relation for relation in every}
+        self.signatures = {rule: signature(rule) for rule in self.checked.rules}
+        stated = [(text, r.place) for r in self.checked.rules for text in _axioms_behind(r)]
+        self.axioms = dict(sorted(stated, key=lambda pair: pair[0] == pair[1].line_text))
+        self.text = cache(Sources(program._limits).clause)
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        return fingerprints(self.checked)
+
+    def key(self, relation: Relation) -> str:
+        return relation.name + " (links)" * (relation in self._links)
+
+    def declared(self, relation: Relation) -> str:
+        reads = [
+            f", input({', '.join(f'{key}={value}' for key, value in sorted(d.options.items()))})"
+            for d in self.checked.directives
+            if d.kind == "input" and d.relation == relation.name
+        ]
+        return relation.name + shape(relation) + "".join(reads).replace("()", "")
+
+
+def is_axiom(place: Place) -> bool:
+    return is_ontology(Path(place.file))
+
+
+def _axioms_behind(rule: Rule) -> list[str]:
+    """An importer may make one rule of several axioms, which its sentence then lists."""
+    texts = [rule.place.line_text.strip(), *rule.sentence.split("; ")]
+    return [*filter(None, texts)] if is_axiom(rule.place) else []
+
+
+class _Item(NamedTuple):
+    """A clause or an axiom that only one version has, with the rules or the row that it gave."""
+
+    kind: str
+    name: str
+    text: str
+    place: Place
+    rules: tuple[Rule, ...] = ()
+    facts: tuple[tuple[str, Row], ...] = ()
+
+
+class Edits:
+    """`rivals` has, for an edited rule, the rules that stand for it in the other version.
+
+    `reads` has what the rules of each derived relation read, in either version.
+    """
+
+    def __init__(self, old: Version, new: Version) -> None:
+        self._versions = old, new
+        self.of_rule: dict[Rule, Causes] = {}
+        self.of_fact: dict[tuple[str, Row], Edit] = {}
+        self.of_declaration: dict[str, Edit] = {}
+        self.of_import: dict[str, FuzzyEdits] = {}
+        self.rivals: dict[Rule, tuple[Rule, ...]] = {}
+        self.reads: dict[str, set[str]] = {}
+        for version in self._versions:
+            for rule in version.checked.rules:
+                read = (version.key(atom.relation) for atom in atoms(rule.body))
+                self.reads.setdefault(version.key(rule.relation), set()).update(read)
+        self._direct: dict[str, set[Edit]] = {}
+        self._compare_declarations()
+        self._compare_imports()
+        self._compare_clauses()
+        self.all = sorted(set().union(*self._direct.values()))
+        self._upstream = self._spread()
+
+    def upstream(self, key: str) -> Causes:
+        """The edits that could change the relation."""
+        return self._upstream.get(key, frozenset())
+
+    def _note(self, key: str, edits: Iterable[Edit]) -> None:
+        self._direct.setdefault(key, set()).update(edits)
+
+    def _compare_declarations(self) -> None:
+        old, new = self._versions
+        for name, after in new.checked.relations.items():
+            before = old.checked.relations.get(name)
+            texts = old.declared(before) if before else "", new.declared(after)
+            if after.compute and before and before.compute:
+                continue
+            if texts[0] != texts[1] and (before or ", input" in texts[1]):
+                self._add_declaration(Edit(after.place, DECLARATION, name, *texts))
+        for name, before in old.checked.relations.items():
+            if name not in new.relations and ", input" in (text := old.declared(before)):
+                self._add_declaration(Edit(before.place, DECLARATION, name, text, ""))
+
+    def _add_declaration(self, edit: Edit) -> None:
+        self.of_declaration[edit.name] = edit
+        self._note(edit.name, [edit])
+
+    def _compare_imports(self) -> None:
+        old, new = (runs.fuzzy_systems(version.program) for version in self._versions)
+        before = {relation.name: system for relation, system in old.items()}
+        for relation, system in new.items():
+            if (name := relation.name) in before:
+                edits = self.of_import[name] = FuzzyEdits(before[name], system)
+                self._note(name, edits.all)
+                for variable in system._model.variables if edits.all else ():
+                    self._note(f"{name}.{variable.name}", edits.of_variable(variable.name))
+
+    def _compare_clauses(self) -> None:
+        old, new = self._versions
+        before, after = _items(old, new), _items(new, old)
+        shared = old.axioms.keys() & new.axioms.keys()
+        kept = [(item, None) for item in before if item.text in shared]
+        kept_now = [(None, item) for item in after if item.text in shared]
+        edited = ([item for item in items if item.text not in shared] for items in (before, after))
+        unedited = []
+        for pair in (*_paired(*edited), *kept, *kept_now):
+            items = [item for item in pair if item]
+            texts = [item.text if item else "" for item in pair]
+            for item, other in zip(pair, reversed(pair), strict=True):
+                self.rivals |= dict.fromkeys(item.rules, other.rules) if item and other else {}
+            edit = Edit(items[-1].place, items[-1].kind, items[-1].name, *texts)
+            if texts[0] == texts[1] or items[-1].text in shared:
+                unedited.append((pair, edit))
+            else:
+                self._add_items(pair, frozenset([edit]))
+        # An axiom gives other rules when one that it shares an expression with is edited.
+        axioms = frozenset(e for some in self._direct.values() for e in some if e.kind == AXIOM)
+        for pair, edit in unedited:
+            rules = [rule for item in pair if item for rule in item.rules]
+            causes = axioms if edit.kind == AXIOM else self._behind(rules)
+            self._add_items(pair, causes or frozenset([edit]))
+
+    def _add_items(self, pair: Sequence[_Item | None], edits: Causes) -> None:
+        for version, item in zip(self._versions, pair, strict=True):
+            for rule in item.rules if item else ():
+                self.of_rule[rule] = edits
+                self._note(version.key(rule.relation), edits)
+            for fact in item.facts if item else ():
+                self.of_fact[fact] = min(edits)
+                self._note(fact[0], edits)
+
+    def _behind(self, rules: Sequence[Rule]) -> Causes:
+        """Why rules mean something else in the same words: by an inline relation, or a type."""
+        places = {c.place for rule in rules for c in nested(rule.body)}
+        inline = set().union(*(version.checked.inline for version in self._versions))
+        edited = {rule: edits for rule, edits in self.of_rule.items() if rule.relation in inline}
+        found = [e for rule, e in edited.items() if places & {c.place for c in nested(rule.body)}]
+        names = {r.relation.name for r in rules}
+        names |= {atom.relation.name for rule in rules for atom in atoms(rule.body)}
+        retyped = {self.of_declaration[name] for name in names & self.of_declaration.keys()}
+        return frozenset(retyped.union(*found) or set().union(*edited.values()))
+
+    def _spread(self) -> dict[str, Causes]:
+        readers: dict[str, set[str]] = {}
+        for reader, keys in self.reads.items():
+            for key in keys:
+                readers.setdefault(key, set()).add(reader)
+        reached = {key: frozenset(edits) for key, edits in self._direct.items() if edits}
+        pending = list(reached)
+        while pending:
+            key = pending.pop()
+            for later in readers.get(key, ()):
+                if not reached[key] <= (have := reached.get(later, frozenset())):
+                    reached[later] = have | reached[key]
+                    pending.append(later)
+        return reached
+
+
+def _items(own: Version, other: Version) -> list[_Item]:
+    items: dict[tuple[Place, str], _Item] = {}
+
+    def item_at(place: Place, kind: str, name: str, text: str) -> tuple[Place, str]:
+        kind, name = (AXIOM, "") if is_axiom(place) else (kind, name)
+        items.setdefault((place, text), _Item(kind, name, text, place))
+        return place, text
+
+    known = set(other.signatures.values())
+    for rule, meaning in own.signatures.items():
+        if meaning not in known:
+            axiom = min(_axioms_behind(rule), key=other.axioms.__contains__, default="")
+            place, text = own.axioms.get(axiom, rule.place), axiom or own.text(rule.place)
+            key = item_at(place, RULE, rule.relation.name, text)
+            items[key] = items[key]._replace(rules=(*items[key].rules, rule))
+    for relation, rows in own.checked.facts.items():
+        name = own.key(relation)
+        theirs = other.checked.facts.get(other.relations.get(name, relation), {})
+        for row, clause in rows.items():
+            if row not in theirs:
+                place, text = clause.heads[0].place, f"{show_fact(relation.name, row)}."
+                key = item_at(place, FACT, relation.name, text)
+                items[key] = items[key]._replace(facts=(*items[key].facts, (name, row)))
+    return list(items.values())
+
+
+def _paired(before: list[_Item], after: list[_Item]) -> Iterator[tuple[_Item | None, _Item | None]]:
+    """Each removed item with the added one of its relation that is most like it."""
+    groups: dict[tuple[str, str], tuple[list[_Item], list[_Item]]] = {}
+    for side, items in enumerate((before, after)):
+        for item in items:
+            groups.setdefault((item.kind, item.name), ([], []))[side].append(item)
+    for removed, added in groups.values():
+        old, new = dict(enumerate(removed)), dict(enumerate(added))
+        is_small = len(old) * len(new) <= _MOST_PAIRS
+        pairs = [(_likeness(old[i], new[j]), -i, -j) for i in old for j in new if is_small]
+        for likeness, i, j in sorted(pairs, reverse=True):
+            if likeness >= _LEAST_LIKENESS and -i in old and -j in new:
+                yield old.pop(-i), new.pop(-j)
+        yield from ((item, None) for item in old.values())
+        yield from ((None, item) for item in new.values())
+
+
+def _likeness(a: _Item, b: _Item) -> float:
+    return difflib.SequenceMatcher(None, a.text[:1000], b.text[:1000], autojunk=False).ratio()

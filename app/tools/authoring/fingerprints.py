@@ -1,0 +1,99 @@
+"""What a rule means, apart from where it stands and what its variables are called."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+
+from kosumi.app.tools.authoring import fuzzy_parts
+from kosumi.kernel.fuzzy.model import Variable as FuzzyVariable
+from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.rules import (
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Relation,
+    Rule,
+    Test,
+    atoms,
+)
+from kosumi.kernel.logic.syntax.tree import WILDCARD, Call, Constant, Term, Variable
+
+_Naming = Callable[[str], object]
+
+
+def signature(rule: Rule) -> str:
+    """Equal for rules that differ only in names of variables and, mostly, order of conditions."""
+    numbers: dict[str, int] = {}
+
+    def numbered(name: str) -> int:
+        return numbers.setdefault(name, len(numbers))
+
+    return repr((rule.relation.name, _terms(rule.head, numbered), _body(rule.body, numbered)))
+
+
+def shape(relation: Relation) -> str:
+    """What of a declaration bears on the relation's rows."""
+    types = (*relation.types[: relation.key_width], *["degree"] * relation.graded)
+    return f"({', '.join(types)}){' eqrel' * ('eqrel' in relation.qualifiers)}"
+
+
+def fingerprints(program: Checked) -> dict[str, str]:
+    """For each stored relation, a hash of all that its rows depend on, apart from given facts."""
+    found: dict[Relation, str] = {}
+
+    def written(relation: Relation) -> str:
+        facts = sorted(map(repr, program.facts.get(relation, ())))
+        return _digest([relation.name, shape(relation), *facts, *_imported(relation)])
+
+    def of(relation: Relation) -> str:
+        if relation not in found:
+            found[relation] = written(relation)
+        return found[relation]
+
+    for stratum in program.strata:
+        read = {atom.relation for rule in stratum.rules for atom in atoms(rule.body)}
+        whole = sorted(map(signature, stratum.rules)) + sorted(map(written, stratum.relations))
+        digest = _digest(whole + sorted(map(of, read.difference(stratum.relations))))
+        found |= dict.fromkeys(stratum.relations, digest)
+    return {name: of(r) for name, r in program.relations.items() if not r.compute}
+
+
+def _imported(relation: Relation) -> list[str]:
+    if isinstance(relation.source, FuzzyVariable):
+        return [f"{p.name} {p.text}" for p in fuzzy_parts.variable_parts(relation.source)]
+    model = getattr(relation.source, "_model", None)
+    return [f"{p.name} {p.text}" for p in fuzzy_parts.parts(model)] if model else []
+
+
+def _digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _terms(terms: Iterable[Term | None], named: _Naming) -> list[object]:
+    return [_term(term, named) for term in terms]
+
+
+def _term(term: Term | None, named: _Naming) -> object:
+    if isinstance(term, Variable):
+        return [WILDCARD if term.name == WILDCARD else named(term.name)]
+    if isinstance(term, Call):
+        return term.name, _terms(term.arguments, named)
+    return term.value if isinstance(term, Constant) else None
+
+
+def _body(body: Sequence[Condition], named: _Naming) -> list[object]:
+    in_order = sorted(body, key=lambda c: repr(_condition(c, lambda _: 0)))
+    return [_condition(c, named) for c in in_order]
+
+
+def _condition(c: Condition, named: _Naming) -> object:
+    match c:
+        case Atom():
+            return 0, c.negated, c.relation.name, _terms(c.arguments, named)
+        case Test():
+            return 1, c.operator, _terms((c.left, c.right), named)
+        case Range():
+            return 2, _terms((c.result, *c.arguments), named)
+        case Aggregate():
+            body = _body(c.body, named)
+            return 3, c.name, c.by_assignment, body, _terms((c.result, c.target), named)

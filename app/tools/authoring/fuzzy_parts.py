@@ -1,0 +1,65 @@
+"""A fuzzy system as the parts that an author edits, each in words that say all that it means."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kosumi.base.errors import Place
+from kosumi.kernel.fuzzy.model import POINT_SET, Clause, FuzzyRule, Junction, Model, Term, Variable
+from kosumi.kernel.logic.check.printing import show_float
+
+VARIABLE, SET, RULE, RULE_BASE = "fuzzy_variable", "fuzzy_set", "fuzzy_rule", "fuzzy_rule_base"
+DEFAULT, SYSTEM = "fuzzy_default", "fuzzy_system"
+
+
+class Part(NamedTuple):
+    kind: str
+    name: str
+    text: str
+    place: Place
+
+
+def parts(model: Model) -> Iterator[Part]:
+    inputs, outputs = (", ".join(v.name for v in some) for some in (model.inputs, model.outputs))
+    yield Part(SYSTEM, "columns", f"{inputs} -> {outputs}", model.place)
+    for variable in model.variables:
+        yield from variable_parts(variable)
+    for number, base in enumerate(model.rule_bases, 1):
+        text = f"{base.kind}, activation {base.activation}"
+        yield Part(RULE_BASE, f"number {number}", text, base.place)
+        for rule in base.rules:
+            text = rule_text(rule, number)
+            yield Part(RULE, rule.name, text, rule.place)
+
+
+def variable_parts(variable: Variable) -> Iterator[Part]:
+    text = f"{variable.kind} {'output' if variable.is_output else 'input'}"
+    text += f" from {show_float(variable.low)} to {show_float(variable.high)}"
+    if variable.is_output:
+        text += f", accumulation {variable.accumulation}, defuzzifier {variable.defuzzifier}"
+        yield Part(DEFAULT, variable.name, show_float(variable.default), variable.place)
+    yield Part(VARIABLE, variable.name, text, variable.place)
+    for term in variable.terms:
+        name = f"{variable.name}.{term.name}"
+        yield Part(SET, name, _term_text(term), term.place)
+
+
+def _term_text(term: Term) -> str:
+    inside = _junction_text(term.junction) if term.junction else ""
+    inside = inside or ", ".join(term.texts or map(show_float, term.parameters))
+    text = f"{'not ' * term.complement}{term.shape}({inside})"
+    if term.shape == POINT_SET and term.interpolation != "linear":
+        text += f" by {term.interpolation} of degree {term.spline_degree}"
+    return text
+
+
+def _junction_text(side: Junction | Clause) -> str:
+    if isinstance(side, Clause):
+        return str(side)
+    return f"({_junction_text(side.left)} {side.norm} {_junction_text(side.right)})"
+
+
+def rule_text(rule: FuzzyRule, base: int) -> str:
+    is_usual = len(rule.conditions) < 2 or rule.norm == ("MIN" if rule.is_and else "MAX")
+    weight = "" if rule.weight == 1 else f" with {show_float(rule.weight)}"
+    norm = "" if is_usual else f" by {rule.norm}"
+    return f"{rule}{weight}{norm}{f' in base {base}' * (base > 1)}"

@@ -1,0 +1,79 @@
+"""How a test came out, and the same as text, JSON and JUnit XML."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from kosumi.base.errors import Place
+from kosumi.base.files import replacing
+
+PASSED, FAILED, ERROR = "passed", "failed", "error"
+_NOT_IN_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A file that cannot be loaded has one outcome, an ERROR with no name."""
+
+    name: str
+    place: Place
+    status: str
+    detail: str = ""
+    seconds: float = 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        where = {"file": self.place.file, "line": self.place.line}
+        return {"test": self.name, **where, "status": self.status, "detail": self.detail}
+
+    def __str__(self) -> str:
+        word = {PASSED: "ok", FAILED: "FAIL", ERROR: "ERROR"}[self.status]
+        title = (
+            f"{self.place.file}:{self.place.line}: {self.name}" if self.name else self.place.file
+        )
+        return "\n".join([f"{word} {title}", *(f"  {line}" for line in self.detail.splitlines())])
+
+
+def tally(outcomes: Sequence[Outcome]) -> dict[str, int]:
+    counts = Counter(outcome.status for outcome in outcomes)
+    return {"passed": counts[PASSED], "failed": counts[FAILED], "errors": counts[ERROR]}
+
+
+def write_junit(outcomes: Sequence[Outcome], path: Path) -> None:
+    by_file: dict[str, list[Outcome]] = {}
+    for outcome in outcomes:
+        by_file.setdefault(outcome.place.file, []).append(outcome)
+    root = ElementTree.Element("testsuites", _totals("kosumi", outcomes))
+    for file, some in by_file.items():
+        suite = ElementTree.SubElement(root, "testsuite", _totals(file, some))
+        for outcome in some:
+            attributes = {"name": _safe(outcome.name or file), "classname": _safe(file)}
+            attributes |= {"file": _safe(file), "line": str(outcome.place.line)}
+            case = ElementTree.SubElement(
+                suite, "testcase", attributes, time=f"{outcome.seconds:.3f}"
+            )
+            if outcome.status != PASSED:
+                tag, detail = "failure" if outcome.status == FAILED else "error", outcome.detail
+                message = _safe(detail.partition("\n")[0])
+                ElementTree.SubElement(case, tag, message=message).text = _safe(detail)
+    ElementTree.indent(root)
+    with replacing(path) as partial:
+        partial.write_bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
+
+
+def _totals(name: str, outcomes: Sequence[Outcome]) -> dict[str, str]:
+    counts = tally(outcomes)
+    return {
+        "name": _safe(name),
+        "tests": str(len(outcomes)),
+        "failures": str(counts["failed"]),
+        "errors": str(counts["errors"]),
+        "time": f"{sum(outcome.seconds for outcome in outcomes):.3f}",
+    }
+
+
+def _safe(text: str) -> str:
+    return _NOT_IN_XML.sub("\ufffd", text)

@@ -1,0 +1,101 @@
+"""Folders of rules: those that are shipped, finding one's main file, and starting one's own."""
+
+import os
+import re
+import shutil
+from importlib import resources
+from pathlib import Path
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import did_you_mean, error
+from kosumi.base.files import replacing
+
+ONTOLOGY_SUFFIXES = (".ttl", ".owl", ".owx", ".rdf", ".nt")
+_MAIN_NAMES = ("main.dl", "rules.dl")
+_REFERENCE = re.compile(r'(\.(?:include|import)\s*")([^"\n]+)"')
+_BORROWED = "borrowed"
+
+
+def shipped() -> dict[str, Path]:
+    root = Path(str(resources.files("kosumi.rulesets")))
+    return {f.name: f for f in sorted(root.iterdir()) if any(f.glob("*.dl"))}
+
+
+def is_ontology(path: Path) -> bool:
+    return path.suffix.lower() in ONTOLOGY_SUFFIXES
+
+
+def references(rules: str) -> list[str]:
+    """The paths that rule text includes or imports, as written."""
+    return [written for _, written in _REFERENCE.findall(rules)]
+
+
+def main_file(path: Path) -> Path:
+    """A file is itself. Where there is no such path, it may be a shipped ruleset's name."""
+    if not os.path.lexists(path):
+        path = shipped().get(str(path), path)
+    if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on some bad names.
+        return path
+    files = [f for f in sorted(path.glob("*.dl")) if not f.name.lower().endswith(".test.dl")]
+    named = [path / name for name in _MAIN_NAMES if path / name in files]
+    if not named and len(files) != 1:
+        cause = f"the folder has no {' or '.join(_MAIN_NAMES)}"
+        raise error(Code.INCOMPLETE_RULESET, path, cause, "name the file that includes the others")
+    return (named or files)[0]
+
+
+def start(folder: Path, name: str) -> list[Path]:
+    """Copy a shipped ruleset, and return the new files. No file is ever replaced."""
+    rulesets = shipped()
+    if name not in rulesets:
+        hint = did_you_mean(name, rulesets) or f"they are {', '.join(rulesets)}"
+        raise error(Code.BAD_OPTION, "kosumi", f"no ruleset named '{name}' is shipped", hint)
+    copies = _with_borrowed(rulesets[name].resolve(), folder)
+    if os.path.lexists(readme := folder / "README.md"):  # As a new repository often has.
+        copies = {source: target for source, target in copies.items() if target != readme}
+    for target in copies.values():
+        if os.path.lexists(target):
+            raise error(
+                Code.WOULD_OVERWRITE,
+                str(target),
+                "this file is already there",
+                "choose another folder",
+            )
+    done: list[Path] = []
+    try:
+        for source, target in copies.items():
+            with replacing(target) as partial:
+                if source.suffix == ".dl":
+                    partial.write_text(_repointed(source, copies), "utf-8")
+                else:
+                    shutil.copyfile(source, partial)
+            done.append(target)
+    except BaseException:
+        for target in done:
+            target.unlink(missing_ok=True)
+        raise
+    return done
+
+
+def _with_borrowed(ruleset: Path, folder: Path) -> dict[Path, Path]:
+    """Where each file goes. Those that the ruleset reads from outside its folder go along."""
+    own = (f for f in sorted(ruleset.rglob("*")) if f.is_file() and "__pycache__" not in f.parts)
+    copies = {file: folder / file.relative_to(ruleset) for file in own}
+    pending = list(copies)
+    for file in (file for file in pending if file.suffix == ".dl"):
+        for written in references(file.read_text("utf-8")):
+            other = (file.parent / written).resolve()
+            if other.is_file() and other not in copies:
+                copies[other] = folder / _BORROWED / other.parent.name / other.name
+                pending.append(other)
+    return copies
+
+
+def _repointed(source: Path, copies: dict[Path, Path]) -> str:
+    def repoint(found: re.Match[str]) -> str:
+        target = copies.get((source.parent / found[2]).resolve())
+        if target is None:
+            return found[0]
+        return f'{found[1]}{Path(os.path.relpath(target, copies[source].parent)).as_posix()}"'
+
+    return _REFERENCE.sub(repoint, source.read_text("utf-8"))

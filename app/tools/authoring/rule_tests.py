@@ -1,0 +1,107 @@
+"""Running the tests of one `.test.dl` file, each on a database of its own."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from kosumi.app.tools.authoring import runs
+from kosumi.app.tools.authoring.coverage import Coverage
+from kosumi.app.tools.authoring.outcomes import ERROR, FAILED, PASSED, Outcome
+from kosumi.app.tools.authoring.sources import written
+from kosumi.base.codes import Code
+from kosumi.base.errors import Place, error
+from kosumi.base.files import read_text
+from kosumi.kernel import Explanation, KosumiError, Limits, Proof, Result, load
+from kosumi.kernel.explain.proof import Failure
+from kosumi.kernel.logic.check.expectations import MET, Case, cases
+from kosumi.kernel.logic.check.printing import is_plumbing
+from kosumi.kernel.logic.check.rules import Aggregate, Row, Rule, joined
+from kosumi.kernel.logic.plan.planner import plan
+from kosumi.kernel.logic.syntax.parser import parse
+from kosumi.kernel.logic.syntax.tree import Constant, Term
+
+
+class RuleTests:
+    def __init__(self, path: Path, limits: Limits, coverage: Coverage, depth: int) -> None:
+        self._coverage, self._depth = coverage, depth
+        coverage.add_rule_file(path, counts=False)
+        whole = load(path, limits=limits)
+        self._cases = cases(parse(read_text(path, limits), str(path)))
+        if not self._cases:
+            hint = 'write test("its name") :- given(fact, …), expected.'
+            raise error(Code.TOO_LITTLE_DATA, path, "the file has no tests", hint)
+        self.places = runs.places(whole)
+        self._given: dict[Place, list[Rule]] = {f.place: [] for c in self._cases for f in c.given}
+        self._expected: dict[Row, list[Rule]] = {}
+        for rule in whole._checked.rules:
+            if rule.relation.name == MET:
+                key = tuple(term.value for term in rule.head if isinstance(term, Constant))
+                self._expected.setdefault(key, []).append(rule)
+            elif rule.place in self._given:
+                if rule.relation in whole._checked.inline:
+                    cause = f"'{rule.relation.name}' is inline, so no facts can be given for it"
+                    raise error(Code.NOT_STORED, rule.place, cause)
+                self._given[rule.place].append(rule)
+        self._program = runs.narrowed(
+            whole, lambda rule: rule.relation.name != MET and rule.place not in self._given
+        )
+        self._blank = runs.queries_of(runs.narrowed(whole, lambda _: False).run())
+
+    def run(self, is_wanted: Callable[[str], bool]) -> Iterator[Outcome]:
+        for case in (case for case in self._cases if is_wanted(case.name)):
+            start = time.perf_counter()
+            try:
+                detail = "\n".join(self._unmet(case))
+                status = FAILED if detail else PASSED
+            except KosumiError as problem:
+                status, detail = ERROR, str(problem)
+            yield Outcome(case.name, case.place, status, detail, time.perf_counter() - start)
+
+    def _unmet(self, case: Case) -> list[str]:
+        facts: dict[str, list[Row]] = {}
+        for rule in (rule for fact in case.given for rule in self._given[fact.place]):
+            facts.setdefault(rule.relation.name, []).extend(runs.heads(self._blank, rule))
+        result = self._program.run(facts, profile=True)
+        queries, unmet = runs.queries_of(result), []
+        for number, conditions in enumerate(case.expectations):
+            rules = self._expected[case.name, number]
+            if not any(next(queries.solve(rule, rule.body, {}), None) for rule in rules):
+                unmet += self._explained(result, conditions, rules)
+        self._coverage.note_run(self._program, result)
+        return unmet
+
+    def _explained(
+        self, result: Result, conditions: tuple[Term, ...], rules: list[Rule]
+    ) -> list[str]:
+        failures = [result._explainer()._nearest_miss(rule, (), set()) for rule in rules]
+        instead = [
+            f"What holds: {Explanation('', proof).to_text(self._depth)}"
+            for rule, failure in zip(rules, failures, strict=True)
+            for proof in _what_holds_instead(result, rule, failure)
+        ]
+        # An aggregate that has another value is better told by that value than by its matches.
+        aggregates = {aggregate.place for rule in rules for aggregate in runs.aggregates(rule)}
+        failures = [
+            failure for failure in failures if not (instead and failure.place in aggregates)
+        ]
+        question = ", ".join(map(written, conditions))
+        why_not = Explanation(question, None, failures).to_text(self._depth)
+        return [why_not, *dict.fromkeys(instead)]
+
+
+def _what_holds_instead(result: Result, rule: Rule, failure: Failure) -> Iterator[Proof]:
+    """The values that a comparison refused, or else facts that differ in the last column alone."""
+    if failure.blocked_by or any(cause.blocked_by for cause in failure.causes):
+        return
+    queries = runs.queries_of(result)
+    sources = tuple(
+        c for c in rule.body if is_plumbing(c) or c in joined(rule.body) or isinstance(c, Aggregate)
+    )
+    if len(plan(sources, (), None)) == len(sources):
+        for solution in queries.solve(rule, sources, {}):
+            yield from list(result._explainer()._prover._steps(rule, sources, solution))
+            return
+    for atom in joined(rule.body):
+        key = [term.value if isinstance(term, Constant) else None for term in atom.arguments[:-1]]
+        if key and (proof := result._prove(atom.relation.name, [*key, None])):
+            yield proof

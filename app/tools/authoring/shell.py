@@ -1,0 +1,272 @@
+"""What the interactive shell does with each entry. It knows nothing of terminals."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kosumi.app.tools.authoring import runs
+from kosumi.app.tools.authoring.projects import is_ontology
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, Place, did_you_mean, error
+from kosumi.base.files import read_bytes, replacing, unsaved
+from kosumi.kernel import KosumiError, Limits, Session, load
+from kosumi.kernel.fuzzy.formats.files import SUFFIXES
+from kosumi.kernel.logic.check.clauses import normalise, relation_of
+from kosumi.kernel.logic.check.printing import show_fact, show_value
+from kosumi.kernel.logic.check.rules import Relation, Row, Rule
+from kosumi.kernel.logic.check.type_inference import with_types
+from kosumi.kernel.logic.plan.planner import check_grounded
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.parser import parse, parse_atom
+from kosumi.kernel.logic.syntax.tree import Call, Clause, Term
+
+INPUT = "<input>"
+COMMANDS = {
+    "why": ("FACT", "prove it, or show what it lacks"),
+    "retract": ("FACT", "take back a given fact; _ matches anything"),
+    "relations": ("", "list them, with their sizes"),
+    "reload": ("", "read the files again, and keep what was typed"),
+    "save": ("FILE", "write what was typed as a rule file"),
+    "help": ("", "this"),
+    "quit": ("", "leave"),
+}
+_FORMS = {
+    'edge("a", "b").': "with a full stop, add a fact, a rule or a directive",
+    'edge("a", x), x != "b"': "without one, query",
+}
+_MOST_SHOWN = 40
+_QUERY = Relation("?", (), (), Place(INPUT))
+_Fact = tuple[str, Row]
+
+
+class Shell:
+    """An entry that raises leaves the shell as it was."""
+
+    def __init__(self, rules: Path | None, fact_dir: Path | None, limits: Limits, depth: int):
+        self._rules, self._fact_dir, self._limits, self._depth = rules, fact_dir, limits, depth
+        if rules:
+            read_bytes(rules, limits)  # So that an error names it, and no line that we made up.
+        self._statements: list[str] = []
+        self._is_given: dict[_Fact, bool] = {}  # What was added, or retracted.
+        self._session = self._started(self._statements)
+
+    @property
+    def relations(self) -> Mapping[str, Relation]:
+        return {n: r for n, r in self._session._checked.relations.items() if runs.is_named(r)}
+
+    @property
+    def symbols(self) -> Sequence[str]:
+        return self._session._evaluation().database.values.symbols
+
+    def answer(self, entry: str) -> Iterator[str]:
+        word = re.fullmatch(r"\s*:?([a-z]+)(?:\s+(?![\s(=<>!])(.*?))?\.?\s*", entry, re.DOTALL)
+        if word and word[1] in COMMANDS:
+            if bool(word[2]) != bool(COMMANDS[word[1]][0]):
+                raise error(
+                    Code.SYNTAX_ERROR, INPUT, f"write: {word[1]} {COMMANDS[word[1]][0]}".strip()
+                )
+            yield from getattr(self, f"_{word[1]}")(*filter(None, [word[2]]))
+        elif word and not word[2] and word[1] not in self.relations:
+            hint = did_you_mean(word[1], [*COMMANDS, *self.relations]) or "type help"
+            raise error(
+                Code.UNKNOWN_NAME, INPUT, f"'{word[1]}' is neither a command nor a relation", hint
+            )
+        elif relation := self.relations.get(entry.strip()):
+            yield from _some([show_fact(relation.name, row) for row in self._matching(relation)])
+        elif entry.lstrip().startswith("?-"):
+            yield from self._query(entry.replace("?-", "  ", 1).rstrip().removesuffix("."))
+        elif (code := code_of(entry).strip()).startswith(".") or code.endswith("."):
+            yield from self._enter(entry)
+        elif code:
+            yield from self._query(entry)
+
+    def _started(self, statements: Sequence[str]) -> Session:
+        text = "\n".join([*self._inclusion(Path()), *statements])
+        with unsaved({Path(INPUT): text}):
+            program = load(INPUT, limits=self._limits)
+        folder = self._fact_dir or runs.facts_folder(program, self._rules or Path())
+        session = program.session(facts_dir=folder)
+        if typed := {fact: given for fact, given in self._is_given.items() if fact[0] in session}:
+            added = _by_relation([fact for fact, given in typed.items() if given])
+            session.update(add=added, retract=_by_relation([f for f in typed if not typed[f]]))
+        return session
+
+    def _inclusion(self, folder: Path) -> list[str]:
+        if self._rules is None:
+            return []
+        path = show_value(Path(os.path.relpath(self._rules, folder)).as_posix())
+        if not (is_ontology(self._rules) or self._rules.suffix.lower() in SUFFIXES):
+            return [f".include {path}"]
+        return [f".import {path} as {re.sub(r'^(?=[0-9])|[^A-Za-z0-9]', '_', self._rules.stem)}"]
+
+    def _enter(self, entry: str) -> Iterator[str]:
+        statements = parse(entry, INPUT)
+        facts = [s for s in statements if isinstance(s, Clause) and not s.body]
+        if len(facts) < len(statements):
+            return self._restarted([*self._statements, entry.strip()])
+        for variable in tree.variables(*(h for f in facts for h in f.heads), in_aggregates=False):
+            hint = "a symbol needs double quotes, and a query has no full stop"
+            raise error(
+                Code.SYNTAX_ERROR,
+                variable.place,
+                f"a fact cannot have the variable '{variable.name}'",
+                hint,
+            )
+        queries = runs.queries_of(self._session)
+        rules = [rule for fact in facts for rule in self._typed(fact)]
+        rows = [(rule.relation.name, row) for rule in rules for row in runs.heads(queries, rule)]
+        changes = self._session.add(_by_relation(rows))
+        self._is_given |= dict.fromkeys(rows, True)
+        return _listed(changes.added, changes.removed)
+
+    def _restarted(self, statements: list[str]) -> Iterator[str]:
+        session = self._started(statements)
+        before, after = _contents(self._session), _contents(session)
+        self._session, self._statements = session, statements
+        added, removed = (
+            {name: sorted(rows - other.get(name, set())) for name, rows in one.items()}
+            for one, other in ((after, before), (before, after))
+        )
+        return _listed(added, removed)
+
+    def _typed(self, clause: Clause) -> list[Rule]:
+        typed = []
+        for rule in normalise(clause, {**self.relations, _QUERY.name: _QUERY}, self._limits):
+            check_grounded(rule)
+            typed.append(with_types(rule, {}, []))
+            check_grounded(typed[-1])
+        return typed
+
+    def _query(self, text: str) -> Iterator[str]:
+        try:
+            return self._answers(_conditions(text))
+        except KosumiError as problem:
+            raise KosumiError(*map(_a_line_up, problem.diagnostics)) from None
+
+    def _answers(self, body: Term) -> Iterator[str]:
+        uses = tree.variables(body, in_aggregates=False)
+        names = [*dict.fromkeys(v.name for v in uses if not re.match("_|(true|false)$", v.name))]
+        queries, answers = runs.queries_of(self._session), set()
+        for rule in self._typed(Clause((Call(_QUERY.name, (), body.place),), body, "")):
+            for solution in queries.solve(rule, rule.body, {}):
+                answers.add(tuple((n, solution.values[n]) for n in names if n in solution.values))
+                if not names:
+                    return iter(["true"])
+                if len(answers) > self._limits.max_tuples:
+                    cause = f"the query has more than {self._limits.max_tuples:,} answers"
+                    raise error(
+                        Code.PAST_LIMIT, body.place, cause, "raise the limit with --max-tuples"
+                    )
+        ordered = sorted(answers, key=lambda one: [(n, isinstance(v, str), v) for n, v in one])
+        lines = [", ".join(f"{n} = {show_value(v)}" for n, v in one) for one in ordered]
+        return _some(lines) if lines else iter(["false"])
+
+    def _matching(self, relation: Relation, arguments: Sequence[Term] = ()) -> list[Row]:
+        place = arguments[0].place if arguments else Place(INPUT)
+        written = arguments or [tree.Variable(tree.WILDCARD, place)] * len(relation.types)
+        terms = [
+            tree.Variable(f"_{i}", term.place) if tree.is_wildcard(term) else term
+            for i, term in enumerate(written)
+        ]
+        atom, queries = Call(relation.name, tuple(terms), place), runs.queries_of(self._session)
+        [rule] = self._typed(Clause((Call(_QUERY.name, (), place),), atom, ""))
+        found = [n for one in queries.solve(rule, rule.body, {}) for n in one.rows.values()]
+        return sorted({queries.row(relation, number) for number in found})
+
+    def _why(self, fact: str) -> Iterator[str]:
+        yield self._session._explainer().why(fact).to_text(self._depth)
+
+    def _retract(self, fact: str) -> Iterator[str]:
+        atom = parse_atom(fact, INPUT)
+        relation = relation_of(atom, self.relations)
+        rows = [(atom.name, row) for row in self._matching(relation, atom.arguments)]
+        changes = self._session.retract(_by_relation(rows))
+        self._is_given |= dict.fromkeys(rows, False)
+        if rows and not changes:
+            return iter(["nothing changed: rules derive it, as `why` shows"])
+        return _listed(changes.added, changes.removed)
+
+    def _relations(self) -> Iterator[str]:
+        contents = _contents(self._session)
+        for name, relation in sorted(self.relations.items()):
+            size = f"{len(contents[name]):,}" if name in contents else "on demand"
+            yield f"{size:>9}  {declaration(relation)}"
+
+    def _reload(self) -> Iterator[str]:
+        return self._restarted(self._statements)
+
+    def _save(self, name: str) -> Iterator[str]:
+        path = Path(name.strip("\"'")).expanduser()
+        if os.path.lexists(path):
+            raise error(
+                Code.WOULD_OVERWRITE, path, "this file is already there", "choose another name"
+            )
+        facts = [f"{show_fact(*fact)}." for fact, given in self._is_given.items() if given]
+        with replacing(path) as partial:
+            lines = [*self._inclusion(path.parent), *self._statements, *facts]
+            partial.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+        yield f"saved {path}"
+
+    def _help(self) -> Iterator[str]:
+        forms = _FORMS | {f"{word} {takes}": does for word, (takes, does) in COMMANDS.items()}
+        return (f"{form:24}{does}" for form, does in forms.items())
+
+
+def code_of(text: str) -> str:
+    """The text with no comments, and with nothing inside its strings."""
+    hidden = r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/'
+    return re.sub(hidden, lambda found: '""' * (found[0][0] == '"'), text, flags=re.DOTALL)
+
+
+def declaration(relation: Relation) -> str:
+    types = relation.declared_types or relation.types
+    return (
+        f"{relation.name}({', '.join(map(': '.join, zip(relation.columns, types, strict=True)))})"
+    )
+
+
+def _conditions(text: str) -> Term:
+    """Parsed as the body of a rule, whose head takes up the first line."""
+    statements = parse(f"?() :-\n{text}\n.", INPUT)
+    clause = statements[0]
+    if len(statements) > 1 or not isinstance(clause, Clause) or clause.body is None:
+        raise error(Code.SYNTAX_ERROR, INPUT, "ask one query at a time, with no full stop")
+    return clause.body
+
+
+def _a_line_up(diagnostic: Diagnostic) -> Diagnostic:
+    place = diagnostic.place
+    line = place.line - (place.file == INPUT and place.line > 1)
+    return replace(diagnostic, place=replace(place, line=line))
+
+
+def _contents(session: Session) -> dict[str, set[Row]]:
+    lazy = {
+        r.name for stratum in session._checked.strata if stratum.lazy for r in stratum.relations
+    }
+    return {name: set(session[name]) for name in session if name not in lazy}
+
+
+def _by_relation(facts: Sequence[_Fact]) -> dict[str, list[Row]]:
+    rows: dict[str, list[Row]] = {}
+    for name, row in facts:
+        rows.setdefault(name, []).append(row)
+    return rows
+
+
+def _listed(added: Mapping[str, list[Row]], removed: Mapping[str, list[Row]]) -> Iterator[str]:
+    lines = [
+        f"{sign} {show_fact(name, row)}"
+        for name in sorted({*added, *removed})
+        for sign, rows in (("-", removed), ("+", added))
+        for row in rows.get(name, ())
+    ]
+    return _some(lines)
+
+
+def _some(lines: list[str]) -> Iterator[str]:
+    yield from lines[:_MOST_SHOWN]
+    if len(lines) > _MOST_SHOWN:
+        yield f"… and {len(lines) - _MOST_SHOWN:,} more"

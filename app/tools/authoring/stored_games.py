@@ -1,0 +1,51 @@
+"""A diff of two versions of the Go rules, over the analyses that a game store keeps."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from kosumi.app.tools.authoring.changes import Change, Edit
+from kosumi.app.tools.authoring.diff import TOLERANCE, Comparison
+from kosumi.app.tools.authoring.runs import file_of
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.kernel import Program
+from kosumi.ontology.games.store.analyses import analyses
+from kosumi.ontology.games.store.store import Store
+
+# The judgements that a report shows, the broadest first.
+JUDGEMENTS = (
+    *("overall", "method", "ahead_since", "turning_point", "situation", "mistake", "reason"),
+    *("victim", "fate", "dead", "member", "life", "importance", "evaluation", "final_outlook"),
+    *("extreme", "summary"),
+)
+
+
+def compare_games(
+    old: Program,
+    new: Program,
+    db: Path,
+    relations: Sequence[str] | None = None,
+    tolerance: float = TOLERANCE,
+    warn: Callable[[Code, object, str], object] = lambda *_: None,
+) -> tuple[list[Edit], list[Change]]:
+    names = relations or [name for name in JUDGEMENTS if name in new._checked.relations]
+    if not names:
+        hint = "stored games go with Go rules; name any other relation with -r"
+        raise error(
+            Code.INCOMPLETE_RULESET, file_of(new), "these rules make no judgement of a game", hint
+        )
+    comparison = Comparison(old, new, names, tolerance)
+    with Store(db, create=False) as store:
+        if not (games := list(analyses(store))):
+            hint = f"add some with: kosumi analyze GAME.sgf --db {db}"
+            raise error(Code.TOO_LITTLE_DATA, str(db), "the store has no analysed games", hint)
+        if stale := sum(map(comparison.is_stale, games)):
+            cause = f"{stale} of {len(games)} games were judged by other rules, so this is slower"
+            warn(
+                Code.STALE_VERDICT,
+                db,
+                f"{cause}; `kosumi analyze --db FILE --rules OLD` judges them again",
+            )
+        changes = [change for game in games for change in comparison.of_stored(game)]
+    order = {name: number for number, name in enumerate(names)}
+    return comparison.edits, sorted(changes, key=lambda change: order.get(change.relation, 0))

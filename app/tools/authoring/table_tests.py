@@ -1,0 +1,140 @@
+"""Running a fuzzy system on a table of cases, `SYSTEM.test.csv`."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+
+from kosumi.app.tools.authoring.coverage import Coverage
+from kosumi.app.tools.authoring.outcomes import FAILED, PASSED, Outcome
+from kosumi.base.codes import Code
+from kosumi.base.errors import Place, did_you_mean, error
+from kosumi.kernel import Explanation, Limits, load_fml
+from kosumi.kernel.explain.fuzzy_steps import fuzzy_step
+from kosumi.kernel.fuzzy.formats.files import SUFFIXES
+from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Variable
+from kosumi.kernel.fuzzy.working import memberships
+from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.syntax.tree import FLOAT
+from kosumi.kernel.tables.spreadsheet import _key, read_header, read_rows
+
+SUFFIX = ".test.csv"
+_NAME, _TOLERANCE, _NOTE = "name", "tolerance", "note"
+_NUMBER = re.compile(r"([-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?)\s*(%?)")
+_ROUNDING = 1e-9
+
+
+class TableTests:
+    def __init__(self, path: Path, limits: Limits, coverage: Coverage, depth: int) -> None:
+        self._path, self._coverage, self._depth = path, coverage, depth
+        self._system = system = load_fml(_system_beside(path), limits=limits)
+        system._require_rules()
+        coverage.note_inputs(system, [])
+        self.places = [system._model.place]
+        line, header = read_header(path, system.inputs)
+        variables = {_key(name): name for name in (*system.inputs, *system.outputs)}
+        known = {word: word for word in (_NAME, _TOLERANCE, _NOTE)} | variables
+        for cell in (cell for cell in header if cell.strip() and _key(cell) not in known):
+            hint = did_you_mean(cell, known.values()) or f"they are {', '.join(known.values())}"
+            raise error(
+                Code.BAD_TEST, Place(str(path), line), f"{cell!r} is not a column of a test", hint
+            )
+        present = {known[_key(cell)] for cell in header if cell.strip()}
+        self._outputs = [v for v in system._model.outputs if v.name in present]
+        if not self._outputs:
+            hint = f"add a column for {' or '.join(system.outputs)}"
+            raise error(Code.BAD_TEST, Place(str(path), line), "no output is checked", hint)
+        self._extras = [w for w in (_NAME, _TOLERANCE) if w in present and w not in variables]
+        texts = [*(variable.name for variable in self._outputs), *self._extras]
+        kinds = [float] * len(system.inputs) + [str] * len(texts)
+        self._rows = list(read_rows(path, [*system.inputs, *texts], kinds))
+        if not self._rows:
+            raise error(Code.TOO_LITTLE_DATA, path, "the table has no cases")
+
+    def run(self, is_wanted: Callable[[str], bool]) -> Iterator[Outcome]:
+        system, width = self._system, len(self._system.inputs)
+        for line, cells in self._rows:
+            start, place = time.perf_counter(), Place(str(self._path), line)
+            inputs, texts = tuple(cells[:width]), [" ".join(str(c).split()) for c in cells[width:]]
+            expected = dict(zip(self._outputs, texts, strict=False))
+            extras = dict(zip(self._extras, texts[len(expected) :], strict=True))
+            name = extras.get(_NAME) or ", ".join(
+                f"{name} = {value:g}" for name, value in zip(system.inputs, inputs, strict=True)
+            )
+            if is_wanted(name):
+                detail = self._unmet(inputs, expected, extras.get(_TOLERANCE, ""), place)
+                seconds = time.perf_counter() - start
+                yield Outcome(name, place, FAILED if detail else PASSED, detail, seconds)
+
+    def _unmet(
+        self, inputs: Row, expected: Mapping[Variable, str], tolerance: str, place: Place
+    ) -> str:
+        system = self._system
+        if not any(expected.values()):
+            raise error(Code.BAD_TEST, place, "this case expects nothing")
+        if any(value != value for value in inputs):
+            raise error(Code.BAD_TEST, place, "an input is not a number")
+        outputs = system._evaluate(np.array([inputs])).outputs[0].tolist()
+        self._coverage.note_inputs(system, [inputs])
+        faults = [
+            fault
+            for variable, found in zip(system._model.outputs, outputs, strict=True)
+            if (cell := expected.get(variable))
+            if (fault := self._fault(variable, found, cell, tolerance, place))
+        ]
+        if not faults:
+            return ""
+        columns = (*system.inputs, *system.outputs)
+        types, name = (FLOAT,) * len(columns), system._model.name or "system"
+        relation = Relation(name, columns, types, place, inputs=len(inputs), source=system)
+        proof = fuzzy_step(relation, (*inputs, *outputs))
+        return "\n".join([*faults, Explanation("", proof).to_text(self._depth)])
+
+    def _fault(
+        self, variable: Variable, found: float, cell: str, tolerance: str, place: Place
+    ) -> str:
+        terms = [term.name for term in variable.terms if variable.kind in (FUZZY, TSUKAMOTO)]
+        is_found = f"{variable.name} is {found:.6g}"
+        if (wanted := _number(cell)) is not None:
+            last_digit = Decimal(1).scaleb(int(wanted.as_tuple().exponent))
+            allowed = _number(tolerance) if tolerance else last_digit / 2
+            if allowed is None or allowed < 0:
+                raise error(
+                    Code.BAD_TEST, place, f"the tolerance is {tolerance!r}, not a number from 0 up"
+                )
+            if abs(found - float(wanted)) <= float(allowed) + _ROUNDING:
+                return ""
+            return f"{is_found}, and not within {float(allowed):g} of {cell}"
+        if alike := [t for t in terms if t == cell] or [t for t in terms if _key(t) == _key(cell)]:
+            degrees = memberships(self._system._flat, variable, np.array([found]))[0]
+            if 0 < degrees[terms.index(alike[0])] >= degrees.max() - _ROUNDING:
+                return ""
+            best = terms[int(degrees.argmax())] if degrees.max() > 0 else "in no term"
+            return f"{is_found}, which is {best} and not {cell}"
+        if cell.lower() == "nan":
+            return "" if math.isnan(found) else f"{is_found}, and not NaN"
+        cause = f"{cell!r} is neither a number nor a term of {variable.name}"
+        raise error(Code.BAD_TEST, place, cause, did_you_mean(cell, terms))
+
+
+def _number(cell: str) -> Decimal | None:
+    found = _NUMBER.fullmatch(cell.replace("\u2212", "-"))
+    return Decimal(found[1].replace(",", ".")).scaleb(-2 * bool(found[2])) if found else None
+
+
+def _system_beside(table: Path) -> Path:
+    stem = table.name[: -len(SUFFIX)]
+    for suffix in SUFFIXES:
+        if (path := table.with_name(stem + suffix)).is_file():
+            return path
+    cause = f"there is no fuzzy system '{stem}.fml' beside this table"
+    raise error(
+        Code.CANNOT_READ,
+        str(table),
+        cause,
+        f"a table tests the system of its name, before {SUFFIX}",
+    )

@@ -1,0 +1,129 @@
+"""What a hover says of a symbol, in Markdown."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kosumi.app.tools.editing import symbols
+from kosumi.app.tools.editing.checking import Program
+from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
+from kosumi.app.tools.editing.navigation import definitions, entity_of
+from kosumi.app.tools.editing.symbols import Mention, Symbol
+from kosumi.app.tools.editing.vocabulary import BUILTINS
+from kosumi.app.tools.editing.workspace import Workspace
+from kosumi.kernel.fuzzy.model import Term, Variable
+from kosumi.kernel.logic.check.rules import Relation, written_name
+from kosumi.kernel.logic.syntax import tree
+
+_MOST_SENTENCES, _MOST_PARAMETERS = 6, 12
+
+
+def hover(workspace: Workspace, at: Mention) -> str:
+    return "\n\n".join(filter(None, _paragraphs(workspace, at)))
+
+
+def columns_of(relation: Relation) -> list[str]:
+    types = relation.declared_types or relation.types
+    return [f"{name}: {type_}" for name, type_ in zip(relation.columns, types, strict=True)]
+
+
+def signature(relation: Relation) -> str:
+    return f"{relation.name}({', '.join(columns_of(relation))})"
+
+
+def comment_above(lines: Sequence[str], index: int) -> str:
+    """The line comments just above the line of this index, and the one that ends it."""
+    found = re.findall(r'^[^"]*?//+(.*)', lines[index]) if index < len(lines) else []
+    while 0 < index <= len(lines) and lines[index - 1].lstrip().startswith("//"):
+        index -= 1
+        found.insert(0, lines[index].lstrip().lstrip("/"))
+    return " ".join(" ".join(found).split())
+
+
+def shape_of(term: Term) -> str:
+    numbers = [f"{number:g}" for number in term.parameters]
+    shown = numbers[:_MOST_PARAMETERS] + ["…"] * (len(numbers) > _MOST_PARAMETERS)
+    return "not " * term.complement + term.shape + f"({', '.join(shown)})" * bool(shown)
+
+
+def role_of(variable: Variable) -> str:
+    role = f"output, by {variable.defuzzifier}" if variable.is_output else "input"
+    is_bounded = variable.high - variable.low < float("inf")
+    return role + f", from {variable.low:g} to {variable.high:g}" * is_bounded
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
+    symbol = at.symbol
+    program = workspace.program_of(at.path) if kind_of(at.path) == RULES else Program(at.path)
+    if symbol.kind == symbols.BUILTIN:
+        yield BUILTINS[symbol.name]
+    elif symbol.kind == symbols.VARIABLE:
+        yield _code(f"{symbol.name}: {' | '.join(_types(program, symbol)) or 'unknown'}")
+    elif symbol.kind == symbols.RELATION and symbol.name in program.relations:
+        yield from _relation(workspace, program, program.relations[symbol.name])
+    elif symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM):
+        yield from _fuzzy(workspace, symbol)
+    elif symbol.kind == symbols.ENTITY and (entity := entity_of(workspace, symbol)):
+        yield _code(f"{entity.kind} <{entity.iri}>", "text")
+        yield from map(_text, (entity.label, entity.comment))
+        yield _text(f"Below {', '.join(entity.parents)}." * bool(entity.parents))
+    elif symbol.kind == symbols.ALIAS:
+        yield _code(signature(whole)) if (whole := program.relations.get(symbol.name)) else ""
+        kind = "ontology" if kind_of(symbol.home) == ONTOLOGY else "fuzzy system"
+        yield _text(f"The {kind} in {symbol.home.name}.")
+    elif symbol.kind in (symbols.TYPE, symbols.FUNCTOR):
+        for one in definitions(workspace, at):
+            lines = workspace.text(one.path).split("\n")
+            yield from (_code(lines[one.line].strip()), _text(comment_above(lines, one.line)))
+
+
+def _types(program: Program, variable: Symbol) -> list[str]:
+    for s in program.statements():
+        if (
+            isinstance(s, tree.Clause)
+            and str(s.heads[0].place) == f"{variable.home}:{variable.within}"
+        ):
+            types = (pair for rule in program.rules_of(s) for pair in rule.types.items())
+            return sorted({type_ for name, type_ in types if written_name(name) == variable.name})
+    return []
+
+
+def _relation(workspace: Workspace, program: Program, relation: Relation) -> Iterator[str]:
+    yield _code(" ".join([".decl", signature(relation), *sorted(relation.qualifiers)]))
+    lines = workspace.text(Path(relation.place.file)).split("\n")
+    yield _text(comment_above(lines, relation.place.line - 1))
+    statements = program.statements()
+    clauses = [s for s in statements if isinstance(s, tree.Clause)]
+    own = [clause for clause in clauses if any(h.name == relation.name for h in clause.heads)]
+    rules = sum(clause.body is not None for clause in own)
+    counts = ((rules, "rule"), (len(own) - rules, "fact"))
+    directives = [s for s in statements if isinstance(s, tree.Directive)]
+    facts = [counted(number, noun) for number, noun in counts if number]
+    facts += sorted({s.kind for s in directives if s.relation == relation.name})
+    yield _text(", ".join([*facts, f"declared in {Path(relation.place.file).name}"]))
+    sentences = [clause.sentence for clause in own if clause.sentence][:_MOST_SENTENCES]
+    yield "\n".join(f"- {_text(sentence)}" for sentence in sentences)
+
+
+def _fuzzy(workspace: Workspace, symbol: Symbol) -> Iterator[str]:
+    exists = workspace.exists(symbol.home)
+    model = symbols.fuzzy_model(symbol.home, workspace.text(symbol.home)) if exists else None
+    name = symbol.within or symbol.name
+    for variable in (v for v in (model.variables if model else ()) if v.name == name):
+        terms = [t for t in variable.terms if not symbol.within or t.name == symbol.name]
+        yield _text(f"{name}: fuzzy {role_of(variable)}, in {symbol.home.name}")
+        yield _code("\n".join(f"{term.name}: {shape_of(term)}" for term in terms), "text")
+
+
+def _code(text: str, language: str = "kosumi") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}" if text else ""
+
+
+def _text(text: str | None) -> str:
+    """Users' words make no links, pictures or markup."""
+    return re.sub(r"([\\`*\[\]<>#|~&]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join((text or "").split()))

@@ -1,0 +1,49 @@
+"""Telling the three kinds of file apart, and finding them in folders."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from kosumi.base.errors import KosumiError
+from kosumi.base.files import check_access, decode
+
+RULES, FML, FUZZY_TEXT, ONTOLOGY = "rules", "fml", "fuzzy text", "ontology"
+SUFFIXES = {
+    ".dl": RULES,
+    **dict.fromkeys((".fml", ".xml"), FML),
+    **dict.fromkeys((".fll", ".fcl", ".fis"), FUZZY_TEXT),
+    **dict.fromkeys((".ttl", ".owl", ".owx", ".rdf", ".nt"), ONTOLOGY),
+}
+_NOT_SOURCES = ("node_modules", "__pycache__", "site-packages")
+_FIRST_TAG = re.compile(r"(?:<!--.*?-->|<[?!][^>]*|[^<]+)*+<(?:[\w.-]+:)?(\w+)", re.S)
+
+
+def kind_of(path: Path) -> str | None:
+    return SUFFIXES.get(path.suffix.lower())
+
+
+def is_foreign_xml(path: Path, text: str) -> bool:
+    """Whether this is some other program's `.xml`, such as a test report."""
+    first = _FIRST_TAG.match(text) if path.suffix.lower() == ".xml" else None
+    return first is not None and "fuzzy" not in first[1].lower()
+
+
+def files_under(folder: Path, *kinds: str) -> Iterator[Path]:
+    """In order of name, without hidden files and folders, installed packages or foreign XML."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(n for n in folders if n[0] != "." and n not in _NOT_SOURCES)
+        for path in (Path(parent, name) for name in sorted(names) if name[0] != "."):
+            if kind_of(path) in kinds and not is_foreign_xml(path, _start_of_xml(path)):
+                yield path
+
+
+def _start_of_xml(path: Path) -> str:
+    if path.suffix.lower() != ".xml" or not path.is_file():
+        return ""
+    try:
+        check_access(path)
+        with path.open("rb") as file:
+            return decode(file.read(2**16))
+    except (OSError, KosumiError):  # Whoever reads the file reports this.
+        return ""

@@ -1,0 +1,142 @@
+"""A program's relations as a ruleset's page shows them, with each name in a rule a link."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kosumi.app.tools.editing import symbols
+from kosumi.app.tools.editing.hover import columns_of, comment_above
+from kosumi.app.tools.editing.pieces import RuleFile
+from kosumi.app.tools.editing.rule_symbols import Names
+from kosumi.app.tools.editing.symbols import Mention, Symbol
+from kosumi.kernel.logic.check.clauses import written_atoms
+from kosumi.kernel.logic.check.rules import Aggregate, atoms
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.grammar_parser import statement_tokens
+
+_STYLES = {"STRING": "string", **dict.fromkeys(("INTEGER", "FLOAT", "QUAD"), "number")}
+_PLACEHOLDER = re.compile(r"\{([\w?]+)(?::[^{}]*)?\}")
+_LINKED = (symbols.RELATION, symbols.ALIAS, symbols.FUZZY_VARIABLE, symbols.ENTITY)
+
+# Some text of a rule, its style, and the anchor that it links to.
+Span = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Written:
+    comment: str
+    sentence: list[str]  # Text and variables in turn.
+    spans: list[Span]
+    place: str
+
+
+@dataclass
+class Card:
+    """A node of the graph: a declared relation, or something imported that a rule uses."""
+
+    name: str
+    anchor: str
+    kind: str
+    file: Path | None = None
+    columns: list[str] = field(default_factory=list)
+    comment: str = ""
+    tags: list[str] = field(default_factory=list)
+    rules: list[Written] = field(default_factory=list)
+    facts: list[Written] = field(default_factory=list)
+    reads: dict[str, str] = field(default_factory=dict)  # Each card's anchor, and how.
+    readers: set[str] = field(default_factory=set)
+
+
+class Catalogue:
+    """`cards` are by anchor. Paths are shown from `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.cards: dict[str, Card] = {}
+        self._clauses_seen: set[object] = set()
+
+    def shown(self, path: Path) -> str:
+        """One that lies far away, as the shipped ontology does, goes by its name alone."""
+        relative = Path(os.path.relpath(path, self.folder)).as_posix()
+        return path.name if relative.startswith("../../") else relative
+
+    def anchor(self, path: Path, name: str = "") -> str:
+        text = f"{self.shown(path)}:{name}" if name else self.shown(path)
+        return re.sub(r"[^\w.:/-]", lambda found: f"~{ord(found[0]):x}~", text)
+
+    def add(self, names: Names) -> None:
+        program = names.program
+        for file in program.files:
+            lines = file.text.split("\n")
+            for s in (s for s in file.statements if isinstance(s, tree.Declaration)):
+                for name in s.names:
+                    card = self._card(names, name.name)
+                    card.file, card.columns = (
+                        Path(file.file),
+                        columns_of(program.relations[name.name]),
+                    )
+                    card.comment, card.tags = (
+                        comment_above(lines, name.place.line - 1),
+                        [*s.qualifiers],
+                    )
+        for io in (s for s in program.statements() if isinstance(s, tree.Directive)):
+            card = self._card(names, io.relation)
+            card.tags = sorted({*card.tags, io.kind})
+        for file in program.files:
+            for clause, written in self._clauses(names, file):
+                for anchor in {self._card(names, head.name).anchor for head in clause.heads}:
+                    card = self.cards[anchor]
+                    (card.rules if clause.body else card.facts).append(written)
+                    self._link(names, card, clause)
+
+    def _card(self, names: Names, relation: str) -> Card:
+        symbol = names.of_relation(relation)
+        anchor = self._anchor_of(symbol)
+        return self.cards.setdefault(anchor, Card(relation, anchor, symbol.kind))
+
+    def _anchor_of(self, symbol: Symbol) -> str:
+        return self.anchor(symbol.home, "" if symbol.kind == symbols.ALIAS else symbol.name)
+
+    def _link(self, names: Names, card: Card, clause: tree.Clause) -> None:
+        ways: dict[str, str] = {}
+        for condition in (c for rule in names.program.rules_of(clause) for c in rule.body):
+            for atom in atoms([condition]):
+                if atom.negated or isinstance(condition, Aggregate):
+                    ways[atom.relation.name] = "negated" if atom.negated else "aggregated"
+        for call in sorted(written_atoms(clause)[len(clause.heads) :], key=lambda a: a.place):
+            read = self._card(names, call.name)
+            card.reads[read.anchor] = ways.get(call.name) or card.reads.get(read.anchor, "")
+            read.readers.add(card.anchor)
+
+    def _clauses(self, names: Names, file: RuleFile) -> Iterator[tuple[tree.Clause, Written]]:
+        lines = file.text.split("\n")
+        mentions: dict[object, Mention] = {}
+        for mention in names.mentions(file, file.pieces):
+            mentions[mention.line + 1, mention.end + 1] = mention
+        by_start = {(t[0].line, t[0].column): t for t in statement_tokens(file.text, file.file)}
+        for clause in (s for s in file.statements if isinstance(s, tree.Clause)):
+            place = clause.heads[0].place
+            if place in self._clauses_seen:
+                continue
+            self._clauses_seen.add(place)
+            tokens, spans = by_start[place.line, place.column], []
+            for token, following in itertools.pairwise([*tokens, tokens[-1]]):
+                named = mentions.get((token.line, token.end_column))
+                is_link = named is not None and named.symbol.kind in _LINKED
+                style = "builtin" if named and named.symbol.kind == symbols.BUILTIN else ""
+                anchor = self._anchor_of(named.symbol) if named and is_link else ""
+                spans.append((str(token), _STYLES.get(token.type, style), anchor))
+                gap = file.text[token.end_pos : following.start_pos]
+                spans.append((gap, "remark" * ("/" in gap), ""))
+            is_first = not place.line_text[: place.column - 1].strip()
+            plain = [
+                line
+                for line in lines[max(place.line - 50, 0) : place.line]
+                if not line.lstrip().startswith("///")
+            ]
+            comment = comment_above(plain, len(plain) - 1) * is_first
+            where = f"{self.shown(Path(file.file))}:{place.line}"
+            yield clause, Written(comment, _PLACEHOLDER.split(clause.sentence), spans, where)

@@ -1,0 +1,192 @@
+"""What stands at a position, where it is defined and used, and renaming it everywhere."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+from xml.sax.saxutils import escape
+
+from kosumi.app.tools.editing import symbols
+from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, kind_of
+from kosumi.app.tools.editing.pieces import NAME
+from kosumi.app.tools.editing.rule_symbols import Names
+from kosumi.app.tools.editing.symbols import Mention, Symbol, local_name
+from kosumi.app.tools.editing.vocabulary import BUILTINS
+from kosumi.app.tools.editing.workspace import Workspace
+from kosumi.base.errors import KosumiError
+from kosumi.base.files import unsaved
+from kosumi.kernel.logic.check.printing import show_value
+from kosumi.kernel.logic.syntax import tree
+
+if TYPE_CHECKING:
+    from kosumi.ontology.owl.entities import Entity
+
+_AGGREGATES_AND_OPERATORS = r"count|sum|mean|min|max|[bl](not|and|x?or)|bsh(l|ru?)"
+_RESERVED = re.compile(rf"_|true|false|nil|{_AGGREGATES_AND_OPERATORS}")
+
+
+class RefusalError(Exception):
+    """Why a name cannot be changed, in words for the user."""
+
+
+def mention_at(workspace: Workspace, path: Path, line: int, column: int) -> Mention | None:
+    found = [one for one in _near(workspace, path, line) if one.line == line]
+    touched = [one for one in found if one.start <= column <= one.end]
+    return max(touched, key=lambda one: (one.start, one.defines), default=None)
+
+
+def _near(workspace: Workspace, path: Path, line: int) -> list[Mention]:
+    if kind_of(path) != RULES:
+        return in_knowledge(workspace, path)
+    names, file = Names(workspace.program_of(path)), workspace.rule_file(path)
+    return list(names.mentions(file, filter(None, [file.piece_at(line)])))
+
+
+def outline(workspace: Workspace, path: Path) -> list[Mention]:
+    """What the file defines."""
+    if kind_of(path) != RULES:
+        return (
+            [one for one in in_knowledge(workspace, path) if one.defines] if kind_of(path) else []
+        )
+    file = workspace.rule_file(path)
+    pieces = (p for p in file.pieces if any(not isinstance(s, tree.Clause) for s in p.statements))
+    found = Names(workspace.program_of(path)).mentions(file, pieces)
+    return [one for one in found if one.defines and one.symbol.kind != symbols.VARIABLE]
+
+
+def in_knowledge(workspace: Workspace, path: Path) -> list[Mention]:
+    """The mentions in a fuzzy system or an ontology."""
+    with suppress(KosumiError):
+        find = symbols.ontology_mentions if kind_of(path) == ONTOLOGY else symbols.fuzzy_mentions
+        return find(path, workspace.text(path))
+    return []
+
+
+def entities_of(workspace: Workspace, path: Path) -> "list[Entity]":
+    from kosumi.ontology.owl.entities import Entities
+    from kosumi.ontology.owl.reading import read_ontology
+
+    with suppress(KosumiError), unsaved(workspace.texts):
+        return Entities(read_ontology([path], workspace.limits)).all
+    return []
+
+
+def entity_of(workspace: Workspace, symbol: Symbol) -> "Entity | None":
+    entities = entities_of(workspace, symbol.home)
+    return next((one for one in entities if local_name(one.iri) == symbol.name), None)
+
+
+def definitions(workspace: Workspace, at: Mention) -> list[Mention]:
+    symbol = at.symbol
+    if symbol.kind in (symbols.FILE, symbols.ALIAS):
+        return [Mention(symbol, symbol.home, 0, 0, 0)] * workspace.exists(symbol.home)
+    if symbol.kind == symbols.ENTITY:
+        return list(_entity_definition(workspace, symbol))
+    if symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM):
+        found = in_knowledge(workspace, symbol.home)
+    else:
+        found = references(workspace, at)
+    return [one for one in found if one.symbol == symbol and one.defines]
+
+
+def _entity_definition(workspace: Workspace, symbol: Symbol) -> Iterator[Mention]:
+    """In an ontology that does not parse, the first mention has to do."""
+    entity = entity_of(workspace, symbol)
+    home, line = (Path(entity.place.file), entity.place.line - 1) if entity else (symbol.home, 0)
+    named = [one for one in in_knowledge(workspace, home) if one.symbol.name == symbol.name]
+    if first := next((one for one in named if one.line >= line), None):
+        yield first
+    elif entity:
+        yield Mention(symbol, home, max(line, 0), 0, 0)
+
+
+def references(workspace: Workspace, at: Mention) -> list[Mention]:
+    """In every program that reads the file which defines the symbol. Definitions are among them."""
+    symbol = at.symbol
+    if symbol.kind in (symbols.VARIABLE, symbols.BUILTIN):
+        return sorted({one for one in _near(workspace, at.path, at.line) if one.symbol == symbol})
+    found, hint = [at], re.split(r"\W", symbol.name)[0]  # A name may be spelt otherwise from there.
+    if symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM, symbols.ENTITY):
+        found += in_knowledge(workspace, symbol.home)
+    for names in _programs(workspace, at):
+        for file in names.program.files:
+            found += names.mentions(file, (p for p in file.pieces if hint in p.text))
+    # `.decl r() output` mentions r twice in one place.
+    own = sorted(one for one in found if one.symbol == symbol)
+    return list({one[:4]: one for one in own}.values())
+
+
+def _programs(workspace: Workspace, at: Mention) -> list[Names]:
+    programs = workspace.programs_using(at.symbol.home)
+    programs += [workspace.program_of(at.path)] if kind_of(at.path) == RULES else []
+    return [Names(program) for program in {id(one): one for one in programs}.values()]
+
+
+def require_renamable(symbol: Symbol) -> None:
+    if symbol.kind == symbols.ENTITY:
+        raise RefusalError("An IRI is not renamed, since other ontologies and data may use it.")
+    if symbol.kind in (symbols.FILE, symbols.BUILTIN):
+        raise RefusalError(f"A {symbol.kind} name cannot be renamed.")
+    if symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM) and kind_of(symbol.home) != FML:
+        raise RefusalError("Only FML is renamed in. Convert this system first.")
+
+
+def rename(workspace: Workspace, at: Mention, name: str) -> tuple[list[tuple[Mention, str]], str]:
+    """Each place with its new text; and a warning, if the old name may live on elsewhere."""
+    symbol, programs = at.symbol, _programs(workspace, at)
+    require_renamable(symbol)
+    found = references(workspace, at)
+    if name == symbol.name:
+        return [], ""
+    is_in_rules = any(kind_of(one.path) == RULES for one in found)
+    is_free_text = symbol.kind == symbols.FUZZY_TERM or not is_in_rules
+    is_valid = name == " ".join(name.split()) != "" if is_free_text else re.fullmatch(NAME, name)
+    if not is_valid or (kind_of(symbol.home) == RULES and _is_reserved(symbol, name)):
+        raise RefusalError(f"'{name}' cannot be the name of a {symbol.kind}.")
+    if _is_taken(workspace, at, name, programs):
+        raise RefusalError(f"There is a {symbol.kind} '{name}' already.")
+    return [(one, _spelt(name, one)) for one in found], _left_behind(symbol, found, programs)
+
+
+def _is_reserved(symbol: Symbol, name: str) -> bool:
+    is_shadowed = symbol.kind in (symbols.RELATION, symbols.TYPE) and name in BUILTINS
+    return is_shadowed or bool(_RESERVED.fullmatch(name))
+
+
+def _is_taken(workspace: Workspace, at: Mention, name: str, programs: list[Names]) -> bool:
+    symbol = at.symbol
+    if symbol.kind in (symbols.VARIABLE, symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM):
+        near = _near(workspace, symbol.home, at.line)
+        return any(one.symbol == symbol._replace(name=name) for one in near)
+    kind = symbols.RELATION if symbol.kind == symbols.ALIAS else symbol.kind
+    return any(
+        (kind, name) in names.homes or (kind == symbols.RELATION and names.alias_of(name))
+        for names in programs
+    )
+
+
+def _spelt(name: str, mention: Mention) -> str:
+    if kind_of(mention.path) == FML:
+        return escape(name, {'"': "&quot;", "'": "&apos;"})
+    return show_value(name)[1:-1] if mention.symbol.kind == symbols.FUZZY_TERM else name
+
+
+def _left_behind(symbol: Symbol, renamed: list[Mention], programs: list[Names]) -> str:
+    files = {file.file: file for names in programs for file in names.program.files}.values()
+    if symbol.kind == symbols.FUZZY_TERM:
+        written = sum(file.text.count(show_value(symbol.name)) for file in files)
+        if others := written - sum(kind_of(one.path) == RULES for one in renamed):
+            return f'"{symbol.name}" is also a plain symbol in the rules ({others} left unchanged).'
+    if (
+        symbol.kind == symbols.FUZZY_VARIABLE
+        and (table := symbol.home.with_suffix(".test.csv")).exists()
+    ):
+        return f"Rename the column '{symbol.name}' in {table.name} too."
+    if symbol.kind == symbols.FUNCTOR:
+        return "Register the Python function under the new name."
+    directives = (s for file in files for s in file.statements if isinstance(s, tree.Directive))
+    named = [s for s in directives if s.relation == symbol.name and "filename" not in s.options]
+    if symbol.kind == symbols.RELATION and any(s.kind == "input" for s in named):
+        return f"'{symbol.name}' is an input: rename its facts files too."
+    return ""

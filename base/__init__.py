@@ -1,0 +1,1 @@
+"""What every part needs, once: errors, files, limits, compiling and workers."""

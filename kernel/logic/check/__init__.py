@@ -1,0 +1,1 @@
+"""Statements to a checked program: normal form, types and strata."""

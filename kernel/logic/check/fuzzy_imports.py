@@ -1,0 +1,66 @@
+"""An imported fuzzy system as computed relations."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import read_bytes
+from kosumi.base.limits import Limits
+from kosumi.kernel.fuzzy.formats.files import SUFFIXES
+from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Variable
+from kosumi.kernel.fuzzy.system import FuzzySystem, parse_fml
+from kosumi.kernel.fuzzy.working import memberships
+from kosumi.kernel.logic.check.functors import FunctorError
+from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Import
+
+
+def imported_relations(path: Path, statement: Import, limits: Limits) -> list[Relation]:
+    """`name(inputs…, outputs…)`, and `name.Variable(value, term, degree)` for each variable."""
+    if path.suffix.lower() not in SUFFIXES:
+        hint = "this takes a fuzzy system or an ontology; a rule file is read with .include"
+        raise error(Code.CANNOT_READ, statement.place, f"cannot import '{statement.path}'", hint)
+    system = parse_fml(read_bytes(path, limits, statement.place), str(path))
+    columns = (*system.inputs, *system.outputs)
+    whole = Relation(
+        statement.name,
+        columns,
+        (FLOAT,) * len(columns),
+        statement.place,
+        inputs=len(system.inputs),
+        compute=partial(_infer, system),
+        source=system,
+    )
+    return [whole] + [
+        Relation(
+            f"{statement.name}.{variable.name}",
+            ("value", "term", "degree"),
+            (FLOAT, SYMBOL, FLOAT),
+            statement.place,
+            inputs=1,
+            compute=partial(_memberships, system, variable),
+            source=variable,
+        )
+        for variable in system._model.variables
+        if variable.kind in (FUZZY, TSUKAMOTO)
+    ]
+
+
+def _infer(system: FuzzySystem, batch: Sequence[Row]) -> list[list[Row]]:
+    inputs = np.array(batch, np.float64)
+    if np.isnan(inputs).any():
+        name = system.inputs[int(np.isnan(inputs).any(axis=0).argmax())]
+        raise FunctorError(f"the fuzzy input '{name}' is not a number (NaN)")
+    return [[tuple(row)] for row in system._evaluate(inputs).outputs.tolist()]
+
+
+def _memberships(system: FuzzySystem, variable: Variable, batch: Sequence[Row]) -> list[list[Row]]:
+    degrees = memberships(system._flat, variable, np.array(batch, np.float64)[:, 0])
+    return [
+        [(term.name, d) for term, d in zip(variable.terms, row, strict=True) if d > 0]
+        for row in degrees.tolist()
+    ]

@@ -1,0 +1,58 @@
+"""`.import`: a fuzzy system, or whatever an installed importer reads.
+
+An importer is an entry point in the group `kosumi.importers`, named by a file suffix. It is
+called as `read_import` is.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from kosumi.base.errors import Diagnostic
+from kosumi.base.limits import Limits
+from kosumi.kernel.logic.check.rules import Relation, Row, Rule
+from kosumi.kernel.logic.syntax.tree import Clause, Import
+
+# The qualifier of a relation that an importer needs for its rules, and that no rule file can name.
+UNNAMED = "unnamed"
+
+
+@dataclass(eq=False)
+class Imported:
+    """Rules come typed and in normal form. Those that stand in one of `files` are axioms."""
+
+    relations: list[Relation] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    facts: dict[Relation, dict[Row, Clause]] = field(default_factory=dict)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    source: Any = None
+
+
+Importer = Callable[[Path, Import, Limits], Imported]
+
+
+def read_import(path: Path, statement: Import, limits: Limits) -> Imported:
+    if importer := importer_for(path):
+        return importer(path, statement, limits)
+    from kosumi.kernel.logic.check.fuzzy_imports import (
+        imported_relations,  # lxml is slow to import.
+    )
+
+    return Imported(imported_relations(path, statement, limits))
+
+
+def importer_for(path: Path) -> Importer | None:
+    suffix = path.suffix.lower()
+    return None if suffix in (".dl", ".fml") else _installed(suffix)
+
+
+@cache
+def _installed(suffix: str) -> Importer | None:
+    from importlib.metadata import entry_points
+
+    return next(
+        (point.load() for point in entry_points(group="kosumi.importers", name=suffix)), None
+    )

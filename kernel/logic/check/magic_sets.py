@@ -1,0 +1,158 @@
+"""Magic sets: deriving only the rows of a relation that are asked for.
+
+A *demand* relation holds the keys wanted of one relation on some of its columns. Inside a
+stratum, each rule is guarded by a demand, and further rules pass demands on to the atoms of its
+recursion. Between strata the executor asks, as it does of a fuzzy system, and goes on once the
+lower stratum has answered in full. So negation and aggregates need no care of their own, and a
+later question about any fact can still be answered.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from kosumi.kernel.logic.check.rules import (
+    AS_WRITTEN,
+    IN_ORDER,
+    Atom,
+    Range,
+    Relation,
+    Rule,
+    joined,
+    mentioned,
+    with_aliases,
+)
+from kosumi.kernel.logic.check.strata import Stratum
+from kosumi.kernel.logic.plan.planner import check_grounded, grounded, plan
+from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout, uniform_fanout
+from kosumi.kernel.logic.syntax.tree import Constant, Term, Variable, names
+
+_Columns = tuple[int, ...]
+_DEEPEST = 50  # Strata that ask one another do so on Python's stack.
+
+
+def with_lazy(
+    strata: Sequence[Stratum], magic: set[Relation], whole: set[Relation], inline: set[Relation]
+) -> list[Stratum]:
+    """Makes lazy what is `inline`, and what is `magic` or read by that, unless needed `whole`."""
+    depths = dict.fromkeys(magic, 0)
+    marked = []
+    for stratum in reversed(strata):
+        own = set(stratum.relations)
+        depth = max((depths[relation] for relation in own & depths.keys()), default=None)
+        is_steered = any(r.qualifiers & {AS_WRITTEN, IN_ORDER, "no_magic"} for r in own)
+        is_magic = depth is not None and depth < _DEEPEST and not is_steered and not own & whole
+        marked.append(replace(stratum, lazy=is_magic or own <= inline))
+        if depth is not None:
+            depths |= {r: max(depths.get(r, 0), depth + is_magic) for r in stratum.reads}
+    return marked[::-1]
+
+
+class Demands:
+    """The demand relations of one program, and the rules that satisfy each. Made when needed."""
+
+    def __init__(self, strata: Iterable[Stratum]) -> None:
+        self.lazy: Mapping[Relation, Stratum] = {
+            relation: stratum
+            for stratum in strata
+            if stratum.lazy
+            for relation in stratum.relations
+        }
+        self._relations: dict[tuple[Relation | Rule, _Columns], Relation] = {}
+        self._meanings: dict[Relation, tuple[Relation, _Columns]] = {}
+        self._strata: dict[Relation, Stratum] = {}
+
+    def of(self, relation: Relation, known: _Columns) -> tuple[Relation, _Columns]:
+        """The demand through which to ask with these columns known, and those that it takes."""
+        columns = tuple(column for column in known if column < relation.key_width)
+        demand = self._helper(relation, relation, columns)
+        self._meanings[demand] = (relation, columns)
+        return demand, columns
+
+    def helpers(self, stratum: Stratum) -> list[Relation]:
+        """The relations that say what has been asked of the stratum."""
+        return [
+            helper
+            for (owner, _), helper in list(self._relations.items())
+            if owner in stratum.relations or owner in stratum.rules
+        ]
+
+    def stratum(self, demand: Relation) -> Stratum:
+        """Run with new keys in `demand`, it derives every row that has one of them."""
+        if demand not in self._strata:
+            self._strata.setdefault(demand, self._guarded_stratum(demand))
+        return self._strata[demand]
+
+    def _helper(self, owner: Relation | Rule, relation: Relation, columns: _Columns) -> Relation:
+        return self._relations.setdefault((owner, columns), relation.helper("asked for", columns))
+
+    def _guarded_stratum(self, entry: Relation) -> Stratum:
+        relation, _ = self._meanings[entry]
+        written = self.lazy[relation]
+        whole: set[Relation] = set()  # Once all of a relation is wanted, its keys are no help.
+        while True:
+            rules = self._rules(entry, whole)
+            helpers = dict.fromkeys([entry, *(rule.relation for rule in rules)])
+            found = {self._meanings[h][0] for h in helpers if h in self._meanings and not h.types}
+            if found <= whole:
+                relations = tuple(dict.fromkeys([*written.relations, *helpers]))
+                return Stratum(relations, tuple(rules), written.reads)
+            whole |= found
+
+    def _rules(self, entry: Relation, whole: set[Relation]) -> list[Rule]:
+        rules: list[Rule] = []
+        demands = [entry]
+        for demand in demands:
+            relation, columns = self._meanings[demand]
+            if relation in whole and columns:
+                made = [_projection(demand, columns, self.of(relation, ())[0], ())]
+            else:
+                own = [rule for rule in self.lazy[relation].rules if rule.relation is relation]
+                made = [new for rule in own for new in self._guarded(rule, demand, whole)]
+            rules += made
+            wanted = dict.fromkeys(r.relation for r in made if r.relation in self._meanings)
+            demands += [relation for relation in wanted if relation not in demands]
+        return rules
+
+    def _guarded(self, rule: Rule, demand: Relation, whole: set[Relation]) -> list[Rule]:
+        """The rule behind its guard, and the rules that ask for what it needs of its stratum."""
+        rules, (_, asked) = [], self._meanings[demand]
+        # A key narrows the work only where it can be looked up, not where the rule computes it.
+        ranges = {c.result.name for c in rule.body if isinstance(c, Range)}
+        looked_up = ranges.union(*map(mentioned, joined(rule.body)))
+        usable = with_aliases(looked_up | (names(*rule.head) - grounded(rule.body)), rule.body)
+        columns = tuple(column for column in asked if _is_among(rule.head[column], usable))
+        if columns != asked:
+            narrowed = self._helper(rule, rule.relation, columns)
+            rules.append(_projection(demand, asked, narrowed, columns))
+            demand = narrowed
+        guard = Atom(demand, tuple(rule.head[column] for column in columns), rule.place)
+        rules.append(replace(rule, body=(guard, *rule.body)))
+        check_grounded(rules[-1])
+
+        ordered = plan(rules[-1].body, (), self._fanout, guard)
+        for i, atom in enumerate(ordered):
+            if isinstance(atom, Atom) and atom.relation in self.lazy[rule.relation].relations:
+                # Passing on a computed value could ask for x + 1, x + 2 and so on for ever.
+                before = tuple(ordered[:i])
+                stored = with_aliases(set().union(*map(mentioned, joined(before))), before)
+                known = [c for c, term in enumerate(atom.arguments) if _is_among(term, stored)]
+                wanted, key = self.of(atom.relation, () if atom.relation in whole else (*known,))
+                head = tuple(atom.arguments[column] for column in key)
+                rules.append(replace(rule, relation=wanted, head=head, body=before))
+        return rules
+
+    def _fanout(self, relation: Relation, columns: _Columns) -> float:
+        if relation in self.lazy:
+            return guessed_fanout(UNKNOWN_SIZE, relation, columns)
+        return uniform_fanout(relation, columns)
+
+
+def _is_among(term: Term, variables: set[str]) -> bool:
+    return isinstance(term, Constant) or (isinstance(term, Variable) and term.name in variables)
+
+
+def _projection(source: Relation, columns: _Columns, target: Relation, kept: _Columns) -> Rule:
+    terms = {column: Variable(f"${column}", source.place) for column in columns}
+    types = {term.name: type_ for term, type_ in zip(terms.values(), source.types, strict=True)}
+    body = (Atom(source, tuple(terms.values()), source.place),)
+    return Rule(target, tuple(terms[column] for column in kept), body, source.place, types=types)

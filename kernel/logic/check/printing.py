@@ -1,0 +1,103 @@
+"""Values, terms and conditions as the rule language writes them."""
+
+from collections.abc import Mapping, Sequence
+
+from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE
+from kosumi.kernel.logic.check.rules import (
+    HOLDS,
+    SAME,
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Test,
+    written_name,
+)
+from kosumi.kernel.logic.syntax.parser import ESCAPES
+from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Value, Variable
+
+_QUOTED = {ord(char): f"\\{letter}" for letter, char in ESCAPES.items() if letter != "'"}
+_LOOSEST_FIRST = ("lor", "lxor", "land", "bor", "bxor", "band", "bshl bshr bshru", "+ -", "* / %")
+_PRECEDENCE = {name: level for level, names in enumerate(_LOOSEST_FIRST) for name in names.split()}
+_PRECEDENCE["^"] = _PREFIX = len(_LOOSEST_FIRST)
+
+# A variable's value, or the term that it stands for.
+Known = Mapping[str, Value | Term]
+
+
+def show_float(value: float) -> str:
+    """The shortest form that reads back, with no `.0`."""
+    return repr(value).removesuffix(".0")
+
+
+def show_value(value: Value) -> str:
+    if isinstance(value, str):
+        return f'"{value.translate(_QUOTED)}"'
+    return show_float(value) if isinstance(value, float) else str(value)
+
+
+def show_fact(relation: str, row: Sequence[Value | None]) -> str:
+    return f"{relation}({', '.join('_' if v is None else show_value(v) for v in row)})"
+
+
+def show(term: Term, known: Known | None = None, around: int = 0) -> str:
+    """The term, with what is `known` put in for its variables."""
+    if isinstance(term, Constant):
+        return show_value(term.value)
+    if isinstance(term, Variable):
+        value = (known or {}).get(term.name)
+        if value is None:
+            return written_name(term.name)
+        return show_value(value) if isinstance(value, Value) else show(value, known, around)
+    assert isinstance(term, Call)
+    if term.name in (PROMOTE, AS_DEGREE):
+        return show(term.arguments[0], known, around)
+    if term.name == "neg":
+        return f"-{show(term.arguments[0], known, _PREFIX)}"
+    if term.name not in _PRECEDENCE or len(term.arguments) != 2:
+        return f"{term.name}({', '.join(show(part, known) for part in term.arguments)})"
+    level = _PRECEDENCE[term.name]
+    left = show(term.arguments[0], known, level + (term.name == "^"))
+    text = f"{left} {term.name} {show(term.arguments[1], known, level + 1)}"
+    return f"({text})" if level < around else text
+
+
+def show_condition(condition: Condition, known: Known) -> str:
+    match condition:
+        case Atom():
+            atom = Call(condition.relation.name, condition.arguments, condition.place)
+            return "!" * condition.negated + f"{atom.name}({_listed(atom.arguments, known)})"
+        case Test() if condition.operator == HOLDS:
+            return "!" * (show(condition.right) == "0") + show(condition.left, known)
+        case Test():
+            operator = "=" if condition.operator == SAME else condition.operator
+            return f"{show(condition.left, known)} {operator} {show(condition.right, known)}"
+        case Range():
+            return f"range({_listed(condition.arguments, known)})"
+        case Aggregate():
+            inside = {**spelled_out(condition.body), **known}
+            shown = [c for c in condition.body if not is_plumbing(c)]
+            target = f" {show(condition.target, inside)}" if condition.target else ""
+            body = ", ".join(show_condition(c, inside) for c in shown)
+            return f"{condition.name}{target} : {{ {body} }}"
+
+
+def spelled_out(body: Sequence[Condition]) -> dict[str, Term]:
+    """What the variables that normal form introduced stand for."""
+    terms: dict[str, Term] = {}
+    for c in body:
+        if isinstance(c, Aggregate | Range):
+            name = c.name if isinstance(c, Aggregate) else "range"
+            terms[c.result.name] = Variable(f"{name}(…)", c.place)
+        elif isinstance(c, Test) and c.operator == SAME and isinstance(c.left, Variable):
+            terms.setdefault(c.left.name, c.right)
+    return terms
+
+
+def is_plumbing(condition: Condition) -> bool:
+    """Whether normal form introduced the condition, so that the author never wrote it."""
+    return isinstance(condition, Test) and condition.operator == SAME
+
+
+def _listed(terms: Sequence[Term], known: Known) -> str:
+    return ", ".join(show(term, known) for term in terms)

@@ -1,0 +1,82 @@
+"""Refusing learned rules whose theory has changed. Their file says where they came from:
+
+    .pragma "learned-from" "1 HASH path/of/theory.dl"
+
+1 is the version of this form. The hash covers the theory and all that it includes and imports, but
+not comments or layout. A learned file needs nothing of its theory to run, so that may be absent.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, Place, error
+from kosumi.base.files import read_text
+from kosumi.base.limits import Limits
+from kosumi.kernel.logic.syntax.tree import unquoted
+
+PRAGMA = "learned-from"
+_VERSION = "1"
+_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/|\.(?:include|import)\b|\w+|\S', re.S)
+
+
+def theory_hash(theory: Path, limits: Limits) -> str:
+    text = "\n".join(_tokens(theory, limits, set()))
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def record(theory: Path, hash_: str, learned: Path) -> str:
+    """The pragma's value, for the file `learned`."""
+    return f"{_VERSION} {hash_} {relative(theory, learned)}"
+
+
+def relative(path: Path, named_in: Path) -> str:
+    return Path(os.path.relpath(path.resolve(), named_in.parent.resolve())).as_posix()
+
+
+def recorded(value: str, learned: Path) -> tuple[Path, str]:
+    """The theory that the pragma's value names, and the hash that it had."""
+    version, hash_, name = [*value.split(" ", 2), "", ""][:3]
+    if version != _VERSION or not name:
+        cause = f'this version of Kosumi cannot read .pragma "{PRAGMA}" "{value}"'
+        raise error(
+            Code.STALE_LEARNED_RULES,
+            str(learned),
+            cause,
+            "upgrade Kosumi, or learn the rules again",
+        )
+    return learned.parent / name, hash_
+
+
+def check_theory(value: str, learned: Path, limits: Limits) -> None:
+    theory, hash_ = recorded(value, learned)
+    try:
+        is_same = theory_hash(theory, limits) == hash_
+    except KosumiError:
+        return
+    if not is_same:
+        cause = f"these rules were learned from '{os.path.normpath(theory)}', which has changed"
+        hint = f'run `kosumi learn` again, or remove .pragma "{PRAGMA}" to keep them as they are'
+        raise error(Code.STALE_LEARNED_RULES, str(learned), cause, hint)
+
+
+def _tokens(path: Path, limits: Limits, seen: set[Path]) -> Iterator[str]:
+    text, before = read_text(path, limits), ""
+    if path.resolve() in seen:
+        return
+    seen.add(path.resolve())
+    for token in _TOKEN.findall(text):
+        if token.startswith(("//", "/*")):
+            continue
+        if before in (".include", ".import") and token[0] == '"':
+            named = path.parent / unquoted(token, Place(str(path)))
+            is_rules = before == ".include"
+            yield from (
+                _tokens(named, limits, seen) if is_rules else read_text(named, limits).split()
+            )
+        else:
+            yield token
+        before = token

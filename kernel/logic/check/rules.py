@@ -1,0 +1,162 @@
+"""Rules in normal form: one head, and a flat list of conditions in no particular order.
+
+An atom's arguments are variables, constants or wildcards, and no term holds an aggregate or a
+range. Variables that this form introduces start with `$`; one that is local to an aggregate has
+`#` and a number after its written name.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from kosumi.base.errors import Place
+from kosumi.kernel.logic.syntax.tree import Term, Value, Variable, names
+
+Row = tuple[Value, ...]
+SAME = "same"  # Equality as keys have it, under which NaN is itself.
+HOLDS = "holds"  # The left side is a test such as `match(…)`, and the right side 1 or 0.
+AS_WRITTEN, IN_ORDER, INLINE = "as_written", "in_order", "inline"
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """With `graded`, the last column is a degree and only the greatest for each key is kept.
+
+    A relation with `compute` is not stored but asked: given a batch of values for its first
+    `inputs` columns, that returns for each the rows of the other columns. `source` is the fuzzy
+    system or variable behind it.
+    """
+
+    name: str
+    columns: tuple[str, ...]
+    types: tuple[str, ...]
+    place: Place
+    graded: bool = False
+    inputs: int = 0
+    compute: Callable[[Sequence[Row]], Sequence[Sequence[Row]]] | None = None
+    source: Any = None
+    declared_types: tuple[str, ...] = ()
+    qualifiers: frozenset[str] = frozenset()
+
+    @property
+    def key_width(self) -> int:
+        return len(self.types) - self.graded
+
+    def helper(self, purpose: str, columns: Iterable[int]) -> "Relation":
+        """A plain relation, unknown to the program's author, with some of these columns."""
+        picked = list(columns)
+        return Relation(
+            f"{self.name} ({purpose})",
+            tuple(self.columns[c] for c in picked),
+            tuple(self.types[c] for c in picked),
+            self.place,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Atom:
+    """An atom. `round` is a variable that gets the round in which the row was derived."""
+
+    relation: Relation
+    arguments: tuple[Term, ...]
+    place: Place
+    negated: bool = False
+    round: Variable | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Test:
+    """A comparison. An equality also binds, when one side is a variable that has no value yet."""
+
+    operator: str
+    left: Term
+    right: Term
+    place: Place
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregate:
+    """An aggregate. `inputs` are the variables that are fixed from outside it.
+
+    With `by_assignment`, rows that differ only under a wildcard count once.
+    """
+
+    result: Variable
+    name: str
+    target: Term | None
+    body: tuple["Condition", ...]
+    inputs: frozenset[str]
+    by_assignment: bool
+    place: Place
+
+
+@dataclass(frozen=True, eq=False)
+class Range:
+    result: Variable
+    arguments: tuple[Term, ...]
+    place: Place
+
+
+Condition = Atom | Test | Aggregate | Range
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """`lead` is an atom of the body that a plan must start from."""
+
+    relation: Relation
+    head: tuple[Term, ...]
+    body: tuple[Condition, ...]
+    place: Place
+    sentence: str = ""
+    types: dict[str, str] = field(default_factory=dict)
+    lead: Atom | None = None
+
+
+def mentioned(condition: Condition) -> set[str]:
+    """The variables that the condition shares with those around it."""
+    match condition:
+        case Atom():
+            return names(*condition.arguments, *filter(None, [condition.round]))
+        case Test():
+            return names(condition.left, condition.right)
+        case Aggregate():
+            return {condition.result.name, *condition.inputs}
+        case Range():
+            return names(condition.result, *condition.arguments)
+
+
+def nested(body: Sequence[Condition]) -> Iterator[Condition]:
+    """The conditions, with those inside aggregates."""
+    for condition in body:
+        yield condition
+        if isinstance(condition, Aggregate):
+            yield from nested(condition.body)
+
+
+def atoms(body: Sequence[Condition]) -> list[Atom]:
+    """Every atom, negated or inside an aggregate too."""
+    return [condition for condition in nested(body) if isinstance(condition, Atom)]
+
+
+def joined(body: Sequence[Condition]) -> list[Atom]:
+    """The atoms whose stored rows the body is a join of."""
+    return [c for c in body if isinstance(c, Atom) and not c.negated and not c.relation.compute]
+
+
+def with_aliases(variables: Iterable[str], body: Sequence[Condition]) -> set[str]:
+    """The variables, and those that the body equates with one of them."""
+    found = set(variables)
+    pairs = [
+        {c.left.name, c.right.name}
+        for c in body
+        if isinstance(c, Test) and c.operator in ("=", SAME)
+        if isinstance(c.left, Variable) and isinstance(c.right, Variable)
+    ]
+    while more := [pair for pair in pairs if len(pair & found) == 1 < len(pair)]:
+        found = found.union(*more)
+    return found
+
+
+def written_name(variable: str) -> str:
+    return variable.partition("#")[0]

@@ -1,0 +1,95 @@
+"""Splitting a program into strata: sets of relations that are finished together, in order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Relation, Rule, atoms
+
+_Graph = dict[Relation, list[Relation]]
+
+
+@dataclass(frozen=True, eq=False)
+class Stratum:
+    """`entries` run once, before `rules`. A `lazy` stratum derives only what it is asked for."""
+
+    relations: tuple[Relation, ...]
+    rules: tuple[Rule, ...]
+    reads: tuple[Relation, ...]
+    entries: tuple[Rule, ...] = ()
+    lazy: bool = False
+
+    def recursive_atoms(self, rule: Rule) -> list[Atom]:
+        return [c for c in rule.body if isinstance(c, Atom) and c.relation in self.relations]
+
+
+def stratify(rules: Sequence[Rule], problems: list[Diagnostic]) -> list[Stratum]:
+    """Each stratum comes after those that it reads. A cycle that forbids this is a problem."""
+    sources: _Graph = {}
+    rules_of: dict[Relation, list[Rule]] = {}
+    for rule in rules:
+        rules_of.setdefault(rule.relation, []).append(rule)
+        sources.setdefault(rule.relation, []).extend(atom.relation for atom in _atoms([rule]))
+    strata = []
+    for component in _components(sources):
+        members = sorted(component, key=lambda r: r.name)
+        own = [rule for relation in members for rule in rules_of.get(relation, ())]
+        reads = dict.fromkeys(a.relation for a in _atoms(own) if a.relation not in members)
+        if own:
+            strata.append(Stratum(tuple(members), tuple(own), tuple(reads)))
+        for rule in own:
+            for atom, way in _needs_finished(rule):
+                if atom.relation in members:
+                    path = _shortest_path(sources, atom.relation, rule.relation)
+                    cycle = " -> ".join(relation.name for relation in [rule.relation, *path])
+                    cause = f"'{rule.relation.name}' depends on itself through {way}: {cycle}"
+                    hint = f"'{atom.relation.name}' must be complete before it is used in this way"
+                    problems.append(Diagnostic(Code.BAD_CYCLE, atom.place, cause, hint))
+    return strata
+
+
+def _components(graph: _Graph) -> Iterator[list[Relation]]:
+    """The strongly connected components, each after those that it leads to, by Gabow's method.
+
+    networkx has this too, but importing it would add 0.14 s to every run.
+    """
+    open_nodes: list[Relation] = []
+    places: dict[Relation, int | None] = {}  # In `open_nodes`; None once in a component.
+    starts: list[int] = []
+    path: list[tuple[Relation | None, Iterator[Relation]]] = [(None, iter(graph))]
+    while path:
+        node, onward = path[-1]
+        other = next(onward, None)
+        if other is None:
+            path.pop()
+            if node and starts[-1] == places[node]:
+                component, open_nodes[starts.pop() :] = open_nodes[starts[-1] :], []
+                places.update(dict.fromkeys(component))
+                yield component
+        elif other not in places:
+            starts.append(len(open_nodes))
+            places[other] = len(open_nodes)
+            open_nodes.append(other)
+            path.append((other, iter(graph.get(other, ()))))
+        elif (place := places[other]) is not None:
+            while starts[-1] > place:
+                starts.pop()
+
+
+def _shortest_path(graph: _Graph, start: Relation, end: Relation) -> list[Relation]:
+    import networkx
+
+    return list(networkx.shortest_path(networkx.DiGraph(graph), start, end))
+
+
+def _atoms(rules: Iterable[Rule]) -> Iterator[Atom]:
+    return (atom for rule in rules for atom in atoms(rule.body))
+
+
+def _needs_finished(rule: Rule) -> Iterator[tuple[Atom, str]]:
+    for condition in rule.body:
+        if isinstance(condition, Atom) and condition.negated:
+            yield condition, "a negation"
+        elif isinstance(condition, Aggregate):
+            yield from ((atom, "an aggregate") for atom in atoms(condition.body))

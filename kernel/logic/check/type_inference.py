@@ -1,0 +1,310 @@
+"""Giving each variable, constant and functor of a rule its type.
+
+A plain integer has no type of its own and takes its context's. An integer is promoted where a
+float is needed; no other types mix.
+"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, did_you_mean, error
+from kosumi.kernel.logic.check.functors import (
+    AS_DEGREE,
+    FIXED,
+    INTEGER_RANGES,
+    INTEGERS,
+    MANY,
+    NUMERIC,
+    PROMOTE,
+    REGISTERING,
+    SYMBOL_TESTS,
+    UNIFORM,
+    compile_pattern,
+)
+from kosumi.kernel.logic.check.printing import show
+from kosumi.kernel.logic.check.rules import (
+    HOLDS,
+    SAME,
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Relation,
+    Rule,
+    Test,
+    nested,
+)
+from kosumi.kernel.logic.syntax.tree import (
+    FLOAT,
+    NUMBER,
+    SYMBOL,
+    Call,
+    Constant,
+    Term,
+    Variable,
+    is_wildcard,
+    names,
+    parts,
+)
+
+_OPEN = ""
+
+
+def with_types(rule: Rule, functors: Mapping[str, Relation], warnings: list[Diagnostic]) -> Rule:
+    """The rule with types filled in and promotions written out.
+
+    Each variable must be grounded, or have its type in `rule.types` already.
+    """
+    typer = _Typer(rule.types, functors, warnings)
+    typer.infer(rule)
+    head = [
+        typer.typed(term, type_) for term, type_ in zip(rule.head, rule.relation.types, strict=True)
+    ]
+    body = typer.conditions(rule.body)
+    if rule.relation.graded:
+        _warn_of_integer_division(head[-1], body, warnings)
+        head[-1] = Call(AS_DEGREE, (head[-1],), head[-1].place, FLOAT)
+    return replace(rule, head=tuple(head), body=body, types=typer.types)
+
+
+def typed_constant(constant: Constant, wanted: str) -> Constant:
+    type_ = constant.type or (wanted if wanted in NUMERIC else NUMBER)
+    if type_ != wanted and not (wanted == FLOAT and type_ in INTEGERS):
+        raise error(
+            Code.WRONG_TYPE,
+            constant.place,
+            f"{show(constant)} is a {type_}, where a {wanted} is needed",
+        )
+    if wanted in INTEGERS and constant.value not in INTEGER_RANGES[wanted]:
+        raise error(
+            Code.WRONG_TYPE, constant.place, f"{constant.value} does not fit the type {wanted}"
+        )
+    value = float(constant.value) if wanted == FLOAT else constant.value
+    return Constant(value, wanted, constant.place)
+
+
+def _common(types: Sequence[str]) -> str:
+    return FLOAT if FLOAT in types and SYMBOL not in types else next(filter(None, types), _OPEN)
+
+
+class _Typer:
+    def __init__(
+        self, types: Mapping[str, str], functors: Mapping[str, Relation], warnings: list[Diagnostic]
+    ) -> None:
+        self.types = dict(types)
+        self._functors, self._warnings = functors, warnings
+        self._numbers = itertools.count()
+
+    def infer(self, rule: Rule) -> None:
+        conditions = list(nested(rule.body))
+        columns = list(zip(rule.head, rule.relation.types, strict=True))
+        for atom in (c for c in conditions if isinstance(c, Atom)):
+            for i, (term, type_) in enumerate(
+                zip(atom.arguments, atom.relation.types, strict=True)
+            ):
+                if atom.negated or i < atom.relation.inputs:
+                    columns.append((term, type_))
+                elif isinstance(term, Variable) and self.types.get(term.name, FLOAT) == FLOAT:
+                    self.types[term.name] = type_
+        # Each group is a variable and the terms that define it.
+        groups: list[tuple[Variable, Sequence[Term]]] = []
+        for c in conditions:
+            if isinstance(c, Test) and c.operator in ("=", SAME):
+                sides = itertools.permutations((c.left, c.right))
+                groups += [(left, [right]) for left, right in sides if isinstance(left, Variable)]
+            elif isinstance(c, Range):
+                groups.append((c.result, c.arguments))
+            elif isinstance(c, Aggregate) and c.target and c.name != "mean":
+                groups.append((c.result, [c.target]))
+            elif isinstance(c, Aggregate):
+                self.types[c.result.name] = FLOAT if c.target else NUMBER
+        self._spread(groups)
+        # What is left is made of plain integers, and takes the type of where it is used.
+        tests = [c for c in conditions if isinstance(c, Test)]
+        uses = [(side, t) for t in tests for side in (t.left, t.right)]
+        for term, type_ in columns:
+            self._suggest(term, type_, groups)
+        for term, test in uses:
+            self._suggest(
+                term, _common([self._natural(test.left), self._natural(test.right)]), groups
+            )
+        for variable, _ in groups:
+            self._suggest(variable, NUMBER, groups)
+
+    def _spread(self, groups: Sequence[tuple[Variable, Sequence[Term]]]) -> None:
+        """Type each variable from its definition, taking complete definitions first."""
+        while True:
+            found = [
+                (not names(*terms) <= self.types.keys(), variable.name, type_)
+                for variable, terms in groups
+                if variable.name not in self.types
+                and (type_ := _common([self._natural(term) for term in terms]))
+            ]
+            if not found:
+                return
+            _, name, self.types[name] = min(found)
+
+    def _suggest(
+        self, term: Term, type_: str, groups: Sequence[tuple[Variable, Sequence[Term]]]
+    ) -> None:
+        if isinstance(term, Variable) and term.name not in self.types and type_:
+            self.types[term.name] = type_
+            for variable, terms in groups:
+                for source in terms if variable.name == term.name else ():
+                    self._suggest(source, type_, groups)
+            self._spread(groups)
+        elif isinstance(term, Call) and term.name in UNIFORM:
+            shared = self._natural(term) or (type_ if type_ in UNIFORM[term.name][1] else _OPEN)
+            for argument in term.arguments:
+                self._suggest(argument, shared, groups)
+
+    def _natural(self, term: Term) -> str:
+        """The term's type whatever its context, or _OPEN."""
+        if isinstance(term, Variable):
+            return self.types.get(term.name, _OPEN)
+        if isinstance(term, Constant):
+            return term.type
+        assert isinstance(term, Call)
+        if term.name in self._functors:
+            return self._functors[term.name].types[-1]
+        if term.name not in UNIFORM:
+            return FIXED[term.name][1] if term.name in FIXED else NUMBER
+        allowed = UNIFORM[term.name][1]
+        return allowed[0] if len(allowed) == 1 else _common([*map(self._natural, term.arguments)])
+
+    def typed(self, term: Term, wanted: str) -> Term:
+        if isinstance(term, Constant):
+            return typed_constant(term, wanted)
+        if isinstance(term, Call):
+            term = self._call(term, wanted)
+        found = term.type if isinstance(term, Call) else self._natural(term)
+        if found == wanted:
+            return term
+        if wanted == FLOAT and found in INTEGERS:
+            return Call(PROMOTE, (term,), term.place, FLOAT)
+        name = "this value" if show(term).startswith("$") else f"'{show(term)}'"
+        raise error(
+            Code.WRONG_TYPE,
+            term.place,
+            f"{name} is a {found}, where a {wanted} is needed",
+            f"convert it with to_{wanted.replace(SYMBOL, 'string')}(…)",
+        )
+
+    def _call(self, call: Call, wanted: str) -> Call:
+        if functor := self._functors.get(call.name):
+            typed = self._applied(call, functor.types[:-1], functor.types[-1])
+            return replace(typed, functor=functor)
+        if call.name in FIXED:
+            types, result = FIXED[call.name]
+        elif call.name in UNIFORM:
+            arity, allowed = UNIFORM[call.name]
+            result = self._natural(call) or (wanted if wanted in allowed else allowed[0])
+            if result not in allowed:
+                raise error(
+                    Code.WRONG_TYPE, call.place, f"'{call.name}' does not work on a {result}"
+                )
+            least = 1 if call.name == "cat" else 2
+            types = (result,) * (max(len(call.arguments), least) if arity == MANY else arity)
+        elif call.name in ("ord", "autoinc"):
+            raise error(
+                Code.UNSUPPORTED,
+                call.place,
+                f"the functor '{call.name}' is not part of the rule language",
+            )
+        elif call.name[0].isalpha() or call.name[0] in "@_?":
+            hint = did_you_mean(call.name, [*FIXED, *UNIFORM, *self._functors, "range"])
+            hint = hint or REGISTERING * (call.name[0] == "@")
+            raise error(Code.UNKNOWN_NAME, call.place, f"unknown functor '{call.name}'", hint)
+        else:
+            raise error(Code.SYNTAX_ERROR, call.place, "expected a value, found a condition")
+        return self._applied(call, types, result)
+
+    def _applied(self, call: Call, types: Sequence[str], result: str) -> Call:
+        if len(call.arguments) != len(types):
+            cause = f"'{call.name}' takes {len(types)} arguments, not {len(call.arguments)}"
+            raise error(Code.WRONG_ARITY, call.place, cause)
+        arguments = tuple(
+            self.typed(argument, type_ or self._natural(argument) or NUMBER)
+            for argument, type_ in zip(call.arguments, types, strict=True)
+        )
+        return Call(call.name, arguments, call.place, result)
+
+    def conditions(self, body: Sequence[Condition]) -> tuple[Condition, ...]:
+        typed: list[Condition] = []
+        for c in body:
+            match c:
+                case Atom():
+                    typed += self._atom(c)
+                case Test():
+                    typed.append(self._test(c))
+                case Aggregate():
+                    target = c.target and self.typed(c.target, self._numeric(c))
+                    typed.append(replace(c, target=target, body=self.conditions(c.body)))
+                case Range():
+                    bounds = tuple(self.typed(term, self._numeric(c)) for term in c.arguments)
+                    typed.append(replace(c, arguments=bounds))
+        return tuple(typed)
+
+    def _numeric(self, condition: Aggregate | Range) -> str:
+        if self.types[condition.result.name] == SYMBOL:
+            raise error(
+                Code.WRONG_TYPE,
+                condition.place,
+                "aggregates and ranges work on numbers, not symbols",
+            )
+        return self.types[condition.result.name]
+
+    def _atom(self, atom: Atom) -> list[Condition]:
+        arguments, promotions = [], []
+        for term, type_ in zip(atom.arguments, atom.relation.types, strict=True):
+            value = term if is_wildcard(term) else self.typed(term, type_)
+            if isinstance(value, Call):
+                promoted = Variable(f"$promoted{next(self._numbers)}", term.place)
+                self.types[promoted.name] = FLOAT
+                promotions.append(Test(SAME, promoted, value, term.place))
+                value = promoted
+            arguments.append(value)
+        return [*promotions, replace(atom, arguments=tuple(arguments))]
+
+    def _test(self, test: Test) -> Test:
+        if test.operator == HOLDS:
+            assert isinstance(test.left, Call)
+            assert test.left.name in SYMBOL_TESTS
+            call = self._applied(test.left, (SYMBOL, SYMBOL), NUMBER)
+            pattern = call.arguments[0]
+            is_fixed = call.name == "match" and isinstance(pattern, Constant)
+            if is_fixed and not compile_pattern(str(getattr(pattern, "value", ""))):
+                cause = "this is not a valid pattern, so neither it nor its negation holds"
+                self._warnings.append(
+                    Diagnostic(Code.BAD_PATTERN, pattern.place, cause, severity="warning")
+                )
+            return replace(test, left=call)
+        type_ = _common([self._natural(test.left), self._natural(test.right)]) or NUMBER
+        return replace(test, left=self.typed(test.left, type_), right=self.typed(test.right, type_))
+
+
+def _warn_of_integer_division(
+    degree: Term, body: Sequence[Condition], warnings: list[Diagnostic]
+) -> None:
+    definitions = {
+        left.name: right
+        for c in body
+        if isinstance(c, Test) and c.operator == "="
+        for left, right in itertools.permutations((c.left, c.right))
+        if isinstance(left, Variable)
+    }
+    pending = [degree]
+    while pending:
+        term = pending.pop()
+        pending += parts(term)
+        if isinstance(term, Variable) and term.name in definitions:
+            pending.append(definitions.pop(term.name))
+        if isinstance(term, Call) and term.name == "/" and term.type in INTEGERS:
+            cause = "this division of integers feeds a degree, and drops the fraction"
+            warnings.append(
+                Diagnostic(
+                    Code.LIKELY_SLIP, term.place, cause, "write 9.0 rather than 9", "warning"
+                )
+            )

@@ -1,0 +1,53 @@
+"""A Python function as a functor."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Place, error
+from kosumi.kernel.logic.check.functors import FunctorError
+from kosumi.kernel.logic.check.printing import show_fact
+from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL
+from kosumi.kernel.logic.vm.values import fits
+
+Function = Callable[..., Any]
+_ANNOTATED = {"int": NUMBER, "bool": NUMBER, "float": FLOAT, "str": SYMBOL}
+
+
+def annotated_types(name: str, function: Function, place: Place) -> tuple[str, ...]:
+    """The types of the arguments and then of the result, for a functor with no declaration."""
+    try:
+        signature = inspect.signature(function)
+        notes = [p.annotation for p in signature.parameters.values()]
+        texts = [
+            note.__name__ if isinstance(note, type) else str(note)
+            for note in (*notes, signature.return_annotation)
+        ]
+        return tuple(_ANNOTATED[text.removesuffix(" | None")] for text in texts)
+    except (KeyError, TypeError, ValueError):
+        hint = f"annotate it with int, float and str, or write .functor {name}(x: number): number"
+        raise error(
+            Code.BAD_DECLARATION, place, f"the types of the functor '{name}' are not known", hint
+        ) from None
+
+
+def user_functor(name: str, function: Function, types: tuple[str, ...], place: Place) -> Relation:
+    """Where the function returns None it has no value, and the rule does not fire."""
+
+    def results(arguments: Row) -> list[Row]:
+        try:
+            value = function(*arguments)
+        except Exception as problem:
+            call = show_fact(f"@{name}", arguments)
+            raise FunctorError(f"{call} raised {type(problem).__name__}: {problem}") from problem
+        if value is not None and not fits(value, types[-1]):
+            call = show_fact(f"@{name}", arguments)
+            raise FunctorError(f"{call} returned {value!r}, which is not a {types[-1]}")
+        return [] if value is None else [(value,)]
+
+    def compute(batch: Sequence[Row]) -> list[list[Row]]:
+        return [*map(results, batch)]
+
+    return Relation(f"@{name}", types, types, place, inputs=len(types) - 1, compute=compute)

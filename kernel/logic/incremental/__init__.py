@@ -1,0 +1,1 @@
+"""Keeping a run's result true while its facts change."""

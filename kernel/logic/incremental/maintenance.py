@@ -1,0 +1,168 @@
+"""Keeping what a program derives true while its facts change. `upkeep_rules.py` has the method."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+
+from kosumi.base.jit import Array
+from kosumi.base.limits import Limits
+from kosumi.kernel.logic.check.rules import Relation
+from kosumi.kernel.logic.check.strata import Stratum
+from kosumi.kernel.logic.incremental.delete_rederive import Helpers, Upkeep, upkeep
+from kosumi.kernel.logic.incremental.history import History
+from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.evaluation import Evaluation, Plans
+from kosumi.kernel.logic.vm.hashing import REMOVED
+from kosumi.kernel.logic.vm.values import Values
+
+Rows = Mapping[Relation, Array]
+_WASTE_TO_IGNORE = 100_000
+
+
+class UpkeepPlans:
+    """What all sessions of a program share. A relation with no rules is a stratum too."""
+
+    def __init__(self, plans: Plans) -> None:
+        self.plans, program, lazy = plans, plans.program, plans.demands.lazy
+        stored = [
+            r for r in (*program.relations.values(), *program.links.values()) if not r.compute
+        ]
+        derived = {relation for stratum in program.strata for relation in stratum.relations}
+        strata = [*(Stratum((r,), (), ()) for r in stored if r not in derived), *program.strata]
+        self.helpers = {relation: Helpers.of(relation) for relation in stored}
+        self.steps = [
+            upkeep(stratum, self.helpers, stratum.lazy or any(r in lazy for r in stratum.reads))
+            for stratum in strata
+        ]
+
+
+class Maintenance:
+    def __init__(self, plans: UpkeepPlans, limits: Limits, values: Values, given: Rows) -> None:
+        self._plans, self._limits, self._values = plans, limits, values
+        self._helpers = plans.helpers
+        self._given, self._waste = given, 0
+        self._evaluation: Evaluation | None = self._fresh()
+
+    @property
+    def evaluation(self) -> Evaluation:
+        if self._evaluation is None:
+            self._evaluation = self._fresh()
+        return self._evaluation
+
+    def _fresh(self) -> Evaluation:
+        database = Database(self._limits, self._values, keeps_history=True)
+        evaluation = Evaluation(self._plans.plans, database)
+        evaluation.given = {relation: helpers.given for relation, helpers in self._helpers.items()}
+        for relation, rows in self._given.items():
+            database.table(relation).add(rows)
+            database.table(self._helpers[relation].given).add(rows)
+        evaluation.run()
+        # With nothing to do yet, this builds the indexes that the first change would wait for.
+        for step in (step for step in self._plans.steps if step.doubt):
+            evaluation.resume(step.derive)
+        self._given, self._waste = {}, 0
+        return evaluation
+
+    def change(self, add: Rows, retract: Rows) -> dict[Relation, tuple[Array, Array]]:
+        """The rows that each relation gained and lost. If this raises, nothing has changed."""
+        evaluation = self.evaluation
+        table = evaluation.database.table
+        given = {r: History(table(self._helpers[r].given)) for r in (*add, *retract)}
+        try:
+            for relation, rows in retract.items():
+                keys = given[relation].remove(rows)[:, : relation.key_width]
+                table(self._helpers[relation].doubted).add_as_new(keys)
+            for relation, rows in add.items():
+                table(self._helpers[relation].given).add(rows)
+                table(self._helpers[relation].newly_given).add(rows)
+            change = _Change(evaluation, self._helpers, set(given))
+            for step in self._plans.steps:
+                change.carry_through(step)
+            change.finish()
+        except BaseException:
+            self._start_over(evaluation, {r: history.old_rows() for r, history in given.items()})
+            raise
+        self._waste += change.waste + 1
+        if self._waste > _WASTE_TO_IGNORE and self._is_worn(evaluation):
+            self._start_over(evaluation, {})
+        return change.rows
+
+    def _is_worn(self, evaluation: Evaluation) -> bool:
+        """Removed rows keep their place, and rounds count on. A fresh run is rid of both."""
+        tables = [*map(evaluation.database.table, self._helpers)]
+        is_mostly_waste = 2 * self._waste > sum(map(len, tables))
+        return is_mostly_waste or max(table.round for table in tables) > REMOVED // 4
+
+    def _start_over(self, evaluation: Evaluation, given_instead: Rows) -> None:
+        table = evaluation.database.table
+        given = {r: table(helpers.given).live_rows() for r, helpers in self._helpers.items()}
+        self._given, self._evaluation = given | dict(given_instead), None
+
+
+class _Change:
+    """One change on its way up through the strata."""
+
+    def __init__(
+        self, evaluation: Evaluation, helpers: Mapping[Relation, Helpers], touched: set[Relation]
+    ) -> None:
+        self._evaluation, self._helpers, self._touched = evaluation, helpers, touched
+        self._database, self._table = evaluation.database, evaluation.database.table
+        self._histories: dict[Relation, History] = {}
+        self._changed: set[Relation] = set()
+        self.rows: dict[Relation, tuple[Array, Array]] = {}
+        self.waste = 0
+        evaluation.has_changed = True
+        evaluation.database.start_budget()
+
+    def carry_through(self, step: Upkeep) -> None:
+        own = step.written.relations
+        if self._touched.isdisjoint(own) and self._changed.isdisjoint(step.written.reads):
+            return
+        self._touched.update(own)
+        if step.written.lazy:
+            self._forget(step.written)
+            return
+        self._doubt(step)
+        for relation in own:
+            self._histories[relation] = history = History(self._table(relation))
+            if len(doubted := self._table(self._helpers[relation].doubted)):
+                self.waste += len(history.remove(doubted.rows))
+        self._database.forget_aggregates()
+        self._evaluation.resume(step.derive)
+        for relation in own:
+            added, removed = self._histories[relation].settle()
+            if len(added) or len(removed):
+                self._changed.add(relation)
+                self.rows[relation] = added, removed
+                self.waste += len(removed) * relation.graded
+                self._table(self._helpers[relation].added).add(added)
+                self._table(self._helpers[relation].removed).add(removed)
+
+    def _doubt(self, step: Upkeep) -> None:
+        doubted = {r: self._table(self._helpers[r].doubted) for r in step.written.relations}
+        if step.doubt is None:
+            for relation, table in doubted.items():
+                table.add(self._table(relation).live_rows()[:, : relation.key_width])
+            return
+        changed = [relation for relation in step.written.reads if relation in self._changed]
+        may_lose = any(len(self.rows[r][1]) or r in step.opposed for r in changed)
+        if may_lose or any(map(len, doubted.values())):
+            self._database.forget_aggregates()
+            with ExitStack() as views:
+                for relation in changed:
+                    views.enter_context(self._histories[relation].as_it_was())
+                self._evaluation.resume(step.doubt)
+
+    def _forget(self, lazy: Stratum) -> None:
+        """Back to its given rows, with nothing asked for."""
+        for helper in self._evaluation.plans.demands.helpers(lazy):
+            self._table(helper).clear()
+        for relation in lazy.relations:
+            self._table(relation).clear()
+            self._table(relation).add(self._table(self._helpers[relation].given).live_rows())
+        self._changed.update(lazy.relations)
+        self._database.forget_aggregates()
+
+    def finish(self) -> None:
+        for helpers in map(self._helpers.__getitem__, self._touched):
+            for relation in (helpers.newly_given, helpers.doubted, helpers.added, helpers.removed):
+                self._table(relation).clear()

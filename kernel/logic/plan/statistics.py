@@ -1,0 +1,43 @@
+"""Estimates of how many rows a lookup will give, from a sample of the table."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from kosumi.base.jit import Array
+from kosumi.kernel.logic.check.rules import Relation
+
+# The expected number of rows for one value of these columns.
+Fanout = Callable[[Relation, tuple[int, ...]], float]
+UNKNOWN_SIZE = 1e9  # Of a lazy relation, which should be asked with as much known as can be.
+_SAMPLE = 1024
+
+
+def guessed_fanout(rows: float, relation: Relation, columns: tuple[int, ...]) -> float:
+    """For a relation that cannot be sampled yet: each known column narrows it alike."""
+    free = relation.key_width - sum(column < relation.key_width for column in columns)
+    return float(rows ** (free / relation.key_width)) if free else 1.0
+
+
+def uniform_fanout(relation: Relation, columns: tuple[int, ...]) -> float:
+    """Knows nothing of the data, and so leaves ties to the written order."""
+    return guessed_fanout(1000, relation, columns)
+
+
+def sampled_fanout(rows: Array, columns: tuple[int, ...]) -> float:
+    if not columns or not len(rows):
+        return len(rows)
+    sample = rows[_sample_rows(len(rows))] if len(rows) > _SAMPLE else rows
+    keys = np.zeros(len(sample), np.int64)
+    for column in columns:
+        keys = keys * 1_000_003 + sample[:, column]
+    counts = np.unique(keys, return_counts=True)[1]
+    # The share of sampled pairs that agree is the share of the other rows that have a row's key.
+    agreeing = (counts * (counts - 1)).sum() / max(len(sample) * (len(sample) - 1), 1)
+    return float(1 + agreeing * (len(rows) - 1))
+
+
+@lru_cache(maxsize=8)
+def _sample_rows(count: int) -> Array:
+    return np.random.default_rng(0).choice(count, _SAMPLE, replace=False)

@@ -1,0 +1,1 @@
+"""Rule text to statements, and back."""

@@ -1,0 +1,205 @@
+"""What a rule file says, as written. Nothing here has been checked."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Place, error
+
+Value = int | float | str
+SYMBOL, NUMBER, UNSIGNED, FLOAT = "symbol", "number", "unsigned", "float"
+DEGREE = "degree"
+WILDCARD = "_"
+ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
+DIRECTIVES = (
+    *(".decl", ".type", ".input", ".output", ".printsize"),
+    *(".include", ".import", ".functor", ".pragma", ".plan"),
+)
+QUALIFIERS = (
+    *("as_written", "in_order", "eqrel", "inline", "magic", "no_magic", "no_inline"),
+    *("btree", "btree_delete", "brie", "overridable", "input", "output", "printsize"),
+)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`cast` is the type that `as(…)` gives this one use of it."""
+
+    name: str
+    place: Place
+    cast: "Variable | None" = None
+
+
+@dataclass(frozen=True)
+class Constant:
+    """`type` is empty for a plain integer until its context decides."""
+
+    value: Value
+    type: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Call:
+    """A functor, an operator or an atom.
+
+    Typing fills in `type`, the type of the result, and for `@name` the relation that computes it.
+    """
+
+    name: str
+    arguments: tuple["Term", ...]
+    place: Place
+    type: str = ""
+    functor: Any = None
+
+
+@dataclass(frozen=True)
+class AggregateTerm:
+    name: str
+    target: "Term | None"
+    body: "Term"
+    place: Place
+
+
+Term = Variable | Constant | Call | AggregateTerm
+AND, OR, NOT = ",", ";", "!"
+COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A rule, or with no body a fact."""
+
+    heads: tuple[Call, ...]
+    body: Term | None
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Declaration:
+    names: tuple[Variable, ...]
+    columns: tuple[tuple[str, Variable], ...]
+    qualifiers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TypeDeclaration:
+    name: Variable
+    members: tuple[Variable, ...]
+    is_subtype: bool
+
+
+@dataclass(frozen=True)
+class FunctorDeclaration:
+    """`types` are the arguments' and then the result's."""
+
+    name: Variable
+    types: tuple[Variable, ...]
+
+
+@dataclass(frozen=True)
+class Pragma:
+    key: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Directive:
+    """`.input`, `.output` or `.printsize`, for one relation."""
+
+    kind: str
+    relation: str
+    place: Place
+    options: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Include:
+    path: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Import:
+    path: str
+    name: str
+    place: Place
+
+
+Statement = (
+    Clause
+    | Declaration
+    | TypeDeclaration
+    | FunctorDeclaration
+    | Pragma
+    | Directive
+    | Include
+    | Import
+)
+
+
+def parts(term: Term) -> tuple[Term, ...]:
+    if isinstance(term, AggregateTerm):
+        return (term.target, term.body) if term.target else (term.body,)
+    return term.arguments if isinstance(term, Call) else ()
+
+
+def variables(*terms: Term, in_aggregates: bool = True) -> list[Variable]:
+    """Each use of a named variable, from left to right."""
+    found = []
+    for term in terms:
+        if type(term) is Variable:
+            if term.name != WILDCARD:
+                found.append(term)
+        elif type(term) is Call or (in_aggregates and type(term) is AggregateTerm):
+            found += variables(*parts(term), in_aggregates=in_aggregates)
+    return found
+
+
+def names(*terms: Term, in_aggregates: bool = True) -> set[str]:
+    # Checking a rule calls this some forty times, so it does not go through `variables`.
+    found = set()
+    for term in terms:
+        if type(term) is Variable:
+            found.add(term.name)
+        elif type(term) is Call or (in_aggregates and type(term) is AggregateTerm):
+            found |= names(*parts(term), in_aggregates=in_aggregates)
+    found.discard(WILDCARD)
+    return found
+
+
+def is_wildcard(term: Term) -> bool:
+    return isinstance(term, Variable) and term.name == WILDCARD
+
+
+def negative(term: Term, place: Place) -> Term:
+    """A signed number is one constant."""
+    if isinstance(term, Constant) and term.type in ("", FLOAT):
+        assert not isinstance(term.value, str)
+        return Constant(-term.value, term.type, place)
+    return Call("neg", (term,), place)
+
+
+def unquoted(literal: str, place: Place) -> str:
+    def unescape(found: re.Match[str]) -> str:
+        if found[1] not in ESCAPES:
+            raise error(
+                Code.SYNTAX_ERROR,
+                place,
+                f"unknown escape {found[0]} in a string",
+                "write \\\\ for a backslash",
+            )
+        return ESCAPES[found[1]]
+
+    return re.sub(r"\\(.)", unescape, literal[1:-1]) if "\\" in literal else literal[1:-1]
+
+
+def sentence_above(lines: list[str], index: int, column: int) -> str:
+    """The `///` comment of a rule that starts here. Only the first rule on a line has one."""
+    sentence: list[str] = []
+    index = 0 if lines[index][: column - 1].strip() else index
+    while index and (above := lines[index - 1].strip()).startswith("///"):
+        sentence.insert(0, above.lstrip("/").strip())
+        index -= 1
+    return " ".join(filter(None, sentence))

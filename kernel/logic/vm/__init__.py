@@ -1,0 +1,1 @@
+"""Tables, and the compiled executor that runs plans on them."""

@@ -1,0 +1,150 @@
+"""The numeric functors and comparisons on 64-bit words, compiled."""
+
+import math
+
+import numpy as np
+
+from kosumi.base.jit import inlined, lean
+from kosumi.kernel.fuzzy.names import HEDGES, NORMS, POINTWISE_HEDGES
+from kosumi.kernel.fuzzy.operators import hedge, norm
+from kosumi.kernel.logic.check.functors import NORM_FUNCTORS
+from kosumi.kernel.logic.check.rules import HOLDS, SAME
+from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
+from kosumi.kernel.logic.vm.memory import as_float, as_word
+
+SIGNED_KIND, UNSIGNED_KIND, FLOAT_KIND = range(3)
+KINDS = {NUMBER: SIGNED_KIND, SYMBOL: SIGNED_KIND, UNSIGNED: UNSIGNED_KIND, FLOAT: FLOAT_KIND}
+
+_NAMES = (
+    *("+", "-", "*", "/", "%", "^", "neg", "abs", "min", "max"),
+    *("band", "bor", "bxor", "bnot", "bshl", "bshr", "bshru", "land", "lor", "lxor", "lnot"),
+    *("sqrt", "exp", "log", "to_float", "to_number", "to_unsigned", "as_key"),
+)
+ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, POWER, NEGATE, ABS, MIN, MAX = range(10)
+BAND, BOR, BXOR, BNOT, BSHL, BSHR, BSHRU, LAND, LOR, LXOR, LNOT = range(10, 21)
+SQRT, EXP, LOG, TO_FLOAT, TO_NUMBER, TO_UNSIGNED, AS_KEY = range(21, 28)
+_FIRST_NORM = len(_NAMES)
+_FIRST_HEDGE = _FIRST_NORM + len(NORMS)
+FUNCTIONS = {
+    **{name: code for code, name in enumerate(_NAMES)},
+    **{name: _FIRST_NORM + NORMS.index(name.upper()) for name in NORM_FUNCTORS},
+    **{name: _FIRST_HEDGE + HEDGES.index(name) for name in POINTWISE_HEDGES},
+}
+
+LESS, EQUAL, GREATER, UNORDERED = 1, 2, 4, 8
+ACCEPTED_ORDERS = {
+    **dict.fromkeys(("=", SAME, HOLDS), EQUAL),
+    "!=": LESS | GREATER | UNORDERED,
+    "<": LESS,
+    "<=": LESS | EQUAL,
+    ">": GREATER,
+    ">=": GREATER | EQUAL,
+}
+_LEAST = -(2**63)
+
+
+@inlined
+def order(kind: int, a: int, b: int) -> int:
+    if kind == FLOAT_KIND:
+        x, y = as_float(a), as_float(b)
+        return LESS if x < y else EQUAL if x == y else GREATER if x > y else UNORDERED
+    if kind == UNSIGNED_KIND:
+        a, b = a ^ _LEAST, b ^ _LEAST
+    return LESS if a < b else EQUAL if a == b else GREATER
+
+
+@inlined
+def _to_float(kind: int, a: int) -> float:
+    return float(np.uint64(a)) if kind == UNSIGNED_KIND else float(a)
+
+
+@inlined
+def _truncated(x: float) -> int:
+    """Out of range or NaN gives the least number, as on x86, rather than anything at all."""
+    if 2.0**63 <= x < 2.0**64:
+        return int(x - 2.0**63) ^ _LEAST
+    return int(x) if -(2.0**63) <= x < 2.0**63 else _LEAST
+
+
+@lean
+def _on_floats(function: int, x: float, y: float) -> float:
+    if function == ADD:
+        return x + y
+    if function == SUBTRACT:
+        return x - y
+    if function == MULTIPLY:
+        return x * y
+    if function == DIVIDE:
+        return x / y
+    if function == POWER:
+        return math.pow(x, y)
+    if function == NEGATE:
+        return -x
+    if function == ABS:
+        return abs(x)
+    if function == SQRT:
+        return math.sqrt(x)
+    if function == EXP:
+        return math.exp(x)
+    if function == LOG:
+        return math.log(x)
+    if function == AS_KEY:  # One zero and one NaN, so that equal values have equal bits.
+        return math.nan if math.isnan(x) else x + 0.0
+    if function >= _FIRST_HEDGE:
+        return hedge(function - _FIRST_HEDGE, x)
+    return norm(function - _FIRST_NORM, x, y) if function >= _FIRST_NORM else x
+
+
+@lean
+def apply(function: int, kind: int, a: int, b: int) -> int:
+    """`kind` is that of the arguments. The caller has ruled out an integer division by zero."""
+    if function == MIN:
+        return b if order(kind, b, a) == LESS else a
+    if function == MAX:
+        return b if order(kind, b, a) == GREATER else a
+    if kind == FLOAT_KIND:
+        if function == TO_NUMBER or function == TO_UNSIGNED:
+            return _truncated(as_float(a))
+        return as_word(_on_floats(function, as_float(a), as_float(b)))
+    if function == ADD:
+        return a + b
+    if function == SUBTRACT:
+        return a - b
+    if function == MULTIPLY:
+        return a * b
+    if function == DIVIDE or function == REMAINDER:
+        if kind == UNSIGNED_KIND:
+            quotient = int(np.int64(np.uint64(a) // np.uint64(b)))
+        else:
+            quotient = int(np.int64(np.uint64(abs(a)) // np.uint64(abs(b))))
+            quotient = -quotient if (a < 0) != (b < 0) else quotient
+        return quotient if function == DIVIDE else a - quotient * b
+    if function == POWER:
+        return _truncated(math.pow(_to_float(kind, a), _to_float(kind, b)))
+    if function == NEGATE:
+        return -a
+    if function == ABS:
+        return abs(a)
+    if function == BAND:
+        return a & b
+    if function == BOR:
+        return a | b
+    if function == BXOR:
+        return a ^ b
+    if function == BNOT:
+        return ~a
+    if function == BSHL:
+        return a << (b & 63)
+    if function == BSHR and kind == SIGNED_KIND:
+        return a >> (b & 63)
+    if function == BSHR or function == BSHRU:
+        return int(np.int64(np.uint64(a) >> np.uint64(b & 63)))
+    if function == LAND:
+        return int(a != 0 and b != 0)
+    if function == LOR:
+        return int(a != 0 or b != 0)
+    if function == LXOR:
+        return int((a != 0) != (b != 0))
+    if function == LNOT:
+        return int(a == 0)
+    return as_word(_to_float(kind, a)) if function == TO_FLOAT else a

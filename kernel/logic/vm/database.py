@@ -1,0 +1,65 @@
+"""The tables of one run, and what the run has used of its limits."""
+
+import time
+
+from kosumi.base.limits import Limits
+from kosumi.kernel.logic.check.rules import Aggregate, Relation
+from kosumi.kernel.logic.plan.assembler import Store
+from kosumi.kernel.logic.plan.statistics import sampled_fanout
+from kosumi.kernel.logic.vm.hashing import REMOVED
+from kosumi.kernel.logic.vm.tables import Table
+from kosumi.kernel.logic.vm.values import Values
+
+_MOST_ROWS = REMOVED // 2  # A round must fit in a stamp, below that bit.
+
+
+class Database:
+    def __init__(self, limits: Limits, values: Values, keeps_history: bool = False) -> None:
+        self.values = values
+        self.derived = 0
+        self._limits, self._keeps_history = limits, keeps_history
+        self._tables: dict[Store, Table] = {}
+        self._of_relations: dict[Relation, Table] = {}
+        self._aggregates: list[Table] = []
+        self._fanouts: dict[tuple[Relation, tuple[int, ...], int], float] = {}
+        self._deadline = 0.0
+
+    def table(self, relation: Relation) -> Table:
+        table = self._of_relations.get(relation)
+        if table is None:
+            table = self._of_relations[relation] = self.stored(Store.of(relation))
+        return table
+
+    def stored(self, store: Store) -> Table:
+        table = self._tables.get(store)
+        if table is None:
+            table = self._tables[store] = Table(store.width, store.key_width, self._keeps_history)
+            if isinstance(store.owner, Aggregate):
+                self._aggregates.append(table)
+        return table
+
+    def fanout(self, relation: Relation, columns: tuple[int, ...]) -> float:
+        """For a relation that is about complete."""
+        table = self.table(relation)
+        key = (relation, columns, len(table).bit_length())
+        if key not in self._fanouts:
+            self._fanouts[key] = sampled_fanout(table.rows, columns)
+        return self._fanouts[key]
+
+    def forget_aggregates(self) -> None:
+        for table in self._aggregates:
+            table.clear()
+
+    def start_budget(self) -> None:
+        self._deadline, self.derived = time.monotonic() + self._limits.max_seconds, 0
+
+    def exceeded_limit(self) -> tuple[str, str] | None:
+        """The cause and the flag, if the run has used more than it may."""
+        limits = self._limits
+        if self.derived > (most := min(limits.max_tuples, _MOST_ROWS)):
+            return f"derived more than {most:,} tuples", "--max-tuples"
+        if self.values.symbol_length > limits.max_symbol_mb * 2**20:
+            return f"made more than {limits.max_symbol_mb:g} MB of symbols", "--max-symbol-mb"
+        if time.monotonic() > self._deadline:
+            return f"took more than {limits.max_seconds:g} s", "--max-seconds"
+        return None

@@ -1,0 +1,132 @@
+"""Running a checked program's strata on one database, with plans that later runs use again."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
+from kosumi.base.jit import Array
+from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.magic_sets import Demands
+from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation
+from kosumi.kernel.logic.check.strata import Stratum
+from kosumi.kernel.logic.plan.assembler import Unit
+from kosumi.kernel.logic.plan.codegen import Advice, compile_stratum
+from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
+from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.machine import Machine
+from kosumi.kernel.logic.vm.profile import Profile
+
+_Columns = tuple[int, ...]
+
+
+class Plans:
+    """What all runs of a program share. It only ever gains entries, so threads need no lock."""
+
+    def __init__(self, program: Checked) -> None:
+        self.program = program
+        self.demands = Demands(program.strata)
+        self.units: dict[tuple[Stratum, bool, _Columns], Unit] = {}
+
+
+class Evaluation:
+    """`given` has, in a session, the relations that say which rows were given and not derived.
+
+    `steps` has the instructions that each stratum has executed.
+    """
+
+    def __init__(self, plans: Plans, database: Database, profile: Profile | None = None) -> None:
+        self.plans, self.database, self.profile = plans, database, profile
+        self.given: dict[Relation, Relation] = {}
+        self.has_changed = False
+        self.steps: dict[Stratum, int] = {}
+        self._lazy = plans.demands.lazy
+        self._kept: dict[Stratum, tuple[Unit, Machine]] = {}
+        self._failure: KosumiError | None = None
+
+    def run(self) -> None:
+        """Derive all that is not lazy from the rows in the tables."""
+        self.database.start_budget()
+        for stratum in self.plans.program.strata:
+            if not stratum.lazy:
+                machine = Machine(self._unit(stratum), self.database, self._satisfy)
+                for table in machine.written:
+                    table.rewind()
+                self._finish(stratum, machine)
+
+    def resume(self, stratum: Stratum) -> None:
+        """Run the stratum's entries, and its recursion from the rows that are new."""
+        unit = self._unit(stratum)
+        if stratum not in self._kept or self._kept[stratum][0] is not unit:
+            self._kept[stratum] = unit, Machine(unit, self.database, self._satisfy)
+        self._finish(stratum, self._kept[stratum][1])
+
+    def complete_rows(self, relation: Relation) -> Array:
+        if relation in self._lazy:
+            self.database.start_budget()
+            self._satisfy(self.plans.demands.of(relation, ())[0], np.empty((1, 0), np.int64))
+        return self.database.table(relation).live_rows()
+
+    def query_machine(self, unit: Unit) -> Machine:
+        return Machine(unit, self.database, self._satisfy, ask_at_once=True)
+
+    def advice(self, may_ask: Callable[[Atom], bool], growing: Stratum | None = None) -> Advice:
+        def demand(atom: Atom, known: _Columns) -> tuple[Relation, _Columns] | None:
+            is_asked = atom.relation in self._lazy and may_ask(atom)
+            return self.plans.demands.of(atom.relation, known) if is_asked else None
+
+        def fanout(relation: Relation, columns: _Columns) -> float:
+            if growing and relation in growing.relations:
+                # These tend to outgrow the relations that they are made from.
+                sizes = [len(self.database.table(r)) for r in (relation, *growing.reads)]
+                return guessed_fanout(8 * max(*sizes, 1), relation, columns)
+            if relation in self._lazy:
+                return guessed_fanout(UNKNOWN_SIZE, relation, columns)
+            return self.database.fanout(relation, columns)
+
+        return Advice(fanout, demand)
+
+    def _unit(self, stratum: Stratum) -> Unit:
+        """A plan serves again while the relations that it reads stay about the same size."""
+        table, units = self.database.table, self.plans.units
+        is_fixed = not stratum.entries and all(
+            AS_WRITTEN in r.qualifiers for r in stratum.relations
+        )
+        reads = () if is_fixed else stratum.reads
+        sizes = [len(table(r)).bit_length() for r in reads if r not in self._lazy]
+        key = (stratum, self.profile is not None, tuple(sizes))
+        if key not in units:
+            growing = None if stratum.entries else stratum
+            advice = self.advice(lambda atom: atom.relation not in stratum.relations, growing)
+            units[key] = compile_stratum(stratum, advice, self.profile is not None)
+        return units[key]
+
+    def _finish(self, stratum: Stratum, machine: Machine) -> None:
+        before = machine.steps
+        machine.registers[x.ROUND] = max([table.round for table in machine.written])
+        if self.profile is None:
+            for _ in machine.run():
+                pass
+        else:
+            self.profile.measure(machine)
+        for table in machine.written:
+            table.round = machine.registers[x.ROUND]
+        self.steps[stratum] = self.steps.get(stratum, 0) + machine.steps - before
+
+    def _satisfy(self, demand: Relation, keys: Array) -> None:
+        if self._failure:  # Keys are marked as asked for, but their rows are not all there.
+            raise self._failure
+        stratum = self.plans.demands.stratum(demand)
+        try:
+            self.database.table(demand).add_as_new(keys)
+            self.resume(stratum)
+        except BaseException as problem:
+            stopped = error(
+                Code.STALE_RESULT, demand.place.file, "an earlier question was cut off; run again"
+            )
+            self._failure = problem if isinstance(problem, KosumiError) else stopped
+            raise
+        for relation in stratum.relations:
+            self.database.table(relation).update_indexes()

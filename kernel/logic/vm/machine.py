@@ -1,0 +1,168 @@
+"""The Python half of the executor: growing tables, answering requests and refusing."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
+from kosumi.base.jit import Array
+from kosumi.kernel.logic.check.functors import FunctorError
+from kosumi.kernel.logic.check.printing import show_value
+from kosumi.kernel.logic.check.rules import Relation, written_name
+from kosumi.kernel.logic.plan.assembler import Site, Store, Unit
+from kosumi.kernel.logic.syntax.tree import FLOAT, Value
+from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm import hashing
+from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.memory import WORD, address, fields
+from kosumi.kernel.logic.vm.tables import Table
+
+# Derives the rows that have the keys, which were asked for through this demand relation.
+Satisfy = Callable[[Relation, Array], None]
+
+
+class Machine:
+    """A unit of code linked to one database. It can be run again and again."""
+
+    def __init__(
+        self, unit: Unit, database: Database, satisfy: Satisfy, ask_at_once: bool = False
+    ) -> None:
+        self._unit, self._database, self._satisfy = unit, database, satisfy
+        queue, scratch = hashing.BATCH * unit.widest, hashing.BATCH + unit.widest
+        self._buffers = np.empty(queue + scratch + x.REQUEST_WORDS * bool(unit.asked), np.int64)
+        self._requests = self._ranks = self._buffers[queue + scratch :]
+        start = address(self._buffers)
+        words = [0] * unit.registers
+        words[x.ASK_AT_ONCE], words[x.CODE], words[x.QUEUE] = ask_at_once, address(unit.code), start
+        words[x.SCRATCH] = start + WORD * queue
+        words[x.REQUEST_BUFFER] = start + WORD * (queue + scratch)
+        for (type_, value), register in unit.constants.items():
+            words[register] = database.values.word(type_, value)
+        self._linked: dict[int, Table] = {}
+        self._indexed: list[Table] = []
+        for (store, columns, is_primary), register in unit.links.items():
+            table = self._linked[register] = database.stored(store)
+            if columns is None:
+                words[register] = table.primary.address if is_primary else table.address
+            else:
+                words[register] = table.index(columns).address
+                self._indexed.append(table)
+        self.written = [*map(database.stored, unit.written)]
+        self.registers, self._state = fields(words)
+        self._counted = 0
+
+    def run(self, patience: float = math.inf) -> Iterator[None]:
+        """Execute from the start, giving way to the caller at each YIELD.
+
+        After `patience` pauses, of some milliseconds' work each, it ends as if it were done.
+        """
+        registers, site = self.registers, None
+        for table in self._indexed:
+            table.update_indexes()
+        registers[x.PC] = registers[x.REQUESTED] = 0
+        self._counted = sum(map(len, self.written))
+        while (status := x.execute(self._state)) != x.DONE:
+            if status == x.ROW:
+                yield
+                continue
+            pc = registers[x.PC]
+            site = self._unit.sites.get(pc, site)
+            if status != x.PAUSED:
+                self._serve(status, pc)
+            elif (patience := patience - 1) < 0:
+                return
+            if site and (status != x.PAUSED or pc in self._unit.sites):
+                self._check_limits(site)
+        if self.written and self._unit.sites:
+            self._check_limits(site or self._unit.sites[next(reversed(self._unit.sites))])
+
+    @property
+    def steps(self) -> int:
+        """The instructions executed so far: a measure of work that is the same on every run."""
+        return self.registers[x.STEPS]
+
+    @property
+    def last_site(self) -> Site:
+        """Where the code stopped, when it goes on with the next instruction."""
+        return self._unit.sites[self.registers[x.PC] - x.INSTRUCTION]
+
+    def _serve(self, status: int, pc: int) -> None:
+        code, registers, values = self._unit.code, self.registers, self._database.values
+        if status == x.TABLE_FULL:
+            self._linked[code[pc + 1]].reserve(hashing.BATCH)
+        elif status == x.INDEX_FULL:
+            self._linked[code[pc + 1]].update_indexes()
+        elif status == x.REQUESTS:
+            self._answer()
+        elif status == x.NO_RANKS:
+            self._ranks = values.ranks()
+            registers[x.RANKS], registers[x.RANKED] = address(self._ranks), len(self._ranks)
+        elif status == x.ZERO_DIVISOR:
+            raise self._failure(pc, "division by zero", "guard it with a condition like n != 0")
+        else:
+            degree = show_value(values.value(FLOAT, registers[code[pc + 2]]))
+            cause = f"a degree is from 0 to 1, but {degree} came out"
+            raise self._failure(pc, cause, "bound it with min(…, 1) or max(…, 0)")
+
+    def _check_limits(self, site: Site) -> None:
+        before, self._counted = self._counted, sum(map(len, self.written))
+        self._database.derived += self._counted - before
+        if exceeded := self._database.exceeded_limit():
+            name = site.rule.relation.name
+            cause = f"the run {exceeded[0]}, and was stopped in this rule for '{name}'"
+            hint = f"look for a recursion that never ends, or raise the limit with {exceeded[1]}"
+            raise error(Code.PAST_LIMIT, site.rule.place, cause, hint)
+
+    def _answer(self) -> None:
+        code, words = self._unit.code, self._requests[: self.registers[x.REQUESTED]].tolist()
+        self.registers[x.REQUESTED] = 0
+        keys: dict[int, dict[tuple[int, ...], None]] = {}
+        widths: dict[int, int] = {}
+        start = 0
+        while start < len(words):
+            pc = words[start]
+            if pc not in keys:
+                keys[pc], widths[pc] = {}, int(code[code[pc + 3]])
+            end = start + 1 + widths[pc]
+            keys[pc][tuple(words[start + 1 : end])] = None
+            start = end
+        for pc, batch in keys.items():
+            relation, asked = self._unit.asked[code[pc + 1]], np.array(list(batch), np.int64)
+            try:
+                (self._compute if relation.compute else self._satisfy)(relation, asked)
+            except FunctorError as problem:
+                raise error(
+                    Code.CANNOT_EVALUATE, self._unit.sites[pc].rule.place, str(problem)
+                ) from problem.__cause__
+
+    def _compute(self, relation: Relation, asked: Array) -> None:
+        assert relation.compute
+        database = self._database
+        inputs = database.values.decode(relation.types[: relation.inputs], asked)
+        answers = relation.compute(inputs)
+        rows = [key + rest for key, some in zip(inputs, answers, strict=True) for rest in some]
+        database.stored(Store.asked_of(relation)).add(asked)
+        database.table(relation).add(database.values.encode_rows(relation.types, rows))
+        database.table(relation).update_indexes()
+        database.derived += len(rows)
+
+    def _failure(self, pc: int, cause: str, hint: str) -> KosumiError:
+        site = self._unit.sites[pc]
+        bindings = ", ".join(
+            f"{written_name(name)} = {show_value(value)}"
+            for name, value in self.read(site.variables, site.rule.types).items()
+            if name[0] not in "$@"
+        )
+        where = f"in this rule for '{site.rule.relation.name}'"
+        return error(
+            Code.CANNOT_EVALUATE,
+            site.rule.place,
+            f"{cause} {where}{bindings and f', with {bindings}'}",
+            hint,
+        )
+
+    def read(self, variables: Mapping[str, int], types: Mapping[str, str]) -> dict[str, Value]:
+        words, value = self.registers, self._database.values.value
+        return {name: value(types[name], words[register]) for name, register in variables.items()}

@@ -1,0 +1,1 @@
+"""Facts in and out: files, databases and Python values."""

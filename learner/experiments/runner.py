@@ -1,0 +1,92 @@
+"""Making an experiment's trials, and keeping the outcome of each so that a rerun can skip it."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from kosumi.base.files import read_bytes, replacing
+from kosumi.base.workers import Workers
+from kosumi.kernel.logic.syntax.tree import Import
+from kosumi.learner.ebl import Learner, Settings
+from kosumi.learner.experiments.plan import Plan
+from kosumi.learner.experiments.trial import ALL_STEPS, METARULES, Point, Trial, run_trial
+
+_VERSION = 1
+
+
+class Runner:
+    def __init__(self, plan: Plan, out: Path) -> None:
+        self.plan, self._folder = plan, out / "trials"
+        trials = list(self._trials())
+        self._files = [self._folder / f"{_fingerprint(trial)}.json" for trial in trials]
+        self._pending = [(t, f) for t, f in zip(trials, self._files, strict=True) if not _read(f)]
+        self.total, self.finished = len(trials), len(trials) - len(self._pending)
+
+    def run(self, workers: Workers, advance: Callable[[], object]) -> list[Point]:
+        outcomes = workers.map(run_trial, (trial for trial, _ in self._pending))
+        for (_, file), points in zip(self._pending, outcomes, strict=True):
+            with replacing(file) as partial:
+                stored = {"version": _VERSION, "points": [point._asdict() for point in points]}
+                partial.write_text(json.dumps(stored), "utf-8")
+            advance()
+        return [point for file in self._files for point in _read(file)]
+
+    def _trials(self) -> Iterator[Trial]:
+        plan, theory = self.plan, self.plan.loaded
+        paths = {piece.file for piece in theory.pieces}
+        paths |= {
+            p.file.parent / p.statement.path
+            for p in theory.pieces
+            if isinstance(p.statement, Import)
+        }
+        paths = {Path(os.path.normpath(path.absolute())) for path in paths}
+        top = os.path.commonpath([path.parent for path in paths])
+        files = {
+            f"theory/{path.relative_to(top).as_posix()}": read_bytes(path) for path in sorted(paths)
+        }
+        if plan.metarules:
+            folder = plan.file.parent / plan.metarules
+            Learner(theory, Settings(metarules=folder))  # Names a bad file where it really is.
+            files |= {f"{METARULES}/{p.name}": read_bytes(p) for p in sorted(folder.glob("*.dl"))}
+        main = f"theory/{Path(os.path.relpath(theory.path, top)).as_posix()}"
+        goals = [goal.name for goal in theory.goals]
+        for seed in plan.seeds:
+            training, held_out = plan.draw(seed)
+            for step in (None, *plan.ablations):
+                settings = Settings(
+                    alone=True,
+                    drop_costly=plan.drop_costly,
+                    max_rules=plan.max_rules,
+                    without=frozenset([step] if step else []),
+                )
+                variant = f"without {step}" if step else ALL_STEPS
+                yield Trial(
+                    *(variant, seed, files, main, goals, plan.operational, settings),
+                    *(plan.max_seconds, plan.sizes, training, held_out),
+                )
+
+
+def _fingerprint(trial: Trial) -> str:
+    """Of all that the outcome depends on, so that a changed plan never meets an old outcome."""
+    digest = hashlib.sha256()
+    for name, value in vars(trial).items():
+        if name in ("training", "held_out"):
+            facts = (pair for example in value for pair in example.facts.items())
+            value = [
+                (n, rows.tolist() if isinstance(rows, np.ndarray) else rows) for n, rows in facts
+            ]
+        digest.update(ascii(value).encode())
+    return f"{trial.variant.replace(' ', '-')}-{trial.seed}-{digest.hexdigest()[:12]}"
+
+
+def _read(file: Path) -> list[Point]:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        stored = json.loads(file.read_text("utf-8"))
+        if stored["version"] == _VERSION:
+            return [Point(**point) for point in stored["points"]]
+    return []

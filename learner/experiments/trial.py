@@ -1,0 +1,126 @@
+"""One learning curve: one seed, with at most one step left out. It may run on another machine."""
+
+import gc
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from kosumi.kernel import KosumiError, Limits, Program, load
+from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.learner.ebl import Example, Learner, Settings, Theory
+from kosumi.learner.ebl.introspection import ROUNDING
+from kosumi.learner.ebl.theory import by_key
+
+ALL_STEPS = "all steps"
+METARULES = "metarules"
+_Degrees = dict[tuple[int, str, Row], float]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`files` has the theory's and the metarules' files, by relative path."""
+
+    variant: str
+    seed: int
+    files: Mapping[str, bytes]
+    theory: str
+    goals: Sequence[str]
+    operational: Sequence[str]
+    settings: Settings
+    max_seconds: float
+    sizes: Sequence[int]
+    training: Sequence[Example]
+    held_out: Sequence[Example]
+
+
+class Point(NamedTuple):
+    """Times and steps are for one held-out example. Where the rules ran past the time limit, what
+    was to be measured on them is None."""
+
+    variant: str
+    seed: int
+    examples: int
+    rules: int
+    coverage: float | None
+    exceeded: int | None
+    learned_ms: float | None
+    theory_ms: float
+    learned_steps: float | None
+    theory_steps: float
+    learning_seconds: float
+
+
+class Measure(NamedTuple):
+    degrees: _Degrees
+    milliseconds: float
+    steps: float
+
+
+def run_trial(trial: Trial) -> list[Point]:
+    with tempfile.TemporaryDirectory(prefix="kosumi-") as name:
+        folder = Path(name)
+        (folder / METARULES).mkdir()
+        for file, data in trial.files.items():
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes(data)
+        theory = Theory(folder / trial.theory, trial.goals, operational=trial.operational)
+        learner = Learner(theory, replace(trial.settings, metarules=folder / METARULES))
+        exact = measure(theory.program, theory.goals, trial.held_out)
+        points, seconds = [], 0.0
+        for before, size in zip([0, *trial.sizes], trial.sizes, strict=False):
+            start = time.thread_time()
+            for example in trial.training[before:size]:
+                learner.learn(example)
+            seconds += (learned := time.thread_time()) - start
+            learner.finish(trial.training[:size])
+            spent = seconds + time.thread_time() - learned
+            learner.save(folder / "learned.dl")
+            points.append(_point(trial, size, learner, folder / "learned.dl", exact, spent))
+        return points
+
+
+def _point(
+    trial: Trial, size: int, learner: Learner, file: Path, exact: Measure, seconds: float
+) -> Point:
+    rules = load(file, limits=Limits(max_seconds=trial.max_seconds))
+    known = (trial.variant, trial.seed, size, len(learner.ordered()))
+    try:
+        found = measure(rules, learner.theory.goals, trial.held_out, trial.max_seconds)
+    except (KosumiError, TimeoutError):
+        return Point(*known, None, None, None, exact.milliseconds, None, exact.steps, seconds)
+    coverage, exceeded = compare(found.degrees, exact.degrees)
+    times = (found.milliseconds, exact.milliseconds, found.steps, exact.steps)
+    return Point(*known, coverage, exceeded, *times, seconds)
+
+
+def compare(found: _Degrees, exact: _Degrees) -> tuple[float | None, int]:
+    """The share of the theory's facts that are given in full, and the number that exceed it."""
+    full = sum(found.get(key, -1) >= degree - ROUNDING for key, degree in exact.items())
+    exceeded = sum(degree > exact.get(key, -1) + ROUNDING for key, degree in found.items())
+    return full / len(exact) if exact else None, exceeded
+
+
+def measure(
+    program: Program,
+    goals: Sequence[Relation],
+    examples: Sequence[Example],
+    max_seconds: float = float("inf"),
+) -> Measure:
+    """Each example is run twice and timed the second time, when its plans have been made."""
+    degrees: _Degrees = {}
+    seconds, steps = 0.0, 0
+    gc.collect()
+    for number, example in enumerate(examples):
+        result = program.run(example.facts)
+        for goal in goals:
+            rows = by_key(goal, result[goal.name]).items()
+            degrees |= {(number, goal.name, key): degree for key, degree in rows}
+        steps += sum(result._evaluation().steps.values())
+        start = time.thread_time()
+        program.run(example.facts)
+        if (seconds := seconds + time.thread_time() - start) > max_seconds:
+            raise TimeoutError
+    return Measure(degrees, 1000 * seconds / len(examples), steps / len(examples))

@@ -1,0 +1,178 @@
+"""The numbers of a fuzzy system that tuning may turn, and the order that they must keep."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kosumi.base.jit import Array
+from kosumi.kernel.fuzzy import model as m
+from kosumi.kernel.fuzzy.model import Clause, Junction, Model, Term, Variable
+
+_CORNERED = ("trapezoid", "triangular", "rectangular", "singleton", "leftLinear", "rightLinear")
+_LEAST_GAP = 1e-6  # As a share of the domain.
+
+# A term's parameter, by its index.
+_Slot = tuple[Term, int]
+
+
+@dataclass(frozen=True)
+class Knob:
+    """One number, in all the places that share it. A step of `scale` is a large one."""
+
+    variable: Variable
+    slots: tuple[_Slot, ...]
+    scale: float
+
+
+class Knobs:
+    """Corners that coincide move together, so sets that meet exactly go on meeting.
+
+    `spans` gives the range of each variable that has no domain, from the examples.
+    """
+
+    def __init__(self, model: Model, spans: Mapping[Variable, float]) -> None:
+        self.all = [knob for v in model.variables for knob in _knobs_of(v, model, spans)]
+        self.start = np.array([knob.slots[0][0].parameters[knob.slots[0][1]] for knob in self.all])
+        self._index = {slot: i for i, knob in enumerate(self.all) for slot in knob.slots}
+        self._orders = [order for v in model.variables for order in _orders_of(v)]
+
+    def parameters(self, term: Term, values: Array) -> tuple[float, ...]:
+        return tuple(
+            float(values[self._index[term, i]]) if (term, i) in self._index else p
+            for i, p in enumerate(term.parameters)
+        )
+
+    def kept_in_order(self, before: Array, after: Array) -> Array:
+        """`after`, with the knobs that would break an order held back towards `before`."""
+        after = after.copy()
+        for attempt in itertools.count():
+            broken = {
+                self._index[slot]
+                for low, high, gap in self._orders
+                if self._mean(high, after) - self._mean(low, after)
+                < min(gap, self._mean(high, before) - self._mean(low, before))
+                for slot in (*low, *high)
+                if slot in self._index
+            }
+            if not broken:
+                break
+            held = list(broken)
+            after[held] = (after[held] + before[held]) / 2 if attempt < 4 else before[held]
+        return after
+
+    def _mean(self, slots: Sequence[_Slot], values: Array) -> float:
+        numbers = [
+            values[self._index[s]] if s in self._index else s[0].parameters[s[1]] for s in slots
+        ]
+        return float(sum(numbers) / len(numbers)) if numbers else 0.0
+
+
+def _positions(term: Term) -> list[_Slot]:
+    """The parameters that are places on the domain."""
+    if term.shape in (*_CORNERED, "s", "z", "pi"):
+        return [(term, i) for i in range(len(term.parameters))]
+    if term.shape == m.POINT_SET:
+        return [(term, i) for i in range(0, len(term.parameters), 2)]
+    return [(term, 0)] * ("gaussian" in term.shape.lower() and bool(term.parameters))
+
+
+def _knobs_of(variable: Variable, model: Model, spans: Mapping[Variable, float]) -> Iterator[Knob]:
+    width = spans.get(variable, variable.high - variable.low)
+    shared: dict[float, list[_Slot]] = {}
+    for term in variable.terms:
+        if term.shape == m.TSK:
+            scales = [width, *(width / spans.get(v, v.high - v.low) for v in model.inputs)]
+            yield from (
+                Knob(variable, ((term, i),), scales[i]) for i in range(len(term.parameters))
+            )
+        elif _positions(term) == [(term, 0)] and len(term.parameters) == 2:
+            yield Knob(variable, ((term, 1),), width)
+        for slot in _positions(term):
+            shared.setdefault(term.parameters[slot[1]], []).append(slot)
+    for value, slots in shared.items():
+        # A vertical edge at the end of the domain is a shoulder, and stays there.
+        terms = [term for term, _ in slots]
+        is_shoulder = len(set(terms)) < len(terms) and not variable.low < value < variable.high
+        if not is_shoulder:
+            yield Knob(variable, tuple(slots), width)
+
+
+def _middle(term: Term) -> list[_Slot]:
+    slots = _positions(term)
+    return (
+        slots[1:-1]
+        if term.shape in ("trapezoid", "triangular")
+        else slots[1:]
+        if term.shape == "pi"
+        else slots
+    )
+
+
+def _orders_of(variable: Variable) -> Iterator[tuple[list[_Slot], list[_Slot], float]]:
+    """Pairs whose means must stay in order, and the gap to keep unless it is already less."""
+    gap = _LEAST_GAP * (variable.high - variable.low)
+    terms = [term for term in variable.terms if _positions(term)]
+    for term in terms:
+        yield from (([a], [b], gap) for a, b in itertools.pairwise(_positions(term)))
+        if "gaussian" in term.shape.lower():
+            yield [], [(term, 1)], 1000 * gap
+    terms.sort(key=lambda term: np.mean([term.parameters[i] for _, i in _middle(term)]))
+    for left, right in itertools.pairwise(terms):
+        yield _middle(left), _middle(right), gap
+        # Neighbours that overlap go on overlapping, so that tuning opens no gap between them.
+        falls, rises = left.shape in _CORNERED[:5], right.shape in (*_CORNERED[:4], "rightLinear")
+        if falls and rises and not variable.is_output and right.parameters[0] < left.parameters[-1]:
+            yield _positions(right)[:1], _positions(left)[-1:], gap
+
+
+def rebuilt(
+    model: Model,
+    parameters: Mapping[Term, tuple[float, ...]],
+    weights: Sequence[float],
+    conclusions: Sequence[Sequence[Clause]],
+) -> Model:
+    """The model with other numbers, and for each rule other conclusions (`then`, then `else`)."""
+    terms: dict[Term, Term] = {}
+    variables: dict[Variable, Variable] = {}
+
+    def new_variable(old: Variable) -> Variable:
+        if old not in variables:
+            variables[old] = replace(old, terms=tuple(map(new_term, old.terms)))
+        return variables[old]
+
+    def new_term(old: Term) -> Term:
+        if old not in terms:
+            junction = old.junction and new_junction(old.junction)
+            terms[old] = replace(
+                old, parameters=parameters.get(old, old.parameters), junction=junction
+            )
+        return terms[old]
+
+    def new_junction(old: Junction) -> Junction:
+        left, right = (
+            new_junction(s) if isinstance(s, Junction) else new_clause(s)
+            for s in (old.left, old.right)
+        )
+        return replace(old, left=left, right=right)
+
+    def new_clause(old: Clause) -> Clause:
+        return Clause(new_variable(old.variable), new_term(old.term), old.hedge)
+
+    rules = {
+        rule: replace(
+            rule,
+            weight=float(weight),
+            conditions=tuple(map(new_clause, rule.conditions)),
+            then=tuple(map(new_clause, clauses[: len(rule.then)])),
+            otherwise=tuple(map(new_clause, clauses[len(rule.then) :])),
+        )
+        for rule, weight, clauses in zip(model.rules, weights, conclusions, strict=True)
+    }
+    bases = [
+        replace(base, rules=tuple(map(rules.__getitem__, base.rules))) for base in model.rule_bases
+    ]
+    return replace(
+        model, variables=tuple(map(new_variable, model.variables)), rule_bases=tuple(bases)
+    )

@@ -1,0 +1,1 @@
+"""Learning about Go: examples for rules, joseki, and training the networks."""

@@ -1,0 +1,72 @@
+"""What each move would do to a Go position's groups, by learned rules and without playing it."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from kosumi.base.jit import Array
+from kosumi.engine import board
+from kosumi.kernel import Program, Result, load
+from kosumi.kernel.logic.check.rules import Row
+from kosumi.learner.domains.domain import ruleset
+from kosumi.learner.ebl.rerunning import Rerunner
+from kosumi.learner.go.forecast_facts import forecast_facts, forecast_words
+
+
+class Change(NamedTuple):
+    """`group` is the point of one of its stones. `gain` is for the mover, in evaluation points."""
+
+    group: int
+    color: str
+    before: float
+    after: float
+    gain: float
+
+
+class Forecast(Mapping[int, float]):
+    """The gain of each legal move that has one, the greatest first."""
+
+    def __init__(self, changes: Iterable[Row], with_proofs: Callable[[], Result]) -> None:
+        self._with_proofs = cache(with_proofs)
+        self.changes: dict[int, list[Change]] = {}
+        for _, point, group, color, *degrees in sorted(changes):
+            change = Change(int(group), str(color), *map(float, degrees))
+            self.changes.setdefault(int(point), []).append(change)
+        gains = {point: sum(c.gain for c in some) for point, some in self.changes.items()}
+        self._gains = dict(sorted(gains.items(), key=lambda item: -item[1]))
+
+    def __getitem__(self, point: int) -> float:
+        return self._gains[point]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._gains)
+
+    def __len__(self) -> int:
+        return len(self._gains)
+
+    def reason(self, point: int) -> str:
+        """The sentence of the learned rule behind the move's greatest change."""
+        change = max(self.changes[point], key=lambda one: one.gain)
+        goal = "strengthens" if change.after > change.before else "weakens"
+        proof = self._with_proofs()._prove(goal, [0, point, change.group, None])
+        return proof.sentence if proof else ""
+
+
+def forecast(position: Array, color: int, rules: Path | None = None) -> Forecast:
+    """For `color` to play, whoever's turn it is. `rules` is a copy of `rulesets/forecast`."""
+    position = position.copy()
+    if color != position[board.TO_PLAY]:
+        position[board.TO_PLAY], position[board.KO] = color, board.NO_POINT
+    program, runner, lock = _loaded(rules)
+    with lock:
+        runner.run(forecast_words(position[None], runner.word("B"), runner.word("W")))
+        changes = runner["change"]
+    return Forecast(changes, lambda: program.run(forecast_facts(position[None])))
+
+
+@cache
+def _loaded(folder: Path | None) -> tuple[Program, Rerunner, threading.Lock]:
+    program = load((folder or ruleset("forecast")) / "suggest.dl")
+    return program, Rerunner(program), threading.Lock()

@@ -1,0 +1,208 @@
+"""An ontology's classes, properties and individuals, and the names that rules know them by."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from kosumi.base.errors import Place
+from kosumi.ontology.owl.data_ranges import DataRanges
+from kosumi.ontology.owl.graph import Graph
+from kosumi.ontology.owl.terms import (
+    TYPE,
+    Triple,
+    iri_of,
+    is_blank,
+    is_literal,
+    is_standard,
+    literal_parts,
+    split_iri,
+)
+from kosumi.ontology.owl.values import INTEGERS, NUMBER, NUMERIC, STRING, family_of
+
+CLASS, INDIVIDUAL = "class", "individual"
+OBJECT, DATA, ANNOTATION = "object property", "data property", "annotation property"
+CHARACTERISTICS = ("Functional", "InverseFunctional", "Reflexive", "Irreflexive")
+CHARACTERISTICS += ("Symmetric", "Asymmetric", "Transitive")  # type: ignore[assignment]
+_PROPERTY = "property"  # Of a kind that only its use will tell.
+_DECLARED = {
+    **dict.fromkeys(("owl:Class", "rdfs:Class", "owl:Restriction"), CLASS),
+    **{f"owl:{name}Property": _PROPERTY for name in CHARACTERISTICS},
+    "rdf:Property": _PROPERTY,
+    "owl:ObjectProperty": OBJECT,
+    "owl:DatatypeProperty": DATA,
+    "owl:AnnotationProperty": ANNOTATION,
+    "owl:NamedIndividual": INDIVIDUAL,
+    "owl:Thing": INDIVIDUAL,
+}
+# What a predicate says of its subject and of its object, or of the members of that list.
+_USES = {
+    **dict.fromkeys(("rdfs:subClassOf", "owl:equivalentClass", "owl:disjointWith"), (CLASS, CLASS)),
+    **dict.fromkeys(("owl:intersectionOf", "owl:unionOf", "owl:complementOf"), (CLASS, CLASS)),
+    **dict.fromkeys(("owl:someValuesFrom", "owl:allValuesFrom", "owl:onClass"), (CLASS, CLASS)),
+    "owl:disjointUnionOf": (CLASS, CLASS),
+    **dict.fromkeys(("rdfs:subPropertyOf", "owl:equivalentProperty"), (_PROPERTY, _PROPERTY)),
+    **dict.fromkeys(("owl:inverseOf", "owl:propertyChainAxiom"), (_PROPERTY, _PROPERTY)),
+    "owl:propertyDisjointWith": (_PROPERTY, _PROPERTY),
+    **dict.fromkeys(("rdfs:domain", "rdfs:range"), (_PROPERTY, CLASS)),
+    **dict.fromkeys(("owl:onProperty", "owl:hasKey"), (CLASS, _PROPERTY)),
+    **dict.fromkeys(("owl:assertionProperty", "swrl:propertyPredicate"), ("", _PROPERTY)),
+    "swrl:classPredicate": ("", CLASS),
+    "owl:oneOf": (CLASS, INDIVIDUAL),
+}
+_USEFUL_ANNOTATIONS = ("rdfs:label", "rdfs:comment", "rdfs:seeAlso")
+_NEIGHBOURS = ("rdfs:subPropertyOf", "owl:equivalentProperty")
+
+
+@dataclass(frozen=True)
+class Entity:
+    """`parents` are the names of its stated superclasses, superproperties or classes."""
+
+    name: str
+    iri: str
+    kind: str
+    place: Place
+    label: str = ""
+    comment: str = ""
+    parents: tuple[str, ...] = ()
+
+
+def relation_name(term: str) -> str:
+    """The local name, with `_` for what a name in a rule cannot hold."""
+    return re.sub(r"\W|^(?=\d)|^$", "_", split_iri(term)[1])
+
+
+class Entities:
+    """`classes`, `properties` and `individuals` have the triple that first names each term."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.ranges = graph, DataRanges(graph)
+        self.classes: dict[str, Triple] = {}
+        self.properties: dict[str, Triple] = {}
+        self.individuals: dict[str, Triple] = {}
+        self._kinds: dict[str, str] = {}
+        self._datatypes: dict[str, str] = {}
+        tables = {CLASS: self.classes, INDIVIDUAL: self.individuals}
+        for term, kind, triple in self._mentions():
+            is_own = term[0] == "<" or term in _USEFUL_ANNOTATIONS
+            if is_own and kind and term not in self.ranges.all:
+                tables.get(kind, self.properties).setdefault(term, triple)
+                if kind in (OBJECT, DATA, ANNOTATION):
+                    self._kinds.setdefault(term, kind)
+
+    @cached_property
+    def all(self) -> list[Entity]:
+        """The classes, then the properties, then the individuals."""
+        kinds = [(term, CLASS) for term in self.classes]
+        kinds += [(term, self.kind(term)) for term in self.properties]
+        kinds += [(term, INDIVIDUAL) for term in self.individuals]
+        return [self.entity(term, kind) for term, kind in kinds]
+
+    def entity(self, term: str, kind: str) -> Entity:
+        table, above = {
+            CLASS: (self.classes, "rdfs:subClassOf"),
+            INDIVIDUAL: (self.individuals, TYPE),
+        }.get(kind, (self.properties, "rdfs:subPropertyOf"))
+        return Entity(
+            self.symbol(term) if kind == INDIVIDUAL else relation_name(term),
+            iri_of(term),
+            kind,
+            self.graph.place(table[term]) if term in table else Place(self.graph.files[0]),
+            self.text(term, "rdfs:label"),
+            self.text(term, "rdfs:comment"),
+            tuple(relation_name(o) for o in self.graph.objects(term, above) if o[0] == "<"),
+        )
+
+    def text(self, term: str, annotation: str) -> str:
+        """In English or in no language, if there is a choice."""
+        found = [literal_parts(o) for o in self.graph.objects(term, annotation) if is_literal(o)]
+        return min(found, key=lambda parts: parts[2][:2] not in ("", "en"))[0] if found else ""
+
+    @cached_property
+    def namespace(self) -> str:
+        """The one that the ontology's IRI or else its empty prefix names, or else its commonest."""
+        graph = self.graph
+        terms = (*self.classes, *self.properties, *self.individuals)
+        used = Counter(split_iri(term)[0] for term in terms if not is_standard(term))
+        iris = [iri_of(term) for term in graph.members("owl:Ontology")[:1] if term[0] == "<"]
+        named = [iri + mark for iri in iris for mark in ("", "#", "/")]
+        choices = (*named, graph.prefixes.get("", ""), *(name for name, _ in used.most_common(1)))
+        return next((name for name in choices if name in used), graph.prefixes.get("", ""))
+
+    def symbol(self, term: str) -> str:
+        """An individual as rules write it."""
+        if is_blank(term):
+            return term
+        iri = iri_of(term)
+        return iri.removeprefix(self.namespace) or iri
+
+    def kind(self, property_: str) -> str:
+        if property_ in self._kinds or is_standard(property_):
+            return self._kinds.get(property_, ANNOTATION)
+        return DATA if any(self._hints(property_)) else OBJECT
+
+    def datatype(self, property_: str) -> str:
+        """`xsd:integer` or a primitive datatype; nothing for a property between individuals."""
+        if property_ not in self._datatypes:
+            hints = () if self._kinds.get(property_) == OBJECT else self._hints(property_)
+            found = next(filter(None, hints), set())
+            families = {*map(family_of, found)}
+            if found and found <= INTEGERS.keys():
+                datatype = "xsd:integer"
+            elif len(families) > 1:
+                datatype = NUMBER if families <= {*NUMERIC} else STRING
+            else:
+                datatype = min(families, default=STRING * (self._kinds.get(property_) == DATA))
+            self._datatypes[property_] = datatype
+        return self._datatypes[property_]
+
+    def _hints(self, property_: str) -> Iterator[set[str]]:
+        """Datatypes that its values may have, the surest first."""
+        graph, above, related = self.graph, [property_], [property_]
+        for p in above:
+            yield self._bases(graph.objects(p, "rdfs:range"))
+            above += [q for how in _NEIGHBOURS for q in graph.objects(p, how) if q not in above]
+        for p in related:
+            related += [
+                q for q, wider in graph.pairs(*_NEIGHBOURS) if wider == p and q not in related
+            ]
+        if self._kinds.get(property_) == ANNOTATION or is_standard(property_):
+            yield {STRING for _, o in graph.pairs(*related) if is_literal(o)}
+            return
+        found = self._bases(o for p in related for o in graph.objects(p, "rdfs:range"))
+        values = [o for _, o in graph.pairs(*related)]
+        for restriction in (r for r, p in graph.pairs("owl:onProperty") if p in related):
+            values += graph.objects(restriction, "owl:hasValue")
+            fillers = ("owl:someValuesFrom", "owl:allValuesFrom", "owl:onDataRange")
+            found |= self._bases([graph.one(restriction, *fillers)]) - {"rdfs:Literal"}
+        yield found | {literal_parts(value)[1] for value in values if is_literal(value)}
+
+    def _bases(self, terms: Iterable[str]) -> set[str]:
+        return {base for t in terms if t in self.ranges.all for base in self.ranges.bases(t)}
+
+    def _mentions(self) -> Iterator[tuple[str, str, Triple]]:
+        """Declarations come first."""
+        graph = self.graph
+        yield from ((s, _DECLARED.get(o, ""), (s, TYPE, o)) for s, o in graph.pairs(TYPE))
+        headers = graph.members("owl:Ontology", "owl:Axiom")
+        for triple in graph.triples:
+            s, p, o = triple
+            if p == TYPE and not is_standard(o):
+                yield from ((s, INDIVIDUAL, triple), (o, CLASS, triple))
+            elif p in _USES or p == "owl:members":
+                of_subject, of_object = _USES.get(p) or ("", _listed_kind(graph.one(s, TYPE)))
+                yield s, of_subject, triple
+                yield from ((item, of_object, triple) for item in graph.items(o) or [o])
+            elif not is_standard(p) or p in _USEFUL_ANNOTATIONS:
+                is_note = (
+                    is_standard(p) or s in self.classes or s in self.properties or s in headers
+                )
+                yield p, ANNOTATION if is_note else _PROPERTY, triple
+                if not is_note and self._kinds.get(p) != ANNOTATION:
+                    yield from ((s, INDIVIDUAL, triple), (o, INDIVIDUAL, triple))
+
+
+def _listed_kind(group: str) -> str:
+    kinds = {"owl:AllDisjointClasses": CLASS, "owl:AllDisjointProperties": _PROPERTY}
+    return kinds.get(group, INDIVIDUAL)

@@ -1,0 +1,130 @@
+"""`.import "x.ttl" as name`: a relation for each class and property, and rules from the axioms."""
+
+from pathlib import Path
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, Place
+from kosumi.base.limits import Limits
+from kosumi.kernel.logic.check.imports import UNNAMED, Imported
+from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.syntax import tree
+from kosumi.ontology.owl.axioms import short_name
+from kosumi.ontology.owl.entities import ANNOTATION, CLASS, OBJECT, Entities, relation_name
+from kosumi.ontology.owl.profile import few_departures
+from kosumi.ontology.owl.reading import read_ontology
+from kosumi.ontology.owl.rules.columns import Columns, column_type
+from kosumi.ontology.owl.rules.specialise import CONTRADICTION, SAME, Key, Specialised
+from kosumi.ontology.owl.terms import SAME_AS, THING, is_standard
+from kosumi.ontology.owl.values import Value, term_of
+
+_ON_DEMAND = (CONTRADICTION, ("type", THING))  # They read nearly all the others.
+
+
+def import_ontology(path: Path, statement: tree.Import, limits: Limits) -> Imported:
+    """The result's `source` is an `OntologyImport`."""
+    named_at = statement.place if statement.name else None
+    entities = Entities(read_ontology([path], limits, named_at))
+    return OntologyImport(Specialised(entities, limits), statement).imported
+
+
+class OntologyImport:
+    """`relations` has, for each key, its relation and the datatypes of its columns."""
+
+    def __init__(self, specialised: Specialised, statement: tree.Import) -> None:
+        self.specialised, self._statement = specialised, statement
+        self._entities, graph = specialised.entities, specialised.entities.graph
+        self.columns = Columns(self._entities.symbol)
+        self.relations: dict[Key, tuple[Relation, tuple[str, ...]]] = {}
+        self.imported = Imported(files=graph.files, source=self)
+        self._declare()
+        for horn in specialised.rules:
+            reason = specialised.reason(horn.origin)
+            sentence = "; ".join(axiom.text for axiom in reason.axioms)
+            if not reason.within.text and (SAME in (atom.relation for atom in horn.body)):
+                sentence = "What holds of an individual holds of any that is the same."
+            place = Place(reason.within.place.file, reason.within.place.line, 0, reason.within.text)
+            if rule := self.columns.rule(horn, self.relations, place, sentence):
+                self.imported.rules.append(rule)
+        self._add_facts()
+        self.imported.warnings += [*graph.warnings, *specialised.warnings]
+        self.imported.warnings += few_departures(self._entities, specialised.axioms)
+
+    def _declare(self) -> None:
+        specialised, names = self.specialised, self._names()
+        used = [
+            a.relation for r in specialised.rules for a in (r.head, *r.body) if not a.is_computed
+        ]
+        taken, text = set(names.values()), specialised.axioms.writer.text
+        for key in {**specialised.named, **specialised.facts, **dict.fromkeys(used)}:
+            term = SAME_AS if key == SAME else key[1]
+            if not (name := names.get(key)):
+                name = "(different)" if key[0] == "apart" else f"({text(term)})"
+                name += f" {term}" * (name in taken)
+                taken.add(name)
+            is_class = key[0] in ("type", "apart")
+            datatype = self._entities.datatype(term) if key[0] == "triple" else ""
+            datatypes = ("",) if is_class else ("", datatype)
+            types = tuple(map(column_type, datatypes))
+            kind = CLASS if is_class else OBJECT if key == SAME else self._entities.kind(term)
+            entity = self._entities.entity(term, kind) if key in names else None
+            relation = Relation(
+                f"{self._statement.name}.{name}".removeprefix("."),
+                ("member",) if is_class else ("subject", "value" if datatype else "object"),
+                types,
+                entity.place if entity else Place(self._entities.graph.files[0]),
+                source=entity,
+                declared_types=types,
+                qualifiers=frozenset(
+                    ["magic" if key in _ON_DEMAND else "no_magic"] if entity else [UNNAMED]
+                ),
+            )
+            self.relations[key] = relation, datatypes
+            self.imported.relations.append(relation)
+
+    def _names(self) -> dict[Key, str]:
+        """An annotation property or a standard term gives way where its name is taken. Others that
+        share a name have their IRIs after it, so that no rule can name them."""
+        entities = self._entities
+        owners: dict[str, list[Key]] = {}
+
+        def term(key: Key) -> str:
+            return SAME_AS if key == SAME else key[1]
+
+        def gives_way(key: Key) -> bool:
+            is_annotation = key[0] == "triple" and entities.kind(key[1]) == ANNOTATION
+            return is_annotation or is_standard(term(key))
+
+        for key in sorted(self.specialised.named, key=gives_way):
+            others = owners.setdefault(relation_name(term(key)), [])
+            if not others or not gives_way(key):
+                others.append(key)
+        names = {}
+        for name, keys in owners.items():
+            for key in keys:
+                is_pun = key[0] == "triple" and ("type", key[1]) in keys
+                names[key] = name + (term(key) + " as a property" * is_pun) * (len(keys) > 1)
+        return names
+
+    def _add_facts(self) -> None:
+        for key, rows in self.specialised.facts.items():
+            relation, datatypes = self.relations[key]
+            for things, origin in rows.items():
+                place = self.specialised.place(origin)
+                cells = [*map(self.columns.cell, things, datatypes)]
+                row: Row = tuple(cell for cell in cells if cell is not None)
+                if len(row) < len(cells):
+                    self._misfit(relation, things[1], place)
+                elif not isinstance(things[0], Value):
+                    constants = (
+                        tree.Constant(*pair, place)
+                        for pair in zip(row, relation.types, strict=True)
+                    )
+                    clause = tree.Clause(
+                        (tree.Call(relation.name, (*constants,), place),), None, ""
+                    )
+                    self.imported.facts.setdefault(relation, {}).setdefault(row, clause)
+
+    def _misfit(self, relation: Relation, thing: str | Value, place: Place) -> None:
+        shown = short_name(term_of(thing) if isinstance(thing, Value) else thing)
+        cause = f"{shown} is left out of '{relation.name}', which holds a {relation.types[1]}"
+        self.imported.warnings.append(Diagnostic(Code.WRONG_TYPE, place, cause, "", "warning"))

@@ -1,0 +1,137 @@
+"""Reading an ontology with all that it imports. Only local files are read."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib import resources
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place
+from kosumi.base.files import check_access, read_bytes
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.ontology.owl.graph import Graph
+from kosumi.ontology.owl.syntax.formats import Document, read_document
+from kosumi.ontology.owl.terms import GAME_RECORD_IRI, TYPE, iri_of, is_blank, is_named
+
+SUFFIXES = (".ttl", ".owl", ".rdf", ".owx", ".nt")
+GAME_RECORD = Path(str(resources.files("kosumi.ontology"))) / "games" / "game-record.ttl"
+_CATALOG = "catalog-v001.xml"
+
+
+def read_ontology(
+    paths: Sequence[Path], limits: Limits = DEFAULT_LIMITS, named_at: Place | None = None
+) -> Graph:
+    """`named_at` is the directive that asked for the files, if one did."""
+    reader = _Reader(limits)
+    for path in paths:
+        is_shipped = path.name == GAME_RECORD.name and not os.path.lexists(path)
+        is_bare = path.parent == (Path(named_at.file).parent if named_at else Path())
+        reader.add(GAME_RECORD if is_shipped and is_bare else path, named_at)
+    reader.add_imports()
+    return reader.graph
+
+
+def _names(document: Document) -> set[str]:
+    """The IRIs by which it can be imported."""
+    terms = [s for (s, p, o), _ in document.triples if (p, o) == (TYPE, "owl:Ontology")]
+    terms += [o for (_, p, o), _ in document.triples if p == "owl:versionIRI"]
+    return {iri_of(term).rstrip("#/") for term in terms if is_named(term)}
+
+
+class _Reader:
+    def __init__(self, limits: Limits) -> None:
+        self.graph, self._limits = Graph(), limits
+        self._documents: dict[Path, Document] = {}
+        self._added: set[Path] = set()
+        self._names: set[str] = set()
+        self._imports: list[tuple[str, Place]] = []
+        self._blank_nodes = 0
+
+    def add(self, path: Path, named_at: Place | None) -> None:
+        document, graph = self._document(path, named_at), self.graph
+        if path.resolve() in self._added:
+            return
+        self._added.add(path.resolve())
+        self._names |= _names(document)
+        file = str(path)
+        graph.files.append(file)
+        graph.prefixes = document.prefixes | graph.prefixes
+        graph.warnings += document.warnings
+        if not document.triples:
+            graph.warnings.append(
+                Diagnostic(
+                    Code.TOO_LITTLE_DATA, Place(file), "the file states nothing", "", "warning"
+                )
+            )
+        nodes = dict.fromkeys(t for triple, _ in document.triples for t in triple if is_blank(t))
+        labels = {node: f"_:b{n}" for n, node in enumerate(nodes, self._blank_nodes)}
+        self._blank_nodes += len(labels)
+        for (s, p, o), line in document.triples:
+            graph.triples.setdefault((labels.get(s, s), p, labels.get(o, o)), (file, line))
+            if p == "owl:imports" and is_named(o):
+                self._imports.append((iri_of(o), Place(file, line)))
+
+    def add_imports(self) -> None:
+        for iri, place in self._imports:
+            if iri.rstrip("#/") in self._names:
+                continue
+            if path := self._find(iri, place):
+                self.add(path, place)
+            else:
+                cause = f"the import <{iri}> is not in a local file, so its axioms are missing"
+                hint = f"put a copy beside this file, or name one in {_CATALOG}"
+                self.graph.warnings.append(
+                    Diagnostic(Code.AXIOM_LEFT_OUT, place, cause, hint, "warning")
+                )
+
+    def _document(self, path: Path, named_at: Place | None) -> Document:
+        if path not in self._documents:
+            is_ours = path == GAME_RECORD
+            data = path.read_bytes() if is_ours else read_bytes(path, self._limits, named_at)
+            self._documents[path] = read_document(data, str(path))
+        return self._documents[path]
+
+    def _find(self, iri: str, place: Place) -> Path | None:
+        """As Protégé does: by the catalog, and then by what the folder's files call themselves."""
+        folder, name = Path(place.file).parent, iri.rstrip("#/")
+        for path in (*self._catalogued(name, folder, place), *_as_file(iri)):
+            check_access(path, place)
+            if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on some bad names.
+                return path
+        last = unquote(re.split(r"[/:\\]", name)[-1])
+        beside = [
+            p for p in sorted(folder.glob("*")) if p.suffix.lower() in SUFFIXES and p.is_file()
+        ]
+        alike = [path for path in beside if last in (path.name, path.stem)]
+        for path in (*alike, *beside):
+            with suppress(KosumiError):
+                if name in _names(self._document(path, place)):
+                    return path
+        if name == GAME_RECORD_IRI or (iri.startswith("file:") and last == GAME_RECORD.name):
+            alike.append(GAME_RECORD)
+        return next(
+            (path for path in alike if path.resolve() not in self._added or path == GAME_RECORD),
+            None,
+        )
+
+    def _catalogued(self, name: str, folder: Path, place: Place) -> Iterator[Path]:
+        if (catalog := folder / _CATALOG).is_file():
+            from kosumi.ontology.owl.syntax import xml_tree
+
+            root, _ = xml_tree.parse(read_bytes(catalog, self._limits, place), str(catalog))
+            for entry in root.iter("{*}uri"):
+                if entry.get("name", "").rstrip("#/") == name:
+                    target = entry.get("uri", "")
+                    yield from _as_file(target) or [folder / unquote(target)]
+
+
+def _as_file(iri: str) -> list[Path]:
+    if not re.match(r"file:(/(?!/)|///)", iri):
+        return []
+    from urllib.request import url2pathname
+
+    path = Path(url2pathname(urlsplit(iri).path))
+    return [path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path]

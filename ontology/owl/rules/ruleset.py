@@ -1,0 +1,81 @@
+"""The files of `rulesets/owl/`, and the facts that they are given."""
+
+import itertools
+import operator
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.parser import parse
+from kosumi.ontology.owl.data_ranges import DataRanges
+from kosumi.ontology.owl.graph import Graph
+from kosumi.ontology.owl.rules.horn import Atom, Computed, Horn, Row
+
+FOLDER = Path(str(resources.files("kosumi.rulesets"))) / "owl"
+COMPARISONS = {
+    name: Computed(name, function)
+    for name, function in (("=", operator.eq), ("!=", operator.ne), ("<", operator.lt))
+}
+_FOR_IMPORTS = ("structure.dl", "schema.dl", "individuals.dl", "contradictions.dl")
+
+
+class Ruleset(NamedTuple):
+    """`things` has each relation's columns of type Thing. A rule's origin is its sentence."""
+
+    rules: list[Horn]
+    things: dict[str, tuple[int, ...]]
+
+
+@cache
+def ruleset() -> Ruleset:
+    """The part that imports use. It keeps to atoms, `=`, `!=`, `<` and negated given relations."""
+    found = Ruleset([], {})
+    for name in _FOR_IMPORTS:
+        for statement in parse((FOLDER / name).read_text("utf-8"), name):
+            if isinstance(statement, tree.Clause):
+                found.rules.extend(_rules(statement))
+            elif isinstance(statement, tree.Declaration):
+                things = [i for i, (_, t) in enumerate(statement.columns) if t.name == "Thing"]
+                found.things.update({name.name: (*things,) for name in statement.names})
+    return found
+
+
+def schema_facts(graph: Graph, ranges: DataRanges) -> dict[str, list[Row]]:
+    counts = [(term, v.value) for v, term in graph.spellings.items() if type(v.value) is int]
+    return {
+        "stated": [*graph.by_value],
+        "cardinality": [(term, n) for term, n in counts if n in (0, 1)],
+        "data_range": [(term,) for term in ranges.all],
+        "known_range": [(term,) for term in ranges.all if ranges.is_known(term)],
+    }
+
+
+def _rules(clause: tree.Clause) -> Iterator[Horn]:
+    blanks = itertools.count()
+
+    def atom(call: tree.Call, negated: bool = False) -> Atom:
+        return Atom(COMPARISONS.get(call.name, call.name), (*map(term, call.arguments),), negated)
+
+    def term(written: tree.Term) -> object:
+        if isinstance(written, tree.Variable):
+            return f"?{written.name}{next(blanks) if tree.is_wildcard(written) else ''}"
+        assert isinstance(written, tree.Constant)
+        return written.value
+
+    def alternatives(body: tree.Term, negated: bool = False) -> Iterable[tuple[Atom, ...]]:
+        assert isinstance(body, tree.Call)
+        if body.name == tree.NOT:
+            return alternatives(body.arguments[0], True)
+        if body.name == tree.OR:
+            return itertools.chain(*map(alternatives, body.arguments))
+        if body.name == tree.AND:
+            return (
+                sum(parts, ()) for parts in itertools.product(*map(alternatives, body.arguments))
+            )
+        return [(atom(body, negated),)]
+
+    for body in alternatives(clause.body) if clause.body else [()]:
+        yield from (Horn(atom(head), body, clause.sentence) for head in clause.heads)

@@ -1,0 +1,250 @@
+"""The rules of `rulesets/owl/`, with one ontology's schema filled in.
+
+`type(x, d) :- type(x, c), step(c, d)` becomes a rule for each step, such as `Animal(x) :- Dog(x)`.
+A relation is then a *key*: the general relation's name, and the values of its schema columns.
+An individual is a term, and a literal a `Value`.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from kosumi.base.errors import Place
+from kosumi.base.limits import Limits
+from kosumi.ontology.owl.axioms import Axiom, Axioms, Writer
+from kosumi.ontology.owl.entities import Entities
+from kosumi.ontology.owl.rules.horn import Atom, Computed, Horn, Row, is_variable, upstream
+from kosumi.ontology.owl.rules.ruleset import ruleset, schema_facts
+from kosumi.ontology.owl.rules.schema import Schema
+from kosumi.ontology.owl.rules.swrl import swrl_rules
+from kosumi.ontology.owl.terms import NOTHING, THING, Triple, is_blank, is_literal, is_standard
+from kosumi.ontology.owl.values import Value
+
+Key = tuple[str, ...]
+SAME: Key = ("same",)
+CONTRADICTION: Key = ("type", NOTHING)
+_KEPT = ("type", "triple", "same", "apart")  # Other relations are unfolded where they are used.
+_STANDARD = (THING, NOTHING, "owl:differentFrom")
+
+
+class _Origin(NamedTuple):
+    """Each instance of a general rule that went in: its schema atoms, and their values."""
+
+    instances: tuple[tuple[Sequence[Atom], dict[str, object]], ...]
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Reason:
+    """`axioms` is empty for a rule that only says what an expression means. `within` is then the
+    first axiom that has the expression, or `sentence` the general rule's own."""
+
+    axioms: list[Axiom]
+    within: Axiom
+    sentence: str
+
+
+class Specialised:
+    """`named` are the keys that have a name of their own, and the rest are expressions."""
+
+    def __init__(self, entities: Entities, limits: Limits) -> None:
+        graph = self._graph = entities.graph
+        self.entities, self.axioms = entities, Axioms(graph)
+        swrl, self.warnings = swrl_rules(graph, self.axioms)
+        rules, self._things = ruleset()
+        of_schema = [rule for rule in rules if not self._things[rule.head.relation]]
+        facts = schema_facts(graph, entities.ranges)
+        self.schema = Schema(of_schema, facts, limits, graph.files[0])
+        self.named: dict[Key, None] = dict.fromkeys(
+            [("type", c) for c in (*entities.classes, THING, NOTHING)]
+            + [("triple", p) for p in entities.properties]
+        )
+        self.facts: dict[Key, dict[Row, _Origin]] = {}
+        self._merge_expressions()
+        self._rules: dict[Key, list[Horn]] = {}
+        open_rules = []
+        for rule in (*rules, *swrl):
+            if self._is_open(rule):
+                open_rules.append(rule)
+            elif rule not in of_schema:
+                self._add_instances(rule)
+        self.rules = self._tidied()
+        if SAME in self.facts or any(rule.head.relation == SAME for rule in self.rules):
+            self.named[SAME] = None
+            for rule in open_rules:
+                self._add_for_every_key(rule)
+            self.rules = self._tidied()
+
+    def reason(self, origin: _Origin) -> Reason:
+        triples = [
+            t for atoms, values in origin.instances for t in self.schema.support(atoms, values)
+        ]
+        terms = dict.fromkeys(term for _, values in origin.instances for term in values.values())
+        merged = [self._definitions[term] for term in terms if term in self._definitions]
+        axioms = self.axioms.behind(triples + merged)
+        first = self.axioms.of(triples[0]) if triples else Axiom(Place(self._graph.files[0]), "")
+        return Reason(axioms, axioms[0] if axioms else first, origin.sentence)
+
+    def place(self, origin: _Origin) -> Place:
+        """Of a fact. Quicker than its `reason`, for the many that are simply stated."""
+        triple = self.schema.support(*origin.instances[0])[0]
+        return self._graph.place(self._graph.by_value[triple])
+
+    def is_data(self, key: Key) -> bool:
+        return key[0] == "triple" and bool(self.entities.datatype(key[1]))
+
+    def _merge_expressions(self) -> None:
+        """Expressions written alike are one, and one that defines a class is that class."""
+        graph, exact = self._graph, Writer(self._graph, str)
+        nodes = [s for s, _ in graph.pairs("owl:onProperty", "owl:inverseOf") if is_blank(s)]
+        nodes += [s for s, _ in graph.pairs("owl:intersectionOf", "owl:unionOf", "owl:oneOf")]
+        nodes += [s for s, _ in graph.pairs("owl:complementOf")]
+        firsts = {exact.text(node): node for node in reversed(nodes)}
+        defined: dict[str, tuple[str, Triple]] = {}
+        for s, o in graph.pairs("owl:equivalentClass"):
+            for name, node in ((s, o), (o, s)):
+                if name in self.entities.classes and is_blank(node):
+                    defined.setdefault(exact.text(node), (name, (s, "owl:equivalentClass", o)))
+        self._merged: dict[str, str] = {}
+        self._definitions: dict[object, Triple] = {}
+        for node in filter(is_blank, nodes):
+            self._merged[node] = firsts[text := exact.text(node)]
+            if text in defined:
+                self._merged[node], self._definitions[node] = defined[text]
+
+    def _is_about_things(self, atom: Atom) -> bool:
+        return not atom.is_computed and bool(self._things[atom.relation])
+
+    def _is_open(self, rule: Horn) -> bool:
+        """Whether it is about every class or property, as the rules that replace equals are."""
+        return SAME[0] in (atom.relation for atom in rule.body) and bool(self._open_variables(rule))
+
+    def _open_variables(self, rule: Horn) -> list[str]:
+        fixed = {v for a in rule.body if not self._is_about_things(a) for v in a.variables}
+        arguments = enumerate(rule.head.arguments)
+        schema = [a for i, a in arguments if i not in self._things[rule.head.relation]]
+        return [a for a in schema if is_variable(a) and a not in fixed]
+
+    def _add_for_every_key(self, rule: Horn) -> None:
+        [variable] = self._open_variables(rule)
+        for key in {**self.named, **self.facts}:
+            if key[0] == rule.head.relation:
+                self._add_instance(rule, (), rule.body, {variable: key[1]})
+
+    def _add_instances(self, rule: Horn) -> None:
+        fixed = [a for a in rule.body if not a.is_computed and not self._things[a.relation]]
+        known = {v for atom in fixed for v in atom.variables}
+        fixed += [a for a in rule.body if a.is_computed and a.variables and known >= {*a.variables}]
+        rest = [atom for atom in rule.body if atom not in fixed]
+        found = self.schema.solve(fixed)
+        for atom in rest:  # A group of individuals is in no schema atom, but has facts of its own.
+            if atom.relation == "apart" and atom.arguments[1] not in found.terms:
+                groups = [key[1:] for key in self.facts if key[0] == "apart"]
+                found.join(Atom(None, atom.arguments[1:]), {(): groups})
+        for row in found.rows:
+            self._add_instance(rule, fixed, rest, dict(zip(found.terms, row, strict=True)))
+
+    def _add_instance(
+        self, rule: Horn, fixed: Sequence[Atom], rest: Sequence[Atom], values: dict[str, object]
+    ) -> None:
+        if not (head := self._keyed(rule.head.put(values))):
+            return
+        body = [self._keyed(atom.put(values)) for atom in rest]
+        origin = _Origin(((fixed, values),), rule.origin)
+        if not body:
+            self.facts.setdefault(head.relation, {}).setdefault(head.arguments, origin)
+        elif head not in body and all(body):
+            atoms = tuple(filter(None, body))
+            self._rules.setdefault(head.relation, []).append(Horn(head, atoms, origin))
+
+    def _keyed(self, atom: Atom) -> Atom | None:
+        """None if it is about the vocabulary itself, or takes a data range for a class."""
+        if atom.is_computed:
+            return atom._replace(arguments=(*map(self._thing, atom.arguments),))
+        name, things = atom.relation, self._things[atom.relation]
+        key = (
+            name,
+            *(self._merged.get(a, a) for i, a in enumerate(atom.arguments) if i not in things),
+        )
+        if name in ("type", "triple") and key not in self.named:
+            is_vocabulary = is_standard(key[1]) and key[1] not in _STANDARD
+            if is_vocabulary or is_literal(key[1]) or key[1] in self.entities.ranges.all:
+                return None
+        arguments = tuple([self._thing(atom.arguments[i]) for i in things])
+        if name == "fits":
+            text = self.axioms.writer.text(key[1])
+            holds = partial(self._fits, key[1], atom.negated)
+            return Atom(Computed(f"{'outside' if atom.negated else 'in'} {text}", holds), arguments)
+        return Atom(CONTRADICTION if name == "contradiction" else key, arguments, atom.negated)
+
+    def _fits(self, data_range: str, negated: bool, value: object) -> bool:
+        return isinstance(value, Value) and self.entities.ranges.holds(data_range, value) != negated
+
+    def _thing(self, term: str) -> str | Value:
+        return self._graph.values[term] if is_literal(term) else term
+
+    def _tidied(self) -> list[Horn]:
+        """Unfolded, each once, and only those that can fire and that bear on a named relation."""
+        distinct: dict[object, Horn] = {}
+        for rule in itertools.chain(*(r for key, r in self._rules.items() if key[0] in _KEPT)):
+            for flat in filter(None, map(self._sorted_out, self._unfolded(rule))):
+                if flat.head not in flat.body:
+                    distinct.setdefault((flat.head, frozenset(flat.body)), flat)
+        rules, waiting = [], list(distinct.values())
+        filled = {*self.named, *self.facts}
+        while ready := [
+            r for r in waiting if all(a.is_computed or a.relation in filled for a in r.body)
+        ]:
+            rules += ready
+            filled.update(rule.head.relation for rule in ready)
+            done = {*map(id, ready)}
+            waiting = [rule for rule in waiting if id(rule) not in done]
+        useful = upstream(rules, [*self.named, SAME])
+        return [rule for rule in rules if rule.head.relation in useful]
+
+    def _unfolded(self, start: Horn) -> Iterator[Horn]:
+        pending: list[tuple[Horn, tuple[Key, ...]]] = [(start, ())]
+        while pending:
+            rule, path = pending.pop()
+            helpers = [
+                a
+                for a in rule.body
+                if not a.is_computed and a.relation[0] not in (*_KEPT, "literal")
+            ]
+            if not helpers:
+                yield rule
+                continue
+            atom, at = helpers[0], rule.body.index(helpers[0])
+            for inner in (
+                reversed(self._rules.get(atom.relation, [])) if atom.relation not in path else ()
+            ):
+                names = {v: f"{v}{len(path) + 2}" for part in inner.body for v in part.variables}
+                names |= dict(zip(inner.head.arguments, atom.arguments, strict=True))
+                body = (
+                    *rule.body[:at],
+                    *(part.put(names) for part in inner.body),
+                    *rule.body[at + 1 :],
+                )
+                origin = rule.origin._replace(
+                    instances=rule.origin.instances + inner.origin.instances
+                )
+                pending.append((Horn(rule.head, body, origin), (*path, atom.relation)))
+
+    def _sorted_out(self, rule: Horn) -> Horn | None:
+        """With `literal` decided by the properties. None if it takes a value for an individual."""
+        stored = [a for a in rule.body if not a.is_computed and a.relation != ("literal",)]
+        values = {a.arguments[1] for a in stored if self.is_data(a.relation)}
+        values |= {a.arguments[-1] for a in rule.body if a.is_computed and a.relation.gives}
+        for atom in (rule.head, *rule.body):
+            are_values = [a in values or isinstance(a, Value) for a in atom.arguments]
+            if atom.is_computed:
+                is_sound = all(are_values) or atom.relation.name == "!="
+            elif atom.relation == ("literal",):
+                is_sound = are_values[0] != atom.negated
+            else:
+                is_sound = not any(are_values[: -1 if self.is_data(atom.relation) else None])
+            if not is_sound:
+                return None
+        return rule._replace(body=tuple(a for a in rule.body if a.relation != ("literal",)))

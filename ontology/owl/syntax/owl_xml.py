@@ -1,0 +1,259 @@
+"""OWL/XML to triples, by the W3C's "OWL 2 Mapping to RDF Graphs", with Protégé's SWRL."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from urllib.parse import urljoin
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place, error
+from kosumi.ontology.owl.syntax.xml_tree import Element, local
+from kosumi.ontology.owl.terms import STANDARD, TYPE, Triple, escaped_iri, literal, named
+
+_XML = "{http://www.w3.org/XML/1998/namespace}"
+_ENTITIES = {
+    "Class": "owl:Class",
+    "Datatype": "rdfs:Datatype",
+    "ObjectProperty": "owl:ObjectProperty",
+    "DataProperty": "owl:DatatypeProperty",
+    "AnnotationProperty": "owl:AnnotationProperty",
+    "NamedIndividual": "owl:NamedIndividual",
+    "Variable": "swrl:Variable",
+}
+# Element names are looked up without "Object", "Data" and "Annotation".
+_BINARY = {
+    "SubClassOf": "rdfs:subClassOf",
+    "SubPropertyOf": "rdfs:subPropertyOf",
+    "PropertyDomain": "rdfs:domain",
+    "PropertyRange": "rdfs:range",
+    "InverseProperties": "owl:inverseOf",
+    "DatatypeDefinition": "owl:equivalentClass",
+}
+_ALIKE = {
+    "EquivalentClasses": "owl:equivalentClass",
+    "EquivalentProperties": "owl:equivalentProperty",
+    "SameIndividual": "owl:sameAs",
+}
+_APART = {
+    "DisjointClasses": ("owl:disjointWith", "owl:AllDisjointClasses"),
+    "DisjointProperties": ("owl:propertyDisjointWith", "owl:AllDisjointProperties"),
+    "DifferentIndividuals": ("owl:differentFrom", "owl:AllDifferent"),
+}
+_CHARACTERISTIC = (
+    r"((Inverse)?Functional|Reflexive|Irreflexive|Symmetric|Asymmetric|Transitive)Property"
+)
+_ATOMS = {
+    "ClassAtom": ("ClassAtom", "classPredicate"),
+    "DataRangeAtom": ("DataRangeAtom", "dataRange"),
+    "ObjectPropertyAtom": ("IndividualPropertyAtom", "propertyPredicate"),
+    "DataPropertyAtom": ("DatavaluedPropertyAtom", "propertyPredicate"),
+    "SameIndividualAtom": ("SameIndividualAtom", ""),
+    "DifferentIndividualsAtom": ("DifferentIndividualsAtom", ""),
+}
+
+
+def is_owl_xml(root: Element) -> bool:
+    is_rdf = any(STANDARD["rdf"] in name for name in root.attrib)
+    return local(root) == "Ontology" and not is_rdf
+
+
+def translate(
+    root: Element, file: str, base: str
+) -> tuple[list[tuple[Triple, int]], dict[str, str], list[Diagnostic]]:
+    translator = _Translator(root, file, base)
+    for element in root:
+        translator.add_element(element)
+    return translator.triples, translator.prefixes, translator.warnings
+
+
+def _bare(element: Element) -> str:
+    return re.sub(r"Object|Data(?!type)|Annotation(?=Property)", "", local(element))
+
+
+def _lower(name: str) -> str:
+    return f"owl:{name[0].lower()}{name[1:]}"
+
+
+class _Translator:
+    def __init__(self, root: Element, file: str, base: str) -> None:
+        self.triples: list[tuple[Triple, int]] = []
+        self.warnings: list[Diagnostic] = []
+        self.prefixes = STANDARD | {
+            e.get("name", ""): e.get("IRI", "") for e in root if local(e) == "Prefix"
+        }
+        self._file, self._line, self._nodes = file, root.sourceline, itertools.count()
+        self._base = root.get(f"{_XML}base") or root.get("ontologyIRI") or base
+        self._used: dict[Triple, int] = {}
+        iri = root.get("ontologyIRI")
+        self._ontology = self._named(iri) if iri else self._node({})
+        self._add(self._ontology, TYPE, "owl:Ontology")
+        if version := root.get("versionIRI"):
+            self._add(self._ontology, "owl:versionIRI", self._named(version))
+
+    def add_element(self, element: Element) -> None:
+        self._line = element.sourceline
+        parts = [part for part in element if local(part) != "Annotation"]
+        try:
+            self._axiom(element, _bare(element), parts)
+        except KosumiError:
+            raise
+        except (ValueError, IndexError):
+            cause = f"<{local(element)}> has too few parts, or too many"
+            raise error(Code.MALFORMED_FILE, Place(self._file, self._line), cause) from None
+
+    def _add(self, s: str, p: str, o: str) -> None:
+        self.triples.append(((s, p, o), self._line))
+
+    def _node(self, properties: dict[str, str]) -> str:
+        node = f"_:{next(self._nodes)}"
+        for p, o in properties.items():
+            self._add(node, p, o)
+        return node
+
+    def _list(self, elements: Sequence[Element]) -> str:
+        cell = "rdf:nil"
+        for term in reversed([*map(self._term, elements)]):
+            cell = self._node({"rdf:first": term, "rdf:rest": cell})
+        return cell
+
+    def _axiom(self, element: Element, name: str, parts: list[Element]) -> None:
+        if name == "Prefix":
+            return
+        if name == "Import":
+            self._add(
+                self._ontology, "owl:imports", named(escaped_iri((element.text or "").strip()))
+            )
+        elif name == "Annotation":
+            p, o = map(self._term, parts)
+            self._add(self._ontology, p, o)
+        elif name == "Declaration":
+            [entity] = parts
+            self._add(self._term(entity), TYPE, _ENTITIES.get(local(entity), "rdfs:Resource"))
+        elif name == "SubPropertyOf" and _bare(parts[0]) == "PropertyChain":
+            self._add(self._term(parts[1]), "owl:propertyChainAxiom", self._list(parts[0]))
+        elif name in ("DisjointUnion", "HasKey"):
+            p = "owl:hasKey" if name == "HasKey" else "owl:disjointUnionOf"
+            self._add(self._term(parts[0]), p, self._list(parts[1:]))
+        elif name in _APART and len(parts) != 2:
+            self._node({TYPE: _APART[name][1], "owl:members": self._list(parts)})
+        elif name == "DLSafeRule":
+            lists = {f"swrl:{local(part).lower()}": self._list(part) for part in parts}
+            self._node({TYPE: "swrl:Imp", **lists})
+        else:
+            self._flat_axiom(element, name, parts)
+
+    def _flat_axiom(self, element: Element, name: str, parts: list[Element]) -> None:
+        terms = map(self._term, parts)
+        if name in _BINARY or name in _APART:
+            s, o = terms
+            self._add(s, _BINARY.get(name) or _APART[name][0], o)
+        elif name in _ALIKE:
+            for s, o in itertools.pairwise(terms):
+                self._add(s, _ALIKE[name], o)
+        elif re.fullmatch(_CHARACTERISTIC, name):
+            [s] = terms
+            self._add(s, TYPE, f"owl:{name}")
+        elif name == "ClassAssertion":
+            o, s = terms
+            self._add(s, TYPE, o)
+        elif name == "PropertyAssertion" and _bare(parts[0]) == "InverseOf":
+            p, o, s = map(self._term, [parts[0][0], *parts[1:]])
+            self._add(s, p, o)
+        elif name in ("PropertyAssertion", "AnnotationAssertion"):
+            p, s, o = terms
+            self._add(s, p, o)
+        elif name == "NegativePropertyAssertion":
+            target = "owl:targetValue" if "Data" in local(element) else "owl:targetIndividual"
+            keys = ("owl:assertionProperty", "owl:sourceIndividual", target)
+            self._node({TYPE: f"owl:{name}", **dict(zip(keys, terms, strict=True))})
+        else:
+            cause = f"<{local(element)}> is not an axiom of OWL 2, and is left out"
+            self.warnings.append(
+                Diagnostic(Code.AXIOM_LEFT_OUT, Place(self._file, self._line), cause, "", "warning")
+            )
+
+    def _named(self, iri: str) -> str:
+        """Protégé writes a name as whatever follows `xml:base`, which is not how URLs resolve."""
+        if not re.match(r"[a-zA-Z][\w+.-]*:", iri):
+            is_suffix = iri[:1] in "#/" or self._base.endswith(("#", "/"))
+            iri = self._base + iri if is_suffix else urljoin(self._base, iri)
+        return named(escaped_iri(iri.replace("##", "#")))
+
+    def _abbreviated(self, name: str, element: Element) -> str:
+        prefix, _, rest = name.partition(":") if ":" in name else ("", "", name)
+        if prefix not in self.prefixes:
+            raise error(
+                Code.MALFORMED_FILE,
+                Place(self._file, element.sourceline),
+                f"no prefix '{prefix}:' is declared",
+            )
+        return self._named(self.prefixes[prefix] + rest)
+
+    def _term(self, element: Element) -> str:
+        name, text = local(element), element.text or ""
+        if name in _ENTITIES and element.get("IRI") is not None:
+            return self._declared(self._named(element.get("IRI")), name)
+        if name in _ENTITIES and element.get("abbreviatedIRI"):
+            return self._declared(self._abbreviated(element.get("abbreviatedIRI"), element), name)
+        if name == "IRI":
+            return self._named(text.strip())
+        if name == "AbbreviatedIRI":
+            return self._abbreviated(text.strip(), element)
+        if name == "AnonymousIndividual":
+            return f"_:given {element.get('nodeID')}"
+        if name == "Literal":
+            datatype = self._named(element.get("datatypeIRI") or STANDARD["xsd"] + "string")
+            datatype = "xsd:string" if datatype == "rdf:PlainLiteral" else datatype
+            return literal(text, datatype, element.get(f"{_XML}lang", ""))
+        return self._node(self._expression(element, _bare(element), list(element)))
+
+    def _declared(self, term: str, name: str) -> str:
+        """Here every use says what an entity is, and in RDF only a declaration does."""
+        triple = (term, TYPE, _ENTITIES[name])
+        if term[0] == "<" and triple not in self._used:
+            self._used[triple] = self._line
+            self._add(*triple)
+        return term
+
+    def _expression(self, element: Element, name: str, parts: list[Element]) -> dict[str, str]:
+        kind = "rdfs:Datatype" if local(element).startswith("Data") else "owl:Class"
+        if name in ("IntersectionOf", "UnionOf", "OneOf"):
+            return {TYPE: kind, _lower(name): self._list(parts)}
+        if name == "DatatypeRestriction":
+            limits = {"owl:withRestrictions": self._list(parts[1:])}
+            return {TYPE: kind, "owl:onDatatype": self._term(parts[0]), **limits}
+        if name == "BuiltInAtom":
+            iri, short = element.get("IRI"), element.get("abbreviatedIRI", "")
+            builtin = self._named(iri) if iri else self._abbreviated(short, element)
+            arguments = self._list(parts)
+            return {TYPE: "swrl:BuiltinAtom", "swrl:builtin": builtin, "swrl:arguments": arguments}
+        terms = [*map(self._term, parts)]
+        if local(element) in _ATOMS:
+            kind, predicate = _ATOMS[local(element)]
+            keys = [predicate] * bool(predicate) + ["argument1", "argument2"]
+            pairs = zip(keys, terms, strict=False)
+            return {TYPE: f"swrl:{kind}", **{f"swrl:{key}": term for key, term in pairs}}
+        if name == "ComplementOf":
+            p = "owl:complementOf" if kind == "owl:Class" else "owl:datatypeComplementOf"
+            return {TYPE: kind, p: terms[0]}
+        if name == "InverseOf":
+            return {"owl:inverseOf": terms[0]}
+        if name == "FacetRestriction":
+            return {self._named(element.get("facet", "")): terms[0]}
+        return self._restriction(element, name, terms)
+
+    def _restriction(self, element: Element, name: str, terms: list[str]) -> dict[str, str]:
+        if name in ("SomeValuesFrom", "AllValuesFrom", "HasValue"):
+            [_, filler] = terms
+            rest = {_lower(name): filler}
+        elif name == "HasSelf":
+            rest = {"owl:hasSelf": literal("true", "xsd:boolean")}
+        elif found := re.fullmatch("(Min|Max|Exact)Cardinality", name):
+            words = found[1].replace("Exact", "") + "Qualified" * (len(terms) > 1) + "Cardinality"
+            count = literal(element.get("cardinality", ""), "xsd:nonNegativeInteger")
+            on = "owl:onDataRange" if local(element).startswith("Data") else "owl:onClass"
+            rest = {_lower(words): count, **dict(zip([on], terms[1:], strict=False))}
+        else:
+            cause = f"<{local(element)}> is not an OWL 2 expression, or lacks its IRI"
+            raise error(Code.MALFORMED_FILE, Place(self._file, element.sourceline), cause)
+        return {TYPE: "owl:Restriction", "owl:onProperty": terms[0], **rest}

@@ -1,0 +1,131 @@
+import csv
+import random
+
+import pytest
+from support import SMALL_GAME
+
+from kosumi.base.errors import KosumiError
+from kosumi.engine.points import BLACK, gtp
+from kosumi.engine.records.game import parse_games, read_games
+from kosumi.engine.replay import replay
+
+
+def game(text):
+    return parse_games(text.encode(), "g.sgf")[0]
+
+
+def test_odd_real_files_read_as_their_table_says(data):
+    folder = data / "go" / "sgf-wild"
+    with (folder / "EXPECTED.tsv").open(encoding="utf-8") as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    assert len(rows) == 30
+    for row in rows:
+        games = read_games(folder / row["file"])
+        read = games[0].info() | {"games": len(games)}
+        for key in ("games", "size", "black", "white", "moves"):
+            assert str(read[key]) == row[key], (row["file"], key)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "declared"),
+    [
+        ("Müller", "cp1252", ""),
+        ("Éric Noël", "cp1252", "CA[UTF-8]"),
+        ("José", "utf-8", "CA[ISO-8859-1]"),
+        ("井山裕太", "cp932", ""),
+        ("柯洁", "gbk", "CA[gb2312]"),
+        ("时越", "gbk", "CA[GBK]"),
+        ("常昊 聂卫平", "gbk", ""),
+        ("이세돌", "cp949", ""),
+        ("周俊勳", "big5", "CA[Big5]"),
+        ("Иван", "cp1251", "CA[windows-1251]"),
+        ("이세돌", "utf-16", "CA[UTF-8]"),
+        ("Ann", "utf-16-le", ""),
+        ("Müller", "cp1252", "CA[hex]"),
+        ("古力", "gbk", ""),
+        ("时越", "gbk", ""),
+        ("吳清源", "gbk", "CA[GBK]"),
+        ("周俊勳", "big5", ""),
+        ("Иван", "cp1251", ""),
+        ("José", "utf-8", "CA[GB2312]"),
+        ("马晓春", "gbk", "CA[ISO-8859-1]"),
+        ("山下敬吾", "cp932", "CA[GB2312]"),
+        ("林海峰 王立誠", "big5", "CA[GB2312]"),
+        ("이창호 조훈현", "cp949", "CA[GB2312]"),
+    ],
+)
+def test_a_name_survives_its_encoding(name, encoding, declared):
+    [read] = parse_games(f"(;PB[{name}]{declared};B[aa])".encode(encoding))
+    assert read.info()["black"] == name
+
+
+@pytest.mark.parametrize(
+    ("header", "komi", "by_area"),
+    [
+        ("", 0, 0.5),
+        ("KM[6,5]", 6.5, 7),
+        ("KM[7.5]", 7.5, 7.5),
+        ("KM[375]RU[Chinese]", 7.5, 7.5),
+        ("KM[650]RU[AGA]", 6.5, 6.5),
+        ("KM[350]RU[Chinese]", 7, 7),
+        ("KM[50]AP[foxwq]", 0.5, 1),
+        ("KM[50]", 50, 50.5),
+        ("KM[0.5]HA[3]AB[dd][pp][dp]", 0.5, 3),
+        ("KM[0.5]HA[3]", 0.5, 3),
+        ("KM[6.5]AB[aa][ab][ac]AW[ss]", 6.5, 7),
+    ],
+)
+def test_komi(header, komi, by_area):
+    read = game(f"(;{header};W[jj])")
+    assert (read.komi, read.area_komi) == (komi, by_area)
+
+
+def test_an_implied_handicap_goes_where_gtp_puts_it():
+    start = replay(game("(;HA[5];W[aa])"))[0][:361]
+    assert {gtp(p, 19) for p in (start == BLACK).nonzero()[0]} == {"D4", "Q16", "D16", "Q4", "K10"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (" \n", "g.sgf: error: the file is empty"),
+        ("<html>", "g.sgf:1:1: error: no SGF game found"),
+        ("(;SZ[9]\n;B[aa];W[b", "g.sgf:2:8: error: the file is cut off"),
+        ("(;SZ[9]\r\n;B[aa];W[bb]", "g.sgf:2:13: error: the file is cut off"),
+        ("(;SZ[9]PB[Ann]", "cut off"),
+        ("(;SZ[9];B[aa]%)", "expected an SGF property"),
+        ("(;GM[3])", "not a game of Go"),
+        ("(;SZ[big])", "not a board size"),
+        ("(;SZ[25])", "square boards from 9 to 19"),
+        ("(;KM[lots])", "not a number"),
+        ("(;SZ[9];B[aa]\n;W[kk])", r"g.sgf:2:1: error: move 2, W\[kk\], is not on the 9x9 board"),
+        ("(;SZ[9];B[aa];W[];B[aa])", r"move 3 \(B A9\) is illegal: there is already a stone"),
+        ("(;SZ[9]AB[ab][ba];W[aa])", r"move 1 \(W A9\) is illegal.*suicide"),
+        ("(;SZ[9]AB[ab][ba]AW[bb][ca];W[aa];B[ba])", r"move 2 \(B B9\) is illegal.*ko"),
+    ],
+)
+def test_a_bad_record_is_refused_with_its_place(text, message):
+    with pytest.raises(KosumiError, match=message):
+        replay(game(text))
+
+
+def test_suicide_is_allowed_where_the_rules_allow_it():
+    assert not replay(game("(;SZ[9]RU[NZ]AB[ab][bb][ca]AW[aa];W[ba])"))[1][:2].any()
+
+
+def test_every_cut_of_a_game_is_noticed():
+    for length in range(len(SMALL_GAME)):
+        with pytest.raises(KosumiError):
+            game(SMALL_GAME[:length])
+
+
+def test_mangled_records_are_refused_or_read_but_never_crash():
+    choose, refused = random.Random(0), 0
+    for _ in range(1500):
+        data = bytearray(SMALL_GAME.encode())
+        data[choose.randrange(len(data))] = choose.choice(b"()[];\\:ABWaz09\0\xff\x83")
+        try:
+            replay(parse_games(bytes(data))[0])
+        except KosumiError:
+            refused += 1
+    assert 500 < refused < 1500

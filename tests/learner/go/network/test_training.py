@@ -1,0 +1,183 @@
+import json
+import random
+import threading
+
+import numpy as np
+import pytest
+from support import SAMPLE, SMALL_GAME, json_lines, need_module, need_program
+
+from kosumi.engine.katago import KataGo, packaged_net, position_query
+from kosumi.engine.network.runtime import black_sign
+from kosumi.engine.network.weights import read_weights, weights_path
+from kosumi.engine.records.game import read_games
+from kosumi.engine.replay import replay, step_array
+from kosumi.learner.go.network import corpus
+
+
+def random_moves(seed, count=70):
+    """Legal on any board: each stone has a row of its own colour, with empty rows between."""
+    choose = random.Random(seed)
+    black, white = ([(x, y) for x in range(19) for y in range(first, 19, 4)] for first in (0, 2))
+    pairs = zip(choose.sample(black, count // 2), choose.sample(white, count // 2), strict=True)
+    return [point for pair in pairs for point in pair]
+
+
+def record(moves):
+    nodes = "".join(f";{'BW'[i % 2]}[{chr(97 + x)}{chr(97 + y)}]" for i, (x, y) in enumerate(moves))
+    return f"(;KM[6.5]{nodes})".encode()
+
+
+def test_every_copy_of_a_held_out_game_stays_out_of_training():
+    moves = random_moves(0)
+    copies = {
+        "mirrored": [(y, x) for x, y in moves],
+        "cut short": [(18 - x, y) for x, y in moves[:40]],
+        "transposed": [moves[64], *moves[1:64], moves[0], *moves[65:]],
+    }
+    sources = [(name, record(copy)) for name, copy in copies.items()]
+    sources += [(f"other {seed}", record(random_moves(seed))) for seed in range(1, 200)]
+    sources += [("repeat", record(random_moves(1))), ("illegal", record(moves + moves))]
+    built, left_out = corpus.build_corpus(sources, [("master", record(moves))])
+    assert set(built.name[built.split == corpus.HELD_OUT]) == set(copies)
+    assert left_out == 2
+    assert set(built.split) == {corpus.TRAIN, corpus.VALIDATION, corpus.TEST, corpus.HELD_OUT}
+
+
+@pytest.fixture(scope="module")
+def b6():
+    need_module("torch")
+    return packaged_net(need_program("katago"))
+
+
+@pytest.mark.parametrize(("is_rough", "slack"), [(False, 1), (True, 6)])
+def test_the_teacher_in_torch_says_what_katago_says(b6, tmp_path, is_rough, slack):
+    from kosumi.learner.go.network import teacher_inputs as inputs
+    from kosumi.learner.go.network.teacher import Teacher
+
+    [game], teacher, ours = read_games(SAMPLE), Teacher(b6, "cpu", is_rough), {}
+    played, flags = [move.point for move in game.moves], np.zeros((1, 361), np.int32)
+    for turn, position in enumerate(replay(game)[:, None]):
+        recent = [*played[:turn][::-1], *[inputs.NO_MOVE] * inputs.HISTORY][: inputs.HISTORY]
+        inputs.describe(position, 19, np.array([recent]), flags)
+        if turn % 20 == 0 and -1 not in recent:
+            [sign] = black_sign(position)
+            numbers = inputs.board_numbers(np.array([-sign * 6.0]), 19)
+            ours[turn] = sign, teacher(flags.reshape(1, 19, 19), numbers)
+    config = tmp_path / "unturned.cfg"
+    config.write_text(
+        "numAnalysisThreads=1\nnumSearchThreads=1\nnnMaxBatchSize=1\nnnRandomize=false"
+    )
+    query = position_query(step_array(game), 19, 6) | {"analyzeTurns": [*ours], "maxVisits": 1}
+    query |= {"includePolicy": True, "includeOwnership": True}
+    query["overrideSettings"] = {"ignorePreRootHistory": False}
+    with KataGo("katago", b6, 1, config=config) as katago:
+        replies = [reply for _, reply in katago.analyse([query])]
+    assert len(replies) > 8
+    for reply in replies:
+        (sign, opinion), shares = ours[reply["turnNumber"]], np.array(reply["policy"])
+        assert opinion.logits[0, shares >= 0].softmax(0).numpy() == pytest.approx(
+            shares[shares >= 0], abs=0.01 * slack
+        )
+        assert sign * opinion.lead.item() == pytest.approx(
+            reply["rootInfo"]["scoreLead"], abs=0.1 * slack
+        )
+        assert sign * opinion.ownership[0].numpy() == pytest.approx(
+            reply["ownership"], abs=0.02 * slack
+        )
+
+
+def test_training_labels_fits_resumes_and_gives_weights_that_play(kosumi, tmp_path, b6):
+    import torch
+
+    from kosumi.learner.go.network.labels import load_labels
+    from kosumi.learner.go.network.samples import Sampler
+
+    (tmp_path / "games").mkdir()
+    (tmp_path / "games" / "sample.sgf").write_bytes(SAMPLE.read_bytes())
+    (tmp_path / "small.sgf").write_text(SMALL_GAME)
+    work = tmp_path / "work"
+    command = ["train", tmp_path / "games", "--work", work, "--labels", 80, "--batch", 8]
+    tiny = [*command, "--blocks", 2, "--width", 8]
+    assert "not a KataGo net" in kosumi(*tiny, "--teacher", SAMPLE, status=1).stderr
+    kosumi(*tiny, "--steps", 2, "--teacher", b6)
+    sampler = Sampler(load_labels(work / "labels" / "train"), 200, "cpu")
+    batch = sampler.batch(sampler.drawn(0))
+    # The record's moves, the teacher's and the stones were all turned the same way.
+    labelled = batch.win_rate >= 0
+    policy, marks = batch.policy[labelled], batch.marks[labelled]
+    assert (policy.argmax(1) == batch.next_moves[labelled, 0]).float().mean() > 0.2
+    assert not policy[:, :-1][marks.flatten(1) % 4 != 1].any()
+    assert (batch.next_moves[~labelled, 0] >= 0).float().mean() > 0.9
+    first = (work / "network.npz").read_bytes()
+
+    resumed = kosumi(*tiny, "--steps", 4, "--katago", "no longer needed", "--json")
+    assert torch.load(work / "checkpoint.pt", weights_only=True)["step"] == 4
+    assert (work / "network.npz").read_bytes() != first
+    assert json.loads(resumed.stdout)["weights"] == str(work / "network.npz")
+    assert "2 blocks of width 8" in kosumi(*tiny, "--width", 16, status=1).stderr
+
+    def tops(*weights):
+        return json_lines(kosumi("predict", tmp_path / "small.sgf", *weights, "--json"), "predict")[
+            0
+        ]["top"]
+
+    def one_step(*options):
+        (work / "checkpoint.pt").unlink()
+        kosumi(*command, *options, "--steps", 1, "-o", tmp_path / "n")
+        return np.mean(
+            [a[0] in b for a, b in zip(tops("--weights", tmp_path / "n"), tops(), strict=True)]
+        )
+
+    assert one_step("--from", weights_path(None), "--blocks", 7) > 0.8
+    assert str(read_weights(tmp_path / "n").shape) == "7 blocks of width 64"
+    assert one_step("--preset", "darkforest", "--width", 8) < 0.5
+    assert str(read_weights(tmp_path / "n").shape) == "5 plain blocks of width 8"
+
+
+def test_the_teachers_own_games_have_legal_moves_and_a_komi_that_keeps_them_close(b6, tmp_path):
+    from kosumi.learner.go.network import labels
+    from kosumi.learner.go.network.lessons import Lesson
+    from kosumi.learner.go.network.teacher import Teacher
+
+    games, _ = corpus.build_corpus([("one", record(random_moves(1)))], [])
+    path = labels.shard_path(tmp_path, 0)
+    labels.label_shard(Teacher(b6, "cpu"), games, Lesson(9, 3), path, 0, threading.Event())
+    [shard] = labels.load_labels(tmp_path)
+    assert len(shard) > 120
+    assert ((shard["marks"] != 0).sum((1, 2)) == 81).all()
+    assert np.median(abs(shard["lead"])) < 8
+    assert abs(shard["ownership"][-1]).sum() / 127 > 60
+
+
+@pytest.mark.parametrize("size", [9, 12, 19])
+def test_winograds_convolution_and_its_gradients_equal_torchs(size):
+    need_module("torch")
+    import torch
+
+    from kosumi.learner.go.network.winograd import convolve
+
+    torch.manual_seed(size)
+    board = torch.randn(2, 5, size, size, requires_grad=True)
+    kernel, weights = torch.randn(7, 5, 3, 3, requires_grad=True), torch.randn(2, 7, size, size)
+    results = [convolve(board, kernel), torch.nn.functional.conv2d(board, kernel, padding=1)]
+    ours, theirs = (
+        [r, *torch.autograd.grad((r * weights).sum(), (board, kernel))] for r in results
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
+
+
+def test_our_muon_takes_torchs_steps():
+    need_module("torch")
+    import torch
+
+    from kosumi.learner.go.network.muon import Muon
+
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.ones(8, 72)) for _ in range(2))
+    optimisers = Muon([ours], 0.03), torch.optim.Muon([theirs], weight_decay=0.03)
+    for gradient in torch.randn(3, 8, 72):
+        ours.grad, theirs.grad = gradient, gradient.clone()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = 0.1
+            optimiser.step()
+    torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=0)
