@@ -34,14 +34,14 @@ __all__ = [
 
 
 _MODULES = {
-    "errors": ("FuzzyWarning", "KosumiError"),
-    "explain.proof": ("Explanation", "Proof"),
-    "fuzzy.builder": ("FuzzyBuilder",),
-    "fuzzy.system": ("FuzzySystem", "load_fml"),
-    "limits": ("Limits",),
-    "program": ("Program", "load"),
-    "result": ("Result",),
-    "session": ("Changes", "Session"),
+    "base.errors": ("FuzzyWarning", "KosumiError"),
+    "kernel.explain.proof": ("Explanation", "Proof"),
+    "kernel.fuzzy.builder": ("FuzzyBuilder",),
+    "kernel.fuzzy.system": ("FuzzySystem", "load_fml"),
+    "base.limits": ("Limits",),
+    "kernel.program": ("Program", "load"),
+    "kernel.result": ("Result",),
+    "kernel.session": ("Changes", "Session"),
 }
 
 
@@ -49,5 +49,5 @@ def __getattr__(name: str) -> object:
     # Imported on first use, so that `kosumi --help` does not wait for numba.
     for module, names in _MODULES.items():
         if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
+            return getattr(import_module(f"kosumi.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
