@@ -16,10 +16,10 @@ from common import DATA, ROOT
 from kosumi.engine import board
 from kosumi.engine.points import BLACK, PASS, WHITE
 from kosumi.kernel import load
+from kosumi.kernel.inspect.rerunning import Rerunner
 from kosumi.learner.domains import DOMAINS, cubes, firm
 from kosumi.learner.domains.domain import Draw
 from kosumi.learner.ebl import Example, Learner, Settings, Theory, reorder
-from kosumi.learner.ebl.rerunning import Rerunner
 from kosumi.learner.experiments.trial import compare, measure
 from kosumi.learner.go import examples as go
 from kosumi.learner.go.forecast import forecast

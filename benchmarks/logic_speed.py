@@ -16,6 +16,7 @@ from common import KOSUMI, median_run, run
 
 from kosumi.app.tools.oracle import SecondOpinion
 from kosumi.kernel import load
+from kosumi.kernel.inspect.programs import checked_of
 
 WORK = tempfile.TemporaryDirectory()
 FOLDER = Path(WORK.name)
@@ -130,9 +131,9 @@ def pydatalog():
 
 def _beside_pydatalog(label, rules, facts, derived):
     program = load(write_program(rules, facts, derived))
-    ours, relations = set(program.run(facts)[derived[0]]), program._checked.relations
+    ours, relations = set(program.run(facts)[derived[0]]), checked_of(program).relations
     seconds = seconds_of(lambda: program.run(facts), 9)
-    oracle, theirs = SecondOpinion(program._checked, label), set()
+    oracle, theirs = SecondOpinion(checked_of(program), label), set()
     for name, rows in facts.items():
         oracle.give(relations[name], rows)
     slower = seconds_of(lambda: theirs.update(oracle.rows(relations[derived[0]])))

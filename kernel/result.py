@@ -12,8 +12,7 @@ import numpy as np
 from kosumi.base.errors import did_you_mean
 from kosumi.base.files import replacing
 from kosumi.base.jit import Array
-from kosumi.kernel.explain.proof import Explanation, Proof
-from kosumi.kernel.explain.queries import Pattern
+from kosumi.kernel.explain.proof import Explanation
 from kosumi.kernel.explain.why import Explainer
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.loader import Checked
@@ -92,11 +91,6 @@ class Result(Mapping[str, list[Row]]):
         wanted = [names] if isinstance(names, str) else names
         with self._lock:
             write_tables(Path(path), {self._relation(name): self._rows(name) for name in wanted})
-
-    def _prove(self, relation: str, pattern: Pattern) -> Proof | None:
-        """A proof that is quick to find, though another may be shallower."""
-        with self._lock:
-            return self._explainer().proof(self._checked.relations[relation], pattern)
 
     def _explainer(self) -> Explainer:
         if self._current_explainer is None:

@@ -70,7 +70,7 @@ def check(
 
 def _without_parts(files: list[Path], limits: Limits) -> list[Path]:
     """A part of a ruleset leans on the other parts, so it is checked through what includes it."""
-    from kosumi.kernel.logic.check.loader import included_files
+    from kosumi.kernel.inspect.rules import included_files
 
     parts: set[Path] = set()
     rules = [file for file in files if kind_of(file) == RULES]
@@ -94,7 +94,7 @@ def _diagnose(
     file: Path, strict: bool, oracle_facts: Path | None, limits: Limits
 ) -> list[Diagnostic]:
     from kosumi.app.tools.editing.diagnosis import diagnose_knowledge
-    from kosumi.kernel.logic.check.loader import load_checked
+    from kosumi.kernel.inspect.rules import load_checked
 
     try:
         require_known(file, limits)
@@ -109,15 +109,15 @@ def _diagnose(
 def _second_opinion(file: Path, fact_dir: Path, limits: Limits) -> list[Diagnostic]:
     from kosumi.app.tools.oracle import SecondOpinion, differences
     from kosumi.kernel import load
+    from kosumi.kernel.inspect.programs import checked_of, given_rows, on_demand
 
     program = load(file, limits=limits)
-    oracle = SecondOpinion(program._checked, str(file))
-    values, given = program._inputs.initial({}, fact_dir)
-    for relation, words in given.items():
-        oracle.give(relation, values.decode(relation.types, words))
-    result = program._run(values, given)
+    oracle = SecondOpinion(checked_of(program), str(file))
+    for relation, given in given_rows(program, {}, fact_dir).items():
+        oracle.give(relation, given)
+    result, lazy = program.run(facts_dir=fact_dir), on_demand(program)
     # A relation that is derived only as far as it is asked for may be too large to list.
-    relations = [r for r in map(result._relation, result) if r not in program._plans.demands.lazy]
+    relations = [r for r in map(checked_of(program).relations.__getitem__, result) if r not in lazy]
     rows = {relation: set(result[relation.name]) for relation in relations}
     with _at_most(limits.max_seconds, file):
         found = [d for r in relations for d in differences(r, rows[r], oracle.rows(r))]

@@ -126,7 +126,7 @@ def _names(given: list[str] | None) -> list[str]:
 
 
 def _step(name: str, text: str) -> str:
-    from kosumi.kernel.logic.syntax.formatter import format_rules
+    from kosumi.kernel.inspect.text import format_rules
 
     if name in ("explain", "generalise", "simplify", "reorder"):
         text = format_rules(text).rstrip()

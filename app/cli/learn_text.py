@@ -5,7 +5,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from kosumi.learner.ebl.counting import Count
+from kosumi.kernel.inspect.counting import Count
 from kosumi.learner.ebl.learner import Learner, Summary
 from kosumi.learner.ebl.reordering import Reordered, RuleReport
 

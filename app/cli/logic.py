@@ -16,7 +16,7 @@ from kosumi.ontology.games.limits import MAX_STORED
 
 if TYPE_CHECKING:
     from kosumi.kernel import Program, Result
-    from kosumi.kernel.logic.vm.profile import RuleCost
+    from kosumi.kernel.inspect.runs import RuleCost
 
 _Rules = Annotated[
     Path, typer.Argument(metavar="RULES.dl", help="The rule file, or an ontology.", readable=False)
@@ -29,14 +29,13 @@ _Db = Annotated[
 
 def _result(arguments: Mapping[str, Any], fact: str = "") -> "Result":
     from kosumi.kernel import load
+    from kosumi.kernel.inspect.programs import run_with
 
     program = load(arguments["rules"], limits=arguments["limits"])
     for warning in program.warnings:
         tell(warning)
-    values, given = program._inputs.initial(
-        {}, arguments["fact_dir"], _stored(program, arguments, fact)
-    )
-    return program._run(values, given, arguments.get("profile", False))
+    stored = _stored(program, arguments, fact)
+    return run_with(program, arguments["fact_dir"], stored, arguments.get("profile", False))
 
 
 def _stored(program: "Program", arguments: Mapping[str, Any], fact: str) -> Mapping[str, Any]:
@@ -44,7 +43,7 @@ def _stored(program: "Program", arguments: Mapping[str, Any], fact: str) -> Mapp
         if any(arguments[name] for name in ("player", "date", "event", "ids")):
             raise typer.BadParameter("games can be chosen only from a store", param_hint="--db")
         return {}
-    from kosumi.kernel.logic.syntax.parser import parse_atom
+    from kosumi.kernel.inspect.text import parse_atom
     from kosumi.ontology.games.facts import stored_facts
     from kosumi.ontology.games.store.store import Store
 

@@ -10,23 +10,26 @@ from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, Place, error
-from kosumi.kernel.logic.check.functors import PROMOTE, symbol_functor, utf8
-from kosumi.kernel.logic.check.loader import Checked
-from kosumi.kernel.logic.check.printing import show_fact
-from kosumi.kernel.logic.check.rules import (
+from kosumi.kernel.inspect.rules import (
     HOLDS,
+    PROMOTE,
     SAME,
     Aggregate,
     Atom,
+    Checked,
     Relation,
     Row,
     Rule,
     Test,
+    assignment,
     mentioned,
+    plan,
+    show_fact,
+    symbol_functor,
+    uniform_fanout,
+    utf8,
 )
-from kosumi.kernel.logic.plan.planner import assignment, plan
-from kosumi.kernel.logic.plan.statistics import uniform_fanout
-from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL, UNSIGNED, Call, Constant, Term, Variable
+from kosumi.kernel.inspect.text import NUMBER, SYMBOL, UNSIGNED, Call, Constant, Term, Variable
 
 
 def _quotient(a: Any, b: Any) -> Any:

@@ -108,7 +108,7 @@ class Prover:
 
         def premises() -> list[Proof]:
             with self._guard():
-                return list(self._steps(rule, rule.body, solution))
+                return list(self.steps(rule, rule.body, solution))
 
         kind, place = "axiom" if is_axiom else "rule", rule.place
         return Proof(kind, fact, sentence.strip(), place.file, place.line, bindings, None, premises)
@@ -122,7 +122,7 @@ class Prover:
                     return derivation
         raise AssertionError(f"no rule gives {show_fact(relation.name, row)}")
 
-    def _steps(self, rule: Rule, body: Sequence[Condition], solution: Solution) -> Iterator[Proof]:
+    def steps(self, rule: Rule, body: Sequence[Condition], solution: Solution) -> Iterator[Proof]:
         values = solution.values
         results = {c.result.name for c in body if isinstance(c, Aggregate | Range)}
         for c in body:
@@ -155,7 +155,7 @@ class Prover:
                 steps = [
                     s
                     for match in matches[:_ROWS_OF_AN_AGGREGATE]
-                    for s in self._steps(rule, atoms, match)
+                    for s in self.steps(rule, atoms, match)
                 ]
             if len(matches) > _ROWS_OF_AN_AGGREGATE:
                 steps.append(

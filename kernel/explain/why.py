@@ -38,8 +38,8 @@ class Explainer:
 
     def __init__(self, evaluation: Evaluation, lock: AbstractContextManager[object]) -> None:
         self._program, self._lock = evaluation.plans.program, lock
-        self._queries = Queries(evaluation)
-        self._prover = Prover(self._queries, self._guard)
+        self.queries = Queries(evaluation)
+        self.prover = Prover(self.queries, self._guard)
         self._has_expired = False
 
     def expire(self) -> None:
@@ -56,7 +56,7 @@ class Explainer:
     def why(self, text: str) -> Explanation:
         atom = parse_atom(text, "<fact>")
         relation = relation_of(atom, self._program.relations)
-        pattern = [*map(_asked_value, atom.arguments, relation.types)]
+        pattern = [*map(asked_value, atom.arguments, relation.types)]
         if None in pattern[: relation.inputs]:
             raise error(
                 Code.UNBOUND_VARIABLE,
@@ -64,32 +64,32 @@ class Explainer:
                 f"give a value for each input of '{relation.name}'",
             )
         question = show_fact(relation.name, pattern)
-        number = self._queries.find(relation, pattern, _MATCHES_TO_CHOOSE_FROM)
+        number = self.queries.find(relation, pattern, _MATCHES_TO_CHOOSE_FROM)
         if number is None:
             failures = self._failures(relation, pattern, set())
             return Explanation(question, None, self._telling(failures, [question]) or failures)
-        ways = {} if relation.compute else shallowest_ways(self._queries, (relation, number))
-        prover = Prover(self._queries, self._guard, ways, self._prover)
+        ways = {} if relation.compute else shallowest_ways(self.queries, (relation, number))
+        prover = Prover(self.queries, self._guard, ways, self.prover)
         return Explanation(question, prover.prove(relation, number))
 
     def proof(self, relation: Relation, pattern: Pattern) -> Proof | None:
-        number = self._queries.find(relation, pattern)
-        return None if number is None else self._prover.prove(relation, number)
+        number = self.queries.find(relation, pattern)
+        return None if number is None else self.prover.prove(relation, number)
 
     def _failures(self, relation: Relation, pattern: Pattern, asked: set[str]) -> list[Failure]:
         question = show_fact(relation.name, pattern)
         asked.add(question)
         if (
             relation.graded
-            and (held := self._queries.find(relation, [*pattern[:-1], None])) is not None
+            and (held := self.queries.find(relation, [*pattern[:-1], None])) is not None
         ):
-            reason = f"the degree is {self._queries.row(relation, held)[-1]}"
+            reason = f"the degree is {self.queries.row(relation, held)[-1]}"
             return [
                 Failure(
-                    question, reason, relation.place, blocked_by=self._prover.prove(relation, held)
+                    question, reason, relation.place, blocked_by=self.prover.prove(relation, held)
                 )
             ]
-        rules = self._queries.rules(relation)
+        rules = self.queries.rules(relation)
         if not rules:
             reason = (
                 "the fuzzy system gives other values"
@@ -97,7 +97,7 @@ class Explainer:
                 else "no such fact was given"
             )
             return [Failure(question, reason, relation.place)]
-        return [self._nearest_miss(rule, pattern, asked) for rule in rules]
+        return [self.nearest_miss(rule, pattern, asked) for rule in rules]
 
     def _telling(self, failures: Sequence[Failure], above: list[str]) -> list[Failure]:
         """Without the axioms that only lead back, as each definition does when read in reverse."""
@@ -113,15 +113,15 @@ class Explainer:
                 kept.append(replace(failure, causes=causes))
         return kept
 
-    def _nearest_miss(self, rule: Rule, pattern: Pattern, asked: set[str]) -> Failure:
+    def nearest_miss(self, rule: Rule, pattern: Pattern, asked: set[str]) -> Failure:
         columns = tuple(c for c, value in enumerate(pattern) if value is not None)
         given = {head_variable(c): value for c, value in enumerate(pattern) if value is not None}
-        rule = self._queries.with_head(rule, columns)
+        rule = self.queries.with_head(rule, columns)
         ordered = plan(rule.body, given, uniform_fanout)
         best = Solution(given, {})
         for length, condition in enumerate(ordered, 1):
             try:
-                found = next(self._queries.solve(rule, tuple(ordered[:length]), given), None)
+                found = next(self.queries.solve(rule, tuple(ordered[:length]), given), None)
             except KosumiError as problem:  # Only the values asked about bring it on.
                 return Failure(
                     show_condition(condition, best.values), problem.diagnostics[0].cause, rule.place
@@ -137,13 +137,13 @@ class Explainer:
         self, rule: Rule, ordered: list[Condition], failed_at: int, given: dict[str, Value]
     ) -> tuple[Condition, dict[str, Value]] | None:
         """A condition, among the first that cannot all hold, without which all the others do."""
-        if any(self._queries.is_lazy(atom.relation) for atom in atoms(rule.body)):
+        if any(self.queries.is_lazy(atom.relation) for atom in atoms(rule.body)):
             return None
         for miss in reversed(ordered[:failed_at]):
             others = tuple(c for c in ordered if c is not miss)
             if not is_plumbing(miss) and len(plan(others, given, None)) == len(others):
                 with suppress(KosumiError):
-                    for found in self._queries.solve(rule, others, given, patience=_PATIENCE):
+                    for found in self.queries.solve(rule, others, given, patience=_PATIENCE):
                         return miss, found.values
         return None
 
@@ -166,7 +166,7 @@ class Explainer:
                 bindings,
             )
         pattern = [_known_value(term, values) for term in c.arguments]
-        number = self._queries.find(c.relation, pattern)
+        number = self.queries.find(c.relation, pattern)
         if c.negated and number is not None:
             return Failure(
                 text,
@@ -174,11 +174,11 @@ class Explainer:
                 c.place,
                 bindings,
                 (),
-                self._prover.prove(c.relation, number),
+                self.prover.prove(c.relation, number),
             )
         if c.relation.compute and UNNAMED in c.relation.qualifiers:
             return Failure(text, "this is false", c.place, bindings)
-        if not self._queries.rules(c.relation) and not c.relation.graded:
+        if not self.queries.rules(c.relation) and not c.relation.graded:
             reason = (
                 "the fuzzy system gives other values"
                 if c.relation.compute
@@ -190,7 +190,7 @@ class Explainer:
         return Failure(text, "no such fact holds", c.place, bindings, causes)
 
 
-def _asked_value(term: Term, type_: str) -> Value | None:
+def asked_value(term: Term, type_: str) -> Value | None:
     if isinstance(term, Constant):
         return typed_constant(term, type_).value
     if not is_wildcard(term):

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from kosumi.kernel.explain.queries import Solution
-from kosumi.kernel.logic.check.rules import Atom, Relation, Row, Rule, joined
+from kosumi.kernel.inspect.numbers import compare
+from kosumi.kernel.inspect.rules import Atom, Relation, Row, Rule, joined
+from kosumi.kernel.inspect.runs import Solution
 from kosumi.learner.ebl.monotonicity import guards_for
-from kosumi.learner.ebl.terms import compare, value_of
+from kosumi.learner.ebl.terms import value_of
 from kosumi.learner.ebl.theory import Deduction, Fact, Theory
 
 DEEPEST = 120  # Derivations are walked on Python's stack.

@@ -9,8 +9,8 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from kosumi.kernel.logic.check.functors import AS_DEGREE
-from kosumi.kernel.logic.check.rules import (
+from kosumi.kernel.inspect.rules import (
+    AS_DEGREE,
     SAME,
     Aggregate,
     Atom,
@@ -20,7 +20,7 @@ from kosumi.kernel.logic.check.rules import (
     Test,
     atoms,
 )
-from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable, is_wildcard, names
+from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, is_wildcard, names
 from kosumi.learner.ebl.derivation import Derivation
 from kosumi.learner.ebl.monotonicity import guards_for
 from kosumi.learner.ebl.naming import is_telling, meaning_of, written_part

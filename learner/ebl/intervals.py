@@ -5,9 +5,18 @@ import math
 from collections.abc import Mapping, Sequence
 
 from kosumi.kernel.fuzzy.names import POINTWISE_HEDGES
-from kosumi.kernel.logic.check.functors import AS_DEGREE, INTEGER_RANGES, NORM_FUNCTORS, PROMOTE
-from kosumi.kernel.logic.check.rules import SAME, Aggregate, Condition, Test, joined
-from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Call, Constant, Term, Variable
+from kosumi.kernel.inspect.rules import (
+    AS_DEGREE,
+    INTEGER_RANGES,
+    NORM_FUNCTORS,
+    PROMOTE,
+    SAME,
+    Aggregate,
+    Condition,
+    Test,
+    joined,
+)
+from kosumi.kernel.inspect.text import FLOAT, SYMBOL, Call, Constant, Term, Variable
 from kosumi.learner.ebl.terms import definitions, type_of
 
 # None stands for a symbol, or a float that may be NaN.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.inspect.rules import Relation, Row
 from kosumi.learner.ebl.learned import LearnedRule
 from kosumi.learner.ebl.metarules import metarules
 from kosumi.learner.ebl.theory import Fact

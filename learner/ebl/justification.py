@@ -12,16 +12,30 @@ from kosumi.base.errors import Place, error
 from kosumi.base.files import read_text
 from kosumi.base.limits import Limits
 from kosumi.kernel import Explanation, Proof, Result
-from kosumi.kernel.explain.prover import fill_sentence, written
-from kosumi.kernel.explain.queries import Solution
-from kosumi.kernel.logic.check import provenance
-from kosumi.kernel.logic.check.functors import AS_DEGREE
-from kosumi.kernel.logic.check.printing import show_fact
-from kosumi.kernel.logic.check.rules import SAME, Atom, Condition, Relation, Row, Rule, Test
-from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Call, Pragma, Term, Value, unquoted
-from kosumi.kernel.logic.vm.tables import rounds
+from kosumi.kernel.inspect.counting import names_a_result
+from kosumi.kernel.inspect.rules import (
+    AS_DEGREE,
+    SAME,
+    Atom,
+    Condition,
+    Relation,
+    Row,
+    Rule,
+    Test,
+    show_fact,
+)
+from kosumi.kernel.inspect.runs import Solution, fill_sentence, premises, rows_given, written
+from kosumi.kernel.inspect.text import (
+    FLOAT,
+    SYMBOL,
+    Call,
+    Pragma,
+    Term,
+    Value,
+    provenance,
+    unquoted,
+)
 from kosumi.learner.ebl import learned_file
-from kosumi.learner.ebl.counting import names_a_result
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.generalising import Regression, Step
 from kosumi.learner.ebl.source import read_pieces
@@ -99,7 +113,7 @@ class _LearnedFile:
     def _premises(
         self, step: Step, rule: Rule, solution: Solution, values: dict[str, Value]
     ) -> Iterator[Proof]:
-        own, prover = step.derivation.rule, self._deduction.result._explainer()._prover
+        own = step.derivation.rule
         for c in own.body:
             part = step.parts[c]
             if isinstance(part, Step):
@@ -108,19 +122,16 @@ class _LearnedFile:
                 rows = {}
                 if isinstance(c, Atom) and isinstance(part, Atom) and not c.negated:
                     rows[c] = solution.rows[part]
-                yield from prover._steps(own, [c], Solution(values, rows))
+                yield from premises(self._deduction.result, own, [c], Solution(values, rows))
 
 
 def _given(theory: Theory, result: Result) -> dict[str, list[Row]]:
     """The theory's facts as the run had them, be they from files, a store or other rules."""
-    database, facts = result._evaluation().database, {}
+    facts = {}
     for name, own in theory.checked.relations.items():
         if name not in result or own.compute or own in theory.checked.inline:
             continue
-        relation = result._checked.relations[name]
-        table = database.table(result._checked.links.get(relation, relation))
-        given = database.values.decode(own.types, table.rows[rounds(table.stamps) == 0])
-        facts[name] = given if theory.rules(own) else result[name]
+        facts[name] = rows_given(result, name) if theory.rules(own) else result[name]
     return facts
 
 

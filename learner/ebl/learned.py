@@ -4,22 +4,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from kosumi.kernel.logic.check.degrees import greatest_degree
-from kosumi.kernel.logic.check.rules import AS_WRITTEN, Relation, Row, Rule
-from kosumi.kernel.logic.check.strata import Stratum
-from kosumi.kernel.logic.plan.assembler import Unit
-from kosumi.kernel.logic.plan.codegen import compile_stratum
-from kosumi.kernel.logic.syntax.formatter import format_rules
-from kosumi.kernel.logic.vm.executor import STEPS_BETWEEN_PAUSES
+from kosumi.kernel.inspect.matching import RuleRunner
+from kosumi.kernel.inspect.rules import Row, Rule, greatest_degree
+from kosumi.kernel.inspect.text import format_rules
 from kosumi.learner.ebl.derivation import Derivation
 from kosumi.learner.ebl.intervals import Spans
 from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.simplifying import with_wildcards
 from kosumi.learner.ebl.subsumption import Shape
 from kosumi.learner.ebl.theory import Deduction, by_key
-
-# A rule that takes this many times the theory's work on an example is given up on for that example.
-_MOST_WORK, _LEAST_PAUSES = 20, 3
 
 
 @dataclass(eq=False)
@@ -85,27 +78,7 @@ class Matches(NamedTuple):
     is_complete: bool
 
 
-class Matcher:
-    """Runs one rule at a time, as written, on a run's tables. Code is kept from run to run."""
-
-    def __init__(self) -> None:
-        self._scratch: dict[Relation, Relation] = {}
-        self._units: dict[Rule, Unit] = {}
-
+class Matcher(RuleRunner):
     def match(self, rule: Rule, deduction: Deduction) -> Matches:
-        goal, run = rule.relation, deduction.evaluation
-        if goal not in self._scratch:
-            self._scratch[goal] = replace(goal, qualifiers=frozenset([AS_WRITTEN]))
-        scratch = self._scratch[goal]
-        if rule not in self._units:
-            stratum = Stratum((scratch,), (replace(rule, relation=scratch),), ())
-            self._units[rule] = compile_stratum(stratum, run.advice(lambda _: True), False)
-        pauses = _LEAST_PAUSES + _MOST_WORK * sum(run.steps.values()) // STEPS_BETWEEN_PAUSES
-        machine, table = run.query_machine(self._units[rule]), run.database.table(scratch)
-        run.database.start_budget()
-        for _ in machine.run(pauses):
-            pass
-        rows = run.database.values.decode(goal.types, table.live_rows()) if len(table) else []
-        table.clear()
-        is_complete = machine.steps <= pauses * STEPS_BETWEEN_PAUSES
-        return Matches(by_key(goal, rows), machine.steps, is_complete)
+        rows, steps, is_complete = self.run(rule, deduction.evaluation)
+        return Matches(by_key(rule.relation, rows), steps, is_complete)

@@ -14,9 +14,7 @@ from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.files import read_text, unsaved
 from kosumi.base.limits import Limits
 from kosumi.kernel import load
-from kosumi.kernel.logic.check import provenance
-from kosumi.kernel.logic.check.clauses import written_atoms
-from kosumi.kernel.logic.check.rules import (
+from kosumi.kernel.inspect.rules import (
     AS_WRITTEN,
     IN_ORDER,
     INLINE,
@@ -26,10 +24,10 @@ from kosumi.kernel.logic.check.rules import (
     Relation,
     Rule,
     atoms,
+    written_atoms,
 )
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.formatter import format_rules
-from kosumi.kernel.logic.syntax.parser import parse
+from kosumi.kernel.inspect.runs import evaluation_of
+from kosumi.kernel.inspect.text import format_rules, parse, provenance, tree
 from kosumi.learner.ebl import source
 from kosumi.learner.ebl.derivation import Derivation, parse_derivation
 from kosumi.learner.ebl.examples import Example
@@ -189,7 +187,7 @@ def demand_pays(file: LearnedFile, examples: Sequence[Example]) -> bool:
         try:
             with unsaved({trial: replace(file, on_demand=on_demand).text(trial)}):
                 program = load(trial, functors=theory.functors, limits=theory.limits)
-            runs = [program.run(one.facts, facts_dir=one.folder)._evaluation() for one in examples]
+            runs = [evaluation_of(program.run(one.facts, facts_dir=one.folder)) for one in examples]
         except KosumiError:  # Past a limit, perhaps; the plain form is as safe as the theory.
             return False
         steps.append(sum(sum(run.steps.values()) for run in runs))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kosumi.base.files import replacing
-from kosumi.kernel.logic.check.rules import Rule
+from kosumi.kernel.inspect.rules import Rule
 from kosumi.learner.ebl import generalising, learned_file, simplifying
 from kosumi.learner.ebl.derivation import Derivation, Explainer, TooLargeError
 from kosumi.learner.ebl.examples import Example

@@ -7,6 +7,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.files import check_access
 from kosumi.kernel import Program, load
+from kosumi.kernel.inspect.programs import checked_of
 
 SHIPPED = Path(str(files("kosumi.rulesets") / "learning"))
 
@@ -19,7 +20,7 @@ def metarules(name: str, answer: str, width: int, folder: Path | None) -> Progra
         raise error(Code.CANNOT_READ, folder, "there is no such folder of metarules")
     path = folder / name if folder and (folder / name).exists() else SHIPPED / name
     program = load(path)
-    relation = program._checked.relations.get(answer)
+    relation = checked_of(program).relations.get(answer)
     if relation is None or len(relation.types) != width:
         cause = f"these metarules must declare '{answer}', with {width} column{'s' * (width > 1)}"
         raise error(

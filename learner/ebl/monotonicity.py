@@ -9,17 +9,8 @@ import math
 from collections.abc import Sequence
 from enum import Flag, auto
 
-from kosumi.kernel.logic.check.functors import AS_DEGREE
-from kosumi.kernel.logic.check.rules import Atom, Rule, Test, mentioned
-from kosumi.kernel.logic.syntax.tree import (
-    FLOAT,
-    Call,
-    Constant,
-    Term,
-    Variable,
-    is_wildcard,
-    names,
-)
+from kosumi.kernel.inspect.rules import AS_DEGREE, Atom, Rule, Test, mentioned
+from kosumi.kernel.inspect.text import FLOAT, Call, Constant, Term, Variable, is_wildcard, names
 from kosumi.learner.ebl.intervals import ON_DEGREES, Spans
 from kosumi.learner.ebl.terms import NOWHERE, at_least, constant, definitions
 

@@ -5,9 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from kosumi.kernel.logic.check.functors import ANY, AS_DEGREE
-from kosumi.kernel.logic.check.rules import Aggregate, Relation, Rule, atoms, nested
-from kosumi.kernel.logic.syntax.tree import DEGREE, QUALIFIERS, Call, Variable, is_wildcard
+from kosumi.kernel.inspect.rules import ANY, AS_DEGREE, Aggregate, Relation, Rule, atoms, nested
+from kosumi.kernel.inspect.text import DEGREE, QUALIFIERS, Call, Variable, is_wildcard
 from kosumi.learner.ebl.terms import PLACEHOLDER, uses, variable
 
 _KEYWORDS = ("count", "sum", "mean", "min", "max", "true", "false", "nil", "as", "bnot", "lnot")

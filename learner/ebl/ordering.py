@@ -11,9 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, mentioned
-from kosumi.kernel.logic.plan.planner import is_ready
-from kosumi.kernel.logic.syntax.tree import Variable, is_wildcard, names
+from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Range, Rule, is_ready, mentioned
+from kosumi.kernel.inspect.text import Variable, is_wildcard, names
 from kosumi.learner.ebl.metarules import metarules
 from kosumi.learner.ebl.statistics import Statistics
 from kosumi.learner.ebl.terms import all_terms, may_fail

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from kosumi.kernel.logic.check.clauses import counts_assignments
-from kosumi.kernel.logic.check.functors import ANY, AS_DEGREE, PROMOTE, UNIFORM
-from kosumi.kernel.logic.check.printing import show_value
-from kosumi.kernel.logic.check.rules import (
+from kosumi.kernel.inspect.rules import (
+    ANY,
+    AS_DEGREE,
     HOLDS,
+    PROMOTE,
     SAME,
+    UNIFORM,
     Aggregate,
     Atom,
     Condition,
@@ -20,9 +21,11 @@ from kosumi.kernel.logic.check.rules import (
     Rule,
     Test,
     atoms,
+    counts_assignments,
     joined,
+    show_value,
 )
-from kosumi.kernel.logic.syntax.tree import (
+from kosumi.kernel.inspect.text import (
     DEGREE,
     FLOAT,
     NUMBER,

@@ -10,12 +10,11 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel import Program
-from kosumi.kernel.logic.check.loader import Checked, load_checked
-from kosumi.kernel.logic.check.rules import AS_WRITTEN, Rule
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.formatter import format_rules
+from kosumi.kernel.inspect.counting import Count, Counter
+from kosumi.kernel.inspect.rules import AS_WRITTEN, Checked, Rule, load_checked
+from kosumi.kernel.inspect.runs import evaluation_of
+from kosumi.kernel.inspect.text import format_rules, tree
 from kosumi.learner.ebl import source
-from kosumi.learner.ebl.counting import Count, Counter
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.ordering import Orderer
 from kosumi.learner.ebl.source import Piece
@@ -56,11 +55,8 @@ def reorder(
 ) -> Reordered:
     """The text is to be saved as `out`. A rule that would get slower stays as it is."""
     checked = load_checked(Path(path), limits, functors or {})
-    run = (
-        _planned(str(path), checked, limits)
-        .run(example.facts, facts_dir=example.folder)
-        ._evaluation()
-    )
+    program = _planned(str(path), checked, limits)
+    run = evaluation_of(program.run(example.facts, facts_dir=example.folder))
     statistics = Statistics()
     statistics.add(run)
     orderer, counter = Orderer(statistics, metarules), Counter(run, max_steps)

@@ -10,19 +10,22 @@ from contextlib import suppress
 from dataclasses import replace
 
 from kosumi.base.errors import KosumiError
-from kosumi.kernel.logic.check.functors import AS_DEGREE, INTEGER_RANGES, INTEGERS
-from kosumi.kernel.logic.check.rules import (
+from kosumi.kernel.inspect.rules import (
+    AS_DEGREE,
+    INTEGER_RANGES,
+    INTEGERS,
     SAME,
     Atom,
     Condition,
     Relation,
     Rule,
     Test,
+    check_grounded,
+    is_partial,
     joined,
     mentioned,
 )
-from kosumi.kernel.logic.plan.planner import check_grounded, is_partial
-from kosumi.kernel.logic.syntax.tree import (
+from kosumi.kernel.inspect.text import (
     FLOAT,
     NUMBER,
     WILDCARD,

@@ -10,13 +10,16 @@ from lark import Token
 
 from kosumi.base.files import read_text
 from kosumi.base.limits import Limits
-from kosumi.kernel.logic.check import provenance
-from kosumi.kernel.logic.check.printing import show_value
-from kosumi.kernel.logic.check.rules import Condition, Rule
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.grammar_parser import statement_tokens
-from kosumi.kernel.logic.syntax.parser import parse
-from kosumi.kernel.logic.syntax.tree import Clause, Declaration, Statement
+from kosumi.kernel.inspect.rules import Condition, Rule, show_value
+from kosumi.kernel.inspect.text import (
+    Clause,
+    Declaration,
+    Statement,
+    parse,
+    provenance,
+    statement_tokens,
+    tree,
+)
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 

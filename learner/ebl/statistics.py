@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.kernel.logic.check.rules import Atom, Relation
-from kosumi.kernel.logic.syntax.tree import Constant, Value
-from kosumi.kernel.logic.vm.evaluation import Evaluation
+from kosumi.kernel.inspect.rules import Atom, Relation
+from kosumi.kernel.inspect.runs import Evaluation
+from kosumi.kernel.inspect.text import Constant, Value
 
 _MOST_RUNS, _MOST_ROWS = 16, 2_000_000
 _Constants = tuple[tuple[int, Value], ...]

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from kosumi.kernel.logic.check.rules import (
+from kosumi.kernel.inspect.rules import (
     SAME,
     Aggregate,
     Atom,
@@ -19,7 +19,7 @@ from kosumi.kernel.logic.check.rules import (
     Test,
     mentioned,
 )
-from kosumi.kernel.logic.syntax.tree import WILDCARD, Call, Constant, Term, Value, Variable, names
+from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Value, Variable, names
 from kosumi.learner.ebl.intervals import MIRRORED, Spans
 from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, terms_of, type_of, variable
 

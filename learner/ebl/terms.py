@@ -9,20 +9,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kosumi.base.errors import Place
-from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE
-from kosumi.kernel.logic.check.printing import show
-from kosumi.kernel.logic.check.rules import (
+from kosumi.kernel.inspect.numbers import apply
+from kosumi.kernel.inspect.rules import (
+    AS_DEGREE,
     Aggregate,
     Atom,
     Condition,
     Range,
     Rule,
     Test,
+    assignment,
+    is_partial,
     mentioned,
     nested,
+    show,
 )
-from kosumi.kernel.logic.plan.planner import assignment, is_partial
-from kosumi.kernel.logic.syntax.tree import (
+from kosumi.kernel.inspect.text import (
     FLOAT,
     SYMBOL,
     WILDCARD,
@@ -34,12 +36,9 @@ from kosumi.kernel.logic.syntax.tree import (
     names,
     variables,
 )
-from kosumi.kernel.logic.vm import arithmetic
-from kosumi.kernel.logic.vm.values import Values
 
 NOWHERE = Place("<learned rule>")
 PLACEHOLDER = re.compile(r"\{([\w?~#$]+)(:\+?\.[0-9][f%])?\}")
-_NUMBERS = Values()
 
 
 def variable(name: str) -> Variable:
@@ -179,18 +178,7 @@ def value_of(term: Term, values: Mapping[str, Value], types: Mapping[str, str]) 
         return None
     if term.name == AS_DEGREE:
         return arguments[0]
-    function = arithmetic.FUNCTIONS["to_float" if term.name == PROMOTE else term.name]
-    word, *others = [_NUMBERS.word(kinds[0], a) for a in arguments if a is not None]
-    for other in others or [word]:
-        word = arithmetic.apply(function, arithmetic.KINDS[kinds[0]], word, other)
-    return _NUMBERS.value(term.type, word)
-
-
-def compare(operator: str, left: Value, right: Value) -> bool:
-    """For two numbers."""
-    a, b = (side for side in (left, right) if not isinstance(side, str))
-    order = (a < b) * arithmetic.LESS + (a == b) * arithmetic.EQUAL + (a > b) * arithmetic.GREATER
-    return bool(arithmetic.ACCEPTED_ORDERS[operator] & (order or arithmetic.UNORDERED))
+    return apply(term, kinds[0], [a for a in arguments if a is not None])
 
 
 def at_least(term: Term, bound: float) -> Test:

@@ -11,13 +11,10 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, did_you_mean, error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel import Result, load
-from kosumi.kernel.explain.queries import Queries
-from kosumi.kernel.logic.check import provenance
-from kosumi.kernel.logic.check.functors import AS_DEGREE
-from kosumi.kernel.logic.check.printing import show_fact
-from kosumi.kernel.logic.check.rules import Relation, Row, Rule, atoms
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.vm.evaluation import Evaluation
+from kosumi.kernel.inspect.programs import checked_of, given_rows
+from kosumi.kernel.inspect.rules import AS_DEGREE, Relation, Row, Rule, atoms, show_fact
+from kosumi.kernel.inspect.runs import Evaluation, Queries, evaluation_of, rows_derived
+from kosumi.kernel.inspect.text import provenance, tree
 from kosumi.kernel.tables.facts_files import path_of
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.source import read_pieces
@@ -80,7 +77,7 @@ class Theory:
     ) -> None:
         self.path, self.limits, self.functors = Path(path), limits, functors
         self.program = load(path, functors=functors, limits=limits)
-        self.checked = checked = self.program._checked
+        self.checked = checked = checked_of(self.program)
         self.hash = provenance.theory_hash(self.path, limits)
         self.pieces = read_pieces(self.path, limits)
         statements = [piece.statement for piece in self.pieces]
@@ -103,22 +100,15 @@ class Theory:
             result = self.program.run(example.facts, facts_dir=example.folder)
         except KosumiError as problem:
             raise KosumiError(*(_naming(example, one) for one in problem.diagnostics)) from None
-        evaluation, facts = result._evaluation(), []
-        for goal in self.goals:
-            evaluation.complete_rows(goal)
-            table = evaluation.database.table(goal)
-            rows = evaluation.database.values.decode(goal.types, table.rows[table.stamps > 0])
-            facts += [Fact(goal, row) for row in rows]
-        return Deduction(example, result, evaluation, facts)
+        facts = [Fact(goal, row) for goal in self.goals for row in rows_derived(result, goal)]
+        return Deduction(example, result, evaluation_of(result), facts)
 
     def in_memory(self, example: Example) -> Example:
         """The example with its folder's files read."""
         self._check_complete(example)
-        values, given = self.program._inputs.initial(example.facts, example.folder)
+        given = given_rows(self.program, example.facts, example.folder)
         read = {directive.relation for directive in self._inputs} | example.facts.keys()
-        facts = {
-            r.name: values.decode(r.types, rows) for r, rows in given.items() if r.name in read
-        }
+        facts = {r.name: rows for r, rows in given.items() if r.name in read}
         return Example(example.name, facts)
 
     def rules(self, relation: Relation) -> list[Rule]:

@@ -1,7 +1,7 @@
 """Putting values back into a derivation: the explanation of one fact, with only constants."""
 
-from kosumi.kernel.explain.queries import Queries, Solution, head_variable
-from kosumi.kernel.logic.check.rules import Aggregate, Range, Rule
+from kosumi.kernel.inspect.rules import Aggregate, Range, Rule
+from kosumi.kernel.inspect.runs import Queries, Solution, head_variable
 from kosumi.learner.ebl.derivation import Derivation
 from kosumi.learner.ebl.generalising import generalise
 from kosumi.learner.ebl.introspection import ROUNDING

@@ -6,7 +6,7 @@ Work is counted in the executor's steps rather than timed, so the same examples 
 from collections.abc import Sequence
 from pathlib import Path
 
-from kosumi.kernel.logic.check.rules import Relation, Row, atoms
+from kosumi.kernel.inspect.rules import Relation, Row, atoms
 from kosumi.learner.ebl.introspection import ROUNDING
 from kosumi.learner.ebl.learned import LearnedRule, Matcher
 from kosumi.learner.ebl.metarules import metarules

@@ -11,7 +11,7 @@ import numpy as np
 
 from kosumi.base.files import read_bytes, replacing
 from kosumi.base.workers import Workers
-from kosumi.kernel.logic.syntax.tree import Import
+from kosumi.kernel.inspect.text import Import
 from kosumi.learner.ebl import Learner, Settings
 from kosumi.learner.experiments.plan import Plan
 from kosumi.learner.experiments.trial import ALL_STEPS, METARULES, Point, Trial, run_trial

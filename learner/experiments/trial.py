@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.kernel import KosumiError, Limits, Program, load
-from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.inspect.rules import Relation, Row
+from kosumi.kernel.inspect.runs import steps_taken
 from kosumi.learner.ebl import Example, Learner, Settings, Theory
 from kosumi.learner.ebl.introspection import ROUNDING
 from kosumi.learner.ebl.theory import by_key
@@ -118,7 +119,7 @@ def measure(
         for goal in goals:
             rows = by_key(goal, result[goal.name]).items()
             degrees |= {(number, goal.name, key): degree for key, degree in rows}
-        steps += sum(result._evaluation().steps.values())
+        steps += steps_taken(result)
         start = time.thread_time()
         program.run(example.facts)
         if (seconds := seconds + time.thread_time() - start) > max_seconds:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from kosumi.base.jit import Array
 from kosumi.engine import board
 from kosumi.kernel import Program, Result, load
-from kosumi.kernel.logic.check.rules import Row
+from kosumi.kernel.inspect.rerunning import Rerunner
+from kosumi.kernel.inspect.rules import Row
+from kosumi.kernel.inspect.runs import prove
 from kosumi.learner.domains.domain import ruleset
-from kosumi.learner.ebl.rerunning import Rerunner
 from kosumi.learner.go.forecast_facts import forecast_facts, forecast_words
 
 
@@ -50,7 +51,7 @@ class Forecast(Mapping[int, float]):
         """The sentence of the learned rule behind the move's greatest change."""
         change = max(self.changes[point], key=lambda one: one.gain)
         goal = "strengthens" if change.after > change.before else "weakens"
-        proof = self._with_proofs()._prove(goal, [0, point, change.group, None])
+        proof = prove(self._with_proofs(), goal, [0, point, change.group, None])
         return proof.sentence if proof else ""
 
 

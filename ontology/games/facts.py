@@ -11,11 +11,10 @@ from functools import cache, partial
 from typing import Any
 
 from kosumi.base.errors import Place
-from kosumi.kernel.logic.check import rules as logic
-from kosumi.kernel.logic.check.clauses import relation_of
-from kosumi.kernel.logic.check.loader import Checked
-from kosumi.kernel.logic.check.type_inference import typed_constant
-from kosumi.kernel.logic.syntax.tree import WILDCARD, Call, Constant, Term, Variable, is_wildcard
+from kosumi.kernel.inspect.programs import checked_of, file_of
+from kosumi.kernel.inspect.rules import Checked, relation_of, typed_constant
+from kosumi.kernel.inspect.rules import rules as logic
+from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Variable, is_wildcard
 from kosumi.kernel.program import Program
 from kosumi.ontology.games.demand import Demand, Domains, Relations
 from kosumi.ontology.games.limits import MAX_STORED
@@ -47,11 +46,11 @@ def stored_facts(
 ) -> dict[str, list[Row]]:
     """For `program.run`. Imported relations are complete where rules or outputs read them, and
     for the names and the atoms in `also`."""
-    checked, archive = program._checked, Archive(connection, games, max_stored)
+    checked, archive = checked_of(program), Archive(connection, games, max_stored)
     imports = [one.source for one in checked.imports if isinstance(one.source, OntologyImport)]
     imports = [one for one in imports if ("type", term("Game")) in one.relations]
     if not imports:
-        raise lacks_games(Place(program._inputs._file))
+        raise lacks_games(Place(file_of(program)))
     facts: dict[str, list[Row]] = {}
     for imported in imports:
         for source, rows in _Loading(checked, imported, archive).rows([*also]):

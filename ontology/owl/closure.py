@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from kosumi.base.errors import Place
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.explain.proof import Proof
-from kosumi.kernel.explain.prover import fill_sentence
-from kosumi.kernel.logic.check.loader import Checked, load_checked
-from kosumi.kernel.logic.check.printing import show_fact
-from kosumi.kernel.logic.check.strata import stratify
+from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel.inspect.rules import Checked, load_checked, show_fact, stratify
+from kosumi.kernel.inspect.runs import fill_sentence, prove
 from kosumi.kernel.program import Program
 from kosumi.kernel.result import Result
 from kosumi.ontology.owl.axioms import Axiom, Axioms
@@ -131,7 +130,7 @@ class Closure:
         return self._probes.get(individual.partition(" ")[0])
 
     def contradiction(self, culprit: str) -> Contradiction:
-        proof = self._result._prove("contradiction", [culprit])
+        proof = prove(self._result, "contradiction", [culprit])
         assert proof
         steps, seen = [proof], {proof}
         for step in steps:
@@ -148,7 +147,7 @@ class Closure:
         return {show_fact(name, row): row for name, some in rows.items() for row in some}
 
     def _reason(self, proof: Proof) -> str:
-        rules = self._result._checked.rules
+        rules = checked_of(self._result).rules
         place = Place(proof.file, proof.line)
         sentence = next(r.sentence for r in rules if replace(r.place, column=0) == place)
         names = {name: self._name(str(term)) for name, term in proof.bindings.items()}

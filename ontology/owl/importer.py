@@ -5,9 +5,8 @@ from pathlib import Path
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, Place
 from kosumi.base.limits import Limits
-from kosumi.kernel.logic.check.imports import UNNAMED, Imported
-from kosumi.kernel.logic.check.rules import Relation, Row
-from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.inspect.rules import UNNAMED, Imported, Relation, Row
+from kosumi.kernel.inspect.text import tree
 from kosumi.ontology.owl.axioms import short_name
 from kosumi.ontology.owl.entities import ANNOTATION, CLASS, OBJECT, Entities, relation_name
 from kosumi.ontology.owl.profile import few_departures

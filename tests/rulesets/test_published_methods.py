@@ -5,6 +5,7 @@ import pytest
 from support import GO_RULES, copy_of_rules
 
 from kosumi.kernel import load, load_fml
+from kosumi.kernel.inspect.programs import checked_of
 from kosumi.learner.weighted_rules import rewrite
 
 B2, B1, U = "BlackObviousAdvantage", "BlackPossibleAdvantage", "UncertainSituation"
@@ -36,7 +37,7 @@ def with_situations(rules, count, situations):
 
 def test_the_rules_load_without_warnings_and_each_has_a_sentence(rules):
     assert not rules.warnings
-    assert [str(rule.place) for rule in rules._checked.rules if not rule.sentence] == []
+    assert [str(rule.place) for rule in checked_of(rules).rules if not rule.sentence] == []
 
 
 def test_the_20_printed_rules():

@@ -17,7 +17,8 @@ from kosumi.base.jit import Array
 from kosumi.engine.points import COLOR_NAMES
 from kosumi.engine.tree import TOP_MOVES
 from kosumi.kernel import Proof, Result
-from kosumi.kernel.logic.check.printing import show_fact
+from kosumi.kernel.inspect.rules import show_fact
+from kosumi.kernel.inspect.runs import prove
 
 DEFAULT_SYSTEM = "default"
 _MISTAKES_WITH_A_SUGGESTION = 6
@@ -46,7 +47,7 @@ class Review:
 
     def proof(self, relation: str, *row: str | int | None) -> Proof | None:
         """The proof of a fact that matches, where None matches anything."""
-        return self.result._prove(relation, row)
+        return prove(self.result, relation, row)
 
     def situations(self, system: str) -> dict[int, str]:
         return {m: name for whose, m, name in self.rows("situation") if whose == system}

@@ -11,6 +11,7 @@ from kosumi.base.errors import Diagnostic, KosumiError, Place, error
 from kosumi.base.files import read_text
 from kosumi.base.limits import DEFAULT_LIMITS
 from kosumi.kernel import Limits, Result, load
+from kosumi.kernel.inspect.programs import checked_of
 
 # Copies of the rules that users keep must go on working, so later releases may read more
 # relations only where a ruleset has them.
@@ -54,7 +55,7 @@ class Ruleset:
                 hint,
             )
         self.program = load(self.main, limits=limits)
-        self._relations = self.program._checked.relations
+        self._relations = checked_of(self.program).relations
         self._check_conclusions()
         self.words = _read_words(self.folder / "commentary.toml", limits)
 

@@ -15,6 +15,8 @@ from kosumi.base.files import decode
 from kosumi.base.jit import Array
 from kosumi.engine.records.game import Game
 from kosumi.engine.replay import replay, step_array
+from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel.inspect.runs import columns_of
 from kosumi.ontology.games.store import analyses
 from kosumi.ontology.games.store.analyses import Analysis, Findings, Judgement
 from kosumi.ontology.games.store.columns import pack_columns, unpack
@@ -80,7 +82,7 @@ class Keeper:
         game = game or replace(self._store.copy(analysis.copy), komi=analysis.komi)
         positions = replay(game, analysis.moves, analysis.moves)
         readings, visits = unpack_readings(analysis.readings), analysis.engine["visits"]
-        declared = self._analyst.rules.program._checked.relations
+        declared = checked_of(self._analyst.rules.program).relations
         facts: Facts = {name: analysis.facts(name) for name in analysis.given if name in declared}
         return self._analyst.judge(SearchedGame(game, positions, readings, visits), facts)
 
@@ -95,16 +97,14 @@ class Keeper:
     def _judgement(self, review: Review) -> Judgement:
         conclusions = {}
         for name, fingerprint in self._fingerprints.items():
-            relation, values, words = review.result._words(name, sort_up_to=0)
-            if len(words) <= _MOST_ROWS_KEPT:
-                columns = values.columns(relation.types, words)
-                conclusions[name] = fingerprint, pack_columns(len(words), columns)
+            if found := columns_of(review.result, name, _MOST_ROWS_KEPT):
+                conclusions[name] = fingerprint, pack_columns(*found)
         return Judgement(self._files, review.to_json(), conclusions)
 
     @cached_property
     def _fingerprints(self) -> dict[str, str]:
         """Of the relations that a run derives whole."""
-        checked = self._analyst.rules.program._checked
+        checked = checked_of(self._analyst.rules.program)
         strata = [stratum for stratum in checked.strata if stratum.rules and not stratum.lazy]
         whole = {r.name for stratum in strata for r in stratum.relations if r not in checked.inline}
         return {name: digest for name, digest in fingerprints(checked).items() if name in whole}

@@ -7,6 +7,7 @@ from pathlib import Path
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.kernel import Program, load
+from kosumi.kernel.inspect.programs import checked_of
 
 
 def shipped(name: str) -> Path:
@@ -26,7 +27,7 @@ def load_folder(name: str, folder: Path | None, relations: Mapping[str, str]) ->
         )
     program = load(main)
     for wanted, types in relations.items():
-        relation = program._checked.relations.get(wanted)
+        relation = checked_of(program).relations.get(wanted)
         if relation is None or relation.types != tuple(types.split()):
             cause = f"the player needs a relation {wanted}({', '.join(types.split())})"
             raise error(

@@ -30,6 +30,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, error
 from kosumi.base.files import unsaved
 from kosumi.kernel import KosumiError, Limits, Program, Result, load, load_fml
+from kosumi.kernel.inspect.programs import checked_of
 
 _CHANGES_SHOWN, _PLACES_SEARCHED, _TEST_DEPTH = 30, 3, 3
 _COACHS_RELATIONS = ("say", "slot", "pick", "right", "difficulty", "answer", "tolerance")
@@ -143,7 +144,7 @@ def _whole(folder: Path, limits: Limits) -> tuple[Program | None, list[Diagnosti
             else None
         )
         for name in _COACHS_RELATIONS if folder.name == rulesets.COACH else ():
-            if not program or name not in program._checked.relations:
+            if not program or name not in checked_of(program).relations:
                 raise error(
                     Code.INCOMPLETE_RULESET,
                     str(folder / entry),
@@ -167,7 +168,9 @@ def _compared(
     tried_on, (old, new) = [], programs
     if old and new:
         shown = (
-            [n for n in JUDGEMENTS if n in new._checked.relations] if trial.get("games") else None
+            [n for n in JUDGEMENTS if n in checked_of(new).relations]
+            if trial.get("games")
+            else None
         )
         comparison = Comparison(old, new, shown)
         for (name, *before), (_, *after) in zip(
@@ -212,5 +215,5 @@ def _confined(program: Program, folder: Path, trial: Row) -> list[Any]:
 def _run(program: Program, folder: Path, facts: Row, facts_dir: Path | None) -> Result:
     """Facts for a relation that an edit has removed or has yet to add are left out."""
     with rulesets.within(folder):
-        own = {name: rows for name, rows in facts.items() if name in program._checked.relations}
+        own = {name: rows for name, rows in facts.items() if name in checked_of(program).relations}
         return program.run(own, facts_dir=facts_dir)

@@ -9,11 +9,11 @@ from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.engines import Engine, EngineChoice, open_engine
 from kosumi.app.go.play.players import Player, open_player
 from kosumi.app.studio import rulesets
-from kosumi.app.studio.tasks.narrowing import Wanted, narrowed_to
 from kosumi.app.studio.worker import Context
 from kosumi.engine.network.runtime import Network
 from kosumi.engine.search import available_cores
 from kosumi.kernel import Limits, Program, Result, load
+from kosumi.kernel.inspect.narrowing import Wanted, narrowed_to
 
 T = TypeVar("T", Engine, Player)
 _opened: dict[tuple[str, str], tuple[list[str], Any]] = {}

@@ -14,6 +14,8 @@ from kosumi.app.studio.tasks.trials import cases
 from kosumi.app.studio.worker import Context, without_folders
 from kosumi.base.errors import did_you_mean
 from kosumi.kernel import Program, Result, load_fml
+from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel.inspect.runs import rows_of
 
 
 def _result(context: Context, folder: Path, file: str, trial: Row) -> tuple[Program, Result]:
@@ -26,7 +28,7 @@ def _result(context: Context, folder: Path, file: str, trial: Row) -> tuple[Prog
 def run(context: Context, folder: Path, file: str, trial: Row, names: list[str], most: int) -> Row:
     """By default the outputs, or with none, every relation that a rule concludes."""
     program, result = _result(context, folder, file, trial)
-    checked = program._checked
+    checked = checked_of(program)
     names = names or [d.relation for d in checked.directives if d.kind == "output"]
     names = names or [rule.relation.name for rule in checked.rules if rule.relation.name in result]
     relations = {}
@@ -35,7 +37,7 @@ def run(context: Context, folder: Path, file: str, trial: Row, names: list[str],
             raise Refusal(
                 BAD_INPUT, f"no stored relation '{name}'. {did_you_mean(name, result)}".strip()
             )
-        rows = list(islice(result._rows(name), most + 1))
+        rows = list(islice(rows_of(result, name), most + 1))
         relations[name] = {
             "columns": checked.relations[name].columns,
             "rows": finite(rows[:most]),
@@ -60,7 +62,7 @@ def why(context: Context, folder: Path, file: str, trial: Row, fact: str, depth:
 
 
 def relations(context: Context, folder: Path, file: str) -> list[Row]:
-    checked = kept.program(context, folder, file)._checked
+    checked = checked_of(kept.program(context, folder, file))
     derived = {rule.relation for rule in checked.rules}
     outputs = {d.relation for d in checked.directives if d.kind == "output"}
     return [

@@ -15,9 +15,9 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.files import check_access
 from kosumi.kernel import Program
-from kosumi.kernel.explain.why import _asked_value
-from kosumi.kernel.logic.syntax.parser import parse
-from kosumi.kernel.logic.syntax.tree import Clause
+from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel.inspect.runs import asked_value
+from kosumi.kernel.inspect.text import Clause, parse
 from kosumi.kernel.tables.facts_files import path_of
 from kosumi.ontology.games.store.columns import unpack
 
@@ -37,7 +37,7 @@ def cases(
     elif trial.get("games"):
         for record in trial["games"]:
             blobs = unpacked(record["searched"]).facts
-            declared = blobs.keys() & program._checked.relations.keys()
+            declared = blobs.keys() & checked_of(program).relations.keys()
             yield record["file"], {name: unpack(blobs[name]) for name in declared}, None
     else:
         inner = sorted(
@@ -49,7 +49,7 @@ def cases(
 
 
 def _without_a_file(program: Program, folder: Path) -> Iterator[str]:
-    for directive in (d for d in program._checked.directives if d.kind == "input"):
+    for directive in (d for d in checked_of(program).directives if d.kind == "input"):
         if path := path_of(directive, folder):
             check_access(path, directive.place)
         if not (path and path.is_file()):
@@ -59,7 +59,7 @@ def _without_a_file(program: Program, folder: Path) -> Iterator[str]:
 def _written(program: Program, text: str) -> dict[str, Any]:
     """From facts as a rule file has them."""
     facts: dict[str, Any] = {}
-    relations = program._checked.relations
+    relations = checked_of(program).relations
     for statement in parse(text, "facts"):
         if not isinstance(statement, Clause) or statement.body:
             raise error(
@@ -83,6 +83,6 @@ def _written(program: Program, text: str) -> dict[str, Any]:
                     f"'{atom.name}' has the columns {', '.join(relation.columns)}",
                 )
             facts.setdefault(atom.name, []).append(
-                (*map(_asked_value, atom.arguments, relation.types),)
+                (*map(asked_value, atom.arguments, relation.types),)
             )
     return facts

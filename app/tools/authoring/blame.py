@@ -10,13 +10,13 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from kosumi.app.tools.authoring import runs
 from kosumi.app.tools.authoring.changes import Causes, Edit
 from kosumi.app.tools.authoring.edits import Edits, Version
 from kosumi.kernel import FuzzySystem, KosumiError, Result
-from kosumi.kernel.explain.queries import Manner, Pattern, Solution, head_variable
-from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Row, Rule
-from kosumi.kernel.logic.syntax.tree import Constant, Term, Value, Variable
+from kosumi.kernel.inspect import runs
+from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Relation, Row, Rule
+from kosumi.kernel.inspect.runs import Manner, Pattern, Solution, head_variable
+from kosumi.kernel.inspect.text import Constant, Term, Value, Variable
 
 
 class _Fact(NamedTuple):

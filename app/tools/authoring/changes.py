@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from kosumi.base.errors import Place
-from kosumi.kernel.logic.check.printing import show_value
-from kosumi.kernel.logic.check.rules import Row
-from kosumi.kernel.logic.syntax.tree import Value
+from kosumi.kernel.inspect.rules import Row, show_value
+from kosumi.kernel.inspect.text import Value
 
 APPEARED, VANISHED, CHANGED = "appeared", "vanished", "changed"
 

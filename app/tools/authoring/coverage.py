@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.app.tools.authoring import runs
 from kosumi.base.files import read_text
 from kosumi.kernel import FuzzySystem, KosumiError, Limits, Program, Result, load_fml
 from kosumi.kernel.fuzzy.working import firings
-from kosumi.kernel.logic.check.rules import INLINE, Row
-from kosumi.kernel.logic.syntax.parser import parse
-from kosumi.kernel.logic.syntax.tree import Clause, Declaration, Include
+from kosumi.kernel.inspect import programs, runs
+from kosumi.kernel.inspect.rules import INLINE, Row
+from kosumi.kernel.inspect.text import Clause, Declaration, Include, parse
 
 LOGIC, FUZZY = "logic", "fuzzy"
 _Key = tuple[int, str | int]  # A line, and a logic rule's relation or a fuzzy rule's number.
@@ -68,7 +67,7 @@ class Coverage:
         for cost in costs:
             if file := files[cost.file]:
                 file.exercised.add((cost.line, cost.relation))
-        for relation, system in runs.fuzzy_systems(program).items():
+        for relation, system in programs.fuzzy_systems(program).items():
             self.note_inputs(system, runs.inputs_asked(result, relation))
 
     def note_inputs(self, system: FuzzySystem, rows: Iterable[Row]) -> None:

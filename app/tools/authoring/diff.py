@@ -8,7 +8,6 @@ from functools import cache, partial
 from operator import eq, itemgetter
 from typing import Any, Protocol
 
-from kosumi.app.tools.authoring import runs
 from kosumi.app.tools.authoring.blame import Blame
 from kosumi.app.tools.authoring.changes import Change
 from kosumi.app.tools.authoring.edits import Edits, Version
@@ -16,8 +15,9 @@ from kosumi.app.tools.authoring.slices import settled_slices
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.kernel import Program, Result
-from kosumi.kernel.logic.check.rules import Relation, Row, Rule
-from kosumi.kernel.logic.syntax.tree import FLOAT
+from kosumi.kernel.inspect import narrowing, programs
+from kosumi.kernel.inspect.rules import Relation, Row, Rule
+from kosumi.kernel.inspect.text import FLOAT
 
 TOLERANCE = 1e-9
 _Pair = tuple[Row | None, Row | None]
@@ -135,7 +135,7 @@ class Comparison:
         checked = [version.checked for version in reversed(self._versions)]
         shown = [d.relation for c in checked for d in c.directives if d.kind != "input"]
         lazy = {r.name for c in checked for s in c.strata if s.lazy for r in s.relations}
-        stored = [name for c in checked for name, r in c.relations.items() if runs.is_named(r)]
+        stored = [name for c in checked for name, r in c.relations.items() if programs.is_named(r)]
         stored = [name for name in stored if any(_stores(v, name) for v in self._versions)]
         return list(dict.fromkeys(shown or (name for name in stored if name not in lazy)))
 
@@ -146,7 +146,7 @@ class Comparison:
                 hint = did_you_mean(name, new.checked.relations)
                 raise error(
                     Code.UNKNOWN_NAME,
-                    runs.file_of(new.program),
+                    programs.file_of(new.program),
                     f"no stored relation '{name}'",
                     hint,
                 )
@@ -183,7 +183,7 @@ class Comparison:
             key = version.key(rule.relation)
             return key in derived and not (key in sliced and self._slices[key].has_rule(rule))
 
-        program = runs.narrowed(version.program, is_run)
+        program = narrowing.narrowed(version.program, is_run)
         return program, sorted(name for name in needed if _stores(version, name))
 
 

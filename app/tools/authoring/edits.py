@@ -9,7 +9,6 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from kosumi.app.tools.authoring import runs
 from kosumi.app.tools.authoring.changes import Causes, Edit
 from kosumi.app.tools.authoring.fingerprints import fingerprints, shape, signature
 from kosumi.app.tools.authoring.fuzzy_edits import FuzzyEdits
@@ -17,8 +16,9 @@ from kosumi.app.tools.authoring.projects import is_ontology
 from kosumi.app.tools.authoring.sources import Sources
 from kosumi.base.errors import Place
 from kosumi.kernel import Program
-from kosumi.kernel.logic.check.printing import show_fact
-from kosumi.kernel.logic.check.rules import Relation, Row, Rule, atoms, nested
+from kosumi.kernel.inspect import programs
+from kosumi.kernel.inspect.programs import checked_of, limits_of
+from kosumi.kernel.inspect.rules import Relation, Row, Rule, atoms, nested, show_fact
 
 RULE, FACT, AXIOM, DECLARATION = "rule", "fact", "axiom", "declaration"
 _LEAST_LIKENESS = 0.6
@@ -29,7 +29,7 @@ class Version:
     """One of the two programs. A relation's `key` is the same in both."""
 
     def __init__(self, program: Program) -> None:
-        self.program, self.checked = program, program._checked
+        self.program, self.checked = program, checked_of(program)
         self._links = set(self.checked.links.values())
         used = [r for s in self.checked.strata for r in (*s.relations, *s.reads)]
         every = [*used, *self.checked.facts, *self._links, *self.checked.relations.values()]
@@ -37,7 +37,7 @@ class Version:
         self.signatures = {rule: signature(rule) for rule in self.checked.rules}
         stated = [(text, r.place) for r in self.checked.rules for text in _axioms_behind(r)]
         self.axioms = dict(sorted(stated, key=lambda pair: pair[0] == pair[1].line_text))
-        self.text = cache(Sources(program._limits).clause)
+        self.text = cache(Sources(limits_of(program)).clause)
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -126,7 +126,7 @@ class Edits:
         self._note(edit.name, [edit])
 
     def _compare_imports(self) -> None:
-        old, new = (runs.fuzzy_systems(version.program) for version in self._versions)
+        old, new = (programs.fuzzy_systems(version.program) for version in self._versions)
         before = {relation.name: system for relation, system in old.items()}
         for relation, system in new.items():
             if (name := relation.name) in before:

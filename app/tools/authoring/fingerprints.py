@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 
 from kosumi.app.tools.authoring import fuzzy_parts
 from kosumi.kernel.fuzzy.model import Variable as FuzzyVariable
-from kosumi.kernel.logic.check.loader import Checked
-from kosumi.kernel.logic.check.rules import (
+from kosumi.kernel.inspect.rules import (
     Aggregate,
     Atom,
+    Checked,
     Condition,
     Range,
     Relation,
@@ -16,7 +16,7 @@ from kosumi.kernel.logic.check.rules import (
     Test,
     atoms,
 )
-from kosumi.kernel.logic.syntax.tree import WILDCARD, Call, Constant, Term, Variable
+from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Variable
 
 _Naming = Callable[[str], object]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kosumi.base.errors import Place
 from kosumi.kernel.fuzzy.model import POINT_SET, Clause, FuzzyRule, Junction, Model, Term, Variable
-from kosumi.kernel.logic.check.printing import show_float
+from kosumi.kernel.inspect.rules import show_float
 
 VARIABLE, SET, RULE, RULE_BASE = "fuzzy_variable", "fuzzy_set", "fuzzy_rule", "fuzzy_rule_base"
 DEFAULT, SYSTEM = "fuzzy_default", "fuzzy_system"

@@ -14,7 +14,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from kosumi.app.tools.authoring.shell import COMMANDS, Shell, code_of, declaration
 from kosumi.base.files import decode
-from kosumi.kernel.logic.check.printing import show_value
+from kosumi.kernel.inspect.rules import show_value
 
 _LEAVING = ("quit", "exit", ":quit", ":q")
 _DIRECTIVES = (".decl", ".type", ".include", ".import")

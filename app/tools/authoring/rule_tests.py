@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from kosumi.app.tools.authoring import runs
 from kosumi.app.tools.authoring.coverage import Coverage
 from kosumi.app.tools.authoring.outcomes import ERROR, FAILED, PASSED, Outcome
 from kosumi.app.tools.authoring.sources import written
@@ -13,12 +12,11 @@ from kosumi.base.errors import Place, error
 from kosumi.base.files import read_text
 from kosumi.kernel import Explanation, KosumiError, Limits, Proof, Result, load
 from kosumi.kernel.explain.proof import Failure
-from kosumi.kernel.logic.check.expectations import MET, Case, cases
-from kosumi.kernel.logic.check.printing import is_plumbing
-from kosumi.kernel.logic.check.rules import Aggregate, Row, Rule, joined
-from kosumi.kernel.logic.plan.planner import plan
-from kosumi.kernel.logic.syntax.parser import parse
-from kosumi.kernel.logic.syntax.tree import Constant, Term
+from kosumi.kernel.inspect import narrowing, programs, runs
+from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel.inspect.rules import Aggregate, Row, Rule, is_plumbing, joined, plan
+from kosumi.kernel.inspect.runs import nearest_miss, premises, prove
+from kosumi.kernel.inspect.text import MET, Case, Constant, Term, cases, parse
 
 
 class RuleTests:
@@ -30,22 +28,22 @@ class RuleTests:
         if not self._cases:
             hint = 'write test("its name") :- given(fact, …), expected.'
             raise error(Code.TOO_LITTLE_DATA, path, "the file has no tests", hint)
-        self.places = runs.places(whole)
+        self.places = programs.places(whole)
         self._given: dict[Place, list[Rule]] = {f.place: [] for c in self._cases for f in c.given}
         self._expected: dict[Row, list[Rule]] = {}
-        for rule in whole._checked.rules:
+        for rule in checked_of(whole).rules:
             if rule.relation.name == MET:
                 key = tuple(term.value for term in rule.head if isinstance(term, Constant))
                 self._expected.setdefault(key, []).append(rule)
             elif rule.place in self._given:
-                if rule.relation in whole._checked.inline:
+                if rule.relation in checked_of(whole).inline:
                     cause = f"'{rule.relation.name}' is inline, so no facts can be given for it"
                     raise error(Code.NOT_STORED, rule.place, cause)
                 self._given[rule.place].append(rule)
-        self._program = runs.narrowed(
+        self._program = narrowing.narrowed(
             whole, lambda rule: rule.relation.name != MET and rule.place not in self._given
         )
-        self._blank = runs.queries_of(runs.narrowed(whole, lambda _: False).run())
+        self._blank = runs.queries_of(narrowing.narrowed(whole, lambda _: False).run())
 
     def run(self, is_wanted: Callable[[str], bool]) -> Iterator[Outcome]:
         for case in (case for case in self._cases if is_wanted(case.name)):
@@ -73,7 +71,7 @@ class RuleTests:
     def _explained(
         self, result: Result, conditions: tuple[Term, ...], rules: list[Rule]
     ) -> list[str]:
-        failures = [result._explainer()._nearest_miss(rule, (), set()) for rule in rules]
+        failures = [nearest_miss(result, rule) for rule in rules]
         instead = [
             f"What holds: {Explanation('', proof).to_text(self._depth)}"
             for rule, failure in zip(rules, failures, strict=True)
@@ -99,9 +97,9 @@ def _what_holds_instead(result: Result, rule: Rule, failure: Failure) -> Iterato
     )
     if len(plan(sources, (), None)) == len(sources):
         for solution in queries.solve(rule, sources, {}):
-            yield from list(result._explainer()._prover._steps(rule, sources, solution))
+            yield from premises(result, rule, sources, solution)
             return
     for atom in joined(rule.body):
         key = [term.value if isinstance(term, Constant) else None for term in atom.arguments[:-1]]
-        if key and (proof := result._prove(atom.relation.name, [*key, None])):
+        if key and (proof := prove(result, atom.relation.name, [*key, None])):
             yield proof

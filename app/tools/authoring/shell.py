@@ -6,21 +6,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kosumi.app.tools.authoring import runs
 from kosumi.app.tools.authoring.projects import is_ontology
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, Place, did_you_mean, error
 from kosumi.base.files import read_bytes, replacing, unsaved
 from kosumi.kernel import KosumiError, Limits, Session, load
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
-from kosumi.kernel.logic.check.clauses import normalise, relation_of
-from kosumi.kernel.logic.check.printing import show_fact, show_value
-from kosumi.kernel.logic.check.rules import Relation, Row, Rule
-from kosumi.kernel.logic.check.type_inference import with_types
-from kosumi.kernel.logic.plan.planner import check_grounded
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.parser import parse, parse_atom
-from kosumi.kernel.logic.syntax.tree import Call, Clause, Term
+from kosumi.kernel.inspect import programs, runs
+from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel.inspect.rules import (
+    Relation,
+    Row,
+    Rule,
+    check_grounded,
+    normalise,
+    relation_of,
+    show_fact,
+    show_value,
+    with_types,
+)
+from kosumi.kernel.inspect.runs import symbols_of
+from kosumi.kernel.inspect.text import Call, Clause, Term, parse, parse_atom, tree
 
 INPUT = "<input>"
 COMMANDS = {
@@ -54,11 +60,13 @@ class Shell:
 
     @property
     def relations(self) -> Mapping[str, Relation]:
-        return {n: r for n, r in self._session._checked.relations.items() if runs.is_named(r)}
+        return {
+            n: r for n, r in checked_of(self._session).relations.items() if programs.is_named(r)
+        }
 
     @property
     def symbols(self) -> Sequence[str]:
-        return self._session._evaluation().database.values.symbols
+        return list(symbols_of(self._session))
 
     def answer(self, entry: str) -> Iterator[str]:
         word = re.fullmatch(r"\s*:?([a-z]+)(?:\s+(?![\s(=<>!])(.*?))?\.?\s*", entry, re.DOTALL)
@@ -86,7 +94,7 @@ class Shell:
         text = "\n".join([*self._inclusion(Path()), *statements])
         with unsaved({Path(INPUT): text}):
             program = load(INPUT, limits=self._limits)
-        folder = self._fact_dir or runs.facts_folder(program, self._rules or Path())
+        folder = self._fact_dir or programs.facts_folder(program, self._rules or Path())
         session = program.session(facts_dir=folder)
         if typed := {fact: given for fact, given in self._is_given.items() if fact[0] in session}:
             added = _by_relation([fact for fact, given in typed.items() if given])
@@ -244,7 +252,7 @@ def _a_line_up(diagnostic: Diagnostic) -> Diagnostic:
 
 def _contents(session: Session) -> dict[str, set[Row]]:
     lazy = {
-        r.name for stratum in session._checked.strata if stratum.lazy for r in stratum.relations
+        r.name for stratum in checked_of(session).strata if stratum.lazy for r in stratum.relations
     }
     return {name: set(session[name]) for name in session if name not in lazy}
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kosumi.app.tools.authoring.edits import Edits, Version
-from kosumi.kernel.logic.check.rules import Row, Rule, atoms
-from kosumi.kernel.logic.syntax.tree import Constant, Value
+from kosumi.kernel.inspect.rules import Row, Rule, atoms
+from kosumi.kernel.inspect.text import Constant, Value
 
 
 class Slice(NamedTuple):

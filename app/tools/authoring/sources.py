@@ -6,9 +6,8 @@ from pathlib import Path
 from kosumi.base.errors import Place
 from kosumi.base.files import read_text
 from kosumi.kernel import KosumiError, Limits
-from kosumi.kernel.logic.check.printing import show
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import AggregateTerm, Call, Term
+from kosumi.kernel.inspect.rules import show
+from kosumi.kernel.inspect.text import AggregateTerm, Call, Term, tree
 
 # A piece of rule text in which a full stop does not end a rule, or any one character.
 _PIECE = re.compile(

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from kosumi.app.tools.authoring.changes import Change, Edit
 from kosumi.app.tools.authoring.diff import TOLERANCE, Comparison
-from kosumi.app.tools.authoring.runs import file_of
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.kernel import Program
+from kosumi.kernel.inspect.programs import checked_of, file_of
 from kosumi.ontology.games.store.analyses import analyses
 from kosumi.ontology.games.store.store import Store
 
@@ -28,7 +28,7 @@ def compare_games(
     tolerance: float = TOLERANCE,
     warn: Callable[[Code, object, str], object] = lambda *_: None,
 ) -> tuple[list[Edit], list[Change]]:
-    names = relations or [name for name in JUDGEMENTS if name in new._checked.relations]
+    names = relations or [name for name in JUDGEMENTS if name in checked_of(new).relations]
     if not names:
         hint = "stored games go with Go rules; name any other relation with -r"
         raise error(

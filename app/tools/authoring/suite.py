@@ -14,7 +14,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.kernel import KosumiError, Limits
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
-from kosumi.kernel.logic.check import expectations
+from kosumi.kernel.inspect.text import expectations
 
 _TESTS = (expectations.SUFFIX, table_tests.SUFFIX)
 _SECONDS_BETWEEN_LOOKS = 0.2

@@ -18,8 +18,8 @@ from kosumi.kernel.explain.fuzzy_steps import fuzzy_step
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
 from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Variable
 from kosumi.kernel.fuzzy.working import memberships
-from kosumi.kernel.logic.check.rules import Relation, Row
-from kosumi.kernel.logic.syntax.tree import FLOAT
+from kosumi.kernel.inspect.rules import Relation, Row
+from kosumi.kernel.inspect.text import FLOAT
 from kosumi.kernel.tables.spreadsheet import _key, read_header, read_rows
 
 SUFFIX = ".test.csv"

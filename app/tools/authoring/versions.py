@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kosumi.app.tools.authoring import runs
 from kosumi.app.tools.authoring.changes import Change, Edit
 from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.app.tools.authoring.fuzzy_diff import FuzzyComparison
@@ -15,6 +14,8 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.kernel import Limits, Program, load, load_fml
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
+from kosumi.kernel.inspect import programs
+from kosumi.kernel.inspect.programs import checked_of
 
 FUZZY, ONTOLOGY, RULES = "a fuzzy system", "an ontology", "a rule file"
 Found = tuple[list[Edit], list[Change]]
@@ -69,7 +70,7 @@ def _of_files(old: Path, new: Path, request: Request) -> Found:
 def _of_ontologies(old: Program, new: Program, request: Request) -> Found:
     """Each class gets a member, so that a change in the hierarchy shows with no individuals."""
     before, after = (
-        {n: r for n, r in p._checked.relations.items() if runs.is_named(r) and n != "Thing"}
+        {n: r for n, r in checked_of(p).relations.items() if programs.is_named(r) and n != "Thing"}
         for p in (old, new)
     )
     classes = [n for n in after if n in before and len(after[n].types) == 1 and n != "Nothing"]
@@ -99,7 +100,7 @@ def _of_programs(old: Program, new: Program, request: Request) -> Found:
             raise error(Code.BAD_OPTION, path, f"{first} already gives the facts of this relation")
     comparison = Comparison(old, new, request.relations, request.tolerance)
     changes = []
-    for folder in folders or [runs.facts_folder(new, Path(runs.file_of(new))) or Path()]:
+    for folder in folders or [programs.facts_folder(new, Path(programs.file_of(new))) or Path()]:
         changes += comparison.of_facts(tables, str(folder) if len(folders) > 1 else "", folder)
     return comparison.edits, changes
 
@@ -108,8 +109,8 @@ def _relation_for(table: Path, old: Program, new: Program) -> str:
     """The relation that has the file's name, or else the only `.input`."""
     if not os.path.lexists(table):
         raise error(Code.CANNOT_READ, str(table), "there is no such file or folder")
-    names = {*old._checked.relations, *new._checked.relations}
-    inputs = {d.relation for p in (old, new) for d in p._checked.directives if d.kind == "input"}
+    names = {*checked_of(old).relations, *checked_of(new).relations}
+    inputs = {d.relation for p in (old, new) for d in checked_of(p).directives if d.kind == "input"}
     if table.stem not in names and len(inputs) != 1:
         hint = did_you_mean(table.stem, names) or "a CSV file has the name of its relation"
         raise error(Code.MISSING_COLUMN, str(table), f"no relation is named '{table.stem}'", hint)

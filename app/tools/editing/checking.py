@@ -11,14 +11,17 @@ from kosumi.app.tools.editing.pieces import RuleFile
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.limits import Limits
-from kosumi.kernel.logic.check import expectations, provenance
-from kosumi.kernel.logic.check.clauses import relation_of, written_atoms
-from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
-from kosumi.kernel.logic.check.imports import UNNAMED, Imported
-from kosumi.kernel.logic.check.loader import _Loader
-from kosumi.kernel.logic.check.rules import Relation, Rule
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import Call, Clause, Statement
+from kosumi.kernel.inspect.rules import (
+    SYMBOL_TESTS,
+    UNNAMED,
+    Imported,
+    Relation,
+    Rule,
+    _Loader,
+    relation_of,
+    written_atoms,
+)
+from kosumi.kernel.inspect.text import Call, Clause, Statement, expectations, provenance, tree
 
 _MOST_IN_A_HURRY = 200
 

@@ -14,8 +14,8 @@ from kosumi.app.tools.editing.navigation import entities_of, in_knowledge
 from kosumi.app.tools.editing.pieces import NAME, STRING, code_of
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.workspace import Workspace
-from kosumi.kernel.logic.check.expectations import MET, is_test_file
-from kosumi.kernel.logic.check.printing import show_value
+from kosumi.kernel.inspect.rules import show_value
+from kosumi.kernel.inspect.text import MET, is_test_file
 
 KEYWORD = "keyword"
 _UNFINISHED = re.compile(rf'{STRING}|//.*\n|/\*[\s\S]*?\*/|(".*|//.*|/\*[\s\S]*)\Z')

@@ -11,7 +11,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.files import encoding_of, read_bytes, replacing
 from kosumi.base.limits import Limits
-from kosumi.kernel.logic.syntax.tree import Clause
+from kosumi.kernel.inspect.text import Clause
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -45,8 +45,7 @@ def formatted(text: str, path: Path) -> str:
 
 
 def _rules(text: str, file: str) -> str:
-    from kosumi.kernel.logic.syntax.formatter import format_rules
-    from kosumi.kernel.logic.syntax.parser import parse
+    from kosumi.kernel.inspect.text import format_rules, parse
 
     # Parsing also finds bad escapes and numbers, which the layout alone would let through.
     statements = parse(text, file)

@@ -12,8 +12,8 @@ from kosumi.app.tools.editing.symbols import Mention, Symbol
 from kosumi.app.tools.editing.vocabulary import BUILTINS
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.kernel.fuzzy.model import Term, Variable
-from kosumi.kernel.logic.check.rules import Relation, written_name
-from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.inspect.rules import Relation, written_name
+from kosumi.kernel.inspect.text import tree
 
 _MOST_SENTENCES, _MOST_PARAMETERS = 6, 12
 

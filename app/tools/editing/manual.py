@@ -22,7 +22,7 @@ from kosumi.base.files import read_bytes
 from kosumi.base.limits import Limits
 from kosumi.kernel.fuzzy.formats.files import parse_model
 from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Clause, Variable
-from kosumi.kernel.logic.check.expectations import is_test_file
+from kosumi.kernel.inspect.text import is_test_file
 
 _PLOT_WIDTH, _PLOT_HEIGHT = 400, 110
 

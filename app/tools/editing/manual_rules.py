@@ -12,10 +12,8 @@ from kosumi.app.tools.editing.hover import columns_of, comment_above
 from kosumi.app.tools.editing.pieces import RuleFile
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import Mention, Symbol
-from kosumi.kernel.logic.check.clauses import written_atoms
-from kosumi.kernel.logic.check.rules import Aggregate, atoms
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.grammar_parser import statement_tokens
+from kosumi.kernel.inspect.rules import Aggregate, atoms, written_atoms
+from kosumi.kernel.inspect.text import statement_tokens, tree
 
 _STYLES = {"STRING": "string", **dict.fromkeys(("INTEGER", "FLOAT", "QUAD"), "number")}
 _PLACEHOLDER = re.compile(r"\{([\w?]+)(?::[^{}]*)?\}")

@@ -16,8 +16,8 @@ from kosumi.app.tools.editing.vocabulary import BUILTINS
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import unsaved
-from kosumi.kernel.logic.check.printing import show_value
-from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.inspect.rules import show_value
+from kosumi.kernel.inspect.text import tree
 
 if TYPE_CHECKING:
     from kosumi.ontology.owl.entities import Entity

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from kosumi.base.errors import Diagnostic, KosumiError, Place
-from kosumi.kernel.logic.syntax.parser import parse_part
-from kosumi.kernel.logic.syntax.tree import Statement
+from kosumi.kernel.inspect.text import Statement, parse_part
 
 STRING = r'"(?:[^"\\\n]|\\.)*"'
 NAME = r"(?:[^\W\d]|\?)[\w?]*(?:\.(?:[^\W\d]|\?)[\w?]*)*"

@@ -11,10 +11,17 @@ from kosumi.app.tools.editing.pieces import NAME, STRING, Piece, RuleFile
 from kosumi.app.tools.editing.symbols import Mention, Symbol, local_name
 from kosumi.app.tools.editing.vocabulary import BUILTINS, PRIMITIVES
 from kosumi.base.errors import Place
-from kosumi.kernel.logic.check.clauses import written_atoms
-from kosumi.kernel.logic.check.expectations import is_test_file
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Statement, Term, Variable
+from kosumi.kernel.inspect.rules import written_atoms
+from kosumi.kernel.inspect.text import (
+    Call,
+    Clause,
+    Constant,
+    Statement,
+    Term,
+    Variable,
+    is_test_file,
+    tree,
+)
 
 _LOOSE_NAME = re.compile(rf"{STRING}|//.*|({NAME})(\s*\()?")
 

@@ -20,7 +20,7 @@ from kosumi.app.tools.editing.symbols import Mention
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.base.errors import KosumiError
 from kosumi.base.limits import Limits
-from kosumi.kernel.logic.syntax.parser import parse_atom
+from kosumi.kernel.inspect.text import parse_atom
 
 _OFFER_KINDS = {
     symbols.RELATION: lsp.CompletionItemKind.Struct,

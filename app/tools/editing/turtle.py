@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from kosumi.kernel.logic.syntax.formatter import WIDTH
+from kosumi.kernel.inspect.text import WIDTH
 
 _IRI = r'<[^<>"{}|^`\s]*>'
 _LETTER = r"""(?:\\.|[^\s<>"'#;,.()\[\]{}|^~\\])"""

@@ -13,7 +13,7 @@ from kosumi.app.tools.editing.pieces import RuleFile
 from kosumi.base.errors import KosumiError, Place
 from kosumi.base.files import read_text, unsaved
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel.logic.check.expectations import is_test_file
+from kosumi.kernel.inspect.text import is_test_file
 
 MOST_FILES = 2000
 _LINK = re.compile(r'\.(include|import)\s*"([^"\n]*)"|"(?:[^"\\\n]|\\.)*"|//.*|/\*[\s\S]*?\*/')

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from kosumi.app.tools.editing.markup import ATTRIBUTE, Node, read_markup
-from kosumi.kernel.logic.syntax.formatter import WIDTH
+from kosumi.kernel.inspect.text import WIDTH
 
 _INDENT = "  "
 

@@ -13,6 +13,7 @@ from kosumi.base.jit import Array
 from kosumi.engine import board
 from kosumi.engine.points import BLACK, PASS, from_gtp, gtp
 from kosumi.kernel import Result, load
+from kosumi.kernel.inspect.programs import checked_of
 from kosumi.ontology.games.store.boards import Boards, stored_boards
 from kosumi.ontology.games.store.patterns import Move, stones_after
 from kosumi.ontology.games.store.search import Pattern, search_boards
@@ -54,7 +55,7 @@ class Book:
         main = (rules or Path(str(resources.files("kosumi.rulesets") / "book"))) / "main.dl"
         self._program = load(main)
         for name, types in _RELATIONS.items():
-            relation = self._program._checked.relations.get(name)
+            relation = checked_of(self._program).relations.get(name)
             if relation is None or relation.types != tuple(types.split()):
                 cause = f"the book needs a relation {name}({', '.join(types.split())})"
                 raise error(Code.INCOMPLETE_RULESET, str(main), cause)

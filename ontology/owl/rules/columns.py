@@ -8,10 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from kosumi.base.errors import Place
-from kosumi.kernel.logic.check.imports import UNNAMED
-from kosumi.kernel.logic.check.rules import Atom as KernelAtom
-from kosumi.kernel.logic.check.rules import Condition, Relation, Row, Rule, Test
-from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.inspect.rules import UNNAMED, Condition, Relation, Row, Rule, Test
+from kosumi.kernel.inspect.rules import Atom as KernelAtom
+from kosumi.kernel.inspect.text import tree
 from kosumi.ontology.owl.rules.horn import Atom, Computed, Horn, is_variable
 from kosumi.ontology.owl.rules.swrl import LIKE_ITS_INPUTS
 from kosumi.ontology.owl.values import (

@@ -8,8 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.parser import parse
+from kosumi.kernel.inspect.text import parse, tree
 from kosumi.ontology.owl.data_ranges import DataRanges
 from kosumi.ontology.owl.graph import Graph
 from kosumi.ontology.owl.rules.horn import Atom, Computed, Horn, Row

@@ -9,12 +9,12 @@ from support import ROOT
 from kosumi.app.go.play.players import Decision
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.tasks import kept, play
-from kosumi.app.studio.tasks.narrowing import narrowed_to
 from kosumi.app.studio.worker import Context
 from kosumi.engine.network.runtime import black_sign
 from kosumi.engine.points import PASS, gtp
 from kosumi.engine.search import Candidate, Reading
 from kosumi.engine.thinking import Thought
+from kosumi.kernel.inspect.narrowing import narrowed_to
 
 CONTEXT = Context(Settings(rules=ROOT / "rulesets"), lambda *_: None)
 # A game whose truth is known: twenty points that touch no other are worth 20 down to 1.

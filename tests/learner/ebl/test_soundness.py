@@ -7,6 +7,7 @@ import pytest
 from random_theories import GRADED, random_example, random_theory
 
 from kosumi.kernel import Limits, load
+from kosumi.kernel.inspect.programs import checked_of
 from kosumi.learner.ebl import Example, Learner, Settings, Theory, reorder
 from kosumi.learner.ebl.justification import unfold
 from kosumi.learner.ebl.settings import STEPS
@@ -36,7 +37,9 @@ def learned(tmp_path, seed, pragma="", **settings):
 def assert_never_more(theory, rules, goals, held_out):
     for facts in held_out:
         exact = theory.run(facts)
-        found = rules.run({name: facts[name] for name in facts if name in rules._checked.relations})
+        found = rules.run(
+            {name: facts[name] for name in facts if name in checked_of(rules).relations}
+        )
         for goal in goals:
             most = degrees(exact, goal)
             assert all(d <= most.get(key, -1) + 1e-9 for key, d in degrees(found, goal).items())
@@ -48,7 +51,9 @@ def test_rules_alone_give_all_of_their_examples_and_never_more_than_the_theory(t
     assert_never_more(theory, rules, goals, held_out)
     for example in examples:
         own = {
-            name: rows for name, rows in example.facts.items() if name in rules._checked.relations
+            name: rows
+            for name, rows in example.facts.items()
+            if name in checked_of(rules).relations
         }
         found, exact = rules.run(own), theory.run(example.facts)
         for goal in goals:

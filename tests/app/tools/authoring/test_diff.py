@@ -23,6 +23,7 @@ from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.app.tools.authoring.fingerprints import fingerprints
 from kosumi.app.tools.authoring.fuzzy_diff import FuzzyComparison
 from kosumi.kernel import load_fml
+from kosumi.kernel.inspect.programs import checked_of
 from kosumi.ontology.games.store.analyses import analyses
 from kosumi.ontology.games.store.store import Store
 
@@ -220,7 +221,7 @@ def test_random_edits_against_making_each_alone(program):
 
 def test_kept_rows_spare_their_rules_and_are_not_trusted_below_an_edit(program):
     old, new = program(ROADS), program(ROADS.replace("least(0.5)", "least(0.7)"))
-    before, after = (fingerprints(one._checked) for one in (old, new))
+    before, after = (fingerprints(checked_of(one)) for one in (old, new))
     assert {name for name in before if before[name] != after[name]} == {"least", "good", "cut_off"}
     kept = {"route": [("a", "kept", 0.6)], "good": [("stale",)]}
     stored = SimpleNamespace(name="", given=["road"], facts={"road": []}.get, rows=kept.get)
@@ -239,7 +240,7 @@ def test_kept_rows_spare_the_rules_that_alone_give_them(program, more, expected)
     old, new = program(rules), program(rules + 'm("new").')
     stored = SimpleNamespace(name="", given=["n"], facts={"n": [("given",)]}.get)
     stored.rows = {"r": [("a", "kept"), ("b", "stale")]}.get
-    stored.fingerprints = {"r": fingerprints(old._checked)["r"]}
+    stored.fingerprints = {"r": fingerprints(checked_of(old))["r"]}
     appeared = [change.new[0] for change in Comparison(old, new).of_stored(stored)]
     assert [x for x in appeared if x != "new"] == expected
 

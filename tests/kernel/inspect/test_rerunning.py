@@ -7,7 +7,7 @@ import pytest
 from random_theories import random_example, random_theory
 
 from kosumi.kernel import KosumiError, Limits, load
-from kosumi.learner.ebl.rerunning import Rerunner
+from kosumi.kernel.inspect.rerunning import Rerunner
 
 
 def rerun(runner, program, facts):

@@ -1,16 +1,34 @@
-"""Only the rules that some conclusions rest on. Live advice has no time for the others."""
+"""A program with only some of its rules, such as those that some conclusions rest on."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
-from kosumi.app.tools.authoring.runs import narrowed
 from kosumi.kernel import Program
+from kosumi.kernel.inspect.programs import file_of
 from kosumi.kernel.logic.check.loader import Checked
 from kosumi.kernel.logic.check.rules import Relation, Rule, atoms, joined
+from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.syntax.tree import Constant, Term, Variable
 
 # A relation's name, and the symbols that its first columns must have.
 Wanted = tuple[str, ...]
 _Symbols = frozenset[tuple[int, str]]
+
+
+def narrowed(program: Program, keep: Callable[[Rule], bool]) -> Program:
+    """The program with only some of its rules."""
+    checked = program._checked
+    strata = [_narrowed(stratum, keep) for stratum in checked.strata]
+    rules = [*filter(keep, checked.rules)]
+    smaller = replace(checked, rules=rules, strata=[s for s in strata if s.rules])
+    return Program(file_of(program), smaller, program._limits)
+
+
+def _narrowed(stratum: Stratum, keep: Callable[[Rule], bool]) -> Stratum:
+    rules = tuple(filter(keep, stratum.rules))
+    read = {atom.relation for rule in rules for atom in atoms(rule.body)}
+    return replace(stratum, rules=rules, reads=tuple(r for r in stratum.reads if r in read))
 
 
 @lru_cache(8)
