@@ -18,7 +18,7 @@ from kosumi.kernel import load_fml
 
 FML2 = ROOT / "rulesets" / "go" / "fml2.fml"
 SYSTEM = load_fml(FML2)
-ROWS = np.random.default_rng(0).random((1_000_000, 6)) * [v.high for v in SYSTEM._model.inputs]
+ROWS = np.random.default_rng(0).random((1_000_000, 6)) * [v.high for v in SYSTEM.model.inputs]
 
 
 def timed(work):
@@ -75,7 +75,7 @@ def scikit_fuzzy(_):
     from skfuzzy import control, trapmf
 
     terms = {}
-    for v in SYSTEM._model.variables:
+    for v in SYSTEM.model.variables:
         points = np.unique([v.low, v.high, *(x for term in v.terms for x in term.parameters)])
         variable = (control.Consequent if v.is_output else control.Antecedent)(points, v.name)
         for term in v.terms:
@@ -86,7 +86,7 @@ def scikit_fuzzy(_):
             functools.reduce(operator.and_, (terms[c.term] for c in rule.conditions)),
             terms[rule.then[0].term],
         )
-        for rule in SYSTEM._model.rules
+        for rule in SYSTEM.model.rules
     ]
     simulation = control.ControlSystemSimulation(control.ControlSystem(rules), cache=False)
 

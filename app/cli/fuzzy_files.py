@@ -85,7 +85,7 @@ def tune(
         from kosumi.learner.fuzzy.tuner import Tuner, split, squared_errors
 
         loaded = load_fml(system, limits=options.limits(locals()))
-        loaded._require_rules()
+        loaded.require_rules()
         format_of(out)
 
         def rows_of(path: Path, least: int) -> Array:
@@ -97,12 +97,12 @@ def tune(
         rows = rows_of(examples, _LEAST_ROWS)
         fitted, held_out = (rows, rows_of(test, 1)) if test else split(rows, 0.2, seed)
         with progress("Tuning", rounds) as advance:
-            tuned = Tuner(loaded._model, fitted, only or list(Part), seed).tune(rounds, advance)
+            tuned = Tuner(loaded.model, fitted, only or list(Part), seed).tune(rounds, advance)
         for warning in save_model(tuned, out):
             tell(warning)
         before, after = (
             dict(zip(loaded.outputs, squared_errors(m, held_out).tolist(), strict=True))
-            for m in (loaded._model, tuned)
+            for m in (loaded.model, tuned)
         )
         if json:
             print_json(

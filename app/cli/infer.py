@@ -67,7 +67,7 @@ def infer(
         from kosumi.kernel.tables.spreadsheet import read_numbers
 
         loaded = load_fml(system, limits=options.limits(locals()))
-        loaded._require_rules()
+        loaded.require_rules()
         clamped, unfired = np.zeros(len(loaded.inputs), int), np.zeros(len(loaded.outputs), int)
         if not (explain or json):
             csv.writer(held, lineterminator="\n").writerow(
@@ -75,7 +75,7 @@ def infer(
             )
         count, plotted = 0, None
         for numbers, lines in read_numbers(inputs, loaded.inputs):
-            evaluation = loaded._evaluate(numbers)
+            evaluation = loaded.evaluate(numbers)
             clamped += evaluation.clamped
             unfired += evaluation.unfired.sum(axis=0)
             if explain or json:
@@ -100,7 +100,7 @@ def infer(
             tell(f"Plot: {plot}")
         held.seek(0)
         shutil.copyfileobj(held, sys.stdout)
-        for remark in loaded._remarks(clamped, unfired):
+        for remark in loaded.remarks(clamped, unfired):
             warn(Code.OUTSIDE_DOMAIN, inputs, remark)
 
 

@@ -42,7 +42,7 @@ def shown_range(variable: Variable) -> tuple[float, float]:
 
 def plot(system: FuzzySystem, row: Array, axes: Sequence[str], path: Path) -> None:
     """The surface is over the one or two inputs named in `axes`, with the others as in `row`."""
-    model = system._model
+    model = system.model
     for name in (name for name in axes if name not in system.inputs):
         raise error(
             Code.BAD_OPTION,
@@ -50,7 +50,7 @@ def plot(system: FuzzySystem, row: Array, axes: Sequence[str], path: Path) -> No
             f"the system has no input '{name}'",
             did_you_mean(name, system.inputs),
         )
-    working = system._evaluate(row[None])
+    working = system.evaluate(row[None])
     values = dict(zip([*model.inputs, *model.outputs], working.values.tolist(), strict=True))
     with_sets = [variable for variable in values if variable.kind != m.TSK]
     count = len(with_sets) + 2 * len(model.outputs)
@@ -88,7 +88,7 @@ def _points(variable: Variable) -> Array:
 def _draw_sets(panel: Any, system: FuzzySystem, variable: Variable, value: float) -> None:
     xs = _points(variable)
     curves = []
-    for ys in memberships(system._flat, variable, xs).T:
+    for ys in memberships(system.flattened, variable, xs).T:
         curves += panel.plot(xs, ys, linewidth=1.4)
         panel.fill_between(xs, ys, alpha=0.1)
     panel.axvline(value, linestyle="--", **_MARK)
@@ -113,7 +113,7 @@ def _draw_sets(panel: Any, system: FuzzySystem, variable: Variable, value: float
 def _draw_output(
     panel: Any, system: FuzzySystem, variable: Variable, value: float, working: Array
 ) -> None:
-    flat = system._flat
+    flat = system.flattened
     strengths, positions = working.reshape(2, -1)
     if variable.kind == m.FUZZY:
         xs = _points(variable)
@@ -135,11 +135,11 @@ def _draw_output(
 def _draw_surface(
     panel: Any, system: FuzzySystem, output: int, row: Array, axes: list[int]
 ) -> None:
-    inputs = system._model.inputs
+    inputs = system.model.inputs
     grids = np.meshgrid(*(np.linspace(*shown_range(inputs[i]), _SURFACE_POINTS) for i in axes))
     table = np.tile(row, (grids[0].size, 1))
     table[:, axes] = np.column_stack([grid.ravel() for grid in grids])
-    evaluation = system._evaluate(table)
+    evaluation = system.evaluate(table)
     surface = np.where(evaluation.unfired, np.nan, evaluation.outputs)[:, output].reshape(
         grids[0].shape
     )

@@ -18,16 +18,16 @@ def fuzzy_step(relation: Relation, row: Row) -> Proof:
 
     def rules_that_fired() -> list[Proof]:
         system = relation.source
-        working = system._evaluate(np.array([row[: relation.inputs]]))
+        working = system.evaluate(np.array([row[: relation.inputs]]))
         values = dict(zip(relation.columns, working.values.tolist(), strict=True))
         return [
-            _rule_step(fired, values) for fired in firings(system._model, system._flat, working)
+            _rule_step(fired, values) for fired in firings(system.model, system.flattened, working)
         ]
 
     values = [f"{name} = {float(v):.5g}" for name, v in zip(relation.columns, row, strict=True)]
     inputs, outputs = ", ".join(values[: relation.inputs]), ", ".join(values[relation.inputs :])
     sentence = f"From {inputs}, the fuzzy rules give {outputs}."
-    place = relation.source._model.place
+    place = relation.source.model.place
     bindings = dict(zip(relation.columns, row, strict=True))
     return Proof("fuzzy", fact, sentence, place.file, place.line, bindings, None, rules_that_fired)
 

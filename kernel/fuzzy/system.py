@@ -43,7 +43,7 @@ class FuzzySystem:
     """Made by `load_fml` or `FuzzyBuilder`. `inputs` and `outputs` name its variables in order."""
 
     def __init__(self, model: Model, custom: Functions | None = None) -> None:
-        self._model, self._flat = model, Flattened(model, Bindings(custom))
+        self.model, self.flattened = model, Flattened(model, Bindings(custom))
         self._thread = threading.local()
         self._can_hurry = bool(model.rule_bases) and not custom
         self.inputs = tuple(variable.name for variable in model.inputs)
@@ -58,8 +58,8 @@ class FuzzySystem:
         if self._can_hurry and (outputs := self._infer_one(inputs)):
             return outputs
         table = self._table(inputs)
-        evaluation = self._evaluate(table.reshape(-1, len(self.inputs)))
-        for remark in self._remarks(evaluation.clamped, evaluation.unfired.sum(axis=0)):
+        evaluation = self.evaluate(table.reshape(-1, len(self.inputs)))
+        for remark in self.remarks(evaluation.clamped, evaluation.unfired.sum(axis=0)):
             warnings.warn(remark, FuzzyWarning, stacklevel=2)
         columns = evaluation.outputs.T.reshape(len(self.outputs), *table.shape[:-1])
         return dict(
@@ -73,11 +73,11 @@ class FuzzySystem:
             raise error(
                 Code.BAD_OPTION, self._place, "explain takes one number for each input, not arrays"
             )
-        return explain_row(self._model, self._flat, row, self._evaluate(row[None]))
+        return explain_row(self.model, self.flattened, row, self.evaluate(row[None]))
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write the system as fml, old-fml, fll, fcl or fis; by default, as the suffix says."""
-        for remark in save_model(self._model, Path(path), format):
+        for remark in save_model(self.model, Path(path), format):
             warnings.warn(remark, FuzzyWarning, stacklevel=2)
 
     def _infer_one(self, inputs: Mapping[str, Any]) -> dict[str, float] | None:
@@ -85,7 +85,7 @@ class FuzzySystem:
         try:
             run, layout, row, work, given, found = self._thread.quick
         except AttributeError:
-            layout, row = self._flat.layout, np.zeros((1, len(self.inputs)))
+            layout, row = self.flattened.layout, np.zeros((1, len(self.inputs)))
             work = new_evaluation(layout, *row.shape)
             run, given, found = (
                 entry_point(evaluate_rows, layout, row, work),
@@ -109,7 +109,7 @@ class FuzzySystem:
 
     @property
     def _place(self) -> Place:
-        return Place(self._model.place.file)
+        return Place(self.model.place.file)
 
     def _table(self, inputs: Mapping[str, Any]) -> Array:
         columns = [self._column(name, inputs) for name in self.inputs]
@@ -137,23 +137,23 @@ class FuzzySystem:
             )
         return column
 
-    def _require_rules(self) -> None:
-        if not self._model.rule_bases:
+    def require_rules(self) -> None:
+        if not self.model.rule_bases:
             raise error(
                 Code.BAD_FUZZY_SYSTEM,
-                self._model.place,
+                self.model.place,
                 "the system has no rules, so it can infer nothing",
             )
 
-    def _evaluate(self, inputs: Array) -> Evaluation:
-        self._require_rules()
-        evaluation = evaluate(self._flat.layout, inputs)
-        self._flat.bindings.raise_failure()
+    def evaluate(self, inputs: Array) -> Evaluation:
+        self.require_rules()
+        evaluation = evaluate(self.flattened.layout, inputs)
+        self.flattened.bindings.raise_failure()
         return evaluation
 
-    def _remarks(self, clamped: Array, unfired: Array) -> list[str]:
+    def remarks(self, clamped: Array, unfired: Array) -> list[str]:
         """Warnings, from the number of rows clamped for each input and unfired for each output."""
-        model = self._model
+        model = self.model
         causes = [
             f"{v.name} is outside its domain, {v.low:g} to {v.high:g}, and was clamped"
             for v in model.inputs

@@ -41,8 +41,8 @@ def test_the_rules_load_without_warnings_and_each_has_a_sentence(rules):
 
 
 def test_the_20_printed_rules():
-    written = load_fml(GO_RULES / "fml2.fml")._model.rules
-    assert (len(written), len(load_fml(GO_RULES / "fml1.fml")._model.rules)) == (324, 81)
+    written = load_fml(GO_RULES / "fml2.fml").model.rules
+    assert (len(written), len(load_fml(GO_RULES / "fml1.fml").model.rules)) == (324, 81)
     for number, printed in PRINTED_RULES.items():
         rule = written[number - 1]
         assert ("".join(c.term.name[0] for c in rule.conditions), rule.then[0].term.name) == printed

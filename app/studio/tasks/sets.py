@@ -41,7 +41,7 @@ def view(
     if (saved.inputs, saved.outputs) != (draft.inputs, draft.outputs):
         saved = draft
     shapes = _shapes(text)
-    model = draft._model
+    model = draft.model
     found = {
         "text": text,
         "variables": [_variable(draft, v, shapes) for v in (*model.inputs, *model.outputs)],
@@ -108,7 +108,7 @@ def _variable(system: FuzzySystem, variable: Variable, shapes: dict[Any, list[An
             low, high
         )
     )
-    degrees = memberships(system._flat, variable, xs).T.round(4).tolist() if terms else []
+    degrees = memberships(system.flattened, variable, xs).T.round(4).tolist() if terms else []
 
     def described(term: Term, curve: list[float]) -> Row:
         written = [_number(text) for text, _ in shapes.get((variable.name, term.name), [])]
@@ -124,7 +124,7 @@ def _variable(system: FuzzySystem, variable: Variable, shapes: dict[Any, list[An
 
 def _mapped(systems: tuple[FuzzySystem, FuzzySystem], probe: Row) -> Row:
     """The output and its best term over two inputs, row by row from the top. The probe is last."""
-    model = systems[1]._model
+    model = systems[1].model
     spans = {variable.name: _span(variable) for variable in model.inputs}
     inputs = {name: probe["inputs"].get(name, sum(span) / 2) for name, span in spans.items()}
     axes = [*dict.fromkeys(name for name in (*probe["axes"], *spans) if name in spans)][:2]
@@ -138,10 +138,10 @@ def _mapped(systems: tuple[FuzzySystem, FuzzySystem], probe: Row) -> Row:
         table[:-1, [*spans].index(name)] = np.interp(shares, (0, 1), spans[name])
     sides = []
     for system in systems:
-        variable, values = system._model.outputs[output], system._evaluate(table).outputs[:, output]
+        variable, values = system.model.outputs[output], system.evaluate(table).outputs[:, output]
         terms = [None] * len(values)
         if variable.kind in (FUZZY, TSUKAMOTO) and variable.terms:
-            best = memberships(system._flat, variable, np.nan_to_num(values)).argmax(axis=1)
+            best = memberships(system.flattened, variable, np.nan_to_num(values)).argmax(axis=1)
             terms = [variable.terms[i].name for i in best]
         sides.append({"values": values.round(4).tolist(), "terms": terms})
     about = {"inputs": inputs, "axes": axes, "output": model.outputs[output].name}

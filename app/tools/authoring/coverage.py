@@ -74,11 +74,11 @@ class Coverage:
         file = self._of_system(system)
         for row in rows:
             if len(file.exercised) < len(file.rules):
-                fired = firings(system._model, system._flat, system._evaluate(np.array([row])))
+                fired = firings(system.model, system.flattened, system.evaluate(np.array([row])))
                 file.exercised |= {(one.rule.place.line, one.number) for one in fired}
 
     def _of_system(self, system: FuzzySystem) -> _File:
-        model = system._model
+        model = system.model
         path = Path(model.place.file).resolve()
         if path not in self._files:
             rules: dict[_Key, str] = {(r.place.line, n): r.name for n, r in enumerate(model.rules)}

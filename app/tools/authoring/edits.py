@@ -132,7 +132,7 @@ class Edits:
             if (name := relation.name) in before:
                 edits = self.of_import[name] = FuzzyEdits(before[name], system)
                 self._note(name, edits.all)
-                for variable in system._model.variables if edits.all else ():
+                for variable in system.model.variables if edits.all else ():
                     self._note(f"{name}.{variable.name}", edits.of_variable(variable.name))
 
     def _compare_clauses(self) -> None:

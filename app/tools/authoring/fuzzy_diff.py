@@ -31,12 +31,12 @@ class FuzzyComparison:
         self._inputs = tuple(dict.fromkeys(new.inputs + old.inputs))
         self._outputs = tuple(name for name in new.outputs if name in old.outputs)
         if not self._outputs:
-            cause = f"this system has no output in common with {old._model.place.file}"
-            raise error(Code.BAD_FUZZY_SYSTEM, new._model.place.file, cause)
+            cause = f"this system has no output in common with {old.model.place.file}"
+            raise error(Code.BAD_FUZZY_SYSTEM, new.model.place.file, cause)
         for name in (name for name in outputs if name not in self._outputs):
             cause = f"'{name}' is not an output of both systems"
             raise error(
-                Code.BAD_OPTION, new._model.place.file, cause, did_you_mean(name, self._outputs)
+                Code.BAD_OPTION, new.model.place.file, cause, did_you_mean(name, self._outputs)
             )
         self._outputs = tuple(outputs) or self._outputs
 
@@ -99,7 +99,7 @@ class FuzzyComparison:
 
     def _landmarks(self, name: str) -> Array:
         """The ends of the input's domains, and the corners of its sets between them."""
-        variables = [v for s in self._systems for v in s._model.inputs if v.name == name]
+        variables = [v for s in self._systems for v in s.model.inputs if v.name == name]
         corners = [
             x
             for variable in variables
@@ -113,7 +113,7 @@ class FuzzyComparison:
 
     def _evaluate(self, rows: Array) -> list[Array]:
         return [
-            system._evaluate(rows[:, [*map(self._inputs.index, system.inputs)]]).outputs[
+            system.evaluate(rows[:, [*map(self._inputs.index, system.inputs)]]).outputs[
                 :, [*map(system.outputs.index, self._outputs)]
             ]
             for system in self._systems

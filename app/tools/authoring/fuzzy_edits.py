@@ -34,11 +34,11 @@ class FuzzyEdits:
         self._named: dict[tuple[str, str], Edit] = {}
         self._of_rules: dict[str, Edit] = {}
         self._texts = [
-            [rule_text(r, n) for n, base in enumerate(s._model.rule_bases, 1) for r in base.rules]
+            [rule_text(r, n) for n, base in enumerate(s.model.rule_bases, 1) for r in base.rules]
             for s in self._systems
         ]
         edits = []
-        for before, after in _unlike([*parts(old._model)], [*parts(new._model)]):
+        for before, after in _unlike([*parts(old.model)], [*parts(new.model)]):
             part = after or before
             assert part
             texts = [one.text if one else "" for one in (before, after)]
@@ -53,7 +53,7 @@ class FuzzyEdits:
         """Those that bear on the memberships of one term, or of any."""
         keys = [(VARIABLE, variable)]
         for system in self._systems:
-            for v in (v for v in system._model.variables if v.name == variable):
+            for v in (v for v in system.model.variables if v.name == variable):
                 asked = [Clause(v, t) for t in v.terms if term in (None, t.name)]
                 keys += [(SET, f"{v.name}.{t}") for c in asked for _, t in _sets_behind(c)]
         return frozenset(self._named[key] for key in keys if key in self._named)
@@ -93,14 +93,14 @@ class FuzzyEdits:
         """False for a moved set whose move alone changes nothing here, in either system."""
         for swapped, working in zip(self._swapped(edit), workings, strict=False):
             row = np.array([[inputs[name] for name in swapped.inputs]])
-            values = zip(swapped.outputs, swapped._evaluate(row).outputs[0], strict=True)
+            values = zip(swapped.outputs, swapped.evaluate(row).outputs[0], strict=True)
             if not all(np.isclose(x, working.values[n], 1e-12) for n, x in values if n in outputs):
                 return True
         return not self._swapped(edit)
 
     def _swap(self, edit: Edit) -> list[FuzzySystem]:
         """Each system with the other's numbers for one set, if they are all that was edited."""
-        models = [system._model for system in self._systems]
+        models = [system.model for system in self._systems]
         sets = [{f"{v.name}.{t.name}": t for v in m.variables for t in v.terms} for m in models]
         terms = [some[edit.name] for some in sets if edit.kind == SET and edit.name in some]
         forms = {(t.shape, t.complement, t.interpolation, t.spline_degree) for t in terms}
@@ -137,10 +137,10 @@ class _Working:
         inputs: Mapping[str, float],
         outputs: Collection[str],
     ) -> None:
-        self._system, model = system, system._model
-        working = system._evaluate(np.array([[inputs[name] for name in system.inputs]]))
+        self._system, model = system, system.model
+        working = system.evaluate(np.array([[inputs[name] for name in system.inputs]]))
         self.values = dict(zip(system.inputs + system.outputs, working.values, strict=True))
-        fired = [(texts[f.number], f) for f in firings(model, system._flat, working)]
+        fired = [(texts[f.number], f) for f in firings(model, system.flattened, working)]
         self.fired = dict(fired)
         self.outputs = set(outputs)
         if len(model.rule_bases) > 1:  # A later base may read an earlier one's output.
@@ -163,10 +163,12 @@ class _Working:
             self.conclusions[clause.variable.name, clause.term.name] = effect, deciding
 
     def degree(self, name: str, term: str) -> float | None:
-        for variable in self._system._model.variables:
+        for variable in self._system.model.variables:
             terms = [t.name for t in variable.terms]
             if variable.name == name and name in self.values and term in terms:
-                degrees = memberships(self._system._flat, variable, np.array([self.values[name]]))
+                degrees = memberships(
+                    self._system.flattened, variable, np.array([self.values[name]])
+                )
                 return float(degrees[0, terms.index(term)])
         return None
 

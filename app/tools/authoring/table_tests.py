@@ -32,9 +32,9 @@ class TableTests:
     def __init__(self, path: Path, limits: Limits, coverage: Coverage, depth: int) -> None:
         self._path, self._coverage, self._depth = path, coverage, depth
         self._system = system = load_fml(_system_beside(path), limits=limits)
-        system._require_rules()
+        system.require_rules()
         coverage.note_inputs(system, [])
-        self.places = [system._model.place]
+        self.places = [system.model.place]
         line, header = read_header(path, system.inputs)
         variables = {_key(name): name for name in (*system.inputs, *system.outputs)}
         known = {word: word for word in (_NAME, _TOLERANCE, _NOTE)} | variables
@@ -44,7 +44,7 @@ class TableTests:
                 Code.BAD_TEST, Place(str(path), line), f"{cell!r} is not a column of a test", hint
             )
         present = {known[_key(cell)] for cell in header if cell.strip()}
-        self._outputs = [v for v in system._model.outputs if v.name in present]
+        self._outputs = [v for v in system.model.outputs if v.name in present]
         if not self._outputs:
             hint = f"add a column for {' or '.join(system.outputs)}"
             raise error(Code.BAD_TEST, Place(str(path), line), "no output is checked", hint)
@@ -78,18 +78,18 @@ class TableTests:
             raise error(Code.BAD_TEST, place, "this case expects nothing")
         if any(value != value for value in inputs):
             raise error(Code.BAD_TEST, place, "an input is not a number")
-        outputs = system._evaluate(np.array([inputs])).outputs[0].tolist()
+        outputs = system.evaluate(np.array([inputs])).outputs[0].tolist()
         self._coverage.note_inputs(system, [inputs])
         faults = [
             fault
-            for variable, found in zip(system._model.outputs, outputs, strict=True)
+            for variable, found in zip(system.model.outputs, outputs, strict=True)
             if (cell := expected.get(variable))
             if (fault := self._fault(variable, found, cell, tolerance, place))
         ]
         if not faults:
             return ""
         columns = (*system.inputs, *system.outputs)
-        types, name = (FLOAT,) * len(columns), system._model.name or "system"
+        types, name = (FLOAT,) * len(columns), system.model.name or "system"
         relation = Relation(name, columns, types, place, inputs=len(inputs), source=system)
         proof = fuzzy_step(relation, (*inputs, *outputs))
         return "\n".join([*faults, Explanation("", proof).to_text(self._depth)])
@@ -110,7 +110,7 @@ class TableTests:
                 return ""
             return f"{is_found}, and not within {float(allowed):g} of {cell}"
         if alike := [t for t in terms if t == cell] or [t for t in terms if _key(t) == _key(cell)]:
-            degrees = memberships(self._system._flat, variable, np.array([found]))[0]
+            degrees = memberships(self._system.flattened, variable, np.array([found]))[0]
             if 0 < degrees[terms.index(alike[0])] >= degrees.max() - _ROUNDING:
                 return ""
             best = terms[int(degrees.argmax())] if degrees.max() > 0 else "in no term"

@@ -45,7 +45,7 @@ def imported_relations(path: Path, statement: Import, limits: Limits) -> list[Re
             compute=partial(_memberships, system, variable),
             source=variable,
         )
-        for variable in system._model.variables
+        for variable in system.model.variables
         if variable.kind in (FUZZY, TSUKAMOTO)
     ]
 
@@ -55,11 +55,11 @@ def _infer(system: FuzzySystem, batch: Sequence[Row]) -> list[list[Row]]:
     if np.isnan(inputs).any():
         name = system.inputs[int(np.isnan(inputs).any(axis=0).argmax())]
         raise FunctorError(f"the fuzzy input '{name}' is not a number (NaN)")
-    return [[tuple(row)] for row in system._evaluate(inputs).outputs.tolist()]
+    return [[tuple(row)] for row in system.evaluate(inputs).outputs.tolist()]
 
 
 def _memberships(system: FuzzySystem, variable: Variable, batch: Sequence[Row]) -> list[list[Row]]:
-    degrees = memberships(system._flat, variable, np.array(batch, np.float64)[:, 0])
+    degrees = memberships(system.flattened, variable, np.array(batch, np.float64)[:, 0])
     return [
         [(term.name, d) for term, d in zip(variable.terms, row, strict=True) if d > 0]
         for row in degrees.tolist()

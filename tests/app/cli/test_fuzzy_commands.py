@@ -185,7 +185,7 @@ def test_tuning_a_disturbed_copy_removes_nine_tenths_of_the_error(kosumi, kind, 
 
     unseen, tuned = {"a": table[700:, 0], "b": table[700:, 1]}, load_fml("tuned.fml")
     assert np.mean((tuned.infer(unseen)["z"] - table[700:, 2]) ** 2) < 0.1 * report["before"]["z"]
-    for low, mid, high in (v.terms for v in tuned._model.inputs):
+    for low, mid, high in (v.terms for v in tuned.model.inputs):
         assert np.mean(low.parameters[1:3]) < mid.parameters[1] < np.mean(high.parameters[1:3])
     assert "gap" not in kosumi("check", "tuned.fml").stdout
 

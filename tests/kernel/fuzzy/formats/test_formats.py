@@ -26,9 +26,7 @@ MONOTONIC = dict.fromkeys(("leftLinear", "rightLinear", "s", "z"), 2)
 
 
 def random_rows(system, count=50):
-    ends = [
-        (v.low, min(v.high, 1e3)) if v.kind != "cloud" else (0, 9) for v in system._model.inputs
-    ]
+    ends = [(v.low, min(v.high, 1e3)) if v.kind != "cloud" else (0, 9) for v in system.model.inputs]
     return np.random.default_rng(0).uniform(*zip(*ends, strict=True), (count, len(ends)))
 
 
@@ -38,14 +36,14 @@ def test_real_files_keep_their_outputs_in_every_format_that_takes_them(data, tmp
         if "ourFS" in file.name or "NoTerms" in file.name:
             continue
         system = load_fml(file)
-        before = system._evaluate(rows := random_rows(system))
+        before = system.evaluate(rows := random_rows(system))
         for name, suffix in FORMATS.items():
             try:
                 system.save(copy := tmp_path / f"copy.{suffix}", name)
             except KosumiError as refusal:
                 assert name != "fml" and "cannot express" in str(refusal)  # noqa: PT017, PT018
                 continue
-            after = load_fml(copy)._evaluate(rows)
+            after = load_fml(copy).evaluate(rows)
             compared = ~before.unfired | (name != "fis")
             assert after.outputs[compared] == pytest.approx(
                 before.outputs[compared], abs=0 if name == "fml" else 1e-9, rel=1e-12
@@ -115,12 +113,12 @@ def test_random_systems_agree_with_pyfuzzylite(seed, tmp_path):
         variable.value = column
     with np.errstate(all="ignore"):
         engine.process()
-    ours = system._evaluate(rows)
+    ours = system.evaluate(rows)
     fired = ~ours.unfired[:, 0]
     assert ours.outputs[fired, 0] == pytest.approx(
         engine.output_variables[0].value[fired], abs=0.005
     )
-    assert load_fml(tmp_path / "s.fll")._evaluate(rows).outputs == pytest.approx(ours.outputs)
+    assert load_fml(tmp_path / "s.fll").evaluate(rows).outputs == pytest.approx(ours.outputs)
 
 
 @pytest.mark.parametrize("suffix", ["fll", "fcl", "fis"])
@@ -133,7 +131,7 @@ def test_fuzzylite_reads_what_we_write_and_we_read_what_it_writes(suffix, tmp_pa
 
     system = load_fml(GO_RULES / "fml1.fml")
     rows = random_rows(system)
-    ours = system._evaluate(rows).outputs
+    ours = system.evaluate(rows).outputs
     system.save(written := tmp_path / f"ours.{suffix}")
     if suffix == "fcl":  # The standard has ACCU in the rule block, and fuzzylite wants it earlier.
         text = written.read_text().replace("ACCU : MAX;", "")
@@ -142,7 +140,7 @@ def test_fuzzylite_reads_what_we_write_and_we_read_what_it_writes(suffix, tmp_pa
     fuzzylite(written, tmp_path / "out.fld", "-d", tmp_path / "rows.fld")
     assert np.loadtxt(tmp_path / "out.fld", skiprows=1)[:, -1:] == pytest.approx(ours, abs=0.1)
     fuzzylite(written, theirs := tmp_path / f"theirs.{suffix}")
-    assert load_fml(theirs)._evaluate(rows).outputs == pytest.approx(ours)
+    assert load_fml(theirs).evaluate(rows).outputs == pytest.approx(ours)
 
 
 FCL = """(* In jFuzzyLogic's manner. *)
@@ -224,7 +222,7 @@ def test_saved_files_meet_the_strict_schemas_and_keep_their_labels(tmp_path):
     for name, schema in (("fml", "fml-strict.xsd"), ("old-fml", "fuzzy-controller.xsd")):
         load_fml(tmp_path / "tip.fml").save(saved := tmp_path / "saved.xml", name)
         xmlschema.XMLSchema(ROOT / "schemas" / schema).validate(saved)
-        assert load_fml(saved)._model.inputs[0].labels == {
+        assert load_fml(saved).model.inputs[0].labels == {
             "scale": "stars",
             "networkAddress": "robot.example",
         }
