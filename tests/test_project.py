@@ -30,7 +30,7 @@ def test_a_folder_imports_only_those_below_it(folder):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 imported |= {prefix + alias.name for alias in node.names}
     ours = {name.split(".")[1] for name in imported if name.startswith("kosumi.")}
-    assert ours <= MAY_IMPORT[folder] | {folder}
+    assert ours <= MAY_IMPORT[folder] | {folder, "base"}
 
 
 def test_every_package_and_data_file_is_in_the_wheel():

@@ -97,7 +97,10 @@ def test_why_unfolds_learned_rules_that_another_file_includes(learn, kosumi, fol
 
 @pytest.mark.parametrize(
     ("goal", "message"),
-    [("paht", "unknown goal 'paht'\n  hint: did you mean 'path'?"), ("edge", "nothing to learn")],
+    [
+        ("paht", "unknown goal 'paht' [unknown-name]\n  hint: did you mean 'path'?"),
+        ("edge", "nothing to learn"),
+    ],
 )
 def test_a_bad_goal_is_named(learn, folder, goal, message):
     assert message in learn(goal=goal, status=1).stderr
@@ -108,7 +111,10 @@ def test_a_bad_example_is_named_and_the_others_are_learned_from(learn, folder):
     (folder / "examples" / "1" / "shut.facts").rename(folder / "examples" / "1" / "Shut.facts.txt")
     (folder / "examples" / "10" / "edge.facts").write_text("a\tb\tvery\n")
     result = learn(status=1)
-    assert "the example '1' lacks shut.facts\n  hint: if Shut.facts.txt has" in result.stderr
+    assert (
+        "the example '1' lacks shut.facts [cannot-learn]\n  hint: if Shut.facts.txt has"
+        in result.stderr
+    )
     assert "edge.facts:1:" in result.stderr
     assert "Learned 2 rules from 1 example." in result.stdout
 

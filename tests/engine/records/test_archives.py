@@ -49,13 +49,13 @@ def test_a_cut_off_archive_is_reported(tmp_path, mode):
     whole = tar({f"{n}.sgf": record(random_moves(n)).encode() for n in range(40)}, mode)
     (tmp_path / "games").write_bytes(whole[: len(whole) // 2])
     *_, last = find_records([tmp_path / "games"])
-    assert "cut off" in last.cause
+    assert "cut off" in last.first.cause
 
 
 def test_the_size_limit_holds_for_what_is_unpacked(tmp_path):
     (tmp_path / "a.tgz").write_bytes(tar({"big.sgf": b" " * 2**21, "small.sgf": GAME}, "w:gz"))
     big, small = find_records([tmp_path / "a.tgz"], max_record_mb=1)
-    assert "limit of 1 MB" in big.cause
+    assert "limit of 1 MB" in big.first.cause
     assert small.data == GAME
 
 

@@ -6,6 +6,8 @@ from kosumi.app.go import engines
 from kosumi.app.go.analysis import analyst, findings
 from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.analysis.stored_analysis import Keeper
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
 from kosumi.engine.thinking import Interrupted
 from kosumi.ontology.games.store.analyses import analyses
 from kosumi.ontology.games.store.store import Store
@@ -88,7 +90,9 @@ def test_what_a_failing_engine_found_is_judged_and_kept(kosumi, game, tmp_path, 
     read_game = engines._Builtin.read_game
 
     def dies(*arguments):
-        raise Interrupted("katago", "it has died", "", read_game(*arguments)[:6])
+        raise Interrupted(
+            error(Code.ENGINE_FAILED, "katago", "it has died").first, read_game(*arguments)[:6]
+        )
 
     monkeypatch.setattr(engines._Builtin, "read_game", dies)
     for options in ([], ["--db", tmp_path / "g.db"]):
