@@ -21,13 +21,17 @@ UNNAMED = "unnamed"
 
 @dataclass(eq=False)
 class Imported:
-    """Rules come typed and in normal form. Those that stand in one of `files` are axioms."""
+    """Rules come typed and in normal form. Those that stand in one of `files` are axioms.
+
+    A row in `constraint` stops a run, unless the program reads that relation.
+    """
 
     relations: list[Relation] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     facts: dict[Relation, dict[Row, Clause]] = field(default_factory=dict)
     warnings: list[Diagnostic] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    constraint: Relation | None = None
     source: Any = None
 
 
