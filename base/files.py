@@ -1,25 +1,78 @@
-"""Reading users' text files however they were saved, and writing files whole or not at all."""
+"""Reading users' files: within limits, within a folder if confined, and noting what was read."""
 
-import codecs
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.base.text import decode as decode
+from kosumi.base.text import encoding_of as encoding_of
 
 _confinement: ContextVar[tuple[Path, tuple[Path, ...]] | None] = ContextVar("folder", default=None)
 _unsaved: ContextVar[Mapping[Path, str] | None] = ContextVar("unsaved", default=None)
+_run: ContextVar["FileUse | None"] = ContextVar("run", default=None)
+_SQLITE = b"SQLite format 3\0"
+
+
+@dataclass
+class FileUse:
+    """The files that one run has read and written, by real path. A table counts by its name too."""
+
+    read: set[tuple[Path, str]] = field(default_factory=set)
+    written: set[tuple[Path, str]] = field(default_factory=set)
+
+    def note_read(self, path: Path, table: str = "") -> None:
+        self.read.add(_key(path, table))
+
+    def note_written(self, path: Path, table: str = "") -> None:
+        self.written.add(_key(path, table))
+
+    def has_read(self, path: Path, table: str = "") -> bool:
+        return path.exists() and _key(path, table) in self.read
+
+    def has_written(self, path: Path, table: str = "") -> bool:
+        return _key(path, table) in self.written
+
+
+def _key(path: Path, table: str) -> tuple[Path, str]:
+    real = real_path(path)
+    folded = Path(str(real).lower())
+    with suppress(OSError):  # macOS and Windows ignore letter case.
+        real = folded if folded != real and folded.samefile(real) else real
+    return real, table.lower()
+
+
+@contextmanager
+def one_run(earlier: Iterable[tuple[Path, str]] = ()) -> Iterator[FileUse]:
+    """Notes the files that this thread uses in the block, so that the writer can spare them.
+
+    `earlier` is the `read` of a run whose inputs are also this one's. A run inside another is
+    part of it. Outside any run, as in a server, nothing is remembered.
+    """
+    outer = _run.get()
+    run = outer or FileUse()
+    run.read.update(earlier)
+    token = _run.set(run)
+    try:
+        yield run
+    finally:
+        _run.reset(token)
+
+
+def current_run() -> FileUse:
+    return _run.get() or FileUse()
 
 
 @contextmanager
 def unsaved(texts: Mapping[Path, str]) -> Iterator[None]:
     """Within the block, and in this thread only, these files are read as having these texts."""
-    token = _unsaved.set({_real(path): text for path, text in texts.items()})
+    token = _unsaved.set({real_path(path): text for path, text in texts.items()})
     try:
         yield
     finally:
@@ -32,7 +85,7 @@ def confined(folder: Path, libraries: Iterable[Path] = ()) -> Iterator[None]:
 
     The kernel's importers may also read their own `libraries`, which no file in `folder` may name.
     """
-    token = _confinement.set((_real(folder), tuple(map(_real, libraries))))
+    token = _confinement.set((real_path(folder), tuple(map(real_path, libraries))))
     try:
         yield
     finally:
@@ -40,19 +93,24 @@ def confined(folder: Path, libraries: Iterable[Path] = ()) -> Iterator[None]:
 
 
 def check_access(path: Path, named_at: Place | None = None, to_write: bool = False) -> None:
-    """Raises KosumiError, the same whether or not the file exists, if `confined` forbids it."""
+    """Call before opening a user's file. Unless `to_write`, it counts as an input of the run.
+
+    Raises KosumiError, the same whether or not the file exists, if `confined` forbids it.
+    """
+    if not to_write and (run := _run.get()):
+        run.note_read(path)
     if (confinement := _confinement.get()) is None:
         return
     folder, libraries = confinement
-    if to_write or (named_at and _real(Path(named_at.file)).is_relative_to(folder)):
+    if to_write or (named_at and real_path(Path(named_at.file)).is_relative_to(folder)):
         libraries = ()
-    if not any(map(_real(path).is_relative_to, (folder, *libraries))):
+    if not any(map(real_path(path).is_relative_to, (folder, *libraries))):
         cause = f"'{path.name}' is outside the ruleset's folder"
         hint = "copy it into the ruleset, and name it by a relative path"
         raise error(Code.OUTSIDE_FOLDER, named_at or Place(path.name), cause, hint)
 
 
-def _real(path: Path) -> Path:
+def real_path(path: Path) -> Path:
     return Path(os.path.realpath(str(path).replace("\0", "")))
 
 
@@ -63,7 +121,7 @@ def read_bytes(path: Path, limits: Limits = DEFAULT_LIMITS, named_at: Place | No
     limit = int(limits.max_file_mb * 2**20)
     chunks: list[bytes] = []
     size = 0
-    text = texts.get(_real(path)) if (texts := _unsaved.get()) else None
+    text = texts.get(real_path(path)) if (texts := _unsaved.get()) else None
     try:
         with path.open("rb") if text is None else io.BytesIO(text.encode(errors="replace")) as file:
             while size <= limit and (chunk := file.read(2**20)):
@@ -79,44 +137,22 @@ def read_bytes(path: Path, limits: Limits = DEFAULT_LIMITS, named_at: Place | No
     return b"".join(chunks)
 
 
-def encoding_of(start: bytes) -> str:
-    """The encoding of a file that starts so: Unicode where it can be, else Windows' Latin."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if start[:200].count(0) > len(start[:200]) // 3:
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    try:
-        start.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig"
-
-
-def decode(data: bytes) -> str:
-    """The text, with every kind of line end as a line feed."""
-    return data.decode(encoding_of(data), "replace").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def read_text(path: Path, limits: Limits = DEFAULT_LIMITS, named_at: Place | None = None) -> str:
-    return decode(read_bytes(path, limits, named_at))
+    return decode(read_bytes(path, limits, named_at), path)
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` once the block ends without error."""
-    check_access(path, to_write=True)
-    partial = path.with_name(f".{path.name[:200]}.{os.getpid()}.partial")
+def is_database(path: Path) -> bool:
+    """Whether this is a file of SQLite."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file():  # A device or a pipe must stay what it is.
-            yield path
-            return
-        try:
-            yield partial
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as problem:
-        raise error(Code.CANNOT_WRITE, path, f"cannot write the file: {problem.strerror}") from None
+        if not path.is_file():  # Reading from a pipe would take its first bytes away.
+            return False
+        with path.open("rb") as file:
+            return file.read(len(_SQLITE)) == _SQLITE
+    except (OSError, ValueError):
+        return False
+
+
+def replacing(path: Path) -> AbstractContextManager[Path]:
+    from kosumi.base import writing
+
+    return writing.replacing(path)

@@ -1,0 +1,80 @@
+import random
+
+import pytest
+
+from kosumi.base.errors import KosumiError
+from kosumi.base.text import decode, decode_exactly
+
+WESTERN = [
+    *("Müller\nMöller\n", "Café", "name;v\nJosé;1\n", "Temp (°C),x\n1,2\n", "5 €\n", "naïve"),
+    *('a("café").\n', "São Paulo\tBrasil\n", "Søren\n", "£5", "µm", "Größe;Preis\n1;2\n", "É"),
+    *("// it’s “x” – y\n", "Ñandú", "a\xa0b", "m²", "Málaga;España", "x;1 234\xa0€", "Père\n"),
+    *("„Gruß“\nGruß“\n", "«\xa0café\xa0»", "name\n" + "a\n" * 200_000 + "Müller\nMöller\n"),
+]
+
+
+@pytest.mark.parametrize("text", WESTERN, ids=lambda text: ascii(text[-12:]))
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_short_western_text(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "jméno\nDvořák\nNovák\nČerný\n"),
+        ("cp1251", "имя\nИванов\n"),
+        ("cp1253", "όνομα\nΓιώργος"),
+        ("gbk", "(;PB[古力]PW[常昊])"),
+        ("cp932", "(;PB[井山裕太]PW[一力遼])"),
+        ("cp949", "(;PB[이세돌]PW[박정환])"),
+        ("cp950", "(;PB[周俊勳]PW[林海峰])"),
+        ("utf-16-le", "name,age\nann,3\n"),
+    ],
+)
+def test_other_encodings(encoding, text):
+    assert decode(text.encode(encoding)) == text
+
+
+def test_utf8_is_never_misread():
+    chance = random.Random(1)
+    pieces = [*"aé€古😀\t\n\x01", "\x1b$B", "+AGE-", "~{ab~}", "GIF89a", "# coding: koi8-r\n"]
+    for _ in range(200):
+        text = "".join(chance.choices(pieces, k=chance.randint(0, 6)))
+        assert decode(text.encode(), declared=chance.choice([None, "GB2312", "latin1"])) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "declared", "text"),
+    [
+        ("euc_jp", "EUC-JP", "PB[井山裕太]PW[一力遼]"),
+        ("gbk", "gb2312", "PB[喆]"),
+        ("iso8859-15", "ISO-8859-15", "5 €"),
+        ("mac_roman", "macintosh", "Café"),
+        ("cp1252", "UTF-8", "Müller"),
+        ("cp1252", "no such thing", "Müller"),
+        ("cp1252", "UTF-16", "Müller"),
+    ],
+)
+def test_a_declared_encoding_is_believed_where_it_fits(encoding, declared, text):
+    assert decode(text.encode(encoding), declared=declared) == text
+
+
+@pytest.mark.parametrize(
+    ("data", "line"),
+    [
+        ("Müller\n".encode() + b"Caf\xe9\n", 2),
+        ("Müller\n".encode() * 500 + b"Caf\xe9\n", 501),
+        (b"Caf\xe9\n" * 500 + "Müller\n".encode(), 501),
+        ("a\nb\n".encode("utf-8-sig") + b"Caf\xe9\n", 3),
+    ],
+    ids=range(4),
+)
+def test_mixed_encodings_are_refused_by_line(data, line):
+    with pytest.raises(KosumiError, match=f"a.facts:{line}:1.*bad-encoding"):
+        decode(data, "a.facts")
+
+
+def test_line_ends():
+    assert decode(b"a\r\nb\rc\n") == "a\nb\nc\n"
+    assert decode_exactly(b"\xef\xbb\xbfa\r\n") == ("a\r\n", "utf-8-sig")
