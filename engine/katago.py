@@ -17,6 +17,12 @@ from kosumi.engine.process import Program
 
 B6, B10 = "g170-b6c96-*.bin.gz", "g170e-b10c128-*.bin.gz"
 _HOW_TO_INSTALL = "install conda-forge's katago, or name yours with --katago"
+# What the readings mean must not depend on the user's configuration.
+_OVERRIDES = (
+    "reportAnalysisWinratesAs=BLACK",
+    "rootSymmetryPruning=false",  # Else one search is counted for several moves.
+    *("maxPlayouts=1000000000", "maxTime=1e9"),  # Only the query's limits end a search.
+)
 
 
 def position_query(steps: Array, size: int, komi: float) -> dict[str, Any]:
@@ -77,12 +83,11 @@ class KataGo:
                 "numEigenThreadsPerModel": threads,
                 "nnMaxBatchSize": threads,
                 "nnCacheSizePowerOfTwo": 16,
-                "rootSymmetryPruning": "false",  # Else one search is counted for several moves.
             }
             config = Path(self._folder.name) / "analysis.cfg"
             config.write_text("".join(f"{key} = {value}\n" for key, value in settings.items()))
         command = [program, "analysis", "-config", str(config), "-model", str(model.resolve())]
-        command += ["-override-config", "reportAnalysisWinratesAs=BLACK"]
+        command += ["-override-config", ",".join(_OVERRIDES)]
         try:
             self._program = Program(command, "KataGo", _HOW_TO_INSTALL)
         except KosumiError:

@@ -88,7 +88,7 @@ def life(
                 positions, size = replay(game, move, max_moves), game.size
                 last = positions[-1]
                 stone = None if why is None else _stone(game, last, why)
-                facts = scoring_facts(positions, size, game.komi, game.handicap)
+                facts = scoring_facts(positions, size, game.komi, game.handicap_points)
                 facts |= opinion_facts(network, last, size, game.area_komi) if network else {}
                 judgement = judge(ruleset, last, size, facts, weighs_moves=True)
                 told = account.to_json(game.file, judgement)

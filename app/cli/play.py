@@ -15,6 +15,7 @@ from kosumi.app.cli.engine_options import TIMEOUT, a_number
 from kosumi.app.cli.games import each_game
 from kosumi.app.cli.store_options import Scheduler
 from kosumi.base.codes import Code
+from kosumi.engine.game_rules import NAMES, rules_named
 from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, MAX_VISITS
 
 if TYPE_CHECKING:
@@ -108,6 +109,7 @@ def match(
         ),
     ] = None,
     handicap: Annotated[int, _whole(0, 9, "Stones for FIRST, which then always has Black.")] = 0,
+    game_rules: Annotated[str, typer.Option(metavar="NAME", help=f"One of {NAMES}.")] = "chinese",
     out: Annotated[
         Path | None,
         _path("DIR", "For the games; a stopped match goes on from there. Default: a new match-N."),
@@ -128,6 +130,8 @@ def match(
     """Play two GTP programs against each other, and give the first's win rate."""
     if openings and handicap:
         raise typer.BadParameter("give --openings or --handicap, not both")
+    if not (rules := rules_named(game_rules)):
+        raise typer.BadParameter(f"choose {NAMES}", param_hint="--game-rules")
     with command() as batch, ExitStack() as running:
         from kosumi.app.go.play import match as referees
         from kosumi.app.go.play.client import GtpClient
@@ -140,8 +144,7 @@ def match(
         is_timed = main_time or overtime
         clock = Clock(main_time, overtime, overtime and overtime_moves) if is_timed else Clock()
         komi = komi if komi is not None else 0.5 if handicap else 7.5
-        terms = referees.Terms(size, komi, handicap, clock, max_moves)
-        referees.check_handicap(terms)
+        terms = referees.Terms(size, komi, handicap, clock, max_moves, rules)
         starts = read_openings(openings, size, opening_moves, (games + 1) // 2) if openings else []
         judge = referees.outside_judge(start(referee)) if referee else referees.own_judge
         folder = out or _new_folder()

@@ -5,18 +5,18 @@ Whether the moves are legal is the board's business (`engine.replay`).
 
 import re
 import string
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from kosumi.base.errors import KosumiError
+from kosumi.engine import game_rules
 from kosumi.engine.limits import MAX_RECORD_MB
 from kosumi.engine.points import BLACK, EMPTY, GTP_COLUMNS, PASS, WHITE
 from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.encoding import decode
+from kosumi.engine.records.header import read_komi
 from kosumi.engine.records.servers import as_sgf
 from kosumi.engine.records.tree import Node, Source, scan_trees, unescape
 
@@ -25,8 +25,6 @@ Item = TypeVar("Item")
 LETTERS = string.ascii_lowercase + string.ascii_uppercase
 _SETUP_COLORS = {"AE": EMPTY, "AB": BLACK, "AW": WHITE}
 _MOVE_COLORS = {"B": BLACK, "W": WHITE}
-_AREA_RULES = re.compile(r"chin|aga|nz|zealand|\bing\b|goe|tromp|area|\bcn\b", re.IGNORECASE)
-_SUICIDE_RULES = re.compile(r"nz|zealand|\bing\b|goe|tromp|sui1", re.IGNORECASE)
 _KOMI_IN_HUNDREDTHS = 150  # Fox writes KM[650]; no real komi is that large.
 
 
@@ -70,25 +68,28 @@ class Game:
 
     @property
     def handicap(self) -> int:
+        """As the header gives it."""
         return _handicap(self.header)
 
     @property
+    def rules(self) -> game_rules.GameRules:
+        """Where the record names none that are known, its komi tells."""
+        usual = game_rules.CHINESE if self.komi == 7.5 else game_rules.JAPANESE
+        return game_rules.rules_named(self.header.get("RU", "")) or usual
+
+    @property
     def allows_suicide(self) -> bool:
-        return bool(_SUICIDE_RULES.search(self.header.get("RU", "")))
+        return self.rules.allows_suicide
+
+    @property
+    def handicap_points(self) -> int:
+        """What White gets, beside the komi, in a count by area."""
+        return self.rules.handicap_points(game_rules.handicap_stones(self.steps))
 
     @property
     def area_komi(self) -> float:
-        """The komi that gives this game's result when the board is counted by area.
-
-        An area count credits Black with the handicap stones, which the usual rules do not, and
-        with the last move in half of all games, which territory rules do not.
-        """
-        before_white = list(takewhile(lambda step: step.color != WHITE, self.steps))
-        # White setup stones make it a position to study, not a handicap game.
-        is_position = any(not step.is_move and step.color == WHITE for step in self.steps)
-        handicap = 0 if is_position else max(len(before_white) - 1, 0)
-        by_area = _AREA_RULES.search(self.header.get("RU", "")) or self.komi == 7.5
-        return self.komi + handicap + (0.0 if by_area else 0.5)
+        """The komi that gives this game's result when the board is counted by area."""
+        return self.rules.area_komi(self.komi, game_rules.handicap_stones(self.steps))
 
     def info(self) -> dict[str, object]:
         """The object that `games info --json` prints."""
@@ -153,7 +154,9 @@ def game_of(source: Source, root: Node, span: slice, number: int) -> Game:
     size, rows = _board_size(source, root, header.get("SZ") or "19")
     steps = _steps(source, nodes, size, rows)
     if size == rows and steps and steps[0].is_move and steps[0].color == WHITE:
-        steps[:0] = [Step(False, BLACK, p, root) for p in _fixed_handicap(header, size)]
+        # Some servers give `HA` and leave the stones to be understood.
+        implied = game_rules.star_points(size, _handicap(header))
+        steps[:0] = [Step(False, BLACK, point, root) for point in implied]
     return Game(source, root, size, rows, _komi(source, root, header), header, steps, number, span)
 
 
@@ -178,35 +181,20 @@ def _board_size(source: Source, root: Node, value: str) -> tuple[int, int]:
 
 def _komi(source: Source, root: Node, header: dict[str, str]) -> float:
     # The Nihon Ki-in writes KO[黒6目半]: six points and a half.
-    text = unicodedata.normalize("NFKC", header.get("KM") or header.get("KO", ""))
-    if text.lower() in ("", "none", "null", "?", "-") or "なし" in text:
-        return 0.0
-    found = re.search(r"-?(?:[0-9]{1,6}(?:[.,][0-9]+)?|\.[0-9]+)", text)
-    if not found:
+    text = header.get("KM") or header.get("KO", "")
+    if (komi := read_komi(text)) is None:
         raise source.error(root.offset, f"the komi {text!r} is not a number", "write KM[6.5]")
-    komi = float(found[0].replace(",", ".")) + (0.5 if "半" in text else 0.0)
     is_fox = any("foxwq" in name for name in root.properties.get("AP", ()))
     in_hundredths = abs(komi) > _KOMI_IN_HUNDREDTHS or (is_fox and abs(komi) >= 25)
     komi /= 100 if in_hundredths else 1
     # Chinese records count komi in stones, each worth two points: 3.75 is 7.5, and Fox's 350 is 7.
-    return komi * 2 if komi % 0.5 == 0.25 or (in_hundredths and komi == 3.5) else komi
+    in_stones = komi % 0.5 == 0.25 or "子" in text or (in_hundredths and komi == 3.5)
+    return komi * 2 if in_stones else komi
 
 
 def _handicap(header: dict[str, str]) -> int:
     value = header.get("HA", "")
     return int(value) if re.fullmatch(r"[2-9]", value) else 0
-
-
-def _fixed_handicap(header: dict[str, str], size: int) -> list[int]:
-    """Some servers give `HA` and leave the stones to be understood: they go where GTP has them."""
-    near = 3 if size >= 13 else 2
-    far, middle = size - 1 - near, size // 2
-    count = _handicap(header)
-    points = [(far, near), (near, far), (near, near), (far, far)]
-    points += [(middle, near), (middle, far), (far, middle), (near, middle)]
-    if count > 4 and count % 2:
-        points[count - 1 :] = [(middle, middle)]
-    return [row * size + column for row, column in points[:count]] if size >= 7 else []
 
 
 def _steps(source: Source, nodes: list[Node], size: int, rows: int) -> list[Step]:

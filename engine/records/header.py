@@ -1,4 +1,4 @@
-"""Dates, ranks and results, from the many ways in which records spell them."""
+"""Dates, ranks, komi and results, from the many ways in which records spell them."""
 
 import calendar
 import re
@@ -44,7 +44,12 @@ _LOSER_NAMED = re.compile(r"^\W*\w+\s+(?:resign|los[est]|forfeit|ran out|timed)|
 _TOTALS = re.compile(r"w\w*\s+(\d+(?:\.\d+)?),?\s+b\w*\s+(\d+(?:\.\d+)?)")
 _DRAW = re.compile(r"^(?:0|=|d)$|jigo|draw|\btie\b|持碁|ジゴ|和棋|무승부|빅")
 _VOID = re.compile(r"void|unfinished|suspended|no result|not played|both lost|無勝負|打掛|打ち掛")
-_MARGIN = re.compile(r"(\d{1,4}(?:[.,]\d+)?)?(?:\s*又?\s*(?<![\d])([13])/([24]))?")
+_FRACTION = re.compile(r"(?<![\d.,])([13])/([24])(?!\d)")
+_DECIMAL = re.compile(r"\d{1,6}(?:[.,]\d+)?|\.\d+")
+_HALF = re.compile("半|반")
+_NO_KOMI = re.compile(r"^(?:none|null|\?|-|)$|なし")
+# Unicode's plain form of 6½ would read as 61/2.
+_SIGNS = str.maketrans({"½": " 1/2", "¼": " 1/4", "¾": " 3/4", "⁄": "/", "−": "-", "–": "-"})
 
 
 class Rank(NamedTuple):
@@ -123,18 +128,36 @@ def read_result(text: str) -> Outcome:
     return Outcome(f"{winner}+", winner)
 
 
+def read_komi(text: str) -> float | None:
+    """As it is written: `6,5`, `6½`, `6 1/2` and `6目半` are all 6.5. None if it is unclear."""
+    text = _plain(text).strip()
+    if _NO_KOMI.search(text):
+        return 0.0
+    amount, numbers = _amount(text), _DECIMAL.findall(_FRACTION.sub("", text))
+    if (
+        len(set(numbers)) > 1
+        or not (numbers or amount)
+        or re.search("[一二三四五六七八九十]", text)
+    ):
+        return None
+    return -amount if re.search(r"-\s*[\d.]|逆", text) else amount
+
+
+def _amount(text: str) -> float:
+    """The first number, with any fraction that is written out."""
+    whole, part = _DECIMAL.search(_FRACTION.sub("", text)), _FRACTION.search(text)
+    amount = float(whole[0].replace(",", ".")) if whole else 0.0
+    return amount + (int(part[1]) / int(part[2]) if part else 0.5 * bool(_HALF.search(text)))
+
+
 def _margin(text: str) -> float:
-    text = re.sub(r"(?<=[+ ])(?=[.,]\d)", "0", text)
-    found = _MARGIN.match(re.sub(r"^\D*", "", re.sub(r"(?<![\d又 ])\s*(?=[13]/[24])", "0 ", text)))
-    assert found
-    margin = float((found[1] or "0").replace(",", ".")) + int(found[2] or 0) / int(found[3] or 1)
-    margin += 0.5 if re.search("半|반", text) else 0
+    margin = _amount(re.sub(r"(?<=[+ ])(?=,\d)", "0", text))
     # A Chinese count is in stones, each worth two points.
     return 2 * margin if re.search("子|zi|stone", text) or margin % 0.5 == 0.25 else margin
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text[:200]).lower()
+    return unicodedata.normalize("NFKC", text[:200].translate(_SIGNS)).lower()
 
 
 def _western_year(found: re.Match[str]) -> str:

@@ -40,6 +40,16 @@ def test_it_keeps_to_the_allowed_moves_and_can_be_stopped(katago):
     assert {move.point for move in thought.reading.candidates} <= {0, 1, -1}
 
 
+def test_a_users_configuration_does_not_change_what_the_visits_mean(tmp_path):
+    config = tmp_path / "own.cfg"
+    settings = ("numAnalysisThreads", "numSearchThreads", "numEigenThreadsPerModel", "maxPlayouts")
+    config.write_text("".join(f"{name} = 1\n" for name in (*settings, "nnMaxBatchSize")))
+    choice = EngineChoice("katago", katago=need_program("katago"), katago_config=config)
+    with open_engine(choice) as engine:
+        *_, thought = engine.think(GameState(9).question(), 20)
+    assert sum(move.simulations for move in thought.reading.candidates) == 20
+
+
 def test_the_report_works_unchanged(kosumi, tmp_path):
     (tmp_path / "game.sgf").write_text(SMALL_GAME)
     engine = ("--engine", "katago", "--katago", need_program("katago"), "--visits", 2)

@@ -1,5 +1,6 @@
 """Speaking GTP to another program."""
 
+import os
 import re
 import shlex
 import time
@@ -11,6 +12,7 @@ from kosumi.base.errors import Diagnostic, KosumiError, Place, error
 from kosumi.engine.process import Program
 
 _REPLY = re.compile(r"([=?])[0-9]*(?:\s+(.*))?")
+_WINDOWS_PATH = re.compile(r"""(?:^|[\s"'=])(?:[A-Za-z]:|\.\.?|\\)\\\w""")
 _LONGEST_REPLY = 2**22
 _SECONDS_TO_QUIT = 2
 
@@ -19,12 +21,22 @@ class Refused(KosumiError):
     """The program answered with `?`, and goes on."""
 
 
+def split_command(command: str) -> list[str]:
+    """As a shell would, except that a backslash is part of a path on Windows, or in a command that
+    names a drive or a share. Raises ValueError for a quote that is left open."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if os.name == "nt" or _WINDOWS_PATH.search(command):
+        lexer.escape = ""
+    return list(lexer)
+
+
 class GtpClient:
     """The program ends with the `with` block. Its command is split into words, with no shell."""
 
     def __init__(self, command: str | Sequence[str], timeout: float = 60) -> None:
         try:
-            words = shlex.split(command) if isinstance(command, str) else list(command)
+            words = split_command(command) if isinstance(command, str) else list(command)
         except ValueError as problem:
             raise error(
                 Code.BAD_OPTION, str(command), f"cannot read the command: {problem}"
@@ -44,6 +56,9 @@ class GtpClient:
     def close(self, politely: bool = True) -> None:
         self._program.send("quit")
         self._program.close(_SECONDS_TO_QUIT * politely)
+
+    def refusal(self, cause: str) -> Refused:
+        return Refused(Diagnostic(Code.ENGINE_FAILED, Place(self.command), cause))
 
     def knows(self, command: str) -> bool:
         try:
@@ -66,11 +81,5 @@ class GtpClient:
             cause = f"after `{command}`, {problem.first.cause}"
             raise error(Code.ENGINE_FAILED, self.command, cause, problem.first.hint) from None
         if start[1] == "?":
-            raise Refused(
-                Diagnostic(
-                    Code.ENGINE_FAILED,
-                    Place(self.command),
-                    f"`{command}` was refused: {reply[:200]}",
-                )
-            )
+            raise self.refusal(f"`{command}` was refused: {reply[:200]}")
         return reply.strip("\n")

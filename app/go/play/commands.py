@@ -1,6 +1,8 @@
 """What each GTP command does. Knows nothing of lines, ids or the order of replies."""
 
+import json
 import math
+import re
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -18,6 +20,7 @@ from kosumi.app.go.play.state import GameState, IllegalMove, fixed_handicap, fre
 from kosumi.app.go.play.streams import Stream
 from kosumi.app.go.play.words import Failure
 from kosumi.base.errors import KosumiError
+from kosumi.engine.game_rules import NAMES, rules_named
 from kosumi.engine.points import BLACK, EMPTY, GTP_COLUMNS, PASS, WHITE, gtp
 from kosumi.engine.records.game import read_games
 
@@ -26,8 +29,6 @@ Lines = Generator[str, None, None]
 Command = Callable[..., str | Lines | None]
 
 ENDLESS = ("lz-analyze", "kata-analyze")
-_BY_AREA = {"chinese": True, "aga": True, "new_zealand": True, "new-zealand": True}
-_BY_AREA |= {"tromp-taylor": True, "japanese": False, "korean": False}
 _MOST_KOMI = 1000
 
 
@@ -105,17 +106,20 @@ class Commands:
     def _boardsize(self, size: str) -> None:
         if words.whole(size) not in self._player.sizes:
             raise Failure("unacceptable size")
-        self._start(GameState(int(size), self.state.komi, self.state.by_area))
+        self._start(GameState(int(size), self.state.komi, self.state.rules))
 
     def _komi(self, komi: str) -> None:
         if abs(words.number(komi)) > _MOST_KOMI:
             raise Failure(f"unacceptable komi: the limit is {_MOST_KOMI}")
         self.state.komi = float(komi)
 
-    def _rules(self, name: str) -> None:
-        if name.lower() not in _BY_AREA:
-            raise Failure(f"unknown rules: choose {', '.join(_BY_AREA)}")
-        self.state.by_area = _BY_AREA[name.lower()]
+    def _rules(self, first: str, *more: str) -> None:
+        name = " ".join((first, *more))
+        name = _spelt_out(name) if name.startswith("{") else name
+        rules = rules_named(name)
+        if not rules or re.search("button|taxall", name.lower()):
+            raise Failure(f"unknown rules: choose {NAMES}")
+        self.state.rules = rules
 
     def _handicap(self, placing: Callable[[int, int], list[int]], count: str) -> str:
         points = placing(self.state.size, words.whole(count))
@@ -256,3 +260,15 @@ class Commands:
 
     def _names(self, points: list[int]) -> str:
         return " ".join(gtp(point, self.state.size) for point in points)
+
+
+def _spelt_out(text: str) -> str:
+    """KataGo's JSON form of the rules, as the word that it writes in records."""
+    try:
+        rules = {"tax": "NONE", "hasButton": False, "whiteHandicapBonus": "0"} | json.loads(text)
+        word = (
+            "ko{ko}score{scoring}tax{tax}sui{suicide:d}button{hasButton:d}whb{whiteHandicapBonus}"
+        )
+        return word.format_map(rules).replace("button0", "")
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise Failure("syntax error: the rules need ko, scoring and suicide") from None

@@ -12,7 +12,8 @@ from kosumi.app.go.play.client import GtpClient, Refused
 from kosumi.app.go.play.clock import Clock
 from kosumi.app.go.play.state import GameState, IllegalMove, fixed_handicap, other
 from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, Place, error
+from kosumi.base.errors import error
+from kosumi.engine.game_rules import CHINESE, GameRules
 from kosumi.engine.limits import MAX_MOVES
 from kosumi.engine.points import BLACK, COLOR_NAMES, PASS, WHITE, gtp
 
@@ -29,6 +30,12 @@ class Terms:
     handicap: int = 0
     clock: Clock = field(default_factory=Clock)
     max_moves: int = MAX_MOVES
+    rules: GameRules = CHINESE
+
+    def __post_init__(self) -> None:
+        if self.handicap and not fixed_handicap(self.size, self.handicap):
+            cause = f"there is no fixed handicap of {self.handicap} on a board of size {self.size}"
+            raise error(Code.BAD_OPTION, "--handicap", cause)
 
 
 class Ending(NamedTuple):
@@ -38,11 +45,11 @@ class Ending(NamedTuple):
     how: str
 
 
-class Bout:
-    """`state` has the game so far, also after `play` has raised KosumiError."""
+class Referee:
+    """Runs one game. `state` has it so far, also after `play` has raised KosumiError."""
 
     def __init__(self, terms: Terms, black: GtpClient, white: GtpClient, judge: Judge) -> None:
-        self.state = GameState(terms.size, terms.komi)
+        self.state = GameState(terms.size, terms.komi, terms.rules)
         self._terms, self._judge = terms, judge
         self._programs = {BLACK: black, WHITE: white}
         self._clocks = {color: replace(terms.clock) for color in self._programs}
@@ -67,8 +74,7 @@ class Bout:
         terms, clock = self._terms, self._terms.clock
         stones = fixed_handicap(terms.size, terms.handicap)
         for program in self._programs.values():
-            for command in (f"boardsize {terms.size}", "clear_board", f"komi {terms.komi:g}"):
-                program.send(command)
+            _start_game(program, self.state)
             if self._is_timed:
                 with suppress(Refused):  # A program with no clock may still be quick enough.
                     program.send(
@@ -128,27 +134,30 @@ class Bout:
         return Ending(self.state.result(dead), how)
 
 
+def _start_game(program: GtpClient, state: GameState) -> None:
+    """A program that cannot be told the rules must have been started with them."""
+    for command in (f"boardsize {state.size}", "clear_board"):
+        program.send(command)
+    with suppress(Refused):
+        if program.knows("kata-set-rules"):
+            program.send(f"kata-set-rules {state.rules.katago_name}")
+    program.send(f"komi {state.komi:g}")
+
+
 def dead_stones(program: GtpClient, state: GameState) -> set[int]:
     """What a program that has followed the game holds to be dead. Raises Refused."""
     names = program.send("final_status_list dead").split()
     try:
         points = {words.point(name, state.size) for name in names}
     except words.Failure:
-        raise Refused(
-            Diagnostic(
-                Code.ENGINE_FAILED,
-                Place(program.command),
-                "its list of dead stones is not a list of points",
-            )
-        ) from None
+        raise program.refusal("its list of dead stones is not a list of points") from None
     return {point for string in state.strings() if points & set(string) for point in string}
 
 
 def outside_judge(program: GtpClient) -> Judge:
     def judge(state: GameState) -> set[int]:
         stones = [(BLACK, p) for p in range(state.size**2) if state.positions[0][p]]
-        for command in (f"boardsize {state.size}", "clear_board", f"komi {state.komi:g}"):
-            program.send(command)
+        _start_game(program, state)
         for color, point in (*stones, *state.moves):
             program.send(f"play {COLOR_NAMES[color]} {gtp(point, state.size)}")
         return dead_stones(program, state)
@@ -164,9 +173,3 @@ def own_judge(state: GameState) -> list[int]:
     engine = "builtin" if state.size >= MIN_SIZE else "mogo"
     with open_player(EngineChoice(engine, threads=1)) as player:
         return player.dead_stones(state)
-
-
-def check_handicap(terms: Terms) -> None:
-    if terms.handicap and not fixed_handicap(terms.size, terms.handicap):
-        cause = f"there is no fixed handicap of {terms.handicap} on a board of size {terms.size}"
-        raise error(Code.BAD_OPTION, "--handicap", cause)

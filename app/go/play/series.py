@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kosumi.app.go.play.client import GtpClient, Refused
-from kosumi.app.go.play.match import Bout, Ending, Judge, Terms
+from kosumi.app.go.play.match import Ending, Judge, Referee, Terms
 from kosumi.app.go.play.state import GameState, IllegalMove
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.base.files import replacing
+from kosumi.engine.game_rules import CHINESE
 from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.game import Game, read_games, scan_games
 
@@ -86,25 +87,29 @@ class Series:
         if file.exists():
             return _earlier(file, conditions, opening)
         header = {"PB": black, "PW": white, "DT": date.today().isoformat(), "RO": str(number)}
-        bout = Bout(self.terms, programs[0], programs[1], self.judge)
+        referee = Referee(self.terms, programs[0], programs[1], self.judge)
         unfinished = file.with_stem(f"{file.stem}-unfinished")
         try:
-            ending = bout.play(opening)
+            ending = referee.play(opening)
         except (KosumiError, KeyboardInterrupt):
-            if bout.state.moves:
+            if referee.state.moves:
                 with suppress(KosumiError), replacing(unfinished) as partial:
-                    partial.write_bytes(bout.state.sgf(header | {"RE": "Void", "GC": conditions}))
+                    partial.write_bytes(
+                        referee.state.sgf(header | {"RE": "Void", "GC": conditions})
+                    )
             raise
         header |= {"RE": ending.result, "GC": conditions + _HOW + ending.how}
         with replacing(file) as partial:
-            partial.write_bytes(bout.state.sgf(header))
+            partial.write_bytes(referee.state.sgf(header))
         unfinished.unlink(missing_ok=True)
-        return ending, tuple(bout.state.moves)
+        return ending, tuple(referee.state.moves)
 
     def _conditions(self, programs: Sequence[GtpClient]) -> str:
         terms, clock = self.terms, self.terms.clock
         text = f"Black: {programs[0].command}. White: {programs[1].command}. "
         text += f"Size {terms.size}, komi {terms.komi:g}, handicap {terms.handicap}."
+        if terms.rules != CHINESE:
+            text += f" Rules: {terms.rules.name}."
         if clock.main != math.inf:
             text += f" Time: {clock.main:g} s, then {clock.period:g} s for {clock.stones} moves."
         return " ".join(text.encode(errors="replace").decode().split())

@@ -1,6 +1,7 @@
-"""A game in progress: moves under positional superko, undo, and the count."""
+"""A game in progress: legal moves, undo, and the count."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain, takewhile
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,14 @@ from sgfmill import sgf
 
 from kosumi.base.jit import Array
 from kosumi.engine import board
+from kosumi.engine.game_rules import (
+    CHINESE,
+    POSITIONAL,
+    SITUATIONAL,
+    GameRules,
+    handicap_stones,
+    star_points,
+)
 from kosumi.engine.limits import MAX_MOVES
 from kosumi.engine.points import BLACK, COLOR_NAMES, EMPTY, PASS, WHITE
 from kosumi.engine.records.game import Game
@@ -33,15 +42,7 @@ def other(color: int) -> int:
 def fixed_handicap(size: int, count: int) -> list[int]:
     """The points that GTP prescribes, or none if it has no such handicap for the size."""
     most = 0 if size < 7 else 4 if size == 7 or size % 2 == 0 else 9
-    if not 2 <= count <= most:
-        return []
-    near = 3 if size >= 13 else 2
-    far, middle = size - 1 - near, size // 2
-    points = [(far, near), (near, far), (near, near), (far, far)]
-    points += [(middle, near), (middle, far), (far, middle), (near, middle)]
-    if count > 4 and count % 2:
-        points[count - 1 :] = [(middle, middle)]
-    return [row * size + column for row, column in points[:count]]
+    return star_points(size, count) if 2 <= count <= most else []
 
 
 def free_handicap(size: int, count: int) -> list[int]:
@@ -59,14 +60,11 @@ def free_handicap(size: int, count: int) -> list[int]:
 
 
 class GameState:
-    """positions[m] is the board after m moves. Either colour may move at any time, as in GTP.
+    """positions[m] is the board after m moves. Either colour may move at any time, as in GTP."""
 
-    The count is by area, with a point to White for each handicap stone, unless `by_area` is off.
-    """
-
-    def __init__(self, size: int = 19, komi: float = 7.5, by_area: bool = True) -> None:
-        self.size, self.komi, self.by_area = size, komi, by_area
-        self.handicap = 0
+    def __init__(self, size: int = 19, komi: float = 7.5, rules: GameRules = CHINESE) -> None:
+        self.size, self.komi, self.rules = size, komi, rules
+        self._setup: list[tuple[bool, int, int]] = []  # The steps before the first move.
         self.positions = [board.empty_position(size)]
         self.moves: list[tuple[int, int]] = []
         self._neighbours, self._work = board.neighbour_table(size), board.new_work(size)
@@ -78,7 +76,7 @@ class GameState:
         if size != game.rows or not 2 <= size <= MAX_SIZE or len(moves) > MAX_MOVES:
             cause = f"only square boards up to {MAX_SIZE}, and {MAX_MOVES} moves, can be played"
             raise game.source.error(game.root.offset, cause)
-        state = cls(size, game.komi, round(game.area_komi - game.komi, 3) % 1 == 0)
+        state = cls(size, game.komi, game.rules)
         positions = np.tile(board.empty_position(size, game.first_player), (len(moves) + 1, 1))
         number, verdict = play_steps(
             step_array(game), state._neighbours, game.allows_suicide, positions, state._work
@@ -87,8 +85,7 @@ class GameState:
             cause = f"move {number} is illegal: {_BROKEN_RULES[verdict]}"
             raise game.source.error(moves[number - 1].node.offset, cause)
         state.positions, state.moves = list(positions), [(m.color, m.point) for m in moves]
-        extra_stones = int(game.area_komi - game.komi + 1e-6)
-        state.handicap = extra_stones + 1 if extra_stones else 0
+        state._setup = [step[:3] for step in takewhile(lambda step: not step.is_move, game.steps)]
         return state
 
     @property
@@ -116,9 +113,13 @@ class GameState:
         return self._picture(position) == self._picture(self.position)
 
     @property
+    def handicap(self) -> int:
+        return handicap_stones(chain(self._setup, ((True, *move) for move in self.moves)))
+
+    @property
     def area_komi(self) -> float:
         """The komi at which a count by area gives this game's result, as nearly as any does."""
-        return self.komi + (self.handicap if self.by_area else max(self.handicap - 1, 0) + 0.5)
+        return self.rules.area_komi(self.komi, self.handicap)
 
     @property
     def captures(self) -> dict[int, int]:
@@ -128,7 +129,7 @@ class GameState:
             after, _ = self._after(before, color, point)
             was, now = before[: self.size**2], after[: self.size**2]
             taken[color] += int(((was == other(color)) & (now == EMPTY)).sum())
-            if point != PASS and now[point] == EMPTY:  # A suicide, from a record.
+            if point != PASS and now[point] == EMPTY:  # A suicide.
                 taken[other(color)] += 1 + int(((was == color) & (now == EMPTY)).sum())
         return taken
 
@@ -136,7 +137,8 @@ class GameState:
         """Start the game anew with these black stones, and White to play."""
         start = board.empty_position(self.size, WHITE)
         start[list(points)] = BLACK
-        self.positions, self.moves, self.handicap = [start], [], len(points)
+        self.positions, self.moves = [start], []
+        self._setup = [(False, BLACK, point) for point in points]
 
     def play(self, color: int, point: int) -> None:
         if len(self.moves) >= MAX_MOVES:
@@ -144,9 +146,10 @@ class GameState:
         if not PASS <= point < self.size**2:
             raise IllegalMove("the point is not on the board")
         after, verdict = self._after(self.position, color, point)
-        if verdict != board.LEGAL:
+        was_played = after[board.MOVE] > self.position[board.MOVE]
+        if verdict != board.LEGAL and not (was_played and self.rules.allows_suicide):
             raise IllegalMove(_BROKEN_RULES[verdict])
-        if point != PASS and self._picture(after) in map(self._picture, self.positions):
+        if point != PASS and self._picture(after) in self._barred(color):
             raise IllegalMove(_REPEATS)
         self.positions.append(after)
         self.moves.append((color, point))
@@ -158,7 +161,8 @@ class GameState:
         self.moves.pop()
 
     def allowed(self, color: int) -> Array:
-        """For each point, whether `play` would accept it."""
+        """For each point, whether an engine may play there: whatever the rules allow, it neither
+        commits suicide nor repeats a position."""
         seen = set(map(self._picture, self.positions))
         allowed = np.zeros(self.size**2, np.bool_)
         for point in np.flatnonzero(self.stones == EMPTY).tolist():
@@ -207,11 +211,11 @@ class GameState:
     def score(self, dead: Collection[int] = ()) -> float:
         """Black's lead."""
         owners = self.owners(dead)
-        if not self.by_area:
+        if not self.rules.by_area:
             owners[self._eyes_in_seki(dead)] = EMPTY
         lead = int((owners == BLACK).sum() - (owners == WHITE).sum())
-        if self.by_area:
-            return lead - self.komi - self.handicap
+        if self.rules.by_area:
+            return lead - self.area_komi
         # A living stone is no territory, and a dead one is a prisoner.
         on_board = int((self.stones == BLACK).sum() - (self.stones == WHITE).sum())
         taken = self.captures
@@ -235,7 +239,7 @@ class GameState:
         record = sgf.Sgf_game(self.size)
         root, points = record.get_root(), self.size**2
         root.set("KM", self.komi)
-        root.set("RU", "Chinese" if self.by_area else "Japanese")
+        root.set("RU", self.rules.name)
         if self.handicap:
             root.set("HA", self.handicap)
         for name, text in (header or {}).items():
@@ -257,6 +261,15 @@ class GameState:
                 record.extend_main_sequence().set_raw(COLOR_NAMES[color], value[::-1])
                 expected, _ = self._after(position, color, point)
         return bytes(record.serialise())
+
+    def _barred(self, mover: int) -> set[bytes]:
+        """The positions that superko forbids this colour to bring back."""
+        return {
+            self._picture(position)
+            for position in self.positions
+            if self.rules.ko == POSITIONAL
+            or (self.rules.ko == SITUATIONAL and position[board.TO_PLAY] != mover)
+        }
 
     def _cell(self, point: int) -> tuple[int, int]:
         row, column = divmod(point, self.size)

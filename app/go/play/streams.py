@@ -17,6 +17,7 @@ _DEFAULT_INTERVAL, _SHORTEST_INTERVAL = 1.0, 0.01
 _SIGMAS_OF_THE_LOWER_BOUND = 1.96
 # Accepted, so that a program written for KataGo runs, but nothing is added for them.
 _IGNORED = {"ownershipstdev", "movesownership", "movesownershipstdev", "pvvisits", "pvedgevisits"}
+_IGNORED |= {"noresultvalue"}
 
 
 class Stream:

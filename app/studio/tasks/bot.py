@@ -8,6 +8,7 @@ from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.tasks import kept
 from kosumi.app.studio.worker import Context
+from kosumi.engine.game_rules import CHINESE, JAPANESE, rules_named
 
 # None reads a file or streams. A clock is accepted and not kept: `visits` sets a move's length.
 _ALLOWED = """
@@ -34,7 +35,9 @@ def respond(
 def _restored(board: Row) -> GameState:
     if not board:
         return GameState()
-    state = GameState(board["size"], board["komi"], board["by_area"])
+    # A board that was stored with no name for its rules says only how it is counted.
+    rules = rules_named(board.get("rules", "")) or (CHINESE if board["by_area"] else JAPANESE)
+    state = GameState(board["size"], board["komi"], rules)
     if board["handicap"]:
         state.place_handicap(board["handicap"])
     for color, point in board["moves"]:
@@ -46,7 +49,7 @@ def _kept(state: GameState) -> Row:
     return {
         "size": state.size,
         "komi": state.komi,
-        "by_area": state.by_area,
+        "rules": state.rules.name,
         "handicap": np.flatnonzero(state.positions[0][: state.size**2]).tolist(),
         "moves": [(int(color), int(point)) for color, point in state.moves],
     }

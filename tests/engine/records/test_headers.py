@@ -58,6 +58,8 @@ def test_levels_rise_with_strength():
     [
         ("W+Resign", "W+R"),
         ("B+2,5", "B+2.5"),
+        ("W+1½", "W+1.5"),
+        ("B+½", "B+0.5"),
         ("W+.5", "W+0.5"),
         ("Black wins by 3.5 points", "B+3.5"),
         ("Black resigns", "W+R"),

@@ -13,6 +13,7 @@ from kosumi.app.go.play.commands import Commands
 from kosumi.app.go.play.players import open_player
 from kosumi.app.go.play.server import Server, reply
 from kosumi.app.go.play.state import GameState
+from kosumi.engine.game_rules import JAPANESE
 from kosumi.engine.points import BLACK, WHITE, from_gtp, gtp
 from kosumi.engine.records.game import parse_games
 from kosumi.learner.go.joseki.book import Book
@@ -132,6 +133,42 @@ def test_dead_stones_and_the_score(send):
     assert send("kgs-rules japanese", "final_score") == "= B+1"
 
 
+@pytest.mark.parametrize(
+    ("rules", "result"),
+    [
+        *(("chinese", "W+0.5"), ("chinese-ogs", "W+0.5"), ("ing", "W+0.5"), ("aga", "B+0.5")),
+        *(("tromp-taylor", "B+8.5"), ("new_zealand", "B+8.5"), ("japanese", "B+8.5")),
+        ('{"ko":"SIMPLE", "scoring":"AREA", "suicide":false, "whiteHandicapBonus":"N-1"}', "B+0.5"),
+    ],
+)
+def test_each_ruleset_pays_for_the_handicap_in_its_own_way(send, rules, result):
+    """Black has 45 points of area and 36 of territory, and White 36 and 27."""
+    wall = [line for row in range(1, 10) for line in (f"play w F{row}", "play b pass")]
+    send(f"kata-set-rules {rules}", "komi 0.5", "set_free_handicap E1 E2 E3 E4 E5 E6 E7 E8 E9")
+    assert send(*wall, "final_score") == f"= {result}"
+    [game] = parse_games(send("printsgf")[2:].encode())
+    assert GameState.from_game(game).result() == result
+    assert game.area_komi == GameState.from_game(game).area_komi
+
+
+def test_a_position_that_is_set_up_by_commands_has_no_handicap(send):
+    send("komi 0.5", "set_free_handicap E1 E2 E3 E4 E5 E6 E7 E8 E9")
+    assert send(*(f"play w F{row}" for row in range(1, 10)), "final_score") == "= B+8.5"
+    assert parse_games(send("printsgf")[2:].encode())[0].area_komi == 0.5
+
+
+@pytest.mark.parametrize(
+    ("rules", "suicide", "repeat"),
+    [("chinese", "?", "?"), ("japanese", "?", "="), ("aga", "?", "="), ("tromp-taylor", "=", "?")],
+)
+def test_suicide_and_repetition_follow_the_rules(send, rules, suicide, repeat):
+    send(f"kgs-rules {rules}", *(f"play {move}" for move in ("b A1", "w A2", "w B2", "w C1")))
+    assert send("play b B1")[0] == suicide
+    assert send("clear_board", "play w A2", "play w B1", "play b A1")[0] == "?"
+    send("clear_board", *(f"play {m}" for m in ("b B1", "w A2", "w B2", "b C2", "b D1", "w J9")))
+    assert send("play b A1", "play w C1", "play b B1")[0] == repeat
+
+
 def test_the_eyes_of_a_seki_are_area_but_no_territory():
     state = GameState(9, 0)
     # Two black groups have an eye each, and share a liberty each with D1 and D2.
@@ -143,7 +180,7 @@ def test_the_eyes_of_a_seki_are_area_but_no_territory():
         for name in names.split():
             state.play(color, from_gtp(name, 9))
     assert state.score() == 2
-    state.by_area = False
+    state.rules = JAPANESE
     assert state.score() == 0
 
 

@@ -8,6 +8,7 @@ from outside_programs import scripted, survivors
 from sgfmill import sgf
 from support import SMALL_GAME, json_lines, need_program
 
+from kosumi.app.go.play.client import split_command
 from kosumi.app.go.play.series import wilson_interval
 
 # Black has the five columns on the left, and White the rest and a stone at A5.
@@ -100,6 +101,25 @@ def test_a_failing_program_leaves_the_game_so_far_and_no_process(match, tmp_path
     assert kept.name == "001-unfinished.sgf"
     assert len(sgf.Sgf_game.from_bytes(kept.read_bytes()).get_main_sequence()) == 4
     assert not survivors(tmp_path)
+
+
+def test_the_rules_of_the_match_decide_its_count_and_go_in_the_record(match, tmp_path):
+    programs = scripted(tmp_path, BLACK_WALL, dead="A5"), scripted(tmp_path, WHITE_WALL, dead="A5")
+    assert match(*programs, "--game-rules", "japanese")[0][0]["result"] == "B+2.5"
+    assert "RU[Japanese]" in (tmp_path / "games" / "001.sgf").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        (r"C:\go\gnugo.exe --mode gtp", [r"C:\go\gnugo.exe", "--mode", "gtp"]),
+        (r'"C:\My Go\kata.exe" -model nets\b6', [r"C:\My Go\kata.exe", "-model", r"nets\b6"]),
+        (r"\\host\go\x.exe", [r"\\host\go\x.exe"]),
+        (r"my\ go/x 'a b' #1", ["my go/x", "a b", "#1"]),
+    ],
+)
+def test_a_command_keeps_the_backslashes_of_its_paths(command, words):
+    assert split_command(command) == words
 
 
 def test_a_missing_program(match, tmp_path):
