@@ -1,5 +1,7 @@
 """The steps of a proof that an imported fuzzy system contributes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kosumi.kernel.explain.proof import Proof
@@ -7,6 +9,7 @@ from kosumi.kernel.fuzzy.model import Variable
 from kosumi.kernel.fuzzy.working import Firing, firings
 from kosumi.kernel.logic.check.printing import show_fact
 from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.syntax.tree import Value
 
 
 def fuzzy_step(relation: Relation, row: Row) -> Proof:
@@ -30,6 +33,11 @@ def fuzzy_step(relation: Relation, row: Row) -> Proof:
     place = relation.source.model.place
     bindings = dict(zip(relation.columns, row, strict=True))
     return Proof("fuzzy", fact, sentence, place.file, place.line, bindings, None, rules_that_fired)
+
+
+def why_no_row(relation: Relation, pattern: Sequence[Value | None]) -> str:
+    """Why a relation of a fuzzy system has no row like this one, in which None is any value."""
+    return "the fuzzy system gives other values"
 
 
 def _rule_step(firing: Firing, values: dict[str, float]) -> Proof:

@@ -168,3 +168,21 @@ class FuzzySystem:
             for n, cause in zip(counts, causes, strict=True)
             if n
         ]
+
+
+class Series:
+    """Blocks of rows that follow one another, as in a long file."""
+
+    def __init__(self, system: FuzzySystem) -> None:
+        self._system = system
+        self._clamped = np.zeros(len(system.inputs), int)
+        self._unfired = np.zeros(len(system.outputs), int)
+
+    def outputs(self, inputs: Array) -> Array:
+        evaluation = self._system.evaluate(inputs)
+        self._clamped += evaluation.clamped
+        self._unfired += evaluation.unfired.sum(axis=0)
+        return evaluation.outputs
+
+    def remarks(self) -> list[str]:
+        return self._system.remarks(self._clamped, self._unfired)

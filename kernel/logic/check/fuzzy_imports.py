@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import error
+from kosumi.base.errors import Diagnostic, error
 from kosumi.base.files import read_bytes
+from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
 from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Variable
-from kosumi.kernel.fuzzy.system import FuzzySystem, parse_fml
+from kosumi.kernel.fuzzy.system import FuzzySystem, Series, parse_fml
 from kosumi.kernel.fuzzy.working import memberships
 from kosumi.kernel.logic.check.functors import FunctorError
 from kosumi.kernel.logic.check.rules import Relation, Row
@@ -47,6 +48,17 @@ def imported_relations(path: Path, statement: Import, limits: Limits) -> list[Re
         )
         for variable in system.model.variables
         if variable.kind in (FUZZY, TSUKAMOTO)
+    ]
+
+
+def remarks(relation: Relation, asked: Array) -> list[Diagnostic]:
+    """The warnings that `infer` would give for the inputs at which a run asked the relation."""
+    if not isinstance(relation.source, FuzzySystem) or not len(asked):
+        return []
+    (series := Series(relation.source)).outputs(asked)
+    return [
+        Diagnostic(Code.OUTSIDE_DOMAIN, relation.place, remark, "", "warning")
+        for remark in series.remarks()
     ]
 
 
