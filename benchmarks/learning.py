@@ -17,9 +17,10 @@ from kosumi.engine import board
 from kosumi.engine.points import BLACK, PASS, WHITE
 from kosumi.kernel import load
 from kosumi.kernel.inspect.rerunning import Rerunner
-from kosumi.learner.domains import DOMAINS, cubes, firm
-from kosumi.learner.domains.domain import Draw
+from kosumi.learner.domains import DOMAINS
 from kosumi.learner.ebl import Example, Learner, Settings, Theory, reorder
+from kosumi.learner.experiments import cubes, firm
+from kosumi.learner.experiments.domain import Draw
 from kosumi.learner.experiments.trial import compare, measure
 from kosumi.learner.go import examples as go
 from kosumi.learner.go.forecast import forecast
@@ -40,7 +41,7 @@ def games():
 
 def learn(name, count, seed, drop_costly=False):
     domain = DOMAINS[name]
-    examples = domain.examples(count, seed, games=games() if name == "go" else ())
+    examples = domain.examples(count, seed, records=games() if name == "go" else ())
     theory = Theory(domain.theory, domain.goals)
     learner = Learner(theory, Settings(alone=True, drop_costly=drop_costly))
     for example in examples:
@@ -219,7 +220,7 @@ def domain_figures():
     for name, count in (("cubes", 100), ("firm", 100), ("go", 100)):
         theory, rules, kept = learn(name, count, SEED)
         held_out = DOMAINS[name].examples(
-            1000, SEED, held_out=True, games=games() if name == "go" else ()
+            1000, SEED, held_out=True, records=games() if name == "go" else ()
         )
         turns = [
             [measure(p, theory.goals, held_out) for p in (theory.program, rules)] for _ in range(3)

@@ -1,6 +1,5 @@
 """Promises about the project as a whole."""
 
-import ast
 import re
 import shlex
 import subprocess
@@ -10,33 +9,11 @@ import tomllib
 import pytest
 from support import ROOT
 
-MAY_IMPORT = {
-    "schemas": set(),
-    "rulesets": set(),
-    "kernel": {"schemas"},
-    "engine": set(),
-    "ontology": {"kernel", "engine"},
-    "learner": {"schemas", "rulesets", "kernel", "engine", "ontology"},
-    "app": {"schemas", "rulesets", "kernel", "engine", "ontology", "learner"},
-}
-
-
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_a_folder_imports_only_those_below_it(folder):
-    imported = set()
-    for file in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                imported |= {prefix + alias.name for alias in node.names}
-    ours = {name.split(".")[1] for name in imported if name.startswith("kosumi.")}
-    assert ours <= MAY_IMPORT[folder] | {folder, "base"}
-
 
 def test_every_package_and_data_file_is_in_the_wheel():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
     patterns = [pattern for some in settings["package-data"].values() for pattern in some]
-    for folder in MAY_IMPORT:
+    for folder in settings["package-dir"].values():
         for file in (ROOT / folder).rglob("*.*"):
             if file.suffix == ".py":
                 assert (

@@ -3,6 +3,8 @@
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -166,9 +168,13 @@ def diff(
 
         sources = [*(data or ()), *filter(None, [fact_dir])]
         places = min(show or 10, 10)
-        edits, changes = compare(
-            Request(old, new, sources, db, relation or (), tolerance, places, limits, warn)
-        )
+        request = Request(old, new, sources, relation or (), tolerance, places, limits)
+        if db:
+            from kosumi.app.go.stored_diff import compare_games
+
+            on_games = partial(compare_games, db, request.relations, tolerance, warn)
+            request = replace(request, on_stored_runs=on_games)
+        edits, changes = compare(request)
         for group in grouped(edits, changes):
             if json:
                 print_json(group.to_json())

@@ -36,14 +36,14 @@ def examples(
         raise typer.BadParameter("only go draws from games", param_hint="--games")
     with command(compiles=domain == DomainName.go):
         from kosumi.learner.domains import DOMAINS
-        from kosumi.learner.domains.domain import write_example
+        from kosumi.learner.experiments.domain import write_example
 
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise error(
                 Code.WOULD_OVERWRITE, out, "this is not an empty folder", "give -o a new one"
             )
         chosen = DOMAINS[domain]
-        drawn = chosen.examples(count, seed, held_out=held_out, games=games or ())
+        drawn = chosen.examples(count, seed, held_out=held_out, records=games or ())
         for number, example in enumerate(drawn, 1):
             name = f"{number}-{example.name}" if games else example.name
             write_example(example, out / name)
@@ -65,11 +65,12 @@ def experiment(
     """Measure learning curves and ablations on held-out examples. Run it again to resume."""
     with command():
         from kosumi.base.workers import Workers
+        from kosumi.learner.domains import DOMAINS
         from kosumi.learner.experiments.plan import read_plan
         from kosumi.learner.experiments.report import summary_lines, write_report
         from kosumi.learner.experiments.runner import Runner
 
-        runner = Runner(read_plan(plan), out)
+        runner = Runner(read_plan(plan, DOMAINS), out)
         with (
             Workers(scheduler, jobs) as workers,
             progress("Trials", runner.total, runner.finished) as advance,

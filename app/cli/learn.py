@@ -3,7 +3,6 @@
 import signal
 import textwrap
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,13 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kosumi.app.cli import experiments, options
-from kosumi.app.cli.console import Batch, command, print_json, printable, progress, tell, warn
+from kosumi.app.cli.console import command, print_json, printable, progress, tell, warn
 from kosumi.base.codes import Code
 from kosumi.base.files import replacing
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 
 if TYPE_CHECKING:
-    from kosumi.learner.ebl import Example, Learner
+    from kosumi.learner.ebl import Learner
 
 _Rules = Annotated[Path, typer.Argument(metavar="RULES.dl", help="The rule file.", readable=False)]
 _Out = Annotated[Path, typer.Option("-o", "--out", metavar="OUT.dl", help="The file to write.")]
@@ -27,7 +26,6 @@ _Metarules = Annotated[
     typer.Option(metavar="DIR", help="Files to use instead of those in rulesets/learning."),
 ]
 _INTERRUPTED = 130
-_SHARE_OF_TIME_FOR_SAVING = 0.2
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
@@ -77,8 +75,7 @@ def learn(
     if not _names(goal):
         raise typer.BadParameter("name a relation", param_hint="--goal")
     with command() as batch:
-        from kosumi.app.cli import learn_text
-        from kosumi.learner.ebl import Learner, Settings, Theory, read_examples
+        from kosumi.learner.ebl import Learner, Settings, Theory, read_examples, report
 
         theory = Theory(rules, _names(goal), operational=_names(operational), limits=limits)
         theory.check_not_among_files(out)
@@ -103,7 +100,14 @@ def learn(
         if resume and out.exists():
             learner.resume(out)
         with _saving_if_interrupted(learner, out):
-            good = _learn_from(given, learner, out, batch)
+            good = []
+            with progress("Learning", len(given)) as advance:
+                for example in given:
+                    with batch.item():
+                        learner.learn(example)
+                        good.append(example)
+                    learner.checkpoint(out)
+                    advance()
             if not good:
                 return batch.finish()
             summary = learner.finish(good)
@@ -116,9 +120,9 @@ def learn(
                     f"{count} facts were left unexplained by --{limit.replace('_', '-')}",
                 )
         if json:
-            print_json(learn_text.learning_json(learner, summary, out))
+            print_json(report.learning_json(learner, summary, out))
         else:
-            print(printable(learn_text.learning(learner, summary, out)))
+            print(printable(report.learning(learner, summary, out)))
 
 
 def _names(given: list[str] | None) -> list[str]:
@@ -131,24 +135,6 @@ def _step(name: str, text: str) -> str:
     if name in ("explain", "generalise", "simplify", "reorder"):
         text = format_rules(text).rstrip()
     return printable(f"{name:<11}{textwrap.indent(text, ' ' * 11).lstrip()}")
-
-
-def _learn_from(
-    examples: "list[Example]", learner: "Learner", out: Path, batch: Batch
-) -> "list[Example]":
-    """Returns those that could be run. It saves as it goes, so that even a kill loses little."""
-    good, is_unsaved, next_save = [], False, 0.0
-    with progress("Learning", len(examples)) as advance:
-        for example in examples:
-            with batch.item():
-                is_unsaved |= bool(learner.learn(example))
-                good.append(example)
-            if is_unsaved and (start := time.monotonic()) >= next_save:
-                learner.save(out)
-                next_save = start + (time.monotonic() - start) / _SHARE_OF_TIME_FOR_SAVING
-                is_unsaved = False
-            advance()
-    return good
 
 
 @contextmanager
@@ -181,8 +167,8 @@ def reorder(
 ) -> None:
     """Order each rule's conditions by metarules, and count instantiations before and after."""
     with command():
-        from kosumi.app.cli import learn_text
         from kosumi.learner import ebl
+        from kosumi.learner.ebl import report
 
         facts = ebl.Example(str(fact_dir), folder=fact_dir)
         done = ebl.reorder(
@@ -191,7 +177,7 @@ def reorder(
         with replacing(out) as partial:
             partial.write_text(done.text, "utf-8", newline="\n")
         if json:
-            for report in done.rules:
-                print_json(learn_text.reordering_json(report, done))
+            for rule in done.rules:
+                print_json(report.reordering_json(rule, done))
         else:
-            print(printable("\n".join(learn_text.reordering(done, out))))
+            print(printable("\n".join(report.reordering(done, out))))

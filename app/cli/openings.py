@@ -2,26 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
-from kosumi.app.cli.console import Batch, command, print_json, printable, progress
-from kosumi.app.cli.games import report, reported
+from kosumi.app.cli.console import command, print_json, printable, progress
+from kosumi.app.cli.games import report
 from kosumi.app.cli.store_text import counted, game_line, percent
-from kosumi.base.codes import Code
 from kosumi.engine.limits import MAX_RECORD_MB
 from kosumi.engine.points import BLACK, WHITE
 from kosumi.learner.go.joseki.settings import MIN_COUNT, PUBLISHED, Settings
-
-if TYPE_CHECKING:
-    from kosumi.base.workers import Workers
-    from kosumi.learner.go.joseki.mining import Piece
-    from kosumi.ontology.games.store.filters import Filter
 
 _COLORS = {by.Side.B: BLACK, by.Side.W: WHITE}
 _SHOWN = 10
@@ -196,69 +190,18 @@ def joseki(
     ):
         raise typer.BadParameter("--narrow-at must rise, and have one number fewer than --reach")
     with command() as batch:
-        from kosumi.base.errors import error
-        from kosumi.base.files import replacing
         from kosumi.base.workers import Workers
-        from kosumi.learner.go.joseki.mining import Mined, trends
+        from kosumi.learner.go.joseki.files import mine_files, write_trees
         from kosumi.ontology.games.store import filters
 
-        wanted, periods = by.game_filter(locals()), period or []
+        wanted, periods = by.game_filter(locals()), [*map(printable, period or [])]
         for when in periods:
             filters.period(when)
-        if out.resolve() in [path.resolve() for path in paths]:
-            raise error(
-                Code.WOULD_OVERWRITE, out, "it is one of the inputs, and would be overwritten"
-            )
-        with Workers(scheduler, jobs) as workers:
-            mined = Mined.of(
-                _pieces(paths, settings, wanted, workers, max_record_mb, batch), settings
-            )
-        if not len(mined):
-            raise error(Code.TOO_LITTLE_DATA, str(paths[0]), "there is no 19x19 game to mine")
-
-        def write(games: Mined, path: Path, compared: list[str]) -> dict[str, Any]:
-            tree = games.tree(min_count, compared)
-            with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
-                file.writelines(tree.to_sgf(len(games), list(map(printable, compared))))
-            counts = {"games": len(games), "variations": tree.variations, "moves": tree.moves}
-            counts["branches"] = tree.branches
-            return counts | (trends(tree, _SHOWN) if len(compared) > 1 else {})
-
-        summary = write(mined, out, periods)
-        for when in periods:
-            path = out.with_stem(f"{out.stem}-{re.sub(r'[^0-9a-z-]+', '_', when)}")
-            one = {"period": when, "file": str(path), **write(mined.during(when), path, [])}
-            summary.setdefault("periods", []).append(one)
+        with Workers(scheduler, jobs) as workers, progress("Games", None) as advance:
+            on_problem = partial(report, batch=batch)
+            mined = mine_files(paths, settings, wanted, workers, max_record_mb, on_problem, advance)
+        summary = write_trees(mined, out, min_count, periods)
         print_json(summary) if json else print(printable("\n".join(_joseki_lines(summary, out))))
-
-
-def _pieces(
-    paths: list[Path],
-    settings: Settings,
-    wanted: "Filter",
-    workers: "Workers",
-    max_record_mb: float,
-    batch: Batch,
-) -> Iterator["Piece"]:
-    from kosumi.engine.records.archives import find_records
-    from kosumi.learner.go.joseki.mining import record_pieces, stored_pieces
-    from kosumi.ontology.games.store.store import Store, is_store
-
-    def stored() -> Iterator["Piece"]:
-        for path in filter(is_store, paths):
-            with Store(path) as store:
-                # Mining a store takes less time than starting local processes would.
-                mapper = workers.map if workers.is_cluster else map
-                yield from stored_pieces(store, settings, wanted, mapper)
-
-    records = reported(find_records([p for p in paths if not is_store(p)], max_record_mb), batch)
-    with progress("Games", None) as advance:
-        for piece in chain(stored(), record_pieces(records, settings, wanted, workers.map)):
-            for problem in piece.errors:
-                report(problem, batch)
-            for _ in piece.dates:
-                advance()
-            yield piece
 
 
 def _joseki_lines(summary: dict[str, Any], out: Path) -> Iterator[str]:

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import shutil
-import tomllib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from importlib import resources
@@ -12,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from kosumi.app.studio.refusal import BAD_INPUT, NOT_FOUND, Refusal
-from kosumi.base.codes import Code
-from kosumi.base.errors import error
-from kosumi.base.files import confined, read_text
+from kosumi.base import knowledge
+from kosumi.base.files import confined
 
 # The rulesets that the studio itself runs.
 GO, COACH, PLAY, MOGO = "go", "coach", "play", "mogo"
@@ -27,10 +25,8 @@ LIBRARIES = ("owl", "learning")  # The importer's and the learner's own rules.
 
 def within(folder: Path) -> AbstractContextManager[None]:
     """In this block, rules reach no file outside the folder."""
-    shipped, ontologies = (
-        Path(str(resources.files(f"kosumi.{n}"))) for n in ("rulesets", "ontology")
-    )
-    return confined(folder, [ontologies, *(shipped / name for name in LIBRARIES)])
+    ontologies = Path(str(resources.files("kosumi.ontology")))
+    return confined(folder, [ontologies, *(knowledge.RULESETS / name for name in LIBRARIES)])
 
 
 def copy_folder(source: Path, target: Path) -> None:
@@ -111,11 +107,8 @@ def stamp(folder: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with confined(path.parent):
-            return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as problem:
-        raise error(Code.MALFORMED_FILE, path, str(problem)) from None
+    with confined(path.parent):
+        return knowledge.read_toml(path)
 
 
 def as_utf8(text: str) -> bytes:

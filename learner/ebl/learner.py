@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -25,6 +26,8 @@ from kosumi.learner.ebl.utility import Scales
 
 Trace = Callable[[str, str], object]
 
+_SHARE_OF_TIME_FOR_SAVING = 0.2
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -43,6 +46,7 @@ class Learner:
     ) -> None:
         self.theory, self.settings, self._trace = theory, settings or Settings(), trace
         self.rules: list[LearnedRule] = []
+        self._last_saved, self._next_save = 0, 0.0
         # How often a fact was left unexplained, or a rule let go, for each reason.
         self.tally: Counter[str] = Counter()
         self._statistics, self._matcher = Statistics(), Matcher()
@@ -144,6 +148,14 @@ class Learner:
         text = self.text(out, only)
         with replacing(Path(out)) as partial:
             partial.write_text(text, "utf-8", "replace", newline="\n")
+
+    def checkpoint(self, out: Path) -> None:
+        """Save new rules, so that even a kill loses little, but no more often than is cheap."""
+        newest = max((rule.number for rule in self.rules), default=0)
+        if newest > self._last_saved and (start := time.monotonic()) >= self._next_save:
+            self.save(out)
+            self._last_saved = newest
+            self._next_save = start + (time.monotonic() - start) / _SHARE_OF_TIME_FOR_SAVING
 
     def resume(self, out: str | os.PathLike[str]) -> None:
         """Take up the rules of a file that was learned from this theory."""

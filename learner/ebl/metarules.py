@@ -1,15 +1,15 @@
 """The rule files that steer the learner: `rulesets/learning/`, or a folder of the user's."""
 
-from importlib.resources import files
 from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.files import check_access
+from kosumi.base.knowledge import RULESETS
 from kosumi.kernel import Program, load
 from kosumi.kernel.inspect.programs import checked_of
 
-SHIPPED = Path(str(files("kosumi.rulesets") / "learning"))
+SHIPPED = RULESETS / "learning"
 
 
 def metarules(name: str, answer: str, width: int, folder: Path | None) -> Program:

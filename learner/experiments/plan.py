@@ -2,7 +2,7 @@
 
 import random
 import re
-import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,10 @@ from typing import Any
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, did_you_mean, error
 from kosumi.base.files import read_text
-from kosumi.learner.domains import DOMAINS
+from kosumi.base.knowledge import read_toml
 from kosumi.learner.ebl import Example, Theory, read_examples
 from kosumi.learner.ebl.settings import STEPS
+from kosumi.learner.experiments.domain import Domain
 
 # Each key's type, or that of its items if it is a list, and its default.
 _KEYS: dict[str, tuple[type, Any]] = {
@@ -38,7 +39,7 @@ _KINDS = {str: "text", int: "a whole number", bool: "true or false"}
 @dataclass(frozen=True)
 class Plan:
     file: Path
-    domain: str
+    domain: Domain | None
     games: list[str]
     theory: str
     goals: list[str]
@@ -55,16 +56,18 @@ class Plan:
 
     @cached_property
     def loaded(self) -> Theory:
-        path = self.file.parent / self.theory if self.theory else DOMAINS[self.domain].theory
-        return Theory(path, self.goals or DOMAINS[self.domain].goals, operational=self.operational)
+        path, goals = self.file.parent / self.theory, tuple(self.goals)
+        if self.domain:
+            path, goals = path if self.theory else self.domain.theory, goals or self.domain.goals
+        return Theory(path, goals, operational=self.operational)
 
     def draw(self, seed: int) -> tuple[list[Example], list[Example]]:
         """The examples to learn from, and those held out, with their facts in memory."""
         most = max(self.sizes)
-        if not self.examples:
-            domain, games = DOMAINS[self.domain], [self.file.parent / path for path in self.games]
-            held_out = domain.examples(self.held_out, seed, held_out=True, games=games)
-            return domain.examples(most, seed, games=games), held_out
+        if self.domain and not self.examples:
+            records = [self.file.parent / path for path in self.games]
+            held_out = self.domain.examples(self.held_out, seed, held_out=True, records=records)
+            return self.domain.examples(most, seed, records=records), held_out
         found = read_examples(self.file.parent / self.examples)
         if len(found) < most + self.held_out:
             cause = f"it takes {most} + {self.held_out} examples, and there are {len(found)}"
@@ -75,21 +78,7 @@ class Plan:
         return drawn[:most], drawn[most:]
 
 
-def _not_toml(path: Path, text: str, problem: str) -> KosumiError:
-    at = re.search(r" \(at line (\d+), column (\d+)\)", problem)
-    line, column = map(int, at.groups()) if at else (0, 0)
-    shown = text.split("\n")[line - 1] if line else ""
-    hints = {
-        "\xa0": "this line has a no-break space: type it again",
-        "\\": "write a path with / or in single quotes",
-        "\u201c": 'use straight quotes, "',
-    }
-    hint = next((hint for sign, hint in hints.items() if sign in shown), "")
-    cause = f"this is not TOML: {problem.partition(' (at ')[0]}"
-    return error(Code.MALFORMED_FILE, Place(str(path), line, column, shown), cause, hint)
-
-
-def read_plan(path: Path) -> Plan:
+def read_plan(path: Path, domains: Mapping[str, Domain]) -> Plan:
     text = read_text(path)
 
     def wrong(key: str, cause: str, hint: str = "") -> KosumiError:
@@ -99,12 +88,8 @@ def read_plan(path: Path) -> Plan:
             Code.BAD_SETTING, Place(str(path), line, 0, found[0] if found else ""), cause, hint
         )
 
-    try:
-        given = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as problem:
-        raise _not_toml(path, text, str(problem)) from None
     values = {key: default for key, (_, default) in _KEYS.items()}
-    for key, value in given.items():
+    for key, value in read_toml(path).items():
         if key not in _KEYS:
             hint = did_you_mean(key, _KEYS) or f"the keys are {', '.join(_KEYS)}"
             raise wrong(key, f"unknown key '{key}'", hint)
@@ -124,12 +109,14 @@ def read_plan(path: Path) -> Plan:
     for step in sorted(set(values["ablations"]) - set(STEPS)):
         hint = did_you_mean(step, STEPS) or f'write "all", or some of {", ".join(STEPS)}'
         raise wrong("ablations", f"unknown step '{step}'", hint)
-    if values["domain"] and values["domain"] not in DOMAINS:
-        raise wrong("domain", f"unknown domain '{values['domain']}'", f"use {', '.join(DOMAINS)}")
+    if values["domain"] and values["domain"] not in domains:
+        raise wrong("domain", f"unknown domain '{values['domain']}'", f"use {', '.join(domains)}")
     for key in () if values["domain"] else ("theory", "goals", "examples"):
         if not values[key]:
             hint = "give a 'domain', or else a 'theory', its 'goals' and 'examples'"
             raise wrong(key, f"the plan has no '{key}'", hint)
-    if values["games"] and (values["domain"] != "go" or values["examples"]):
-        raise wrong("games", "only the domain go draws its examples from 'games'")
+    domain = values["domain"] = domains.get(values["domain"])
+    if values["games"] and (values["examples"] or not (domain and domain.takes_records)):
+        takers = " or ".join(name for name, one in domains.items() if one.takes_records)
+        raise wrong("games", f"only the domain {takers} draws its examples from 'games'")
     return Plan(path, **values)

@@ -9,13 +9,14 @@ from pathlib import Path
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.base.jit import Array
+from kosumi.base.knowledge import RULESETS
 from kosumi.engine import board
 from kosumi.engine.points import EMPTY
 from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.game import Game, scan_games
 from kosumi.engine.replay import replay
-from kosumi.learner.domains.domain import Domain, Draw, ruleset
 from kosumi.learner.ebl import Example
+from kosumi.learner.experiments.domain import Domain, Draw
 from kosumi.learner.go.forecast_facts import forecast_facts
 
 _FIRST_MOVE, _RANDOM_GAME = 10, range(15, 60)
@@ -28,9 +29,9 @@ def positions(draw: Draw) -> Iterator[tuple[str, Array]]:
     problem gives its opening position, and a game one after its first moves.
     """
     choose = draw.generator()
-    if not draw.games:
+    if not draw.records:
         return ((str(n), _after_random_play(choose)) for n in itertools.count(1))
-    sources = [_positions_of(path, _half(path, draw), choose) for path in draw.games]
+    sources = [_positions_of(path, _half(path, draw), choose) for path in draw.records]
     return itertools.chain.from_iterable(zip(*sources, strict=True))
 
 
@@ -95,4 +96,6 @@ def _examples(draw: Draw) -> Iterator[Example]:
     return (Example(name, forecast_facts(position[None])) for name, position in positions(draw))
 
 
-DOMAIN = Domain(ruleset("forecast") / "main.dl", ("strengthens", "weakens"), _examples)
+DOMAIN = Domain(
+    RULESETS / "forecast" / "main.dl", ("strengthens", "weakens"), _examples, takes_records=True
+)

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.base.jit import Array
+from kosumi.base.knowledge import RULESETS
 from kosumi.engine import board
 from kosumi.kernel import Program, Result, load
 from kosumi.kernel.inspect.rerunning import Rerunner
 from kosumi.kernel.inspect.rules import Row
 from kosumi.kernel.inspect.runs import prove
-from kosumi.learner.domains.domain import ruleset
 from kosumi.learner.go.forecast_facts import forecast_facts, forecast_words
 
 
@@ -69,5 +69,5 @@ def forecast(position: Array, color: int, rules: Path | None = None) -> Forecast
 
 @cache
 def _loaded(folder: Path | None) -> tuple[Program, Rerunner, threading.Lock]:
-    program = load((folder or ruleset("forecast")) / "suggest.dl")
+    program = load((folder or RULESETS / "forecast") / "suggest.dl")
     return program, Rerunner(program), threading.Lock()

@@ -11,6 +11,7 @@ from typing import Any
 
 from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.play.play_rules import load_conduct
+from kosumi.app.go.stored_diff import JUDGEMENTS
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.assessment import MODEL_FILE, Model
 from kosumi.app.studio.database import Row
@@ -21,7 +22,6 @@ from kosumi.app.tools.authoring.changes import Change, Edit, grouped
 from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.app.tools.authoring.fuzzy_diff import FuzzyComparison
 from kosumi.app.tools.authoring.outcomes import PASSED
-from kosumi.app.tools.authoring.stored_games import JUDGEMENTS
 from kosumi.app.tools.authoring.suite import Suite
 from kosumi.app.tools.editing.diagnosis import diagnose
 from kosumi.app.tools.editing.formatting import formatted

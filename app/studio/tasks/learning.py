@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from kosumi.app.cli.learn_text import learning_json
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
@@ -12,6 +11,7 @@ from kosumi.app.studio.tasks.trials import cases
 from kosumi.app.studio.worker import Context, without_folders
 from kosumi.learner.domains import DOMAINS
 from kosumi.learner.ebl import Example, Learner, Settings, Theory
+from kosumi.learner.ebl.report import learning_json
 
 _GENERATED = ("cubes", "firm")
 _learners: dict[tuple[int, Path], Learner] = {}

@@ -69,7 +69,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Group:
+class CausedChanges:
     """Edits, and what they changed together. An edit that changed nothing has a group too."""
 
     causes: tuple[Edit, ...]
@@ -98,14 +98,14 @@ class Group:
             yield "  no conclusion changed"
 
 
-def grouped(edits: Iterable[Edit], changes: Iterable[Change]) -> list[Group]:
+def grouped(edits: Iterable[Edit], changes: Iterable[Change]) -> list[CausedChanges]:
     """The group that changed most comes first."""
     by_causes: dict[Causes, list[Change]] = {}
     for change in changes:
         by_causes.setdefault(change.causes, []).append(change)
     idle = set(edits).difference(*by_causes)
-    groups = [Group(tuple(sorted(causes)), some) for causes, some in by_causes.items()]
-    groups += [Group((edit,), []) for edit in idle]
+    groups = [CausedChanges(tuple(sorted(causes)), some) for causes, some in by_causes.items()]
+    groups += [CausedChanges((edit,), []) for edit in idle]
     return sorted(groups, key=lambda group: (-len(group.changes), group.causes))
 
 

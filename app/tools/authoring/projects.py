@@ -3,12 +3,12 @@
 import os
 import re
 import shutil
-from importlib import resources
 from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.files import replacing
+from kosumi.base.knowledge import RULESETS
 
 ONTOLOGY_SUFFIXES = (".ttl", ".owl", ".owx", ".rdf", ".nt")
 _MAIN_NAMES = ("main.dl", "rules.dl")
@@ -17,8 +17,7 @@ _BORROWED = "borrowed"
 
 
 def shipped() -> dict[str, Path]:
-    root = Path(str(resources.files("kosumi.rulesets")))
-    return {f.name: f for f in sorted(root.iterdir()) if any(f.glob("*.dl"))}
+    return {f.name: f for f in sorted(RULESETS.iterdir()) if any(f.glob("*.dl"))}
 
 
 def is_ontology(path: Path) -> bool:

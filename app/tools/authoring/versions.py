@@ -23,17 +23,17 @@ Found = tuple[list[Edit], list[Change]]
 
 @dataclass(frozen=True)
 class Request:
-    """`data` are facts folders, each a run of its own, and CSV files."""
+    """`data` are facts folders, each a run of its own, and CSV files. `on_stored_runs` compares
+    two programs on facts that its caller keeps, in place of any `data`."""
 
     old: Path
     new: Path
     data: Sequence[Path]
-    db: Path | None
     relations: Sequence[str]
     tolerance: float
     places: int
     limits: Limits
-    warn: Callable[[Code, object, str], object]
+    on_stored_runs: Callable[[Program, Program], Found] | None = None
 
 
 def compare(request: Request) -> Found:
@@ -50,18 +50,14 @@ def compare(request: Request) -> Found:
 def _of_files(old: Path, new: Path, request: Request) -> Found:
     if (kind := _kind(old)) != _kind(new):
         raise error(Code.BAD_OPTION, str(new), f"this is {_kind(new)}, and {old} is {kind}")
-    if request.db and (kind != RULES or request.data):
-        hint = "name two folders of Go rules, and no other data"
-        raise error(Code.BAD_OPTION, str(request.db), "stored games go with Go rules alone", hint)
+    if request.on_stored_runs and (kind != RULES or request.data):
+        hint = "name two versions of the rules, and no other data"
+        raise error(Code.BAD_OPTION, new, "a store goes with rule files alone", hint)
     if kind == FUZZY:
         return _of_fuzzy_systems(old, new, request)
     before, after = (load(path, limits=request.limits) for path in (old, new))
-    if request.db:
-        from kosumi.app.tools.authoring.stored_games import compare_games
-
-        return compare_games(
-            before, after, request.db, request.relations, request.tolerance, request.warn
-        )
+    if request.on_stored_runs:
+        return request.on_stored_runs(before, after)
     if kind == ONTOLOGY and not request.data:
         return _of_ontologies(before, after, request)
     return _of_programs(before, after, request)

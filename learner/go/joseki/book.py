@@ -3,13 +3,13 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.jit import Array
+from kosumi.base.knowledge import RULESETS
 from kosumi.engine import board
 from kosumi.engine.points import BLACK, PASS, from_gtp, gtp
 from kosumi.kernel import Result, load
@@ -52,7 +52,7 @@ class Book:
     ) -> None:
         self._db, self._series = db, series
         Store(db).close()
-        main = (rules or Path(str(resources.files("kosumi.rulesets") / "book"))) / "main.dl"
+        main = (rules or RULESETS / "book") / "main.dl"
         self._program = load(main)
         for name, types in _RELATIONS.items():
             relation = checked_of(self._program).relations.get(name)

@@ -20,7 +20,7 @@ from kosumi.ontology.games.store.importing import Mapper, batches
 from kosumi.ontology.games.store.store import ALL, Store
 
 
-class Piece(NamedTuple):
+class CornerBatch(NamedTuple):
     """sequences[game] has the game's four corners."""
 
     dates: Sequence[str | None]
@@ -30,13 +30,13 @@ class Piece(NamedTuple):
 
 def stored_pieces(
     store: Store, settings: Settings = PUBLISHED, wanted: Filter = ALL, mapper: Mapper = map
-) -> Iterable[Piece]:
+) -> Iterable[CornerBatch]:
     return mapper(partial(_of_boards, settings), stored_boards(store, SIZE, "date", wanted))
 
 
 def record_pieces(
     records: Iterable[Record], settings: Settings, wanted: Filter = ALL, mapper: Mapper = map
-) -> Iterable[Piece]:
+) -> Iterable[CornerBatch]:
     return mapper(partial(_of_records, settings, wanted), batches(records))
 
 
@@ -49,11 +49,11 @@ def stored_tree(store: Store, min_count: int = MIN_COUNT) -> Tree:
     return Tree.from_bytes(store.cached(f"joseki 1 {PUBLISHED} {min_count}", mine))
 
 
-def _of_boards(settings: Settings, boards: Boards) -> Piece:
-    return Piece(boards.labels, find_corners(boards, settings).sequences)
+def _of_boards(settings: Settings, boards: Boards) -> CornerBatch:
+    return CornerBatch(boards.labels, find_corners(boards, settings).sequences)
 
 
-def _of_records(settings: Settings, wanted: Filter, records: list[Record]) -> Piece:
+def _of_records(settings: Settings, wanted: Filter, records: list[Record]) -> CornerBatch:
     entries = prepare_all(records)
     games = [game for entry in entries for game in entry.games]
     chosen = replace(wanted, size=SIZE).among([game.row for game in games])
@@ -63,13 +63,13 @@ def _of_records(settings: Settings, wanted: Filter, records: list[Record]) -> Pi
 
 @dataclass(frozen=True)
 class Mined:
-    """As a Piece, of all the games. A game with no date has the empty one."""
+    """As a CornerBatch, of all the games. A game with no date has the empty one."""
 
     dates: Array
     sequences: Array
 
     @classmethod
-    def of(cls, pieces: Iterable[Piece], settings: Settings) -> "Mined":
+    def of(cls, pieces: Iterable[CornerBatch], settings: Settings) -> "Mined":
         dates, sequences = [], [np.zeros((0, 4, 2 * settings.max_length), np.uint16)]
         for piece in pieces:
             dates += [date or "" for date in piece.dates]

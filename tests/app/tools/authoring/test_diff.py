@@ -352,7 +352,7 @@ def test_the_same_system_in_another_format_has_no_edits(tmp_path, kosumi):
         (["tip.fml", "tip.fml", "road.facts"], "no column is named 'food'"),
         (["old.dl", "old.dl", "--db", "x.db"], "these rules make no judgement of a game"),
         (["old.dl", "old.dl", "-r", "good", "--db", "x.db"], "x.db: error: there is no such store"),
-        (["tip.fml", "tip.fml", "--db", "x.db"], "stored games go with Go rules alone"),
+        (["tip.fml", "tip.fml", "--db", "x.db"], "a store goes with rule files alone"),
     ],
 )
 def test_bad_input_is_named(diff, tmp_path, kosumi, arguments, message):

@@ -1,4 +1,4 @@
-"""What `learn` and `reorder` print."""
+"""What learning and reordering did, as text and as JSON."""
 
 from collections.abc import Iterator
 from itertools import zip_longest

@@ -1,9 +1,8 @@
-"""What the domains have in common."""
+"""A domain to learn in: a theory, its goals and a seeded source of examples."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 
@@ -15,11 +14,11 @@ from kosumi.learner.ebl import Example
 
 @dataclass(frozen=True)
 class Draw:
-    """Which examples are wanted. Only Go reads `games`."""
+    """Which examples are wanted. `records` are files to draw them from."""
 
     seed: int
     held_out: bool
-    games: Sequence[Path]
+    records: Sequence[Path]
 
     def generator(self) -> random.Random:
         return random.Random(f"{self.seed} {'held out' if self.held_out else 'training'}")
@@ -30,16 +29,13 @@ class Domain:
     theory: Path
     goals: tuple[str, ...]
     source: Callable[[Draw], Iterator[Example]]
+    takes_records: bool = False
 
     def examples(
-        self, count: int, seed: int = 0, *, held_out: bool = False, games: Sequence[Path] = ()
+        self, count: int, seed: int = 0, *, held_out: bool = False, records: Sequence[Path] = ()
     ) -> list[Example]:
         """Those `held_out` are drawn apart from the others of the same seed."""
-        return list(islice(self.source(Draw(seed, held_out, games)), count))
-
-
-def ruleset(name: str) -> Path:
-    return Path(str(files("kosumi.rulesets") / name))
+        return list(islice(self.source(Draw(seed, held_out, records)), count))
 
 
 def write_example(example: Example, folder: Path) -> None:

@@ -12,8 +12,9 @@ from kosumi.engine.points import BLACK, WHITE, from_gtp
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay
 from kosumi.kernel import load
-from kosumi.learner.domains import DOMAINS, cubes, firm
+from kosumi.learner.domains import DOMAINS
 from kosumi.learner.ebl import Learner, Settings, Theory
+from kosumi.learner.experiments import cubes, firm
 from kosumi.learner.experiments.trial import compare, measure
 from kosumi.learner.go.forecast import forecast
 from kosumi.learner.go.forecast_facts import forecast_facts
@@ -66,12 +67,12 @@ def test_the_firms_theory_agrees_with_its_books_and_builds_on_lower_levels(learn
     assert profits
     for *plan, profit in profits:
         one = firm.Firm.random(random.Random(1))
-        assert one.carry_out(firm.Plan(*plan)) == profit / one.accounts[2]
+        assert one.carry_out(firm.Decisions(*plan)) == profit / one.accounts[2]
 
 
 def test_held_out_positions_come_from_other_games(data):
     games = [data / "go" / "9x9.tar.xz"]
-    drawn = [DOMAINS["go"].examples(300, 1, held_out=flag, games=games) for flag in (False, True)]
+    drawn = [DOMAINS["go"].examples(300, 1, held_out=flag, records=games) for flag in (False, True)]
     training, held_out = ({one.name.rpartition("-")[0] for one in some} for some in drawn)
     assert len(training) > 200
     assert not training & held_out

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kosumi.base.knowledge import RULESETS
 from kosumi.kernel import Program
-from kosumi.learner.domains.domain import Domain, Draw, ruleset
 from kosumi.learner.ebl import Example
+from kosumi.learner.experiments.domain import Domain, Draw
 
 _QUANTITIES, _PRICES = range(20, 181, 40), range(14, 39, 4)
 
 
-class Plan(NamedTuple):
+class Decisions(NamedTuple):
     bought: int
     work: int
     price: int
@@ -50,7 +51,7 @@ class Firm:
         }
         return facts | {name: [row] for name, row in vars(self).items()}
 
-    def carry_out(self, plan: Plan) -> float:
+    def carry_out(self, plan: Decisions) -> float:
         """One period. Returns the return on the capital."""
         (materials, products), (customers, lost) = self.stock, self.market
         (price, bulk_from, bulk_price), (wage, hours, overtime_wage) = self.supplier, self.payroll
@@ -66,7 +67,7 @@ class Firm:
 
 
 # What a firm does with no advice: the middle of each range.
-HABIT = Plan(100, 100, 26)
+HABIT = Decisions(100, 100, 26)
 
 
 def manage(firm: Firm, rules: Program | None, periods: int) -> float:
@@ -75,7 +76,7 @@ def manage(firm: Firm, rules: Program | None, periods: int) -> float:
     for _ in range(periods):
         plans = rules.run(firm.facts())["good_return"] if rules else []
         best = max(plans, key=lambda plan: plan[3], default=HABIT)
-        total += firm.carry_out(Plan(*map(int, best[:3])))
+        total += firm.carry_out(Decisions(*map(int, best[:3])))
     return total / periods
 
 
@@ -85,7 +86,7 @@ def _examples(draw: Draw) -> Iterator[Example]:
 
 
 DOMAIN = Domain(
-    ruleset("firm") / "main.dl",
+    RULESETS / "firm" / "main.dl",
     ("meets_demand", "good_price", "positive_cash", "good_return"),
     _examples,
 )

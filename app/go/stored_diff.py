@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kosumi.app.tools.authoring.changes import Change, Edit
-from kosumi.app.tools.authoring.diff import TOLERANCE, Comparison
+from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.kernel import Program
@@ -21,12 +21,12 @@ JUDGEMENTS = (
 
 
 def compare_games(
+    db: Path,
+    relations: Sequence[str],
+    tolerance: float,
+    warn: Callable[[Code, object, str], object],
     old: Program,
     new: Program,
-    db: Path,
-    relations: Sequence[str] | None = None,
-    tolerance: float = TOLERANCE,
-    warn: Callable[[Code, object, str], object] = lambda *_: None,
 ) -> tuple[list[Edit], list[Change]]:
     names = relations or [name for name in JUDGEMENTS if name in checked_of(new).relations]
     if not names:

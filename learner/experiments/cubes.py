@@ -5,9 +5,10 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kosumi.base.knowledge import RULESETS
 from kosumi.kernel import Program
-from kosumi.learner.domains.domain import Domain, Draw, ruleset
 from kosumi.learner.ebl import Example
+from kosumi.learner.experiments.domain import Domain, Draw
 
 FULL_HEIGHT = 12
 _HIGHEST_PILE = 3  # The theory looks two cubes deep.
@@ -78,4 +79,4 @@ def _examples(draw: Draw) -> Iterator[Example]:
     return (Example(str(n), World.random(choose).facts()) for n in itertools.count(1))
 
 
-DOMAIN = Domain(ruleset("cubes") / "main.dl", ("high_tower",), _examples)
+DOMAIN = Domain(RULESETS / "cubes" / "main.dl", ("high_tower",), _examples)
