@@ -19,7 +19,7 @@ PYTHON = {
         Program.run Program.session Program.warnings
         Result.why Result.to_numpy Result.to_pandas Result.to_csv Result.to_sqlite Result.profile
         Session.add Session.retract Session.update Proof.children Proof.to_json
-        Explanation.holds Explanation.to_text Explanation.to_json Explanation.to_svg
+        Explanation.to_text Explanation.to_json Explanation.to_svg
         FuzzySystem.infer FuzzySystem.explain FuzzySystem.save FuzzyBuilder.input
         FuzzyBuilder.output FuzzyBuilder.tsk_output FuzzyBuilder.tsukamoto_output FuzzyBuilder.rule
         FuzzyBuilder.build""",

@@ -13,8 +13,8 @@ import typer
 from kosumi.app.cli import experiments, options
 from kosumi.app.cli.console import command, print_json, printable, progress, tell, warn
 from kosumi.base.codes import Code
-from kosumi.base.files import replacing
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.base.writing import check_output, write_file
 
 if TYPE_CHECKING:
     from kosumi.learner.ebl import Learner
@@ -78,7 +78,6 @@ def learn(
         from kosumi.learner.ebl import Learner, Settings, Theory, read_examples, report
 
         theory = Theory(rules, _names(goal), operational=_names(operational), limits=limits)
-        theory.check_not_among_files(out)
         for warning in theory.program.warnings:
             tell(warning)
         settings = Settings(
@@ -99,6 +98,8 @@ def learn(
             )
         if resume and out.exists():
             learner.resume(out)
+        else:
+            check_output(out)
         with _saving_if_interrupted(learner, out):
             good = []
             with progress("Learning", len(given)) as advance:
@@ -174,8 +175,7 @@ def reorder(
         done = ebl.reorder(
             rules, facts, out, metarules=metarules, max_steps=max_steps, limits=limits
         )
-        with replacing(out) as partial:
-            partial.write_text(done.text, "utf-8", newline="\n")
+        write_file(out, done.text)
         if json:
             for rule in done.rules:
                 print_json(report.reordering_json(rule, done))

@@ -10,7 +10,7 @@ from kosumi.app.studio import rulesets
 from kosumi.app.tools.authoring import projects
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.base.files import replacing
+from kosumi.base.writing import write_file
 
 Files = dict[str, bytes]
 _ONTOLOGY = "game-record"
@@ -68,8 +68,7 @@ def _renewed(folder: Path, old: dict[str, str], files: Files) -> bool:
     for name in old.keys() - new.keys():
         paths[name].unlink(missing_ok=True)
     for name, data in (files | {_AS_SHIPPED: json.dumps(new).encode()}).items():
-        with replacing(folder / name) as partial:
-            partial.write_bytes(data)
+        write_file(folder / name, data, in_place=True)
     return True
 
 

@@ -17,7 +17,9 @@ from kosumi.app.studio.merging import merge
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, Refusal
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
-from kosumi.base.files import decode, read_bytes, replacing
+from kosumi.base.files import read_bytes
+from kosumi.base.text import decode
+from kosumi.base.writing import replacing
 
 _REVISIONS_LISTED, _LINES_SHOWN = 100, 2000
 
@@ -48,7 +50,7 @@ class Workbench:
         path = rulesets.file_in(folder, file)
         async with self._turns[folder]:
             before = self.read(path)
-            merged = await asyncio.to_thread(_merged, base, text, decode(before or b""))
+            merged = await asyncio.to_thread(_merged, base, text, decode(before or b"", file))
             report = await self._checked(user, folder, file, merged, trial)
             revision = await self._write(user, folder, file, before, _encoded(merged, before))
         return report | {"revision": revision, "text": merged, "merged": merged != text}
@@ -131,7 +133,7 @@ def _encoded(text: str, before: bytes | None) -> bytes:
 def _replace(path: Path, data: bytes | None) -> None:
     if data is None:
         return path.unlink(missing_ok=True)
-    with replacing(path.resolve()) as partial, partial.open("wb") as file:
+    with replacing(path, in_place=True) as partial, partial.open("wb") as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())

@@ -9,7 +9,7 @@ from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.base.files import check_access
+from kosumi.base.files import check_access, current_run
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ def read_examples(folder: str | os.PathLike[str]) -> list[Example]:
         raise error(
             Code.TOO_LITTLE_DATA, folder, "there is no example here, as there is no subfolder", hint
         )
+    for file in folder.glob("*/*.facts"):  # So that no output replaces one that is yet to be read.
+        current_run().note_read(file)
     return [Example(path.name, folder=path) for path in subfolders]
 
 

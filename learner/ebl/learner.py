@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kosumi.base.files import replacing
+from kosumi.base.writing import write_file
 from kosumi.kernel.inspect.rules import Rule
 from kosumi.learner.ebl import generalising, learned_file, simplifying
 from kosumi.learner.ebl.derivation import Derivation, Explainer, TooLargeError
@@ -47,6 +47,7 @@ class Learner:
         self.theory, self.settings, self._trace = theory, settings or Settings(), trace
         self.rules: list[LearnedRule] = []
         self._last_saved, self._next_save = 0, 0.0
+        self._own_file: Path | None = None
         # How often a fact was left unexplained, or a rule let go, for each reason.
         self.tally: Counter[str] = Counter()
         self._statistics, self._matcher = Statistics(), Matcher()
@@ -145,9 +146,8 @@ class Learner:
 
     def save(self, out: str | os.PathLike[str], only: Iterable[int] | None = None) -> None:
         self.theory.check_not_among_files(Path(out))
-        text = self.text(out, only)
-        with replacing(Path(out)) as partial:
-            partial.write_text(text, "utf-8", "replace", newline="\n")
+        write_file(Path(out), self.text(out, only), in_place=Path(out) == self._own_file)
+        self._own_file = Path(out)
 
     def checkpoint(self, out: Path) -> None:
         """Save new rules, so that even a kill loses little, but no more often than is cheap."""
@@ -163,6 +163,7 @@ class Learner:
             rule = self.simplify(self.generalise(derivation))
             self.rules.append(LearnedRule(number, example, fact, derivation, rule))
             self._explained.add(derivation.text)
+        self._own_file = Path(out)
         self._numbers = itertools.count(max((rule.number for rule in self.rules), default=0) + 1)
 
     def _file(self, only: Iterable[int] | None) -> learned_file.LearnedFile:

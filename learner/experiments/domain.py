@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kosumi.base.files import replacing
+from kosumi.base.writing import write_file
 from kosumi.learner.ebl import Example
 
 
@@ -42,5 +42,5 @@ def write_example(example: Example, folder: Path) -> None:
     """As a facts folder. For our own examples, whose symbols hold no tab or line end."""
     for relation, rows in example.facts.items():
         plain = rows.tolist() if isinstance(rows, np.ndarray) else rows
-        with replacing(folder / f"{relation}.facts") as partial:
-            partial.write_text("".join("\t".join(map(str, row)) + "\n" for row in plain), "utf-8")
+        lines = ("\t".join(map(str, row)) + "\n" for row in plain)
+        write_file(folder / f"{relation}.facts", "".join(lines))

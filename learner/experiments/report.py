@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from kosumi.base.files import replacing
+from kosumi.base.writing import write_file, writing
 from kosumi.learner.experiments.plan import Plan
 from kosumi.learner.experiments.trial import ALL_STEPS, Point
 
@@ -38,12 +38,11 @@ _AXES = {
 
 
 def write_report(plan: Plan, points: Sequence[Point], out: Path) -> Path:
-    with replacing(out / "results.csv") as partial, partial.open("w", newline="") as file:
+    with writing(out / "results.csv") as file:
         csv.writer(file, lineterminator="\n").writerows([Point._fields, *points])
     plots = {name: _plot(points, name) for name in _AXES}
     for name, picture in plots.items():
-        with replacing(out / f"{name}.svg") as partial:
-            partial.write_text(picture, "utf-8")
+        write_file(out / f"{name}.svg", picture)
     template = (files("kosumi.learner.experiments") / "report.html").read_text("utf-8")
     header, *rows = _table(points)
     page = (
@@ -59,8 +58,7 @@ def write_report(plan: Plan, points: Sequence[Point], out: Path) -> Path:
             stopped=sum(point.learned_ms is None for point in points),
         )
     )
-    with replacing(out / "index.html") as partial:
-        partial.write_text(page, "utf-8")
+    write_file(out / "index.html", page)
     return out / "index.html"
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from kosumi.base.files import read_bytes, replacing
+from kosumi.base.files import read_bytes
 from kosumi.base.workers import Workers
+from kosumi.base.writing import write_file
 from kosumi.kernel.inspect.text import Import
 from kosumi.learner.ebl import Learner, Settings
 from kosumi.learner.experiments.plan import Plan
@@ -30,9 +31,8 @@ class Runner:
     def run(self, workers: Workers, advance: Callable[[], object]) -> list[Point]:
         outcomes = workers.map(run_trial, (trial for trial, _ in self._pending))
         for (_, file), points in zip(self._pending, outcomes, strict=True):
-            with replacing(file) as partial:
-                stored = {"version": _VERSION, "points": [point._asdict() for point in points]}
-                partial.write_text(json.dumps(stored), "utf-8")
+            stored = {"version": _VERSION, "points": [point._asdict() for point in points]}
+            write_file(file, json.dumps(stored))
             advance()
         return [point for file in self._files for point in _read(file)]
 

@@ -12,7 +12,7 @@ from kosumi.app.studio.database import Row
 from kosumi.app.studio.library import VISIBLE
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, Refusal
 from kosumi.app.studio.routes.common import Body, Here, Me
-from kosumi.base.files import decode
+from kosumi.base.text import decode
 
 router = APIRouter(prefix="/api", tags=["Rules"])
 
@@ -89,7 +89,7 @@ async def list_rulesets(studio: Here) -> list[Row]:
 async def read_a_file(studio: Here, folder: Folder, file: str) -> Row:
     if (data := studio.workbench.read(rulesets.file_in(folder, file))) is None:
         raise Refusal(NOT_FOUND, f"there is no file '{file}'")
-    return {"text": decode(data)}
+    return {"text": decode(data, file)}
 
 
 @router.get("/rulesets/{ruleset}/relations")

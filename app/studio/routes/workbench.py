@@ -1,5 +1,6 @@
 """Editing rulesets, which only an editor may do."""
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,11 +13,10 @@ from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
 from kosumi.app.studio.routes.common import Body, Editor, Here, Id, editor
 from kosumi.app.studio.routes.rulesets import Data, Facts, File, Folder, program_in, trial_of
-from kosumi.base.files import decode
 
 router = APIRouter(prefix="/api/rulesets", tags=["Workbench"], dependencies=[Depends(editor)])
 
-Text = Annotated[str, AfterValidator(lambda text: decode(b"\xef\xbb\xbf" + text.encode()))]
+Text = Annotated[str, AfterValidator(lambda text: re.sub(r"\r\n?", "\n", text.encode().decode()))]
 WithTests = Annotated[bool, Query(description="False leaves the ruleset's tests out, for speed.")]
 
 

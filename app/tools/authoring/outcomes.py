@@ -9,7 +9,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from kosumi.base.errors import Place
-from kosumi.base.files import replacing
+from kosumi.base.writing import write_file
 
 PASSED, FAILED, ERROR = "passed", "failed", "error"
 _NOT_IN_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -60,8 +60,7 @@ def write_junit(outcomes: Sequence[Outcome], path: Path) -> None:
                 message = _safe(detail.partition("\n")[0])
                 ElementTree.SubElement(case, tag, message=message).text = _safe(detail)
     ElementTree.indent(root)
-    with replacing(path) as partial:
-        partial.write_bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
+    write_file(path, ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
 
 
 def _totals(name: str, outcomes: Sequence[Outcome]) -> dict[str, str]:

@@ -2,13 +2,12 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
-from kosumi.base.files import replacing
 from kosumi.base.knowledge import RULESETS
+from kosumi.base.writing import write_file
 
 ONTOLOGY_SUFFIXES = (".ttl", ".owl", ".owx", ".rdf", ".nt")
 _MAIN_NAMES = ("main.dl", "rules.dl")
@@ -52,22 +51,15 @@ def start(folder: Path, name: str) -> list[Path]:
     copies = _with_borrowed(rulesets[name].resolve(), folder)
     if os.path.lexists(readme := folder / "README.md"):  # As a new repository often has.
         copies = {source: target for source, target in copies.items() if target != readme}
+    hint = "choose another folder"
     for target in copies.values():
         if os.path.lexists(target):
-            raise error(
-                Code.WOULD_OVERWRITE,
-                str(target),
-                "this file is already there",
-                "choose another folder",
-            )
+            raise error(Code.WOULD_OVERWRITE, target, "this file is already there", hint)
     done: list[Path] = []
     try:
         for source, target in copies.items():
-            with replacing(target) as partial:
-                if source.suffix == ".dl":
-                    partial.write_text(_repointed(source, copies), "utf-8")
-                else:
-                    shutil.copyfile(source, partial)
+            is_rules = source.suffix == ".dl"
+            write_file(target, _repointed(source, copies) if is_rules else source.read_bytes())
             done.append(target)
     except BaseException:
         for target in done:

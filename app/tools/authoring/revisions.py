@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 from kosumi.app.tools.authoring.projects import is_ontology, references
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
-from kosumi.base.files import decode, replacing
+from kosumi.base.text import decode
+from kosumi.base.writing import write_file
 from kosumi.kernel import KosumiError
 
 
@@ -67,9 +68,8 @@ def _fill(copy: Copy, repository: Path) -> None:
         header, _, content = answer.removesuffix(b"\n").partition(b"\n")
         if header.split()[1:2] != [b"blob"]:
             continue
-        with replacing(target) as partial:
-            partial.write_bytes(content)
-        names = references(decode(content)) if target.suffix.lower() == ".dl" else []
+        write_file(target, content)
+        names = references(decode(content, target)) if target.suffix.lower() == ".dl" else []
         if is_ontology(target):  # It may import those beside it.
             tree = f"{copy.revision}:{'/'.join(name.parent.parts)}"
             listed = _git(repository, "ls-tree", "-z", "--name-only", "--full-tree", tree)

@@ -6,28 +6,28 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kosumi.base.codes import Code
-from kosumi.base.errors import error
 from kosumi.base.jit import Array
-from kosumi.base.knowledge import RULESETS
 from kosumi.engine import board
 from kosumi.engine.points import BLACK, PASS, from_gtp, gtp
-from kosumi.kernel import Result, load
-from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel import Result
+from kosumi.kernel.inspect.contracts import Contract
 from kosumi.ontology.games.store.boards import Boards, stored_boards
 from kosumi.ontology.games.store.patterns import Move, stones_after
 from kosumi.ontology.games.store.search import Pattern, search_boards
 from kosumi.ontology.games.store.store import Store
 
-_RELATIONS = {
-    "option": "number symbol number number",
-    "forbidden": "number symbol",
-    "played": "number symbol",
-    "lost": "",
-    "choice": "number symbol",
-    "stability": "number symbol float",
-    "forbid": "number symbol",
-}
+_BOOK = Contract(
+    "book",
+    {
+        "option": "number symbol number number",
+        "forbidden": "number symbol",
+        "played": "number symbol",
+        "lost": "",
+        "choice": "number symbol",
+        "stability": "number symbol float",
+        "forbid": "number symbol",
+    },
+)
 
 
 class Option(NamedTuple):
@@ -52,13 +52,7 @@ class Book:
     ) -> None:
         self._db, self._series = db, series
         Store(db).close()
-        main = (rules or RULESETS / "book") / "main.dl"
-        self._program = load(main)
-        for name, types in _RELATIONS.items():
-            relation = checked_of(self._program).relations.get(name)
-            if relation is None or relation.types != tuple(types.split()):
-                cause = f"the book needs a relation {name}({', '.join(types.split())})"
-                raise error(Code.INCOMPLETE_RULESET, str(main), cause)
+        self._program = _BOOK.load(rules)
         self._boards: dict[int, list[Boards]] = {}
         self._played: list[tuple[Turn, str]] = []
 

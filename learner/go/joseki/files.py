@@ -8,8 +8,8 @@ from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
-from kosumi.base.files import replacing
 from kosumi.base.workers import Workers
+from kosumi.base.writing import writing
 from kosumi.engine.records.archives import Record, find_records
 from kosumi.learner.go.joseki.mining import CornerBatch, Mined, record_pieces, stored_pieces, trends
 from kosumi.learner.go.joseki.settings import Settings
@@ -62,7 +62,7 @@ def write_trees(mined: Mined, out: Path, min_count: int, periods: list[str]) -> 
 
     def write(games: Mined, path: Path, compared: list[str]) -> dict[str, Any]:
         tree = games.tree(min_count, compared)
-        with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+        with writing(path) as file:
             file.writelines(tree.to_sgf(len(games), compared))
         counts = {"games": len(games), "variations": tree.variations, "moves": tree.moves}
         counts["branches"] = tree.branches
