@@ -1,6 +1,7 @@
 """The ways in which a function is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,22 +17,30 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Cached code needs numba's allocator, but not the 0.4 s of imports that compiling does."""
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
+        with suppress(OSError):
             return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(OSError):  # A full disk only means compiling again next time.
+            self._save_overload(signature, code)
+
+
+def cached(dispatcher: Any) -> Any:
+    """Keeps a numba function's code on disk, if any cache folder can be written."""
+    with suppress(RuntimeError):
+        dispatcher._cache = _QuickCache(dispatcher.py_func)
+    return dispatcher
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    dispatcher._cache = _QuickCache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, cached(numba.njit(nogil=True, error_model="numpy")(function)))
 
 
 def lean(function: Function) -> Function:
     """As `compiled`, for code that never allocates, which spares it reference counting."""
-    dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
-    dispatcher._cache = _QuickCache(function)
-    return cast(Function, _for_all_constants(dispatcher))
+    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
+    return cast(Function, _for_all_constants(cached(dispatcher)))
 
 
 def inner(function: Function) -> Function:

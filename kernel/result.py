@@ -31,6 +31,7 @@ class Result(Mapping[str, list[Row]]):
 
     def __init__(self, checked: Checked, evaluation: Callable[[], Evaluation]) -> None:
         self._checked, self._evaluation = checked, evaluation
+        self.files_read: set[tuple[Path, str]] = set()  # What `to_csv` and `to_sqlite` spare.
         self._lock = threading.RLock()
         self._current_explainer: Explainer | None = None
 

@@ -1,7 +1,9 @@
 """The list of commands."""
 
+import errno
 import gc
 import io
+import os
 import sys
 from typing import Annotated, Any
 
@@ -24,7 +26,11 @@ from kosumi.app.cli import (
     serve,
     train,
 )
+from kosumi.app.cli.console import tell
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
 
+_WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EPIPE)
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
@@ -89,6 +95,8 @@ def _keep_only(group: typer.Typer, words: list[str]) -> None:
 
 
 def main() -> None:
+    if sys.stdout is None:  # It is closed, and printing must fail instead of doing nothing.
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     # Results are UTF-8 on every system, and a symbol's bytes pass through unchanged.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
@@ -96,6 +104,17 @@ def main() -> None:
     gc.set_threshold(200_000)
     _keep_only(app, sys.argv[1:])
     try:
-        app(prog_name="kosumi")
+        try:
+            app(prog_name="kosumi")
+        finally:
+            sys.stdout.flush()
+    except OSError as problem:
+        if problem.errno not in _WRITE_FAILURES:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes on exit.
+        if problem.errno != errno.EPIPE:  # A reader such as `head` may leave when it has enough.
+            cause = f"cannot write the output: {problem.strerror}"
+            tell(error(Code.CANNOT_WRITE, problem.filename or "kosumi", cause))
+        sys.exit(1)
     finally:
         gc.freeze()
