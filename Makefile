@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := app base engine kernel learner ontology rulesets schemas
 
-.PHONY: demo test lint
+.PHONY: demo test test-avx2 lint
 
 demo: .venv/.has-kosumi
 	$(BIN)/kosumi analyze samples/self-play.sgf --out reports
 
 test: .venv/.has-test
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+# The network's code, and so its rounding, depends on the width of the processor's vectors.
+test-avx2: .venv/.has-test
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+sse2,+avx,+avx2,+fma $(BIN)/pytest tests/engine/network
 
 # `kosumi` is a namespace that setuptools makes out of the top folders; mypy sees it by a link.
 lint: .venv/.has-test .venv/.has-train

@@ -6,7 +6,7 @@ from kosumi.base.errors import KosumiError
 from kosumi.engine.network import marks, weights
 from kosumi.engine.network.ranks import dans
 from kosumi.engine.network.runtime import Network
-from kosumi.engine.points import gtp
+from kosumi.engine.points import from_gtp, gtp
 from kosumi.engine.records.game import parse_games, read_games
 from kosumi.engine.replay import replay
 
@@ -65,14 +65,18 @@ def test_predict_gives_the_next_moves_and_heeds_the_ranks(kosumi, tmp_path):
 
 
 def test_over_all_symmetries_a_mirrored_game_is_predicted_as_its_mirror_image(kosumi, tmp_path):
-    def predicted(moves, symmetries):
-        (tmp_path / "game.sgf").write_text(f"(;SZ[9];B[{moves[0]}];W[{moves[1]}])")
+    def predicted(columns, symmetries):
+        """The likeliest points before each move but the first, by the unmirrored columns."""
+        moves = zip("BW" * 6, (2, 5, 6, 2, 3, 1, 6, 7, 4, 4, 1, 5), "dgdffeggcgcb", strict=True)
+        nodes = "".join(f";{color}[{columns[x]}{y}]" for color, x, y in moves)
+        (tmp_path / "game.sgf").write_text(f"(;SZ[9]{nodes})")
         command = ("predict", tmp_path / "game.sgf", "--json", "--symmetries", symmetries)
-        return json_lines(kosumi(*command), "predict")[0]["win_rate"]
+        [game] = json_lines(kosumi(*command), "predict")
+        points = [[from_gtp(name, 9) for name in top] for top in game["top"][1:]]
+        return [[(point // 9, columns[point % 9]) for point in top] for top in points]
 
-    game, mirrored = ("cd", "fg"), ("gd", "dg")
-    assert predicted(game, 8) == pytest.approx(predicted(mirrored, 8), abs=2e-4)
-    assert predicted(game, 1) != pytest.approx(predicted(mirrored, 1), abs=2e-4)
+    assert predicted("abcdefghi", 8) == predicted("ihgfedcba", 8)
+    assert predicted("abcdefghi", 1) != predicted("ihgfedcba", 1)
 
 
 @pytest.mark.parametrize("fault", ["text", "cut short", "newer", "misshapen", "not a number"])
