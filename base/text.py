@@ -2,36 +2,24 @@
 
 import codecs
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from typing import IO
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 
-_USUAL = "cp1252"
-# A few accents fit many code pages about equally, so the usual one is given a head start:
-# another must be this much more confident, or this many times as confident.
-_CLEAR_LEAD, _CLEAR_RATIO = 0.01, 10
-# Programs name the narrow standard and then write its superset, as browsers also assume.
-_SUPERSETS = {
-    "ascii": "cp1252",
-    "big5": "cp950",
-    "euc_kr": "cp949",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "iso8859-1": "cp1252",
-    "shift_jis": "cp932",
-}
-# What HTML lets a page be in, less the encodings that could claim plain ASCII.
-_CANDIDATES = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("utf-32", "utf-32-le", "utf-32-be"),
-    *(f"cp{page}" for page in (874, *range(1250, 1258))),
-    *("koi8-r", "big5hkscs", "cp932", "cp949", "euc_jis_2004", "gb18030"),
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_COMMON = ("cp1252", "gb18030", "cp932", "cp949")
+# A few Western accents fit these too, so they count only where chardet is sure.
+_RARE = ("big5hkscs", "euc_jis_2004", "cp1250", "cp1251", "cp1253", "cp1254")
+_SURE, _SURE_ENOUGH_TO_GUESS = 0.03, 0.01
+# Programs name the narrow standard and then write Windows' superset of it.
+_SUPERSETS = {"iso8859-1": "cp1252", "euc_kr": "cp949", "shift_jis_2004": "cp932"}
+_WORD_IN_UTF8 = re.compile(
+    rb"\xef\xbb\xbf|(?<=[A-Za-z])[\xc3-\xc5][\x80-\xbf](?![\x80-\xff])|(?<![\x80-\xff])\xc3[\x80-\xbf][a-z]"
+    rb"|(?<![\x80-\xff])(?:[\xc3\xd0\xd1][\x80-\xbf]|[\xe3-\xed][\x80-\xbf]{2}){3,}(?![\x80-\xff])"
 )
-_TWO_BYTE = ("big5hkscs", "cp950", "cp932", "cp949", "euc_jp", "euc_jis_2004", "gb18030")
-# What a letter and a sign of Windows-1252, such as ß and “, make if read as UTF-8.
-_BY_CHANCE = re.compile("[\u0250-\u02ff\u0700-\u07ff]")
-_SAVE_AGAIN = "save the whole file as UTF-8"
+_PIECE_BYTES = 2**22
 
 
 def decode(data: bytes, file: object = "<text>", declared: str | None = None) -> str:
@@ -41,68 +29,87 @@ def decode(data: bytes, file: object = "<text>", declared: str | None = None) ->
 
 
 def decode_exactly(
-    data: bytes, file: object = "<text>", declared: str | None = None
+    data: bytes, file: object = "<text>", declared: str | None = None, guess: bool = False
 ) -> tuple[str, str]:
     """The text, with its own line ends and no byte order mark, and the name of its codec.
 
-    `declared` is the encoding that the file claims. It is believed if it fits, unless the bytes
-    are Unicode: editors convert a file and leave its declaration as it was.
-    Raises KosumiError, at a line of `file`, for bytes that are not text in one encoding.
+    `declared` is the encoding that the file claims. Only Unicode overrules it, since editors
+    convert a file and leave its declaration. With `guess`, an encoding that is not clear is used
+    and not refused: a game record has few words to go by. Raises KosumiError at a line of `file`.
     """
-    encoding = encoding_of(data, file, declared)
-    try:
-        return data.decode(encoding), encoding
-    except UnicodeDecodeError as problem:
-        line = data[: problem.start].decode(encoding, "replace").count("\n") + 1
-        cause = f"this line is not {encoding} text, as the rest of the file is"
-        if b"\0" in data and encoding == "utf-8":
-            raise error(Code.BAD_ENCODING, str(file), "this is not a text file") from None
-        raise error(Code.BAD_ENCODING, Place(str(file), line), cause, _SAVE_AGAIN) from None
+    encoding = encoding_of(data, file, declared, guess)
+    return _decoded(codecs.getincrementaldecoder(encoding)(), encoding, data, file), encoding
 
 
-def encoding_of(data: bytes, file: object = "<text>", declared: str | None = None) -> str:
-    """The codec that `decode_exactly` uses, for a reader that decodes as it goes."""
+def decode_stream(stream: IO[bytes], file: object, declared: str | None = None) -> Iterator[str]:
+    """As `decode_exactly`, in pieces. The first that is not ASCII gives the file's encoding."""
+    decoder, encoding, line, is_ascii = codecs.getincrementaldecoder("utf-8")(), "", 1, True
+    while piece := stream.read(_PIECE_BYTES):
+        piece += stream.readline(_PIECE_BYTES)
+        if is_ascii:
+            encoding = encoding_of(piece, file, declared, line=line)
+            decoder = codecs.getincrementaldecoder(encoding)()
+        text = _decoded(decoder, encoding, piece, file, line, final=False)
+        is_ascii = is_ascii and encoding == "utf-8" and piece.isascii()
+        line += text.count("\n")
+        yield text
+    _decoded(decoder, encoding, b"", file, line)
+
+
+def encoding_of(
+    data: bytes,
+    file: object = "<text>",
+    declared: str | None = None,
+    guess: bool = False,
+    line: int = 1,
+) -> str:
+    """The name of the codec. Raises KosumiError if chardet cannot settle it."""
     import chardet
+    from chardet.registry import lookup_encoding
 
+    named = declared and lookup_encoding(declared)
+    claimed = _SUPERSETS.get(named, named) if named and named not in _UNICODE else None
     ranking = chardet.detect_all(
         data,
         ignore_threshold=True,
         max_bytes=len(data) + 1,
         compat_names=False,
-        include_encodings=_CANDIDATES,
+        include_encodings=(*_UNICODE, *([claimed] if claimed else _COMMON + _RARE)),
+        no_match_encoding=claimed or "cp1252",
     )
-    fits = {found["encoding"] or "utf-8": found["confidence"] for found in ranking}
-    if _USUAL in fits:
-        fits[_USUAL] = min(fits[_USUAL] + _CLEAR_LEAD, fits[_USUAL] * _CLEAR_RATIO)
-    encoding = max(fits, key=fits.__getitem__)
-    if encoding == "ascii" or encoding.startswith("utf"):
-        return "utf-8" if encoding == "ascii" else encoding
-    with suppress(LookupError, ValueError):
-        claimed = codecs.lookup(declared or _USUAL).name
-        claimed = _SUPERSETS.get(claimed, claimed)
-        # Many programs claim Latin-1 whatever they write.
-        if claimed != _USUAL and b"<a[\\u]".decode(claimed) == "<a[\\u]" and data.decode(claimed):
-            encoding = claimed
-    if mixture := _mixture(data, str(file), encoding):
-        raise mixture
+    sure = _SURE_ENOUGH_TO_GUESS if guess else _SURE
+    usable = (r for r in ranking if r["confidence"] >= sure or r["encoding"] not in _RARE)
+    best = next(usable, ranking[0])
+    encoding = "utf-8" if best["encoding"] in (None, "ascii") else str(best["encoding"])
+    if not guess and best["confidence"] < sure and encoding not in (*_UNICODE, "cp1252", claimed):
+        before = len(data) - len(data.lstrip(bytes(range(128))))
+        raise _refusal(file, line + data.count(b"\n", 0, before), "the encoding is not clear")
     return encoding
 
 
-def _mixture(data: bytes, file: str, encoding: str) -> KosumiError | None:
-    """The error for a file that is not UTF-8 as a whole, if some of its lines are."""
-    if not re.search(rb"[\xc2-\xf4][\x80-\xbf]", data):
-        return None
-    lines: dict[bool, list[int]] = {True: [], False: []}
-    for number, line in enumerate(data.splitlines(), 1):
-        if not line.isascii():
-            text = line.decode(errors="ignore")
-            is_utf8 = len(text.encode()) == len(line)
-            if not is_utf8 or not _BY_CHANCE.search(text):
-                lines[is_utf8].append(number)
-    utf8, other = lines[True], lines[False]
-    # In a two-byte encoding, a line with a short name is now and then UTF-8 by chance.
-    if not utf8 or not other or (encoding in _TWO_BYTE and len(utf8) < len(other) / 4):
-        return None
-    cause = f"the file mixes encodings: line {utf8[0]} is UTF-8, and line {other[0]} is not"
-    odd = utf8 if len(utf8) < len(other) else other
-    return error(Code.BAD_ENCODING, Place(file, odd[0]), cause, _SAVE_AGAIN)
+def _decoded(
+    decoder: codecs.IncrementalDecoder,
+    encoding: str,
+    data: bytes,
+    file: object,
+    line: int = 1,
+    final: bool = True,
+) -> str:
+    if not encoding.startswith("utf") and (word := _WORD_IN_UTF8.search(data)):
+        other = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + line
+        utf8 = line + data.count(b"\n", 0, word.start())
+        raise _refusal(
+            file, other, f"the file mixes encodings: line {utf8} is UTF-8, and this is not"
+        )
+    try:
+        return decoder.decode(data, final)
+    except UnicodeDecodeError as problem:
+        before = problem.object[: problem.start].decode(encoding, "ignore")
+        cause = f"this line is not {encoding} text, as the rest of the file is"
+        is_binary = b"\0" in data and encoding == "utf-8"
+        cause = "this is not a text file" if is_binary else cause
+        raise _refusal(file, line + before.count("\n"), cause) from None
+
+
+def _refusal(file: object, line: int, cause: str) -> KosumiError:
+    return error(Code.BAD_ENCODING, Place(str(file), line), cause, "save it as text in UTF-8")

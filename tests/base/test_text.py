@@ -1,9 +1,10 @@
+import io
 import random
 
 import pytest
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.text import decode, decode_exactly
+from kosumi.base.text import decode, decode_exactly, decode_stream
 
 WESTERN = [
     *("Müller\nMöller\n", "Café", "name;v\nJosé;1\n", "Temp (°C),x\n1,2\n", "5 €\n", "naïve"),
@@ -33,7 +34,21 @@ def test_short_western_text(text, encoding):
     ],
 )
 def test_other_encodings(encoding, text):
-    assert decode(text.encode(encoding)) == text
+    assert decode_exactly(text.encode(encoding), guess=True)[0] == text
+
+
+def test_an_encoding_that_is_not_clear_is_refused():
+    with pytest.raises(KosumiError, match="a.csv:2:1: error: the encoding is not clear"):
+        decode("name,rank\n古力,9\n".encode("gbk"), "a.csv")
+
+
+def test_a_stream_is_decoded_across_its_pieces(monkeypatch):
+    monkeypatch.setattr("kosumi.base.text._PIECE_BYTES", 64)
+    text = "plain line\n" * 20 + "Müller\n" * 20
+    for encoding in ("utf-8", "utf-16", "cp1252"):
+        assert "".join(decode_stream(io.BytesIO(text.encode(encoding)), "a")) == text
+    with pytest.raises(KosumiError, match="a:41:1"):
+        list(decode_stream(io.BytesIO(text.encode() + b"Caf\xe9\n"), "a"))
 
 
 def test_utf8_is_never_misread():
@@ -65,7 +80,7 @@ def test_a_declared_encoding_is_believed_where_it_fits(encoding, declared, text)
     [
         ("Müller\n".encode() + b"Caf\xe9\n", 2),
         ("Müller\n".encode() * 500 + b"Caf\xe9\n", 501),
-        (b"Caf\xe9\n" * 500 + "Müller\n".encode(), 501),
+        (b"Caf\xe9\n" * 500 + "Müller\n".encode(), 1),
         ("a\nb\n".encode("utf-8-sig") + b"Caf\xe9\n", 3),
     ],
     ids=range(4),
