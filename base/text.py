@@ -95,7 +95,8 @@ def _decoded(
     line: int = 1,
     final: bool = True,
 ) -> str:
-    if not encoding.startswith("utf") and (word := _WORD_IN_UTF8.search(data)):
+    may_mix = not encoding.startswith("utf") and re.search(rb"[\xc3-\xef][\x80-\xbf]", data)
+    if may_mix and (word := _WORD_IN_UTF8.search(data)):
         other = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + line
         utf8 = line + data.count(b"\n", 0, word.start())
         raise _refusal(

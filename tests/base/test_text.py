@@ -38,8 +38,8 @@ def test_other_encodings(encoding, text):
 
 
 def test_an_encoding_that_is_not_clear_is_refused():
-    with pytest.raises(KosumiError, match="a.csv:2:1: error: the encoding is not clear"):
-        decode("name,rank\n古力,9\n".encode("gbk"), "a.csv")
+    with pytest.raises(KosumiError, match=r"a.csv:32:1: error: the encoding is not clear"):
+        decode(("name,rank\n" + "a,1\n" * 30 + "古力常昊,9\n").encode("gbk"), "a.csv")
 
 
 def test_a_stream_is_decoded_across_its_pieces(monkeypatch):
