@@ -79,7 +79,8 @@ def handicap_stones(steps: Iterable[Sequence[Any]]) -> int:
     They may be set up, or played in a row. If White's first stone is set up too, or White goes on
     to play a second at once (which is how GTP sets one up), it is a position and has no handicap.
     """
-    rest, given = iter(steps), set()
+    rest = iter(steps)
+    given: set[int] = set()
     for is_move, color, point, *_ in rest:
         if color == WHITE:
             if not is_move or next(rest, (True, BLACK))[1] == WHITE:

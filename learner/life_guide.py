@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kosumi.base.jit import Array
+from kosumi.base.writing import replacing
 from kosumi.engine.tactics import guide, guided_search
 from kosumi.engine.tactics import traits as t
 from kosumi.engine.tactics.area import EMPTIES, SETS
@@ -124,7 +125,8 @@ def main(games: str, out: str, rounds: str = str(_ROUNDS)) -> None:
     model, random = Model(), np.random.default_rng(0)
     for line in fit(model, drills.gather(Path(games), random), int(rounds), random):
         print(line, flush=True)
-        np.save(out, model.rows().astype(np.float16))
+        with replacing(Path(out), in_place=True) as partial, partial.open("wb") as file:
+            np.save(file, model.rows().astype(np.float16))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from contextlib import ExitStack
+from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -132,36 +132,25 @@ def match(
         raise typer.BadParameter("give --openings or --handicap, not both")
     if not (rules := rules_named(game_rules)):
         raise typer.BadParameter(f"choose {NAMES}", param_hint="--game-rules")
-    with command() as batch, ExitStack() as running:
-        from kosumi.app.go.play import match as referees
-        from kosumi.app.go.play.client import GtpClient
+    with command() as batch:
         from kosumi.app.go.play.clock import Clock
-        from kosumi.app.go.play.series import Series, read_openings, summary
+        from kosumi.app.go.play.match import Terms
+        from kosumi.app.go.play.series import new_folder, play_match, read_openings, summary
 
-        def start(program: str) -> GtpClient:
-            return running.enter_context(GtpClient(program, engine_timeout))
-
-        is_timed = main_time or overtime
-        clock = Clock(main_time, overtime, overtime and overtime_moves) if is_timed else Clock()
         komi = komi if komi is not None else 0.5 if handicap else 7.5
-        terms = referees.Terms(size, komi, handicap, clock, max_moves, rules)
+        clock = Clock.canadian(main_time, overtime, overtime_moves)
+        terms = Terms(size, komi, handicap, clock, max_moves, rules)
         starts = read_openings(openings, size, opening_moves, (games + 1) // 2) if openings else []
-        judge = referees.outside_judge(start(referee)) if referee else referees.own_judge
-        folder = out or _new_folder()
-        played = []
+        folder, played = out or new_folder(), []
+        series = play_match((first, second), referee, terms, games, folder, starts, engine_timeout)
         try:
-            with batch.item():
-                series = Series(terms, (start(first), start(second)), judge, folder, starts)
-                for game in series.play(games):
+            with batch.item(), closing(series):
+                for game in series:
                     played.append(game)
                     print_json(game.to_json()) if json else print(_game_line(game), flush=True)
         finally:
             if played:
                 _show(summary(played), folder, json)
-
-
-def _new_folder() -> Path:
-    return next(path for n in range(1, sys.maxsize) if not (path := Path(f"match-{n}")).exists())
 
 
 def _game_line(game: "Played") -> str:
@@ -194,23 +183,10 @@ def shapes(
 ) -> None:
     """Count how often each 3x3 shape is played, for the priors of --engine mogo."""
     with command() as batch:
-        from kosumi.base.errors import error
-        from kosumi.base.files import replacing
-        from kosumi.engine.mogo.shape_counts import Census
+        from kosumi.app.go.mogo.rules import write_shapes
 
-        if out.resolve() in [path.resolve() for path in games]:
-            raise error(
-                Code.WOULD_OVERWRITE, out, "it is one of the inputs, and would be overwritten"
-            )
-        census = Census()
-        for game in each_game(games, max_record_mb, batch):
-            census.add(game)
-        if not (rows := list(census.rows())):
-            raise error(Code.TOO_LITTLE_DATA, str(games[0]), "there is no move to count")
-        with replacing(out) as partial:
-            lines = [("picture", "beside", "seen", "played"), *rows]
-            partial.write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))
-        print(printable(f"{out}: {len(rows):,} shapes from {census.games:,} games"))
+        count, shapes = write_shapes(each_game(games, max_record_mb, batch), out)
+        print(printable(f"{out}: {shapes:,} shapes from {count:,} games"))
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:

@@ -47,7 +47,7 @@ def _count(gobans: Array, cells: Array, steps: Array, counts: Array) -> None:
         play(goban, cell)
 
 
-class Census:
+class ShapeCounts:
     def __init__(self) -> None:
         self.games = 0
         self._counts = np.zeros((2, SHAPES, 2), np.int64)

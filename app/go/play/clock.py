@@ -2,9 +2,19 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Self
 
-_LAG_SECONDS = 0.2
-_MOVES_FOR_AN_EMPTY_POINT, _FEWEST_MOVES_LEFT = 0.35, 15
+from kosumi.engine.limits import bounded
+
+
+@dataclass(frozen=True)
+class TimePolicy:
+    """`rulesets/play/clock.toml` has the values, and says what each means."""
+
+    lag_seconds: float = bounded(0, 60)
+    moves_per_empty_point: float = bounded(0, 10)
+    fewest_moves_left: float = bounded(1, 1000)
+    search_share: float = bounded(0, 1)
 
 
 @dataclass
@@ -23,18 +33,24 @@ class Clock:
         if not self.main and self.stones:
             self.left, self.stones_left = self.period, self.stones
 
+    @classmethod
+    def canadian(cls, main: float, period: float, stones: int) -> Self:
+        """As in GTP: no time at all, or overtime for no stones, is no limit."""
+        has_no_limit = (period and not stones) or not (main or period)
+        return cls() if has_no_limit else cls(main, period, stones if period else 0)
+
     @property
     def most_for_a_move(self) -> float:
         return self.left + self.period * (self.spare + (not self.stones_left))
 
-    def budget(self, empty_points: int) -> float:
+    def budget(self, empty_points: int, policy: TimePolicy) -> float:
         """The seconds to spend on the next move."""
         if self.stones_left:
             share = self.left / self.stones_left
         else:
-            moves = max(empty_points * _MOVES_FOR_AN_EMPTY_POINT, _FEWEST_MOVES_LEFT)
+            moves = max(empty_points * policy.moves_per_empty_point, policy.fewest_moves_left)
             share = self.left / moves + (self.period / self.stones if self.stones else 0)
-        return max(share - _LAG_SECONDS, share / 2)
+        return max(share - policy.lag_seconds, share / 2)
 
     def spend(self, seconds: float) -> float:
         """Charge a move. Returns the seconds by which it overran the clock, if any."""

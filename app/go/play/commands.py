@@ -15,7 +15,7 @@ import numpy as np
 
 from kosumi.app.go.play import words
 from kosumi.app.go.play.clock import Clock
-from kosumi.app.go.play.players import Decision, Player
+from kosumi.app.go.play.player import Decision, Player
 from kosumi.app.go.play.state import GameState, IllegalMove, fixed_handicap, free_handicap
 from kosumi.app.go.play.streams import Stream
 from kosumi.app.go.play.words import Failure
@@ -180,7 +180,9 @@ class Commands:
 
     def _budget(self, color: int) -> float:
         empty_points = int((self.state.stones == EMPTY).sum())
-        return min(self._clocks[color].budget(empty_points), self._move_time)
+        return min(
+            self._clocks[color].budget(empty_points, self._player.time_policy), self._move_time
+        )
 
     def _named(self, decision: Decision) -> str:
         resigns = decision.resigns and self._may_resign
@@ -198,9 +200,8 @@ class Commands:
         self._time, self._clocks = clock, {BLACK: replace(clock), WHITE: replace(clock)}
 
     def _time_settings(self, main: str, period: str, stones: str) -> None:
-        times, count = (words.seconds(main), words.seconds(period)), words.whole(stones)
-        has_no_limit = (times[1] and not count) or not any(times)
-        self._set_time(Clock() if has_no_limit else Clock(*times, count if times[1] else 0))
+        times = words.seconds(main), words.seconds(period)
+        self._set_time(Clock.canadian(*times, words.whole(stones)))
 
     def _kgs_time_settings(self, kind: str, *values: str) -> None:
         match kind.lower(), values:

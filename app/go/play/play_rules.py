@@ -1,16 +1,15 @@
 """A search as the facts of `rulesets/play`, and what those rules make of it."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kosumi.app.go.play.rule_folder import load_folder
 from kosumi.app.go.play.state import GameState, other
 from kosumi.engine.points import BLACK, EMPTY, PASS, gtp
 from kosumi.engine.search import Reading
 from kosumi.engine.thinking import Thought
 from kosumi.kernel import Program
+from kosumi.kernel.inspect.contracts import Contract
 
 _RELATIONS = {
     "game": "number number number",
@@ -28,10 +27,8 @@ _RELATIONS = {
     "choice": "symbol",
     "resign": "",
 }
-
-
-def load_conduct(folder: Path | None) -> Program:
-    return load_folder("play", folder, _RELATIONS)
+PLAY_RULES = Contract("play", _RELATIONS)
+load_conduct = PLAY_RULES.load
 
 
 def for_mover(color: int, win_rate: float, lead: float) -> tuple[float, float]:
@@ -48,8 +45,9 @@ def options(thought: Thought) -> list[tuple[int, float, float]]:
     return [(point, weight / (moves[0][1] or 1), rate) for point, weight, rate in moves]
 
 
-class Conduct:
-    """The rules' view of one search, made for `color`."""
+class MoveChoice:
+    """What the rules of play conclude from one search for `color`: its move, whether it resigns,
+    and the dead stones."""
 
     def __init__(self, rules: Program, state: GameState, color: int, thought: Thought) -> None:
         self._rules, self._state, self._color = rules, state, color

@@ -12,7 +12,7 @@ from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.engines import EngineChoice
 from kosumi.app.go.life.judge import judge
 from kosumi.app.go.life.player import choose_move
-from kosumi.app.go.play.players import Decision, Player
+from kosumi.app.go.play.player import Decision, Player
 from kosumi.app.go.play.state import GameState
 from kosumi.engine.thinking import Question, Thought, Thoughts
 

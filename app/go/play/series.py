@@ -2,20 +2,21 @@
 
 import math
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import date
+from itertools import count as numbers
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kosumi.app.go.play.client import GtpClient, Refused
-from kosumi.app.go.play.match import Ending, Judge, Referee, Terms
+from kosumi.app.go.play.match import Ending, Judge, Referee, Terms, outside_judge, own_judge
 from kosumi.app.go.play.state import GameState, IllegalMove
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
-from kosumi.base.files import replacing
+from kosumi.base.writing import write_file
 from kosumi.engine.game_rules import CHINESE
 from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.game import Game, read_games, scan_games
@@ -66,9 +67,8 @@ class Series:
             self.folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.folder).close()
         except OSError as problem:
-            raise error(
-                Code.CANNOT_WRITE, str(self.folder), f"cannot write there: {problem.strerror}"
-            ) from None
+            cause = f"cannot write there: {problem.strerror}"
+            raise error(Code.CANNOT_WRITE, self.folder, cause) from None
         if names[0] == names[1]:
             names = [f"{names[0]} (first)", f"{names[1]} (second)"]
         for number in range(1, count + 1):
@@ -93,14 +93,12 @@ class Series:
             ending = referee.play(opening)
         except (KosumiError, KeyboardInterrupt):
             if referee.state.moves:
-                with suppress(KosumiError), replacing(unfinished) as partial:
-                    partial.write_bytes(
-                        referee.state.sgf(header | {"RE": "Void", "GC": conditions})
-                    )
+                record = referee.state.sgf(header | {"RE": "Void", "GC": conditions})
+                with suppress(KosumiError):
+                    write_file(unfinished, record)
             raise
         header |= {"RE": ending.result, "GC": conditions + _HOW + ending.how}
-        with replacing(file) as partial:
-            partial.write_bytes(referee.state.sgf(header))
+        write_file(file, referee.state.sgf(header))
         unfinished.unlink(missing_ok=True)
         return ending, tuple(referee.state.moves)
 
@@ -113,6 +111,30 @@ class Series:
         if clock.main != math.inf:
             text += f" Time: {clock.main:g} s, then {clock.period:g} s for {clock.stones} moves."
         return " ".join(text.encode(errors="replace").decode().split())
+
+
+def play_match(
+    commands: tuple[str, str],
+    referee: str | None,
+    terms: Terms,
+    games: int,
+    folder: Path,
+    openings: Sequence[Moves],
+    timeout: float,
+) -> Generator[Played, None, None]:
+    """Starts the programs, and ends them when the games are played or the generator is closed."""
+    with ExitStack() as running:
+
+        def start(command: str) -> GtpClient:
+            return running.enter_context(GtpClient(command, timeout))
+
+        judge = outside_judge(start(referee)) if referee else own_judge
+        first, second = map(start, commands)
+        yield from Series(terms, (first, second), judge, folder, openings).play(games)
+
+
+def new_folder() -> Path:
+    return next(path for n in numbers(1) if not (path := Path(f"match-{n}")).exists())
 
 
 def _earlier(file: Path, conditions: str, opening: Moves) -> tuple[Ending, Moves]:
@@ -170,9 +192,8 @@ def wilson_interval(wins: float, games: int) -> tuple[float, float]:
     """The 95% interval of a win rate."""
     rate, pull = wins / games, _Z_OF_95_PERCENT**2 / games
     half = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-    return max((rate + pull / 2 - half) / (1 + pull), 0), min(
-        (rate + pull / 2 + half) / (1 + pull), 1
-    )
+    low, high = ((rate + pull / 2 + side) / (1 + pull) for side in (-half, half))
+    return max(low, 0), min(high, 1)
 
 
 def summary(games: Sequence[Played]) -> dict[str, Any]:

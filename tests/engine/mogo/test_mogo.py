@@ -9,7 +9,7 @@ from sgfmill import boards
 from support import ROOT, SMALL_GAME, json_lines, need_module
 
 from kosumi.app.go.engines import EngineChoice, open_engine
-from kosumi.app.go.play.mogo_rules import load_knowledge
+from kosumi.app.go.mogo.rules import load_knowledge
 from kosumi.app.go.play.state import GameState
 from kosumi.base.jit import lean
 from kosumi.engine import board

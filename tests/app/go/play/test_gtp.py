@@ -13,6 +13,7 @@ from kosumi.app.go.play.commands import Commands
 from kosumi.app.go.play.players import open_player
 from kosumi.app.go.play.server import Server, reply
 from kosumi.app.go.play.state import GameState
+from kosumi.base.errors import KosumiError
 from kosumi.engine.game_rules import JAPANESE
 from kosumi.engine.points import BLACK, WHITE, from_gtp, gtp
 from kosumi.engine.records.game import parse_games
@@ -204,7 +205,7 @@ def test_loadsgf(send, tmp_path):
     assert send("printsgf").endswith("SZ[9];B[ee];W[cc])")
 
 
-def test_the_clock():
+def test_the_clock(player):
     clock = Clock(10, 30, 2)
     assert [(clock.spend(s), clock.left, clock.stones_left) for s in (4, 16, 5, 31)] == [
         *((0, 6, 0), (0, 20, 1), (0, 30, 2), (1, 0, 1)),
@@ -213,7 +214,8 @@ def test_the_clock():
     assert (periods.spend(15), periods.spend(12)) == (0, 2)
     sudden_death = Clock(60)
     assert not any(
-        sudden_death.spend(sudden_death.budget(max(361 - 2 * m, 40))) for m in range(200)
+        sudden_death.spend(sudden_death.budget(max(361 - 2 * m, 40), player.time_policy))
+        for m in range(200)
     )
 
 
@@ -257,7 +259,13 @@ def test_a_copy_of_the_rules_changes_the_play(tmp_path):
     rules = shutil.copytree(ROOT / "rulesets" / "play", tmp_path / "play")
     with (rules / "main.dl").open("a") as file:
         file.write("resign() :- opponent_passed().\n")
+    for line, cause in (("lag = 1", "no setting lag"), ("lag_seconds = -1", "from 0 to 60")):
+        (rules / "clock.toml").write_text(line)
+        with pytest.raises(KosumiError, match=cause):
+            open_player(EngineChoice(), rules=rules)
+    (rules / "clock.toml").write_text("lag_seconds = 3")
     with open_player(EngineChoice(), visits=0, rules=rules) as player:
+        assert Clock(0, 10, 1).budget(81, player.time_policy) == 7
         assert session(player)("genmove b", "play w pass", "genmove b") == "= resign"
 
 

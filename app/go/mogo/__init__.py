@@ -1,0 +1,1 @@
+"""The MoGo engine's link to its rules, and to a cluster."""
