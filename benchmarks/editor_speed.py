@@ -1,5 +1,5 @@
 """How soon an editor has its diagnostics on a long rule file, through the real server and a real
-client; and the two parsers beside each other. Needs the `test` extra."""
+client; and how long parsing alone takes. Needs the `test` extra."""
 
 import asyncio
 import random
@@ -9,8 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from kosumi.kernel.logic.syntax.grammar_parser import parse_by_grammar
-from kosumi.kernel.logic.syntax.quick_parser import QuickParser
+from kosumi.kernel.inspect.text import parse
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from lsp_client import editor
@@ -60,14 +59,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         times = asyncio.run(measure(Path(folder)))
     text = long_file(0)
-    for name, parse in (
-        ("parse by the grammar", lambda: parse_by_grammar(text, "a.dl")),
-        ("parse by the quick parser", lambda: QuickParser(text, "a.dl").statements()),
-    ):
-        for _ in range(REPEATS):
-            start = time.perf_counter()
-            parse()
-            times.setdefault(name, []).append(time.perf_counter() - start)
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        parse(text, "a.dl")
+        times.setdefault("parsing alone", []).append(time.perf_counter() - start)
     print(f"{f'{RULES:,} rules, in ms':28} median   worst")
     for what, some in times.items():
         print(f"{what:28} {statistics.median(some) * 1000:6.0f} {max(some) * 1000:7.0f}")

@@ -1,11 +1,19 @@
-"""Rule files as written: statements, parsing and formatting. Imports nothing compiled."""
+"""Rule files as written: tokens, statements, parsing and formatting. Imports nothing compiled."""
 
 from kosumi.kernel.logic.check import expectations, provenance
 from kosumi.kernel.logic.check.expectations import MET, Case, cases, is_test_file
-from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax import lexer, tree
 from kosumi.kernel.logic.syntax.formatter import WIDTH, format_rules
-from kosumi.kernel.logic.syntax.grammar_parser import statement_tokens
-from kosumi.kernel.logic.syntax.parser import parse, parse_atom, parse_part
+from kosumi.kernel.logic.syntax.lexer import Token, code_tokens, linked_paths, tokenize, unquoted
+from kosumi.kernel.logic.syntax.parser import (
+    Paragraph,
+    Passage,
+    paragraphs,
+    parse,
+    parse_atom,
+    parse_conditions,
+    passages,
+)
 from kosumi.kernel.logic.syntax.tree import (
     DEGREE,
     FLOAT,
@@ -29,46 +37,20 @@ from kosumi.kernel.logic.syntax.tree import (
     is_wildcard,
     names,
     parts,
-    unquoted,
     variables,
 )
 
-__all__ = [
-    "DEGREE",
-    "FLOAT",
-    "MET",
-    "NUMBER",
-    "QUALIFIERS",
-    "SYMBOL",
-    "UNSIGNED",
-    "WIDTH",
-    "WILDCARD",
-    "AggregateTerm",
-    "Call",
-    "Case",
-    "Clause",
-    "Constant",
-    "Declaration",
-    "Import",
-    "Include",
-    "Pragma",
-    "Statement",
-    "Term",
-    "Value",
-    "Variable",
-    "cases",
-    "expectations",
-    "format_rules",
-    "is_test_file",
-    "is_wildcard",
-    "names",
-    "parse",
-    "parse_atom",
-    "parse_part",
-    "parts",
-    "provenance",
-    "statement_tokens",
-    "tree",
-    "unquoted",
-    "variables",
-]
+__all__ = [  # noqa: RUF022
+    # Tokens. `lexer` has their kinds.
+    "lexer", "Token", "tokenize", "code_tokens", "linked_paths", "unquoted",
+    # Parsing, and printing again. Only `paragraphs` goes on past a syntax error without raising.
+    "parse", "parse_atom", "parse_conditions", "passages", "Passage", "paragraphs", "Paragraph",
+    "format_rules", "WIDTH",
+    # Statements and terms. `tree` has the rarer ones.
+    "tree", "Statement", "Clause", "Declaration", "Import", "Include", "Pragma", "QUALIFIERS",
+    "Term", "Variable", "Constant", "Call", "AggregateTerm", "Value", "WILDCARD",
+    "is_wildcard", "names", "parts", "variables",
+    "SYMBOL", "NUMBER", "UNSIGNED", "FLOAT", "DEGREE",
+    # Test files, and where learned rules came from.
+    "expectations", "Case", "cases", "is_test_file", "MET", "provenance",
+]  # fmt: skip

@@ -1,7 +1,7 @@
 """Unfolding the learned rules in a proof back into the rules of their theory."""
 
+import itertools
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -32,6 +32,7 @@ from kosumi.kernel.inspect.text import (
     Pragma,
     Term,
     Value,
+    code_tokens,
     provenance,
     unquoted,
 )
@@ -137,7 +138,9 @@ def _given(theory: Theory, result: Result) -> dict[str, list[Row]]:
 
 def _fact_of(proof: Proof, relation: Relation) -> Fact:
     """From its text, where a float may have an exponent."""
-    texts = re.findall(r'"(?:[^"\\]|\\.)*"|[^ ,()]+', proof.fact[len(relation.name) :])
+    tokens = code_tokens(proof.fact[len(relation.name) + 1 : -1])
+    runs = itertools.groupby((token.text for token in tokens), ",".__eq__)
+    texts = ["".join(run) for is_comma, run in runs if not is_comma]
     read: dict[str, Callable[[str], Value]] = {
         SYMBOL: lambda text: unquoted(text, NOWHERE),
         FLOAT: float,

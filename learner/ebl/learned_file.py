@@ -34,7 +34,7 @@ from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.learned import LearnedRule
 from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.settings import Settings
-from kosumi.learner.ebl.source import Piece
+from kosumi.learner.ebl.source import SourcePiece
 from kosumi.learner.ebl.terms import may_fail
 from kosumi.learner.ebl.theory import ONE_ROW, OPERATIONAL, Theory
 
@@ -68,7 +68,7 @@ class LearnedFile:
             f"// Rules for {goals}, learned from {name}.\n// {promise}\n",
             source.pragma(theory.path, theory.hash, out),
             *(self._rule(rule, out) for rule in self.rules),
-            f"\n{_THEORY}",
+            f"\n{_THEORY}\n",
             "".join(str(source.moved(piece, out)) for piece in self._pieces()),
         ]
         shown = {d.relation for d in theory.checked.directives if d.kind == "output"}
@@ -97,7 +97,7 @@ class LearnedFile:
         ]
         return "\n".join(["", *map(_one_line, comments), printer.text()])
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self) -> Iterator[SourcePiece]:
         theory, goals = self.theory, {goal.name: goal for goal in self.theory.goals}
         exact, declared = self._carried()
         for piece in theory.pieces:
@@ -139,7 +139,7 @@ class LearnedFile:
                 return exact, exact | goals | set(filter(theory.declares, given))
             exact |= more
 
-    def _is_needed(self, piece: Piece, declared: set[str]) -> bool:
+    def _is_needed(self, piece: SourcePiece, declared: set[str]) -> bool:
         match statement := piece.statement:
             case tree.Directive():
                 is_goal = any(goal.name == statement.relation for goal in self.theory.goals)
@@ -174,7 +174,7 @@ class LearnedFile:
         named = {a.relation for learned in self.rules for a in atoms(learned.rule.body)}
         return {r for r in read - named - {*theory.goals} if theory.rules(r)}
 
-    def _orders(self, piece: Piece) -> list[Sequence[Condition]]:
+    def _orders(self, piece: SourcePiece) -> list[Sequence[Condition]]:
         places = {head.place for head in piece.heads}
         return [self.reorder(r).body for r in self.theory.checked.rules if r.place in places]
 

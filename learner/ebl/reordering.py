@@ -17,7 +17,7 @@ from kosumi.kernel.inspect.text import format_rules, tree
 from kosumi.learner.ebl import source
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.ordering import Orderer
-from kosumi.learner.ebl.source import Piece
+from kosumi.learner.ebl.source import SourcePiece
 from kosumi.learner.ebl.statistics import Statistics
 from kosumi.learner.ebl.terms import may_fail
 
@@ -84,12 +84,12 @@ def _planned(file: str, checked: Checked, limits: Limits) -> Program:
 
 
 def _reorder_piece(
-    piece: Piece,
+    piece: SourcePiece,
     rules: Sequence[Rule],
     orderer: Orderer,
     counter: Counter,
     reports: dict[Rule, RuleReport],
-) -> Piece:
+) -> SourcePiece:
     orders = [orderer.order(rule).body for rule in rules]
     before = [counter.as_written(rule) for rule in rules]
     after = [counter.as_written(source.as_reordered(piece, orders, rule)) for rule in rules]
@@ -128,7 +128,7 @@ def _worth_fixing(checked: Checked, reports: Mapping[Rule, RuleReport]) -> set[s
     return fixed - {relation.name for relation in checked.links}
 
 
-def _qualified(piece: Piece, fixed: set[str]) -> Piece:
+def _qualified(piece: SourcePiece, fixed: set[str]) -> SourcePiece:
     if not isinstance(statement := piece.statement, tree.Declaration):
         return piece
     own = statement.qualifiers

@@ -1,12 +1,9 @@
 """A rule file and all that it includes, as pieces of text that can be written out as one file."""
 
 import itertools
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from lark import Token
 
 from kosumi.base.files import read_text
 from kosumi.base.limits import Limits
@@ -15,68 +12,80 @@ from kosumi.kernel.inspect.text import (
     Clause,
     Declaration,
     Statement,
-    parse,
+    Token,
+    lexer,
+    passages,
     provenance,
-    statement_tokens,
     tree,
 )
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
-
 
 @dataclass(frozen=True, eq=False)
-class Piece:
-    """One statement, with the comments before it and beside it. Some are comments alone."""
+class SourcePiece:
+    """One statement, with the comments before it and beside it. Some are comments alone.
+
+    `before` has a comment in each item, or "" for a blank line. `tokens` are those of `text`, as
+    it was read.
+    """
 
     file: Path
     statement: Statement | None
-    tokens: Sequence[Token]
-    before: str
-    text: str
+    before: Sequence[str]
+    tokens: Sequence[Token] = ()
+    text: str = ""
     beside: str = ""
 
     def __str__(self) -> str:
-        return self.before + self.text + self.beside
+        lines = [*self.before, self.text + self.beside] if self.text else self.before
+        return "".join(f"{line}\n" for line in lines)
 
     @property
     def heads(self) -> list[tree.Call]:
         return list(self.statement.heads) if isinstance(self.statement, Clause) else []
 
+    @property
+    def code(self) -> list[Token]:
+        return [token for token in self.tokens if token.kind != lexer.COMMENT]
 
-def read_pieces(path: Path, limits: Limits, seen: set[Path] | None = None) -> list[Piece]:
+
+def read_pieces(path: Path, limits: Limits, seen: set[Path] | None = None) -> list[SourcePiece]:
     """Of a file that has been loaded, and so has no errors."""
     seen = set() if seen is None else seen
     if path.resolve() in seen:
         return []
     seen.add(path.resolve())
-    text, end = read_text(path, limits), 0
-    statements, pieces = iter(parse(text, str(path))), []
-    for tokens in statement_tokens(text, str(path)):
-        start, stop = tokens[0].start_pos or 0, tokens[-1].end_pos or 0
-        beside = re.compile(r"([ \t]*//[^\n]*)?").match(text, stop)
-        assert beside
-        before, end = text[end:start] if end else "\n\n" + text[:start], beside.end()
-        if tokens[0].type == "PLAN":  # Its numbers would name other conditions after a reordering.
-            pieces.append(Piece(path, None, (), before.rstrip(), ""))
-            continue
-        statement = next(statements)
-        if tokens[0].type == "IO":  # The parser gives a directive for each name.
-            names = len(_split(tokens[1:], ","))
-            for one in (statement, *(next(statements) for _ in range(names - 1))):
-                assert isinstance(one, tree.Directive)
-                options = next((t.start_pos for t in tokens if t == "("), stop)
-                own = f"{tokens[0]} {one.relation}{text[options:stop]}"
-                pieces.append(Piece(path, one, (), before, own, beside[0] * (one is statement)))
-                before = "\n"
-        elif isinstance(statement, tree.Include):
-            pieces.append(Piece(path, None, (), before.rstrip(), ""))
-            pieces += read_pieces(path.parent / statement.path, limits, seen)
-        else:
-            pieces.append(Piece(path, statement, tokens, before, text[start:stop], beside[0]))
-    return [*pieces, Piece(path, None, (), text[end:].rstrip() + "\n", "")]
+    pieces: list[SourcePiece] = []
+    for passage in passages(read_text(path, limits), str(path)):
+        tokens, code = passage.tokens, passage.code
+        start = tokens.index(code[0]) if code else len(tokens)
+        end = tokens.index(code[-1]) + 1 if code else start
+        before: list[str] = [] if pieces else [""]  # A blank line parts the files.
+        for token in tokens[: start + 1]:
+            before += [""] * (token.space.count("\n") > 1)
+            if token.kind == lexer.COMMENT and before and before[-1] and not token.starts_line:
+                before[-1] += f" {token.text}"
+            elif token.kind == lexer.COMMENT:
+                before.append(token.text)
+        own, beside = tokens[start:end], _as_written(tokens[end:])
+        match passage.statements:
+            case []:  # A `.plan` is left out: a reordering would change what its numbers name.
+                pieces.append(SourcePiece(path, None, before))
+            case [tree.Include(path=included)]:
+                pieces.append(SourcePiece(path, None, before))
+                pieces += read_pieces(path.parent / included, limits, seen)
+            case [statement]:
+                text = _as_written(own).lstrip()
+                pieces.append(SourcePiece(path, statement, before, own, text, beside))
+            case directives:  # As from `.input a, b`. Each may be kept or left out.
+                options = _as_written([*itertools.dropwhile(lambda t: t.text != "(", code)])
+                for one in (one for one in directives if isinstance(one, tree.Directive)):
+                    text = f".{one.kind} {one.relation}{options}"
+                    pieces.append(SourcePiece(path, one, before, own, text, beside))
+                    before, own, beside = [], [], ""
+    return pieces
 
 
-def moved(piece: Piece, out: Path) -> Piece:
+def moved(piece: SourcePiece, out: Path) -> SourcePiece:
     """The piece as it must read in the file `out`."""
     statement = piece.statement
     if isinstance(statement, tree.Import):
@@ -91,7 +100,7 @@ def pragma(theory: Path, hash_: str, out: Path) -> str:
     return f'.pragma "{provenance.PRAGMA}" {show_value(provenance.record(theory, hash_, out))}'
 
 
-def declared(piece: Piece, qualifiers: Mapping[str, Iterable[str]]) -> Piece:
+def declared(piece: SourcePiece, qualifiers: Mapping[str, Iterable[str]]) -> SourcePiece:
     """A declaration of just these relations, each with its qualifiers."""
     statement = piece.statement
     assert isinstance(statement, Declaration)
@@ -105,7 +114,7 @@ def declared(piece: Piece, qualifiers: Mapping[str, Iterable[str]]) -> Piece:
     return replace(piece, text="\n".join(line.rstrip() for line in lines))
 
 
-def reordered(piece: Piece, orders: Sequence[Sequence[Condition]]) -> Piece:
+def reordered(piece: SourcePiece, orders: Sequence[Sequence[Condition]]) -> SourcePiece:
     """A rule with its written conditions in the order that its normal forms have them.
 
     A choice in brackets moves as one condition. Comments among the conditions go above the rule.
@@ -114,16 +123,16 @@ def reordered(piece: Piece, orders: Sequence[Sequence[Condition]]) -> Piece:
     wanted = [_in_order(piece, alternative, orders) for alternative in written]
     if wanted == written:
         return piece
-    body = "; ".join(", ".join(_text(piece, one) for one in some) for some in wanted)
-    text = f"{_text(piece, piece.tokens[: piece.tokens.index(':-')])} :- {body}."
-    comments = [c for gap in _gaps(piece, piece.tokens) for c in _COMMENT.findall(gap)]
-    sentence = re.search(r"(?m)(^[ \t]*///.*\n)*[ \t]*\Z", piece.before)
-    assert sentence
-    notes = "".join(re.sub("^///+", "//", comment) + "\n" for comment in comments)
-    return replace(piece, before=piece.before[: sentence.start()] + notes + sentence[0], text=text)
+    body = "; ".join(", ".join(map(lexer.one_line, some)) for some in wanted)
+    text = f"{lexer.one_line(_split(piece.code, ':-')[0])} :- {body}."
+    remarks = [token.text for token in piece.tokens if token.kind == lexer.COMMENT]
+    notes = [f"//{one.lstrip('/')}" if one.startswith("//") else one for one in remarks]
+    sentence = [*itertools.takewhile(lambda one: one.startswith("///"), reversed(piece.before))]
+    at = len(piece.before) - len(sentence)
+    return replace(piece, before=[*piece.before[:at], *notes, *piece.before[at:]], text=text)
 
 
-def as_reordered(piece: Piece, orders: Sequence[Sequence[Condition]], rule: Rule) -> Rule:
+def as_reordered(piece: SourcePiece, orders: Sequence[Sequence[Condition]], rule: Rule) -> Rule:
     """One normal form of the piece, as it will be read from the `reordered` piece."""
     conjuncts = [c for one in _alternatives(piece) for c in _in_order(piece, one, orders)]
     ranks, rank = {}, len(conjuncts)
@@ -133,22 +142,19 @@ def as_reordered(piece: Piece, orders: Sequence[Sequence[Condition]], rule: Rule
     return replace(rule, body=tuple(sorted(rule.body, key=ranks.__getitem__)))
 
 
-def _alternatives(piece: Piece) -> list[list[Sequence[Token]]]:
-    if ":-" not in piece.tokens:
-        return []
-    return [
-        _split(one, ",") for one in _split(piece.tokens[piece.tokens.index(":-") + 1 : -1], ";")
-    ]
+def _alternatives(piece: SourcePiece) -> list[list[Sequence[Token]]]:
+    _, *body = _split(piece.code[:-1], ":-")
+    return [_split(one, ",") for one in _split(body[0], ";")] if body else []
 
 
-def _lies_in(c: Condition, piece: Piece, tokens: Sequence[Token]) -> bool:
+def _lies_in(c: Condition, piece: SourcePiece, tokens: Sequence[Token]) -> bool:
     first, last, place = tokens[0], tokens[-1], (c.place.line, c.place.column)
     is_within = (first.line, first.column) <= place <= (last.line, last.column)
     return is_within and Path(c.place.file) == piece.file
 
 
 def _in_order(
-    piece: Piece, conjuncts: list[Sequence[Token]], orders: Sequence[Sequence[Condition]]
+    piece: SourcePiece, conjuncts: list[Sequence[Token]], orders: Sequence[Sequence[Condition]]
 ) -> list[Sequence[Token]]:
     """A written condition may be several in normal form, and runs where the last of them does."""
 
@@ -166,20 +172,13 @@ def _split(tokens: Sequence[Token], separator: str) -> list[Sequence[Token]]:
     parts: list[list[Token]] = [[]]
     depth = 0
     for token in tokens:
-        depth += (token in ("(", "{")) - (token in (")", "}"))
-        if token == separator and not depth:
+        depth += (token.text in ("(", "{")) - (token.text in (")", "}"))
+        if token.text == separator and not depth:
             parts.append([])
         else:
             parts[-1].append(token)
     return [*parts]
 
 
-def _gaps(piece: Piece, tokens: Sequence[Token]) -> Iterator[str]:
-    offset = piece.tokens[0].start_pos or 0
-    for one, following in itertools.pairwise(tokens):
-        yield piece.text[(one.end_pos or 0) - offset : (following.start_pos or 0) - offset]
-
-
-def _text(piece: Piece, tokens: Sequence[Token]) -> str:
-    gaps = ["", *_gaps(piece, tokens)]
-    return "".join(" " * bool(gap) + token for gap, token in zip(gaps, tokens, strict=True))
+def _as_written(tokens: Sequence[Token]) -> str:
+    return "".join(token.space + token.text for token in tokens)

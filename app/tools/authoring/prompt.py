@@ -12,9 +12,10 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
-from kosumi.app.tools.authoring.shell import COMMANDS, Shell, code_of, declaration
-from kosumi.base.files import decode
+from kosumi.app.tools.authoring.shell import COMMANDS, INPUT, Shell, declaration
+from kosumi.base.text import decode
 from kosumi.kernel.inspect.rules import show_value
+from kosumi.kernel.inspect.text import code_tokens, lexer
 
 _LEAVING = ("quit", "exit", ":quit", ":q")
 _DIRECTIVES = (".decl", ".type", ".include", ".import")
@@ -29,8 +30,7 @@ class ShellCompleter(Completer):
 
     def get_completions(self, document: Document, _: CompleteEvent) -> Iterable[Completion]:
         text = document.text_before_cursor
-        if '"' in (rest := re.sub(r'"(?:[^"\\]|\\.)*"', "", text)):
-            start = rest[rest.index('"') :]
+        if start := "".join(t.text for t in code_tokens(text)[-1:] if t.kind == lexer.UNCLOSED):
             quoted = sorted(s for s in map(show_value, self._shell.symbols) if s.startswith(start))
             return [Completion(symbol, -len(start)) for symbol in quoted[:_MOST_SYMBOLS]]
         word = re.findall(r"[\w?.]*$", text)[0]
@@ -82,8 +82,8 @@ def piped_entries(stream: TextIO) -> Iterator[str]:
 def _lines(stream: TextIO) -> Iterator[str]:
     """A file is decoded whole, however it was saved. A pipe may be waiting for each answer."""
     if stream.seekable():
-        return iter(decode(stream.buffer.read()).splitlines(keepends=True))
-    return map(decode, stream.buffer)
+        return iter(decode(stream.buffer.read(), INPUT).splitlines(keepends=True))
+    return (decode(line, INPUT) for line in stream.buffer)
 
 
 def _is_leaving(entry: str) -> bool:
@@ -91,11 +91,11 @@ def _is_leaving(entry: str) -> bool:
 
 
 def _goes_on(entry: str) -> bool:
-    code = code_of(entry).strip()
-    is_open = sum(map(code.count, "({")) > sum(map(code.count, ")}")) and not code.endswith(".")
-    lacks_its_end = ":-" in code and not code.endswith(".")
-    is_sentence = not code and entry.lstrip().startswith("///")
-    return is_open or lacks_its_end or is_sentence or code.endswith((",", ";")) or "/*" in code
+    code = [token.text for token in code_tokens(entry)]
+    if not code:
+        return entry.lstrip().startswith("///")
+    is_open = sum(map(code.count, "({")) > sum(map(code.count, ")}")) or ":-" in code
+    return (is_open and code[-1][-1] != ".") or code[-1] in (",", ";") or code[-1].startswith("/*")
 
 
 def _history() -> History:

@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from kosumi.app.tools.authoring.projects import is_ontology
 from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, Place, did_you_mean, error
-from kosumi.base.files import read_bytes, replacing, unsaved
-from kosumi.kernel import KosumiError, Limits, Session, load
+from kosumi.base.errors import Place, did_you_mean, error
+from kosumi.base.files import read_bytes, unsaved
+from kosumi.base.writing import write_file
+from kosumi.kernel import Limits, Session, load
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
 from kosumi.kernel.inspect import programs, runs
 from kosumi.kernel.inspect.programs import checked_of
@@ -26,7 +26,16 @@ from kosumi.kernel.inspect.rules import (
     with_types,
 )
 from kosumi.kernel.inspect.runs import symbols_of
-from kosumi.kernel.inspect.text import Call, Clause, Term, parse, parse_atom, tree
+from kosumi.kernel.inspect.text import (
+    Call,
+    Clause,
+    Term,
+    code_tokens,
+    parse,
+    parse_atom,
+    parse_conditions,
+    tree,
+)
 
 INPUT = "<input>"
 COMMANDS = {
@@ -84,8 +93,8 @@ class Shell:
         elif relation := self.relations.get(entry.strip()):
             yield from _some([show_fact(relation.name, row) for row in self._matching(relation)])
         elif entry.lstrip().startswith("?-"):
-            yield from self._query(entry.replace("?-", "  ", 1).rstrip().removesuffix("."))
-        elif (code := code_of(entry).strip()).startswith(".") or code.endswith("."):
+            yield from self._query(entry.replace("?-", "  ", 1))
+        elif (code := code_tokens(entry)) and (code[0].text[0] == "." or code[-1].text == "."):
             yield from self._enter(entry)
         elif code:
             yield from self._query(entry)
@@ -148,12 +157,7 @@ class Shell:
         return typed
 
     def _query(self, text: str) -> Iterator[str]:
-        try:
-            return self._answers(_conditions(text))
-        except KosumiError as problem:
-            raise KosumiError(*map(_a_line_up, problem.diagnostics)) from None
-
-    def _answers(self, body: Term) -> Iterator[str]:
+        body = parse_conditions(text, INPUT)
         uses = tree.variables(body, in_aggregates=False)
         names = [*dict.fromkeys(v.name for v in uses if not re.match("_|(true|false)$", v.name))]
         queries, answers = runs.queries_of(self._session), set()
@@ -212,9 +216,8 @@ class Shell:
                 Code.WOULD_OVERWRITE, path, "this file is already there", "choose another name"
             )
         facts = [f"{show_fact(*fact)}." for fact, given in self._is_given.items() if given]
-        with replacing(path) as partial:
-            lines = [*self._inclusion(path.parent), *self._statements, *facts]
-            partial.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+        lines = [*self._inclusion(path.parent), *self._statements, *facts]
+        write_file(path, "".join(f"{line}\n" for line in lines))
         yield f"saved {path}"
 
     def _help(self) -> Iterator[str]:
@@ -222,32 +225,11 @@ class Shell:
         return (f"{form:24}{does}" for form, does in forms.items())
 
 
-def code_of(text: str) -> str:
-    """The text with no comments, and with nothing inside its strings."""
-    hidden = r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/'
-    return re.sub(hidden, lambda found: '""' * (found[0][0] == '"'), text, flags=re.DOTALL)
-
-
 def declaration(relation: Relation) -> str:
     types = relation.declared_types or relation.types
     return (
         f"{relation.name}({', '.join(map(': '.join, zip(relation.columns, types, strict=True)))})"
     )
-
-
-def _conditions(text: str) -> Term:
-    """Parsed as the body of a rule, whose head takes up the first line."""
-    statements = parse(f"?() :-\n{text}\n.", INPUT)
-    clause = statements[0]
-    if len(statements) > 1 or not isinstance(clause, Clause) or clause.body is None:
-        raise error(Code.SYNTAX_ERROR, INPUT, "ask one query at a time, with no full stop")
-    return clause.body
-
-
-def _a_line_up(diagnostic: Diagnostic) -> Diagnostic:
-    place = diagnostic.place
-    line = place.line - (place.file == INPUT and place.line > 1)
-    return replace(diagnostic, place=replace(place, line=line))
 
 
 def _contents(session: Session) -> dict[str, set[Row]]:

@@ -1,20 +1,15 @@
 """Rules and conditions in the words of their author."""
 
-import re
+from contextlib import suppress
 from pathlib import Path
 
 from kosumi.base.errors import Place
 from kosumi.base.files import read_text
 from kosumi.kernel import KosumiError, Limits
 from kosumi.kernel.inspect.rules import show
-from kosumi.kernel.inspect.text import AggregateTerm, Call, Term, tree
+from kosumi.kernel.inspect.text import AggregateTerm, Call, Clause, Term, lexer, passages, tree
 
-# A piece of rule text in which a full stop does not end a rule, or any one character.
-_PIECE = re.compile(
-    r'"(?:[^"\\\n]|\\.)*"|(?P<gap>(?:\s|//[^\n]*|/\*.*?\*/)+)'
-    r"|[0-9]+(?:\.[0-9]+)*|[\w?]+(?:\.[\w?]+)*(?=\s*\()|[\w?]+|.",
-    re.DOTALL,
-)
+_INFIX = {*tree.COMPARISONS, *" ".join(tree.OPERATORS).split(), "^"}
 
 
 class Sources:
@@ -22,28 +17,19 @@ class Sources:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._files: dict[str, tuple[str, list[int]]] = {}
+        self._files: set[str] = set()
+        self._clauses: dict[Place, str] = {}
 
     def clause(self, place: Place) -> str:
-        """The rule that starts here, on one line and without comments."""
-        text, starts = self._file(place.file)
-        if not 0 < place.line <= len(starts):
-            return place.line_text.strip()
-        pieces = []
-        for piece in _PIECE.finditer(text, starts[place.line - 1] + max(place.column - 1, 0)):
-            pieces.append(" " if piece["gap"] else piece[0])
-            if piece[0] == ".":
-                break
-        return "".join(pieces)
-
-    def _file(self, name: str) -> tuple[str, list[int]]:
-        if name not in self._files:
-            try:
-                text = read_text(Path(name), self._limits)
-                self._files[name] = text, [0, *(end.end() for end in re.finditer("\n", text))]
-            except KosumiError:  # It has gone since it was loaded.
-                self._files[name] = "", []
-        return self._files[name]
+        """The rule that has a head here, on one line and without comments."""
+        if place.file not in self._files:
+            self._files.add(place.file)
+            with suppress(KosumiError):  # It is no rule file, or has gone since it was loaded.
+                for passage in passages(read_text(Path(place.file), self._limits), place.file):
+                    for rule in (s for s in passage.statements if isinstance(s, Clause)):
+                        text = lexer.one_line(passage.code)
+                        self._clauses |= {head.place: text for head in rule.heads}
+        return self._clauses.get(place) or place.line_text.strip()
 
 
 def written(term: Term) -> str:
@@ -65,7 +51,7 @@ def written(term: Term) -> str:
 
 
 def _is_infix(term: Term) -> bool:
-    return isinstance(term, Call) and term.name in (*tree.COMPARISONS, *"+-*/%^")
+    return isinstance(term, Call) and term.name in _INFIX and len(term.arguments) == 2
 
 
 def _operand(term: Term) -> str:

@@ -1,7 +1,8 @@
 """What may be typed at a position. The statement there is unfinished, so its text decides."""
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +12,12 @@ from kosumi.app.tools.editing.hover import columns_of
 from kosumi.app.tools.editing.kinds import FML, RULES, kind_of
 from kosumi.app.tools.editing.markup import read_markup
 from kosumi.app.tools.editing.navigation import entities_of, in_knowledge
-from kosumi.app.tools.editing.pieces import NAME, STRING, code_of
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.kernel.inspect.rules import show_value
-from kosumi.kernel.inspect.text import MET, is_test_file
+from kosumi.kernel.inspect.text import MET, Token, code_tokens, is_test_file, lexer, tokenize, tree
 
 KEYWORD = "keyword"
-_UNFINISHED = re.compile(rf'{STRING}|//.*\n|/\*[\s\S]*?\*/|(".*|//.*|/\*[\s\S]*)\Z')
-_STATEMENT_START = re.compile(r"(?<![^\s)])(?=\.[a-z_]+\s)|\.(?=\s)")
-_WORD_SO_FAR = re.compile(rf"(?:(?<!\S)\.|@)?(?:{NAME}\.?)?\Z")
-_BRACKET = re.compile(rf"({NAME})(\s*\()?|[(){{}},]")
 
 
 @dataclass(frozen=True)
@@ -35,44 +31,84 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class _Position:
-    """`code` is the statement so far, and `opened` a string or comment that is not yet closed."""
+class _Cursor:
+    """`before` and `after` are the code of the statement on each side. `typed` is the word, string
+    or comment that has been begun, and is in neither."""
 
-    code: str
-    opened: str
-    rest: str
+    before: list[Token]
+    typed: str
+    after: list[Token]
+
+    @property
+    def texts(self) -> list[str]:
+        return ["", *(token.text for token in self.before)]
+
+    @property
+    def directive(self) -> str:
+        return next((token.text for token in self.before if token.kind == lexer.DIRECTIVE), "")
 
     def call(self) -> tuple[str, int] | None:
         """The innermost call or atom that is open, and the argument reached."""
         stack: list[tuple[str, int]] = []
-        for found in _BRACKET.finditer(self.code):
-            if found[0] == "," and stack:
+        for last, text in itertools.pairwise(self.texts):
+            if text == "," and stack:
                 stack[-1] = (stack[-1][0], stack[-1][1] + 1)
-            elif found[0] in (")", "}"):
+            elif text in (")", "}"):
                 del stack[-1:]
-            elif found[2] or found[0] in ("(", "{"):
-                stack.append((found[1] or found[0], 0))
+            elif text in ("(", "{"):
+                stack.append((last if text == "(" and lexer.is_name(last.lstrip("@")) else text, 0))
         return next(
             (None if name == "{" else (name, n) for name, n in stack[::-1] if name != "("), None
         )
 
 
-def _position(workspace: Workspace, path: Path, line: int, column: int) -> _Position:
-    piece = workspace.rule_file(path).piece_at(line)
-    lines, at = (piece.text.split("\n"), line - piece.line) if piece else ([""], 0)
-    offset = sum(len(one) + 1 for one in lines[:at]) + column
-    before, after = "\n".join(lines)[:offset], "\n".join(lines)[offset:]
-    opened = next((found[1] for found in _UNFINISHED.finditer(before) if found[1]), "")
-    code = _STATEMENT_START.split(code_of(before.removesuffix(opened)))[-1].lstrip()
-    # Of the directives, only one with a bracket or a comma still open goes on over a line's end.
-    last, _, current = code.rpartition("\n")
-    if code.startswith(".") and last and last.count("(") == last.count(")"):
-        code = code if last.rstrip().endswith(",") else current.lstrip()
-    return _Position(code, opened, code_of(after.partition("\n")[2] if opened else after))
+def _cursor(workspace: Workspace, path: Path, line: int, column: int) -> _Cursor:
+    file = workspace.rule_file(path)
+    own, text = file.paragraph_at(line + 1), "".join(file.lines[line : line + 1])
+    above = file.lines[file.paragraph_at(own.line - 1).line - 1 : line]
+    below = file.lines[line + 1 : own.line + own.text.count("\n")]
+    tokens = list(tokenize("\n".join([*above, text[:column]])))
+    begun = len(tokens) - 1 - _begun(tokens)
+    typed = "".join(token.text for token in tokens[begun:])
+    code = [token for token in tokens[:begun] if token.kind != lexer.COMMENT]
+    rest = "" if typed.startswith(('"', "/")) else text[column:]
+    after = code_tokens("\n".join([rest, *below]))
+    if after and after[0].kind == lexer.NAME and not after[0].space:
+        del after[0]  # The rest of the word.
+    after = [*itertools.takewhile(lambda t: t.text != "." and t.kind != lexer.DIRECTIVE, after)]
+    return _Cursor(_last_statement([*code, tokens[begun]])[:-1], typed, after)
+
+
+def _begun(tokens: Sequence[Token]) -> int:
+    """How many tokens before the END make up what is being typed."""
+    if len(tokens) < 2 or tokens[-1].space:
+        return 0
+    last, earlier = tokens[-2], tokens[-3] if len(tokens) > 2 and not tokens[-2].space else None
+    if last.text == ".":
+        return 1 + bool(earlier and earlier.kind == lexer.NAME)
+    if last.kind == lexer.NAME:
+        return 1 + bool(earlier and earlier.text == "." and (earlier.space or earlier.column == 1))
+    is_open = last.kind in (lexer.DIRECTIVE, lexer.USER_FUNCTOR, lexer.UNCLOSED)
+    return is_open or last.text.startswith(("//", "@"))
+
+
+def _last_statement(tokens: Sequence[Token]) -> list[Token]:
+    """A directive goes on over a line's end only if a bracket or a comma is open."""
+    code: list[Token] = []
+    depth = 0
+    for token in tokens:
+        if code:
+            is_over = code[0].kind == lexer.DIRECTIVE and token.line > code[-1].line and not depth
+            last = code[-1].text
+            if token.kind == lexer.DIRECTIVE or last == "." or (is_over and last != ","):
+                code, depth = [], 0
+        code.append(token)
+        depth += (token.text == "(") - (token.text == ")")
+    return code
 
 
 def open_call(workspace: Workspace, path: Path, line: int, column: int) -> tuple[str, int] | None:
-    return _position(workspace, path, line, column).call() if kind_of(path) == RULES else None
+    return _cursor(workspace, path, line, column).call() if kind_of(path) == RULES else None
 
 
 def complete(workspace: Workspace, path: Path, line: int, column: int) -> tuple[int, list[Offer]]:
@@ -81,65 +117,63 @@ def complete(workspace: Workspace, path: Path, line: int, column: int) -> tuple[
         return _in_fml(workspace, path, line, column)
     if kind_of(path) != RULES:
         return 0, []
-    names, at = Names(workspace.program_of(path)), _position(workspace, path, line, column)
-    if at.opened.startswith("///") and (brace := re.search(r"\{([\w?]*)\Z", at.opened)):
-        return len(brace[1]), _variables(_STATEMENT_START.split(at.rest)[0])
-    if at.opened.startswith('"') and at.code.startswith((".include", ".import")):
-        folder, _, typed = at.opened[1:].rpartition("/")
-        return len(typed), _files(path, folder, at.code.startswith(".include"))
-    if at.opened:
-        values = _values(workspace, names, at) if at.opened[0] == '"' else []
-        return len(at.opened) - 1, [Offer(show_value(v.text)[1:-1], v.kind) for v in values]
-    word = found[0] if (found := _WORD_SO_FAR.search(at.code[-200:])) else ""
-    code = at.code.removesuffix(word)
-    if not word and code.endswith("."):
-        return 0, []
-    if word.startswith("."):
-        return len(word), _words(vocabulary.DIRECTIVES, KEYWORD)
-    if code.startswith("."):
-        return len(word), _in_directive(names, code)
-    return len(word), list(_in_rule(workspace, names, _Position(code, "", at.rest), path))
+    names, at = Names(workspace.program_of(path)), _cursor(workspace, path, line, column)
+    typed = at.typed
+    if typed.startswith("/"):
+        brace = re.fullmatch(r"///.*\{([\w?]*)", typed)
+        return (len(brace[1]), _variables(at.after)) if brace else (0, [])
+    if typed.startswith('"') and at.directive in (".include", ".import"):
+        folder, _, name = typed[1:].rpartition("/")
+        return len(name), _files(path, folder, at.directive == ".include")
+    if typed.startswith('"'):
+        values = _values(workspace, names, at)
+        return len(typed) - 1, [Offer(show_value(v.text)[1:-1], v.kind) for v in values]
+    if typed.startswith("."):
+        ends_a_rule = at.before and not at.directive
+        return len(typed), [] if ends_a_rule else _words(vocabulary.DIRECTIVES, KEYWORD)
+    if at.directive:
+        return len(typed), _in_directive(names, at)
+    return len(typed), list(_in_rule(workspace, names, at, path))
 
 
-def _in_directive(names: Names, code: str) -> list[Offer]:
-    if re.search(r"(:|(?s:\A\.type.*[=|]))\s*\Z", code):
+def _in_directive(names: Names, at: _Cursor) -> list[Offer]:
+    if at.texts[-1] in (":", "<:") or (at.directive == ".type" and at.texts[-1] in ("=", "|")):
         return _types(names)
-    if code.startswith(".decl") and ")" in code:
+    if at.directive == ".decl" and ")" in at.texts:
         return _words(vocabulary.QUALIFIERS, KEYWORD)
-    if code.startswith((".input", ".output", ".printsize")) and "(" not in code:
+    if at.directive in (".input", ".output", ".printsize") and "(" not in at.texts:
         stored = (r for r in names.program.relations.values() if not r.compute and r.name != MET)
         return [Offer(relation.name, symbols.RELATION) for relation in stored]
     return []
 
 
-def _in_rule(workspace: Workspace, names: Names, at: _Position, path: Path) -> Iterator[Offer]:
-    call = at.call()
+def _in_rule(workspace: Workspace, names: Names, at: _Cursor, path: Path) -> Iterator[Offer]:
+    call, in_body = at.call(), ":-" in at.texts
     if call == ("as", 1):
         yield from _types(names)
         return
     yield from (Offer(show_value(v.text), v.kind) for v in _values(workspace, names, at))
-    if call or ":-" in at.code:
-        rest = re.sub(r"\A[\w?]*", "", _STATEMENT_START.split(at.rest)[0])
-        yield from _variables(f"{at.code} {rest}")
-    if not call or call[0] == "given" or at.code.rstrip().endswith(":"):
+    if call or in_body:
+        yield from _variables(at.before + at.after)
+    if not call or call[0] == "given" or at.texts[-1] == ":":
         for relation in names.program.relations.values():
-            if relation.name != MET and (":-" in at.code or not relation.compute):
+            if relation.name != MET and (in_body or not relation.compute):
                 detail = f"({', '.join(columns_of(relation))})"
                 yield Offer(relation.name, symbols.RELATION, detail, relation.columns)
-    if call or ":-" in at.code:
+    if call or in_body:
         yield from _words(vocabulary.FUNCTORS, symbols.FUNCTOR)
         yield from (Offer(f"@{n}", kind) for kind, n in names.homes if kind == symbols.FUNCTOR)
     if is_test_file(path):
         yield from _words(vocabulary.TEST_WORDS, KEYWORD)
 
 
-def _values(workspace: Workspace, names: Names, at: _Position) -> list[Offer]:
+def _values(workspace: Workspace, names: Names, at: _Cursor) -> list[Offer]:
     """The terms of a fuzzy variable, or an ontology's individuals, where one is the argument."""
     name, argument = at.call() or ("", 0)
     symbol = names.of_relation(name)
     if symbol.kind == symbols.FUZZY_VARIABLE and argument == 1:
         return _fuzzy_names(workspace, symbol.home, symbols.FUZZY_TERM, symbol.name)
-    if symbol.kind == symbols.ENTITY and at.opened:
+    if symbol.kind == symbols.ENTITY and at.typed.startswith('"'):
         entities = entities_of(workspace, symbol.home)
         return [Offer(one.name, symbols.ENTITY) for one in entities if one.kind == "individual"]
     return []
@@ -164,14 +198,12 @@ def _in_fml(workspace: Workspace, path: Path, line: int, column: int) -> tuple[i
     return 0, []
 
 
-def _variables(code: str) -> list[Offer]:
-    words: Iterable[str] = (
-        name for name, call in re.findall(rf"(?<![\w@])({NAME})(\s*\()?", code) if not call
+def _variables(code: Sequence[Token]) -> list[Offer]:
+    pairs = itertools.zip_longest(code, (token.text for token in code[1:]))
+    words = dict.fromkeys(
+        t.text for t, following in pairs if t.kind == lexer.NAME and following != "("
     )
-    plain = [
-        w for w in dict.fromkeys(words) if w not in ("_", "count", "sum", "mean", "min", "max")
-    ]
-    return [Offer(word, symbols.VARIABLE) for word in plain]
+    return [Offer(word, symbols.VARIABLE) for word in words if word not in ("_", *tree.KEYWORDS)]
 
 
 def _types(names: Names) -> list[Offer]:

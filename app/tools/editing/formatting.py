@@ -11,7 +11,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.files import encoding_of, read_bytes, replacing
 from kosumi.base.limits import Limits
-from kosumi.kernel.inspect.text import Clause
+from kosumi.kernel.inspect.text import format_rules
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -30,7 +30,7 @@ def formatted(text: str, path: Path) -> str:
     line_end = first[0] if (first := re.search(r"\r\n?|\n", text)) else "\n"
     plain = re.sub(r"\r\n?", "\n", text)
     if kind_of(path) == RULES:
-        return _rules(plain, str(path)).replace("\n", line_end)
+        return format_rules(plain, str(path)).replace("\n", line_end)
     if kind_of(path) == FML:
         from kosumi.app.tools.editing.fml_layout import format_fml
 
@@ -42,21 +42,6 @@ def formatted(text: str, path: Path) -> str:
         require_same_triples(text, new, str(path))
         return new
     return text
-
-
-def _rules(text: str, file: str) -> str:
-    from kosumi.kernel.inspect.text import format_rules, parse
-
-    # Parsing also finds bad escapes and numbers, which the layout alone would let through.
-    statements = parse(text, file)
-    laid_out = format_rules(text, file)
-    if laid_out != text and "///" in text:
-        for old, new in zip(statements, parse(laid_out, file), strict=True):
-            if isinstance(old, Clause) and isinstance(new, Clause) and old.sentence != new.sentence:
-                cause = "formatting would change this rule's sentence"
-                hint = "put the comments above it on lines of their own"
-                raise error(Code.CANNOT_FORMAT, old.heads[0].place, cause, hint)
-    return laid_out
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """What a hover says of a symbol, in Markdown."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols
-from kosumi.app.tools.editing.checking import Program
+from kosumi.app.tools.editing.checking import EditedProgram
 from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
 from kosumi.app.tools.editing.navigation import definitions, entity_of
 from kosumi.app.tools.editing.symbols import Mention, Symbol
@@ -13,7 +13,7 @@ from kosumi.app.tools.editing.vocabulary import BUILTINS
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.kernel.fuzzy.model import Term, Variable
 from kosumi.kernel.inspect.rules import Relation, written_name
-from kosumi.kernel.inspect.text import tree
+from kosumi.kernel.inspect.text import Token, tree
 
 _MOST_SENTENCES, _MOST_PARAMETERS = 6, 12
 
@@ -31,13 +31,8 @@ def signature(relation: Relation) -> str:
     return f"{relation.name}({', '.join(columns_of(relation))})"
 
 
-def comment_above(lines: Sequence[str], index: int) -> str:
-    """The line comments just above the line of this index, and the one that ends it."""
-    found = re.findall(r'^[^"]*?//+(.*)', lines[index]) if index < len(lines) else []
-    while 0 < index <= len(lines) and lines[index - 1].lstrip().startswith("//"):
-        index -= 1
-        found.insert(0, lines[index].lstrip().lstrip("/"))
-    return " ".join(" ".join(found).split())
+def words_of(comments: Iterable[Token]) -> str:
+    return " ".join(word for comment in comments for word in comment.text.lstrip("/").split())
 
 
 def shape_of(term: Term) -> str:
@@ -58,7 +53,7 @@ def counted(number: int, noun: str) -> str:
 
 def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
     symbol = at.symbol
-    program = workspace.program_of(at.path) if kind_of(at.path) == RULES else Program(at.path)
+    program = workspace.program_of(at.path) if kind_of(at.path) == RULES else EditedProgram(at.path)
     if symbol.kind == symbols.BUILTIN:
         yield BUILTINS[symbol.name]
     elif symbol.kind == symbols.VARIABLE:
@@ -77,11 +72,12 @@ def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
         yield _text(f"The {kind} in {symbol.home.name}.")
     elif symbol.kind in (symbols.TYPE, symbols.FUNCTOR):
         for one in definitions(workspace, at):
-            lines = workspace.text(one.path).split("\n")
-            yield from (_code(lines[one.line].strip()), _text(comment_above(lines, one.line)))
+            file = workspace.rule_file(one.path)
+            yield _code(file.lines[one.line].strip())
+            yield _text(words_of(file.comments_at(one.line + 1)))
 
 
-def _types(program: Program, variable: Symbol) -> list[str]:
+def _types(program: EditedProgram, variable: Symbol) -> list[str]:
     for s in program.statements():
         if (
             isinstance(s, tree.Clause)
@@ -92,10 +88,10 @@ def _types(program: Program, variable: Symbol) -> list[str]:
     return []
 
 
-def _relation(workspace: Workspace, program: Program, relation: Relation) -> Iterator[str]:
+def _relation(workspace: Workspace, program: EditedProgram, relation: Relation) -> Iterator[str]:
     yield _code(" ".join([".decl", signature(relation), *sorted(relation.qualifiers)]))
-    lines = workspace.text(Path(relation.place.file)).split("\n")
-    yield _text(comment_above(lines, relation.place.line - 1))
+    file = workspace.rule_file(Path(relation.place.file))
+    yield _text(words_of(file.comments_at(relation.place.line)))
     statements = program.statements()
     clauses = [s for s in statements if isinstance(s, tree.Clause)]
     own = [clause for clause in clauses if any(h.name == relation.name for h in clause.heads)]

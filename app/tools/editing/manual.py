@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 
 from kosumi.app.tools.editing import dependencies
-from kosumi.app.tools.editing.checking import Program
+from kosumi.app.tools.editing.checking import EditedProgram
 from kosumi.app.tools.editing.hover import counted, role_of, shape_of
 from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
 from kosumi.app.tools.editing.manual_rules import Card, Catalogue
@@ -74,7 +74,7 @@ def manual(files: Sequence[Path], title: str, limits: Limits) -> str:
     )
 
 
-def _program(workspace: Workspace, top: Path) -> Program:
+def _program(workspace: Workspace, top: Path) -> EditedProgram:
     """A part that cannot be read alone is shown with its ruleset."""
     for read in (workspace.program, workspace.program_of):
         program = read(top)

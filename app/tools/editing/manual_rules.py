@@ -1,6 +1,5 @@
 """A program's relations as a ruleset's page shows them, with each name in a rule a link."""
 
-import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -8,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols
-from kosumi.app.tools.editing.hover import columns_of, comment_above
-from kosumi.app.tools.editing.pieces import RuleFile
+from kosumi.app.tools.editing.hover import columns_of, words_of
+from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.app.tools.editing.rule_symbols import Names
-from kosumi.app.tools.editing.symbols import Mention, Symbol
+from kosumi.app.tools.editing.symbols import Symbol
 from kosumi.kernel.inspect.rules import Aggregate, atoms, written_atoms
-from kosumi.kernel.inspect.text import statement_tokens, tree
+from kosumi.kernel.inspect.text import lexer, tree
 
-_STYLES = {"STRING": "string", **dict.fromkeys(("INTEGER", "FLOAT", "QUAD"), "number")}
+_STYLES = {lexer.STRING: "string", lexer.NUMERAL: "number", lexer.COMMENT: "remark"}
 _PLACEHOLDER = re.compile(r"\{([\w?]+)(?::[^{}]*)?\}")
 _LINKED = (symbols.RELATION, symbols.ALIAS, symbols.FUZZY_VARIABLE, symbols.ENTITY)
 
@@ -68,18 +67,12 @@ class Catalogue:
     def add(self, names: Names) -> None:
         program = names.program
         for file in program.files:
-            lines = file.text.split("\n")
             for s in (s for s in file.statements if isinstance(s, tree.Declaration)):
                 for name in s.names:
                     card = self._card(names, name.name)
-                    card.file, card.columns = (
-                        Path(file.file),
-                        columns_of(program.relations[name.name]),
-                    )
-                    card.comment, card.tags = (
-                        comment_above(lines, name.place.line - 1),
-                        [*s.qualifiers],
-                    )
+                    card.file, card.tags = Path(file.file), [*s.qualifiers]
+                    card.columns = columns_of(program.relations[name.name])
+                    card.comment = words_of(file.comments_at(name.place.line))
         for io in (s for s in program.statements() if isinstance(s, tree.Directive)):
             card = self._card(names, io.relation)
             card.tags = sorted({*card.tags, io.kind})
@@ -110,31 +103,23 @@ class Catalogue:
             read.readers.add(card.anchor)
 
     def _clauses(self, names: Names, file: RuleFile) -> Iterator[tuple[tree.Clause, Written]]:
-        lines = file.text.split("\n")
-        mentions: dict[object, Mention] = {}
-        for mention in names.mentions(file, file.pieces):
-            mentions[mention.line + 1, mention.end + 1] = mention
-        by_start = {(t[0].line, t[0].column): t for t in statement_tokens(file.text, file.file)}
-        for clause in (s for s in file.statements if isinstance(s, tree.Clause)):
-            place = clause.heads[0].place
-            if place in self._clauses_seen:
+        named = {(m.line + 1, m.end + 1): m.symbol for m in names.mentions(file, file.paragraphs)}
+        for passage in (one for paragraph in file.paragraphs for one in paragraph.passages):
+            clause = next((s for s in passage.statements if isinstance(s, tree.Clause)), None)
+            if clause is None or (place := clause.heads[0].place) in self._clauses_seen:
                 continue
             self._clauses_seen.add(place)
-            tokens, spans = by_start[place.line, place.column], []
-            for token, following in itertools.pairwise([*tokens, tokens[-1]]):
-                named = mentions.get((token.line, token.end_column))
-                is_link = named is not None and named.symbol.kind in _LINKED
-                style = "builtin" if named and named.symbol.kind == symbols.BUILTIN else ""
-                anchor = self._anchor_of(named.symbol) if named and is_link else ""
-                spans.append((str(token), _STYLES.get(token.type, style), anchor))
-                gap = file.text[token.end_pos : following.start_pos]
-                spans.append((gap, "remark" * ("/" in gap), ""))
+            tokens, code, spans = passage.tokens, passage.code, []
+            for token in tokens[tokens.index(code[0]) : tokens.index(code[-1]) + 1]:
+                symbol = named.get((token.line, token.column + len(token.text)))
+                style = "builtin" if symbol and symbol.kind == symbols.BUILTIN else ""
+                anchor = self._anchor_of(symbol) if symbol and symbol.kind in _LINKED else ""
+                spans += [
+                    (token.space, "", ""),
+                    (token.text, _STYLES.get(token.kind, style), anchor),
+                ]
             is_first = not place.line_text[: place.column - 1].strip()
-            plain = [
-                line
-                for line in lines[max(place.line - 50, 0) : place.line]
-                if not line.lstrip().startswith("///")
-            ]
-            comment = comment_above(plain, len(plain) - 1) * is_first
+            comments = (c for c in file.comments_at(place.line) if not c.text.startswith("///"))
+            sentence = _PLACEHOLDER.split(clause.sentence)
             where = f"{self.shown(Path(file.file))}:{place.line}"
-            yield clause, Written(comment, _PLACEHOLDER.split(clause.sentence), spans, where)
+            yield clause, Written(words_of(comments) * is_first, sentence, spans[1:], where)

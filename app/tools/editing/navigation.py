@@ -9,7 +9,6 @@ from xml.sax.saxutils import escape
 
 from kosumi.app.tools.editing import symbols
 from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, kind_of
-from kosumi.app.tools.editing.pieces import NAME
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import Mention, Symbol, local_name
 from kosumi.app.tools.editing.vocabulary import BUILTINS
@@ -17,13 +16,12 @@ from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import unsaved
 from kosumi.kernel.inspect.rules import show_value
-from kosumi.kernel.inspect.text import tree
+from kosumi.kernel.inspect.text import lexer, tree
 
 if TYPE_CHECKING:
     from kosumi.ontology.owl.entities import Entity
 
-_AGGREGATES_AND_OPERATORS = r"count|sum|mean|min|max|[bl](not|and|x?or)|bsh(l|ru?)"
-_RESERVED = re.compile(rf"_|true|false|nil|{_AGGREGATES_AND_OPERATORS}")
+_RESERVED = {"_", "true", "false", "nil", *tree.KEYWORDS}
 
 
 class RefusalError(Exception):
@@ -40,7 +38,7 @@ def _near(workspace: Workspace, path: Path, line: int) -> list[Mention]:
     if kind_of(path) != RULES:
         return in_knowledge(workspace, path)
     names, file = Names(workspace.program_of(path)), workspace.rule_file(path)
-    return list(names.mentions(file, filter(None, [file.piece_at(line)])))
+    return list(names.mentions(file, [file.paragraph_at(line + 1)]))
 
 
 def outline(workspace: Workspace, path: Path) -> list[Mention]:
@@ -50,8 +48,8 @@ def outline(workspace: Workspace, path: Path) -> list[Mention]:
             [one for one in in_knowledge(workspace, path) if one.defines] if kind_of(path) else []
         )
     file = workspace.rule_file(path)
-    pieces = (p for p in file.pieces if any(not isinstance(s, tree.Clause) for s in p.statements))
-    found = Names(workspace.program_of(path)).mentions(file, pieces)
+    declaring = (p for p in file.paragraphs if {*map(type, p.statements)} - {tree.Clause})
+    found = Names(workspace.program_of(path)).mentions(file, declaring)
     return [one for one in found if one.defines and one.symbol.kind != symbols.VARIABLE]
 
 
@@ -111,7 +109,7 @@ def references(workspace: Workspace, at: Mention) -> list[Mention]:
         found += in_knowledge(workspace, symbol.home)
     for names in _programs(workspace, at):
         for file in names.program.files:
-            found += names.mentions(file, (p for p in file.pieces if hint in p.text))
+            found += names.mentions(file, (p for p in file.paragraphs if hint in p.text))
     # `.decl r() output` mentions r twice in one place.
     own = sorted(one for one in found if one.symbol == symbol)
     return list({one[:4]: one for one in own}.values())
@@ -141,7 +139,7 @@ def rename(workspace: Workspace, at: Mention, name: str) -> tuple[list[tuple[Men
         return [], ""
     is_in_rules = any(kind_of(one.path) == RULES for one in found)
     is_free_text = symbol.kind == symbols.FUZZY_TERM or not is_in_rules
-    is_valid = name == " ".join(name.split()) != "" if is_free_text else re.fullmatch(NAME, name)
+    is_valid = name == " ".join(name.split()) != "" if is_free_text else lexer.is_name(name)
     if not is_valid or (kind_of(symbol.home) == RULES and _is_reserved(symbol, name)):
         raise RefusalError(f"'{name}' cannot be the name of a {symbol.kind}.")
     if _is_taken(workspace, at, name, programs):
@@ -151,7 +149,7 @@ def rename(workspace: Workspace, at: Mention, name: str) -> tuple[list[tuple[Men
 
 def _is_reserved(symbol: Symbol, name: str) -> bool:
     is_shadowed = symbol.kind in (symbols.RELATION, symbols.TYPE) and name in BUILTINS
-    return is_shadowed or bool(_RESERVED.fullmatch(name))
+    return is_shadowed or name in _RESERVED
 
 
 def _is_taken(workspace: Workspace, at: Mention, name: str, programs: list[Names]) -> bool:

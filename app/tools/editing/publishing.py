@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from lsprotocol import types as lsp
@@ -44,14 +45,9 @@ class Publisher:
         texts, workspace = self._documents.texts, self._documents.workspace
         edited, self._edited, self._timer = self._edited & texts.keys(), set(), None
         rules = sorted((p for p in texts if kind_of(p) == RULES), key=lambda p: p not in edited)
-        for path in edited.intersection(rules):
-            # A long file that was just opened shows its plainest errors while the rest is checked.
-            program = workspace.program_of(path, hurry=True)
-            if not program.is_whole and (own := _of(path, program.diagnostics)):
-                self._publish(path, own)
         unopened: dict[Path, set[Diagnostic]] = {p: set() for p in self._shown if p not in texts}
         for path in rules:
-            found = workspace.program_of(path).diagnostics
+            found = workspace.program_of(path, partial(self._preview, path)).diagnostics
             self._publish(path, _of(path, found), path in edited)
             for one in (one for one in found if one.severity == "error"):
                 if (file := Path(one.place.file)) not in texts:
@@ -60,6 +56,11 @@ class Publisher:
             self._publish(path, sorted(errors))
         self._waiting |= {path for path in edited if kind_of(path) not in (RULES, None)}
         self._run_next()
+
+    def _preview(self, path: Path, found: list[Diagnostic]) -> None:
+        """A long file that was just opened shows its plainest errors while the rest is checked."""
+        if own := _of(path, found):
+            self._publish(path, own)
 
     def _run_next(self) -> None:
         documents, loop = self._documents, asyncio.get_running_loop()
@@ -109,6 +110,7 @@ class Publisher:
             self._documents.range(path, line, start, max(end, start + 1)),
             "\n".join(filter(None, (found.cause, found.hint))),
             _SEVERITIES[found.severity],
+            code=found.code.value,
             source="kosumi",
         )
 

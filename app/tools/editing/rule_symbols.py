@@ -1,13 +1,14 @@
 """Where a rule file mentions named things, its imports' among them."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols
-from kosumi.app.tools.editing.checking import Program
+from kosumi.app.tools.editing.checking import EditedProgram
 from kosumi.app.tools.editing.kinds import ONTOLOGY, kind_of
-from kosumi.app.tools.editing.pieces import NAME, STRING, Piece, RuleFile
+from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.app.tools.editing.symbols import Mention, Symbol, local_name
 from kosumi.app.tools.editing.vocabulary import BUILTINS, PRIMITIVES
 from kosumi.base.errors import Place
@@ -16,20 +17,21 @@ from kosumi.kernel.inspect.text import (
     Call,
     Clause,
     Constant,
+    Paragraph,
     Statement,
     Term,
     Variable,
     is_test_file,
+    lexer,
+    tokenize,
     tree,
 )
-
-_LOOSE_NAME = re.compile(rf"{STRING}|//.*|({NAME})(\s*\()?")
 
 
 class Names:
     """What the names in one program stand for."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: EditedProgram) -> None:
         self.program = program
         self.imports: dict[str, Path] = {}
         self.homes: dict[tuple[str, str], Path] = {}
@@ -69,23 +71,23 @@ class Names:
             )
         return Symbol(symbols.ENTITY, home, member)
 
-    def mentions(self, file: RuleFile, pieces: Iterable[Piece]) -> Iterator[Mention]:
-        for piece in pieces:
-            parsed = [one for s in piece.statements for one in self._in_statement(s, piece, file)]
+    def mentions(self, file: RuleFile, paragraphs: Iterable[Paragraph]) -> Iterator[Mention]:
+        for paragraph in paragraphs:
+            parsed = [one for s in paragraph.statements for one in self._in_statement(s, file)]
             yield from parsed
-            if piece.problem:
-                yield from set(self._in_broken(file, piece)).difference(parsed)
+            if paragraph.problems:
+                yield from set(self._in_broken(file, paragraph)).difference(parsed)
 
-    def _in_broken(self, file: RuleFile, piece: Piece) -> Iterator[Mention]:
-        for number, line in enumerate(piece.text.split("\n"), piece.line + 1):
-            for found in _LOOSE_NAME.finditer(line):
-                if found[2] and (found[1] in self.program.relations or found[1] not in BUILTINS):
-                    yield from self._relation(found[1], Place(file.file, number, found.start() + 1))
+    def _in_broken(self, file: RuleFile, paragraph: Paragraph) -> Iterator[Mention]:
+        for token, following in itertools.pairwise(tokenize(paragraph.text, paragraph.line)):
+            is_relation = token.text in self.program.relations or token.text not in BUILTINS
+            if token.kind == lexer.NAME and following.text == "(" and is_relation:
+                yield from self._relation(token.text, Place(file.file, token.line, token.column))
 
-    def _in_statement(self, s: Statement, piece: Piece, file: RuleFile) -> Iterator[Mention]:
+    def _in_statement(self, s: Statement, file: RuleFile) -> Iterator[Mention]:
         match s:
             case Clause():
-                yield from self._in_clause(s, piece)
+                yield from self._in_clause(s, file)
             case tree.Declaration():
                 yield from (self._named(symbols.RELATION, name, True) for name in s.names)
                 yield from (self._named(symbols.TYPE, type_) for _, type_ in s.columns)
@@ -99,31 +101,16 @@ class Names:
             case tree.Directive():
                 yield from self._relation(s.relation, s.place)
             case tree.Include() | tree.Import():
-                yield from self._in_link(s, file)
+                target = self.program.file_named(s)
+                yield _quoted(Symbol(symbols.FILE, target, s.path), s.place)
+                if isinstance(s, tree.Import) and (place := s.name_place):
+                    yield _at(Symbol(symbols.ALIAS, target, s.name), place, len(s.name), True)
             case tree.Pragma() if s.key.startswith("magic-transform"):
-                yield from self._in_pragma(s, piece, file)
+                for name in (token for token in tokenize(s.value) if token.kind == lexer.NAME):
+                    place = Place(file.file, s.place.line, s.place.column + name.column)
+                    yield from self._relation(name.text, place)
 
-    def _in_link(self, s: tree.Include | tree.Import, file: RuleFile) -> Iterator[Mention]:
-        target = self.program.file_named(s)
-        yield _quoted(Symbol(symbols.FILE, target, s.path), s.place)
-        if isinstance(s, tree.Import):
-            rest = "\n".join(file.text.split("\n")[s.place.line - 1 :])
-            words = re.compile(rf"{STRING}|//.*|/\*[\s\S]*?\*/|({NAME})")
-            names = (found for found in words.finditer(rest, s.place.column - 1) if found[1])
-            offset = next(names) and next(names).start()
-            line = s.place.line + rest.count("\n", 0, offset)
-            place = Place(file.file, line, offset - rest.rfind("\n", 0, offset))
-            yield _at(Symbol(symbols.ALIAS, target, s.name), place, len(s.name), True)
-
-    def _in_pragma(self, s: tree.Pragma, piece: Piece, file: RuleFile) -> Iterator[Mention]:
-        for number, line in enumerate(piece.text.split("\n"), piece.line + 1):
-            if (at := line.find(f'"{s.value}"')) >= 0:
-                for name in re.finditer(NAME, s.value):
-                    yield from self._relation(
-                        name[0], Place(file.file, number, at + 2 + name.start())
-                    )
-
-    def _in_clause(self, clause: Clause, piece: Piece) -> Iterator[Mention]:
+    def _in_clause(self, clause: Clause, file: RuleFile) -> Iterator[Mention]:
         start = clause.heads[0].place
         atoms = {id(atom) for atom in written_atoms(clause)}
         is_test = is_test_file(start.file) and clause.heads[0].name == "test"
@@ -154,7 +141,7 @@ class Names:
                     yield self._named(symbols.TYPE, parts[1])
                     parts = parts[:1]
             pending += reversed(parts)
-        yield from _in_sentence(clause, piece, seen)
+        yield from _in_sentence(clause, file, seen)
 
     def _atom(self, name: str, place: Place, arguments: tuple[Term, ...]) -> Iterator[Mention]:
         yield from self._relation(name, place)
@@ -185,14 +172,13 @@ def _variable(name: str, rule: Place) -> Symbol:
     return Symbol(symbols.VARIABLE, Path(rule.file), name, f"{rule.line}:{rule.column}")
 
 
-def _in_sentence(clause: Clause, piece: Piece, variables: set[str]) -> Iterator[Mention]:
+def _in_sentence(clause: Clause, file: RuleFile, variables: set[str]) -> Iterator[Mention]:
     start = clause.heads[0].place
-    above = piece.text.split("\n")[: start.line - 1 - piece.line] if clause.sentence else []
-    while above and above[-1].lstrip().startswith("///"):
-        number = piece.line + len(above)
-        for found in re.finditer(r"\{([\w?]+)[:}]", above.pop()):
+    above = [c for c in file.comments_at(start.line) if c.line < start.line and clause.sentence]
+    for comment in itertools.takewhile(lambda one: one.text.startswith("///"), reversed(above)):
+        for found in re.finditer(r"\{([\w?]+)[:}]", comment.text):
             if found[1] in variables:
-                place = Place(start.file, number, found.start(1) + 1)
+                place = Place(start.file, comment.line, comment.column + found.start(1))
                 yield _at(_variable(found[1], start), place, len(found[1]))
 
 
@@ -202,5 +188,5 @@ def _at(symbol: Symbol, place: Place, length: int, defines: bool = False, skip: 
 
 
 def _quoted(symbol: Symbol, place: Place) -> Mention:
-    literal = re.compile(STRING).match(place.line_text, place.column - 1)
-    return _at(symbol, place, len(literal[0]) - 2 if literal else 0, skip=1)
+    literal = next(tokenize(place.line_text[place.column - 1 :]))
+    return _at(symbol, place, len(literal.text) - 2, skip=1)

@@ -20,7 +20,6 @@ from kosumi.app.tools.editing.symbols import Mention
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.base.errors import KosumiError
 from kosumi.base.limits import Limits
-from kosumi.kernel.inspect.text import parse_atom
 
 _OFFER_KINDS = {
     symbols.RELATION: lsp.CompletionItemKind.Struct,
@@ -86,7 +85,6 @@ def _initialize(server: Server, params: lsp.InitializeParams) -> None:
     encoding = server.workspace.position_encoding or "utf-16"
     server.documents.encoding = lsp.PositionEncodingKind(encoding).value
     _take_folders(server, params)
-    parse_atom("ready()", "")  # The grammar loads now, and not at the first syntax error.
     gc.freeze()
 
 

@@ -2,21 +2,19 @@
 
 import itertools
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from kosumi.app.tools.editing.checking import Program, beside, check_program
+from kosumi.app.tools.editing.checking import EditedProgram, Preview, beside
 from kosumi.app.tools.editing.kinds import RULES, files_under, kind_of
-from kosumi.app.tools.editing.pieces import RuleFile
+from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.base.errors import KosumiError, Place
 from kosumi.base.files import read_text, unsaved
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel.inspect.text import is_test_file
+from kosumi.kernel.inspect.text import is_test_file, linked_paths
 
 MOST_FILES = 2000
-_LINK = re.compile(r'\.(include|import)\s*"([^"\n]*)"|"(?:[^"\\\n]|\\.)*"|//.*|/\*[\s\S]*?\*/')
 
 
 def absolute(path: Path) -> Path:
@@ -32,7 +30,7 @@ class Workspace:
         self.folders: list[Path] = []
         self.texts: dict[Path, str] = {}
         self._rule_files: dict[Path, RuleFile] = {}
-        self._programs: dict[Path, Program] = {}
+        self._programs: dict[Path, EditedProgram] = {}
         self._current: set[Path] = set()
         self._listings: dict[Path, list[Path]] = {}
         self._links: dict[Path, tuple[object, list[Path]]] = {}
@@ -67,26 +65,26 @@ class Workspace:
 
     def rule_file(self, path: Path, named_at: Place | None = None) -> RuleFile:
         text = self.text(path, named_at)
-        file = self._rule_files.setdefault(path, RuleFile(str(path)))
+        file = self._rule_files[path] = self._rule_files.get(path) or RuleFile(str(path))
         file.update(text)
         return file
 
-    def program(self, root: Path, hurry: bool = False) -> Program:
-        if root not in self._current or not (hurry or self._programs[root].is_whole):
+    def program(self, root: Path, preview: Preview | None = None) -> EditedProgram:
+        program = self._programs.setdefault(root, EditedProgram(root))
+        if root not in self._current:
             with unsaved(self.texts):
-                earlier = self._programs.get(root)
-                self._programs[root] = check_program(root, self, earlier, hurry)
+                program.check(self, preview)
             self._current.add(root)
-        return self._programs[root]
+        return program
 
-    def program_of(self, path: Path, hurry: bool = False) -> Program:
+    def program_of(self, path: Path, preview: Preview | None = None) -> EditedProgram:
         """A part of a ruleset leans on the other parts, so it is read through what includes it."""
         users = [user for user in self.users(path) if not is_test_file(user)]
         tops = self.tops(users) or [path]
         nearest = min(tops, key=lambda top: (top.parent != path.parent, top.stem != "main", top))
-        return self.program(nearest, hurry)
+        return self.program(nearest, preview)
 
-    def programs_using(self, path: Path) -> list[Program]:
+    def programs_using(self, path: Path) -> list[EditedProgram]:
         """Every program that reads the file, tests among them."""
         users = self.users(path) + [path] * (kind_of(path) == RULES)
         return [self.program(root) for root in self.tops(users)]
@@ -127,9 +125,8 @@ class Workspace:
         with suppress(KosumiError):
             stamp = self.stamp(path)
             if path not in self._links or self._links[path][0] != stamp:
-                text = self.text(path)
-                found = _LINK.findall(text) if ".include" in text or ".import" in text else []
-                self._links[path] = stamp, [beside(Place(str(path)), n) for _, n in found if n]
+                names = (token.text[1:-1] for token in linked_paths(self.text(path)))
+                self._links[path] = stamp, [beside(Place(str(path)), name) for name in names]
             return self._links[path][1]
         return []
 

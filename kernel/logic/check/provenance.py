@@ -16,15 +16,16 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.files import read_text
 from kosumi.base.limits import Limits
-from kosumi.kernel.logic.syntax.tree import unquoted
+from kosumi.kernel.logic.syntax.lexer import COMMENT, END, STRING, tokenize, unquoted
 
 PRAGMA = "learned-from"
 _VERSION = "1"
-_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/|\.(?:include|import)\b|\w+|\S', re.S)
+# Version 1 hashes strings whole, and the rest of the code in these units.
+_UNIT = re.compile(r"\.(?:include|import)\b|\w+|\S")
 
 
 def theory_hash(theory: Path, limits: Limits) -> str:
-    text = "\n".join(_tokens(theory, limits, set()))
+    text = "\n".join(_units(theory, limits, set()))
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
@@ -63,20 +64,25 @@ def check_theory(value: str, learned: Path, limits: Limits) -> None:
         raise error(Code.STALE_LEARNED_RULES, str(learned), cause, hint)
 
 
-def _tokens(path: Path, limits: Limits, seen: set[Path]) -> Iterator[str]:
-    text, before = read_text(path, limits), ""
+def _units(path: Path, limits: Limits, seen: set[Path]) -> Iterator[str]:
+    text, code, before = read_text(path, limits), [], ""
     if path.resolve() in seen:
         return
     seen.add(path.resolve())
-    for token in _TOKEN.findall(text):
-        if token.startswith(("//", "/*")):
+    for token in tokenize(text):
+        if token.kind not in (STRING, COMMENT, END):
+            code.append(token.space + token.text)
+            before = token.text
             continue
-        if before in (".include", ".import") and token[0] == '"':
-            named = path.parent / unquoted(token, Place(str(path)))
-            is_rules = before == ".include"
-            yield from (
-                _tokens(named, limits, seen) if is_rules else read_text(named, limits).split()
-            )
+        yield from _UNIT.findall("".join(code))
+        code.clear()
+        if token.kind != STRING:
+            continue
+        if before == ".include":
+            yield from _units(path.parent / unquoted(token.text, Place(str(path))), limits, seen)
+        elif before == ".import":
+            named = path.parent / unquoted(token.text, Place(str(path)))
+            yield from read_text(named, limits).split()
         else:
-            yield token
-        before = token
+            yield token.text
+        before = ""

@@ -6,19 +6,15 @@ bracket that is too long for a line opens onto lines of its own.
 
 import itertools
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from lark import Token
-
-from kosumi.kernel.logic.syntax.grammar_parser import statement_tokens
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.lexer import COMMENT, DIRECTIVE, MARK, NAME, USER_FUNCTOR, Token
+from kosumi.kernel.logic.syntax.parser import Passage, passages
 
 WIDTH, _INDENT = 100, 4
 _DEEPEST = 20  # Brackets below this depth stay on one line: there is no room left to indent them.
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
-_CALLED = ("NAME", "USER_FUNCTOR", "EXTREME")
-_ENDS_A_VALUE = ("NAME", "STRING", "INTEGER", "FLOAT", "QUAD", "RPAR", "RBRACE")
 
 
 @dataclass
@@ -35,55 +31,72 @@ class _Word:
 
 def format_rules(text: str, file: str = "rules.dl") -> str:
     """Raises KosumiError if the text has a syntax error. Line ends must be line feeds."""
-    statements = statement_tokens(text, file)
-    tokens = [token for statement in statements for token in statement]
-    words = [list(_words(statement)) for statement in statements]
-    end = _Word("", False, False)
-    _attach_comments(text, tokens, [*itertools.chain.from_iterable(words), end])
+    written = passages(text, file)
+    statements = [*([*_words(one)] for one in written if one.code), [_Word("", False, False)]]
+    tokens = [token for passage in written for token in passage.tokens]
+    _attach_comments(tokens, [*itertools.chain.from_iterable(statements)])
     page = _Page()
-    for statement in words:
+    for statement in statements:
         page.statement(statement)
-    page.statement([end])
     body = "\n".join(page.lines).strip("\n")
     return body and body + "\n"
 
 
-def _words(statement: Sequence[Token]) -> Iterator[_Word]:
-    is_directive, has_options = statement[0][0] == ".", statement[0].type == "IO"
-    yield _Word(str(statement[0]), False, False)
+def _words(passage: Passage) -> Iterator[_Word]:
+    code, keywords = passage.code, _keywords(passage)
+    is_directive = code[0].kind == DIRECTIVE
+    has_options = code[0].text in (".input", ".output", ".printsize")
+    yield _Word(code[0].text, False, False)
     after_prefix = False
-    for before, token in itertools.pairwise(statement):
+    for before, token in itertools.pairwise(code):
+        text, keyword = token.text, (before.line, before.column) in keywords
+        is_called = before.kind in (NAME, USER_FUNCTOR) and not keyword
         is_tight = (
             after_prefix
-            or before == "("
-            or token in (")", ",", ";", ".")
-            or (token == "(" and before.type in _CALLED)
-            or (token == ":" and is_directive)
-            or (has_options and "=" in (before, token))
+            or before.text == "("
+            or text in (")", ",", ";", ".")
+            or (text == "(" and is_called)
+            or (text == ":" and is_directive)
+            or (has_options and "=" in (before.text, text))
         )
-        after_value = before.type in _ENDS_A_VALUE
-        is_infix = after_value and not is_tight and token not in (":", ":-", "}")
-        after_prefix = token == "!" or (token == "-" and not after_value)
-        yield _Word(str(token), not is_tight, is_infix and token.type != "COMPARE")
+        after_value = before.text in ")}" or not (keyword or before.kind in (MARK, DIRECTIVE))
+        is_infix = after_value and not is_tight and text not in (":", ":-", "}", *tree.COMPARISONS)
+        after_prefix = text == "!" or (text == "-" and not after_value)
+        yield _Word(text, not is_tight, is_infix)
 
 
-def _attach_comments(text: str, tokens: Sequence[Token], words: Sequence[_Word]) -> None:
-    ends = [0, *(token.end_pos for token in tokens)]
-    starts = [*(token.start_pos for token in tokens), len(text)]
-    for i, word in enumerate(words):
-        gap = text[ends[i] : starts[i]]
-        if "/" not in gap and gap.count("\n") < 2:
+def _keywords(passage: Passage) -> set[tuple[int, int]]:
+    """The names that stand for an operator or an aggregate here, by line and column."""
+    clauses = [one for one in passage.statements if isinstance(one, tree.Clause)]
+    terms = [t for c in clauses for t in (*(a for h in c.heads for a in h.arguments), c.body) if t]
+    opens = {(a.line, a.column) for a, b in itertools.pairwise(passage.code) if b.text == "("}
+    found = set()
+    for term in terms:
+        terms += (parts := tree.parts(term))
+        if isinstance(term, tree.Call | tree.AggregateTerm) and term.name in tree.KEYWORDS:
+            at = term.place.line, term.place.column
+            is_infix = bool(parts) and parts[0].place < term.place
+            is_sum = isinstance(term, tree.AggregateTerm) and term.name in ("sum", "mean")
+            if is_infix or is_sum or at not in opens or term.name in tree.PREFIXES:
+                found.add(at)
+    return found
+
+
+def _attach_comments(tokens: Sequence[Token], words: Sequence[_Word]) -> None:
+    """There is a word for each token but the comments."""
+    at, lines, ends_line = 0, [""], False
+    for token in tokens:
+        breaks = token.space.count("\n")
+        if token.kind == COMMENT:
+            comment = "\n".join(line.rstrip(" \t") for line in token.text.split("\n"))
+            lines += [""] * min(breaks, 2)
+            lines[-1] += " " * bool(lines[-1]) + comment
+            ends_line |= len(lines) == 1 and (comment.startswith("//") or "\n" in comment)
             continue
-        lines, at = [""], 0
-        for comment in _COMMENT.finditer(gap):
-            lines += [""] * min(gap.count("\n", at, comment.start()), 2)
-            lines[-1] += " " * bool(lines[-1]) + re.sub(r"(?m)(?<![ \t])[ \t]+$", "", comment[0])
-            at = comment.end()
-        if i and lines[0]:
-            words[i - 1].beside = lines[0]
-            found = _COMMENT.findall(lines[0])
-            words[i - 1].ends_line = found[-1].startswith("//") or "\n" in lines[0]
-        word.above = lines[1 if i else 0 :] + [""] * (gap.count("\n", at) > 1)
+        if at and lines[0]:
+            words[at - 1].beside, words[at - 1].ends_line = lines[0], ends_line
+        words[at].above = lines[1 if at else 0 :] + [""] * (breaks > 1)
+        at, lines, ends_line = at + 1, [""], False
     # A comment that ends a line goes after the punctuation, which would else stand alone.
     for before, word in itertools.pairwise(words):
         if (

@@ -1,30 +1,162 @@
-"""Rule text to statements: quickly where it is plain, and otherwise by the grammar."""
+"""Rule text to statements, with their tokens and comments. An error spoils only its own statement.
 
-from kosumi.base.errors import KosumiError, Place
-from kosumi.kernel.logic.syntax.quick_parser import QuickParser, UnusualError
-from kosumi.kernel.logic.syntax.tree import ESCAPES, Call, Statement
+No statement goes on past a full stop, or into a directive. So a text falls into *paragraphs* of
+whole lines that are each parsed alone, and an editor need parse only those that change.
+"""
 
-__all__ = ["ESCAPES", "parse", "parse_atom", "parse_part"]
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place
+from kosumi.kernel.logic.syntax import recovery
+from kosumi.kernel.logic.syntax.grammar import Grammar, UnexpectedTokenError
+from kosumi.kernel.logic.syntax.lexer import COMMENT, DIRECTIVE, END, ESCAPES, NAME, Token, tokenize
+from kosumi.kernel.logic.syntax.tree import Call, Statement, Term
+
+__all__ = ["ESCAPES"]
+
+_Form = TypeVar("_Form")
+
+
+@dataclass(eq=False, slots=True)
+class Passage:
+    """One statement as written, with the comments above it, in it and beside it. A text's last
+    passage has only its closing comments and the END."""
+
+    tokens: Sequence[Token]
+    statements: Sequence[Statement] = ()
+    problem: Diagnostic | None = None
+
+    @property
+    def code(self) -> list[Token]:
+        return [token for token in self.tokens if token.kind not in (COMMENT, END)]
+
+    def names_meant(self) -> list[str]:
+        """What a directive declares, or would but for its error, spelt as rules would use it."""
+        texts = [token.text for token in self.code]
+        names = [token.text for token in self.code if token.kind == NAME]
+        match texts[:1]:
+            case [".decl"]:
+                return [name for name in texts[: [*texts, "("].index("(")] if name in names]
+            case [".functor"]:
+                return [f"@{name}" for name in names[:1]]
+            case [".import"]:
+                return names[-1:]
+        return []
+
+
+@dataclass(eq=False, slots=True)
+class Paragraph:
+    """Whole lines, from `line`. `places` are all that its statements and problems hold."""
+
+    text: str
+    line: int
+    places: list[Place]
+    passages: list[Passage] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
+    problems: list[Diagnostic] = field(default_factory=list)
+
+
+def paragraphs(text: str, file: str, first_line: int = 1) -> Iterator[Paragraph]:
+    """Each is parsed when it is asked for. Line ends must be line feeds."""
+    lines, line = text.split("\n"), first_line
+    for tokens in _token_paragraphs(tokenize(text, first_line)):
+        last = tokens[-1].line + tokens[-1].text.count("\n")
+        yield _parsed(tokens, file, lines[line - first_line : last + 1 - first_line], line)
+        line = last + 1
+
+
+def passages(text: str, file: str) -> list[Passage]:
+    """Raises KosumiError with the syntax errors, if there are any. So do the functions below."""
+    found = [passage for paragraph in paragraphs(text, file) for passage in paragraph.passages]
+    if problems := recovery.reported(one.problem for one in found if one.problem):
+        raise KosumiError(*problems)
+    return found
 
 
 def parse(text: str, file: str) -> list[Statement]:
-    return parse_part(text, file, 1)[0]
-
-
-def parse_part(text: str, file: str, first_line: int) -> tuple[list[Statement], list[Place]]:
-    """The statements of some whole lines of a file, and every place that they hold."""
-    try:
-        parser = QuickParser(text, file, first_line)
-        return parser.statements(), parser.places
-    except (UnusualError, KosumiError, RecursionError):
-        from kosumi.kernel.logic.syntax.grammar_parser import (
-            parse_by_grammar,  # lark is slow to import.
-        )
-
-        return parse_by_grammar(text, file, first_line)
+    return [statement for passage in passages(text, file) for statement in passage.statements]
 
 
 def parse_atom(text: str, file: str) -> Call:
-    from kosumi.kernel.logic.syntax.grammar_parser import atom_by_grammar
+    return _alone(Grammar.atom, text, file)
 
-    return atom_by_grammar(text, file)
+
+def parse_conditions(text: str, file: str) -> Term:
+    return _alone(Grammar.expression, text, file)
+
+
+def _alone(form: Callable[[Grammar], _Form], text: str, file: str) -> _Form:
+    """A full stop may follow it."""
+    grammar = Grammar([t for t in tokenize(text) if t.kind != COMMENT], file, text.split("\n"), 1)
+    try:
+        found = form(grammar)
+        grammar.skip(".")
+        grammar.end()
+    except (UnexpectedTokenError, RecursionError) as failure:
+        raise KosumiError(_problem(grammar, failure, 0)) from None
+    return found
+
+
+def _token_paragraphs(tokens: Iterator[Token]) -> Iterator[list[Token]]:
+    paragraph: list[Token] = []
+    last, cut = "", 0  # The last code in the paragraph, and the first start of a line after it.
+    for token in tokens:
+        kind, text, space, _, _ = token
+        if last and not cut and "\n" in space:
+            cut = len(paragraph)
+        if kind != COMMENT:
+            if cut and (last == "." or kind == DIRECTIVE):
+                yield paragraph[:cut]
+                del paragraph[:cut]
+            last, cut = text, 0
+        paragraph.append(token)
+    yield paragraph
+
+
+def _parsed(tokens: list[Token], file: str, lines: list[str], line: int) -> Paragraph:
+    indexes = [i for i, token in enumerate(tokens) if token.kind not in (COMMENT, END)]
+    code = [*map(tokens.__getitem__, indexes), Token(END, "", "", line, 1)]
+    grammar, done = Grammar(code, file, lines, line), 0
+    paragraph = Paragraph("\n".join(lines), line, grammar.places)
+    while (start := grammar.at) < len(indexes):
+        passage = Passage(())
+        try:
+            passage.statements = grammar.statement(_sentence(tokens, indexes[start]))
+            paragraph.statements += passage.statements
+        except (UnexpectedTokenError, KosumiError, RecursionError) as failure:
+            resumed = recovery.next_statement(code, start, grammar.at)
+            passage.problem = _problem(grammar, failure, start, resumed == grammar.at)
+            paragraph.problems.append(passage.problem)
+            grammar.at = resumed
+        end = indexes[grammar.at - 1] + 1
+        while end < len(tokens) and tokens[end].kind == COMMENT and not tokens[end].starts_line:
+            end += 1
+        passage.tokens, done = tokens[done:end], end
+        paragraph.passages.append(passage)
+    if done < len(tokens):
+        paragraph.passages.append(Passage(tokens[done:]))
+    return paragraph
+
+
+def _problem(
+    grammar: Grammar, failure: Exception, start: int, is_cut_short: bool = False
+) -> Diagnostic:
+    if isinstance(failure, KosumiError):
+        return failure.first
+    if isinstance(failure, UnexpectedTokenError):
+        return recovery.unexpected(grammar, str(failure), is_cut_short)
+    place = grammar.place(grammar.tokens[start].line, grammar.tokens[start].column)
+    return Diagnostic(Code.PAST_LIMIT, place, "this is nested too deeply to read", "split the rule")
+
+
+def _sentence(tokens: Sequence[Token], at: int) -> str:
+    """The `///` lines just above the token at this index, if it is the first on its line."""
+    lines: list[str] = []
+    while at and tokens[at].space.count("\n") == 1 and tokens[at - 1].text.startswith("///"):
+        at -= 1
+        if not at or tokens[at].starts_line:
+            lines.append(tokens[at].text.lstrip("/").strip())
+    return " ".join(filter(None, reversed(lines))) if lines else ""

@@ -1,21 +1,14 @@
 """What a rule file says, as written. Nothing here has been checked."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from kosumi.base.codes import Code
-from kosumi.base.errors import Place, error
+from kosumi.base.errors import Place
 
 Value = int | float | str
 SYMBOL, NUMBER, UNSIGNED, FLOAT = "symbol", "number", "unsigned", "float"
 DEGREE = "degree"
 WILDCARD = "_"
-ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
-DIRECTIVES = (
-    *(".decl", ".type", ".input", ".output", ".printsize"),
-    *(".include", ".import", ".functor", ".pragma", ".plan"),
-)
 QUALIFIERS = (
     *("as_written", "in_order", "eqrel", "inline", "magic", "no_magic", "no_inline"),
     *("btree", "btree_delete", "brie", "overridable", "input", "output", "printsize"),
@@ -65,6 +58,13 @@ class AggregateTerm:
 Term = Variable | Constant | Call | AggregateTerm
 AND, OR, NOT = ",", ";", "!"
 COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
+# From the loosest to the tightest. Tighter still are the prefixes, and then `^`.
+OPERATORS = ("lor", "lxor", "land", "bor", "bxor", "band", "bshl bshr bshru", "+ -", "* / %")
+PREFIXES = ("-", "bnot", "lnot")
+AGGREGATES = ("count", "sum", "mean", "min", "max")
+KEYWORDS = {
+    word for word in (*" ".join(OPERATORS).split(), *PREFIXES, *AGGREGATES) if word.isalpha()
+}
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,11 @@ class FunctorDeclaration:
 
 @dataclass(frozen=True)
 class Pragma:
+    """`place` is the value's, if there is one."""
+
     key: str
     value: str
+    place: Place
 
 
 @dataclass(frozen=True)
@@ -125,6 +128,7 @@ class Import:
     path: str
     name: str
     place: Place
+    name_place: Place | None = None
 
 
 Statement = (
@@ -171,35 +175,3 @@ def names(*terms: Term, in_aggregates: bool = True) -> set[str]:
 
 def is_wildcard(term: Term) -> bool:
     return isinstance(term, Variable) and term.name == WILDCARD
-
-
-def negative(term: Term, place: Place) -> Term:
-    """A signed number is one constant."""
-    if isinstance(term, Constant) and term.type in ("", FLOAT):
-        assert not isinstance(term.value, str)
-        return Constant(-term.value, term.type, place)
-    return Call("neg", (term,), place)
-
-
-def unquoted(literal: str, place: Place) -> str:
-    def unescape(found: re.Match[str]) -> str:
-        if found[1] not in ESCAPES:
-            raise error(
-                Code.SYNTAX_ERROR,
-                place,
-                f"unknown escape {found[0]} in a string",
-                "write \\\\ for a backslash",
-            )
-        return ESCAPES[found[1]]
-
-    return re.sub(r"\\(.)", unescape, literal[1:-1]) if "\\" in literal else literal[1:-1]
-
-
-def sentence_above(lines: list[str], index: int, column: int) -> str:
-    """The `///` comment of a rule that starts here. Only the first rule on a line has one."""
-    sentence: list[str] = []
-    index = 0 if lines[index][: column - 1].strip() else index
-    while index and (above := lines[index - 1].strip()).startswith("///"):
-        sentence.insert(0, above.lstrip("/").strip())
-        index -= 1
-    return " ".join(filter(None, sentence))

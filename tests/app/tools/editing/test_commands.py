@@ -12,7 +12,7 @@ from support import GO_RULES, ROOT, TIP, need_program
 
 from kosumi.app.tools.editing import vocabulary
 from kosumi.kernel.logic.check.functors import FIXED, SYMBOL_TESTS, UNIFORM
-from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax import lexer, tree
 
 HOSTILE = "</style></script><img src=x onerror=alert(1)>"
 RULES = f"""\
@@ -120,7 +120,7 @@ def test_hovers_and_highlighting_know_every_word_of_the_language():
     assert functors - operators <= vocabulary.FUNCTORS.keys()
     grammar = (ROOT / "editors" / "vscode" / "kosumi.tmLanguage.json").read_text()
     assert json.loads(grammar)["scopeName"] == "source.kosumi"
-    words = {*vocabulary.BUILTINS, *tree.QUALIFIERS, *(name[1:] for name in tree.DIRECTIVES)}
+    words = {*vocabulary.BUILTINS, *tree.QUALIFIERS, *(name[1:] for name in lexer.DIRECTIVES)}
     assert words <= set(re.findall(r"\w+", grammar))
 
 

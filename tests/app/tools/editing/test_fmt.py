@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from kosumi.app.cli.main import app
 from kosumi.app.tools.editing.formatting import formatted
 from kosumi.kernel import KosumiError, load_fml
-from kosumi.kernel.logic.syntax.grammar_parser import parse_by_grammar
+from kosumi.kernel.logic.syntax.parser import parse
 
 RULES, FML, TURTLE, OWL = map(Path, ("a.dl", "a.fml", "a.ttl", "a.owl"))
 MESSY = "a( x ):-b(x) ,!c( x,_ ).   // why\n"
@@ -25,7 +25,7 @@ TIDY = "a(x) :- b(x), !c(x, _).  // why\n"
 
 def meaning(text):
     """The statements, sentences included, without their places."""
-    return re.sub(r"Place\([^)]*\)", "", repr(parse_by_grammar(text, "f")[0]))
+    return re.sub(r"Place\([^)]*\)", "", repr(parse(text, "f")))
 
 
 def comments(text):

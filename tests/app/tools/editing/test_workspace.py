@@ -9,12 +9,12 @@ from rule_texts import rule_text
 from support import TIP
 
 from kosumi.app.tools.editing.diagnosis import diagnose
-from kosumi.app.tools.editing.pieces import RuleFile
+from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.base.files import confined
 from kosumi.kernel import KosumiError, Limits
-from kosumi.kernel.logic.check.loader import load_checked
-from kosumi.kernel.logic.syntax.parser import parse
+from kosumi.kernel.logic.stages import load_checked
+from kosumi.kernel.logic.syntax.parser import paragraphs
 
 EDITS = [
     *(("number", "symbol"), ("number", "float"), ("float", "number"), ("symbol", "number")),
@@ -46,17 +46,33 @@ def test_after_any_edits_the_diagnostics_are_those_of_a_fresh_load(seed, tmp_pat
         assert [*map(str, found)] == [*map(str, expected)], text
 
 
-def test_a_file_read_in_pieces_has_the_statements_of_the_whole():
-    file, tried = RuleFile("a.dl"), 0
-    for seed in range(300):
-        try:
-            whole = parse(text := rule_text(random.Random(seed), remarks=seed % 3 / 8), "a.dl")
-        except KosumiError:
-            continue
-        file.update(text)
-        assert (file.problems, file.statements) == ([], whole), text
-        tried += 1
-    assert tried > 250
+def test_after_any_edits_a_file_has_the_statements_and_errors_of_a_fresh_parse():
+    def contents(found):
+        return [(one.line, one.text, one.statements, one.problems) for one in found]
+
+    strays = ["", "", "\n", ".", "/*", "*/", '"', "(", "\ninline\n", "\n.decl", ".\n", "///"]
+    for seed in range(40):
+        choose, file = random.Random(seed), RuleFile("a.dl")
+        text = "\n".join(rule_text(choose) for _ in range(3))
+        for _ in range(15):
+            file.update(text)
+            assert contents(file.paragraphs) == contents(paragraphs(text, "a.dl")), text
+            at = choose.randrange(len(text) + 1)
+            text = text[:at] + choose.choice(strays) + text[at + choose.choice([0, 1, 60]) :]
+
+
+def test_an_edit_has_only_its_own_rule_checked_again(tmp_path):
+    text = ".decl a(x: number)\n.output a\na(x + 1) :- a(x), x < 3.\na(x) :- a(x).\n"
+    workspace = Workspace({(file := tmp_path / "a.dl"): text})
+
+    def rules():
+        program = workspace.program_of(file)
+        return [rule for s in program.statements() for rule in program.rules_of(s)]
+
+    before = rules()
+    workspace.edit(file, text.replace("x < 3", "\nx < 4"))
+    assert [old is new for old, new in zip(before, rules(), strict=True)] == [False, True]
+    assert rules()[1].place.line == 5
 
 
 def causes(found):
@@ -70,7 +86,7 @@ def test_each_syntax_error_spoils_only_its_own_statement(tmp_path):
     found = diagnose(tmp_path / "a.dl", {tmp_path / "a.dl": text})
     assert causes(found) == [
         (1, "expected ',' or ')', found the end of the statement"),
-        (4, "expected '.' or ',', found ':'"),
+        (4, "expected '.' or ',', found ':-'"),
         (4, "unknown relation 'c'"),
         (5, "expected ',' or ')', found the end of the statement"),
         (6, "the variable 'x' is used once"),

@@ -1,0 +1,127 @@
+"""The stages that check each clause alone, and make it a row or typed rules in normal form."""
+
+from dataclasses import replace
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, error
+from kosumi.kernel.logic.check import lint
+from kosumi.kernel.logic.check.clauses import normalise, relation_of, written_atoms
+from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
+from kosumi.kernel.logic.check.loading import CheckedClause, Loading
+from kosumi.kernel.logic.check.reading import learned_from
+from kosumi.kernel.logic.check.rules import Relation, Rule
+from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
+from kosumi.kernel.logic.plan.planner import check_grounded, grounded
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Variable
+
+
+def resolve_names(loading: Loading) -> None:
+    """Each atom must name a relation, and have its number of columns."""
+    relations, earlier = loading.program.relations, loading.earlier
+    still_sound = earlier.sound if earlier and _context(earlier) == _context(loading) else {}
+    unknown: dict[str, Diagnostic] = {}
+    for clause in loading.clauses:
+        known = still_sound.get(id(clause))
+        if known and all(relations.get(relation.name) is relation for relation in known.named):
+            loading.sound[id(clause)] = known
+            loading.resolved.append((clause, known.named))
+        elif not (loading.broken and _uses_what_is_broken(loading, clause)):
+            loading.check_time(clause.heads[0].place)
+            named = [_relation(loading, atom, unknown) for atom in written_atoms(clause)]
+            if all(named):
+                loading.resolved.append((clause, [*filter(None, named)]))
+
+
+def check_clauses(loading: Loading) -> None:
+    """Normal form, then that every variable gets a value, then types."""
+    program, learned = loading.program, {pragma.place.file for pragma in learned_from(loading)}
+    for clause, named in loading.resolved:
+        if checked := loading.sound.get(id(clause)):
+            loading.untyped_rules += checked.untyped
+            program.rules += checked.rules
+            program.warnings += checked.warnings
+            continue
+        loading.check_time(clause.heads[0].place)
+        with loading.collecting():
+            if _is_row(loading, clause, named[0]):
+                _add_row(loading, clause, named[0])
+            else:
+                _add_rules(loading, clause, named, clause.heads[0].place.file in learned)
+
+
+def _context(loading: Loading) -> object:
+    """All that a clause's meaning depends on, but for the relations that it names."""
+    shared = (tree.TypeDeclaration, tree.FunctorDeclaration, tree.Pragma)
+    statements = [statement for statement in loading.statements if isinstance(statement, shared)]
+    return statements, loading.program.relations.keys() & {*SYMBOL_TESTS}
+
+
+def _uses_what_is_broken(loading: Loading, clause: Clause) -> bool:
+    terms = [term for term in (*clause.heads, clause.body) if term]
+    for term in terms:
+        if isinstance(term, Call) and {term.name, term.name.partition(".")[0]} & loading.broken:
+            return True
+        terms += tree.parts(term)
+    return False
+
+
+def _relation(loading: Loading, atom: Call, unknown: dict[str, Diagnostic]) -> Relation | None:
+    """Looking for a close name is slow, so what is said of an `unknown` one is kept."""
+    relations = loading.program.relations
+    if atom.name in unknown:
+        loading.problems.append(replace(unknown[atom.name], place=atom.place))
+    else:
+        try:
+            return relation_of(atom, relations)
+        except KosumiError as problem:
+            loading.problems += problem.diagnostics
+            if atom.name not in relations:
+                unknown[atom.name] = problem.first
+    return None
+
+
+def _is_row(loading: Loading, clause: Clause, relation: Relation) -> bool:
+    is_stored = not relation.compute and relation not in loading.program.inline
+    is_fact = not clause.body and len(clause.heads) == 1
+    return is_fact and is_stored and all(type(t) is Constant for t in clause.heads[0].arguments)
+
+
+def _add_row(loading: Loading, clause: Clause, relation: Relation) -> None:
+    program = loading.program
+    constants = [term for term in clause.heads[0].arguments if isinstance(term, Constant)]
+    row = tuple(c.value for c in map(typed_constant, constants, relation.types))
+    if relation.graded and not 0 <= float(row[-1]) <= 1:
+        cause = f"a degree is from 0 to 1, not {row[-1]}"
+        raise error(Code.DEGREE_OUT_OF_RANGE, constants[-1].place, cause)
+    program.facts.setdefault(program.links.get(relation, relation), {}).setdefault(row, clause)
+
+
+def _add_rules(loading: Loading, clause: Clause, named: list[Relation], is_learned: bool) -> None:
+    program, problems = loading.program, len(loading.problems)
+    untyped = normalise(clause, program.relations, loading.limits)
+    checked = CheckedClause(clause, named, untyped, [], [])
+    for rule in untyped:
+        loading.check_time(rule.place)
+        with loading.collecting():
+            # A learned rule joins its theory's steps, so any division there may feed a degree.
+            checked.rules.append(_typed(loading, rule, [] if is_learned else checked.warnings))
+    if named[0] not in program.inline:
+        checked.warnings.extend(lint.variables_used_once(clause))
+    if len(loading.problems) == problems:
+        loading.sound[id(clause)] = checked
+    loading.untyped_rules += untyped
+    program.rules += checked.rules
+    program.warnings += checked.warnings
+
+
+def _typed(loading: Loading, rule: Rule, warnings: list[Diagnostic]) -> Rule:
+    from_caller: dict[str, str] = {}
+    if rule.relation in loading.program.inline:
+        own, columns = grounded(rule.body), zip(rule.head, rule.relation.types, strict=True)
+        from_caller = {v.name: t for v, t in columns if type(v) is Variable and v.name not in own}
+    check_grounded(rule, from_caller)
+    rule = with_types(replace(rule, types=from_caller), loading.functors, warnings)
+    check_grounded(rule, from_caller)  # A promotion can take away an equality's power to bind.
+    loading.problems += loading.types.check(rule)
+    return rule

@@ -1,0 +1,160 @@
+"""The stages that declare types, relations and functors, and check the directives."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Place, error
+from kosumi.kernel.logic.check import equivalence
+from kosumi.kernel.logic.check.clauses import unknown
+from kosumi.kernel.logic.check.functors import REGISTERING
+from kosumi.kernel.logic.check.loading import Loading
+from kosumi.kernel.logic.check.rules import INLINE, Relation
+from kosumi.kernel.logic.check.user_functors import annotated_types, user_functor
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.tree import Directive, Variable
+from kosumi.kernel.tables.facts_files import check_options
+
+_IO_QUALIFIERS = ("input", "output", "printsize")
+
+
+def declare_types(loading: Loading) -> None:
+    declarations = [s for s in loading.statements if isinstance(s, tree.TypeDeclaration)]
+    for declaration in declarations:
+        with loading.collecting():
+            loading.types.add(declaration)
+    for declaration in declarations:
+        with loading.collecting():
+            loading.types.primitive(declaration.name)
+
+
+def declare_relations(loading: Loading) -> None:
+    """Those of `.decl` and of `.import`, and the directives, all in their written order."""
+    imports: set[tuple[Path, str]] = set()
+    for statement in loading.statements:
+        if isinstance(statement, tree.Clause):
+            continue
+        if isinstance(statement, tree.Declaration):
+            with loading.collecting(*(name.name for name in statement.names)):
+                _declare(loading, statement)
+        elif isinstance(statement, tree.Import):
+            path = Path(statement.place.file).parent / statement.path
+            if (path.absolute(), statement.name) not in imports:
+                imports.add((path.absolute(), statement.name))
+                with loading.collecting(statement.name):
+                    _import(loading, path, statement)
+                loading.check_time(statement.place)
+        elif isinstance(statement, Directive):
+            loading.program.directives.append(statement)
+
+
+def declare_functors(loading: Loading) -> None:
+    """Those of `.functor`, and then the functions that declare themselves by their annotations."""
+    for statement in loading.statements:
+        if isinstance(statement, tree.FunctorDeclaration):
+            with loading.collecting(f"@{statement.name.name}"):
+                _declare_functor(loading, statement)
+    file = Place(str(loading.path))
+    for name, function in (loading.functions or {}).items():
+        if f"@{name}" not in {*loading.functors, *loading.broken}:
+            with loading.collecting(f"@{name}"):
+                types = annotated_types(name, function, file)
+                loading.functors[f"@{name}"] = user_functor(name, function, types, file)
+
+
+def mark_inline_relations(loading: Loading) -> None:
+    """Substituting a relation with a degree would lose its choice of the greatest."""
+    program = loading.program
+    defined = {head.name for clause in loading.clauses if clause.body for head in clause.heads}
+    marked = (r for r in program.relations.values() if INLINE in r.qualifiers and not r.graded)
+    program.inline = {r for r in marked if r.name in defined} - program.links.keys()
+
+
+def check_directives(loading: Loading) -> None:
+    relations = loading.program.relations
+    for directive in loading.program.directives:
+        relation = relations.get(directive.relation)
+        if directive.relation in loading.broken:
+            continue
+        with loading.collecting():
+            if relation is None:
+                raise unknown(directive.relation, directive.place, relations)
+            if relation.compute or INLINE in relation.qualifiers:
+                kind = "computed on demand" if relation.compute else "inline"
+                cause = f"'{relation.name}' is {kind}, so it has no {directive.kind}"
+                hint = "use it in a rule for a relation of your own"
+                raise error(Code.BAD_DIRECTIVE, directive.place, cause, hint)
+            check_options(directive, relation)
+
+
+def _stored_types(loading: Loading, declared: Sequence[Variable]) -> tuple[str, ...]:
+    types = map(loading.types.primitive, declared)
+    return tuple(tree.FLOAT if type_ == tree.DEGREE else type_ for type_ in types)
+
+
+def _declare(loading: Loading, declaration: tree.Declaration) -> None:
+    declared = [type_name for _, type_name in declaration.columns]
+    degrees = [loading.types.primitive(type_name) == tree.DEGREE for type_name in declared]
+    if any(degrees[:-1]):
+        cause, hint = "only the last column can be a degree", "use float for the others"
+        raise error(Code.BAD_DECLARATION, declared[degrees.index(True)].place, cause, hint)
+    for name in declaration.names:
+        relation = Relation(
+            name.name,
+            tuple(column for column, _ in declaration.columns),
+            _stored_types(loading, declared),
+            name.place,
+            graded=any(degrees),
+            declared_types=tuple(type_name.name for type_name in declared),
+            qualifiers=frozenset(declaration.qualifiers),
+        )
+        _add(loading, _as_earlier(loading, relation))
+        kinds = [kind for kind in declaration.qualifiers if kind in _IO_QUALIFIERS]
+        loading.program.directives += [Directive(kind, name.name, name.place) for kind in kinds]
+        if "eqrel" in relation.qualifiers:
+            if len(declared) != 2 or len(set(relation.types)) > 1 or relation.graded:
+                cause = "an eqrel needs two columns of one type"
+                raise error(Code.BAD_DECLARATION, name.place, cause)
+            loading.program.links[relation] = equivalence.links_of(relation)
+
+
+def _as_earlier(loading: Loading, relation: Relation) -> Relation:
+    """An unchanged declaration gives the same object as before, which checked clauses name."""
+    old = loading.earlier and loading.earlier.program.relations.get(relation.name)
+    is_new = relation.name not in loading.program.relations
+    is_plain = not relation.qualifiers & {"eqrel", INLINE}
+    if old and is_new and is_plain and vars(old) | {"place": relation.place} == vars(relation):
+        vars(old)["place"] = relation.place
+        return old
+    return relation
+
+
+def _import(loading: Loading, path: Path, statement: tree.Import) -> None:
+    program, imported = loading.program, loading.read_import(path, statement, loading.limits)
+    for relation in imported.relations:
+        _add(loading, relation)
+    program.imports.append(imported)
+    program.rules += imported.rules
+    program.facts |= {relation: dict(rows) for relation, rows in imported.facts.items()}
+    program.warnings += imported.warnings
+
+
+def _add(loading: Loading, relation: Relation) -> None:
+    first = loading.program.relations.setdefault(relation.name, relation)
+    if first is not relation:
+        cause = f"'{relation.name}' is already declared at {first.place}"
+        raise error(Code.DUPLICATE_NAME, relation.place, cause)
+
+
+def _declare_functor(loading: Loading, declaration: tree.FunctorDeclaration) -> None:
+    name, place = declaration.name.name, declaration.name.place
+    types = _stored_types(loading, declaration.types)
+    function = _never_called if loading.functions is None else loading.functions.get(name)
+    if function is None:
+        cause = f"the user-defined functor '{name}' has no function"
+        raise error(Code.BAD_DECLARATION, place, cause, REGISTERING)
+    loading.functors[f"@{name}"] = user_functor(name, function, types, place)
+
+
+def _never_called(*_: object) -> None:
+    raise AssertionError("a program loaded for checking alone is not run")

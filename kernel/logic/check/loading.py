@@ -1,0 +1,111 @@
+"""What the stages of `stages.py` work on, and what they make."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from kosumi.base.errors import Diagnostic, KosumiError, Place
+from kosumi.base.files import read_text
+from kosumi.base.limits import Limits
+from kosumi.kernel.logic.check.declared_types import Types
+from kosumi.kernel.logic.check.imports import Imported, Importer, read_import
+from kosumi.kernel.logic.check.rules import Relation, Row, Rule
+from kosumi.kernel.logic.check.strata import Stratum
+from kosumi.kernel.logic.check.user_functors import Function
+from kosumi.kernel.logic.syntax.parser import Paragraph, paragraphs
+from kosumi.kernel.logic.syntax.tree import Clause, Directive, Statement
+
+
+@dataclass
+class Checked:
+    """A program that passed every check. `facts` are those written in its files.
+
+    `links` has, for each `eqrel`, the relation that takes its facts and rules.
+    """
+
+    relations: dict[str, Relation] = field(default_factory=dict)
+    rules: list[Rule] = field(default_factory=list)
+    facts: dict[Relation, dict[Row, Clause]] = field(default_factory=dict)
+    directives: list[Directive] = field(default_factory=list)
+    strata: list[Stratum] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
+    inline: set[Relation] = field(default_factory=set)
+    links: dict[Relation, Relation] = field(default_factory=dict)
+    imports: list[Imported] = field(default_factory=list)
+
+    @property
+    def axiom_files(self) -> set[str]:
+        return {file for one in self.imports for file in one.files}
+
+
+class CheckedClause(NamedTuple):
+    """A sound clause's rules, before and after typing. `named` are the relations of its atoms."""
+
+    clause: Clause
+    named: list[Relation]
+    untyped: list[Rule]
+    rules: list[Rule]
+    warnings: list[Diagnostic]
+
+
+class OutOfTimeError(Exception):
+    """No KosumiError, so that no stage collects it and goes on. Its argument is a place."""
+
+
+def _read_rules(path: Path, limits: Limits, named_at: Place | None) -> Iterable[Paragraph]:
+    return paragraphs(read_text(path, limits, named_at), str(path))
+
+
+@dataclass(eq=False)
+class Loading:
+    """A program on its way through the stages.
+
+    With no `functions` at all, declared functors are checked but the program cannot be run.
+
+    An editor sets `recovers`, to check what it can past syntax errors. It reads files in its own
+    way, and gives the `earlier` loading of the same program, whose work is kept for each clause
+    that is still the same object and means the same.
+    """
+
+    path: Path
+    limits: Limits
+    functions: Mapping[str, Function] | None = None
+    recovers: bool = False
+    read_rules: Callable[[Path, Limits, Place | None], Iterable[Paragraph]] = _read_rules
+    read_import: Importer = read_import
+    earlier: "Loading | None" = None
+
+    program: Checked = field(default_factory=Checked)
+    problems: list[Diagnostic] = field(default_factory=list)
+    files: set[Path] = field(default_factory=set)
+    statements: list[Statement] = field(default_factory=list)
+    lacks_a_file: bool = False
+    types: Types = field(default_factory=Types)
+    functors: dict[str, Relation] = field(default_factory=dict)
+    # What is wrongly declared is reported once, not again at each use.
+    broken: set[str] = field(default_factory=set)
+    # The clauses to check, with the relations of their atoms; then those found sound, by `id`.
+    resolved: list[tuple[Clause, list[Relation]]] = field(default_factory=list)
+    sound: dict[int, CheckedClause] = field(default_factory=dict)
+    untyped_rules: list[Rule] = field(default_factory=list)
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def clauses(self) -> list[Clause]:
+        return [statement for statement in self.statements if isinstance(statement, Clause)]
+
+    @contextmanager
+    def collecting(self, *declared: str) -> Iterator[None]:
+        """An error in the block joins the problems, and the names that it `declared` are broken."""
+        try:
+            yield
+        except KosumiError as problem:
+            self.problems += problem.diagnostics
+            self.broken.update(declared)
+
+    def check_time(self, place: Place) -> None:
+        if time.monotonic() - self.started > self.limits.max_seconds:
+            raise OutOfTimeError(place)

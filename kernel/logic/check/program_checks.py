@@ -1,0 +1,78 @@
+"""The stages that rewrite and check the rules as a whole."""
+
+from dataclasses import replace
+
+from kosumi.base.errors import Diagnostic
+from kosumi.kernel.logic.check import degrees, equivalence, lint, strata
+from kosumi.kernel.logic.check.inlining import Inliner
+from kosumi.kernel.logic.check.loading import Loading
+from kosumi.kernel.logic.check.magic_sets import with_lazy
+from kosumi.kernel.logic.check.reading import learned_from
+from kosumi.kernel.logic.check.rules import INLINE, Relation
+from kosumi.kernel.logic.syntax.tree import Pragma
+
+
+def find_cycles_among_wrong_rules(loading: Loading) -> None:
+    """A rule with a wrong type can still show a cycle. No later stage is to report that again."""
+    cycles: list[Diagnostic] = []
+    if loading.problems:
+        strata.stratify(loading.untyped_rules, cycles)
+    if cycles:
+        loading.problems += cycles
+        loading.program.rules = []
+
+
+def inline_relations(loading: Loading) -> None:
+    program = loading.program
+    if program.inline:
+        written, inliner, program.rules = program.rules, Inliner(program.rules, program.inline), []
+        for rule in written:
+            loading.check_time(rule.place)
+            with loading.collecting():
+                program.rules += inliner.expand(rule)
+
+
+def close_equivalences(loading: Loading) -> None:
+    program, links = loading.program, loading.program.links
+    program.rules = [
+        replace(rule, relation=links[rule.relation]) if rule.relation in links else rule
+        for rule in program.rules
+    ]
+    program.rules += [rule for pair in links.items() for rule in equivalence.closure_rules(*pair)]
+
+
+def stratify(loading: Loading) -> None:
+    loading.program.strata = strata.stratify(loading.program.rules, loading.problems)
+
+
+def check_degrees_rise(loading: Loading) -> None:
+    for stratum in loading.program.strata:
+        loading.check_time(stratum.rules[0].place)
+        loading.problems += degrees.check_degrees(stratum)
+
+
+def derive_on_demand(loading: Loading) -> None:
+    """The magic-set rewrite, for the relations that ask for it."""
+    program = loading.program
+    shown = {d.relation for d in program.directives if d.kind != "input"}
+    whole = _listed(loading, "magic-transform-exclude")
+    whole |= {relation for name, relation in program.relations.items() if name in shown}
+    magic = _listed(loading, "magic-transform")
+    magic |= {r for r in program.relations.values() if r.qualifiers & {"magic", INLINE}}
+    program.strata = with_lazy(program.strata, magic - program.inline, whole, program.inline)
+
+
+def warn_of_unused_relations(loading: Loading) -> None:
+    """Not in learned rules, which keep their theory's inputs, nor where a use may be missed."""
+    program = loading.program
+    if not (loading.problems or learned_from(loading)):
+        imported = {relation for one in program.imports for relation in one.relations}
+        own = [relation for relation in program.relations.values() if relation not in imported]
+        program.warnings += lint.unused_relations(own, loading.clauses, program.directives)
+
+
+def _listed(loading: Loading, key: str) -> set[Relation]:
+    """The relations that the pragmas with this key name."""
+    pragmas = (s for s in loading.statements if isinstance(s, Pragma) and s.key == key)
+    names = {name.strip() for pragma in pragmas for name in pragma.value.split(",")}
+    return {r for name, r in loading.program.relations.items() if names & {name, "*"}}

@@ -1,0 +1,81 @@
+"""The kernel's stages, from text to result. Each is one check or one rewrite, in a file of its own.
+
+`load_checked` runs `LOADING` once for a program. A stage adds what is wrong to the problems and
+goes on, so that one run reports them all. Each run of the program then has these stages, the middle
+three for one stratum after another:
+
+    tables/inputs.py    read the facts
+    plan/planner.py     order each rule's conditions. This needs the sizes of the strata before
+    plan/codegen.py     compile the plans to bytecode
+    vm/executor.py      run that to a fixpoint, as `vm/evaluation.py` directs
+    explain/            rebuild a proof, when one is asked for
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place
+from kosumi.base.limits import Limits
+from kosumi.kernel.logic.check import clause_checks, declaring, program_checks, reading
+from kosumi.kernel.logic.check.loading import Checked, Loading, OutOfTimeError
+from kosumi.kernel.logic.check.user_functors import Function
+
+Stage = Callable[[Loading], None]
+
+LOADING: tuple[Stage, ...] = (
+    reading.parse_files,
+    reading.refuse_stale_learned_rules,
+    reading.stop_if_unreadable,
+    declaring.declare_types,  # First, since a type may be used above its declaration.
+    declaring.declare_relations,
+    declaring.declare_functors,
+    declaring.mark_inline_relations,  # Before the clauses: a caller binds an inline rule's head.
+    declaring.check_directives,
+    clause_checks.resolve_names,  # Quick, so an editor shows what it has found up to here at once.
+    clause_checks.check_clauses,
+    program_checks.find_cycles_among_wrong_rules,
+    program_checks.inline_relations,  # After typing, so that errors are in the rules as written.
+    program_checks.close_equivalences,  # Before the strata: a closure is a recursion.
+    program_checks.stratify,
+    program_checks.check_degrees_rise,  # Needs the strata, as the rules have them before magic.
+    program_checks.derive_on_demand,
+    program_checks.warn_of_unused_relations,  # Last, since it is silent if there is an error.
+)
+
+
+def load_checked(
+    path: Path, limits: Limits, functions: Mapping[str, Function] | None = None
+) -> Checked:
+    """With no `functions` at all, declared functors are checked but the program cannot be run."""
+    loading = Loading(path, limits, functions)
+    run_stages(loading, LOADING)
+    if loading.problems:
+        raise KosumiError(*loading.problems)
+    loading.program.warnings = sorted({*loading.program.warnings})
+    return loading.program
+
+
+def included_files(path: Path, limits: Limits) -> set[Path]:
+    """The other rule files that this one reads, as far as they can be read."""
+    loading = Loading(path, limits)
+    run_stages(loading, [reading.parse_files])
+    return loading.files - {path.resolve()}
+
+
+def run_stages(loading: Loading, stages: Iterable[Stage]) -> bool:
+    """Raises nothing. False if a stage stopped the loading, by raising or by going past a limit."""
+    try:
+        for stage in stages:
+            stage(loading)
+        return True
+    except KosumiError as problem:
+        loading.problems += problem.diagnostics
+    except RecursionError:
+        cause = "the rules are nested too deeply to check"
+        loading.problems.append(Diagnostic(Code.PAST_LIMIT, Place(str(loading.path)), cause))
+    except OutOfTimeError as stop:
+        cause = f"loading took more than {loading.limits.max_seconds:g} s"
+        hint = "raise the limit with --max-seconds"
+        loading.problems.append(Diagnostic(Code.PAST_LIMIT, stop.args[0], cause, hint))
+    return False

@@ -1,0 +1,114 @@
+"""Rule text to tokens. Nothing is dropped and nothing is refused: each token's `space` and `text`
+add up to the text again, and what is wrong is the parser's to say.
+
+No word is reserved. `count`, `band` and `inline` are names here, and the parser knows them by where
+they stand.
+"""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Place, error
+
+NAME, NUMERAL, STRING, USER_FUNCTOR = "name", "numeral", "string", "user functor"
+DIRECTIVE, MARK, COMMENT, END = "directive", "mark", "comment", "end"
+UNCLOSED = "unclosed"  # A string to the end of its line, or a comment to the end of the text.
+
+DIRECTIVES = (
+    *(".decl", ".type", ".input", ".output", ".printsize"),
+    *(".include", ".import", ".functor", ".pragma", ".plan"),
+)
+ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
+
+_WORD = r"(?:[^\W\d]|\?)[\w?]*+"
+_RARER = {
+    COMMENT: r"//[^\n]*|/\*(?s:.*?)\*/",
+    STRING: r'"(?:[^"\\\n]|\\.)*+"',
+    UNCLOSED: r'"[^\n]*|/\*(?s:.*)',
+    NUMERAL: r"[0-9]++(?:(?:\.[0-9]++){3}|\.[0-9]++)|(?:0x[0-9a-fA-F]++|0b[01]++|[0-9]++)u?",
+    USER_FUNCTOR: r"@[\w?]+",
+    # In `a(1).input(2).` the first full stop ends a fact.
+    DIRECTIVE: rf"\.(?:{'|'.join(d[1:] for d in DIRECTIVES)}|symbol_type|number_type)"
+    r"(?![\w?.]|\s*\()",
+    MARK: r":-|<:|[!<>]=|\S",
+    END: r"\Z",
+}
+_PATTERNS = {
+    NAME: rf"{_WORD}(?:\.(?!(?:decl|type|input|output|printsize|plan)\s){_WORD})*",
+    "common mark": "[(),]",
+    **_RARER,
+}
+_KINDS = ("", NAME, MARK, *_RARER)  # By group.
+_TOKEN = re.compile(rf"\s*+(?:({')|('.join(_PATTERNS.values())}))")
+
+
+class Token(NamedTuple):
+    """`space` is the white space before it. Line and column count from 1."""
+
+    kind: str
+    text: str
+    space: str
+    line: int
+    column: int
+
+    @property
+    def starts_line(self) -> bool:
+        return "\n" in self.space
+
+
+def tokenize(text: str, line: int = 1) -> Iterator[Token]:
+    """The last is of the kind END, and has no text."""
+    end, line_start, new = 0, -1, tuple.__new__  # Twice as fast as calling Token.
+    for found in _TOKEN.finditer(text):
+        group = found.lastindex or 0
+        kind, start, word = _KINDS[group], found.start(group), found[group]
+        if (space := text[end:start]) and "\n" in space:
+            line, line_start = line + space.count("\n"), end + space.rindex("\n")
+        yield new(Token, (kind, word, space, line, start - line_start))
+        end = found.end()
+        if group > 2:
+            if "\n" in word:
+                line, line_start = line + word.count("\n"), start + word.rindex("\n")
+            elif kind is END:
+                return
+
+
+def code_tokens(text: str) -> list[Token]:
+    """Without comments, and without the END."""
+    return [token for token in tokenize(text) if token.kind not in (COMMENT, END)]
+
+
+def one_line(code: Iterable[Token]) -> str:
+    """The tokens, with one space wherever something stood between them."""
+    words, end = [], (0, 0)
+    for token in code:
+        words.append(" " * ((token.line, token.column) != end) + token.text)
+        end = token.line, token.column + len(token.text)
+    return "".join(words).lstrip()
+
+
+def is_name(text: str) -> bool:
+    return next(tokenize(text))[:2] == (NAME, text)
+
+
+def linked_paths(text: str) -> list[Token]:
+    """The quoted path of each `.include` and `.import`, even where the text has syntax errors."""
+    if ".include" not in text and ".import" not in text:
+        return []
+    pairs = itertools.pairwise(code_tokens(text))
+    return [b for a, b in pairs if a.text in (".include", ".import") and b.kind == STRING]
+
+
+def unquoted(literal: str, place: Place) -> str:
+    """The value of a STRING."""
+
+    def unescape(found: re.Match[str]) -> str:
+        if found[1] not in ESCAPES:
+            cause = f"unknown escape {found[0]} in a string"
+            raise error(Code.SYNTAX_ERROR, place, cause, "write \\\\ for a backslash")
+        return ESCAPES[found[1]]
+
+    return re.sub(r"\\(.)", unescape, literal[1:-1]) if "\\" in literal else literal[1:-1]

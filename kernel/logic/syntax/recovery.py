@@ -1,0 +1,92 @@
+"""After a syntax error: what to say of it, and where the next statement starts."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, did_you_mean
+from kosumi.kernel.logic.syntax.grammar import Grammar
+from kosumi.kernel.logic.syntax.lexer import DIRECTIVE, DIRECTIVES, END, MARK, NAME, UNCLOSED, Token
+
+MOST_REPORTED = 20  # For one file.
+
+# What Soufflé has and we lack, by the tokens at which it stops the parser. `a` is any name.
+_MISSING_FEATURES = {
+    **dict.fromkeys((". comp", ". init", ". override", "< a >"), "components"),
+    **dict.fromkeys(("{ }", "{ a :"), "algebraic data types"),
+    ". lattice": "lattices",
+    ". limitsize": ".limitsize directives",
+    "# a": "C preprocessor lines",
+    "[": "records",
+    "$": "algebraic data types and counters",
+    "- domain": "choice domains",
+    "<= a (": "subsumption rules",
+}
+
+
+def unexpected(grammar: Grammar, wanted: str, is_cut_short: bool = False) -> Diagnostic:
+    """For the token that the grammar has stopped at. `is_cut_short` if that token seems to start
+    the next statement."""
+    ahead = grammar.tokens[grammar.at : grammar.at + 3]
+    token, place = ahead[0], grammar.place(ahead[0].line, ahead[0].column)
+    for signs, feature in _MISSING_FEATURES.items():
+        pairs = zip(signs.split(), ahead, strict=False)
+        if all(sign == one.text or (sign, one.kind) == ("a", NAME) for sign, one in pairs):
+            hint = 'write .include "file.dl"' * (signs == "# a" and ahead[1].text == "include")
+            cause = f"{feature} are not part of the rule language"
+            return Diagnostic(Code.UNSUPPORTED, place, cause, hint)
+    found, hint = f", found {token.text[:30]!r}", ""
+    if token.kind == UNCLOSED:
+        cause = f"this {'comment' if token.text[0] == '/' else 'string'} is never closed"
+        return Diagnostic(Code.SYNTAX_ERROR, place, cause)
+    if _is_directive_like(ahead) and (word := f".{ahead[1].text}") not in DIRECTIVES:
+        hint = did_you_mean(word, DIRECTIVES)
+        return Diagnostic(Code.SYNTAX_ERROR, place, f"unknown directive {word}", hint)
+    last = grammar.tokens[max(grammar.at - 1, 0)]
+    lacks_its_stop = wanted.startswith("'.'")
+    is_on_a_later_line = token.line > last.line and token.kind != MARK
+    if token.kind == END or (is_on_a_later_line and (is_cut_short or lacks_its_stop)):
+        place = grammar.place(last.line, last.column + len(last.text))
+        found = ", found the end of the statement"
+        if lacks_its_stop:
+            found, hint = "", "a rule ends with '.'"
+    return Diagnostic(Code.SYNTAX_ERROR, place, f"expected {wanted}{found}", hint)
+
+
+def next_statement(tokens: Sequence[Token], start: int, stop: int) -> int:
+    """The index to go on from, where the statement from `start` could not be read past `stop`."""
+    if tokens[stop].text == ":-":  # An unfinished rule has swallowed the head of the next.
+        while stop > start and tokens[stop - 1].line == tokens[stop].line:
+            stop -= 1
+    later = range(max(stop, start + 1), len(tokens) - 1)
+    return next((i for i in later if _starts_statement(tokens, i, tokens[start])), len(tokens) - 1)
+
+
+def reported(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """The first of a file's syntax errors. What follows a missing feature may be part of it."""
+    found: list[Diagnostic] = []
+    for problem in problems:
+        if problem.code == Code.UNSUPPORTED or all(one.code != Code.UNSUPPORTED for one in found):
+            found.append(problem)
+        if len(found) == MOST_REPORTED:
+            break
+    return found
+
+
+def _starts_statement(tokens: Sequence[Token], at: int, broken: Token) -> bool:
+    before, token, following = tokens[at - 1 : at + 2]
+    is_first_on_line = token.line > before.line
+    if token.kind == DIRECTIVE or (is_first_on_line and _is_directive_like([token, following])):
+        return True
+    if token.kind != NAME or following.text != "(":
+        return False
+    if before.text == "." or not is_first_on_line:
+        return before.text == "." and bool(token.space)
+    rest = (tokens[i] for i in range(at, len(tokens) - 1))
+    line = [one.text for one in itertools.takewhile(lambda one: one.line == token.line, rest)]
+    goes_on = (before.kind == MARK and before.text not in ")}") or line[-1] in (",", ";")
+    return ":-" in line or (token.column <= broken.column and not goes_on)
+
+
+def _is_directive_like(tokens: Sequence[Token]) -> bool:
+    return tokens[0].text == "." and tokens[1].kind == NAME and not tokens[1].space
