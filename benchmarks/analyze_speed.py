@@ -7,14 +7,14 @@ import time
 
 from common import DATA, KOSUMI, median_run, run
 
-from kosumi.app.go.analysis.analyst import Analyst, search
+from kosumi.app.go.analysis.analyst import Analyst
 from kosumi.app.go.analysis.facts import game_facts
 from kosumi.app.go.analysis.review import Review
 from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.engines import EngineChoice, open_engine
 from kosumi.engine.katago import KataGo, packaged_net, position_query
 from kosumi.engine.records.game import read_games
-from kosumi.engine.replay import step_array
+from kosumi.engine.replay import replay, step_array
 from kosumi.engine.search import available_cores
 
 GAME, MOVES, VISITS = DATA / "go" / "leesedol5" / "5.sgf", 250, 64
@@ -42,12 +42,12 @@ def stages():
         return result
 
     [game] = read_games(GAME)
-    analyst = Analyst(None, VISITS, MOVES)
-    positions = timed("start numba", lambda: analyst.positions(game))
+    positions = timed("start numba", lambda: replay(game, MOVES))
     rules = timed("load rules", Ruleset)
-    searched = timed("search", lambda: search(game, positions, open_engine(EngineChoice()))[0])
-    facts = timed("make facts", lambda: game_facts(searched))
-    result = timed("run rules", lambda: rules.run(facts))
+    analyst = Analyst(open_engine(EngineChoice()), rules.budget, VISITS)
+    searched = timed("search, check and make facts", lambda: analyst.search(game, positions)[0])
+    timed("make facts", lambda: game_facts(searched))
+    result = timed("run rules", lambda: rules.run(searched.facts))
     timed("read results", Review(game.file, rules, result, searched).to_json)
     return seconds
 

@@ -8,7 +8,7 @@ import typer
 
 from kosumi.app.cli import engine_options, options, store_options
 from kosumi.app.cli.console import command, print_json, printable, progress, tell
-from kosumi.app.cli.games import each_file, each_game
+from kosumi.app.cli.games import each_file
 from kosumi.base.limits import DEFAULT_LIMITS
 from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, MAX_VISITS
 
@@ -95,41 +95,25 @@ def analyze(
     if searches and not (games or ids):
         raise typer.BadParameter("stored analyses are judged as they are: name a GAME or an --id")
     with command() as batch:
-        from dataclasses import replace
-
         from kosumi.app.go.analysis import precompiling
-        from kosumi.app.go.analysis.analyst import Analyst, search
+        from kosumi.app.go.analysis.analyst import review_of_log
+        from kosumi.app.go.analysis.batch import Request, ReviewBatch
         from kosumi.app.go.analysis.ruleset import Ruleset
-        from kosumi.app.go.engines import open_engine
 
-        ruleset = Ruleset(rules, options.limits(locals()))
+        ruleset, show = Ruleset(rules, options.limits(locals())), _Presenter(out, json)
         for warning in ruleset.program.warnings:
             tell(warning)
-        analyst = Analyst(ruleset, visits, until, max_moves, threads)
-        show = _Presenter(out, json)
         if log:
             for file in each_file(games or [], (".csv",), batch):
                 with batch.item():
-                    show(analyst.judge_log(file))
+                    show(review_of_log(ruleset, file, until, max_moves))
             return
+        if not scheduler:
+            precompiling.when_anything_compiles()
+        request = Request(visits, until, komi, max_moves, max_record_mb)
         choice = engine_options.choice(locals())
-        if db or scheduler:
-            from kosumi.app.cli.analyze_many import Run
-
-            run = Run(analyst, choice, komi, max_record_mb, batch, show)
-            run(games or [], ids or [], db, scheduler)
-            return
-        precompiling.when_anything_compiles()
-        with open_engine(choice) as opened:
-            for game in each_game(games or [], max_record_mb, batch):
-                with batch.item():
-                    game = game if komi is None else replace(game, komi=komi)
-                    positions = analyst.positions(game)
-                    with progress(Path(game.file).name, len(positions)) as advance:
-                        searched, failure = search(game, positions, opened, visits, advance)
-                    show(analyst.judge(searched))
-                    if failure:
-                        raise failure
+        reviews = ReviewBatch(ruleset, choice, request, batch.item, progress, tell, show)
+        reviews.run(games or [], ids or [], db, scheduler)
 
 
 class _Presenter:

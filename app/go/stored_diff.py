@@ -1,23 +1,36 @@
 """A diff of two versions of the Go rules, over the analyses that a game store keeps."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from kosumi.app.go.analysis.analyst import Analyst
+from kosumi.app.go.analysis.findings import unpacked
+from kosumi.app.go.analysis.ruleset import JUDGEMENTS as JUDGEMENTS
+from kosumi.app.go.analysis.ruleset import shipped
+from kosumi.app.go.engines import EngineChoice, open_engine
 from kosumi.app.tools.authoring.changes import Change, Edit
 from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.kernel import Program
 from kosumi.kernel.inspect.programs import checked_of, file_of
-from kosumi.ontology.games.store.analyses import analyses
+from kosumi.ontology.games.store.analyses import Analysis, analyses
 from kosumi.ontology.games.store.store import Store
 
-# The judgements that a report shows, the broadest first.
-JUDGEMENTS = (
-    *("overall", "method", "ahead_since", "turning_point", "situation", "mistake", "reason"),
-    *("victim", "fate", "dead", "member", "life", "importance", "evaluation", "final_outlook"),
-    *("extreme", "summary"),
-)
+
+class _Completed:
+    """An analysis by an earlier release, with the facts that it lacks worked out for this diff."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        game = replace(analysis.store.copy(analysis.copy), komi=analysis.komi)
+        with open_engine(EngineChoice()) as engine:
+            self.given = (
+                Analyst(engine, shipped().budget).examine(unpacked(game, analysis.findings)).facts
+            )
+        self.name, self.facts = analysis.name, self.given.__getitem__
+        self.fingerprints: dict[str, str] = {}
+        self.rows = analysis.rows
 
 
 def compare_games(
@@ -46,6 +59,7 @@ def compare_games(
                 db,
                 f"{cause}; `kosumi analyze --db FILE --rules OLD` judges them again",
             )
-        changes = [change for game in games for change in comparison.of_stored(game)]
+        whole = (game if "spent" in game.given else _Completed(game) for game in games)
+        changes = [change for game in whole for change in comparison.of_stored(game)]
     order = {name: number for number, name in enumerate(names)}
     return comparison.edits, sorted(changes, key=lambda change: order.get(change.relation, 0))

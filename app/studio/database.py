@@ -5,8 +5,11 @@ Writes go through one thread. Reads never wait for them, and run wherever they a
 """
 
 import asyncio
+import io
+import json
 import sqlite3
 import threading
+import zipfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,12 +17,12 @@ from typing import Any, TypeVar
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
+from kosumi.ontology.games.store.analyses import Findings, write_findings
 
 T = TypeVar("T")
 Row = dict[str, Any]
 
-_MIGRATIONS = [
-    """
+_FIRST_TABLES = """
     CREATE TABLE studio_users (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, folded TEXT NOT NULL UNIQUE,
         role TEXT NOT NULL, is_owner INTEGER NOT NULL DEFAULT 0, password TEXT);
@@ -80,7 +83,32 @@ _MIGRATIONS = [
         id INTEGER PRIMARY KEY AUTOINCREMENT, ruleset TEXT NOT NULL, file TEXT NOT NULL,
         author TEXT NOT NULL, time REAL NOT NULL, before BLOB, after BLOB)
     """
-]
+
+
+def _create(connection: sqlite3.Connection) -> None:
+    for statement in _FIRST_TABLES.split(";"):
+        connection.execute(statement)
+
+
+def _move_searches_to_the_store(connection: sqlite3.Connection) -> None:
+    """Version 1 has each review's findings as a zip file. Each is judged again when it is read."""
+    run = connection.execute
+    run("ALTER TABLE studio_reviews ADD analysis INTEGER")
+    for (game,) in run("SELECT game FROM studio_reviews").fetchall():
+        (blob,) = run("SELECT searched FROM studio_reviews WHERE game = ?", (game,)).fetchone()
+        with zipfile.ZipFile(io.BytesIO(blob)) as archive:
+            parts = {name.removeprefix("facts/"): archive.read(name) for name in archive.namelist()}
+        engine, komi, moves = json.loads(parts.pop("search"))
+        findings = Findings(engine, komi, moves, parts.pop("readings"), parts)
+        moved = keep_findings(connection, game, findings), game
+        run("UPDATE studio_reviews SET analysis = ?, rules = '' WHERE game = ?", moved)
+    run("ALTER TABLE studio_reviews DROP searched")
+    run("""CREATE TRIGGER studio_review_deleted AFTER DELETE ON studio_reviews BEGIN
+        DELETE FROM relations WHERE analysis = old.analysis;
+        DELETE FROM analyses WHERE id = old.analysis; END""")
+
+
+_MIGRATIONS = [_create, _move_searches_to_the_store]
 
 
 class Database:
@@ -114,9 +142,8 @@ class Database:
         if version > len(_MIGRATIONS):
             cause = "a later release of the studio wrote this store"
             raise error(Code.BAD_STORE, str(self.path), cause, "upgrade Kosumi")
-        for number, script in enumerate(_MIGRATIONS[version:], version + 1):
-            for statement in script.split(";"):
-                connection.execute(statement)
+        for number, migrate in enumerate(_MIGRATIONS[version:], version + 1):
+            migrate(connection)
             connection.execute("INSERT INTO studio_version VALUES (?)", (number,))
 
     def rows(self, sql: str, *values: object) -> list[Row]:
@@ -127,6 +154,12 @@ class Database:
 
     def value(self, sql: str, *values: object) -> Any:
         return next(iter((self.row(sql, *values) or {}).values()), None)
+
+    def snapshot(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Several reads with no write between them."""
+        with self._connection as connection:
+            connection.execute("BEGIN")
+            return work(connection)
 
     def commit(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """All of the work or none, on this thread."""
@@ -164,6 +197,11 @@ def claim(path: Path) -> sqlite3.Connection:
         hint = "stop it, or name another store with --db"
         raise error(Code.BAD_STORE, path, "another studio is using this store", hint) from None
     return lock
+
+
+def keep_findings(connection: sqlite3.Connection, game: int, findings: Findings) -> int | None:
+    """Among the store's analyses, where no command lists them. They go with the game's review."""
+    return write_findings(connection, 0, f"studio {game}".encode(), findings, None)
 
 
 def insert(connection: sqlite3.Connection, table: str, **row: object) -> int:

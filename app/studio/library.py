@@ -6,10 +6,11 @@ from typing import Any
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import User, folded
-from kosumi.app.studio.database import Database, Row, insert
+from kosumi.app.studio.database import Database, Row, insert, keep_findings
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, Refusal
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
+from kosumi.ontology.games.store.analyses import read_findings
 
 VISIBLE = "(g.user = ? OR g.shared)"
 _SEARCHED = ("file", "black", "white", "event", "date", "result")
@@ -57,15 +58,21 @@ class Library:
         return _described(row)
 
     def record(self, game: int) -> Row:
-        """What a worker needs to read the game, and its search if it has one."""
-        return (
-            self._db.row(
-                "SELECT file, sgf, stored, searched FROM studio_games"
+        """What a worker needs to read the game, and its findings as `searched` if it has any."""
+
+        def read(connection: sqlite3.Connection) -> Row:
+            row = self._db.row(
+                "SELECT file, sgf, stored, analysis FROM studio_games"
                 " LEFT JOIN studio_reviews ON game = id WHERE id = ?",
                 game,
             )
-            or {}
-        )
+            if not row:
+                return {}
+            return row | {
+                "searched": row["analysis"] and read_findings(connection, row["analysis"])
+            }
+
+        return self._db.snapshot(read)
 
     async def review(self, game: int, part: str) -> Any:
         """Its `json` or `page`. If the rules have changed, the kept search is judged again."""
@@ -93,10 +100,12 @@ class Library:
 
 
 def keep_review(connection: sqlite3.Connection, game: int, review: Row) -> None:
-    kept = [review[name] for name in ("rules", "json", "page", "searched")]
     verdict = (review["verdict"], game)
     if connection.execute("UPDATE studio_games SET verdict = ? WHERE id = ?", verdict).rowcount:
-        connection.execute("REPLACE INTO studio_reviews VALUES (?, ?, ?, ?, ?)", (game, *kept))
+        connection.execute("DELETE FROM studio_reviews WHERE game = ?", (game,))
+        kept = {name: review[name] for name in ("rules", "json", "page")}
+        analysis = keep_findings(connection, game, review["searched"])
+        insert(connection, "reviews", game=game, analysis=analysis, **kept)
 
 
 def _described(row: Row) -> Row:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
+from kosumi.base.knowledge import RULESETS
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.program import Program, load
@@ -24,7 +24,7 @@ class Contract:
 
     @property
     def shipped(self) -> Path:
-        return Path(str(resources.files("kosumi.rulesets") / self.name))
+        return RULESETS / self.name
 
     def load(self, folder: Path | None = None, limits: Limits = DEFAULT_LIMITS) -> Program:
         """The folder's `main.dl`. Raises KosumiError with every relation that it lacks."""

@@ -12,7 +12,6 @@ from kosumi.engine.points import BLACK, COLOR_NAMES, EMPTY, WHITE, gtp
 from kosumi.engine.tactics import goals
 from kosumi.engine.tactics.grid import points_of
 from kosumi.engine.tactics.survey import Effort, survey
-from kosumi.ontology.games.store.columns import table
 
 Facts = dict[str, Iterable[Any]]
 
@@ -65,6 +64,11 @@ def board_facts(
         columns = [lookups[kind][values] if kind in lookups else values for kind, values in kinds]
         facts[name] = table(number[rows[:, 0]], *columns)
     return facts
+
+
+def table(*columns: Array) -> Array:
+    """Columns of different types, as rows that a run takes."""
+    return np.rec.fromarrays(columns)
 
 
 def ownership_facts(positions: Array, ownership: Array) -> Array:

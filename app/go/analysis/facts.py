@@ -1,6 +1,6 @@
-"""A searched game as the facts that `rulesets/go/facts.dl` declares."""
+"""A searched game, and its facts as `rulesets/go/facts.dl` declares them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from kosumi.app.go.analysis import precompiling
 from kosumi.app.go.analysis.board_facts import Facts as Facts
 from kosumi.app.go.analysis.board_facts import board_facts, ownership_facts
 from kosumi.base.jit import Array
-from kosumi.engine.geometry import Geometry, geometry
+from kosumi.engine.geometry import geometry
 from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.records.game import Game, Step
 from kosumi.engine.search import Reading
@@ -18,30 +18,27 @@ from kosumi.engine.tactics.survey import QUICK
 
 @dataclass(frozen=True)
 class SearchedGame:
-    """positions[m] and readings[m] are for the board after move m."""
+    """positions[m] and readings[m] are for the board after move m, by the engine with this key."""
 
     game: Game
     positions: Array
     readings: list[Reading]
+    key: str
     visits: int
-    sequels: dict[str, tuple[float, float]] = field(default_factory=dict)
+    facts: Facts
 
     @cached_property
     def moves(self) -> list[Step]:
         return self.game.moves[: len(self.positions) - 1]
-
-    @cached_property
-    def geometry(self) -> Geometry:
-        return geometry(self.positions, self.game.size)
 
     def name(self, point: int) -> str:
         return gtp(point, self.game.size)
 
 
 def game_facts(searched: SearchedGame, threads: int | None = None) -> Facts:
-    """Nothing here comes from the record's result, names, comments or marks."""
+    """What the readings and the board give: never the record's result, names, comments or marks."""
     precompiling.wait()
-    readings, positions = searched.readings, searched.positions
+    game, readings, positions = searched.game, searched.readings, searched.positions
     return {
         "move": [(m, COLOR_NAMES[move.color]) for m, move in enumerate(searched.moves, 1)],
         "played": [(m, searched.name(move.point)) for m, move in enumerate(searched.moves, 1)],
@@ -52,11 +49,8 @@ def game_facts(searched: SearchedGame, threads: int | None = None) -> Facts:
             for m, reading in enumerate(readings[:-1], 1)
             for rank, c in enumerate(reading.candidates, 1)
         ],
-        "sequel": [
-            (by, round(rate, 4), round(lead, 2)) for by, (rate, lead) in searched.sequels.items()
-        ],
         "visits": [(searched.visits,)],
-        "komi": [(searched.game.komi, searched.game.handicap)],
+        "komi": [(game.komi, game.handicap_points)],
         "ownership": ownership_facts(positions, np.array([r.ownership for r in readings])),
-        **board_facts(positions, searched.game.size, searched.geometry, QUICK, threads=threads),
+        **board_facts(positions, game.size, geometry(positions, game.size), QUICK, threads=threads),
     }

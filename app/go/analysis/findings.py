@@ -6,34 +6,42 @@ from dataclasses import astuple
 
 import numpy as np
 
-from kosumi.app.go.analysis.facts import SearchedGame, game_facts
+from kosumi.app.go.analysis.facts import Facts, SearchedGame
+from kosumi.app.go.analysis.ruleset import Budget
+from kosumi.engine.records.game import Game
+from kosumi.engine.replay import replay
 from kosumi.engine.search import Candidate, Reading
 from kosumi.ontology.games.store.analyses import Findings
-from kosumi.ontology.games.store.columns import pack
+from kosumi.ontology.games.store.columns import pack, unpack
 
 _OWNERSHIP_STEPS = 100  # As fine as the rules are told.
 
 
-def findings_of(searched: SearchedGame, engine_key: str, threads: int | None = None) -> Findings:
+def packed(searched: SearchedGame) -> Findings:
     """With every fact, also those that today's rules do not read."""
-    facts = {name: pack(rows) for name, rows in game_facts(searched, threads).items()}
-    engine = {"key": engine_key, "visits": searched.visits}
-    readings = _pack_readings(searched.readings)
+    rows = [(r.win_rate, r.lead, [*map(astuple, r.candidates)]) for r in searched.readings]
+    head = json.dumps(rows, separators=(",", ":"), default=lambda number: number.item())
+    ownership = np.rint(np.array([r.ownership for r in searched.readings]) * _OWNERSHIP_STEPS)
+    readings = zlib.compress(head.encode() + b"\n" + ownership.astype(np.int8).tobytes())
+    facts = {name: pack(rows) for name, rows in searched.facts.items()}
+    engine = {"key": searched.key, "visits": searched.visits}
     return Findings(engine, searched.game.komi, len(searched.moves), readings, facts)
 
 
-def unpack_readings(blob: bytes) -> list[Reading]:
-    head, _, data = zlib.decompress(blob).partition(b"\n")
+def unpacked(game: Game, findings: Findings) -> SearchedGame:
+    head, _, data = zlib.decompress(findings.readings).partition(b"\n")
     rows = json.loads(head)
     ownership = np.frombuffer(data, np.int8).reshape(len(rows), -1) / _OWNERSHIP_STEPS
-    return [
+    readings = [
         Reading(win_rate, lead, owners, [Candidate(*fields) for fields in candidates])
         for (win_rate, lead, candidates), owners in zip(rows, ownership, strict=True)
     ]
+    facts: Facts = {name: unpack(blob) for name, blob in findings.facts.items()}
+    positions, engine = replay(game, findings.moves, findings.moves), findings.engine
+    return SearchedGame(game, positions, readings, engine["key"], engine["visits"], facts)
 
 
-def _pack_readings(readings: list[Reading]) -> bytes:
-    rows = [(r.win_rate, r.lead, [*map(astuple, r.candidates)]) for r in readings]
-    head = json.dumps(rows, separators=(",", ":"), default=lambda number: number.item())
-    ownership = np.rint(np.array([r.ownership for r in readings]) * _OWNERSHIP_STEPS)
-    return zlib.compress(head.encode() + b"\n" + ownership.astype(np.int8).tobytes())
+def is_complete(findings: Findings, budget: Budget) -> bool:
+    """False where an earlier release, or another budget, gave other facts than the rules expect."""
+    spent = unpack(findings.facts["spent"]) if "spent" in findings.facts else []
+    return dict(map(tuple, spent)) == budget._asdict()

@@ -7,9 +7,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kosumi.app.go.analysis.analyst import search
-from kosumi.app.go.analysis.findings import findings_of
-from kosumi.app.go.engines import Engine, EngineChoice, open_engine
+from kosumi.app.go.analysis.analyst import Analyst
+from kosumi.app.go.analysis.findings import packed
+from kosumi.app.go.analysis.ruleset import Budget
+from kosumi.app.go.engines import EngineChoice, open_engine
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.engine.records.game import Game, parse_text
@@ -30,12 +31,12 @@ class Job(NamedTuple):
         return cls(game.file, game.source.text[game.span], game.komi, moves)
 
 
-class RemoteEngine:
+class RemoteAnalyst:
     """Each game gets one thread unless more are asked for, as Dask runs one task on each core."""
 
-    def __init__(self, choice: EngineChoice, visits: int | None) -> None:
+    def __init__(self, choice: EngineChoice, budget: Budget, visits: int | None) -> None:
         self._choice = replace(choice, scheduler=None, threads=choice.threads or 1)
-        self._visits = visits
+        self._budget, self._visits = budget, visits
         given = {field.name: getattr(choice, field.name) for field in fields(choice)}
         self._paths = {name: path for name, path in given.items() if isinstance(path, Path)}
         self._files = {
@@ -44,10 +45,9 @@ class RemoteEngine:
             for inner, data in _contents(path).items()
         }
 
-    def settings(self, _: None) -> dict[str, Any]:
-        """What `Findings.engine` will be."""
-        with self._opened() as engine:
-            return {"key": engine.key, "visits": self._visits or engine.default_visits}
+    def settings(self, _: None) -> tuple[str, int]:
+        with self._opened() as analyst:
+            return analyst.settings
 
     def search(self, job: Job | None) -> tuple[Findings | None, KosumiError | None]:
         """One game's failure is returned, so that the others go on."""
@@ -56,14 +56,14 @@ class RemoteEngine:
         try:
             game = replace(parse_text(job.text, job.file)[0], komi=job.komi)
             positions = replay(game, job.moves, job.moves)
-            with self._opened() as engine:
-                searched, failure = search(game, positions, engine, self._visits)
-                return findings_of(searched, engine.key), failure
+            with self._opened() as analyst:
+                searched, failure = analyst.search(game, positions)
+                return packed(searched), failure
         except KosumiError as problem:
             return None, problem
 
     @contextmanager
-    def _opened(self) -> Iterator[Engine]:
+    def _opened(self) -> Iterator[Analyst]:
         with tempfile.TemporaryDirectory() as folder:
             for name, data in self._files.items():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
@@ -73,7 +73,7 @@ class RemoteEngine:
             }
             try:
                 with open_engine(replace(self._choice, **here)) as engine:
-                    yield engine
+                    yield Analyst(engine, self._budget, self._visits, self._choice.threads)
             except KosumiError as problem:
                 place = problem.first.place
                 for name, path in self._paths.items():

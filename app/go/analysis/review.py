@@ -1,19 +1,16 @@
 """What the rules concluded about one game, gathered for the reports."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from kosumi.app.go.analysis.commentary import commentary
 from kosumi.app.go.analysis.facts import SearchedGame
+from kosumi.app.go.analysis.groups import Group, groups_in
 from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.analysis.suggestions import suggestion
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.base.jit import Array
 from kosumi.engine.points import COLOR_NAMES
 from kosumi.engine.tree import TOP_MOVES
 from kosumi.kernel import Proof, Result
@@ -22,15 +19,6 @@ from kosumi.kernel.inspect.runs import prove
 
 DEFAULT_SYSTEM = "default"
 _MISTAKES_WITH_A_SUGGESTION = 6
-
-
-@dataclass(frozen=True)
-class Group:
-    number: int
-    color: str
-    stones: list[int]
-    degree: float
-    importance: int
 
 
 @dataclass(frozen=True)
@@ -43,7 +31,7 @@ class Review:
     searched: SearchedGame | None = None
 
     def rows(self, relation: str) -> list[Any]:
-        return self.result.get(relation, [])
+        return self.result[relation]
 
     def proof(self, relation: str, *row: str | int | None) -> Proof | None:
         """The proof of a fact that matches, where None matches anything."""
@@ -113,36 +101,11 @@ class Review:
             for c in self.searched.readings[position].candidates[:TOP_MOVES]
         ]
 
-    def groups(self, positions: Iterable[int]) -> dict[int, list[Group]]:
-        """The groups in each of these positions, the most important first."""
-        assert self.searched
-        stones: dict[int, dict[int, list[int]]] = {m: {} for m in positions}
-        for m, of_group in stones.items():
-            for point, group in enumerate(self._members[m].tolist()):
-                if group >= 0:
-                    of_group.setdefault(group, []).append(point)
-        life, importance = ({(m, g): v for m, g, v in self.rows(r)} for r in ("life", "importance"))
-        board = self.searched.positions
-        return {
-            m: sorted(
-                (
-                    Group(
-                        g,
-                        COLOR_NAMES[board[m, points[0]]],
-                        points,
-                        round(life.get((m, g), 0.0), 3),
-                        importance.get((m, g), 0),
-                    )
-                    for g, points in groups.items()
-                ),
-                key=lambda group: -group.importance,
-            )
-            for m, groups in stones.items()
-        }
-
     @cached_property
-    def final_groups(self) -> list[Group]:
-        return self.groups([len(self.moves)])[len(self.moves)] if self.searched else []
+    def groups(self) -> dict[int, list[Group]]:
+        """Those of the last position, and of each that a mistake or a history tells of."""
+        told = [m - 1 for m, *_ in self.rows("victim")] + [end for end, *_ in self.rows("history")]
+        return groups_in(self.result, {len(self.moves), *told})
 
     @cached_property
     def mistakes(self) -> list[dict[str, Any]]:
@@ -185,22 +148,10 @@ class Review:
             "after": round(after, 3),
         }
 
-    @cached_property
-    def _members(self) -> Array:
-        """For each position and point, the group there or -1."""
+    def _stone_names(self, position: int, number: int) -> list[str]:
         assert self.searched
-        rows, (m, point, string) = self.result.to_numpy("member"), self.searched.geometry.stones.T
-        shape = (len(self.searched.positions), self.searched.game.size**2)
-        at, strings, groups = (rows[field] for field in rows.dtype.names or ())
-        is_real = (at >= 0) & (at < shape[0]) & (strings >= 0) & (strings < shape[1])
-        of_string, of_point = np.full(shape, -1), np.full(shape, -1)
-        of_string[at[is_real], strings[is_real]] = groups[is_real]
-        of_point[m, point] = of_string[m, string]
-        return of_point
-
-    def _stone_names(self, position: int, group: int) -> list[str]:
-        assert self.searched
-        return [*map(self.searched.name, np.flatnonzero(self._members[position] == group).tolist())]
+        stones = (p for g in self.groups[position] if g.number == number for p in g.stones)
+        return [*map(self.searched.name, stones)]
 
     @cached_property
     def histories(self) -> list[dict[str, Any]]:
@@ -246,7 +197,7 @@ class Review:
                 "degree": group.degree,
                 "importance": group.importance,
             }
-            for group in self.final_groups
+            for group in self.groups[len(self.moves)]
         ]
         evaluation = dict(self.rows("evaluation")).get(len(self.moves))
         return {

@@ -1,86 +1,118 @@
-"""A folder of Go rules, checked against what the report reads from it."""
+"""A folder of Go rules, checked against all that Kosumi reads from it."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
-from importlib import resources
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, KosumiError, Place, error
-from kosumi.base.files import read_text
+from kosumi.base.errors import error
+from kosumi.base.knowledge import read_toml
 from kosumi.base.limits import DEFAULT_LIMITS
-from kosumi.kernel import Limits, Result, load
+from kosumi.kernel import Limits, Result
+from kosumi.kernel.inspect.contracts import Contract
+from kosumi.kernel.inspect.narrowing import narrowed_to
 from kosumi.kernel.inspect.programs import checked_of
 
-# Copies of the rules that users keep must go on working, so later releases may read more
-# relations only where a ruleset has them.
-_CONCLUSIONS = {
-    "move": "number symbol",
-    "played": "number symbol",
-    "win_rate": "number float",
-    "score_lead": "number float",
-    "situation": "symbol number symbol",
+# The judgements that a report shows, the broadest first, with their columns' types.
+JUDGEMENTS = {
     "overall": "symbol symbol",
-    "final_outlook": "float float",
     "method": "symbol symbol",
     "ahead_since": "symbol number",
     "turning_point": "number",
-    "simulations": "number number",
+    "situation": "symbol number symbol",
     "mistake": "number float symbol",
     "reason": "number number number",
+    "victim": "number number symbol float float",
+    "fate": "number number symbol number",
+    "dead": "number number",
     "member": "number number number",
     "life": "number number float",
     "importance": "number number number",
     "evaluation": "number float",
+    "final_outlook": "float float",
     "extreme": "symbol symbol symbol number number float",
     "summary": "symbol float float",
 }
+GO = Contract(
+    "go",
+    {
+        **JUDGEMENTS,
+        "budget": "symbol float",
+        # The curves and the board.
+        "move": "number symbol",
+        "played": "number symbol",
+        "win_rate": "number float",
+        "score_lead": "number float",
+        "simulations": "number number",
+        "stone": "number number number",
+        "group": "number number symbol number",
+        "history": "number number number float",
+        # What `life`, the rule player and `solve` read besides.
+        "attribute": "number number symbol number",
+        "surrounded": "number number symbol",
+        "score": "number symbol float",
+        "gain": "number number symbol float",
+        "preference": "number number symbol float",
+        "at_stake": "number number float",
+    },
+)
 
 
-def shipped_rules() -> Path:
-    return Path(str(resources.files("kosumi.rulesets") / "go"))
+class Budget(NamedTuple):
+    """The work that goes into the rules' facts. `budget.dl` says what each amount is for."""
+
+    playouts: int
+    symmetries: int
+    sequels: int
+    sequel_moves: int
+    temperature: float
+
+
+_BUDGET_RANGES = {
+    "playouts": (1, 10**6),
+    "symmetries": (1, 8),
+    "sequels": (1, 1000),
+    "sequel_moves": (1, 1000),
+    "temperature": (0.01, 10),
+}
 
 
 class Ruleset:
     def __init__(self, folder: Path | None = None, limits: Limits = DEFAULT_LIMITS) -> None:
-        self.folder = folder or shipped_rules()
+        self.folder = folder or GO.shipped
         self.main = self.folder / "main.dl"
-        if not self.main.is_file():
-            hint = f"start from a copy of {shipped_rules()}"
-            raise error(
-                Code.INCOMPLETE_RULESET,
-                str(self.folder),
-                "not a folder of rules: it has no main.dl",
-                hint,
-            )
-        self.program = load(self.main, limits=limits)
-        self._relations = checked_of(self.program).relations
-        self._check_conclusions()
-        self.words = _read_words(self.folder / "commentary.toml", limits)
+        self.program = GO.load(folder, limits)
+        self.words = _read_words(self.folder / "commentary.toml")
 
     def run(self, facts: Mapping[str, Iterable[Any]]) -> Result:
         """Facts that the rules do not declare are of no use to them, and are left out."""
-        return self.program.run({name: facts[name] for name in facts if name in self._relations})
+        declared = checked_of(self.program).relations
+        return self.program.run({name: facts[name] for name in facts if name in declared})
 
-    def _check_conclusions(self) -> None:
-        problems = []
-        for name, types in _CONCLUSIONS.items():
-            relation = self._relations.get(name)
-            if relation is None or relation.types != tuple(types.split()):
-                place = relation.place if relation else Place(str(self.main))
-                cause = f"the report needs a relation {name}({', '.join(types.split())})"
-                problems.append(Diagnostic(Code.INCOMPLETE_RULESET, place, cause))
-        if problems:
-            raise KosumiError(*problems)
+    @cached_property
+    def budget(self) -> Budget:
+        rows = narrowed_to(self.program, (("budget",),))[0].run({})["budget"]
+        amounts = []
+        for name, kind in Budget.__annotations__.items():
+            given = [float(amount) for what, amount in rows if what == name]
+            least, most = _BUDGET_RANGES[name]
+            if len(given) != 1 or not least <= given[0] <= most:
+                cause = f'there must be one budget("{name}", n), with n from {least} to {most}'
+                place = checked_of(self.program).relations["budget"].place
+                raise error(Code.BAD_SETTING, place, cause)
+            amounts.append(kind(given[0]))
+        return Budget(*amounts)
 
 
-def _read_words(path: Path, limits: Limits) -> dict[str, str]:
+@cache
+def shipped() -> Ruleset:
+    return Ruleset()
+
+
+def _read_words(path: Path) -> dict[str, str]:
     """The commentary's templates: "player", and the closing line for "B", "W" and "U"."""
-    try:
-        table = tomllib.loads(read_text(path, limits))
-    except tomllib.TOMLDecodeError as problem:
-        raise error(Code.MALFORMED_FILE, path, str(problem)) from None
+    table = read_toml(path)
     overall = table.get("overall")
     words = {"player": table.get("player"), **(overall if isinstance(overall, dict) else {})}
     if not all(isinstance(words.get(key), str) for key in ("player", "B", "W", "U")):

@@ -15,6 +15,7 @@ _MOVES_SHOWN = 3
 
 def to_json(file: str, judgement: Judgement) -> dict[str, Any]:
     evaluation = judgement.rows("evaluation")
+    attributes = {(group, name): n for group, name, n in judgement.rows("attribute")}
     return {
         "file": file,
         "move": judgement.move,
@@ -25,7 +26,8 @@ def to_json(file: str, judgement: Judgement) -> dict[str, Any]:
                 "degree": group.degree,
                 "importance": group.importance,
                 "attributes": {
-                    name.replace(" ", "_"): group.attributes.get(name, 0) for name in _ATTRIBUTES
+                    name.replace(" ", "_"): attributes.get((group.number, name), 0)
+                    for name in _ATTRIBUTES
                 },
             }
             for group in judgement.groups

@@ -1,24 +1,19 @@
 """Judging one position by the Go rules."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
-from kosumi.app.go.analysis import review
 from kosumi.app.go.analysis.board_facts import Facts, board_facts, prisoner_facts
+from kosumi.app.go.analysis.groups import Group, groups_in
 from kosumi.app.go.analysis.ruleset import Ruleset
+from kosumi.app.go.analysis.ruleset import shipped as shipped
 from kosumi.base.jit import Array
 from kosumi.engine import board
 from kosumi.engine.geometry import geometry
 from kosumi.engine.points import gtp
 from kosumi.engine.tactics.survey import THOROUGH, Effort
 from kosumi.kernel import Explanation, Result
-
-
-@dataclass(frozen=True)
-class Group(review.Group):
-    is_dead: bool
-    attributes: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -33,7 +28,7 @@ class Judgement:
 
     def rows(self, relation: str) -> list[Any]:
         """Without the move number."""
-        return [row[1:] for row in self.result.get(relation, [])]
+        return [row[1:] for row in self.result[relation]]
 
     def name(self, point: int) -> str:
         return gtp(point, self.size)
@@ -41,21 +36,7 @@ class Judgement:
     @cached_property
     def groups(self) -> list[Group]:
         """The most important first."""
-        group_of, life, importance = (dict(self.rows(r)) for r in ("member", "life", "importance"))
-        stones, attributes, dead = self.rows("stone"), self.rows("attribute"), self.rows("dead")
-        groups = [
-            Group(
-                g,
-                color,
-                [point for point, string in stones if group_of.get(string) == g],
-                round(life.get(g, 0.0), 3),
-                importance.get(g, 0),
-                (g,) in dead,
-                {name: n for whose, name, n in attributes if whose == g},
-            )
-            for g, color, _ in self.rows("group")
-        ]
-        return sorted(groups, key=lambda group: -group.importance)
+        return groups_in(self.result, [self.move])[self.move]
 
     def preferred(self, color: str, relation: str = "preference") -> list[tuple[int, float]]:
         """Moves with their values, from the best down."""
@@ -84,18 +65,13 @@ def judge(
     return Judgement(position, size, rules.run(facts | (more or {})))
 
 
-def scoring_facts(positions: Array, size: int, komi: float, handicap: int) -> Facts:
+def scoring_facts(positions: Array, size: int, komi: float, handicap_points: int) -> Facts:
     """What the rules need to score the last of a game's positions."""
     return {
         "scored": [int(positions[-1, board.MOVE])],
-        "komi": [(komi, handicap)],
+        "komi": [(komi, handicap_points)],
         "prisoners": prisoner_facts(positions, size),
     }
-
-
-@cache
-def shipped() -> Ruleset:
-    return Ruleset()
 
 
 def dead_stones(position: Array, size: int, komi: float) -> list[int]:

@@ -10,7 +10,7 @@ from kosumi.app.go.report.annotated_sgf import annotated_sgf
 from kosumi.app.go.report.page import page
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.base.files import replacing
+from kosumi.base.writing import replacing
 
 
 class ReportFolder:

@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from kosumi.app.go.analysis.commentary import PLAYERS
+from kosumi.app.go.analysis.groups import groups_in
 from kosumi.app.go.analysis.review import DEFAULT_SYSTEM, Review
 from kosumi.app.go.report import wording
 from kosumi.app.go.report.proof_table import ProofTable
@@ -134,7 +135,7 @@ def _board(review: Review, proofs: ProofTable) -> dict[str, Any] | None:
     if not review.searched:
         return None
     size, last = review.searched.game.size, len(review.searched.positions) - 1
-    groups = review.groups(range(last + 1))
+    groups = groups_in(review.result, range(last + 1))
     return {
         "size": size,
         "stones": [

@@ -1,16 +1,16 @@
 """Analysing a game, judging a kept search again, and trying variations."""
 
 import gzip
-import io
 import itertools
 import json
-import zipfile
 from importlib import resources
 
-from kosumi.app.go.analysis.analyst import Analyst, search_whole
-from kosumi.app.go.analysis.findings import findings_of
+from kosumi.app.go.analysis.analyst import Analyst, review_of
+from kosumi.app.go.analysis.facts import SearchedGame
+from kosumi.app.go.analysis.findings import is_complete, packed
+from kosumi.app.go.analysis.findings import unpacked as _unpacked
 from kosumi.app.go.analysis.review import Review
-from kosumi.app.go.analysis.stored_analysis import judge_findings
+from kosumi.app.go.analysis.stored_analysis import find
 from kosumi.app.go.play.state import GameState
 from kosumi.app.go.report.page import page
 from kosumi.app.studio import rulesets
@@ -26,47 +26,53 @@ from kosumi.engine.points import COLOR_NAMES
 from kosumi.engine.records.game import Game
 from kosumi.engine.replay import replay
 from kosumi.engine.tree import TOP_MOVES
-from kosumi.ontology.games.store.analyses import Findings, analyses
-from kosumi.ontology.games.store.columns import pack
-from kosumi.ontology.games.store.filters import Filter
+from kosumi.ontology.games.store.analyses import Findings
 from kosumi.ontology.games.store.store import Store
 
-_FACTS = "facts/"
 
-
-def analyse(context: Context, record: Row, engine_name: str, visits: int, colors: str) -> Row:
-    game, engine = game_of(context, record), kept.engine(context, engine_name)
-    visits = visits or engine.default_visits
-    findings = _in_the_store(context, record["stored"], game, {"key": engine.key, "visits": visits})
-    if not findings:
+def analyse(context: Context, record: Row, engine: str, visits: int, colors: str) -> Row:
+    game, analyst = game_of(context, record), _analyst(context, engine, visits)
+    if findings := _in_the_store(context, record["stored"], game, analyst):
+        searched = _completed(game, findings, analyst)
+    else:
         positions, done = replay(game), itertools.count(1)
-        searched = search_whole(
-            game, positions, engine, visits, lambda: context.progress(next(done), len(positions))
+        searched, failure = analyst.search(
+            game, positions, lambda: context.progress(next(done), len(positions))
         )
-        findings = findings_of(searched, engine.key)
-    review, row = _judged(context, game, findings)
-    return row | {"searched": _packed(findings), "lessons": lessons(context, review, colors)}
+        if failure:
+            raise failure
+    review, row = _judged(context, searched)
+    return row | {"lessons": lessons(context, review, colors)}
 
 
 def rejudge(context: Context, record: Row) -> Row:
-    _, row = _judged(context, game_of(context, record), unpacked(record["searched"]))
-    return row | {"searched": record["searched"]}
+    analyst = _analyst(context, "builtin", 0)
+    return _judged(context, _completed(game_of(context, record), record["searched"], analyst))[1]
 
 
-def _in_the_store(context: Context, stored: int | None, game: Game, asked: Row) -> Findings | None:
+def _analyst(context: Context, engine: str, visits: int) -> Analyst:
+    return Analyst(kept.engine(context, engine), kept.go_rules(context).budget, visits)
+
+
+def _in_the_store(
+    context: Context, stored: int | None, game: Game, analyst: Analyst
+) -> Findings | None:
     """The same search, if `analyze --db` has made it."""
+    if not stored:
+        return None
     with Store(context.settings.db) as store:
-        for one in analyses(store, Filter(ids=(stored,))) if stored else ():
-            is_same = (one.engine, one.komi, one.moves) == (asked, game.komi, len(game.moves))
-            if is_same and one.copy == store.first_copy(one.game):
-                facts = {name: pack(one.facts(name)) for name in one.given}
-                return Findings(one.engine, one.komi, one.moves, one.readings, facts)
-    return None
+        found = find(store, game, store.first_copy(stored), len(game.moves), analyst.settings)
+        return found and found.findings
 
 
-def _judged(context: Context, game: Game, findings: Findings) -> tuple[Review, Row]:
+def _completed(game: Game, findings: Findings, analyst: Analyst) -> SearchedGame:
+    searched = _unpacked(game, findings)
+    return searched if is_complete(findings, analyst.budget) else analyst.examine(searched)
+
+
+def _judged(context: Context, searched: SearchedGame) -> tuple[Review, Row]:
     stamp = rulesets.stamp(context.settings.rules / rulesets.GO)
-    review = judge_findings(Analyst(kept.go_rules(context)), game, replay(game), findings)
+    review = review_of(kept.go_rules(context), searched)
     bridge = (resources.files("kosumi.app.studio.static") / "bridge.js").read_text("utf-8")
     start, end, rest = page(review).rpartition("</body>")
     return review, {
@@ -76,26 +82,12 @@ def _judged(context: Context, game: Game, findings: Findings) -> tuple[Review, R
         "page": gzip.compress(
             f"{start}<script>{bridge}</script>{end}{rest}".encode(errors="replace"), 5
         ),
+        "searched": packed(searched),
     }
 
 
-def _packed(findings: Findings) -> bytes:
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("search", json.dumps(findings[:3]))
-        archive.writestr("readings", findings.readings)
-        for name, rows in findings.facts.items():
-            archive.writestr(_FACTS + name, rows)
-    return file.getvalue()
-
-
-def unpacked(searched: bytes) -> Findings:
-    with zipfile.ZipFile(io.BytesIO(searched)) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
-    engine, komi, moves = json.loads(parts.pop("search"))
-    readings = parts.pop("readings")
-    facts = {name.removeprefix(_FACTS): rows for name, rows in parts.items()}
-    return Findings(engine, komi, moves, readings, facts)
+def unpacked(searched: Findings) -> Findings:
+    return searched
 
 
 def variation(

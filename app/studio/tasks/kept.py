@@ -9,12 +9,27 @@ from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.engines import Engine, EngineChoice, open_engine
 from kosumi.app.go.play.players import Player, open_player
 from kosumi.app.studio import rulesets
+from kosumi.app.studio.refusal import BAD_INPUT, Refusal
 from kosumi.app.studio.worker import Context
 from kosumi.engine.network.runtime import Network
 from kosumi.engine.search import available_cores
 from kosumi.kernel import Limits, Program, Result, load
+from kosumi.kernel.inspect.contracts import Contract
 from kosumi.kernel.inspect.narrowing import Wanted, narrowed_to
 
+COACH = Contract(
+    "coach",
+    {
+        "say": "number symbol symbol",
+        "slot": "symbol symbol",
+        "pick": "symbol",
+        "right": "number symbol",
+        "difficulty": "number float",
+        "answer": "number number",
+        "tolerance": "float",
+        "amount": "symbol number",
+    },
+)
 T = TypeVar("T", Engine, Player)
 _opened: dict[tuple[str, str], tuple[list[str], Any]] = {}
 
@@ -71,7 +86,16 @@ def conclusions(whole: Program, facts: Mapping[str, Any], *wanted: Wanted) -> Re
 
 
 def coach(context: Context) -> Program:
-    return program(context, context.settings.rules / rulesets.COACH, "main.dl")
+    folder = context.settings.rules / rulesets.COACH
+    return _coach(folder, rulesets.stamp(folder), context.settings.limits)
+
+
+def amount(context: Context, what: str) -> int:
+    """One of the numbers in the coach's `amounts.dl`."""
+    rows = conclusions(coach(context), {}, ("amount",))["amount"]
+    if (found := max((int(n) for name, n in rows if name == what), default=0)) < 1:
+        raise Refusal(BAD_INPUT, f'the coach\'s rules need an amount("{what}", n), of 1 or more')
+    return found
 
 
 def program(context: Context, folder: Path, file: str) -> Program:
@@ -85,6 +109,12 @@ _network = lru_cache(1)(Network)
 def _go_rules(folder: Path, _: str, limits: Limits) -> Ruleset:
     with rulesets.within(folder):
         return Ruleset(folder, limits)
+
+
+@lru_cache(1)
+def _coach(folder: Path, _: str, limits: Limits) -> Program:
+    with rulesets.within(folder):
+        return COACH.load(folder, limits)
 
 
 @lru_cache(8)

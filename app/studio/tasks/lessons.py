@@ -10,9 +10,6 @@ from kosumi.app.studio.tasks.play import SIGNS, priors, think
 from kosumi.app.studio.tasks.problems import levels_of, problem_row
 from kosumi.app.studio.worker import Context
 
-_PROBLEMS_FROM_A_GAME = 5
-_VISITS_FOR_AN_ANSWER = 100
-
 
 def lessons(context: Context, review: Review, colors: str) -> Row:
     """For the moves of these colours: `answers` to assess, and `problems` from the mistakes."""
@@ -40,7 +37,7 @@ def lessons(context: Context, review: Review, colors: str) -> Row:
     tolerance = max((float(row[0]) for row in result["tolerance"]), default=0.0)
     mistakes = [mistake for mistake in review.mistakes if mistake["number"] in numbers]
     problems = []
-    for mistake in mistakes[:_PROBLEMS_FROM_A_GAME]:
+    for mistake in mistakes[: kept.amount(context, "problems from a game")]:
         m = mistake["number"]
         right = [mistake["better"], *(point for k, point in result["right"] if k == m)]
         problem = _from_mistake(review, mistake, [*map(str, dict.fromkeys(right))], tolerance)
@@ -72,5 +69,5 @@ def _from_mistake(review: Review, mistake: Row, right: list[str], tolerance: flo
 def judged(context: Context, content: Row, point: str) -> Row:
     """Whether an answer that the game's own search did not try keeps the bar."""
     state = play_line(start(content), [point])
-    lead = think(context, state, "builtin", _VISITS_FOR_AN_ANSWER).lead
+    lead = think(context, state, "builtin", kept.amount(context, "visits for an answer")).lead
     return {"right": bool(SIGNS[content["to_play"]] * lead >= content["bar"]), "reply": None}

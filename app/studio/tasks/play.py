@@ -33,7 +33,7 @@ _FIGURES = (
     *("highest_simulations", "lowest_simulations", "highest_win_rate", "lowest_win_rate"),
     *("mean_win_rate", "top_move_rate"),
 )
-_CANDIDATES_KEPT, _PLAUSIBLE_MOVES, _VISITS_AT_A_GLANCE = 10, 16, 8
+_CANDIDATES_KEPT = 10
 _boards: dict[str, GameState] = {}
 
 
@@ -72,7 +72,8 @@ def priors(context: Context, positions: Array, size: int, komi: float) -> Array:
 def glance(context: Context, question: Row) -> Row:
     """Advice from a few visits, which the full search then builds on."""
     setup, state = question["setup"], _board(question)
-    visits = min(setup["visits"] or _VISITS_AT_A_GLANCE, _VISITS_AT_A_GLANCE)
+    few = kept.amount(context, "visits at a glance")
+    visits = min(setup["visits"] or few, few)
     thought = kept.player(context, setup["engine"], visits).search(state.question(), visits)
     return _assessed(context, question, state, thought)[0]
 
@@ -170,8 +171,9 @@ def _pass_first(advice: Row) -> list[Row]:
 
 
 def _dead(context: Context, state: GameState) -> list[int]:
-    opinions = opinion_facts(kept.network(context), state.position, state.size, state.area_komi)
-    return judge(kept.go_rules(context), state.position, state.size, opinions).dead
+    rules, position, size = kept.go_rules(context), state.position, state.size
+    opinions = opinion_facts(kept.network(context), position, size, state.area_komi, rules)
+    return judge(rules, position, size, opinions).dead
 
 
 def _signals(state: GameState, advice: list[Row]) -> dict[str, Any]:
@@ -216,7 +218,8 @@ def _plausible(context: Context, state: GameState) -> list[tuple[int, str, float
     """The network's likeliest moves, each with the points that it loses against their best."""
     color, size, komi = state.to_play, state.size, state.area_komi
     shares = priors(context, state.position[None], size, komi)[0, :-1] * state.allowed(color)
-    points = [int(p) for p in np.argsort(-shares)[:_PLAUSIBLE_MOVES] if shares[p] > 0]
+    likeliest = np.argsort(-shares)[: kept.amount(context, "plausible moves")]
+    points = [int(p) for p in likeliest if shares[p] > 0]
     after = []
     for point in points:
         state.play(color, point)

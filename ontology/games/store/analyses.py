@@ -1,7 +1,11 @@
-"""Analyses in the store: what an engine found in a game, and what rules last made of that."""
+"""Analyses in the store: what an engine found in a game, and what rules last made of that.
+
+Findings with no copy belong to no game of the store: the studio keeps its users' under their ids.
+"""
 
 import hashlib
 import json
+import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,22 +17,23 @@ from kosumi.ontology.games.store.filters import Filter
 from kosumi.ontology.games.store.store import ALL, Store
 
 
-class Findings(NamedTuple):
+@dataclass(frozen=True)
+class Findings:
     """What needs an engine. `facts` has each relation as `columns.pack` gives it."""
 
-    engine: dict[str, Any]
+    engine: dict[str, Any] = field(hash=False)
     komi: float
     moves: int
     readings: bytes
-    facts: Mapping[str, bytes]
+    facts: Mapping[str, bytes] = field(hash=False)
 
 
-class Judgement(NamedTuple):
-    """`files` is the rules' text. `conclusions` has each relation's fingerprint and packed rows."""
+class Conclusions(NamedTuple):
+    """`files` is the rules' text, and `relations` has each one's fingerprint and packed rows."""
 
     files: Mapping[str, str]
     review: Mapping[str, Any]
-    conclusions: Mapping[str, tuple[str, bytes]]
+    relations: Mapping[str, tuple[str, bytes]]
 
 
 @dataclass(frozen=True)
@@ -71,9 +76,9 @@ class Analysis:
         """What `analyze --json` printed, without "joseki"."""
         return _loads(self.store.value("SELECT review FROM analyses WHERE id = ?", self.id))
 
-    @property
-    def readings(self) -> bytes:
-        return bytes(self.store.value("SELECT readings FROM analyses WHERE id = ?", self.id))
+    @cached_property
+    def findings(self) -> Findings:
+        return read_findings(self.store.connection, self.id)
 
     @property
     def rule_files(self) -> Any:
@@ -102,39 +107,71 @@ def find(store: Store, line: bytes, engine: Mapping[str, Any]) -> Analysis | Non
     return next(_select(store, "line = ? AND engine = ?", [line, _key(engine)]), None)
 
 
-def add(store: Store, copy: int, line: bytes, findings: Findings, judgement: Judgement) -> None:
+def add(
+    store: Store,
+    copy: int,
+    line: bytes,
+    findings: Findings,
+    conclusions: Conclusions,
+    replaced: Analysis | None = None,
+) -> None:
     """Whole or not at all. If another process has just added the same, that stays."""
     with store.transaction():
-        added = store.connection.execute(
-            "INSERT OR IGNORE INTO analyses"
-            " SELECT NULL, game, id, ?, ?, ?, ?, 0, '', '', ? FROM copies WHERE id = ?",
-            (line, _key(findings.engine), findings.komi, findings.moves, findings.readings, copy),
-        )
-        if added.rowcount and (analysis := added.lastrowid):
-            rows = [(analysis, name, blob) for name, blob in findings.facts.items()]
-            store.connection.executemany("INSERT INTO relations VALUES (?, 1, ?, NULL, ?)", rows)
-            _judge(store, analysis, judgement)
+        kept = replaced.id if replaced else None
+        if analysis := write_findings(store.connection, copy, line, findings, kept):
+            _conclude(store, analysis, conclusions)
 
 
-def replace_judgement(analysis: Analysis, judgement: Judgement) -> None:
+def write_findings(
+    connection: sqlite3.Connection, copy: int, line: bytes, findings: Findings, kept: int | None
+) -> int | None:
+    """Within a transaction, and in place of the analysis `kept`. Returns the id, if it is new.
+
+    `copy` is 0 for a game that is not in the store.
+    """
+    connection.execute("DELETE FROM relations WHERE analysis = ?", (kept,))
+    connection.execute("DELETE FROM analyses WHERE id = ?", (kept,))
+    search = _key(findings.engine), findings.komi, findings.moves, findings.readings
+    added = connection.execute(
+        "INSERT OR IGNORE INTO analyses VALUES"
+        " (?, coalesce((SELECT game FROM copies WHERE id = ?), 0), ?, ?, ?, ?, ?, 0, '', '', ?)",
+        (kept, copy, copy, line, *search),
+    )
+    if not added.rowcount:
+        return None
+    rows = [(added.lastrowid, name, blob) for name, blob in findings.facts.items()]
+    connection.executemany("INSERT INTO relations VALUES (?, 1, ?, NULL, ?)", rows)
+    return added.lastrowid
+
+
+def read_findings(connection: sqlite3.Connection, analysis: int) -> Findings:
+    search = "SELECT engine, komi, moves, readings FROM analyses WHERE id = ?"
+    engine, komi, moves, readings = connection.execute(search, (analysis,)).fetchone()
+    given = "SELECT name, rows FROM relations WHERE analysis = ? AND given = 1"
+    facts = dict(map(tuple, connection.execute(given, (analysis,))))
+    return Findings(json.loads(engine), komi, moves, readings, facts)
+
+
+def replace_conclusions(analysis: Analysis, conclusions: Conclusions) -> None:
     with analysis.store.transaction():
-        _judge(analysis.store, analysis.id, judgement)
+        _conclude(analysis.store, analysis.id, conclusions)
 
 
 def rules_digest(files: Mapping[str, str]) -> str:
     return hashlib.sha256(_key(files).encode()).hexdigest()[:32]
 
 
-def _judge(store: Store, analysis: int, judgement: Judgement) -> None:
-    run, digest, review = store.connection.execute, rules_digest(judgement.files), judgement.review
-    run("INSERT OR IGNORE INTO rulesets VALUES (NULL, ?, ?)", (digest, _dumps(judgement.files)))
+def _conclude(store: Store, analysis: int, conclusions: Conclusions) -> None:
+    files, review, relations = conclusions
+    run, digest = store.connection.execute, rules_digest(files)
+    run("INSERT OR IGNORE INTO rulesets VALUES (NULL, ?, ?)", (digest, _dumps(files)))
     run(
         "UPDATE analyses SET ruleset = (SELECT id FROM rulesets WHERE digest = ?), favours = ?,"
         " review = ? WHERE id = ?",
         (digest, review["overall"]["favours"], _dumps(review), analysis),
     )
     run("DELETE FROM relations WHERE analysis = ? AND given = 0", (analysis,))
-    rows = [(analysis, name, *kept) for name, kept in judgement.conclusions.items()]
+    rows = [(analysis, name, *kept) for name, kept in relations.items()]
     store.connection.executemany("INSERT INTO relations VALUES (?, 0, ?, ?, ?)", rows)
 
 

@@ -38,15 +38,7 @@ def unpack(blob: bytes) -> Rows:
         codes = np.frombuffer(data, _code_type(values), count, offset)
         columns.append(np.array(values, object if isinstance(values[0], str) else None)[codes])
         offset += codes.nbytes
-    return table(*columns)
-
-
-def table(*columns: NDArray[Any]) -> NDArray[Any]:
-    """Columns of different types, as rows that a run takes."""
-    rows = np.empty(len(columns[0]), [(f"#{i}", column.dtype) for i, column in enumerate(columns)])
-    for i, column in enumerate(columns):
-        rows[f"#{i}"] = column
-    return rows
+    return np.rec.fromarrays(columns, names=[f"#{i}" for i in range(len(columns))])
 
 
 def _columns(rows: Iterable[Any]) -> tuple[int, list[Any]]:

@@ -43,6 +43,7 @@ CREATE TABLE boards (game INTEGER PRIMARY KEY, events BLOB NOT NULL);
 -- The text of a folder of rules, as compressed JSON: {file name: text}.
 CREATE TABLE rulesets (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE, files BLOB NOT NULL);
 -- `line` is a hash of the game, the komi and the stones that were searched; `engine` is JSON.
+-- `game` and `copy` are 0 for a search that the studio keeps for one of its users.
 CREATE TABLE analyses (
     id INTEGER PRIMARY KEY, game INTEGER NOT NULL, copy INTEGER NOT NULL, line BLOB NOT NULL,
     engine TEXT NOT NULL, komi REAL NOT NULL, moves INTEGER NOT NULL, ruleset INTEGER NOT NULL,

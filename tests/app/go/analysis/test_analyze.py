@@ -131,14 +131,14 @@ def test_editing_a_copy_of_the_rules_changes_the_report(
     [
         ("life.dl", ".decl fuzzy_life(", "fuzzy_lief(1). .decl fuzzy_life(", "life.dl:3:"),
         ("fml2.fml", "<term>Medium", "<term>Middling", "has no term 'Middling'"),
-        ("main.dl", '.include "commentary.dl"', "", "the report needs a relation extreme("),
+        ("main.dl", '.include "commentary.dl"', "", "these rules need a relation extreme("),
         (
             "verdict.dl",
             "overall(side, name) :- obvious",
             'overall("X", name) :- obvious',
             'favours "X"',
         ),
-        ("commentary.toml", "[overall]", "[overall", "commentary.toml: error"),
+        ("commentary.toml", "[overall]", "[overall", "commentary.toml:8:"),
     ],
 )
 def test_a_wrong_rule_is_named(kosumi, small, tmp_path, file, old, new, message):

@@ -3,9 +3,8 @@ from random_games import from_gtp, record, write_games
 from support import SMALL_GAME, copy_of_rules, json_lines
 
 from kosumi.app.go import engines
-from kosumi.app.go.analysis import analyst, findings
-from kosumi.app.go.analysis.ruleset import Ruleset
-from kosumi.app.go.analysis.stored_analysis import Keeper
+from kosumi.app.go.analysis import analyst
+from kosumi.app.go.analysis.ruleset import GO
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.engine.thinking import Interrupted
@@ -32,8 +31,7 @@ def analyze(kosumi, tmp_path):
 
 def forbid_searching(monkeypatch):
     monkeypatch.setattr(engines._Builtin, "read_game", None)
-    for module in (analyst, findings):
-        monkeypatch.setattr(module, "game_facts", None)
+    monkeypatch.setattr(analyst, "game_facts", None)
 
 
 def kept(tmp_path, field):
@@ -102,16 +100,35 @@ def test_what_a_failing_engine_found_is_judged_and_kept(kosumi, game, tmp_path, 
     assert kept(tmp_path, lambda a: a.moves) == [5]
 
 
-def test_the_keeper_searches_a_stored_game_once(tmp_path, monkeypatch):
-    with (
-        Store(tmp_path / "g.db", create=True) as store,
-        engines.open_engine(engines.EngineChoice()) as engine,
-    ):
-        [added] = store.add_file("game.sgf", SMALL_GAME.encode())
-        keeper = Keeper(store, analyst.Analyst(Ruleset(), visits=2))
-        first = keeper.analyse(added.game, engine).to_json()
-        forbid_searching(monkeypatch)
-        assert keeper.analyse(added.game, engine).to_json() == first
+def test_an_analysis_that_lacks_facts_gets_them_from_its_readings(
+    analyze, kosumi, game, tmp_path, monkeypatch
+):
+    [whole] = analyze(game, "--visits", 16)
+    with Store(tmp_path / "g.db") as store, store.transaction():
+        kept_facts = "'move', 'played', 'win_rate', 'score_lead', 'candidate'"
+        store.connection.execute(f"DELETE FROM relations WHERE name NOT IN ({kept_facts})")
+    monkeypatch.setattr(engines._Builtin, "read_game", None)
+    edited = copy_of_rules(tmp_path, "life.dl", "2 * n + h + k", "3 * n + h + k")
+    assert (
+        "importance("
+        in kosumi("diff", GO.shipped, edited, "--db", tmp_path / "g.db").stdout
+    )
+    assert analyze() == [whole]
+    forbid_searching(monkeypatch)
+    assert analyze() == [whole]
+    assert kept(tmp_path, lambda a: a.id) == [1]
+
+
+def test_a_what_if_is_not_the_games_verdict(analyze, kosumi, game, tmp_path):
+    def favoured():
+        query = "SELECT ?f {?g go:favours ?f}"
+        return kosumi("games", "query", query, "--db", tmp_path / "g.db").stdout.split()[1:]
+
+    assert analyze(game, "--visits", 2, "--komi=-90")[0]["overall"]["favours"] == "B"
+    assert favoured() == []
+    analyze(game, "--visits", 2)
+    assert analyze(game, "--visits", 3, "--komi=-90")[0]["overall"]["favours"] == "B"
+    assert favoured() == ["W"]
 
 
 def test_each_corner_is_followed_through_the_stores_joseki(kosumi, analyze, tmp_path):
