@@ -5,7 +5,7 @@ from functools import cache
 from kosumi.app.go.analysis.facts import Facts, SearchedGame
 from kosumi.app.go.analysis.ruleset import Budget
 from kosumi.app.go.engines import Engine
-from kosumi.app.go.play.mogo_rules import load_knowledge
+from kosumi.app.go.mogo.rules import load_knowledge
 from kosumi.base.jit import Array
 from kosumi.engine.mogo.team import read_positions
 from kosumi.engine.network.runtime import Network

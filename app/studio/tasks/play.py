@@ -12,7 +12,7 @@ from kosumi.app.go.analysis.commentary import commentary
 from kosumi.app.go.analysis.review import DEFAULT_SYSTEM
 from kosumi.app.go.life.judge import judge
 from kosumi.app.go.life.opinions import opinion_facts
-from kosumi.app.go.play.players import Decision, Deliberation
+from kosumi.app.go.play.player import Decision, Deliberation
 from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row

@@ -7,6 +7,7 @@ status that the move must keep.
 from kosumi.app.go.analysis.commentary import PLAYERS
 from kosumi.app.go.life.problem import Answer, group_at_stake
 from kosumi.app.go.play.state import GameState, other
+from kosumi.app.go.solving import solver_for
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row
@@ -14,7 +15,7 @@ from kosumi.app.studio.problem import start
 from kosumi.app.studio.worker import Context
 from kosumi.engine.limits import SOLVER_NODES
 from kosumi.engine.points import COLOR_NAMES, gtp
-from kosumi.engine.tactics.solver import Solution, Solver
+from kosumi.engine.tactics.solution import Solution
 
 _SECONDS = 2
 _MOVES_SHOWN = 7
@@ -32,11 +33,16 @@ def read_out(context: Context, state: GameState) -> Row:
         target = group_at_stake(folder, state.position, state.size, color)
     if target is None:
         raise Unsolved("no group is at stake")
-    answer = Answer(state.position, state.size, target, color, _solved(state, target, color))
+    answer = Answer(
+        state.position, state.size, target, color, _solved(context, state, target, color)
+    )
     status, group = answer.solution.status, f"the group at {gtp(target, state.size)}"
     if not answer.solution.is_proven:  # An estimate might teach a wrong answer.
         raise Unsolved(f"the fate of {group} could not be proved in {_SECONDS} s")
-    if answer.move in (None, "pass") or _solved(state, target, other(color)).status == status:
+    if (
+        answer.move in (None, "pass")
+        or _solved(context, state, target, other(color)).status == status
+    ):
         raise Unsolved(f"no move of {PLAYERS[COLOR_NAMES[color]]}'s changes the fate of {group}")
     line = " ".join(gtp(step.point, state.size) for step in answer.solution.line[:_MOVES_SHOWN])
     task = f"{'Save' if state.stones[target] == color else 'Kill'} {group}."
@@ -51,13 +57,13 @@ def read_out(context: Context, state: GameState) -> Row:
     }
 
 
-def judged(_: Context, content: Row, point: str) -> Row:
+def judged(context: Context, content: Row, point: str) -> Row:
     """Whether another move does as well, and if not, the `reply` that shows it."""
     state, goal = start(content), content["goal"]
     is_owner = state.stones[goal["stone"]] == state.to_play
     if not play_line(state, [point]).stones[goal["stone"]]:
         return {"right": True, "reply": None}  # It took the group off the board.
-    solution = _solved(state, goal["stone"], state.to_play)
+    solution = _solved(context, state, goal["stone"], state.to_play)
     if not solution.is_proven:
         return {"right": False, "reply": None}
     gain = _FOR_THE_OWNER[solution.status] - _FOR_THE_OWNER[goal["status"]]
@@ -66,5 +72,10 @@ def judged(_: Context, content: Row, point: str) -> Row:
     return {"right": is_right, "reply": next((r for r in replies if r != "pass"), None)}
 
 
-def _solved(state: GameState, target: int, color: int) -> Solution:
-    return Solver(state.position, state.size, target, SOLVER_NODES, _SECONDS).solve(color)
+def _solved(context: Context, state: GameState, target: int, color: int) -> Solution:
+    folder = context.settings.rules / rulesets.GO
+    with rulesets.within(folder):
+        solver = solver_for(
+            state.position, state.size, target, SOLVER_NODES, _SECONDS, rules=folder
+        )
+    return solver.solve(color)
