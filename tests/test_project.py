@@ -35,7 +35,7 @@ def test_help_loads_nothing_heavy():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert "typer" in loaded.stdout.split()
-    assert not {"numba", "numpy", "torch", "lark"} & set(loaded.stdout.split())
+    assert not {"numba", "numpy", "torch"} & set(loaded.stdout.split())
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,10 @@ Nothing outside `kernel/` imports `kernel.logic`, so its stages can change behin
 of it is promised to users.
 
     text       rule files as written: statements, parsing and formatting
+    stages     loading a program stage by stage, as an editor does
     rules      checked rules: their normal form, types and strata, and building and printing them
     programs   a loaded program's rules, files and facts
+    contracts  what a folder of rules must declare for the code that reads it
     narrowing  a program cut down to some of its rules
     runs       a finished run's rows, work and proofs
     counting   what one rule costs on a finished run, condition by condition

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from kosumi.kernel import Program
 from kosumi.kernel.inspect.programs import file_of
-from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Rule, atoms, joined
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.syntax.tree import Constant, Term, Variable

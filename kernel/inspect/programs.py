@@ -7,7 +7,7 @@ from kosumi.base.errors import Place
 from kosumi.base.limits import Limits
 from kosumi.kernel.fuzzy.system import FuzzySystem
 from kosumi.kernel.logic.check.imports import UNNAMED
-from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.program import Program
 from kosumi.kernel.result import Result

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kosumi.kernel import Result
-from kosumi.kernel.explain.proof import Failure, Proof
+from kosumi.kernel.explain.proof import Explanation, Failure, Proof
 from kosumi.kernel.explain.prover import fill_sentence, written
 from kosumi.kernel.explain.queries import Manner, Pattern, Queries, Solution, head_variable
 from kosumi.kernel.explain.why import asked_value
@@ -67,6 +67,11 @@ def rows_derived(result: Result, relation: Relation) -> list[Row]:
     evaluation.complete_rows(relation)
     table = evaluation.database.table(relation)
     return evaluation.database.values.decode(relation.types, table.rows[table.stamps > 0])
+
+
+def why(result: Result, fact: str) -> Explanation:
+    """As `Result.why`, but a session's steps are worked out only when they are read."""
+    return result._explainer().why(fact)
 
 
 def prove(result: Result, name: str, pattern: Pattern) -> Proof | None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from kosumi.kernel.inspect.rules import ANY, AS_DEGREE, Aggregate, Relation, Rule, atoms, nested
-from kosumi.kernel.inspect.text import DEGREE, QUALIFIERS, Call, Variable, is_wildcard
+from kosumi.kernel.inspect.text import DEGREE, QUALIFIERS, Call, Variable, is_wildcard, lexer
 from kosumi.learner.ebl.terms import PLACEHOLDER, uses, variable
 
 _KEYWORDS = ("count", "sum", "mean", "min", "max", "true", "false", "nil", "as", "bnot", "lnot")
@@ -28,7 +28,7 @@ def meaning_of(relation: Relation, column: int) -> str:
     name, type_ = relation.columns[column], (relation.declared_types or relation.types)[column]
     is_amount = column == len(relation.columns) - 1 and (relation.graded or name in ("n", "k"))
     others = [relation.name] * is_amount + [type_.lower()] * (type_ not in (*ANY, DEGREE))
-    return next((one for one in (name, *others) if is_telling(one) and _is_name(one)), "")
+    return next((one for one in (name, *others) if is_telling(one) and lexer.is_name(one)), "")
 
 
 def story_of(rule: Rule) -> str:
@@ -52,7 +52,7 @@ class Namer:
             offered[name].append(offer)
         chosen = {}
         for name, offers in offered.items():
-            choices = [c for offer in offers if _is_name(c := offer.lstrip("_"))] or ["value"]
+            choices = [c for offer in offers if lexer.is_name(c := offer.lstrip("_"))] or ["value"]
             best = max(choices, key=lambda choice: min(len(choice), _TELLING_LENGTH))
             chosen[name] = self.fresh("_" * (counts[name] + told[name] == 1) + best).name
         return chosen
@@ -63,10 +63,6 @@ class Namer:
         name = next(n for n in itertools.chain([base], numbered) if n not in self._taken)
         self._taken.add(name)
         return variable(name)
-
-
-def _is_name(text: str) -> bool:
-    return re.fullmatch(r"[^\W\d][\w?]*", text) is not None
 
 
 def _offers(rule: Rule) -> Iterator[tuple[str, str]]:

@@ -14,7 +14,7 @@ class RulesetName(TypedDict):
     name: str
 
 
-class Ruleset(RulesetName):
+class ListedRuleset(RulesetName):
     files: list[str]
     entry: str | None
 
@@ -23,7 +23,7 @@ class Text(TypedDict):
     text: str
 
 
-class Relation(TypedDict):
+class ListedRelation(TypedDict):
     name: str
     columns: list[str]
     types: list[str]
@@ -100,7 +100,7 @@ class Revision(Created):
     time: Seconds
 
 
-class Edit(TypedDict):
+class RevisionLines(TypedDict):
     lines: Annotated[list[str], Field(description="As a unified diff has them.")]
 
 
@@ -157,14 +157,14 @@ class SetsView(Text):
     game: GameVerdicts | None
 
 
-class Entity(TypedDict):
+class ListedEntity(TypedDict):
     name: str
     kind: str
 
 
 class OntologyView(Text):
     svg: str
-    entities: list[Entity]
+    entities: list[ListedEntity]
     datatypes: list[str]
 
 

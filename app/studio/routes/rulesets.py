@@ -36,7 +36,7 @@ class Data(Body):
     )
 
 
-class Run(Data):
+class RunRequest(Data):
     file: File = None
     relations: Annotated[tuple[str, ...], Field(description="Default: the outputs.")] = ()
     max_rows: Annotated[int, Field(ge=1, le=1_000_000, description="For each relation.")] = 10_000
@@ -101,7 +101,7 @@ async def list_relations(
 
 
 @router.post("/rulesets/{ruleset}/run")
-async def run_a_ruleset(studio: Here, user: Me, folder: Folder, body: Run) -> Row:
+async def run_a_ruleset(studio: Here, user: Me, folder: Folder, body: RunRequest) -> Row:
     """Gives each relation's `columns` and `rows`, or a fuzzy system's `outputs`. Writes nothing."""
     file, call = program_in(folder, body.file), studio.workers.rules.call
     if file.lower().endswith(rulesets.FUZZY):

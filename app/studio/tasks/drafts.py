@@ -9,13 +9,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from kosumi.app.go.analysis.ruleset import Ruleset
-from kosumi.app.go.play.play_rules import load_conduct
-from kosumi.app.go.stored_diff import JUDGEMENTS
+from kosumi.app.go.analysis.ruleset import JUDGEMENTS, Ruleset
+from kosumi.app.go.play.play_rules import PLAY_RULES
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.assessment import MODEL_FILE, Model
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.phrasebook import read_book
+from kosumi.app.studio.tasks import kept
 from kosumi.app.studio.tasks.trials import cases
 from kosumi.app.studio.worker import Context, without_folders
 from kosumi.app.tools.authoring.changes import Change, Edit, grouped
@@ -26,14 +26,12 @@ from kosumi.app.tools.authoring.suite import Suite
 from kosumi.app.tools.editing.diagnosis import diagnose
 from kosumi.app.tools.editing.formatting import formatted
 from kosumi.app.tools.editing.kinds import kind_of
-from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, error
+from kosumi.base.errors import Diagnostic
 from kosumi.base.files import unsaved
 from kosumi.kernel import KosumiError, Limits, Program, Result, load, load_fml
 from kosumi.kernel.inspect.programs import checked_of
 
 _CHANGES_SHOWN, _PLACES_SEARCHED, _TEST_DEPTH = 30, 3, 3
-_COACHS_RELATIONS = ("say", "slot", "pick", "right", "difficulty", "answer", "tolerance")
 _last_preview: dict[bytes, Row] = {}
 
 
@@ -137,20 +135,11 @@ def _whole(folder: Path, limits: Limits) -> tuple[Program | None, list[Diagnosti
         if folder.name == rulesets.GO:
             return Ruleset(folder, limits).program, []
         if folder.name == rulesets.PLAY:
-            load_conduct(folder)
-        program = (
-            load(folder / entry, limits=limits)
-            if entry.endswith((".dl", *rulesets.ONTOLOGIES))
-            else None
-        )
-        for name in _COACHS_RELATIONS if folder.name == rulesets.COACH else ():
-            if not program or name not in checked_of(program).relations:
-                raise error(
-                    Code.INCOMPLETE_RULESET,
-                    str(folder / entry),
-                    f"the studio needs a relation '{name}'",
-                )
-        return program, []
+            return PLAY_RULES.load(folder, limits), []
+        if folder.name == rulesets.COACH:
+            return kept.COACH.load(folder, limits), []
+        is_program = entry.endswith((".dl", *rulesets.ONTOLOGIES))
+        return load(folder / entry, limits=limits) if is_program else None, []
     except KosumiError as problem:
         return None, problem.diagnostics
 

@@ -1,17 +1,16 @@
 """Folders of rules: those that are shipped, finding one's main file, and starting one's own."""
 
 import os
-import re
 from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.knowledge import RULESETS
 from kosumi.base.writing import write_file
+from kosumi.kernel.inspect.text import linked_paths
 
 ONTOLOGY_SUFFIXES = (".ttl", ".owl", ".owx", ".rdf", ".nt")
 _MAIN_NAMES = ("main.dl", "rules.dl")
-_REFERENCE = re.compile(r'(\.(?:include|import)\s*")([^"\n]+)"')
 _BORROWED = "borrowed"
 
 
@@ -25,7 +24,7 @@ def is_ontology(path: Path) -> bool:
 
 def references(rules: str) -> list[str]:
     """The paths that rule text includes or imports, as written."""
-    return [written for _, written in _REFERENCE.findall(rules)]
+    return [token.text[1:-1] for token in linked_paths(rules)]
 
 
 def main_file(path: Path) -> Path:
@@ -83,10 +82,9 @@ def _with_borrowed(ruleset: Path, folder: Path) -> dict[Path, Path]:
 
 
 def _repointed(source: Path, copies: dict[Path, Path]) -> str:
-    def repoint(found: re.Match[str]) -> str:
-        target = copies.get((source.parent / found[2]).resolve())
-        if target is None:
-            return found[0]
-        return f'{found[1]}{Path(os.path.relpath(target, copies[source].parent)).as_posix()}"'
-
-    return _REFERENCE.sub(repoint, source.read_text("utf-8"))
+    text = source.read_text("utf-8")
+    for written in references(text):
+        if target := copies.get((source.parent / written).resolve()):
+            moved = Path(os.path.relpath(target, copies[source].parent)).as_posix()
+            text = text.replace(f'"{written}"', f'"{moved}"')
+    return text

@@ -8,13 +8,14 @@ from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
+from kosumi.base.files import is_database
 from kosumi.base.workers import Workers
 from kosumi.base.writing import writing
 from kosumi.engine.records.archives import Record, find_records
 from kosumi.learner.go.joseki.mining import CornerBatch, Mined, record_pieces, stored_pieces, trends
 from kosumi.learner.go.joseki.settings import Settings
 from kosumi.ontology.games.store.filters import Filter
-from kosumi.ontology.games.store.store import Store, is_store
+from kosumi.ontology.games.store.store import Store
 
 _TRENDS_LISTED = 10
 
@@ -31,14 +32,14 @@ def mine_files(
     """A bad record goes to `on_problem`, and the others are mined."""
 
     def stored() -> Iterator[CornerBatch]:
-        for path in filter(is_store, paths):
+        for path in filter(is_database, paths):
             with Store(path) as store:
                 # Mining a store takes less time than starting local processes would.
                 mapper = workers.map if workers.is_cluster else map
                 yield from stored_pieces(store, settings, wanted, mapper)
 
     def records() -> Iterator[Record]:
-        for found in find_records([path for path in paths if not is_store(path)], max_record_mb):
+        for found in find_records([path for path in paths if not is_database(path)], max_record_mb):
             if isinstance(found, KosumiError):
                 on_problem(found)
             else:

@@ -109,10 +109,7 @@ def test_an_analysis_that_lacks_facts_gets_them_from_its_readings(
         store.connection.execute(f"DELETE FROM relations WHERE name NOT IN ({kept_facts})")
     monkeypatch.setattr(engines._Builtin, "read_game", None)
     edited = copy_of_rules(tmp_path, "life.dl", "2 * n + h + k", "3 * n + h + k")
-    assert (
-        "importance("
-        in kosumi("diff", GO.shipped, edited, "--db", tmp_path / "g.db").stdout
-    )
+    assert "importance(" in kosumi("diff", GO.shipped, edited, "--db", tmp_path / "g.db").stdout
     assert analyze() == [whole]
     forbid_searching(monkeypatch)
     assert analyze() == [whole]
