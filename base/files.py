@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Place, error
+from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.base.text import decode as decode
 from kosumi.base.text import encoding_of as encoding_of
@@ -114,26 +115,41 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(str(path).replace("\0", "")))
 
 
-def read_bytes(path: Path, limits: Limits = DEFAULT_LIMITS, named_at: Place | None = None) -> bytes:
-    """`named_at` is the directive that asked for the file, which an error then points to."""
+@contextmanager
+def opened(path: Path, named_at: Place | None = None) -> Iterator[IO[bytes]]:
+    """A user's file, to be read in the block.
+
+    `named_at` is the directive that asked for the file, which an error then points to.
+    """
     check_access(path, named_at)
-    place, name = named_at or Place(str(path)), f"'{path}'" if named_at else "the file"
-    limit = int(limits.max_file_mb * 2**20)
-    chunks: list[bytes] = []
-    size = 0
     text = texts.get(real_path(path)) if (texts := _unsaved.get()) else None
     try:
+        if "\0" in str(path):
+            raise OSError(0, "the name holds a null character")
         with path.open("rb") if text is None else io.BytesIO(text.encode(errors="replace")) as file:
-            while size <= limit and (chunk := file.read(2**20)):
-                chunks.append(chunk)
-                size += len(chunk)
-    except (OSError, ValueError) as problem:
-        raise error(
-            Code.CANNOT_READ, place, f"cannot read {name}: {getattr(problem, 'strerror', problem)}"
-        ) from None
-    if size > limit:
-        cause = f"{name} is larger than the limit of {limits.max_file_mb:g} MB"
-        raise error(Code.PAST_LIMIT, place, cause, "raise the limit with --max-file-mb")
+            yield file
+    except (OSError, UnicodeEncodeError) as problem:
+        reason = getattr(problem, "strerror", problem)
+        cause = f"cannot read {_called(path, named_at)}: {reason}"
+        raise error(Code.CANNOT_READ, named_at or path, cause) from None
+
+
+def too_large(path: Path | str, limits: Limits, named_at: Place | None = None) -> KosumiError:
+    cause = f"{_called(path, named_at)} is larger than the limit of {limits.max_file_mb:g} MB"
+    return error(Code.PAST_LIMIT, named_at or path, cause, "raise the limit with --max-file-mb")
+
+
+def _called(path: Path | str, named_at: Place | None) -> str:
+    return f"'{path}'" if named_at else "the file"
+
+
+def read_bytes(path: Path, limits: Limits = DEFAULT_LIMITS, named_at: Place | None = None) -> bytes:
+    chunks, size = [], 0
+    with opened(path, named_at) as file:
+        while chunk := file.read(2**20):
+            chunks.append(chunk)
+            if (size := size + len(chunk)) > limits.max_file_mb * 2**20:
+                raise too_large(path, limits, named_at)
     return b"".join(chunks)
 
 

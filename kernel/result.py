@@ -9,19 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.base.errors import did_you_mean
-from kosumi.base.files import replacing
+from kosumi.base.errors import Diagnostic, did_you_mean
+from kosumi.base.files import one_run
 from kosumi.base.jit import Array
+from kosumi.base.writing import writing
 from kosumi.kernel.explain.proof import Explanation
 from kosumi.kernel.explain.why import Explainer
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.loader import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.plan.assembler import Store
 from kosumi.kernel.logic.syntax.tree import SYMBOL
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.profile import RuleCost
 from kosumi.kernel.logic.vm.values import DTYPES, Values
-from kosumi.kernel.tables.sqlite_tables import write_tables
+from kosumi.kernel.tables.sqlite_tables import replacing_tables
 
 _ROWS_IN_A_BLOCK = 2**16
 
@@ -60,6 +62,19 @@ class Result(Mapping[str, list[Row]]):
         profile = self._evaluation().profile
         return profile.costs() if profile else []
 
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        """How often each fuzzy system was asked outside its domain, or had no rule that fired."""
+        found = []
+        for relation in self._checked.relations.values():
+            if relation.compute and relation.source and UNNAMED not in relation.qualifiers:
+                from kosumi.kernel.logic.check.fuzzy_imports import remarks
+
+                with self._lock:
+                    words = self._evaluation().database.stored(Store.asked_of(relation)).rows
+                found += remarks(relation, np.ascontiguousarray(words).view(np.float64))
+        return found
+
     def to_numpy(self, name: str) -> Array:
         """A structured array with a field for each column."""
         relation, values, words = self._words(name)
@@ -80,18 +95,16 @@ class Result(Mapping[str, list[Row]]):
     def to_csv(self, name: str, path: str | os.PathLike[str]) -> None:
         """Write the relation as UTF-8 CSV with a header."""
         columns, rows = self._relation(name).columns, self._rows(name)
-        with (
-            replacing(Path(path)) as partial,
-            partial.open("w", encoding="utf-8", errors="replace", newline="") as file,
-        ):
+        with one_run(self.files_read), writing(Path(path)) as file:
             csv.writer(file, lineterminator="\n").writerow(columns)
             csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
 
     def to_sqlite(self, names: str | Iterable[str], path: str | os.PathLike[str]) -> None:
         """Write each relation as a table of its name, in place of one that is there."""
         wanted = [names] if isinstance(names, str) else names
-        with self._lock:
-            write_tables(Path(path), {self._relation(name): self._rows(name) for name in wanted})
+        tables = {self._relation(name): self._rows(name) for name in wanted}
+        with self._lock, one_run(self.files_read), replacing_tables(Path(path), tables):
+            pass
 
     def _explainer(self) -> Explainer:
         if self._current_explainer is None:

@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +13,7 @@ import typer
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
+from kosumi.base.files import one_run
 
 
 def printable(text: str) -> str:
@@ -53,10 +55,19 @@ class Batch:
 
 @contextmanager
 def command(compiles: bool = True) -> Iterator[Batch]:
+    """One run: it cannot overwrite what it reads, and its errors and warnings are printed."""
     if compiles:
         _announce_compiling()
-    batch = Batch()
-    with batch.item():
+    batch, show_other = Batch(), warnings.showwarning
+
+    def show(warning: Warning | str, *place: Any) -> None:
+        if isinstance(found := next(iter(getattr(warning, "args", ())), None), Diagnostic):
+            tell(found)
+        else:
+            show_other(warning, *place)
+
+    with one_run(), warnings.catch_warnings(), batch.item():
+        warnings.showwarning = show  # type: ignore[assignment]
         yield batch
     batch.finish()
 

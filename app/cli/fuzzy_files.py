@@ -8,12 +8,9 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, progress, tell
-from kosumi.base.codes import Code
-from kosumi.base.errors import error
 from kosumi.base.files import read_bytes
 from kosumi.base.limits import DEFAULT_LIMITS
-
-_LEAST_ROWS = 10
+from kosumi.base.writing import check_output
 
 
 class Format(StrEnum):
@@ -76,51 +73,24 @@ def tune(
 ) -> None:
     """Fit a fuzzy system's sets, rule weights and consequents to examples."""
     with command():
-        import numpy as np
-
-        from kosumi.base.jit import Array
+        from kosumi.app.tools.fuzzy_tables import tune_on_tables
         from kosumi.kernel import load_fml
         from kosumi.kernel.fuzzy.formats.files import format_of, save_model
-        from kosumi.kernel.tables.spreadsheet import read_numbers
-        from kosumi.learner.fuzzy.tuner import Tuner, split, squared_errors
 
         loaded = load_fml(system, limits=options.limits(locals()))
-        loaded.require_rules()
         format_of(out)
-
-        def rows_of(path: Path, least: int) -> Array:
-            blocks = [block.numbers for block in read_numbers(path, loaded.inputs + loaded.outputs)]
-            if sum(map(len, blocks)) < least:
-                raise error(Code.TOO_LITTLE_DATA, path, f"tuning needs at least {least} rows here")
-            return np.concatenate(blocks)
-
-        rows = rows_of(examples, _LEAST_ROWS)
-        fitted, held_out = (rows, rows_of(test, 1)) if test else split(rows, 0.2, seed)
+        check_output(out)
         with progress("Tuning", rounds) as advance:
-            tuned = Tuner(loaded.model, fitted, only or list(Part), seed).tune(rounds, advance)
-        for warning in save_model(tuned, out):
+            done = tune_on_tables(loaded, examples, test, only or list(Part), rounds, seed, advance)
+        for warning in save_model(done.model, out):
             tell(warning)
-        before, after = (
-            dict(zip(loaded.outputs, squared_errors(m, held_out).tolist(), strict=True))
-            for m in (loaded.model, tuned)
-        )
         if json:
-            print_json(
-                {
-                    "file": str(out),
-                    "rows": len(fitted),
-                    "held_out": len(held_out),
-                    "before": before,
-                    "after": after,
-                }
-            )
+            counts = {"file": str(out), "rows": done.rows, "held_out": done.held_out}
+            print_json(counts | {"before": done.before, "after": done.after})
             return
-        print(
-            f"Tuned on {len(fitted):,} rows. Mean squared error on {len(held_out):,} held-out rows:"
-        )
-        for name, error_before in before.items():
-            change = f" ({after[name] / error_before - 1:+.1%})" if error_before else ""
-            print(
-                printable(f"  {name}: {error_before:.4g} before, {after[name]:.4g} after{change}")
-            )
+        print(f"Tuned on {done.rows:,} rows. Mean squared error on {done.held_out:,} held-out rows:")
+        for name, before in done.before.items():
+            after = done.after[name]
+            change = f" ({after / before - 1:+.1%})" if before else ""
+            print(printable(f"  {name}: {before:.4g} before, {after:.4g} after{change}"))
         print(printable(f"Wrote {out}"))

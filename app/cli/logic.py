@@ -10,8 +10,8 @@ from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.ontology import MaxStored
-from kosumi.base.files import replacing
 from kosumi.base.limits import DEFAULT_LIMITS, DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH, Limits
+from kosumi.base.writing import write_file
 from kosumi.ontology.games.limits import MAX_STORED
 
 if TYPE_CHECKING:
@@ -78,6 +78,8 @@ def run(
 
         result = _result(locals())
         write_outputs(result, None if str(output_dir) == "-" else output_dir)
+        for warning in result.warnings:
+            tell(warning)
         if profile:
             print(printable("\n".join(_profile_lines(result.profile))))
 
@@ -124,8 +126,7 @@ def why(
 
             explanation = justification.unfold(explanation, rules, result, limits)
         if picture:
-            with replacing(picture) as partial:
-                partial.write_text(explanation.to_svg(depth), "utf-8")
+            write_file(picture, explanation.to_svg(depth))
         if json:
             print_json(explanation.to_json(depth))
         else:

@@ -1,6 +1,6 @@
 """Carrying out a program's `.output` and `.printsize` directives."""
 
-import csv
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -8,65 +8,93 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from kosumi.base.files import replacing
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+from kosumi.base.files import one_run
+from kosumi.base.writing import writing
 from kosumi.kernel.logic.check.printing import show_float
-from kosumi.kernel.logic.syntax.tree import FLOAT, Directive, Value
+from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Directive, Value
 from kosumi.kernel.result import Result
-from kosumi.kernel.tables.facts_files import delimiter_of, is_set, is_sqlite, path_of
+from kosumi.kernel.tables.cells import EITHER_WAY
+from kosumi.kernel.tables.directives import dialect_of, is_sqlite, path_of
+from kosumi.kernel.tables.sqlite_tables import replacing_tables
 
 _ROWS_IN_A_BLOCK = 2**15
+_PART_OF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 _MOST_ROWS_SORTED = 500_000  # Sorting takes longer than deriving, and Ctrl-C cannot stop it.
 
 
 def write_outputs(result: Result, folder: Path | None) -> None:
-    """With no folder, print them. No file is replaced until all have been written."""
-    with ExitStack() as finished:
-        written: set[Path] = set()
-        databases: dict[Path, list[str]] = {}
+    """With no folder, print them. No file or table is replaced until all have been written."""
+    with one_run(result.files_read), ExitStack() as finished:
+        written = set()
+        databases: dict[Path, dict[Relation, Iterator[Row]]] = {}
         for directive in result._checked.directives:
             name, path = directive.relation, folder and path_of(directive, folder)
             if directive.kind == "printsize":
                 print(f"{name}\t{len(result._words(name, sort_up_to=0)[2])}")
-            elif directive.kind != "output" or path in written:
+            elif directive.kind != "output" or (name, path, dialect_of(directive)) in written:
                 continue
             elif path is None:
                 print(f"---------------\n{name}\n===============")
-                _write(result, directive, sys.stdout)
+                _write(result, directive, sys.stdout, must_read_back=False)
                 print("===============")
             elif is_sqlite(directive):
-                databases.setdefault(path, []).append(name)
+                databases.setdefault(path.resolve(), {})[result._relation(name)] = result._rows(name)
             else:
-                written.add(path)
-                partial = finished.enter_context(replacing(path))
-                with partial.open(
-                    "w", encoding="utf-8", errors="surrogateescape", newline=""
-                ) as file:
-                    _write(result, directive, file)
-        for path, names in databases.items():
-            result.to_sqlite(names, path)
+                written.add((name, path, dialect_of(directive)))
+                file = finished.enter_context(writing(path))
+                _write(result, directive, file, must_read_back=True)
+                file.close()
+        for path, tables in databases.items():
+            finished.enter_context(replacing_tables(path, tables))
 
 
-def _write(result: Result, directive: Directive, file: TextIO) -> None:
-    delimiter, header = delimiter_of(directive), result._relation(directive.relation).columns
-    width = len(header) or 1
+def _write(result: Result, directive: Directive, file: TextIO, must_read_back: bool) -> None:
+    relation, dialect = result._relation(directive.relation), dialect_of(directive)
+    delimiter, width = dialect.usual_delimiter, len(relation.types) or 1
     line = delimiter.replace("%", "%%").join(["%s"] * width) + "\n"
-    blocks = _cells(result, directive.relation)
-    for cells in chain([header or ["()"]], blocks) if is_set(directive, "headers") else blocks:
-        if is_set(directive, "rfc4180"):
-            rows = zip(*[iter(cells)] * width, strict=True)
-            csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(rows)
-        else:
-            file.write(line * (len(cells) // width) % tuple(cells))
+    blocks = _cells(result, relation, delimiter, dialect.quotes_cells)
+    header = [[*relation.columns] or ["()"]] if dialect.has_header else []
+    for cells in chain(header, blocks):
+        count = len(cells) // width
+        text = line * count % tuple(cells)
+        if must_read_back and not _reads_back(text, count, width, delimiter, dialect.quotes_cells):
+            rows = (line % tuple(cells[at : at + width]) for at in range(0, len(cells), width))
+            row = next(r for r in rows if not _reads_back(r, 1, width, delimiter, dialect.quotes_cells))
+            cause = f"a row of '{relation.name}' would not read back: {row[:-1]!r:.80}"
+            hint = "a symbol with a delimiter or a line end needs rfc4180=true"
+            if _PART_OF_A_CHARACTER.search(row):
+                hint = "a symbol holds part of a character: substr counts bytes"
+            raise error(Code.CANNOT_WRITE, directive.place, cause, hint)
+        file.write(text)
 
 
-def _cells(result: Result, name: str) -> Iterator[list[Value]]:
+def _reads_back(text: str, rows: int, width: int, delimiter: str, is_quoted: bool) -> bool:
+    if not text.isascii() and _PART_OF_A_CHARACTER.search(text):
+        return False
+    counts = (text.count("\n"), text.count(delimiter), "\r" in text)
+    return "\0" not in text if is_quoted else counts == (rows, rows * (width - 1), False)
+
+
+def _cells(
+    result: Result, relation: Relation, delimiter: str, quotes: bool
+) -> Iterator[list[Value]]:
     """The cells of a block of rows at a time, row after row."""
-    relation, values, words = result._words(name, _MOST_ROWS_SORTED)
+    _, values, words = result._words(relation.name, _MOST_ROWS_SORTED)
     width = len(relation.types)
+    needs_quotes = re.compile(rf'[{re.escape(delimiter)}"\r\n]|^\s|\s$|^$').search
     for start in range(0, len(words), _ROWS_IN_A_BLOCK):
         block = words[start : start + _ROWS_IN_A_BLOCK]
         cells: list[Value] = ["()"] * (len(block) * (width or 1))
         for i, column in enumerate(values.columns(relation.types, block)):
             plain: list[Any] = column if isinstance(column, list) else column.tolist()
-            cells[i::width] = map(show_float, plain) if relation.types[i] == FLOAT else plain
+            if relation.types[i] == FLOAT:
+                plain = [*map(show_float, plain)]
+                if quotes and delimiter == ";":  # There, 1.234 could be a thousand and more.
+                    plain = [f"{x}0" if EITHER_WAY.fullmatch(x) else x for x in plain]
+            if quotes and relation.types[i] == SYMBOL:
+                plain = ['"' + x.replace('"', '""') + '"' if needs_quotes(x) else x for x in plain]
+            cells[i::width] = plain
         yield cells

@@ -18,7 +18,7 @@ from kosumi.kernel import Program
 from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.inspect.runs import asked_value
 from kosumi.kernel.inspect.text import Clause, parse
-from kosumi.kernel.tables.facts_files import path_of
+from kosumi.kernel.tables.directives import path_of
 from kosumi.ontology.games.store.columns import unpack
 
 # A name for the data, the facts, and the folder that has the rest of them.
@@ -62,26 +62,15 @@ def _written(program: Program, text: str) -> dict[str, Any]:
     relations = checked_of(program).relations
     for statement in parse(text, "facts"):
         if not isinstance(statement, Clause) or statement.body:
-            raise error(
-                Code.SYNTAX_ERROR,
-                "facts",
-                "only facts can stand here",
-                'write them as edge("a", 1).',
-            )
+            hint = 'write them as edge("a", 1).'
+            raise error(Code.SYNTAX_ERROR, "facts", "only facts can stand here", hint)
         for atom in statement.heads:
             if not (relation := relations.get(atom.name)):
-                raise error(
-                    Code.UNKNOWN_NAME,
-                    atom.place,
-                    f"no relation '{atom.name}'",
-                    did_you_mean(atom.name, relations),
-                )
+                hint = did_you_mean(atom.name, relations)
+                raise error(Code.UNKNOWN_NAME, atom.place, f"no relation '{atom.name}'", hint)
             if len(atom.arguments) != len(relation.types):
-                raise error(
-                    Code.WRONG_ARITY,
-                    atom.place,
-                    f"'{atom.name}' has the columns {', '.join(relation.columns)}",
-                )
+                cause = f"'{atom.name}' has the columns {', '.join(relation.columns)}"
+                raise error(Code.WRONG_ARITY, atom.place, cause)
             facts.setdefault(atom.name, []).append(
                 (*map(asked_value, atom.arguments, relation.types),)
             )

@@ -1,7 +1,6 @@
 """Running a fuzzy system on a table of cases, `SYSTEM.test.csv`."""
 
 import math
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
@@ -19,12 +18,13 @@ from kosumi.kernel.fuzzy.formats.files import SUFFIXES
 from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Variable
 from kosumi.kernel.fuzzy.working import memberships
 from kosumi.kernel.inspect.rules import Relation, Row
-from kosumi.kernel.inspect.text import FLOAT
-from kosumi.kernel.tables.spreadsheet import _key, read_header, read_rows
+from kosumi.kernel.inspect.text import FLOAT, SYMBOL
+from kosumi.kernel.tables.cells import Column, numeral
+from kosumi.kernel.tables.headers import name_key
+from kosumi.kernel.tables.reading import text_table
 
 SUFFIX = ".test.csv"
 _NAME, _TOLERANCE, _NOTE = "name", "tolerance", "note"
-_NUMBER = re.compile(r"([-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?)\s*(%?)")
 _ROUNDING = 1e-9
 
 
@@ -35,31 +35,37 @@ class TableTests:
         system.require_rules()
         coverage.note_inputs(system, [])
         self.places = [system.model.place]
-        line, header = read_header(path, system.inputs)
-        variables = {_key(name): name for name in (*system.inputs, *system.outputs)}
+        inputs = [Column(name, is_finite=True) for name in system.inputs]
+        with text_table(path, inputs) as table:
+            line, header = table.header_line, table.header
+        variables = {name_key(name): name for name in (*system.inputs, *system.outputs)}
         known = {word: word for word in (_NAME, _TOLERANCE, _NOTE)} | variables
-        for cell in (cell for cell in header if cell.strip() and _key(cell) not in known):
+        for cell in (cell for cell in header if cell.strip() and name_key(cell) not in known):
             hint = did_you_mean(cell, known.values()) or f"they are {', '.join(known.values())}"
             raise error(
                 Code.BAD_TEST, Place(str(path), line), f"{cell!r} is not a column of a test", hint
             )
-        present = {known[_key(cell)] for cell in header if cell.strip()}
+        present = {known[name_key(cell)] for cell in header if cell.strip()}
         self._outputs = [v for v in system.model.outputs if v.name in present]
         if not self._outputs:
             hint = f"add a column for {' or '.join(system.outputs)}"
             raise error(Code.BAD_TEST, Place(str(path), line), "no output is checked", hint)
         self._extras = [w for w in (_NAME, _TOLERANCE) if w in present and w not in variables]
         texts = [*(variable.name for variable in self._outputs), *self._extras]
-        kinds = [float] * len(system.inputs) + [str] * len(texts)
-        self._rows = list(read_rows(path, [*system.inputs, *texts], kinds))
+        columns = [*inputs, *(Column(name, SYMBOL, optional=True) for name in texts)]
+        with text_table(path, columns, limits=limits) as table:
+            self._rows = [
+                row for block in table.blocks() for row in zip(block.lines, *block.cells, strict=True)
+            ]
         if not self._rows:
             raise error(Code.TOO_LITTLE_DATA, path, "the table has no cases")
 
     def run(self, is_wanted: Callable[[str], bool]) -> Iterator[Outcome]:
         system, width = self._system, len(self._system.inputs)
-        for line, cells in self._rows:
+        for line, *cells in self._rows:
             start, place = time.perf_counter(), Place(str(self._path), line)
-            inputs, texts = tuple(cells[:width]), [" ".join(str(c).split()) for c in cells[width:]]
+            inputs = tuple(map(float, cells[:width]))
+            texts = [" ".join(cell.split()) for cell in cells[width:]]
             expected = dict(zip(self._outputs, texts, strict=False))
             extras = dict(zip(self._extras, texts[len(expected) :], strict=True))
             name = extras.get(_NAME) or ", ".join(
@@ -76,8 +82,6 @@ class TableTests:
         system = self._system
         if not any(expected.values()):
             raise error(Code.BAD_TEST, place, "this case expects nothing")
-        if any(value != value for value in inputs):
-            raise error(Code.BAD_TEST, place, "an input is not a number")
         outputs = system.evaluate(np.array([inputs])).outputs[0].tolist()
         self._coverage.note_inputs(system, [inputs])
         faults = [
@@ -109,7 +113,7 @@ class TableTests:
             if abs(found - float(wanted)) <= float(allowed) + _ROUNDING:
                 return ""
             return f"{is_found}, and not within {float(allowed):g} of {cell}"
-        if alike := [t for t in terms if t == cell] or [t for t in terms if _key(t) == _key(cell)]:
+        if alike := [t for t in terms if t == cell] or [t for t in terms if name_key(t) == name_key(cell)]:
             degrees = memberships(self._system.flattened, variable, np.array([found]))[0]
             if 0 < degrees[terms.index(alike[0])] >= degrees.max() - _ROUNDING:
                 return ""
@@ -122,8 +126,8 @@ class TableTests:
 
 
 def _number(cell: str) -> Decimal | None:
-    found = _NUMBER.fullmatch(cell.replace("\u2212", "-"))
-    return Decimal(found[1].replace(",", ".")).scaleb(-2 * bool(found[2])) if found else None
+    """The last separator is the decimal mark, so a wrong guess can only fail the test."""
+    return numeral(cell, "," if cell.rfind(",") > cell.rfind(".") else ".")
 
 
 def _system_beside(table: Path) -> Path:
@@ -132,9 +136,5 @@ def _system_beside(table: Path) -> Path:
         if (path := table.with_name(stem + suffix)).is_file():
             return path
     cause = f"there is no fuzzy system '{stem}.fml' beside this table"
-    raise error(
-        Code.CANNOT_READ,
-        str(table),
-        cause,
-        f"a table tests the system of its name, before {SUFFIX}",
-    )
+    hint = f"a table tests the system of its name, before {SUFFIX}"
+    raise error(Code.CANNOT_READ, table, cause, hint)

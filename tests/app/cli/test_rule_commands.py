@@ -47,8 +47,8 @@ def test_run_takes_souffles_options(kosumi, folder):
 @pytest.mark.parametrize(
     ("facts", "message"),
     [
-        ("Ely\t2\nBath\tfar\n", "road.facts:2:6: error: column 2 (km) needs a float, not 'far'"),
-        ("Ely,2\n", "road.facts:1:1: error: 'road' needs 2 columns"),
+        ("Ely\t2\nBath\tfar\n", "road.facts:2:6: error: 'km' needs a float, not 'far'"),
+        ("Ely,2\n", "road.facts:1:7: error: this row ends before the column km"),
     ],
 )
 def test_a_wrong_fact_is_named_and_the_old_output_is_kept(kosumi, folder, facts, message):
@@ -93,7 +93,7 @@ def test_infer_prints_inputs_then_outputs_and_counts_what_it_clamped(kosumi, fol
 def test_infer_prints_nothing_if_a_row_is_wrong(kosumi, folder):
     (folder / "in.csv").write_text("food\n5\ntasty\n")
     result = kosumi("infer", "tip.fml", "in.csv", status=1)
-    assert (result.stdout, "in.csv:3:1: error: food is 'tasty'" in result.stderr) == ("", True)
+    assert (result.stdout, "in.csv:3:1: error: 'food' needs a number" in result.stderr) == ("", True)
 
 
 def test_run_reads_and_writes_sqlite_and_prints_a_profile(kosumi, folder):

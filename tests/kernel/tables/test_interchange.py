@@ -47,7 +47,7 @@ def test_csv_as_a_spreadsheet_saves_it(program, tmp_path):
     ("text", "message"),
     [
         ("town,km,toll\na,1,2\nb,,2\n", "road.csv:3:3: error: km is empty"),
-        ("town,km,toll\na,1.5,2\n", "road.csv:2:1: error: 'km' needs a number, not 1.5"),
+        ("town,km,toll\na,1.5,2\n", "road.csv:2:3: error: 'km' needs a number, not '1.5'"),
         ("town,km,toll\na,1\n", "road.csv:2:5: error: this row ends before the column toll"),
         ("town,km\na,1\n", "no column is named 'toll'"),
     ],

@@ -1,7 +1,7 @@
 import pytest
 
 from kosumi.kernel import KosumiError
-from kosumi.kernel.tables.spreadsheet import read_numbers
+from kosumi.kernel.tables.reading import read_numbers
 
 
 def read(tmp_path, content):
@@ -38,7 +38,7 @@ def test_however_it_was_saved(tmp_path, content):
         ("a,c\n1,2", "in.csv:1:1: error: no column is named 'b'"),
         ("a,b,b\n1,2,3", "two columns are named 'b'"),
         ("a,b\n1,2\n3,", "in.csv:3:3: error: b is empty"),
-        ("a,b\n1,nan", "in.csv:2:3: error: b is 'nan', not a number"),
+        ("a,b\n1,nan", "in.csv:2:3: error: 'b' needs a number, not 'nan'"),
         ("a,b\n0,5,2", "this row has 3 cells"),
         ('a,b\n1,"1,200"', "may mark decimals or thousands"),
         ('a,b\n1,"2', "not valid CSV"),

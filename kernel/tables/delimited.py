@@ -1,0 +1,274 @@
+"""Text with a row on each line, as blocks of cells.
+
+It comes in two forms. Soufflé's *plain* form has no quoting, and every character between two
+delimiters belongs to the cell. A *spreadsheet's* form is CSV: a cell may be quoted, and the spaces
+around it mean nothing.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice, repeat
+from typing import Any
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, Place, error
+from kosumi.kernel.logic.syntax.tree import SYMBOL
+from kosumi.kernel.tables.cells import Block, Column, from_text, numeral, warn
+from kosumi.kernel.tables.headers import match_columns, name_key
+
+_DELIMITERS = ",;\t|"
+_ROWS_ABOVE_A_HEADER = 50
+_CHARACTERS_IN_A_BLOCK = 2**18
+_QUOTED = "\0"  # Stands for a quoted cell while the text around it is split.
+_LINE_END = re.compile("\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What is known of a file before it is read. The defaults suit a file that is merely named."""
+
+    delimiter: str | None = None
+    has_header: bool | None = None  # None: there must be one, but nobody has said so.
+    is_csv: bool = True
+    picked: tuple[int, ...] | None = None
+    encoding: str | None = None
+
+    @property
+    def usual_delimiter(self) -> str:
+        return self.delimiter or ("," if self.is_csv else "\t")
+
+    @property
+    def quotes_cells(self) -> bool:
+        """A header above commas or semicolons shows a spreadsheet's file."""
+        return self.is_csv or (bool(self.has_header) and self.delimiter in (",", ";"))
+
+
+class DelimitedText:
+    """Finds the header when it is made, and then reads the rows once."""
+
+    def __init__(
+        self, pieces: Iterable[str], file: str, columns: Sequence[Column], dialect: Dialect
+    ) -> None:
+        self._file, self._columns, self._chunks = file, columns, _chunks(pieces)
+        self._delimiter = dialect.usual_delimiter
+        self._is_csv = dialect.quotes_cells
+        self._is_all_text = all(column.type == SYMBOL for column in columns)
+        self._places = list(dialect.picked or range(len(columns)))
+        self.header: list[str] = []
+        self.header_line = 0
+        top = next(self._chunks, "")
+        if dialect.has_header is None and not top.strip():
+            raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
+        if dialect.has_header is not False and top.strip():
+            self._find_header(top, dialect)
+            top = "".join(_LINE_END.split(top, self.header_line)[self.header_line :])
+        first = next(_rows(top, self._delimiter, self._is_csv), (0, []))[1]
+        self._width = max(len(self.header or first), max(self._places, default=0) + 1)
+        if not self.header and len("".join(first)) > len(first) and first == self._names:
+            cause = "the first line names the columns, and is read as a row"
+            warn(Place(file, 1), cause, "a header needs the option headers=true")
+        self._chunks = chain([top] if top else [], self._chunks)
+
+    @property
+    def _names(self) -> list[str]:
+        return [column.name for column in self._columns]
+
+    def _find_header(self, top: str, dialect: Dialect) -> None:
+        """It is the first row that names the most columns, under whichever delimiter."""
+        wanted = {*map(name_key, self._names)}
+        delimiters = [self._delimiter, *("" if dialect.delimiter else _DELIMITERS)]
+        choices = [
+            (line, delimiter, [cell.strip() for cell in cells])
+            for delimiter in dict.fromkeys(delimiters)
+            for line, cells in islice(_rows(top[: 2**16], delimiter, True), _ROWS_ABOVE_A_HEADER)
+            if "".join(cells).strip() and not re.match('"?sep=', cells[0])
+        ] or [(1, self._delimiter, [""])]
+        named = max(choices, key=lambda one: (len(wanted & {*map(name_key, one[2])}), -one[0]))
+        top_line = min(line for line, _, _ in choices)
+        first = max((one for one in choices if one[0] == top_line), key=lambda one: len(one[2]))
+        matches = len(wanted & {*map(name_key, named[2])})
+        is_named = matches == len(wanted) > 0 and not dialect.picked
+        is_stated = bool(dialect.has_header)
+        line, delimiter, self.header = named if is_named or (matches and not is_stated) else first
+        place = Place(self._file, line, 0, _LINE_END.split(top, line)[line - 1])
+        above = [cells for at, other, cells in choices if at < line and other == delimiter]
+        is_full = [len(cells) == len(self.header) and all(cells) for cells in above]
+        if is_stated and self._is_all_text and 1 < line == sum(is_full) + 1:
+            cause = "this line names the columns, but the first line could be the header too"
+            hint = "name the columns in the first line, or leave a blank line under a title"
+            raise error(Code.MISSING_COLUMN, place, cause, hint)
+        if self._columns and not dialect.picked:
+            # Words over a column of numbers show that a row is a header, whatever they are.
+            is_evident = not matches and not self._is_all_text and all(map(_is_word, self.header))
+            self._places = match_columns(self.header, self._names, place, is_stated or is_evident)
+            if is_evident and not is_stated:
+                cause = f"no column is named, so they are read in order: {', '.join(self._names)}"
+                warn(place, cause)
+        if len(self.header) == 1 and not dialect.delimiter:
+            delimiter = "\t"  # With a single column, a comma can only be part of the cell.
+        is_plain = line == 1 and '"' not in place.line_text and delimiter == self._delimiter
+        self._is_csv = (self._is_csv or not is_plain) and len(delimiter) == 1
+        self.header_line, self._delimiter = line, delimiter
+
+    def blocks(self) -> Iterator[Block]:
+        """The rows, with each cell as a value of its column's type."""
+        mark = "," if self._delimiter == ";" else "." 
+        is_plain = not (self._is_csv or self.header)
+        return from_text(self._text_blocks(), self._columns, None if is_plain else mark)
+
+    def _text_blocks(self) -> Iterator[Block]:
+        done = self.header_line
+        for text in self._chunks:
+            if self._is_csv:
+                text = self._to_end_of_cell(text, done)
+            columns, lines = self._split_evenly(text, done) or self._split_by_row(text, done)
+            yield Block(columns, lines, partial(self._refusal, text, done, lines))
+            done += text.count("\n") + ("\r" in text and text.count("\r") - text.count("\r\n"))
+
+    def _to_end_of_cell(self, text: str, done: int) -> str:
+        """The text, with more of the file if it stops inside a quoted cell."""
+        if _QUOTED in text:
+            raise error(Code.BAD_ENCODING, self._file, "this is not a text file")
+        more = 1
+        while '"' in text and (rest := _masked(text, self._delimiter)[0]).count('"'):
+            if not (stray := re.search(f'(?<![^{re.escape(self._delimiter)}\n]) *"', rest)):
+                break
+            longer = "".join(islice(self._chunks, more))
+            if not longer or more > 2**8:
+                row = rest.count("\n", 0, stray.start())
+                line, _ = next(islice(_rows(text, self._delimiter, True), row, None))
+                cause = "not valid CSV: a cell starts with a quote and does not end with one"
+                hint = 'inside a quoted cell, a quote is written ""'
+                raise error(Code.MALFORMED_FILE, Place(self._file, done + line), cause, hint)
+            text, more = text + longer, more * 2
+        return text
+
+    def _split_evenly(self, text: str, done: int) -> tuple[list[Any], Sequence[int]] | None:
+        """The quick way, for lines that each hold one whole row."""
+        delimiter, width = self._delimiter, self._width
+        rest, quoted = _masked(text, delimiter, self._is_csv)
+        lines = rest.removesuffix("\n").split("\n")
+        is_even = {*map(str.count, lines, repeat(delimiter))} == {width - 1}
+        if not is_even or len(delimiter) > 1 or _LINE_END.search("".join(quoted)):
+            return None
+        cells = delimiter.join(lines).split(delimiter)
+        if quoted:
+            cells = _unmasked(cells, iter(quoted))
+        first = cells[::width]
+        if not all(map(str.strip, first)) or (self.header and self.header[0] in first):
+            return None
+        columns = [cells[place::width] for place in self._places]
+        for i, column in enumerate(self._columns):
+            if self._is_csv and not quoted and column.type == SYMBOL:
+                columns[i] = [*map(str.strip, columns[i])]
+        return columns, range(done + 1, done + 1 + len(lines))
+
+    def _split_by_row(self, text: str, done: int) -> tuple[list[Any], Sequence[int]]:
+        rows, lines, needed = [], [], max(self._places, default=0) + 1
+        for line, cells in _rows(text, self._delimiter, self._is_csv):
+            if not "".join(cells).strip() and not self._is_blank_a_row(cells, text, line):
+                continue
+            if cells == self.header and not self._is_all_text:  # Files were joined end to end.
+                continue
+            if (self._is_csv or self.header) and "".join(cells[self._width :]).strip():
+                above = "header" if self.header else "first"
+                cause = f"this row has {len(cells)} cells, and the {above} {self._width}"
+                hint = "a cell that holds the delimiter, as a decimal comma may, needs quotes"
+                raise error(Code.BAD_CELL, self._place(text, done, line, 0), cause, hint)
+            if len(cells) < needed:
+                self._check_short_row(cells, text, done, line)
+            rows.append(cells + [""] * (needed - len(cells)))
+            lines.append(done + line)
+        return [[row[place] for row in rows] for place in self._places], lines
+
+    def _is_blank_a_row(self, cells: list[str], text: str, line: int) -> bool:
+        """Empty symbols make a row in the plain form, and where they are quoted."""
+        if not self._is_all_text:
+            return False
+        if self._is_csv:
+            return '"' in text and isinstance(cells[0], _Quoted)
+        return len(cells) > 1 or len(self._columns) < 2
+
+    def _check_short_row(self, cells: list[str], text: str, done: int, line: int) -> None:
+        for column, place in zip(self._columns, self._places, strict=True):
+            if place >= len(cells) and not column.optional:
+                separator = "tabs" if self._delimiter == "\t" else repr(self._delimiter)
+                hint = f"columns are separated by {separator}"
+                if not (self._is_csv or self.header) and re.search("[,;]", cells[0]):
+                    hint += "; CSV needs the option headers=true, or rfc4180=true"
+                cause = f"this row ends before the column {column.name}"
+                raise error(Code.MISSING_COLUMN, self._place(text, done, line, place), cause, hint)
+
+    def _refusal(
+        self, text: str, done: int, lines: Sequence[int], row: int, i: int, cause: str, hint: str
+    ) -> KosumiError:
+        place = self._place(text, done, lines[row] - done, self._places[i])
+        cell = place.line_text[place.column - 1 :]
+        if place.line == 1 and cell[:1].isalpha():
+            hint = "a header needs the option headers=true"
+        elif cell.startswith('"') and not self._is_csv:
+            hint = "quoted cells need the option rfc4180=true"
+        return error(Code.BAD_CELL, place, cause, hint)
+
+    def _place(self, text: str, done: int, line: int, index: int) -> Place:
+        shown = covered = _LINE_END.split(text, line)[line - 1]
+        if self._is_csv:
+            covered = _quoted_cell(self._delimiter).sub(lambda cell: "x" * len(cell[0]), shown)
+        before = covered.split(self._delimiter)[:index]
+        column = sum(len(cell) + len(self._delimiter) for cell in before) + 1
+        return Place(self._file, done + line, column, shown)
+
+
+class _Quoted(str):
+    """An empty cell that was written as two quotes."""
+
+    __slots__ = ()
+
+
+def _is_word(cell: str) -> bool:
+    return bool(re.search(r"[^\W\d]", cell)) and numeral(cell, ".") is None
+
+
+def _chunks(pieces: Iterable[str]) -> Iterator[str]:
+    """The same text, in whole lines, about a block at a time."""
+    text = ""
+    for piece in pieces:
+        text, start = text + piece, 0
+        while (end := _LINE_END.search(text, start + _CHARACTERS_IN_A_BLOCK)) and end.end() < len(text):
+            yield text[start : end.end()]
+            start = end.end()
+        text = text[start:]
+    if text:
+        yield text
+
+
+def _quoted_cell(delimiter: str) -> re.Pattern[str]:
+    edge = f"[^{re.escape(delimiter[0])}\r\n]"
+    spaces = "" if delimiter == " " else "[ \xa0]*+"
+    return re.compile(f'(?<!{edge}){spaces}"([^"]*+(?:""[^"]*+)*+)"{spaces}(?!{edge})')
+
+
+def _masked(text: str, delimiter: str, is_csv: bool = True) -> tuple[str, list[str]]:
+    """The text with line feeds for line ends and a mark for each quoted cell, and those cells."""
+    parts = _quoted_cell(delimiter).split(text) if is_csv and '"' in text else [text]
+    rest = _QUOTED.join(parts[::2])
+    return rest.replace("\r\n", "\n").replace("\r", "\n") if "\r" in rest else rest, parts[1::2]
+
+
+def _unmasked(cells: list[str], quoted: Iterator[str]) -> list[str]:
+    return [
+        cell.strip() if cell != _QUOTED else next(quoted, "").replace('""', '"') or _Quoted()
+        for cell in cells
+    ]
+
+
+def _rows(text: str, delimiter: str, is_csv: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each row's cells, with the line that it ends on."""
+    rest, quoted = _masked(text, delimiter, is_csv)
+    remaining, number = iter(quoted), 0
+    for line in rest.removesuffix("\n").split("\n") if rest else ():
+        cells = _unmasked(line.split(delimiter), remaining) if is_csv else line.split(delimiter)
+        number += 1 + (len(_LINE_END.findall(" ".join(cells))) if quoted else 0)
+        yield number, cells
