@@ -16,7 +16,7 @@ from kosumi.base.writing import writing
 from kosumi.kernel.explain.proof import Explanation
 from kosumi.kernel.explain.why import Explainer
 from kosumi.kernel.logic.check.imports import UNNAMED
-from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.plan.assembler import Store
 from kosumi.kernel.logic.syntax.tree import SYMBOL

@@ -88,7 +88,9 @@ def tune(
             counts = {"file": str(out), "rows": done.rows, "held_out": done.held_out}
             print_json(counts | {"before": done.before, "after": done.after})
             return
-        print(f"Tuned on {done.rows:,} rows. Mean squared error on {done.held_out:,} held-out rows:")
+        print(
+            f"Tuned on {done.rows:,} rows. Mean squared error on {done.held_out:,} held-out rows:"
+        )
         for name, before in done.before.items():
             after = done.after[name]
             change = f" ({after / before - 1:+.1%})" if before else ""

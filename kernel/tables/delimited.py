@@ -7,13 +7,13 @@ around it mean nothing.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
+from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.syntax.tree import SYMBOL
 from kosumi.kernel.tables.cells import Block, Column, from_text, numeral, warn
 from kosumi.kernel.tables.headers import match_columns, name_key
@@ -23,26 +23,6 @@ _ROWS_ABOVE_A_HEADER = 50
 _CHARACTERS_IN_A_BLOCK = 2**18
 _QUOTED = "\0"  # Stands for a quoted cell while the text around it is split.
 _LINE_END = re.compile("\r\n?|\n")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What is known of a file before it is read. The defaults suit a file that is merely named."""
-
-    delimiter: str | None = None
-    has_header: bool | None = None  # None: there must be one, but nobody has said so.
-    is_csv: bool = True
-    picked: tuple[int, ...] | None = None
-    encoding: str | None = None
-
-    @property
-    def usual_delimiter(self) -> str:
-        return self.delimiter or ("," if self.is_csv else "\t")
-
-    @property
-    def quotes_cells(self) -> bool:
-        """A header above commas or semicolons shows a spreadsheet's file."""
-        return self.is_csv or (bool(self.has_header) and self.delimiter in (",", ";"))
 
 
 class DelimitedText:
@@ -114,7 +94,7 @@ class DelimitedText:
 
     def blocks(self) -> Iterator[Block]:
         """The rows, with each cell as a value of its column's type."""
-        mark = "," if self._delimiter == ";" else "." 
+        mark = "," if self._delimiter == ";" else "."
         is_plain = not (self._is_csv or self.header)
         return from_text(self._text_blocks(), self._columns, None if is_plain else mark)
 
@@ -236,7 +216,9 @@ def _chunks(pieces: Iterable[str]) -> Iterator[str]:
     text = ""
     for piece in pieces:
         text, start = text + piece, 0
-        while (end := _LINE_END.search(text, start + _CHARACTERS_IN_A_BLOCK)) and end.end() < len(text):
+        while (end := _LINE_END.search(text, start + _CHARACTERS_IN_A_BLOCK)) and end.end() < len(
+            text
+        ):
             yield text[start : end.end()]
             start = end.end()
         text = text[start:]

@@ -33,7 +33,11 @@ def match_columns(
         repr(name) for name, places in zip(wanted, found, strict=True) if not places
     )
     if all(found):
-        twice = next(name for name, at in zip(wanted, found, strict=True) if len(at) > 1 or found.count(at) > 1)
+        twice = next(
+            name
+            for name, at in zip(wanted, found, strict=True)
+            if len(at) > 1 or found.count(at) > 1
+        )
         cause = f"two columns are named {twice!r}"
     hint = f"the columns are {', '.join(header)[:200]}; name them {', '.join(wanted)}"
     raise error(Code.MISSING_COLUMN, place, cause, hint)
@@ -48,7 +52,8 @@ def _is_misplaced(header: Sequence[str], wanted: Sequence[str]) -> bool:
         return is_word or key == name_key(heading) or (len(key) > 2 and key in name_key(heading))
 
     return any(
-        not suggests(heading, own) and any(suggests(heading, name) for name in wanted)
+        (not suggests(heading, own)
+        and any(suggests(heading, name) for name in wanted))
         or name_key(own) != name_key(heading) in map(name_key, wanted)
         for heading, own in zip(header, wanted, strict=True)
     )

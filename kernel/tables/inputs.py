@@ -13,18 +13,27 @@ from kosumi.base.errors import Place, did_you_mean, error
 from kosumi.base.files import check_access, is_database
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
-from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Atom, Relation, Test, nested
 from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant, Directive
 from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.tables.cells import Block, Column, warn
-from kosumi.kernel.tables.directives import dialect_of, is_sqlite, path_of
+from kosumi.kernel.logic.check.io_options import dialect_of, is_sqlite
 from kosumi.kernel.tables.reading import read_table, text_table
 
 Facts = Mapping[str, Any]
 _STRAY = " \t\r\n\"'\xa0\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff"
 # For each symbol with spaces or quotes around it, the file and line where it was first read.
 _Padded = dict[str, tuple[str, int]]
+
+
+def path_of(directive: Directive, folder: Path) -> Path | None:
+    """None stands for standard input or output."""
+    options = directive.options
+    if options.get("IO", "file") not in ("file", "sqlite"):
+        return None
+    suffix = ".facts" if directive.kind == "input" else ".csv"
+    return folder / options.get("dbname", options.get("filename", directive.relation + suffix))
 
 
 class Inputs:

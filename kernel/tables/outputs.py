@@ -17,7 +17,8 @@ from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Directive, Value
 from kosumi.kernel.result import Result
 from kosumi.kernel.tables.cells import EITHER_WAY
-from kosumi.kernel.tables.directives import dialect_of, is_sqlite, path_of
+from kosumi.kernel.logic.check.io_options import dialect_of, is_sqlite
+from kosumi.kernel.tables.inputs import path_of
 from kosumi.kernel.tables.sqlite_tables import replacing_tables
 
 _ROWS_IN_A_BLOCK = 2**15
@@ -41,7 +42,9 @@ def write_outputs(result: Result, folder: Path | None) -> None:
                 _write(result, directive, sys.stdout, must_read_back=False)
                 print("===============")
             elif is_sqlite(directive):
-                databases.setdefault(path.resolve(), {})[result._relation(name)] = result._rows(name)
+                databases.setdefault(path.resolve(), {})[result._relation(name)] = result._rows(
+                    name
+                )
             else:
                 written.add((name, path, dialect_of(directive)))
                 file = finished.enter_context(writing(path))
@@ -62,7 +65,9 @@ def _write(result: Result, directive: Directive, file: TextIO, must_read_back: b
         text = line * count % tuple(cells)
         if must_read_back and not _reads_back(text, count, width, delimiter, dialect.quotes_cells):
             rows = (line % tuple(cells[at : at + width]) for at in range(0, len(cells), width))
-            row = next(r for r in rows if not _reads_back(r, 1, width, delimiter, dialect.quotes_cells))
+            row = next(
+                r for r in rows if not _reads_back(r, 1, width, delimiter, dialect.quotes_cells)
+            )
             cause = f"a row of '{relation.name}' would not read back: {row[:-1]!r:.80}"
             hint = "a symbol with a delimiter or a line end needs rfc4180=true"
             if _PART_OF_A_CHARACTER.search(row):

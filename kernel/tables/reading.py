@@ -27,7 +27,8 @@ from kosumi.base.text import decode_stream
 from kosumi.kernel.logic.syntax.tree import SYMBOL
 from kosumi.kernel.tables import sqlite_tables
 from kosumi.kernel.tables.cells import Block, Column, from_text, from_values
-from kosumi.kernel.tables.delimited import DelimitedText, Dialect
+from kosumi.kernel.tables.delimited import DelimitedText
+from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.tables.headers import match_columns
 
 _ANY_SIZE = Limits(max_file_mb=inf)
@@ -83,7 +84,9 @@ def text_table(
             raise error(Code.MALFORMED_FILE, name, f"not valid gzip: {problem}") from None
 
 
-def read_table(source: Any, name: str, columns: Sequence[Column], limits: Limits) -> Iterator[Block]:
+def read_table(
+    source: Any, name: str, columns: Sequence[Column], limits: Limits
+) -> Iterator[Block]:
     """The rows of the table called `name`, from a path or from one of Python's objects."""
     if not isinstance(source, str | os.PathLike):
         yield from _read_object(source, columns, Place(f"facts for '{name}'"))

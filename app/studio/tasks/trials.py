@@ -18,7 +18,7 @@ from kosumi.kernel import Program
 from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.inspect.runs import asked_value
 from kosumi.kernel.inspect.text import Clause, parse
-from kosumi.kernel.tables.directives import path_of
+from kosumi.kernel.tables.inputs import path_of
 from kosumi.ontology.games.store.columns import unpack
 
 # A name for the data, the facts, and the folder that has the rest of them.

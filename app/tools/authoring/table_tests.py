@@ -55,7 +55,9 @@ class TableTests:
         columns = [*inputs, *(Column(name, SYMBOL, optional=True) for name in texts)]
         with text_table(path, columns, limits=limits) as table:
             self._rows = [
-                row for block in table.blocks() for row in zip(block.lines, *block.cells, strict=True)
+                row
+                for block in table.blocks()
+                for row in zip(block.lines, *block.cells, strict=True)
             ]
         if not self._rows:
             raise error(Code.TOO_LITTLE_DATA, path, "the table has no cases")
@@ -113,7 +115,9 @@ class TableTests:
             if abs(found - float(wanted)) <= float(allowed) + _ROUNDING:
                 return ""
             return f"{is_found}, and not within {float(allowed):g} of {cell}"
-        if alike := [t for t in terms if t == cell] or [t for t in terms if name_key(t) == name_key(cell)]:
+        if alike := [t for t in terms if t == cell] or [
+            t for t in terms if name_key(t) == name_key(cell)
+        ]:
             degrees = memberships(self._system.flattened, variable, np.array([found]))[0]
             if 0 < degrees[terms.index(alike[0])] >= degrees.max() - _ROUNDING:
                 return ""

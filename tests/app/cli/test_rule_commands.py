@@ -93,7 +93,10 @@ def test_infer_prints_inputs_then_outputs_and_counts_what_it_clamped(kosumi, fol
 def test_infer_prints_nothing_if_a_row_is_wrong(kosumi, folder):
     (folder / "in.csv").write_text("food\n5\ntasty\n")
     result = kosumi("infer", "tip.fml", "in.csv", status=1)
-    assert (result.stdout, "in.csv:3:1: error: 'food' needs a number" in result.stderr) == ("", True)
+    assert (result.stdout, "in.csv:3:1: error: 'food' needs a number" in result.stderr) == (
+        "",
+        True,
+    )
 
 
 def test_run_reads_and_writes_sqlite_and_prints_a_profile(kosumi, folder):

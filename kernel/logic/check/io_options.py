@@ -1,16 +1,35 @@
 """The options of `.input` and `.output`, which are Soufflé's."""
 
 import re
-from pathlib import Path
+from dataclasses import dataclass
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, did_you_mean, error
 from kosumi.kernel.logic.check.rules import Relation
 from kosumi.kernel.logic.syntax.tree import Directive
-from kosumi.kernel.tables.delimited import Dialect
 
 _OPTIONS = ("IO", "filename", "dbname", "delimiter", "headers", "columns", "rfc4180", "encoding")
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What is known of a file before it is read. The defaults suit a file that is merely named."""
+
+    delimiter: str | None = None
+    has_header: bool | None = None  # None: there must be one, but nobody has said so.
+    is_csv: bool = True
+    picked: tuple[int, ...] | None = None
+    encoding: str | None = None
+
+    @property
+    def usual_delimiter(self) -> str:
+        return self.delimiter or ("," if self.is_csv else "\t")
+
+    @property
+    def quotes_cells(self) -> bool:
+        """A header above commas or semicolons shows a spreadsheet's file."""
+        return self.is_csv or (bool(self.has_header) and self.delimiter in (",", ";"))
 
 
 def check_options(directive: Directive, relation: Relation) -> None:
@@ -66,10 +85,3 @@ def is_sqlite(directive: Directive) -> bool:
     return directive.options.get("IO") == "sqlite"
 
 
-def path_of(directive: Directive, folder: Path) -> Path | None:
-    """None stands for standard input or output."""
-    options = directive.options
-    if options.get("IO", "file") not in ("file", "sqlite"):
-        return None
-    suffix = ".facts" if directive.kind == "input" else ".csv"
-    return folder / options.get("dbname", options.get("filename", directive.relation + suffix))
