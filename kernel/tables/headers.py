@@ -52,8 +52,7 @@ def _is_misplaced(header: Sequence[str], wanted: Sequence[str]) -> bool:
         return is_word or key == name_key(heading) or (len(key) > 2 and key in name_key(heading))
 
     return any(
-        (not suggests(heading, own)
-        and any(suggests(heading, name) for name in wanted))
+        (not suggests(heading, own) and any(suggests(heading, name) for name in wanted))
         or name_key(own) != name_key(heading) in map(name_key, wanted)
         for heading, own in zip(header, wanted, strict=True)
     )

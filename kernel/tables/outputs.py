@@ -12,12 +12,12 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.files import one_run
 from kosumi.base.writing import writing
+from kosumi.kernel.logic.check.io_options import dialect_of, is_sqlite
 from kosumi.kernel.logic.check.printing import show_float
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Directive, Value
 from kosumi.kernel.result import Result
 from kosumi.kernel.tables.cells import EITHER_WAY
-from kosumi.kernel.logic.check.io_options import dialect_of, is_sqlite
 from kosumi.kernel.tables.inputs import path_of
 from kosumi.kernel.tables.sqlite_tables import replacing_tables
 

@@ -24,11 +24,11 @@ from kosumi.base.files import check_access, is_database, opened, too_large
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.base.text import decode_stream
+from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.syntax.tree import SYMBOL
 from kosumi.kernel.tables import sqlite_tables
 from kosumi.kernel.tables.cells import Block, Column, from_text, from_values
 from kosumi.kernel.tables.delimited import DelimitedText
-from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.tables.headers import match_columns
 
 _ANY_SIZE = Limits(max_file_mb=inf)

@@ -10,7 +10,6 @@ from typing import Any
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
-from kosumi.app.studio.tasks.games import unpacked
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.files import check_access
@@ -36,7 +35,7 @@ def cases(
         yield "", facts, None
     elif trial.get("games"):
         for record in trial["games"]:
-            blobs = unpacked(record["searched"]).facts
+            blobs = record["searched"].facts
             declared = blobs.keys() & checked_of(program).relations.keys()
             yield record["file"], {name: unpack(blobs[name]) for name in declared}, None
     else:

@@ -83,5 +83,3 @@ def _is_set(directive: Directive, option: str) -> bool:
 
 def is_sqlite(directive: Directive) -> bool:
     return directive.options.get("IO") == "sqlite"
-
-
