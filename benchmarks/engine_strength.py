@@ -28,12 +28,13 @@ from go_data import held_back_games
 
 from kosumi.app.go.engines import EngineChoice, open_engine
 from kosumi.app.go.play.state import GameState
+from kosumi.base.workers import cores
 from kosumi.engine.katago import B6, B10, KataGo, packaged_net, position_query
 from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import gtp
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
-from kosumi.engine.search import Search, available_cores
+from kosumi.engine.search import Search
 
 NETS = {"b6": B6, "b10": B10}
 GNUGO = "gnugo --mode gtp --level 10 --chinese-rules --positional-superko"
@@ -117,7 +118,7 @@ def choices():
             }  # As ours, it sees the last moves.
             for game in games
         ]
-        with KataGo("katago", packaged_net("katago", net), available_cores()) as katago:
+        with KataGo("katago", packaged_net("katago", net), cores()) as katago:
             hits = [
                 _likeliest(reply["policy"], games[i].size)
                 == gtp(games[i].moves[reply["turnNumber"]].point, games[i].size)
@@ -128,7 +129,7 @@ def choices():
 
 
 def _on_every_core(files, *command):
-    shares = [files[first :: available_cores()] for first in range(available_cores())]
+    shares = [files[first :: cores()] for first in range(cores())]
     with ThreadPoolExecutor(len(shares)) as pool:
         runs = pool.map(lambda some: run(KOSUMI, *command, "--json", *some), shares)
         return [game for done in runs for game in done.objects()]

@@ -3,19 +3,19 @@
 The game is cut into fixed runs of positions. Along a run each search starts from the subtree of
 the move played, and a few runs advance together so that their leaves form one batch. The cuts do
 not depend on the number of threads, so neither does the result. The positions around the greatest
-swings are then searched again, with more visits.
+swings can then be searched again, with more visits.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from kosumi.base.jit import Array
+from kosumi.base.workers import cores
 from kosumi.engine import board
 from kosumi.engine import tree as puct
 from kosumi.engine.limits import MAX_VISITS
@@ -25,7 +25,6 @@ _RUN_LENGTH = 8
 _RUNS_TOGETHER, _RUNS_TOGETHER_ON_A_GPU = 2, 64
 # A tree has one more leaf out for each so many visits, up to the second number.
 _BATCHING, _BATCHING_ON_A_GPU = (24, 16), (8, 128)
-_MOVES_FOR_A_TURN, _EXTRA_FACTOR, _POINTS_IN_A_WIN = 30, 3, 15
 _LINE_LENGTH = 6
 
 
@@ -60,8 +59,15 @@ class Reading:
     candidates: list[Candidate]
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class SecondLook(NamedTuple):
+    """Which positions of a game to search again, as `rulesets/go/search.toml` explains."""
+
+    one_move_in: float
+    times_the_visits: float
+    points_in_a_win: float
+
+
+available_cores = cores
 
 
 class Grower:
@@ -92,6 +98,7 @@ class Search:
     size: int
     komi: float
     visits: int
+    second_look: SecondLook | None = None
 
     def read_game(
         self,
@@ -104,9 +111,10 @@ class Search:
         every = range(len(positions))
         runs = [every[start : start + _RUN_LENGTH] for start in every[::_RUN_LENGTH]]
         readings = self._read_runs(positions, played, runs, threads, on_position)
-        deeper = replace(self, visits=min(_EXTRA_FACTOR * self.visits, MAX_VISITS))
-        runs = _turning_points([readings[index] for index in every])
-        readings |= deeper._read_runs(positions, played, runs, threads, lambda: None)
+        if look := self.second_look:
+            deeper = replace(self, visits=int(min(look.times_the_visits * self.visits, MAX_VISITS)))
+            runs = _turning_points([readings[index] for index in every], look)
+            readings |= deeper._read_runs(positions, played, runs, threads, lambda: None)
         return [readings[index] for index in every]
 
     def _read_runs(
@@ -139,7 +147,7 @@ class Search:
             while roots := [(t, root) for t, r in pairs if (root := next(r, None)) is not None]:
                 grower.grow(roots, self.visits)
 
-        threads = 1 if self.network.is_on_a_gpu else threads or available_cores()
+        threads = 1 if self.network.is_on_a_gpu else threads or cores()
         together = _RUNS_TOGETHER if len(runs) >= 4 * _RUNS_TOGETHER * threads else 1
         together = _RUNS_TOGETHER_ON_A_GPU if self.network.is_on_a_gpu else together
         groups = [runs[first : first + together] for first in range(0, len(runs), together)]
@@ -160,11 +168,11 @@ class Search:
             tree.state[puct.SIZE] = 0
 
 
-def _turning_points(readings: list[Reading]) -> list[range]:
+def _turning_points(readings: list[Reading], look: SecondLook) -> list[range]:
     """Runs of the positions around the moves that swing the game most, and the last position."""
     leads, rates = np.array([(reading.lead, reading.win_rate) for reading in readings]).T
-    swings = abs(np.diff(leads)) + _POINTS_IN_A_WIN * abs(np.diff(rates))
-    moves = np.argsort(-swings, kind="stable")[: len(swings) // _MOVES_FOR_A_TURN]
+    swings = abs(np.diff(leads)) + look.points_in_a_win * abs(np.diff(rates))
+    moves = np.argsort(-swings, kind="stable")[: int(len(swings) / look.one_move_in)]
     chosen = np.unique([*moves, *(moves + 1), *[len(swings)] * bool(len(moves))])
     stretches = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)
     return [range(some[0], some[-1] + 1) for some in stretches if len(some)]

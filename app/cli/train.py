@@ -13,6 +13,8 @@ from kosumi.app.cli.console import command, print_json, progress, tell
 from kosumi.app.cli.engine_options import a_number
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
+from kosumi.base.files import check_access
+from kosumi.base.writing import check_output
 
 
 class Preset(StrEnum):
@@ -56,7 +58,7 @@ def train(
     ] = "katago",
     teacher: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A net of KataGo's g170 run. Default: its b10."),
+        typer.Option(metavar="FILE", help="A net of KataGo's. Default: its b10."),
     ] = None,
     labels: Annotated[
         int | None,
@@ -111,21 +113,24 @@ def train(
         if not find_spec("torch"):
             hint = "install Kosumi's train extra: pip install '.[train]' in a checkout"
             raise error(Code.NOT_INSTALLED, "kosumi", "training needs torch", hint)
+        from kosumi.base.workers import cores
         from kosumi.engine.katago import B10, packaged_net
         from kosumi.engine.network.weights import Shape
-        from kosumi.engine.search import available_cores
         from kosumi.learner.go.network.run import TrainingRun
 
         usual = Shape(*_SHAPES[preset])
         shape = Shape(blocks or usual.blocks, width or usual.width, usual.is_residual)
-        run = TrainingRun(work, threads or available_cores(), progress, tell)
+        run = TrainingRun(work, threads or cores(), progress, tell)
         usual_labels, usual_steps, usual_batch = _SIZES_OF_A_RUN[run.device]
+        weights, seconds = out or work / "network.npz", 60 * (minutes or math.inf)
         run.gather(games, hold_out)
+        for path in filter(None, (games, teacher)):
+            check_access(path)
+        check_output(weights)
         labels = labels or usual_labels
         if unlabelled is None:
             unlabelled = labels if run.device == "cpu" else 0
-        run.label(labels, unlabelled, lambda: teacher or packaged_net(katago, B10), seed)
-        weights, seconds = out or work / "network.npz", 60 * (minutes or math.inf)
+        run.label(labels, unlabelled, lambda: teacher or packaged_net(katago, B10), start, seed)
         run.fit(shape, steps or usual_steps, seconds, batch or usual_batch, start, weights)
         measures = run.validate(weights)
         if json:

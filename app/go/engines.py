@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,12 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import error
+from kosumi.base.errors import did_you_mean, error
 from kosumi.base.jit import Array
+from kosumi.base.knowledge import RULESETS, read_toml
+from kosumi.base.workers import cores
 from kosumi.engine.limits import MAX_VISITS
 from kosumi.engine.records.game import Game
 from kosumi.engine.replay import MAX_SIZE, MIN_SIZE
-from kosumi.engine.search import Reading, Search, available_cores
+from kosumi.engine.search import Reading, Search, SecondLook
 from kosumi.engine.thinking import Interrupted, Question, Thoughts
 
 if TYPE_CHECKING:
@@ -28,7 +31,8 @@ OnPosition = Callable[[], object]
 
 @dataclass(frozen=True)
 class EngineChoice:
-    """The fields are the command line's options. `scheduler` is for MoGo's `think`."""
+    """The fields are the command line's options. `scheduler` is for MoGo's `think`, and
+    `go_rules` is a copy of rulesets/go, for its search.toml."""
 
     name: str = "builtin"
     weights: Path | None = None
@@ -40,11 +44,20 @@ class EngineChoice:
     engine_timeout: float = 60
     seed: int = 0
     scheduler: str | None = None
+    go_rules: Path | None = None
+
+    def __post_init__(self) -> None:
+        """The weights become a file's path, which is what other processes are sent."""
+        if self.name == "builtin" and (self.weights or os.environ.get("KOSUMI_WEIGHTS")):
+            from kosumi.engine.network.weights import weights_path
+
+            object.__setattr__(self, "weights", weights_path(self.weights))
 
 
 class Engine(ABC):
     """Use it in a `with` block, and from one thread at a time."""
 
+    description: str  # What judges the positions, for people to read.
     default_visits = 64  # For each position of a game.
     playing_visits = 200
     most_visits = MAX_VISITS  # Where only a clock, or the user, ends the search.
@@ -98,12 +111,18 @@ class _Builtin(Engine):
 
         super().__init__(choice)
         self.network = Network(choice.weights)
-        self._thinker = NetworkThinker(self.network, choice.threads or available_cores())
+        maker = "KataGo" if self.network.is_katago else "Kosumi"
+        self.description = f"{maker}'s net {self.network.name}"
+        self._thinker = NetworkThinker(self.network, choice.threads or cores())
+
+    @cached_property
+    def _second_look(self) -> SecondLook:
+        return _read_second_look(self._choice.go_rules)
 
     def read_game(
         self, game: Game, positions: Array, visits: int, on_position: OnPosition = lambda: None
     ) -> list[Reading]:
-        search = Search(self.network, game.size, game.area_komi, visits)
+        search = Search(self.network, game.size, game.area_komi, visits, self._second_look)
         return search.read_game(positions, _played(game), self._choice.threads, on_position)
 
     def think(
@@ -124,7 +143,7 @@ class _Builtin(Engine):
     def _fingerprint(self) -> str:
         from kosumi.engine.network.weights import weights_path
 
-        return _digest(weights_path(self._choice.weights))
+        return " ".join([_digest(weights_path(self._choice.weights)), *map(str, self._second_look)])
 
 
 class _Mogo(Engine):
@@ -136,8 +155,9 @@ class _Mogo(Engine):
         from kosumi.app.go.play.mogo_rules import load_knowledge
 
         super().__init__(choice)
+        self.description = "MoGo's playouts"
         self._knowledge = load_knowledge(choice.mogo_rules)
-        self._threads = choice.threads or available_cores()
+        self._threads = choice.threads or cores()
         self._team: Team | None = None
         if choice.scheduler:
             from kosumi.app.go.play.mogo_cluster import cluster_team
@@ -180,11 +200,12 @@ class _KataGo(Engine):
         binary = find_program(program)
         model = choice.katago_model or choice.weights
         model = model or packaged_net(program, flag="--katago-model")
+        self.description = f"KataGo with {model.name}"
         self._files = [binary, model, *([config] if config else [])]
         for file in self._files[1:]:
             if not file.is_file():
                 raise error(Code.CANNOT_READ, file, "there is no such file for KataGo to read")
-        threads = choice.threads or available_cores()
+        threads = choice.threads or cores()
         self._search = KataGoSearch(program, model, threads, choice.engine_timeout, config)
 
     def read_game(
@@ -217,6 +238,20 @@ def open_engine(choice: EngineChoice) -> Engine:
             Code.BAD_OPTION, choice.name, "there is no such engine", f"choose {', '.join(kinds)}"
         )
     return kinds[choice.name](choice)
+
+
+def _read_second_look(folder: Path | None) -> SecondLook:
+    shipped = RULESETS / "go" / "search.toml"
+    path = folder / shipped.name if folder and (folder / shipped.name).exists() else shipped
+    settings, least = read_toml(path), SecondLook(1, 1, 0)._asdict()
+    for name in sorted(settings.keys() | least.keys()):
+        if name not in least:
+            hint = did_you_mean(name, least)
+            raise error(Code.BAD_SETTING, path, f"there is no setting '{name}'", hint)
+        value = settings.get(name)
+        if not isinstance(value, int | float) or not least[name] <= value < math.inf:
+            raise error(Code.BAD_SETTING, path, f"'{name}' must be a number from {least[name]} up")
+    return SecondLook(**settings)
 
 
 def _played(game: Game) -> list[int]:

@@ -47,12 +47,6 @@ def kernel_basis() -> Array:
     return np.kron(basis, basis)
 
 
-def greatest_gain() -> float:
-    """The largest that a product can be, of a square window of values from 0 to 1."""
-    rows = np.array(to_products(list(np.eye(WINDOW))))
-    return max(float((sign * np.kron(rows, rows)).clip(0).sum(1).max()) for sign in (1, -1))
-
-
 def _vanishing(roots: list[float]) -> list[float]:
     """The coefficients, lowest first, of the monic polynomial with these roots."""
     return list(np.poly(roots)[::-1])

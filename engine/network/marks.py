@@ -35,19 +35,18 @@ def marks_of(positions: Array, size: int) -> Array:
     marks = np.empty((len(positions), size * size), np.int16)
     grid, stack = new_grid(), np.empty(STACK_SHAPE, np.int64)
     for n in range(len(positions)):
-        fill_marks(positions[n], size, grid, stack, marks[n])
+        _fill_marks(positions[n], size, grid, stack, marks[n])
     return marks
 
 
 @inner
-def fill_marks(position: Array, size: int, grid: Array, stack: Array, marks: Array) -> None:
-    """It leaves the position on the grid, labelled."""
+def _fill_marks(position: Array, size: int, grid: Array, stack: Array, marks: Array) -> None:
     own = int(np.int64(position[board.TO_PLAY]))
     for row in range(size):
         for column in range(size):
             grid[BOARD, (row + 1) * WIDTH + column + 1] = position[row * size + column]
     g.label(grid)
-    _read_ladders(grid, stack, own)
+    read_ladders(grid, stack, own)
     _measure_distances(grid, size)
     for row in range(size):
         for column in range(size):
@@ -70,7 +69,7 @@ def fill_marks(position: Array, size: int, grid: Array, stack: Array, marks: Arr
 
 
 @inner
-def _read_ladders(grid: Array, stack: Array, own: int) -> None:
+def read_ladders(grid: Array, stack: Array, own: int) -> None:
     """Set CAPTIVE for each caught string's first cell, and for the mover's moves that catch one."""
     g.fill(grid, CAPTIVE, 0)
     for cell in range(1, g.CELLS):

@@ -1,4 +1,4 @@
-"""The network in torch, for training and for a GPU. `trunk` computes the same on a processor.
+"""Kosumi's network in torch, for training. `Weights.layers` describes the same for running it.
 
 A board may be smaller than its tensor: points whose mark is 0 count for nothing.
 """
@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kosumi.base.jit import Array
 from kosumi.engine.network import planes as tables
 from kosumi.engine.network import weights as w
 
@@ -85,20 +84,3 @@ class Model(nn.Module):
 def _pooled(board: Tensor, on_board: Tensor) -> Tensor:
     mean = board.float().sum((2, 3)) / on_board.float().sum((2, 3))
     return torch.cat([mean, board.amax((2, 3)).float()], 1)
-
-
-class TorchTrunk:
-    """Called as `trunk.Trunk` is."""
-
-    def __init__(self, weights: w.Weights, device: str) -> None:
-        self._model, self._device = Model.holding(weights).to(device), device
-
-    @torch.inference_mode()
-    def __call__(self, marks: Array, size: int, dans: Array) -> tuple[Array, Array]:
-        # cuDNN plans anew for each shape that it meets, so batches come in a few sizes only.
-        count = len(marks)
-        rows = [min(i, count - 1) for i in range(1 << (count - 1).bit_length())]
-        places = tables.by_place(size).reshape(size, size, -1)
-        inputs = marks[rows].reshape(-1, size, size), places, dans[rows]
-        points, whole = self._model(*(torch.from_numpy(a).to(self._device) for a in inputs))
-        return points[:count].cpu().numpy(), whole[:count].cpu().numpy()

@@ -4,25 +4,43 @@ numba's own loops do not keep a block of sums in registers, so the network's are
 Addresses are in bytes. Strides and offsets are in words: a float, or a pair of 16-bit integers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
+
+from kosumi.base.jit import Array, inlined
 
 _HOST = binding.get_host_cpu_features().flatten()
 FEATURES = (_HOST if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 LANES, BYTES = 16 if "+avx512f" in FEATURES else 8, 4
 FLOAT, WORD, INDEX = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 FLOATS, WORDS = ir.VectorType(FLOAT, LANES), ir.VectorType(WORD, LANES)
+WORDS_IN_A_LINE = 16
+ROUNDER = 1.5 * 2**23  # Added to a float, it leaves the nearest integer in the low bits.
 _MAY_FUSE = ["contract", "nsz"]
 
 
-def intrinsic(integers: int, floats: int = 0) -> Callable[[Any], Callable[..., None]]:
+@inlined
+def address(array: Array) -> int:
+    return np.int64(array.ctypes.data)  # type: ignore[return-value]
+
+
+def aligned_zeros(count: int) -> Array:
+    """Starting on a cache line, so that no vector lies across two."""
+    spare = np.zeros(count + WORDS_IN_A_LINE, np.float32)
+    skipped = -spare.ctypes.data // BYTES % WORDS_IN_A_LINE
+    return spare[skipped : skipped + count]
+
+
+def intrinsic(integers: int) -> Callable[[Any], Callable[..., None]]:
     """Turns a function that writes code into one that compiled code calls, with one tuple."""
-    kinds = types.Tuple([types.int64] * integers + [types.float32] * floats)
+    kinds = types.UniTuple(types.int64, integers)
 
     def decorate(write: Callable[..., None]) -> Callable[..., None]:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -34,6 +52,12 @@ def intrinsic(integers: int, floats: int = 0) -> Callable[[Any], Callable[..., N
         return cast(Callable[..., None], numba_intrinsic(typed))
 
     return decorate
+
+
+@contextmanager
+def each_vector(builder: Any, length: Any) -> Iterator[Any]:
+    with cgutils.for_range(builder, builder.udiv(length, INDEX(LANES))) as loop:
+        yield loop.index
 
 
 def picked(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -51,6 +75,10 @@ class Vector:
     def __init__(self, builder: Any, value: Any) -> None:
         self.builder, self.value = builder, value
 
+    @classmethod
+    def of(cls, builder: Any, number: float) -> "Vector":
+        return cls(builder, _value_of(number))
+
     def __add__(self, other: "Vector | float") -> "Vector":
         return self._combined(self.builder.fadd, other)
 
@@ -60,10 +88,31 @@ class Vector:
     def __mul__(self, other: "Vector | float") -> "Vector":
         return self._combined(self.builder.fmul, other)
 
+    def __truediv__(self, other: "Vector") -> "Vector":
+        return self._combined(self.builder.fdiv, other)
+
     def at_least(self, other: "Vector | float") -> "Vector":
-        least = _value_of(other)
-        is_greater = self.builder.fcmp_ordered(">", self.value, least)
-        return Vector(self.builder, self.builder.select(is_greater, self.value, least))
+        return self._unless(">", _value_of(other))
+
+    def at_most(self, other: float) -> "Vector":
+        return self._unless("<", _value_of(other))
+
+    def root(self) -> "Vector":
+        kind, name = ir.FunctionType(FLOATS, [FLOATS]), f"llvm.sqrt.v{LANES}f32"
+        root = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return Vector(self.builder, self.builder.call(root, [self.value]))
+
+    def total(self) -> "Vector":
+        """The sum of the lanes, in each of them."""
+        total, distance = self, LANES
+        while distance := distance // 2:
+            others = [lane ^ distance for lane in range(LANES)]
+            total += Vector(self.builder, picked(self.builder, total.value, others))
+        return total
+
+    def _unless(self, comparison: str, bound: Any) -> "Vector":
+        is_within = self.builder.fcmp_ordered(comparison, self.value, bound)
+        return Vector(self.builder, self.builder.select(is_within, self.value, bound))
 
     def _combined(self, operation: Callable[..., Any], other: "Vector | float") -> "Vector":
         return Vector(self.builder, operation(self.value, _value_of(other), flags=_MAY_FUSE))
@@ -84,6 +133,10 @@ class Run:
 
     def __setitem__(self, place: Any, vector: Vector) -> None:
         self._builder.store(vector.value, self.pointer(FLOATS, place), align=BYTES)
+
+    def broadcast(self) -> Vector:
+        """The first float, in every lane."""
+        return Vector(self._builder, in_every_lane(self._builder, self.load(FLOAT, 0)))
 
     def load(self, kind: Any, place: Any, offset: int = 0) -> Any:
         return self._builder.load(self.pointer(kind, place, offset), align=BYTES)

@@ -1,10 +1,10 @@
-"""Running the trained network. On a processor it needs neither torch nor KataGo."""
+"""Running a network, Kosumi's or KataGo's. On a processor it needs neither torch nor KataGo."""
 
 import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from kosumi.base.errors import error
 from kosumi.base.jit import Array, compiled
 from kosumi.engine import board
 from kosumi.engine.network import weights as w
+from kosumi.engine.network.katago_net import HEADER, KataGoNet
+from kosumi.engine.network.layers import Inputs, Layer
 from kosumi.engine.network.marks import ILLEGAL, KIND, VACANT, marks_of
 from kosumi.engine.network.ranks import TOP_DAN
 from kosumi.engine.network.trunk import Trunk
@@ -32,35 +34,69 @@ class Outputs(NamedTuple):
     next_moves: Array
 
 
+class Net(Protocol):
+    """What differs between Kosumi's networks and KataGo's. `received` is each mover's komi."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def moves_ahead(self) -> int: ...
+
+    def layers(self) -> list[Layer]: ...
+
+    def inputs(
+        self, positions: Array, marks: Array, size: int, received: Array, dans: Array
+    ) -> Inputs: ...
+
+    def outlook(
+        self, whole: Array, ownership: Array, size: int, received: Array
+    ) -> tuple[Array, Array]:
+        """The logit of winning, and the lead."""
+
+
 class Network:
-    """Safe to call from several threads. On a processor each call uses one core."""
+    """Safe to call from several threads. On a processor each call uses one core.
 
-    def __init__(self, weights: Path | None = None, device: str | None = None) -> None:
-        stored, device = w.read_weights(weights), device or chosen_device()
-        self.is_on_a_gpu = device != "cpu"
-        self._trunk: Callable[[Array, int, Array], tuple[Array, Array]]
+    `weights` is a file, "default" or "strong". With none, KOSUMI_WEIGHTS decides if it is set.
+    """
+
+    def __init__(self, weights: Path | str | None = None, device: str | None = None) -> None:
+        self._net, device = read_net(weights), device or chosen_device()
+        self.name, self.is_on_a_gpu = self._net.name, device != "cpu"
+        self.is_katago = isinstance(self._net, KataGoNet)
+        self._trunk: Callable[[Inputs, int], tuple[Array, Array]]
         if self.is_on_a_gpu:
-            from kosumi.engine.network.model import TorchTrunk
+            from kosumi.engine.network.gpu import TorchTrunk
 
-            self._trunk = TorchTrunk(stored, device)
+            self._trunk = TorchTrunk(self._net.layers(), device)
         else:
-            self._trunk = Trunk(stored)
+            self._trunk = Trunk(self._net.layers())
 
     def evaluate(
         self,
         positions: Array,
         size: int,
-        komi: float,
+        komi: float | Array,
         turns: Array | None = None,
         dans: Array | None = None,
     ) -> Outputs:
         """`turns` has the symmetry under which the network sees each position, and `dans` the
-        rank of each mover. The outputs are turned back."""
+        rank of each mover. The outputs are turned back. The count is by area."""
         turns = np.zeros(len(positions), np.int64) if turns is None else turns
         dans = np.full(len(positions), TOP_DAN) if dans is None else dans
         marks, symmetries = marks_of(positions, size), board.symmetry_table(size)
-        points, whole = self._trunk(_turned(marks, symmetries, turns), size, dans)
-        return Outputs(*_read(points, whole, marks, symmetries, turns, positions, float(komi)))
+        net, received = self._net, -black_sign(positions) * np.float32(komi)
+        table, rows, numbers = net.inputs(positions, marks, size, received, dans)
+        points, whole = self._trunk(Inputs(table, _turned(rows, symmetries, turns), numbers), size)
+        policy, owners, next_moves = _read(points, whole, marks, symmetries, turns, net.moves_ahead)
+        return Outputs(policy, *net.outlook(whole, owners, size, received), owners, next_moves)
+
+
+def read_net(weights: Path | str | None) -> Net:
+    path = w.weights_path(weights)
+    content = w.read_content(path)
+    return KataGoNet(content, path) if HEADER.match(content) else w.parse_weights(content, path)
 
 
 def chosen_device() -> str:
@@ -93,43 +129,32 @@ def black_sign(positions: Array) -> Array:
 
 
 @compiled
-def _turned(marks: Array, symmetries: Array, turns: Array) -> Array:
-    turned = np.empty(marks.shape, np.int16)
-    for n in range(len(marks)):
-        for i in range(marks.shape[1]):
-            turned[n, i] = marks[n, symmetries[turns[n], i]]
+def _turned(rows: Array, symmetries: Array, turns: Array) -> Array:
+    turned = np.empty(rows.shape, np.int16)
+    for n in range(len(rows)):
+        for i in range(rows.shape[1]):
+            for part in range(rows.shape[2]):
+                turned[n, i, part] = rows[n, symmetries[turns[n], i], part]
     return turned
 
 
 @compiled
 def _read(
-    points: Array,
-    whole: Array,
-    marks: Array,
-    symmetries: Array,
-    turns: Array,
-    positions: Array,
-    komi: float,
-) -> tuple[Array, Array, Array, Array, Array]:
+    points: Array, whole: Array, marks: Array, symmetries: Array, turns: Array, moves_ahead: int
+) -> tuple[Array, Array, Array]:
     count, area = marks.shape
     policy, ownership = np.empty((count, area + 1), np.float32), np.empty((count, area), np.float32)
-    win, lead = np.empty(count, np.float32), np.empty(count, np.float32)
-    next_moves = np.empty((count, w.MOVES_AHEAD, area + 1), np.float32)
+    next_moves = np.empty((count, moves_ahead, area + 1), np.float32)
     for n in range(count):
-        total = w.CORRECTION_UNIT * whole[n, w.CORRECTION]
         for i in range(area):
             point = symmetries[turns[n], i]
             ownership[n, point] = 1 - 2 / (1 + np.exp(np.float32(2) * points[n, i, w.OWNER]))
-            total += ownership[n, point]
             policy[n, point] = points[n, i, w.BEST_MOVE]
-            for ahead in range(w.MOVES_AHEAD):
+            for ahead in range(moves_ahead):
                 next_moves[n, ahead, point] = points[n, i, w.NEXT_MOVES + ahead]
             if marks[n, point] & (KIND | ILLEGAL) != VACANT:
                 policy[n, point] = next_moves[n, 0, point] = NEVER
         policy[n, area] = whole[n, w.BEST_PASS]
-        for ahead in range(w.MOVES_AHEAD):
+        for ahead in range(moves_ahead):
             next_moves[n, ahead, area] = whole[n, w.NEXT_PASS]
-        lead[n] = total + (-komi if positions[n, board.TO_PLAY] == BLACK else komi)
-        softplus = np.log1p(np.exp(np.float64(whole[n, w.STEEPNESS])))
-        win[n] = lead[n] * (w.LEAST_STEEPNESS + w.STEEPNESS_UNIT * softplus)
-    return policy, win, lead, ownership, next_moves
+    return policy, ownership, next_moves

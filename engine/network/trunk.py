@@ -1,183 +1,245 @@
-"""The network on a processor, compiled. It computes what `model.Model` does, but for rounding."""
+"""A network's layers on a processor, compiled. `gpu` computes the same, but for rounding.
+
+A few positions go through each layer together, so that a large net's weights are fetched from
+memory once for all of them. A position's results do not depend on the others.
+"""
+
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kosumi.base.jit import Array, compiled, inner
-from kosumi.engine.network import planes
-from kosumi.engine.network import weights as w
-from kosumi.engine.network.bases import TILE
-from kosumi.engine.network.blocks import BLOCK_COLUMNS, BLOCK_ROWS, multiply_floats
-from kosumi.engine.network.planes import PLANES
-from kosumi.engine.network.registers import BYTES, LANES
-from kosumi.engine.network.vectors import dot, gather, rectify
-from kosumi.engine.network.weights import HEAD_WIDTH, POINT_OUTPUTS
-from kosumi.engine.network.winograd import (
-    activate,
-    address,
-    aligned_zeros,
-    convolve,
-    to_panels,
-    workspace,
+from kosumi.base.jit import Array, inner, lean
+from kosumi.engine.network import layers as names
+from kosumi.engine.network.bases import TILE, WINDOW, kernel_basis
+from kosumi.engine.network.blocks import BLOCK_ROWS, GROUP, multiply, to_panels
+from kosumi.engine.network.layers import INPUT_WIDTH, MAXIMUM, STATISTICS, Inputs, Layer
+from kosumi.engine.network.registers import BYTES, WORDS_IN_A_LINE, address, aligned_zeros
+from kosumi.engine.network.vectors import add_multiple, finish_points, gather
+from kosumi.engine.network.weights import BOARD_OUTPUTS, POINT_OUTPUTS
+from kosumi.engine.network.winograd import finish_tiles, multiply_slots, spread, tiles_across
+
+_DENSE, _POOLING = 0, -1  # In place of the side of a convolution's kernel.
+_CACHED_BYTES, _TOGETHER = 8 << 20, 8
+# A value's place is the address of its first point's channels, and whether it has other points.
+_PLACES = ("source", "skip", "kept", "target")
+_STEP = np.dtype(
+    [(name, np.int64) for name in ("side", "depth", "width", "activation")]
+    + [(name, np.int64) for name in ("kernel", "units", "scale", "shift")]
+    + [(name, np.int64, 2) for name in _PLACES]
 )
 
 
+class _Room(NamedTuple):
+    """A thread's memory for one size of board. Boards have a margin of zeros, and whole tiles."""
+
+    steps: Array
+    values: Array  # A row for each position.
+    ends: Array  # Where in a row the planes, the numbers and the two outputs start.
+    factors: Array
+    sums: Array
+    band: Array
+    slots: Array
+    rounded: Array
+
+
 class Trunk:
-    def __init__(self, weights: w.Weights) -> None:
-        shape, arrays = weights
-        blocks, spare = range(shape.blocks), -shape.width % BLOCK_COLUMNS
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self._steps, self._threads = np.zeros(len(layers), _STEP), threading.local()
+        self._arrays: list[Array] = []  # The steps have only their addresses.
+        self._names = [[getattr(layer, place) for place in _PLACES] for layer in layers]
+        winograd = kernel_basis().astype(np.float32)
+        for step, layer in zip(self._steps, layers, strict=True):
+            *taps, inputs, outputs = layer.kernel.shape
+            depth = INPUT_WIDTH if layer.source in (names.PLANES, names.NUMBERS) else _full(inputs)
+            width = INPUT_WIDTH if layer.target in (names.POINTS, names.WHOLE) else _full(outputs)
+            side = (_DENSE, _POOLING, *taps)[len(taps)]
+            kernel, (scale, shift) = _zeros(*taps, depth, width), _zeros(2, width)
+            kernel[..., :inputs, :outputs] = layer.kernel
+            scale[:outputs], shift[:outputs] = layer.scale, layer.shift
+            basis = winograd if side == 3 else np.ones((1, 1), np.float32)
+            is_rounded, flat = side in (1, 3), kernel.reshape(-1, depth, width)
+            arrays = *(to_panels(flat, basis) if is_rounded else (kernel, kernel)), scale, shift
+            self._arrays += arrays
+            step["side"], step["depth"], step["width"] = side, depth, width
+            step["activation"] = layer.activation
+            for name, array in zip(("kernel", "units", "scale", "shift"), arrays, strict=True):
+                step[name] = array.ctypes.data
 
-        def widened(array: Array, *axes: int) -> Array:
-            """Idle channels fill the last panel."""
-            return np.pad(array, [(0, spare * (axis in axes)) for axis in range(array.ndim)])
-
-        layers = [f"blocks.{block}.{name}" for block in blocks for name in ("first", "second")]
-        biases = np.stack([arrays[f"{name}.bias"] for name in ("stem", *layers)])
-        pools = np.zeros((shape.blocks, 2, shape.width, shape.width), np.float32)
-        for block in filter(shape.pools, blocks):
-            pools[block] = arrays[f"blocks.{block}.pool.weight"].T.reshape(pools.shape[1:])
-            biases[2 * block + 1] += arrays[f"blocks.{block}.pool.bias"]
-        head = widened(arrays["head.weight"], 1)
-        self._body = (
-            *to_panels(widened(arrays["stem.weight"][None], 1)),
-            *to_panels(widened(np.stack([arrays[f"{name}.weight"] for name in layers]), 1, 2)),
-            widened(biases, 1),
-            widened(pools, 2, 3),
-            np.array([shape.pools(block) for block in blocks]),
-            shape.is_residual,
-        )
-        self._heads = (
-            head.reshape(-1, BLOCK_COLUMNS, head.shape[1]).transpose(0, 2, 1).copy(),
-            arrays["head.bias"],
-            arrays["points.weight"],
-            arrays["points.bias"],
-            *(
-                part
-                for name in ("hidden", "whole")
-                for part in (arrays[f"{name}.weight"].T.copy(), arrays[f"{name}.bias"])
-            ),
-        )
-
-    def __call__(self, marks: Array, size: int, dans: Array) -> tuple[Array, Array]:
+    def __call__(self, inputs: Inputs, size: int) -> tuple[Array, Array]:
         """The outputs of each point, [position, point, output], and of each whole board."""
-        points = np.empty((*marks.shape, POINT_OUTPUTS), np.float32)
-        whole = np.empty((len(marks), w.BOARD_OUTPUTS), np.float32)
-        tables = planes.by_mark(), planes.by_place(size), planes.by_rank()
-        _run(marks, size, dans, tables, self._body, self._heads, points, whole)
+        if getattr(self._threads, "size", None) != size:
+            self._threads.room, self._threads.size = self._new_room(size), size
+        points = np.empty((len(inputs.rows), size * size, POINT_OUTPUTS), np.float32)
+        whole = np.empty((len(inputs.rows), BOARD_OUTPUTS), np.float32)
+        _run(inputs, size, self._threads.room, points, whole)
         return points, whole
 
+    def _new_room(self, size: int) -> _Room:
+        steps, tiles = self._steps.copy(), -(-size // TILE)
+        side, widest = tiles * TILE + 2, int(max(steps["depth"].max(), steps["width"].max()))
+        places: dict[tuple[str, int], tuple[int, bool]] = {}
+        length = 0
 
-@compiled
-def _run(
-    marks: Array,
-    size: int,
-    dans: Array,
-    tables: tuple[Array, Array, Array],
-    body: tuple[Array, Array, Array, Array, Array, Array, Array, bool],
-    heads: tuple[Array, ...],
-    points: Array,
-    whole: Array,
-) -> None:
-    """Boards have a margin of zeros, and room for whole tiles."""
-    stem, stem_units, kernels, units, biases, pools, is_pooled, is_residual = body
-    width, side = biases.shape[1], -(-size // TILE) * TILE + 2
-    inputs = aligned_zeros(side * side * PLANES).reshape(side, side, PLANES)
-    board = aligned_zeros(side * side * width).reshape(side, side, width)
-    middle = aligned_zeros(side * side * width).reshape(side, side, width)
-    room = workspace(size, max(width, PLANES))
-    slots, maxima = room[0], aligned_zeros(max(width, PLANES))
-    nothing = aligned_zeros(LANES).reshape(1, 1, LANES)
-    spare = aligned_zeros(3 * (width + w.HIDDEN_WIDTH + HEAD_WIDTH)).reshape(3, -1)
-    line = aligned_zeros((side + BLOCK_ROWS) * HEAD_WIDTH).reshape(-1, HEAD_WIDTH)
-    for n in range(len(marks)):
-        _fill_planes(marks[n], size, tables[0], tables[1], tables[2][dans[n]], inputs)
-        maxima.fill(1)
-        convolve(inputs, maxima, stem[0], stem_units[0], room, size)
-        activate(slots, biases[0], nothing, board, maxima, size)
-        for block in range(len(pools)):
-            first, second = 2 * block, 2 * block + 1
-            bias = biases[first + 1]
-            if is_pooled[block]:
-                _pool(board, size, spare[0], spare[1])
-                _affine(spare[0], pools[block, 0], bias, spare[2])
-                _affine(spare[1], pools[block, 1], spare[2], spare[0])
-                bias = spare[0, :width]
-            convolve(board, maxima, kernels[first], units[first], room, size)
-            activate(slots, bias, nothing, middle, maxima, size)
-            convolve(middle, maxima, kernels[second], units[second], room, size)
-            skip = board if is_residual else nothing
-            activate(slots, biases[second + 1], skip, board, maxima, size)
-        _heads(board, size, heads, line, spare, points[n], whole[n])
+        def place(name: str, width: int, is_board: bool) -> tuple[int, bool]:
+            nonlocal length
+            if (name, width) not in places:
+                places[name, width] = BYTES * (length + is_board * (side + 1) * width), is_board
+                length += width * (side * side if is_board else 1)
+            return places[name, width]
+
+        given = names.PLANES, names.NUMBERS, names.POINTS, names.WHOLE
+        ends = [place(name, INPUT_WIDTH, i % 2 == 0)[0] // BYTES for i, name in enumerate(given)]
+        for step, (source, skip, kept, target) in zip(steps, self._names, strict=True):
+            width, is_board = int(step["width"]), bool(step["side"] > 0)
+            step["source"] = places[source, int(step["depth"])]
+            step["skip"] = places[skip, width] if skip else place("zeros", width, False)
+            step["kept"] = place(kept or "unwanted", width, is_board and bool(kept))
+            step["target"] = place(target, width, is_board)
+        is_large = sum(array.nbytes for array in self._arrays) > _CACHED_BYTES
+        tiled = steps[steps["side"] == 3]
+        channels = int(np.max([tiled["depth"], tiled["width"]], initial=GROUP))
+        # One line more keeps the products of a tile out of one another's cache sets.
+        slot = -(-tiles * tiles // BLOCK_ROWS) * BLOCK_ROWS * channels + WORDS_IN_A_LINE
+        pitch = side + max(int(steps["side"].max()), BLOCK_ROWS)
+        return _Room(
+            steps,
+            _zeros(_TOGETHER if is_large else 1, length),
+            np.array(ends),
+            np.array(names.factors_of_the_mean(size), np.float32) / size**2,
+            _zeros(pitch, pitch * widest),
+            _zeros(WINDOW, side, channels + WORDS_IN_A_LINE),
+            _zeros(WINDOW * WINDOW, slot),
+            _zeros(pitch * widest),
+        )
+
+
+def _full(channels: int) -> int:
+    """Idle channels fill the last group."""
+    return channels + -channels % GROUP
+
+
+def _zeros(*shape: int) -> Array:
+    return aligned_zeros(int(np.prod(shape))).reshape(shape)
+
+
+@lean
+def _run(inputs: Inputs, size: int, room: _Room, points: Array, whole: Array) -> None:
+    side = tiles_across(size) * TILE + 2
+    planes, numbers, of_points, of_whole = room.ends[0], room.ends[1], room.ends[2], room.ends[3]
+    for first in range(0, len(points), len(room.values)):
+        count = min(len(room.values), len(points) - first)
+        for n in range(first, first + count):
+            values = room.values[n - first]
+            for point in range(size * size):
+                cell, rows = values[planes + _cell(point, size, side) :], inputs.rows[n, point]
+                a, b, c = inputs.table[rows[0]], inputs.table[rows[1]], inputs.table[rows[2]]
+                for plane in range(len(a)):
+                    cell[plane] = a[plane] + b[plane] + c[plane]
+            for i in range(inputs.numbers.shape[1]):
+                values[numbers + i] = inputs.numbers[n, i]
+        for step in room.steps:
+            for n in range(count):
+                if step["side"] > 0:
+                    _convolve(step, room.values[n], size, room)
+                else:
+                    _connect(step, room.values[n], size, room)
+        for n in range(first, first + count):
+            values = room.values[n - first]
+            for point in range(size * size):
+                cell = values[of_points + _cell(point, size, side) :]
+                for i in range(POINT_OUTPUTS):
+                    points[n, point, i] = cell[i]
+            for i in range(BOARD_OUTPUTS):
+                whole[n, i] = values[of_whole + i]
 
 
 @inner
-def _fill_planes(
-    marks: Array, size: int, by_mark: Array, by_place: Array, rank: Array, inputs: Array
-) -> None:
-    for row in range(size):
-        for column in range(size):
-            point = row * size + column
-            marked, placed, cell = (
-                by_mark[marks[point]],
-                by_place[point],
-                inputs[row + 1, column + 1],
+def _cell(point: int, size: int, side: int) -> int:
+    return (point // size * side + point % size) * INPUT_WIDTH
+
+
+@inner
+def _convolve(step: Any, values: Array, size: int, room: _Room) -> None:
+    depth, width, tiles, base = step["depth"], step["width"], tiles_across(size), address(values)
+    side, source, reach = tiles * TILE + 2, base + step["source"][0], step["side"] // 2
+    if reach == 1:
+        spread(source - BYTES * (side + 1) * depth, size, depth, room.band, room.slots)
+        multiply_slots(room.slots, size, depth, width, step["kernel"], step["units"], room.rounded)
+    elif reach:
+        _scatter(step, values, size, room.sums)
+    for down in range(tiles):
+        rows = min(TILE, size - down * TILE)
+        for row in range(0 if reach else rows):
+            line, sums = (
+                source + BYTES * (down * TILE + row) * side * depth,
+                address(room.sums[row]),
             )
-            for plane in range(len(cell)):
-                cell[plane] = marked[plane] + placed[plane] + rank[plane]
-
-
-@inner
-def _pool(board: Array, size: int, mean: Array, most: Array) -> None:
-    for c in range(board.shape[2]):
-        mean[c] = most[c] = 0
-    for row in range(1, size + 1):
-        for column in range(1, size + 1):
-            gather((address(board[row, column]), address(mean), address(most), board.shape[2]))
-    for c in range(board.shape[2]):
-        mean[c] /= size * size
-
-
-@inner
-def _affine(source: Array, matrix: Array, bias: Array, target: Array) -> None:
-    for j in range(matrix.shape[1]):
-        target[j] = bias[j]
-    for i in range(len(matrix)):
-        factor, row = source[i], matrix[i]
-        for j in range(len(row)):
-            target[j] += factor * row[j]
-
-
-@inner
-def _heads(
-    board: Array,
-    size: int,
-    heads: tuple[Array, ...],
-    line: Array,
-    spare: Array,
-    points: Array,
-    whole: Array,
-) -> None:
-    head, head_bias, to_points, points_bias, to_hidden, hidden_bias, to_whole, whole_bias = heads
-    width, summary, hidden = board.shape[2], spare[0], spare[1]
-    for c in range(2 * HEAD_WIDTH):
-        summary[c] = 0
-    for row in range(size):
-        for column in range(0, size, BLOCK_ROWS):
-            for panel in range(len(head)):
-                source, factors = address(board[row + 1, column + 1]), address(head[panel])
-                target = address(line[column]) + BYTES * panel * BLOCK_COLUMNS
-                multiply_floats((source, width, factors, target, HEAD_WIDTH))
+            multiply(line, size, depth, step["kernel"], step["units"], sums, width, room.rounded)
         for column in range(size):
-            seen = address(line[column])
-            rectify((seen, address(head_bias), HEAD_WIDTH))
-            gather((seen, address(summary), address(summary) + BYTES * HEAD_WIDTH, HEAD_WIDTH))
-            for output in range(POINT_OUTPUTS):
-                target = address(points[row * size + column]) + BYTES * output
-                dot((seen, address(to_points[output]), HEAD_WIDTH, target))
-                points[row * size + column, output] += points_bias[output]
-    for c in range(HEAD_WIDTH):
-        summary[c] /= size * size
-    summary[2 * HEAD_WIDTH] = size * size / 361
-    _affine(summary, to_hidden, hidden_bias, hidden)
-    for c in range(len(to_whole)):
-        hidden[c] = max(hidden[c], 0)
-    _affine(hidden, to_whole, whole_bias, whole)
+            rest = _finishing(step, base, down * TILE * side + column, side, rows)
+            if reach == 1:
+                tile = BYTES * (down * tiles + column // TILE) * width
+                finish_tiles(
+                    (address(room.slots[column % TILE]) + tile, WINDOW * room.slots.shape[1], *rest)
+                )
+            else:
+                top = address(room.sums[reach and reach + down * TILE])
+                finish_points((top + BYTES * (column + reach) * width, room.sums.shape[1], *rest))
+
+
+@inner
+def _scatter(step: Any, values: Array, size: int, sums: Array) -> None:
+    """A kernel wider than 3x3. KataGo's are on its planes, of which few are set at any point."""
+    taps, depth, width = step["side"], step["depth"], step["width"]
+    side = tiles_across(size) * TILE + 2
+    for row in range(size + taps - 1):
+        line = sums[row]
+        for i in range((size + taps - 1) * width):
+            line[i] = 0
+    for row in range(size):
+        for column in range(size):
+            cell = values[step["source"][0] // BYTES + (row * side + column) * depth :]
+            for plane in range(depth):
+                for tap in range(taps * taps if cell[plane] else 0):
+                    target = address(sums[row + taps - 1 - tap // taps])
+                    target += BYTES * (column + taps - 1 - tap % taps) * width
+                    weights = step["kernel"] + BYTES * (tap * depth + plane) * width
+                    add_multiple((target, weights, width, address(cell) + BYTES * plane))
+
+
+@inner
+def _connect(step: Any, values: Array, size: int, room: _Room) -> None:
+    depth, width, base = step["depth"], step["width"], address(values)
+    source, sums, statistics = base + step["source"][0], room.sums[0], room.sums[1]
+    if step["side"] == _POOLING:
+        side, most = tiles_across(size) * TILE + 2, statistics[MAXIMUM * depth :]
+        for c in range(depth):
+            statistics[c], most[c] = 0, -np.inf
+        for row in range(size):
+            for column in range(size):
+                point = source + BYTES * (row * side + column) * depth
+                gather((point, address(statistics), address(most), depth))
+        for statistic in range(MAXIMUM - 1, -1, -1):
+            for c in range(depth):
+                statistics[statistic * depth + c] = statistics[c] * room.factors[statistic]
+        source, depth = address(statistics), STATISTICS * depth
+    for c in range(width):
+        sums[c] = 0
+    for c in range(depth):
+        add_multiple((address(sums), step["kernel"] + BYTES * c * width, width, source + BYTES * c))
+    finish_points((address(sums), 0, *_finishing(step, base, 0, 0, 1)))
+
+
+@inner
+def _finishing(step: Any, base: int, point: int, side: int, rows: int) -> tuple[int, ...]:
+    """What a finisher needs, after the sums, for the column from this point down."""
+    offset, line = BYTES * point * step["width"], side * step["width"]
+    skip, kept, target = step["skip"], step["kept"], step["target"]
+    return (
+        *(base + skip[0] + skip[1] * offset, skip[1] * line),
+        *(base + kept[0] + kept[1] * offset, kept[1] * line),
+        *(base + target[0] + offset, line),
+        *(step["scale"], step["shift"], step["activation"], step["width"], rows),
+    )

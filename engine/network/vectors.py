@@ -1,50 +1,92 @@
-"""Small steps of the heads and of pooling, on vectors given by address, for compiled code."""
+"""Steps along the channels of a point, on vectors given by address, for compiled code."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
-from numba.core import cgutils
-
+from kosumi.engine.network.layers import MISH, RELU
 from kosumi.engine.network.registers import (
-    FLOAT,
     FLOATS,
     INDEX,
-    LANES,
-    WORD,
+    ROUNDER,
+    WORDS,
     Run,
     Vector,
+    each_vector,
     intrinsic,
-    picked,
 )
 
+COLUMN = 5  # Points, one above the other, that are finished together.
+_MISH_IS_FLAT = 20.0  # Beyond this, either way, mish(x) is max(x, 0) in single precision.
 
-def _each_vector(builder: Any, length: Any) -> Any:
-    return cgutils.for_range(builder, builder.udiv(length, INDEX(LANES)))
 
-
-@intrinsic(3)
-def rectify(builder: Any, values: Any, bias: Any, length: Any) -> None:
-    with _each_vector(builder, length) as loop:
-        run, i = Run(builder, values), loop.index
-        run[i] = (run[i] + Run(builder, bias)[i]).at_least(0)
+@intrinsic(4)
+def add_multiple(builder: Any, target: Any, source: Any, length: Any, factor: Any) -> None:
+    times = Run(builder, factor).broadcast()
+    with each_vector(builder, length) as i:
+        Run(builder, target)[i] += Run(builder, source)[i] * times
 
 
 @intrinsic(4)
 def gather(builder: Any, source: Any, totals: Any, maxima: Any, length: Any) -> None:
-    with _each_vector(builder, length) as loop:
-        total, most, i = Run(builder, totals), Run(builder, maxima), loop.index
-        new = Run(builder, source)[i]
+    with each_vector(builder, length) as i:
+        total, most, new = Run(builder, totals), Run(builder, maxima), Run(builder, source)[i]
         total[i] += new
         most[i] = new.at_least(most[i])
 
 
-@intrinsic(4)
-def dot(builder: Any, first: Any, second: Any, length: Any, target: Any) -> None:
-    sums = cgutils.alloca_once_value(builder, FLOATS(None))
-    with _each_vector(builder, length) as loop:
-        term = Run(builder, first)[loop.index] * Run(builder, second)[loop.index]
-        builder.store((term + Vector(builder, builder.load(sums))).value, sums)
-    total, lanes = builder.load(sums), LANES
-    while lanes := lanes // 2:
-        upper = picked(builder, total, [(i + lanes) % LANES for i in range(LANES)])
-        total = builder.fadd(total, upper)
-    builder.store(builder.extract_element(total, WORD(0)), Run(builder, target).pointer(FLOAT, 0))
+def finisher(sums_of: Callable[[Run], list[Vector]]) -> Callable[..., None]:
+    """Makes the step that ends a layer for a column of points, as `Layer` describes it.
+
+    Each address comes with the stride from a point to the one below it.
+    """
+
+    @intrinsic(13)
+    def finish(builder: Any, *arguments: Any) -> None:
+        *places, scale, shift, activation, width, points = arguments
+
+        def write(activated: Callable[[Vector], Vector]) -> None:
+            with each_vector(builder, width) as i:
+                source, skip, kept, target = (
+                    Run(builder, address).starting_at(i, stride)
+                    for address, stride in zip(places[::2], places[1::2], strict=True)
+                )
+                times, plus = Run(builder, scale)[i], Run(builder, shift)[i]
+                for row, product in enumerate(sums_of(source)):
+                    with builder.if_then(builder.icmp_signed("<", INDEX(row), points), likely=True):
+                        kept[row] = total = product + skip[row]
+                        target[row] = activated(total * times + plus)
+
+        is_relu = builder.icmp_signed("==", activation, INDEX(RELU))
+        least = Vector.of(builder, 0).value, Vector.of(builder, -math.inf).value
+        floor = Vector(builder, builder.select(is_relu, *least))
+        with builder.if_else(builder.icmp_signed("==", activation, INDEX(MISH))) as (mish, other):
+            with mish:
+                write(_mish)
+            with other:
+                write(lambda value: value.at_least(floor))
+
+    return finish
+
+
+finish_points = finisher(lambda sums: [sums[row] for row in range(COLUMN)])
+
+
+def _mish(value: Vector) -> Vector:
+    """x tanh(log(1 + e^x)), which needs one exponential only."""
+    value = value.at_least(-_MISH_IS_FLAT)
+    power = _exp(value.at_most(_MISH_IS_FLAT))
+    square_less_one = power * (power + 2)
+    return value * (square_less_one / (square_less_one + 2))
+
+
+def _exp(value: Vector) -> Vector:
+    """A whole power of two, put straight into a float's exponent, times Taylor's series."""
+    builder, rounded = value.builder, value * math.log2(math.e) + ROUNDER
+    rest = value + (rounded + -ROUNDER) * -math.log(2)
+    series = Vector.of(builder, 1 / math.factorial(5))
+    for degree in range(4, -1, -1):
+        series = series * rest + 1 / math.factorial(degree)
+    exponent = builder.shl(builder.bitcast(rounded.value, WORDS), WORDS(23))
+    bits = builder.add(builder.bitcast(series.value, WORDS), exponent)
+    return Vector(builder, builder.bitcast(bits, FLOATS))

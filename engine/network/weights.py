@@ -1,7 +1,9 @@
-"""A weights file: a NumPy archive of the arrays of `model.Model`, by torch's names for them."""
+"""Kosumi's own weights: a NumPy archive of the arrays of `model.Model`, by torch's names."""
 
+import gzip
 import io
-from importlib import resources
+import os
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +11,14 @@ import numpy as np
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
+from kosumi.base.files import current_run
 from kosumi.base.jit import Array
-from kosumi.engine.network.planes import PLANES
+from kosumi.engine.network import layers as names
+from kosumi.engine.network import planes
+from kosumi.engine.network.layers import IDENTITY, MAXIMUM, MEAN, RELU, Inputs, Layer, pooling
 
-FORMAT = 1
+FORMAT, MAX_WEIGHTS_MB = 1, 2048
+_HINT = "give a file that `kosumi train` wrote, or a net of KataGo's"
 HEAD_WIDTH, HIDDEN_WIDTH, MOVES_AHEAD = 64, 64, 3
 # A point's outputs, and the whole board's.
 BEST_MOVE, OWNER, NEXT_MOVES, POINT_OUTPUTS = 0, 1, 2, 2 + MOVES_AHEAD
@@ -42,27 +48,90 @@ class Shape(NamedTuple):
 
 
 class Weights(NamedTuple):
+    """A `runtime.Net`."""
+
     shape: Shape
     arrays: dict[str, Array]
+    name: str = ""
+    moves_ahead: int = MOVES_AHEAD
+
+    def layers(self) -> list[Layer]:
+        def layer(name: str, source: str, target: str, activation: int, skip: str = "") -> Layer:
+            kernel = self.arrays[f"{name}.weight"].T
+            if kernel.ndim == 4:
+                kernel = kernel.swapaxes(0, 1)
+            elif target in ("head", names.POINTS):
+                kernel = kernel[None, None]
+            elif source in ("board", "head"):
+                mean, most, *_ = np.split(kernel, [len(kernel) // 2, len(kernel) // 2 * 2])
+                kernel = pooling({MEAN: mean, MAXIMUM: most})
+            return Layer(source, target, kernel, self.arrays[f"{name}.bias"], activation, skip=skip)
+
+        layers = [layer("stem", names.PLANES, "board", RELU)]
+        for block in range(self.shape.blocks):
+            shift, skip = "shift" * self.shape.pools(block), "board" * self.shape.is_residual
+            if shift:
+                layers.append(layer(f"blocks.{block}.pool", "board", shift, IDENTITY))
+            layers.append(layer(f"blocks.{block}.first", "board", "middle", RELU, shift))
+            layers.append(layer(f"blocks.{block}.second", "middle", "board", RELU, skip))
+        return [
+            *layers,
+            layer("head", "board", "head", RELU),
+            layer("points", "head", names.POINTS, IDENTITY),
+            Layer(names.NUMBERS, "hidden", self.arrays["hidden.weight"].T[-1:]),
+            layer("hidden", "head", "hidden", RELU, "hidden"),
+            layer("whole", "hidden", names.WHOLE, IDENTITY),
+        ]
+
+    def inputs(
+        self, positions: Array, marks: Array, size: int, received: Array, dans: Array
+    ) -> Inputs:
+        return planes.inputs(marks, size, dans)
+
+    def outlook(
+        self, whole: Array, ownership: Array, size: int, received: Array
+    ) -> tuple[Array, Array]:
+        lead = ownership.sum(1) + CORRECTION_UNIT * whole[:, CORRECTION] + received
+        steepness = LEAST_STEEPNESS + STEEPNESS_UNIT * np.logaddexp(0, whole[:, STEEPNESS])
+        return lead * steepness, lead
+
+
+def weights_path(name: Path | str | None) -> Path:
+    """A file, or the name of a shipped network. With none, KOSUMI_WEIGHTS or else the default."""
+    path = Path(name or os.environ.get("KOSUMI_WEIGHTS") or "default").expanduser()
+    is_shipped = str(path) in ("default", "strong") and not (name and path.is_file())
+    return shipped_path(path.name) if is_shipped else path
 
 
 def shipped_path(name: str) -> Path:
-    return Path(str(resources.files("kosumi.engine.network") / f"{name}.npz"))
+    return Path(__file__).with_name(f"{name}.npz")
 
 
-def weights_path(name: Path | None) -> Path:
-    return name or shipped_path("default")
-
-
-def read_weights(name: Path | None) -> Weights:
-    path = weights_path(name)
-    hint = "give a file that `kosumi train` wrote"
+def read_content(path: Path) -> bytes:
+    """Unpacked. The content tells whether to, since browsers unpack what they download."""
+    current_run().note_read(path)
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file
+            content = stream.read((MAX_WEIGHTS_MB << 20) + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        cause = "this gzip file is damaged or cut short"
+        raise error(Code.BAD_WEIGHTS, path, cause, "download it again") from None
     except OSError as problem:
-        raise error(
-            Code.CANNOT_READ, path, f"cannot read the weights: {problem.strerror}", hint
-        ) from None
+        is_set = os.environ.get("KOSUMI_WEIGHTS") and path == weights_path(None)
+        cause = f"cannot read the weights{' that KOSUMI_WEIGHTS names' if is_set else ''}"
+        raise error(Code.CANNOT_READ, path, f"{cause}: {problem.strerror}", _HINT) from None
+    if len(content) > MAX_WEIGHTS_MB << 20:
+        raise error(Code.PAST_LIMIT, path, f"the weights are over the limit of {MAX_WEIGHTS_MB} MB")
+    return content
+
+
+def read_weights(name: Path | str) -> Weights:
+    path = weights_path(name)
+    return parse_weights(read_content(path), path)
+
+
+def parse_weights(content: bytes, path: Path) -> Weights:
     try:
         with np.load(io.BytesIO(content)) as file:
             version, (blocks, width, is_residual) = file["format"], file["shape"].tolist()
@@ -74,14 +143,14 @@ def read_weights(name: Path | None) -> Weights:
     if not arrays or not all(
         a.shape == sizes[k] and np.isfinite(a).all() for k, a in arrays.items()
     ):
-        raise error(Code.BAD_WEIGHTS, path, f"not Kosumi weights of format {FORMAT}", hint)
-    return Weights(shape, arrays)
+        raise error(Code.BAD_WEIGHTS, path, f"not Kosumi weights of format {FORMAT}", _HINT)
+    return Weights(shape, arrays, path.name.removesuffix(".npz"))
 
 
 def _sizes(shape: Shape) -> dict[str, tuple[int, ...]]:
     width = shape.width
     layers: dict[str, tuple[int, ...]] = {
-        "stem": (width, PLANES, 3, 3),
+        "stem": (width, planes.PLANES, 3, 3),
         "head": (HEAD_WIDTH, width),
         "points": (POINT_OUTPUTS, HEAD_WIDTH),
         "hidden": (HIDDEN_WIDTH, 2 * HEAD_WIDTH + 1),

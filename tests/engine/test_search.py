@@ -13,12 +13,12 @@ from kosumi.engine.points import gtp
 from kosumi.engine.records.game import parse_games
 from kosumi.engine.replay import replay
 from kosumi.engine.rollouts import play_on
-from kosumi.engine.search import Grower, Search
+from kosumi.engine.search import Grower, Search, SecondLook
 
 
 def read(text, network, visits=32, threads=2):
     [game] = parse_games(text.encode())
-    search = Search(network, game.size, game.area_komi, visits)
+    search = Search(network, game.size, game.area_komi, visits, SecondLook(30, 3, 15))
     return search.read_game(replay(game), [move.point for move in game.moves], threads)
 
 

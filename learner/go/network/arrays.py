@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.base.files import replacing
+from kosumi.base.writing import replacing
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    with replacing(path) as partial, partial.open("wb") as file:
+    with replacing(path, in_place=True) as partial, partial.open("wb") as file:
         np.savez(file, **arrays)

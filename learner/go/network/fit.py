@@ -12,7 +12,7 @@ from torch import Tensor
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.base.files import replacing
+from kosumi.base.writing import replacing
 from kosumi.engine.network.model import Model
 from kosumi.engine.network.weights import Shape, Weights
 from kosumi.learner.go.network import normalised
@@ -32,17 +32,14 @@ _STEPS_WORTH_COMPILING = 2000
 _BATCHES_AHEAD, _CALIBRATION_BATCHES = 6, 8
 
 
-def has_fast_bfloat16(device: str) -> bool:
-    """Without instructions for it, half precision is slower than single."""
-    return device == "cuda" or torch.cpu._is_avx512_bf16_supported()
-
-
 class Trainer:
     def __init__(self, checkpoint: Path, shape: Shape, sampler: Sampler, device: str) -> None:
         torch.manual_seed(0)
         self._checkpoint, self._sampler, self._device = checkpoint, sampler, device
         self._model = normalised.new_model(shape).to(device)
-        self._precision = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+        # Without instructions for it, half precision is slower than single.
+        is_fast = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
+        self._precision = torch.bfloat16 if is_fast else torch.float32
         named = dict(self._model.named_parameters())
         kernels = [p for name, p in named.items() if name.endswith("matrix")]
         others = [p for name, p in named.items() if not name.endswith("matrix")]
@@ -126,7 +123,7 @@ class Trainer:
             "network": self._model.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser, _ in self._optimisers],
         }
-        with replacing(self._checkpoint) as partial:
+        with replacing(self._checkpoint, in_place=True) as partial:
             torch.save(state, partial)
 
     def _resume(self) -> None:

@@ -1,4 +1,4 @@
-"""Which games the teacher labels: the records, and games that it plays itself.
+"""Which games the teacher labels: the records, games that it plays itself, and weak games.
 
 Professionals' games alone would teach nothing of blunders, lopsided games, most board sizes, or
 the moves between a resignation and the count.
@@ -16,6 +16,7 @@ from kosumi.engine.replay import MAX_SIZE
 from kosumi.learner.go.network.corpus import TRAIN, Corpus
 
 _SHARE_OF_RECORDS = 0.55
+_WEAK_STRIDE, _GAMES_FOR_ONE = 5, 8  # So many weak games give as many labels as the teacher's one.
 _MOST_IN_A_SHARD, _FEWEST_IN_A_SHARD, _FEWEST_SHARDS = 400_000, 500, 50
 _WIDEST_STRIDE, _ANOTHER_DRAW = 15, 1 << 32
 _SIZES = (19, 9, 19, 19, 13, 19, 19, 19, 11, 19, 9, 19, 19, 13, 19, 19, 15, 19, 10, 19, 17, 19, 12)
@@ -26,19 +27,21 @@ class Lesson(NamedTuple):
     """One shard's worth of games, all of one size.
 
     With `records` every `stride`th position of those games is labelled. Without, the teacher plays
-    `games` games.
+    `games` games. Weak ones are played badly by the student, the network that is trained further,
+    and teach the positions in which its ownership is furthest from the teacher's.
     """
 
     size: int
     games: int
     records: tuple[int, ...] = ()
     stride: int = 1
-    asks_the_teacher: bool = True
+    is_labelled: bool = True
+    is_weak: bool = False
 
 
 def plan(corpus: Corpus, split: int, labels: int, seed: int) -> list[Lesson]:
     """For about `labels` positions. The teacher plays for the training split only."""
-    in_a_shard = min(max(labels // _FEWEST_SHARDS, _FEWEST_IN_A_SHARD), _MOST_IN_A_SHARD)
+    in_a_shard = _in_a_shard(labels)
     games = np.random.default_rng(seed).permutation(np.flatnonzero(corpus.split == split))
     counts = corpus.moves[games].astype(np.int64) + 1
     wanted = min(labels * (_SHARE_OF_RECORDS if split == TRAIN else 1), counts.sum())
@@ -59,7 +62,18 @@ def plan(corpus: Corpus, split: int, labels: int, seed: int) -> list[Lesson]:
 def plan_unlabelled(corpus: Corpus, positions: int, seed: int) -> list[Lesson]:
     """Positions that teach only the moves that followed, and so cost next to nothing."""
     lessons = plan(corpus, TRAIN, int(positions / _SHARE_OF_RECORDS), seed + _ANOTHER_DRAW)
-    return [lesson._replace(asks_the_teacher=False) for lesson in lessons if lesson.records]
+    return [lesson._replace(is_labelled=False) for lesson in lessons if lesson.records]
+
+
+def plan_weak(labels: int) -> list[Lesson]:
+    return [
+        Lesson(lesson.size, _GAMES_FOR_ONE * lesson.games, stride=_WEAK_STRIDE, is_weak=True)
+        for lesson in _own_games(labels, _in_a_shard(labels))
+    ]
+
+
+def _in_a_shard(labels: int) -> int:
+    return min(max(labels // _FEWEST_SHARDS, _FEWEST_IN_A_SHARD), _MOST_IN_A_SHARD)
 
 
 def _own_games(labels: int, in_a_shard: int) -> Iterator[Lesson]:

@@ -15,21 +15,20 @@ import torch
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.base.files import replacing
+from kosumi.base.writing import replacing
 from kosumi.engine.network.model import Model
-from kosumi.engine.network.runtime import chosen_device
+from kosumi.engine.network.runtime import Network, chosen_device
 from kosumi.engine.network.weights import Shape, read_weights
 from kosumi.learner.go.network import corpus, labels
-from kosumi.learner.go.network.fit import Trainer, has_fast_bfloat16
-from kosumi.learner.go.network.lessons import plan, plan_unlabelled
+from kosumi.learner.go.network.fit import Trainer
+from kosumi.learner.go.network.lessons import plan, plan_unlabelled, plan_weak
 from kosumi.learner.go.network.losses import measure
 from kosumi.learner.go.network.samples import Sampler
-from kosumi.learner.go.network.teacher import Teacher
 
 Progress = Callable[[str, int, int], AbstractContextManager[Callable[[], object]]]
 _MOST_VALIDATION_LABELS, _VALIDATION_BATCH = 40_000, 128
 _REPORTED = ("first_choice", "agreement", "lead_error")
-_STEPS_BETWEEN_NOTES = 500
+_STEPS_BETWEEN_NOTES, _SHARE_OF_WEAK_GAMES = 500, 0.6
 _USUALLY_HELD_OUT = ("master60", "leesedol5")
 
 
@@ -72,11 +71,18 @@ class TrainingRun:
         )
 
     def label(
-        self, count: int, unlabelled: int, find_teacher: Callable[[], Path], seed: int
+        self,
+        count: int,
+        unlabelled: int,
+        find_teacher: Callable[[], Path],
+        start: Path | None,
+        seed: int,
     ) -> None:
+        """A run from earlier weights has them play weak games, for a share of the labels."""
         games, checks = self._corpus, min(count // 50 + 1, _MOST_VALIDATION_LABELS)
+        weak = int(_SHARE_OF_WEAK_GAMES * count) if start else 0
         lessons = {
-            corpus.TRAIN: plan(games, corpus.TRAIN, count, seed),
+            corpus.TRAIN: plan(games, corpus.TRAIN, count - weak, seed) + plan_weak(weak),
             corpus.VALIDATION: plan(games, corpus.VALIDATION, checks, seed),
         }
         if unlabelled:
@@ -90,13 +96,13 @@ class TrainingRun:
         if not work:
             return
         random.Random(seed).shuffle(work)  # So that a part of the labels is a fair mix.
-        teacher = Teacher(find_teacher(), self.device, has_fast_bfloat16(self.device))
-        torch.set_num_threads(1)
+        student = Network(start, self.device) if start else None
+        networks = Network(find_teacher(), self.device), student
         pool, stop = ThreadPoolExecutor(self._threads), threading.Event()
         try:
             with self._progress("Labelling", len(work), 0) as advance:
                 jobs = [
-                    pool.submit(labels.label_shard, teacher, self._corpus, *job, seed, stop)
+                    pool.submit(labels.label_shard, *networks, self._corpus, *job, seed, stop)
                     for job in work
                 ]
                 for job in as_completed(jobs):

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kosumi.base.jit import Array
+from kosumi.base.jit import Array, cached
 from kosumi.engine.network.bases import powers
 
 _TILE, _WINDOW = 4, 6
@@ -94,7 +94,8 @@ def _mix(
             target[place] = target[place] + value if adds else value
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@cached
+@numba.njit(nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def _spread(points: Array, basis: Array, tiles: Array) -> None:
     """tiles[:, n] becomes basis @ window n @ basis.T, for each channel."""
     boards, size, _, channels = points.shape
@@ -115,7 +116,8 @@ def _spread(points: Array, basis: Array, tiles: Array) -> None:
                     _mix(basis, band, at, channels, target, to, plane, channels, False)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@cached
+@numba.njit(nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def _collect(tiles: Array, basis: Array, points: Array) -> None:
     """The transpose of `_spread`: where windows overlap, they add up."""
     boards, size, _, channels = points.shape

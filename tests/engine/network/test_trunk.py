@@ -40,17 +40,29 @@ def random_marks(size):
 
 
 def in_floats(stored, seen, size, ranks=RANKS):
+    """By the model that is trained, which knows nothing of `Weights.layers`."""
     need_module("torch")
-    from kosumi.engine.network.model import TorchTrunk
+    import torch
 
-    return TorchTrunk(stored, "cpu")(seen, size, ranks)
+    from kosumi.engine.network.model import Model
+
+    inputs = seen.reshape(-1, size, size), planes.by_place(size).reshape(size, size, -1), ranks
+    with torch.no_grad():
+        return [part.numpy() for part in Model.holding(stored)(*map(torch.from_numpy, inputs))]
+
+
+def compiled(stored, seen, size, ranks=RANKS):
+    return Trunk(stored.layers())(planes.inputs(seen, size, ranks), size)
 
 
 def assert_equal_but_for_rounding(stored, size, share=0.01):
+    from kosumi.engine.network.gpu import TorchTrunk
+
     seen = random_marks(size)
     exact = in_floats(stored, seen, size)
-    for ours, theirs in zip(Trunk(stored)(seen, size, RANKS), exact, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=share * abs(theirs).max())
+    for trunk in (Trunk(stored.layers()), TorchTrunk(stored.layers(), "cpu")):
+        for ours, theirs in zip(trunk(planes.inputs(seen, size, RANKS), size), exact, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=share * abs(theirs).max())
 
 
 def test_the_changes_of_basis_make_a_convolution():
@@ -79,18 +91,19 @@ def test_no_weights_make_the_integers_overflow(change):
 
 def test_rounding_hardly_moves_what_the_shipped_network_says():
     [game] = read_games(SAMPLE)
-    stored = weights.read_weights(None)
+    stored = weights.read_weights("default")
     seen = marks.marks_of(replay(game)[::10], game.size)
     ranks = np.zeros(len(seen), int)
-    points, whole = Trunk(stored)(seen, game.size, ranks)
+    points, whole = compiled(stored, seen, game.size, ranks)
     exact_points, exact_whole = in_floats(stored, seen, game.size, ranks)
     assert abs(points - exact_points).mean() < 0.02
     assert abs(whole - exact_whole).mean() < 0.01
 
 
 def test_a_position_is_rounded_alike_in_any_batch():
-    trunk, seen = Trunk(weights.read_weights(None)), random_marks(19)
-    for together, alone in zip(trunk(seen, 19, RANKS), trunk(seen[2:], 19, RANKS[2:]), strict=True):
+    stored, seen = random_weights((3, 160, True), 0), random_marks(13)
+    batches = compiled(stored, seen, 13), compiled(stored, seen[2:], 13, RANKS[2:])
+    for together, alone in zip(*batches, strict=True):
         np.testing.assert_array_equal(together[2:], alone)
 
 

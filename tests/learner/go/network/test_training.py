@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from support import SAMPLE, SMALL_GAME, json_lines, need_module, need_program
 
-from kosumi.engine.katago import KataGo, packaged_net, position_query
-from kosumi.engine.network.runtime import black_sign
-from kosumi.engine.network.weights import read_weights, weights_path
-from kosumi.engine.records.game import read_games
-from kosumi.engine.replay import replay, step_array
-from kosumi.learner.go.network import corpus
+from kosumi.engine.katago import packaged_net
+from kosumi.engine.network import planes
+from kosumi.engine.network.runtime import Network
+from kosumi.engine.network.trunk import Trunk
+from kosumi.engine.network.weights import OWNER, read_weights
+from kosumi.learner.go.network import corpus, labels
+from kosumi.learner.go.network.lessons import Lesson
 
 
 def random_moves(seed, count=70):
@@ -49,47 +50,9 @@ def b6():
     return packaged_net(need_program("katago"))
 
 
-@pytest.mark.parametrize(("is_rough", "slack"), [(False, 1), (True, 6)])
-def test_the_teacher_in_torch_says_what_katago_says(b6, tmp_path, is_rough, slack):
-    from kosumi.learner.go.network import teacher_inputs as inputs
-    from kosumi.learner.go.network.teacher import Teacher
-
-    [game], teacher, ours = read_games(SAMPLE), Teacher(b6, "cpu", is_rough), {}
-    played, flags = [move.point for move in game.moves], np.zeros((1, 361), np.int32)
-    for turn, position in enumerate(replay(game)[:, None]):
-        recent = [*played[:turn][::-1], *[inputs.NO_MOVE] * inputs.HISTORY][: inputs.HISTORY]
-        inputs.describe(position, 19, np.array([recent]), flags)
-        if turn % 20 == 0 and -1 not in recent:
-            [sign] = black_sign(position)
-            numbers = inputs.board_numbers(np.array([-sign * 6.0]), 19)
-            ours[turn] = sign, teacher(flags.reshape(1, 19, 19), numbers)
-    config = tmp_path / "unturned.cfg"
-    config.write_text(
-        "numAnalysisThreads=1\nnumSearchThreads=1\nnnMaxBatchSize=1\nnnRandomize=false"
-    )
-    query = position_query(step_array(game), 19, 6) | {"analyzeTurns": [*ours], "maxVisits": 1}
-    query |= {"includePolicy": True, "includeOwnership": True}
-    query["overrideSettings"] = {"ignorePreRootHistory": False}
-    with KataGo("katago", b6, 1, config=config) as katago:
-        replies = [reply for _, reply in katago.analyse([query])]
-    assert len(replies) > 8
-    for reply in replies:
-        (sign, opinion), shares = ours[reply["turnNumber"]], np.array(reply["policy"])
-        assert opinion.logits[0, shares >= 0].softmax(0).numpy() == pytest.approx(
-            shares[shares >= 0], abs=0.01 * slack
-        )
-        assert sign * opinion.lead.item() == pytest.approx(
-            reply["rootInfo"]["scoreLead"], abs=0.1 * slack
-        )
-        assert sign * opinion.ownership[0].numpy() == pytest.approx(
-            reply["ownership"], abs=0.02 * slack
-        )
-
-
 def test_training_labels_fits_resumes_and_gives_weights_that_play(kosumi, tmp_path, b6):
     import torch
 
-    from kosumi.learner.go.network.labels import load_labels
     from kosumi.learner.go.network.samples import Sampler
 
     (tmp_path / "games").mkdir()
@@ -98,9 +61,9 @@ def test_training_labels_fits_resumes_and_gives_weights_that_play(kosumi, tmp_pa
     work = tmp_path / "work"
     command = ["train", tmp_path / "games", "--work", work, "--labels", 80, "--batch", 8]
     tiny = [*command, "--blocks", 2, "--width", 8]
-    assert "not a KataGo net" in kosumi(*tiny, "--teacher", SAMPLE, status=1).stderr
+    assert "not Kosumi weights" in kosumi(*tiny, "--teacher", SAMPLE, status=1).stderr
     kosumi(*tiny, "--steps", 2, "--teacher", b6)
-    sampler = Sampler(load_labels(work / "labels" / "train"), 200, "cpu")
+    sampler = Sampler(labels.load_labels(work / "labels" / "train"), 200, "cpu")
     batch = sampler.batch(sampler.drawn(0))
     # The record's moves, the teacher's and the stones were all turned the same way.
     labelled = batch.win_rate >= 0
@@ -128,21 +91,35 @@ def test_training_labels_fits_resumes_and_gives_weights_that_play(kosumi, tmp_pa
             [a[0] in b for a, b in zip(tops("--weights", tmp_path / "n"), tops(), strict=True)]
         )
 
-    assert one_step("--from", weights_path(None), "--blocks", 7) > 0.8
+    assert one_step("--from", "default", "--blocks", 7) > 0.8
     assert str(read_weights(tmp_path / "n").shape) == "7 blocks of width 64"
     assert one_step("--preset", "darkforest", "--width", 8) < 0.5
     assert str(read_weights(tmp_path / "n").shape) == "5 plain blocks of width 8"
 
 
-def test_the_teachers_own_games_have_legal_moves_and_a_komi_that_keeps_them_close(b6, tmp_path):
-    from kosumi.learner.go.network import labels
-    from kosumi.learner.go.network.lessons import Lesson
-    from kosumi.learner.go.network.teacher import Teacher
-
+def labelled(teacher, folder, lesson):
     games, _ = corpus.build_corpus([("one", record(random_moves(1)))], [])
-    path = labels.shard_path(tmp_path, 0)
-    labels.label_shard(Teacher(b6, "cpu"), games, Lesson(9, 3), path, 0, threading.Event())
-    [shard] = labels.load_labels(tmp_path)
+    path = labels.shard_path(folder, 0)
+    labels.label_shard(Network(teacher), Network(), games, lesson, path, 0, threading.Event())
+    return labels.load_labels(folder)[0]
+
+
+def test_weak_games_teach_the_positions_whose_ownership_is_most_wrong(b6, tmp_path, monkeypatch):
+    lesson = Lesson(9, 3, stride=3, is_weak=True)
+    kept = labelled(b6, tmp_path / "some", lesson)
+    monkeypatch.setattr(labels, "_SHARE_KEPT", 1)
+    every = labelled(b6, tmp_path / "all", lesson)
+    net, marks = read_weights("default"), every["marks"][:, :9, :9].reshape(-1, 81)
+    points, _ = Trunk(net.layers())(planes.inputs(marks, 9, np.zeros(len(marks), int)), 9)
+    theirs = every["ownership"][:, :9, :9].reshape(-1, 81) / 127
+    gaps = np.square(np.tanh(points[..., OWNER]) - theirs).sum(1)
+    is_kept = np.array([(kept["marks"] == one).all((1, 2)).any() for one in every["marks"]])
+    assert 10 < len(kept) < len(every)
+    assert gaps[is_kept].mean() > 2 * gaps[~is_kept].mean()
+
+
+def test_the_teachers_own_games_have_legal_moves_and_a_komi_that_keeps_them_close(b6, tmp_path):
+    shard = labelled(b6, tmp_path, Lesson(9, 3))
     assert len(shard) > 120
     assert ((shard["marks"] != 0).sum((1, 2)) == 81).all()
     assert np.median(abs(shard["lead"])) < 8
