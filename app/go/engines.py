@@ -23,6 +23,7 @@ from kosumi.engine.thinking import Interrupted, Question, Thoughts
 
 if TYPE_CHECKING:
     from kosumi.engine.mogo.team import Team
+    from kosumi.engine.network.runtime import Network
 
 __all__ = ["Engine", "EngineChoice", "Interrupted", "open_engine"]
 
@@ -58,6 +59,7 @@ class Engine(ABC):
     """Use it in a `with` block, and from one thread at a time."""
 
     description: str  # What judges the positions, for people to read.
+    network: "Network | None" = None  # If it runs in this process.
     default_visits = 64  # For each position of a game.
     playing_visits = 200
     most_visits = MAX_VISITS  # Where only a clock, or the user, ends the search.
@@ -103,6 +105,7 @@ class Engine(ABC):
 
 
 class _Builtin(Engine):
+    network: "Network"
     sizes = range(MIN_SIZE, MAX_SIZE + 1)
 
     def __init__(self, choice: EngineChoice) -> None:
@@ -152,7 +155,7 @@ class _Mogo(Engine):
     most_visits = 2_000_000
 
     def __init__(self, choice: EngineChoice) -> None:
-        from kosumi.app.go.play.mogo_rules import load_knowledge
+        from kosumi.app.go.mogo.rules import load_knowledge
 
         super().__init__(choice)
         self.description = "MoGo's playouts"
@@ -160,7 +163,7 @@ class _Mogo(Engine):
         self._threads = choice.threads or cores()
         self._team: Team | None = None
         if choice.scheduler:
-            from kosumi.app.go.play.mogo_cluster import cluster_team
+            from kosumi.app.go.mogo.cluster import cluster_team
 
             self._team = cluster_team(choice.scheduler, self._knowledge, choice.engine_timeout)
 
