@@ -12,10 +12,10 @@ from kosumi.app.go.analysis.facts import game_facts
 from kosumi.app.go.analysis.review import Review
 from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.engines import EngineChoice, open_engine
+from kosumi.base.workers import cores
 from kosumi.engine.katago import KataGo, packaged_net, position_query
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
-from kosumi.engine.search import available_cores
 
 GAME, MOVES, VISITS = DATA / "go" / "leesedol5" / "5.sgf", 250, 64
 
@@ -25,7 +25,7 @@ def katago_seconds():
     query = position_query(step_array(game)[:MOVES], game.size, game.area_komi)
     query |= {"analyzeTurns": [*range(MOVES + 1)], "maxVisits": VISITS, "includeOwnership": True}
     start = time.perf_counter()
-    with KataGo("katago", packaged_net("katago"), available_cores()) as katago:
+    with KataGo("katago", packaged_net("katago"), cores()) as katago:
         visits = [reply["rootInfo"]["visits"] for _, reply in katago.analyse([query])]
     assert len(visits) == MOVES + 1
     return time.perf_counter() - start
@@ -59,7 +59,7 @@ def main():
         run(*command, "--visits", 1)
         ours, with_report = median_run(*command, "--json"), median_run(*command, "--out", folder)
     theirs = katago_seconds()
-    print(f"{available_cores()} cores; Kosumi's times are medians of three whole processes")
+    print(f"{cores()} cores; Kosumi's times are medians of three whole processes")
     print(f"KataGo b6: {theirs:.1f} s")
     for name, one in (("--json", ours), ("--out", with_report)):
         speed = f"{theirs / one.seconds:.1f} times faster"

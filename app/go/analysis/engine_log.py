@@ -9,7 +9,7 @@ from pathlib import Path
 from kosumi.app.go.analysis.facts import Facts
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
-from kosumi.kernel.tables.spreadsheet import read_numbers
+from kosumi.kernel.tables.reading import read_numbers
 
 _COLUMNS = ("MoveNo", "DBSN", "DBWR", "DBTMR", "DWSN", "DWWR", "DWTMR")
 

@@ -19,7 +19,7 @@ _knowledge = cache(load_knowledge)
 @cache
 def shipped_network() -> Network:
     """For a few positions, which take too little time to start a GPU for."""
-    return Network(device="cpu")
+    return Network("default", "cpu")
 
 
 def by_playouts(position: Array, size: int, komi: float, playouts: int) -> Reading:

@@ -45,12 +45,15 @@ class User(Created):
     is_owner: bool
 
 
-class Token(Created):
+class ListedToken(Created):
     kind: Literal["api", "session", "link"]
     label: str
     created: Seconds
     expires: Seconds | None
     is_current: bool
+
+
+Token = ListedToken
 
 
 class IssuedToken(Created):

@@ -7,8 +7,7 @@ from importlib import resources
 
 from kosumi.app.go.analysis.analyst import Analyst, review_of
 from kosumi.app.go.analysis.facts import SearchedGame
-from kosumi.app.go.analysis.findings import is_complete, packed
-from kosumi.app.go.analysis.findings import unpacked as _unpacked
+from kosumi.app.go.analysis.findings import is_complete, packed, unpacked
 from kosumi.app.go.analysis.review import Review
 from kosumi.app.go.analysis.stored_analysis import find
 from kosumi.app.go.play.state import GameState
@@ -66,7 +65,7 @@ def _in_the_store(
 
 
 def _completed(game: Game, findings: Findings, analyst: Analyst) -> SearchedGame:
-    searched = _unpacked(game, findings)
+    searched = unpacked(game, findings)
     return searched if is_complete(findings, analyst.budget) else analyst.examine(searched)
 
 
@@ -84,10 +83,6 @@ def _judged(context: Context, searched: SearchedGame) -> tuple[Review, Row]:
         ),
         "searched": packed(searched),
     }
-
-
-def unpacked(searched: Findings) -> Findings:
-    return searched
 
 
 def variation(

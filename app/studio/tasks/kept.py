@@ -11,8 +11,8 @@ from kosumi.app.go.play.players import Player, open_player
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
 from kosumi.app.studio.worker import Context
+from kosumi.base.workers import cores
 from kosumi.engine.network.runtime import Network
-from kosumi.engine.search import available_cores
 from kosumi.kernel import Limits, Program, Result, load
 from kosumi.kernel.inspect.contracts import Contract
 from kosumi.kernel.inspect.narrowing import Wanted, narrowed_to
@@ -51,7 +51,7 @@ def _kept_open(
 ) -> T:
     root, options = context.settings.rules, context.settings.engine_options
     # One core is left for the server and the other workers.
-    options = options | {"threads": options.get("threads") or max(available_cores() - 1, 1)}
+    options = options | {"threads": options.get("threads") or max(cores() - 1, 1)}
     if name != "builtin":
         options = options | {"weights": None}
     if name == "mogo":
