@@ -64,6 +64,8 @@ def encoding_of(
     line: int = 1,
 ) -> str:
     """The name of the codec. Raises KosumiError if chardet cannot settle it."""
+    if data.isascii() and b"\0" not in data:  # Loading chardet's models takes 0.09 s.
+        return "utf-8"
     import chardet
     from chardet.registry import lookup_encoding
 
@@ -81,7 +83,9 @@ def encoding_of(
     usable = (r for r in ranking if r["confidence"] >= sure or r["encoding"] not in _RARE)
     best = next(usable, ranking[0])
     encoding = "utf-8" if best["encoding"] in (None, "ascii") else str(best["encoding"])
-    if not guess and best["confidence"] < sure and encoding not in (*_UNICODE, "cp1252", claimed):
+    is_outdone = ranking[0]["confidence"] > 2 * best["confidence"]
+    is_likely = encoding in (*_UNICODE, claimed) or (encoding == "cp1252" and not is_outdone)
+    if not (guess or is_likely or best["confidence"] >= sure):
         before = len(data) - len(data.lstrip(bytes(range(128))))
         raise _refusal(file, line + data.count(b"\n", 0, before), "the encoding is not clear")
     return encoding
