@@ -14,8 +14,7 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, tell
-from kosumi.app.cli.editing import require_known, sources_in
-from kosumi.app.tools.editing.kinds import RULES, SUFFIXES, kind_of
+from kosumi.app.tools.editing.kinds import RULES, kind_of, sources_in
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
@@ -50,34 +49,29 @@ def check(
 ) -> None:
     """List what is wrong, or looks wrong, in files of any kind. Only errors fail."""
     with command():
+        from kosumi.app.tools.editing.diagnosis import check_file, without_parts
+
         found: list[Diagnostic] = []
         files: list[Path] = []
         for path in dict.fromkeys(paths):
             try:
-                files += sources_in(path, tuple(SUFFIXES.values()))
+                files += sources_in(path)
             except KosumiError as problem:
                 found += problem.diagnostics
         files = list(dict.fromkeys(files))
-        for file in _without_parts(files, limits):
-            found += _diagnose(file, strict, fact_dir if oracle else None, limits)
+        for file in without_parts(files, limits):
+            found += (own := check_file(file, limits, strict))
+            if oracle and kind_of(file) == RULES and all(one.severity != "error" for one in own):
+                try:
+                    found += _second_opinion(file, fact_dir, limits)
+                except KosumiError as problem:
+                    found += problem.diagnostics
         found = list(dict.fromkeys(found))
         _print(found, Format.json if json else format_)
         errors = sum(diagnostic.severity == "error" for diagnostic in found)
         tell(f"{len(files)} checked: {errors} errors, {len(found) - errors} warnings")
         if errors:
             raise typer.Exit(1)
-
-
-def _without_parts(files: list[Path], limits: Limits) -> list[Path]:
-    """A part of a ruleset leans on the other parts, so it is checked through what includes it."""
-    from kosumi.kernel.inspect.rules import included_files
-
-    parts: set[Path] = set()
-    rules = [file for file in files if kind_of(file) == RULES]
-    for file in rules:
-        if file.resolve() not in parts:
-            parts |= included_files(file, limits)
-    return [file for file in files if file not in rules or file.resolve() not in parts]
 
 
 def _print(found: list[Diagnostic], format_: Format) -> None:
@@ -88,22 +82,6 @@ def _print(found: list[Diagnostic], format_: Format) -> None:
         return
     for one in found:
         print_json(one.to_json()) if format_ is Format.json else print(printable(str(one)))
-
-
-def _diagnose(
-    file: Path, strict: bool, oracle_facts: Path | None, limits: Limits
-) -> list[Diagnostic]:
-    from kosumi.app.tools.editing.diagnosis import diagnose_knowledge
-    from kosumi.kernel.inspect.rules import load_checked
-
-    try:
-        require_known(file, limits)
-        if kind_of(file) != RULES:
-            return diagnose_knowledge(file, limits, strict)
-        warnings = load_checked(file, limits).warnings
-        return warnings + (_second_opinion(file, oracle_facts, limits) if oracle_facts else [])
-    except KosumiError as problem:
-        return problem.diagnostics
 
 
 def _second_opinion(file: Path, fact_dir: Path, limits: Limits) -> list[Diagnostic]:

@@ -10,6 +10,8 @@ from statistics import fmean
 
 import networkx
 
+from kosumi.kernel.explain.picture import text_columns
+
 _PAGE, _FULL_ROW, _MOST_LANES, _SWEEPS = 1040, 800, 3000, 8
 _ROW, _LETTER, _HALF_HEIGHT = 58, 7.3, 12
 
@@ -58,9 +60,7 @@ def lay_out(nodes: Mapping[str, tuple[str, set[str]]]) -> Drawing:
 
 
 def _width(label: str) -> float:
-    return 16 + _LETTER * sum(
-        1 if ord(letter) < 0x2E80 else 1.7 for letter in label
-    )  # CJK is wide.
+    return 16 + _LETTER * text_columns(label)
 
 
 def _rows(graph: "networkx.DiGraph[str]", boxes: Mapping[str, Box]) -> list[list[Box]]:

@@ -1,6 +1,6 @@
-"""What is wrong with a file of any kind, saved or not."""
+"""What is wrong with files of any kind, saved or not."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
@@ -8,6 +8,7 @@ from kosumi.app.tools.editing.workspace import Workspace, absolute
 from kosumi.base.errors import Diagnostic, KosumiError
 from kosumi.base.files import unsaved
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.kernel.inspect.rules import load_checked
 
 
 def diagnose(
@@ -17,18 +18,27 @@ def diagnose(
     if kind_of(path) == RULES:
         return Workspace(texts, limits).program_of(absolute(path)).diagnostics
     with unsaved(texts):
-        return diagnose_knowledge(path, limits)
+        return check_file(path, limits)
 
 
-def diagnose_knowledge(path: Path, limits: Limits, strict: bool = False) -> list[Diagnostic]:
-    """For a fuzzy system or an ontology. This runs it, to find gaps or contradictions."""
+def check_file(path: Path, limits: Limits, strict: bool = False) -> list[Diagnostic]:
+    """A fuzzy system or an ontology is run, to find gaps or contradictions."""
     try:
+        if kind_of(path) == RULES:
+            return load_checked(path, limits).warnings
         if kind_of(path) == ONTOLOGY:
-            from kosumi.ontology.owl.checks import diagnose as diagnose_ontology
+            from kosumi.ontology.owl import checks as ontology_checks
 
-            return diagnose_ontology(path, limits)
-        from kosumi.kernel.fuzzy.checks import check_file
+            return ontology_checks.diagnose(path, limits)
+        from kosumi.kernel.fuzzy import checks as fuzzy_checks
 
-        return check_file(path, strict, limits)
+        return fuzzy_checks.check_file(path, strict, limits)
     except KosumiError as problem:
         return problem.diagnostics
+
+
+def without_parts(files: Iterable[Path], limits: Limits) -> Iterator[Path]:
+    """A part of a ruleset leans on the other parts, so it is checked through what includes it."""
+    named = {absolute(file): file for file in files}
+    tops = Workspace(limits=limits).tops([path for path in named if kind_of(path) == RULES])
+    return (file for path, file in named.items() if kind_of(path) != RULES or path in tops)

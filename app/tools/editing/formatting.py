@@ -1,25 +1,19 @@
 """Formatting a text or a file, of rules, FML or an ontology."""
 
-import codecs
+import difflib
 import re
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, kind_of
+from kosumi.app.tools.editing.markup import declared_encoding
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.base.files import encoding_of, read_bytes, replacing
-from kosumi.base.limits import Limits
+from kosumi.base.text import decode_exactly
+from kosumi.base.writing import write_file
 from kosumi.kernel.inspect.text import format_rules
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
+FORMATTED = (RULES, FML, ONTOLOGY)
 
 
 def formatted(text: str, path: Path) -> str:
@@ -46,28 +40,41 @@ def formatted(text: str, path: Path) -> str:
 
 @dataclass(frozen=True)
 class Reformat:
-    """A file's text before and after. Saving keeps its encoding, byte for byte in comments."""
+    """A file's text before and after, and its encoding, which saving keeps."""
 
     path: Path
     old: str
     new: str
-    mark: bytes
     encoding: str
 
     @classmethod
-    def of(cls, path: Path, limits: Limits) -> "Reformat":
-        data = read_bytes(path, limits)
-        mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        encoding = _MARKS.get(mark) or encoding_of(data).removesuffix("-sig")
-        try:
-            old = data[len(mark) :].decode(encoding, "surrogateescape")
-            old.encode(encoding, "surrogateescape")
-        except UnicodeError:
-            raise error(Code.BAD_ENCODING, path, f"the file is not valid {encoding}") from None
-        return cls(path, old, formatted(old, path), mark, encoding)
+    def of(cls, data: bytes, path: Path) -> "Reformat":
+        declared = declared_encoding(data)
+        old, encoding = decode_exactly(data, path, declared)
+        new = cls(path, old, formatted(old, path), encoding)
+        # An encoding is told from the whole text, so the new one might be taken for another.
+        if new.changes and decode_exactly(new.data, path, declared)[0] != new.new:
+            cause = "once formatted, this file would be read in another encoding"
+            raise error(Code.CANNOT_FORMAT, path, cause, "save it as text in UTF-8")
+        return new
+
+    @classmethod
+    def of_stream(cls, data: bytes) -> "Reformat":
+        """FML if it starts with a tag, and else rules."""
+        text, _ = decode_exactly(data, "stdin", declared_encoding(data))
+        return cls.of(data, Path("stdin.fml" if text.lstrip().startswith("<") else "stdin.dl"))
+
+    @property
+    def changes(self) -> bool:
+        return self.new != self.old
+
+    @property
+    def data(self) -> bytes:
+        return self.new.encode(self.encoding)
 
     def save(self) -> None:
-        real = self.path.resolve()  # A link stays a link.
-        with replacing(real) as partial:
-            partial.write_bytes(self.mark + self.new.encode(self.encoding, "surrogateescape"))
-            shutil.copymode(real, partial)
+        write_file(self.path, self.data, in_place=True)
+
+    def difference(self) -> str:
+        old, new = (re.split(r"\r\n?|\n", text.expandtabs(4)) for text in (self.old, self.new))
+        return "\n".join(difflib.unified_diff(old, new, str(self.path), str(self.path), lineterm=""))

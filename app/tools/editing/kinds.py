@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from kosumi.base.errors import KosumiError
-from kosumi.base.files import check_access, decode
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, error
+from kosumi.base.files import check_access, read_bytes
+from kosumi.base.text import decode_exactly
 
 RULES, FML, FUZZY_TEXT, ONTOLOGY = "rules", "fml", "fuzzy text", "ontology"
 SUFFIXES = {
@@ -29,6 +31,21 @@ def is_foreign_xml(path: Path, text: str) -> bool:
     return first is not None and "fuzzy" not in first[1].lower()
 
 
+def sources_in(path: Path, kinds: Collection[str] = SUFFIXES.values()) -> list[Path]:
+    """A folder's files of these kinds, or else the path itself, if it is of any known kind."""
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on some bad names.
+        if files := list(files_under(path, *kinds)):
+            return files
+        hint = f"those are {', '.join(s for s, kind in SUFFIXES.items() if kind in kinds)}"
+        raise error(Code.TOO_LITTLE_DATA, path, "the folder has no files to read", hint)
+    if not os.path.exists(path):  # noqa: PTH110
+        read_bytes(path)  # It words the error.
+    if kind_of(path):
+        return [path]
+    hint = f"its name should end in {', '.join(SUFFIXES)}"
+    raise error(Code.UNKNOWN_FORMAT, path, "cannot tell what kind of file this is", hint)
+
+
 def files_under(folder: Path, *kinds: str) -> Iterator[Path]:
     """In order of name, without hidden files and folders, installed packages or foreign XML."""
     for parent, folders, names in os.walk(folder):
@@ -44,6 +61,7 @@ def _start_of_xml(path: Path) -> str:
     try:
         check_access(path)
         with path.open("rb") as file:
-            return decode(file.read(2**16))
+            start = file.read(2**16)  # Its end may cut a letter in two.
+        return decode_exactly(start.rstrip(bytes(range(128, 256))), path, guess=True)[0]
     except (OSError, KosumiError):  # Whoever reads the file reports this.
         return ""

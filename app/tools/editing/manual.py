@@ -12,12 +12,14 @@ import jinja2
 from kosumi.app.tools.editing import dependencies
 from kosumi.app.tools.editing.checking import EditedProgram
 from kosumi.app.tools.editing.hover import counted, role_of, shape_of
-from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
+from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of, sources_in
 from kosumi.app.tools.editing.manual_rules import Card, Catalogue
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import local_name
 from kosumi.app.tools.editing.workspace import Workspace, absolute
-from kosumi.base.errors import KosumiError
+from kosumi.base.codes import Code
+from kosumi.base.writing import write_file
+from kosumi.base.errors import KosumiError, error
 from kosumi.base.files import read_bytes
 from kosumi.base.limits import Limits
 from kosumi.kernel.fuzzy.formats.files import parse_model
@@ -27,7 +29,20 @@ from kosumi.kernel.inspect.text import is_test_file
 _PLOT_WIDTH, _PLOT_HEIGHT = 400, 110
 
 
-def manual(files: Sequence[Path], title: str, limits: Limits) -> str:
+def write_manual(paths: Sequence[Path], out: Path | None, limits: Limits) -> Path:
+    """Of these files or folders. The page is named after the first, unless `out` names it."""
+    files, first = [file for path in paths for file in sources_in(path)], paths[0].resolve()
+    name = first.name if first.is_dir() else first.stem
+    title = (first.parent.name if name == "main" else name) or "rules"
+    out = out or Path(f"{title}.html")
+    out = out / "index.html" if os.path.isdir(out) or not out.suffix else out  # noqa: PTH112
+    if kind_of(out):
+        raise error(Code.UNKNOWN_FORMAT, out, "this is no name for a page", "end it in .html")
+    write_file(out, _page(files, title, limits))
+    return out
+
+
+def _page(files: Sequence[Path], title: str, limits: Limits) -> str:
     """Of these files and all that they read. Raises KosumiError if any has an error."""
     files = [absolute(file) for file in files]
     workspace = Workspace(limits=limits)

@@ -98,10 +98,8 @@ class Publisher:
         line = max(found.place.line - 1, 0)
         text = self._documents.line(path, line)
         if found.place.column:
-            start, end = (
-                found.place.column - 1,
-                end_column(replace(found.place, line_text=text)) - 1,
-            )
+            place = replace(found.place, line_text=text)
+            start, end = place.column - 1, end_column(place) - 1
         else:
             start, end = len(text) - len(text.lstrip()), len(text)
         # What is missing at a line's end is marked on the character before it.

@@ -65,10 +65,8 @@ class Names:
         if kind_of(home) != ONTOLOGY:
             return Symbol(symbols.FUZZY_VARIABLE, home, member)
         if relation := self.program.relations.get(name):
-            home, member = (
-                Path(relation.place.file),
-                local_name(getattr(relation.source, "iri", member)),
-            )
+            home = Path(relation.place.file)
+            member = local_name(getattr(relation.source, "iri", member))
         return Symbol(symbols.ENTITY, home, member)
 
     def mentions(self, file: RuleFile, paragraphs: Iterable[Paragraph]) -> Iterator[Mention]:

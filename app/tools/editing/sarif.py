@@ -1,35 +1,38 @@
 """Diagnostics as a SARIF 2.1.0 log, which code-scanning services show beside the source."""
 
-import re
+import itertools
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
 from kosumi.base.errors import Diagnostic, Place
-
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[@.]?[\w?]+(?:\.[\w?]+)*|<\w.*\S|\S')
+from kosumi.kernel.inspect.text import lexer, tokenize
 
 
 def end_column(place: Place) -> int:
-    """Just past the name, string or line of markup that the place points at."""
-    found = _TOKEN.match(place.line_text, max(place.column - 1, 0))
-    return found.end() + 1 if found else max(place.column, 1)
+    """Just past the token, unknown directive or line of markup that the place points at."""
+    rest = place.line_text[max(place.column - 1, 0) :].rstrip()
+    first, *more = itertools.islice(tokenize(rest), 2)
+    length = len(first.text) * (not first.space)
+    if length and more and more[0].kind == lexer.NAME and not more[0].space:
+        length = {"<": len(rest), ".": 1 + len(more[0].text)}.get(first.text, length)
+    return max(place.column, 1) + length
 
 
 def sarif_log(diagnostics: Sequence[Diagnostic]) -> dict[str, Any]:
-    rules = sorted({_rule(diagnostic) for diagnostic in diagnostics})
-    driver = {
-        "name": "Kosumi",
-        "version": version("kosumi"),
-        "rules": [{"id": id_, "shortDescription": {"text": text}} for id_, text in rules],
-    }
+    """Each error code is a rule."""
+    codes = sorted({diagnostic.code.value for diagnostic in diagnostics})
+    rules = [
+        {"id": code, "shortDescription": {"text": code.replace("-", " ").capitalize()}}
+        for code in codes
+    ]
+    driver = {"name": "Kosumi", "version": version("kosumi"), "rules": rules}
     results = [
         {
-            "ruleId": _rule(diagnostic)[0],
-            "ruleIndex": rules.index(_rule(diagnostic)),
+            "ruleId": diagnostic.code.value,
+            "ruleIndex": codes.index(diagnostic.code),
             "level": diagnostic.severity,
             "message": {"text": _message(diagnostic)},
             "locations": [{"physicalLocation": _location(diagnostic.place)}],
@@ -45,19 +48,10 @@ def sarif_log(diagnostics: Sequence[Diagnostic]) -> dict[str, Any]:
     }
 
 
-def _rule(diagnostic: Diagnostic) -> tuple[str, str]:
-    kind = kind_of(Path(diagnostic.place.file))
-    names = {RULES: ("rules", "a rule file"), ONTOLOGY: ("ontology", "an ontology")}
-    short, long = names.get(kind, ("fuzzy", "a fuzzy system")) if kind else ("file", "a file")
-    what = "An error" if diagnostic.severity == "error" else "A likely slip"
-    return f"{short}/{diagnostic.severity}", f"{what} in {long}"
-
-
 def _message(diagnostic: Diagnostic) -> str:
-    # Square brackets would make a link of users' text.
-    return re.sub(
-        r"([\[\]])", r"\\\1", "\n".join(filter(None, (diagnostic.cause, diagnostic.hint)))
-    )
+    """In SARIF, `{0}` is a placeholder and `[a](b)` is a link. Users' text is to make neither."""
+    text = "\n".join(filter(None, (diagnostic.cause, diagnostic.hint)))
+    return text.replace("{", "{{").replace("}", "}}").replace("](", "] (")
 
 
 def _location(place: Place) -> dict[str, Any]:

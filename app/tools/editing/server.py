@@ -9,6 +9,7 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol
 
 from kosumi.app.tools.editing import completion, navigation, symbols
 from kosumi.app.tools.editing.documents import Documents
@@ -18,7 +19,7 @@ from kosumi.app.tools.editing.kinds import SUFFIXES, is_foreign_xml, kind_of
 from kosumi.app.tools.editing.publishing import Publisher
 from kosumi.app.tools.editing.symbols import Mention
 from kosumi.app.tools.editing.workspace import Workspace
-from kosumi.base.errors import KosumiError
+from kosumi.base.errors import KosumiError, did_you_mean
 from kosumi.base.limits import Limits
 
 _OFFER_KINDS = {
@@ -41,9 +42,35 @@ _Handler = Callable[["Server", Any], Any]
 _handlers: list[tuple[str, object, _Handler]] = []
 
 
+class _Lifecycle(LanguageServerProtocol):
+    """Refuses a request that comes before `initialize` or after `shutdown`, as pygls does not."""
+
+    phase = ""  # The last of those two that has come.
+
+    def handle_message(self, message: Any) -> None:
+        method = getattr(message, "method", None)
+        is_open = self.phase == lsp.INITIALIZE
+        is_due = not self.phase if method == lsp.INITIALIZE else is_open
+        if is_due or method in (None, lsp.EXIT):
+            self.phase = method if method in (lsp.INITIALIZE, lsp.SHUTDOWN) else self.phase
+            super().handle_message(message)
+        elif hasattr(message, "id"):
+            codes = lsp.ErrorCodes
+            code = codes.InvalidRequest if self.phase else codes.ServerNotInitialized
+            when = f"after {self.phase}" if self.phase else f"before {lsp.INITIALIZE}"
+            self._send_response(message.id, None, lsp.ResponseError(code, f"{method} came {when}"))
+
+
+def serve(limits: Limits) -> bool:
+    """Until the editor leaves. True if it asked for a shutdown first, as it should."""
+    server = Server(limits)
+    server.start_io()
+    return isinstance(server.protocol, _Lifecycle) and server.protocol.phase == lsp.SHUTDOWN
+
+
 class Server(LanguageServer):
     def __init__(self, limits: Limits) -> None:
-        super().__init__("kosumi", version("kosumi"))
+        super().__init__("kosumi", version("kosumi"), protocol_cls=_Lifecycle)
         self.sources = Workspace(limits=limits)
         self.documents = Documents(self.sources)
         self.publisher = Publisher(self.documents, self.text_document_publish_diagnostics)
@@ -231,12 +258,14 @@ def _fix_spelling(server: Server, params: lsp.CodeActionParams) -> list[lsp.Code
     uri, actions = params.text_document.uri, []
     for problem in params.context.diagnostics:
         path, line, column = server.documents.located(uri, problem.range.start)
-        names = re.fullmatch(r"(?s).*'(.+)'[^']*\ndid you mean '(.+)'\?", str(problem.message))
-        text = server.documents.line(path, line)
-        if names and (
-            at := re.compile(rf"(?<!\w){re.escape(names[1])}(?!\w)").search(text, column)
-        ):
-            edit = lsp.TextEdit(server.documents.range(path, line, *at.span()), names[2])
-            title, fix = f"Change to '{names[2]}'", lsp.WorkspaceEdit({uri: [edit]})
+        cause, _, hint = str(problem.message).rpartition("\n")
+        right, text = hint.partition("'")[2].rpartition("'")[0], server.documents.line(path, line)
+        # The misspelling is the name in the cause for which the same hint would be given.
+        names = [*re.findall("'(.+?)'", cause), *cause.split()]
+        wrong = next((n for n in names if n != right and did_you_mean(n, [right]) == hint), None)
+        pattern = re.compile(rf"(?<!\w){re.escape(wrong or '')}(?!\w)")
+        if wrong and hint and (at := pattern.search(text, column)):
+            edit = lsp.TextEdit(server.documents.range(path, line, *at.span()), right)
+            title, fix = f"Change to '{right}'", lsp.WorkspaceEdit({uri: [edit]})
             actions.append(lsp.CodeAction(title, lsp.CodeActionKind.QuickFix, [problem], edit=fix))
     return actions

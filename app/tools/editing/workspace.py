@@ -12,7 +12,7 @@ from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.base.errors import KosumiError, Place
 from kosumi.base.files import read_text, unsaved
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel.inspect.text import is_test_file, linked_paths
+from kosumi.kernel.inspect.text import is_test_file, linked_paths, unquoted
 
 MOST_FILES = 2000
 
@@ -125,7 +125,7 @@ class Workspace:
         with suppress(KosumiError):
             stamp = self.stamp(path)
             if path not in self._links or self._links[path][0] != stamp:
-                names = (token.text[1:-1] for token in linked_paths(self.text(path)))
+                names = (unquoted(t.text, Place(str(path))) for t in linked_paths(self.text(path)))
                 self._links[path] = stamp, [beside(Place(str(path)), name) for name in names]
             return self._links[path][1]
         return []

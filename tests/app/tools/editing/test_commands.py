@@ -88,14 +88,48 @@ def test_sarif_has_each_kind_of_file_with_its_place(kosumi, folder):
     (run,) = json.loads(kosumi("check", "--format", "sarif", folder, status=1).stdout)["runs"]
     errors = [result for result in run["results"] if result["level"] == "error"]
     places = {r["ruleId"]: r["locations"][0]["physicalLocation"] for r in errors}
-    assert places["rules/error"] == {
+    assert places["unknown-name"] == {
         "artifactLocation": {"uri": "my%20rules/main.dl"},
         "region": {"startLine": 2, "startColumn": 11, "endColumn": 18},
     }
-    assert places["ontology/error"]["region"]["startLine"] == 3
-    assert places["fuzzy/error"]["artifactLocation"] == {"uri": "my%20rules/tip.fml"}
+    assert places["inconsistent"]["region"]["startLine"] == 3
+    assert places["bad-fuzzy-system"]["artifactLocation"] == {"uri": "my%20rules/tip.fml"}
     rules = run["tool"]["driver"]["rules"]
     assert all(rules[result["ruleIndex"]]["id"] == result["ruleId"] for result in errors)
+
+
+def test_a_sarif_message_has_no_placeholder_and_no_link(kosumi, folder):
+    (folder / "main.dl").write_text('a(count : { a(_) .\n.include "{0}[a](b).dl"')
+    (run,) = json.loads(kosumi("check", "--format", "sarif", folder / "main.dl", status=1).stdout)["runs"]
+    brace, link = (result["message"]["text"] for result in run["results"])
+    assert brace == "expected ',' or '}}', found '.'"
+    assert "/{{0}}[a] (b).dl" in link
+
+
+SHIPPED = sorted(f for f in (ROOT / "rulesets").iterdir() if any(f.rglob("*.dl")))
+
+
+@pytest.mark.parametrize("ruleset", SHIPPED, ids=lambda folder: folder.name)
+def test_no_shipped_ruleset_has_a_warning(ruleset, kosumi):
+    assert kosumi("check", ruleset).stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("methods", "errors", "status"),
+    [
+        ("shutdown initialize initialize shutdown shutdown", [-32002, None, -32600, None, -32600], 0),
+        ("initialize", [None], 1),
+    ],
+)
+def test_the_server_keeps_to_the_protocols_lifecycle(methods, errors, status):
+    params = {"initialize": {"params": {"capabilities": {}}}}
+    requests = [{"id": i, "method": m, **params.get(m, {})} for i, m in enumerate(methods.split())]
+    bodies = [json.dumps({"jsonrpc": "2.0", **one}) for one in (*requests, {"method": "exit"})]
+    sent = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
+    done = subprocess.run(COMMAND, input=sent.encode(), capture_output=True)
+    answers = [json.loads(one.partition(b"\r\n\r\n")[2]) for one in done.stdout.split(b"Content-Length")[1:]]
+    assert [answer.get("error", {}).get("code") for answer in answers] == errors
+    assert done.returncode == status
 
 
 def test_a_path_that_cannot_be_read_is_in_the_sarif_too(kosumi, folder):

@@ -244,6 +244,31 @@ def test_a_file_keeps_its_encoding_line_ends_mode_and_links(encoding, line_end, 
     assert link.is_symlink()
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("cp932", "この表は囲碁の能力を示すソースです。"), ("gb18030", "这是围棋的规则文件,请不要修改。"), ("cp1252", "Größe, café")],
+)
+def test_formatting_garbles_no_symbol(encoding, words, kosumi, tmp_path):
+    (file := tmp_path / "a.dl").write_bytes(f'a( "{words}" ).'.encode(encoding))
+    kosumi("fmt", file)
+    assert file.read_bytes() == f'a("{words}").\n'.encode(encoding)
+
+
+def test_xml_keeps_the_encoding_that_it_declares(kosumi, tmp_path):
+    head = '<?xml version="1.0" encoding="KOI8-R"?>\n'
+    (file := tmp_path / "a.fml").write_bytes(f'{head}<a   name="еда"/>'.encode("koi8-r"))
+    assert '+<a name="еда"/>' in kosumi("fmt", "--diff", file, status=1).stdout
+    kosumi("fmt", file)
+    assert file.read_bytes() == f'{head}<a name="еда"/>\n'.encode("koi8-r")
+
+
+def test_a_file_in_two_encodings_is_refused_by_line_and_left(kosumi, tmp_path):
+    mixed = 'a( "café" ).\n'.encode() + 'a( "Größe" ).\n'.encode("cp1252")
+    (file := tmp_path / "a.dl").write_bytes(mixed)
+    assert "a.dl:2" in kosumi("fmt", file, status=1).stderr
+    assert file.read_bytes() == mixed
+
+
 def test_standard_input_goes_to_standard_output():
     assert CliRunner().invoke(app, ["fmt", "-"], input=MESSY).stdout == TIDY
 

@@ -255,6 +255,7 @@ def test_signature_outline_and_quick_fix(user):
     assert outline == ["tipping", "menu", "paid", "treat"]
     user.edit("main.dl", "meal(dish", "meals(dish")
     problems = user.client.diagnostics[user.uri("main.dl")]
+    assert problems[0].code == "unknown-name"
     context = lsp.CodeActionContext(problems)
     (fix,) = user.ask("codeAction", "main.dl", range=problems[0].range, context=context)
     assert user.edited("main.dl", fix.edit.changes[user.uri("main.dl")]) == MAIN
