@@ -66,7 +66,9 @@ def reorder(
             rules_at.setdefault(rule.place, []).append(rule)
     pieces, reports = source.read_pieces(Path(path), limits), dict[Rule, RuleReport]()
     if Path(out).resolve() in {piece.file.resolve() for piece in pieces} - {Path(path).resolve()}:
-        raise error(Code.WOULD_OVERWRITE, out, f"'{path}' includes this file", "give -o another name")
+        raise error(
+            Code.WOULD_OVERWRITE, out, f"'{path}' includes this file", "give -o another name"
+        )
     for i, piece in enumerate(pieces):
         if rules := [rule for head in piece.heads for rule in rules_at.get(head.place, ())]:
             pieces[i] = _reorder_piece(piece, rules, orderer, counter, reports)

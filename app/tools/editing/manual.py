@@ -18,10 +18,10 @@ from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import local_name
 from kosumi.app.tools.editing.workspace import Workspace, absolute
 from kosumi.base.codes import Code
-from kosumi.base.writing import write_file
 from kosumi.base.errors import KosumiError, error
 from kosumi.base.files import read_bytes
 from kosumi.base.limits import Limits
+from kosumi.base.writing import write_file
 from kosumi.kernel.fuzzy.formats.files import parse_model
 from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Clause, Variable
 from kosumi.kernel.inspect.text import is_test_file

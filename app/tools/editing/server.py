@@ -2,6 +2,7 @@
 
 import gc
 import re
+import sys
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
@@ -64,7 +65,8 @@ class _Lifecycle(LanguageServerProtocol):
 def serve(limits: Limits) -> bool:
     """Until the editor leaves. True if it asked for a shutdown first, as it should."""
     server = Server(limits)
-    server.start_io()
+    with open(sys.stdout.fileno(), "wb", closefd=False) as out:  # pygls closes what it is given.
+        server.start_io(stdout=out)
     return isinstance(server.protocol, _Lifecycle) and server.protocol.phase == lsp.SHUTDOWN
 
 

@@ -9,7 +9,9 @@ def problems(path, **limits):
     return [(one.place.file[-4:], one.place.line, one.code) for one in raised.value.diagnostics]
 
 
-def test_the_syntax_errors_of_all_files_come_in_one_run_and_nothing_that_follows_from_them(tmp_path):
+def test_the_syntax_errors_of_all_files_come_in_one_run_and_nothing_that_follows_from_them(
+    tmp_path,
+):
     (tmp_path / "a.dl").write_text('.decl a(x number)\n.include "b.dl"\na(1 +).\nc(1).')
     (tmp_path / "b.dl").write_text("a(1).\na(,).")
     assert problems(tmp_path / "a.dl") == [

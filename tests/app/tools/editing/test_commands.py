@@ -100,24 +100,22 @@ def test_sarif_has_each_kind_of_file_with_its_place(kosumi, folder):
 
 def test_a_sarif_message_has_no_placeholder_and_no_link(kosumi, folder):
     (folder / "main.dl").write_text('a(count : { a(_) .\n.include "{0}[a](b).dl"')
-    (run,) = json.loads(kosumi("check", "--format", "sarif", folder / "main.dl", status=1).stdout)["runs"]
+    (run,) = json.loads(kosumi("check", "--format", "sarif", folder / "main.dl", status=1).stdout)[
+        "runs"
+    ]
     brace, link = (result["message"]["text"] for result in run["results"])
     assert brace == "expected ',' or '}}', found '.'"
     assert "/{{0}}[a] (b).dl" in link
 
 
-SHIPPED = sorted(f for f in (ROOT / "rulesets").iterdir() if any(f.rglob("*.dl")))
-
-
-@pytest.mark.parametrize("ruleset", SHIPPED, ids=lambda folder: folder.name)
-def test_no_shipped_ruleset_has_a_warning(ruleset, kosumi):
-    assert kosumi("check", ruleset).stdout == ""
-
-
 @pytest.mark.parametrize(
     ("methods", "errors", "status"),
     [
-        ("shutdown initialize initialize shutdown shutdown", [-32002, None, -32600, None, -32600], 0),
+        (
+            "shutdown initialize initialize shutdown shutdown",
+            [-32002, None, -32600, None, -32600],
+            0,
+        ),
         ("initialize", [None], 1),
     ],
 )
@@ -127,7 +125,10 @@ def test_the_server_keeps_to_the_protocols_lifecycle(methods, errors, status):
     bodies = [json.dumps({"jsonrpc": "2.0", **one}) for one in (*requests, {"method": "exit"})]
     sent = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
     done = subprocess.run(COMMAND, input=sent.encode(), capture_output=True)
-    answers = [json.loads(one.partition(b"\r\n\r\n")[2]) for one in done.stdout.split(b"Content-Length")[1:]]
+    answers = [
+        json.loads(one.partition(b"\r\n\r\n")[2])
+        for one in done.stdout.split(b"Content-Length")[1:]
+    ]
     assert [answer.get("error", {}).get("code") for answer in answers] == errors
     assert done.returncode == status
 

@@ -246,7 +246,11 @@ def test_a_file_keeps_its_encoding_line_ends_mode_and_links(encoding, line_end, 
 
 @pytest.mark.parametrize(
     ("encoding", "words"),
-    [("cp932", "この表は囲碁の能力を示すソースです。"), ("gb18030", "这是围棋的规则文件,请不要修改。"), ("cp1252", "Größe, café")],
+    [
+        ("cp932", "この表は囲碁の能力を示すソースです。"),
+        ("gb18030", "这是围棋的规则文件,请不要修改。"),
+        ("cp1252", "Größe, café"),
+    ],
 )
 def test_formatting_garbles_no_symbol(encoding, words, kosumi, tmp_path):
     (file := tmp_path / "a.dl").write_bytes(f'a( "{words}" ).'.encode(encoding))
