@@ -9,7 +9,6 @@ Each FML file that the table names keeps its variables and sets, and has its rul
 import itertools
 import re
 import sys
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,9 @@ from xml.sax.saxutils import escape
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.base.files import read_text, replacing
+from kosumi.base.files import read_text
+from kosumi.base.knowledge import read_toml
+from kosumi.base.writing import write_file
 from kosumi.kernel import KosumiError, load_fml
 from kosumi.kernel.fuzzy.system import parse_fml
 
@@ -28,7 +29,7 @@ def rewrite(weights_file: Path) -> list[Path]:
     """Returns the files that it wrote. If any would be invalid, it writes none."""
     texts = {}
     try:
-        table = tomllib.loads(read_text(weights_file))
+        table = read_toml(weights_file)
         for name, bounds in table["systems"].items():
             path = weights_file.parent / name
             system = load_fml(path)
@@ -39,15 +40,12 @@ def rewrite(weights_file: Path) -> list[Path]:
                 raise error(Code.BAD_SETTING, path, "cannot find the <mamdaniRuleBase> to replace")
             texts[path] = old[: found.end(1)] + rules + old[found.start(2) :]
             parse_fml(texts[path].encode(), str(path))
-    except tomllib.TOMLDecodeError as problem:
-        raise error(Code.MALFORMED_FILE, str(weights_file), str(problem)) from None
     except (KeyError, TypeError, AttributeError) as problem:
         raise error(
             Code.BAD_SETTING, str(weights_file), f"a weight is missing or wrong: {problem}"
         ) from None
     for path, text in texts.items():
-        with replacing(path) as partial:
-            partial.write_text(text, "utf-8")
+        write_file(path, text, in_place=True)
     return list(texts)
 
 

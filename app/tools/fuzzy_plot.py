@@ -10,16 +10,18 @@ from matplotlib.figure import Figure
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
-from kosumi.base.files import replacing
 from kosumi.base.jit import Array
+from kosumi.base.writing import replacing
 from kosumi.kernel import FuzzySystem
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.model import Clause, Variable
-from kosumi.kernel.fuzzy.sets import corners
+from kosumi.kernel.fuzzy.model import Variable
+from kosumi.kernel.fuzzy.sets import points_to_draw
 from kosumi.kernel.fuzzy.working import memberships
 
+_points = points_to_draw
 _COLUMNS, _SURFACE_POINTS, _MOST_NAMED_TERMS = 3, 121, 12
 _MARK = {"color": "#c62828", "linewidth": 1.6}
+_LEGEND = {"fontsize": 7, "frameon": False, "loc": "upper center", "bbox_to_anchor": (0.5, -0.14)}
 # Names are users' text, so a dollar sign must not start a formula.
 _STYLE: Any = {
     "text.parse_math": False,
@@ -30,26 +32,12 @@ _STYLE: Any = {
 }
 
 
-def shown_range(variable: Variable) -> tuple[float, float]:
-    """The domain; or what the terms span, where there is no domain or it is a placeholder."""
-    xs = [x for term in variable.terms for x in term.parameters[:: 1 + (term.shape == m.POINT_SET)]]
-    low, high = min(xs, default=variable.low), max(xs, default=variable.high)
-    if variable.high - variable.low < 1e6 * max(high - low, 1):
-        return variable.low, variable.high
-    margin = (high - low or 1) / 10
-    return max(low - margin, variable.low), min(high + margin, variable.high)
-
-
 def plot(system: FuzzySystem, row: Array, axes: Sequence[str], path: Path) -> None:
     """The surface is over the one or two inputs named in `axes`, with the others as in `row`."""
     model = system.model
     for name in (name for name in axes if name not in system.inputs):
-        raise error(
-            Code.BAD_OPTION,
-            model.place.file,
-            f"the system has no input '{name}'",
-            did_you_mean(name, system.inputs),
-        )
+        cause, hint = f"the system has no input '{name}'", did_you_mean(name, system.inputs)
+        raise error(Code.BAD_OPTION, model.place.file, cause, hint)
     working = system.evaluate(row[None])
     values = dict(zip([*model.inputs, *model.outputs], working.values.tolist(), strict=True))
     with_sets = [variable for variable in values if variable.kind != m.TSK]
@@ -61,53 +49,26 @@ def plot(system: FuzzySystem, row: Array, axes: Sequence[str], path: Path) -> No
         panels = (figure.add_subplot(lines, _COLUMNS, i) for i in range(1, count + 1))
         for variable in with_sets:
             _draw_sets(next(panels), system, variable, values[variable])
+        strengths, along = working.conclusion_strengths, [*map(system.inputs.index, axes)]
         for index, variable in enumerate(model.outputs):
-            _draw_output(
-                next(panels), system, variable, values[variable], working.conclusion_strengths
-            )
-            _draw_surface(
-                next(panels),
-                system,
-                index,
-                working.values[: len(row)],
-                [*map(system.inputs.index, axes)],
-            )
+            _draw_output(next(panels), system, variable, values[variable], strengths)
+            _draw_surface(next(panels), system, index, working.values[: len(row)], along)
         with replacing(path) as partial:
             figure.savefig(partial, format=path.suffix[1:].lower(), dpi=110)
 
 
-def _points(variable: Variable) -> Array:
-    low, high = shown_range(variable)
-    xs = np.linspace(low, high, 400)
-    if variable.kind != m.CLOUD:  # Both sides of each corner, so that an edge is drawn upright.
-        bends = np.concatenate([corners(Clause(variable, term)) for term in variable.terms])
-        xs = np.r_[xs, bends, np.nextafter(bends, np.inf), np.nextafter(bends, -np.inf)]
-    return np.unique(xs.clip(low, high))
-
-
 def _draw_sets(panel: Any, system: FuzzySystem, variable: Variable, value: float) -> None:
-    xs = _points(variable)
+    xs = points_to_draw(variable)
     curves = []
     for ys in memberships(system.flattened, variable, xs).T:
         curves += panel.plot(xs, ys, linewidth=1.4)
         panel.fill_between(xs, ys, alpha=0.1)
     panel.axvline(value, linestyle="--", **_MARK)
-    panel.set(
-        title=f"{variable.name} = {value:.5g}",
-        ylim=(0, 1.05),
-        xlabel=variable.labels.get("scale", ""),
-    )
+    unit = variable.labels.get("scale", "")
+    panel.set(title=f"{variable.name} = {value:.5g}", ylim=(0, 1.05), xlabel=unit)
     if len(curves) <= _MOST_NAMED_TERMS:
         names = [term.name for term in variable.terms]
-        panel.legend(
-            curves,
-            names,
-            fontsize=7,
-            ncols=2 + (max(map(len, names)) < 14),
-            frameon=False,
-            loc="upper center",
-            bbox_to_anchor=(0.5, -0.14),
-        )
+        panel.legend(curves, names, ncols=2 + (max(map(len, names)) < 14), **_LEGEND)
 
 
 def _draw_output(
@@ -116,33 +77,26 @@ def _draw_output(
     flat = system.flattened
     strengths, positions = working.reshape(2, -1)
     if variable.kind == m.FUZZY:
-        xs = _points(variable)
+        xs = points_to_draw(variable)
         panel.fill_between(xs, flat.accumulated(variable, strengths, xs), alpha=0.5, edgecolor="C0")
     else:
-        fired = [
-            i
-            for i, key in enumerate(flat.conclusions)
-            if key.clause.variable is variable and strengths[i] > 0
-        ]
+        own = [i for i, key in enumerate(flat.conclusions) if key.clause.variable is variable]
+        fired = [i for i in own if strengths[i] > 0]
         panel.vlines(positions[fired], 0, strengths[fired], linewidth=2)
     panel.axvline(value, **_MARK)
-    panel.set(
-        title=f"{variable.name}: aggregated output, {variable.defuzzifier} = {value:.5g}",
-        ylim=(0, 1.05),
-    )
+    title = f"{variable.name}: aggregated output, {variable.defuzzifier} = {value:.5g}"
+    panel.set(title=title, ylim=(0, 1.05))
 
 
 def _draw_surface(
     panel: Any, system: FuzzySystem, output: int, row: Array, axes: list[int]
 ) -> None:
     inputs = system.model.inputs
-    grids = np.meshgrid(*(np.linspace(*shown_range(inputs[i]), _SURFACE_POINTS) for i in axes))
+    grids = np.meshgrid(*(np.linspace(*inputs[i].span, _SURFACE_POINTS) for i in axes))
     table = np.tile(row, (grids[0].size, 1))
     table[:, axes] = np.column_stack([grid.ravel() for grid in grids])
-    evaluation = system.evaluate(table)
-    surface = np.where(evaluation.unfired, np.nan, evaluation.outputs)[:, output].reshape(
-        grids[0].shape
-    )
+    outputs, unfired, *_ = system.evaluate(table)
+    surface = np.where(unfired, np.nan, outputs)[:, output].reshape(grids[0].shape)
     gaps = "; blank where no rule fires" * bool(np.isnan(surface).any())
     panel.set(title=f"{system.outputs[output]}: control surface{gaps}", xlabel=inputs[axes[0]].name)
     if len(axes) == 1:

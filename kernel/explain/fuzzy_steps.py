@@ -1,57 +1,93 @@
 """The steps of a proof that an imported fuzzy system contributes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from kosumi.kernel.explain.proof import Proof
-from kosumi.kernel.fuzzy.model import Variable
-from kosumi.kernel.fuzzy.working import Firing, firings
+from kosumi.kernel.fuzzy.model import AGGREGATED, Clause, Domain, Variable
+from kosumi.kernel.fuzzy.system import FuzzySystem, unfired_remark
+from kosumi.kernel.fuzzy.working import firings
 from kosumi.kernel.logic.check.printing import show_fact
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.syntax.tree import Value
 
 
 def fuzzy_step(relation: Relation, row: Row) -> Proof:
-    fact = show_fact(relation.name, row)
-    if isinstance(variable := relation.source, Variable):
-        place = next(term.place for term in variable.terms if term.name == row[1])
-        sentence = f"{variable.name} = {float(row[0]):.5g} is {row[1]}."
+    fact, source = show_fact(relation.name, row), relation.source
+    if isinstance(source, Domain):
+        place = source.variables[0].place
+        inside = [f"{v.name} runs from {v.low:g} to {v.high:g}" for v in source.variables]
+        return Proof("test", fact, f"{', and '.join(inside)}.", place.file, place.line)
+    if isinstance(source, Variable):
+        place = next(term.place for term in source.terms if term.name == row[1])
+        said = [f"{source.name} = {float(row[0]):.5g} is {row[1]}"]
+        said += _outside([] if source.is_output else [source], row)
+        sentence = f"{'. '.join(said)}."
         return Proof("membership", fact, sentence, place.file, place.line, degree=float(row[2]))
 
-    def rules_that_fired() -> list[Proof]:
-        system = relation.source
-        working = system.evaluate(np.array([row[: relation.inputs]]))
-        values = dict(zip(relation.columns, working.values.tolist(), strict=True))
-        return [
-            _rule_step(fired, values) for fired in firings(system.model, system.flattened, working)
-        ]
-
+    working = source.evaluate(np.array([row[: relation.inputs]]))
     values = [f"{name} = {float(v):.5g}" for name, v in zip(relation.columns, row, strict=True)]
     inputs, outputs = ", ".join(values[: relation.inputs]), ", ".join(values[relation.inputs :])
-    sentence = f"From {inputs}, the fuzzy rules give {outputs}."
-    place = relation.source.model.place
-    bindings = dict(zip(relation.columns, row, strict=True))
+    said = [f"From {inputs}, the fuzzy rules give {outputs}", *_outside(source.model.inputs, row)]
+    for i, output in enumerate(source.model.outputs):
+        if working.unfired[0, i]:
+            remark = unfired_remark(output, output.has_default)
+            said.append(remark.replace("no rule", "No rule", 1))
+        elif working.outside[relation.inputs + i]:
+            said.append(f"{output.name} {output.outside()}")
+
+    def rules_that_fired() -> list[Proof]:
+        seen = dict(zip(relation.columns, working.values.tolist(), strict=True))
+        steps = []
+        for number, rule, strength, _ in firings(source.model, source.flattened, working):
+            sets = source.flattened.condition_sets[number].items()
+            degrees = {clause: float(working.set_degrees[index]) for clause, index in sets}
+            below = partial(_memberships, rule.conditions, degrees, seen)
+            text, at = f"{rule.name}: {rule}", rule.place
+            steps.append(Proof("fuzzy_rule", text, "", at.file, at.line, {}, strength, below))
+        return steps
+
+    place, bindings = source.model.place, dict(zip(relation.columns, row, strict=True))
+    sentence = f"{'. '.join(said)}."
     return Proof("fuzzy", fact, sentence, place.file, place.line, bindings, None, rules_that_fired)
 
 
 def why_no_row(relation: Relation, pattern: Sequence[Value | None]) -> str:
     """Why a relation of a fuzzy system has no row like this one, in which None is any value."""
-    return "the fuzzy system gives other values"
+    source, inputs = relation.source, pattern[: relation.inputs]
+    causes = []
+    if isinstance(source, Domain):
+        causes = [
+            said.removesuffix(", and was clamped") for said in _outside(source.variables, inputs)
+        ]
+    elif isinstance(source, FuzzySystem) and all(x is not None and x == x for x in inputs):
+        unfired = source.evaluate(np.array([inputs])).unfired[0]
+        lacking = (v for v, u in zip(source.model.outputs, unfired, strict=True) if u)
+        causes = [unfired_remark(v, in_rules=True) for v in lacking if not v.has_default]
+    return "; ".join(causes) or "the fuzzy system gives other values"
 
 
-def _rule_step(firing: Firing, values: dict[str, float]) -> Proof:
-    rule = firing.rule
+def _outside(variables: Iterable[Variable], values: Sequence[Any]) -> list[str]:
+    return [
+        f"{variable.name} = {x:.5g} {variable.outside()}"
+        for variable, x in zip(variables, values, strict=False)
+        if x is not None and not variable.low <= x <= variable.high
+    ]
 
-    def memberships() -> list[Proof]:
-        steps = []
-        for clause, degree in zip(rule.conditions, firing.degrees, strict=True):
-            place, name = clause.term.place, clause.variable.name
-            steps.append(
-                Proof("membership", str(clause), "", place.file, place.line, degree=degree)
-            )
-            steps[-1].bindings = {name: values[name]} if name in values else {}
-        return steps
 
-    text, place = f"{rule.name}: {rule}", rule.place
-    return Proof("fuzzy_rule", text, "", place.file, place.line, {}, firing.strength, memberships)
+def _memberships(
+    clauses: Iterable[Clause], degrees: Mapping[Clause, float], values: Mapping[str, float]
+) -> list[Proof]:
+    """A bracket, or any other aggregated term, has the clauses in it below it."""
+    steps = []
+    for clause in clauses:
+        place, name, inside = clause.term.place, clause.variable.name, clause.term.junction
+        inner = inside.clauses() if inside and clause.variable.kind == AGGREGATED else ()
+        bindings: dict[str, Value] = {name: values[name]} if name in values else {}
+        below = partial(_memberships, [*inner], degrees, values)
+        where = place.file, place.line
+        steps.append(Proof("membership", str(clause), "", *where, bindings, degrees[clause], below))
+    return steps

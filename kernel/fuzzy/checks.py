@@ -14,11 +14,18 @@ from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.custom import Bindings
-from kosumi.kernel.fuzzy.formats.document import note_names, parse_xml, tag, violations
+from kosumi.kernel.fuzzy.formats.document import (
+    note_encoding,
+    note_names,
+    parse_xml,
+    tag,
+    violations,
+)
 from kosumi.kernel.fuzzy.formats.files import TEXT_SUFFIXES, parse_model, standard_document
 from kosumi.kernel.fuzzy.inference import evaluate
 from kosumi.kernel.fuzzy.layout import Flattened
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Variable
+from kosumi.kernel.fuzzy.names import GAUSSIANS
 from kosumi.kernel.fuzzy.sets import corners, degrees
 
 _MOST_COMBINATIONS = 200_000
@@ -37,6 +44,7 @@ def check_file(path: Path, strict: bool, limits: Limits) -> list[Diagnostic]:
         elif path.suffix.lower() not in TEXT_SUFFIXES:
             document = standard_document(data, str(path))
             note_names(document)
+            note_encoding(document, data)
             found = document.departures
         return sorted({*found, *check_model(parse_model(data, str(path)))})
     except KosumiError as problem:
@@ -51,10 +59,8 @@ def check_model(model: Model) -> list[Diagnostic]:
         flat = Flattened(model, Bindings())
     except KosumiError as unbound:
         problem = unbound.diagnostics[0]
-        return [
-            *found,
-            _warning(problem.place, f"{problem.cause}, so gaps were not looked for", problem.hint),
-        ]
+        cause = f"{problem.cause}, so gaps were not looked for"
+        return [*found, _warning(problem.place, cause, problem.hint)]
     clauses = _conditions(model)
     probes = {v: _probes(v, clauses) for v in model.variables if v.kind in (m.FUZZY, m.TSUKAMOTO)}
     for variable, xs in probes.items():
@@ -71,16 +77,11 @@ def _odd_parameters(model: Model) -> Iterator[Diagnostic]:
     for term in (term for variable in model.variables for term in variable.terms):
         p = term.parameters
         if term.shape in ("s", "z", "pi") and p[0] >= p[1]:
-            yield _warning(
-                term.place,
-                f"the parameters of '{term.name}' are out of order, so it is a step at {p[0]:g}",
-            )
-        elif "gaussian" in term.shape.lower() and p[1] <= 0:
-            yield _warning(
-                term.place,
-                f"the sigma of '{term.name}' is not above zero",
-                "the centre comes first",
-            )
+            cause = f"the parameters of '{term.name}' are out of order, so it is a step at {p[0]:g}"
+            yield _warning(term.place, cause)
+        elif any(p[i] <= 0 for i in term.indexes("w")):
+            cause = f"the {'sigma' if term.shape in GAUSSIANS else 'width'} of '{term.name}'"
+            yield _warning(term.place, f"{cause} is not above zero", "the centre comes first")
 
 
 def _repeats(model: Model) -> Iterator[Diagnostic]:
@@ -112,10 +113,8 @@ def _repeats(model: Model) -> Iterator[Diagnostic]:
 
 def _conditions(model: Model) -> list[Clause]:
     """Every clause that a rule tests, those inside aggregated variables included."""
-    clauses = [clause for rule in model.rules for clause in rule.conditions]
-    for variable in (v for v in model.variables if v.kind == m.AGGREGATED):
-        clauses += [c for term in variable.terms if term.junction for c in term.junction.clauses()]
-    return list(dict.fromkeys(clauses))
+    parts = (part for rule in model.rules for clause in rule.conditions for part in clause.within())
+    return list(dict.fromkeys(p for p in parts if isinstance(p, Clause) and p.variable.terms))
 
 
 def _probes(variable: Variable, clauses: Sequence[Clause]) -> Array:
@@ -135,22 +134,17 @@ def _uncovered(variable: Variable, xs: Array) -> Iterator[Diagnostic]:
         variable.is_output and all(t.shape == "singleton" for t in variable.terms)
     ):
         return
-    highest = degrees([Clause(variable, term) for term in variable.terms], xs, Bindings()).max(
-        axis=1
-    )
-    is_corner = np.isin(
-        xs, np.concatenate([corners(Clause(variable, term)) for term in variable.terms])
-    )
+    own = [Clause(variable, term) for term in variable.terms]
+    highest = degrees(own, xs, Bindings()).max(axis=1)
+    is_corner = np.isin(xs, np.concatenate([*map(corners, own)]))
     spans = []
     for first, last in _runs(highest == 0):
         low, high = xs[first - (not is_corner[first])], xs[last + (not is_corner[last])]
         if low < high or not variable.is_output:  # A lone point matters only to an input.
             spans.append(f"from {low:g} to {high:g}" if low < high else f"at {low:g}")
     if spans:
-        yield _warning(
-            variable.place,
-            f"no term of '{variable.name}' covers its domain {', '.join(spans[:_GAPS_SHOWN])}",
-        )
+        shown = ", ".join(spans[:_GAPS_SHOWN])
+        yield _warning(variable.place, f"no term of '{variable.name}' covers its domain {shown}")
 
 
 def _unreachable(rules: Sequence[FuzzyRule], probes: dict[Variable, Array]) -> Iterator[Diagnostic]:
@@ -228,7 +222,5 @@ def _gaps(
                 output.place, f"gaps: {output.name} has {len(rows) - _GAPS_SHOWN:,} more"
             )
     if not is_whole:
-        yield _warning(
-            model.place,
-            f"gaps were looked for in {_MOST_COMBINATIONS:,} of {count:,} combinations of terms",
-        )
+        cause = f"gaps were looked for in {_MOST_COMBINATIONS:,} of {count:,} combinations of terms"
+        yield _warning(model.place, cause)

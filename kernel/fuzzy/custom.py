@@ -10,12 +10,14 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
+from kosumi.base.jit import Array
 
 LEAST_ADDRESS = 4096
 Functions = Mapping[str, Callable[..., float]]
@@ -33,6 +35,11 @@ def _call_back(_: Any, address: Any, first: Any, second: Any) -> Any:
 call_back: Callable[[int, float, float], float] = intrinsic(_call_back)
 
 
+def floats_at(address: float, count: int) -> Array:
+    """A copy of an array whose address compiled code gave to a callback."""
+    return np.array((ctypes.c_double * count).from_address(int(address)))
+
+
 class Bindings:
     """Must outlive every array that holds one of its codes."""
 
@@ -44,12 +51,8 @@ class Bindings:
     def function(self, name: str, place: Place) -> Callable[..., float]:
         if name not in self.functions:
             hint = f"bind it from Python: load_fml(path, custom={{'{name}': function}})"
-            raise error(
-                Code.BAD_FUZZY_SYSTEM,
-                place,
-                f"the file names '{name}' and does not say what it does",
-                hint,
-            )
+            cause = f"the file names '{name}' and does not say what it does"
+            raise error(Code.BAD_FUZZY_SYSTEM, place, cause, hint)
         return self.functions[name]
 
     def code(self, name: str, standard: Sequence[str], place: Place, arity: int = 2) -> int:

@@ -1,6 +1,6 @@
 """An output's crisp value, from the strengths of its conclusions. Compiled.
 
-For TSK and Tsukamoto it is a weighted average. A Mamdani output's
+For TSK and Tsukamoto it is a weighted average or sum. A Mamdani output's
 accumulated set is traced as straight segments. Under MAX with MIN or PROD activation, each
 piece is cut again wherever the highest line can change, so straight-sided sets are integrated
 exactly. The commonest case, MIN, MAX and COG, needs no tracing: it is summed in closed form.
@@ -11,10 +11,11 @@ import math
 from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy.custom import LEAST_ADDRESS, call_back
 from kosumi.kernel.fuzzy.layout import MAMDANI_OUTPUT, TSK_OUTPUT, Layout
-from kosumi.kernel.fuzzy.operators import MAX, MIN, PROD, norm
+from kosumi.kernel.fuzzy.names import DEFUZZIFIERS
+from kosumi.kernel.fuzzy.operators import CONCAVE, LINEAR, MAX, MIN, PROD, SIGMOID, norm
 from kosumi.kernel.fuzzy.sets import degree
 
-COG, COA, MOM, LM, RM = range(5)
+COG, COA, MOM, LM, RM, WA, WS = range(len(DEFUZZIFIERS))
 _TIE = 1e-12
 _BISECTIONS = 52
 
@@ -193,17 +194,27 @@ def _of_singletons(layout: Layout, strengths: Array, index: int) -> float:
             if height >= top - _TIE:
                 peaks, peak_sum = peaks + 1, peak_sum + position
                 chosen = position if method == RM or peaks == 1 else chosen
+    if method == WS and total > 0:
+        return moment
     return peak_sum / peaks if method == MOM else chosen if LM <= method <= RM else moment / total
 
 
 @lean
-def _inverse(layout: Layout, conclusion: int, strength: float) -> float:
+def _inverse(layout: Layout, conclusion: int, strength: float, index: int) -> float:
     """Where a monotonic set has this degree, by bisection. On a flat part, where it begins."""
     one, sets, numbers = layout.conclusions[conclusion], layout.sets, layout.numbers
-    low, high = one["left"], one["right"]
-    if degree(sets, numbers, one["set"], low, numbers) > degree(
-        sets, numbers, one["set"], high, numbers
-    ):
+    low, high, term = one["left"], one["right"], sets[one["set"]]
+    if term["shape"] == SIGMOID or term["shape"] == CONCAVE:  # Their tails have no end.
+        a, b = float(numbers[term["start"]]), float(numbers[term["start"] + 1])
+        if term["shape"] == CONCAVE:
+            return (a - b) / strength + 2 * b - a
+        if strength >= 1:  # It never gets there, and fuzzylite takes the end of the domain.
+            return float(
+                layout.variables[index]["high"] if b > 0 else layout.variables[index]["low"]
+            )
+        return a - math.log(1 / strength - 1) / b
+    at_low = degree(sets, numbers, one["set"], low, numbers)
+    if at_low > degree(sets, numbers, one["set"], high, numbers):
         low, high = high, low
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
@@ -221,16 +232,21 @@ def _weighted_average(layout: Layout, strengths: Array, values: Array, index: in
     total = moment = 0.0
     for i in range(variable["first_conclusion"], variable["end_conclusion"]):
         if strengths[i] > 0:
-            if variable["kind"] == TSK_OUTPUT:
-                term = layout.sets[layout.conclusions[i]["set"]]
+            number = layout.conclusions[i]["set"]
+            term = layout.sets[number]
+            if variable["kind"] != TSK_OUTPUT:
+                value = _inverse(layout, i, strengths[i], index)
+            elif term["shape"] == LINEAR:
                 value = layout.numbers[term["start"]]
                 for j in range(term["end"] - term["start"] - 1):
                     value += layout.numbers[term["start"] + 1 + j] * values[j]
-            else:
-                value = _inverse(layout, i, strengths[i])
+            elif term["shape"] >= LEAST_ADDRESS:
+                value = call_back(term["shape"], strengths[i], float(values.ctypes.data))
+            else:  # fuzzylite takes a shape's degree at the strength.
+                value = degree(layout.sets, layout.numbers, number, strengths[i], values)
             strengths[len(layout.conclusions) + i] = value
             total, moment = total + strengths[i], moment + strengths[i] * value
-    return moment / total
+    return moment if variable["defuzzifier"] == WS and total > 0 else moment / total
 
 
 @inlined

@@ -14,12 +14,13 @@ from kosumi.kernel.fuzzy.sets import degree
 
 
 class Evaluation(NamedTuple):
-    """outputs[row, output], and `unfired` where that is the default. `clamped` counts for each
-    input the rows outside its domain. The other arrays are the working of the last row."""
+    """outputs[row, output], and `unfired` where that is the default. `outside` counts the rows
+    in which each input, and each locked output, left its domain. The other arrays are the working
+    of the last row."""
 
     outputs: Array
     unfired: Array
-    clamped: Array
+    outside: Array
     values: Array
     set_degrees: Array
     rule_strengths: Array
@@ -32,7 +33,7 @@ def new_evaluation(layout: Layout, rows: int, inputs: int) -> Evaluation:
     return Evaluation(
         np.empty((rows, outputs)),
         np.zeros((rows, outputs), np.bool_),
-        np.zeros(inputs, np.int64),
+        np.zeros(len(layout.variables), np.int64),
         np.zeros(len(layout.variables)),
         np.empty(len(layout.sets)),
         np.zeros(len(layout.rules)),
@@ -95,15 +96,21 @@ def _run_base(layout: Layout, work: Evaluation, number: int) -> None:
             bits &= bits - 1
 
 
+@inlined
+def _clamped(value: float, least: float, most: float) -> float:
+    return least if value < least else most if value > most else value
+
+
 @lean
 def evaluate_rows(layout: Layout, inputs: Array, work: Evaluation) -> bool:
-    """Returns whether every input was in its domain, and some rule fired for every output."""
+    """Returns whether there is nothing to warn of: no value outside, and no default."""
     variables, width, is_clean = layout.variables, inputs.shape[1], True
     for row in range(len(inputs)):
         for i in range(width):
-            work.values[i] = min(max(inputs[row, i], variables[i]["low"]), variables[i]["high"])
-            if work.values[i] != inputs[row, i]:
-                work.clamped[i] += 1
+            work.values[i] = value = inputs[row, i]
+            if not variables[i]["low"] <= value <= variables[i]["high"]:
+                work.values[i] = _clamped(value, variables[i]["least"], variables[i]["most"])
+                work.outside[i] += 1
                 is_clean = False
         for i in range(len(layout.conclusions)):
             work.conclusion_strengths[i] = 0
@@ -112,11 +119,16 @@ def evaluate_rows(layout: Layout, inputs: Array, work: Evaluation) -> bool:
             for i in range(width, len(variables)):  # A later base may read an earlier one's output.
                 value = defuzzify(layout, work.conclusion_strengths, work.values, i)
                 work.unfired[row, i - width] = math.isnan(value)
-                work.outputs[row, i - width] = (
-                    variables[i]["default"] if math.isnan(value) else value
-                )
-            for i in range(width, len(variables)):
-                work.values[i] = work.outputs[row, i - width]
-        for i in range(len(variables) - width):
-            is_clean &= not work.unfired[row, i]
+                value = variables[i]["default"] if math.isnan(value) else value
+                work.outputs[row, i - width] = value
+                work.values[i] = _clamped(value, variables[i]["least"], variables[i]["most"])
+        for i in range(width, len(variables)):
+            if variables[i]["keeps_previous"]:
+                variables[i]["default"] = work.values[i]
+            if work.unfired[row, i - width]:
+                is_clean = False
+            elif work.outputs[row, i - width] != work.values[i]:
+                work.outputs[row, i - width] = work.values[i]
+                work.outside[i] += 1
+                is_clean = False
     return is_clean

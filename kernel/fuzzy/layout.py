@@ -1,6 +1,5 @@
 """A model flattened into the arrays that `inference.py` runs on."""
 
-import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,10 +7,10 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.custom import Bindings
+from kosumi.kernel.fuzzy.custom import Bindings, floats_at
 from kosumi.kernel.fuzzy.interpolation import subdivided
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, RuleBase, Term, Variable
-from kosumi.kernel.fuzzy.names import DEFUZZIFIERS, NORMS, T_NORMS
+from kosumi.kernel.fuzzy.names import DEFUZZIFIERS, NORMS_AND_SUM, T_NORMS
 from kosumi.kernel.fuzzy.operators import norm_of_arrays
 from kosumi.kernel.fuzzy.sets import SetTable, corners, degrees, outline
 
@@ -28,10 +27,12 @@ def _record(whole: str, real: str = "") -> np.dtype[np.void]:
 
 
 # Each pair of `first_…` and `end_…` is a range in the array that it names.
+# A variable's domain is `low` to `high`, and its value is clamped to `least` to `most`.
+# With `keeps_previous`, each row's value becomes the default, so only a copy may have it set.
 VARIABLE = _record(
     "kind accumulation defuzzifier first_conclusion end_conclusion first_piece end_piece "
-    "is_layered",
-    "low high default",
+    "is_layered keeps_previous",
+    "low high least most default",
 )
 BASE = _record("first_set end_set first_word end_word first_rule is_anya")
 RULE = _record("connective first_link then_link else_link end_link", "weight")
@@ -75,7 +76,7 @@ class _Conclusion(NamedTuple):
 def _conclusions(base: RuleBase, rule: FuzzyRule) -> Iterator[_Conclusion]:
     for is_else, clauses in ((False, rule.then), (True, rule.otherwise)):
         for i, clause in enumerate(clauses):
-            if clause.variable.kind == m.FUZZY and clause.variable.accumulation == "MAX":
+            if clause.variable.heeds_only_strongest:
                 yield _Conclusion(clause, base.activation, None, (False, 0))
             else:
                 yield _Conclusion(clause, base.activation, rule, (is_else, i))
@@ -112,6 +113,7 @@ class Flattened:
         self._rules: list[tuple[float, ...]] = []
         self._links: list[int] = []
         self._every_rule: list[int] = []
+        self.condition_sets: list[dict[Clause, int]] = []  # For each rule, its base's sets.
         self._vetoes: list[tuple[int, int, int]] = []
         self._pieces: list[tuple[int, int, float, float]] = []
         self._lines: list[tuple[int, float, float]] = []
@@ -143,45 +145,35 @@ class Flattened:
         return self.layout._replace(numbers=self._sets.numbers_with(changed))
 
     def _add_base(self, base: RuleBase) -> tuple[int, ...]:
-        self._sets.known.clear()  # A later base may see other values.
+        self._sets.known = {}  # A later base may see other values.
+        self.condition_sets += [self._sets.known] * len(base.rules)
         first_set, first_word, first_rule = len(self._sets), len(self._every_rule), len(self._rules)
         for number, rule in enumerate(base.rules):
             bit = 1 << number % RULES_IN_A_WORD
             if bit == 1:
                 self._every_rule.append(0)
-            self._every_rule[-1] |= bit
+            self._every_rule[-1] |= bit * base.is_enabled
             sets = [self._sets.add(clause) for clause in rule.conditions]
             if rule.norm in T_NORMS and not rule.otherwise:
                 self._vetoes += [(one, len(self._every_rule) - 1, bit) for one in sets]
             first = len(self._links)
             self._links += [*sets, *(self._numbers[key] for key in _conclusions(base, rule))]
-            bounds = (
-                first,
-                first + len(sets),
-                first + len(sets) + len(rule.then),
-                len(self._links),
-            )
-            self._rules.append(
-                (self.bindings.code(rule.norm, NORMS, rule.place), *bounds, rule.weight)
-            )
-        return (
-            first_set,
-            len(self._sets),
-            first_word,
-            len(self._every_rule),
-            first_rule,
-            base.kind == m.ANYA,
-        )
+            then = first + len(sets)
+            bounds = first, then, then + len(rule.then), len(self._links)
+            norm = self.bindings.code(rule.norm, NORMS_AND_SUM, rule.place)
+            self._rules.append((norm, *bounds, rule.weight))
+        words = first_word, len(self._every_rule)
+        return first_set, len(self._sets), *words, first_rule, base.kind == m.ANYA
 
     def _conclusion_record(self, key: _Conclusion) -> tuple[float, ...]:
         term, variable = key.clause.term, key.clause.variable
-        activation = self.bindings.code(key.activation, NORMS, variable.place)
+        activation = self.bindings.code(key.activation, NORMS_AND_SUM, variable.place)
         if variable.kind == m.FUZZY:
             is_point = term.shape in ("singleton", "triangular", "trapezoid", "rectangular")
-            is_point &= len(set(term.parameters)) == 1 and not term.complement
+            is_point &= term.height == 1 and len(set(term.parameters)) == 1 and not term.complement
             return activation, 0, term.parameters[0] if is_point else np.nan, 0, 0
         xs = outline(term, variable) if variable.kind == m.TSUKAMOTO else np.zeros(1)
-        if term.shape in ("s", "z"):
+        if term.shape in ("s", "z", "arc"):
             xs = np.array(term.parameters)
         elif term.shape.endswith("Gaussian"):  # Far enough out for the least degree there is.
             centre, sigma = term.parameters
@@ -192,33 +184,28 @@ class Flattened:
 
     def _variable_record(self, variable: Variable) -> tuple[float, ...]:
         own = [i for i, key in enumerate(self.conclusions) if key.clause.variable is variable]
+        own, default = (own, variable.default) if variable.is_enabled else ([], np.nan)
         first_piece, accumulation, method = len(self._pieces), 0, 0
         if own:
-            accumulation = self.bindings.code(variable.accumulation, NORMS, variable.place)
+            accumulation = self.bindings.code(variable.accumulation, NORMS_AND_SUM, variable.place)
             method = self._method(variable, own)
         is_layered = bool(own) and variable.kind == m.FUZZY and self._add_pieces(variable, own)
+        least, most = (variable.low, variable.high) if variable.is_locked else (-np.inf, np.inf)
         return (
             *(_OUTPUT_KINDS.get(variable.kind, MAMDANI_OUTPUT), accumulation, method),
             *((own[0], own[-1] + 1) if own else (0, 0)),
-            *(
-                first_piece,
-                len(self._pieces),
-                is_layered,
-                variable.low,
-                variable.high,
-                variable.default,
-            ),
+            *(first_piece, len(self._pieces), is_layered, False),
+            *(variable.low, variable.high, least, most, np.clip(default, least, most)),
         )
 
     def _method(self, variable: Variable, own: Sequence[int]) -> int:
-        if variable.defuzzifier in (*DEFUZZIFIERS, "WA"):
-            return (*DEFUZZIFIERS, "WA").index(variable.defuzzifier)
+        if variable.defuzzifier in DEFUZZIFIERS:
+            return DEFUZZIFIERS.index(variable.defuzzifier)
         function = self.bindings.function(variable.defuzzifier, variable.place)
 
         def custom(address: float, count: float) -> float:
             """Given the address of the conclusions' strengths, which their values follow."""
-            shared = (ctypes.c_double * (2 * int(count))).from_address(int(address))
-            strengths, values = np.array(shared).reshape(2, -1)
+            strengths, values = floats_at(address, 2 * int(count)).reshape(2, -1)
             if variable.kind != m.FUZZY:
                 fired = [i for i in own if strengths[i] > 0]
                 return function(strengths[fired], values[fired])
@@ -230,7 +217,7 @@ class Flattened:
     def accumulated(self, variable: Variable, strengths: Array, xs: Array) -> Array:
         """A Mamdani output's fuzzy set at these points."""
         total = np.zeros(len(xs))
-        accumulation = self.bindings.code(variable.accumulation, NORMS, variable.place)
+        accumulation = self.bindings.code(variable.accumulation, NORMS_AND_SUM, variable.place)
         for key, record, strength in zip(
             self.conclusions, self.layout.conclusions, strengths, strict=False
         ):

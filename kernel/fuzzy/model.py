@@ -3,14 +3,53 @@
 `labels` are attributes with no effect on results, such as `scale`, kept for saving.
 """
 
-from collections.abc import Iterator, Mapping
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kosumi.base.errors import Place
+from kosumi.kernel.fuzzy.names import SHAPES
 
 FUZZY, TSK, TSUKAMOTO, AGGREGATED, CLOUD = "fuzzy", "tsk", "tsukamoto", "aggregated", "cloud"
 MAMDANI, ANYA = "mamdani", "anYa"
-POINT_SET, JUNCTION = "pointSet", "junction"
+POINT_SET, JUNCTION, FORMULA = "pointSet", "junction", "formula"
+
+
+def roles(shape: str, count: int) -> str:
+    """A letter of `names.SHAPES` for each parameter. A point's degree is y, and a datum x."""
+    return SHAPES.get(shape) or {POINT_SET: "xy" * (count // 2), CLOUD: "x" * count}.get(shape, "")
+
+
+def as_trapezoid(shape: str, p: Sequence[float]) -> Sequence[float]:
+    """The corners of any of `names.STRAIGHT_SHAPES`. A shoulder's are infinite."""
+    return {
+        "triangular": (*p[:2], *p[1:]),
+        "rectangular": (p[0], p[0], p[-1], p[-1]),
+        "singleton": (p[0],) * 4,
+        "leftLinear": (-math.inf, -math.inf, *p),
+        "rightLinear": (*p, math.inf, math.inf),
+    }.get(shape, p)
+
+
+def extent(shape: str, p: Sequence[float]) -> list[float]:
+    """Points between which the shape does nearly all its changing. A curve's are jFuzzyLogic's."""
+
+    def about(centre: float, reach: float) -> list[float]:
+        return [centre - reach, centre + reach]
+
+    if shape.startswith("sigmoid"):
+        return about(p[0], 9 / (p[1] or 1)) + (about(p[3], 9 / (p[2] or 1)) if p[2:] else [])
+    if "gaussian" in shape.lower():
+        return about(p[0], 4 * p[1]) + about(p[-2], 4 * p[-1])
+    if shape == "bell":
+        return about(p[0], p[1] * 999 ** (0.5 / max(abs(p[2]), 0.5)))
+    if shape in ("cosine", "spike"):
+        return about(p[0], p[1] / 2 if shape == "cosine" else p[1])
+    if shape in ("pi", "concave"):
+        return about(p[1], (p[1] - p[0]) * (1 if shape == "pi" else 20))
+    return [x for x, role in zip(p, roles(shape, len(p)), strict=False) if role == "x"]
 
 
 @dataclass(frozen=True)
@@ -26,13 +65,19 @@ class Junction:
         for side in (self.left, self.right):
             yield from side.clauses() if isinstance(side, Junction) else [side]
 
+    def __str__(self) -> str:
+        left = str(self.left)
+        if isinstance(self.left, Junction) and self.left.is_and == self.is_and:
+            left = left[1:-1]
+        return f"({left} {'and' if self.is_and else 'or'} {self.right})"
+
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """`shape` is a shape's name, a custom name, JUNCTION, TSK or CLOUD.
+    """`shape` is a shape's name, a custom name, POINT_SET, FORMULA, JUNCTION, TSK or CLOUD.
 
     `parameters` are the shape's; a point set's x and y in turn, sorted by x; a TSK term's constant
-    and then its coefficients; or a cloud's data. A custom shape has `texts` instead.
+    and then its coefficients; or a cloud's data. A custom shape or a formula has `texts` instead.
     """
 
     name: str
@@ -44,11 +89,26 @@ class Term:
     spline_degree: int = 3
     junction: Junction | None = None
     texts: tuple[str, ...] = ()
+    height: float = 1.0
+
+    def indexes(self, role: str) -> list[int]:
+        """Of the parameters that are positions (x), widths (w) or slopes (s)."""
+        return [i for i, r in enumerate(roles(self.shape, len(self.parameters))) if r == role]
+
+    @property
+    def positions(self) -> list[float]:
+        return [self.parameters[i] for i in self.indexes("x")]
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """One with no domain runs from -inf to inf. For TSK and Tsukamoto, `defuzzifier` is WA."""
+    """One with no domain runs from -inf to inf. The value of a locked one is clamped to its domain.
+
+    Where no rule fires an output is `default`, even if that is only its format's custom and the
+    file declares none; with `keeps_previous`, only until it has had another value. A disabled input
+    is in no term, and a disabled output has no value. With `merges_rules`, of the rules that
+    conclude one TSK term only the strongest counts.
+    """
 
     name: str
     kind: str
@@ -61,18 +121,74 @@ class Variable:
     default: float
     place: Place
     labels: Mapping[str, str] = field(default_factory=dict)
+    is_locked: bool = False
+    declares_default: bool = False
+    keeps_previous: bool = False
+    merges_rules: bool = False
+    is_enabled: bool = True
+
+    @property
+    def is_bracket(self) -> bool:
+        """An FML rule has one connector, so a bracket in a rule is held as a variable."""
+        return self.kind == AGGREGATED and bool(re.fullmatch(r"bracket-\d+", self.name))
+
+    @property
+    def heeds_only_strongest(self) -> bool:
+        return self.merges_rules or (self.kind, self.accumulation) == (FUZZY, "MAX")
+
+    @property
+    def has_default(self) -> bool:
+        return self.declares_default and self.is_enabled and not math.isnan(self.default)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The domain; or what the terms span, where there is no domain or it is a placeholder."""
+        xs = [x for term in self.terms for x in extent(term.shape, term.parameters)]
+        low, high = min(xs, default=0.0), max(xs, default=1.0)
+        if self.high - self.low < 1e6 * max(high - low, 1):
+            return self.low, self.high
+        low, high = (low, high) if low < high else (low - 1, high + 1)
+        return min(max(low, self.low), self.high), max(min(high, self.high), self.low)
+
+    def outside(self) -> str:
+        """What to say of a value that is outside the domain."""
+        clamped = ", and was clamped" * self.is_locked
+        return f"is outside its domain, {self.low:g} to {self.high:g}{clamped}"
+
+
+class Domain(NamedTuple):
+    """What a rule asks of a system's variables: that each value is in its variable's domain."""
+
+    variables: tuple[Variable, ...]
 
 
 @dataclass(frozen=True)
 class Clause:
+    """`hedge` may be several words, the last of which applies first."""
+
     variable: Variable
     term: Term
     hedge: str = ""
+    hedge_as_written: str = field(default="", compare=False)
 
     def __str__(self) -> str:
+        hedge = self.hedge_as_written or self.hedge
         if self.variable.kind == CLOUD:
             return f"{self.variable.name} is like its data"
-        return " ".join(filter(None, (self.variable.name, "is", self.hedge, self.term.name)))
+        if self.variable.is_bracket:
+            return f"{hedge} {self.term.junction}".lstrip()
+        term = "" if hedge.split()[-1:] == ["any"] else self.term.name
+        return " ".join(filter(None, (self.variable.name, "is", hedge, term)))
+
+    def within(self) -> Iterator["Clause | Junction"]:
+        """Itself, and all that it is defined from."""
+        pending: list[Clause | Junction] = [self]
+        while pending:
+            yield (part := pending.pop())
+            if isinstance(part, Junction):
+                pending += [part.right, part.left]
+            elif part.term.junction:
+                pending.append(part.term.junction)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +219,7 @@ class RuleBase:
     rules: tuple[FuzzyRule, ...]
     place: Place
     labels: Mapping[str, str] = field(default_factory=dict)
+    is_enabled: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,3 +242,11 @@ class Model:
     @property
     def rules(self) -> list[FuzzyRule]:
         return [rule for base in self.rule_bases for rule in base.rules]
+
+
+def formula_places(variable: Variable, variables: Sequence[Variable]) -> dict[str, int]:
+    """The names that the variable's formulas may use, as indexes of its argument and then
+    `variables`. A set's argument is the variable's value, and a TSK term's the rule's strength."""
+    if variable.kind != TSK:
+        return dict.fromkeys(["x"] if variable.is_output else ["x", variable.name], 0)
+    return {"x": 0} | {v.name: i for i, v in enumerate(variables[: variables.index(variable)], 1)}

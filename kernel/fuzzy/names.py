@@ -1,23 +1,50 @@
-"""The standard's operators and shapes. Compiled code knows each by its place in these lists."""
+"""Operators and shapes. Compiled code knows each by its place in these lists.
+
+Those that the standard lacks and other formats have are held in FML as `custom_kosumi_…`.
+"""
 
 T_NORMS = ("MIN", "PROD", "BDIF", "DRP", "EPROD", "HPROD", "NILMIN")
 T_CONORMS = ("MAX", "PROBOR", "BSUM", "DRS", "ESUM", "HSUM", "NILMAX")
 NORMS = T_NORMS + T_CONORMS
+NORMS_AND_SUM = (*NORMS, "SUM")
 
 # These depend on the degree alone and rise with it; the others need the term's peak, or fall.
 POINTWISE_HEDGES = ("very", "extremely", "somewhat", "more_or_less", "plus", "intensify", "seldom")
 HEDGES = (*POINTWISE_HEDGES, "", "not", "any", "norm", "above", "below", "slightly")
 
-DEFUZZIFIERS = ("COG", "COA", "MOM", "LM", "RM")
+# The last two are the weighted average and the weighted sum.
+DEFUZZIFIERS = ("COG", "COA", "MOM", "LM", "RM", "WA", "WS")
 
-STRAIGHT_SHAPES = (
-    "trapezoid",
-    "triangular",
-    "rectangular",
-    "singleton",
+# A letter for each parameter: x is a position, w a width and s a slope.
+STRAIGHT_SHAPES = {
+    "trapezoid": "xxxx",
+    "triangular": "xxx",
+    "rectangular": "xx",
+    "singleton": "x",
+    "leftLinear": "xx",
+    "rightLinear": "xx",
+}
+GAUSSIANS = ("gaussian", "leftGaussian", "rightGaussian")
+CURVED_SHAPES = dict.fromkeys(GAUSSIANS, "xw") | dict.fromkeys(("s", "z", "pi"), "xx")
+EXTRA_SHAPES = {
+    "sigmoid": "xs",
+    **dict.fromkeys(("sigmoidDifference", "sigmoidExcess", "sigmoidProduct"), "xssx"),
+    "bell": "xws",
+    "gaussianProduct": "xwxw",
+    "flatPi": "xxxx",
+    **dict.fromkeys(("cosine", "spike"), "xw"),
+    **dict.fromkeys(("concave", "arc", "semiEllipse"), "xx"),
+}
+SHAPES = STRAIGHT_SHAPES | CURVED_SHAPES | EXTRA_SHAPES
+MONOTONIC_SHAPES = (
     "leftLinear",
     "rightLinear",
-    "pointSet",
+    *GAUSSIANS[1:],
+    "s",
+    "z",
+    "sigmoid",
+    "concave",
+    "arc",
 )
-CURVED_SHAPES = ("gaussian", "leftGaussian", "rightGaussian", "s", "z", "pi")
-CUSTOM = "custom_"
+
+CUSTOM, OURS = "custom_", "custom_kosumi_"

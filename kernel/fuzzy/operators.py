@@ -4,15 +4,20 @@ import math
 
 from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy.custom import LEAST_ADDRESS, call_back
-from kosumi.kernel.fuzzy.names import CURVED_SHAPES, HEDGES, NORMS
+from kosumi.kernel.fuzzy.names import CURVED_SHAPES, EXTRA_SHAPES, HEDGES, NORMS
 
 MIN, PROD, BDIF, DRP, EPROD, HPROD, NILMIN, MAX, PROBOR, BSUM, DRS, ESUM, HSUM, NILMAX = range(
     len(NORMS)
 )
+SUM = len(NORMS)
 VERY, EXTREMELY, SOMEWHAT, MORE_OR_LESS, PLUS, INTENSIFY, SELDOM = range(7)
 NO_HEDGE, NOT, ANY, NORM, ABOVE, BELOW, SLIGHTLY = range(7, len(HEDGES))
 GAUSSIAN, LEFT_GAUSSIAN, RIGHT_GAUSSIAN, S_CURVE, Z_CURVE, PI_CURVE = range(len(CURVED_SHAPES))
-TRAPEZOID, POINT_SET, CLOUD, JUNCTION = range(len(CURVED_SHAPES), len(CURVED_SHAPES) + 4)
+TRAPEZOID, POINT_SET, CLOUD, JUNCTION, LINEAR = range(len(CURVED_SHAPES), len(CURVED_SHAPES) + 5)
+SIGMOID, SIGMOID_DIFFERENCE, SIGMOID_EXCESS, SIGMOID_PRODUCT = range(LINEAR + 1, LINEAR + 5)
+BELL, GAUSSIAN_PRODUCT, FLAT_PI, COSINE, SPIKE, CONCAVE, ARC, SEMI_ELLIPSE = range(
+    SIGMOID + 4, SIGMOID + len(EXTRA_SHAPES)
+)
 
 
 @lean
@@ -33,6 +38,8 @@ def _rarer_norm(code: int, p: float, q: float) -> float:
         return p + q - p * q
     if code == BSUM:
         return min(1.0, p + q)
+    if code == SUM:
+        return p + q
     if code == DRS:
         return max(p, q) if min(p, q) == 0 else 1.0
     if code == ESUM:
@@ -113,6 +120,34 @@ def _curve(shape: int, a: float, b: float, x: float) -> float:
 
 
 @lean
+def _extra_curve(shape: int, numbers: Array, start: int, end: int, x: float) -> float:
+    a, b = float(numbers[start]), float(numbers[start + 1])
+    c, d = float(numbers[end - 2]), float(numbers[end - 1])
+    if shape <= SIGMOID_PRODUCT:
+        first = 1 / (1 + math.exp(-b * (x - a)))
+        if shape == SIGMOID:
+            return first
+        second = 1 / (1 + math.exp(-c * (x - d)))
+        if shape == SIGMOID_PRODUCT:
+            return first * second
+        return abs(first - second) if shape == SIGMOID_DIFFERENCE else max(first - second, 0.0)
+    if shape == BELL:
+        return 1.0 if x == a and d > 0 else 1 / (1 + math.pow(abs((x - a) / b), 2 * d))
+    if shape == GAUSSIAN_PRODUCT:
+        return _curve(RIGHT_GAUSSIAN, a, b, x) * _curve(LEFT_GAUSSIAN, c, d, x)
+    if shape == FLAT_PI:
+        return _curve(S_CURVE, a, b, x) * _curve(Z_CURVE, c, d, x)
+    if shape == CONCAVE:
+        return (b - a) / (2 * b - a - x) if (x < b if a <= b else x > b) else 1.0
+    if shape == COSINE:
+        return (1 + math.cos(2 * math.pi * (x - a) / b)) / 2 if abs(x - a) < b / 2 else 0.0
+    if shape == SPIKE:
+        return 1.0 if x == a else math.exp(-abs(10 * (x - a) / b))
+    t = max((b - x) / (b - a), 0.0) if shape == ARC else (a + b - 2 * x) / (b - a)
+    return math.sqrt(1 - t * t) if t * t < 1 else 0.0
+
+
+@lean
 def _along_points(numbers: Array, start: int, end: int, x: float) -> float:
     first, last = 0, (end - start) // 2
     while first < last:  # Find the first point that is not left of x.
@@ -134,7 +169,7 @@ def _along_points(numbers: Array, start: int, end: int, x: float) -> float:
 
 @inlined
 def membership(shape: int, numbers: Array, start: int, end: int, x: float) -> float:
-    """numbers[start:end] are corners, a curve's two parameters, x, y pairs, or a cloud's data."""
+    """numbers[start:end] are corners, a curve's parameters, x, y pairs, or a cloud's data."""
     if shape == TRAPEZOID:
         a, b, c, d = numbers[start], numbers[start + 1], numbers[start + 2], numbers[start + 3]
         if x < b:
@@ -151,4 +186,6 @@ def membership(shape: int, numbers: Array, start: int, end: int, x: float) -> fl
         for i in range(start, end):
             distance += abs(x - numbers[i])
         return 1 / (1 + distance / (end - start))
+    if shape < LEAST_ADDRESS:
+        return _extra_curve(shape, numbers, start, end, x)
     return call_back(shape, x, 0.0)

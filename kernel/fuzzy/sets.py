@@ -1,6 +1,5 @@
 """Clauses as fuzzy sets in flat arrays: a term's shape, with its complement and hedge."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,20 +10,29 @@ from kosumi.base.errors import error
 from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy import operators
-from kosumi.kernel.fuzzy.custom import Bindings
+from kosumi.kernel.fuzzy.custom import Bindings, floats_at
+from kosumi.kernel.fuzzy.formula import parse_formula
 from kosumi.kernel.fuzzy.interpolation import points_of, subdivided
-from kosumi.kernel.fuzzy.model import Clause, Junction, Term, Variable
-from kosumi.kernel.fuzzy.names import CURVED_SHAPES, CUSTOM, HEDGES, NORMS
+from kosumi.kernel.fuzzy.model import Clause, Junction, Term, Variable, as_trapezoid
+from kosumi.kernel.fuzzy.names import (
+    CURVED_SHAPES,
+    CUSTOM,
+    EXTRA_SHAPES,
+    GAUSSIANS,
+    HEDGES,
+    NORMS_AND_SUM,
+)
 
 _POINTS_ON_A_CURVE = 801
 _SIGMAS = 8
 # A junction's `start` and `end` are the two earlier sets that its `norm` joins.
+# `scale` is the term's height; `peak` and `height` are for the hedges that need them.
 SET = np.dtype(
     [
         (name, np.int64)
         for name in ("variable", "shape", "start", "end", "norm", "complement", "hedge")
     ]
-    + [("peak", np.float64), ("height", np.float64)]
+    + [(name, np.float64) for name in ("scale", "peak", "height")]
 )
 
 
@@ -36,6 +44,7 @@ def degree(records: Array, numbers: Array, index: int, x: float, earlier: Array)
         value = operators.norm(one["norm"], earlier[one["start"]], earlier[one["end"]])
     else:
         value = operators.membership(one["shape"], numbers, one["start"], one["end"], x)
+    value *= float(one["scale"])
     if one["complement"]:
         value = 1 - value
     if one["hedge"] == operators.NO_HEDGE:
@@ -81,7 +90,7 @@ class SetTable:
         """The numbers as they would be if these terms had other parameters."""
         numbers = np.array(self._numbers, np.float64)
         for term, parameters in changed.items():
-            new = self._shape(replace(term, parameters=parameters))[1]
+            new = _shape(replace(term, parameters=parameters))[1]
             for start in self._starts.get(term, ()):
                 numbers[start : start + len(new)] = new
         return numbers
@@ -90,19 +99,27 @@ class SetTable:
         """The clause's set, added after any that it is made from."""
         if clause in self.known:
             return self.known[clause]
-        term = clause.term
-        if term.junction:
-            shape = self._joined(term.junction, clause.variable)
+        term, variable = clause.term, clause.variable
+        word, _, rest = clause.hedge.partition(" ")
+        complement, scale = term.complement, term.height
+        if not (variable.is_enabled or variable.is_output):
+            shape, complement, word = (operators.POINT_SET, *self._stored((0, 0)), 0), False, ""
+        elif rest:  # This hedge works on an earlier set, which MIN with itself leaves as it is.
+            inner = self.add(Clause(variable, term, rest))
+            shape, complement, scale = (operators.JUNCTION, inner, inner, operators.MIN), False, 1
+        elif term.junction:
+            shape = self._joined(term.junction, variable)
+        elif term.texts or term.shape.startswith(CUSTOM):
+            shape = (self._callback(term, variable), 0, 0, 0)
         else:
-            code, parameters = self._shape(term)
-            shape = (code, len(self._numbers), len(self._numbers) + len(parameters), 0)
-            self._numbers += parameters
+            code, parameters = _shape(term)
+            shape = (code, *self._stored(parameters), 0)
             self._starts.setdefault(term, []).append(shape[1])
-        hedge = self._bindings.code(clause.hedge, HEDGES, term.place, arity=1)
+        hedge = self._bindings.code(word, HEDGES, term.place, arity=1)
         needs_peak = operators.NORM <= hedge <= operators.SLIGHTLY
         peak = _peak(clause, self._bindings) if needs_peak else (0, 1)
         self._records.append(
-            (self._variables.get(clause.variable, 0), *shape, term.complement, hedge, *peak)
+            (self._variables.get(variable, 0), *shape, complement, hedge, scale, *peak)
         )
         self.known[clause] = len(self) - 1
         return len(self) - 1
@@ -121,32 +138,36 @@ class SetTable:
             operators.JUNCTION,
             sides[0],
             sides[1],
-            self._bindings.code(junction.norm, NORMS, owner.place),
+            self._bindings.code(junction.norm, NORMS_AND_SUM, owner.place),
         )
 
-    def _shape(self, term: Term) -> tuple[int, Sequence[float]]:
-        p = term.parameters
-        if term.shape.startswith(CUSTOM):
+    def _stored(self, numbers: Sequence[float]) -> tuple[int, int]:
+        self._numbers += numbers
+        return len(self._numbers) - len(numbers), len(self._numbers)
+
+    def _callback(self, term: Term, variable: Variable) -> int:
+        if term.shape != m.FORMULA:
             function = self._bindings.function(term.shape, term.place)
             arguments = [*map(_number_or_text, term.texts)]
-            return self._bindings.address(
-                (term.shape, term.texts), lambda x, _: function(x, *arguments)
-            ), ()
-        if term.shape in CURVED_SHAPES:
-            return CURVED_SHAPES.index(term.shape), p
-        if term.shape == m.POINT_SET:
-            return operators.POINT_SET, np.column_stack(points_of(term)).ravel().tolist()
-        if term.shape in (m.CLOUD, m.TSK):  # A TSK term only keeps its numbers here.
-            return operators.CLOUD, p
-        trapezoids = {
-            "trapezoid": p,
-            "triangular": (*p[:2], *p[1:]),
-            "rectangular": (p[0], p[0], p[-1], p[-1]),
-            "singleton": p * 4,
-            "leftLinear": (-math.inf, -math.inf, *p),
-            "rightLinear": (*p, math.inf, math.inf),
-        }
-        return operators.TRAPEZOID, trapezoids[term.shape]
+            return self._bindings.address(term, lambda x, _: function(x, *arguments))
+        places = m.formula_places(variable, list(self._variables))
+        formula, count = parse_formula(term.texts[0], places), max(places.values())
+        return self._bindings.address(
+            term, lambda x, values: formula([x, *floats_at(values, count)] if count else [x])
+        )
+
+
+def _shape(term: Term) -> tuple[int, Sequence[float]]:
+    p = term.parameters
+    if term.shape in CURVED_SHAPES:
+        return [*CURVED_SHAPES].index(term.shape), p
+    if term.shape in EXTRA_SHAPES:
+        return operators.SIGMOID + [*EXTRA_SHAPES].index(term.shape), p
+    if term.shape == m.POINT_SET:
+        return operators.POINT_SET, np.column_stack(points_of(term)).ravel().tolist()
+    if term.shape in (m.CLOUD, m.TSK):
+        return operators.CLOUD if term.shape == m.CLOUD else operators.LINEAR, p
+    return operators.TRAPEZOID, as_trapezoid(term.shape, p)
 
 
 def _number_or_text(text: str) -> float | str:
@@ -161,11 +182,15 @@ def outline(term: Term, variable: Variable) -> Array:
     p = term.parameters
     if term.junction:
         parts = [outline(clause.term, variable) for clause in term.junction.clauses()]
-        xs = np.unique(np.concatenate([*parts, [variable.low, variable.high]]))
+        xs = np.unique(np.concatenate([*parts, _ends(variable)]))
         return subdivided(xs, -(-2 * _POINTS_ON_A_CURVE // len(xs)))
-    if term.shape.startswith(CUSTOM):
-        return np.linspace(variable.low, variable.high, 2 * _POINTS_ON_A_CURVE - 1)
-    if "gaussian" in term.shape.lower():
+    if term.texts or term.shape.startswith(CUSTOM):
+        return np.linspace(*_ends(variable), 2 * _POINTS_ON_A_CURVE - 1)
+    if term.shape in EXTRA_SHAPES:  # Tails may be long, so the whole domain gets points too.
+        xs = np.unique([*m.extent(term.shape, p), *term.positions])
+        near = subdivided(xs, -(-_POINTS_ON_A_CURVE // len(xs)))
+        return np.union1d(near, np.linspace(*_ends(variable), _POINTS_ON_A_CURVE))
+    if term.shape in GAUSSIANS:
         return p[0] + p[1] * np.linspace(-_SIGMAS, _SIGMAS, _POINTS_ON_A_CURVE)
     if term.shape in CURVED_SHAPES:
         return np.linspace(p[0], 2 * p[1] - p[0], _POINTS_ON_A_CURVE)
@@ -177,7 +202,23 @@ def corners(clause: Clause) -> Array:
     variable, xs = clause.variable, outline(clause.term, clause.variable)
     if clause.hedge not in ("", "not", "any"):
         xs = subdivided(np.unique(xs), -(-_POINTS_ON_A_CURVE // len(xs)))
-    return np.unique([variable.low, *xs.clip(variable.low, variable.high), variable.high])
+    low, high = _ends(variable)
+    return np.unique([low, *xs.clip(low, high), high])
+
+
+def points_to_draw(variable: Variable, count: int = 400) -> Array:
+    """Evenly spread, and on both sides of each position, so that an edge is drawn upright."""
+    low, high = variable.span
+    marks = np.array([x for term in variable.terms for x in term.positions])
+    edge = (high - low) * 1e-6
+    return np.unique(
+        np.r_[np.linspace(low, high, count), marks - edge, marks, marks + edge].clip(low, high)
+    )
+
+
+def _ends(variable: Variable) -> tuple[float, float]:
+    is_bounded = np.isfinite(variable.high - variable.low)
+    return (variable.low, variable.high) if is_bounded else variable.span
 
 
 def _peak(clause: Clause, bindings: Bindings) -> tuple[float, float]:
@@ -185,7 +226,7 @@ def _peak(clause: Clause, bindings: Bindings) -> tuple[float, float]:
     if clause.variable.kind == m.AGGREGATED:
         cause = f"the hedge '{clause.hedge}' needs a shape, and an aggregated term has none"
         raise error(Code.BAD_FUZZY_SYSTEM, clause.term.place, cause)
-    xs = corners(clause)
-    ys = degrees([Clause(clause.variable, clause.term)], xs, bindings)[:, 0]
-    scaled = np.minimum(ys**1.25, 1 - ys**2) if clause.hedge == "slightly" else ys
+    xs, (word, _, rest) = corners(clause), clause.hedge.partition(" ")
+    ys = degrees([Clause(clause.variable, clause.term, rest)], xs, bindings)[:, 0]
+    scaled = np.minimum(ys**1.25, 1 - ys**2) if word == "slightly" else ys
     return float(xs[ys.argmax()]), float(scaled.max()) or 1.0

@@ -1,5 +1,6 @@
 """A loaded fuzzy system."""
 
+import math
 import os
 import threading
 import warnings
@@ -10,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import FuzzyWarning, Place, error
+from kosumi.base.errors import FuzzyWarning, KosumiError, error
 from kosumi.base.files import read_bytes
 from kosumi.base.jit import Array, entry_point
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.fuzzy.custom import Bindings, Functions
 from kosumi.kernel.fuzzy.formats.files import parse_model, save_model
 from kosumi.kernel.fuzzy.inference import Evaluation, evaluate, evaluate_rows, new_evaluation
-from kosumi.kernel.fuzzy.layout import Flattened
-from kosumi.kernel.fuzzy.model import Model
+from kosumi.kernel.fuzzy.layout import Flattened, Layout
+from kosumi.kernel.fuzzy.model import Model, Variable
 from kosumi.kernel.fuzzy.working import explain_row
 
 
@@ -46,22 +47,24 @@ class FuzzySystem:
         self.model, self.flattened = model, Flattened(model, Bindings(custom))
         self._thread = threading.local()
         self._can_hurry = bool(model.rule_bases) and not custom
+        self._can_hurry &= not any(variable.keeps_previous for variable in model.outputs)
         self.inputs = tuple(variable.name for variable in model.inputs)
         self.outputs = tuple(variable.name for variable in model.outputs)
 
     def infer(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Each output, for a number or an array for each input. Arrays are broadcast together.
 
-        An input outside its domain is clamped, and an output for which no rule fires takes its
-        default. Either gives a FuzzyWarning that counts the rows.
+        An input outside its domain, or an output for which no rule fires, gives a FuzzyWarning
+        that counts the rows. An output that keeps its previous value does so from call to call.
         """
         if self._can_hurry and (outputs := self._infer_one(inputs)):
             return outputs
         table = self._table(inputs)
-        evaluation = self.evaluate(table.reshape(-1, len(self.inputs)))
-        for remark in self.remarks(evaluation.clamped, evaluation.unfired.sum(axis=0)):
+        sequence = self._thread.latest = RowSequence(self, getattr(self._thread, "latest", None))
+        columns = sequence.outputs(table.reshape(-1, len(self.inputs))).T
+        for remark in sequence.remarks():
             warnings.warn(remark, FuzzyWarning, stacklevel=2)
-        columns = evaluation.outputs.T.reshape(len(self.outputs), *table.shape[:-1])
+        columns = columns.reshape(len(self.outputs), *table.shape[:-1])
         return dict(
             zip(self.outputs, columns.tolist() if table.ndim == 1 else columns, strict=True)
         )
@@ -70,9 +73,7 @@ class FuzzySystem:
         """For one row: its memberships, the rules that fired, and how each moved the outputs."""
         row = self._table(inputs)
         if row.ndim > 1:
-            raise error(
-                Code.BAD_OPTION, self._place, "explain takes one number for each input, not arrays"
-            )
+            raise self._refusal("explain takes one number for each input, not arrays")
         return explain_row(self.model, self.flattened, row, self.evaluate(row[None]))
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -87,11 +88,8 @@ class FuzzySystem:
         except AttributeError:
             layout, row = self.flattened.layout, np.zeros((1, len(self.inputs)))
             work = new_evaluation(layout, *row.shape)
-            run, given, found = (
-                entry_point(evaluate_rows, layout, row, work),
-                row[0].data,
-                work.outputs[0],
-            )
+            run = entry_point(evaluate_rows, layout, row, work)
+            given, found = row[0].data, work.outputs[0]
             self._thread.quick = run, layout, row, work, given, found
         try:
             for i, name in enumerate(self.inputs):
@@ -100,16 +98,15 @@ class FuzzySystem:
                 given[i] = float(value)
         except (LookupError, OverflowError):
             return None
-        # A NaN differs from its clamped self, so it too is left to the careful way.
+        # A NaN is in no domain, so it too is left to the careful way.
         return (
             dict(zip(self.outputs, found.tolist(), strict=False))
             if run(layout, row, work)
             else None
         )
 
-    @property
-    def _place(self) -> Place:
-        return Place(self.model.place.file)
+    def _refusal(self, cause: str, hint: str = "") -> KosumiError:
+        return error(Code.BAD_OPTION, self.model.place.file, cause, hint)
 
     def _table(self, inputs: Mapping[str, Any]) -> Array:
         columns = [self._column(name, inputs) for name in self.inputs]
@@ -117,72 +114,76 @@ class FuzzySystem:
             return np.stack(np.broadcast_arrays(*columns), axis=-1)
         except ValueError:
             shapes = ", ".join(f"{n} {c.shape}" for n, c in zip(self.inputs, columns, strict=True))
-            raise error(
-                Code.BAD_OPTION, self._place, f"the inputs' shapes do not agree: {shapes}"
-            ) from None
+            raise self._refusal(f"the inputs' shapes do not agree: {shapes}") from None
 
     def _column(self, name: str, inputs: Mapping[str, Any]) -> Array:
         if name not in inputs:
             hint = f"the inputs are {', '.join(self.inputs)}"
-            raise error(
-                Code.BAD_OPTION, self._place, f"no value was given for the input '{name}'", hint
-            )
+            raise self._refusal(f"no value was given for the input '{name}'", hint)
         try:
             column = np.asarray(inputs[name], np.float64)
         except (TypeError, ValueError, OverflowError):
             column = np.array(np.nan)
         if np.isnan(column).any():
-            raise error(
-                Code.BAD_OPTION, self._place, f"a value of the input '{name}' is not a number"
-            )
+            raise self._refusal(f"a value of the input '{name}' is not a number")
         return column
 
     def require_rules(self) -> None:
         if not self.model.rule_bases:
-            raise error(
-                Code.BAD_FUZZY_SYSTEM,
-                self.model.place,
-                "the system has no rules, so it can infer nothing",
-            )
+            cause = "the system has no rules, so it can infer nothing"
+            raise error(Code.BAD_FUZZY_SYSTEM, self.model.place, cause)
 
-    def evaluate(self, inputs: Array) -> Evaluation:
+    def evaluate(self, inputs: Array, layout: Layout | None = None) -> Evaluation:
+        """Each row by itself, as if it were the first, unless `layout` is a `RowSequence`'s."""
         self.require_rules()
-        evaluation = evaluate(self.flattened.layout, inputs)
+        evaluation = evaluate(layout or self.flattened.layout, inputs)
         self.flattened.bindings.raise_failure()
         return evaluation
 
-    def remarks(self, clamped: Array, unfired: Array) -> list[str]:
-        """Warnings, from the number of rows clamped for each input and unfired for each output."""
-        model = self.model
-        causes = [
-            f"{v.name} is outside its domain, {v.low:g} to {v.high:g}, and was clamped"
-            for v in model.inputs
-        ]
-        causes += [
-            f"no rule fired for {v.name}, so it is its default, {v.default:g}"
-            for v in model.outputs
-        ]
-        counts = [*clamped.tolist(), *unfired.tolist()]
-        return [
-            f"in {n} row{'s' * (n > 1)}, {cause}"
-            for n, cause in zip(counts, causes, strict=True)
-            if n
-        ]
 
+class RowSequence:
+    """Blocks of rows that follow one another, as in a long file, and what to warn of in them."""
 
-class Series:
-    """Blocks of rows that follow one another, as in a long file."""
-
-    def __init__(self, system: FuzzySystem) -> None:
-        self._system = system
-        self._clamped = np.zeros(len(system.inputs), int)
+    def __init__(self, system: FuzzySystem, after: "RowSequence | None" = None) -> None:
+        self._system, self._model, layout = system, system.model, system.flattened.layout
+        variables = layout.variables.copy()
+        variables["keeps_previous"] = [
+            v.keeps_previous for v in (*self._model.inputs, *self._model.outputs)
+        ]
+        self._layout: Layout = after._layout if after else layout._replace(variables=variables)
+        self._outside = np.zeros(len(variables), int)
         self._unfired = np.zeros(len(system.outputs), int)
 
     def outputs(self, inputs: Array) -> Array:
-        evaluation = self._system.evaluate(inputs)
-        self._clamped += evaluation.clamped
-        self._unfired += evaluation.unfired.sum(axis=0)
-        return evaluation.outputs
+        outputs, unfired, outside, *_ = self._system.evaluate(inputs, self._layout)
+        self._outside += outside
+        self._unfired += unfired.sum(axis=0)
+        return outputs
 
-    def remarks(self) -> list[str]:
-        return self._system.remarks(self._clamped, self._unfired)
+    def remarks(self, in_rules: bool = False) -> list[str]:
+        outputs = self._model.outputs
+        causes = [f"{v.name} {v.outside()}" for v in (*self._model.inputs, *outputs)]
+        causes += [unfired_remark(variable, in_rules) for variable in outputs]
+        counts = [*self._outside.tolist(), *self._unfired.tolist()]
+        return [in_rows(n, cause) for n, cause in zip(counts, causes, strict=True) if n]
+
+
+Series = RowSequence
+
+
+def in_rows(count: int, cause: str) -> str:
+    return f"in {count} row{'s' * (count > 1)}, {cause}"
+
+
+def unfired_remark(output: Variable, in_rules: bool) -> str:
+    """Rows have no order inside rules, and there only a default that the file declares counts."""
+    cause = (
+        f"no rule fired for {output.name}" if output.is_enabled else f"{output.name} is disabled"
+    )
+    if in_rules and not output.has_default:
+        return f"{cause} and it has no default, so there is no row"
+    if output.keeps_previous and output.is_enabled and not in_rules:
+        return f"{cause}, so it keeps its previous value"
+    if math.isnan(output.default) or not output.is_enabled:
+        return f"{cause}, so it has no value"
+    return f"{cause}, so it is its default, {output.default:g}"

@@ -33,7 +33,9 @@ def firings(model: Model, flat: Flattened, working: Evaluation) -> Iterator[Firi
 def memberships(flat: Flattened, variable: Variable, values: Array) -> Array:
     """degrees[value, term], for a variable that has fuzzy sets."""
     clauses = [Clause(variable, term) for term in variable.terms]
-    return degrees(clauses, values.clip(variable.low, variable.high), flat.bindings)
+    if variable.is_locked or variable.is_output:
+        values = values.clip(variable.low, variable.high)
+    return degrees(clauses, values, flat.bindings)
 
 
 def explain_row(model: Model, flat: Flattened, row: Array, working: Evaluation) -> dict[str, Any]:
@@ -53,16 +55,10 @@ def explain_row(model: Model, flat: Flattened, row: Array, working: Evaluation) 
             if variable in concluded or (not is_unfired and value != values[variable])
         }
         conditions = dict(zip(map(str, rule.conditions), condition_degrees, strict=True))
-        rules.append(
-            {
-                "name": rule.name,
-                "rule": str(rule),
-                "line": rule.place.line,
-                "strength": strength,
-                "conditions": conditions,
-                "shift": shifts,
-            }
-        )
+        about = {"name": rule.name, "rule": str(rule), "line": rule.place.line}
+        rules.append(about | {"strength": strength, "conditions": conditions, "shift": shifts})
+    held = {v: x for v, x in values.items() if v.kind != m.TSK and x == x}
+    in_terms = {v: memberships(flat, v, np.array([x]))[0].tolist() for v, x in held.items()}
     return {
         "inputs": dict(zip((v.name for v in model.inputs), row.tolist(), strict=True)),
         "outputs": {v.name: values[v] for v in model.outputs},
@@ -70,15 +66,8 @@ def explain_row(model: Model, flat: Flattened, row: Array, working: Evaluation) 
             v.name for v, unfired in zip(model.outputs, working.unfired[0], strict=True) if unfired
         ],
         "memberships": {
-            v.name: dict(
-                zip(
-                    (t.name for t in v.terms),
-                    memberships(flat, v, np.array([x]))[0].tolist(),
-                    strict=True,
-                )
-            )
-            for v, x in values.items()
-            if v.kind != m.TSK and x == x
+            v.name: {term.name: degree for term, degree in zip(v.terms, some, strict=True)}
+            for v, some in in_terms.items()
         },
         "rules": rules,
     }

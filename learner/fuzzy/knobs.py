@@ -9,8 +9,10 @@ import numpy as np
 from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.model import Clause, Junction, Model, Term, Variable
+from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
 
-_CORNERED = ("trapezoid", "triangular", "rectangular", "singleton", "leftLinear", "rightLinear")
+_FALLING = {*STRAIGHT_SHAPES} - {"rightLinear"}
+_RISING = {*STRAIGHT_SHAPES} - {"leftLinear"}
 _LEAST_GAP = 1e-6  # As a share of the domain.
 
 # A term's parameter, by its index.
@@ -71,11 +73,7 @@ class Knobs:
 
 def _positions(term: Term) -> list[_Slot]:
     """The parameters that are places on the domain."""
-    if term.shape in (*_CORNERED, "s", "z", "pi"):
-        return [(term, i) for i in range(len(term.parameters))]
-    if term.shape == m.POINT_SET:
-        return [(term, i) for i in range(0, len(term.parameters), 2)]
-    return [(term, 0)] * ("gaussian" in term.shape.lower() and bool(term.parameters))
+    return [(term, i) for i in term.indexes("x")] * (term.shape != m.CLOUD)
 
 
 def _knobs_of(variable: Variable, model: Model, spans: Mapping[Variable, float]) -> Iterator[Knob]:
@@ -87,8 +85,9 @@ def _knobs_of(variable: Variable, model: Model, spans: Mapping[Variable, float])
             yield from (
                 Knob(variable, ((term, i),), scales[i]) for i in range(len(term.parameters))
             )
-        elif _positions(term) == [(term, 0)] and len(term.parameters) == 2:
-            yield Knob(variable, ((term, 1),), width)
+        yield from (Knob(variable, ((term, i),), width) for i in term.indexes("w"))
+        for i in term.indexes("s"):
+            yield Knob(variable, ((term, i),), abs(term.parameters[i]) or 1.0)
         for slot in _positions(term):
             shared.setdefault(term.parameters[slot[1]], []).append(slot)
     for value, slots in shared.items():
@@ -101,28 +100,23 @@ def _knobs_of(variable: Variable, model: Model, spans: Mapping[Variable, float])
 
 def _middle(term: Term) -> list[_Slot]:
     slots = _positions(term)
-    return (
-        slots[1:-1]
-        if term.shape in ("trapezoid", "triangular")
-        else slots[1:]
-        if term.shape == "pi"
-        else slots
-    )
+    if term.shape in ("trapezoid", "triangular", "flatPi"):
+        return slots[1:-1]
+    return slots[1:] if term.shape == "pi" else slots
 
 
 def _orders_of(variable: Variable) -> Iterator[tuple[list[_Slot], list[_Slot], float]]:
     """Pairs whose means must stay in order, and the gap to keep unless it is already less."""
-    gap = _LEAST_GAP * (variable.high - variable.low)
+    gap = _LEAST_GAP * (variable.span[1] - variable.span[0])
     terms = [term for term in variable.terms if _positions(term)]
     for term in terms:
         yield from (([a], [b], gap) for a, b in itertools.pairwise(_positions(term)))
-        if "gaussian" in term.shape.lower():
-            yield [], [(term, 1)], 1000 * gap
+        yield from (([], [(term, i)], 1000 * gap) for i in term.indexes("w"))
     terms.sort(key=lambda term: np.mean([term.parameters[i] for _, i in _middle(term)]))
     for left, right in itertools.pairwise(terms):
         yield _middle(left), _middle(right), gap
         # Neighbours that overlap go on overlapping, so that tuning opens no gap between them.
-        falls, rises = left.shape in _CORNERED[:5], right.shape in (*_CORNERED[:4], "rightLinear")
+        falls, rises = left.shape in _FALLING, right.shape in _RISING
         if falls and rises and not variable.is_output and right.parameters[0] < left.parameters[-1]:
             yield _positions(right)[:1], _positions(left)[-1:], gap
 
@@ -158,7 +152,7 @@ def rebuilt(
         return replace(old, left=left, right=right)
 
     def new_clause(old: Clause) -> Clause:
-        return Clause(new_variable(old.variable), new_term(old.term), old.hedge)
+        return replace(old, variable=new_variable(old.variable), term=new_term(old.term))
 
     rules = {
         rule: replace(

@@ -18,8 +18,10 @@ from kosumi.app.studio.worker import Context
 from kosumi.app.tools.editing.markup import Node, read_markup
 from kosumi.base.files import read_text, unsaved
 from kosumi.kernel import FuzzySystem, KosumiError, Program, load, load_fml
-from kosumi.kernel.fuzzy.model import FUZZY, POINT_SET, TSUKAMOTO, Term, Variable
+from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Term, Variable
+from kosumi.kernel.fuzzy.sets import points_to_draw
 from kosumi.kernel.fuzzy.working import memberships
+from kosumi.ontology.games.store.analyses import Findings
 
 _CURVE_POINTS, _MAP_COLUMNS, _MAP_ROWS = 121, 48, 30
 _VERDICTS = ["overall", "situation"]
@@ -86,28 +88,11 @@ def _number(written: str) -> float | None:
         return None
 
 
-def _span(variable: Variable) -> tuple[float, float]:
-    low, high = variable.low, variable.high
-    if high - low > 1e6:
-        from kosumi.app.tools.fuzzy_plot import shown_range
-
-        low, high = shown_range(variable)
-    return (low, high) if np.isfinite([low, high]).all() and low < high else (0.0, 1.0)
-
-
 def _variable(system: FuzzySystem, variable: Variable, shapes: dict[Any, list[Any]]) -> Row:
-    low, high = _span(variable)
+    low, high = variable.span
     has_sets = variable.kind in (FUZZY, TSUKAMOTO)
     terms = variable.terms if has_sets else ()
-    marks = np.array(
-        [x for term in terms for x in term.parameters[:: 1 + (term.shape == POINT_SET)]]
-    )
-    edge = (high - low) * 1e-6  # Both sides of each corner, so that an upright edge is drawn so.
-    xs = np.unique(
-        np.r_[np.linspace(low, high, _CURVE_POINTS), marks - edge, marks, marks + edge].clip(
-            low, high
-        )
-    )
+    xs = points_to_draw(variable, _CURVE_POINTS)
     degrees = memberships(system.flattened, variable, xs).T.round(4).tolist() if terms else []
 
     def described(term: Term, curve: list[float]) -> Row:
@@ -125,7 +110,7 @@ def _variable(system: FuzzySystem, variable: Variable, shapes: dict[Any, list[An
 def _mapped(systems: tuple[FuzzySystem, FuzzySystem], probe: Row) -> Row:
     """The output and its best term over two inputs, row by row from the top. The probe is last."""
     model = systems[1].model
-    spans = {variable.name: _span(variable) for variable in model.inputs}
+    spans = {variable.name: variable.span for variable in model.inputs}
     inputs = {name: probe["inputs"].get(name, sum(span) / 2) for name, span in spans.items()}
     axes = [*dict.fromkeys(name for name in (*probe["axes"], *spans) if name in spans)][:2]
     output = next((i for i, v in enumerate(model.outputs) if v.name == probe["output"]), 0)
@@ -169,7 +154,7 @@ def _of_a_game(context: Context, folder: Path, path: Path, text: str, trial: Row
 
 
 @lru_cache(1)
-def _judged(program: Program, folder: Path, file: str, searched: bytes) -> tuple[str, Row, Row]:
+def _judged(program: Program, folder: Path, file: str, searched: Findings) -> tuple[str, Row, Row]:
     name, facts, _ = next(cases(program, folder, {"games": [{"file": file, "searched": searched}]}))
     return name, facts, _verdicts(program, facts)
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from kosumi.app.tools.authoring.changes import Causes, Edit
 from kosumi.app.tools.authoring.edits import Edits, Version
 from kosumi.kernel import FuzzySystem, KosumiError, Result
+from kosumi.kernel.fuzzy.model import Domain
 from kosumi.kernel.inspect import runs
 from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Relation, Row, Rule
 from kosumi.kernel.inspect.runs import Manner, Pattern, Solution, head_variable
@@ -142,7 +143,11 @@ class Blame:
             differing = [c for i, c in enumerate(columns) if not theirs or theirs.row[i] != row[i]]
             given = dict(zip(columns, map(float, inputs), strict=False))
             return edits.at(given, differing) if edits else frozenset()
-        edits = self._edits.of_import.get(relation.name.removesuffix(f".{relation.source.name}"))
+        edits = self._edits.of_import.get(relation.name.partition(".")[0])
+        if edits and isinstance(relation.source, Domain):
+            return frozenset().union(
+                *(edits.of_variable(v.name, "") for v in relation.source.variables)
+            )
         return edits.of_variable(relation.source.name, str(row[1])) if edits else frozenset()
 
     def _difference(self, fact: _Fact, pattern: Pattern) -> Iterator[_Fact]:

@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 
 from kosumi.app.tools.authoring import fuzzy_parts
+from kosumi.kernel import FuzzySystem
+from kosumi.kernel.fuzzy.model import Domain
 from kosumi.kernel.fuzzy.model import Variable as FuzzyVariable
 from kosumi.kernel.inspect.rules import (
     Aggregate,
@@ -59,10 +61,13 @@ def fingerprints(program: Checked) -> dict[str, str]:
 
 
 def _imported(relation: Relation) -> list[str]:
-    if isinstance(relation.source, FuzzyVariable):
-        return [f"{p.name} {p.text}" for p in fuzzy_parts.variable_parts(relation.source)]
-    model = getattr(relation.source, "_model", None)
-    return [f"{p.name} {p.text}" for p in fuzzy_parts.parts(model)] if model else []
+    source, parts = relation.source, []
+    if isinstance(source, FuzzySystem):
+        parts = [*fuzzy_parts.parts(source.model)]
+    elif isinstance(source, FuzzyVariable | Domain):
+        variables = source.variables if isinstance(source, Domain) else [source]
+        parts = [part for variable in variables for part in fuzzy_parts.variable_parts(variable)]
+    return [f"{part.name} {part.text}" for part in parts]
 
 
 def _digest(texts: Iterable[str]) -> str:

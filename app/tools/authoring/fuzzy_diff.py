@@ -11,7 +11,6 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.jit import Array
 from kosumi.kernel import FuzzySystem
-from kosumi.kernel.fuzzy.model import POINT_SET
 from kosumi.kernel.tables.spreadsheet import read_numbers
 
 SAMPLES = 40_000
@@ -100,16 +99,11 @@ class FuzzyComparison:
     def _landmarks(self, name: str) -> Array:
         """The ends of the input's domains, and the corners of its sets between them."""
         variables = [v for s in self._systems for v in s.model.inputs if v.name == name]
-        corners = [
-            x
-            for variable in variables
-            for term in variable.terms
-            for x in term.parameters[:: 2 if term.shape == POINT_SET else 1]
+        corners = [x for variable in variables for term in variable.terms for x in term.positions]
+        ends = [
+            x for v in variables for x in ((v.low, v.high) if v.high - v.low < np.inf else v.span)
         ]
-        low, high = min(v.low for v in variables), max(v.high for v in variables)
-        marks = np.array([low, high, *corners])
-        marks = np.unique(marks[np.isfinite(marks)].clip(low, high))
-        return marks if len(marks) else np.array([0.0, 1.0])
+        return np.unique(np.clip([*ends, *corners], min(ends), max(ends)))
 
     def _evaluate(self, rows: Array) -> list[Array]:
         return [

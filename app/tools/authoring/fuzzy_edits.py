@@ -19,7 +19,7 @@ from kosumi.app.tools.authoring.fuzzy_parts import (
     rule_text,
 )
 from kosumi.kernel import FuzzySystem
-from kosumi.kernel.fuzzy.model import FUZZY, Clause
+from kosumi.kernel.fuzzy.model import Clause
 from kosumi.kernel.fuzzy.working import Firing, firings, memberships
 from kosumi.learner.fuzzy.knobs import rebuilt
 
@@ -103,7 +103,7 @@ class FuzzyEdits:
         models = [system.model for system in self._systems]
         sets = [{f"{v.name}.{t.name}": t for v in m.variables for t in v.terms} for m in models]
         terms = [some[edit.name] for some in sets if edit.kind == SET and edit.name in some]
-        forms = {(t.shape, t.complement, t.interpolation, t.spline_degree) for t in terms}
+        forms = {(t.shape, t.complement, t.interpolation, t.spline_degree, t.height) for t in terms}
         is_moved = (
             len(terms) == 2 and len(forms) == 1 and terms[0].parameters != terms[1].parameters
         )
@@ -157,7 +157,7 @@ class _Working:
         self.conclusions: dict[_Set, tuple[object, list[tuple[str, Firing]]]] = {}
         for clause, some in giving.items():
             effect = sorted(degree for degree, _, _ in some)
-            if clause.variable.kind == FUZZY and clause.variable.accumulation == "MAX":
+            if clause.variable.heeds_only_strongest:
                 effect = effect[-1:]
             deciding = [(text, firing) for degree, text, firing in some if degree >= effect[0]]
             self.conclusions[clause.variable.name, clause.term.name] = effect, deciding
@@ -187,9 +187,7 @@ def _deciding_conditions(firing: Firing, twin: Firing | None) -> Sequence[Clause
 
 
 def _sets_behind(clause: Clause) -> Iterator[_Set]:
-    yield clause.variable.name, clause.term.name
-    for inner in clause.term.junction.clauses() if clause.term.junction else ():
-        yield from _sets_behind(inner)
+    return ((c.variable.name, c.term.name) for c in clause.within() if isinstance(c, Clause))
 
 
 def _unlike(old: list[Part], new: list[Part]) -> Iterator[tuple[Part | None, Part | None]]:

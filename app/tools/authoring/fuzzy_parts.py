@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kosumi.base.errors import Place
-from kosumi.kernel.fuzzy.model import POINT_SET, Clause, FuzzyRule, Junction, Model, Term, Variable
+from kosumi.kernel.fuzzy.model import (
+    FUZZY,
+    POINT_SET,
+    Clause,
+    FuzzyRule,
+    Junction,
+    Model,
+    Term,
+    Variable,
+)
 from kosumi.kernel.inspect.rules import show_float
 
 VARIABLE, SET, RULE, RULE_BASE = "fuzzy_variable", "fuzzy_set", "fuzzy_rule", "fuzzy_rule_base"
@@ -21,10 +30,10 @@ class Part(NamedTuple):
 def parts(model: Model) -> Iterator[Part]:
     inputs, outputs = (", ".join(v.name for v in some) for some in (model.inputs, model.outputs))
     yield Part(SYSTEM, "columns", f"{inputs} -> {outputs}", model.place)
-    for variable in model.variables:
+    for variable in (v for v in model.variables if not v.is_bracket):
         yield from variable_parts(variable)
     for number, base in enumerate(model.rule_bases, 1):
-        text = f"{base.kind}, activation {base.activation}"
+        text = f"{base.kind}, activation {base.activation}" + ", disabled" * (not base.is_enabled)
         yield Part(RULE_BASE, f"number {number}", text, base.place)
         for rule in base.rules:
             text = rule_text(rule, number)
@@ -34,9 +43,15 @@ def parts(model: Model) -> Iterator[Part]:
 def variable_parts(variable: Variable) -> Iterator[Part]:
     text = f"{variable.kind} {'output' if variable.is_output else 'input'}"
     text += f" from {show_float(variable.low)} to {show_float(variable.high)}"
+    if variable.kind == FUZZY and not variable.is_output:
+        text += ", not clamped" * (not variable.is_locked)
     if variable.is_output:
         text += f", accumulation {variable.accumulation}, defuzzifier {variable.defuzzifier}"
-        yield Part(DEFAULT, variable.name, show_float(variable.default), variable.place)
+        text += ", clamped" * variable.is_locked
+        default = show_float(variable.default) + ", not declared" * (not variable.declares_default)
+        default += ", or the previous value" * variable.keeps_previous
+        yield Part(DEFAULT, variable.name, default, variable.place)
+    text += ", disabled" * (not variable.is_enabled)
     yield Part(VARIABLE, variable.name, text, variable.place)
     for term in variable.terms:
         name = f"{variable.name}.{term.name}"
@@ -47,6 +62,7 @@ def _term_text(term: Term) -> str:
     inside = _junction_text(term.junction) if term.junction else ""
     inside = inside or ", ".join(term.texts or map(show_float, term.parameters))
     text = f"{'not ' * term.complement}{term.shape}({inside})"
+    text += f" of height {show_float(term.height)}" * (term.height != 1)
     if term.shape == POINT_SET and term.interpolation != "linear":
         text += f" by {term.interpolation} of degree {term.spline_degree}"
     return text
@@ -59,7 +75,10 @@ def _junction_text(side: Junction | Clause) -> str:
 
 
 def rule_text(rule: FuzzyRule, base: int) -> str:
-    is_usual = len(rule.conditions) < 2 or rule.norm == ("MIN" if rule.is_and else "MAX")
+    brackets = (part for c in rule.conditions if c.variable.is_bracket for part in c.within())
+    norms = [rule.norm] * (len(rule.conditions) > 1)
+    norms += [part.norm for part in brackets if isinstance(part, Junction)]
+    unusual = " and ".join(dict.fromkeys(norm for norm in norms if norm not in ("MIN", "MAX")))
     weight = "" if rule.weight == 1 else f" with {show_float(rule.weight)}"
-    norm = "" if is_usual else f" by {rule.norm}"
+    norm = unusual and f" by {unusual}"
     return f"{rule}{weight}{norm}{f' in base {base}' * (base > 1)}"

@@ -16,9 +16,11 @@ from lxml import etree
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
-from kosumi.base.files import decode, encoding_of
+from kosumi.base.text import decode
 
 NAMESPACE = "http://www.ieee1855.org"
+OUR_NAMESPACE = "urn:kosumi:fml"
+SETTINGS = f"{{{OUR_NAMESPACE}}}settings"
 Element = Any
 _XS = "{http://www.w3.org/2001/XMLSchema}"
 _FREE_TEXT = ("name", "scale", "networkAddress", "value")
@@ -32,17 +34,15 @@ class Document:
     file: str
     lines: list[str]
     departures: list[Diagnostic] = field(default_factory=list)
+    hedge_words: dict[str, str] = field(default_factory=dict)  # Another format's, for ours.
 
     def place(self, line: int | None, column: int = 0) -> Place:
         text = self.lines[line - 1] if line and line <= len(self.lines) else ""
         return Place(self.file, line or 0, column or len(text) - len(text.lstrip()) + 1, text)
 
     def note(self, element: Element, departure: str) -> None:
-        self.departures.append(
-            Diagnostic(
-                Code.BAD_FUZZY_SYSTEM, self.place(element.sourceline), departure, "", "warning"
-            )
-        )
+        place = self.place(element.sourceline)
+        self.departures.append(Diagnostic(Code.BAD_FUZZY_SYSTEM, place, departure, "", "warning"))
 
 
 def tag(element: Element) -> str:
@@ -66,26 +66,14 @@ def new_root() -> Element:
 
 def parse_xml(data: bytes, file: str) -> Document:
     """The tree as it was written."""
-    declared = re.match(
-        rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)",
-        data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe"),
-    )
-    encoding = declared[1].decode() if declared else "utf-8"
-    try:
-        as_declared = decode(data.decode(encoding).encode())
-    except (LookupError, ValueError):
-        as_declared = None
-    # Editors convert a file to Unicode and leave its declaration as it was.
-    text = as_declared if as_declared and encoding_of(data) == "cp1252" else decode(data)
+    declared = re.match(rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)", data)
+    text = decode(data, file, declared[1].decode() if declared else None)
     if not text.strip():
         raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
     document = Document(None, file, text.split("\n"))
     body = re.sub(r"\A\s*<\?xml[^>]*\?>", lambda found: "\n" * found[0].count("\n"), text)
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
-    )
     try:
-        document.root = etree.fromstring(body.encode(), parser)
+        document.root = etree.fromstring(body.encode(), _parser())
     except etree.XMLSyntaxError as problem:
         cause = re.sub(r", line \d+, column \d+$", "", problem.msg)
         raise error(
@@ -93,18 +81,28 @@ def parse_xml(data: bytes, file: str) -> Document:
         ) from None
     dtd = document.root.getroottree().docinfo.internalDTD
     if (dtd is not None and dtd.entities()) or list(document.root.iter(etree.Entity)):
-        raise error(
-            Code.MALFORMED_FILE,
-            document.place(1),
-            "XML entities are not expanded",
-            "write their text out",
-        )
-    if text != as_declared and (declared or encoding_of(data) != "utf-16"):
-        cause = f"the file is not in {encoding}, as it should be by its declaration"
+        cause, hint = "XML entities are not expanded", "write their text out"
+        raise error(Code.MALFORMED_FILE, document.place(1), cause, hint)
+    return document
+
+
+def note_encoding(document: Document, data: bytes) -> None:
+    """Other readers believe the declaration, which editors leave as it was when they convert."""
+    try:
+        believed = etree.fromstring(data, _parser())
+    except etree.XMLSyntaxError:
+        believed = etree.Element("unreadable")
+    if etree.tostring(believed) != etree.tostring(parse_xml(data, document.file).root):
+        cause = "the file does not start with a declaration of the encoding that it is in"
         document.departures.append(
             Diagnostic(Code.BAD_ENCODING, document.place(1), cause, "", "warning")
         )
-    return document
+
+
+def _parser() -> Any:
+    return etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
 
 
 def violations(document: Document, schema_file: str) -> list[Diagnostic]:
@@ -160,6 +158,13 @@ def standardise(document: Document, is_noted: bool = True) -> None:
             note(element, f"the standard spells '{word}' as '{standard}'")
         return standard
 
+    for settings in list(document.root.iter(SETTINGS)):  # They are read as attributes.
+        name = settings.attrib.pop("of", None)
+        owners = [e for e in settings.itersiblings(preceding=True) if e.get("name") == name]
+        if not owners:
+            cause = f"these settings must follow the variable or rule base '{name}'"
+            raise error(Code.BAD_FUZZY_SYSTEM, document.place(settings.sourceline), cause)
+        owners[0].attrib.update(settings.attrib)
     own = etree.QName(document.root).namespace
     if own != NAMESPACE:
         note(document.root, f"the namespace should be {NAMESPACE}")
@@ -203,7 +208,10 @@ def _put_in_order(document: Document) -> None:
 
 
 def note_names(document: Document) -> None:
-    """The standard wants a name on everything, unique in the document and fit for an XML ID."""
+    """The standard wants a name on everything, unique in the document and fit for an XML ID.
+
+    A term is always named with its variable, so no reader minds one name in several variables.
+    """
     first_lines: dict[str, int] = {}
     for element in document.root.iter(etree.Element):
         name, kind = element.get("name"), tag(element)
@@ -214,6 +222,8 @@ def note_names(document: Document) -> None:
                 document.note(
                     element, f"the name '{name}' should be one word that starts with a letter"
                 )
+            if kind.endswith("Term"):
+                continue
             if name in first_lines:
                 document.note(
                     element, f"the name '{name}' is also used on line {first_lines[name]}"

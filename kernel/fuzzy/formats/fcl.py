@@ -1,233 +1,289 @@
-"""The Fuzzy Control Language of IEC 61131-7. Also reads jFuzzyLogic's and fuzzylite's shapes."""
+"""The Fuzzy Control Language of IEC 61131-7, with jFuzzyLogic's and fuzzylite's additions."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
 
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.formats import fll, shapes
-from kosumi.kernel.fuzzy.formats.draft import Draft
+from kosumi.kernel.fuzzy.formats import shapes, words
+from kosumi.kernel.fuzzy.formats.draft import Draft, Section, as_declared, rule_base
+from kosumi.kernel.fuzzy.formats.rule_text import TRUE, parse_rule
+from kosumi.kernel.fuzzy.formats.shapes import Shape
 from kosumi.kernel.fuzzy.formats.target import Target, has_only_singletons, plain_word
-from kosumi.kernel.fuzzy.formats.writer import number
-from kosumi.kernel.fuzzy.model import Model, Term, Variable
+from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
+from kosumi.kernel.fuzzy.formats.writer import in_fml, number
+from kosumi.kernel.fuzzy.formula import NAME
+from kosumi.kernel.fuzzy.model import Model, RuleBase, Term, Variable
+from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
 
-_AND = {"MIN": "MIN", "PROD": "PROD", "BDIF": "BDIF"}
-_OR = {"MAX": "MAX", "PROBOR": "ASUM PROBOR", "BSUM": "BSUM"}
-_METHODS = {"COG": "COG COGS", "COA": "COA", "LM": "LM", "RM": "RM"}
-_EXTENDED_AND = _AND | {"DRP": "DPROD", "EPROD": "EPROD", "HPROD": "HPROD", "NILMIN": "NMIN"}
-_EXTENDED_OR = _OR | {"DRS": "DSUM", "ESUM": "ESUM", "HSUM": "HSUM", "NILMAX": "NMAX"}
-_OTHER_SHAPES = {"trian": "Triangle", "trape": "Trapezoid", "gauss": "Gaussian"}
-_COMMENT = re.compile(r"\(\*.*?\*\)|/\*.*?\*/|//[^\n]*|#[^\n]*", re.DOTALL)
+_KEYS = {
+    "FUZZIFY": "TERM RANGE ENABLED",
+    "DEFUZZIFY": "TERM RANGE ENABLED METHOD DEFAULT ACCU LOCK",
+    "RULEBLOCK": "RULE AND OR ACT ACCU ENABLED",
+}
+_KINDS = "FUNCTION_BLOCK|FUZZIFY|DEFUZZIFY|RULEBLOCK|VAR|OPTIONS?"
+_COMMENT = re.compile(r"\(\*.*?(?:\*\)|\Z)|/\*.*?(?:\*/|\Z)|//[^\n]*|#[^\n]*", re.DOTALL)
+_RANGE_COMMENT = re.compile(r"(;[ \t]*)\(\*\s*RANGE\s*(\([^()]*\))\s*\*\)", re.IGNORECASE)
+# Many files leave out semicolons, so a line that starts like a statement ends the one before.
+_NEXT_STATEMENT = r"\n[ \t]*(?:(?:RULE|TERM)\s|\w+[ \t]*:)"
+_PIECE = re.compile(
+    rf"END_(?P<end>{_KINDS})\b|(?P<unnamed>VAR(?:_INPUT|_OUTPUT)?|OPTIONS?)\b(?!\s*:)"
+    rf"|(?P<kind>{_KINDS})\b[ \t]*(?P<name>[^\s;]*)"
+    rf"|(?P<key>\w+|[^\s;])(?P<value>(?:(?!\bEND_(?:{_KINDS})\b|{_NEXT_STATEMENT})[^;])*)",
+    re.IGNORECASE,
+)
+_LOCKS = {"PREVIOUS": "lockPrevious", "RANGE": "lockRange"}
 
 
-@dataclass
-class _Block:
-    kind: str
-    name: str
-    line: int
-    statements: list[tuple[int, str, str]] = field(default_factory=list)
-
-    def get(self, key: str, default: str = "") -> str:
-        values = (value.lstrip(":= \t") for _, other, value in self.statements if other == key)
-        return next(values, default)
-
-
-def _blocks(draft: Draft, text: str) -> list[_Block]:
-    """A statement is (line, first word, the rest). fuzzylite ends a rule without a semicolon."""
-    text = _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
-    blocks: list[_Block] = []
-    opening = r"\b(?:(FUZZIFY|DEFUZZIFY|RULEBLOCK)\b[ \t]*(\S*)|(VAR)_(?:IN|OUT)PUT\b)"
-    for found in re.finditer(opening, text, re.IGNORECASE):
-        kind = (found[1] or found[3]).upper()
-        block = _Block(
-            kind if found[1] else found[0].upper(),
-            found[2] or "",
-            text.count("\n", 0, found.start()) + 1,
-        )
-        end = re.compile(rf"\bEND_{kind}\b", re.IGNORECASE).search(text, found.end())
-        with draft.reading(block.line):
-            if not end:
-                raise draft.error(f"this block has no END_{kind}", "is the file cut off?")
-        body = text[found.end() : end.start()]
-        line, seen = block.line, 0
-        for statement in re.finditer(r"(\w+)((?:(?!\n\s*RULE\b)[^;])*)", body, re.IGNORECASE):
-            line, seen = line + body.count("\n", seen, statement.start()), statement.start()
-            key = statement[1] if kind == "VAR" else statement[1].upper()
-            block.statements.append((line, key, statement[2].strip()))
-        blocks.append(block)
-    names = re.findall(r"\bFUNCTION_BLOCK\b[ \t]*(\S*)", text, re.IGNORECASE)
-    with draft.reading(1):
-        if len(names) != 1 or not re.search(r"\bEND_FUNCTION_BLOCK\b", text, re.IGNORECASE):
-            raise draft.error("expected one FUNCTION_BLOCK, closed by END_FUNCTION_BLOCK")
-    draft.set_name(names[0])
+def _blocks(draft: Draft) -> list[Section]:
+    """The function block, and then each block within it."""
+    text = _RANGE_COMMENT.sub(r"\1RANGE := \2;", "\n".join(draft.document.lines))
+    text = _COMMENT.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
+    blocks: list[Section] = []
+    open_: list[Section] = []
+    seen = 0
+    for piece in _PIECE.finditer(text):
+        draft.line, seen = draft.line + text.count("\n", seen, piece.start()), piece.start()
+        kind = (piece["kind"] or piece["unnamed"] or "").upper()
+        end = re.sub("_(IN|OUT)PUT", "", open_[-1].kind) if open_ else ""
+        if kind == "FUNCTION_BLOCK" and blocks:
+            raise draft.error("Kosumi runs one FUNCTION_BLOCK a file", "put each in its own file")
+        if kind and len(open_) == (kind != "FUNCTION_BLOCK"):
+            open_.append(Section(draft, kind, piece["name"] or "", draft.line))
+            blocks.append(open_[-1])
+        elif piece["end"] and piece["end"].upper().rstrip("S") == end.rstrip("S"):
+            open_.pop()
+        elif piece["key"] and len(open_) == 2:
+            open_[-1].entries.append((draft.line, piece["key"], piece["value"].strip(":= \t\n")))
+        else:
+            wanted = f"{'a block or ' * (len(open_) == 1)}END_{end}" if end else "FUNCTION_BLOCK"
+            raise draft.error(f"expected {wanted}, found '{piece[0].split()[0]}'")
+    if open_ or not blocks:
+        draft.line = open_[-1].line if open_ else 1
+        end = re.sub("_(IN|OUT)PUT", "", open_[-1].kind) if open_ else "FUNCTION_BLOCK"
+        raise draft.error(f"this block has no END_{end}", "is the file cut off?")
     return blocks
 
 
-def _numbers(text: str) -> list[float]:
-    return [*map(float, re.sub(r"\.\.|[(),]", " ", text).split())]
-
-
-def read(text: str, file: str) -> Model:
-    draft = Draft(file, text)
-    blocks = _blocks(draft, text)
-    declared = [name for block in blocks if "VAR" in block.kind for _, name, _ in block.statements]
-    variables = [block for block in blocks if block.kind.endswith("FUZZIFY")]
+def read(draft: Draft) -> Model:
+    whole, *blocks = _blocks(draft)
+    for block in (block for block in blocks if block.kind in _KEYS):
+        block.allow(_KEYS[block.kind])
+    variables, constants = _variables(draft, blocks)
     rule_blocks = [block for block in blocks if block.kind == "RULEBLOCK"]
-    for block in sorted(variables, key=lambda block: [*declared, block.name].index(block.name)):
-        concluding = re.compile(
-            rf"\bTHEN\b.*\b{re.escape(block.name)}\s+IS\b", re.IGNORECASE | re.DOTALL
-        )
-        own = [b for b in rule_blocks if any(concluding.search(s[2]) for s in b.statements)]
-        with draft.reading(block.line):
-            _read_variable(
-                draft,
-                block,
-                block.get("ACCU", next(filter(None, (b.get("ACCU") for b in own)), "MAX")),
-            )
+    for block in rule_blocks:  # The standard has the accumulation here, for the outputs concluded.
+        accumulation = block.pick("accu", T_CONORMS)
+        for text in block.all("rule") if accumulation else ():
+            for statement in parse_rule(_named(text)[1])[1]:
+                if variable := variables.get(as_declared(statement.variable, variables)):
+                    if variable.pick("accu", T_CONORMS, accumulation) != accumulation:
+                        raise draft.error(f"'{variable.name}' has two different accumulations")
+                    variable.entries += [e for e in block.entries if e[1].upper() == "ACCU"][
+                        -1:
+                    ] * (not variable.get("accu"))
+    for block in variables.values():
+        _read_variable(draft, block, constants)
     for block in rule_blocks:
-        with draft.reading(block.line):
-            _read_rules(draft, block)
-    return draft.model()
+        both, either = block.pick("and", T_NORMS), block.pick("or", T_CONORMS)
+        # Where only one is given, the other is its dual by De Morgan's law.
+        duals = dict(zip(T_NORMS, T_CONORMS, strict=False))
+        both = both or next((norm for norm, dual in duals.items() if dual == either), "MIN")
+        name, activation = block.name or f"rules-{block.line}", block.pick("act", T_NORMS, "MIN")
+        base = rule_base(name, both, either or duals[both], activation, block.flag("enabled", True))
+        for label, text in map(_named, block.all("rule")):
+            weighted = re.sub(r"(?i)(?<=\bWITH\s)\s*\w+", lambda w: _valued(w[0], constants), text)
+            draft.rule(weighted, base, label)
+    return draft.model(whole.name)
 
 
-def _read_variable(draft: Draft, block: _Block, accumulation: str) -> None:
-    domain, terms = _numbers(block.get("RANGE")), []
-    for line, key, value in block.statements:
-        name, _, definition = map(str.strip, value.partition(":="))
-        with draft.reading(line):
-            if key == "TERM":
-                terms.append((line, name, _read_shape(definition, domain)))
-    xs = [x for _, _, (shape, p) in terms for x in _extent(shape, p)]
-    attributes = {"type": "input"}
-    if block.kind == "DEFUZZIFY":
-        default = block.get("DEFAULT", "0")
-        if "NC" in default.upper():
-            raise draft.error("IEEE 1855 has no equal of DEFAULT := NC")
-        attributes = {
-            "type": "output",
-            "accumulation": draft.pick(_EXTENDED_OR, accumulation, "the accumulation"),
-            "defuzzifier": draft.pick(
-                _METHODS | {"MOM": "MM"}, block.get("METHOD", "COG"), "the method"
-            ),
-            "defaultValue": number(float(default)),
+def _named(rule: str) -> tuple[str, str]:
+    name, colon, text = rule.partition(":")
+    return (name.strip(), text) if colon else ("", rule)
+
+
+def _valued(text: str, constants: Mapping[str, str]) -> str:
+    return NAME.sub(lambda name: constants.get(as_declared(name[0], constants), name[0]), text)
+
+
+def _variables(
+    draft: Draft, blocks: Sequence[Section]
+) -> tuple[dict[str, Section], dict[str, str]]:
+    """Each variable's block, with what its declaration adds; and local variables' values."""
+    variables: dict[str, Section] = {}
+    initial_values = {}
+    for block in (block for block in blocks if block.kind.startswith("VAR")):
+        latest: list[Section] = []
+        for draft.line, key, value in block.entries:
+            if key.upper() == "RANGE" and value.startswith("("):
+                for variable in latest:
+                    variable.entries.append((draft.line, key, value))
+                continue
+            names, _, initial = f"{key} {value}".partition(":=")
+            if len(declared := re.findall(r"[^\s,:]+", names)) < 2:
+                raise draft.error("expected a declaration such as 'heat : REAL;'")
+            kind = "DEFUZZIFY" if block.kind == "VAR_OUTPUT" else "FUZZIFY"
+            latest = [Section(draft, kind, name, draft.line) for name in declared[:-1]]
+            for variable in latest:
+                if block.kind == "VAR":
+                    initial_values[variable.name] = initial.strip() or "0"
+                    continue
+                variables[variable.name] = variable
+                variable.entries += [(draft.line, "INITIAL", initial.strip())]
+    defined = set()
+    for block in (block for block in blocks if block.kind.endswith("FUZZIFY")):
+        variable = variables.setdefault(name := as_declared(block.name, variables), block)
+        draft.line = variable.line = block.line
+        if name in defined or variable.kind != block.kind:
+            raise draft.error(
+                f"'{name}' cannot have {'a second' if name in defined else 'this'} block"
+            )
+        defined.add(name)
+        variable.entries += block.entries * (variable is not block)
+    return variables, initial_values
+
+
+def _read_variable(draft: Draft, block: Section, constants: Mapping[str, str]) -> None:
+    terms = []
+    for text in block.all("term"):
+        name, _, definition = map(str.strip, text.partition(":="))
+        terms.append((draft.line, name, _read_shape(_valued(definition, constants))))
+    domain, more = block.domain(), {"enabled": block.flag("enabled", True), "lockRange": "false"}
+    if block.kind == "FUZZIFY":
+        draft.line = block.line
+        draft.input(block.name, domain, terms, **more)
+        return
+    for lock in block.get("lock").replace("|", " ").split():
+        more[shapes.ours_for(lock, _LOCKS, "lock")] = "true"
+    default = block.get("default").upper().replace("|", " ").split()
+    if "NC" in default:  # No change.
+        more["lockPrevious"] = "true"
+        default = [*(word for word in default if word != "NC"), block.get("initial", "nan")]
+    more["defaultValue"] = number(float(default[0] if default else "nan"))
+    method, accumulation = (
+        block.pick("method", DEFUZZIFIERS, "COG"),
+        block.pick("accu", T_CONORMS, "SUM"),
+    )
+    if not terms:  # Such an output is the degree to which its rules conclude it.
+        terms, method, more["defaultValue"] = (
+            [(block.line, TRUE, Shape("singleton", (1,)))],
+            "WS",
+            "0",
+        )
+    xs = [x for _, _, one in terms for x in m.extent(one.shape, one.parameters)] or [0]
+    if not block.get("range"):
+        domain = (min(xs), max(xs)) if min(xs) < max(xs) else (xs[0] - 1, xs[0] + 1)
+    draft.line = block.line
+    if all(one.shape == "singleton" for _, _, one in terms):
+        methods = {
+            "defuzzifier": in_fml(method.replace("WA", "COG")),
+            "accumulation": in_fml(accumulation),
         }
-    draft.variable(
-        m.FUZZY, block.name, domain or [min(xs, default=0), max(xs, default=0)], **attributes
-    )
-    for line, name, shape in terms:
-        with draft.reading(line):
-            draft.term(block.name, name, *shape)
+        draft.variable(m.FUZZY, block.name, domain, terms, type="output", **methods, **more)
+        return
+    if block.get("method").upper() == "COGF" and accumulation != "SUM":
+        if accumulation != "MAX":
+            raise draft.error(f"Kosumi cannot run COGF with the accumulation {accumulation}")
+        more["mergesRules"] = "true"
+    if method in ("WA", "WS"):
+        terms = [
+            (line, name, Shape(m.TSK, one.parameters) if one.shape == "singleton" else one)
+            for line, name, one in terms
+        ]
+    draft.output(block.name, domain, terms, method, accumulation, **more)
 
 
-def _extent(shape: str, p: Sequence[float]) -> Sequence[float]:
-    if shape == "gaussian":
-        return p[0] - 4 * p[1], p[0] + 4 * p[1]
-    return p[::2] if shape == m.POINT_SET else p
-
-
-def _read_shape(definition: str, domain: Sequence[float]) -> shapes.Shape:
-    if definition[:1].isalpha():
-        name, *words = definition.split()
-        return fll.read_shape(_OTHER_SHAPES.get(name.lower(), name), words, domain)
-    p = _numbers(definition)
-    return (
-        (m.POINT_SET, p)
-        if "(" in definition
-        else ("singleton", shapes.counted("a singleton", p, 1))
-    )
-
-
-def _read_rules(draft: Draft, block: _Block) -> None:
-    both = draft.pick(_EXTENDED_AND, block.get("AND", "MIN"), "the operator")
-    either = draft.pick(_EXTENDED_OR, block.get("OR", "MAX"), "the operator")
-    # Where only one is given, the other is its dual by De Morgan's law.
-    if not block.get("OR"):
-        either = dict(zip(_EXTENDED_AND, _EXTENDED_OR, strict=True))[both]
-    elif not block.get("AND"):
-        both = dict(zip(_EXTENDED_OR, _EXTENDED_AND, strict=True))[either]
-    activation = draft.pick(_EXTENDED_AND, block.get("ACT", "MIN"), "the activation")
-    base = {
-        "name": block.name or f"rules-{block.line}",
-        "activationMethod": activation,
-        "andMethod": both,
-        "orMethod": either,
-    }
-    for line, key, value in block.statements:
-        with draft.reading(line):
-            if key == "RULE":
-                draft.rule(value.partition(":")[2], base, fll.HEDGES)
+def _read_shape(definition: str) -> Shape:
+    found = re.fullmatch(r"([^\W\d]\w*)\s*(.*)", definition, re.DOTALL)
+    word, rest = found.groups() if found else ("", definition)
+    if word in words.readable(words.SHAPES, words.FLL):  # jFuzzyLogic has another cosine.
+        return shapes.read_shape(word, rest, words.FLL)
+    if word.lower() == "function":  # And other names for its logarithms.
+        logarithms = {"ln": "log", "log": "log10"}
+        rest = re.sub(r"(?i)\b(ln|log)(?=\s*\()", lambda name: logarithms[name[0].lower()], rest)
+    elif word.lower() == "singletons":
+        raise ValueError("Kosumi cannot run a term of several singletons", "make each a term")
+    elif variables := [n for n in NAME.findall(rest or word) if n.lower() not in ("inf", "nan")]:
+        raise ValueError(f"Kosumi cannot run a term that moves with the variable '{variables[0]}'")
+    if word:
+        is_own = word.lower() in map(str.lower, words.readable(words.SHAPES, words.FCL))
+        return shapes.read_shape(word, rest, words.FCL if is_own else words.FLL)
+    if "(" in definition:
+        return Shape(m.POINT_SET, shapes.numbers(definition))
+    return Shape("singleton", shapes.numbers(definition, "a singleton", 1))
 
 
 def write(model: Model, warnings: list[str]) -> str:
-    target = Target("FCL", model, warnings)
+    target = Target("FCL", model, warnings, words.FCL)
     target.allow_only((m.FUZZY, m.AGGREGATED))
+    target.refuse_settings(keeps_previous=True)
     lines = [f"FUNCTION_BLOCK {plain_word(model.name or 'system')}"]
     for keyword, variables in (("VAR_INPUT", model.inputs), ("VAR_OUTPUT", model.outputs)):
-        lines += ["", keyword, *(f"  {target.word(v)} : REAL;" for v in variables), "END_VAR"]
+        lines += ["", keyword, *(_declaration(target, v) for v in variables), "END_VAR"]
     for variable in (*model.inputs, *model.outputs):
         lines += ["", *_variable_lines(target, variable)]
     for count, base in enumerate(model.rule_bases, 1):
-        both, either = (target.common_norm(base.rules, is_and) for is_and in (True, False))
-        accumulations = sorted({c.variable.accumulation for rule in base.rules for c in rule.then})
-        activation = target.pick(["MIN", "PROD"], base.activation, "the activation", base.place)
-        accumulation = target.pick(
-            ["MAX", "BSUM"], " with ".join(accumulations), "the accumulation", base.place
-        )
+        lines += ["", f"RULEBLOCK {plain_word(base.name or f'rules{count}')}"]
+        lines += _operator_lines(target, base)
+        # The standard ignores letter case, and fuzzylite silently drops a rule in capitals.
         lines += [
-            "",
-            f"RULEBLOCK {plain_word(base.name or f'rules{count}')}",
-            f"  AND : {target.pick(_AND, both, 'the operator', base.place)};",
-            f"  OR : {target.pick(_OR, either, 'the operator', base.place)};",
-            f"  ACT : {activation};",
-            f"  ACCU : {accumulation};",
+            f"  RULE {i} : {target.rule(rule, ', ')};" for i, rule in enumerate(base.rules, 1)
         ]
-        for index, rule in enumerate(base.rules, 1):
-            # The standard ignores letter case, and fuzzylite silently drops a rule in capitals.
-            condition = target.condition(rule, {"not": "not"})
-            then = ", ".join(map(" is ".join, target.conclusions(rule)))
-            weight = f" with {rule.weight!r}" * (rule.weight != 1)
-            lines.append(f"  RULE {index} : if {condition} then {then}{weight};")
         lines.append("END_RULEBLOCK")
     return "\n".join([*lines, "", "END_FUNCTION_BLOCK", ""])
+
+
+def _operator_lines(target: Target, base: RuleBase) -> Iterator[str]:
+    """Only those in use, since jFuzzyLogic heeds the last of AND and OR and takes its dual."""
+    for key, table in (("AND", T_NORMS), ("OR", T_CONORMS)):
+        if norm := target.common_norm(base.rules, key == "AND", ""):
+            yield f"  {key} : {target.say(table, norm, 'the operator', base.place)};"
+    yield f"  ACT : {target.pick(['MIN', 'PROD'], base.activation, 'the activation', base.place)};"
+    used = " with ".join(sorted({c.variable.accumulation for r in base.rules for c in r.then}))
+    known = "MAX", "BSUM", "PROBOR", "SUM"
+    yield f"  ACCU : {target.pick(known, used, 'the accumulation', base.place)};"
+
+
+def _range(variable: Variable) -> str:
+    return f"({number(variable.low)} .. {number(variable.high)})"
+
+
+def _declaration(target: Target, variable: Variable) -> str:
+    """The standard has an input's range only as a comment."""
+    has_start = variable.keeps_previous and variable.has_default
+    has_range = not variable.is_output and math.isfinite(variable.high - variable.low)
+    start, comment = f" := {number(variable.default)}", f" (* RANGE{_range(variable)} *)"
+    return f"  {target.word(variable)} : REAL{start * has_start};{comment * has_range}"
 
 
 def _variable_lines(target: Target, variable: Variable) -> Iterator[str]:
     keyword = "DEFUZZIFY" if variable.is_output else "FUZZIFY"
     yield f"{keyword} {target.word(variable)}"
-    yield f"  RANGE := ({number(variable.low)} .. {number(variable.high)});"
     for term in variable.terms:
         yield f"  TERM {target.word(term)} := {_definition(target, term, variable)};"
     if variable.is_output:
-        method = target.pick(_METHODS, variable.defuzzifier, "the defuzzifier", variable.place)
-        method = "COGS" if method == "COG" and has_only_singletons(variable) else method
-        yield f"  METHOD : {method};"
-        yield f"  DEFAULT := {variable.default!r};"
+        method = target.say(DEFUZZIFIERS, variable.defuzzifier, "the defuzzifier", variable.place)
+        yield f"  METHOD : {method}{'S' * (method == 'COG' and has_only_singletons(variable))};"
+        if variable.keeps_previous or not math.isnan(variable.default):
+            yield f"  DEFAULT := {'NC' if variable.keeps_previous else repr(variable.default)};"
+        yield f"  RANGE := {_range(variable)};"
     yield f"END_{keyword}"
 
 
 def _definition(target: Target, term: Term, variable: Variable) -> str:
-    target.pick(["linear"], term.interpolation, "the interpolation", term.place)
-    shape, p = shapes.without_steps(term, variable)
-    if shape == "singleton" or (shape != m.POINT_SET and len(p) > 2 and len(set(p)) == 1):
-        return number(p[0])
-    heights = {
-        "triangular": (0, 1, 0),
-        "trapezoid": (0, 1, 1, 0),
-        "leftLinear": (1, 0),
-        "rightLinear": (0, 1),
-    }
+    shape, p = target.shape(term, variable)
+    if shape in STRAIGHT_SHAPES and len(set(p)) == 1 and "Linear" not in shape:
+        is_among_sets = variable.is_output and not has_only_singletons(variable)
+        return " ".join(["trian", *[number(p[0])] * 3]) if is_among_sets else number(p[0])
     if shape == "rectangular":
-        shape, p = "trapezoid", (p[0], p[0], p[1], p[1])
-    target.pick([*heights, m.POINT_SET], shape, "the shape", term.place)
-    points = (
-        zip(p, heights[shape], strict=True)
-        if shape in heights
-        else zip(p[::2], p[1::2], strict=True)
-    )
-    kept = list(dict.fromkeys(points))
-    # A vertical edge at the end of the domain is a shoulder, which needs no second point.
-    if len(kept) > 2 and kept[0][0] == kept[1][0] <= variable.low:
-        del kept[0]
-    if len(kept) > 2 and kept[-1][0] == kept[-2][0] >= variable.high:
-        del kept[-1]
-    return " ".join(f"({number(x)}, {number(y)})" for x, y in kept)
+        shape, p = shapes.as_finite_trapezoid(shape, p)
+    if shape in shapes.HEIGHTS:
+        points = [*dict.fromkeys(zip(p, shapes.HEIGHTS[shape], strict=True))]
+        # Points must ascend, so the foot of a vertical edge moves out a little.
+        for foot, top, outward in ((0, 1, -math.inf), (-1, -2, math.inf)):
+            if points[foot][1] == 0 and (x := points[foot][0]) == points[top][0]:
+                points[foot] = x + math.copysign(1e-12 * max(abs(x), 1), outward), 0
+        p = [coordinate for point in points for coordinate in point]
+    elif shape != m.POINT_SET:
+        word, p = target.named_shape(shape, p, term.place)
+        return " ".join([word, *map(number, p)])
+    return " ".join(f"({number(x)}, {number(y)})" for x, y in zip(p[::2], p[1::2], strict=True))

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.base.files import decode, replacing
+from kosumi.base.text import decode
+from kosumi.base.writing import write_file
 from kosumi.kernel.fuzzy.formats import old_dialect
 from kosumi.kernel.fuzzy.formats.document import Document, parse_xml, standardise, validate
 from kosumi.kernel.fuzzy.formats.reader import read_model
 from kosumi.kernel.fuzzy.model import Model
 
-TEXT_SUFFIXES = (".fll", ".fcl", ".fis")
+TEXT_SUFFIXES = (".fll", ".fcl", ".fis")  # In the order of the columns of `words.py`.
 SUFFIXES = (".fml", ".xml", *TEXT_SUFFIXES)
 _WRITERS = {"fml": "writer", "old-fml": "old_dialect", "fll": "fll", "fcl": "fcl", "fis": "fis"}
 
@@ -28,9 +29,11 @@ def standard_document(data: bytes, file: str) -> Document:
 def parse_model(data: bytes, file: str) -> Model:
     suffix = Path(file).suffix.lower()
     if suffix in TEXT_SUFFIXES:
-        if not decode(data).strip():
+        if not (text := decode(data, file)).strip():
             raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
-        model: Model = import_module(f"{__package__}{suffix}").read(decode(data), file)
+        draft = import_module(f"{__package__}.draft").Draft(file, text, TEXT_SUFFIXES.index(suffix))
+        with draft.reading():
+            model: Model = import_module(f"{__package__}{suffix}").read(draft)
         return model
     document = standard_document(data, file)
     validate(document)
@@ -40,12 +43,8 @@ def parse_model(data: bytes, file: str) -> Model:
 def format_of(path: Path, asked_for: str | None = None) -> str:
     name = asked_for or path.suffix.lower().removeprefix(".").replace("xml", "fml")
     if name not in _WRITERS:
-        raise error(
-            Code.UNKNOWN_FORMAT,
-            path,
-            f"unknown format '{name}'",
-            f"use one of {', '.join(_WRITERS)}",
-        )
+        hint = f"use one of {', '.join(_WRITERS)}"
+        raise error(Code.UNKNOWN_FORMAT, path, f"unknown format '{name}'", hint)
     return name
 
 
@@ -54,6 +53,5 @@ def save_model(model: Model, path: Path, format_: str | None = None) -> list[str
     name = format_of(path, format_)
     warnings: list[str] = []
     text = import_module(f"{__package__}.{_WRITERS[name]}").write(model, warnings)
-    with replacing(path) as partial:
-        partial.write_text(text, "utf-8")
+    write_file(path, text)
     return warnings

@@ -1,180 +1,158 @@
-"""MATLAB's FIS text format, for type-1 Mamdani and Sugeno systems."""
+"""MATLAB's FIS text format, for type-1 systems, with Octave's and fuzzylite's additions."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.formats import shapes
-from kosumi.kernel.fuzzy.formats.draft import Draft
-from kosumi.kernel.fuzzy.formats.rule_text import Joined, Statement
+from kosumi.kernel.fuzzy.formats import shapes, words
+from kosumi.kernel.fuzzy.formats.draft import Draft, Section, rule_base
+from kosumi.kernel.fuzzy.formats.rule_text import TRUE, Joined, Statement
 from kosumi.kernel.fuzzy.formats.target import Target
+from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
 from kosumi.kernel.fuzzy.formats.writer import number
-from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Term, Variable
+from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Variable
+from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
 
-_AND = {"MIN": "min", "PROD": "prod algebraic_product"}
-_OR = {"MAX": "max", "PROBOR": "probor algebraic_sum"}
-_METHODS = {
-    "COG": "centroid",
-    "COA": "bisector",
-    "MOM": "mom",
-    "LM": "som",
-    "RM": "lom",
-    "WA": "wtaver",
+_KEYS = {
+    "system": "Name Type Version NumInputs NumOutputs NumRules NumMFs "
+    "AndMethod OrMethod ImpMethod AggMethod DefuzzMethod",
+    "input": "Name Range NumMFs MF Enabled",
+    "output": "Name Range NumMFs MF Enabled Default LockPrevious LockRange",
+    "rules": "rule",
 }
-_PLAIN_SHAPES = {"s": "smf", "z": "zmf", "rightLinear": "linsmf", "leftLinear": "linzmf"}
-_COUNTS = {"trimf": 3, "trapmf": 4, "gaussmf": 2, "gauss2mf": 4, "pimf": 4}
-_COUNTS |= dict.fromkeys(_PLAIN_SHAPES.values(), 2)
-_TERM = re.compile(r"'(.*)'\s*:\s*'(\w+)'\s*,\s*\[(.*)\]")
+_TYPES = "mamdani sugeno larsen takagisugeno tsukamoto inversetsukamoto hybrid unknown"
+_TERM = re.compile(r"(\d+)\s*=\s*'(.*)'\s*:\s*'(\w+)'\s*,\s*\[(.*)\]")
 _RULE = re.compile(r"([-\d\s.]+),([-\d\s.]+)\((.+)\)\s*:\s*([12])")
-
-# Each key's line and value. The section's own line is under "".
-_Section = dict[str, tuple[int, str]]
-
-
-def _numbers(text: str) -> list[float]:
-    return [*map(float, re.sub(r"[\[\],]", " ", text).split())]
+# The hundredths of a term's number, on which Octave and fuzzylite agree.
+_HEDGES = {0: (), 5: ("somewhat",), 20: ("very",), 40: ("very", "very"), 99: ("any",)}
+_Side = Sequence[tuple[str, Sequence[str]]]  # Variables, each with its terms.
 
 
-def _value(section: _Section, key: str, default: str = "") -> str:
-    return section.get(key, (0, default))[1].removeprefix("'").removesuffix("'")
-
-
-def _sections(draft: Draft, text: str) -> dict[str, _Section]:
-    sections: dict[str, _Section] = {}
-    name = ""
-    for line, content in enumerate(map(str.strip, text.split("\n")), 1):
-        with draft.reading(line):
-            if content.startswith("["):
-                name = content.strip("[]").lower()
-                sections[name] = {"": (line, "")}
-            elif content[:1] not in ("", "%", "#"):
-                key, equals, value = map(str.strip, content.partition("="))
-                if not name or not (equals or name == "rules"):
-                    raise draft.error("expected a [Section] or a Key=value line in one")
-                sections[name][key.lower() if equals else str(line)] = (
-                    line,
-                    value if equals else content,
-                )
-    with draft.reading(1):
-        if "system" not in sections:
-            raise draft.error("expected a [System] section")
-    return sections
-
-
-def read(text: str, file: str) -> Model:
-    draft = Draft(file, text)
-    sections = _sections(draft, text)
-    system = sections["system"]
-    inputs, outputs = (
-        [s for name, s in sections.items() if name.startswith(k)] for k in ("input", "output")
-    )
-    rules = [entry for key, entry in sections.get("rules", {}).items() if key]
-    with draft.reading(system[""][0]):
-        draft.set_name(_value(system, "name"))
-        for key, found in (("Inputs", inputs), ("Outputs", outputs), ("Rules", rules)):
-            if float(_value(system, f"num{key.lower()}", str(len(found)))) != len(found):
-                raise draft.error(
-                    f"Num{key} does not match the {len(found)} found", "is the file cut off?"
-                )
-        kind = draft.pick(
-            {m.FUZZY: "mamdani", m.TSK: "sugeno"}, _value(system, "type", "mamdani"), "the type"
-        )
-        method = draft.pick(_METHODS, _value(system, "defuzzmethod", "centroid"), "the defuzzifier")
-        options = {"combination": method}
-        base = {
-            "andMethod": draft.pick(_AND, _value(system, "andmethod", "min"), "the operator"),
-            "orMethod": draft.pick(_OR, _value(system, "ormethod", "max"), "the operator"),
-        }
-        if kind == m.FUZZY:
-            base["activationMethod"] = draft.pick(
-                _AND, _value(system, "impmethod", "min"), "the implication"
+def _sections(draft: Draft) -> list[Section]:
+    sections: list[Section] = []
+    for line in draft.lines():
+        key, equals, value = map(str.strip, line.partition("="))
+        if head := re.fullmatch(r"\[\s*([a-zA-Z]+)\s*(\d{0,9})\s*\]", line):
+            kind = shapes.ours_for(head[1], {kind.title(): kind for kind in _KEYS}, "section")
+            sections.append(Section(draft, kind, head[2], draft.line))
+        elif line[:1] in ("", "%", "#"):
+            continue
+        elif sections and sections[-1].kind == "rules":
+            sections[-1].entries.append((draft.line, "rule", line))
+        elif not (sections and equals):
+            raise draft.error("expected a [Section] or a Key=value line in one")
+        elif re.fullmatch(r"(?i)MF\d+", key):
+            sections[-1].entries.append((draft.line, "MF", line[2:]))
+        else:
+            sections[-1].entries.append(
+                (draft.line, key, value.removeprefix("'").removesuffix("'"))
             )
-            accumulation = draft.pick(_OR, _value(system, "aggmethod", "max"), "the aggregation")
-            options = {"defuzzifier": method, "accumulation": accumulation}
-    sides = (
-        [_read_variable(draft, section, m.FUZZY, {}) for section in inputs],
-        [_read_variable(draft, section, kind, options) for section in outputs],
+    for section in sections:
+        section.allow(_KEYS[section.kind])
+    return sorted(sections, key=lambda section: int(section.name or 0))
+
+
+def _check_count(section: Section, key: str, count: int) -> None:
+    if float(section.get(key.lower(), str(count))) != count:
+        raise section.draft.error(f"{key} does not match the {count} found", "is the file cut off?")
+
+
+def read(draft: Draft) -> Model:
+    sections = _sections(draft)
+    systems, inputs, outputs, rules = ([s for s in sections if s.kind == kind] for kind in _KEYS)
+    if len(systems) != 1:
+        draft.line = 1
+        raise draft.error("expected one [System] section")
+    system = systems[0]
+    _check_count(system, "NumInputs", len(inputs))
+    _check_count(system, "NumOutputs", len(outputs))
+    _check_count(system, "NumRules", sum(len(section.entries) for section in rules))
+    kind = shapes.ours_for(system.get("type", "mamdani"), {t: t for t in _TYPES.split()}, "type")
+    method = system.pick("defuzzmethod", DEFUZZIFIERS, "WA" if "sugeno" in kind else "COG")
+    how = method, system.pick("aggmethod", T_CONORMS, "MAX")
+    sides = [[_read_variable(draft, s, *how) for s in some] for some in (inputs, outputs)]
+    base = rule_base(
+        "rules",
+        system.pick("andmethod", T_NORMS, "MIN"),
+        system.pick("ormethod", T_CONORMS, "MAX"),
+        system.pick("impmethod", T_NORMS, "MIN"),
     )
-    for line, content in rules:
-        with draft.reading(line):
-            rule = _RULE.fullmatch(content)
-            if not rule:
-                raise draft.error("expected a rule such as: 1 2, 1 (1) : 1")
-            conditions, then = (list(_statements(rule[i], side)) for i, side in enumerate(sides, 1))
-            connector = "and" if rule[4] == "1" else "or"
-            draft.parsed_rule(Joined(connector, [*conditions]), then, [], float(rule[3]), base)
-    return draft.model()
+    for text in (text for section in rules for text in section.all("rule")):
+        if not (rule := _RULE.fullmatch(text)):
+            raise draft.error("expected a rule such as: 1 2, 1 (1) : 1")
+        conditions, then = ([*_statements(rule[i], side)] for i, side in enumerate(sides, 1))
+        if any(statement.hedges not in ((), ("not",)) for statement in then):
+            raise draft.error("Kosumi cannot run a hedge in a conclusion: tools differ on it")
+        condition = Joined("and" if rule[4] == "1" else "or", [*conditions])
+        draft.parsed_rule(
+            condition, [s._replace(weight=number(float(rule[3]))) for s in then], [], base
+        )
+    return draft.model(system.get("name"))
 
 
 def _read_variable(
-    draft: Draft, section: _Section, kind: str, options: dict[str, str]
+    draft: Draft, section: Section, method: str, accumulation: str
 ) -> tuple[str, list[str]]:
     """Returns its name and its terms' names."""
-    name, terms = _value(section, "name"), []
-    with draft.reading(section.get("range", section[""])[0]):
-        domain = shapes.counted("Range", _numbers(_value(section, "range")), 2)
+    numbered = {}
+    for text in section.all("mf"):
+        if not (found := _TERM.fullmatch(text)):
+            raise draft.error("expected a term such as: MF1='low':'trimf',[0 1 2]")
+        numbered[int(found[1])] = (
+            draft.line,
+            found[2],
+            shapes.read_shape(found[3], found[4], words.FIS),
+        )
+    _check_count(section, "NumMFs", len(numbered))
+    if sorted(numbered) != [*range(1, len(numbered) + 1)]:
+        raise draft.error("the terms must be numbered from MF1, with none left out")
+    terms = [numbered[index] for index in sorted(numbered)]
+    name, domain = section.get("name"), shapes.numbers(section.get("range"), "Range", 2)
+    more = {"enabled": section.flag("enabled", True), "lockRange": section.flag("lockrange", False)}
+    if section.kind == "input":
+        draft.line = section.line
+        draft.input(name, domain, terms, **more)
+    else:
+        more["lockPrevious"] = section.flag("lockprevious", False)
+        more["declaresDefault"] = str(bool(section.get("default"))).lower()
         # Where no rule fires, MATLAB gives the middle of the range.
-        extra = {"type": "output", "defaultValue": number(sum(domain) / 2)} if options else {}
-        draft.variable(kind, name, domain, **options, **extra)
-    for line, value in (entry for key, entry in section.items() if key.startswith("mf")):
-        with draft.reading(line):
-            found = _TERM.fullmatch(value)
-            if not found:
-                raise draft.error("expected a term such as: MF1='low':'trimf',[0 1 2]")
-            draft.term(name, found[1], *_read_shape(found[2], _numbers(found[3]), domain))
-            terms.append(found[1])
-    return name, terms
+        more["defaultValue"] = number(float(section.get("default") or sum(domain) / 2))
+        draft.line = section.line
+        draft.output(name, domain, terms, method, accumulation, **more)
+    return name, [term for _, term, _ in terms] or [TRUE]
 
 
-def _read_shape(name: str, p: Sequence[float], domain: Sequence[float]) -> shapes.Shape:
-    if name in ("constant", "linear") and p:
-        return m.TSK, (p[-1], *p[:-1])
-    if name not in _COUNTS:
-        raise ValueError(f"IEEE 1855 has no equal of the shape '{name}'")
-    shapes.counted(name, p, _COUNTS[name])
-    match name:
-        case "trimf" | "trapmf":
-            return shapes.from_trapezoid(p)
-        case "gaussmf":  # MATLAB has sigma before the centre.
-            return "gaussian", p[::-1]
-        case "gauss2mf":
-            return shapes.from_two_gaussians((p[1], p[0], p[3], p[2]), domain)
-        case "pimf":
-            return shapes.from_four_point_pi(*p)
-    return next(ours for ours, theirs in _PLAIN_SHAPES.items() if theirs == name), p
-
-
-def _statements(text: str, variables: Sequence[tuple[str, list[str]]]) -> Iterator[Statement]:
-    indexes = shapes.counted("this side of the rule", _numbers(text), len(variables))
+def _statements(text: str, variables: _Side) -> Iterator[Statement]:
+    indexes = shapes.numbers(text, "this side of the rule", len(variables))
     for index, (name, terms) in zip(indexes, variables, strict=True):
-        if not index.is_integer() or abs(index) > len(terms):
+        whole, hundredths = divmod(round(abs(index) * 100), 100)
+        if hundredths not in _HEDGES:
+            raise ValueError(f"Kosumi cannot run the hedge in {index:g}: tools differ on it")
+        if whole > len(terms) or (index and not whole and hundredths != 99):
             raise ValueError(f"'{name}' has no term number {abs(index):g}")
         if index:
-            yield Statement(name, ("not",) * (index < 0), terms[int(abs(index)) - 1])
+            yield Statement(name, ("not",) * (index < 0) + _HEDGES[hundredths], terms[whole - 1])
 
 
 def write(model: Model, warnings: list[str]) -> str:
-    target = Target("FIS", model, warnings)
+    target = Target("FIS", model, warnings, words.FIS)
     target.allow_only((m.FUZZY, m.TSK))
+    target.refuse_settings()
 
-    def shared(values: Iterable[str], theirs: dict[str, str], what: str, default: str) -> str:
-        return target.pick(theirs, " with ".join(sorted(set(values))) or default, what, model.place)
+    def shared(values: Iterable[str], table: Any, what: str) -> str:
+        ours = " with ".join(sorted(set(values))) or next(iter(table))
+        return target.say(table, ours, what, model.place)
 
-    kind = shared(
-        (v.kind for v in model.outputs),
-        {m.FUZZY: "mamdani", m.TSK: "sugeno"},
-        "outputs of kind",
-        m.FUZZY,
-    )
+    kinds = {m.FUZZY: ("", "", "mamdani"), m.TSK: ("", "", "sugeno")}
+    kind = shared((v.kind for v in model.outputs), kinds, "outputs of kind")
     implication, aggregation = "prod", "sum"
     if kind == "mamdani":
-        implication = shared(
-            (base.activation for base in model.rule_bases), _AND, "the activation", "MIN"
-        )
-        aggregation = shared(
-            (v.accumulation for v in model.outputs), _OR, "the accumulation", "MAX"
-        )
-    defuzzifier = shared((v.defuzzifier for v in model.outputs), _METHODS, "the defuzzifier", "COG")
+        implication = shared((b.activation for b in model.rule_bases), T_NORMS, "the activation")
+        aggregation = shared((v.accumulation for v in model.outputs), T_CONORMS, "the accumulation")
+    method = shared((v.defuzzifier for v in model.outputs), DEFUZZIFIERS, "the defuzzifier")
+    both, either = (target.common_norm(model.rules, is_and) for is_and in (True, False))
     lines = [
         "[System]",
         f"Name='{model.name or 'system'}'",
@@ -183,11 +161,11 @@ def write(model: Model, warnings: list[str]) -> str:
         f"NumInputs={len(model.inputs)}",
         f"NumOutputs={len(model.outputs)}",
         f"NumRules={len(model.rules)}",
-        f"AndMethod='{shared([target.common_norm(model.rules, True)], _AND, 'the operator', '')}'",
-        f"OrMethod='{shared([target.common_norm(model.rules, False)], _OR, 'the operator', '')}'",
+        f"AndMethod='{shared([both], T_NORMS, 'the operator')}'",
+        f"OrMethod='{shared([either], T_CONORMS, 'the operator')}'",
         f"ImpMethod='{implication}'",
         f"AggMethod='{aggregation}'",
-        f"DefuzzMethod='{defuzzifier}'",
+        f"DefuzzMethod='{method}'",
     ]
     for side, variables in (("Input", model.inputs), ("Output", model.outputs)):
         for count, variable in enumerate(variables, 1):
@@ -202,51 +180,35 @@ def write(model: Model, warnings: list[str]) -> str:
 
 def _variable_lines(target: Target, variable: Variable, model: Model) -> Iterator[str]:
     low, high = variable.low, variable.high
-    if variable.kind == m.TSK:  # It has no domain, so take the most that its terms can reach.
-        ends = [(v.low, v.high) for v in model.inputs]
+    if not math.isfinite(high - low) and variable.kind == m.TSK:  # Take the most that terms reach.
+        ends = [v.span for v in model.inputs]
         reach = [
-            t.parameters[0]
+            sum(t.parameters[:1])
             + sum(pick(c * a, c * b) for c, (a, b) in zip(t.parameters[1:], ends, strict=False))
             for t in variable.terms
             for pick in (min, max)
         ]
         low, high = min(reach), max(*reach, min(reach) + 1)
-    if variable.is_output and variable.default != (low + high) / 2:
-        target.warn(
-            variable.place,
-            f"FIS has no default value: where no rule fires, "
-            f"{variable.name} will be {(low + high) / 2:g}",
-        )
+    elif not math.isfinite(high - low):
+        low, high = variable.span
+    if variable.is_output and variable.default != (middle := (low + high) / 2):
+        cause = f"FIS has no default value: where no rule fires, {variable.name} will be {middle:g}"
+        target.warn(variable.place, cause)
     yield f"Name='{target.word(variable)}'"
     yield f"Range=[{number(low)} {number(high)}]"
     yield f"NumMFs={len(variable.terms)}"
     for count, term in enumerate(variable.terms, 1):
-        name, p = _shape(target, term, variable)
-        yield f"MF{count}='{target.word(term)}':'{name}',[{' '.join(map(number, p))}]"
-
-
-def _shape(target: Target, term: Term, variable: Variable) -> shapes.Shape:
-    shape, p = shapes.without_steps(term, variable)
-    match shape:
-        case m.TSK:
-            return "linear" if len(p) > 1 else "constant", (*p[1:], p[0])
-        case "gaussian":
-            return "gaussmf", p[::-1]
-        case "leftGaussian" | "rightGaussian":
-            a, b, c, d = shapes.two_gaussians(term, variable)
-            return "gauss2mf", (b, a, d, c)
-        case "pi":
-            return "pimf", shapes.four_point_pi(term)
-        case "rectangular":
-            return "trapmf", (p[0], p[0], p[1], p[1])
-        case "leftLinear":  # Only recent versions have linzmf and linsmf.
-            return "trapmf", (min(variable.low, p[0]),) * 2 + tuple(p)
-        case "rightLinear":
-            return "trapmf", tuple(p) + (max(variable.high, p[1]),) * 2
-        case "singleton" if not variable.is_output:
-            return "trimf", (p[0],) * 3
-    names = _PLAIN_SHAPES | {"triangular": "trimf", "trapezoid": "trapmf"}
-    return target.pick(names, shape, "the shape", term.place), p
+        shape, p = target.shape(term, variable)
+        if variable.merges_rules:
+            raise target.refusal("the accumulation MAX on TSK terms", variable.place)
+        if variable.kind == m.TSK:
+            target.pick(["constant", "linear"], shape, "a TSK term of the shape", term.place)
+        elif variable.is_output and shape == "singleton":
+            raise target.refusal("a singleton in a Mamdani output", term.place)
+        elif shape in STRAIGHT_SHAPES and shape != "triangular":  # Only recent versions have ramps.
+            shape, p = shapes.as_finite_trapezoid(shape, p)
+        word, p = target.named_shape(shape, p, term.place)
+        yield f"MF{count}='{target.word(term)}':'{word}',[{' '.join(map(number, p))}]"
 
 
 def _indexes(

@@ -1,253 +1,224 @@
 """fuzzylite's language, FLL."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import functools
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.formats import shapes
-from kosumi.kernel.fuzzy.formats.draft import Draft
+from kosumi.kernel.fuzzy.formats import shapes, words
+from kosumi.kernel.fuzzy.formats.draft import Draft, Section, rule_base
 from kosumi.kernel.fuzzy.formats.target import Target, has_only_singletons, plain_word
-from kosumi.kernel.fuzzy.model import Model, Term, Variable
+from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
+from kosumi.kernel.fuzzy.formats.writer import number
+from kosumi.kernel.fuzzy.formula import NAME
+from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, RuleBase, Term, Variable
 
-T_NORMS = {
-    "MIN": "Minimum",
-    "PROD": "AlgebraicProduct",
-    "BDIF": "BoundedDifference",
-    "DRP": "DrasticProduct",
-    "EPROD": "EinsteinProduct",
-    "HPROD": "HamacherProduct",
-    "NILMIN": "NilpotentMinimum",
+_OF_A_VARIABLE = "description enabled range lock-range term"
+_KEYS = {
+    "engine": "description",
+    "inputvariable": _OF_A_VARIABLE,
+    "outputvariable": f"{_OF_A_VARIABLE} aggregation accumulation defuzzifier default "
+    "lock-previous lock-valid",
+    "ruleblock": "description enabled conjunction disjunction implication activation rule",
 }
-T_CONORMS = {
-    "MAX": "Maximum",
-    "PROBOR": "AlgebraicSum",
-    "BSUM": "BoundedSum",
-    "DRS": "DrasticSum",
-    "ESUM": "EinsteinSum",
-    "HSUM": "HamacherSum",
-    "NILMAX": "NilpotentMaximum",
-}
-_DEFUZZIFIERS = {
-    "COG": "Centroid",
-    "COA": "Bisector",
-    "MOM": "MeanOfMaximum",
-    "LM": "SmallestOfMaximum",
-    "RM": "LargestOfMaximum",
-    "WA": "WeightedAverage",
-}
-# fuzzylite's "extremely" is the standard's "intensify", and it has none for the cube.
-HEDGES = {"intensify": "extremely"} | {h: h for h in ("not", "very", "somewhat", "seldom")}
-_PLAIN_SHAPES = {"rectangular": "Rectangle", "gaussian": "Gaussian", "s": "SShape", "z": "ZShape"}
-_COUNTS = {
-    "Triangle": 3,
-    "Trapezoid": 4,
-    "PiShape": 4,
-    "GaussianProduct": 4,
-    "Ramp": 2,
-    "Constant": 1,
-}
-_COUNTS |= dict.fromkeys(_PLAIN_SHAPES.values(), 2)
-_SECTIONS = ("Engine", "InputVariable", "OutputVariable", "RuleBlock")
+_FLAVOURS = {"Automatic": "", "TakagiSugeno": m.TSK, "Tsukamoto": m.TSUKAMOTO}
 _RESOLUTION = 2000
+_OWN_MEANING = "Kosumi cannot run {}, to which fuzzylite gives a meaning of its own"
 
 
-@dataclass
-class _Section:
-    kind: str
-    name: str
-    line: int
-    entries: list[tuple[int, str, str]] = field(default_factory=list)
-
-    def get(self, key: str, default: str = "") -> str:
-        found = next((value for _, other, value in reversed(self.entries) if other == key), "")
-        return default if found in ("", "none") else found
-
-    def all(self, key: str) -> list[tuple[int, str]]:
-        return [(line, value) for line, other, value in self.entries if other == key]
-
-
-def read(text: str, file: str) -> Model:
-    draft = Draft(file, text)
-    sections: list[_Section] = []
-    for number, line in enumerate(text.split("\n"), 1):
+def read(draft: Draft) -> Model:
+    sections: list[Section] = []
+    for line in draft.lines():
         key, colon, value = map(str.strip, line.partition("#")[0].partition(":"))
-        with draft.reading(number):
-            if key in _SECTIONS:
-                sections.append(_Section(key, value, number))
-            elif key and not (colon and sections):
-                raise draft.error("expected 'Engine:', a variable, or a 'key: value' line in one")
-            elif key == "enabled" and value == "false":
-                raise draft.error("IEEE 1855 has no equal of a disabled variable or rule block")
-            elif key == "lock-previous" and value == "true":
-                raise draft.error("IEEE 1855 has no equal of lock-previous")
-            elif key:
-                sections[-1].entries.append((number, key, value))
-    for section in sorted(sections, key=lambda section: section.kind == "RuleBlock"):
-        with draft.reading(section.line):
-            if section.kind == "Engine":
-                draft.set_name(section.name)
-            elif section.kind == "RuleBlock":
-                _read_rules(draft, section)
-            else:
-                _read_variable(draft, section, sum(s.kind == "InputVariable" for s in sections))
-    model = draft.model()
-    for rule in model.rules:
-        with draft.reading(rule.place.line):
-            if any(c.variable.is_output for c in rule.conditions) or any(
-                c.hedge for c in rule.then
-            ):
-                raise draft.error(
-                    "IEEE 1855 has no equal of an output in a condition, or a hedged conclusion"
-                )
+        if key.lower() in _KEYS:
+            sections.append(Section(draft, key.lower(), value, draft.line))
+        elif key and not (colon and sections):
+            raise draft.error("expected 'Engine:', a variable, or a 'key: value' line in one")
+        elif key:
+            sections[-1].entries.append((draft.line, key, value))
+    for section in sorted(sections, key=lambda section: section.kind == "ruleblock"):
+        section.allow(_KEYS[section.kind])
+        if section.kind == "ruleblock":
+            _read_rules(draft, section, {s.name for s in sections if s.kind == "outputvariable"})
+        elif section.kind != "engine":
+            _read_variable(draft, section, sum(s.kind == "inputvariable" for s in sections))
+    model = draft.model(next((s.name for s in sections if s.kind == "engine"), ""))
+    for draft.line, what in _misread(model):
+        raise draft.error(_OWN_MEANING.format(what))
     return model
 
 
-def _read_variable(draft: Draft, section: _Section, inputs: int) -> None:
-    domain = [*map(float, section.get("range").split())]
-    terms = [(line, value.split()) for line, value in section.all("term")]
-    kinds = {words[1] for _, words in terms if len(words) > 1}
-    kind, attributes = m.FUZZY, {"type": "input"}
-    if section.kind == "OutputVariable":
-        method = draft.pick(
-            _DEFUZZIFIERS, section.get("defuzzifier", "Centroid").split()[0], "the defuzzifier"
-        )
-        aggregation = section.get("aggregation", section.get("accumulation", "UnboundedSum"))
-        default = float(section.get("default", "nan").split()[0])
-        attributes = {
-            "type": "output",
-            "defaultValue": "NaN" if default != default else repr(default),
-        }
-        # fuzzylite joins the strengths of rules that share a constant, as FML does for singletons.
-        if method != "WA" or (kinds == {"Constant"} and aggregation != "UnboundedSum"):
-            attributes["accumulation"] = draft.pick(T_CONORMS, aggregation, "the aggregation")
-            attributes["defuzzifier"] = method.replace("WA", "COG")
-        else:
-            kind = m.TSK if kinds <= {"Constant", "Linear"} else m.TSUKAMOTO
-    draft.variable(kind, section.name, domain, **attributes)
-    for line, words in terms:
-        with draft.reading(line):
-            if len(words) < 2:
-                raise draft.error("a term needs a name and a shape")
-            if kind == m.TSK:
-                values = shapes.counted(
-                    words[1], [*map(float, words[2:])], 1 + inputs * (words[1] == "Linear")
-                )
-                draft.term(section.name, words[0], m.TSK, (values[-1], *values[:-1]))
-            else:
-                draft.term(section.name, words[0], *read_shape(words[1], words[2:], domain))
+def _misread(model: Model) -> Iterator[tuple[int, str]]:
+    for rule in model.rules:
+        if any(clause.hedge for clause in rule.then):
+            yield rule.place.line, "a hedge in a conclusion"
+    for term in (term for v in model.outputs if v.kind == m.TSK for term in v.terms):
+        if "x" in NAME.findall("".join(term.texts)) and any(v.name == "x" for v in model.variables):
+            yield term.place.line, "a Function of a variable named x"
 
 
-def read_shape(name: str, words: Sequence[str], domain: Sequence[float]) -> shapes.Shape:
-    if name not in (*_COUNTS, "Discrete"):
-        raise ValueError(f"IEEE 1855 has no equal of the shape '{name}'")
-    p = [*map(float, words)]
-    count = _COUNTS.get(name, len(p) - len(p) % 2)
-    if len(p) == count + 1 and p.pop() != 1:
-        raise ValueError("IEEE 1855 has no equal of a term's height")
-    shapes.counted(name, p, count)
-    match name:
-        case "Triangle" | "Trapezoid":
-            return shapes.from_trapezoid(p)
-        case "Ramp":
-            return ("rightLinear", p) if p[0] < p[1] else ("leftLinear", p[::-1])
-        case "PiShape":
-            return shapes.from_four_point_pi(*p)
-        case "GaussianProduct":
-            return shapes.from_two_gaussians(p, domain)
-    ours = {theirs: ours for ours, theirs in _PLAIN_SHAPES.items()}
-    return (ours | {"Discrete": m.POINT_SET, "Constant": "singleton"})[name], p
-
-
-def _read_rules(draft: Draft, section: _Section) -> None:
-    activation = section.get("activation", "General").split()[0]
-    # Before version 6, `activation` named what is now `implication`.
-    implication = section.get(
-        "implication", activation if activation in T_NORMS.values() else "Minimum"
-    )
-    if activation not in ("General", implication):
-        raise draft.error(f"IEEE 1855 has no equal of the activation '{activation}'")
-    base = {
-        "name": section.name or f"rules-{section.line}",
-        "activationMethod": draft.pick(T_NORMS, implication, "the implication"),
-        "andMethod": draft.pick(T_NORMS, section.get("conjunction", "Minimum"), "the conjunction"),
-        "orMethod": draft.pick(T_CONORMS, section.get("disjunction", "Maximum"), "the disjunction"),
+def _read_variable(draft: Draft, section: Section, inputs: int) -> None:
+    terms = []
+    for text in section.all("term"):
+        name, word, parameters, *_ = *text.split(maxsplit=2), "", "", ""
+        if not word:
+            raise draft.error("a term needs a name and a shape")
+        if word.lower() == "linear" and len(parameters.split()) == inputs:
+            parameters += " 0"  # The constant may be left out.
+        terms.append((draft.line, name, shapes.read_shape(word, parameters, words.FLL)))
+    domain = section.domain()
+    more = {
+        "enabled": section.flag("enabled", True),
+        "lockRange": section.flag("lock-range", False),
     }
-    for line, text in section.all("rule"):
-        with draft.reading(line):
-            draft.rule(text, base, HEDGES)
+    if section.kind == "inputvariable":
+        draft.line = section.line
+        draft.input(section.name, domain, terms, **more)
+        return
+    more["lockPrevious"] = section.flag("lock-previous lock-valid", False)
+    method, flavour = section.pick("defuzzifier", DEFUZZIFIERS, "COG"), ""
+    if method in ("WA", "WS"):
+        flavour = shapes.ours_for(
+            [*section.get("defuzzifier").split(), "Automatic"][1], _FLAVOURS, "type"
+        )
+    aggregation = section.pick("aggregation accumulation", T_CONORMS)
+    if not aggregation and method not in ("WA", "WS"):
+        raise draft.error(f"'{section.name}' has no aggregation", "add 'aggregation: Maximum'")
+    more["defaultValue"] = number(float(section.get("default", "nan")))
+    draft.line = section.line
+    draft.output(section.name, domain, terms, method, aggregation, flavour, **more)
+
+
+def _read_rules(draft: Draft, section: Section, outputs: set[str]) -> None:
+    # Before version 6, `activation` named what is now `implication`.
+    activation = section.get("activation", "General").split()[0]
+    is_old = activation in words.readable(T_NORMS, words.FLL)
+    if activation.lower() != "general" and not is_old:
+        raise draft.error(
+            f"Kosumi cannot run the activation '{activation}'", "only General is read"
+        )
+    base = rule_base(
+        section.name or f"rules-{section.line}",
+        section.pick("conjunction", T_NORMS, "MIN"),
+        section.pick("disjunction", T_CONORMS, "MAX"),
+        section.pick("implication" + " activation" * is_old, T_NORMS, "MIN"),
+        section.flag("enabled", True),
+    )
+    for text in section.all("rule"):
+        tested = re.findall(r"(?i)([^\s(]+)\s+is\b", re.split(r"(?i)\bthen\b", text)[0])
+        if outputs.intersection(tested):
+            raise draft.error(_OWN_MEANING.format("an output in a condition"))
+        draft.rule(text, base)
 
 
 def write(model: Model, warnings: list[str]) -> str:
-    target = Target("FLL", model, warnings)
+    target = Target("FLL", model, warnings, words.FLL)
     target.allow_only((m.FUZZY, m.TSK, m.TSUKAMOTO, m.AGGREGATED))
+    for line, what in _misread(model):
+        raise target.refusal(what, replace(model.place, line=line, line_text=""))
     lines = [f"Engine: {plain_word(model.name or 'system')}"]
     for variable in (*model.inputs, *model.outputs):
         lines += _variable_lines(target, variable)
-    for count, base in enumerate(model.rule_bases, 1):
+    for count, base in enumerate(_one_rule_a_singleton(target, model), 1):
         both, either = (target.common_norm(base.rules, is_and) for is_and in (True, False))
         lines += [
             f"RuleBlock: {plain_word(base.name or f'rules{count}')}",
-            "  enabled: true",
-            f"  conjunction: {target.pick(T_NORMS, both, 'the operator', base.place)}",
-            f"  disjunction: {target.pick(T_CONORMS, either, 'the operator', base.place)}",
-            f"  implication: {target.pick(T_NORMS, base.activation, 'the activation', base.place)}",
+            f"  enabled: {base.is_enabled}".lower(),
+            f"  conjunction: {target.say(T_NORMS, both, 'the operator', base.place)}",
+            f"  disjunction: {target.say(T_CONORMS, either, 'the operator', base.place)}",
+            f"  implication: {target.say(T_NORMS, base.activation, 'the activation', base.place)}",
             "  activation: General",
+            *(f"  rule: {target.rule(rule, ' and ')}" for rule in base.rules),
         ]
-        for rule in base.rules:
-            then = " and ".join(map(" is ".join, target.conclusions(rule)))
-            weight = f" with {rule.weight!r}" * (rule.weight != 1)
-            lines.append(f"  rule: if {target.condition(rule, HEDGES)} then {then}{weight}")
     return "\n".join(lines) + "\n"
 
 
+def _one_rule_a_singleton(target: Target, model: Model) -> Iterator[RuleBase]:
+    """fuzzylite's weighted average counts each rule, where singletons are first accumulated.
+
+    So the rules that conclude one singleton become one rule, joined by the accumulation.
+    """
+    givers: dict[Clause, list[FuzzyRule]] = {}
+    for rule in (rule for base in model.rule_bases if base.is_enabled for rule in base.rules):
+        for clause in rule.then:
+            output = clause.variable
+            if output.merges_rules or (
+                has_only_singletons(output) and output.accumulation != "SUM"
+            ):
+                givers.setdefault(clause, []).append(rule)
+    shared = {clause: rules for clause, rules in givers.items() if len(rules) > 1}
+    for base in model.rule_bases:
+        gone = shared if base.is_enabled else {}
+        rules = (replace(r, then=tuple(c for c in r.then if c not in gone)) for r in base.rules)
+        if kept := tuple(rule for rule in rules if rule.then):
+            yield replace(base, rules=kept)
+    for clause, (first, *others) in shared.items():
+        norm = clause.variable.accumulation
+        if {rule.weight for rule in (first, *others)} != {first.weight if norm == "MAX" else 1}:
+            raise target.refusal(f"weighted rules that share '{clause}'", first.place)
+        parts = tuple(map(_bracketed, (first, *others)))
+        merged = replace(first, conditions=parts, is_and=False, norm=norm, then=(clause,))
+        name = f"{clause.variable.name} {clause.term.name}"
+        yield RuleBase(name, m.MAMDANI, "MIN", (merged,), first.place)
+
+
+def _bracketed(rule: FuzzyRule) -> Clause:
+    first, *others = rule.conditions
+    if not others:
+        return first
+    whole = Junction(rule.is_and, rule.norm, first, others[0])
+    whole = functools.reduce(
+        lambda left, right: replace(left, left=left, right=right), others[1:], whole
+    )
+    return Clause(first.variable, Term("", m.JUNCTION, (), rule.place, junction=whole))
+
+
 def _variable_lines(target: Target, variable: Variable) -> Iterator[str]:
-    place = variable.place
+    place, method = variable.place, variable.defuzzifier
     yield f"{'Output' if variable.is_output else 'Input'}Variable: {target.word(variable)}"
-    yield "  enabled: true"
+    yield f"  enabled: {variable.is_enabled}".lower()
     yield f"  range: {variable.low!r} {variable.high!r}"
-    yield f"  lock-range: {'false' if variable.is_output else 'true'}"
-    is_discrete = variable.is_output and variable.kind == m.FUZZY and has_only_singletons(variable)
-    if variable.is_output:
-        method = target.pick(_DEFUZZIFIERS, variable.defuzzifier, "the defuzzifier", place)
-        aggregation = target.pick(T_CONORMS, variable.accumulation, "the accumulation", place)
-        if is_discrete and variable.defuzzifier != "COG":
-            raise target.refusal(f"the defuzzifier {variable.defuzzifier} on singletons", place)
-        if is_discrete and len({term.parameters for term in variable.terms}) < len(variable.terms):
+    yield f"  lock-range: {variable.is_locked}".lower()
+    is_discrete = has_only_singletons(variable)
+    if is_discrete:
+        if method not in ("COG", "WS"):
+            raise target.refusal(f"the defuzzifier {method} on singletons", place)
+        positions = {term.parameters for term in variable.terms}
+        if len(positions) < len(variable.terms) and variable.accumulation != "SUM":
             raise target.refusal("two singletons at one position", place)
-        yield f"  aggregation: {aggregation if variable.kind == m.FUZZY else 'none'}"
-        if variable.kind == m.FUZZY and not is_discrete:
-            yield f"  defuzzifier: {method} {_RESOLUTION}"
-        else:
-            kind = "Tsukamoto" if variable.kind == m.TSUKAMOTO else "TakagiSugeno"
-            yield f"  defuzzifier: WeightedAverage {kind}"
-        yield f"  default: {variable.default!r}"
-        yield "  lock-previous: false"
-    for term in variable.terms:
-        name, p = ("Constant", term.parameters) if is_discrete else _shape(target, term, variable)
-        yield f"  term: {target.word(term)} {name} {' '.join(map(repr, p))}"
-
-
-def _shape(target: Target, term: Term, variable: Variable) -> shapes.Shape:
-    target.pick(["linear"], term.interpolation, "the interpolation", term.place)
-    shape, p = shapes.without_steps(term, variable)
-    if variable.kind == m.TSUKAMOTO:
-        target.pick(
-            ["leftLinear", "rightLinear", "s", "z"], shape, "the Tsukamoto shape", term.place
+        method = method.replace("COG", "WA")
+    if variable.is_output:
+        aggregation, detail = (
+            "none",
+            "Tsukamoto" if variable.kind == m.TSUKAMOTO else "TakagiSugeno",
         )
-    match shape:
-        case m.TSK:
-            return "Linear" if len(p) > 1 else "Constant", (*p[1:], p[0])
-        case "leftLinear" | "rightLinear":
-            return "Ramp", p[::-1] if shape == "leftLinear" else p
-        case "leftGaussian" | "rightGaussian":
-            return "GaussianProduct", shapes.two_gaussians(term, variable)
-        case "pi":
-            return "PiShape", shapes.four_point_pi(term)
-        case "singleton":
-            return "Rectangle", (p[0], p[0])
-    names = _PLAIN_SHAPES | {
-        "triangular": "Triangle",
-        "trapezoid": "Trapezoid",
-        m.POINT_SET: "Discrete",
-    }
-    return target.pick(names, shape, "the shape", term.place), p
+        if variable.kind == m.FUZZY and not is_discrete:
+            aggregation = target.say(T_CONORMS, variable.accumulation, "the accumulation", place)
+            detail = str(_RESOLUTION)
+        yield f"  aggregation: {aggregation}"
+        method = target.say(DEFUZZIFIERS, method, "the defuzzifier", place)
+        yield f"  defuzzifier: {method} {detail}"
+        yield f"  default: {variable.default!r}"
+        yield f"  lock-previous: {variable.keeps_previous}".lower()
+    for term in variable.terms:
+        yield f"  term: {target.word(term)} {_definition(target, term, variable)}"
+
+
+def _definition(target: Target, term: Term, variable: Variable) -> str:
+    shape, p = target.shape(term, variable)
+    if variable.kind == m.TSUKAMOTO:
+        rising = ("leftLinear", "rightLinear", "s", "z", "sigmoid", "concave", "arc")
+        target.pick(rising, shape, "the Tsukamoto shape", term.place)
+    if shape == m.FORMULA:
+        formula = NAME.sub(lambda name: target.renamed(name[0]), term.texts[0])
+        return "Function " + re.sub(r"\w+(?=\s*\()", lambda name: name[0].lower(), formula)
+    if shape in ("leftLinear", "rightLinear"):
+        start, end = p if shape == "rightLinear" else p[::-1]
+        onward = math.inf if shape == "rightLinear" else -math.inf
+        shape, p = ("ramp", (start, end)) if start != end else ("binary", (start, onward))
+    elif shape == "singleton":
+        shape, p = ("constant", p) if has_only_singletons(variable) else ("rectangular", [*p, *p])
+    word, p = target.named_shape(shape, p, term.place)
+    return " ".join([word, *map(repr, [*p, term.height] if term.height != 1 else p)])

@@ -3,15 +3,17 @@
 Both are translated to and from the standard's tree.
 """
 
+import math
 import re
+from dataclasses import replace
 
 from lxml import etree
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.kernel.fuzzy.formats.document import NAMESPACE, Document, Element, add, tag
+from kosumi.kernel.fuzzy.formats.document import NAMESPACE, SETTINGS, Document, Element, add, tag
 from kosumi.kernel.fuzzy.formats.target import Target
-from kosumi.kernel.fuzzy.formats.writer import fml_tree, serialised
+from kosumi.kernel.fuzzy.formats.writer import fml_tree, in_fml, serialised
 from kosumi.kernel.fuzzy.model import FUZZY, MAMDANI, POINT_SET, TSK, Model
 from kosumi.kernel.fuzzy.names import CURVED_SHAPES, HEDGES, STRAIGHT_SHAPES
 
@@ -23,6 +25,8 @@ _NEW_NAMES = {
     "sugenoterm": "tskTerm",
 }
 _OLD_NAMES = {"fuzzySystem": "FuzzyController", "pointSetShape": "UserShape", "piShape": "PIShape"}
+_SHAPES = (*STRAIGHT_SHAPES, *CURVED_SHAPES, POINT_SET, TSK)
+_HEDGES = [hedge for hedge in HEDGES if hedge not in ("any", "seldom")]
 
 
 def is_old(root: Element) -> bool:
@@ -61,11 +65,8 @@ def modernise(document: Document) -> None:
                 attributes.pop("not", "").lower() == "true"
                 and attributes.setdefault("modifier", "not") != "not"
             ):
-                raise error(
-                    Code.BAD_FUZZY_SYSTEM,
-                    document.place(element.sourceline),
-                    "a clause cannot have both NOT and a modifier",
-                )
+                cause = "a clause cannot have both NOT and a modifier"
+                raise error(Code.BAD_FUZZY_SYSTEM, document.place(element.sourceline), cause)
         element.attrib.clear()
         element.attrib.update(attributes)
     for base in document.root.findall(f"{{{NAMESPACE}}}rulebase"):
@@ -73,6 +74,8 @@ def modernise(document: Document) -> None:
 
 
 def _modernise_variable(document: Document, element: Element, attributes: dict[str, str]) -> None:
+    if attributes.get("accumulation", "").upper() == "SUM":
+        attributes["accumulation"] = in_fml("SUM")
     place, method = document.place(element.sourceline), attributes.get("defuzzifier", "").upper()
     if tag(element).lower() == "tskvariable":
         for key in ("domainleft", "domainright", "accumulation", "defuzzifier"):
@@ -81,11 +84,6 @@ def _modernise_variable(document: Document, element: Element, attributes: dict[s
     elif attributes.get("type", "").lower() != "output":
         attributes.pop("accumulation", None)
         attributes.pop("defuzzifier", None)
-    elif attributes.get("accumulation", "").upper() == "SUM":
-        hint = "BSUM is the nearest, but stops at 1"
-        raise error(
-            Code.CANNOT_CONVERT, place, "the accumulation SUM has no equal in IEEE 1855", hint
-        )
     elif method == "WA":
         if any("singleton" not in tag(shape).lower() for term in element for shape in term):
             raise error(
@@ -115,14 +113,15 @@ def _modernise_base(base: Element) -> None:
 def write(model: Model, warnings: list[str]) -> str:
     target = Target("the FuzzyController dialect", model, warnings)
     target.allow_only((FUZZY, TSK), chains=True)
+    target.refuse_settings(clamps=True)
     for variable in model.outputs:
         target.pick(["MAX"], variable.accumulation, "the accumulation", variable.place)
         target.pick(
             ["COG", "COA", "MOM", "WA"], variable.defuzzifier, "the defuzzifier", variable.place
         )
-    for term in (term for variable in model.variables for term in variable.terms):
-        target.pick([*STRAIGHT_SHAPES, *CURVED_SHAPES, TSK], term.shape, "the shape", term.place)
-        target.pick(["linear"], term.interpolation, "the interpolation", term.place)
+    for variable, term in ((v, term) for v in model.variables for term in v.terms):
+        target.pick(_SHAPES, term.shape, "the shape", term.place)
+        target.shape(term, variable)
         if term.shape == POINT_SET and len(term.parameters) < 4:
             raise target.refusal("a point set of one point", term.place)
     for base in model.rule_bases:
@@ -130,14 +129,15 @@ def write(model: Model, warnings: list[str]) -> str:
     for rule in model.rules:
         target.pick(["MIN", "PROD", "MAX", "PROBOR"], rule.norm, "the operator", rule.place)
         for clause in rule.conditions + rule.then:
-            target.pick(
-                [h for h in HEDGES if h not in ("any", "seldom")],
-                clause.hedge,
-                "the hedge",
-                rule.place,
-            )
+            target.pick(_HEDGES, clause.hedge, "the hedge", rule.place)
     root = etree.Element("FuzzyController")
-    _copy_as_old(fml_tree(model), root)
+    spans = (
+        v
+        if v.kind == TSK or v.high - v.low < math.inf
+        else replace(v, low=v.span[0], high=v.span[1])
+        for v in model.variables
+    )
+    _copy_as_old(fml_tree(replace(model, variables=tuple(spans))), root)
     if not model.rule_bases:
         etree.SubElement(root, "RuleBase", type=MAMDANI)
     return serialised(root)
@@ -151,7 +151,7 @@ def _copy_as_old(new: Element, old: Element) -> None:
         if key != "interpolationMethod":
             old.set(renamed.get(key, key.replace("param", "Param")), value)
     old.text = new.text
-    for child in new:
+    for child in (child for child in new if child.tag != SETTINGS):
         name = tag(child)
         if name in ("then", "tskThen"):
             _copy_as_old(child, old)

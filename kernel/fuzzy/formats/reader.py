@@ -9,8 +9,9 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, did_you_mean
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats.document import Document, Element, tag
+from kosumi.kernel.fuzzy.formula import parse_formula
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, RuleBase, Term, Variable
-from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
+from kosumi.kernel.fuzzy.names import HEDGES, MONOTONIC_SHAPES, OURS, SHAPES, STRAIGHT_SHAPES
 
 _MISSPELT_T_NORMS = {"BSUM": "BDIF", "DRS": "DRP"}
 VARIABLE_TAGS = {
@@ -21,9 +22,10 @@ VARIABLE_TAGS = {
     m.CLOUD: "anYaDataCloud",
 }
 _KINDS = {name: kind for kind, name in VARIABLE_TAGS.items()}
-_CONCLUDED_BY = {m.MAMDANI: (m.FUZZY,), m.TSK: (m.TSK,), m.TSUKAMOTO: (m.TSUKAMOTO,)}
+_CONCLUDED_BY = {m.MAMDANI: (m.FUZZY,), m.TSK: (m.TSK,), m.TSUKAMOTO: (m.TSUKAMOTO, m.TSK)}
 _MOST_PROBLEMS = 20
 _DEEPEST_DEFINITION = 100
+_GREATEST = 1e100
 _Named = TypeVar("_Named", Term, Variable)
 
 
@@ -37,6 +39,16 @@ def _name(text: str | None) -> str:
 
 def _t_norm(name: str) -> str:
     return _MISSPELT_T_NORMS.get(name, name)
+
+
+def _operator(name: str) -> str:
+    """Our name for one that the standard lacks and Kosumi has. Any other stays as it is."""
+    words = name.removeprefix(OURS).split("+")
+    return " ".join(words) if name.startswith(OURS) and {*words} <= {*HEDGES, "SUM", "WS"} else name
+
+
+def _flag(element: Element, name: str, default: bool) -> bool:
+    return bool(element.get(name, str(default)).lower() == "true")
 
 
 def _labels(element: Element) -> dict[str, str]:
@@ -72,32 +84,32 @@ class _Reader:
 
     def _check_whole(self, model: Model) -> None:
         if not model.inputs:
-            self._problems.append(
-                Diagnostic(Code.BAD_FUZZY_SYSTEM, model.place, "the system has no input variable")
-            )
-        sizes = (1, 1 + len(model.inputs))
-        for term in (term for variable in model.outputs for term in variable.terms):
+            self._report(model.place, "the system has no input variable")
+        sizes, valued = (1, 1 + len(model.inputs)), [*model.inputs, *model.outputs]
+        for variable, term in ((v, term) for v in valued for term in v.terms):
             if term.shape == m.TSK and len(term.parameters) not in sizes:
-                cause = f"this term needs {sizes[1]} values: a constant, then one for each input"
-                self._problems.append(Diagnostic(Code.BAD_FUZZY_SYSTEM, term.place, cause))
+                cause = f"this term needs {sizes[1]} values: a constant, and one for each input"
+                self._report(term.place, cause)
+            elif term.shape == m.FORMULA:
+                try:
+                    parse_formula(term.texts[0], m.formula_places(variable, valued))
+                except ValueError as problem:
+                    self._report(term.place, str(problem))
         concluded: set[Variable] = set()
         for base in model.rule_bases:
             for rule in base.rules:
-                pending = list(rule.conditions)
-                while pending:
-                    clause = pending.pop()
-                    if clause.variable.kind == m.AGGREGATED and clause.term.junction:
-                        pending += clause.term.junction.clauses()
-                    elif clause.variable.is_output and clause.variable not in concluded:
-                        cause = f"'{clause.variable.name}' is an output that no earlier base gives"
-                        self._problems.append(Diagnostic(Code.BAD_FUZZY_SYSTEM, rule.place, cause))
+                parts = (part for clause in rule.conditions for part in clause.within())
+                tested = {c.variable for c in parts if isinstance(c, Clause) and c.variable.terms}
+                for name in (v.name for v in tested - concluded if v.is_output):
+                    self._report(rule.place, f"'{name}' is an output that no earlier base gives")
             concluded |= {c.variable for rule in base.rules for c in rule.then + rule.otherwise}
 
     def _place(self, element: Element) -> Place:
         return self._document.place(element.sourceline)
 
-    def _report(self, element: Element, cause: str, hint: str = "") -> None:
-        self._problems.append(Diagnostic(Code.BAD_FUZZY_SYSTEM, self._place(element), cause, hint))
+    def _report(self, at: Element | Place, cause: str, hint: str = "") -> None:
+        place = at if isinstance(at, Place) else self._place(at)
+        self._problems.append(Diagnostic(Code.BAD_FUZZY_SYSTEM, place, cause, hint))
 
     def _define(
         self,
@@ -123,26 +135,40 @@ class _Reader:
 
     def _variable(self, element: Element) -> Variable:
         kind, name = _KINDS[tag(element)], _name(element.get("name"))
+        kind = m.TSK if kind == m.TSUKAMOTO and _flag(element, "takagiSugeno", False) else kind
         low, high = (
             float(element.get("domainleft", "-inf")),
             float(element.get("domainright", "inf")),
         )
+        is_output = element.get("type") == "output"
+        method = (
+            element.get("defuzzifier", "COG")
+            if kind == m.FUZZY
+            else element.get("combination", "WA")
+        )
         if not low < high:
             self._report(element, f"the domain from {low:g} to {high:g} is empty")
+        elif is_output and kind == m.FUZZY and not math.isfinite(high - low):
+            self._report(
+                element, f"the output '{name}' needs a finite range to be defuzzified over"
+            )
         variable = Variable(
             name=name,
             kind=kind,
             low=low,
             high=high,
             terms=(),
-            is_output=element.get("type") == "output",
-            accumulation=element.get("accumulation", "MAX"),
-            defuzzifier=element.get("defuzzifier", "COG")
-            if kind == m.FUZZY
-            else element.get("combination", "WA"),
+            is_output=is_output,
+            accumulation=_operator(element.get("accumulation", "MAX")),
+            defuzzifier=_operator(method),
             default=float(element.get("defaultValue", 0)),
             place=self._place(element),
             labels=_labels(element),
+            is_locked=_flag(element, "lockRange", kind == m.FUZZY and not is_output),
+            declares_default=_flag(element, "declaresDefault", "defaultValue" in element.attrib),
+            keeps_previous=is_output and _flag(element, "lockPrevious", False),
+            merges_rules=_flag(element, "mergesRules", False),
+            is_enabled=_flag(element, "enabled", True),
         )
         if kind == m.CLOUD:
             data = tuple(float(datum.text) for datum in element)
@@ -160,24 +186,44 @@ class _Reader:
             top = shape[0] if kind == "circularDefinition" else shape
             return replace(term, shape=m.JUNCTION, junction=self._junction(top, variable, siblings))
         if kind == "custom":
-            return replace(
-                term, shape=shape.get("name"), texts=tuple(p.get("value") for p in shape)
-            )
-        if variable.kind == m.TSK:
+            term = self._custom(shape, term, variable)
+        elif kind == "tskValue":
             if element.get("order") == "0" and len(element) > 1:
                 self._report(element, "a term of order 0 has one value")
             term = replace(term, shape=m.TSK, parameters=tuple(float(v.text) for v in element))
         elif kind == m.POINT_SET:
             term = self._point_set(shape, term)
         else:
-            parameters = [float(shape.get(name)) for name in sorted(shape.attrib)]
-            if kind in STRAIGHT_SHAPES and parameters != sorted(parameters):
-                shown = ", ".join(f"{number:g}" for number in parameters)
-                self._report(shape, f"the parameters are out of order: {shown} must not decrease")
-            term = replace(term, parameters=tuple(parameters))
-        if any(map(math.isnan, term.parameters)):
-            self._report(shape, "a parameter is not a number")
+            term = replace(
+                term, parameters=tuple(float(shape.get(n)) for n in sorted(shape.attrib))
+            )
+        if term.shape in STRAIGHT_SHAPES and [*term.parameters] != sorted(term.parameters):
+            shown = ", ".join(f"{number:g}" for number in term.parameters)
+            self._report(shape, f"the parameters are out of order: {shown} must not decrease")
+        if not all(abs(number) <= _GREATEST for number in term.parameters):
+            self._report(shape, "a parameter is not a finite number")
         return term
+
+    def _custom(self, shape: Element, term: Term, variable: Variable) -> Term:
+        """One of Kosumi's own has its parameters and perhaps a height."""
+        name, texts = shape.get("name").removeprefix(OURS), tuple(p.get("value") for p in shape)
+        sizes = (
+            {m.POINT_SET: len(texts) // 2 * 2, m.TSK: len(texts)} if variable.kind == m.TSK else {}
+        )
+        size = len(SHAPES.get(name, "")) or sizes.get(name)
+        if name == m.FORMULA and len(texts) == 1 and variable.kind != m.TSUKAMOTO:
+            return replace(term, shape=name, texts=texts)
+        if not size and name != m.FORMULA:
+            return replace(term, shape=shape.get("name"), texts=texts)
+        try:
+            *parameters, height = [*map(float, texts), 1.0][: (size or 0) + 1]
+        except ValueError:
+            parameters, height = [], 1.0
+        if variable.kind == m.TSUKAMOTO and (name not in MONOTONIC_SHAPES or height != 1):
+            self._report(shape, "a Tsukamoto term must only rise or only fall, between 0 and 1")
+        elif len(parameters) != size or len(texts) > size + 1 or not 0 <= height <= 1:
+            self._report(shape, f"{name} takes {size} numbers, and perhaps a height from 0 to 1")
+        return replace(term, shape=name, parameters=tuple(parameters), height=height)
 
     def _point_set(self, shape: Element, term: Term) -> Term:
         points = sorted(((float(p.get("x")), float(p.get("y"))) for p in shape), key=lambda p: p[0])
@@ -187,13 +233,11 @@ class _Reader:
             self._report(shape, f"{method} interpolation needs a different x for each point")
         if "Monotonic" in tag(shape) and sorted(ys) not in (ys, ys[::-1]):
             self._report(shape, "these points both rise and fall, so the shape has no inverse")
-        parameters = tuple(number for point in points for number in point)
-        return replace(
-            term,
-            parameters=parameters,
-            interpolation=method,
-            spline_degree=int(shape.get("degree", 3)),
+        parameters, degree = (
+            tuple(n for point in points for n in point),
+            int(shape.get("degree", 3)),
         )
+        return replace(term, parameters=parameters, interpolation=method, spline_degree=degree)
 
     def _junction(
         self, element: Element, variable: Variable, siblings: dict[str, Term]
@@ -210,7 +254,7 @@ class _Reader:
                 sides.append(self._junction(side, variable, siblings))
         is_and, (left, right) = tag(element) == "and", sides
         norm = _t_norm(element.get("t-norm", "MIN")) if is_and else element.get("t-conorm", "MAX")
-        return Junction(is_and, norm, left, right) if left and right else None
+        return Junction(is_and, _operator(norm), left, right) if left and right else None
 
     def _rule_base(self, base: Element) -> RuleBase:
         kind, rules = tag(base).removesuffix("RuleBase"), []
@@ -219,7 +263,7 @@ class _Reader:
             if is_and:
                 norm = _t_norm(rule.get("andMethod", base.get("andMethod", "MIN")))
             else:
-                norm = rule.get("orMethod", base.get("orMethod", "MAX"))
+                norm = _operator(rule.get("orMethod", base.get("orMethod", "MAX")))
             antecedent, (then, *otherwise) = rule
             rules.append(
                 FuzzyRule(
@@ -237,14 +281,9 @@ class _Reader:
                 )
             )
         activation = _t_norm(base.get("activationMethod", "MIN"))
-        return RuleBase(
-            _name(base.get("name")),
-            kind,
-            activation,
-            tuple(rules),
-            self._place(base),
-            _labels(base),
-        )
+        name, place = _name(base.get("name")), self._place(base)
+        is_enabled = _flag(base, "enabled", True)
+        return RuleBase(name, kind, activation, tuple(rules), place, _labels(base), is_enabled)
 
     def _cloud(self, element: Element) -> tuple[Clause, ...]:
         clouds = {name: v for name, v in self._variables.items() if v.kind == m.CLOUD}
@@ -272,6 +311,12 @@ class _Reader:
                     self._report(
                         element, f"a {base_kind} rule cannot conclude the {kind} variable '{name}'"
                     )
+                elif (
+                    kind == m.TSUKAMOTO
+                    and (clause.hedge or clause.term.complement)
+                    and (" " in clause.hedge or clause.term.shape in ("sigmoid", "concave"))
+                ):
+                    self._report(element, f"Kosumi cannot find the inverse of '{clause}'")
         return tuple(clauses)
 
     def _clause(self, element: Element) -> Clause | None:
@@ -284,7 +329,10 @@ class _Reader:
             terms = {term.name: term for term in variable.terms}
             if not (term := self._named(term_name, terms, f"'{variable.name}' has no term")):
                 return None
-            self._known_clauses[key] = Clause(variable, term, key[2])
+            hedge = _operator(key[2])
+            self._known_clauses[key] = Clause(
+                variable, term, hedge, self._document.hedge_words.get(hedge, "")
+            )
         return self._known_clauses[key]
 
     def _named(self, element: Element, known: Mapping[str, _Named], cause: str) -> _Named | None:

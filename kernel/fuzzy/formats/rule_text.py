@@ -1,67 +1,72 @@
 """Rules in words, as FLL, FCL and the builder write them. Raises ValueError with the cause.
 
-if a is very x and (b is y or c is not z) then d is w else d is v with 0.5
+if a is very x and not (b is y or c is not z) then d is w, e is u else d is v with 0.5
 """
 
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 _KEYWORDS = ("and", "or", "then", "else", "with", "(", ")", ",", "")
 _DEEPEST_BRACKET = 50
+TRUE = "true"  # The term that a variable stands for where it is named alone, as FCL allows.
 
 
 class Statement(NamedTuple):
+    """A conclusion has a `weight`: a number, or the name of a variable."""
+
     variable: str
     hedges: tuple[str, ...]
     term: str
+    weight: str = "1"
 
 
 class Joined(NamedTuple):
     connector: str
     parts: list["Joined | Statement"]
+    hedges: tuple[str, ...] = ()
 
 
-def parse_rule(
-    text: str, hedge: Callable[[str], str]
-) -> tuple[Joined, list[Statement], list[Statement], float]:
-    """The condition, the conclusions, those of the else-branch, and the weight."""
-    words = _Words(text, hedge)
+def parse_rule(text: str) -> tuple[Joined | Statement, list[Statement], list[Statement]]:
+    """The condition, the conclusions, and those of the else-branch."""
+    words = _Words(text)
     words.expect("if")
     condition = words.condition(0)
     words.expect("then")
     then = words.conclusions()
     otherwise = words.conclusions() if words.accept("else") else []
-    weight = float(words.take()) if words.accept("with") else 1.0
     words.expect("")
-    return (
-        condition if isinstance(condition, Joined) else Joined("and", [condition]),
-        then,
-        otherwise,
-        weight,
+    *others, last = (statement.weight for statement in then + otherwise)
+    shared = last if last and not any(others) else "1"  # A lone weight at the end is the rule's.
+    then, otherwise = (
+        [s._replace(weight=s.weight or shared) for s in some] for some in (then, otherwise)
     )
+    return condition, then, otherwise
 
 
 class _Words:
-    def __init__(self, text: str, hedge: Callable[[str], str]) -> None:
+    def __init__(self, text: str) -> None:
         self._rest: list[str] = re.findall(r'"[^"]*"|[(),]|[^\s(),]+', text)[::-1]
-        self._hedge = hedge
 
     def _peek(self) -> str:
         return self._rest[-1].lower() if self._rest else ""
 
-    def take(self) -> str:
-        return self._rest.pop().strip('"') if self._rest else ""
+    def _name(self, what: str) -> str:
+        if self._peek() in _KEYWORDS:
+            raise self._unexpected(what)
+        return self._rest.pop().strip('"')
+
+    def _unexpected(self, wanted: str) -> ValueError:
+        found = repr(self._rest[-1]) if self._rest else "the end of the rule"
+        return ValueError(f"expected {wanted}, found {found}")
 
     def accept(self, *words: str) -> bool:
         if found := self._peek() in words:
-            self.take()
+            del self._rest[-1:]
         return found
 
     def expect(self, word: str) -> None:
         if not self.accept(word):
-            wanted, found = (repr(w) if w else "the end of the rule" for w in (word, self.take()))
-            raise ValueError(f"expected {wanted}, found {found}")
+            raise self._unexpected(repr(word) if word else "the end of the rule")
 
     def condition(self, depth: int, connector: str = "or") -> Joined | Statement:
         parts: list[Joined | Statement] = []
@@ -76,8 +81,6 @@ class _Words:
             raise ValueError(f"brackets are nested deeper than {_DEEPEST_BRACKET}")
         if self.accept("not"):
             inner = self._operand(depth + 1)
-            if isinstance(inner, Joined):
-                raise ValueError("IEEE 1855 has no equal of NOT before a bracket")
             return inner._replace(hedges=("not", *inner.hedges))
         if not self.accept("("):
             return self._statement()
@@ -86,17 +89,23 @@ class _Words:
         return inner
 
     def _statement(self) -> Statement:
-        variable = self.take()
+        variable = self._name("a variable")
+        if self._peek() in _KEYWORDS:
+            return Statement(variable, (), TRUE, "")
         self.expect("is")
-        words = []
+        words = [self._name(f"a term after '{variable} is'")]
         while self._peek() not in _KEYWORDS:
-            words.append(self.take())
-        if not words:
-            raise ValueError(f"expected a term after '{variable} is'")
-        return Statement(variable, tuple(map(self._hedge, words[:-1])), words[-1])
+            words.append(self._name("a term"))
+        return Statement(variable, tuple(words[:-1]), words[-1], "")
 
-    def conclusions(self) -> list[Statement]:
-        statements = [self._statement()]
-        while self.accept("and", ","):
-            statements.append(self._statement())
+    def conclusions(self, depth: int = 0) -> list[Statement]:
+        statements: list[Statement] = []
+        while not statements or self.accept("and", ","):
+            if depth < _DEEPEST_BRACKET and self.accept("("):
+                statements += self.conclusions(depth + 1)
+                self.expect(")")
+            else:
+                statements.append(self._statement())
+            if self.accept("with"):
+                statements[-1] = statements[-1]._replace(weight=self._name("a weight"))
         return statements

@@ -1,64 +1,161 @@
-"""Shapes that fuzzylite and MATLAB write alike, and differently from FML."""
+"""Shapes as fuzzylite, MATLAB and jFuzzyLogic define them, to ours and back.
 
+Raises ValueError with the cause.
+"""
+
+import itertools
 import math
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from kosumi.base.errors import did_you_mean
+from kosumi.kernel.fuzzy import model as m
+from kosumi.kernel.fuzzy.formats import words
 from kosumi.kernel.fuzzy.model import Term, Variable
+from kosumi.kernel.fuzzy.names import SHAPES, STRAIGHT_SHAPES
 
-Shape = tuple[str, Sequence[float]]
-
-
-def counted(name: str, parameters: Sequence[float], count: int) -> Sequence[float]:
-    if len(parameters) != count:
-        raise ValueError(f"{name} takes {count} numbers, not {len(parameters)}")
-    return parameters
-
-
-def from_four_point_pi(a: float, b: float, c: float, d: float) -> Shape:
-    if b != c or not math.isclose(b - a, d - c):
-        raise ValueError("IEEE 1855 has no equal of a pi shape with a flat top or unequal sides")
-    return "pi", (a, b)
+FAR = 1e30  # Stands for infinity in a shape that must have finite corners.
+_COUNTS = {name: len(roles) for name, roles in SHAPES.items()}
+_COUNTS |= {"ramp": 2, "binary": 2, "constant": 1}
+# The degree at each corner.
+HEIGHTS = {
+    "triangular": (0, 1, 0),
+    "trapezoid": (0, 1, 1, 0),
+    "leftLinear": (1, 0),
+    "rightLinear": (0, 1),
+}
 
 
-def four_point_pi(term: Term) -> Sequence[float]:
-    a, b = term.parameters
-    return a, b, b, 2 * b - a
+class Shape(NamedTuple):
+    """The fields of a `Term` that give its shape."""
+
+    shape: str
+    parameters: Sequence[float] = ()
+    height: float = 1.0
+    texts: Sequence[str] = ()
 
 
-def from_two_gaussians(p: Sequence[float], domain: Sequence[float]) -> Shape:
-    """`p` is the rising side's centre and sigma, then the falling side's."""
-    if tuple(p[:2]) == tuple(p[2:]):
-        return "gaussian", p[:2]
-    if len(domain) == 2 and p[0] <= domain[0]:
-        return "leftGaussian", p[2:]
-    if len(domain) == 2 and p[2] >= domain[1]:
-        return "rightGaussian", p[:2]
-    raise ValueError("IEEE 1855 has no equal of a Gaussian with two different sides")
+def numbers(text: str, what: str = "", count: int | None = None) -> list[float]:
+    found = [*map(float, re.sub(r"\.\.|[][(),]", " ", text).split())]
+    if count not in (None, len(found)):
+        raise ValueError(f"{what} takes {count} number{'s' * (count != 1)}, not {len(found)}")
+    return found
 
 
-def two_gaussians(term: Term, variable: Variable) -> Sequence[float]:
-    """A half Gaussian as two, the other of which lies off the domain."""
-    centre, sigma = term.parameters
-    if term.shape == "leftGaussian":
-        return min(variable.low, centre) - abs(sigma), sigma, centre, sigma
-    return centre, sigma, max(variable.high, centre) + abs(sigma), sigma
+def ours_for(word: str, known: dict[str, str], what: str) -> str:
+    for theirs, ours in known.items():
+        if word.lower() == theirs.lower():
+            return ours
+    hint = did_you_mean(word, known) or f"use one of {', '.join(known)}"
+    raise ValueError(f"unknown {what} '{word}'", hint)
 
 
-def from_trapezoid(p: Sequence[float]) -> Shape:
-    """Both allow an infinite shoulder."""
-    if p[0] == -math.inf:
-        return "leftLinear", p[-2:]
-    if p[-1] == math.inf:
-        return "rightLinear", p[:2]
-    return "trapezoid" if len(p) == 4 else "triangular", p
+def read_shape(word: str, text: str, column: int) -> Shape:
+    """`text` has the parameters of the shape that this column of `words.SHAPES` calls `word`."""
+    shape = ours_for(word, words.readable(words.SHAPES, column), "shape")
+    if shape == m.FORMULA:
+        return Shape(shape, texts=(text,))
+    given, height = numbers(text), 1.0
+    count = _COUNTS.get(shape, max(len(given) - len(given) % 2, 2))
+    if shape == "linear" and given:
+        return Shape(m.TSK, (given[-1], *given[:-1]))
+    if column == words.FIS and not any(given[count:]):  # Old versions pad with zeros.
+        del given[count:]
+    if column == words.FLL and len(given) == count + 1 and shape != "constant":
+        height = given.pop()
+    if len(given) != count:
+        raise ValueError(f"{word} takes {count} number{'s' * (count > 1)}, not {len(given)}")
+    p = [x for _, x in sorted(zip(words.parameter_order(shape, column, count), given, strict=True))]
+    if shape == "cosine" and column == words.FCL:  # jFuzzyLogic gives half the width.
+        p[1] *= 2
+    if shape in ("s", "z") and column == words.FIS and p[0] >= p[1]:
+        shape, p = "rightLinear" if shape == "s" else "leftLinear", [sum(p) / 2] * 2
+    shape, p = _standard(shape, p)
+    if shape == m.POINT_SET:
+        return Shape(shape, [x * height if i % 2 else x for i, x in enumerate(p)])
+    return Shape(shape, p, height)
 
 
-def without_steps(term: Term, variable: Variable) -> Shape:
-    """A ramp or curve with no width is a step, which only a trapezoid writes safely."""
-    p = term.parameters
-    if term.shape not in ("leftLinear", "rightLinear", "s", "z") or p[0] < p[1]:
-        return term.shape, p
-    if term.shape in ("leftLinear", "z"):
-        return "trapezoid", (min(variable.low, p[0]),) * 2 + (p[0],) * 2
-    edge = p[0] if term.shape == "rightLinear" else math.nextafter(p[0], math.inf)
-    return "trapezoid", (edge,) * 2 + (max(variable.high, edge),) * 2
+def _standard(shape: str, p: list[float]) -> tuple[str, list[float]]:
+    """The standard's own shape, where one is equal to this."""
+    match shape:
+        case "constant":
+            return m.TSK, p
+        case "ramp" | "binary" if p[0] == p[1]:
+            return m.POINT_SET, [p[0], 0]
+        case "ramp" | "binary":
+            ends = sorted(p) if shape == "ramp" else [p[0]] * 2
+            return "rightLinear" if p[0] < p[1] else "leftLinear", ends
+        case "triangular" | "trapezoid" | "rectangular":
+            a, b, c, d = m.as_trapezoid(shape, p)
+            if a <= -FAR:
+                return (m.POINT_SET, [0, 1]) if d >= FAR else ("leftLinear", [c, d])
+            if d >= FAR:
+                return "rightLinear", [a, b]
+        case "flatPi" if p[0] < p[1] == p[2] and math.isclose(p[1] - p[0], p[3] - p[2]):
+            return "pi", p[:2]
+        case "gaussianProduct" if p[:2] == p[2:] or p[2] >= FAR:
+            return "rightGaussian" if p[2] >= FAR else "gaussian", p[:2]
+        case "gaussianProduct" if p[0] <= -FAR:
+            return "leftGaussian", p[2:]
+    return shape, p
+
+
+def portable(term: Term, variable: Variable, has_shoulders: bool) -> tuple[str, Sequence[float]]:
+    """The term as a shape that other formats are likelier to have.
+
+    With `has_shoulders`, a top that reaches an end of the domain goes on beyond it, which is what
+    clamping makes of it.
+    """
+    shape = term.shape
+    p: Sequence[float] = term.parameters
+    if shape == m.POINT_SET:
+        shape, p = _from_points(p)
+    if shape in ("s", "z") and p[0] >= p[1]:  # A curve with no width is a step.
+        edge = p[0] if shape == "z" else math.nextafter(p[0], math.inf)
+        shape, p = "leftLinear" if shape == "z" else "rightLinear", (edge, edge)
+    if shape in STRAIGHT_SHAPES and has_shoulders:
+        a, b, c, d = m.as_trapezoid(shape, p)
+        falls, rises = b <= variable.low <= c, b <= variable.high <= c
+        if falls and rises:
+            return "trapezoid", (-2 * FAR, -FAR, FAR, 2 * FAR)
+        if falls or rises:
+            return ("leftLinear", (c, d)) if falls else ("rightLinear", (a, b))
+    match shape:
+        case m.TSK:
+            return "linear" if len(p) > 1 else "constant", (*p[1:], p[0])
+        case "leftGaussian":
+            return "gaussianProduct", (-FAR, p[1], *p)
+        case "rightGaussian":
+            return "gaussianProduct", (*p, FAR, p[1])
+        case "pi":
+            return "flatPi", (*p, p[1], 2 * p[1] - p[0])
+    return shape, p
+
+
+def _from_points(p: Sequence[float]) -> tuple[str, Sequence[float]]:
+    points = [*zip(p[::2], p[1::2], strict=True)]
+    steps = [pair for pair in itertools.pairwise(points) if pair[0][1] != pair[1][1]]
+    xs, ys = zip(*dict.fromkeys(itertools.chain(*steps)) or points[:1], strict=True)
+    if ys == (1,):
+        return "trapezoid", (-2 * FAR, -FAR, FAR, 2 * FAR)
+    return next(((name, xs) for name in HEIGHTS if HEIGHTS[name] == ys), (m.POINT_SET, p))
+
+
+def as_finite_trapezoid(shape: str, p: Sequence[float]) -> tuple[str, Sequence[float]]:
+    corners = zip(m.as_trapezoid(shape, p), (-2 * FAR, -FAR, FAR, 2 * FAR), strict=True)
+    return "trapezoid", [x if math.isfinite(x) else far for x, far in corners]
+
+
+def is_level_outside(shape: str, p: Sequence[float], variable: Variable) -> bool:
+    """Whether the degree beyond each end of the domain is the degree at that end."""
+    if shape in STRAIGHT_SHAPES:
+        a, b, c, d = (
+            x if abs(x) < FAR else math.copysign(math.inf, x) for x in m.as_trapezoid(shape, p)
+        )
+        low, high = variable.low, variable.high
+        is_left_level = (low <= a and low < b) or (b == -math.inf and low <= c)
+        return is_left_level and ((d <= high and c < high) or (c == math.inf and b <= high))
+    is_bounded = shape in (m.POINT_SET, "s", "z", "pi", "flatPi", "cosine", "arc", "semiEllipse")
+    return is_bounded and all(variable.low <= x <= variable.high for x in m.extent(shape, p))

@@ -1,50 +1,91 @@
 """What the writers of other formats share: refusing by name, and names that they accept."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, Term, Variable
+from kosumi.kernel.fuzzy.formats import shapes, words
+from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, RuleBase, Term, Variable
 from kosumi.kernel.fuzzy.names import HEDGES
 
-_RESERVED = {"if", "is", "then", "and", "or", "with", "else", "term", "range", "rule", *HEDGES}
+_RESERVED = {"if", "is", "then", "and", "or", "with", "else", *HEDGES}
+_RESERVED |= {"term", "range", "rule"}
 
 
 def has_only_singletons(variable: Variable) -> bool:
-    return all(term.shape == "singleton" and not term.complement for term in variable.terms)
+    return variable.is_output and all(
+        (term.shape, term.complement, term.height) == ("singleton", False, 1)
+        for term in variable.terms
+    )
 
 
 class Target:
-    def __init__(self, name: str, model: Model, warnings: list[str]) -> None:
-        self._name, self._model, self._warnings = name, model, warnings
+    """`column` is the format's in the tables of `words.py`, if it has one."""
+
+    def __init__(self, name: str, model: Model, warnings: list[str], column: int = -1) -> None:
+        self._name, self._model, self._warnings, self._column = name, model, warnings, column
         self._words: dict[Variable | Term, str] = {}
 
     def refusal(self, what: str, place: Place) -> KosumiError:
         return error(Code.CANNOT_CONVERT, place, f"{self._name} cannot express {what}")
 
     def warn(self, place: Place, cause: str) -> None:
-        self._warnings.append(
-            str(
-                Diagnostic(
-                    Code.CANNOT_CONVERT,
-                    Place(place.file, place.line, place.column),
-                    cause,
-                    "",
-                    "warning",
-                )
-            )
-        )
+        place = Place(place.file, place.line, place.column)
+        self._warnings.append(str(Diagnostic(Code.CANNOT_CONVERT, place, cause, "", "warning")))
 
-    def pick(
-        self, theirs: Mapping[str, str] | Collection[str], ours: str, what: str, place: Place
-    ) -> str:
-        """The target's word for ours: the first, where it has several."""
-        if ours not in theirs:
+    def pick(self, allowed: Collection[str], ours: str, what: str, place: Place) -> str:
+        if ours not in allowed:
             raise self.refusal(f"{what} {ours}", place)
-        return theirs[ours].partition(" ")[0] if isinstance(theirs, Mapping) else ours
+        return ours
+
+    def say(self, table: Any, ours: str, what: str, place: Place) -> str:
+        """The target's word for ours, by a table of `words.py`."""
+        theirs = words.writable(table, self._column)
+        return theirs[self.pick(theirs, ours, what, place)]
+
+    def shape(self, term: Term, variable: Variable) -> tuple[str, Sequence[float]]:
+        """Only FLL can clamp an input or give a height, so for the others shoulders must do."""
+        self.pick(["linear"], term.interpolation, "the interpolation", term.place)
+        if self._column != words.FLL and term.height != 1:
+            raise self.refusal(f"the height of '{term.name}'", term.place)
+        return shapes.portable(term, variable, self._column != words.FLL and _is_clamped(variable))
+
+    def named_shape(self, shape: str, p: Sequence[float], place: Place) -> tuple[str, list[float]]:
+        word = self.say(words.SHAPES, shape, "the shape", place)
+        return word, [p[i] for i in words.parameter_order(shape, self._column, len(p))]
+
+    def refuse_settings(self, clamps: bool = False, keeps_previous: bool = False) -> None:
+        """For a format that clamps every input or none, and has nothing disabled or locked."""
+        model = self._model
+        parts: list[Variable | RuleBase] = [*model.variables, *model.rule_bases]
+        for part in parts:
+            if not part.is_enabled:
+                raise self.refusal(f"that '{part.name}' is disabled", part.place)
+        for v in model.outputs:
+            if v.keeps_previous and not keeps_previous:
+                raise self.refusal(f"that '{v.name}' keeps its previous value", v.place)
+            reach = [
+                v.default,
+                *(x for t in v.terms if t.shape == "singleton" for x in t.positions),
+            ]
+            if v.is_locked and (v.kind != m.FUZZY or any(x < v.low or x > v.high for x in reach)):
+                raise self.refusal(f"that the output '{v.name}' is locked in its range", v.place)
+        linear = [t.parameters[1:] for v in model.outputs for t in v.terms if t.shape == m.TSK]
+        for i, v in enumerate(model.inputs):
+            if clamps and not math.isfinite(v.high - v.low):  # It is written with its span.
+                v = replace(v, low=v.span[0], high=v.span[1])
+            forms = (shapes.portable(term, v, v.is_locked) for term in v.terms)
+            is_level = all(shapes.is_level_outside(*form, v) for form in forms)
+            if v.is_locked != clamps and (not is_level or any(p and p[i] for p in linear)):
+                does = "clamps" if clamps else "does not clamp"
+                cause = f"{self._name} {does} inputs, so results will differ where {v.name} is"
+                self.warn(v.place, f"{cause} outside {v.low:g} to {v.high:g}")
 
     def allow_only(self, kinds: Collection[str], chains: bool = False) -> None:
         """Refuse other kinds of variable, and else-branches, which only FML has."""
@@ -52,7 +93,10 @@ class Target:
         for variable in self._model.variables:
             if variable.kind not in kinds:
                 kind = names.get(variable.kind, variable.kind)
-                raise self.refusal(f"the {kind} variable '{variable.name}'", variable.place)
+                what = (
+                    "a bracket" if variable.is_bracket else f"the {kind} variable '{variable.name}'"
+                )
+                raise self.refusal(what, variable.place)
             for term in variable.terms:
                 if term.junction and variable.kind != m.AGGREGATED:
                     raise self.refusal(f"the circular definition of '{term.name}'", term.place)
@@ -64,22 +108,18 @@ class Target:
             if not chains and any(clause.variable.is_output for clause in rule.conditions):
                 raise self.refusal("chained rule bases", rule.place)
 
-    def common_norm(self, rules: Iterable[FuzzyRule], is_and: bool) -> str:
+    def common_norm(
+        self, rules: Iterable[FuzzyRule], is_and: bool, unused: str | None = None
+    ) -> str:
         """The one norm that these rules use for AND, or for OR."""
         norms: Counter[str] = Counter()
         for rule in rules:
-            pending: list[Junction | Clause] = list(rule.conditions)
-            norms.update([rule.norm] * (rule.is_and == is_and and len(pending) > 1))
-            while pending:
-                part = pending.pop()
-                if isinstance(part, Junction):
-                    norms.update([part.norm] * (part.is_and == is_and))
-                    pending += [part.left, part.right]
-                elif part.term.junction:
-                    pending.append(part.term.junction)
+            norms.update([rule.norm] * (rule.is_and == is_and and len(rule.conditions) > 1))
+            parts = (part for clause in rule.conditions for part in clause.within())
+            norms.update(p.norm for p in parts if isinstance(p, Junction) and p.is_and == is_and)
             if len(norms) > 1:
                 raise self.refusal(f"both {' and '.join(norms)} in one rule base", rule.place)
-        return next(iter(norms), "MIN" if is_and else "MAX")
+        return next(iter(norms), ("MIN" if is_and else "MAX") if unused is None else unused)
 
     def word(self, named: Variable | Term) -> str:
         """The name as one plain word, different from its siblings'."""
@@ -88,6 +128,10 @@ class Target:
             for variable in self._model.variables:
                 self._name_apart(variable.terms)
         return self._words[named]
+
+    def renamed(self, name: str) -> str:
+        """For a variable that a formula names."""
+        return next((self.word(v) for v in self._model.variables if v.name == name), name)
 
     def _name_apart(self, siblings: Iterable[Variable | Term]) -> None:
         taken = set(_RESERVED)
@@ -100,30 +144,37 @@ class Target:
             if word != item.name and not item.name.startswith("bracket-"):
                 self.warn(item.place, f"'{item.name}' is written as {word}")
 
-    def condition(self, rule: FuzzyRule, hedges: Mapping[str, str]) -> str:
-        """The rule's condition in words, with an aggregated variable as a bracket."""
+    def rule(self, rule: FuzzyRule, between_conclusions: str) -> str:
+        """The rule in words, with an aggregated variable as a bracket."""
 
-        def words(part: Junction | Clause) -> str:
+        def said(part: Junction | Clause) -> str:
             if isinstance(part, Junction):
-                return f"({joiner(part.is_and).join(map(words, (part.left, part.right)))})"
-            if part.term.junction and part.hedge:
-                raise self.refusal("a hedge on an aggregated variable", rule.place)
+                return f"({joiner(part.is_and).join(map(said, (part.left, part.right)))})"
+            hedges = [*part.hedge.split(), *["not"] * part.term.complement]
+            hedges = [] if hedges == ["not", "not"] else hedges
+            theirs = [self.say(words.HEDGES, hedge, "the hedge", rule.place) for hedge in hedges]
             if part.term.junction:
-                return words(part.term.junction)
-            said = [hedge for hedge in (part.hedge, "not" * part.term.complement) if hedge]
-            said = [] if said == ["not", "not"] else said
-            theirs = [self.pick(hedges, hedge, "the hedge", rule.place) for hedge in said]
+                if hedges and self._column == words.FLL:
+                    raise self.refusal(f"'{part.hedge}' before a bracket", rule.place)
+                return " ".join([*theirs, said(part.term.junction)])
+            if "any" in theirs:
+                return " ".join(
+                    [self.word(part.variable), "is", *theirs[: theirs.index("any") + 1]]
+                )
             return " ".join([self.word(part.variable), "is", *theirs, self.word(part.term)])
 
         def joiner(is_and: bool) -> str:
             return " and " if is_and else " or "
 
-        return joiner(rule.is_and).join(map(words, rule.conditions))
-
-    def conclusions(self, rule: FuzzyRule) -> list[tuple[str, str]]:
         if any(clause.hedge or clause.term.complement for clause in rule.then):
             raise self.refusal("a hedge or a complement in a conclusion", rule.place)
-        return [(self.word(clause.variable), self.word(clause.term)) for clause in rule.then]
+        condition = joiner(rule.is_and).join(map(said, rule.conditions))
+        weight = f" with {rule.weight!r}" * (rule.weight != 1)
+        return f"if {condition} then {between_conclusions.join(map(said, rule.then))}{weight}"
+
+
+def _is_clamped(variable: Variable) -> bool:
+    return variable.is_locked and not variable.is_output
 
 
 def plain_word(name: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,39 +13,47 @@ from kosumi.base.files import read_bytes
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.kernel.fuzzy.formats.files import SUFFIXES
-from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Variable
-from kosumi.kernel.fuzzy.system import FuzzySystem, Series, parse_fml
+from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Domain, Variable
+from kosumi.kernel.fuzzy.system import FuzzySystem, RowSequence, in_rows, parse_fml
 from kosumi.kernel.fuzzy.working import memberships
 from kosumi.kernel.logic.check.functors import FunctorError
 from kosumi.kernel.logic.check.rules import Relation, Row
-from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Import
+from kosumi.kernel.logic.syntax.tree import DEGREE, FLOAT, SYMBOL, Import
 
 
 def imported_relations(path: Path, statement: Import, limits: Limits) -> list[Relation]:
-    """`name(inputs…, outputs…)`, and `name.Variable(value, term, degree)` for each variable."""
+    """`name(inputs…, outputs…)` and `name.in_domain(inputs…)`; and for each variable,
+    `name.Variable(value, term, degree)` and `name.Variable.in_domain(value)`."""
     if path.suffix.lower() not in SUFFIXES:
         hint = "this takes a fuzzy system or an ontology; a rule file is read with .include"
         raise error(Code.CANNOT_READ, statement.place, f"cannot import '{statement.path}'", hint)
     system = parse_fml(read_bytes(path, limits, statement.place), str(path))
+    name, place, inputs = statement.name, statement.place, system.model.inputs
+
+    def of_floats(suffix: str, columns: tuple[str, ...], given: int, **how: Any) -> Relation:
+        return Relation(name + suffix, columns, (FLOAT,) * len(columns), place, inputs=given, **how)
+
     columns = (*system.inputs, *system.outputs)
-    whole = Relation(
-        statement.name,
-        columns,
-        (FLOAT,) * len(columns),
-        statement.place,
-        inputs=len(system.inputs),
-        compute=partial(_infer, system),
-        source=system,
-    )
-    return [whole] + [
+    relations = [
+        of_floats("", columns, len(inputs), compute=partial(_infer, system), source=system)
+    ]
+    for prefix, some in [("", inputs), *((f".{v.name}", [v]) for v in inputs)]:
+        names, test = tuple(v.name for v in some), partial(_in_domain, some)
+        if prefix or "in_domain" not in columns:
+            domain = Domain(tuple(some))
+            relations.append(
+                of_floats(f"{prefix}.in_domain", names, len(some), compute=test, source=domain)
+            )
+    return relations + [
         Relation(
-            f"{statement.name}.{variable.name}",
+            f"{name}.{variable.name}",
             ("value", "term", "degree"),
             (FLOAT, SYMBOL, FLOAT),
-            statement.place,
+            place,
             inputs=1,
             compute=partial(_memberships, system, variable),
             source=variable,
+            declared_types=(FLOAT, SYMBOL, DEGREE),
         )
         for variable in system.model.variables
         if variable.kind in (FUZZY, TSUKAMOTO)
@@ -53,26 +62,40 @@ def imported_relations(path: Path, statement: Import, limits: Limits) -> list[Re
 
 def remarks(relation: Relation, asked: Array) -> list[Diagnostic]:
     """The warnings that `infer` would give for the inputs at which a run asked the relation."""
-    if not isinstance(relation.source, FuzzySystem) or not len(asked):
-        return []
-    (series := Series(relation.source)).outputs(asked)
-    return [
-        Diagnostic(Code.OUTSIDE_DOMAIN, relation.place, remark, "", "warning")
-        for remark in series.remarks()
-    ]
+    source, found = relation.source, []
+    if isinstance(source, FuzzySystem) and len(asked):
+        (sequence := RowSequence(source)).outputs(asked)
+        found = sequence.remarks(in_rules=True)
+    elif isinstance(source, Variable) and not source.is_output:
+        count = int(((asked < source.low) | (asked > source.high)).sum())
+        found = [in_rows(count, f"{source.name} {source.outside()}")] * bool(count)
+    return [Diagnostic(Code.OUTSIDE_DOMAIN, relation.place, one, "", "warning") for one in found]
 
 
 def _infer(system: FuzzySystem, batch: Sequence[Row]) -> list[list[Row]]:
+    """There is no row where an output has neither a rule that fires nor a default."""
     inputs = np.array(batch, np.float64)
     if np.isnan(inputs).any():
         name = system.inputs[int(np.isnan(inputs).any(axis=0).argmax())]
         raise FunctorError(f"the fuzzy input '{name}' is not a number (NaN)")
-    return [[tuple(row)] for row in system.evaluate(inputs).outputs.tolist()]
+    outputs, unfired, *_ = system.evaluate(inputs)
+    lacking: Any = (
+        unfired[:, [not v.has_default for v in system.model.outputs]].any(axis=1).tolist()
+    )
+    return [
+        [] if lacks else [tuple(row)] for row, lacks in zip(outputs.tolist(), lacking, strict=True)
+    ]
+
+
+def _in_domain(variables: Sequence[Variable], batch: Sequence[Row]) -> list[list[Row]]:
+    values = np.array(batch, np.float64)
+    inside: Any = (values >= [v.low for v in variables]) & (values <= [v.high for v in variables])
+    return [[()] * holds for holds in inside.all(axis=1).tolist()]
 
 
 def _memberships(system: FuzzySystem, variable: Variable, batch: Sequence[Row]) -> list[list[Row]]:
     degrees = memberships(system.flattened, variable, np.array(batch, np.float64)[:, 0])
     return [
-        [(term.name, d) for term, d in zip(variable.terms, row, strict=True) if d > 0]
+        [(term.name, min(d, 1.0)) for term, d in zip(variable.terms, row, strict=True) if d > 0]
         for row in degrees.tolist()
     ]

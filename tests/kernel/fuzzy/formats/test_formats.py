@@ -195,21 +195,24 @@ def test_files_written_by_hand(tmp_path, name, text, speed):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        (
-            "a.fcl",
-            FCL.replace("trian 0 10 10", "sigm 1 5"),
-            "a.fcl:7:.* no equal of the shape 'sigm'",
-        ),
-        ("a.fcl", FCL.replace("MAX", "NSUM"), "no equal of the accumulation 'NSUM'"),
+        ("a.fcl", FCL.replace("trian", "train"), "(?s)a.fcl:7:.* shape 'train'.*mean 'trian'"),
+        ("a.fcl", FCL.replace("(10, 0)", "(heat, 0)"), "a.fcl:6:.* moves with the variable 'heat'"),
+        ("a.fcl", FCL.replace("METHOD", "METHD"), "(?s)a.fcl:11:.* key 'METHD'.*mean 'METHOD'"),
+        ("a.fcl", FCL.replace("FUZZIFY heat", "FUZIFY heat"), "a.fcl:5:.* found 'FUZIFY'"),
+        ("a.fcl", FCL + FCL, "a.fcl:21:.* one FUNCTION_BLOCK"),
         ("a.fcl", FCL.replace("IS off", "IS of"), "a.fcl:15:.* has no term 'of'"),
         ("a.fcl", FCL[:-40], "no END_RULEBLOCK"),
-        ("a.fis", FIS.replace("gaussmf", "gbellmf"), "a.fis:9:.* the shape 'gbellmf'"),
+        ("a.fis", FIS.replace("gaussmf", "gbellmf"), "a.fis:9:.* gbellmf takes 3 numbers"),
+        ("a.fis", FIS.replace("Defuzz", "Defuz"), "a.fis:5:.* unknown key 'DefuzMethod'"),
         ("a.fis", FIS.replace("-1, 2", "-1, 3"), "a.fis:17:.* no term number 3"),
         ("a.fis", FIS[:-14], "NumRules does not match"),
-        ("a.fll", "InputVariable: a\n range: 0 x", "a.fll:1:.* not a number: 'x'"),
+        ("a.fll", "InputVariable: a\n range: 0 x", "a.fll:2:.* not a number: 'x'"),
+        ("a.fll", "RuleBlock:\n conjuction: Minimum", "a.fll:2:.* unknown key 'conjuction'"),
+        ("a.fll", "RuleBlock:\n activation: Highest 1", "a.fll:2:.* the activation 'Highest'"),
+        ("a.fll", "OutputVariable: y", "(?s)no aggregation.*add 'aggregation: Maximum'"),
     ],
 )
-def test_what_fml_cannot_hold_is_refused_by_name(tmp_path, name, text, message):
+def test_what_cannot_be_run_is_refused_by_name(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(KosumiError, match=message):
         load_fml(tmp_path / name)
