@@ -54,7 +54,11 @@ class Target:
         self.pick(["linear"], term.interpolation, "the interpolation", term.place)
         if self._column != words.FLL and term.height != 1:
             raise self.refusal(f"the height of '{term.name}'", term.place)
-        return shapes.portable(term, variable, self._column != words.FLL and _is_clamped(variable))
+        if variable.is_output:  # Only the domain of an output's set counts.
+            has_shoulders = self._column == words.FCL and len(set(term.parameters)) > 1
+        else:
+            has_shoulders = self._column != words.FLL and variable.is_locked
+        return shapes.portable(term, variable, has_shoulders)
 
     def named_shape(self, shape: str, p: Sequence[float], place: Place) -> tuple[str, list[float]]:
         word = self.say(words.SHAPES, shape, "the shape", place)
@@ -171,10 +175,6 @@ class Target:
         condition = joiner(rule.is_and).join(map(said, rule.conditions))
         weight = f" with {rule.weight!r}" * (rule.weight != 1)
         return f"if {condition} then {between_conclusions.join(map(said, rule.then))}{weight}"
-
-
-def _is_clamped(variable: Variable) -> bool:
-    return variable.is_locked and not variable.is_output
 
 
 def plain_word(name: str) -> str:
