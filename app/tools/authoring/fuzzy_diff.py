@@ -11,7 +11,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.jit import Array
 from kosumi.kernel import FuzzySystem
-from kosumi.kernel.tables.spreadsheet import read_numbers
+from kosumi.kernel.tables.reading import read_numbers
 
 SAMPLES = 40_000
 _CLIMBERS, _TRIALS, _STEPS = 24, 48, 36
