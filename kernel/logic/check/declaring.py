@@ -13,7 +13,7 @@ from kosumi.kernel.logic.check.rules import INLINE, Relation
 from kosumi.kernel.logic.check.user_functors import annotated_types, user_functor
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import Directive, Variable
-from kosumi.kernel.tables.facts_files import check_options
+from kosumi.kernel.logic.check.io_options import check_options
 
 _IO_QUALIFIERS = ("input", "output", "printsize")
 

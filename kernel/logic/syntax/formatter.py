@@ -31,7 +31,7 @@ class _Word:
 
 def format_rules(text: str, file: str = "rules.dl") -> str:
     """Raises KosumiError if the text has a syntax error. Line ends must be line feeds."""
-    written = passages(text, file)
+    written = list(passages(text, file))
     statements = [*([*_words(one)] for one in written if one.code), [_Word("", False, False)]]
     tokens = [token for passage in written for token in passage.tokens]
     _attach_comments(tokens, [*itertools.chain.from_iterable(statements)])

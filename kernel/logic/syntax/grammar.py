@@ -27,9 +27,9 @@ from kosumi.kernel.logic.syntax.tree import AggregateTerm, Call, Constant, State
 
 _LOOSEST_FIRST = [[tree.OR], [tree.AND], tree.COMPARISONS, *map(str.split, tree.OPERATORS)]
 _BINDING = {op: level for level, operators in enumerate(_LOOSEST_FIRST, 1) for op in operators}
-_CONJUNCTION, _COMPARISON = _BINDING[tree.AND], _BINDING["="]
+_CONJUNCTION, _COMPARISON, _TIGHTEST = _BINDING[tree.AND], _BINDING["="], len(_LOOSEST_FIRST)
 _AFTER_A_VARIABLE = {",", ")", ";", ".", "", *tree.COMPARISONS}
-_SPECIAL_NAMES = {*tree.AGGREGATES, *tree.PREFIXES}
+_STARTS_A_FORM = {*tree.AGGREGATES, *tree.PREFIXES}
 _Item = TypeVar("_Item")
 
 
@@ -49,7 +49,10 @@ class Grammar:
         self._file, self._lines, self._first_line = file, lines, first_line
 
     def place(self, line: int, column: int) -> Place:
-        place = Place(self._file, line, column, self._lines[line - self._first_line])
+        # A frozen dataclass's own constructor would take a fifth of the time of parsing.
+        fields = vars(place := object.__new__(Place))
+        fields["file"], fields["line"], fields["column"] = self._file, line, column
+        fields["line_text"] = self._lines[line - self._first_line]
         self.places.append(place)
         return place
 
@@ -75,7 +78,7 @@ class Grammar:
     def expression(self, above: int = 0) -> Term:
         """Operands, joined by operators that bind more tightly than `above`. By default that is
         conditions: `a, !b; c < d`."""
-        tokens, below = self.tokens, len(_LOOSEST_FIRST) + 1
+        tokens, below = self.tokens, _TIGHTEST + 1
         if above < _COMPARISON and (token := tokens[self.at]).text == tree.NOT:
             self.at, below = self.at + 1, _COMPARISON
             place = self.place(token.line, token.column)
@@ -114,16 +117,11 @@ class Grammar:
         self.at += 1
         place, following = self.place(line, column), self.tokens[self.at].text
         term: Term
-        if kind == NAME and text not in _SPECIAL_NAMES:
-            term = (
-                Call(text, self._arguments(), place) if following == "(" else Variable(text, place)
-            )
-        elif kind == NUMERAL:
-            term = _number(text, place)
-        elif kind == STRING:
-            term = Constant(unicodedata.normalize("NFC", unquoted(text, place)), tree.SYMBOL, place)
-        elif kind == USER_FUNCTOR:
+        is_keyword = text in _STARTS_A_FORM
+        if kind == USER_FUNCTOR or (kind == NAME and following == "(" and not is_keyword):
             term = Call(text, self._arguments(), place)
+        elif kind in _SIMPLE and not is_keyword:
+            term = _SIMPLE[kind](text, place)
         elif text in tree.PREFIXES:
             return _prefixed(text, self._operand(), place)
         elif text == "(":
@@ -159,15 +157,25 @@ class Grammar:
         return AggregateTerm(name, target, body, place)
 
     def _arguments(self) -> tuple[Term, ...]:
-        """`(value, …)`. Most of a file is these, so this does not go through `_bracketed`."""
+        """`(value, …)`. Most of a file is these, so this takes the shortest way."""
         self._expect("(")
-        if self.skip(")"):
+        tokens = self.tokens
+        arguments: list[Term] = []
+        if tokens[self.at].text == ")":
+            self.at += 1
             return ()
-        arguments = [self.expression(_COMPARISON)]
-        while self.skip(","):
-            arguments.append(self.expression(_COMPARISON))
-        self._expect(")", "',' or ')'")
-        return tuple(arguments)
+        while True:
+            kind, text, _, line, column = tokens[self.at]
+            if kind in _SIMPLE and tokens[self.at + 1].text in ",)" and text not in _STARTS_A_FORM:
+                arguments.append(_SIMPLE[kind](text, self.place(line, column)))
+                self.at += 1
+            else:
+                arguments.append(self.expression(_COMPARISON))
+            if (following := tokens[self.at].text) not in (",", ")"):
+                raise UnexpectedTokenError("',' or ')'")
+            self.at += 1
+            if following == ")":
+                return tuple(arguments)
 
     def _declaration(self, _: str) -> list[Statement]:
         """`.decl name, …(column: type, …) qualifier …`"""
@@ -293,6 +301,8 @@ _DIRECTIVES = {
 
 
 def _number(text: str, place: Place) -> Constant:
+    if text.isdecimal() and len(text) < 20:
+        return Constant(int(text), "", place)
     if (dots := text.count(".")) == 1:
         return Constant(float(text), tree.FLOAT, place)
     if len(text) > 100:
@@ -304,6 +314,19 @@ def _number(text: str, place: Place) -> Constant:
     digits = text.removesuffix("u")
     value = int(digits, 0 if digits[:2] in ("0x", "0b") else 10)
     return Constant(value, tree.UNSIGNED * (digits != text), place)
+
+
+def _symbol(literal: str, place: Place) -> Constant:
+    """Symbols are compared in one Unicode form, whatever file they come from."""
+    return Constant(unicodedata.normalize("NFC", unquoted(literal, place)), tree.SYMBOL, place)
+
+
+# The terms of one token, by its kind.
+_SIMPLE: dict[str, Callable[[str, Place], Term]] = {
+    NAME: Variable,
+    NUMERAL: _number,
+    STRING: _symbol,
+}
 
 
 def _prefixed(operator: str, term: Term, place: Place) -> Term:

@@ -24,11 +24,12 @@ DIRECTIVES = (
 ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
 
 _WORD = r"(?:[^\W\d]|\?)[\w?]*+"
-_RARER = {
-    COMMENT: r"//[^\n]*|/\*(?s:.*?)\*/",
-    STRING: r'"(?:[^"\\\n]|\\.)*+"',
-    UNCLOSED: r'"[^\n]*|/\*(?s:.*)',
+_NAME = rf"{_WORD}(?:\.(?!(?:decl|type|input|output|printsize|plan)\s){_WORD})*"
+_OTHERS = {
     NUMERAL: r"[0-9]++(?:(?:\.[0-9]++){3}|\.[0-9]++)|(?:0x[0-9a-fA-F]++|0b[01]++|[0-9]++)u?",
+    STRING: r'"(?:[^"\\\n]++|\\.)*+"',
+    COMMENT: r"//[^\n]*|/\*(?s:.*?)\*/",
+    UNCLOSED: r'"[^\n]*|/\*(?s:.*)',
     USER_FUNCTOR: r"@[\w?]+",
     # In `a(1).input(2).` the first full stop ends a fact.
     DIRECTIVE: rf"\.(?:{'|'.join(d[1:] for d in DIRECTIVES)}|symbol_type|number_type)"
@@ -36,13 +37,9 @@ _RARER = {
     MARK: r":-|<:|[!<>]=|\S",
     END: r"\Z",
 }
-_PATTERNS = {
-    NAME: rf"{_WORD}(?:\.(?!(?:decl|type|input|output|printsize|plan)\s){_WORD})*",
-    "common mark": "[(),]",
-    **_RARER,
-}
-_KINDS = ("", NAME, MARK, *_RARER)  # By group.
-_TOKEN = re.compile(rf"\s*+(?:({')|('.join(_PATTERNS.values())}))")
+# The commonest come first, for speed. A group's number gives its kind, and the first is the space.
+_KINDS = ("", "", MARK, NAME, *_OTHERS)
+_TOKEN = re.compile(rf"(\s*+)(?:([(),]|\.(?![a-z]))|({_NAME})|({')|('.join(_OTHERS.values())}))")
 
 
 class Token(NamedTuple):
@@ -61,18 +58,20 @@ class Token(NamedTuple):
 
 def tokenize(text: str, line: int = 1) -> Iterator[Token]:
     """The last is of the kind END, and has no text."""
-    end, line_start, new = 0, -1, tuple.__new__  # Twice as fast as calling Token.
+    column, new = 1, tuple.__new__  # Twice as fast as calling Token.
     for found in _TOKEN.finditer(text):
         group = found.lastindex or 0
-        kind, start, word = _KINDS[group], found.start(group), found[group]
-        if (space := text[end:start]) and "\n" in space:
-            line, line_start = line + space.count("\n"), end + space.rindex("\n")
-        yield new(Token, (kind, word, space, line, start - line_start))
-        end = found.end()
-        if group > 2:
+        space, word = found.group(1, group)
+        if space:
+            column += len(space)
+            if "\n" in space:
+                line, column = line + space.count("\n"), len(space) - space.rindex("\n")
+        yield new(Token, (_KINDS[group], word, space, line, column))
+        column += len(word)
+        if group > 3:  # Neither a common mark nor a name.
             if "\n" in word:
-                line, line_start = line + word.count("\n"), start + word.rindex("\n")
-            elif kind is END:
+                line, column = line + word.count("\n"), len(word) - word.rindex("\n")
+            elif not word:
                 return
 
 

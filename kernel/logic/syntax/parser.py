@@ -4,8 +4,9 @@ No statement goes on past a full stop, or into a directive. So a text falls into
 whole lines that are each parsed alone, and an editor need parse only those that change.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeVar
 
 from kosumi.base.codes import Code
@@ -18,6 +19,7 @@ from kosumi.kernel.logic.syntax.tree import Call, Statement, Term
 __all__ = ["ESCAPES"]
 
 _Form = TypeVar("_Form")
+_NO_MORE = Token(END, "", "", 0, 0)
 
 
 @dataclass(eq=False, slots=True)
@@ -54,26 +56,28 @@ class Paragraph:
     text: str
     line: int
     places: list[Place]
-    passages: list[Passage] = field(default_factory=list)
-    statements: list[Statement] = field(default_factory=list)
-    problems: list[Diagnostic] = field(default_factory=list)
+    passages: list[Passage]
+    statements: list[Statement]
+    problems: list[Diagnostic]
 
 
 def paragraphs(text: str, file: str, first_line: int = 1) -> Iterator[Paragraph]:
     """Each is parsed when it is asked for. Line ends must be line feeds."""
     lines, line = text.split("\n"), first_line
-    for tokens in _token_paragraphs(tokenize(text, first_line)):
+    for tokens, code in _token_paragraphs(tokenize(text, first_line)):
         last = tokens[-1].line + tokens[-1].text.count("\n")
-        yield _parsed(tokens, file, lines[line - first_line : last + 1 - first_line], line)
+        yield _parsed(tokens, code, file, lines[line - first_line : last + 1 - first_line], line)
         line = last + 1
 
 
-def passages(text: str, file: str) -> list[Passage]:
+def passages(text: str, file: str) -> Iterator[Passage]:
     """Raises KosumiError with the syntax errors, if there are any. So do the functions below."""
-    found = [passage for paragraph in paragraphs(text, file) for passage in paragraph.passages]
-    if problems := recovery.reported(one.problem for one in found if one.problem):
-        raise KosumiError(*problems)
-    return found
+    found = paragraphs(text, file)
+    for paragraph in found:
+        if paragraph.problems:
+            later = (problem for one in found for problem in one.problems)
+            raise KosumiError(*recovery.reported(itertools.chain(paragraph.problems, later)))
+        yield from paragraph.passages
 
 
 def parse(text: str, file: str) -> list[Statement]:
@@ -100,42 +104,48 @@ def _alone(form: Callable[[Grammar], _Form], text: str, file: str) -> _Form:
     return found
 
 
-def _token_paragraphs(tokens: Iterator[Token]) -> Iterator[list[Token]]:
-    paragraph: list[Token] = []
-    last, cut = "", 0  # The last code in the paragraph, and the first start of a line after it.
+def _token_paragraphs(tokens: Iterator[Token]) -> Iterator[tuple[list[Token], list[Token]]]:
+    """The tokens of each, and those again without comments and with an END."""
+    written: list[Token] = []
+    code: list[Token] = []
+    cut = 0  # The first start of a line after the last code.
     for token in tokens:
-        kind, text, space, _, _ = token
-        if last and not cut and "\n" in space:
-            cut = len(paragraph)
-        if kind != COMMENT:
-            if cut and (last == "." or kind == DIRECTIVE):
-                yield paragraph[:cut]
-                del paragraph[:cut]
-            last, cut = text, 0
-        paragraph.append(token)
-    yield paragraph
+        if "\n" in token.space and code and not cut:
+            cut = len(written)
+        if token.kind is not COMMENT:
+            if cut and (code[-1].text == "." or token.kind is DIRECTIVE):
+                code.append(_NO_MORE)
+                yield written[:cut], code
+                written, code = written[cut:], []
+            cut = 0
+            code.append(token)
+        written.append(token)
+    yield written, code
 
 
-def _parsed(tokens: list[Token], file: str, lines: list[str], line: int) -> Paragraph:
-    indexes = [i for i, token in enumerate(tokens) if token.kind not in (COMMENT, END)]
-    code = [*map(tokens.__getitem__, indexes), Token(END, "", "", line, 1)]
+def _parsed(
+    tokens: list[Token], code: list[Token], file: str, lines: list[str], line: int
+) -> Paragraph:
     grammar, done = Grammar(code, file, lines, line), 0
-    paragraph = Paragraph("\n".join(lines), line, grammar.places)
-    while (start := grammar.at) < len(indexes):
-        passage = Passage(())
+    paragraph = Paragraph("\n".join(lines), line, grammar.places, [], [], [])
+    while (start := grammar.at) < len(code) - 1:
+        statements, problem = [], None
         try:
-            passage.statements = grammar.statement(_sentence(tokens, indexes[start]))
-            paragraph.statements += passage.statements
+            is_bare = tokens[done] is code[start]
+            statements = grammar.statement("" if is_bare else _sentence(tokens, code[start], done))
+            paragraph.statements += statements
         except (UnexpectedTokenError, KosumiError, RecursionError) as failure:
             resumed = recovery.next_statement(code, start, grammar.at)
-            passage.problem = _problem(grammar, failure, start, resumed == grammar.at)
-            paragraph.problems.append(passage.problem)
+            problem = _problem(grammar, failure, start, resumed == grammar.at)
+            paragraph.problems.append(problem)
             grammar.at = resumed
-        end = indexes[grammar.at - 1] + 1
-        while end < len(tokens) and tokens[end].kind == COMMENT and not tokens[end].starts_line:
-            end += 1
-        passage.tokens, done = tokens[done:end], end
-        paragraph.passages.append(passage)
+        end = len(tokens)
+        if code[grammar.at] is not _NO_MORE:
+            end = tokens.index(code[grammar.at - 1], done) + 1
+            while tokens[end].kind == COMMENT and not tokens[end].starts_line:
+                end += 1
+        paragraph.passages.append(Passage(tokens[done:end], statements, problem))
+        done = end
     if done < len(tokens):
         paragraph.passages.append(Passage(tokens[done:]))
     return paragraph
@@ -152,11 +162,12 @@ def _problem(
     return Diagnostic(Code.PAST_LIMIT, place, "this is nested too deeply to read", "split the rule")
 
 
-def _sentence(tokens: Sequence[Token], at: int) -> str:
-    """The `///` lines just above the token at this index, if it is the first on its line."""
+def _sentence(tokens: Sequence[Token], first: Token, not_before: int) -> str:
+    """The `///` lines just above a statement's `first` token, if that starts its line."""
     lines: list[str] = []
+    at = tokens.index(first, not_before)
     while at and tokens[at].space.count("\n") == 1 and tokens[at - 1].text.startswith("///"):
         at -= 1
         if not at or tokens[at].starts_line:
             lines.append(tokens[at].text.lstrip("/").strip())
-    return " ".join(filter(None, reversed(lines))) if lines else ""
+    return " ".join(filter(None, reversed(lines)))

@@ -28,29 +28,31 @@ def unexpected(grammar: Grammar, wanted: str, is_cut_short: bool = False) -> Dia
     """For the token that the grammar has stopped at. `is_cut_short` if that token seems to start
     the next statement."""
     ahead = grammar.tokens[grammar.at : grammar.at + 3]
-    token, place = ahead[0], grammar.place(ahead[0].line, ahead[0].column)
+    token, last = ahead[0], grammar.tokens[max(grammar.at - 1, 0)]
+    lacks_its_stop = wanted.startswith("'.'")
+    is_on_a_later_line = token.line > last.line and token.kind not in (MARK, UNCLOSED)
+    if token.kind == END or (is_on_a_later_line and (is_cut_short or lacks_its_stop)):
+        place = grammar.place(last.line, last.column + len(last.text))
+        if lacks_its_stop:
+            return Diagnostic(
+                Code.SYNTAX_ERROR, place, f"expected {wanted}", "a rule ends with '.'"
+            )
+        cause = f"expected {wanted}, found the end of the statement"
+        return Diagnostic(Code.SYNTAX_ERROR, place, cause)
+    place = grammar.place(token.line, token.column)
     for signs, feature in _MISSING_FEATURES.items():
         pairs = zip(signs.split(), ahead, strict=False)
         if all(sign == one.text or (sign, one.kind) == ("a", NAME) for sign, one in pairs):
             hint = 'write .include "file.dl"' * (signs == "# a" and ahead[1].text == "include")
             cause = f"{feature} are not part of the rule language"
             return Diagnostic(Code.UNSUPPORTED, place, cause, hint)
-    found, hint = f", found {token.text[:30]!r}", ""
     if token.kind == UNCLOSED:
         cause = f"this {'comment' if token.text[0] == '/' else 'string'} is never closed"
         return Diagnostic(Code.SYNTAX_ERROR, place, cause)
     if _is_directive_like(ahead) and (word := f".{ahead[1].text}") not in DIRECTIVES:
         hint = did_you_mean(word, DIRECTIVES)
         return Diagnostic(Code.SYNTAX_ERROR, place, f"unknown directive {word}", hint)
-    last = grammar.tokens[max(grammar.at - 1, 0)]
-    lacks_its_stop = wanted.startswith("'.'")
-    is_on_a_later_line = token.line > last.line and token.kind != MARK
-    if token.kind == END or (is_on_a_later_line and (is_cut_short or lacks_its_stop)):
-        place = grammar.place(last.line, last.column + len(last.text))
-        found = ", found the end of the statement"
-        if lacks_its_stop:
-            found, hint = "", "a rule ends with '.'"
-    return Diagnostic(Code.SYNTAX_ERROR, place, f"expected {wanted}{found}", hint)
+    return Diagnostic(Code.SYNTAX_ERROR, place, f"expected {wanted}, found {token.text[:30]!r}")
 
 
 def next_statement(tokens: Sequence[Token], start: int, stop: int) -> int:

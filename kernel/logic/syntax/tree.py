@@ -1,7 +1,7 @@
 """What a rule file says, as written. Nothing here has been checked."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar, dataclass_transform
 
 from kosumi.base.errors import Place
 
@@ -13,9 +13,16 @@ QUALIFIERS = (
     *("as_written", "in_order", "eqrel", "inline", "magic", "no_magic", "no_inline"),
     *("btree", "btree_delete", "brie", "overridable", "input", "output", "printsize"),
 )
+_Class = TypeVar("_Class", bound=type)
 
 
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def _node(class_: _Class) -> _Class:
+    """A dataclass that only mypy holds frozen: one that Python does is thrice as slow to make."""
+    return dataclass(class_, unsafe_hash=True, slots=True)  # type: ignore[return-value]
+
+
+@_node
 class Variable:
     """`cast` is the type that `as(…)` gives this one use of it."""
 
@@ -24,7 +31,7 @@ class Variable:
     cast: "Variable | None" = None
 
 
-@dataclass(frozen=True)
+@_node
 class Constant:
     """`type` is empty for a plain integer until its context decides."""
 
@@ -33,7 +40,7 @@ class Constant:
     place: Place
 
 
-@dataclass(frozen=True)
+@_node
 class Call:
     """A functor, an operator or an atom.
 
@@ -47,7 +54,7 @@ class Call:
     functor: Any = None
 
 
-@dataclass(frozen=True)
+@_node
 class AggregateTerm:
     name: str
     target: "Term | None"
@@ -67,7 +74,7 @@ KEYWORDS = {
 }
 
 
-@dataclass(frozen=True)
+@_node
 class Clause:
     """A rule, or with no body a fact."""
 
@@ -76,21 +83,21 @@ class Clause:
     sentence: str
 
 
-@dataclass(frozen=True)
+@_node
 class Declaration:
     names: tuple[Variable, ...]
     columns: tuple[tuple[str, Variable], ...]
     qualifiers: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@_node
 class TypeDeclaration:
     name: Variable
     members: tuple[Variable, ...]
     is_subtype: bool
 
 
-@dataclass(frozen=True)
+@_node
 class FunctorDeclaration:
     """`types` are the arguments' and then the result's."""
 
@@ -98,7 +105,7 @@ class FunctorDeclaration:
     types: tuple[Variable, ...]
 
 
-@dataclass(frozen=True)
+@_node
 class Pragma:
     """`place` is the value's, if there is one."""
 
@@ -107,7 +114,7 @@ class Pragma:
     place: Place
 
 
-@dataclass(frozen=True)
+@_node
 class Directive:
     """`.input`, `.output` or `.printsize`, for one relation."""
 
@@ -117,13 +124,13 @@ class Directive:
     options: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@_node
 class Include:
     path: str
     place: Place
 
 
-@dataclass(frozen=True)
+@_node
 class Import:
     path: str
     name: str
