@@ -11,8 +11,7 @@ from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.program import Program
 from kosumi.kernel.result import Result
-from kosumi.kernel.tables.facts_files import path_of
-from kosumi.kernel.tables.inputs import Facts
+from kosumi.kernel.tables.inputs import Facts, path_of
 
 
 def checked_of(loaded: Program | Result) -> Checked:

@@ -15,7 +15,7 @@ from kosumi.kernel.inspect.programs import checked_of, given_rows
 from kosumi.kernel.inspect.rules import AS_DEGREE, Relation, Row, Rule, atoms, show_fact
 from kosumi.kernel.inspect.runs import Evaluation, Queries, evaluation_of, rows_derived
 from kosumi.kernel.inspect.text import provenance, tree
-from kosumi.kernel.tables.facts_files import path_of
+from kosumi.kernel.tables.inputs import path_of
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.source import read_pieces
 from kosumi.learner.ebl.terms import NOWHERE, constant

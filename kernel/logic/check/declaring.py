@@ -8,12 +8,12 @@ from kosumi.base.errors import Place, error
 from kosumi.kernel.logic.check import equivalence
 from kosumi.kernel.logic.check.clauses import unknown
 from kosumi.kernel.logic.check.functors import REGISTERING
+from kosumi.kernel.logic.check.io_options import check_options
 from kosumi.kernel.logic.check.loading import Loading
 from kosumi.kernel.logic.check.rules import INLINE, Relation
 from kosumi.kernel.logic.check.user_functors import annotated_types, user_functor
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import Directive, Variable
-from kosumi.kernel.logic.check.io_options import check_options
 
 _IO_QUALIFIERS = ("input", "output", "printsize")
 
