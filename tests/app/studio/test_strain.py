@@ -23,11 +23,12 @@ def test_a_killed_server_comes_back_with_every_game_and_move(server):
     player.ok("POST", "matches", {"black": "Ann", "white": "owner", "size": 9, "visits": 8})
     bot = {"access_token": player.token, "ai_version": 0.1}
     player.ok("POST", "gtp", bot | {"opponent_command": "play b Q16"})
+    # The first would take a quarter of an hour, so it is still running whenever it is looked at.
     slow, quick = (
         player.upload(text, visits=visits)["games"][0]
-        for text, visits in ((SAMPLE.read_text(), 150), ("(;SZ[9];B[ee];W[cc])", 2))
+        for text, visits in ((SAMPLE.read_text(), 5000), ("(;SZ[9];B[ee];W[cc])", 2))
     )
-    player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
+    player.until(f"jobs/{slow['job']}", lambda job: job["state"] == "running")
     player.ok("POST", "matches/2/moves", {"point": "C3"})
     server.owner.ok("POST", "matches/2/moves", {"point": "G7"})
     player.ok("POST", "matches/1/moves", {"point": "E5"})
@@ -35,7 +36,7 @@ def test_a_killed_server_comes_back_with_every_game_and_move(server):
     server.start()
 
     assert player.ok("GET", "games")["total"] == 2
-    player.until(f"jobs/{slow['job']}", lambda job: job["progress"] > 0)
+    player.until(f"jobs/{slow['job']}", lambda job: job["state"] == "running")
     assert player.ok("GET", f"jobs/{quick['job']}")["state"] == "queued"
     player.ok("DELETE", f"jobs/{slow['job']}")
     player.until(f"jobs/{quick['job']}", lambda job: job["state"] == "done")
