@@ -24,22 +24,12 @@ FactDir = Annotated[
     Path, typer.Option("-F", "--fact-dir", metavar="DIR", help="Where each R.facts is read.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
-
-
-def _shipped_or_own(path: Path | None) -> Path | None:
-    if path != Path("strong") or path.is_file():
-        return path
-    from kosumi.engine.network.weights import shipped_path
-
-    return shipped_path(path.name)
-
-
 Weights = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE",
-        callback=_shipped_or_own,
-        help="A network from `train`, or `strong` for the larger one that is shipped.",
+        help="A net of KataGo's (.bin.gz, .txt.gz), one from `train`, or `strong`. "
+        "Default: KOSUMI_WEIGHTS, or the shipped one.",
     ),
 ]
 Threads = Annotated[

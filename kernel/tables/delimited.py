@@ -9,10 +9,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, repeat
+from math import isclose
 from typing import Any
+
+import numpy as np
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
+from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.syntax.tree import SYMBOL
 from kosumi.kernel.tables.cells import Block, Column, from_text, numeral, warn
@@ -22,6 +26,7 @@ _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_A_HEADER = 50
 _CHARACTERS_IN_A_BLOCK = 2**18
 _QUOTED = "\0"  # Stands for a quoted cell while the text around it is split.
+TOTAL = re.compile(r"(?i:(grand )?total(s|e|es)?|sum|summe|gesamt|合計|合计)\b")
 _LINE_END = re.compile("\r\n?|\n")
 
 
@@ -62,12 +67,12 @@ class DelimitedText:
         choices = [
             (line, delimiter, [cell.strip() for cell in cells])
             for delimiter in dict.fromkeys(delimiters)
-            for line, cells in islice(_rows(top[: 2**16], delimiter, True), _ROWS_ABOVE_A_HEADER)
+            for line, cells in islice(_rows(top, delimiter, True), _ROWS_ABOVE_A_HEADER)
             if "".join(cells).strip() and not re.match('"?sep=', cells[0])
         ] or [(1, self._delimiter, [""])]
         named = max(choices, key=lambda one: (len(wanted & {*map(name_key, one[2])}), -one[0]))
         top_line = min(line for line, _, _ in choices)
-        first = max((one for one in choices if one[0] == top_line), key=lambda one: len(one[2]))
+        first = max((one for one in choices if one[0] == top_line), key=lambda one: len(one[2]) > 1)
         matches = len(wanted & {*map(name_key, named[2])})
         is_named = matches == len(wanted) > 0 and not dialect.picked
         is_stated = bool(dialect.has_header)
@@ -86,6 +91,8 @@ class DelimitedText:
             if is_evident and not is_stated:
                 cause = f"no column is named, so they are read in order: {', '.join(self._names)}"
                 warn(place, cause)
+            elif any(numeral(self.header[at], ".") is not None for at in self._places):
+                warn(place, "this line looks like a row, and is skipped as the header")
         if len(self.header) == 1 and not dialect.delimiter:
             delimiter = "\t"  # With a single column, a comma can only be part of the cell.
         is_plain = line == 1 and '"' not in place.line_text and delimiter == self._delimiter
@@ -96,7 +103,24 @@ class DelimitedText:
         """The rows, with each cell as a value of its column's type."""
         mark = "," if self._delimiter == ";" else "."
         is_plain = not (self._is_csv or self.header)
-        return from_text(self._text_blocks(), self._columns, None if is_plain else mark)
+        sums, last = np.zeros(len(self._columns)), None
+        for block in from_text(self._text_blocks(), self._columns, None if is_plain else mark):
+            if self._is_csv and block.lines:
+                with np.errstate(all="ignore"):
+                    sums += [0 if type(cells) is list else cells.sum() for cells in block.cells]
+                last = block
+            yield block
+        if last and last.lines[0] < last.lines[-1]:
+            self._check_for_totals(last, sums)
+
+    def _check_for_totals(self, last: Block, sums: Array) -> None:
+        """Refuses a last row that is labelled as a total, and is the sum of the rows above."""
+        for i, cells in enumerate(last.cells):
+            if type(cells) is not list and sums[i] and isclose(sums[i], 2.0 * cells[-1], rel_tol=1e-3):
+                cause = "the last row holds totals, and would be counted with the others"
+                refusal = last.refusal(-1, i, cause, "delete it, or put its label in quotes to keep it")
+                if TOTAL.match(refusal.first.place.line_text.lstrip(" ,;\t|")):
+                    raise refusal
 
     def _text_blocks(self) -> Iterator[Block]:
         done = self.header_line

@@ -1,6 +1,7 @@
 """Gathering a run's given rows: those written in the rules, those from Python, and `.input`s."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 from pathlib import Path
@@ -22,8 +23,10 @@ from kosumi.kernel.tables.cells import Block, Column, warn
 from kosumi.kernel.tables.reading import read_table, text_table
 
 Facts = Mapping[str, Any]
-_STRAY = " \t\r\n\"'\xa0\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff"
-# For each symbol with spaces or quotes around it, the file and line where it was first read.
+_STRAY = " \t\r\n\"'"
+_LOOKALIKES = re.compile("[\xa0\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff]")
+_PLAIN = str.maketrans("\xa0\u202f\u3000\u2018\u2019\u201c\u201d", "   ''\"\"", "\u200b\ufeff")
+# For each symbol with stray or typographic spaces or quotes, the file and line where it was first read.
 _Padded = dict[str, tuple[str, int]]
 
 
@@ -109,7 +112,7 @@ class Inputs:
         alike: dict[str, str] = {}
         misses: dict[str, list[tuple[int, str, str]]] = {}
         for symbol, (file, line) in padded.items():
-            bare = symbol.strip(_STRAY)
+            bare = _bare(symbol)
             other = bare if bare in known else alike.setdefault(bare, symbol)
             if bare and other != symbol:
                 misses.setdefault(file, []).append((line, symbol, other))
@@ -117,7 +120,7 @@ class Inputs:
             line, symbol, other = min(found)
             cause = f"{symbol!r} differs from {other!r} only by spaces or quotes, and will not join"
             cause += f"; this file has {len(found) - 1} more of the kind" * (len(found) > 1)
-            warn(Place(file, line), cause, "take them away, or read CSV with rfc4180=true")
+            warn(Place(file, line), cause, "write both alike; CSV needs the option rfc4180=true")
 
     def _symbols_in_rules(self) -> Iterator[object]:
         for rule in self._program.rules:
@@ -128,6 +131,10 @@ class Inputs:
                 elif isinstance(condition, Test):
                     terms += (condition.left, condition.right)
             yield from (term.value for term in terms if isinstance(term, Constant))
+
+
+def _bare(symbol: str) -> str:
+    return (symbol if symbol.isascii() else symbol.translate(_PLAIN)).strip(_STRAY)
 
 
 def _columns(relation: Relation) -> list[Column]:
@@ -143,10 +150,12 @@ def _encoded(
         before = len(values.symbols)
         parts.append(values.encode(relation.types, block.cells, len(block.lines)))
         new = values.symbols[before:]
-        if padded is not None and [*map(str.strip, new, repeat(_STRAY))] != new:
+        if padded is not None and (
+            [*map(str.strip, new, repeat(_STRAY))] != new or _LOOKALIKES.search("".join(new))
+        ):
             for cells, type_ in zip(block.cells, relation.types, strict=True):
                 for cell, line in zip(cells, block.lines, strict=True) if type_ == SYMBOL else ():
-                    if cell.strip(_STRAY) != cell:
+                    if _bare(cell) != cell:
                         padded.setdefault(cell, (file, line))
     if len(parts) == 1:
         return parts[0]

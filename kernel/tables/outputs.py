@@ -18,6 +18,7 @@ from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Directive, Value
 from kosumi.kernel.result import Result
 from kosumi.kernel.tables.cells import EITHER_WAY
+from kosumi.kernel.tables.delimited import TOTAL
 from kosumi.kernel.tables.inputs import path_of
 from kosumi.kernel.tables.sqlite_tables import replacing_tables
 
@@ -89,7 +90,7 @@ def _cells(
     """The cells of a block of rows at a time, row after row."""
     _, values, words = result._words(relation.name, _MOST_ROWS_SORTED)
     width = len(relation.types)
-    needs_quotes = re.compile(rf'[{re.escape(delimiter)}"\r\n]|^\s|\s$|^$').search
+    needs_quotes = re.compile(rf'[{re.escape(delimiter)}"\r\n]|^\s|\s$|^$|^{TOTAL.pattern}').search
     for start in range(0, len(words), _ROWS_IN_A_BLOCK):
         block = words[start : start + _ROWS_IN_A_BLOCK]
         cells: list[Value] = ["()"] * (len(block) * (width or 1))
