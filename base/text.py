@@ -19,7 +19,7 @@ _WORD_IN_UTF8 = re.compile(
     rb"\xef\xbb\xbf|(?<=[A-Za-z])[\xc3-\xc5][\x80-\xbf](?![\x80-\xff])|(?<![\x80-\xff])\xc3[\x80-\xbf][a-z]"
     rb"|(?<![\x80-\xff])(?:[\xc3\xd0\xd1][\x80-\xbf]|[\xe3-\xed][\x80-\xbf]{2}){3,}(?![\x80-\xff])"
 )
-_PIECE_BYTES = 2**22
+_PIECE_BYTES = 2**20
 
 
 def decode(data: bytes, file: object = "<text>", declared: str | None = None) -> str:

@@ -88,14 +88,18 @@ def _misfit(column: Column, value: object) -> str:
 
 
 def from_text(
-    blocks: Iterable[Block], columns: Sequence[Column], usual_mark: str | None
+    blocks: Iterable[Block],
+    columns: Sequence[Column],
+    usual_mark: str | None,
+    marks: dict[int, str | None],
 ) -> Iterator[Block]:
     """Reads the numbers in cells of text.
 
     `usual_mark` is the decimal mark that goes with the file's delimiter. None stands for
-    Soufflé's plain format, whose numbers are written as in a rule.
+    Soufflé's plain format, whose numbers are written as in a rule. `marks` is filled with each
+    column's own decimal mark as it is settled. A column may come as an array, already read.
     """
-    marks = {i: usual_mark and "" for i, column in enumerate(columns) if column.type != SYMBOL}
+    marks |= {i: usual_mark and "" for i, column in enumerate(columns) if column.type != SYMBOL}
     waiting: list[Block] = []
     doubts: dict[int, KosumiError] = {}
     for block in blocks:
@@ -121,12 +125,20 @@ def _settle_marks(
 
     `doubts` keeps the error for each column in which a cell such as 1.234 is still two numbers.
     """
-    unsettled = [i for i in marks if not marks[i] and re.search("[.,]", "".join(block.cells[i]))]
-    for i in unsettled:
-        marks[i] = next(filter(None, map(_mark_shown, block.cells[i])), "")
+    unsettled = []
+    for i, cells in ((i, block.cells[i]) for i, mark in marks.items() if not mark):
+        if isinstance(cells, np.ndarray):
+            marks[i] = "." if (cells % 1).any() else ""
+        elif re.search("[.,]", "".join(cells)):
+            marks[i] = next(filter(None, map(_mark_shown, cells)), "")
+            unsettled.append(i)
     shown = set(filter(None, marks.values()))
     for i in [*unsettled, *doubts]:
-        cells = [] if marks[i] else [*filter(EITHER_WAY.fullmatch, block.cells[i])]
+        cells = (
+            []
+            if marks[i] or i not in unsettled
+            else [*filter(EITHER_WAY.fullmatch, block.cells[i])]
+        )
         used = {"," if "," in cell else "." for cell in cells}
         if not marks[i] and len(shown) == 1:
             marks[i] = min(shown)
@@ -154,6 +166,8 @@ def _mark_shown(cell: str) -> str:
 
 def _numbers(block: Block, i: int, column: Column, mark: str | None) -> Array:
     cells, dtype = block.cells[i], DTYPES[column.type]
+    if isinstance(cells, np.ndarray):
+        return cells
     with suppress(ValueError, OverflowError):  # The quick way, for numbers as Python writes them.
         text = "".join(cells)
         if "_" not in text and not (mark == "," and "." in text):

@@ -18,7 +18,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.io_options import Dialect
-from kosumi.kernel.logic.syntax.tree import SYMBOL
+from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL
 from kosumi.kernel.tables.cells import Block, Column, from_text, numeral, warn
 from kosumi.kernel.tables.headers import match_columns, name_key
 
@@ -43,6 +43,7 @@ class DelimitedText:
         self._places = list(dialect.picked or range(len(columns)))
         self.header: list[str] = []
         self.header_line = 0
+        self._marks: dict[int, str | None] = {}
         top = next(self._chunks, "")
         if dialect.has_header is None and not top.strip():
             raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
@@ -104,7 +105,8 @@ class DelimitedText:
         mark = "," if self._delimiter == ";" else "."
         is_plain = not (self._is_csv or self.header)
         sums, last = np.zeros(len(self._columns)), None
-        for block in from_text(self._text_blocks(), self._columns, None if is_plain else mark):
+        usual = None if is_plain else mark
+        for block in from_text(self._text_blocks(), self._columns, usual, self._marks):
             if self._is_csv and block.lines:
                 with np.errstate(all="ignore"):
                     sums += [0 if type(cells) is list else cells.sum() for cells in block.cells]
@@ -116,9 +118,15 @@ class DelimitedText:
     def _check_for_totals(self, last: Block, sums: Array) -> None:
         """Refuses a last row that is labelled as a total, and is the sum of the rows above."""
         for i, cells in enumerate(last.cells):
-            if type(cells) is not list and sums[i] and isclose(sums[i], 2.0 * cells[-1], rel_tol=1e-3):
+            if (
+                type(cells) is not list
+                and sums[i]
+                and isclose(sums[i], 2.0 * cells[-1], rel_tol=1e-3)
+            ):
                 cause = "the last row holds totals, and would be counted with the others"
-                refusal = last.refusal(-1, i, cause, "delete it, or put its label in quotes to keep it")
+                refusal = last.refusal(
+                    -1, i, cause, "delete it, or put its label in quotes to keep it"
+                )
                 if TOTAL.match(refusal.first.place.line_text.lstrip(" ,;\t|")):
                     raise refusal
 
@@ -127,14 +135,16 @@ class DelimitedText:
         for text in self._chunks:
             if self._is_csv:
                 text = self._to_end_of_cell(text, done)
-            columns, lines = self._split_evenly(text, done) or self._split_by_row(text, done)
+            split = self._plain_floats(text, done) or self._split_evenly(text, done)
+            columns, lines = split or self._split_by_row(text, done)
             yield Block(columns, lines, partial(self._refusal, text, done, lines))
             done += text.count("\n") + ("\r" in text and text.count("\r") - text.count("\r\n"))
 
     def _to_end_of_cell(self, text: str, done: int) -> str:
         """The text, with more of the file if it stops inside a quoted cell."""
         if _QUOTED in text:
-            raise error(Code.BAD_ENCODING, self._file, "this is not a text file")
+            place = Place(self._file, done + 1 + text.count("\n", 0, text.index(_QUOTED)))
+            raise error(Code.BAD_CELL, place, "this line holds a null character, which is not text")
         more = 1
         while '"' in text and (rest := _masked(text, self._delimiter)[0]).count('"'):
             if not (stray := re.search(f'(?<![^{re.escape(self._delimiter)}\n]) *"', rest)):
@@ -148,6 +158,30 @@ class DelimitedText:
                 raise error(Code.MALFORMED_FILE, Place(self._file, done + line), cause, hint)
             text, more = text + longer, more * 2
         return text
+
+    def _plain_floats(self, text: str, done: int) -> tuple[list[Any], Sequence[int]] | None:
+        """The quickest way, by numpy, where only floats with decimal points are wanted."""
+        marks, last = set(self._marks.values()), self._width - 1
+        has_points = marks == {"."} if self._delimiter == ";" else "," not in marks
+        is_floats = {(column.type, column.is_degree) for column in self._columns} == {
+            (FLOAT, False)
+        }
+        if not (has_points and is_floats) or '"' in text or not text.strip():
+            return None
+        lines = text.removesuffix("\n").split("\n")
+        if len(self._delimiter) > 1 or text.count(self._delimiter) != len(lines) * last:
+            return None
+        try:  # The last column is read too, so that a short line cannot hide a long one.
+            unused: Any = None if last in self._places else {last: len}
+            wanted = [*self._places, last] if unused else self._places
+            numbers = np.loadtxt(
+                lines, float, None, self._delimiter, unused, usecols=wanted, ndmin=2
+            )
+        except ValueError:
+            return None
+        if len(numbers) != len(lines) or not np.isfinite(numbers).all():
+            return None
+        return list(numbers.T[: len(self._places)]), range(done + 1, done + 1 + len(lines))
 
     def _split_evenly(self, text: str, done: int) -> tuple[list[Any], Sequence[int]] | None:
         """The quick way, for lines that each hold one whole row."""

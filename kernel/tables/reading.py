@@ -135,7 +135,7 @@ def _converted(block: Block, columns: Sequence[Column]) -> Block:
             converted[i] = [str(cell) if type(cell) in (int, float) else cell for cell in cells]
         elif column.type != SYMBOL and str in kinds:
             texts = Block([["" if cell is None else str(cell) for cell in cells]], *block[1:])
-            converted[i] = next(from_text([texts], [column], ".")).cells[0]
+            converted[i] = next(from_text([texts], [column], ".", {})).cells[0]
     return block._replace(cells=converted)
 
 
