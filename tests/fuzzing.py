@@ -22,7 +22,8 @@ from support import TIP
 from kosumi.app.tools.editing import completion, hover, navigation
 from kosumi.app.tools.editing.formatting import formatted
 from kosumi.app.tools.editing.workspace import Workspace
-from kosumi.base.files import confined, decode
+from kosumi.base.files import confined
+from kosumi.base.text import decode
 from kosumi.engine.records.game import parse_games
 from kosumi.engine.replay import replay
 from kosumi.kernel import FuzzyWarning, KosumiError, Limits, load, load_fml

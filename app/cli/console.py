@@ -14,6 +14,7 @@ import typer
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import one_run
+from kosumi.kernel.tables.slips import TableWarning
 
 
 def printable(text: str) -> str:
@@ -61,8 +62,8 @@ def command(compiles: bool = True) -> Iterator[Batch]:
     batch, show_other = Batch(), warnings.showwarning
 
     def show(warning: Warning | str, *place: Any) -> None:
-        if isinstance(found := next(iter(getattr(warning, "args", ())), None), Diagnostic):
-            tell(found)
+        if isinstance(warning, TableWarning):
+            tell(warning)
         else:
             show_other(warning, *place)
 

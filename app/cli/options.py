@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import wraps
 from inspect import Parameter, Signature, signature
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ import typer
 
 from kosumi.base.limits import Limits
 
+_Command = Callable[..., None]
 Games = Annotated[
     list[Path],
     typer.Argument(
@@ -50,31 +52,44 @@ MaxRecordMb = Annotated[float, _limit("size of a game record")]
 MaxMoves = Annotated[int, _limit("moves in a game")]
 
 
-_LIMITS = {
-    "max_file_mb": MaxFileMb,
-    "max_nesting": MaxNesting,
-    "max_tuples": MaxTuples,
-    "max_symbol_mb": MaxSymbolMb,
-    "max_seconds": MaxSeconds,
-}
+def with_flags(**groups: Callable[..., object]) -> Callable[[_Command], _Command]:
+    """Gives a command groups of flags, each in place of the argument of its name.
+
+    A group is a function or a dataclass whose parameters are typer's options. The command is
+    given what it returns.
+    """
+    flags = {name: signature(group).parameters for name, group in groups.items()}
+
+    def decorate(command: _Command) -> _Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            made = {
+                name: group(**{flag: arguments.pop(flag) for flag in flags[name]})
+                for name, group in groups.items()
+            }
+            command(**arguments, **made)
+
+        own = [one for one in signature(command).parameters.values() if one.name not in groups]
+        every = chain(own, *(group.values() for group in flags.values()))
+        parameters = [one.replace(kind=Parameter.KEYWORD_ONLY) for one in every]
+        vars(run)["__signature__"] = Signature(parameters)
+        run.__annotations__ = {one.name: one.annotation for one in parameters}
+        return run
+
+    return decorate
 
 
-def with_limits(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command a flag for each of the kernel's limits, in place of its argument `limits`."""
+def limit_flags(
+    max_file_mb: MaxFileMb = Limits.max_file_mb,
+    max_nesting: MaxNesting = Limits.max_nesting,
+    max_tuples: MaxTuples = Limits.max_tuples,
+    max_symbol_mb: MaxSymbolMb = Limits.max_symbol_mb,
+    max_seconds: MaxSeconds = Limits.max_seconds,
+) -> Limits:
+    return Limits(**locals())
 
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name) for name in _LIMITS}
-        command(**arguments, limits=Limits(**flags))
 
-    own = [one for one in signature(command).parameters.values() if one.name != "limits"]
-    flags = [
-        Parameter(name, Parameter.KEYWORD_ONLY, default=getattr(Limits, name), annotation=type_)
-        for name, type_ in _LIMITS.items()
-    ]
-    vars(run)["__signature__"] = Signature([*own, *flags])
-    run.__annotations__ = command.__annotations__ | _LIMITS
-    return run
+with_limits = with_flags(limits=limit_flags)
 
 
 def limits(arguments: Mapping[str, Any]) -> Limits:

@@ -11,7 +11,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy.model import Model
-from kosumi.kernel.fuzzy.system import FuzzySystem, Series
+from kosumi.kernel.fuzzy.system import FuzzySystem, RowSequence
 from kosumi.kernel.tables.reading import read_numbers
 
 _LEAST_EXAMPLES = 10
@@ -23,7 +23,7 @@ class TableInference:
 
     def __init__(self, system: FuzzySystem, table: Path, kept_row: int = 1) -> None:
         system.require_rules()
-        self._system, self._table, self._series = system, table, Series(system)
+        self._system, self._table, self._series = system, table, RowSequence(system)
         self._kept_row, self._count, self._kept = kept_row, 0, np.empty(0)
         self.remarks = self._series.remarks
 

@@ -1,7 +1,6 @@
 """A table's cells as values of their columns' types, whatever kind of file or object held them."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -10,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, KosumiError, Place
+from kosumi.base.errors import KosumiError
 from kosumi.base.jit import Array
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, UNSIGNED
 from kosumi.kernel.logic.vm.values import DTYPES, fits
@@ -46,12 +44,6 @@ class Block(NamedTuple):
     cells: list[Any]
     lines: Sequence[int]
     refusal: Callable[[int, int, str, str], KosumiError]
-
-
-def warn(place: Place, cause: str, hint: str = "") -> None:
-    """A Python warning of a likely slip in a table, which commands print as they print errors."""
-    diagnostic = Diagnostic(Code.LIKELY_SLIP, place, cause, hint, "warning")
-    warnings.warn(UserWarning(diagnostic), stacklevel=2)
 
 
 def from_values(block: Block, columns: Sequence[Column]) -> Block:

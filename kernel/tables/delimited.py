@@ -19,7 +19,8 @@ from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL
-from kosumi.kernel.tables.cells import Block, Column, from_text, numeral, warn
+from kosumi.kernel.tables.cells import Block, Column, from_text, numeral
+from kosumi.kernel.tables.slips import warn
 from kosumi.kernel.tables.headers import match_columns, name_key
 
 _DELIMITERS = ",;\t|"
@@ -50,7 +51,7 @@ class DelimitedText:
         if dialect.has_header is not False and top.strip():
             self._find_header(top, dialect)
             top = "".join(_LINE_END.split(top, self.header_line)[self.header_line :])
-        first = next(_rows(top, self._delimiter, self._is_csv), (0, []))[1]
+        first = next(_rows(top, self._delimiter, self._is_csv), (0, [], False))[1]
         self._width = max(len(self.header or first), max(self._places, default=0) + 1)
         if not self.header and len("".join(first)) > len(first) and first == self._names:
             cause = "the first line names the columns, and is read as a row"
@@ -68,7 +69,7 @@ class DelimitedText:
         choices = [
             (line, delimiter, [cell.strip() for cell in cells])
             for delimiter in dict.fromkeys(delimiters)
-            for line, cells in islice(_rows(top, delimiter, True), _ROWS_ABOVE_A_HEADER)
+            for line, cells, _ in islice(_rows(top, delimiter, True), _ROWS_ABOVE_A_HEADER)
             if "".join(cells).strip() and not re.match('"?sep=', cells[0])
         ] or [(1, self._delimiter, [""])]
         named = max(choices, key=lambda one: (len(wanted & {*map(name_key, one[2])}), -one[0]))
@@ -152,7 +153,7 @@ class DelimitedText:
             longer = "".join(islice(self._chunks, more))
             if not longer or more > 2**8:
                 row = rest.count("\n", 0, stray.start())
-                line, _ = next(islice(_rows(text, self._delimiter, True), row, None))
+                line, _, _ = next(islice(_rows(text, self._delimiter, True), row, None))
                 cause = "not valid CSV: a cell starts with a quote and does not end with one"
                 hint = 'inside a quoted cell, a quote is written ""'
                 raise error(Code.MALFORMED_FILE, Place(self._file, done + line), cause, hint)
@@ -205,8 +206,10 @@ class DelimitedText:
 
     def _split_by_row(self, text: str, done: int) -> tuple[list[Any], Sequence[int]]:
         rows, lines, needed = [], [], max(self._places, default=0) + 1
-        for line, cells in _rows(text, self._delimiter, self._is_csv):
-            if not "".join(cells).strip() and not self._is_blank_a_row(cells, text, line):
+        for line, cells, has_quotes in _rows(text, self._delimiter, self._is_csv):
+            # Empty symbols make a row in the plain form, and where they are quoted.
+            is_meant = has_quotes if self._is_csv else len(cells) > 1 or len(self._columns) < 2
+            if not "".join(cells).strip() and not (is_meant and self._is_all_text):
                 continue
             if cells == self.header and not self._is_all_text:  # Files were joined end to end.
                 continue
@@ -220,14 +223,6 @@ class DelimitedText:
             rows.append(cells + [""] * (needed - len(cells)))
             lines.append(done + line)
         return [[row[place] for row in rows] for place in self._places], lines
-
-    def _is_blank_a_row(self, cells: list[str], text: str, line: int) -> bool:
-        """Empty symbols make a row in the plain form, and where they are quoted."""
-        if not self._is_all_text:
-            return False
-        if self._is_csv:
-            return '"' in text and isinstance(cells[0], _Quoted)
-        return len(cells) > 1 or len(self._columns) < 2
 
     def _check_short_row(self, cells: list[str], text: str, done: int, line: int) -> None:
         for column, place in zip(self._columns, self._places, strict=True):
@@ -257,12 +252,6 @@ class DelimitedText:
         before = covered.split(self._delimiter)[:index]
         column = sum(len(cell) + len(self._delimiter) for cell in before) + 1
         return Place(self._file, done + line, column, shown)
-
-
-class _Quoted(str):
-    """An empty cell that was written as two quotes."""
-
-    __slots__ = ()
 
 
 def _is_word(cell: str) -> bool:
@@ -299,16 +288,16 @@ def _masked(text: str, delimiter: str, is_csv: bool = True) -> tuple[str, list[s
 
 def _unmasked(cells: list[str], quoted: Iterator[str]) -> list[str]:
     return [
-        cell.strip() if cell != _QUOTED else next(quoted, "").replace('""', '"') or _Quoted()
+        cell.strip() if cell != _QUOTED else next(quoted, "").replace('""', '"')
         for cell in cells
     ]
 
 
-def _rows(text: str, delimiter: str, is_csv: bool) -> Iterator[tuple[int, list[str]]]:
-    """Each row's cells, with the line that it ends on."""
+def _rows(text: str, delimiter: str, is_csv: bool) -> Iterator[tuple[int, list[str], bool]]:
+    """Each row's last line, its cells, and whether any was quoted."""
     rest, quoted = _masked(text, delimiter, is_csv)
     remaining, number = iter(quoted), 0
     for line in rest.removesuffix("\n").split("\n") if rest else ():
         cells = _unmasked(line.split(delimiter), remaining) if is_csv else line.split(delimiter)
         number += 1 + (len(_LINE_END.findall(" ".join(cells))) if quoted else 0)
-        yield number, cells
+        yield number, cells, _QUOTED in line

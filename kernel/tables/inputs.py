@@ -19,7 +19,8 @@ from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Atom, Relation, Test, nested
 from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant, Directive
 from kosumi.kernel.logic.vm.values import Values
-from kosumi.kernel.tables.cells import Block, Column, warn
+from kosumi.kernel.tables.cells import Block, Column
+from kosumi.kernel.tables.slips import warn
 from kosumi.kernel.tables.reading import read_table, text_table
 
 Facts = Mapping[str, Any]

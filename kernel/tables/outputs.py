@@ -80,7 +80,10 @@ def _write(result: Result, directive: Directive, file: TextIO, must_read_back: b
 def _reads_back(text: str, rows: int, width: int, delimiter: str, is_quoted: bool) -> bool:
     if not text.isascii() and _PART_OF_A_CHARACTER.search(text):
         return False
-    counts = (text.count("\n"), text.count(delimiter), "\r" in text)
+    # A long delimiter may overlap the end of a cell, and a byte order mark would be dropped.
+    overlapping = len(delimiter) > 1 and re.findall(f"(?={re.escape(delimiter)})", text)
+    delimiters = len(overlapping) if overlapping else text.count(delimiter)
+    counts = (text.count("\n"), delimiters, "\r" in text or text.startswith("\ufeff"))
     return "\0" not in text if is_quoted else counts == (rows, rows * (width - 1), False)
 
 
@@ -90,7 +93,7 @@ def _cells(
     """The cells of a block of rows at a time, row after row."""
     _, values, words = result._words(relation.name, _MOST_ROWS_SORTED)
     width = len(relation.types)
-    needs_quotes = re.compile(rf'[{re.escape(delimiter)}"\r\n]|^\s|\s$|^$|^{TOTAL.pattern}').search
+    needs_quotes = re.compile(rf'[{re.escape(delimiter)}"\r\n]|^[\s\ufeff]|\s$|^$|^{TOTAL.pattern}').search
     for start in range(0, len(words), _ROWS_IN_A_BLOCK):
         block = words[start : start + _ROWS_IN_A_BLOCK]
         cells: list[Value] = ["()"] * (len(block) * (width or 1))

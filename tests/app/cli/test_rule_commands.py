@@ -1,8 +1,12 @@
 """`run`, `why`, `check` and `infer`, as a user runs them."""
 
+import shlex
 import signal
 import subprocess
 import time
+from itertools import islice
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import KOSUMI, TIP, json_lines, need_module
@@ -128,24 +132,39 @@ def test_the_oracle_agrees_disagrees_and_knows_its_limits(kosumi, folder, monkey
     assert "only Kosumi derives" in kosumi("check", "--oracle", "rules.dl", status=1).stdout
     (folder / "rules.dl").write_text(RULES + 'long("x", 1) :- !road("x", _).')
     assert "cannot judge a negation" in kosumi("check", "--oracle", "rules.dl", status=1).stdout
-    monkeypatch.setattr(
-        oracle.SecondOpinion, "rows", lambda *_: [time.sleep(0.01) for _ in range(6000)]
-    )
+    monkeypatch.setattr(oracle.SecondOpinion, "rows", wait_for_ever)
+    monkeypatch.setattr("kosumi.kernel.logic.vm.database.time", SimpleNamespace(monotonic=float))
     (folder / "rules.dl").write_text(RULES)
     stopped = kosumi("check", "--oracle", "rules.dl", "--max-seconds", 1, status=1)
     assert "pyDatalog took more than 1 s" in stopped.stdout
 
 
+def wait_for_ever(*_):
+    while True:
+        time.sleep(0.01)
+
+
 def test_ctrl_c_stops_a_run_and_leaves_no_output(folder):
-    endless = (
-        ".decl n(x: number) .output n\nn(1) :- x = range(0, 9000000000000), x < 0, unused = 1."
-    )
+    endless = ".decl n(x: number) .output n\nn(1) :- x = range(0, 9000000000000), x < 0."
     (folder / "rules.dl").write_text(endless)
-    command = [*KOSUMI]
-    with subprocess.Popen([*command, "run", "rules.dl"], stderr=subprocess.PIPE, text=True) as run:
-        assert "used once" in run.stderr.readline()  # The rules are loaded, and the run starts.
-        time.sleep(1)
+    # A run looks at its limits between spells of compiled code, so then it is surely under way.
+    announce = (
+        "import sys; from kosumi.kernel.logic.vm.database import Database as D\n"
+        "D.exceeded_limit = lambda _: print('running', file=sys.stderr, flush=True)\n"
+    )
+    command = [*KOSUMI[:-1], announce + KOSUMI[-1], "run", "rules.dl"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        assert list(islice((line for line in run.stderr if line == "running\n"), 2))
         run.send_signal(signal.SIGINT)
-        assert "Traceback" not in run.communicate(timeout=60)[1]
+        assert "Traceback" not in run.communicate()[1]
     assert run.returncode == 130
     assert not list(folder.glob("*n.csv*"))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no full device")
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+def test_a_full_or_closed_output_is_one_line(redirection):
+    command = f"{shlex.join(KOSUMI)} --version {redirection}"
+    done = subprocess.run(["sh", "-c", command], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "cannot write the output" in done.stderr
