@@ -20,8 +20,8 @@ from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL
 from kosumi.kernel.tables.cells import Block, Column, from_text, numeral
-from kosumi.kernel.tables.slips import warn
 from kosumi.kernel.tables.headers import match_columns, name_key
+from kosumi.kernel.tables.slips import warn
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_A_HEADER = 50
@@ -288,8 +288,7 @@ def _masked(text: str, delimiter: str, is_csv: bool = True) -> tuple[str, list[s
 
 def _unmasked(cells: list[str], quoted: Iterator[str]) -> list[str]:
     return [
-        cell.strip() if cell != _QUOTED else next(quoted, "").replace('""', '"')
-        for cell in cells
+        cell.strip() if cell != _QUOTED else next(quoted, "").replace('""', '"') for cell in cells
     ]
 
 

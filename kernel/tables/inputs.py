@@ -20,14 +20,14 @@ from kosumi.kernel.logic.check.rules import Atom, Relation, Test, nested
 from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant, Directive
 from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.tables.cells import Block, Column
-from kosumi.kernel.tables.slips import warn
 from kosumi.kernel.tables.reading import read_table, text_table
+from kosumi.kernel.tables.slips import warn
 
 Facts = Mapping[str, Any]
 _STRAY = " \t\r\n\"'"
 _LOOKALIKES = re.compile("[\xa0\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff]")
 _PLAIN = str.maketrans("\xa0\u202f\u3000\u2018\u2019\u201c\u201d", "   ''\"\"", "\u200b\ufeff")
-# For each symbol with stray or typographic spaces or quotes, the file and line where it was first read.
+# For each symbol with odd spaces or quotes, the file and line where it was first read.
 _Padded = dict[str, tuple[str, int]]
 
 

@@ -93,7 +93,9 @@ def _cells(
     """The cells of a block of rows at a time, row after row."""
     _, values, words = result._words(relation.name, _MOST_ROWS_SORTED)
     width = len(relation.types)
-    needs_quotes = re.compile(rf'[{re.escape(delimiter)}"\r\n]|^[\s\ufeff]|\s$|^$|^{TOTAL.pattern}').search
+    needs_quotes = re.compile(
+        rf'[{re.escape(delimiter)}"\r\n]|^[\s\ufeff]|\s$|^$|^{TOTAL.pattern}'
+    ).search
     for start in range(0, len(words), _ROWS_IN_A_BLOCK):
         block = words[start : start + _ROWS_IN_A_BLOCK]
         cells: list[Value] = ["()"] * (len(block) * (width or 1))

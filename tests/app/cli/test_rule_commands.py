@@ -133,7 +133,8 @@ def test_the_oracle_agrees_disagrees_and_knows_its_limits(kosumi, folder, monkey
     (folder / "rules.dl").write_text(RULES + 'long("x", 1) :- !road("x", _).')
     assert "cannot judge a negation" in kosumi("check", "--oracle", "rules.dl", status=1).stdout
     monkeypatch.setattr(oracle.SecondOpinion, "rows", wait_for_ever)
-    monkeypatch.setattr("kosumi.kernel.logic.vm.database.time", SimpleNamespace(monotonic=float))
+    for module in ("vm.database", "check.loading"):  # Only the oracle's time may run out.
+        monkeypatch.setattr(f"kosumi.kernel.logic.{module}.time", SimpleNamespace(monotonic=float))
     (folder / "rules.dl").write_text(RULES)
     stopped = kosumi("check", "--oracle", "rules.dl", "--max-seconds", 1, status=1)
     assert "pyDatalog took more than 1 s" in stopped.stdout
