@@ -6,7 +6,7 @@ from textwrap import indent
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.kernel.explain.why import Explainer
-from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, atoms
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 

@@ -1,11 +1,8 @@
 """The commands that fill and read a game store."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,20 +17,22 @@ from kosumi.engine.limits import MAX_RECORD_MB
 
 if TYPE_CHECKING:
     from kosumi.ontology.games.store.entries import Entry
-    from kosumi.ontology.games.store.store import Store
 
 
-class Order(StrEnum):
+class GameOrder(StrEnum):
     ID = "id"
     DATE = "date"
     NEWEST = "newest"
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     SGF = "sgf"
     CSV = "csv"
     TTL = "ttl"
     ORIGINAL = "original"
+
+
+_SUFFIXES = {".sgf": ExportFormat.SGF, ".csv": ExportFormat.CSV, ".ttl": ExportFormat.TTL}
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
@@ -97,7 +96,9 @@ def list_games(
     winner: by.Winner = None,
     size: by.Size = None,
     ids: by.Ids = None,
-    order: Annotated[Order, typer.Option(help="By id is as they were imported.")] = Order.ID,
+    order: Annotated[
+        GameOrder, typer.Option(help="By id is as they were imported.")
+    ] = GameOrder.ID,
     limit: Annotated[
         int | None, typer.Option(min=0, max=2**62, metavar="N", help="Only the first N.")
     ] = None,
@@ -124,7 +125,7 @@ def export(
         ),
     ] = None,
     format: Annotated[
-        Format | None, typer.Option(help="Default: as the suffix says, or else sgf.")
+        ExportFormat | None, typer.Option(help="Default: as the suffix says, or else sgf.")
     ] = None,
     moves: Annotated[bool, typer.Option("--moves", help="In Turtle, write every move.")] = False,
     player: by.Player = None,
@@ -138,75 +139,27 @@ def export(
     ids: by.Ids = None,
 ) -> None:
     """Write stored games as SGF, CSV, Turtle, or the very files that were imported."""
-    named = out and {".sgf": Format.SGF, ".csv": Format.CSV, ".ttl": Format.TTL}.get(
-        out.suffix.lower()
-    )
-    if out and out.suffix and not (named or format or out.is_dir()):
+    suffix = out.suffix.lower() if out and not out.is_dir() else ""
+    named = _SUFFIXES.get(suffix)
+    if suffix and not (named or format):
         raise typer.BadParameter("end it in .sgf, .csv or .ttl, or give --format", param_hint="-o")
-    format = format or named or Format.SGF
-    if format == Format.ORIGINAL and not out:
+    if named and format not in (None, named):
+        raise typer.BadParameter(f"{suffix} is no name for --format {format}", param_hint="-o")
+    format = format or named or ExportFormat.SGF
+    if format == ExportFormat.ORIGINAL and not out:
         raise typer.BadParameter("name a folder for the original files", param_hint="-o")
     with command(compiles=False):
-        from kosumi.base.errors import error
-        from kosumi.ontology.games.store.export import standard_sgf, write_csv
-        from kosumi.ontology.games.store.store import Store, is_store
+        from kosumi.ontology.games.export import export_to_file, export_to_folder
+        from kosumi.ontology.games.store.store import Store
 
         wanted = by.game_filter(locals())
-        if out and is_store(out):
-            raise error(Code.WOULD_OVERWRITE, out, "it is a database, and would be overwritten")
         with Store(db) as store:
-            rows = store.games(wanted)
-            if out and (format == Format.ORIGINAL or (format == Format.SGF and not named)):
-                _write_each(store, rows, out, format)
+            if out and not named and format in (ExportFormat.SGF, ExportFormat.ORIGINAL):
+                export_to_folder(store, wanted, format, out)
             else:
-                with _text_file(out) as file:
-                    if format == Format.CSV:
-                        write_csv(store.columns, rows, file)
-                    elif format == Format.SGF:
-                        file.writelines(standard_sgf(store.game(row["id"])) for row in rows)
-                    else:
-                        from kosumi.ontology.games import write_turtle
-
-                        write_turtle(store.connection, [row["id"] for row in rows], file, moves)
+                export_to_file(store, wanted, format, out, moves)
             if out:
                 print(printable(f"{out}: {counted(store.count(wanted), 'game')}"))
-
-
-def _write_each(store: "Store", rows: Iterator[dict[str, Any]], out: Path, format: Format) -> None:
-    """Files are named by the game's id, and then by what is safe of the name that it came with."""
-    import re
-
-    from kosumi.base.files import replacing
-    from kosumi.ontology.games.store.export import standard_sgf
-
-    originals = set()
-    for row in rows:
-        name = re.sub(r"[^\w.-]", "_", row["file"].rpartition("/")[2])[-50:]
-        name = re.sub(r"\.(gz|bz2|xz)$", "", name)
-        if format == Format.SGF:
-            name = f"{name.rpartition('.')[0] or name}.sgf"
-            data = standard_sgf(store.game(row["id"])).encode("utf-8", "replace")
-        elif (record := store.record_of(row["id"])) not in originals:
-            originals.add(record)
-            data = store.original(row["id"])[1]
-        else:
-            continue
-        with replacing(out / f"{row['id']}-{name}") as partial:
-            partial.write_bytes(data)
-
-
-@contextmanager
-def _text_file(path: Path | None) -> Iterator[TextIO]:
-    from kosumi.base.files import replacing
-
-    if path is None:
-        yield sys.stdout
-        return
-    with (
-        replacing(path) as partial,
-        partial.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
-        yield file
 
 
 def _as_json(row: dict[str, Any]) -> dict[str, Any]:

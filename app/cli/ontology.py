@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from json import dumps
 from pathlib import Path
 from typing import Annotated
@@ -13,10 +14,8 @@ from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.store_text import counted
-from kosumi.base.codes import Code
-from kosumi.base.errors import error
-from kosumi.base.files import decode, read_text, replacing
 from kosumi.base.limits import DEFAULT_LIMITS
+from kosumi.base.writing import writing
 from kosumi.ontology.games.limits import MAX_STORED
 
 MaxStored = Annotated[
@@ -48,11 +47,13 @@ def infer(
 ) -> None:
     """Write all that follows under OWL 2 RL, as N-Triples. A contradiction fails, after that."""
     limits = options.limits(locals())
+    if out and out.suffix.lower() not in (".nt", ".ttl", ""):  # N-Triples are Turtle too.
+        raise typer.BadParameter("N-Triples are written: end it in .nt or .ttl", param_hint="-o")
     with command():
         from kosumi.ontology.owl import checks
 
         report = checks.check(files, limits, probes=False)
-        _write(report.closure.lines(), out, report.reasoner.entities.graph.files)
+        _write(report.closure.lines(), out)
         if found := report.diagnostics():
             tell("\n".join(map(str, found)))
         if report.contradictions:
@@ -76,18 +77,12 @@ def check(
         if json:
             print_json(report.to_json())
         else:
-            verdict = "inconsistent" if report.contradictions else "consistent"
-            empty = f"{len(report.empty)} of its classes can have no member"
-            notes = [
-                verdict,
-                *[empty] * bool(report.empty),
-                counted(len(report.warnings), "warning"),
-            ]
-            print(
-                printable(
-                    "\n".join(map(str, [*report.diagnostics(), f"{files[0]}: {', '.join(notes)}"]))
-                )
-            )
+            notes = ["inconsistent" if report.contradictions else "consistent"]
+            if report.empty:
+                notes.append(f"{len(report.empty)} of its classes can have no member")
+            notes.append(counted(len(report.warnings), "warning"))
+            for line in (*report.diagnostics(), f"{files[0]}: {', '.join(notes)}"):
+                print(printable(str(line)))
         if report.contradictions:
             raise typer.Exit(1)
 
@@ -107,13 +102,14 @@ def graph(
     if out and out.suffix.lower() not in (".svg", ""):
         raise typer.BadParameter("the file's name must end in .svg", param_hint="-o")
     with command(compiles=False):
+        from kosumi.ontology.games.naming import GAME_RECORD
         from kosumi.ontology.owl.picture import draw
-        from kosumi.ontology.owl.reading import GAME_RECORD, read_ontology
+        from kosumi.ontology.owl.reading import read_ontology
 
         read = read_ontology(files or [GAME_RECORD], limits)
         for warning in read.warnings:
             tell(warning)
-        _write([draw(read)], out, read.files)
+        _write([draw(read)], out)
 
 
 def copy(
@@ -121,18 +117,9 @@ def copy(
 ) -> None:
     """Write the game-record ontology and its worked example, to edit. No file is replaced."""
     with command(compiles=False):
-        from kosumi.ontology.owl.reading import GAME_RECORD
+        from kosumi.ontology.games.export import copy_ontology
 
-        copies = {folder / file.name: file for file in sorted(GAME_RECORD.parent.glob("*.ttl"))}
-        if taken := next(filter(Path.exists, copies), None):
-            raise error(
-                Code.WOULD_OVERWRITE,
-                str(taken),
-                "this file is already there",
-                "choose another folder",
-            )
-        for target, source in copies.items():
-            _write([source.read_text("utf-8")], target, [])
+        for target in copy_ontology(folder):
             print(printable(str(target)))
 
 
@@ -162,11 +149,7 @@ def query(
         from kosumi.ontology.games.store.store import Store
 
         games = by.game_filter(locals()).where()
-        file, text = "<query>", sparql
-        if sparql == "-":
-            text = decode(sys.stdin.buffer.read())
-        elif "{" not in sparql and not re.match(r"(?i)\s*(select|ask|describe|prefix)\s", sparql):
-            file, text = sparql, read_text(Path(sparql), limits)
+        text, file = language.read_query(sparql, limits)
         with Store(db) as store:
             answer = language.query(
                 store.connection,
@@ -195,11 +178,6 @@ def _shown(cell: object) -> str:
     return cell if cell.isprintable() else printable(re.sub(r"[\t\r\n]", " ", cell))
 
 
-def _write(texts: Iterable[str], out: Path | None, inputs: Iterable[str]) -> None:
-    if out is None or str(out) == "-":
-        sys.stdout.writelines(texts)
-        return
-    if out.resolve() in (Path(file).resolve() for file in inputs):
-        raise error(Code.WOULD_OVERWRITE, out, "this file is being read, and would be overwritten")
-    with replacing(out) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+def _write(texts: Iterable[str], out: Path | None) -> None:
+    with writing(out) if out and str(out) != "-" else nullcontext(sys.stdout) as file:
         file.writelines(texts)

@@ -1,29 +1,31 @@
 """Stored games as facts for a rule file that imports the game-record ontology.
 
-Only the columns that its rules can come to read are loaded. Moves are many, so of those only the
-ones that fit the rules' constants are, where that can be told.
+Only the columns that its rules can come to read are loaded, and those that hold a contradiction.
+Moves are many, so of those only the ones that fit the rules' constants are, where that can be told.
 """
 
 import operator
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
 from kosumi.base.errors import Place
-from kosumi.kernel.inspect.programs import checked_of, file_of
-from kosumi.kernel.inspect.rules import Checked, relation_of, typed_constant
+from kosumi.kernel.inspect.programs import checked_of, file_of, limits_of
+from kosumi.kernel.inspect.rules import relation_of, typed_constant
 from kosumi.kernel.inspect.rules import rules as logic
 from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Variable, is_wildcard
 from kosumi.kernel.program import Program
-from kosumi.ontology.games.demand import Demand, Domains, Relations
 from kosumi.ontology.games.limits import MAX_STORED
 from kosumi.ontology.games.naming import MOVE, term
 from kosumi.ontology.games.narrowing import Narrowed
-from kosumi.ontology.games.sources import Archive, Condition, Source, lacks_games
+from kosumi.ontology.games.semijoins import Domains, reduce
+from kosumi.ontology.games.sources import Archive, Condition, StoredRelation, lacks_games
+from kosumi.ontology.games.view import StoreView
 from kosumi.ontology.owl.importer import OntologyImport
-from kosumi.ontology.owl.rules.horn import Atom, Row
-from kosumi.ontology.owl.rules.specialise import Key
+from kosumi.ontology.owl.rules.horn import Goal, Row
+from kosumi.ontology.owl.rules.solver import Among
+from kosumi.ontology.owl.rules.specialise import CONTRADICTION, Key
 from kosumi.ontology.owl.terms import named
 
 _NUMBER = ("triple", term("number"))
@@ -53,7 +55,7 @@ def stored_facts(
         raise lacks_games(Place(file_of(program)))
     facts: dict[str, list[Row]] = {}
     for imported in imports:
-        for source, rows in _Loading(checked, imported, archive).rows([*also]):
+        for source, rows in _Loading(program, imported, archive).rows([*also]):
             relation, datatypes = imported.relations[source.key]
             columns = map(partial(_cells, imported), zip(*rows, strict=True), datatypes)
             found = zip(*columns, strict=True)
@@ -62,16 +64,18 @@ def stored_facts(
 
 
 def _cells(imported: OntologyImport, things: Sequence[Any], datatype: str) -> Iterable[Any]:
-    if isinstance(things[0], str):  # Stored individuals share a namespace, and so a prefix to drop.
+    """One column, as the kernel holds it."""
+    if isinstance(things[0], str):  # Individuals: all have one namespace, so all are cut alike.
         start = len(things[0]) - 1 - len(imported.specialised.entities.symbol(things[0]))
         return [thing[start:-1] for thing in things]
     return map(cache(partial(imported.columns.cell, datatype=datatype)), things)
 
 
-class _Loading(Relations):
-    """Its relations are keys."""
+class _Loading:
+    """Works out which stored rows a program needs. It asks for relations by the import's keys."""
 
-    def __init__(self, checked: Checked, imported: OntologyImport, archive: Archive) -> None:
+    def __init__(self, program: Program, imported: OntologyImport, archive: Archive) -> None:
+        checked = checked_of(program)
         self._imported, self._checked, self._archive = imported, checked, archive
         self._keys = {relation: key for key, (relation, _) in imported.relations.items()}
         axioms = checked.axiom_files
@@ -85,9 +89,9 @@ class _Loading(Relations):
         written += [checked.relations[d.relation] for d in checked.directives if d.kind == "input"]
         self._open = {self._keys[relation] for relation in written if relation in self._keys}
         self._program = Narrowed(imported.specialised, archive.kind_of, self._open)
-        self._demand = Demand(self._program, archive)
+        self._view = StoreView(self._program, archive, limits_of(program))
 
-    def rows(self, also: list[str | Call]) -> Iterator[tuple[Source, Iterable[Row]]]:
+    def rows(self, also: list[str | Call]) -> Iterator[tuple[StoredRelation, Iterable[Row]]]:
         shown = {*also, *(d.relation for d in self._checked.directives if d.kind != "input")}
         bodies = [rule.body for rule in self._rules]
         for atom in (atom for atom in also if isinstance(atom, Call)):
@@ -100,24 +104,31 @@ class _Loading(Relations):
             bodies.append((logic.Atom(relation, tuple(terms), atom.place),))
         whole = [key for relation, key in self._keys.items() if relation.name in shown]
         read = {self._keys.get(a.relation) for body in bodies for a in logic.atoms(body)}
-        sources = self._program.sources_behind([*whole, *filter(None, read)])
+        needed = [*whole, *filter(None, read)]
+        if self._may_hide_a_contradiction(self._program.sources_behind(needed)):
+            whole.append(CONTRADICTION)
+        sources = self._program.sources_behind([*whole, *needed])
         in_part = {source for source in sources if MOVE in source.kinds and not self._open}
         in_part -= set(self._program.sources_behind(whole))
         for body in bodies if in_part else ():
             self._explore(body, {})
         for source in sources:
-            is_part = source in in_part
-            yield (
-                source,
-                self._demand.read.get(source, ()) if is_part else self._archive.rows(source),
-            )
+            explored = self._view.read.get(source, ())
+            yield source, explored if source in in_part else self._archive.rows(source)
 
-    def ask(self, relation: Key, column: int, among: Set[Any] | None) -> list[Row]:
+    def _may_hide_a_contradiction(self, loaded: list[StoredRelation]) -> bool:
+        """One stops the run, so it must be found even where the rules need none of its facts."""
+        sources = self._program.sources_behind([CONTRADICTION])
+        if all(source in loaded and MOVE not in source.kinds for source in sources):
+            return False
+        return bool(self._open or self.ask(CONTRADICTION, 0, None))
+
+    def ask(self, relation: Key, column: int, among: Among) -> list[Row]:
         nodes = self._program.nodes(relation)
-        return [row for node in nodes for row in self._demand.ask(node, column, among)]
+        return [row for node in nodes for row in self._view.ask(node, column, among)]
 
-    def estimate(self, relation: Key, column: int, among: Set[Any] | None) -> float:
-        return sum(self._demand.estimate(n, column, among) for n in self._program.nodes(relation))
+    def estimate(self, relation: Key, column: int, among: Among) -> float:
+        return sum(self._view.estimate(n, column, among) for n in self._program.nodes(relation))
 
     def _explore(self, body: Sequence[logic.Condition], outer: Domains) -> None:
         """Derives what these conditions can match, so that the moves behind that are read."""
@@ -127,19 +138,19 @@ class _Loading(Relations):
             if isinstance(test.left, Variable) and isinstance(test.right, Constant):
                 name, holds, limit = f"?{test.left.name}", _ORDERS[test.operator], test.right.value
                 if any((a.relation, a.arguments[-1]) == (_NUMBER, name) for a in atoms):
-                    numbers = domains.get(name, self._demand.values(self._program.nodes(_NUMBER)))
+                    numbers = domains.get(name, self._view.values(self._program.nodes(_NUMBER)))
                     if numbers is not None:
                         domains[name] = {n for n in numbers if holds(n.value, limit)}
-        if all(self.reduce(atoms, domains, {})):
+        if all(reduce(self, atoms, domains, {})):
             for match in (c for c in matches if c.negated):
-                self.reduce([self._atom(match)], dict(domains), {})
+                reduce(self, [self._atom(match)], dict(domains), {})
             for aggregate in (c for c in body if isinstance(c, logic.Aggregate)):
                 self._explore(aggregate.body, domains)
 
-    def _atom(self, match: logic.Atom) -> Atom:
+    def _atom(self, match: logic.Atom) -> Goal:
         key = self._keys[match.relation]
         datatypes = self._imported.relations[key][1]
-        return Atom(key, (*map(self._argument, match.arguments, datatypes),))
+        return Goal(key, (*map(self._argument, match.arguments, datatypes),))
 
     def _argument(self, written: Term, datatype: str) -> Any:
         if not isinstance(written, Constant):

@@ -3,29 +3,35 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from kosumi.ontology.owl.terms import GAME_RECORD_IRI
 from kosumi.ontology.owl.values import STRING, Value, number
 
+GAME_RECORD = Path(__file__).with_name("game-record.ttl")
+GAME_RECORD_IRI = "https://kosumi.example/game-record"
 NAMESPACE = f"{GAME_RECORD_IRI}#"
 OWN, VALUE = "own", "value"  # An individual that only the ontology has, and any literal.
 
 
-class Kind(NamedTuple):
-    """`thing` makes a term or a value of a stored cell. `cell` undoes that, or gives None."""
+class TermKind(NamedTuple):
+    """A kind of stored individual or value.
+
+    `thing` makes a term or a value of a stored cell. `cell` undoes that, or gives None.
+    """
 
     name: str
     thing: Callable[[Any], Any]
     cell: Callable[[Any], Any]
+    datatype: str = ""
 
 
 def term(name: str) -> str:
     return f"<{NAMESPACE}{name}>"
 
 
-def _of_a_game(name: str, suffix: str) -> Kind:
+def _of_a_game(name: str, suffix: str) -> TermKind:
     start, end = f"<{NAMESPACE}game", f"{suffix}>"
     pattern = re.compile(f"{re.escape(start)}([1-9][0-9]{{0,17}}){end}")
 
@@ -33,10 +39,10 @@ def _of_a_game(name: str, suffix: str) -> Kind:
         found = isinstance(thing, str) and pattern.fullmatch(thing)
         return int(found[1]) if found else None
 
-    return Kind(name, f"{start}{{}}{end}".format, cell)
+    return TermKind(name, f"{start}{{}}{end}".format, cell)
 
 
-def _by_name(name: str, prefix: str) -> Kind:
+def _by_name(name: str, prefix: str) -> TermKind:
     start = f"<{NAMESPACE}{prefix}_"
 
     @lru_cache(maxsize=2**16)
@@ -49,7 +55,7 @@ def _by_name(name: str, prefix: str) -> Kind:
         text = unquote(named[len(start) : -1].replace("_", " "))
         return text if thing(text) == named else None
 
-    return Kind(name, thing, cell)
+    return TermKind(name, thing, cell)
 
 
 def _in_a_name(char: str) -> str:
@@ -64,11 +70,11 @@ def _move(thing: object) -> tuple[int, int] | None:
     return (int(found[1]), int(found[2])) if found else None
 
 
-def _text(family: str) -> Kind:
+def _text(family: str) -> TermKind:
     def cell(thing: object) -> str | None:
         return thing.value if isinstance(thing, Value) and thing.family == family else None
 
-    return Kind(VALUE, lru_cache(maxsize=2**16)(lambda text: Value(family, text)), cell)
+    return TermKind(VALUE, lru_cache(maxsize=2**16)(lambda text: Value(family, text)), cell, family)
 
 
 def _number(thing: object) -> float | None:
@@ -79,11 +85,12 @@ def _number(thing: object) -> float | None:
 _MOVE_NAME = re.compile(re.escape(f"<{NAMESPACE}") + r"game([1-9]\d{0,17})_move([1-9]\d{0,8})>")
 GAME, RESULT = _of_a_game("game", ""), _of_a_game("result", "_result")
 SIDES = {"black": _of_a_game("black", "_B"), "white": _of_a_game("white", "_W")}
-MOVE = Kind("move", lambda cell: f"<{NAMESPACE}game{cell[0]}_move{cell[1]}>", _move)
+MOVE = TermKind("move", lambda cell: f"<{NAMESPACE}game{cell[0]}_move{cell[1]}>", _move)
 PERSON, EVENT, RANK = (
     _by_name("person", "person"),
     _by_name("event", "event"),
     _by_name(OWN, "rank"),
 )
 TEXT, DATE = _text(STRING), _text("xsd:date")
-NUMERAL = Kind(VALUE, lru_cache(maxsize=2**12)(number), _number)
+DECIMAL = TermKind(VALUE, lru_cache(maxsize=2**12)(number), _number, "xsd:decimal")
+INTEGER = DECIMAL._replace(datatype="xsd:integer")

@@ -9,9 +9,9 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
-from kosumi.ontology.games.naming import MOVE, OWN, VALUE
-from kosumi.ontology.games.sources import SOURCES, Source
-from kosumi.ontology.owl.rules.horn import Atom, Horn, Row, is_variable
+from kosumi.ontology.games.naming import OWN, VALUE
+from kosumi.ontology.games.sources import SOURCES, StoredRelation
+from kosumi.ontology.owl.rules.horn import Goal, Horn, Row, is_variable
 from kosumi.ontology.owl.rules.specialise import CONTRADICTION, Key, Specialised
 from kosumi.ontology.owl.values import Value
 
@@ -27,7 +27,7 @@ class Narrowed:
         self, specialised: Specialised, kind_of: Callable[[str], str], open_keys: Iterable[Key] = ()
     ) -> None:
         self._kind_of = cache(lambda thing: VALUE if isinstance(thing, Value) else kind_of(thing))
-        self.sources: dict[Node, list[Source]] = {}
+        self.sources: dict[Node, list[StoredRelation]] = {}
         self.facts: dict[Node, list[Row]] = {}
         self.rules: dict[Node, list[Horn]] = {}
         for source in (source for source in SOURCES if source.key in specialised.named):
@@ -43,60 +43,60 @@ class Narrowed:
         self._split(specialised.rules)
         self._cut_full_classes()
         self._drop_circular_rules()
-        checks = self.rules.get((CONTRADICTION, (MOVE.name,)), [])
-        checks[:] = [rule for rule in checks if not self._always_passes(rule)]
+        for checks in (self.rules.get(one, []) for one in self.nodes(CONTRADICTION)):
+            checks[:] = [rule for rule in checks if not self._always_passes(rule)]
 
     def nodes(self, key: Key) -> list[Node]:
         return [(key, kinds) for kinds in self._kinds.get(key, ())]
 
-    def sources_behind(self, keys: Iterable[Key]) -> list[Source]:
+    def sources_behind(self, keys: Iterable[Key]) -> list[StoredRelation]:
         found = self.sources_under([node for key in keys for node in self.nodes(key)])
         return [source for source in SOURCES if source in found]
 
-    def sources_under(self, nodes: Iterable[Node]) -> set[Source]:
+    def sources_under(self, nodes: Iterable[Node]) -> set[StoredRelation]:
         pending = list(nodes)
         seen = set(pending)
         for node in pending:
-            read = {atom.relation for rule in self.rules.get(node, ()) for atom in rule.body}
+            read = {goal.relation for rule in self.rules.get(node, ()) for goal in rule.body}
             pending += read - seen
             seen |= read
         return {source for node in seen for source in self.sources.get(node, ())}
 
     def _split(self, rules: Sequence[Horn]) -> None:
-        readers: dict[Key, list[tuple[Horn, Atom]]] = {}
+        readers: dict[Key, list[tuple[Horn, Goal]]] = {}
         for rule in rules:
-            for atom in (atom for atom in rule.body if not atom.is_computed):
-                readers.setdefault(atom.relation, []).append((rule, atom))
+            for goal in (goal for goal in rule.body if not goal.is_computed):
+                readers.setdefault(goal.relation, []).append((rule, goal))
         pending, made = [*{**self.sources, **self.facts}], set()
         seen = set(pending)
         for key, kinds in pending:
             self._kinds.setdefault(key, []).append(kinds)
-            for rule, atom in readers.get(key, ()):
-                others = [a for a in rule.body if a is not atom and not a.is_computed]
-                for found in self._ways(others, self._matched(atom, kinds, {})):
-                    split = Horn(
-                        self._at(rule.head, found), tuple(self._at(a, found) for a in rule.body)
-                    )
-                    if split not in made:
-                        made.add(split)
-                        self.rules.setdefault(node := split.head.relation, []).append(split)
+            for rule, goal in readers.get(key, ()):
+                others = [a for a in rule.body if a is not goal and not a.is_computed]
+                for found in self._ways(others, self._matched(goal, kinds, {})):
+                    head, *body = (self._at(a, found) for a in (rule.head, *rule.body))
+                    if (head, *body) not in made:
+                        made.add((head, *body))
+                        self.rules.setdefault(node := head.relation, []).append(
+                            Horn(head, (*body,))
+                        )
                         pending += {node} - seen
                         seen.add(node)
 
-    def _ways(self, atoms: list[Atom], known: dict[str, str] | None) -> Iterator[dict[str, str]]:
+    def _ways(self, goals: list[Goal], known: dict[str, str] | None) -> Iterator[dict[str, str]]:
         ways = [] if known is None else [known]
-        for atom in atoms:
+        for goal in goals:
             tries = (
-                self._matched(atom, k, way)
+                self._matched(goal, k, way)
                 for way in ways
-                for k in self._kinds.get(atom.relation, ())
+                for k in self._kinds.get(goal.relation, ())
             )
             ways = [way for way in tries if way is not None]
         return iter(ways)
 
-    def _matched(self, atom: Atom, kinds: Kinds, known: dict[str, str]) -> dict[str, str] | None:
+    def _matched(self, goal: Goal, kinds: Kinds, known: dict[str, str]) -> dict[str, str] | None:
         known = dict(known)
-        for argument, kind in zip(atom.arguments, kinds, strict=True):
+        for argument, kind in zip(goal.arguments, kinds, strict=True):
             if kind != (
                 known.setdefault(argument, kind)
                 if is_variable(argument)
@@ -105,13 +105,13 @@ class Narrowed:
                 return None
         return known
 
-    def _at(self, atom: Atom, known: dict[str, str]) -> Atom:
-        if atom.is_computed:
-            return atom
+    def _at(self, goal: Goal, known: dict[str, str]) -> Goal:
+        if goal.is_computed:
+            return goal
         kinds = [
-            known.get(a, VALUE) if is_variable(a) else self._kind_of(a) for a in atom.arguments
+            known.get(a, VALUE) if is_variable(a) else self._kind_of(a) for a in goal.arguments
         ]
-        return Atom((atom.relation, tuple(kinds)), atom.arguments)
+        return Goal((goal.relation, tuple(kinds)), goal.arguments)
 
     def _cut_full_classes(self) -> None:
         """A class that has all of a stored kind is read from the store, and needs no rules."""
@@ -141,16 +141,19 @@ class Narrowed:
                         has_dropped = True
 
     def _always_passes(self, check: Horn) -> bool:
-        """Whether it only checks that stored moves have values of the types that they all have."""
-        node, test = check.body[0].relation, check.body[-1].relation
-        if len(check.body) != 2 or node not in self.sources or self.rules.get(node):
+        """Whether it only checks that stored columns have the datatype that they always have."""
+        nodes, test = [check.body[0].relation], check.body[-1].relation
+        rules = self.rules.get(nodes[0], ())
+        nodes += [rule.body[0].relation for rule in rules]  # Its subproperties.
+        is_derived = any(len(r.body) > 1 or self.rules.get(r.body[0].relation) for r in rules)
+        if len(check.body) != 2 or is_derived or not self.facts.keys().isdisjoint(nodes):
             return False
-        datatype = "xsd:integer" if self.sources[node][0].name == "number" else "xsd:string"
-        return node not in self.facts and getattr(test, "name", "") == f"outside {datatype}"
+        outside = {f"outside {source.kinds[-1].datatype}" for source in self.sources_under(nodes)}
+        return outside == {getattr(test, "name", "")}
 
-    def _is_circular(self, head: Atom, premise: Atom) -> bool:
+    def _is_circular(self, head: Goal, premise: Goal) -> bool:
         node, arguments = premise.relation, premise.arguments
-        if node in self.sources or node in self.facts or len({*premise.variables}) < len(arguments):
+        if node in self.sources or node in self.facts or not premise.is_plain:
             return False
         return all(
             head.put(dict(zip(arguments, rule.head.arguments, strict=True))) in rule.body

@@ -33,7 +33,7 @@ WITHIN = "rdfs:subClassOf*"  # As a predicate, for the common `a/rdfs:subClassOf
 
 
 @dataclass
-class Group:
+class GraphPattern:
     """Every solution meets `triples`, `domains` and `filters`, which are each on one variable.
 
     Each child comes with the variables whose domains may narrow it, or None for all.
@@ -42,7 +42,7 @@ class Group:
     triples: list[Row] = field(default_factory=list)
     domains: dict[str, set[Any]] = field(default_factory=dict)
     filters: list[tuple[str, str]] = field(default_factory=list)
-    children: list[tuple["Group", set[str] | None]] = field(default_factory=list)
+    children: list[tuple["GraphPattern", set[str] | None]] = field(default_factory=list)
 
     def variables(self) -> set[str]:
         return {term for triple in self.triples for term in triple if is_variable(term)}
@@ -69,9 +69,9 @@ class Patterns:
     def _take(self, *wanted: str) -> str:
         return "" if wanted and self._next() not in wanted else self._tokens.pop()
 
-    def _query(self) -> Group:
+    def _query(self) -> GraphPattern:
         """Up to the end, or to the brace that closes a subquery."""
-        whole, described = Group(), []
+        whole, described = GraphPattern(), []
         while self._next() not in ("", "}"):
             if self._next() == "{":
                 whole.children.append((self._group(), set()))
@@ -81,7 +81,7 @@ class Patterns:
             elif self._take("BASE"):
                 self._base = self._iri(self._take())
             elif self._take("VALUES"):
-                self._values(Group())
+                self._values(GraphPattern())
             elif self._take("DESCRIBE"):
                 while self._next()[:1] in ("?", "$", "<") or ":" in self._next():
                     described.append(self._term())
@@ -91,16 +91,16 @@ class Patterns:
         where = whole.children[0][0] if whole.children else whole
         for term in described:
             for subject in where.variables() if term == "*" else [term]:
-                about = Group([(subject, next(self._fresh), next(self._fresh))])
+                about = GraphPattern([(subject, next(self._fresh), next(self._fresh))])
                 (where if is_variable(subject) else whole).children.append(
                     (about, where.variables())
                 )
         return whole
 
-    def _group(self) -> Group:
+    def _group(self) -> GraphPattern:
         self._take()
-        group = self._query() if self._next() == "SELECT" else Group()
-        in_filters: list[Group] = []
+        group = self._query() if self._next() == "SELECT" else GraphPattern()
+        in_filters: list[GraphPattern] = []
         while not self._take("}"):
             if self._take("OPTIONAL", "MINUS"):
                 group.children.append((self._group(), group.variables()))
@@ -113,7 +113,7 @@ class Patterns:
             elif self._take("FILTER"):
                 self._filter(self._expression(in_filters), group)
             elif self._take("BIND"):
-                inner: list[Group] = []
+                inner: list[GraphPattern] = []
                 self._expression(inner)
                 group.children += [(child, group.variables()) for child in inner]
             elif self._take("LATERAL"):
@@ -123,7 +123,7 @@ class Patterns:
         group.children += [(child, group.variables()) for child in in_filters]
         return group
 
-    def _expression(self, groups: list[Group]) -> list[str]:
+    def _expression(self, groups: list[GraphPattern]) -> list[str]:
         tokens, depth = [], 0
         while True:
             if self._next() == "{":
@@ -135,7 +135,7 @@ class Patterns:
             if depth == 0 and tokens[-1] in (")", "{}"):
                 return tokens
 
-    def _filter(self, tokens: list[str], group: Group) -> None:
+    def _filter(self, tokens: list[str], group: GraphPattern) -> None:
         """Each part of an `&&` stands alone. With a BASE, none can."""
         parts = _split(tokens[1:-1], "&&") if tokens[0] == "(" else [tokens]
         if tokens[0] == "(" and len(_split(tokens[1:-1], "||")) > 1:
@@ -145,7 +145,7 @@ class Patterns:
             if len(names) == 1 and _UNSTEADY.isdisjoint(map(str.upper, part)):
                 group.filters.append((names.pop(), " ".join(part)))
 
-    def _values(self, group: Group) -> None:
+    def _values(self, group: GraphPattern) -> None:
         names, terms = [], []
         while not self._take("{"):
             names += [] if self._take("(", ")") else [self._term()]
@@ -156,7 +156,7 @@ class Patterns:
             if None not in (column := set(terms[i :: len(names)])):
                 group.domains[name] = column
 
-    def _properties(self, subject: Any, group: Group) -> None:
+    def _properties(self, subject: Any, group: GraphPattern) -> None:
         while self._next()[:1] in ("?", "$", "<", "^", "!", "(") or self._is_name():
             steps = [[self._take()]] if self._next()[0] in "?$" else self._path()
             while True:
@@ -182,7 +182,7 @@ class Patterns:
             wants_more = tokens[-1] in ("/", "|", "^", "!", "(")
         return _split(tokens, "/") if len(_split(tokens, "|")) == 1 else [tokens]
 
-    def _add_step(self, step: list[str], start: Any, end: Any, group: Group) -> None:
+    def _add_step(self, step: list[str], start: Any, end: Any, group: GraphPattern) -> None:
         marks = {token for token in step if len(token) == 1 and token not in "a:"}
         names = [self._simple(token) for token in step if token not in marks]
         if step[0] == "^" and len(step) == 2:
@@ -196,13 +196,13 @@ class Patterns:
                 group.triples.append((start, any_of, end))
                 group.domains |= domains
                 return
-            whole = Group([(next(self._fresh), any_of, next(self._fresh))], domains)
+            whole = GraphPattern([(next(self._fresh), any_of, next(self._fresh))], domains)
             group.children.append((whole, set()))
             follows_a_type = group.triples and group.triples[-1][1:] == (TYPE, start)
             if follows_a_type and step[1:] == ["*"] and names == ["rdfs:subClassOf"]:
                 group.triples.append((start, WITHIN, end))
 
-    def _node(self, group: Group) -> Any:
+    def _node(self, group: GraphPattern) -> Any:
         node = next(self._fresh)
         if self._take("["):
             self._properties(node, group)
@@ -211,7 +211,7 @@ class Patterns:
             while not self._take(")"):
                 self._node(group)
             cells = [(next(self._fresh), f"rdf:{p}", next(self._fresh)) for p in ("first", "rest")]
-            group.children += [(Group([cell]), set()) for cell in cells]
+            group.children += [(GraphPattern([cell]), set()) for cell in cells]
         else:
             return self._term()
         return node

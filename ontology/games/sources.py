@@ -11,18 +11,19 @@ from kosumi.engine import points
 from kosumi.ontology.games.limits import MAX_STORED
 from kosumi.ontology.games.naming import (
     DATE,
+    DECIMAL,
     EVENT,
     GAME,
+    INTEGER,
     MOVE,
     NAMESPACE,
-    NUMERAL,
     OWN,
     PERSON,
     RANK,
     RESULT,
     SIDES,
     TEXT,
-    Kind,
+    TermKind,
     term,
 )
 from kosumi.ontology.games.store import codes
@@ -30,14 +31,16 @@ from kosumi.ontology.games.store import codes
 Row = tuple[Any, ...]
 Condition = tuple[str, list[object]]
 _LISTED = "IN (SELECT value FROM json_each(?))"
-_VERDICT = "(SELECT favours FROM analyses WHERE game = games.id ORDER BY analyses.id DESC)"
+# Of the latest analysis of the whole game, at the record's own komi.
+_VERDICT = """(SELECT favours FROM analyses a WHERE a.game = games.id AND a.komi = games.komi
+    AND a.moves = games.moves ORDER BY a.id DESC)"""
 
 
-class Source(NamedTuple):
+class StoredRelation(NamedTuple):
     """`columns` are SQL on the table `games`, or for a move those that `_moves` gives."""
 
     name: str
-    kinds: tuple[Kind, ...]
+    kinds: tuple[TermKind, ...]
     columns: tuple[str, ...]
     where: str = "1"
 
@@ -46,41 +49,44 @@ class Source(NamedTuple):
         return "type" if len(self.kinds) == 1 else "triple", term(self.name)
 
 
-def _sources() -> Iterator[Source]:
-    def of(kind: Kind, name: str, value: Kind, column: str, where: str = "1") -> Source:
-        return Source(name, (kind, value), ("id", column), where)
+def _sources() -> Iterator[StoredRelation]:
+    def of(
+        kind: TermKind, name: str, value: TermKind, column: str, where: str = "1"
+    ) -> StoredRelation:
+        return StoredRelation(name, (kind, value), ("id", column), where)
 
-    yield Source("Game", (GAME,), ("id",))
+    yield StoredRelation("Game", (GAME,), ("id",))
     yield of(GAME, "date", DATE, "date", "length(date) = 10")
-    yield from (of(GAME, name, NUMERAL, name) for name in ("year", "size", "komi", "handicap"))
-    yield of(GAME, "moveCount", NUMERAL, "moves")
+    yield from (of(GAME, name, INTEGER, name) for name in ("year", "size", "handicap"))
+    yield of(GAME, "komi", DECIMAL, "komi")
+    yield of(GAME, "moveCount", INTEGER, "moves")
     yield from (of(GAME, name, TEXT, name) for name in ("round", "place", "rules", "file"))
     yield of(GAME, "favours", TEXT, _VERDICT, "id IN (SELECT game FROM analyses)")
     yield of(GAME, "event", EVENT, "event")
-    yield Source("Event", (EVENT,), ("event",))
-    yield Source("name", (EVENT, TEXT), ("event", "event"))
+    yield StoredRelation("Event", (EVENT,), ("event",))
+    yield StoredRelation("name", (EVENT, TEXT), ("event", "event"))
     yield of(GAME, "result", RESULT, "id", "result IS NOT NULL")
-    yield Source("Result", (RESULT,), ("id",), "result IS NOT NULL")
+    yield StoredRelation("Result", (RESULT,), ("id",), "result IS NOT NULL")
     yield of(RESULT, "score", TEXT, "result")
     yield of(RESULT, "ending", TEXT, "ending")
-    yield of(RESULT, "margin", NUMERAL, "margin")
+    yield of(RESULT, "margin", DECIMAL, "margin")
     for (side, kind), color, other in zip(SIDES.items(), "BW", "WB", strict=True):
         yield of(GAME, side, kind, "id")
         yield of(GAME, "winner", kind, "id", f"winner = '{color}'")
         yield of(GAME, "loser", kind, "id", f"winner = '{other}'")
-        yield Source("Player", (kind,), ("id",))
+        yield StoredRelation("Player", (kind,), ("id",))
         yield of(kind, "color", TEXT, f"'{color}'")
         yield of(kind, "name", TEXT, side)
         yield of(kind, "person", PERSON, side)
         yield of(kind, "rank", RANK, f"{side}_rank")
-        yield of(kind, "level", NUMERAL, f"{side}_level")
+        yield of(kind, "level", INTEGER, f"{side}_level")
         yield of(kind, "standing", TEXT, f"{side}_standing")
-        yield Source("Person", (PERSON,), (side,))
-        yield Source("name", (PERSON, TEXT), (side, side))
-    yield Source("hasMove", (GAME, MOVE), ("game", "move"))
-    yield Source("Move", (MOVE,), ("move",))
-    yield Source("number", (MOVE, NUMERAL), ("move", "number"))
-    yield from (Source(name, (MOVE, TEXT), ("move", name)) for name in ("color", "point"))
+        yield StoredRelation("Person", (PERSON,), (side,))
+        yield StoredRelation("name", (PERSON, TEXT), (side, side))
+    yield StoredRelation("hasMove", (GAME, MOVE), ("game", "move"))
+    yield StoredRelation("Move", (MOVE,), ("move",))
+    yield StoredRelation("number", (MOVE, INTEGER), ("move", "number"))
+    yield from (StoredRelation(name, (MOVE, TEXT), ("move", name)) for name in ("color", "point"))
 
 
 SOURCES = tuple(_sources())
@@ -117,7 +123,7 @@ class Archive:
         return next((s.kinds[0].name for s in classes if self.rows(s, 0, [individual])), OWN)
 
     def rows(
-        self, source: Source, column: int = 0, among: Collection[Any] | None = None
+        self, source: StoredRelation, column: int = 0, among: Collection[Any] | None = None
     ) -> list[Row]:
         """All of them, or those that have one of these things in the column."""
         wanted = None
@@ -138,7 +144,7 @@ class Archive:
         columns = zip(source.kinds, zip(*cells, strict=True), strict=False)
         return list(zip(*(map(kind.thing, some) for kind, some in columns), strict=True))
 
-    def values(self, source: Source) -> list[Any] | None:
+    def values(self, source: StoredRelation) -> list[Any] | None:
         """What its last column holds, if that can be listed quickly."""
         name = source.columns[-1]
         if MOVE not in source.kinds:
@@ -158,14 +164,16 @@ class Archive:
         query = f"SELECT {listed} FROM games WHERE ({condition}) AND {where}"
         return self._connection.execute(query, values)
 
-    def _count(self, rows: int, source: Source) -> None:
+    def _count(self, rows: int, source: StoredRelation) -> None:
         self._read += rows
         if self._read > self._max_stored:
             cause = f"'{source.name}' brings the facts to be read past {self._max_stored:,}"
             hint = "ask about fewer games, as with --player or --date, or raise --max-stored"
             raise error(Code.PAST_LIMIT, "kosumi", cause, hint)
 
-    def _moves(self, source: Source, column: str, wanted: list[Any] | None) -> Iterator[Row]:
+    def _moves(
+        self, source: StoredRelation, column: str, wanted: list[Any] | None
+    ) -> Iterator[Row]:
         """The limit is checked first, since an archive has hundreds of moves for each game."""
         numbers: dict[int, list[int]] = {}
         for game, n in wanted if wanted and column == "move" else ():

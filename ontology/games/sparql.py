@@ -2,8 +2,10 @@
 pyoxigraph then answers the query as it was written."""
 
 import itertools
+import math
 import re
 import sqlite3
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import replace
@@ -15,21 +17,24 @@ import pyoxigraph
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, did_you_mean, error
+from kosumi.base.files import read_text
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.ontology.games.demand import Demand, Domains
+from kosumi.base.text import decode
 from kosumi.ontology.games.limits import MAX_STORED
-from kosumi.ontology.games.naming import NAMESPACE, term
+from kosumi.ontology.games.naming import GAME_RECORD, NAMESPACE, term
 from kosumi.ontology.games.narrowing import Narrowed
-from kosumi.ontology.games.patterns import TOKEN, Group, Patterns
+from kosumi.ontology.games.patterns import TOKEN, GraphPattern, Patterns
+from kosumi.ontology.games.semijoins import Domains, reduce
 from kosumi.ontology.games.sources import Archive, Condition, lacks_games
 from kosumi.ontology.games.triples import Triples
+from kosumi.ontology.games.view import StoreView
 from kosumi.ontology.owl.entities import Entities
 from kosumi.ontology.owl.profile import few_departures
-from kosumi.ontology.owl.reading import GAME_RECORD, read_ontology
-from kosumi.ontology.owl.rules.horn import Atom, Row, is_variable, picker
+from kosumi.ontology.owl.reading import read_ontology
+from kosumi.ontology.owl.rules.horn import Goal, Row, is_variable, picker
 from kosumi.ontology.owl.rules.specialise import Specialised
 from kosumi.ontology.owl.terms import STANDARD, TYPE, is_blank, n_triples, named, split_iri
-from kosumi.ontology.owl.values import NUMERIC, Value, parsed, term_of
+from kosumi.ontology.owl.values import NUMERIC, Value, family_of, parsed, term_of
 
 Cell = str | int | float | bool | None
 _T = TypeVar("_T")
@@ -38,13 +43,22 @@ _STACK = 255 * 2**20  # A long run of `||` or UNION is a deep tree to pyoxigraph
 _UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE")
 
 
-class Answer(NamedTuple):
+class QueryAnswer(NamedTuple):
     """An individual is its local name, or else its IRI. A graph also comes as `n_triples`."""
 
     columns: list[str]
     rows: list[tuple[Cell, ...]]
     warnings: list[Diagnostic]
     n_triples: str | None = None
+
+
+def read_query(argument: str, limits: Limits) -> tuple[str, str]:
+    """The text, and its name in messages, of a query given as itself, as a file or as `-`."""
+    if argument == "-":
+        return decode(sys.stdin.buffer.read(), "<query>"), "<query>"
+    if "{" in argument or re.match(r"(?i)\s*(select|ask|describe|prefix)\s", argument):
+        return argument, "<query>"
+    return read_text(Path(argument), limits), argument
 
 
 def query(
@@ -56,7 +70,7 @@ def query(
     games: Condition | None = None,
     max_stored: int = MAX_STORED,
     file: str = "<query>",
-) -> Answer:
+) -> QueryAnswer:
     """Past `max_seconds` this raises, but a query that pyoxigraph has started runs on unseen."""
     entities = Entities(read_ontology([ontology or GAME_RECORD], limits))
     if term("Game") not in entities.classes:
@@ -77,7 +91,7 @@ def query(
     program = Narrowed(specialised, archive.kind_of)
     tries = [n for n in _FIRST_TRIES if patterns.enough is not None and n < archive.greatest_id]
     for part in (*(archive.among(range(1, n + 1)) for n in tries), archive):
-        triples, store = Triples(specialised, Demand(program, part)), pyoxigraph.Store()
+        triples, store = Triples(specialised, StoreView(program, part, limits)), pyoxigraph.Store()
         sift = partial(_sifted, patterns.prefixes, entities.graph.spellings.keys())
         rows = {row for some in _needed(patterns.root, {}, triples, sift) for row in some}
         lines = "".join(sorted(triples.lines(rows), reverse=True))
@@ -89,7 +103,7 @@ def query(
         pick = picker(
             [*map(answer.columns.index, sorted(answer.columns, key=patterns.names.index))]
         )
-        answer = Answer([*pick((*answer.columns,))], [*map(pick, answer.rows)], [])
+        answer = QueryAnswer([*pick((*answer.columns,))], [*map(pick, answer.rows)], [])
     warnings = [*entities.graph.warnings, *specialised.warnings]
     warnings += few_departures(entities, specialised.axioms)
     return answer._replace(warnings=warnings + sorted(set(_unknown(patterns.root, entities, file))))
@@ -139,7 +153,7 @@ def _local(text: str, prefixes: Mapping[str, str], file: str) -> str:
 
 
 def _needed(
-    group: Group, outer: Domains, triples: Triples, sift: Callable[..., Set[Any]]
+    group: GraphPattern, outer: Domains, triples: Triples, sift: Callable[..., Set[Any]]
 ) -> Iterator[list[Row]]:
     domains = dict(outer)
     for name, listed in group.domains.items():
@@ -157,8 +171,8 @@ def _needed(
         known = domains.get(term) if is_variable(term) else {term}
         return None if known is None else frozenset(known)
 
-    atoms = [Atom((choice(p), choice(o)), (s, p, o)) for s, p, o in group.triples]
-    reduced = triples.reduce(atoms, domains, sieves)
+    atoms = [Goal((choice(p), choice(o)), (s, p, o)) for s, p, o in group.triples]
+    reduced = reduce(triples, atoms, domains, sieves)
     yield from reduced
     for child, shared in group.children if all(reduced) else ():
         passed = {name: d for name, d in domains.items() if shared is None or name in shared}
@@ -182,21 +196,24 @@ def _sifted(
 
 def _run(
     text: str, prefixes: dict[str, str], entities: Entities, limits: Limits, file: str, store: Any
-) -> Answer:
+) -> QueryAnswer:
     def cell(node: Any) -> Cell:
         if isinstance(node, pyoxigraph.NamedNode):
             return node.value.removeprefix(NAMESPACE).removeprefix(entities.namespace) or node.value
         if not isinstance(node, pyoxigraph.Literal):
             return None if node is None else str(node)
-        family, value = parsed(node.value, named(node.datatype.value))
+        datatype = named(node.datatype.value)
+        if family_of(datatype) not in (*NUMERIC, "xsd:boolean"):
+            return node.value
+        family, value = parsed(node.value, datatype)
         if isinstance(value, int):
             return value
-        return float(value) if family in NUMERIC and value - value == 0 else node.value
+        return float(value) if family in NUMERIC and math.isfinite(float(value)) else node.value
 
-    def answer() -> Answer:
+    def answer() -> QueryAnswer:
         found = store.query(text, prefixes=prefixes)
         if isinstance(found, pyoxigraph.QueryBoolean):
-            return Answer(["answer"], [(bool(found),)], [])
+            return QueryAnswer(["answer"], [(bool(found),)], [])
         is_graph = isinstance(found, pyoxigraph.QueryTriples)
         columns = (
             ["subject", "predicate", "object"] if is_graph else [v.value for v in found.variables]
@@ -215,7 +232,7 @@ def _run(
                     f"the query has more than {len(rows) - 1:,} answers",
                     "add a LIMIT, or raise --max-stored",
                 )
-        return Answer(columns, rows, [], "".join(lines) if is_graph else None)
+        return QueryAnswer(columns, rows, [], "".join(lines) if is_graph else None)
 
     try:
         return _within(limits.max_seconds, answer, file)
@@ -264,7 +281,7 @@ def _syntax_error(message: str, text: str, file: str) -> KosumiError:
     return error(Code.BAD_QUERY, place, "this is not SPARQL" + f": {cause}" * (len(cause) < 160))
 
 
-def _unknown(group: Group, entities: Entities, file: str) -> Iterator[Diagnostic]:
+def _unknown(group: GraphPattern, entities: Entities, file: str) -> Iterator[Diagnostic]:
     for _, p, o in group.triples:
         used, known = (o, entities.classes) if p == TYPE else (p, entities.properties)
         if isinstance(used, str) and used[0] == "<" and used not in known:

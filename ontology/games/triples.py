@@ -4,10 +4,11 @@ from collections.abc import Iterator, Set
 from functools import cache
 from typing import Any
 
-from kosumi.ontology.games.demand import Demand, Relations
 from kosumi.ontology.games.narrowing import Node
 from kosumi.ontology.games.patterns import WITHIN
+from kosumi.ontology.games.view import StoreView
 from kosumi.ontology.owl.rules.horn import Row
+from kosumi.ontology.owl.rules.solver import Among
 from kosumi.ontology.owl.rules.specialise import CONTRADICTION, SAME, Key, Specialised
 from kosumi.ontology.owl.terms import SAME_AS, TYPE, n_triples
 from kosumi.ontology.owl.values import Value, term_of
@@ -20,22 +21,22 @@ _HIERARCHIES = {
 Choice = tuple[frozenset[str] | None, frozenset[Any] | None]
 
 
-class Triples(Relations):
+class Triples:
     """Its relations are `Choice`s, and its rows are triples."""
 
-    def __init__(self, specialised: Specialised, demand: Demand) -> None:
-        self._specialised, self._demand = specialised, demand
+    def __init__(self, specialised: Specialised, view: StoreView) -> None:
+        self._specialised, self._view = specialised, view
         graph = specialised.entities.graph
         self._spellings: dict[Row, list[str]] = {}
         for s, p, o in graph.triples:
             self._spellings.setdefault((s, p, graph.values.get(o, o)), []).append(o)
         self._of_schema, self._nodes = cache(self._schema_rows), cache(self._matching_nodes)
 
-    def ask(self, relation: Choice, column: int, among: Set[Any] | None) -> list[Row]:
+    def ask(self, relation: Choice, column: int, among: Among) -> list[Row]:
         among = None if column == 1 else among
         rows = [r for r in self._of_schema(relation[0]) if among is None or r[column] in among]
         for node, way in self._ways(relation, column, among):
-            key, found = node[0], self._demand.ask(node, *way)
+            key, found = node[0], self._view.ask(node, *way)
             if key[0] == "type":
                 rows += [(x, TYPE, key[1]) for (x,) in found]
             else:
@@ -43,15 +44,15 @@ class Triples(Relations):
                 rows += [(x, predicate, y) for x, y in found]
         return rows
 
-    def estimate(self, relation: Choice, column: int, among: Set[Any] | None) -> float:
+    def estimate(self, relation: Choice, column: int, among: Among) -> float:
         ways = self._ways(relation, column, None if column == 1 else among)
-        return sum(self._demand.estimate(node, *way) for node, way in ways)
+        return sum(self._view.estimate(node, *way) for node, way in ways)
 
     def values(self, predicate: str) -> set[Any] | None:
         """Every object of a property, if they are quickly listed."""
         if not self._specialised.is_data(key := ("triple", predicate)):
             return None
-        found = self._demand.values(self._demand.program.nodes(key))
+        found = self._view.values(self._view.program.nodes(key))
         stated = {row[2] for row in self._of_schema(frozenset([predicate]))}
         return None if found is None else found | stated
 
@@ -65,8 +66,8 @@ class Triples(Relations):
                     yield f"{s if s[0] == '<' else written(s)} {written(p)} {written(spelt)} .\n"
 
     def _ways(
-        self, relation: Choice, column: int, among: Set[Any] | None
-    ) -> Iterator[tuple[Node, tuple[int, Set[Any] | None]]]:
+        self, relation: Choice, column: int, among: Among
+    ) -> Iterator[tuple[Node, tuple[int, Among]]]:
         for node in self._nodes(relation):
             if among is None or column == 0:
                 yield node, (0, among)
@@ -79,9 +80,7 @@ class Triples(Relations):
         predicates, classes = relation
 
         def matches(key: Key) -> bool:
-            if key == CONTRADICTION and classes != frozenset(
-                key[1:]
-            ):  # It would read the whole store.
+            if key == CONTRADICTION and classes != frozenset(key[1:]):  # It reads too much.
                 return False
             if key[0] == "type" and classes is not None and key[1] not in classes:
                 return False
@@ -89,11 +88,12 @@ class Triples(Relations):
             return predicates is None or predicate in predicates
 
         keys = filter(matches, self._specialised.named)
-        return [node for key in keys for node in self._demand.program.nodes(key)]
+        return [node for key in keys for node in self._view.program.nodes(key)]
 
     def _schema_rows(self, predicates: frozenset[str] | None) -> list[Row]:
         """What is stated, and the hierarchies."""
-        rows, schema = list(self._spellings), self._specialised.schema.rows
+        rows = list(self._spellings)
+        schema = {name: dict.fromkeys(self._specialised.schema.ask(name)) for name in _HIERARCHIES}
         for name, (below, equal) in _HIERARCHIES.items():
             rows += [(a, below, b) for a, b in schema[name]]
             rows += [(a, equal, b) for a, b in schema[name] if (b, a) in schema[name]]

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-from kosumi.ontology.games.naming import EVENT, MOVE, NAMESPACE, PERSON
+from kosumi.ontology.games.naming import EVENT, GAME_RECORD_IRI, MOVE, NAMESPACE, PERSON
 from kosumi.ontology.games.sources import SOURCES, Archive
-from kosumi.ontology.owl.terms import GAME_RECORD_IRI, STANDARD, literal
+from kosumi.ontology.owl.terms import STANDARD, literal
 from kosumi.ontology.owl.values import NUMBER, STRING, Value, text_of
 
 _GAMES_AT_A_TIME = 100

@@ -46,7 +46,6 @@ _GROUPS = {
     "owl:AllDifferent": "DifferentIndividuals",
 }
 _WHOLE_NODES = ("owl:members", "owl:distinctMembers", "owl:sourceIndividual", "swrl:body")
-_SIGNS = {name: sign for name, (sign, _) in BOUNDS.items()}
 _DEEPEST, _LONGEST = 40, 4000
 
 
@@ -113,7 +112,7 @@ class Writer:
                 return f"{self.part(first)} {self._restriction(term)}"
             if how == "owl:onDatatype":
                 limits = (
-                    f"{_SIGNS.get(name) or name.partition(':')[2]} {self._name(limit)}"
+                    f"{BOUNDS.get(name) or name.partition(':')[2]} {self._name(limit)}"
                     for name, limit in facets(graph, term)
                 )
                 return f"{self.part(first)}[{', '.join(limits)}]"

@@ -16,7 +16,7 @@ from kosumi.kernel.result import Result
 from kosumi.ontology.owl.axioms import Axiom, Axioms
 from kosumi.ontology.owl.entities import Entities
 from kosumi.ontology.owl.rules.columns import Columns
-from kosumi.ontology.owl.rules.horn import Atom, Row
+from kosumi.ontology.owl.rules.horn import Goal, Row
 from kosumi.ontology.owl.rules.ruleset import FOLDER, schema_facts
 from kosumi.ontology.owl.rules.swrl import swrl_rules
 from kosumi.ontology.owl.terms import SAME_AS, Triple, is_blank, is_literal, n_triples
@@ -56,8 +56,8 @@ class _Terms(Columns):
     def thing(self, cell: Any, datatype: str) -> Value:
         return self.values.get(cell) or Value("", cell)
 
-    def signature(self, atom: Atom, datatypes: Mapping[str, str]) -> tuple[str, ...]:
-        return ("",) * len(atom.arguments)
+    def signature(self, goal: Goal, datatypes: Mapping[str, str]) -> tuple[str, ...]:
+        return ("",) * len(goal.arguments)
 
 
 class Reasoner:

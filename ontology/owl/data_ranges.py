@@ -1,33 +1,24 @@
 """Data ranges: datatypes, narrowed by facets or combined, as tests on a value."""
 
 import operator
-import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 from kosumi.ontology.owl.graph import Graph
 from kosumi.ontology.owl.terms import is_literal
-from kosumi.ontology.owl.values import (
-    DATATYPES,
-    ILL_TYPED,
-    NUMERIC,
-    TAGGED,
-    Value,
-    is_of,
-    ordered,
-    text_of,
-)
+from kosumi.ontology.owl.values import DATATYPES, ILL_TYPED, TAGGED, Value, compared, is_of, text_of
+from kosumi.ontology.owl.xpath import matcher
 
 BOUNDS = {
-    "xsd:minInclusive": (">=", operator.ge),
-    "xsd:minExclusive": (">", operator.gt),
-    "xsd:maxInclusive": ("<=", operator.le),
-    "xsd:maxExclusive": ("<", operator.lt),
+    "xsd:minInclusive": ">=",
+    "xsd:minExclusive": ">",
+    "xsd:maxInclusive": "<=",
+    "xsd:maxExclusive": "<",
 }
 _LENGTHS = {"xsd:length": operator.eq, "xsd:minLength": operator.ge, "xsd:maxLength": operator.le}
 FACETS = (*BOUNDS, *_LENGTHS, "xsd:pattern", "rdf:langRange")
 _COMBINED = ("owl:unionOf", "owl:intersectionOf")
+_COMPLEMENT = "owl:datatypeComplementOf"
 _Test = Callable[[Value], bool]
 
 
@@ -44,7 +35,7 @@ class DataRanges:
         mentioned = dict.fromkeys(o for _, p, o in graph.triples if p != "rdfs:subClassOf")
         found = [o for o in mentioned if o.startswith("xsd:") or o in DATATYPES]
         found += graph.members("rdfs:Datatype", "owl:DataRange")
-        found += [s for s, _ in graph.pairs("owl:onDatatype", "owl:datatypeComplementOf")]
+        found += [s for s, _ in graph.pairs("owl:onDatatype", _COMPLEMENT)]
         found += [s for s, o in graph.pairs("owl:oneOf") if any(map(is_literal, graph.items(o)))]
         known = set(found)
         found += [s for s, o in graph.pairs(*_COMBINED) if known.intersection(graph.items(o))]
@@ -55,27 +46,36 @@ class DataRanges:
 
     def is_known(self, data_range: str) -> bool:
         """Whether its values are known, so that one can be found to lie outside it."""
-        bases = self.bases(data_range)
-        return all(base in DATATYPES for base in bases) and not self.odd_facets(data_range)
+        parts = self._parts(data_range)
+        is_odd = any(map(self.odd_facets, parts))
+        return not is_odd and all(self.bases(part) <= {*DATATYPES} for part in parts)
 
     def odd_facets(self, data_range: str) -> list[str]:
         return [
             name
             for name, limit in facets(self._graph, data_range)
             if name not in FACETS
-            or (name == "xsd:pattern" and not xsd_pattern(text_of(self._graph.values[limit])))
+            or (name == "xsd:pattern" and not _pattern(self._graph.values[limit]))
         ]
 
     def bases(self, data_range: str) -> set[str]:
         """The datatypes that its values come from."""
-        graph, found, pending = self._graph, set(), [data_range]
-        for term in pending:
-            parts = [*graph.objects(term, "owl:onDatatype"), *self._definitions(term)]
-            parts += graph.items(graph.one(term, *_COMBINED))
+        graph, found = self._graph, set()
+        for term, parts in self._parts(data_range, through_complements=False).items():
             values = [graph.values[o] for o in self._listed(term) if o in graph.values]
             found |= {"xsd:integer" if is_of(v, "xsd:integer") else v.family for v in values}
             if not parts and not values:
-                found.add("rdfs:Literal" if graph.one(term, "owl:datatypeComplementOf") else term)
+                found.add("rdfs:Literal" if graph.one(term, _COMPLEMENT) else term)
+        return found
+
+    def _parts(self, data_range: str, through_complements: bool = True) -> dict[str, list[str]]:
+        """It and all the ranges that it is made from, each with its own parts."""
+        graph, found, pending = self._graph, {}, [data_range]
+        for term in pending:
+            parts = [*graph.objects(term, "owl:onDatatype"), *self._definitions(term)]
+            parts += graph.items(graph.one(term, *_COMBINED))
+            parts += graph.objects(term, _COMPLEMENT) if through_complements else ()
+            found[term] = parts
             pending += [part for part in parts if part not in pending]
         return found
 
@@ -95,9 +95,9 @@ class DataRanges:
         graph = self._graph
         if listed := self._listed(term):
             return {graph.values.get(item) for item in listed}.__contains__
-        if other := graph.one(term, "owl:datatypeComplementOf"):
-            excluded = self._test(other)
-            return lambda value: value.family != ILL_TYPED and not excluded(value)
+        if other := graph.one(term, _COMPLEMENT):
+            excluded, is_known = self._test(other), self.is_known(other)
+            return lambda value: is_known and value.family != ILL_TYPED and not excluded(value)
         if choices := [*map(self._test, graph.items(graph.one(term, "owl:unionOf")))]:
             return lambda value: any(test(value) for test in choices)
         parts = [*graph.objects(term, "owl:onDatatype"), *self._definitions(term)]
@@ -118,33 +118,20 @@ def facets(graph: Graph, term: str) -> list[tuple[str, str]]:
     ]
 
 
-def compared(relation: Callable[[Any, Any], Any], a: Value, b: Value) -> bool:
-    """False for values that have no order between them."""
-    if a.family == b.family != ILL_TYPED:
-        return bool(relation(ordered(a), ordered(b)))
-    if a.family in NUMERIC and b.family in NUMERIC:
-        return bool(relation(float(text_of(a)), float(text_of(b))))
-    return False
-
-
-def xsd_pattern(text: str) -> re.Pattern[str] | None:
-    """None if it uses what Python lacks, such as `\\p{Lu}`."""
-    try:
-        return None if "-[" in text else re.compile(text)
-    except (re.error, OverflowError, RecursionError):
-        return None
+def _pattern(limit: Value) -> Callable[[str], bool] | None:
+    return matcher(text_of(limit), is_facet=True)
 
 
 def _facet(name: str, limit: Value) -> _Test:
     """One that is not understood lets nothing through; `profile.py` reports it."""
     if name in BOUNDS:
-        return lambda v: compared(BOUNDS[name][1], v, limit)
+        return lambda v: compared(BOUNDS[name], v, limit)
     if name in _LENGTHS and isinstance(limit.value, int):
         return lambda v: _LENGTHS[name](
             len(v.value if isinstance(v.value, bytes) else text_of(v)), limit.value
         )
-    if name == "xsd:pattern" and (pattern := xsd_pattern(text_of(limit))):
-        return lambda v: pattern.fullmatch(text_of(v)) is not None
+    if name == "xsd:pattern" and (matches := _pattern(limit)):
+        return lambda v: matches(text_of(v))
     if name == "rdf:langRange":
         start = f"{text_of(limit).lower()}-".removeprefix("*-")
         return lambda v: v.family == TAGGED and f"{v.value[1]}-".startswith(start)

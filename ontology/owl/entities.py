@@ -19,7 +19,7 @@ from kosumi.ontology.owl.terms import (
     literal_parts,
     split_iri,
 )
-from kosumi.ontology.owl.values import INTEGERS, NUMBER, NUMERIC, STRING, family_of
+from kosumi.ontology.owl.values import INTEGERS, STRING, family_of
 
 CLASS, INDIVIDUAL = "class", "individual"
 OBJECT, DATA, ANNOTATION = "object property", "data property", "annotation property"
@@ -143,15 +143,16 @@ class Entities:
         return DATA if any(self._hints(property_)) else OBJECT
 
     def datatype(self, property_: str) -> str:
-        """`xsd:integer` or a primitive datatype; nothing for a property between individuals."""
+        """`xsd:integer` or a primitive datatype, or several with spaces between; nothing for a
+        property between individuals."""
         if property_ not in self._datatypes:
             hints = () if self._kinds.get(property_) == OBJECT else self._hints(property_)
             found = next(filter(None, hints), set())
-            families = {*map(family_of, found)}
+            families = {*map(family_of, found)} | found & {"rdfs:Literal", "rdf:PlainLiteral"}
             if found and found <= INTEGERS.keys():
                 datatype = "xsd:integer"
             elif len(families) > 1:
-                datatype = NUMBER if families <= {*NUMERIC} else STRING
+                datatype = " ".join(sorted(families, key=lambda name: (name != STRING, name)))
             else:
                 datatype = min(families, default=STRING * (self._kinds.get(property_) == DATA))
             self._datatypes[property_] = datatype

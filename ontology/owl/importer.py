@@ -1,35 +1,38 @@
 """`.import "x.ttl" as name`: a relation for each class and property, and rules from the axioms."""
 
+from itertools import filterfalse
 from pathlib import Path
+from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, Place
 from kosumi.base.limits import Limits
-from kosumi.kernel.inspect.rules import UNNAMED, Imported, Relation, Row
+from kosumi.kernel.inspect.rules import UNNAMED, Imported, Relation
 from kosumi.kernel.inspect.text import tree
 from kosumi.ontology.owl.axioms import short_name
 from kosumi.ontology.owl.entities import ANNOTATION, CLASS, OBJECT, Entities, relation_name
 from kosumi.ontology.owl.profile import few_departures
 from kosumi.ontology.owl.reading import read_ontology
 from kosumi.ontology.owl.rules.columns import Columns, column_type
+from kosumi.ontology.owl.rules.horn import upstream
 from kosumi.ontology.owl.rules.specialise import CONTRADICTION, SAME, Key, Specialised
-from kosumi.ontology.owl.terms import SAME_AS, THING, is_standard
+from kosumi.ontology.owl.terms import SAME_AS, THING, is_literal, is_standard
 from kosumi.ontology.owl.values import Value, term_of
 
-_ON_DEMAND = (CONTRADICTION, ("type", THING))  # They read nearly all the others.
+_ON_DEMAND = ("type", THING)  # It reads nearly all the others.
 
 
 def import_ontology(path: Path, statement: tree.Import, limits: Limits) -> Imported:
     """The result's `source` is an `OntologyImport`."""
     named_at = statement.place if statement.name else None
     entities = Entities(read_ontology([path], limits, named_at))
-    return OntologyImport(Specialised(entities, limits), statement).imported
+    return OntologyImport(Specialised(entities, limits), statement, limits).imported
 
 
 class OntologyImport:
     """`relations` has, for each key, its relation and the datatypes of its columns."""
 
-    def __init__(self, specialised: Specialised, statement: tree.Import) -> None:
+    def __init__(self, specialised: Specialised, statement: tree.Import, limits: Limits) -> None:
         self.specialised, self._statement = specialised, statement
         self._entities, graph = specialised.entities, specialised.entities.graph
         self.columns = Columns(self._entities.symbol)
@@ -44,7 +47,9 @@ class OntologyImport:
             place = Place(reason.within.place.file, reason.within.place.line, 0, reason.within.text)
             if rule := self.columns.rule(horn, self.relations, place, sentence):
                 self.imported.rules.append(rule)
-        self._add_facts()
+        self.imported.constraint = self.relations[CONTRADICTION][0]
+        if not self._add_facts().isdisjoint(upstream(specialised.rules, [CONTRADICTION])):
+            self._add_contradictions(limits)
         self.imported.warnings += [*graph.warnings, *specialised.warnings]
         self.imported.warnings += few_departures(self._entities, specialised.axioms)
 
@@ -74,7 +79,7 @@ class OntologyImport:
                 source=entity,
                 declared_types=types,
                 qualifiers=frozenset(
-                    ["magic" if key in _ON_DEMAND else "no_magic"] if entity else [UNNAMED]
+                    ["magic" if key == _ON_DEMAND else "no_magic"] if entity else [UNNAMED]
                 ),
             )
             self.relations[key] = relation, datatypes
@@ -104,24 +109,42 @@ class OntologyImport:
                 names[key] = name + (term(key) + " as a property" * is_pun) * (len(keys) > 1)
         return names
 
-    def _add_facts(self) -> None:
+    def _add_facts(self) -> set[Key]:
+        """Gives the keys that have a value which their column cannot hold just as it is."""
+        inexact = set()
         for key, rows in self.specialised.facts.items():
             relation, datatypes = self.relations[key]
             for things, origin in rows.items():
                 place = self.specialised.place(origin)
                 cells = [*map(self.columns.cell, things, datatypes)]
-                row: Row = tuple(cell for cell in cells if cell is not None)
-                if len(row) < len(cells):
+                if None in cells:
                     self._misfit(relation, things[1], place)
+                    inexact.add(key)
                 elif not isinstance(things[0], Value):
-                    constants = (
-                        tree.Constant(*pair, place)
-                        for pair in zip(row, relation.types, strict=True)
-                    )
-                    clause = tree.Clause(
-                        (tree.Call(relation.name, (*constants,), place),), None, ""
-                    )
-                    self.imported.facts.setdefault(relation, {}).setdefault(row, clause)
+                    self._add_fact(relation, cells, place)
+                    if datatypes[-1] and not self._is_exact(things[1], cells[1], datatypes[1]):
+                        inexact.add(key)
+        return inexact
+
+    def _is_exact(self, thing: str | Value, cell: object, datatype: str) -> bool:
+        is_negative_zero = isinstance(cell, float) and repr(cell) == "-0.0"  # Stored as 0.
+        return self.columns.thing(cell, datatype) == thing and not is_negative_zero
+
+    def _add_fact(self, relation: Relation, row: list[Any], at: Place, sentence: str = "") -> None:
+        constants = (tree.Constant(*pair, at) for pair in zip(row, relation.types, strict=True))
+        clause = tree.Clause((tree.Call(relation.name, (*constants,), at),), None, sentence)
+        self.imported.facts.setdefault(relation, {}).setdefault((*row,), clause)
+
+    def _add_contradictions(self, limits: Limits) -> None:
+        """Those that typed columns would hide, such as the text "5" where a number must be."""
+        from kosumi.ontology.owl.closure import Reasoner  # It loads the compiled kernel.
+
+        closure, nothing = Reasoner(self._entities, limits).run(), self.relations[CONTRADICTION][0]
+        for culprit in filterfalse(is_literal, closure.culprits):
+            why = closure.contradiction(culprit)
+            place = why.axioms[-1].place if why.axioms else nothing.place
+            sentence = f"{why.reason} From: {'; '.join(axiom.text for axiom in why.axioms)}"
+            self._add_fact(nothing, [self._entities.symbol(culprit)], place, sentence)
 
     def _misfit(self, relation: Relation, thing: str | Value, place: Place) -> None:
         shown = short_name(term_of(thing) if isinstance(thing, Value) else thing)

@@ -1,7 +1,8 @@
 """An ontology's layers as SVG: the domain, a column for each category, and its concepts below.
 
-The game-record ontology's annotations say where a class goes. Without them, the top classes are
-the categories, and subclasses hang from their first superclass.
+The annotations `layer`, `isPartOf`, `attribute`, `operation` and `association` say where a class
+goes and what it shows. Without them, the top classes are the categories, and subclasses hang from
+their first superclass.
 """
 
 import textwrap
@@ -12,7 +13,7 @@ from kosumi.kernel.explain.picture import escaped, text_columns
 from kosumi.ontology.owl.axioms import short_name
 from kosumi.ontology.owl.entities import Entities
 from kosumi.ontology.owl.graph import Graph
-from kosumi.ontology.owl.terms import GAME_RECORD_IRI, is_literal, literal_parts
+from kosumi.ontology.owl.terms import TYPE, is_literal, literal_parts
 
 _CHARACTER, _LINE, _PADDING, _GAP, _INDENT, _BETWEEN, _MARGIN = 7.3, 16, 6, 8, 22, 74, 16
 _WRAP_AT, _LEFT, _BAND, _DEEPEST = 40, 104, 76, 12
@@ -52,13 +53,19 @@ class _Box:
         return 2 * _PADDING + _LINE * len(self.lines)
 
 
-def _ours(name: str) -> str:
-    return f"<{GAME_RECORD_IRI}#{name}>"
+def _annotation(graph: Graph, name: str) -> str:
+    """The annotation of this name in the namespace that has `layer`."""
+    for term in (p for p in graph.by_predicate if p.endswith(("#layer>", "/layer>"))):
+        if "owl:AnnotationProperty" in graph.objects(term, TYPE):
+            return f"{term.removesuffix('layer>')}{name}>"
+    return ""
 
 
 def draw(graph: Graph) -> str:
     entities = Entities(graph)
-    layers = {s: literal_parts(o)[0] for s, o in graph.pairs(_ours("layer")) if is_literal(o)}
+    layers = {
+        s: literal_parts(o)[0] for s, o in graph.pairs(_annotation(graph, "layer")) if is_literal(o)
+    }
     boxes = {c: _box(entities, c) for c in entities.classes if layers.get(c) != "domain"}
     title = entities.text(next(iter(graph.members("owl:Ontology")), ""), "rdfs:label")
     domain = _Box([("name", title or Path(graph.files[0]).stem)])
@@ -97,9 +104,11 @@ def draw(graph: Graph) -> str:
 def _box(entities: Entities, class_: str) -> _Box:
     graph = entities.graph
     attributes = [p for p, c in graph.pairs("rdfs:domain") if c == class_ and p[0] == "<"]
-    attributes += graph.objects(class_, _ours("attribute"))
+    attributes += graph.objects(class_, _annotation(graph, "attribute"))
     operations = [
-        literal_parts(o)[0] for o in graph.objects(class_, _ours("operation")) if is_literal(o)
+        literal_parts(o)[0]
+        for o in graph.objects(class_, _annotation(graph, "operation"))
+        if is_literal(o)
     ]
     texts = {
         "attribute": ", ".join(map(short_name, attributes)),
@@ -114,7 +123,7 @@ def _columns(graph: Graph, boxes: dict[str, _Box], layers: dict[str, str]) -> li
     """Hangs each box from another, never in a circle, and gives the categories."""
     parents: dict[str, str] = {}
     for class_, box in boxes.items():
-        wholes = graph.objects(class_, _ours("isPartOf"))
+        wholes = graph.objects(class_, _annotation(graph, "isPartOf"))
         above = [
             *graph.objects(class_, "rdfs:subClassOf"),
             *graph.objects(class_, "owl:equivalentClass"),
@@ -158,7 +167,7 @@ def _place(category: _Box, x: float, links: list[tuple[str, str]]) -> list[_Box]
 
 def _associations(graph: Graph, boxes: dict[str, _Box]) -> list[tuple[str, str]]:
     pairs = [(c, d) for p, c in graph.pairs("rdfs:domain") for d in graph.objects(p, "rdfs:range")]
-    pairs += graph.pairs(_ours("association"))
+    pairs += graph.pairs(_annotation(graph, "association"))
     return [(c, d) for c, d in dict.fromkeys(pairs) if c in boxes and d in boxes]
 
 

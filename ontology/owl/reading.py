@@ -13,11 +13,14 @@ from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import check_access, read_bytes
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.ontology.owl.graph import Graph
-from kosumi.ontology.owl.syntax.formats import Document, read_document
-from kosumi.ontology.owl.terms import GAME_RECORD_IRI, TYPE, iri_of, is_blank, is_named
+from kosumi.ontology.owl.syntax.formats import RdfDocument, read_document, text_of_file
+from kosumi.ontology.owl.terms import TYPE, iri_of, is_blank, is_named
 
 SUFFIXES = (".ttl", ".owl", ".rdf", ".owx", ".nt")
-GAME_RECORD = Path(str(resources.files("kosumi.ontology"))) / "games" / "game-record.ttl"
+# The ontologies that come with Kosumi, which can be imported with no copy of them.
+_SHIPPED = {
+    path.name: path for path in Path(str(resources.files("kosumi.ontology"))).glob("*/*.ttl")
+}
 _CATALOG = "catalog-v001.xml"
 
 
@@ -27,14 +30,14 @@ def read_ontology(
     """`named_at` is the directive that asked for the files, if one did."""
     reader = _Reader(limits)
     for path in paths:
-        is_shipped = path.name == GAME_RECORD.name and not os.path.lexists(path)
         is_bare = path.parent == (Path(named_at.file).parent if named_at else Path())
-        reader.add(GAME_RECORD if is_shipped and is_bare else path, named_at)
+        is_missing = is_bare and not os.path.lexists(path)
+        reader.add(_SHIPPED.get(path.name, path) if is_missing else path, named_at)
     reader.add_imports()
     return reader.graph
 
 
-def _names(document: Document) -> set[str]:
+def _names(document: RdfDocument) -> set[str]:
     """The IRIs by which it can be imported."""
     terms = [s for (s, p, o), _ in document.triples if (p, o) == (TYPE, "owl:Ontology")]
     terms += [o for (_, p, o), _ in document.triples if p == "owl:versionIRI"]
@@ -44,7 +47,7 @@ def _names(document: Document) -> set[str]:
 class _Reader:
     def __init__(self, limits: Limits) -> None:
         self.graph, self._limits = Graph(), limits
-        self._documents: dict[Path, Document] = {}
+        self._documents: dict[Path, RdfDocument] = {}
         self._added: set[Path] = set()
         self._names: set[str] = set()
         self._imports: list[tuple[str, Place]] = []
@@ -87,9 +90,9 @@ class _Reader:
                     Diagnostic(Code.AXIOM_LEFT_OUT, place, cause, hint, "warning")
                 )
 
-    def _document(self, path: Path, named_at: Place | None) -> Document:
+    def _document(self, path: Path, named_at: Place | None) -> RdfDocument:
         if path not in self._documents:
-            is_ours = path == GAME_RECORD
+            is_ours = path in _SHIPPED.values()
             data = path.read_bytes() if is_ours else read_bytes(path, self._limits, named_at)
             self._documents[path] = read_document(data, str(path))
         return self._documents[path]
@@ -106,22 +109,19 @@ class _Reader:
             p for p in sorted(folder.glob("*")) if p.suffix.lower() in SUFFIXES and p.is_file()
         ]
         alike = [path for path in beside if last in (path.name, path.stem)]
-        for path in (*alike, *beside):
+        for path in (*alike, *beside, *_SHIPPED.values()):
             with suppress(KosumiError):
                 if name in _names(self._document(path, place)):
                     return path
-        if name == GAME_RECORD_IRI or (iri.startswith("file:") and last == GAME_RECORD.name):
-            alike.append(GAME_RECORD)
-        return next(
-            (path for path in alike if path.resolve() not in self._added or path == GAME_RECORD),
-            None,
-        )
+        shipped = _SHIPPED.get(last) if iri.startswith("file:") else None
+        return next((path for path in alike if path.resolve() not in self._added), shipped)
 
     def _catalogued(self, name: str, folder: Path, place: Place) -> Iterator[Path]:
         if (catalog := folder / _CATALOG).is_file():
             from kosumi.ontology.owl.syntax import xml_tree
 
-            root, _ = xml_tree.parse(read_bytes(catalog, self._limits, place), str(catalog))
+            text = text_of_file(read_bytes(catalog, self._limits, place), str(catalog))
+            root = xml_tree.parse(text, str(catalog))
             for entry in root.iter("{*}uri"):
                 if entry.get("name", "").rstrip("#/") == name:
                     target = entry.get("uri", "")

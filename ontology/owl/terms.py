@@ -17,7 +17,6 @@ STANDARD = {
     "swrl": "http://www.w3.org/2003/11/swrl#",
     "swrlb": "http://www.w3.org/2003/11/swrlb#",
 }
-GAME_RECORD_IRI = "https://kosumi.example/game-record"
 TYPE, THING, NOTHING, SAME_AS = "rdf:type", "owl:Thing", "owl:Nothing", "owl:sameAs"
 _PREFIXES = {namespace: prefix for prefix, namespace in STANDARD.items()}
 _ESCAPED = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})

@@ -1,25 +1,33 @@
-"""What literals stand for: the datatypes of OWL 2, and XSD's dates beside them.
+"""What literals stand for: the datatypes of OWL 2, and XSD's dates and durations beside them.
 
-Two literals mean the same if their `Value`s are equal. As OWL has it, `1` and `1.0` are one
-number, and neither is the double `1e0`.
+Two literals mean the same if their `Value`s are equal, which is OWL's identity. So `1` and `1.0`
+are one number and neither is the double `1e0`; `+0e0` and `-0e0` differ, as do two spellings of an
+instant with different offsets. `compared` has the looser equality of facets and built-ins.
 """
 
 import base64
 import math
+import operator
 import re
+from array import array
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from kosumi.ontology.owl import xpath
 from kosumi.ontology.owl.terms import literal, literal_parts
 
 NUMBER, STRING, TAGGED, ILL_TYPED = "xsd:decimal", "xsd:string", "rdf:langString", "ill-typed"
-NUMERIC = (NUMBER, "xsd:double", "xsd:float")
+DOUBLE, FLOAT, DURATION = "xsd:double", "xsd:float", "xsd:duration"
+NUMERIC = (NUMBER, DOUBLE, FLOAT)
+TIMES = tuple(
+    f"xsd:{name}" for name in ("dateTime", "date", "time", "gYear", "gYearMonth", "gMonth", "gDay")
+)
 
 
 class Value(NamedTuple):
-    """`family` is the primitive datatype. Of one that is not known, `value` is the text."""
+    """`family` is the primitive datatype. `value` is an int or Decimal, a bool, bytes, a text
+    with its language, or for any other family the canonical text."""
 
     family: str
     value: Any
@@ -36,19 +44,22 @@ for _name, _bits in (("long", 64), ("int", 32), ("short", 16), ("byte", 8)):
     INTEGERS[f"xsd:{_name}"] = (-(2 ** (_bits - 1)), 2 ** (_bits - 1) - 1)
     INTEGERS[f"xsd:unsigned{_name.title()}"] = (0, 2**_bits - 1)
 _LANGUAGE = r"[a-zA-Z]{1,8}(-[a-zA-Z0-9]{1,8})*"
-_STRINGS = {
-    STRING: r"(?s).*",
-    "xsd:normalizedString": r"[^\t\n\r]*",
-    "xsd:token": r"([^\t\n\r ]+( [^\t\n\r ]+)*)?",
-    "xsd:language": _LANGUAGE,
-    "xsd:NMTOKEN": r"[\w.:·-]+",
-    "xsd:Name": r"([^\W\d]|:)[\w.:·-]*",
-    "xsd:NCName": r"[^\W\d][\w.·-]*",
+# Datatypes that are those values of their family whose text matches an XSD pattern.
+_BY_PATTERN = {
+    "xsd:normalizedString": (STRING, r"[^\t\n\r]*"),
+    "xsd:token": (STRING, r"(\S+( \S+)*)?"),
+    "xsd:language": (STRING, _LANGUAGE),
+    "xsd:NMTOKEN": (STRING, r"\c+"),
+    "xsd:Name": (STRING, r"\i\c*"),
+    "xsd:NCName": (STRING, r"[\i-[:]][\c-[:]]*"),
+    "xsd:dateTimeStamp": ("xsd:dateTime", r".*(Z|[+\-][0-9]{2}:[0-9]{2})"),
+    "xsd:dayTimeDuration": (DURATION, r"[^YM]*[DT].*"),
+    "xsd:yearMonthDuration": (DURATION, r"[^DT]*|PT0S"),
 }
-_DECIMAL = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)"
-_ZONE = r"(Z|[-+][0-9]{2}:[0-9]{2})?"
-_DAY = r"([0-9]{4})-([0-9]{2})-([0-9]{2})"
-_LEAST_FLOAT, _GREATEST_FLOAT = 2.0**-150, 2.0**128
+_DECIMAL = r"[-+]?([0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
+MOST_DIGITS = 4000  # Python refuses to print an integer much longer.
+_SIGNS = {"=": operator.eq, "<": operator.lt, "<=": operator.le}
+_SIGNS |= {">": operator.gt, ">=": operator.ge}
 
 
 def _matched(pattern: str, text: str) -> re.Match[str]:
@@ -63,28 +74,29 @@ def number(value: int | float | Decimal) -> Value:
     return Value(NUMBER, int(exact) if exact == int(exact) else exact)
 
 
-def _decimal(text: str) -> int | Decimal:
-    exact: int | Decimal = number(Decimal(_matched(_DECIMAL, text[:4000])[0])).value
-    return exact
+def floating(value: float, family: str = DOUBLE) -> Value:
+    """An xsd:float is rounded to single precision."""
+    if family == FLOAT:
+        value = float(xpath.canonical(repr(value), FLOAT))
+    return Value(family, repr(value).replace("inf", "INF").replace("nan", "NaN"))
 
 
-def _floating(text: str, least: float = 0, greatest: float = math.inf) -> float:
-    digits = _matched(rf"{_DECIMAL}([eE][-+]?[0-9]+)?|[-+]?INF|NaN", text)[1]
-    if digits and digits.strip("0.") and not least < abs(float(text)) < greatest:
+def _floating(text: str, family: str) -> Any:
+    _matched(rf"{_DECIMAL}([eE][-+]?[0-9]+)?|[-+]?INF|NaN", text)
+    return text if _is_past_range(text, family) else floating(float(text), family).value
+
+
+def _is_past_range(text: str, family: str) -> bool:
+    """Whether it rounds to zero or infinity. XSD 1.1 allows that, and it compares as rounded. But
+    the W3C's tests of OWL put it outside its datatype where a range is stated."""
+    rounded = array("f" if family == FLOAT else "d", [float(text)])[0]
+    return abs(rounded) in (0, math.inf) and re.match("[^eE]*[1-9]", text) is not None
+
+
+def _decimal(text: str) -> Any:
+    if len(text) > MOST_DIGITS:
         raise ValueError(text)
-    return math.nan if text == "NaN" else float(text)
-
-
-def _instant(text: str) -> datetime:
-    found = _matched(rf"{_DAY}T([0-9]{{2}})(:[0-9]{{2}}:[0-9]{{2}}(?:\.[0-9]+)?){_ZONE}", text)
-    if found[4] == "24" and not found[5].strip(":.0"):
-        return datetime.fromisoformat(text.replace("T24", "T00")) + timedelta(1)
-    return datetime.fromisoformat(text)
-
-
-def _date(text: str) -> str:
-    datetime(*map(int, _matched(_DAY + _ZONE, text).groups()[:3]))  # type: ignore[arg-type]
-    return text
+    return number(Decimal(_matched(_DECIMAL, text)[0])).value
 
 
 def _xml(text: str) -> str:
@@ -98,23 +110,19 @@ def _xml(text: str) -> str:
 
 _PRIMITIVES: dict[str, Callable[[str], Any]] = {
     NUMBER: _decimal,
-    "xsd:double": _floating,
-    "xsd:float": lambda text: _floating(text, _LEAST_FLOAT, _GREATEST_FLOAT),
+    DOUBLE: lambda text: _floating(text, DOUBLE),
+    FLOAT: lambda text: _floating(text, FLOAT),
     "xsd:boolean": lambda text: _matched("true|false|1|0", text)[0] in ("true", "1"),
-    "xsd:dateTime": _instant,
-    "xsd:date": _date,
-    "xsd:gYear": lambda text: _matched(rf"-?[0-9]{{4,}}{_ZONE}", text)[0],
     "xsd:anyURI": lambda text: _matched(r"(?s)(?!:).*", text)[0],
     "xsd:hexBinary": lambda text: bytes.fromhex(_matched(r"\S*", text)[0]),
     "xsd:base64Binary": lambda text: base64.b64decode("".join(text.split()), validate=True),
     "rdf:XMLLiteral": _xml,
 }
 _FAMILIES = {
-    **{name: name for name in _PRIMITIVES},
+    **{name: name for name in (*_PRIMITIVES, *TIMES, DURATION, TAGGED)},
     **dict.fromkeys((*INTEGERS, "owl:real", "owl:rational"), NUMBER),
-    **dict.fromkeys((*_STRINGS, "rdf:PlainLiteral", "rdfs:Literal"), STRING),
-    "xsd:dateTimeStamp": "xsd:dateTime",
-    TAGGED: TAGGED,
+    **dict.fromkeys((STRING, "rdf:PlainLiteral", "rdfs:Literal"), STRING),
+    **{name: family for name, (family, _) in _BY_PATTERN.items()},
 }
 DATATYPES = tuple(_FAMILIES)
 
@@ -139,9 +147,11 @@ def parsed(text: str, datatype: str) -> Value:
             return number(Decimal(above) / Decimal(below))
         if datatype in INTEGERS:
             _matched(r"\s*[-+]?[0-9]+\s*", text)
+        if family in (*TIMES, DURATION):
+            text = xpath.canonical(text.strip(), family)
         read = _PRIMITIVES.get(family)
         value = Value(family, read(text.strip()) if read else text)
-        if family != TAGGED and is_of(value, datatype):
+        if family != TAGGED and (datatype == family or is_of(value, datatype)):
             return value
     except (ValueError, ArithmeticError):
         pass
@@ -160,15 +170,23 @@ def is_of(value: Value, datatype: str) -> bool:
     if datatype in INTEGERS:
         least, greatest = INTEGERS[datatype]
         return isinstance(inner, int) and least <= inner <= greatest
-    if datatype in _STRINGS:
-        return re.fullmatch(_STRINGS[datatype], inner) is not None
-    return datatype != "xsd:dateTimeStamp" or inner.tzinfo is not None
+    if datatype in _BY_PATTERN:
+        matches = xpath.matcher(_BY_PATTERN[datatype][1], is_facet=True)
+        return bool(matches and matches(inner))
+    return family not in (DOUBLE, FLOAT) or not _is_past_range(inner, family)
 
 
-def ordered(value: Value) -> Any:
-    """What it is compared by. A time with no zone counts as UTC."""
-    inner = value.value
-    return inner.replace(tzinfo=inner.tzinfo or UTC) if isinstance(inner, datetime) else inner
+def compared(sign: str, a: Value, b: Value) -> bool:
+    """As XSD orders values, and as XPath mixes kinds of number. False where there is no order."""
+    families = {a.family, b.family}
+    if families <= {STRING, "xsd:anyURI"} or families in ({NUMBER}, {"xsd:boolean"}):
+        return bool(_SIGNS[sign](a.value, b.value))
+    if families <= {NUMBER, DOUBLE}:
+        return bool(_SIGNS[sign](float(text_of(a)), float(text_of(b))))
+    if families <= {*NUMERIC} or (a.family == b.family and a.family in (*TIMES, DURATION)):
+        expression = f"{a.family}(?0) {sign} {b.family}(?1)"
+        return xpath.evaluate(expression, text_of(a), text_of(b)) == "true"
+    return sign == "=" and a == b and a.family != ILL_TYPED
 
 
 def text_of(value: Value) -> str:
@@ -179,11 +197,7 @@ def text_of(value: Value) -> str:
         return str(inner[0])
     if isinstance(inner, bytes):
         return inner.hex().upper() if "hex" in family else base64.b64encode(inner).decode()
-    if isinstance(inner, float):
-        return repr(inner).replace("inf", "INF").replace("nan", "NaN")
-    if isinstance(inner, Decimal):
-        return f"{inner:f}"
-    return inner.isoformat() if isinstance(inner, datetime) else str(inner).lower()
+    return f"{inner:f}" if isinstance(inner, Decimal) else str(inner).lower()
 
 
 def term_of(value: Value) -> str:

@@ -31,7 +31,9 @@ def view(context: Context, folder: Path, file: str, text: str, new: Row | None) 
     entities = read(text)
     if new:
         if not file.lower().endswith((".ttl", ".nt")):
-            raise Refusal(BAD_INPUT, "the form adds to Turtle only; `kosumi convert` writes it")
+            raise Refusal(
+                BAD_INPUT, "the form adds to Turtle only; Protégé can save the file as that"
+            )
         text = f"{text.rstrip()}\n\n{_written(*_statements(entities, new), text)}\n"
         entities = read(text)
     listed = [{"name": e.name, "kind": e.kind} for e in entities.all if e.kind != INDIVIDUAL]

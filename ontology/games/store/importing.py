@@ -16,7 +16,7 @@ _FILES_IN_A_BATCH, _BYTES_IN_A_BATCH = 500, 2**21
 
 
 @dataclass
-class Tally:
+class ImportCounts:
     """`known` counts files that an earlier import finished, and `broken` counts errors."""
 
     files: int = 0
@@ -45,9 +45,9 @@ def import_records(
     mapper: Mapper = map,
     on_error: Callable[[KosumiError], object] = lambda _: None,
     on_file: Callable[[Entry], object] = lambda _: None,
-) -> Tally:
+) -> ImportCounts:
     """`mapper` is an ordered `map`, so the store is the same however many workers there are."""
-    tally, sent = Tally(), set()
+    tally, sent = ImportCounts(), set()
 
     def fail(problem: KosumiError) -> None:
         tally.broken += 1

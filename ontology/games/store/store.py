@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.engine.points import BLACK, PASS, WHITE
-from kosumi.engine.records.game import Game, parse_games, parse_text
 from kosumi.ontology.games.store import codes, schema
 from kosumi.ontology.games.store.filters import Filter, add_functions
 
 if TYPE_CHECKING:
+    from kosumi.engine.records.game import Game
     from kosumi.ontology.games.store.entries import Entry
 
 ORDERS = {"id": "id", "date": "date IS NULL, date, id", "newest": "date DESC, id"}
@@ -82,11 +82,13 @@ class Store:
         )
         return (dict(zip(names, row, strict=True)) for row in rows)
 
-    def game(self, game: int) -> Game:
+    def game(self, game: int) -> "Game":
         """The whole record, with its comments and variations."""
         return self.copy(self.first_copy(game))
 
-    def copy(self, copy: int) -> Game:
+    def copy(self, copy: int) -> "Game":
+        from kosumi.engine.records.game import parse_games, parse_text
+
         name, record, text = self.connection.execute(
             "SELECT name, record, text FROM copies JOIN records ON records.id = record"
             " WHERE copies.id = ?",
@@ -207,7 +209,7 @@ class Store:
         if self.path.exists() and not os.access(self.path.resolve().parent, os.W_OK):
             # SQLite cannot make its side files there, and with none, nobody else is writing.
             address += "" if Path(f"{self.path}-wal").exists() else "?immutable=1"
-        connection = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)
+        connection = sqlite3.connect(address, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
         try:
             if self._is_blank(connection):
                 if not create:  # An import that was killed at once left a store with no games.
@@ -261,14 +263,3 @@ class Store:
         is_full = name.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
         hint = "what it held is safe; make room on the disk, and run the command again"
         return self._refusal(cause, hint if is_full else "")
-
-
-def is_store(path: Path) -> bool:
-    """Whether the file is an SQLite database, whatever its name."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return file.read(16) == b"SQLite format 3\0"
-    except (OSError, ValueError):
-        return False

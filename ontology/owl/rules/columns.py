@@ -1,6 +1,7 @@
 """Individuals and values as the kernel's typed columns hold them, and untyped rules as its own.
 
-A column's *datatype* is that of `Entities.datatype`: nothing for individuals.
+A column's *datatype* is that of `Entities.datatype`: nothing for individuals, and for a property
+with several kinds of value, their datatypes with spaces between.
 """
 
 import math
@@ -8,18 +9,19 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from kosumi.base.errors import Place
-from kosumi.kernel.inspect.rules import UNNAMED, Condition, Relation, Row, Rule, Test
-from kosumi.kernel.inspect.rules import Atom as KernelAtom
+from kosumi.kernel.inspect.rules import UNNAMED, Atom, Condition, Relation, Row, Rule, Test
 from kosumi.kernel.inspect.text import tree
-from kosumi.ontology.owl.rules.horn import Atom, Computed, Horn, is_variable
-from kosumi.ontology.owl.rules.swrl import LIKE_ITS_INPUTS
+from kosumi.ontology.owl.rules.builtins import LIKE_ITS_INPUTS
+from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, in_order, is_variable
 from kosumi.ontology.owl.values import (
+    DOUBLE,
     ILL_TYPED,
     NUMBER,
     NUMERIC,
     STRING,
     TAGGED,
     Value,
+    floating,
     number,
     parsed,
     text_of,
@@ -32,32 +34,44 @@ _UNCHANGED = Computed("as", lambda value: value, LIKE_ITS_INPUTS)
 def column_type(datatype: str) -> str:
     if datatype == INTEGER:
         return tree.NUMBER
-    return tree.FLOAT if datatype in NUMERIC else tree.SYMBOL
+    return tree.FLOAT if datatype and {*datatype.split()} <= {*NUMERIC} else tree.SYMBOL
 
 
 class Columns:
     def __init__(self, symbol: Callable[[str], str]) -> None:
         self._symbol = symbol
         self._computed: dict[tuple[Computed, tuple[str, ...]], Relation] = {}
+        self._stated: dict[tuple[Any, str], Value] = {}
 
     def cell(self, thing: str | Value, datatype: str) -> tree.Value | None:
         """None if the column cannot hold it."""
-        type_ = column_type(datatype)
-        if type_ == tree.SYMBOL:
-            return text_of(thing) if isinstance(thing, Value) else self._symbol(thing)
-        if not isinstance(thing, Value) or thing.family not in NUMERIC:
-            return None
-        if type_ == tree.FLOAT:
-            return float(text_of(thing))
-        is_whole = abs(thing.value) < 2**63 and thing.value == int(thing.value)
-        return int(thing.value) if is_whole else None
+        cell: tree.Value | None = None
+        if (type_ := column_type(datatype)) == tree.SYMBOL:
+            cell = text_of(thing) if isinstance(thing, Value) else self._symbol(thing)
+        elif isinstance(thing, Value) and thing.family in NUMERIC:
+            exact = thing.value if thing.family == NUMBER else float(thing.value)
+            if type_ == tree.FLOAT:
+                cell = float(text_of(thing))
+            elif abs(exact) < 2**63 and exact == int(exact):
+                cell = int(exact)
+        if isinstance(thing, Value) and (" " in datatype or datatype == TAGGED):
+            self._stated.setdefault((cell, datatype), thing)
+        return cell
 
     def thing(self, cell: Any, datatype: str) -> Value:
+        """A cell does not show its language, or which of several datatypes it has. So it is the
+        stated value that is written like it, or else of the first datatype that can read it."""
+        if stated := self._stated.get((cell, datatype)):
+            return stated
+        if datatype == TAGGED:
+            return Value(TAGGED, (cell, ""))
+        datatypes = datatype.split() or [STRING]
         if isinstance(cell, str):
-            found = Value(TAGGED, (cell, "")) if datatype == TAGGED else parsed(cell, datatype)
-            return Value(STRING, cell) if found.family == ILL_TYPED else found
-        is_exact = datatype in (INTEGER, NUMBER) and math.isfinite(cell)
-        return number(cell) if is_exact else Value(datatype.replace(NUMBER, "xsd:double"), cell)
+            readings = (parsed(cell, one) for one in datatypes)
+            return next((one for one in readings if one.family != ILL_TYPED), Value(STRING, cell))
+        if datatypes[0] in (INTEGER, NUMBER):
+            return number(cell) if math.isfinite(cell) else floating(cell)
+        return floating(cell, datatypes[0])
 
     def rule(
         self,
@@ -70,8 +84,8 @@ class Columns:
         datatypes: dict[str, str] = {}
         body: list[Condition] = []
 
-        def terms(atom: Atom, wanted: Sequence[str]) -> tuple[tree.Term, ...]:
-            return tuple(map(term, atom.arguments, wanted))
+        def terms(goal: Goal, wanted: Sequence[str]) -> tuple[tree.Term, ...]:
+            return tuple(map(term, goal.arguments, wanted))
 
         def term(argument: Any, datatype: str) -> tree.Term:
             if not is_variable(argument):
@@ -82,22 +96,22 @@ class Columns:
             if column_type(have) == column_type(datatype):
                 return tree.Variable(_variable(argument), place)
             pair = term(argument, have), term(f"{argument}{len(datatypes)}", datatype)
-            body.append(KernelAtom(self._relation(_UNCHANGED, (have, datatype)), pair, place))
+            body.append(Atom(self._relation(_UNCHANGED, (have, datatype)), pair, place))
             return pair[1]
 
         try:
-            for atom in _in_order(horn.body):
-                if not atom.is_computed:
-                    relation, wanted = relations[atom.relation]
-                    body.append(KernelAtom(relation, terms(atom, wanted), place))
+            for goal in in_order(horn.body):
+                if not goal.is_computed:
+                    relation, wanted = relations[goal.relation]
+                    body.append(Atom(relation, terms(goal, wanted), place))
                     continue
-                wanted = self.signature(atom, datatypes)
-                if atom.relation.name == "!=":
-                    left, right = terms(atom, wanted[:1] * 2)
+                wanted = self.signature(goal, datatypes)
+                if goal.relation.name == "!=":
+                    left, right = terms(goal, wanted[:1] * 2)
                     body.append(Test("!=", left, right, place))
                 else:
-                    relation = self._relation(atom.relation, wanted)
-                    body.append(KernelAtom(relation, terms(atom, wanted), place))
+                    relation = self._relation(goal.relation, wanted)
+                    body.append(Atom(relation, terms(goal, wanted), place))
             relation, wanted = relations[horn.head.relation]
             head = terms(horn.head, wanted)
         except ValueError:
@@ -105,17 +119,17 @@ class Columns:
         types = {_variable(name): column_type(datatype) for name, datatype in datatypes.items()}
         return Rule(relation, head, tuple(body), place, sentence, types)
 
-    def signature(self, atom: Atom, datatypes: Mapping[str, str]) -> tuple[str, ...]:
+    def signature(self, goal: Goal, datatypes: Mapping[str, str]) -> tuple[str, ...]:
         def of(argument: Any) -> str:
             if isinstance(argument, Value):
                 return INTEGER if type(argument.value) is int else argument.family
             return datatypes.get(argument, "")
 
-        if not (gives := atom.relation.gives):
-            return tuple(map(of, atom.arguments))
-        inputs = tuple(map(of, atom.arguments[:-1]))
+        if not (gives := goal.relation.gives):
+            return tuple(map(of, goal.arguments))
+        inputs = tuple(map(of, goal.arguments[:-1]))
         if gives in (LIKE_ITS_INPUTS, NUMBER) and not {*inputs} <= {INTEGER, NUMBER}:
-            gives = "xsd:double"
+            gives = DOUBLE
         elif gives == LIKE_ITS_INPUTS:
             gives = NUMBER if NUMBER in inputs else INTEGER
         return (*inputs, gives)
@@ -147,15 +161,3 @@ def _variable(name: str) -> str:
     """With a `#`, it is none that an author wrote, and a proof does not list it."""
     bare = name[1:].strip("<>")
     return f"{bare.rpartition('#')[2].rpartition('/')[2]}#{bare}"
-
-
-def _in_order(body: Sequence[Atom]) -> list[Atom]:
-    """Each computed atom after those that give its inputs."""
-    ordered, pending = [], list(body)
-    known: set[str] = set()
-    while pending:
-        atom = next(a for a in pending if a.needs() <= known)
-        pending.remove(atom)
-        ordered.append(atom)
-        known.update(atom.variables)
-    return ordered

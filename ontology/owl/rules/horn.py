@@ -1,4 +1,4 @@
-"""Untyped rules, and joins over Python sets. Imports nothing compiled, and knows nothing of OWL.
+"""Rules before they have types: their relations are any keys, and their constants any values.
 
 A variable is a string that starts with `?`. Anything else is a constant.
 """
@@ -9,7 +9,6 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 Row = tuple[Any, ...]
-Index = Mapping[Row, Sequence[Row]]
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,9 @@ class Computed:
     gives: str = ""
 
 
-class Atom(NamedTuple):
+class Goal(NamedTuple):
+    """A relation and its arguments, as the head or a condition of a rule."""
+
     relation: Any
     arguments: Row
     negated: bool = False
@@ -34,6 +35,11 @@ class Atom(NamedTuple):
     def is_computed(self) -> bool:
         return isinstance(self.relation, Computed)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it matches every row of its relation."""
+        return not self.negated and len({*self.variables}) == len(self.arguments)
+
     def needs(self) -> set[str]:
         """The variables that must have a value before it can be run."""
         if not self.is_computed and not self.negated:
@@ -41,15 +47,16 @@ class Atom(NamedTuple):
         gives = self.is_computed and self.relation.gives
         return {*filter(is_variable, self.arguments[: -1 if gives else None])}
 
-    def put(self, values: Mapping[str, Hashable]) -> "Atom":
-        return Atom(self.relation, tuple([values.get(a, a) for a in self.arguments]), self.negated)
+    def put(self, values: Mapping[str, Hashable]) -> "Goal":
+        return Goal(self.relation, tuple([values.get(a, a) for a in self.arguments]), self.negated)
 
 
-class Horn(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Horn:
     """`origin` is for whoever made the rule."""
 
-    head: Atom
-    body: tuple[Atom, ...]
+    head: Goal
+    body: tuple[Goal, ...]
     origin: Any = None
 
 
@@ -63,67 +70,11 @@ def picker(columns: Sequence[int]) -> Callable[[Row], Row]:
     return itemgetter(slice(columns[0], columns[0] + 1) if columns else slice(0))
 
 
-def index_of(rows: Iterable[Row], columns: Sequence[int]) -> dict[Row, list[Row]]:
-    index: dict[Row, list[Row]] = {}
-    key = picker(columns)
-    for row in rows:
-        index.setdefault(key(row), []).append(row)
-    return index
-
-
-class Bindings:
-    """The ways in which some atoms hold: a row for each. Constants have columns too."""
-
-    def __init__(self, terms: Sequence[Any] = (), rows: Iterable[Row] = ((),)) -> None:
-        self.terms, self.rows = list(terms), list(rows)
-
-    def known(self, atom: Atom) -> tuple[int, ...]:
-        """The atom's columns that have a value."""
-        return tuple(
-            i for i, a in enumerate(atom.arguments) if not is_variable(a) or a in self.terms
-        )
-
-    def project(self, terms: Sequence[Any]) -> list[Row]:
-        return [*map(self._picker(terms), self.rows)]
-
-    def join(self, atom: Atom, index: Index) -> None:
-        """`index` has the atom's rows by its `known` columns."""
-        key = self._picker([atom.arguments[i] for i in self.known(atom)])
-        if atom.negated:
-            self.rows = [row for row in self.rows if key(row) not in index]
-            return
-        new = [v for v in dict.fromkeys(atom.variables) if v not in self.terms]
-        if not new:
-            self.rows = [row for row in self.rows if key(row) in index]
-            return
-        if len(new) < len(atom.arguments) - len(self.known(atom)):  # As in p(x, x).
-            firsts = picker([atom.arguments.index(a) for a in atom.arguments])
-            index = {k: [r for r in rows if firsts(r) == r] for k, rows in index.items()}
-        rest, get = picker([atom.arguments.index(v) for v in new]), index.get
-        self.rows = [row + rest(found) for row in self.rows for found in get(key(row), ())]
-        self.terms += new
-
-    def compute(self, atom: Atom) -> None:
-        function, gives = atom.relation.function, atom.relation.gives
-        inputs = set(self.project(atom.arguments[: -1 if gives else None]))
-        if gives:
-            rows = [(*key, value) for key in inputs if (value := function(*key)) is not None]
-        else:
-            rows = [key for key in inputs if function(*key)]
-        self.join(atom, index_of(rows, self.known(atom)))
-
-    def _picker(self, terms: Sequence[Any]) -> Callable[[Row], Row]:
-        if constants := tuple(t for t in dict.fromkeys(terms) if t not in self.terms):
-            self.terms += constants
-            self.rows = [row + constants for row in self.rows]
-        return picker([self.terms.index(term) for term in terms])
-
-
 def upstream(rules: Iterable[Horn], wanted: Iterable[Any]) -> set[Any]:
     """The relations that are wanted, and all that they are derived from."""
     reads: dict[Any, list[Any]] = {}
     for rule in rules:
-        reads.setdefault(rule.head.relation, []).extend(atom.relation for atom in rule.body)
+        reads.setdefault(rule.head.relation, []).extend(goal.relation for goal in rule.body)
     found = set(wanted)
     pending = list(found)
     while pending:
@@ -131,3 +82,15 @@ def upstream(rules: Iterable[Horn], wanted: Iterable[Any]) -> set[Any]:
         found |= new
         pending += new
     return found
+
+
+def in_order(body: Sequence[Goal]) -> list[Goal]:
+    """Each computed goal after those that give its inputs."""
+    ordered, pending = [], list(body)
+    known: set[str] = set()
+    while pending:
+        goal = next(a for a in pending if a.needs() <= known)
+        pending.remove(goal)
+        ordered.append(goal)
+        known.update(goal.variables)
+    return ordered

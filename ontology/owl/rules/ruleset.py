@@ -4,24 +4,20 @@ import itertools
 import operator
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib import resources
-from pathlib import Path
 from typing import NamedTuple
 
+from kosumi.base.knowledge import RULESETS
 from kosumi.kernel.inspect.text import parse, tree
 from kosumi.ontology.owl.data_ranges import DataRanges
 from kosumi.ontology.owl.graph import Graph
-from kosumi.ontology.owl.rules.horn import Atom, Computed, Horn, Row
+from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, Row
 
-FOLDER = Path(str(resources.files("kosumi.rulesets"))) / "owl"
-COMPARISONS = {
-    name: Computed(name, function)
-    for name, function in (("=", operator.eq), ("!=", operator.ne), ("<", operator.lt))
-}
+FOLDER = RULESETS / "owl"
+_TESTS = {"!=": Computed("!=", operator.ne), "<": Computed("<", operator.lt)}
 _FOR_IMPORTS = ("structure.dl", "schema.dl", "individuals.dl", "contradictions.dl")
 
 
-class Ruleset(NamedTuple):
+class OwlRules(NamedTuple):
     """`things` has each relation's columns of type Thing. A rule's origin is its sentence."""
 
     rules: list[Horn]
@@ -29,9 +25,9 @@ class Ruleset(NamedTuple):
 
 
 @cache
-def ruleset() -> Ruleset:
-    """The part that imports use. It keeps to atoms, `=`, `!=`, `<` and negated given relations."""
-    found = Ruleset([], {})
+def ruleset() -> OwlRules:
+    """The part that imports use. Its README says what it may be written with."""
+    found = OwlRules([], {})
     for name in _FOR_IMPORTS:
         for statement in parse((FOLDER / name).read_text("utf-8"), name):
             if isinstance(statement, tree.Clause):
@@ -55,8 +51,8 @@ def schema_facts(graph: Graph, ranges: DataRanges) -> dict[str, list[Row]]:
 def _rules(clause: tree.Clause) -> Iterator[Horn]:
     blanks = itertools.count()
 
-    def atom(call: tree.Call, negated: bool = False) -> Atom:
-        return Atom(COMPARISONS.get(call.name, call.name), (*map(term, call.arguments),), negated)
+    def atom(call: tree.Call, negated: bool = False) -> Goal:
+        return Goal(_TESTS.get(call.name, call.name), (*map(term, call.arguments),), negated)
 
     def term(written: tree.Term) -> object:
         if isinstance(written, tree.Variable):
@@ -64,7 +60,7 @@ def _rules(clause: tree.Clause) -> Iterator[Horn]:
         assert isinstance(written, tree.Constant)
         return written.value
 
-    def alternatives(body: tree.Term, negated: bool = False) -> Iterable[tuple[Atom, ...]]:
+    def alternatives(body: tree.Term, negated: bool = False) -> Iterable[tuple[Goal, ...]]:
         assert isinstance(body, tree.Call)
         if body.name == tree.NOT:
             return alternatives(body.arguments[0], True)
@@ -77,4 +73,6 @@ def _rules(clause: tree.Clause) -> Iterator[Horn]:
         return [(atom(body, negated),)]
 
     for body in alternatives(clause.body) if clause.body else [()]:
-        yield from (Horn(atom(head), body, clause.sentence) for head in clause.heads)
+        equal = {part.arguments[0]: part.arguments[1] for part in body if part.relation == "="}
+        rest = tuple(part.put(equal) for part in body if part.relation != "=")
+        yield from (Horn(atom(head).put(equal), rest, clause.sentence) for head in clause.heads)

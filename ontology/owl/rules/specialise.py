@@ -7,7 +7,7 @@ An individual is a term, and a literal a `Value`.
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,9 +15,9 @@ from kosumi.base.errors import Place
 from kosumi.base.limits import Limits
 from kosumi.ontology.owl.axioms import Axiom, Axioms, Writer
 from kosumi.ontology.owl.entities import Entities
-from kosumi.ontology.owl.rules.horn import Atom, Computed, Horn, Row, is_variable, upstream
+from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, Row, is_variable, upstream
 from kosumi.ontology.owl.rules.ruleset import ruleset, schema_facts
-from kosumi.ontology.owl.rules.schema import Schema
+from kosumi.ontology.owl.rules.solver import Solver
 from kosumi.ontology.owl.rules.swrl import swrl_rules
 from kosumi.ontology.owl.terms import NOTHING, THING, Triple, is_blank, is_literal, is_standard
 from kosumi.ontology.owl.values import Value
@@ -30,9 +30,9 @@ _STANDARD = (THING, NOTHING, "owl:differentFrom")
 
 
 class _Origin(NamedTuple):
-    """Each instance of a general rule that went in: its schema atoms, and their values."""
+    """Each instance of a general rule that went in: its schema goals, and their values."""
 
-    instances: tuple[tuple[Sequence[Atom], dict[str, object]], ...]
+    instances: tuple[tuple[Sequence[Goal], dict[str, object]], ...]
     sentence: str
 
 
@@ -56,7 +56,7 @@ class Specialised:
         rules, self._things = ruleset()
         of_schema = [rule for rule in rules if not self._things[rule.head.relation]]
         facts = schema_facts(graph, entities.ranges)
-        self.schema = Schema(of_schema, facts, limits, graph.files[0])
+        self.schema = Solver(of_schema, facts, limits, graph.files[0])
         self.named: dict[Key, None] = dict.fromkeys(
             [("type", c) for c in (*entities.classes, THING, NOTHING)]
             + [("triple", p) for p in entities.properties]
@@ -78,9 +78,7 @@ class Specialised:
             self.rules = self._tidied()
 
     def reason(self, origin: _Origin) -> Reason:
-        triples = [
-            t for atoms, values in origin.instances for t in self.schema.support(atoms, values)
-        ]
+        triples = [t for goals, values in origin.instances for t in self._support(goals, values)]
         terms = dict.fromkeys(term for _, values in origin.instances for term in values.values())
         merged = [self._definitions[term] for term in terms if term in self._definitions]
         axioms = self.axioms.behind(triples + merged)
@@ -89,11 +87,14 @@ class Specialised:
 
     def place(self, origin: _Origin) -> Place:
         """Of a fact. Quicker than its `reason`, for the many that are simply stated."""
-        triple = self.schema.support(*origin.instances[0])[0]
+        triple = self._support(*origin.instances[0])[0]
         return self._graph.place(self._graph.by_value[triple])
 
     def is_data(self, key: Key) -> bool:
         return key[0] == "triple" and bool(self.entities.datatype(key[1]))
+
+    def _support(self, goals: Sequence[Goal], values: dict[str, object]) -> list[Triple]:
+        return [row for name, row in self.schema.support(goals, values) if name == "stated"]
 
     def _merge_expressions(self) -> None:
         """Expressions written alike are one, and one that defines a class is that class."""
@@ -114,12 +115,12 @@ class Specialised:
             if text in defined:
                 self._merged[node], self._definitions[node] = defined[text]
 
-    def _is_about_things(self, atom: Atom) -> bool:
-        return not atom.is_computed and bool(self._things[atom.relation])
+    def _is_about_things(self, goal: Goal) -> bool:
+        return not goal.is_computed and bool(self._things[goal.relation])
 
     def _is_open(self, rule: Horn) -> bool:
         """Whether it is about every class or property, as the rules that replace equals are."""
-        return SAME[0] in (atom.relation for atom in rule.body) and bool(self._open_variables(rule))
+        return SAME[0] in (goal.relation for goal in rule.body) and bool(self._open_variables(rule))
 
     def _open_variables(self, rule: Horn) -> list[str]:
         fixed = {v for a in rule.body if not self._is_about_things(a) for v in a.variables}
@@ -135,49 +136,49 @@ class Specialised:
 
     def _add_instances(self, rule: Horn) -> None:
         fixed = [a for a in rule.body if not a.is_computed and not self._things[a.relation]]
-        known = {v for atom in fixed for v in atom.variables}
+        known = {v for goal in fixed for v in goal.variables}
         fixed += [a for a in rule.body if a.is_computed and a.variables and known >= {*a.variables}]
-        rest = [atom for atom in rule.body if atom not in fixed]
+        rest = [goal for goal in rule.body if goal not in fixed]
         found = self.schema.solve(fixed)
-        for atom in rest:  # A group of individuals is in no schema atom, but has facts of its own.
-            if atom.relation == "apart" and atom.arguments[1] not in found.terms:
+        for goal in rest:  # A group of individuals is in no schema goal, but has facts of its own.
+            if goal.relation == "apart" and goal.arguments[1] not in found.terms:
                 groups = [key[1:] for key in self.facts if key[0] == "apart"]
-                found.join(Atom(None, atom.arguments[1:]), {(): groups})
+                found.add(Goal(None, goal.arguments[1:]), groups)
         for row in found.rows:
             self._add_instance(rule, fixed, rest, dict(zip(found.terms, row, strict=True)))
 
     def _add_instance(
-        self, rule: Horn, fixed: Sequence[Atom], rest: Sequence[Atom], values: dict[str, object]
+        self, rule: Horn, fixed: Sequence[Goal], rest: Sequence[Goal], values: dict[str, object]
     ) -> None:
         if not (head := self._keyed(rule.head.put(values))):
             return
-        body = [self._keyed(atom.put(values)) for atom in rest]
+        body = [self._keyed(goal.put(values)) for goal in rest]
         origin = _Origin(((fixed, values),), rule.origin)
         if not body:
             self.facts.setdefault(head.relation, {}).setdefault(head.arguments, origin)
         elif head not in body and all(body):
-            atoms = tuple(filter(None, body))
-            self._rules.setdefault(head.relation, []).append(Horn(head, atoms, origin))
+            goals = tuple(filter(None, body))
+            self._rules.setdefault(head.relation, []).append(Horn(head, goals, origin))
 
-    def _keyed(self, atom: Atom) -> Atom | None:
+    def _keyed(self, goal: Goal) -> Goal | None:
         """None if it is about the vocabulary itself, or takes a data range for a class."""
-        if atom.is_computed:
-            return atom._replace(arguments=(*map(self._thing, atom.arguments),))
-        name, things = atom.relation, self._things[atom.relation]
+        if goal.is_computed:
+            return goal._replace(arguments=(*map(self._thing, goal.arguments),))
+        name, things = goal.relation, self._things[goal.relation]
         key = (
             name,
-            *(self._merged.get(a, a) for i, a in enumerate(atom.arguments) if i not in things),
+            *(self._merged.get(a, a) for i, a in enumerate(goal.arguments) if i not in things),
         )
         if name in ("type", "triple") and key not in self.named:
             is_vocabulary = is_standard(key[1]) and key[1] not in _STANDARD
             if is_vocabulary or is_literal(key[1]) or key[1] in self.entities.ranges.all:
                 return None
-        arguments = tuple([self._thing(atom.arguments[i]) for i in things])
+        arguments = tuple([self._thing(goal.arguments[i]) for i in things])
         if name == "fits":
             text = self.axioms.writer.text(key[1])
-            holds = partial(self._fits, key[1], atom.negated)
-            return Atom(Computed(f"{'outside' if atom.negated else 'in'} {text}", holds), arguments)
-        return Atom(CONTRADICTION if name == "contradiction" else key, arguments, atom.negated)
+            holds = partial(self._fits, key[1], goal.negated)
+            return Goal(Computed(f"{'outside' if goal.negated else 'in'} {text}", holds), arguments)
+        return Goal(CONTRADICTION if name == "contradiction" else key, arguments, goal.negated)
 
     def _fits(self, data_range: str, negated: bool, value: object) -> bool:
         return isinstance(value, Value) and self.entities.ranges.holds(data_range, value) != negated
@@ -216,12 +217,12 @@ class Specialised:
             if not helpers:
                 yield rule
                 continue
-            atom, at = helpers[0], rule.body.index(helpers[0])
+            goal, at = helpers[0], rule.body.index(helpers[0])
             for inner in (
-                reversed(self._rules.get(atom.relation, [])) if atom.relation not in path else ()
+                reversed(self._rules.get(goal.relation, [])) if goal.relation not in path else ()
             ):
                 names = {v: f"{v}{len(path) + 2}" for part in inner.body for v in part.variables}
-                names |= dict(zip(inner.head.arguments, atom.arguments, strict=True))
+                names |= dict(zip(inner.head.arguments, goal.arguments, strict=True))
                 body = (
                     *rule.body[:at],
                     *(part.put(names) for part in inner.body),
@@ -230,21 +231,21 @@ class Specialised:
                 origin = rule.origin._replace(
                     instances=rule.origin.instances + inner.origin.instances
                 )
-                pending.append((Horn(rule.head, body, origin), (*path, atom.relation)))
+                pending.append((Horn(rule.head, body, origin), (*path, goal.relation)))
 
     def _sorted_out(self, rule: Horn) -> Horn | None:
         """With `literal` decided by the properties. None if it takes a value for an individual."""
         stored = [a for a in rule.body if not a.is_computed and a.relation != ("literal",)]
         values = {a.arguments[1] for a in stored if self.is_data(a.relation)}
         values |= {a.arguments[-1] for a in rule.body if a.is_computed and a.relation.gives}
-        for atom in (rule.head, *rule.body):
-            are_values = [a in values or isinstance(a, Value) for a in atom.arguments]
-            if atom.is_computed:
-                is_sound = all(are_values) or atom.relation.name == "!="
-            elif atom.relation == ("literal",):
-                is_sound = are_values[0] != atom.negated
+        for goal in (rule.head, *rule.body):
+            are_values = [a in values or isinstance(a, Value) for a in goal.arguments]
+            if goal.is_computed:
+                is_sound = all(are_values) or goal.relation.name == "!="
+            elif goal.relation == ("literal",):
+                is_sound = are_values[0] != goal.negated
             else:
-                is_sound = not any(are_values[: -1 if self.is_data(atom.relation) else None])
+                is_sound = not any(are_values[: -1 if self.is_data(goal.relation) else None])
             if not is_sound:
                 return None
-        return rule._replace(body=tuple(a for a in rule.body if a.relation != ("literal",)))
+        return replace(rule, body=tuple(a for a in rule.body if a.relation != ("literal",)))

@@ -9,7 +9,7 @@ import pyoxigraph
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, Place, error
-from kosumi.base.files import decode
+from kosumi.base.text import decode
 from kosumi.ontology.owl.terms import STANDARD, Triple, escaped_iri, named
 
 _XML = re.compile(
@@ -23,7 +23,7 @@ _OTHER_SYNTAXES = {
 }
 
 
-class Document(NamedTuple):
+class RdfDocument(NamedTuple):
     """Its blank nodes may have any labels."""
 
     triples: list[tuple[Triple, int]]
@@ -31,8 +31,14 @@ class Document(NamedTuple):
     warnings: list[Diagnostic]
 
 
-def read_document(data: bytes, file: str) -> Document:
-    text, base = decode(data), Path(file).absolute().as_uri()
+def text_of_file(data: bytes, file: str) -> str:
+    """XML declares its own encoding."""
+    declared = re.match(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)", data)
+    return decode(data, file, declared[1].decode() if declared else None)
+
+
+def read_document(data: bytes, file: str) -> RdfDocument:
+    text, base = text_of_file(data, file), Path(file).absolute().as_uri()
     if not text.strip():
         raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
     start = re.sub(r"(?m)^\s*#.*", "", text[:20_000]).lstrip()
@@ -40,15 +46,15 @@ def read_document(data: bytes, file: str) -> Document:
         if re.match(pattern, start):
             hint = "save it as Turtle, RDF/XML or OWL/XML"
             raise error(Code.UNKNOWN_FORMAT, file, f"this is {name}, which is not read", hint)
+    lines = text.split("\n")
     if not _XML.match(text[:20_000]):
-        lines = text.split("\n")
         pieces = [(f"{line}\n".encode(), number) for number, line in enumerate(lines, 1)]
         return _parsed(pieces, pyoxigraph.RdfFormat.TURTLE, Place(file), base, lines)
     from kosumi.ontology.owl.syntax import owl_xml, xml_tree  # lxml is slow to import.
 
-    root, lines = xml_tree.parse(data, file)
+    root = xml_tree.parse(text, file)
     if owl_xml.is_owl_xml(root):
-        return Document(*owl_xml.translate(root, file, base))
+        return RdfDocument(*owl_xml.translate(root, file, base))
     if not any(STANDARD["rdf"] in name for name in (root.tag, *root.attrib)):
         cause = f"the XML starts with <{xml_tree.local(root)}>, and is neither RDF/XML nor OWL/XML"
         raise error(Code.UNKNOWN_FORMAT, Place(file, root.sourceline), cause)
@@ -73,7 +79,7 @@ class _Feed:
 
 def _parsed(
     pieces: list[tuple[bytes, int]], syntax: Any, file: Place, base: str, lines: list[str]
-) -> Document:
+) -> RdfDocument:
     """Protégé saves names with spaces and the like, so those are let through with a warning."""
     warnings: list[Diagnostic] = []
     for lenient in (False, True):
@@ -81,7 +87,7 @@ def _parsed(
         parser = pyoxigraph.parse(feed, syntax, base_iri=base, lenient=lenient)
         try:
             triples = [(triple, feed.line) for triple in _triples(parser, lenient)]
-            return Document(triples, dict(parser.prefixes), warnings)
+            return RdfDocument(triples, dict(parser.prefixes), warnings)
         except SyntaxError as problem:
             is_turtle = syntax == pyoxigraph.RdfFormat.TURTLE
             line = min((problem.lineno if is_turtle else None) or feed.line, len(lines))

@@ -8,12 +8,12 @@ from owl_support import between, restriction
 from support import json_lines
 
 from kosumi.kernel import KosumiError, Limits, load
-from kosumi.ontology.games import demand, sparql, write_turtle
+from kosumi.ontology.games import sparql, view
 from kosumi.ontology.games.facts import stored_facts
-from kosumi.ontology.games.naming import NAMESPACE
+from kosumi.ontology.games.naming import GAME_RECORD, NAMESPACE
 from kosumi.ontology.games.store.store import Store
+from kosumi.ontology.games.turtle import write_turtle
 from kosumi.ontology.owl.checks import check
-from kosumi.ontology.owl.reading import GAME_RECORD
 from kosumi.ontology.owl.terms import STANDARD
 
 UPSET = f"""
@@ -94,7 +94,7 @@ def as_text(cell):
 def test_a_query_gives_what_the_whole_closure_does(
     connection, extended, everything, text, monkeypatch
 ):
-    monkeypatch.setattr(demand, "_SAMPLE", 8)
+    monkeypatch.setattr(view, "_SAMPLE", 8)
     answer = sparql.query(connection, text, extended)
     solutions = everything.query(text, prefixes=STANDARD | {"go": NAMESPACE})
     expected = Counter(tuple(as_text(row[name]) for name in answer.columns) for row in solutions)

@@ -8,11 +8,11 @@ from support import ROOT, json_lines
 
 from kosumi.base.limits import DEFAULT_LIMITS
 from kosumi.kernel import load
-from kosumi.kernel.logic.check.loader import load_checked
+from kosumi.kernel.logic.stages import load_checked
+from kosumi.ontology.games.naming import GAME_RECORD, GAME_RECORD_IRI
 from kosumi.ontology.owl.axioms import short_name
 from kosumi.ontology.owl.checks import check
-from kosumi.ontology.owl.reading import GAME_RECORD, read_ontology
-from kosumi.ontology.owl.terms import GAME_RECORD_IRI
+from kosumi.ontology.owl.reading import read_ontology
 
 CATS = """:Cat rdfs:subClassOf :Pet .
 :Pet owl:disjointWith :Wild .
@@ -42,6 +42,11 @@ def test_infer_writes_the_closure_and_keeps_spellings(kosumi, tmp_path):
         [("q", '"01"')],
     ]
     assert "overwritten" in kosumi("ontology", "infer", file, "-o", file, status=1).stderr
+
+
+def test_infer_refuses_the_name_of_another_syntax(kosumi, tmp_path):
+    kosumi("ontology", "infer", turtle(tmp_path, CATS), "-o", tmp_path / "out.owl", status=2)
+    assert not (tmp_path / "out.owl").exists()
 
 
 def test_classes_that_can_have_no_member(tmp_path):
