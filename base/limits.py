@@ -1,6 +1,14 @@
 """What a load or a run may use before it is refused."""
 
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, Place
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,3 +25,32 @@ class Limits:
 DEFAULT_LIMITS = Limits()
 DEFAULT_PROOF_DEPTH = 50
 MAX_PROOF_DEPTH = 200  # JSON readers recurse, and many give up not far beyond.
+
+_TIME_LIMIT = ContextVar("the deadline, and the seconds allowed", default=(math.inf, math.inf))
+
+
+class OutOfTimeError(KosumiError):
+    """Code that collects errors and goes on must let this one through."""
+
+
+@contextmanager
+def time_limit(seconds: float, deadline: float | None = None) -> Iterator[None]:
+    """Within this, `check_time` watches the clock. A limit around it stays, if it ends sooner."""
+    deadline = time.monotonic() + seconds if deadline is None else deadline
+    token = _TIME_LIMIT.set(min(_TIME_LIMIT.get(), (deadline, seconds)))
+    try:
+        yield
+    finally:
+        _TIME_LIMIT.reset(token)
+
+
+def seconds_left() -> float:
+    return _TIME_LIMIT.get()[0] - time.monotonic()
+
+
+def check_time(place: Place) -> None:
+    """For any loop whose length a user's file decides. `place` is what it is working on."""
+    if seconds_left() < 0:
+        cause = f"the work took more than {_TIME_LIMIT.get()[1]:g} s, and was stopped here"
+        hint = "raise the limit with --max-seconds"
+        raise OutOfTimeError(Diagnostic(Code.PAST_LIMIT, place, cause, hint))

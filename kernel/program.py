@@ -6,11 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from kosumi.base.files import one_run
 from kosumi.base.jit import Array
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel.logic.check.loader import Checked, load_checked
+from kosumi.kernel.constraints import check_constraints
+from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation
-from kosumi.kernel.logic.incremental.maintenance import Maintenance, UpkeepPlans
+from kosumi.kernel.logic.incremental.maintenance import Maintenance, MaintenancePlans
+from kosumi.kernel.logic.stages import load_checked
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.evaluation import Evaluation, Plans
 from kosumi.kernel.logic.vm.profile import Profile
@@ -31,7 +34,10 @@ def load(
     Rules call each of `functors` as `@name(…)`. It must always give the same for the same values.
     """
     functions = {name.removeprefix("@"): function for name, function in (functors or {}).items()}
-    return Program(str(path), load_checked(Path(path), limits, functions), limits)
+    with one_run() as files:
+        program = Program(str(path), load_checked(Path(path), limits, functions), limits)
+    program._files_read = files.read
+    return program
 
 
 class Program:
@@ -40,6 +46,7 @@ class Program:
     def __init__(self, file: str, checked: Checked, limits: Limits) -> None:
         self._checked, self._limits = checked, limits
         self._plans, self._inputs = Plans(checked), Inputs(file, checked, limits)
+        self._files_read: set[tuple[Path, str]] = set()
 
     @property
     def warnings(self) -> list[str]:
@@ -56,15 +63,22 @@ class Program:
 
         With `facts_dir`, each `.input` relation that `facts` leaves out is read from there.
         """
-        return self._run(*self._inputs.initial(facts or {}, facts_dir), profile)
+        with one_run(self._files_read) as files:
+            result = self._run(*self._inputs.initial(facts or {}, facts_dir), profile)
+        result.files_read = files.read
+        return result
 
     def session(
         self, facts: Facts | None = None, *, facts_dir: str | os.PathLike[str] | None = None
     ) -> Session:
         """As `run`, with a result whose facts can then be changed."""
-        values, given = self._inputs.initial(facts or {}, facts_dir)
-        maintenance = Maintenance(self._upkeep, self._limits, values, given)
-        return Session(self._checked, maintenance, self._inputs)
+        with one_run(self._files_read) as files:
+            values, given = self._inputs.initial(facts or {}, facts_dir)
+        maintenance = Maintenance(self._maintenance_plans, self._limits, values, given)
+        check_constraints(maintenance.evaluation)
+        session = Session(self._checked, maintenance, self._inputs)
+        session.files_read = files.read
+        return session
 
     def _run(self, values: Values, given: dict[Relation, Array], profile: bool = False) -> Result:
         database = Database(self._limits, values)
@@ -72,8 +86,9 @@ class Program:
             database.table(relation).add(given.pop(relation))
         evaluation = Evaluation(self._plans, database, Profile() if profile else None)
         evaluation.run()
+        check_constraints(evaluation)
         return Result(self._checked, lambda: evaluation)
 
     @cached_property
-    def _upkeep(self) -> UpkeepPlans:
-        return UpkeepPlans(self._plans)
+    def _maintenance_plans(self) -> MaintenancePlans:
+        return MaintenancePlans(self._plans)

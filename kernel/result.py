@@ -18,8 +18,8 @@ from kosumi.kernel.explain.why import Explainer
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
-from kosumi.kernel.logic.plan.assembler import Store
 from kosumi.kernel.logic.syntax.tree import SYMBOL
+from kosumi.kernel.logic.vm.assembler import Store
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.profile import RuleCost
 from kosumi.kernel.logic.vm.values import DTYPES, Values

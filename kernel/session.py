@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from kosumi.kernel.constraints import check_constraints
 from kosumi.kernel.explain.proof import Explanation
 from kosumi.kernel.logic.check.imports import UNNAMED
-from kosumi.kernel.logic.check.loader import Checked
+from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Row
 from kosumi.kernel.logic.incremental.maintenance import Maintenance
 from kosumi.kernel.result import Result
@@ -40,19 +41,15 @@ class Session(Result):
         """Retract and then add, as one change. If it raises, the session is as it was."""
         with self._lock:
             values = self._evaluation().database.values
-            encoded = [self._inputs.encode(facts or {}, values) for facts in (add, retract)]
+            new, old = (self._inputs.encode(facts or {}, values) for facts in (add, retract))
             if self._current_explainer:
                 self._current_explainer.expire()
                 self._current_explainer = None
             changes = Changes({}, {})
-            for relation, both in self._maintenance.change(*encoded).items():
+            for relation, both in self._maintenance.change(new, old, check_constraints).items():
+                is_declared = self._checked.relations.get(relation.name) is relation
                 for rows, words in zip((changes.added, changes.removed), both, strict=True):
-                    is_named = UNNAMED not in relation.qualifiers
-                    if (
-                        len(words)
-                        and is_named
-                        and self._checked.relations[relation.name] is relation
-                    ):
+                    if len(words) and is_declared and UNNAMED not in relation.qualifiers:
                         words = values.in_order(relation.types, words)
                         rows[relation.name] = values.decode(relation.types, words)
             return changes

@@ -142,20 +142,20 @@ class Prover:
             elif not is_plumbing(c) and not _only_names_a_result(c, results):
                 yield Proof("test", show_condition(c, values))
 
-    def _aggregate(self, rule: Rule, fold: Aggregate, values: Mapping[str, Value]) -> Proof:
-        given = {name: values[name] for name in fold.inputs}
-        result = values[fold.result.name]
+    def _aggregate(self, rule: Rule, aggregate: Aggregate, values: Mapping[str, Value]) -> Proof:
+        given = {name: values[name] for name in aggregate.inputs}
+        result = values[aggregate.result.name]
 
         def rows() -> list[Proof]:
             with self._guard():
-                manner = Manner(by_assignment=fold.by_assignment)
-                found = self._queries.solve(rule, fold.body, given, manner)
+                manner = Manner(by_assignment=aggregate.by_assignment)
+                found = self._queries.solve(rule, aggregate.body, given, manner)
                 matches = list(itertools.islice(found, _ROWS_OF_AN_AGGREGATE + 1))
-                atoms = [c for c in fold.body if isinstance(c, Atom | Aggregate | Range)]
+                atoms = [c for c in aggregate.body if isinstance(c, Atom | Aggregate | Range)]
                 steps = [
                     s
-                    for match in matches[:_ROWS_OF_AN_AGGREGATE]
-                    for s in self.steps(rule, atoms, match)
+                    for solution in matches[:_ROWS_OF_AN_AGGREGATE]
+                    for s in self.steps(rule, atoms, solution)
                 ]
             if len(matches) > _ROWS_OF_AN_AGGREGATE:
                 steps.append(
@@ -164,7 +164,9 @@ class Prover:
             return list(dict.fromkeys(steps))
 
         return Proof(
-            "aggregate", f"{show_value(result)} = {show_condition(fold, given)}", _premises=rows
+            "aggregate",
+            f"{show_value(result)} = {show_condition(aggregate, given)}",
+            _premises=rows,
         )
 
 

@@ -9,11 +9,10 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from kosumi.kernel.logic.check.functors import AS_DEGREE
 from kosumi.kernel.logic.check.rules import SAME, Atom, Condition, Relation, Row, Rule, Test, joined
-from kosumi.kernel.logic.plan.codegen import Query, compile_query
-from kosumi.kernel.logic.syntax.tree import WILDCARD, Call, Term, Value, Variable
+from kosumi.kernel.logic.syntax.tree import WILDCARD, Value, Variable
 from kosumi.kernel.logic.vm import hashing
+from kosumi.kernel.logic.vm.codegen import Query, compile_query
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.machine import Machine
 
@@ -42,11 +41,6 @@ def head_variable(column: int) -> str:
 
 def _round_of(stamp: int) -> int:
     return (int(stamp) if stamp >= 0 else ~int(stamp)) % hashing.REMOVED
-
-
-def _unchecked(term: Term) -> Term:
-    """A query may work out a degree before the conditions that keep it from 0 to 1."""
-    return term.arguments[0] if isinstance(term, Call) and term.name == AS_DEGREE else term
 
 
 class Queries:
@@ -107,7 +101,7 @@ class Queries:
     def _with_head(self, rule: Rule, columns: tuple[int, ...]) -> Rule:
         """The rule, with conditions that tie these columns of its head to `head_variable`s."""
         ties = [
-            Test(SAME, Variable(head_variable(c), rule.place), _unchecked(rule.head[c]), rule.place)
+            Test(SAME, Variable(head_variable(c), rule.place), rule.head[c], rule.place)
             for c in columns
         ]
         types = {head_variable(c): rule.relation.types[c] for c in columns}
@@ -121,7 +115,7 @@ class Queries:
         given = {head_variable(c): value for c, value in enumerate(pattern) if value is not None}
         rule = self._lookups(relation, frozenset(given))
         found = itertools.islice(self.solve(rule, rule.body, given), among)
-        return min((number for match in found for number in match.rows.values()), default=None)
+        return min((number for one in found for number in one.rows.values()), default=None)
 
     def _lookup(self, relation: Relation, given: frozenset[str]) -> Rule:
         types = {head_variable(c): type_ for c, type_ in enumerate(relation.types)}

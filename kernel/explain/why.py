@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
+from kosumi.kernel.explain.fuzzy_steps import why_no_row
 from kosumi.kernel.explain.proof import Explanation, Failure, Proof
 from kosumi.kernel.explain.prover import Prover, written
 from kosumi.kernel.explain.queries import Pattern, Queries, Solution, head_variable
@@ -91,12 +92,7 @@ class Explainer:
             ]
         rules = self.queries.rules(relation)
         if not rules:
-            reason = (
-                "the fuzzy system gives other values"
-                if relation.compute
-                else "no such fact was given"
-            )
-            return [Failure(question, reason, relation.place)]
+            return [Failure(question, _why_not_given(relation, pattern), relation.place)]
         return [self.nearest_miss(rule, pattern, asked) for rule in rules]
 
     def _telling(self, failures: Sequence[Failure], above: list[str]) -> list[Failure]:
@@ -179,15 +175,14 @@ class Explainer:
         if c.relation.compute and UNNAMED in c.relation.qualifiers:
             return Failure(text, "this is false", c.place, bindings)
         if not self.queries.rules(c.relation) and not c.relation.graded:
-            reason = (
-                "the fuzzy system gives other values"
-                if c.relation.compute
-                else "no such fact was given"
-            )
-            return Failure(text, reason, c.place, bindings)
+            return Failure(text, _why_not_given(c.relation, pattern), c.place, bindings)
         is_new = show_fact(c.relation.name, pattern) not in asked and len(asked) < _MOST_QUESTIONS
         causes = self._failures(c.relation, pattern, asked) if is_new and number is None else []
         return Failure(text, "no such fact holds", c.place, bindings, causes)
+
+
+def _why_not_given(relation: Relation, pattern: Pattern) -> str:
+    return why_no_row(relation, pattern) if relation.compute else "no such fact was given"
 
 
 def asked_value(term: Term, type_: str) -> Value | None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from kosumi.base.errors import KosumiError
 from kosumi.kernel.logic.check.printing import is_plumbing, show_condition, spelled_out
 from kosumi.kernel.logic.check.rules import Aggregate, Condition, Range, Rule, Test
-from kosumi.kernel.logic.plan.codegen import compile_counts
 from kosumi.kernel.logic.plan.planner import plan
 from kosumi.kernel.logic.syntax.tree import Variable
+from kosumi.kernel.logic.vm.codegen import compile_counts
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.executor import STEPS_BETWEEN_PAUSES
 

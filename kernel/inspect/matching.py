@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from kosumi.kernel.logic.check.rules import AS_WRITTEN, Relation, Row, Rule
 from kosumi.kernel.logic.check.strata import Stratum
-from kosumi.kernel.logic.plan.assembler import Unit
-from kosumi.kernel.logic.plan.codegen import compile_stratum
+from kosumi.kernel.logic.vm.assembler import Unit
+from kosumi.kernel.logic.vm.codegen import compile_stratum
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.executor import STEPS_BETWEEN_PAUSES
 

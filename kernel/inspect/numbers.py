@@ -10,11 +10,13 @@ from kosumi.kernel.logic.vm.values import Values
 _NUMBERS = Values()
 
 
-def apply(call: Call, type_: str, arguments: Sequence[Value]) -> Value:
-    """The value of a typed numeric functor for arguments of `type_`."""
+def apply(call: Call, type_: str, arguments: Sequence[Value]) -> Value | None:
+    """A typed numeric functor's value for arguments of `type_`. None where a run would stop."""
     function = arithmetic.FUNCTIONS["to_float" if call.name == PROMOTE else call.name]
     word, *others = [_NUMBERS.word(type_, argument) for argument in arguments]
     for other in others or [word]:
+        if not arithmetic.has_value(function, arithmetic.KINDS[type_], word, other):
+            return None
         word = arithmetic.apply(function, arithmetic.KINDS[type_], word, other)
     return _NUMBERS.value(call.type, word)
 

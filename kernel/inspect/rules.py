@@ -7,7 +7,7 @@ from kosumi.kernel.logic.check.clauses import (
     relation_of,
     written_atoms,
 )
-from kosumi.kernel.logic.check.degrees import greatest_degree
+from kosumi.kernel.logic.check.degrees import Monotonicity, Trend, greatest_degree
 from kosumi.kernel.logic.check.functors import (
     ANY,
     AS_DEGREE,
@@ -20,8 +20,16 @@ from kosumi.kernel.logic.check.functors import (
     symbol_functor,
     utf8,
 )
+from kosumi.kernel.logic.check.grounding import (
+    assignment,
+    check_grounded,
+    definitions,
+    is_ready,
+    looked_up,
+)
 from kosumi.kernel.logic.check.imports import UNNAMED, Imported
-from kosumi.kernel.logic.check.loader import Checked, _Loader, included_files, load_checked
+from kosumi.kernel.logic.check.intervals import MIRRORED, Intervals
+from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.printing import is_plumbing, show, show_fact, show_float, show_value
 from kosumi.kernel.logic.check.rules import (
     AS_WRITTEN,
@@ -41,12 +49,14 @@ from kosumi.kernel.logic.check.rules import (
     joined,
     mentioned,
     nested,
+    type_of,
     written_name,
 )
 from kosumi.kernel.logic.check.strata import stratify
 from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
-from kosumi.kernel.logic.plan.planner import assignment, check_grounded, is_partial, is_ready, plan
+from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.plan.statistics import uniform_fanout
+from kosumi.kernel.logic.stages import included_files, load_checked
 
 __all__ = [
     "ANY",
@@ -57,6 +67,7 @@ __all__ = [
     "INTEGERS",
     "INTEGER_RANGES",
     "IN_ORDER",
+    "MIRRORED",
     "NORM_FUNCTORS",
     "PROMOTE",
     "SAME",
@@ -68,16 +79,19 @@ __all__ = [
     "Checked",
     "Condition",
     "Imported",
+    "Intervals",
+    "Monotonicity",
     "Range",
     "Relation",
     "Row",
     "Rule",
     "Test",
-    "_Loader",
+    "Trend",
     "assignment",
     "atoms",
     "check_grounded",
     "counts_assignments",
+    "definitions",
     "greatest_degree",
     "included_files",
     "is_partial",
@@ -85,6 +99,7 @@ __all__ = [
     "is_ready",
     "joined",
     "load_checked",
+    "looked_up",
     "mentioned",
     "nested",
     "normalise",
@@ -97,6 +112,7 @@ __all__ = [
     "show_value",
     "stratify",
     "symbol_functor",
+    "type_of",
     "typed_constant",
     "uniform_fanout",
     "utf8",

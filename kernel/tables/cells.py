@@ -11,8 +11,9 @@ import numpy as np
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.jit import Array
+from kosumi.kernel.logic.check.functors import fits
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, UNSIGNED
-from kosumi.kernel.logic.vm.values import DTYPES, fits
+from kosumi.kernel.logic.vm.values import DTYPES
 
 _OTHER_MARK = {".": ",", ",": "."}
 EITHER_WAY = re.compile(r"\s*[-+\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*%?\s*")

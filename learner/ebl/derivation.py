@@ -5,15 +5,23 @@ end up as one variable.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from kosumi.kernel.inspect.numbers import compare
-from kosumi.kernel.inspect.rules import Atom, Relation, Row, Rule, joined
+from kosumi.kernel.inspect.rules import (
+    Atom,
+    Monotonicity,
+    Relation,
+    Row,
+    Rule,
+    Test,
+    joined,
+)
 from kosumi.kernel.inspect.runs import Solution
-from kosumi.learner.ebl.monotonicity import guards_for
-from kosumi.learner.ebl.terms import value_of
+from kosumi.kernel.inspect.text import FLOAT, parts
+from kosumi.learner.ebl.terms import NOWHERE, constant, value_of
 from kosumi.learner.ebl.theory import Deduction, Fact, Theory
 
 DEEPEST = 120  # Derivations are walked on Python's stack.
@@ -48,8 +56,8 @@ class Derivation:
     def text(self) -> str:
         """As `life.2(friends.1(-, -), -)`, with a `-` for each atom that stays."""
         atoms = joined(self.rule.body)
-        parts = [self.premises[atom].text if atom in self.premises else "-" for atom in atoms]
-        return f"{self.rule.relation.name}.{self.number}" + f"({', '.join(parts)})" * bool(
+        texts = [self.premises[atom].text if atom in self.premises else "-" for atom in atoms]
+        return f"{self.rule.relation.name}.{self.number}" + f"({', '.join(texts)})" * bool(
             self.premises
         )
 
@@ -123,6 +131,21 @@ class Explainer:
                 for tied, solution in queries.derivations(relation, row, beaten_too):
                     return written[tied], solution
         raise AssertionError(f"no rule gives {Fact(relation, row)}")
+
+
+def guards_for(rule: Rule, unfolded: Sequence[Atom]) -> list[Test] | None:
+    """What must hold for proofs of these atoms to stand in for them. None if nothing would do.
+
+    One proof shows only that a degree is at least so much, so the rule must rise with it.
+    """
+    found = Monotonicity(rule, unfolded)
+    if found.faults:
+        return None
+    if rule.relation.graded and found.trend(degree := parts(rule.head[-1])[0]):
+        # From lower bounds the rule's own degree may come out below zero, which is no degree.
+        is_degree = Test(">=", degree, constant(0.0, FLOAT), NOWHERE)
+        return found.guards + [is_degree] * (not found.intervals.shows(is_degree))
+    return found.guards
 
 
 def _rises(rule: Rule, unfolded: list[Atom], solution: Solution) -> bool:

@@ -21,8 +21,7 @@ from kosumi.kernel.inspect.rules import (
     atoms,
 )
 from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, is_wildcard, names
-from kosumi.learner.ebl.derivation import Derivation
-from kosumi.learner.ebl.monotonicity import guards_for
+from kosumi.learner.ebl.derivation import Derivation, guards_for
 from kosumi.learner.ebl.naming import is_telling, meaning_of, written_part
 from kosumi.learner.ebl.terms import (
     NOWHERE,

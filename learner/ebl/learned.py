@@ -8,7 +8,6 @@ from kosumi.kernel.inspect.matching import RuleRunner
 from kosumi.kernel.inspect.rules import Row, Rule, greatest_degree
 from kosumi.kernel.inspect.text import format_rules
 from kosumi.learner.ebl.derivation import Derivation
-from kosumi.learner.ebl.intervals import Spans
 from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.simplifying import with_wildcards
 from kosumi.learner.ebl.subsumption import Shape
@@ -62,10 +61,7 @@ class LearnedRule:
 
     @cached_property
     def greatest_degree(self) -> float:
-        if not self.rule.relation.graded:
-            return 1
-        span = Spans(self.rule.body, self.rule.types).of(self.rule.head[-1])
-        return min(greatest_degree(self.rule), span[1] if span else 1)
+        return greatest_degree(self.rule)
 
     @cached_property
     def shape(self) -> Shape:

@@ -35,15 +35,16 @@ from kosumi.kernel.inspect.text import (
     Term,
     Variable,
     is_wildcard,
+    lexer,
     names,
+    tree,
     variables,
 )
 from kosumi.learner.ebl.naming import Namer, story_of, told_in
-from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, uses
+from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, constant, uses
 
-_LOOSEST_FIRST = ("lor", "lxor", "land", "bor", "bxor", "band", "bshl bshr bshru", "+ -", "* / %")
-_LEVELS = {name: level for level, some in enumerate(_LOOSEST_FIRST) for name in some.split()}
-_PREFIX, _TIGHTEST = len(_LOOSEST_FIRST), len(_LOOSEST_FIRST) + 1
+_LEVELS = {name: level for level, some in enumerate(tree.OPERATORS) for name in some.split()}
+_PREFIX, _TIGHTEST = len(tree.OPERATORS), len(tree.OPERATORS) + 1
 _CONDITIONS_TOLD = 5
 
 
@@ -107,24 +108,34 @@ class Printer:
             for side in sides
         )
 
-    def _aggregate(self, fold: Aggregate) -> str:
-        """Unifying its inputs can change how its text would be read, which is put right here."""
-        body = list(fold.body)
-        rows = next((c for c in body if isinstance(c, Atom) and not c.negated), None)
-        if rows and any(map(is_wildcard, rows.arguments)) and fold.name not in ("min", "max"):
-            if fold.by_assignment and not counts_assignments(body):
-                body.append(rows)
-            elif counts_assignments(body) and not fold.by_assignment:
-                named = [self._namer.fresh("_any") if is_wildcard(t) else t for t in rows.arguments]
-                body[body.index(rows)] = replace(rows, arguments=tuple(named))
+    def _aggregate(self, aggregate: Aggregate) -> str:
+        body = self._counting_the_same(aggregate)
         conditions, target = [*map(self.condition, body)], ""
-        if fold.target:
-            target = self._pinned(fold.target)
-            shadows = names(fold.target) & fold.inputs & names(*all_terms(body))
-            if shadows or not re.fullmatch(r"[\w?]+", target):
+        if aggregate.target:
+            target = self._pinned(aggregate.target)
+            shadows = names(aggregate.target) & aggregate.inputs & names(*all_terms(body))
+            if shadows or not (lexer.is_name(target) or target.isdigit()):
                 value = self._term(self._namer.fresh("value"))
                 conditions, target = [*conditions, f"{value} = {target}"], value
-        return f"{fold.name} {target} : {{ {', '.join(conditions)} }}".replace("  :", " :", 1)
+        return f"{aggregate.name} {target} : {{ {', '.join(conditions)} }}".replace("  :", " :", 1)
+
+    def _counting_the_same(self, aggregate: Aggregate) -> list[Condition]:
+        """Its body. Unifying its inputs can change whether its text would count rows."""
+        body, fresh = list(aggregate.body), self._namer.fresh
+        rows = [c for c in body if isinstance(c, Atom) and not c.negated]
+        rows = [atom for atom in rows if any(map(is_wildcard, atom.arguments))]
+        has_names = bool(names(*all_terms(body)))
+        if not rows or aggregate.by_assignment == counts_assignments(
+            aggregate.name, body, has_names
+        ):
+            return body
+        if aggregate.by_assignment:
+            named = Test("=", fresh("_any"), constant(0, NUMBER), aggregate.place)
+            return [*body, rows[0], *[named] * (not has_names)]
+        for atom in rows:
+            arguments = tuple(fresh("_any") if is_wildcard(t) else t for t in atom.arguments)
+            body[body.index(atom)] = replace(atom, arguments=arguments)
+        return body
 
     def _head_term(self, term: Term, declared: str) -> str:
         if isinstance(term, Call) and term.name == AS_DEGREE:

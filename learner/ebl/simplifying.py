@@ -17,13 +17,16 @@ from kosumi.kernel.inspect.rules import (
     SAME,
     Atom,
     Condition,
+    Intervals,
     Relation,
     Rule,
     Test,
     check_grounded,
+    definitions,
     is_partial,
     joined,
     mentioned,
+    type_of,
 )
 from kosumi.kernel.inspect.text import (
     FLOAT,
@@ -38,18 +41,15 @@ from kosumi.kernel.inspect.text import (
     parts,
 )
 from kosumi.learner.ebl.generalising import unified
-from kosumi.learner.ebl.intervals import Spans
 from kosumi.learner.ebl.naming import told_in
 from kosumi.learner.ebl.subsumption import Shape, redundancy
 from kosumi.learner.ebl.terms import (
     NOWHERE,
     PLACEHOLDER,
     constant,
-    definitions,
     may_fail,
     rewritten,
     substituted,
-    type_of,
     uses,
     value_of,
     variable,
@@ -102,23 +102,23 @@ def with_wildcards(rule: Rule) -> Rule:
 
 
 def _folded(rule: Rule) -> Rule:
-    spans = Spans(rule.body, rule.types)
+    intervals = Intervals(rule.body, rule.types)
 
-    def aggregate(term: Term) -> Term:
+    def folded(term: Term) -> Term:
         if not isinstance(term, Call):
             return term
-        term = replace(term, arguments=tuple(map(aggregate, term.arguments)))
+        term = replace(term, arguments=tuple(map(folded, term.arguments)))
         if term.name == AS_DEGREE:
             return term
         value = value_of(term, {}, rule.types)
         if value is not None and (not isinstance(value, float) or math.isfinite(value)):
             return constant(value, term.type)
         if term.name in ("min", "max"):
-            return _extreme(term, spans)
+            return _extreme(term, intervals)
         return _without_units(_with_one_offset(term))
 
-    body = [_solved(with_terms(c, aggregate)) if isinstance(c, Test) else c for c in rule.body]
-    return replace(rule, head=tuple(map(aggregate, rule.head)), body=tuple(body))
+    body = [_solved(with_terms(c, folded)) if isinstance(c, Test) else c for c in rule.body]
+    return replace(rule, head=tuple(map(folded, rule.head)), body=tuple(body))
 
 
 def _solved(test: Condition) -> Condition:
@@ -133,7 +133,7 @@ def _solved(test: Condition) -> Condition:
     return test
 
 
-def _extreme(call: Call, spans: Spans) -> Term:
+def _extreme(call: Call, intervals: Intervals) -> Term:
     """`min(min(a, b), a, 1)` of degrees is `min(a, b)`."""
     nested = [
         a.arguments if isinstance(a, Call) and a.name == call.name else (a,) for a in call.arguments
@@ -142,13 +142,13 @@ def _extreme(call: Call, spans: Spans) -> Term:
     beats = "<=" if call.name == "min" else ">="
 
     def is_beaten(term: Term, others: Sequence[Term]) -> bool:
-        return any(spans.shows(Test(beats, other, term, NOWHERE)) for other in others)
+        return any(intervals.shows(Test(beats, other, term, NOWHERE)) for other in others)
 
-    if any(spans.of(term) is None or is_partial(term) for term in kept):
+    if any(intervals.of(term).may_be_nan or is_partial(term) for term in kept):
         kept = []
         # A NaN wins only if it comes first, so what is first must stay so, unless neither is one.
         for argument, some in zip(call.arguments, nested, strict=True):
-            for term in some if spans.of(some[0]) or not kept else (argument,):
+            for term in some if not (kept and intervals.of(some[0]).may_be_nan) else (argument,):
                 if len(kept) == 1 and is_beaten(kept[0], [term]) and type(kept[0]) is Constant:
                     kept.clear()
                 if not (isinstance(term, Constant) and is_beaten(term, kept)):
@@ -225,11 +225,13 @@ def _size(term: Term) -> int:
 def _without_implied_tests(rule: Rule) -> Rule:
     defining = definitions(rule.body)
     tests = [c for c in rule.body if isinstance(c, Test) and c not in defining and not may_fail(c)]
-    kept, bare = list(tests), Spans(rule.body, rule.types)
+    kept, bare = list(tests), Intervals(rule.body, rule.types)
     for test in tests:
         others = [c for c in kept if c is not test]
-        spans = Spans(rule.body, rule.types, others) if _may_be_implied(test, others) else bare
-        if spans.shows(test) or _is_trivial(test, rule):
+        intervals = (
+            Intervals(rule.body, rule.types, others) if _may_be_implied(test, others) else bare
+        )
+        if intervals.shows(test) or _is_trivial(test, rule):
             kept = others
     return replace(rule, body=tuple(c for c in rule.body if c in kept or c not in tests))
 

@@ -10,18 +10,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kosumi.kernel.inspect.rules import (
+    MIRRORED,
     SAME,
     Aggregate,
     Atom,
     Condition,
+    Intervals,
     Range,
     Rule,
     Test,
     mentioned,
+    type_of,
 )
 from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Value, Variable, names
-from kosumi.learner.ebl.intervals import MIRRORED, Spans
-from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, terms_of, type_of, variable
+from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, terms_of, variable
 
 # A variable's name, or a constant's value and type.
 _Leaf = str | tuple[Value, str]
@@ -84,9 +86,8 @@ class Shape:
         return fixed
 
     @cached_property
-    def spans(self) -> Spans:
-        body = self.rule.body
-        return Spans(body, self.rule.types, [c for c in body if isinstance(c, Test)])
+    def intervals(self) -> Intervals:
+        return Intervals(self.rule.body, self.rule.types, self.rule.body)
 
     @cached_property
     def connected(self) -> list[Condition]:
@@ -165,7 +166,7 @@ class _Search:
                     return
         if isinstance(c, Test) and is_settled and self._without is None:
             test = Test(c.operator, _under(c.left, known), _under(c.right, known), NOWHERE)
-            if self._special.spans.shows(test):
+            if self._special.intervals.shows(test):
                 yield known
 
 
@@ -186,7 +187,7 @@ def _matched(
 
 def _is_no_less(general: Shape, special: Shape, found: _Substitution) -> bool:
     degree, other = _under(general.rule.head[-1], found), special.rule.head[-1]
-    is_shown = special.spans.shows(Test(">=", degree, other, NOWHERE))
+    is_shown = special.intervals.shows(Test(">=", degree, other, NOWHERE))
     return is_shown or _least_of(degree) <= _least_of(other)
 
 

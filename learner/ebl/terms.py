@@ -5,27 +5,25 @@ All terms of a learned rule have one place, `NOWHERE`, so that equal terms compa
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kosumi.base.errors import Place
 from kosumi.kernel.inspect.numbers import apply
 from kosumi.kernel.inspect.rules import (
     AS_DEGREE,
-    Aggregate,
     Atom,
     Condition,
     Range,
     Rule,
     Test,
-    assignment,
     is_partial,
     mentioned,
     nested,
     show,
+    type_of,
 )
 from kosumi.kernel.inspect.text import (
-    FLOAT,
     SYMBOL,
     WILDCARD,
     Call,
@@ -47,13 +45,6 @@ def variable(name: str) -> Variable:
 
 def constant(value: Value, type_: str) -> Constant:
     return Constant(value, type_, NOWHERE)
-
-
-def type_of(term: Term, types: Mapping[str, str]) -> str:
-    if isinstance(term, Variable):
-        return types[term.name]
-    assert isinstance(term, Constant | Call)
-    return term.type
 
 
 def rewritten(term: Term, new: Callable[[str], Term]) -> Term:
@@ -138,31 +129,6 @@ def may_fail(c: Condition) -> bool:
     return computes or any(map(is_partial, all_terms([c])))
 
 
-def looked_up(body: Iterable[Condition]) -> set[str]:
-    """The variables that get their value from an atom, an aggregate or a range."""
-    found: set[str] = set()
-    for c in body:
-        if isinstance(c, Aggregate | Range):
-            found.add(c.result.name)
-        elif isinstance(c, Atom) and not c.negated:
-            found |= names(*c.arguments[c.relation.inputs :])
-    return found
-
-
-def definitions(body: Sequence[Condition]) -> dict[Test, tuple[str, Term]]:
-    """The equality that gives each other variable its value, after those that it needs."""
-    known, found = looked_up(body), dict[Test, tuple[str, Term]]()
-    pending = [c for c in body if isinstance(c, Test) and not mentioned(c) <= known]
-    while pending:
-        before = len(found)
-        for test in pending:
-            if binding := assignment(test, known):
-                found[test] = binding[0].name, binding[1]
-                known.add(binding[0].name)
-        pending = [test for test in pending if test not in found] * (len(found) > before)
-    return found
-
-
 def value_of(term: Term, values: Mapping[str, Value], types: Mapping[str, str]) -> Value | None:
     """As the kernel computes it, to the last bit. None for an error, or a functor on symbols."""
     if isinstance(term, Variable):
@@ -174,12 +140,8 @@ def value_of(term: Term, values: Mapping[str, Value], types: Mapping[str, str]) 
     if term.functor or SYMBOL in (*kinds, term.type):
         return None
     arguments = [value_of(part, values, types) for part in term.arguments]
-    if None in arguments or (term.name in ("/", "%") and arguments[1] == 0):
+    if None in arguments:
         return None
     if term.name == AS_DEGREE:
         return arguments[0]
     return apply(term, kinds[0], [a for a in arguments if a is not None])
-
-
-def at_least(term: Term, bound: float) -> Test:
-    return Test(">=", term, constant(bound, FLOAT), NOWHERE)

@@ -7,11 +7,11 @@ from kosumi.base.errors import Diagnostic, KosumiError, error
 from kosumi.kernel.logic.check import lint
 from kosumi.kernel.logic.check.clauses import normalise, relation_of, written_atoms
 from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
+from kosumi.kernel.logic.check.grounding import check_grounded, grounded
 from kosumi.kernel.logic.check.loading import CheckedClause, Loading
 from kosumi.kernel.logic.check.reading import learned_from
 from kosumi.kernel.logic.check.rules import Relation, Rule
 from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
-from kosumi.kernel.logic.plan.planner import check_grounded, grounded
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Variable
 

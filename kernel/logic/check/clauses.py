@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, did_you_mean, error
-from kosumi.base.limits import Limits
+from kosumi.base.limits import Limits, check_time
 from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
 from kosumi.kernel.logic.check.rules import (
     HOLDS,
@@ -41,7 +41,6 @@ _Literal = tuple[Call, bool]
 def normalise(clause: Clause, relations: Mapping[str, Relation], limits: Limits) -> list[Rule]:
     """One untyped rule for each head and each alternative of the body."""
     _check_nesting([*clause.heads, *([clause.body] if clause.body else [])], limits)
-    _check_atoms(clause, relations)
     alternatives = _alternatives(clause.body) if clause.body else [[]]
     return [
         _Flattener(relations).rule(head, literals, clause.sentence)
@@ -97,17 +96,6 @@ def _is_name(name: str) -> bool:
     return name[0].isalpha() or name[0] in "_?"
 
 
-def _check_atoms(clause: Clause, relations: Mapping[str, Relation]) -> None:
-    problems = []
-    for atom in written_atoms(clause):
-        try:
-            relation_of(atom, relations)
-        except KosumiError as problem:
-            problems += problem.diagnostics
-    if problems:
-        raise KosumiError(*problems)
-
-
 def _check_nesting(level: list[Term], limits: Limits) -> None:
     for _ in range(limits.max_nesting):
         if not (level := [part for term in level for part in tree.parts(term)]):
@@ -138,6 +126,7 @@ def _alternatives(term: Term, negated: bool = False) -> list[list[_Literal]]:
     choices = [_alternatives(part, negated) for part in term.arguments]
     if (term.name == tree.OR) != negated:
         return [alternative for choice in choices for alternative in choice]
+    check_time(term.place)
     combined = list(itertools.islice(itertools.product(*choices), MAX_ALTERNATIVES + 1))
     if len(combined) > MAX_ALTERNATIVES:
         cause = f"this rule has more than {MAX_ALTERNATIVES} alternatives"
@@ -168,6 +157,7 @@ def _groundable(literals: Sequence[_Literal], fixed: set[str]) -> set[str]:
         before = len(grounded)
         for call, negated in literals:
             if call.name == "=":
+                check_time(call.place)
                 for target, source in itertools.permutations(call.arguments):
                     needed = names(source, in_aggregates=False)
                     if isinstance(target, Variable) and needed <= grounded:
@@ -215,6 +205,7 @@ class _Flattener:
 
     def _add_all(self, literals: list[_Literal], scope: _Scope) -> None:
         for call, negated in literals:
+            check_time(call.place)
             if call.name in tree.COMPARISONS:
                 self._add_comparison(call, scope)
             elif call.name in SYMBOL_TESTS and call.name not in self._relations:
@@ -258,7 +249,7 @@ class _Flattener:
                 "records, and so 'nil', are not part of the rule language",
             )
         if isinstance(term, AggregateTerm):
-            return self._fold(term, scope)
+            return self._aggregate(term, scope)
         if not isinstance(term, Call):
             return term
         if term.name == "as" and len(term.arguments) == 2:
@@ -281,7 +272,8 @@ class _Flattener:
         scope.conditions.append(Range(result, arguments, term.place))
         return result
 
-    def _fold(self, aggregate: AggregateTerm, outer: _Scope) -> Variable:
+    def _aggregate(self, aggregate: AggregateTerm, outer: _Scope) -> Variable:
+        check_time(aggregate.place)
         in_body = names(aggregate.body)
         shadowed = names(aggregate.target) & in_body if aggregate.target else set()
         shared = (names(aggregate) - shadowed) & outer.used
@@ -292,7 +284,7 @@ class _Flattener:
         deeper = witnesses - names(*tree.parts(aggregate), in_aggregates=False)
         for nested in _inner_aggregates(aggregate):
             if names(nested) & deeper:
-                self._fold(nested, outer)
+                self._aggregate(nested, outer)
         witnesses, shared = witnesses - deeper, shared - deeper
         if witnesses and not is_extreme:
             cause = f"'{min(witnesses)}' gets its value only inside this {aggregate.name}"
@@ -304,16 +296,10 @@ class _Flattener:
         self._add_all(literals, inner)
         value = target and self._value(target, inner)
         result, body = self._fresh(aggregate), tuple(inner.conditions)
+        by_assignment = counts_assignments(aggregate.name, body, bool(in_body - {"true", "false"}))
+        fixed, place = frozenset(inputs), aggregate.place
         outer.conditions.append(
-            Aggregate(
-                result,
-                aggregate.name,
-                value,
-                body,
-                frozenset(inputs),
-                counts_assignments(body),
-                aggregate.place,
-            )
+            Aggregate(result, aggregate.name, value, body, fixed, by_assignment, place)
         )
         if witnesses:  # They take their values from each match that reaches the extreme.
             literals, target = self._local_copy(aggregate, shared)
@@ -349,8 +335,13 @@ def _inner_aggregates(term: Term) -> list[AggregateTerm]:
     ]
 
 
-def counts_assignments(body: Sequence[Condition]) -> bool:
-    """Soufflé counts the rows of a lone plain atom, and otherwise assignments of the names."""
+def counts_assignments(name: str, body: Sequence[Condition], names_a_variable: bool) -> bool:
+    """Whether an aggregate takes each assignment of its named variables once, and not each row.
+
+    Only a `count` that names a variable does, as in Soufflé, and not if it has one plain atom.
+    """
+    if name != "count" or not names_a_variable:
+        return False
     atoms = [c for c in body if isinstance(c, Atom) and not c.negated]
     if len(atoms) != 1 or any(isinstance(c, Aggregate | Range) for c in body):
         return True

@@ -5,13 +5,15 @@ Those on numbers are compiled, in `arithmetic.py`.
 
 import math
 import re
-import warnings
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
+
+import numpy as np
 
 from kosumi.base.errors import Place
 from kosumi.kernel.fuzzy.names import NORMS, POINTWISE_HEDGES
+from kosumi.kernel.logic.check import patterns
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
 
@@ -48,21 +50,6 @@ PROMOTE, AS_DEGREE = "$float", "$degree"
 REGISTERING = "register it from Python: load(path, functors={name: function})"
 INTEGER_RANGES = {NUMBER: range(-(2**63), 2**63), UNSIGNED: range(2**64)}
 
-_POSIX_CLASSES = {
-    "alnum": "A-Za-z0-9",
-    "alpha": "A-Za-z",
-    "blank": r" \t",
-    "cntrl": r"\x00-\x1f\x7f",
-    "digit": "0-9",
-    "graph": "!-~",
-    "lower": "a-z",
-    "print": " -~",
-    "punct": r"!-/:-@\[-`{-~",
-    "space": r"\s",
-    "upper": "A-Z",
-    "xdigit": "0-9A-Fa-f",
-}
-
 
 class FunctorError(Exception):
     """A functor has no value for its arguments. The run reports it with the rule."""
@@ -71,6 +58,19 @@ class FunctorError(Exception):
 def utf8(symbol: str) -> bytes:
     """Lengths, offsets and order are in bytes, so a symbol may hold part of a character."""
     return symbol.encode("utf-8", "surrogateescape")
+
+
+def fits(value: Any, type_: str, is_degree: bool = False) -> bool:
+    """Whether a column of the type can hold this Python or numpy value."""
+    if type_ == SYMBOL:
+        return isinstance(value, str)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) > 2**1000):
+        return False
+    if type_ == FLOAT:
+        return not is_degree or 0 <= value <= 1
+    return float(value).is_integer() and int(value) in INTEGER_RANGES[type_]
 
 
 def _substr(text: str, start: int, length: int) -> str:
@@ -94,28 +94,23 @@ def _to_float(text: str) -> float:
     return float(found[0])
 
 
-@lru_cache(maxsize=1024)
-def compile_pattern(pattern: str) -> re.Pattern[str] | None:
-    """An ECMAScript pattern as Python's, or None if it is a bad one."""
-    pattern = re.sub(r"\[:(\w+):\]", lambda found: _POSIX_CLASSES.get(found[1], "z-a"), pattern)
-    outside_classes = re.sub(r"\\.|\[(?:\\.|[^\]\\])*\]", "x", pattern)
-    if re.search(r"\{(?![0-9]+(,[0-9]*)?\})", outside_classes):
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):  # Python warns of `[a--b]`.
-            return re.compile(pattern, re.ASCII)
-    except (re.error, OverflowError, RecursionError):
-        return None
+def _cat(*parts: str) -> str:
+    text = "".join(parts)  # Two parts of a character make that character.
+    return text if text.isascii() else utf8(text).decode("utf-8", "surrogateescape")
 
 
 def _match(pattern: str, text: str) -> int:
-    compiled = compile_pattern(pattern)
-    return -1 if compiled is None else int(compiled.fullmatch(text) is not None)
+    """1 or 0, or for an invalid pattern -1, under which neither `match` nor `!match` holds."""
+    try:
+        found = patterns.matches(utf8(pattern), utf8(text))
+    except patterns.RefusedPatternError as problem:
+        raise FunctorError(f"{problem}, in the pattern {pattern!r:.200}") from None
+    return -1 if found is None else int(found)
 
 
 _ON_SYMBOLS: dict[str, Any] = {
-    "+": lambda *parts: "".join(parts),
-    "cat": lambda *parts: "".join(parts),
+    "+": _cat,
+    "cat": _cat,
     "min": lambda *symbols: min(symbols, key=utf8),
     "max": lambda *symbols: max(symbols, key=utf8),
     "strlen": lambda text: len(utf8(text)),
@@ -124,7 +119,7 @@ _ON_SYMBOLS: dict[str, Any] = {
     "to_number": lambda text: _to_integer(text, NUMBER),
     "to_unsigned": lambda text: _to_integer(text, UNSIGNED),
     "to_float": _to_float,
-    "contains": lambda part, whole: int(part in whole),
+    "contains": lambda part, whole: int(utf8(part) in utf8(whole)),
     "match": _match,
 }
 
@@ -133,7 +128,7 @@ _ON_SYMBOLS: dict[str, Any] = {
 def symbol_functor(name: str, types: tuple[str, ...]) -> Relation:
     """The functor as a computed relation. `types` are its arguments' and then its result's."""
 
-    def compute(batch: Sequence[Row]) -> list[list[Row]]:
-        return [[(_ON_SYMBOLS[name](*arguments),)] for arguments in batch]
+    def compute(batch: Sequence[Row]) -> Iterator[list[Row]]:
+        return ([(_ON_SYMBOLS[name](*arguments),)] for arguments in batch)
 
     return Relation(name, types, types, Place(name), inputs=len(types) - 1, compute=compute)

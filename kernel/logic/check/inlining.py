@@ -10,6 +10,7 @@ from dataclasses import replace
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.kernel.logic.check.clauses import MAX_ALTERNATIVES, renamed
+from kosumi.kernel.logic.check.grounding import check_grounded
 from kosumi.kernel.logic.check.rules import (
     SAME,
     Atom,
@@ -20,7 +21,6 @@ from kosumi.kernel.logic.check.rules import (
     Test,
     atoms,
 )
-from kosumi.kernel.logic.plan.planner import check_grounded
 from kosumi.kernel.logic.syntax.tree import Term, Variable, is_wildcard, names
 
 

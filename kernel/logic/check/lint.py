@@ -3,13 +3,41 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, did_you_mean
+from kosumi.base.errors import Diagnostic, Place, did_you_mean, error
 from kosumi.kernel.logic.check.clauses import written_atoms
 from kosumi.kernel.logic.check.expectations import MET
-from kosumi.kernel.logic.check.rules import Relation
-from kosumi.kernel.logic.syntax.tree import Call, Clause, Directive, Term, Variable, parts
+from kosumi.kernel.logic.check.functors import INTEGERS, utf8
+from kosumi.kernel.logic.check.grounding import definitions
+from kosumi.kernel.logic.check.patterns import RefusedPatternError, compile_pattern
+from kosumi.kernel.logic.check.printing import show_condition, spelled_out
+from kosumi.kernel.logic.check.rules import (
+    Aggregate,
+    Atom,
+    Condition,
+    Relation,
+    Test,
+    mentioned,
+    nested,
+    written_name,
+)
+from kosumi.kernel.logic.syntax.tree import (
+    Call,
+    Clause,
+    Constant,
+    Directive,
+    Term,
+    Variable,
+    is_wildcard,
+    names,
+    parts,
+)
+
+
+def _slip(place: Place, cause: str, hint: str) -> Diagnostic:
+    return Diagnostic(Code.LIKELY_SLIP, place, cause, hint, "warning")
 
 
 def variables_used_once(clause: Clause) -> Iterator[Diagnostic]:
@@ -19,13 +47,7 @@ def variables_used_once(clause: Clause) -> Iterator[Diagnostic]:
         if counts[use.name] == 1 and use.name[0] != "_" and use.name not in ("true", "false"):
             hint = did_you_mean(use.name, counts.keys() - {use.name})
             hint = hint or f"write _ or _{use.name} if any value will do"
-            yield Diagnostic(
-                Code.LIKELY_SLIP,
-                use.place,
-                f"the variable '{use.name}' is used once",
-                hint,
-                "warning",
-            )
+            yield _slip(use.place, f"the variable '{use.name}' is used once", hint)
 
 
 def _uses(term: Term) -> Iterator[Variable]:
@@ -51,4 +73,76 @@ def unused_relations(
         if relation.name not in used and relation.name != MET and not relation.compute:
             cause = f"the relation '{relation.name}' is never used"
             hint = f"use it in a rule, or add .output {relation.name}"
-            yield Diagnostic(Code.LIKELY_SLIP, relation.place, cause, hint, "warning")
+            yield _slip(relation.place, cause, hint)
+
+
+def integer_divisions(degree: Term, body: Sequence[Condition]) -> Iterator[Diagnostic]:
+    """Those that a typed rule's degree is made from."""
+    pending, defined = [degree], dict(definitions(body).values())
+    while pending:
+        term = pending.pop()
+        pending += parts(term)
+        if isinstance(term, Variable) and term.name in defined:
+            pending.append(defined.pop(term.name))
+        if isinstance(term, Call) and term.name == "/" and term.type in INTEGERS:
+            cause = "this division of integers feeds a degree, and drops the fraction"
+            yield _slip(term.place, cause, "write 9.0 rather than 9")
+
+
+def counts_with_wildcards(body: Sequence[Condition]) -> Iterator[Diagnostic]:
+    """Each `count` that would give more if its wildcards had names."""
+    for count in (c for c in nested(body) if isinstance(c, Aggregate) and c.by_assignment):
+        atoms = [c for c in count.body if isinstance(c, Atom) and not c.negated]
+        atoms = [a for a in atoms if any(map(is_wildcard, a.arguments[: a.relation.key_width]))]
+        if not atoms or any(_compares_with_zero(c, count.result) for c in nested(body)):
+            continue
+        known = spelled_out(count.body)
+        taken = {*map(written_name, set().union(*map(mentioned, nested(body))))}
+        by_row, by_name, helpers = list(count.body), list(count.body), []
+        for atom in atoms:
+            place, columns = count.body.index(atom), atom.relation.columns
+            named = [_named(*pair, taken) for pair in zip(atom.arguments, columns, strict=True)]
+            by_row[place] = replace(atom, arguments=tuple(named))
+            kept = [Variable(name, atom.place) for name in sorted(names(*atom.arguments))]
+            some = replace(atom.relation, name=f"some_{atom.relation.name.replace('.', '_')}")
+            by_name[place] = Atom(some, tuple(kept), atom.place)
+            helpers.append(
+                f"{show_condition(by_name[place], known)} :- {show_condition(atom, known)}."
+            )
+        rows, once = (show_condition(replace(count, body=(*b,)), {}) for b in (by_row, by_name))
+        cause = "this count takes rows that differ only under '_' as one"
+        hint = f"to count every row, write {rows}; to count as now, {once} with {' '.join(helpers)}"
+        yield _slip(count.place, cause, hint)
+
+
+def _named(term: Term, column: str, taken: set[str]) -> Term:
+    if not is_wildcard(term):
+        return term
+    name = f"_{column}"
+    while name in taken:
+        name = f"_{name}"
+    taken.add(name)
+    return Variable(name, term.place)
+
+
+def _compares_with_zero(c: Condition, result: Variable) -> bool:
+    sides = (c.left, c.right) if isinstance(c, Test) else ()
+    return result in sides and any(isinstance(s, Constant) and s.value == 0 for s in sides)
+
+
+def pattern_problems(pattern: Constant) -> Iterator[Diagnostic]:
+    """Raises KosumiError for a pattern that `match` refuses."""
+    text = str(pattern.value)
+    try:
+        is_valid = compile_pattern(utf8(text))
+    except RefusedPatternError as problem:
+        hint = "split it into several conditions, with match, !match, strlen or substr"
+        raise error(Code.BAD_PATTERN, pattern.place, str(problem), hint) from None
+    if not is_valid:
+        cause = "this is not a valid pattern, so neither it nor its negation holds"
+        yield Diagnostic(Code.BAD_PATTERN, pattern.place, cause, severity="warning")
+    elif split := re.search(r"([^\0-\x7f])(?:[*+?{]|[^][]*\])", text):
+        cause = f"a pattern works on bytes, so […] or a quantifier takes {split[1]} apart"
+        yield _slip(
+            pattern.place, cause, f"put it in a group, as in ({split[1]})+ or (a|{split[1]})"
+        )

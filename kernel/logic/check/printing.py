@@ -13,13 +13,12 @@ from kosumi.kernel.logic.check.rules import (
     Test,
     written_name,
 )
-from kosumi.kernel.logic.syntax.parser import ESCAPES
-from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Value, Variable
+from kosumi.kernel.logic.syntax.lexer import ESCAPES
+from kosumi.kernel.logic.syntax.tree import OPERATORS, Call, Constant, Term, Value, Variable
 
 _QUOTED = {ord(char): f"\\{letter}" for letter, char in ESCAPES.items() if letter != "'"}
-_LOOSEST_FIRST = ("lor", "lxor", "land", "bor", "bxor", "band", "bshl bshr bshru", "+ -", "* / %")
-_PRECEDENCE = {name: level for level, names in enumerate(_LOOSEST_FIRST) for name in names.split()}
-_PRECEDENCE["^"] = _PREFIX = len(_LOOSEST_FIRST)
+_PRECEDENCE = {name: level for level, names in enumerate(OPERATORS) for name in names.split()}
+_PRECEDENCE["^"] = _PREFIX = len(OPERATORS)
 
 # A variable's value, or the term that it stands for.
 Known = Mapping[str, Value | Term]
@@ -43,23 +42,30 @@ def show_fact(relation: str, row: Sequence[Value | None]) -> str:
 def show(term: Term, known: Known | None = None, around: int = 0) -> str:
     """The term, with what is `known` put in for its variables."""
     if isinstance(term, Constant):
-        return show_value(term.value)
+        return _operand(show_value(term.value), around)
     if isinstance(term, Variable):
         value = (known or {}).get(term.name)
         if value is None:
             return written_name(term.name)
-        return show_value(value) if isinstance(value, Value) else show(value, known, around)
+        return show(
+            Constant(value, "", term.place) if isinstance(value, Value) else value, known, around
+        )
     assert isinstance(term, Call)
     if term.name in (PROMOTE, AS_DEGREE):
         return show(term.arguments[0], known, around)
     if term.name == "neg":
-        return f"-{show(term.arguments[0], known, _PREFIX)}"
+        return _operand(f"-{show(term.arguments[0], known, _PREFIX)}", around)
     if term.name not in _PRECEDENCE or len(term.arguments) != 2:
         return f"{term.name}({', '.join(show(part, known) for part in term.arguments)})"
     level = _PRECEDENCE[term.name]
     left = show(term.arguments[0], known, level + (term.name == "^"))
-    text = f"{left} {term.name} {show(term.arguments[1], known, level + 1)}"
+    text = f"{left} {term.name} {show(term.arguments[1], known, min(level + 1, _PREFIX))}"
     return f"({text})" if level < around else text
+
+
+def _operand(text: str, around: int) -> str:
+    """`-1 ^ 2` would be read as `-(1 ^ 2)`."""
+    return f"({text})" if text[0] == "-" and around > _PREFIX else text
 
 
 def show_condition(condition: Condition, known: Known) -> str:

@@ -6,9 +6,9 @@ from kosumi.base.errors import Diagnostic
 from kosumi.kernel.logic.check import degrees, equivalence, lint, strata
 from kosumi.kernel.logic.check.inlining import Inliner
 from kosumi.kernel.logic.check.loading import Loading
-from kosumi.kernel.logic.check.magic_sets import with_lazy
 from kosumi.kernel.logic.check.reading import learned_from
 from kosumi.kernel.logic.check.rules import INLINE, Relation
+from kosumi.kernel.logic.check.strata import with_lazy
 from kosumi.kernel.logic.syntax.tree import Pragma
 
 

@@ -5,12 +5,12 @@ range. Variables that this form introduces start with `$`; one that is local to 
 `#` and a number after its written name.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from kosumi.base.errors import Place
-from kosumi.kernel.logic.syntax.tree import Term, Value, Variable, names
+from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Value, Variable, names
 
 Row = tuple[Value, ...]
 SAME = "same"  # Equality as keys have it, under which NaN is itself.
@@ -23,8 +23,9 @@ class Relation:
     """With `graded`, the last column is a degree and only the greatest for each key is kept.
 
     A relation with `compute` is not stored but asked: given a batch of values for its first
-    `inputs` columns, that returns for each the rows of the other columns. `source` is the fuzzy
-    system or variable behind it.
+    `inputs` columns, that gives for each the rows of the other columns. If it gives them as an
+    iterator, the run's limits are checked after each. `source` is the fuzzy system or variable
+    behind it.
     """
 
     name: str
@@ -33,7 +34,7 @@ class Relation:
     place: Place
     graded: bool = False
     inputs: int = 0
-    compute: Callable[[Sequence[Row]], Sequence[Sequence[Row]]] | None = None
+    compute: Callable[[Sequence[Row]], Iterable[Sequence[Row]]] | None = None
     source: Any = None
     declared_types: tuple[str, ...] = ()
     qualifiers: frozenset[str] = frozenset()
@@ -156,6 +157,14 @@ def with_aliases(variables: Iterable[str], body: Sequence[Condition]) -> set[str
     while more := [pair for pair in pairs if len(pair & found) == 1 < len(pair)]:
         found = found.union(*more)
     return found
+
+
+def type_of(term: Term, types: Mapping[str, str]) -> str:
+    """Of a term in a typed rule, whose variables have these types."""
+    if isinstance(term, Variable):
+        return types[term.name]
+    assert isinstance(term, Constant | Call)
+    return term.type
 
 
 def written_name(variable: str) -> str:

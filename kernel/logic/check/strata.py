@@ -1,13 +1,22 @@
 """Splitting a program into strata: sets of relations that are finished together, in order."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic
-from kosumi.kernel.logic.check.rules import Aggregate, Atom, Relation, Rule, atoms
+from kosumi.kernel.logic.check.rules import (
+    AS_WRITTEN,
+    IN_ORDER,
+    Aggregate,
+    Atom,
+    Relation,
+    Rule,
+    atoms,
+)
 
 _Graph = dict[Relation, list[Relation]]
+_DEEPEST = 50  # Lazy strata that ask one another do so on Python's stack.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +56,23 @@ def stratify(rules: Sequence[Rule], problems: list[Diagnostic]) -> list[Stratum]
                     hint = f"'{atom.relation.name}' must be complete before it is used in this way"
                     problems.append(Diagnostic(Code.BAD_CYCLE, atom.place, cause, hint))
     return strata
+
+
+def with_lazy(
+    strata: Sequence[Stratum], magic: set[Relation], whole: set[Relation], inline: set[Relation]
+) -> list[Stratum]:
+    """Makes lazy what is `inline`, and what is `magic` or read by that, unless needed `whole`."""
+    depths = dict.fromkeys(magic, 0)
+    marked = []
+    for stratum in reversed(strata):
+        own = set(stratum.relations)
+        depth = max((depths[relation] for relation in own & depths.keys()), default=None)
+        is_steered = any(r.qualifiers & {AS_WRITTEN, IN_ORDER, "no_magic"} for r in own)
+        is_magic = depth is not None and depth < _DEEPEST and not is_steered and not own & whole
+        marked.append(replace(stratum, lazy=is_magic or own <= inline))
+        if depth is not None:
+            depths |= {r: max(depths.get(r, 0), depth + is_magic) for r in stratum.reads}
+    return marked[::-1]
 
 
 def _components(graph: _Graph) -> Iterator[list[Relation]]:

@@ -10,6 +10,8 @@ from dataclasses import replace
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, did_you_mean, error
+from kosumi.base.limits import check_time
+from kosumi.kernel.logic.check import lint
 from kosumi.kernel.logic.check.functors import (
     AS_DEGREE,
     FIXED,
@@ -21,7 +23,6 @@ from kosumi.kernel.logic.check.functors import (
     REGISTERING,
     SYMBOL_TESTS,
     UNIFORM,
-    compile_pattern,
 )
 from kosumi.kernel.logic.check.printing import show
 from kosumi.kernel.logic.check.rules import (
@@ -46,7 +47,6 @@ from kosumi.kernel.logic.syntax.tree import (
     Variable,
     is_wildcard,
     names,
-    parts,
 )
 
 _OPEN = ""
@@ -64,8 +64,9 @@ def with_types(rule: Rule, functors: Mapping[str, Relation], warnings: list[Diag
     ]
     body = typer.conditions(rule.body)
     if rule.relation.graded:
-        _warn_of_integer_division(head[-1], body, warnings)
+        warnings += lint.integer_divisions(head[-1], body)
         head[-1] = Call(AS_DEGREE, (head[-1],), head[-1].place, FLOAT)
+    warnings += lint.counts_with_wildcards(body)
     return replace(rule, head=tuple(head), body=body, types=typer.types)
 
 
@@ -144,6 +145,7 @@ class _Typer:
             ]
             if not found:
                 return
+            check_time(groups[0][0].place)
             _, name, self.types[name] = min(found)
 
     def _suggest(
@@ -273,38 +275,8 @@ class _Typer:
             assert isinstance(test.left, Call)
             assert test.left.name in SYMBOL_TESTS
             call = self._applied(test.left, (SYMBOL, SYMBOL), NUMBER)
-            pattern = call.arguments[0]
-            is_fixed = call.name == "match" and isinstance(pattern, Constant)
-            if is_fixed and not compile_pattern(str(getattr(pattern, "value", ""))):
-                cause = "this is not a valid pattern, so neither it nor its negation holds"
-                self._warnings.append(
-                    Diagnostic(Code.BAD_PATTERN, pattern.place, cause, severity="warning")
-                )
+            if call.name == "match" and isinstance(call.arguments[0], Constant):
+                self._warnings += lint.pattern_problems(call.arguments[0])
             return replace(test, left=call)
         type_ = _common([self._natural(test.left), self._natural(test.right)]) or NUMBER
         return replace(test, left=self.typed(test.left, type_), right=self.typed(test.right, type_))
-
-
-def _warn_of_integer_division(
-    degree: Term, body: Sequence[Condition], warnings: list[Diagnostic]
-) -> None:
-    definitions = {
-        left.name: right
-        for c in body
-        if isinstance(c, Test) and c.operator == "="
-        for left, right in itertools.permutations((c.left, c.right))
-        if isinstance(left, Variable)
-    }
-    pending = [degree]
-    while pending:
-        term = pending.pop()
-        pending += parts(term)
-        if isinstance(term, Variable) and term.name in definitions:
-            pending.append(definitions.pop(term.name))
-        if isinstance(term, Call) and term.name == "/" and term.type in INTEGERS:
-            cause = "this division of integers feeds a degree, and drops the fraction"
-            warnings.append(
-                Diagnostic(
-                    Code.LIKELY_SLIP, term.place, cause, "write 9.0 rather than 9", "warning"
-                )
-            )

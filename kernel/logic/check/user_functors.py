@@ -1,16 +1,16 @@
 """A Python function as a functor."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
-from kosumi.kernel.logic.check.functors import FunctorError
+from kosumi.kernel.logic.check.functors import FunctorError, fits
 from kosumi.kernel.logic.check.printing import show_fact
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL
-from kosumi.kernel.logic.vm.values import fits
 
 Function = Callable[..., Any]
 _ANNOTATED = {"int": NUMBER, "bool": NUMBER, "float": FLOAT, "str": SYMBOL}
@@ -47,7 +47,5 @@ def user_functor(name: str, function: Function, types: tuple[str, ...], place: P
             raise FunctorError(f"{call} returned {value!r}, which is not a {types[-1]}")
         return [] if value is None else [(value,)]
 
-    def compute(batch: Sequence[Row]) -> list[list[Row]]:
-        return [*map(results, batch)]
-
+    compute = partial(map, results)
     return Relation(f"@{name}", types, types, place, inputs=len(types) - 1, compute=compute)

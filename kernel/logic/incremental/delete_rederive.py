@@ -1,8 +1,8 @@
-"""The rules that carry a change through a stratum, by deleting and deriving again.
+"""The rules that carry a change through a stratum, by delete and rederive (DRed).
 
-First every key that may have lost its support is found, on the rows as they were. Those keys are
-removed. Then whatever of them still follows is restored, and whatever newly follows is added.
-Both steps are ordinary rules over helper relations, so the same executor runs them.
+First every key that may have lost its support is found, on the rows as they were, and deleted.
+Then whichever of them still follow are derived again, along with whatever newly follows. Both
+steps are ordinary rules over helper relations, so the same executor runs them.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,32 +27,40 @@ from kosumi.kernel.logic.syntax.tree import NUMBER, WILDCARD, Constant, Term, Va
 
 @dataclass(frozen=True)
 class Helpers:
-    """`given` lasts; the others hold one change. `doubted` has keys, the rest whole rows."""
+    """The relations that track one relation. `given` lasts; the others hold one change.
+
+    `deleted` has the keys to delete and rederive. `added` and `removed` are the net change.
+    """
 
     given: Relation
     newly_given: Relation
-    doubted: Relation
+    deleted: Relation
     added: Relation
     removed: Relation
 
     @classmethod
     def of(cls, relation: Relation) -> "Helpers":
         row, key = range(len(relation.types)), range(relation.key_width)
-        parts = {"given": row, "newly given": row, "doubted": key, "added": row, "removed": row}
+        parts = {"given": row, "newly given": row, "deleted": key, "added": row, "removed": row}
         return cls(*(relation.helper(purpose, columns) for purpose, columns in parts.items()))
 
 
 @dataclass(frozen=True)
-class Upkeep:
-    """With no `doubt`, every key is doubted. `opposed` are read by a negation or an aggregate."""
+class DeleteRederive:
+    """The two steps for the stratum `written`. With no `delete`, every key is deleted.
+
+    `opposed` are read by a negation or an aggregate, so a row added to them may take one away.
+    """
 
     written: Stratum
-    doubt: Stratum | None
-    derive: Stratum
+    delete: Stratum | None
+    rederive: Stratum
     opposed: frozenset[Relation]
 
 
-def upkeep(stratum: Stratum, helpers: Mapping[Relation, Helpers], wholesale: bool) -> Upkeep:
+def delete_rederive(
+    stratum: Stratum, helpers: Mapping[Relation, Helpers], wholesale: bool
+) -> DeleteRederive:
     """`wholesale` is for a stratum that reads a lazy relation, whose changes are not known."""
     writer, own = _Writer(stratum, helpers), stratum.relations
     entries = [rule for relation in own for rule in writer.from_given(relation)]
@@ -65,18 +73,20 @@ def upkeep(stratum: Stratum, helpers: Mapping[Relation, Helpers], wholesale: boo
     recursive = tuple(rule for rule in stratum.rules if stratum.recursive_atoms(rule))
     reads = (*stratum.reads, *own)
     if wholesale:
-        return Upkeep(stratum, None, Stratum(own, stratum.rules, reads, tuple(entries)), opposed)
+        return DeleteRederive(
+            stratum, None, Stratum(own, stratum.rules, reads, tuple(entries)), opposed
+        )
     for rule in stratum.rules:
-        entries += [writer.restoring(rule), *writer.triggered(rule, gains=True)]
-    doubt = Stratum(
-        tuple(helpers[relation].doubted for relation in own),
-        tuple(writer.doubting(one) for rule in recursive for one in writer.spreading(rule)),
+        entries += [writer.rederiving(rule), *writer.triggered(rule, gains=True)]
+    delete = Stratum(
+        tuple(helpers[relation].deleted for relation in own),
+        tuple(writer.deleting(one) for rule in recursive for one in writer.spreading(rule)),
         reads,
         tuple(
-            writer.doubting(one) for rule in stratum.rules for one in writer.triggered(rule, False)
+            writer.deleting(one) for rule in stratum.rules for one in writer.triggered(rule, False)
         ),
     )
-    return Upkeep(stratum, doubt, Stratum(own, recursive, reads, tuple(entries)), opposed)
+    return DeleteRederive(stratum, delete, Stratum(own, recursive, reads, tuple(entries)), opposed)
 
 
 class _Writer:
@@ -89,13 +99,13 @@ class _Writer:
         types = {term.name: type_ for term, type_ in zip(row, relation.types, strict=True)}
         new = Atom(helpers.newly_given, row, place)
         yield Rule(relation, row, (new,), place, types=types, lead=new)
-        doubted = Atom(helpers.doubted, row[: relation.key_width], place)
-        body = (doubted, Atom(helpers.given, row, place))
-        yield Rule(relation, row, body, place, types=types, lead=doubted)
+        deleted = Atom(helpers.deleted, row[: relation.key_width], place)
+        body = (deleted, Atom(helpers.given, row, place))
+        yield Rule(relation, row, body, place, types=types, lead=deleted)
 
-    def restoring(self, rule: Rule) -> Rule:
+    def rederiving(self, rule: Rule) -> Rule:
         key = rule.head[: rule.relation.key_width]
-        return _led_by(rule, self._helpers[rule.relation].doubted, key, _looked_up(rule))
+        return _led_by(rule, self._helpers[rule.relation].deleted, key, _looked_up(rule))
 
     def triggered(self, rule: Rule, gains: bool) -> Iterator[Rule]:
         """The rule, for just the matches that a change in a lower stratum can make or break."""
@@ -117,19 +127,19 @@ class _Writer:
                     yield replace(rule, body=body, lead=lead)
 
     def spreading(self, rule: Rule) -> Iterator[Rule]:
-        """The rule, for just the matches that rest on a doubted key of its own stratum."""
+        """The rule, for just the matches that rest on a deleted key of its own stratum."""
         for atom in self._stratum.recursive_atoms(rule):
             key = atom.arguments[: atom.relation.key_width]
-            doubted = Atom(self._helpers[atom.relation].doubted, key, atom.place)
-            yield replace(rule, body=(doubted, *rule.body))
+            deleted = Atom(self._helpers[atom.relation].deleted, key, atom.place)
+            yield replace(rule, body=(deleted, *rule.body))
 
-    def doubting(self, rule: Rule) -> Rule:
-        doubted, key = self._helpers[rule.relation].doubted, rule.head[: rule.relation.key_width]
+    def deleting(self, rule: Rule) -> Rule:
+        deleted, key = self._helpers[rule.relation].deleted, rule.head[: rule.relation.key_width]
         premises = self._stratum.recursive_atoms(rule)
         if not premises or any(relation.graded for relation in self._stratum.relations):
-            return replace(rule, relation=doubted, head=key)
+            return replace(rule, relation=deleted, head=key)
         # Each row follows from rows of earlier rounds, so only a match of that kind can be the one
-        # that it rests on. This keeps the doubt from spreading through all of a dense closure.
+        # that it rests on. This keeps the deletion from spreading through all of a dense closure.
         place = rule.place
         row = tuple(Variable(f"$head{column}", place) for column in range(len(key)))
         rounds = {atom: Variable(f"$round{i}", place) for i, atom in enumerate(premises)}
@@ -140,9 +150,9 @@ class _Writer:
             Atom(rule.relation, row, place, round=own_round),
             *(Test("<", earlier, own_round, place) for earlier in rounds.values()),
         ]
-        types = {name.name: type_ for name, type_ in zip(row, doubted.types, strict=True)}
+        types = {name.name: type_ for name, type_ in zip(row, deleted.types, strict=True)}
         types |= {name.name: NUMBER for name in (own_round, *rounds.values())}
-        return replace(rule, relation=doubted, head=row, body=tuple(body), types=rule.types | types)
+        return replace(rule, relation=deleted, head=row, body=tuple(body), types=rule.types | types)
 
 
 def _looked_up(rule: Rule) -> set[str]:

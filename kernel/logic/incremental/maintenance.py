@@ -1,13 +1,13 @@
-"""Keeping what a program derives true while its facts change. `upkeep_rules.py` has the method."""
+"""Keeping what a program derives true while its facts change. See `delete_rederive.py`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.kernel.logic.check.rules import Relation
 from kosumi.kernel.logic.check.strata import Stratum
-from kosumi.kernel.logic.incremental.delete_rederive import Helpers, Upkeep, upkeep
+from kosumi.kernel.logic.incremental.delete_rederive import DeleteRederive, Helpers, delete_rederive
 from kosumi.kernel.logic.incremental.history import History
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.evaluation import Evaluation, Plans
@@ -18,7 +18,7 @@ Rows = Mapping[Relation, Array]
 _WASTE_TO_IGNORE = 100_000
 
 
-class UpkeepPlans:
+class MaintenancePlans:
     """What all sessions of a program share. A relation with no rules is a stratum too."""
 
     def __init__(self, plans: Plans) -> None:
@@ -30,13 +30,17 @@ class UpkeepPlans:
         strata = [*(Stratum((r,), (), ()) for r in stored if r not in derived), *program.strata]
         self.helpers = {relation: Helpers.of(relation) for relation in stored}
         self.steps = [
-            upkeep(stratum, self.helpers, stratum.lazy or any(r in lazy for r in stratum.reads))
+            delete_rederive(
+                stratum, self.helpers, stratum.lazy or any(r in lazy for r in stratum.reads)
+            )
             for stratum in strata
         ]
 
 
 class Maintenance:
-    def __init__(self, plans: UpkeepPlans, limits: Limits, values: Values, given: Rows) -> None:
+    def __init__(
+        self, plans: MaintenancePlans, limits: Limits, values: Values, given: Rows
+    ) -> None:
         self._plans, self._limits, self._values = plans, limits, values
         self._helpers = plans.helpers
         self._given, self._waste = given, 0
@@ -57,20 +61,25 @@ class Maintenance:
             database.table(self._helpers[relation].given).add(rows)
         evaluation.run()
         # With nothing to do yet, this builds the indexes that the first change would wait for.
-        for step in (step for step in self._plans.steps if step.doubt):
-            evaluation.resume(step.derive)
+        for step in (step for step in self._plans.steps if step.delete):
+            evaluation.resume(step.rederive)
         self._given, self._waste = {}, 0
         return evaluation
 
-    def change(self, add: Rows, retract: Rows) -> dict[Relation, tuple[Array, Array]]:
-        """The rows that each relation gained and lost. If this raises, nothing has changed."""
+    def change(
+        self, add: Rows, retract: Rows, verify: Callable[[Evaluation], None]
+    ) -> dict[Relation, tuple[Array, Array]]:
+        """The rows that each relation gained and lost.
+
+        If this or `verify`, which sees the result, raises, nothing has changed.
+        """
         evaluation = self.evaluation
         table = evaluation.database.table
         given = {r: History(table(self._helpers[r].given)) for r in (*add, *retract)}
         try:
             for relation, rows in retract.items():
                 keys = given[relation].remove(rows)[:, : relation.key_width]
-                table(self._helpers[relation].doubted).add_as_new(keys)
+                table(self._helpers[relation].deleted).add_as_new(keys)
             for relation, rows in add.items():
                 table(self._helpers[relation].given).add(rows)
                 table(self._helpers[relation].newly_given).add(rows)
@@ -78,6 +87,7 @@ class Maintenance:
             for step in self._plans.steps:
                 change.carry_through(step)
             change.finish()
+            verify(evaluation)
         except BaseException:
             self._start_over(evaluation, {r: history.old_rows() for r, history in given.items()})
             raise
@@ -113,7 +123,7 @@ class _Change:
         evaluation.has_changed = True
         evaluation.database.start_budget()
 
-    def carry_through(self, step: Upkeep) -> None:
+    def carry_through(self, step: DeleteRederive) -> None:
         own = step.written.relations
         if self._touched.isdisjoint(own) and self._changed.isdisjoint(step.written.reads):
             return
@@ -121,13 +131,13 @@ class _Change:
         if step.written.lazy:
             self._forget(step.written)
             return
-        self._doubt(step)
+        self._overdelete(step)
         for relation in own:
             self._histories[relation] = history = History(self._table(relation))
-            if len(doubted := self._table(self._helpers[relation].doubted)):
-                self.waste += len(history.remove(doubted.rows))
+            if len(deleted := self._table(self._helpers[relation].deleted)):
+                self.waste += len(history.remove(deleted.rows))
         self._database.forget_aggregates()
-        self._evaluation.resume(step.derive)
+        self._evaluation.resume(step.rederive)
         for relation in own:
             added, removed = self._histories[relation].settle()
             if len(added) or len(removed):
@@ -137,20 +147,20 @@ class _Change:
                 self._table(self._helpers[relation].added).add(added)
                 self._table(self._helpers[relation].removed).add(removed)
 
-    def _doubt(self, step: Upkeep) -> None:
-        doubted = {r: self._table(self._helpers[r].doubted) for r in step.written.relations}
-        if step.doubt is None:
-            for relation, table in doubted.items():
+    def _overdelete(self, step: DeleteRederive) -> None:
+        deleted = {r: self._table(self._helpers[r].deleted) for r in step.written.relations}
+        if step.delete is None:
+            for relation, table in deleted.items():
                 table.add(self._table(relation).live_rows()[:, : relation.key_width])
             return
         changed = [relation for relation in step.written.reads if relation in self._changed]
         may_lose = any(len(self.rows[r][1]) or r in step.opposed for r in changed)
-        if may_lose or any(map(len, doubted.values())):
+        if may_lose or any(map(len, deleted.values())):
             self._database.forget_aggregates()
             with ExitStack() as views:
                 for relation in changed:
                     views.enter_context(self._histories[relation].as_it_was())
-                self._evaluation.resume(step.doubt)
+                self._evaluation.resume(step.delete)
 
     def _forget(self, lazy: Stratum) -> None:
         """Back to its given rows, with nothing asked for."""
@@ -164,5 +174,5 @@ class _Change:
 
     def finish(self) -> None:
         for helpers in map(self._helpers.__getitem__, self._touched):
-            for relation in (helpers.newly_given, helpers.doubted, helpers.added, helpers.removed):
+            for relation in (helpers.newly_given, helpers.deleted, helpers.added, helpers.removed):
                 self._table(relation).clear()

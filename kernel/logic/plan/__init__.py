@@ -1,1 +1,1 @@
-"""Checked rules to the executor's code."""
+"""Choosing the work: the order of conditions, and magic sets."""

@@ -1,20 +1,17 @@
 """Choosing the order of a rule's conditions, greedily by how many rows each is expected to give."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 
-from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, KosumiError, error
+from kosumi.base.limits import check_time
+from kosumi.kernel.logic.check.grounding import is_ready
 from kosumi.kernel.logic.check.rules import (
-    SAME,
     Aggregate,
     Atom,
     Condition,
     Range,
-    Rule,
     Test,
     joined,
     mentioned,
-    written_name,
 )
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax.tree import (
@@ -22,10 +19,8 @@ from kosumi.kernel.logic.syntax.tree import (
     Call,
     Constant,
     Term,
-    Variable,
     is_wildcard,
     names,
-    variables,
 )
 
 _FILTER, _BINDING, _LOOKUP, _AGGREGATE, _LOOP, _MAY_STOP_THE_RUN, _WAITING_LOOP = range(7)
@@ -83,7 +78,7 @@ def _greedy(
     costs: dict[Condition, tuple[int, float]] = {}
     awaited: set[str] = set()
     while choices := [condition for condition in pending if condition in ready]:
-        best = choices[0]
+        check_time((best := choices[0]).place)
         if fanout:
             # A division waits for the atoms that may be guarding it, but not for one that it feeds.
             now = {name for c in partial if c in ready for name in pending[c] - known}
@@ -101,78 +96,6 @@ def _greedy(
     return ordered
 
 
-def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
-    """The variable that the test binds and its value, if it binds one."""
-    if test.operator in ("=", SAME):
-        for target, source in ((test.left, test.right), (test.right, test.left)):
-            if isinstance(target, Variable) and target.name not in known and names(source) <= known:
-                return target, source
-    return None
-
-
-def grounded(body: Sequence[Condition], fixed: Iterable[str] = ()) -> set[str]:
-    """The variables that get a value."""
-    return set(fixed).union(*map(mentioned, plan(body, fixed, None)))
-
-
-def check_grounded(rule: Rule, fixed: Iterable[str] = ()) -> None:
-    """Raise unless every variable gets a value."""
-    _check_scope(rule.body, frozenset(fixed), rule.head)
-
-
-def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequence[Term]) -> None:
-    ordered = plan(body, fixed, None)
-    known = fixed.union(*map(mentioned, ordered))
-    needed: list[Term] = []
-    for c in (condition for condition in body if condition not in ordered):
-        if isinstance(c, Aggregate):
-            needed += [Variable(name, c.place) for name in sorted(c.inputs)]
-        elif isinstance(c, Test):
-            needed += [c.right, c.left]
-        elif isinstance(c, Atom) and c.relation.compute:
-            needed += c.arguments[: c.relation.inputs]
-            if blank := next(filter(is_wildcard, c.arguments[: c.relation.inputs]), None):
-                raise error(
-                    Code.UNBOUND_VARIABLE,
-                    blank.place,
-                    f"an input of '{c.relation.name}' needs a value, not '_'",
-                )
-            needed += c.arguments if c.negated else ()
-        else:
-            needed += c.arguments
-    unbound = [variable for variable in variables(*needed, *results) if variable.name not in known]
-    if unbound:
-        written = [variable for variable in unbound if not variable.name.startswith("$")]
-        places = {written_name(v.name): v.place for v in reversed(written or unbound[:1])}
-        hint = "use it in a positive atom, or set it with '='; a symbol needs double quotes"
-        raise KosumiError(
-            *(
-                Diagnostic(
-                    Code.UNBOUND_VARIABLE, place, f"the variable '{name}' never gets a value", hint
-                )
-                for name, place in places.items()
-            )
-        )
-    for aggregate in (condition for condition in body if isinstance(condition, Aggregate)):
-        _check_scope(
-            aggregate.body, aggregate.inputs, [aggregate.target] if aggregate.target else []
-        )
-
-
-def is_ready(condition: Condition, known: set[str]) -> bool:
-    match condition:
-        case Atom():
-            inputs = condition.arguments[: condition.relation.inputs]
-            needed = names(*(condition.arguments if condition.negated else inputs))
-            return needed <= known and not any(map(is_wildcard, inputs))
-        case Test():
-            return mentioned(condition) <= known or assignment(condition, known) is not None
-        case Aggregate():
-            return condition.inputs <= known
-        case Range():
-            return names(*condition.arguments) <= known
-
-
 def _cost(
     condition: Condition, known: set[str], awaited: set[str], fanout: Fanout
 ) -> tuple[int, float]:
@@ -188,7 +111,8 @@ def _cost(
     if isinstance(condition, Range):
         return _LOOP, _ROWS_IN_A_RANGE if new else 1
     if condition.relation.compute:
-        return _LOOP, 2
+        is_test = condition.relation.inputs == len(condition.arguments)
+        return (_FILTER, 1) if is_test else (_LOOP, 2)
     if not new:
         return _LOOKUP, 0
     rows = _rows(condition, known, fanout)
@@ -205,9 +129,11 @@ def is_partial(term: Term) -> bool:
     """Whether some values of its variables make the term an error."""
     if not isinstance(term, Call):
         return False
-    if term.name in ("/", "%") and term.type != FLOAT:
-        divisor = term.arguments[1]
-        if not isinstance(divisor, Constant) or divisor.value == 0:
+    if term.name in ("/", "%", "^") and term.type != FLOAT:
+        right = term.arguments[1]  # A negative power is a division too.
+        if not isinstance(right, Constant):
+            return True
+        if int(right.value) < 0 if term.name == "^" else right.value == 0:
             return True
     converts = term.name in ("to_number", "to_unsigned", "to_float")
     return converts or term.functor is not None or any(map(is_partial, term.arguments))

@@ -1,1 +1,1 @@
-"""Tables, and the compiled executor that runs plans on them."""
+"""Tables, the code generator, and the compiled executor that runs its code on them."""

@@ -60,10 +60,31 @@ def _to_float(kind: int, a: int) -> float:
 
 @inlined
 def _truncated(x: float) -> int:
-    """Out of range or NaN gives the least number, as on x86, rather than anything at all."""
-    if 2.0**63 <= x < 2.0**64:
-        return int(x - 2.0**63) ^ _LEAST
-    return int(x) if -(2.0**63) <= x < 2.0**63 else _LEAST
+    return int(x - 2.0**63) ^ _LEAST if x >= 2.0**63 else int(x)
+
+
+@inlined
+def _power(kind: int, base: int, exponent: int) -> int:
+    """By squaring, so it wraps as a product does. A negative power truncates toward zero."""
+    if exponent < 0 and kind == SIGNED_KIND and abs(base) != 1:
+        return 0
+    result = 1
+    while exponent:
+        result *= base if exponent & 1 else 1
+        base, exponent = base * base, (exponent >> 1) & ~_LEAST
+    return result
+
+
+@lean
+def has_value(function: int, kind: int, a: int, b: int) -> bool:
+    """Not so for an integer division by zero, or a float that no integer can stand for."""
+    if kind == FLOAT_KIND:
+        if function != TO_NUMBER and function != TO_UNSIGNED:
+            return True
+        return -(2.0**63) <= as_float(a) < (2.0**63 if function == TO_NUMBER else 2.0**64)
+    if function == POWER:
+        return a != 0 or b >= 0 or kind == UNSIGNED_KIND
+    return b != 0 or (function != DIVIDE and function != REMAINDER)
 
 
 @lean
@@ -97,7 +118,7 @@ def _on_floats(function: int, x: float, y: float) -> float:
 
 @lean
 def apply(function: int, kind: int, a: int, b: int) -> int:
-    """`kind` is that of the arguments. The caller has ruled out an integer division by zero."""
+    """`kind` is that of the arguments. The caller has asked `has_value`."""
     if function == MIN:
         return b if order(kind, b, a) == LESS else a
     if function == MAX:
@@ -120,7 +141,7 @@ def apply(function: int, kind: int, a: int, b: int) -> int:
             quotient = -quotient if (a < 0) != (b < 0) else quotient
         return quotient if function == DIVIDE else a - quotient * b
     if function == POWER:
-        return _truncated(math.pow(_to_float(kind, a), _to_float(kind, b)))
+        return _power(kind, a, b)
     if function == NEGATE:
         return -a
     if function == ABS:

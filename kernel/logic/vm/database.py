@@ -1,11 +1,12 @@
 """The tables of one run, and what the run has used of its limits."""
 
 import time
+from contextlib import AbstractContextManager
 
-from kosumi.base.limits import Limits
+from kosumi.base.limits import Limits, time_limit
 from kosumi.kernel.logic.check.rules import Aggregate, Relation
-from kosumi.kernel.logic.plan.assembler import Store
 from kosumi.kernel.logic.plan.statistics import sampled_fanout
+from kosumi.kernel.logic.vm.assembler import Store
 from kosumi.kernel.logic.vm.hashing import REMOVED
 from kosumi.kernel.logic.vm.tables import Table
 from kosumi.kernel.logic.vm.values import Values
@@ -22,7 +23,7 @@ class Database:
         self._of_relations: dict[Relation, Table] = {}
         self._aggregates: list[Table] = []
         self._fanouts: dict[tuple[Relation, tuple[int, ...], int], float] = {}
-        self._deadline = 0.0
+        self._deadline, self._most_rows = 0.0, min(limits.max_tuples, _MOST_ROWS)
 
     def table(self, relation: Relation) -> Table:
         table = self._of_relations.get(relation)
@@ -53,11 +54,15 @@ class Database:
     def start_budget(self) -> None:
         self._deadline, self.derived = time.monotonic() + self._limits.max_seconds, 0
 
+    def timed(self) -> AbstractContextManager[None]:
+        """The run's time limit, for work in Python that calls `check_time`."""
+        return time_limit(self._limits.max_seconds, self._deadline)
+
     def exceeded_limit(self) -> tuple[str, str] | None:
         """The cause and the flag, if the run has used more than it may."""
         limits = self._limits
-        if self.derived > (most := min(limits.max_tuples, _MOST_ROWS)):
-            return f"derived more than {most:,} tuples", "--max-tuples"
+        if self.derived > self._most_rows:
+            return f"derived more than {self._most_rows:,} tuples", "--max-tuples"
         if self.values.symbol_length > limits.max_symbol_mb * 2**20:
             return f"made more than {limits.max_symbol_mb:g} MB of symbols", "--max-symbol-mb"
         if time.monotonic() > self._deadline:

@@ -7,14 +7,14 @@ import numpy as np
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.base.jit import Array
-from kosumi.kernel.logic.check.loader import Checked
-from kosumi.kernel.logic.check.magic_sets import Demands
+from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation
 from kosumi.kernel.logic.check.strata import Stratum
-from kosumi.kernel.logic.plan.assembler import Unit
-from kosumi.kernel.logic.plan.codegen import Advice, compile_stratum
+from kosumi.kernel.logic.plan.magic_sets import Demands
 from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
 from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm.assembler import Unit
+from kosumi.kernel.logic.vm.codegen import Advice, compile_stratum
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.machine import Machine
 from kosumi.kernel.logic.vm.profile import Profile
@@ -100,7 +100,8 @@ class Evaluation:
         if key not in units:
             growing = None if stratum.entries else stratum
             advice = self.advice(lambda atom: atom.relation not in stratum.relations, growing)
-            units[key] = compile_stratum(stratum, advice, self.profile is not None)
+            with self.database.timed():
+                units[key] = compile_stratum(stratum, advice, self.profile is not None)
         return units[key]
 
     def _finish(self, stratum: Stratum, machine: Machine) -> None:

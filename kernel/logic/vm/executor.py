@@ -10,7 +10,7 @@ offset into the code, where a length precedes the items.
 """
 
 from kosumi.base.jit import inlined, lean
-from kosumi.kernel.logic.vm import arithmetic
+from kosumi.kernel.logic.vm import arithmetic, exact_sum
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.memory import WORD, as_float, as_word, get, get32, put
 
@@ -28,7 +28,10 @@ INSTRUCTION = 7
     ROUND_OF,  # a = the round that derived the visible row b of table c
     NEXT_RANGE,  # a = the next value of the range whose state starts at register b, of kind c
     RANK,  # a = the place of symbol b in byte order
-    CHECK_DEGREE,  # a = b, if that is from 0 to 1
+    CHECK_DEGREE,  # a = b, if that is from 0 to 1; if not, fail where c is set, and else stop
+    CLEAR_SUM,  # the exact sum whose state starts at register a
+    ADD_TO_SUM,  # exact sum a, float b
+    ROUND_SUM,  # a = exact sum b, divided by the integer c
     ASK,  # fail unless index b has the key of list c; the request is for computed relation a
     ANSWER,  # if this pass made requests, have them answered and fail
     REMEMBER,  # add list b to table a at once
@@ -37,12 +40,12 @@ INSTRUCTION = 7
     YIELD,  # stop with ROW
     UPDATE_INDEX,  # index a
     NEXT_ROUND,  # advance the tables of list a, and fail if none has new rows
-) = range(21)
+) = range(24)
 
 ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO = range(4)
 
 # Why the machine stopped. Those after PAUSED repeat their instruction when it goes on.
-DONE, ROW, PAUSED, TABLE_FULL, INDEX_FULL, REQUESTS, NO_RANKS, ZERO_DIVISOR, BAD_DEGREE = range(9)
+DONE, ROW, PAUSED, TABLE_FULL, INDEX_FULL, REQUESTS, NO_RANKS, NO_VALUE, BAD_DEGREE = range(9)
 
 # The machine's own state, in the first registers.
 PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, RANKED, EMITTED = range(8)
@@ -180,12 +183,12 @@ def execute(r: int) -> int:
             holds = arithmetic.order(get(at, 4), get(r, a), get(r, b)) & c != 0
         elif operation == APPLY:
             function, kind = get(at, 4), get(at, 5)
-            divides = arithmetic.DIVIDE <= function <= arithmetic.REMAINDER
-            holds = not (divides and kind != arithmetic.FLOAT_KIND and get(r, c) == 0)
+            is_total = function < arithmetic.DIVIDE or function > arithmetic.TO_UNSIGNED
+            holds = is_total or arithmetic.has_value(function, kind, get(r, b), get(r, c))
             if holds:
                 put(r, a, arithmetic.apply(function, kind, get(r, b), get(r, c)))
             elif not get(r, INCOMPLETE):
-                status = ZERO_DIVISOR
+                status = NO_VALUE
                 break
         elif operation == MOVE:
             put(r, a, get(r, b))
@@ -203,10 +206,17 @@ def execute(r: int) -> int:
             put(r, a, get(get(r, RANKS), get(r, b)))
         elif operation == CHECK_DEGREE:
             degree = as_float(get(r, b))
-            if not (-_DEGREE_ROUNDING <= degree <= 1 + _DEGREE_ROUNDING or get(r, INCOMPLETE)):
+            holds = -_DEGREE_ROUNDING <= degree <= 1 + _DEGREE_ROUNDING
+            if not (holds or c or get(r, INCOMPLETE)):
                 status = BAD_DEGREE
                 break
             put(r, a, as_word(min(max(degree, 0.0), 1.0)))
+        elif operation == CLEAR_SUM:
+            exact_sum.clear(r + WORD * a)
+        elif operation == ADD_TO_SUM:
+            exact_sum.add(r + WORD * a, get(r, b))
+        elif operation == ROUND_SUM:
+            put(r, a, as_word(exact_sum.quotient(r + WORD * b, get(r, c))))
         elif operation == ASK:
             _gather(r, code + WORD * c, scratch)
             holds = h.newest_row(get(r, b), scratch) != h.NO_ROW

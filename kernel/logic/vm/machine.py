@@ -1,7 +1,8 @@
 """The Python half of the executor: growing tables, answering requests and refusing."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from kosumi.base.errors import KosumiError, error
 from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.functors import FunctorError
 from kosumi.kernel.logic.check.printing import show_value
-from kosumi.kernel.logic.check.rules import Relation, written_name
-from kosumi.kernel.logic.plan.assembler import Site, Store, Unit
-from kosumi.kernel.logic.syntax.tree import FLOAT, Value
+from kosumi.kernel.logic.check.rules import Relation, Row, written_name
+from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Value
+from kosumi.kernel.logic.vm import arithmetic, hashing
 from kosumi.kernel.logic.vm import executor as x
-from kosumi.kernel.logic.vm import hashing
+from kosumi.kernel.logic.vm.assembler import Site, Store, Unit
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.memory import WORD, address, fields
 from kosumi.kernel.logic.vm.tables import Table
@@ -99,12 +100,15 @@ class Machine:
         elif status == x.NO_RANKS:
             self._ranks = values.ranks()
             registers[x.RANKS], registers[x.RANKED] = address(self._ranks), len(self._ranks)
-        elif status == x.ZERO_DIVISOR:
+        elif status == x.NO_VALUE and code[pc + 5] != arithmetic.FLOAT_KIND:
             raise self._failure(pc, "division by zero", "guard it with a condition like n != 0")
         else:
-            degree = show_value(values.value(FLOAT, registers[code[pc + 2]]))
-            cause = f"a degree is from 0 to 1, but {degree} came out"
-            raise self._failure(pc, cause, "bound it with min(…, 1) or max(…, 0)")
+            value = show_value(values.value(FLOAT, registers[code[pc + 2]]))
+            if status == x.NO_VALUE:
+                raise self._failure(pc, f"no integer can stand for {value}", "test its size first")
+            cause = f"a degree is from 0 to 1, but {value} came out"
+            hint = "bound it with min(…, 1) or max(…, 0)"
+            raise self._failure(pc, cause, hint, Code.DEGREE_OUT_OF_RANGE)
 
     def _check_limits(self, site: Site) -> None:
         before, self._counted = self._counted, sum(map(len, self.written))
@@ -130,38 +134,53 @@ class Machine:
             start = end
         for pc, batch in keys.items():
             relation, asked = self._unit.asked[code[pc + 1]], np.array(list(batch), np.int64)
-            try:
-                (self._compute if relation.compute else self._satisfy)(relation, asked)
-            except FunctorError as problem:
-                raise error(
-                    Code.CANNOT_EVALUATE, self._unit.sites[pc].rule.place, str(problem)
-                ) from problem.__cause__
+            if relation.compute:
+                self._compute(relation, asked, self._unit.sites[pc])
+            else:
+                self._satisfy(relation, asked)
 
-    def _compute(self, relation: Relation, asked: Array) -> None:
+    def _compute(self, relation: Relation, asked: Array, site: Site) -> None:
         assert relation.compute
         database = self._database
         inputs = database.values.decode(relation.types[: relation.inputs], asked)
-        answers = relation.compute(inputs)
+        try:
+            answers = relation.compute(inputs)
+            if isinstance(answers, Iterator):
+                answers = self._within_limits(answers, relation.types[-1] == SYMBOL, site)
+        except FunctorError as problem:
+            raise error(Code.CANNOT_EVALUATE, site.rule.place, str(problem)) from problem.__cause__
         rows = [key + rest for key, some in zip(inputs, answers, strict=True) for rest in some]
         database.stored(Store.asked_of(relation)).add(asked)
         database.table(relation).add(database.values.encode_rows(relation.types, rows))
         database.table(relation).update_indexes()
         database.derived += len(rows)
 
-    def _failure(self, pc: int, cause: str, hint: str) -> KosumiError:
+    def _within_limits(
+        self, answers: Iterator[Sequence[Row]], are_symbols: bool, site: Site
+    ) -> list[Sequence[Row]]:
+        """One batch may be thousands of slow matches, or of huge symbols."""
+        database, taken = self._database, []
+        with database.timed(), suppress(TimeoutError):
+            for rows in answers:
+                taken.append(rows)
+                if are_symbols and rows:
+                    database.values.word(SYMBOL, rows[0][-1])
+                if database.exceeded_limit():
+                    break
+        self._check_limits(site)
+        return taken
+
+    def _failure(
+        self, pc: int, cause: str, hint: str, code: Code = Code.CANNOT_EVALUATE
+    ) -> KosumiError:
         site = self._unit.sites[pc]
         bindings = ", ".join(
             f"{written_name(name)} = {show_value(value)}"
             for name, value in self.read(site.variables, site.rule.types).items()
             if name[0] not in "$@"
         )
-        where = f"in this rule for '{site.rule.relation.name}'"
-        return error(
-            Code.CANNOT_EVALUATE,
-            site.rule.place,
-            f"{cause} {where}{bindings and f', with {bindings}'}",
-            hint,
-        )
+        cause += f" in this rule for '{site.rule.relation.name}'{bindings and f', with {bindings}'}"
+        return error(code, site.rule.place, cause, hint)
 
     def read(self, variables: Mapping[str, int], types: Mapping[str, str]) -> dict[str, Value]:
         words, value = self.registers, self._database.values.value

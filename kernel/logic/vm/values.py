@@ -2,31 +2,18 @@
 
 import math
 import struct
+import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.kernel.logic.check.functors import INTEGER_RANGES, utf8
+from kosumi.kernel.logic.check.functors import utf8
 from kosumi.kernel.logic.check.rules import Row
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED, Value
 
 DTYPES = {NUMBER: np.int64, UNSIGNED: np.uint64, FLOAT: np.float64}
 _WORD, _DOUBLE = struct.Struct("q"), struct.Struct("d")
-
-
-def fits(value: Any, type_: str, is_degree: bool = False) -> bool:
-    """Whether a column of the type can hold this Python or numpy value."""
-    if type_ == SYMBOL:
-        return isinstance(value, str)
-    if isinstance(value, np.generic):
-        value = value.item()
-    if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) > 2**1000):
-        return False
-    if type_ == FLOAT:
-        return not is_degree or 0 <= value <= 1
-    return float(value).is_integer() and int(value) in INTEGER_RANGES[type_]
 
 
 def _byte_order(symbols: Sequence[str]) -> Array:
@@ -35,7 +22,10 @@ def _byte_order(symbols: Sequence[str]) -> Array:
 
 
 class Values:
-    """One run's symbols, numbered in the order in which they were first seen."""
+    """One run's symbols, numbered in the order in which they were first seen.
+
+    A symbol is kept in Unicode's composed form (NFC), so both spellings of `é` are one value.
+    """
 
     def __init__(self) -> None:
         self.symbols: list[str] = []
@@ -51,6 +41,7 @@ class Values:
 
     def word(self, type_: str, value: Value) -> int:
         if isinstance(value, str):
+            value = value if value.isascii() else unicodedata.normalize("NFC", value)
             number = self._numbers.setdefault(value, len(self.symbols))
             if number == len(self.symbols):
                 self.symbols.append(value)

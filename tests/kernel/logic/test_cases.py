@@ -2,7 +2,7 @@
 
     rules.dl      the program, with any `R.facts` and other files that it reads
     R.csv         the rows expected of each output relation, in any order
-    messages.txt  each error and warning expected, as `LINE[:COLUMN] SEVERITY CODE some of its words`
+    messages.txt  each error and warning expected, as `LINE[:COLUMN] SEVERITY CODE some words`
     flags.txt     more arguments for `kosumi run`
 
 A case with no `messages.txt` must give no message. A new case needs no code.
@@ -34,10 +34,8 @@ def rows_in(folder):
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda f: f.relative_to(CASES).as_posix())
 def test_case(kosumi, folder, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
-    messages, rows = (
-        [line.split(" ", 3) for line in lines(folder / "messages.txt")],
-        rows_in(folder),
-    )
+    messages = [line.split(" ", 3) for line in lines(folder / "messages.txt")]
+    rows = rows_in(folder)
     assert messages or rows
     flags = shlex.split(" ".join(lines(folder / "flags.txt")))
     fails = any(severity == "error" for _, severity, *_ in messages)

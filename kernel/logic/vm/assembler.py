@@ -18,7 +18,7 @@ class Label:
 
 
 class Store(NamedTuple):
-    """A table that code uses: a relation's rows, the keys asked of it, or a aggregate's results."""
+    """A table that code uses: a relation's rows, the keys asked of it, or an aggregate's values."""
 
     owner: Hashable
     width: int

@@ -7,12 +7,11 @@ lower stratum has answered in full. So negation and aggregates need no care of t
 later question about any fact can still be answered.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from kosumi.kernel.logic.check.grounding import check_grounded, grounded
 from kosumi.kernel.logic.check.rules import (
-    AS_WRITTEN,
-    IN_ORDER,
     Atom,
     Range,
     Relation,
@@ -22,29 +21,11 @@ from kosumi.kernel.logic.check.rules import (
     with_aliases,
 )
 from kosumi.kernel.logic.check.strata import Stratum
-from kosumi.kernel.logic.plan.planner import check_grounded, grounded, plan
+from kosumi.kernel.logic.plan.planner import plan
 from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout, uniform_fanout
 from kosumi.kernel.logic.syntax.tree import Constant, Term, Variable, names
 
 _Columns = tuple[int, ...]
-_DEEPEST = 50  # Strata that ask one another do so on Python's stack.
-
-
-def with_lazy(
-    strata: Sequence[Stratum], magic: set[Relation], whole: set[Relation], inline: set[Relation]
-) -> list[Stratum]:
-    """Makes lazy what is `inline`, and what is `magic` or read by that, unless needed `whole`."""
-    depths = dict.fromkeys(magic, 0)
-    marked = []
-    for stratum in reversed(strata):
-        own = set(stratum.relations)
-        depth = max((depths[relation] for relation in own & depths.keys()), default=None)
-        is_steered = any(r.qualifiers & {AS_WRITTEN, IN_ORDER, "no_magic"} for r in own)
-        is_magic = depth is not None and depth < _DEEPEST and not is_steered and not own & whole
-        marked.append(replace(stratum, lazy=is_magic or own <= inline))
-        if depth is not None:
-            depths |= {r: max(depths.get(r, 0), depth + is_magic) for r in stratum.reads}
-    return marked[::-1]
 
 
 class Demands:

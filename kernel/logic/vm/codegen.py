@@ -1,10 +1,12 @@
 """Rules to the executor's code: a stratum as a semi-naive loop, or one body as a query."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from kosumi.kernel.logic.check.degrees import greatest_degree
 from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE, symbol_functor
+from kosumi.kernel.logic.check.grounding import assignment
 from kosumi.kernel.logic.check.rules import (
     AS_WRITTEN,
     IN_ORDER,
@@ -17,10 +19,10 @@ from kosumi.kernel.logic.check.rules import (
     Rule,
     Test,
     mentioned,
+    type_of,
 )
 from kosumi.kernel.logic.check.strata import Stratum
-from kosumi.kernel.logic.plan.assembler import Assembler, Label, Link, Site, Store, Unit
-from kosumi.kernel.logic.plan.planner import assignment, is_partial, plan
+from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax.tree import (
     FLOAT,
@@ -32,9 +34,11 @@ from kosumi.kernel.logic.syntax.tree import (
     Variable,
     is_wildcard,
     names,
+    parts,
 )
-from kosumi.kernel.logic.vm import arithmetic, hashing
+from kosumi.kernel.logic.vm import arithmetic, exact_sum, hashing
 from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm.assembler import Assembler, Label, Link, Site, Store, Unit
 
 
 @dataclass(frozen=True)
@@ -59,29 +63,50 @@ class Query:
 
 
 def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool) -> Unit:
+    """A degree outside 0 to 1 that comes of one which may still grow is only skipped and noted.
+    If there was any, the rules run once more on the final degrees, and then it is an error."""
     code = Assembler()
     code.unit.written = [*map(Store.of, stratum.relations)]
     tables = [code.link(Link(store)) for store in code.unit.written]
     recursive = [rule for rule in stratum.rules if stratum.recursive_atoms(rule)]
-    update_indexes, first_round, next_round, end = Label(), Label(), Label(), Label()
+    skipped = code.registers()
+
+    def may_grow(rule: Rule) -> bool:
+        return rule.relation.graded and any(
+            a.relation.graded for a in stratum.recursive_atoms(rule)
+        )
+
+    def add_pass(rule: Rule, spans: dict[Atom, int], first: Atom | None) -> None:
+        note = skipped if may_grow(rule) else None
+        _Body(code, rule, advice).derive(spans, first, stops_after_rules, note)
+
+    update_indexes, first_round, next_round, fixpoint, end = (Label() for _ in range(5))
     code.add(x.NEXT_ROUND, tables, fail=first_round)
     code.place(first_round)
     for rule in (*stratum.entries, *(rule for rule in stratum.rules if rule not in recursive)):
-        _Body(code, rule, advice).derive({}, rule.lead, stops_after_rules)
+        add_pass(rule, {}, rule.lead)
     code.add(x.JUMP, fail=update_indexes)
     code.place(next_round)
     for rule in recursive:
         atoms = stratum.recursive_atoms(rule)
         for i, new in enumerate(atoms):
-            spans = {new: x.NEW_ROWS} | dict.fromkeys(atoms[i + 1 :], x.OLD_ROWS)
-            _Body(code, rule, advice).derive(spans, new, stops_after_rules)
+            add_pass(rule, {new: x.NEW_ROWS} | dict.fromkeys(atoms[i + 1 :], x.OLD_ROWS), new)
     code.site = None
-    code.add(x.NEXT_ROUND, tables, fail=end)
+    code.add(x.NEXT_ROUND, tables, fail=fixpoint)
     code.place(update_indexes)
     for link, register in code.unit.links.items():
         if link.columns is not None and link.store.owner in stratum.relations:
             code.add(x.UPDATE_INDEX, register)
     code.add(x.JUMP, fail=next_round)
+    code.place(fixpoint)
+    if growing := [*filter(may_grow, recursive)]:
+        zero = code.constant(NUMBER, 0)
+        code.add(x.COMPARE, skipped, zero, arithmetic.GREATER, arithmetic.SIGNED_KIND, fail=end)
+        code.add(x.MOVE, skipped, zero)
+        for rule in growing:  # Starting as a pass above did, it needs no other index.
+            first = stratum.recursive_atoms(rule)[0]
+            _Body(code, rule, advice).derive({first: x.ALL_ROWS}, first, stops_after_rules)
+    code.site = None
     code.place(end)
     return code.finish()
 
@@ -135,7 +160,14 @@ class _Body:
         self.rows: dict[Atom, int] = {}
         self.fail = Label()
 
-    def derive(self, spans: dict[Atom, int], first: Atom | None, stops_after: bool) -> None:
+    def derive(
+        self,
+        spans: dict[Atom, int],
+        first: Atom | None,
+        stops_after: bool,
+        skipped: int | None = None,
+    ) -> None:
+        """With `skipped`, a degree outside 0 to 1 sets that register and does not stop the run."""
         code, rule, self._spans = self._code, self._rule, spans
         if AS_WRITTEN in rule.relation.qualifiers and not rule.lead:
             self._fanout, first = None, None
@@ -144,8 +176,15 @@ class _Body:
         self.conditions(rule.body, names(*rule.head), first, skips_settled=skips)
         table = code.link(Link(Store.of(rule.relation)))
         code.site = Site(rule, dict(self.bound))
-        head = [self._key(term) for term in rule.head]
+        head, outside = [*map(self._key, rule.head[: rule.relation.key_width])], Label()
+        if rule.relation.graded:
+            degree = self._degree(rule.head[-1], outside if skipped else None)
+            head.append(self._apply("as_key", FLOAT, degree))
         code.add(x.EMIT, table, head, fail=self.fail)
+        if skipped:
+            code.place(outside)
+            code.add(x.MOVE, skipped, code.constant(NUMBER, 1))
+            code.add(x.JUMP, fail=self.fail)
         code.place(end)
         code.add(x.FLUSH, table)
         if self._asks:
@@ -362,8 +401,6 @@ class _Body:
             zero, kind = code.constant(NUMBER, 0), arithmetic.SIGNED_KIND
             code.add(x.COMPARE, count, zero, arithmetic.GREATER, kind, fail=outer)
         result = total if aggregate.target else count
-        if aggregate.name == "mean":
-            result = self._apply("/", FLOAT, total, self._apply("to_float", NUMBER, count))
         self._bind_result(
             aggregate.result, self._apply("as_key", FLOAT, result) if type_ == FLOAT else result
         )
@@ -371,29 +408,34 @@ class _Body:
     def _accumulate(self, aggregate: Aggregate, total: int, count: int) -> None:
         code, outside, looped = self._code, dict(self.bound), set(self._looped)
         zero, one = code.constant(NUMBER, 0), code.constant(NUMBER, 1)
-        code.add(x.MOVE, total, zero)
+        target, kind = aggregate.target, arithmetic.KINDS[self._type(aggregate.result)]
+        is_extreme, is_float = aggregate.name in ("min", "max"), kind == arithmetic.FLOAT_KIND
+        exact = code.registers(exact_sum.FIELDS) if is_float and not is_extreme else None
+        if exact:
+            code.add(x.CLEAR_SUM, exact)
+        else:
+            code.add(x.MOVE, total, code.constant(FLOAT, math.nan) if is_float else zero)
         code.add(x.MOVE, count, zero)
         self.fail = finished = Label()
-        is_extreme = aggregate.name in ("min", "max")
-        wanted = names(aggregate.target) if aggregate.target and is_extreme else None
-        self.conditions(
-            aggregate.body, wanted, by_assignment=aggregate.by_assignment and not is_extreme
-        )
-        if aggregate.target:
-            value, kind = (
-                self._value(aggregate.target),
-                arithmetic.KINDS[self._type(aggregate.result)],
-            )
-            if is_extreme:
-                has_total = Label()
-                code.add(x.COMPARE, count, zero, arithmetic.EQUAL, 0, fail=has_total)
+        wanted = names(target) if target and is_extreme else None
+        self.conditions(aggregate.body, wanted, by_assignment=aggregate.by_assignment)
+        if target and exact:
+            code.add(x.ADD_TO_SUM, exact, self._value(target))
+        elif target:
+            value = self._value(target)
+            if is_extreme:  # A NaN gives way to any number, before it or after.
+                is_unset = (count, zero, arithmetic.EQUAL, arithmetic.SIGNED_KIND)
+                is_nan = (total, total, arithmetic.UNORDERED, kind)
+                code.add(x.COMPARE, *(is_nan if is_float else is_unset), fail=(is_set := Label()))
                 code.add(x.MOVE, total, value)
-                code.place(has_total)
+                code.place(is_set)
             function = arithmetic.FUNCTIONS[aggregate.name if is_extreme else "+"]
             code.add(x.APPLY, total, total, value, function, kind)
         code.add(x.APPLY, count, count, one, arithmetic.ADD, arithmetic.SIGNED_KIND)
         code.add(x.JUMP, fail=self.fail)
         code.place(finished)
+        if exact:
+            code.add(x.ROUND_SUM, total, exact, count if aggregate.name == "mean" else one)
         self.bound, self._looped = outside, looped
 
     def _bind_result(self, variable: Variable, register: int) -> None:
@@ -401,10 +443,7 @@ class _Body:
             self._require_same(self.bound[variable.name], register)
 
     def _type(self, term: Term) -> str:
-        if isinstance(term, Variable):
-            return self._rule.types[term.name]
-        assert isinstance(term, Constant | Call)
-        return term.type
+        return type_of(term, self._rule.types)
 
     def _key(self, term: Term) -> int:
         """As `_value`, in the form in which values are stored."""
@@ -427,15 +466,23 @@ class _Body:
             self._ask(relation, key)
             self._lookup(Store.of(relation), dict(enumerate(key)), {len(key): result})
             return result
+        if term.name == AS_DEGREE:  # A query may come to it before the conditions that guard it.
+            return self._degree(term, self.fail)
         result, *others = [self._value(argument) for argument in term.arguments]
-        if term.name == AS_DEGREE:
-            self._code.add(x.CHECK_DEGREE, checked := self._code.registers(), result)
-            return checked
         for other in others or [result]:
             result = self._apply(
                 "to_float" if term.name == PROMOTE else term.name, types[0], result, other
             )
         return result
+
+    def _degree(self, term: Term, outside: Label | None) -> int:
+        """Where the value is not from 0 to 1, go to `outside`, or with none stop the run."""
+        is_marked = isinstance(term, Call) and term.name == AS_DEGREE
+        value, checked = self._value(parts(term)[0] if is_marked else term), self._code.registers()
+        self._code.add(
+            x.CHECK_DEGREE, checked, value, int(bool(outside)), fail=outside or self.fail
+        )
+        return checked
 
     def _apply(self, name: str, type_: str, left: int, right: int = 0) -> int:
         result = self._code.registers()

@@ -1,0 +1,123 @@
+"""Grounding: which variables of a body get a value, and from which condition."""
+
+from collections.abc import Iterable, Sequence, Set
+
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError, error
+from kosumi.base.limits import check_time
+from kosumi.kernel.logic.check.rules import (
+    SAME,
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Rule,
+    Test,
+    mentioned,
+    written_name,
+)
+from kosumi.kernel.logic.syntax.tree import (
+    Term,
+    Variable,
+    is_wildcard,
+    names,
+    variables,
+)
+
+
+def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
+    """The variable that the test binds and its value, if it binds one."""
+    if test.operator in ("=", SAME):
+        for target, source in ((test.left, test.right), (test.right, test.left)):
+            if isinstance(target, Variable) and target.name not in known and names(source) <= known:
+                return target, source
+    return None
+
+
+def looked_up(body: Iterable[Condition]) -> set[str]:
+    """The variables that get their value from an atom, an aggregate or a range."""
+    found: set[str] = set()
+    for c in body:
+        if isinstance(c, Aggregate | Range):
+            found.add(c.result.name)
+        elif isinstance(c, Atom) and not c.negated:
+            found |= names(*c.arguments[c.relation.inputs :])
+    return found
+
+
+def definitions(body: Sequence[Condition]) -> dict[Test, tuple[str, Term]]:
+    """The equality that gives each other variable its value, after those that it needs."""
+    known, found = looked_up(body), dict[Test, tuple[str, Term]]()
+    pending = [c for c in body if isinstance(c, Test) and not mentioned(c) <= known]
+    while pending:
+        check_time(pending[0].place)
+        before = len(found)
+        for test in pending:
+            if binding := assignment(test, known):
+                found[test] = binding[0].name, binding[1]
+                known.add(binding[0].name)
+        pending = [test for test in pending if test not in found] * (len(found) > before)
+    return found
+
+
+def grounded(body: Sequence[Condition], fixed: Iterable[str] = ()) -> set[str]:
+    """The variables that get a value."""
+    known, pending = set(fixed), list(body)
+    while pending:
+        check_time(pending[0].place)
+        waiting = []
+        for condition in pending:
+            if is_ready(condition, known):
+                known |= mentioned(condition)
+            else:
+                waiting.append(condition)
+        pending = waiting if len(waiting) < len(pending) else []
+    return known
+
+
+def check_grounded(rule: Rule, fixed: Iterable[str] = ()) -> None:
+    """Raise unless every variable gets a value."""
+    _check_scope(rule.body, frozenset(fixed), rule.head)
+
+
+def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequence[Term]) -> None:
+    known = grounded(body, fixed)
+    needed: list[Term] = []
+    for c in (condition for condition in body if not is_ready(condition, known)):
+        if isinstance(c, Aggregate):
+            needed += [Variable(name, c.place) for name in sorted(c.inputs)]
+        elif isinstance(c, Test):
+            needed += [c.right, c.left]
+        elif isinstance(c, Atom) and c.relation.compute:
+            needed += c.arguments[: c.relation.inputs]
+            if blank := next(filter(is_wildcard, c.arguments[: c.relation.inputs]), None):
+                cause = f"an input of '{c.relation.name}' needs a value, not '_'"
+                raise error(Code.UNBOUND_VARIABLE, blank.place, cause)
+            needed += c.arguments if c.negated else ()
+        else:
+            needed += c.arguments
+    unbound = [variable for variable in variables(*needed, *results) if variable.name not in known]
+    if unbound:
+        written = [variable for variable in unbound if not variable.name.startswith("$")]
+        places = {written_name(v.name): v.place for v in reversed(written or unbound[:1])}
+        hint = "use it in a positive atom, or set it with '='; a symbol needs double quotes"
+        causes = {f"the variable '{name}' never gets a value": at for name, at in places.items()}
+        code = Code.UNBOUND_VARIABLE
+        raise KosumiError(*(Diagnostic(code, at, cause, hint) for cause, at in causes.items()))
+    for c in body:
+        if isinstance(c, Aggregate):
+            _check_scope(c.body, c.inputs, [c.target] if c.target else [])
+
+
+def is_ready(condition: Condition, known: set[str]) -> bool:
+    match condition:
+        case Atom():
+            inputs = condition.arguments[: condition.relation.inputs]
+            needed = names(*(condition.arguments if condition.negated else inputs))
+            return needed <= known and not any(map(is_wildcard, inputs))
+        case Test():
+            return mentioned(condition) <= known or assignment(condition, known) is not None
+        case Aggregate():
+            return condition.inputs <= known
+        case Range():
+            return names(*condition.arguments) <= known
