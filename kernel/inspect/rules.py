@@ -56,7 +56,7 @@ from kosumi.kernel.logic.check.strata import stratify
 from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
 from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.plan.statistics import uniform_fanout
-from kosumi.kernel.logic.stages import included_files, load_checked
+from kosumi.kernel.logic.stages import load_checked
 
 __all__ = [
     "ANY",
@@ -93,7 +93,6 @@ __all__ = [
     "counts_assignments",
     "definitions",
     "greatest_degree",
-    "included_files",
     "is_partial",
     "is_plumbing",
     "is_ready",

@@ -45,11 +45,9 @@ def show(term: Term, known: Known | None = None, around: int = 0) -> str:
         return _operand(show_value(term.value), around)
     if isinstance(term, Variable):
         value = (known or {}).get(term.name)
-        if value is None:
-            return written_name(term.name)
-        return show(
-            Constant(value, "", term.place) if isinstance(value, Value) else value, known, around
-        )
+        if isinstance(value, Term):
+            return show(value, known, around)
+        return _operand(written_name(term.name) if value is None else show_value(value), around)
     assert isinstance(term, Call)
     if term.name in (PROMOTE, AS_DEGREE):
         return show(term.arguments[0], known, around)
