@@ -15,9 +15,12 @@ _RARE = ("big5hkscs", "euc_jis_2004", "cp1250", "cp1251", "cp1253", "cp1254")
 _SURE, _SURE_ENOUGH_TO_GUESS = 0.03, 0.01
 # Programs name the narrow standard and then write Windows' superset of it.
 _SUPERSETS = {"iso8859-1": "cp1252", "euc_kr": "cp949", "shift_jis_2004": "cp932"}
+# UTF-8 that no other encoding is likely to make: a byte order mark, a curly quote or a euro, Â or Ã
+# and a sign (but not alone, which may be Chinese), or three Cyrillic or Asian letters.
 _WORD_IN_UTF8 = re.compile(
-    rb"\xef\xbb\xbf|(?<=[A-Za-z])[\xc3-\xc5][\x80-\xbf](?![\x80-\xff])|(?<![\x80-\xff])\xc3[\x80-\xbf][a-z]"
-    rb"|(?<![\x80-\xff])(?:[\xc3\xd0\xd1][\x80-\xbf]|[\xe3-\xed][\x80-\xbf]{2}){3,}(?![\x80-\xff])"
+    rb"(?<![\x80-\xff])(?:\xef\xbb\xbf|\xe2[\x80\x82][\x80-\xbf]|[\xc2\xc3][\x80-\xbf][A-Za-z]"
+    rb"|(?:(?<=[A-Za-z])[\xc2-\xc5][\x80-\xbf]"
+    rb"|(?:[\xd0\xd1][\x80-\xbf]|[\xe3-\xed][\x80-\xbf]{2}){3,})(?![\x80-\xff]))"
 )
 _PIECE_BYTES = 2**20
 
@@ -57,11 +60,7 @@ def decode_stream(stream: IO[bytes], file: object, declared: str | None = None) 
 
 
 def encoding_of(
-    data: bytes,
-    file: object = "<text>",
-    declared: str | None = None,
-    guess: bool = False,
-    line: int = 1,
+    data: bytes, file: object = "", declared: str | None = None, guess: bool = False, line: int = 1
 ) -> str:
     """The name of the codec. Raises KosumiError if chardet cannot settle it."""
     if data.isascii() and b"\0" not in data:  # Loading chardet's models takes 0.09 s.
@@ -99,13 +98,12 @@ def _decoded(
     line: int = 1,
     final: bool = True,
 ) -> str:
-    may_mix = not encoding.startswith("utf") and re.search(rb"[\xc3-\xef][\x80-\xbf]", data)
+    may_mix = not encoding.startswith("utf") and re.search(rb"[\xc2-\xef][\x80-\xbf]", data)
     if may_mix and (word := _WORD_IN_UTF8.search(data)):
         other = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + line
         utf8 = line + data.count(b"\n", 0, word.start())
-        raise _refusal(
-            file, other, f"the file mixes encodings: line {utf8} is UTF-8, and this is not"
-        )
+        cause = f"the file mixes encodings: line {utf8} is UTF-8, and this is not"
+        raise _refusal(file, other, cause)
     try:
         return decoder.decode(data, final)
     except UnicodeDecodeError as problem:

@@ -14,7 +14,7 @@ import typer
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import one_run
-from kosumi.kernel.tables.slips import TableWarning
+from kosumi.kernel.tables.headers import TableWarning
 
 
 def printable(text: str) -> str:

@@ -16,12 +16,10 @@ import numpy as np
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
-from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL
 from kosumi.kernel.tables.cells import Block, Column, from_text, numeral
-from kosumi.kernel.tables.headers import match_columns, name_key
-from kosumi.kernel.tables.slips import warn
+from kosumi.kernel.tables.headers import Heading, choose_header, count_named, match_columns, warn
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_A_HEADER = 50
@@ -29,6 +27,7 @@ _CHARACTERS_IN_A_BLOCK = 2**18
 _QUOTED = "\0"  # Stands for a quoted cell while the text around it is split.
 TOTAL = re.compile(r"(?i:(grand )?total(s|e|es)?|sum|summe|gesamt|合計|合计)\b")
 _LINE_END = re.compile("\r\n?|\n")
+_WHOLE_LINE_END = re.compile("\n|\r(?=[^\n])")  # A line feed may be yet to come.
 
 
 class DelimitedText:
@@ -38,8 +37,8 @@ class DelimitedText:
         self, pieces: Iterable[str], file: str, columns: Sequence[Column], dialect: Dialect
     ) -> None:
         self._file, self._columns, self._chunks = file, columns, _chunks(pieces)
-        self._delimiter = dialect.usual_delimiter
-        self._is_csv = dialect.quotes_cells
+        self._delimiter, self._is_csv = dialect.usual_delimiter, dialect.quotes_cells
+        self._names = [column.name for column in columns]
         self._is_all_text = all(column.type == SYMBOL for column in columns)
         self._places = list(dialect.picked or range(len(columns)))
         self.header: list[str] = []
@@ -58,41 +57,32 @@ class DelimitedText:
             warn(Place(file, 1), cause, "a header needs the option headers=true")
         self._chunks = chain([top] if top else [], self._chunks)
 
-    @property
-    def _names(self) -> list[str]:
-        return [column.name for column in self._columns]
-
     def _find_header(self, top: str, dialect: Dialect) -> None:
-        """It is the first row that names the most columns, under whichever delimiter."""
-        wanted = {*map(name_key, self._names)}
+        names, is_stated = self._names, bool(dialect.has_header)
         delimiters = [self._delimiter, *("" if dialect.delimiter else _DELIMITERS)]
-        choices = [
-            (line, delimiter, [cell.strip() for cell in cells])
+        rows = [
+            Heading(line, delimiter, [cell.strip() for cell in cells])
             for delimiter in dict.fromkeys(delimiters)
             for line, cells, _ in islice(_rows(top, delimiter, True), _ROWS_ABOVE_A_HEADER)
             if "".join(cells).strip() and not re.match('"?sep=', cells[0])
-        ] or [(1, self._delimiter, [""])]
-        named = max(choices, key=lambda one: (len(wanted & {*map(name_key, one[2])}), -one[0]))
-        top_line = min(line for line, _, _ in choices)
-        first = max((one for one in choices if one[0] == top_line), key=lambda one: len(one[2]) > 1)
-        matches = len(wanted & {*map(name_key, named[2])})
-        is_named = matches == len(wanted) > 0 and not dialect.picked
-        is_stated = bool(dialect.has_header)
-        line, delimiter, self.header = named if is_named or (matches and not is_stated) else first
+        ] or [Heading(1, self._delimiter, [""])]
+        line, delimiter, self.header = choose_header(
+            rows, [] if dialect.picked else names, is_stated
+        )
         place = Place(self._file, line, 0, _LINE_END.split(top, line)[line - 1])
-        above = [cells for at, other, cells in choices if at < line and other == delimiter]
-        is_full = [len(cells) == len(self.header) and all(cells) for cells in above]
-        if is_stated and self._is_all_text and 1 < line == sum(is_full) + 1:
+        above = [row.cells for row in rows if row.line < line and row.delimiter == delimiter]
+        full = sum(len(cells) == len(self.header) and all(cells) for cells in above)
+        if is_stated and self._is_all_text and 0 < full == line - 1:
             cause = "this line names the columns, but the first line could be the header too"
             hint = "name the columns in the first line, or leave a blank line under a title"
             raise error(Code.MISSING_COLUMN, place, cause, hint)
-        if self._columns and not dialect.picked:
+        if names and not dialect.picked:
             # Words over a column of numbers show that a row is a header, whatever they are.
-            is_evident = not matches and not self._is_all_text and all(map(_is_word, self.header))
-            self._places = match_columns(self.header, self._names, place, is_stated or is_evident)
+            is_words = all(re.match(r"\W*[^\W\d]", cell) for cell in self.header)
+            is_evident = is_words and not self._is_all_text and not count_named(self.header, names)
+            self._places = match_columns(self.header, names, place, is_stated or is_evident)
             if is_evident and not is_stated:
-                cause = f"no column is named, so they are read in order: {', '.join(self._names)}"
-                warn(place, cause)
+                warn(place, f"no column is named, so they are read in order: {', '.join(names)}")
             elif any(numeral(self.header[at], ".") is not None for at in self._places):
                 warn(place, "this line looks like a row, and is skipped as the header")
         if len(self.header) == 1 and not dialect.delimiter:
@@ -103,31 +93,19 @@ class DelimitedText:
 
     def blocks(self) -> Iterator[Block]:
         """The rows, with each cell as a value of its column's type."""
-        mark = "," if self._delimiter == ";" else "."
-        is_plain = not (self._is_csv or self.header)
-        sums, last = np.zeros(len(self._columns)), None
-        usual = None if is_plain else mark
-        for block in from_text(self._text_blocks(), self._columns, usual, self._marks):
-            if self._is_csv and block.lines:
+        mark = None if not (self._is_csv or self.header) else "," if self._delimiter == ";" else "."
+        numeric = [i for i, column in enumerate(self._columns) if column.type != SYMBOL]
+        sums, last = np.zeros(len(numeric)), None
+        for block in from_text(self._text_blocks(), self._columns, mark, self._marks):
+            if self._is_csv and len(block.lines) > 1:
                 with np.errstate(all="ignore"):
-                    sums += [0 if type(cells) is list else cells.sum() for cells in block.cells]
+                    sums += [block.cells[i].sum(dtype=float) for i in numeric]
                 last = block
             yield block
-        if last and last.lines[0] < last.lines[-1]:
-            self._check_for_totals(last, sums)
-
-    def _check_for_totals(self, last: Block, sums: Array) -> None:
-        """Refuses a last row that is labelled as a total, and is the sum of the rows above."""
-        for i, cells in enumerate(last.cells):
-            if (
-                type(cells) is not list
-                and sums[i]
-                and isclose(sums[i], 2.0 * cells[-1], rel_tol=1e-3)
-            ):
+        for i, whole in zip(numeric, sums, strict=True):
+            if last and whole and isclose(whole / 2, last.cells[i][-1], rel_tol=1e-3):
                 cause = "the last row holds totals, and would be counted with the others"
-                refusal = last.refusal(
-                    -1, i, cause, "delete it, or put its label in quotes to keep it"
-                )
+                refusal = last.refusal(-1, i, cause, "delete it, or quote its label to keep it")
                 if TOTAL.match(refusal.first.place.line_text.lstrip(" ,;\t|")):
                     raise refusal
 
@@ -147,9 +125,10 @@ class DelimitedText:
             place = Place(self._file, done + 1 + text.count("\n", 0, text.index(_QUOTED)))
             raise error(Code.BAD_CELL, place, "this line holds a null character, which is not text")
         more = 1
-        while '"' in text and (rest := _masked(text, self._delimiter)[0]).count('"'):
-            if not (stray := re.search(f'(?<![^{re.escape(self._delimiter)}\n]) *"', rest)):
-                break
+        opening = re.compile(f'(?<![^{re.escape(self._delimiter)}\n]) *"')
+        while '"' in (rest := _masked(text, self._delimiter)[0]) and (
+            stray := opening.search(rest)
+        ):
             longer = "".join(islice(self._chunks, more))
             if not longer or more > 2**8:
                 row = rest.count("\n", 0, stray.start())
@@ -164,20 +143,16 @@ class DelimitedText:
         """The quickest way, by numpy, where only floats with decimal points are wanted."""
         marks, last = set(self._marks.values()), self._width - 1
         has_points = marks == {"."} if self._delimiter == ";" else "," not in marks
-        is_floats = {(column.type, column.is_degree) for column in self._columns} == {
-            (FLOAT, False)
-        }
-        if not (has_points and is_floats) or '"' in text or not text.strip():
+        is_floats = all(one.type == FLOAT and not one.is_degree for one in self._columns)
+        if not (has_points and is_floats and self._columns) or '"' in text or not text.strip():
             return None
         lines = text.removesuffix("\n").split("\n")
         if len(self._delimiter) > 1 or text.count(self._delimiter) != len(lines) * last:
             return None
         try:  # The last column is read too, so that a short line cannot hide a long one.
             unused: Any = None if last in self._places else {last: len}
-            wanted = [*self._places, last] if unused else self._places
-            numbers = np.loadtxt(
-                lines, float, None, self._delimiter, unused, usecols=wanted, ndmin=2
-            )
+            read = [*self._places, last] if unused else self._places
+            numbers = np.loadtxt(lines, float, None, self._delimiter, unused, usecols=read, ndmin=2)
         except ValueError:
             return None
         if len(numbers) != len(lines) or not np.isfinite(numbers).all():
@@ -254,18 +229,12 @@ class DelimitedText:
         return Place(self._file, done + line, column, shown)
 
 
-def _is_word(cell: str) -> bool:
-    return bool(re.search(r"[^\W\d]", cell)) and numeral(cell, ".") is None
-
-
 def _chunks(pieces: Iterable[str]) -> Iterator[str]:
     """The same text, in whole lines, about a block at a time."""
     text = ""
     for piece in pieces:
         text, start = text + piece, 0
-        while (end := _LINE_END.search(text, start + _CHARACTERS_IN_A_BLOCK)) and end.end() < len(
-            text
-        ):
+        while end := _WHOLE_LINE_END.search(text, start + _CHARACTERS_IN_A_BLOCK):
             yield text[start : end.end()]
             start = end.end()
         text = text[start:]

@@ -2,15 +2,50 @@
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Place, error
+from kosumi.base.errors import Diagnostic, Place, error
+
+
+class TableWarning(UserWarning):
+    """A header may be taken wrongly, or a cell will not join for its spaces or quotes."""
+
+
+class Heading(NamedTuple):
+    """A row that may be the header, if its line is split at this delimiter."""
+
+    line: int
+    delimiter: str
+    cells: list[str]
+
+
+def warn(place: Place, cause: str, hint: str = "") -> None:
+    diagnostic = Diagnostic(Code.LIKELY_SLIP, place, cause, hint, "warning")
+    warnings.warn(str(diagnostic), TableWarning, stacklevel=2)
 
 
 def name_key(name: str) -> str:
     """What must agree for two names of a column to be the same: not case, spaces or `_`."""
     return re.sub(r"[\s_\-\ufeff\u200b\"'#]+", "", unicodedata.normalize("NFC", name)).casefold()
+
+
+def count_named(cells: Sequence[str], names: Sequence[str]) -> int:
+    keys = set(map(name_key, cells))
+    return sum(name_key(name) in keys for name in names)
+
+
+def choose_header(rows: Sequence[Heading], names: Sequence[str], is_stated: bool) -> Heading:
+    """The first row that names every column, or else the very first, in more than one cell.
+
+    Unless a header `is_stated` to be there, a row that names some columns is the likelier.
+    """
+    named = max(rows, key=lambda row: (count_named(row.cells, names), -row.line))
+    if count_named(named.cells, names) >= (len(names) if is_stated else 1) > 0:
+        return named
+    return min(rows, key=lambda row: (row.line, len(row.cells) < 2))
 
 
 def match_columns(
@@ -29,15 +64,10 @@ def match_columns(
         return [places[0] for places in found]
     if by_position and len(header) == len(wanted) and not _is_misplaced(header, wanted):
         return list(range(len(wanted)))
-    cause = "no column is named " + ", ".join(
-        repr(name) for name, places in zip(wanted, found, strict=True) if not places
-    )
+    pairs = list(zip(wanted, found, strict=True))
+    cause = f"no column is named {', '.join(repr(name) for name, at in pairs if not at)}"
     if all(found):
-        twice = next(
-            name
-            for name, at in zip(wanted, found, strict=True)
-            if len(at) > 1 or found.count(at) > 1
-        )
+        twice = next(name for name, at in pairs if len(at) > 1 or found.count(at) > 1)
         cause = f"two columns are named {twice!r}"
     hint = f"the columns are {', '.join(header)[:200]}; name them {', '.join(wanted)}"
     raise error(Code.MISSING_COLUMN, place, cause, hint)

@@ -20,8 +20,8 @@ from kosumi.kernel.logic.check.rules import Atom, Relation, Test, nested
 from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant, Directive
 from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.tables.cells import Block, Column
+from kosumi.kernel.tables.headers import warn
 from kosumi.kernel.tables.reading import read_table, text_table
-from kosumi.kernel.tables.slips import warn
 
 Facts = Mapping[str, Any]
 _STRAY = " \t\r\n\"'"

@@ -12,7 +12,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.files import one_run
 from kosumi.base.writing import writing
-from kosumi.kernel.logic.check.io_options import dialect_of, is_sqlite
+from kosumi.kernel.logic.check.io_options import Dialect, dialect_of, is_sqlite
 from kosumi.kernel.logic.check.printing import show_float
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Directive, Value
@@ -24,6 +24,7 @@ from kosumi.kernel.tables.sqlite_tables import replacing_tables
 
 _ROWS_IN_A_BLOCK = 2**15
 _PART_OF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_UNSAFE_IN_CSV = rf'["\t\r\n]|^[\s\ufeff]|\s$|^$|^{TOTAL.pattern}'
 _MOST_ROWS_SORTED = 500_000  # Sorting takes longer than deriving, and Ctrl-C cannot stop it.
 
 
@@ -43,9 +44,8 @@ def write_outputs(result: Result, folder: Path | None) -> None:
                 _write(result, directive, sys.stdout, must_read_back=False)
                 print("===============")
             elif is_sqlite(directive):
-                databases.setdefault(path.resolve(), {})[result._relation(name)] = result._rows(
-                    name
-                )
+                tables = databases.setdefault(path.resolve(), {})
+                tables[result._relation(name)] = result._rows(name)
             else:
                 written.add((name, path, dialect_of(directive)))
                 file = finished.enter_context(writing(path))
@@ -59,16 +59,12 @@ def _write(result: Result, directive: Directive, file: TextIO, must_read_back: b
     relation, dialect = result._relation(directive.relation), dialect_of(directive)
     delimiter, width = dialect.usual_delimiter, len(relation.types) or 1
     line = delimiter.replace("%", "%%").join(["%s"] * width) + "\n"
-    blocks = _cells(result, relation, delimiter, dialect.quotes_cells)
     header = [[*relation.columns] or ["()"]] if dialect.has_header else []
-    for cells in chain(header, blocks):
-        count = len(cells) // width
-        text = line * count % tuple(cells)
-        if must_read_back and not _reads_back(text, count, width, delimiter, dialect.quotes_cells):
+    for cells in chain(header, _cells(result, relation, dialect)):
+        text = line * (len(cells) // width) % tuple(cells)
+        if must_read_back and not _reads_back(text, len(cells), width, dialect):
             rows = (line % tuple(cells[at : at + width]) for at in range(0, len(cells), width))
-            row = next(
-                r for r in rows if not _reads_back(r, 1, width, delimiter, dialect.quotes_cells)
-            )
+            row = next(row for row in rows if not _reads_back(row, width, width, dialect))
             cause = f"a row of '{relation.name}' would not read back: {row[:-1]!r:.80}"
             hint = "a symbol with a delimiter or a line end needs rfc4180=true"
             if _PART_OF_A_CHARACTER.search(row):
@@ -77,25 +73,22 @@ def _write(result: Result, directive: Directive, file: TextIO, must_read_back: b
         file.write(text)
 
 
-def _reads_back(text: str, rows: int, width: int, delimiter: str, is_quoted: bool) -> bool:
+def _reads_back(text: str, cells: int, width: int, dialect: Dialect) -> bool:
+    rows, delimiter = cells // width, dialect.usual_delimiter
     if not text.isascii() and _PART_OF_A_CHARACTER.search(text):
         return False
     # A long delimiter may overlap the end of a cell, and a byte order mark would be dropped.
     overlapping = len(delimiter) > 1 and re.findall(f"(?={re.escape(delimiter)})", text)
     delimiters = len(overlapping) if overlapping else text.count(delimiter)
     counts = (text.count("\n"), delimiters, "\r" in text or text.startswith("\ufeff"))
-    return "\0" not in text if is_quoted else counts == (rows, rows * (width - 1), False)
+    return "\0" not in text if dialect.quotes_cells else counts == (rows, cells - rows, False)
 
 
-def _cells(
-    result: Result, relation: Relation, delimiter: str, quotes: bool
-) -> Iterator[list[Value]]:
+def _cells(result: Result, relation: Relation, dialect: Dialect) -> Iterator[list[Value]]:
     """The cells of a block of rows at a time, row after row."""
     _, values, words = result._words(relation.name, _MOST_ROWS_SORTED)
-    width = len(relation.types)
-    needs_quotes = re.compile(
-        rf'[{re.escape(delimiter)}"\r\n]|^[\s\ufeff]|\s$|^$|^{TOTAL.pattern}'
-    ).search
+    width, delimiter, quotes = len(relation.types), dialect.usual_delimiter, dialect.quotes_cells
+    needs_quotes = re.compile(f"{re.escape(delimiter)}|{_UNSAFE_IN_CSV}").search
     for start in range(0, len(words), _ROWS_IN_A_BLOCK):
         block = words[start : start + _ROWS_IN_A_BLOCK]
         cells: list[Value] = ["()"] * (len(block) * (width or 1))

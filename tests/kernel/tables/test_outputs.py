@@ -29,6 +29,7 @@ def execute(script, query="SELECT 1"):
         "IO=file",
         "headers=true",
         "rfc4180=true",
+        "rfc4180=true, headers=true",
         'headers=true, delimiter=";"',
         'delimiter="||"',
         'rfc4180=true, headers=true, delimiter="\\t"',
@@ -100,3 +101,11 @@ def test_sqlites_cells_take_their_columns_type_and_nan_reads_back(program):
     assert loaded.run({"r": "d.db"})["r"] == [("34", 12, 0.5)]
     loaded.run({"r": [("a", 1, math.nan)]}).to_sqlite("r", "d.db")
     assert math.isnan(loaded.run({"r": "d.db"})["r"][0][2])
+
+
+def test_python_cannot_save_over_what_the_run_read(program, folder):
+    (folder / "r.csv").write_text("x,phone\n1,2\n")
+    result = program(".decl r(x: number)").run({"r": "r.csv"})
+    for name in ("r.csv", "rules.dl"):
+        with pytest.raises(KosumiError, match="one of the inputs"):
+            result.to_csv("r", name)
