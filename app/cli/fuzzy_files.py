@@ -9,7 +9,7 @@ import typer
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, progress, tell
 from kosumi.base.files import read_bytes
-from kosumi.base.limits import DEFAULT_LIMITS
+from kosumi.base.limits import Limits
 from kosumi.base.writing import check_output
 
 
@@ -36,7 +36,7 @@ def convert(
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="The same as OUT.")
     ] = None,
     to: Annotated[Format | None, typer.Option(help="Default: as OUT's suffix says.")] = None,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_file_mb: options.MaxFileMb = Limits.max_file_mb,
 ) -> None:
     """Write a fuzzy system as FML, the old FML dialect, FLL, FCL or FIS."""
     path = target or out
@@ -45,7 +45,7 @@ def convert(
     with command(compiles=False):
         from kosumi.kernel.fuzzy.formats.files import parse_model, save_model
 
-        model = parse_model(read_bytes(system, options.limits(locals())), str(system))
+        model = parse_model(read_bytes(system, Limits(max_file_mb=max_file_mb)), str(system))
         for warning in save_model(model, path, to):
             tell(warning)
 
@@ -69,7 +69,7 @@ def tune(
     rounds: Annotated[int, typer.Option(min=1, metavar="N", help="The most rounds to take.")] = 25,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Chooses the held-out rows.")] = 0,
     json: options.Json = False,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_file_mb: options.MaxFileMb = Limits.max_file_mb,
 ) -> None:
     """Fit a fuzzy system's sets, rule weights and consequents to examples."""
     with command():
@@ -77,7 +77,7 @@ def tune(
         from kosumi.kernel import load_fml
         from kosumi.kernel.fuzzy.formats.files import format_of, save_model
 
-        loaded = load_fml(system, limits=options.limits(locals()))
+        loaded = load_fml(system, limits=Limits(max_file_mb=max_file_mb))
         format_of(out)
         check_output(out)
         with progress("Tuning", rounds) as advance:

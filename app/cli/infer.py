@@ -12,7 +12,7 @@ import typer
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, printable, tell, warn
 from kosumi.base.codes import Code
-from kosumi.base.limits import DEFAULT_LIMITS
+from kosumi.base.limits import Limits
 
 _BYTES_HELD_IN_MEMORY = 2**24
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -38,7 +38,7 @@ def infer(
             metavar="INPUT", help="An input of the control surface. Default: the first two."
         ),
     ] = None,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
+    max_file_mb: options.MaxFileMb = Limits.max_file_mb,
 ) -> None:
     """Run a fuzzy system on each row of a CSV file."""
     if plot and plot.suffix.lower() not in _PICTURE_SUFFIXES:
@@ -55,7 +55,7 @@ def infer(
         from kosumi.app.tools.fuzzy_tables import TableInference, in_words
         from kosumi.kernel import load_fml
 
-        loaded = load_fml(system, limits=options.limits(locals()))
+        loaded = load_fml(system, limits=Limits(max_file_mb=max_file_mb))
         inference = TableInference(loaded, inputs, row)
         if json:
             held.writelines(dumps(working) + "\n" for working, _ in inference.workings(explain))

@@ -29,11 +29,14 @@ _Db = Annotated[
 
 def _result(arguments: Mapping[str, Any], fact: str = "") -> "Result":
     from kosumi.kernel import load
+    from kosumi.kernel.inspect.constraints import allow_asking
     from kosumi.kernel.inspect.programs import run_with
 
     program = load(arguments["rules"], limits=arguments["limits"])
     for warning in program.warnings:
         tell(warning)
+    if fact:
+        allow_asking(program, fact)
     stored = _stored(program, arguments, fact)
     return run_with(program, arguments["fact_dir"], stored, arguments.get("profile", False))
 
