@@ -14,9 +14,7 @@ from pathlib import Path
 
 from common import KOSUMI, median_run, run
 
-from kosumi.app.tools.oracle import SecondOpinion
 from kosumi.kernel import load
-from kosumi.kernel.inspect.programs import checked_of
 
 WORK = tempfile.TemporaryDirectory()
 FOLDER = Path(WORK.name)
@@ -125,18 +123,25 @@ def seconds_of(work, times=1):
 
 
 def pydatalog():
-    for make, scale in zip(PROGRAMS, (0.02, 0.01, 0.0005), strict=True):
+    """Without points-to, on which pyDatalog 0.22 does not end."""
+    for make, scale in ((closure, 0.02), (same_generation, 0.01)):
         _beside_pydatalog(make.__name__, *make(scale))
 
 
 def _beside_pydatalog(label, rules, facts, derived):
+    from pyDatalog import pyDatalog
+
     program = load(write_program(rules, facts, derived))
-    ours, relations = set(program.run(facts)[derived[0]]), checked_of(program).relations
+    ours, theirs = set(program.run(facts)[derived[0]]), set()
     seconds = seconds_of(lambda: program.run(facts), 9)
-    oracle, theirs = SecondOpinion(checked_of(program), label), set()
+    pyDatalog.clear()
+    for line in rules.splitlines():
+        head, body = line.removesuffix(".").replace("X != Y", "(X != Y)").split(" :- ")
+        pyDatalog.load(f"{head} <= {body.replace('), ', ') & ')}")
     for name, rows in facts.items():
-        oracle.give(relations[name], rows)
-    slower = seconds_of(lambda: theirs.update(oracle.rows(relations[derived[0]])))
+        for row in rows:
+            pyDatalog.assert_fact(name, *row)
+    slower = seconds_of(lambda: theirs.update(pyDatalog.ask(f"{derived[0]}(X, Y)").answers))
     assert ours == theirs
     print(
         f"{label}, {len(ours):,} tuples, evaluation alone: {seconds * 1000:.1f} ms; "

@@ -1,34 +1,23 @@
-"""A second opinion on a positive program, from pyDatalog, which works top-down.
+"""A second opinion on a program's rows, from the grounder of clingo.
 
-pyDatalog executes any text that it is given, so it gets objects alone, under names made here.
+clingo does the joins, negation and recursion. Its integers have 32 bits and it has no floats, so it
+sees each value as a number in a list, and calls back for functors and comparisons. No text of the
+user's reaches it.
 """
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, Place, error
-from kosumi.kernel.inspect.rules import (
-    HOLDS,
-    PROMOTE,
-    SAME,
-    Aggregate,
-    Atom,
-    Checked,
-    Relation,
-    Row,
-    Rule,
-    Test,
-    assignment,
-    mentioned,
-    plan,
-    show_fact,
-    symbol_functor,
-    uniform_fanout,
-    utf8,
-)
+from kosumi.base.errors import Diagnostic, KosumiError, Place, error
+from kosumi.base.limits import Limits, check_time, time_limit
+from kosumi.kernel import load
+from kosumi.kernel.inspect import rules as kernel
+from kosumi.kernel.inspect.programs import checked_of, given_rows, on_demand
+from kosumi.kernel.inspect.rules import Atom, Relation, Row, Rule, Test
 from kosumi.kernel.inspect.text import NUMBER, SYMBOL, UNSIGNED, Call, Constant, Term, Variable
 
 
@@ -46,10 +35,9 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "abs": abs,
     "min": min,
     "max": max,
-    PROMOTE: float,
+    kernel.PROMOTE: float,
 }
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    **dict.fromkeys(("=", SAME, HOLDS), operator.eq),
     "!=": operator.ne,
     "<": operator.lt,
     "<=": operator.le,
@@ -58,114 +46,137 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-class SecondOpinion:
-    """Raises KosumiError, naming the feature, for a program that pyDatalog cannot judge."""
+def second_opinion(file: Path, fact_dir: Path, limits: Limits) -> tuple[list[Diagnostic], int]:
+    """Where the two engines differ, and how many rows Kosumi derived.
 
-    def __init__(self, program: Checked, file: str) -> None:
-        if not find_spec("pyDatalog"):
-            hint = "install Kosumi's oracle extra: pip install '.[oracle]' in a checkout"
-            raise error(Code.NOT_INSTALLED, file, "--oracle needs pyDatalog", hint)
-        from pyDatalog import Logic, pyEngine
+    Raises KosumiError, naming the feature, for a program that cannot be judged.
+    """
+    if not find_spec("clingo"):
+        hint = "install Kosumi's oracle extra: pip install '.[oracle]' in a checkout"
+        raise error(Code.NOT_INSTALLED, file, "--oracle needs clingo", hint)
+    program = load(file, limits=limits)
+    checked, translation = checked_of(program), _Translation()
+    for rule in checked.rules:
+        if rule.relation not in checked.inline:
+            translation.add_rule(rule)
+    for relation, rows in given_rows(program, {}, fact_dir).items():
+        translation.add_rows(relation, rows)
+    result, lazy = program.run(facts_dir=fact_dir), on_demand(program)
+    # A relation that is derived only as far as it is asked for may be too large to list.
+    relations = [r for r in map(checked.relations.__getitem__, result) if r not in lazy]
+    ours = {relation: set(result[relation.name]) for relation in relations}
+    with time_limit(limits.max_seconds):
+        theirs = translation.solve(relations)
+    found = [d for r in relations for d in _differences(r, ours[r], theirs[r])]
+    return found, sum(map(len, ours.values()))
 
-        Logic()
-        pyEngine.Float_Precision = None
-        # This task finishes one subgoal before another, which only negation needs. Where three
-        # subgoals wait for one another, as in a points-to analysis, it would go round for ever.
-        pyEngine.SEARCHING = lambda subgoal, _: subgoal.next_step()
-        self._engine: Any = pyEngine
-        self._add_clause = pyEngine.assert_
-        self._names: dict[Relation, str] = {}
-        self._blanks = 0
-        self._concluded: set[Relation] = set()
-        for rule in program.rules:
-            if rule.relation not in program.inline:
-                self._add_rule(rule)
 
-    def give(self, relation: Relation, rows: Sequence[Row]) -> None:
-        self._concluded.update([relation] if rows else [])
-        for row in rows:
-            head = self._literal(relation, [*map(self._engine.Const, row)])
-            self._add_clause(self._engine.Clause(head, []))
+def _differences(relation: Relation, ours: set[Row], theirs: set[Row]) -> Iterator[Diagnostic]:
+    texts = [{kernel.show_fact(relation.name, row) for row in rows} for rows in (ours, theirs)]
+    for only, who in ((texts[0] - texts[1], "Kosumi"), (texts[1] - texts[0], "clingo")):
+        if only:
+            cause = f"only {who} derives {len(only)} of the rows of '{relation.name}': {min(only)}"
+            hint = "`kosumi why` shows Kosumi's reasons"
+            yield Diagnostic(Code.ORACLE_DISAGREES, relation.place, cause, hint)
 
-    def rows(self, relation: Relation) -> set[Row]:
-        # pyDatalog refuses a relation with no clause; one that follows only from itself is empty.
-        for empty in {relation, *self._names} - self._concluded:
-            atom = self._literal(empty, [self._engine.Const(0)] * len(empty.types))
-            self._add_clause(self._engine.Clause(atom, [atom]))
-            self._concluded.add(empty)
-        blanks = [self._blank() for _ in relation.types]
-        question = self._engine.Literal(self._name(relation), [self._blank(), *blanks])
-        return {row[1:] for row in question.ask()}
 
-    def _name(self, relation: Relation) -> str:
-        return self._names.setdefault(relation, f"r{len(self._names)}")
+class _Translation:
+    """A program in clingo's language, which numbers the relations, values and functions."""
 
-    def _literal(self, relation: Relation, terms: list[Any]) -> Any:
-        """The extra column lets a relation with none of its own be asked like any other."""
-        return self._engine.Literal(self._name(relation), [self._engine.Const(0), *terms])
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._names: dict[Relation | str, int] = {}
+        self._numbers: dict[str, int] = {}
+        self._values: list[Any] = []
+        self._functions: list[tuple[Callable[..., Any], Place]] = []
 
-    def _blank(self) -> Any:
-        self._blanks += 1
-        return self._engine.Var(f"_{self._blanks}")
+    def add_rows(self, relation: Relation, rows: Sequence[Row]) -> None:
+        self._lines += [f"{self._atom(relation, [*map(self._number, row)])}." for row in rows]
 
-    def _add_rule(self, rule: Rule) -> None:
+    def add_rule(self, rule: Rule) -> None:
         if rule.relation.graded:
             raise _beyond(rule.place, "a degree")
-        equal, body = self._equal, []
-        known: set[str] = set()
-        for c in plan(rule.body, (), uniform_fanout):
-            if isinstance(c, Test) and (binding := assignment(c, known)):
-                body.append(equal(self._term(binding[0], rule), self._term(binding[1], rule)))
-            elif isinstance(c, Test):
-                test = _comparison(_COMPARISONS[c.operator])
-                body.append(equal(self._engine.Const(1), self._call(test, (c.left, c.right), rule)))
-            elif not isinstance(c, Atom):
-                raise _beyond(c.place, "an aggregate" if isinstance(c, Aggregate) else "a range")
-            elif c.negated or c.relation.compute or c.relation.graded:
-                raise _beyond(c.place, "a negation" if c.negated else "a degree or a fuzzy system")
-            else:
-                body.append(self._literal(c.relation, [self._term(t, rule) for t in c.arguments]))
-            known |= mentioned(c)
-        head = [self._blank() if isinstance(t, Call) else self._term(t, rule) for t in rule.head]
-        pairs = zip(head, rule.head, strict=True)
-        body += [equal(name, self._term(t, rule)) for name, t in pairs if isinstance(t, Call)]
-        self._add_clause(self._engine.Clause(self._literal(rule.relation, head), body))
-        self._concluded.add(rule.relation)
+        body = [self._condition(c, rule) for c in rule.body]
+        # Only in a call can the clock be watched, so each atom's variables go through one.
+        for atom in kernel.joined(rule.body):
+            named = [term for term in atom.arguments if getattr(term, "name", "_") != "_"]
+            body.append(self._holds(lambda *_: True, named, rule))
+        head = self._atom(rule.relation, [self._term(term, rule) for term in rule.head])
+        self._lines.append(f"{head} :- {', '.join(body) or '#true'}.")
 
-    def _equal(self, left: Any, right: Any) -> Any:
-        return self._engine.Literal("==", [left, right])
+    def solve(self, relations: Sequence[Relation]) -> dict[Relation, set[Row]]:
+        """Grounding alone solves a stratified program."""
+        import clingo
 
-    def _term(self, term: Term, rule: Rule) -> Any:
+        class Callbacks:
+            @staticmethod
+            def call(number: Any, *arguments: Any) -> list[Any]:
+                function, place = self._functions[number.number]
+                check_time(place)
+                try:
+                    value = function(*(self._values[a.number] for a in arguments))
+                except (ArithmeticError, kernel.FunctorError):  # clingo came before its guard.
+                    return []
+                return [clingo.Number(self._number(value))]
+
+        control = clingo.Control(["--warn=none"])
+        control.add("\n".join(self._lines))
+        control.ground(context=Callbacks)
+        return {
+            r: {
+                tuple(self._values[argument.number] for argument in atom.symbol.arguments)
+                for atom in control.symbolic_atoms.by_signature(self._name(r), len(r.types))
+            }
+            for r in relations
+        }
+
+    def _number(self, value: Any) -> int:
+        value = value + 0.0 if isinstance(value, float) else value
+        number = self._numbers.setdefault(repr(value), len(self._values))
+        if number == len(self._values):
+            self._values.append(value)
+        return number
+
+    def _name(self, named: Relation | str) -> str:
+        """A relation's, or with a capital a variable's."""
+        return f"{'rV'[isinstance(named, str)]}{self._names.setdefault(named, len(self._names))}"
+
+    def _atom(self, relation: Relation, terms: Sequence[object]) -> str:
+        return f"{self._name(relation)}({', '.join(map(str, terms))})"
+
+    def _condition(self, c: kernel.Condition, rule: Rule) -> str:
+        if isinstance(c, Test) and c.operator not in _COMPARISONS:
+            return f"{self._term(c.left, rule)} = {self._term(c.right, rule)}"
+        if isinstance(c, Test):
+            return self._holds(_comparison(_COMPARISONS[c.operator]), (c.left, c.right), rule)
+        if not isinstance(c, Atom):
+            raise _beyond(c.place, "an aggregate" if isinstance(c, kernel.Aggregate) else "a range")
+        if c.relation.compute or c.relation.graded:
+            raise _beyond(c.place, "a degree or a fuzzy system")
+        if c.negated and kernel.INLINE in c.relation.qualifiers:
+            raise _beyond(c.place, "the negation of an inline relation")
+        return "not " * c.negated + self._atom(c.relation, [self._term(t, rule) for t in c.arguments])
+
+    def _term(self, term: Term, rule: Rule) -> str:
         if isinstance(term, Variable):
-            return self._blank() if term.name == "_" else self._engine.Var(term.name)
+            return "_" if term.name == "_" else self._name(term.name)
         if isinstance(term, Constant):
-            return self._engine.Const(term.value)
+            return str(self._number(term.value))
         assert isinstance(term, Call)
-        types = (*(_type(argument, rule) for argument in term.arguments), term.type)
+        types = (*(kernel.type_of(argument, rule.types) for argument in term.arguments), term.type)
         if SYMBOL in types and not term.functor:
-            compute: Any = symbol_functor(term.name, types).compute
-            return self._call(lambda *values: compute([values])[0][0][0], term.arguments, rule)
+            return self._call(kernel.ON_SYMBOLS[term.name], term.arguments, rule)
         if term.name not in _ON_NUMBERS:
             raise _beyond(term.place, f"the functor '{term.name}'")
         return self._call(_wrapped(_ON_NUMBERS[term.name], term.type), term.arguments, rule)
 
-    def _call(self, function: Callable[..., Any], arguments: Sequence[Term], rule: Rule) -> Any:
-        terms = self._engine.VarTuple([self._term(argument, rule) for argument in arguments])
-        return self._engine.Operation(self._engine.Const(0), function, terms)
+    def _holds(self, test: Callable[..., bool], arguments: Sequence[Term], rule: Rule) -> str:
+        return f"{self._call(test, arguments, rule)} = {self._number(True)}"
 
-
-def differences(relation: Relation, ours: set[Row], theirs: set[Row]) -> Iterator[Diagnostic]:
-    for rows, who in ((ours - theirs, "Kosumi"), (theirs - ours, "pyDatalog")):
-        if rows:
-            example = show_fact(relation.name, min(rows, key=repr))
-            cause = f"only {who} derives {len(rows)} of the rows of '{relation.name}': {example}"
-            yield Diagnostic(
-                Code.ORACLE_DISAGREES, relation.place, cause, "`kosumi why` shows Kosumi's reasons"
-            )
-
-
-def _type(term: Term, rule: Rule) -> str:
-    return rule.types[term.name] if isinstance(term, Variable) else getattr(term, "type", "")
+    def _call(self, function: Callable[..., Any], arguments: Sequence[Term], rule: Rule) -> str:
+        terms = [self._term(argument, rule) for argument in arguments]
+        self._functions.append((function, rule.place))
+        return f"@call({', '.join([str(len(self._functions) - 1), *terms])})"
 
 
 def _wrapped(function: Callable[..., Any], type_: str) -> Callable[..., Any]:
@@ -173,11 +184,9 @@ def _wrapped(function: Callable[..., Any], type_: str) -> Callable[..., Any]:
     return lambda *xs: function(*xs) if least is None else (function(*xs) - least) % 2**64 + least
 
 
-def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[..., int]:
-    return lambda *sides: int(compare(*(utf8(s) if isinstance(s, str) else s for s in sides)))
+def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[..., bool]:
+    return lambda *sides: compare(*(kernel.utf8(s) if isinstance(s, str) else s for s in sides))
 
 
-def _beyond(place: Place, feature: str) -> Exception:
-    return error(
-        Code.UNSUPPORTED, place, f"--oracle takes positive programs, and cannot judge {feature}"
-    )
+def _beyond(place: Place, feature: str) -> KosumiError:
+    return error(Code.UNSUPPORTED, place, f"--oracle cannot judge {feature}")

@@ -17,7 +17,8 @@ from kosumi.kernel.logic.check.functors import (
     PROMOTE,
     SYMBOL_TESTS,
     UNIFORM,
-    symbol_functor,
+    FunctorError,
+    ON_SYMBOLS,
     utf8,
 )
 from kosumi.kernel.logic.check.grounding import (
@@ -110,7 +111,8 @@ __all__ = [
     "show_float",
     "show_value",
     "stratify",
-    "symbol_functor",
+    "FunctorError",
+    "ON_SYMBOLS",
     "type_of",
     "typed_constant",
     "uniform_fanout",

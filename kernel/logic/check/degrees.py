@@ -148,13 +148,13 @@ class Monotonicity:
         interval, least = self.intervals.of(term), math.ulp(0) * (comparison == ">")
         if interval.low >= least:
             return 1
-        if interval.high <= -least and may_be_negative:
-            return -1
+        if interval.high <= -least:
+            return -may_be_negative
         return self._guard(term, comparison, 0.0, Trend.FALLS not in trend)
 
     def _is_at_most_one(self, term: Term, trend: Trend) -> bool:
-        is_shown = self.intervals.of(term).high <= 1
-        return is_shown or self._guard(term, "<=", 1.0, Trend.RISES not in trend)
+        low, high, _ = self.intervals.of(term)
+        return high <= 1 or (low <= 1 and self._guard(term, "<=", 1.0, Trend.RISES not in trend))
 
     def _guard(self, term: Term, comparison: str, bound: float, would_last: bool) -> bool:
         self.guards.append(Test(comparison, term, Constant(bound, FLOAT, term.place), term.place))

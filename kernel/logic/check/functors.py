@@ -108,7 +108,7 @@ def _match(pattern: str, text: str) -> int:
     return -1 if found is None else int(found)
 
 
-_ON_SYMBOLS: dict[str, Any] = {
+ON_SYMBOLS: dict[str, Any] = {
     "+": _cat,
     "cat": _cat,
     "min": lambda *symbols: min(symbols, key=utf8),
@@ -129,6 +129,6 @@ def symbol_functor(name: str, types: tuple[str, ...]) -> Relation:
     """The functor as a computed relation. `types` are its arguments' and then its result's."""
 
     def compute(batch: Sequence[Row]) -> Iterator[list[Row]]:
-        return ([(_ON_SYMBOLS[name](*arguments),)] for arguments in batch)
+        return ([(ON_SYMBOLS[name](*arguments),)] for arguments in batch)
 
     return Relation(name, types, types, Place(name), inputs=len(types) - 1, compute=compute)

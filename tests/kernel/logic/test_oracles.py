@@ -2,7 +2,6 @@
 
 import math
 import random
-import re
 
 import pytest
 from hypothesis import given
@@ -17,7 +16,6 @@ from random_programs import (
     random_rules,
     written,
 )
-from support import need_module
 
 from kosumi.kernel import load
 
@@ -70,21 +68,6 @@ def test_inlining_changes_no_result(program, seed):
     for name, a, b in choose.sample(sorted(model), 12):
         assert result.why(f"{name}({a}, {b})").to_json()["holds"]
         assert result.why(f"{name}({b}, {a})").holds == ((name, b, a) in model)
-
-
-@pytest.mark.parametrize("seed", range(300, 315))
-def test_random_positive_programs_agree_with_pydatalog(kosumi, tmp_path, seed):
-    need_module("pyDatalog")
-    choose = random.Random(seed)
-    rules = [
-        rule for rule in random_rules(choose)[0].split("\n") if not re.search("![a-z]|{", rule)
-    ]
-    rules.append("p(X, Z) :- e(X, Y), p(Y, W), p(W, Z). p(X, Y) :- f(X, Y).")
-    (tmp_path / "r.dl").write_text(
-        declarations() + written(random_facts(choose, 18)) + "\n".join(rules)
-    )
-    checked = kosumi("check", "--oracle", tmp_path / "r.dl", "--max-seconds", 60)
-    assert "pyDatalog agrees" in checked.stderr
 
 
 def test_the_proof_checker_refuses_a_forged_proof(program):

@@ -34,6 +34,7 @@ FORMS = {
     "intensify({})": lambda a: 2 * a * a if a <= 0.5 else 1 - 2 * (1 - a) ** 2,
 }
 LEAVES = ["d", "d", "d", "e", "w", "0.5", "2.0", "(-1.0)", "(0.25 - 0.75)", "(d - 1)", "(1 - e)"]
+LEAVES += ["(d * w)", "(d - 0.5)", "(e / w)"]
 WEIGHTS = [-1.5, -0.25, 0.375, 2.0]
 # Key k has each degree of STEPS up to the k-th in turn, as the recursion goes on.
 STEPS = [0.125, 0.3125, 0.5625, 0.6875, 0.9375]
@@ -89,7 +90,7 @@ def test_a_recursion_is_refused_or_gives_the_naive_fixpoint(program):
         "step": [(k, i, d) for k in range(5) for i, d in enumerate(STEPS[: k + 1])],
         "weight": WEIGHTS,
     }
-    for _ in range(250):
+    for _ in range(400):
         (text, degree), (side, value) = random_term(choose, 2), random_term(choose, 2)
         head, conditions, tests = f"max(0, min(0.5 + {text} / 8, 1))", [], []
         if choose.random() < 0.3:
