@@ -19,6 +19,7 @@ from kosumi.kernel.logic.check.functors import (
     UNIFORM,
     FunctorError,
     ON_SYMBOLS,
+    symbol_functor,
     utf8,
 )
 from kosumi.kernel.logic.check.grounding import (
@@ -113,6 +114,7 @@ __all__ = [
     "stratify",
     "FunctorError",
     "ON_SYMBOLS",
+    "symbol_functor",
     "type_of",
     "typed_constant",
     "uniform_fanout",
