@@ -46,7 +46,8 @@ def decode_exactly(
 
 def decode_stream(stream: IO[bytes], file: object, declared: str | None = None) -> Iterator[str]:
     """As `decode_exactly`, in pieces. The first that is not ASCII gives the file's encoding."""
-    decoder, encoding, line, is_ascii = codecs.getincrementaldecoder("utf-8")(), "", 1, True
+    decoder: codecs.IncrementalDecoder = codecs.getincrementaldecoder("utf-8")()
+    encoding, line, is_ascii = "utf-8", 1, True
     while piece := stream.read(_PIECE_BYTES):
         piece += stream.readline(_PIECE_BYTES)
         if is_ascii:

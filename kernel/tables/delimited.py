@@ -47,6 +47,8 @@ class DelimitedText:
         top = next(self._chunks, "")
         if dialect.has_header is None and not top.strip():
             raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
+        if dialect.has_header and not top.strip():
+            warn(Place(file), "the file is empty, with not even a header")
         if dialect.has_header is not False and top.strip():
             self._find_header(top, dialect)
             top = "".join(_LINE_END.split(top, self.header_line)[self.header_line :])

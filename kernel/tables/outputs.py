@@ -59,7 +59,7 @@ def _write(result: Result, directive: Directive, file: TextIO, must_read_back: b
     relation, dialect = result._relation(directive.relation), dialect_of(directive)
     delimiter, width = dialect.usual_delimiter, len(relation.types) or 1
     line = delimiter.replace("%", "%%").join(["%s"] * width) + "\n"
-    header = [[*relation.columns] or ["()"]] if dialect.has_header else []
+    header: list[list[Any]] = [[*relation.columns] or ["()"]] if dialect.has_header else []
     for cells in chain(header, _cells(result, relation, dialect)):
         text = line * (len(cells) // width) % tuple(cells)
         if must_read_back and not _reads_back(text, len(cells), width, dialect):

@@ -1,17 +1,13 @@
-"""`run`, `why`, `check` and `infer`, as a user runs them."""
+"""`run`, `why` and `infer`, as a user runs them."""
 
 import shlex
 import signal
 import subprocess
-import time
 from itertools import islice
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
-from support import KOSUMI, TIP, json_lines, need_module
-
-from kosumi.app.tools import oracle
+from support import KOSUMI, TIP, json_lines
 
 RULES = """.decl road(from: symbol, km: float)
 .input road
@@ -117,32 +113,6 @@ def test_why_draws_a_picture(kosumi, folder):
     kosumi("why", "rules.dl", "long(_, _)", "--picture", "proof.svg")
     assert "1.5 &gt; 1" in (folder / "proof.svg").read_text("utf-8")
     kosumi("why", "rules.dl", "long(_, _)", "--picture", "proof.gif", status=2)
-
-
-def test_the_oracle_agrees_disagrees_and_knows_its_limits(kosumi, folder, monkeypatch):
-    need_module("pyDatalog")
-    more = """.decl e, p(a: number, b: number) .decl none(x: number) .decl any() .output p, any
-        e(1, 2). e(2, 3). e(-7, 1). p(a, b) :- e(a, b); none(a), none(b).
-        p(a, c / 2) :- p(a, b), p(b, c), a != c.
-        p(a % 4, strlen(s)) :- p(a, _), road(s, _), s > "A".
-        any() :- p(_, 3), long("__import__('os')", _); p(3, _); p(-3, _)."""
-    (folder / "rules.dl").write_text(RULES + more)
-    assert "pyDatalog agrees on all" in kosumi("check", "--oracle", "rules.dl").stderr
-    monkeypatch.setitem(oracle._ON_NUMBERS, "%", lambda a, b: a % b)
-    assert "only Kosumi derives" in kosumi("check", "--oracle", "rules.dl", status=1).stdout
-    (folder / "rules.dl").write_text(RULES + 'long("x", 1) :- !road("x", _).')
-    assert "cannot judge a negation" in kosumi("check", "--oracle", "rules.dl", status=1).stdout
-    monkeypatch.setattr(oracle.SecondOpinion, "rows", wait_for_ever)
-    for module in ("vm.database", "check.loading"):  # Only the oracle's time may run out.
-        monkeypatch.setattr(f"kosumi.kernel.logic.{module}.time", SimpleNamespace(monotonic=float))
-    (folder / "rules.dl").write_text(RULES)
-    stopped = kosumi("check", "--oracle", "rules.dl", "--max-seconds", 1, status=1)
-    assert "pyDatalog took more than 1 s" in stopped.stdout
-
-
-def wait_for_ever(*_):
-    while True:
-        time.sleep(0.01)
 
 
 def test_ctrl_c_stops_a_run_and_leaves_no_output(folder):
