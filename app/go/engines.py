@@ -93,10 +93,6 @@ class Engine(ABC):
     ) -> Thoughts:
         """Search one position, with a report each `interval` seconds and one at the end."""
 
-    def play_on(self, game: Game, position: Array) -> dict[str, tuple[float, float]]:
-        """Black's win rate and lead in each kind of sequel that adds to this engine's reading."""
-        return {}
-
     def close(self) -> None:  # noqa: B027
         """End any threads and processes."""
 
@@ -132,16 +128,6 @@ class _Builtin(Engine):
         self, question: Question, visits: int, seconds: float = math.inf, interval: float = math.inf
     ) -> Thoughts:
         return self._thinker.think(question, visits, seconds, interval)
-
-    def play_on(self, game: Game, position: Array) -> dict[str, tuple[float, float]]:
-        from kosumi.app.go.life.opinions import by_playouts
-        from kosumi.engine.rollouts import play_on
-
-        played = by_playouts(position, game.size, game.area_komi)
-        return {
-            "network": play_on(self.network, position, game.size, game.area_komi),
-            "playouts": (played.win_rate, played.lead),
-        }
 
     def _fingerprint(self) -> str:
         from kosumi.engine.network.weights import weights_path

@@ -7,6 +7,9 @@ Rows and columns are rounded in units that make none longer than `_LONGEST`. A r
 at most the product of their lengths, so no weights can make a sum overflow its 32 bits.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -26,9 +29,9 @@ from kosumi.engine.network.registers import (
     WORDS,
     WORDS_IN_A_LINE,
     Run,
+    Variable,
     Vector,
     address,
-    aligned_zeros,
     each_vector,
     in_every_lane,
     intrinsic,
@@ -37,17 +40,17 @@ from kosumi.engine.network.registers import (
 
 _VECTORS = 2  # So that a panel divides the usual widths, and its sums fit the registers of AVX2.
 BLOCK_ROWS, GROUP = 4, _VECTORS * LANES
+_PANELS = LANES // 8  # AVX-512 has twice the registers, and so takes two panels at a time.
 _LONGEST, _TINY = 32700, 1e-30
 _HALVES, _WIDE_HALVES = ir.VectorType(ir.IntType(16), GROUP), ir.VectorType(WORD, GROUP)
 
 
-def to_panels(kernel: Array, basis: Array) -> tuple[Array, Array]:
-    """The matrices that are basis[matrix, tap] times kernel[tap, input, output], rounded and in
-    the order in which they are read, and the unit of each column, [matrix, output]."""
-    taps, depth, width = kernel.shape
-    words = aligned_zeros(len(basis) * depth * width // 2)
+def fill_panels(kernel: Array, basis: Array, words: Array, units: Array) -> None:
+    """Store the matrices that are basis[matrix, tap] times kernel[tap, input, output], rounded and
+    in the order in which they are read, and the unit of each column, [matrix, output]."""
+    taps, _, width = kernel.shape
     panels = words.view(np.int16).reshape(len(basis), width // GROUP, -1, 2 * GROUP)
-    units = np.empty((len(basis), width // GROUP, GROUP), np.float32)
+    units = units.reshape(len(basis), width // GROUP, GROUP)
     split = kernel.reshape(taps, -1, 2, LANES, width // GROUP, GROUP).transpose(4, 0, 1, 3, 5, 2)
     for panel, columns in enumerate(split):
         factors = (basis @ columns.reshape(taps, -1)).reshape(len(basis), -1, 2 * GROUP)
@@ -55,7 +58,6 @@ def to_panels(kernel: Array, basis: Array) -> tuple[Array, Array]:
         units[:, panel] = np.sqrt(squares + _TINY) / _LONGEST
         factors *= 1 / units[:, None, panel].repeat(2, 2)
         panels[:, panel] = np.rint(factors, out=factors)
-    return words, units
 
 
 @inner
@@ -66,67 +68,79 @@ def multiply(
     unit, rounded = address(room), address(room) + BYTES * WORDS_IN_A_LINE
     _round((rows, count, depth, rounded, unit))
     words = depth * GROUP // 2
-    for part in range(width // GROUP):
+    for part in range(0, width // GROUP, _PANELS):
+        count_of_panels = min(_PANELS, width // GROUP - part)
         panel, first = panels + BYTES * part * words, BYTES * part * GROUP
         for row in range(0, count, BLOCK_ROWS):
             block, results = rounded + BYTES * row * depth // 2, target + BYTES * row * width
-            ahead = panel + BYTES * (words + row // BLOCK_ROWS * words // 4)
-            left, right = (block, unit, depth // GROUP), (panel, units + first, ahead)
-            _multiply_block(left + right + (results + first, width))
+            ahead = panel + BYTES * count_of_panels * (words + row // BLOCK_ROWS * words // 4)
+            left, right = (block, unit, depth // GROUP), (panel, words, units + first, ahead)
+            _multiply_block((count_of_panels, *left, *right, results + first, width))
 
 
 @intrinsic(5)
 def _round(builder: Any, rows: Any, count: Any, depth: Any, target: Any, unit: Any) -> None:
     """Stores the rows as [block, group, row, word], and their unit."""
-    longest = cgutils.alloca_once_value(builder, Vector.of(builder, _TINY).value)
-    with cgutils.for_range(builder, count) as loop:
-        row = Run(builder, rows, depth).starting_at(loop.index)
-        squares = cgutils.alloca_once_value(builder, FLOATS(None))
+
+    @contextmanager
+    def each_block() -> Iterator[tuple[Any, list[Run]]]:
+        """The last row stands in for those that a block lacks."""
+        with cgutils.for_range_slice(builder, INDEX(0), count, INDEX(BLOCK_ROWS)) as (first, _):
+            numbers, last = [builder.add(first, INDEX(i)) for i in range(BLOCK_ROWS)], builder.sub(count, INDEX(1))
+            numbers = [builder.select(builder.icmp_signed("<", n, last), n, last) for n in numbers]
+            yield first, [Run(builder, rows, depth).starting_at(number) for number in numbers]
+
+    longest = Variable(Vector.of(builder, _TINY))
+    with each_block() as (_, block):
+        squares = [Variable(Vector.of(builder, 0)) for _ in block]
         with each_vector(builder, depth) as i:
-            builder.store((row[i] * row[i] + Vector(builder, builder.load(squares))).value, squares)
-        new, old = (Vector(builder, builder.load(place)) for place in (squares, longest))
-        builder.store(new.at_least(old).value, longest)
-    size = Vector(builder, builder.load(longest)).total().root() * (1 / _LONGEST)
-    Run(builder, unit)[0], scale = size, Vector.of(builder, 1) / size
-    block = builder.mul(depth, INDEX(BLOCK_ROWS // 2))
-    with cgutils.for_range(builder, count) as loop:
-        row = Run(builder, rows, depth).starting_at(loop.index)
-        words = Run(builder, target, block).starting_at(builder.udiv(loop.index, INDEX(BLOCK_ROWS)))
-        words = words.starting_at(builder.urem(loop.index, INDEX(BLOCK_ROWS)), BLOCK_ROWS * LANES)
-        with cgutils.for_range(builder, builder.udiv(depth, INDEX(GROUP))) as group:
-            halves = row.starting_at(builder.mul(group.index, INDEX(2)))
+            for row, total in zip(block, squares, strict=True):
+                total.now += row[i] * row[i]
+        longest.now = reduce(Vector.at_least, [total.now for total in (*squares, longest)])
+    Run(builder, unit)[0] = size = longest.now.total().root() * (1 / _LONGEST)
+    scale = Vector.of(builder, 1) / size
+    with each_block() as (first, block), each_vector(builder, depth, GROUP) as group:
+        words = Run(builder, target, builder.udiv(depth, INDEX(2))).starting_at(first)
+        for number, row in enumerate(block):
+            halves = row.starting_at(builder.mul(group, INDEX(2)))
             low, high = (
                 builder.bitcast((halves[half] * scale + ROUNDER).value, WORDS) for half in (0, 1)
             )
             pairs = builder.or_(builder.and_(low, WORDS(0xFFFF)), builder.shl(high, WORDS(16)))
-            words[group.index] = Vector(builder, builder.bitcast(pairs, FLOATS))
+            place = words.starting_at(builder.mul(group, INDEX(BLOCK_ROWS)))
+            place[number] = Vector(builder, builder.bitcast(pairs, FLOATS))
 
 
-@intrinsic(8)
-def _multiply_block(builder: Any, *arguments: Any) -> None:
-    """Meanwhile a quarter of a panel is fetched from `ahead`."""
-    rows, unit, groups, panel, units, ahead, target, width = arguments
+@intrinsic(10)
+def _multiply_block(builder: Any, panels: Any, *arguments: Any) -> None:
+    for count in range(1, _PANELS + 1):
+        with builder.if_then(builder.icmp_signed("==", panels, INDEX(count))):
+            _write_block(builder, count, *arguments)
+
+
+def _write_block(builder: Any, panels: int, *arguments: Any) -> None:
+    """Meanwhile a quarter of as many panels is fetched from `ahead`."""
+    rows, unit, groups, panel, words, units, ahead, target, width = arguments
     kind = ir.FunctionType(ir.VoidType(), [FLOAT.as_pointer(), WORD, WORD, WORD])
     fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    plus_products, quarter = (
-        _plus_pairs if "+sse2" in FEATURES else _plus_halves,
-        LANES * GROUP // 4,
-    )
-    cells = [(row, part) for row in range(BLOCK_ROWS) for part in range(_VECTORS)]
+    plus_products = _plus_pairs if "+sse2" in FEATURES else _plus_halves
+    parts, quarter = range(panels * _VECTORS), panels * LANES * GROUP // 4
+    cells = [(row, part) for row in range(BLOCK_ROWS) for part in parts]
     sums = {cell: cgutils.alloca_once_value(builder, WORDS(None)) for cell in cells}
-    with cgutils.for_range(builder, groups) as loop:
-        for offset in range(0, quarter, WORDS_IN_A_LINE):
-            line = Run(builder, ahead, quarter).pointer(FLOAT, loop.index, offset)
-            builder.call(fetch, [line, WORD(0), WORD(3), WORD(1)])
-        left = Run(builder, rows, BLOCK_ROWS * LANES).starting_at(loop.index)
-        right = Run(builder, panel, LANES * GROUP).starting_at(loop.index)
+    with each_vector(builder, groups, 1) as group:
+        left = Run(builder, rows, BLOCK_ROWS * LANES).starting_at(group)
+        right = Run(builder, panel, LANES * GROUP).starting_at(group, words)
         for k in range(LANES):
-            columns = [right.load(_HALVES, k * _VECTORS + part) for part in range(_VECTORS)]
+            if (offset := k * quarter // LANES) % WORDS_IN_A_LINE == 0:
+                line = Run(builder, ahead, quarter).pointer(FLOAT, group, offset)
+                builder.call(fetch, [line, WORD(0), WORD(3), WORD(1)])
+            offsets = range(k * GROUP, (k + 1) * GROUP, LANES)
+            columns = [right.load(_HALVES, i, offset) for i in range(panels) for offset in offsets]
             for row, part in cells:
                 factor = builder.bitcast(in_every_lane(builder, left.load(WORD, row, k)), _HALVES)
                 total = plus_products(builder, builder.load(sums[row, part]), factor, columns[part])
                 builder.store(total, sums[row, part])
-    factors = [Run(builder, units)[part] * Run(builder, unit)[0] for part in range(_VECTORS)]
+    factors = [Run(builder, units)[part] * Run(builder, unit)[0] for part in parts]
     for (row, part), total in sums.items():
         result = Vector(builder, builder.sitofp(builder.load(total), FLOATS)) * factors[part]
         Run(builder, target, width).starting_at(row)[part] = result

@@ -4,7 +4,8 @@ numba's own loops do not keep a block of sums in registers, so the network's are
 Addresses are in bytes. Strides and offsets are in words: a float, or a pair of 16-bit integers.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -21,7 +22,7 @@ FEATURES = (_HOST if config.CPU_FEATURES is None else config.CPU_FEATURES).split
 LANES, BYTES = 16 if "+avx512f" in FEATURES else 8, 4
 FLOAT, WORD, INDEX = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 FLOATS, WORDS = ir.VectorType(FLOAT, LANES), ir.VectorType(WORD, LANES)
-WORDS_IN_A_LINE = 16
+WORDS_IN_A_LINE, _HUGE_PAGE = 16, 2 << 20
 ROUNDER = 1.5 * 2**23  # Added to a float, it leaves the nearest integer in the low bits.
 _MAY_FUSE = ["contract", "nsz"]
 
@@ -31,11 +32,13 @@ def address(array: Array) -> int:
     return np.int64(array.ctypes.data)  # type: ignore[return-value]
 
 
-def aligned_zeros(count: int) -> Array:
-    """Starting on a cache line, so that no vector lies across two."""
-    spare = np.zeros(count + WORDS_IN_A_LINE, np.float32)
-    skipped = -spare.ctypes.data // BYTES % WORDS_IN_A_LINE
-    return spare[skipped : skipped + count]
+def aligned_zeros(shapes: Sequence[Sequence[int]]) -> list[Array]:
+    """Arrays of floats that start on cache lines, in one block that can get huge pages."""
+    counts = [math.prod(shape) for shape in shapes]
+    starts = np.cumsum([0, *(count + -count % WORDS_IN_A_LINE for count in counts)])
+    block = np.zeros(starts[-1] + 2 * _HUGE_PAGE // BYTES, np.float32)
+    block = block[-block.ctypes.data % _HUGE_PAGE // BYTES :]
+    return [block[i : i + n].reshape(s) for i, n, s in zip(starts, counts, shapes, strict=False)]
 
 
 def intrinsic(integers: int) -> Callable[[Any], Callable[..., None]]:
@@ -55,9 +58,15 @@ def intrinsic(integers: int) -> Callable[[Any], Callable[..., None]]:
 
 
 @contextmanager
-def each_vector(builder: Any, length: Any) -> Iterator[Any]:
-    with cgutils.for_range(builder, builder.udiv(length, INDEX(LANES))) as loop:
+def each_vector(builder: Any, length: Any, lanes: int = LANES) -> Iterator[Any]:
+    """Such loops are a few turns long, which unrolling would slow."""
+    with cgutils.for_range(builder, builder.udiv(length, INDEX(lanes))) as loop:
         yield loop.index
+        last_block = builder.block
+    option = builder.module.add_metadata(["llvm.loop.unroll.disable"])
+    hint = ir.MDValue(builder.module, [], str(len(builder.module.metadata)))
+    hint.operands = (hint, option)
+    last_block.terminator.set_metadata("llvm.loop", hint)
 
 
 def picked(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -120,6 +129,22 @@ class Vector:
 
 def _value_of(operand: Vector | float) -> Any:
     return operand.value if isinstance(operand, Vector) else FLOATS([float(operand)] * LANES)
+
+
+class Variable:
+    """A vector that a loop changes."""
+
+    def __init__(self, first: Vector) -> None:
+        self._builder = first.builder
+        self._place = cgutils.alloca_once_value(first.builder, first.value)
+
+    @property
+    def now(self) -> Vector:
+        return Vector(self._builder, self._builder.load(self._place))
+
+    @now.setter
+    def now(self, vector: Vector) -> None:
+        self._builder.store(vector.value, self._place)
 
 
 class Run:

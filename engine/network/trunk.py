@@ -13,7 +13,7 @@ import numpy as np
 from kosumi.base.jit import Array, inner, lean
 from kosumi.engine.network import layers as names
 from kosumi.engine.network.bases import TILE, WINDOW, kernel_basis
-from kosumi.engine.network.blocks import BLOCK_ROWS, GROUP, multiply, to_panels
+from kosumi.engine.network.blocks import BLOCK_ROWS, GROUP, fill_panels, multiply
 from kosumi.engine.network.layers import INPUT_WIDTH, MAXIMUM, STATISTICS, Inputs, Layer
 from kosumi.engine.network.registers import BYTES, WORDS_IN_A_LINE, address, aligned_zeros
 from kosumi.engine.network.vectors import add_multiple, finish_points, gather
@@ -24,9 +24,9 @@ _DENSE, _POOLING = 0, -1  # In place of the side of a convolution's kernel.
 _CACHED_BYTES, _TOGETHER = 8 << 20, 8
 # A value's place is the address of its first point's channels, and whether it has other points.
 _PLACES = ("source", "skip", "kept", "target")
+_ARRAYS = ("kernel", "units", "scale", "shift")
 _STEP = np.dtype(
-    [(name, np.int64) for name in ("side", "depth", "width", "activation")]
-    + [(name, np.int64) for name in ("kernel", "units", "scale", "shift")]
+    [(name, np.int64) for name in ("side", "depth", "width", "activation", *_ARRAYS)]
     + [(name, np.int64, 2) for name in _PLACES]
 )
 
@@ -35,9 +35,9 @@ class _Room(NamedTuple):
     """A thread's memory for one size of board. Boards have a margin of zeros, and whole tiles."""
 
     steps: Array
-    values: Array  # A row for each position.
-    ends: Array  # Where in a row the planes, the numbers and the two outputs start.
+    ends: Array  # Where among a position's values the planes, numbers and two outputs start.
     factors: Array
+    values: Array  # A row for each position.
     sums: Array
     band: Array
     slots: Array
@@ -47,24 +47,30 @@ class _Room(NamedTuple):
 class Trunk:
     def __init__(self, layers: Sequence[Layer]) -> None:
         self._steps, self._threads = np.zeros(len(layers), _STEP), threading.local()
-        self._arrays: list[Array] = []  # The steps have only their addresses.
         self._names = [[getattr(layer, place) for place in _PLACES] for layer in layers]
-        winograd = kernel_basis().astype(np.float32)
+        bases, shapes = {1: np.ones((1, 1), np.float32), 3: kernel_basis().astype(np.float32)}, []
         for step, layer in zip(self._steps, layers, strict=True):
             *taps, inputs, outputs = layer.kernel.shape
             depth = INPUT_WIDTH if layer.source in (names.PLANES, names.NUMBERS) else _full(inputs)
             width = INPUT_WIDTH if layer.target in (names.POINTS, names.WHOLE) else _full(outputs)
             side = (_DENSE, _POOLING, *taps)[len(taps)]
-            kernel, (scale, shift) = _zeros(*taps, depth, width), _zeros(2, width)
-            kernel[..., :inputs, :outputs] = layer.kernel
-            scale[:outputs], shift[:outputs] = layer.scale, layer.shift
-            basis = winograd if side == 3 else np.ones((1, 1), np.float32)
-            is_rounded, flat = side in (1, 3), kernel.reshape(-1, depth, width)
-            arrays = *(to_panels(flat, basis) if is_rounded else (kernel, kernel)), scale, shift
-            self._arrays += arrays
             step["side"], step["depth"], step["width"] = side, depth, width
+            matrices = len(bases.get(side, ()))
+            kernel = (matrices, depth // 2, width) if matrices else (*taps, depth, width)
+            shapes += [kernel, (matrices, width), (width,), (width,)]
+        self._arrays = aligned_zeros(shapes)  # The steps have only their addresses.
+        for i, (step, layer) in enumerate(zip(self._steps, layers, strict=True)):
+            kernel, units, scale, shift = arrays = self._arrays[4 * i : 4 * i + 4]
+            *taps, inputs, outputs = layer.kernel.shape
+            scale[:outputs], shift[:outputs] = layer.scale, layer.shift
+            if step["side"] in bases:
+                full = np.zeros((step["side"] ** 2, step["depth"], step["width"]), np.float32)
+                full[:, :inputs, :outputs] = layer.kernel.reshape(-1, inputs, outputs)
+                fill_panels(full, bases[step["side"]], kernel, units)
+            else:
+                kernel[..., :inputs, :outputs] = layer.kernel
             step["activation"] = layer.activation
-            for name, array in zip(("kernel", "units", "scale", "shift"), arrays, strict=True):
+            for name, array in zip(_ARRAYS, arrays, strict=True):
                 step[name] = array.ctypes.data
 
     def __call__(self, inputs: Inputs, size: int) -> tuple[Array, Array]:
@@ -103,25 +109,16 @@ class Trunk:
         # One line more keeps the products of a tile out of one another's cache sets.
         slot = -(-tiles * tiles // BLOCK_ROWS) * BLOCK_ROWS * channels + WORDS_IN_A_LINE
         pitch = side + max(int(steps["side"].max()), BLOCK_ROWS)
-        return _Room(
-            steps,
-            _zeros(_TOGETHER if is_large else 1, length),
-            np.array(ends),
-            np.array(names.factors_of_the_mean(size), np.float32) / size**2,
-            _zeros(pitch, pitch * widest),
-            _zeros(WINDOW, side, channels + WORDS_IN_A_LINE),
-            _zeros(WINDOW * WINDOW, slot),
-            _zeros(pitch * widest),
-        )
+        values, sums = (_TOGETHER if is_large else 1, length), (pitch, pitch * widest)
+        band, slots = (WINDOW, side, channels + WORDS_IN_A_LINE), (WINDOW * WINDOW, slot)
+        factors = np.array(names.factors_of_the_mean(size), np.float32) / size**2
+        arrays = aligned_zeros([values, sums, band, slots, (pitch * widest,)])
+        return _Room(steps, np.array(ends), factors, *arrays)
 
 
 def _full(channels: int) -> int:
     """Idle channels fill the last group."""
     return channels + -channels % GROUP
-
-
-def _zeros(*shape: int) -> Array:
-    return aligned_zeros(int(np.prod(shape))).reshape(shape)
 
 
 @lean

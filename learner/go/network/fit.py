@@ -1,6 +1,5 @@
 """Fitting the network to the labels, with a checkpoint from which a later run goes on."""
 
-import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -27,6 +26,7 @@ _SHARE_OF_COOL_DOWN = 0.75
 # A small batch's statistics shift every point's ownership a little, which adds up to points of
 # noise in the lead. So its last steps use the fixed statistics that the finished network will have.
 _SMALL_BATCH, _SHARE_WITH_FIXED_NORMS = 256, 0.15
+_GENTLE_PACE = 0.3  # A small run from earlier weights cannot regain what full steps unlearn.
 _CHECKPOINT_SECONDS = 60
 _STEPS_WORTH_COMPILING = 2000
 _BATCHES_AHEAD, _CALIBRATION_BATCHES = 6, 8
@@ -59,7 +59,7 @@ class Trainer:
     def export(self, path: Path) -> None:
         normalised.export(self._model, self._precision, path)
 
-    def fit(self, steps: int, seconds: float = math.inf) -> Iterator[dict[str, Tensor]]:
+    def fit(self, steps: int, seconds: float, is_further: bool) -> Iterator[dict[str, Tensor]]:
         """Train until either limit, earlier runs included, giving each step's measures."""
         forward = self._forward
         if self._device == "cuda" and steps - self.step >= _STEPS_WORTH_COMPILING:
@@ -68,6 +68,7 @@ class Trainer:
         parameters = list(self._model.parameters())
         is_small = self._sampler.batch_size < _SMALL_BATCH
         pace = min(self._sampler.batch_size / _SMALL_BATCH, 1) ** 0.5
+        pace *= _GENTLE_PACE if is_small and is_further else 1
         self._optimisers[0][0].param_groups[0]["weight_decay"] = min(
             _DECAYS_IN_A_RUN / (_MUON_RATE * steps), 0.05
         )

@@ -49,7 +49,9 @@ _TEMPERATURES, _WILD_TEMPERATURE = (0.7, 0.9, 1.0, 1.0, 1.35), 3.0
 _SHARE_OF_WILD_MOVES, _SHARE_OF_PASSES = 0.03, 0.002
 # In a weak game both sides overlook a square of the board, which moves every so many turns.
 _OVERLOOKED_SHARE_OF_A_SIDE, _TURNS_OVERLOOKED = 0.45, 40
-_WEAK_OPENING, _SHARE_KEPT = 0.25, 0.6  # Of the board's area in moves, and of the labels.
+_FAR_BEHIND = 12  # A side that trails by more plays its best, which keeps the game close.
+_WEAK_OPENING, _WEAK_LENGTH = 0.2, 0.8  # In moves for each point. Labels come from between these.
+_SHARE_KEPT = 0.6
 
 
 def shard_path(folder: Path, shard: int) -> Path:
@@ -99,7 +101,9 @@ def label_shard(
             is_wanted &= turn > _WEAK_OPENING * area
             if turn % _TURNS_OVERLOOKED == 0:
                 overlooked = _squares(lesson.games, size, random)
-            logits = np.where(overlooked[games], NEVER, seen.next_moves[:, 0])
+            careless = np.where(overlooked[games], NEVER, seen.next_moves[:, 0])
+            is_far_behind = seen.lead[:, None] < -_FAR_BEHIND
+            logits = np.where(is_far_behind, 2 * seen.policy, careless)
             moves = _drawn(logits, temperatures[games], random)
         if is_wanted:
             komi = random.normal(fair, random.choice(_KOMI_SPREADS, len(games)))
@@ -122,7 +126,7 @@ def label_shard(
         )
         if stop.is_set():
             return
-        if not len(games):
+        if not len(games) or (lesson.is_weak and turn > _WEAK_LENGTH * area):
             break
     labels = np.concatenate(parts, dtype=LABEL)
     if lesson.is_weak:

@@ -16,7 +16,7 @@ from kosumi.engine.replay import MAX_SIZE
 from kosumi.learner.go.network.corpus import TRAIN, Corpus
 
 _SHARE_OF_RECORDS = 0.55
-_WEAK_STRIDE, _GAMES_FOR_ONE = 5, 8  # So many weak games give as many labels as the teacher's one.
+_WEAK_STRIDE, _GAMES_FOR_ONE = 5, 10  # So many weak games give as many labels as the teacher's one.
 _MOST_IN_A_SHARD, _FEWEST_IN_A_SHARD, _FEWEST_SHARDS = 400_000, 500, 50
 _WIDEST_STRIDE, _ANOTHER_DRAW = 15, 1 << 32
 _SIZES = (19, 9, 19, 19, 13, 19, 19, 19, 11, 19, 9, 19, 19, 13, 19, 19, 15, 19, 10, 19, 17, 19, 12)

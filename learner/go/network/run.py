@@ -137,7 +137,7 @@ class TrainingRun:
             self._progress("Fitting", steps, min(trainer.step, steps)) as advance,
             (self._folder / "fitting.jsonl").open("a", encoding="utf-8") as log,
         ):
-            for measures in trainer.fit(steps, seconds):
+            for measures in trainer.fit(steps, seconds, start is not None):
                 advance()
                 if trainer.step % _STEPS_BETWEEN_NOTES == 0:
                     note = {name: round(value.item(), 4) for name, value in measures.items()}
