@@ -10,6 +10,7 @@ from kosumi.engine import board
 from kosumi.engine.limits import MAX_MOVES
 from kosumi.engine.network.ranks import dans
 from kosumi.engine.network.runtime import Network, black_sign
+from kosumi.engine.network.weights import MOVES_AHEAD
 from kosumi.engine.points import PASS
 from kosumi.engine.records.game import Game
 from kosumi.engine.replay import replay
@@ -30,13 +31,20 @@ def predict_game(
 ) -> Prediction:
     """The mean over several of the board's eight symmetries is slower, and more often right."""
     positions = replay(game, max_moves=max_moves)
-    ranks = np.array(dans(game))[positions[:, board.TO_PLAY] - 1]
-    seen = [
-        network.evaluate(positions, game.size, game.area_komi, np.full(len(ranks), turn), ranks)
-        for turn in range(symmetries)
-    ]
-    next_moves = np.mean([_chances(outputs.next_moves[:-1]) for outputs in seen], 0)
-    logit = float(np.mean([outputs.win[-1] for outputs in seen]) * black_sign(positions)[-1])
+
+    def seen(positions: Array, dans: Array) -> tuple[Array, float]:
+        turns = (np.full(len(positions), turn) for turn in range(symmetries))
+        views = [network.evaluate(positions, game.size, game.area_komi, t, dans) for t in turns]
+        logit = np.mean([view.win[-1] for view in views]) * black_sign(positions)[-1]
+        return np.mean([_chances(view.next_moves[:-1]) for view in views], 0), float(logit)
+
+    ranks, later = np.array(dans(game))[positions[:, board.TO_PLAY] - 1], positions.copy()
+    next_moves, logit = seen(positions, ranks)
+    neighbours, work = board.neighbour_table(game.size), board.new_work(game.size)
+    while next_moves.shape[1] < MOVES_AHEAD:  # KataGo's nets foresee one move, so theirs is played.
+        for position, chances in zip(later, next_moves, strict=False):
+            board.play(position, neighbours, int(position[board.TO_PLAY]), _line(chances)[-1], work)
+        next_moves = np.concatenate([next_moves, seen(later, ranks)[0]], 1)
     return Prediction(
         [_likeliest(chances[0]) for chances in next_moves],
         [_line(chances) for chances in next_moves],

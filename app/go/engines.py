@@ -102,7 +102,6 @@ class Engine(ABC):
 
 class _Builtin(Engine):
     network: "Network"
-    sizes = range(MIN_SIZE, MAX_SIZE + 1)
 
     def __init__(self, choice: EngineChoice) -> None:
         from kosumi.engine.network.runtime import Network
@@ -112,6 +111,7 @@ class _Builtin(Engine):
         self.network = Network(choice.weights)
         maker = "KataGo" if self.network.is_katago else "Kosumi"
         self.description = f"{maker}'s net {self.network.name}"
+        self.sizes = Engine.sizes if self.network.is_katago else range(MIN_SIZE, MAX_SIZE + 1)
         self._thinker = NetworkThinker(self.network, choice.threads or cores())
 
     @cached_property

@@ -86,7 +86,10 @@ def _round(builder: Any, rows: Any, count: Any, depth: Any, target: Any, unit: A
     def each_block() -> Iterator[tuple[Any, list[Run]]]:
         """The last row stands in for those that a block lacks."""
         with cgutils.for_range_slice(builder, INDEX(0), count, INDEX(BLOCK_ROWS)) as (first, _):
-            numbers, last = [builder.add(first, INDEX(i)) for i in range(BLOCK_ROWS)], builder.sub(count, INDEX(1))
+            numbers, last = (
+                [builder.add(first, INDEX(i)) for i in range(BLOCK_ROWS)],
+                builder.sub(count, INDEX(1)),
+            )
             numbers = [builder.select(builder.icmp_signed("<", n, last), n, last) for n in numbers]
             yield first, [Run(builder, rows, depth).starting_at(number) for number in numbers]
 

@@ -30,11 +30,11 @@ _OF_A_GPOOL = names.MEAN, names.MEAN_BY_SIZE, names.MAXIMUM
 _OF_THE_VALUE = names.MEAN, names.MEAN_BY_SIZE, names.MEAN_BY_SQUARE
 _LEAD, _WIN = w.CORRECTION, w.STEEPNESS  # The outputs that Kosumi's nets use for the same ends.
 _WORD = re.compile(rb"\s*(@BIN@|\S{1,200})")
-_MOST_NESTING = 4
+_MOST_NESTING, _MOST_CHANNELS = 4, 4096
 
 
 class KataGoNet:
-    """A `runtime.Net`. Its one policy is also its guess of what a person would play."""
+    """Used as `Weights` are. Its one policy is also its guess of what a person would play."""
 
     moves_ahead = 1
 
@@ -44,7 +44,7 @@ class KataGoNet:
             self.name, self._layers = reader.read()
         except KosumiError:
             raise
-        except (ValueError, OverflowError):
+        except (ValueError, OverflowError, re.error):
             cause = f"this KataGo net is damaged or cut short, at '{reader.part}'"
             raise error(Code.BAD_WEIGHTS, path, cause, "download it again") from None
 
@@ -109,7 +109,8 @@ class _Reader:
         kind, self.part = self._word(), self._word()
         if kind.startswith("transformer"):
             raise self._unsupported("transformer blocks")
-        count = self._integers(1)[0] if kind == "nested_bottleneck_block" else None
+        count = self._integers(1)[0] if kind == "nested_bottleneck_block" else 0
+        self._require(count > 0 or kind in ("ordinary_block", "gpool_block"))
         self._normalise()
         first = self._convolution()
         if kind == "ordinary_block":
@@ -117,9 +118,9 @@ class _Reader:
         elif kind == "gpool_block":
             self._add_with_pooling(first, "board")
         else:
-            self._require(bool(count) and level < _MOST_NESTING)
+            self._require(level < _MOST_NESTING)
             self._add("board", "board", first, kept=f"sum {level + 1}")
-            for _ in range(count or 0):
+            for _ in range(count):
                 self._block(level + 1)
         self._normalise()
         self._add("board", "board", self._convolution(), skip=f"sum {level}", kept=f"sum {level}")
@@ -162,6 +163,8 @@ class _Reader:
         layer, (inputs, outputs) = Layer(source, target, kernel, **rest), kernel.shape[-2:]
         self._require(self._widths[source] == inputs and np.size(layer.shift) in (1, outputs))
         self._require(not layer.skip or self._widths[layer.skip] == outputs)
+        if outputs > _MOST_CHANNELS:
+            raise self._unsupported(f"{outputs} channels, over the limit of {_MOST_CHANNELS}")
         self._widths[target] = self._widths[layer.kept] = outputs
         self._layers.append(layer)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from kosumi.base.jit import Array, compiled
 from kosumi.engine import board
 from kosumi.engine.network import weights as w
 from kosumi.engine.network.katago_net import HEADER, KataGoNet
-from kosumi.engine.network.layers import Inputs, Layer
+from kosumi.engine.network.layers import Inputs
 from kosumi.engine.network.marks import ILLEGAL, KIND, VACANT, marks_of
 from kosumi.engine.network.ranks import TOP_DAN
 from kosumi.engine.network.trunk import Trunk
@@ -32,27 +32,6 @@ class Outputs(NamedTuple):
     lead: Array
     ownership: Array
     next_moves: Array
-
-
-class Net(Protocol):
-    """What differs between Kosumi's networks and KataGo's. `received` is each mover's komi."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def moves_ahead(self) -> int: ...
-
-    def layers(self) -> list[Layer]: ...
-
-    def inputs(
-        self, positions: Array, marks: Array, size: int, received: Array, dans: Array
-    ) -> Inputs: ...
-
-    def outlook(
-        self, whole: Array, ownership: Array, size: int, received: Array
-    ) -> tuple[Array, Array]:
-        """The logit of winning, and the lead."""
 
 
 class Network:
@@ -93,7 +72,7 @@ class Network:
         return Outputs(policy, *net.outlook(whole, owners, size, received), owners, next_moves)
 
 
-def read_net(weights: Path | str | None) -> Net:
+def read_net(weights: Path | str | None) -> w.Weights | KataGoNet:
     path = w.weights_path(weights)
     content = w.read_content(path)
     return KataGoNet(content, path) if HEADER.match(content) else w.parse_weights(content, path)

@@ -48,7 +48,7 @@ class Shape(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """A `runtime.Net`."""
+    """`received` is the komi from each mover's side."""
 
     shape: Shape
     arrays: dict[str, Array]
@@ -91,6 +91,7 @@ class Weights(NamedTuple):
     def outlook(
         self, whole: Array, ownership: Array, size: int, received: Array
     ) -> tuple[Array, Array]:
+        """The logit of winning, and the lead."""
         lead = ownership.sum(1) + CORRECTION_UNIT * whole[:, CORRECTION] + received
         steepness = LEAST_STEEPNESS + STEEPNESS_UNIT * np.logaddexp(0, whole[:, STEEPNESS])
         return lead * steepness, lead
