@@ -23,7 +23,7 @@ from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
 from kosumi.engine.search import Search
 
-GAME, MOVES, VISITS = GO / "leesedol5" / "5.sgf", 150, 64
+GAME, MOVES, VISITS = GO / "leesedol5" / "5.sgf", 120, 64
 MATCH_SIZE, MATCH_VISITS = 13, 16
 ONE_THREAD = {"numAnalysisThreads": 1, "numSearchThreadsPerAnalysisThread": 1}
 ONE_THREAD |= {"numEigenThreadsPerModel": 1, "nnMaxBatchSize": 1, "nnCacheSizePowerOfTwo": 16}
