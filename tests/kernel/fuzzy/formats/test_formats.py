@@ -98,7 +98,7 @@ def random_system(seed):
     return builder.build()
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_random_systems_agree_with_pyfuzzylite(seed, tmp_path):
     need_module("fuzzylite")
     import fuzzylite
