@@ -41,9 +41,8 @@ def rewrite(weights_file: Path) -> list[Path]:
             texts[path] = old[: found.end(1)] + rules + old[found.start(2) :]
             parse_fml(texts[path].encode(), str(path))
     except (KeyError, TypeError, AttributeError) as problem:
-        raise error(
-            Code.BAD_SETTING, str(weights_file), f"a weight is missing or wrong: {problem}"
-        ) from None
+        cause = f"a weight is missing or wrong: {problem}"
+        raise error(Code.BAD_SETTING, weights_file, cause) from None
     for path, text in texts.items():
         write_file(path, text, in_place=True)
     return list(texts)

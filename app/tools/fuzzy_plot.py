@@ -39,7 +39,7 @@ def plot(system: FuzzySystem, row: Array, axes: Sequence[str], path: Path) -> No
         cause, hint = f"the system has no input '{name}'", did_you_mean(name, system.inputs)
         raise error(Code.BAD_OPTION, model.place.file, cause, hint)
     working = system.evaluate(row[None])
-    values = dict(zip([*model.inputs, *model.outputs], working.values.tolist(), strict=True))
+    values = dict(zip(model.columns, working.values.tolist(), strict=True))
     with_sets = [variable for variable in values if variable.kind != m.TSK]
     count = len(with_sets) + 2 * len(model.outputs)
     lines = -(-count // _COLUMNS)

@@ -1,17 +1,21 @@
 """Making a fuzzy system in Python."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Self
 
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.formats.draft import Draft, rule_base
-from kosumi.kernel.fuzzy.formats.shapes import Shape
-from kosumi.kernel.fuzzy.formats.writer import number
-from kosumi.kernel.fuzzy.names import CUSTOM, HEDGES
+from kosumi.kernel.fuzzy import names
+from kosumi.kernel.fuzzy.formats.draft import Block, Draft
+from kosumi.kernel.fuzzy.formats.rule_text import parse_rule
+from kosumi.kernel.fuzzy.formats.words import ours_for
+from kosumi.kernel.fuzzy.model import Term, Variable
 from kosumi.kernel.fuzzy.system import FuzzySystem
 
 # For each term, its shape's name as in FML without "Shape", and then its parameters.
 Terms = Mapping[str, Sequence[Any]]
+_WEIGHTED = {"is_output": True, "defuzzifier": "WA"}
+_SHAPES = (*names.SHAPES, m.POINT_SET, m.TSK)
 
 
 class FuzzyBuilder:
@@ -21,11 +25,12 @@ class FuzzyBuilder:
         self, name: str, *, and_method: str = "MIN", or_method: str = "MAX", activation: str = "MIN"
     ) -> None:
         self._name, self._draft = name, Draft(name)
-        self._draft.hedges = {hedge: hedge for hedge in HEDGES if hedge}
-        self._base = rule_base("", and_method, or_method, activation)
+        self._draft.hedges = {hedge: hedge for hedge in names.HEDGES if hedge}
+        both, implication = (self._operator(n, names.T_NORMS) for n in (and_method, activation))
+        self._block = Block("", both, self._operator(or_method, names.T_CONORMS), implication)
 
     def input(self, name: str, domain: Sequence[float], terms: Terms) -> Self:
-        return self._variable(m.FUZZY, name, domain, terms, type="input")
+        return self._variable(m.FUZZY, name, domain, terms, None, is_locked=True)
 
     def output(
         self,
@@ -37,51 +42,57 @@ class FuzzyBuilder:
         defuzzifier: str = "COG",
         default: float | None = None,
     ) -> Self:
-        options = {"accumulation": accumulation, "defuzzifier": defuzzifier}
-        return self._variable(
-            m.FUZZY, name, domain, terms, type="output", **_default(default), **options
-        )
+        how = self._operator(accumulation, (*names.T_CONORMS, "SUM"))
+        method = self._operator(defuzzifier, names.DEFUZZIFIERS[:-2])
+        options = {"is_output": True, "accumulation": how, "defuzzifier": method}
+        return self._variable(m.FUZZY, name, domain, terms, default, **options)
 
     def tsk_output(
         self, name: str, terms: Mapping[str, Sequence[float]], *, default: float | None = None
     ) -> Self:
         """A term is a constant, alone or followed by a coefficient for each input."""
         shaped = {term: (m.TSK, *values) for term, values in terms.items()}
-        return self._variable(m.TSK, name, (), shaped, type="output", **_default(default))
+        return self._variable(m.TSK, name, (-math.inf, math.inf), shaped, default, **_WEIGHTED)
 
     def tsukamoto_output(
         self, name: str, domain: Sequence[float], terms: Terms, *, default: float | None = None
     ) -> Self:
-        return self._variable(m.TSUKAMOTO, name, domain, terms, type="output", **_default(default))
+        return self._variable(m.TSUKAMOTO, name, domain, terms, default, **_WEIGHTED)
 
     def rule(self, text: str) -> Self:
         """Such as "if food is bad or service is very poor then tip is low with 0.5"."""
-        self._draft.line = self._shown(text)
-        self._draft.hedges |= {word: word for word in text.split() if word.startswith(CUSTOM)}
+        self._show(text)
+        self._draft.hedges |= {word: word for word in text.split() if word.startswith(names.CUSTOM)}
         with self._draft.reading():
-            self._draft.rule(text, self._base)
+            self._draft.rules.append((self._draft.line, parse_rule(text), self._block, ""))
         return self
 
     def build(self, *, custom: Mapping[str, Callable[..., float]] | None = None) -> FuzzySystem:
-        return FuzzySystem(self._draft.model(self._name), custom)
+        with self._draft.reading():
+            return FuzzySystem(self._draft.model(self._name), custom)
+
+    def _operator(self, name: str, known: Collection[str]) -> str:
+        with self._draft.reading():
+            return name if name.startswith(names.CUSTOM) else ours_for(name, known, "operator")
 
     def _variable(
-        self, kind: str, name: str, domain: Sequence[float], terms: Terms, **options: str
+        self, kind: str, name: str, domain: Sequence[float], terms: Terms, default: Any, **more: Any
     ) -> Self:
-        self._draft.line = self._shown(f"{name} {domain}")
-        written = [
-            (self._shown(f"{name}: {term} {(shape, *parameters)}"), term, Shape(shape, parameters))
-            for term, (shape, *parameters) in terms.items()
-        ]
-        with self._draft.reading():
-            self._draft.variable(kind, name, [*domain], written, **options)
+        draft, made = self._draft, []
+        with draft.reading():
+            for term, (shape, *parameters) in terms.items():
+                self._show(f"{name}: {term} {(shape, *parameters)}")
+                shape, p = ours_for(shape, _SHAPES, "shape"), tuple(map(float, parameters))
+                made.append(Term(term, shape, p, draft.place))
+            self._show(f"{name} {domain}")
+            if len(domain) != 2:
+                raise draft.error(f"'{name}' needs a range of two numbers")
+            more |= {"default": float(default or 0), "declares_default": default is not None}
+            low, high = map(float, domain)
+            draft.add(Variable(name, kind, low, high, (*made,), draft.place, **more), kind)
         return self
 
-    def _shown(self, call: str) -> int:
-        """The number of a new line, by which an error shows the call that it comes from."""
-        self._draft.document.lines.append(call)
-        return len(self._draft.document.lines)
-
-
-def _default(value: float | None) -> dict[str, str]:
-    return {} if value is None else {"defaultValue": number(value)}
+    def _show(self, call: str) -> None:
+        """Errors show the call that they come from, as if it were a line of a file."""
+        self._draft.lines.append(call)
+        self._draft.line = len(self._draft.lines)

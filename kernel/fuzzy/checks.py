@@ -1,6 +1,7 @@
 """What may be wrong with a system that loads: holes in its sets, and rules that repeat, clash,
 never fire or leave gaps. All are warnings, since each can be meant."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,14 +15,9 @@ from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.custom import Bindings
-from kosumi.kernel.fuzzy.formats.document import (
-    note_encoding,
-    note_names,
-    parse_xml,
-    tag,
-    violations,
-)
+from kosumi.kernel.fuzzy.formats import document as xml
 from kosumi.kernel.fuzzy.formats.files import TEXT_SUFFIXES, parse_model, standard_document
+from kosumi.kernel.fuzzy.formats.writer import number
 from kosumi.kernel.fuzzy.inference import evaluate
 from kosumi.kernel.fuzzy.layout import Flattened
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Variable
@@ -38,13 +34,13 @@ def check_file(path: Path, strict: bool, limits: Limits) -> list[Diagnostic]:
     data, found = read_bytes(path, limits), []
     try:
         if path.suffix.lower() not in TEXT_SUFFIXES and strict:
-            written = parse_xml(data, str(path))
-            is_old = tag(written.root) == "FuzzyController"
-            found = violations(written, "fuzzy-controller.xsd" if is_old else "fml-strict.xsd")
+            written = xml.parse_xml(data, str(path))
+            is_old = xml.tag(written.root) == "FuzzyController"
+            found = xml.violations(written, "fuzzy-controller.xsd" if is_old else "fml-strict.xsd")
         elif path.suffix.lower() not in TEXT_SUFFIXES:
             document = standard_document(data, str(path))
-            note_names(document)
-            note_encoding(document, data)
+            xml.note_names(document)
+            xml.note_encoding(document, data)
             found = document.departures
         return sorted({*found, *check_model(parse_model(data, str(path)))})
     except KosumiError as problem:
@@ -61,7 +57,7 @@ def check_model(model: Model) -> list[Diagnostic]:
         problem = unbound.diagnostics[0]
         cause = f"{problem.cause}, so gaps were not looked for"
         return [*found, _warning(problem.place, cause, problem.hint)]
-    clauses = _conditions(model)
+    clauses = list(dict.fromkeys(clause for rule in model.rules for clause in rule.tested()))
     probes = {v: _probes(v, clauses) for v in model.variables if v.kind in (m.FUZZY, m.TSUKAMOTO)}
     for variable, xs in probes.items():
         found += _uncovered(variable, xs)
@@ -94,27 +90,13 @@ def _repeats(model: Model) -> Iterator[Diagnostic]:
             if (set(other.then), set(other.otherwise)) == (set(rule.then), set(rule.otherwise)):
                 yield _warning(rule.place, f"{rule.name} is a duplicate of {where}")
                 break
-            clashes = [
-                (a, b)
-                for a in rule.then
-                for b in other.then
-                if a.variable is b.variable and a not in other.then
-            ]
-            if clashes:
-                ours, theirs = clashes[0]
-                yield _warning(
-                    rule.place,
-                    f"{rule.name} contradicts {where}: "
-                    f"the same conditions give {ours} here and {theirs} there",
-                )
+            differing = (a for a in rule.then if a not in other.then)
+            clashes = ((a, b) for a in differing for b in other.then if a.variable is b.variable)
+            if clash := next(clashes, None):
+                cause = f"the same conditions give {clash[0]} here and {clash[1]} there"
+                yield _warning(rule.place, f"{rule.name} contradicts {where}: {cause}")
                 break
         others.append(rule)
-
-
-def _conditions(model: Model) -> list[Clause]:
-    """Every clause that a rule tests, those inside aggregated variables included."""
-    parts = (part for rule in model.rules for clause in rule.conditions for part in clause.within())
-    return list(dict.fromkeys(p for p in parts if isinstance(p, Clause) and p.variable.terms))
 
 
 def _probes(variable: Variable, clauses: Sequence[Clause]) -> Array:
@@ -130,9 +112,7 @@ def _runs(marked: Array) -> Array:
 
 
 def _uncovered(variable: Variable, xs: Array) -> Iterator[Diagnostic]:
-    if variable.kind == m.TSUKAMOTO or (
-        variable.is_output and all(t.shape == "singleton" for t in variable.terms)
-    ):
+    if variable.kind == m.TSUKAMOTO or variable.is_discrete:
         return
     own = [Clause(variable, term) for term in variable.terms]
     highest = degrees(own, xs, Bindings()).max(axis=1)
@@ -152,20 +132,17 @@ def _unreachable(rules: Sequence[FuzzyRule], probes: dict[Variable, Array]) -> I
     holds = {c: degrees([c], probes[c.variable], Bindings())[:, 0] > 0 for c in tested}
     for rule in rules:
         own = [clause for clause in rule.conditions if clause in holds]
-        groups = [
-            [c for c in own if c.variable is v] for v in dict.fromkeys(c.variable for c in own)
-        ]
+        variables = dict.fromkeys(clause.variable for clause in own)
         if rule.is_and:
-            never = [g for g in groups if not np.logical_and.reduce([holds[c] for c in g]).any()]
+            groups = ([clause for clause in own if clause.variable is v] for v in variables)
+            never = next((g for g in groups if not np.all([holds[c] for c in g], axis=0).any()), [])
         else:
-            never = [own] * (
+            never = own * (
                 len(own) == len(rule.conditions) and not any(holds[c].any() for c in own)
             )
         if never:
-            joined = (" and " if rule.is_and else " or ").join(map(str, never[0]))
-            yield _warning(
-                rule.place, f"{rule.name} is unreachable: nowhere in the domain {joined}"
-            )
+            where = (" and " if rule.is_and else " or ").join(map(str, never))
+            yield _warning(rule.place, f"{rule.name} is unreachable: nowhere in the domain {where}")
         elif rule.weight == 0:
             yield _warning(rule.place, f"{rule.name} is unreachable: its weight is 0")
 
@@ -176,14 +153,12 @@ def _weakest_values(variable: Variable, clauses: Sequence[Clause], xs: Array) ->
     holds = degrees(own, xs, Bindings()) > 0 if own else np.zeros((len(xs), 1), bool)
     patterns, groups = np.unique(holds, axis=0, return_inverse=True)
     least = [i for i, p in enumerate(patterns) if (patterns <= p).all(axis=1).sum() == 1]
-    members = [xs[groups.ravel() == i].tolist() for i in least]
-    # An example reads best as a short number from the middle of its region.
-    return np.sort(
-        [
-            min(some, key=lambda x: (len(repr(x)) > 8, abs(x - some[len(some) // 2])))
-            for some in members
-        ]
-    )
+    return np.sort([_example(xs[groups.ravel() == i].tolist()) for i in least])
+
+
+def _example(region: list[float]) -> float:
+    """It reads best as a short number from the middle."""
+    return min(region, key=lambda x: (len(repr(x)) > 8, abs(x - region[len(region) // 2])))
 
 
 def _gaps(
@@ -197,14 +172,10 @@ def _gaps(
     ]
     count = math.prod(map(len, choices))
     is_whole = count <= _MOST_COMBINATIONS
-    picks = np.arange(count) if is_whole else None
-    columns = []
-    for xs in choices:
-        if picks is None:
-            columns.append(random.choice(xs, _MOST_COMBINATIONS))
-        else:
-            picks, pick = np.divmod(picks, len(xs))
-            columns.append(xs[pick])
+    if is_whole:
+        columns = [*np.array([*itertools.product(*choices)]).T]
+    else:
+        columns = [random.choice(xs, _MOST_COMBINATIONS) for xs in choices]
     # Norms such as BDIF, and chained bases, can give nothing even where every clause holds.
     scattered = np.column_stack([random.choice(xs, _RANDOM_ROWS) for xs in every])
     tables = (np.column_stack(columns), scattered)
@@ -213,14 +184,12 @@ def _gaps(
         rows = np.unique(tables[0][unfired[0][:, i]], axis=0)
         rows = rows if len(rows) else tables[1][unfired[1][:, i]][:1]
         for row in rows[:_GAPS_SHOWN].tolist():
-            example = ", ".join(
-                f"{v.name}={x!r}".removesuffix(".0") for v, x in zip(inputs, row, strict=True)
-            )
-            yield _warning(output.place, f"gap: no rule fires for {output.name} at {example}")
-        if len(rows) > _GAPS_SHOWN:
+            values = (f"{v.name}={number(x)}" for v, x in zip(inputs, row, strict=True))
             yield _warning(
-                output.place, f"gaps: {output.name} has {len(rows) - _GAPS_SHOWN:,} more"
+                output.place, f"gap: no rule fires for {output.name} at {', '.join(values)}"
             )
+        if (more := len(rows) - _GAPS_SHOWN) > 0:
+            yield _warning(output.place, f"gaps: {output.name} has {more:,} more")
     if not is_whole:
         cause = f"gaps were looked for in {_MOST_COMBINATIONS:,} of {count:,} combinations of terms"
         yield _warning(model.place, cause)

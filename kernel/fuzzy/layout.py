@@ -12,7 +12,7 @@ from kosumi.kernel.fuzzy.interpolation import subdivided
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, RuleBase, Term, Variable
 from kosumi.kernel.fuzzy.names import DEFUZZIFIERS, NORMS_AND_SUM, T_NORMS
 from kosumi.kernel.fuzzy.operators import norm_of_arrays
-from kosumi.kernel.fuzzy.sets import SetTable, corners, degrees, outline
+from kosumi.kernel.fuzzy.sets import SetTable, corners, degrees, outline, record
 
 MAMDANI_OUTPUT, TSK_OUTPUT, TSUKAMOTO_OUTPUT = range(3)
 _OUTPUT_KINDS = {m.TSK: TSK_OUTPUT, m.TSUKAMOTO: TSUKAMOTO_OUTPUT}
@@ -21,29 +21,24 @@ _PIECES_WITHOUT_A_FORMULA = 2000
 _MOST_PAIRS_OF_LINES = 1_000_000
 
 
-def _record(whole: str, real: str = "") -> np.dtype[np.void]:
-    integers = [(name, "i8") for name in whole.split()]
-    return np.dtype(integers + [(name, "f8") for name in real.split()])
-
-
 # Each pair of `first_…` and `end_…` is a range in the array that it names.
 # A variable's domain is `low` to `high`, and its value is clamped to `least` to `most`.
 # With `keeps_previous`, each row's value becomes the default, so only a copy may have it set.
-VARIABLE = _record(
+VARIABLE = record(
     "kind accumulation defuzzifier first_conclusion end_conclusion first_piece end_piece "
     "is_layered keeps_previous",
     "low high least most default",
 )
-BASE = _record("first_set end_set first_word end_word first_rule is_anya")
-RULE = _record("connective first_link then_link else_link end_link", "weight")
+BASE = record("first_set end_set first_word end_word first_rule is_anya")
+RULE = record("connective first_link then_link else_link end_link", "weight")
 # A conclusion is an output set with the rules that feed it. Under MAX all rules for one set share
 # a conclusion, since only the strongest matters. `position` is a singleton's, and otherwise NaN.
 # A Tsukamoto set changes only from `left` to `right`.
-CONCLUSION = _record("activation set", "position left right")
+CONCLUSION = record("activation set", "position left right")
 # An output's domain is cut into pieces, on each of which its sets are straight lines, the highest
 # first. In a layered output (MIN, MAX and COG) no two lines cross inside a piece.
-PIECE = _record("first_line end_line", "left right")
-LINE = _record("conclusion", "left right")
+PIECE = record("first_line end_line", "left right")
+LINE = record("conclusion", "left right")
 
 
 class Layout(NamedTuple):
@@ -91,13 +86,9 @@ class Flattened:
 
     def __init__(self, model: Model, bindings: Bindings, every_term: bool = False) -> None:
         self.bindings = bindings
-        variables = [*model.inputs, *model.outputs]
-        keys = [
-            key
-            for base in model.rule_bases
-            for rule in base.rules
-            for key in _conclusions(base, rule)
-        ]
+        variables = model.columns
+        rules = [(base, rule) for base in model.rule_bases for rule in base.rules]
+        keys = [key for base, rule in rules for key in _conclusions(base, rule)]
         if every_term:
             keys += [
                 k._replace(clause=Clause(k.clause.variable, term, k.clause.hedge))
@@ -106,7 +97,7 @@ class Flattened:
                 for term in k.clause.variable.terms
             ]
         self.conclusions = sorted(
-            dict.fromkeys(keys), key=lambda key: variables.index(key.clause.variable)
+            dict.fromkeys(keys), key=lambda k: variables.index(k.clause.variable)
         )
         self._numbers = {key: number for number, key in enumerate(self.conclusions)}
         self._sets = SetTable(variables, bindings)
@@ -177,9 +168,7 @@ class Flattened:
             xs = np.array(term.parameters)
         elif term.shape.endswith("Gaussian"):  # Far enough out for the least degree there is.
             centre, sigma = term.parameters
-            xs = centre + np.array([0, 39]) * abs(sigma) * (
-                1 if term.shape == "leftGaussian" else -1
-            )
+            xs = centre + np.array([0, 39 if term.shape == "leftGaussian" else -39]) * abs(sigma)
         return activation, self._sets.add(key.clause), np.nan, xs.min(), xs.max()
 
     def _variable_record(self, variable: Variable) -> tuple[float, ...]:
@@ -218,12 +207,11 @@ class Flattened:
         """A Mamdani output's fuzzy set at these points."""
         total = np.zeros(len(xs))
         accumulation = self.bindings.code(variable.accumulation, NORMS_AND_SUM, variable.place)
-        for key, record, strength in zip(
-            self.conclusions, self.layout.conclusions, strengths, strict=False
-        ):
-            if key.clause.variable is variable and strength > 0:
+        for i, key in enumerate(self.conclusions):
+            if key.clause.variable is variable and strengths[i] > 0:
                 activated = degrees([key.clause], xs, self.bindings)[:, 0].copy()
-                norm_of_arrays(record["activation"], activated, np.full(len(xs), strength))
+                activation = self.layout.conclusions[i]["activation"]
+                norm_of_arrays(activation, activated, np.full(len(xs), strengths[i]))
                 norm_of_arrays(accumulation, total, activated)
         return total
 
@@ -243,12 +231,9 @@ class Flattened:
         line = line[np.lexsort((-(lefts + rights)[piece, line], piece))]
         used, starts, counts = np.unique(piece, return_index=True, return_counts=True)
         starts += len(self._lines)
-        self._pieces += zip(
-            starts.tolist(), (starts + counts).tolist(), xs[used], xs[used + 1], strict=True
-        )
-        self._lines += zip(
-            np.array(own)[line].tolist(), lefts[piece, line], rights[piece, line], strict=True
-        )
+        ends, numbers = (starts + counts).tolist(), np.array(own)[line].tolist()
+        self._pieces += zip(starts.tolist(), ends, xs[used], xs[used + 1], strict=True)
+        self._lines += zip(numbers, lefts[piece, line], rights[piece, line], strict=True)
         return is_layered
 
     def _ends(self, clauses: Sequence[Clause], xs: Array) -> tuple[Array, Array]:

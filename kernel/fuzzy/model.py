@@ -3,10 +3,11 @@
 `labels` are attributes with no effect on results, such as `scale`, kept for saving.
 """
 
+import functools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from kosumi.base.errors import Place
@@ -20,6 +21,11 @@ POINT_SET, JUNCTION, FORMULA = "pointSet", "junction", "formula"
 def roles(shape: str, count: int) -> str:
     """A letter of `names.SHAPES` for each parameter. A point's degree is y, and a datum x."""
     return SHAPES.get(shape) or {POINT_SET: "xy" * (count // 2), CLOUD: "x" * count}.get(shape, "")
+
+
+def sorted_points(p: Sequence[float]) -> tuple[float, ...]:
+    points = sorted((p[i : i + 2] for i in range(0, len(p), 2)), key=lambda point: point[0])
+    return tuple(number for point in points for number in point)
 
 
 def as_trapezoid(shape: str, p: Sequence[float]) -> Sequence[float]:
@@ -115,11 +121,11 @@ class Variable:
     low: float
     high: float
     terms: tuple[Term, ...]
-    is_output: bool
-    accumulation: str
-    defuzzifier: str
-    default: float
     place: Place
+    is_output: bool = False
+    accumulation: str = "MAX"
+    defuzzifier: str = "COG"
+    default: float = 0.0
     labels: Mapping[str, str] = field(default_factory=dict)
     is_locked: bool = False
     declares_default: bool = False
@@ -131,6 +137,19 @@ class Variable:
     def is_bracket(self) -> bool:
         """An FML rule has one connector, so a bracket in a rule is held as a variable."""
         return self.kind == AGGREGATED and bool(re.fullmatch(r"bracket-\d+", self.name))
+
+    @property
+    def base_kind(self) -> str:
+        """Of the FML rule bases that conclude it. Only linear terms fit in FML's TSK variable."""
+        if self.kind == TSK and any(term.shape != TSK for term in self.terms):
+            return TSUKAMOTO
+        return MAMDANI if self.kind == FUZZY else self.kind
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether it is an output of plain singletons."""
+        forms = {(term.shape, term.complement, term.height) for term in self.terms}
+        return self.is_output and forms == {("singleton", False, 1)}
 
     @property
     def heeds_only_strongest(self) -> bool:
@@ -149,6 +168,11 @@ class Variable:
             return self.low, self.high
         low, high = (low, high) if low < high else (low - 1, high + 1)
         return min(max(low, self.low), self.high), max(min(high, self.high), self.low)
+
+    def within_span(self) -> "Variable":
+        """For a format that needs a domain where this one has none."""
+        is_bounded = math.isfinite(self.high - self.low)
+        return self if is_bounded else replace(self, low=self.span[0], high=self.span[1])
 
     def outside(self) -> str:
         """What to say of a value that is outside the domain."""
@@ -191,6 +215,14 @@ class Clause:
                 pending.append(part.term.junction)
 
 
+def bracket(name: str, is_and: bool, norm: str, clauses: Sequence[Clause], place: Place) -> Clause:
+    """Two or more clauses as one."""
+    join = functools.partial(Junction, is_and, norm)
+    whole = functools.reduce(join, clauses[2:], join(*clauses[:2]))
+    term = Term(f"{name}-holds", JUNCTION, (), place, junction=whole)
+    return Clause(Variable(name, AGGREGATED, -math.inf, math.inf, (term,), place), term)
+
+
 @dataclass(frozen=True, eq=False)
 class FuzzyRule:
     """`norm` joins the conditions."""
@@ -204,6 +236,19 @@ class FuzzyRule:
     otherwise: tuple[Clause, ...]
     place: Place
     labels: Mapping[str, str] = field(default_factory=dict)
+
+    def _parts(self) -> Iterator[Clause | Junction]:
+        return (part for clause in self.conditions for part in clause.within())
+
+    def norms(self) -> list[tuple[bool, str]]:
+        """Each that joins conditions, after whether it is an AND."""
+        own = [(self.is_and, self.norm)] * (len(self.conditions) > 1)
+        return own + [(p.is_and, p.norm) for p in self._parts() if isinstance(p, Junction)]
+
+    def tested(self) -> Iterator[Clause]:
+        """The conditions, and those inside their brackets and other aggregated terms."""
+        # A clause in a circular definition was made before its variable had terms.
+        return (part for part in self._parts() if isinstance(part, Clause) and part.variable.terms)
 
     def __str__(self) -> str:
         conditions = (" and " if self.is_and else " or ").join(map(str, self.conditions))
@@ -238,6 +283,11 @@ class Model:
     @property
     def outputs(self) -> list[Variable]:
         return [variable for variable in self.variables if variable.is_output]
+
+    @property
+    def columns(self) -> list[Variable]:
+        """The variables that have a value: the inputs, and then the outputs."""
+        return self.inputs + self.outputs
 
     @property
     def rules(self) -> list[FuzzyRule]:

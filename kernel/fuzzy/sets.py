@@ -9,31 +9,25 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy import operators
+from kosumi.kernel.fuzzy import names, operators
 from kosumi.kernel.fuzzy.custom import Bindings, floats_at
 from kosumi.kernel.fuzzy.formula import parse_formula
 from kosumi.kernel.fuzzy.interpolation import points_of, subdivided
 from kosumi.kernel.fuzzy.model import Clause, Junction, Term, Variable, as_trapezoid
-from kosumi.kernel.fuzzy.names import (
-    CURVED_SHAPES,
-    CUSTOM,
-    EXTRA_SHAPES,
-    GAUSSIANS,
-    HEDGES,
-    NORMS_AND_SUM,
-)
 
 _POINTS_ON_A_CURVE = 801
 _SIGMAS = 8
+
+
+def record(whole: str, real: str = "") -> np.dtype[np.void]:
+    """A type of array with these integer fields, and then these float ones."""
+    integers = [(name, "i8") for name in whole.split()]
+    return np.dtype(integers + [(name, "f8") for name in real.split()])
+
+
 # A junction's `start` and `end` are the two earlier sets that its `norm` joins.
 # `scale` is the term's height; `peak` and `height` are for the hedges that need them.
-SET = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("variable", "shape", "start", "end", "norm", "complement", "hedge")
-    ]
-    + [(name, np.float64) for name in ("scale", "peak", "height")]
-)
+SET = record("variable shape start end norm complement hedge", "scale peak height")
 
 
 @inlined
@@ -101,6 +95,7 @@ class SetTable:
             return self.known[clause]
         term, variable = clause.term, clause.variable
         word, _, rest = clause.hedge.partition(" ")
+        shape: tuple[int, ...]
         complement, scale = term.complement, term.height
         if not (variable.is_enabled or variable.is_output):
             shape, complement, word = (operators.POINT_SET, *self._stored((0, 0)), 0), False, ""
@@ -109,37 +104,28 @@ class SetTable:
             shape, complement, scale = (operators.JUNCTION, inner, inner, operators.MIN), False, 1
         elif term.junction:
             shape = self._joined(term.junction, variable)
-        elif term.texts or term.shape.startswith(CUSTOM):
+        elif term.texts or term.shape.startswith(names.CUSTOM):
             shape = (self._callback(term, variable), 0, 0, 0)
         else:
             code, parameters = _shape(term)
             shape = (code, *self._stored(parameters), 0)
             self._starts.setdefault(term, []).append(shape[1])
-        hedge = self._bindings.code(word, HEDGES, term.place, arity=1)
+        hedge = self._bindings.code(word, names.HEDGES, term.place, arity=1)
         needs_peak = operators.NORM <= hedge <= operators.SLIGHTLY
         peak = _peak(clause, self._bindings) if needs_peak else (0, 1)
-        self._records.append(
-            (self._variables.get(variable, 0), *shape, complement, hedge, scale, *peak)
-        )
+        value = self._variables.get(variable, 0)
+        self._records.append((value, *shape, complement, hedge, scale, *peak))
         self.known[clause] = len(self) - 1
         return len(self) - 1
 
-    def _joined(self, junction: Junction, owner: Variable) -> tuple[int, int, int, int]:
+    def _joined(self, junction: Junction, owner: Variable) -> tuple[int, ...]:
         sides = []
         for side in (junction.left, junction.right):
             if isinstance(side, Junction):
                 side = Clause(owner, Term("", m.JUNCTION, (), owner.place, junction=side))
-            sides.append(
-                self.add(
-                    side if owner.kind == m.AGGREGATED else Clause(owner, side.term, side.hedge)
-                )
-            )
-        return (
-            operators.JUNCTION,
-            sides[0],
-            sides[1],
-            self._bindings.code(junction.norm, NORMS_AND_SUM, owner.place),
-        )
+            sides.append(side if owner.kind == m.AGGREGATED else replace(side, variable=owner))
+        norm = self._bindings.code(junction.norm, names.NORMS_AND_SUM, owner.place)
+        return operators.JUNCTION, *map(self.add, sides), norm
 
     def _stored(self, numbers: Sequence[float]) -> tuple[int, int]:
         self._numbers += numbers
@@ -159,10 +145,10 @@ class SetTable:
 
 def _shape(term: Term) -> tuple[int, Sequence[float]]:
     p = term.parameters
-    if term.shape in CURVED_SHAPES:
-        return [*CURVED_SHAPES].index(term.shape), p
-    if term.shape in EXTRA_SHAPES:
-        return operators.SIGMOID + [*EXTRA_SHAPES].index(term.shape), p
+    if term.shape in names.CURVED_SHAPES:
+        return [*names.CURVED_SHAPES].index(term.shape), p
+    if term.shape in names.EXTRA_SHAPES:
+        return operators.SIGMOID + [*names.EXTRA_SHAPES].index(term.shape), p
     if term.shape == m.POINT_SET:
         return operators.POINT_SET, np.column_stack(points_of(term)).ravel().tolist()
     if term.shape in (m.CLOUD, m.TSK):
@@ -179,20 +165,20 @@ def _number_or_text(text: str) -> float | str:
 
 def outline(term: Term, variable: Variable) -> Array:
     """Points between which the term is straight, or nearly so. They may leave the domain."""
-    p = term.parameters
+    p, ends = term.parameters, ((bounded := variable.within_span()).low, bounded.high)
     if term.junction:
         parts = [outline(clause.term, variable) for clause in term.junction.clauses()]
-        xs = np.unique(np.concatenate([*parts, _ends(variable)]))
+        xs = np.unique(np.concatenate([*parts, ends]))
         return subdivided(xs, -(-2 * _POINTS_ON_A_CURVE // len(xs)))
-    if term.texts or term.shape.startswith(CUSTOM):
-        return np.linspace(*_ends(variable), 2 * _POINTS_ON_A_CURVE - 1)
-    if term.shape in EXTRA_SHAPES:  # Tails may be long, so the whole domain gets points too.
+    if term.texts or term.shape.startswith(names.CUSTOM):
+        return np.linspace(*ends, 2 * _POINTS_ON_A_CURVE - 1)
+    if term.shape in names.EXTRA_SHAPES:  # Tails may be long, so the whole domain gets points too.
         xs = np.unique([*m.extent(term.shape, p), *term.positions])
         near = subdivided(xs, -(-_POINTS_ON_A_CURVE // len(xs)))
-        return np.union1d(near, np.linspace(*_ends(variable), _POINTS_ON_A_CURVE))
-    if term.shape in GAUSSIANS:
+        return np.union1d(near, np.linspace(*ends, _POINTS_ON_A_CURVE))
+    if term.shape in names.GAUSSIANS:
         return p[0] + p[1] * np.linspace(-_SIGMAS, _SIGMAS, _POINTS_ON_A_CURVE)
-    if term.shape in CURVED_SHAPES:
+    if term.shape in names.CURVED_SHAPES:
         return np.linspace(p[0], 2 * p[1] - p[0], _POINTS_ON_A_CURVE)
     return points_of(term)[0] if term.shape == m.POINT_SET else np.array(p)
 
@@ -202,7 +188,7 @@ def corners(clause: Clause) -> Array:
     variable, xs = clause.variable, outline(clause.term, clause.variable)
     if clause.hedge not in ("", "not", "any"):
         xs = subdivided(np.unique(xs), -(-_POINTS_ON_A_CURVE // len(xs)))
-    low, high = _ends(variable)
+    low, high = (bounded := variable.within_span()).low, bounded.high
     return np.unique([low, *xs.clip(low, high), high])
 
 
@@ -214,11 +200,6 @@ def points_to_draw(variable: Variable, count: int = 400) -> Array:
     return np.unique(
         np.r_[np.linspace(low, high, count), marks - edge, marks, marks + edge].clip(low, high)
     )
-
-
-def _ends(variable: Variable) -> tuple[float, float]:
-    is_bounded = np.isfinite(variable.high - variable.low)
-    return (variable.low, variable.high) if is_bounded else variable.span
 
 
 def _peak(clause: Clause, bindings: Bindings) -> tuple[float, float]:

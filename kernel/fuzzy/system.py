@@ -147,9 +147,7 @@ class RowSequence:
     def __init__(self, system: FuzzySystem, after: "RowSequence | None" = None) -> None:
         self._system, self._model, layout = system, system.model, system.flattened.layout
         variables = layout.variables.copy()
-        variables["keeps_previous"] = [
-            v.keeps_previous for v in (*self._model.inputs, *self._model.outputs)
-        ]
+        variables["keeps_previous"] = [v.keeps_previous for v in self._model.columns]
         self._layout: Layout = after._layout if after else layout._replace(variables=variables)
         self._outside = np.zeros(len(variables), int)
         self._unfired = np.zeros(len(system.outputs), int)

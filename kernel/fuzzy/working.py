@@ -40,7 +40,7 @@ def memberships(flat: Flattened, variable: Variable, values: Array) -> Array:
 
 def explain_row(model: Model, flat: Flattened, row: Array, working: Evaluation) -> dict[str, Any]:
     """A rule's `shift` is how much lower each output would be without it; None if none fires."""
-    values = dict(zip([*model.inputs, *model.outputs], working.values.tolist(), strict=True))
+    values = dict(zip(model.columns, working.values.tolist(), strict=True))
     rules = []
     for number, rule, strength, condition_degrees in firings(model, flat, working):
         silenced = flat.layout.rules.copy()

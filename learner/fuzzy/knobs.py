@@ -8,7 +8,7 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.model import Clause, Junction, Model, Term, Variable
+from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, Term, Variable
 from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
 
 _FALLING = {*STRAIGHT_SHAPES} - {"rightLinear"}
@@ -40,11 +40,9 @@ class Knobs:
         self._index = {slot: i for i, knob in enumerate(self.all) for slot in knob.slots}
         self._orders = [order for v in model.variables for order in _orders_of(v)]
 
-    def parameters(self, term: Term, values: Array) -> tuple[float, ...]:
-        return tuple(
-            float(values[self._index[term, i]]) if (term, i) in self._index else p
-            for i, p in enumerate(term.parameters)
-        )
+    def turned(self, term: Term, values: Array) -> Term:
+        slots = ((term, i) for i in range(len(term.parameters)))
+        return replace(term, parameters=tuple(self._value(slot, values) for slot in slots))
 
     def kept_in_order(self, before: Array, after: Array) -> Array:
         """`after`, with the knobs that would break an order held back towards `before`."""
@@ -64,11 +62,13 @@ class Knobs:
             after[held] = (after[held] + before[held]) / 2 if attempt < 4 else before[held]
         return after
 
+    def _value(self, slot: _Slot, values: Array) -> float:
+        return (
+            float(values[self._index[slot]]) if slot in self._index else slot[0].parameters[slot[1]]
+        )
+
     def _mean(self, slots: Sequence[_Slot], values: Array) -> float:
-        numbers = [
-            values[self._index[s]] if s in self._index else s[0].parameters[s[1]] for s in slots
-        ]
-        return float(sum(numbers) / len(numbers)) if numbers else 0.0
+        return sum(self._value(slot, values) for slot in slots) / max(len(slots), 1)
 
 
 def _positions(term: Term) -> list[_Slot]:
@@ -80,14 +80,12 @@ def _knobs_of(variable: Variable, model: Model, spans: Mapping[Variable, float])
     width = spans.get(variable, variable.high - variable.low)
     shared: dict[float, list[_Slot]] = {}
     for term in variable.terms:
+        scales = dict.fromkeys(term.indexes("w"), width)
+        scales |= {i: abs(term.parameters[i]) or 1.0 for i in term.indexes("s")}
         if term.shape == m.TSK:
-            scales = [width, *(width / spans.get(v, v.high - v.low) for v in model.inputs)]
-            yield from (
-                Knob(variable, ((term, i),), scales[i]) for i in range(len(term.parameters))
-            )
-        yield from (Knob(variable, ((term, i),), width) for i in term.indexes("w"))
-        for i in term.indexes("s"):
-            yield Knob(variable, ((term, i),), abs(term.parameters[i]) or 1.0)
+            slopes = (width / spans.get(v, v.high - v.low) for v in model.inputs)
+            scales = dict(enumerate([width, *slopes][: len(term.parameters)]))
+        yield from (Knob(variable, ((term, i),), scale) for i, scale in scales.items())
         for slot in _positions(term):
             shared.setdefault(term.parameters[slot[1]], []).append(slot)
     for value, slots in shared.items():
@@ -121,13 +119,8 @@ def _orders_of(variable: Variable) -> Iterator[tuple[list[_Slot], list[_Slot], f
             yield _positions(right)[:1], _positions(left)[-1:], gap
 
 
-def rebuilt(
-    model: Model,
-    parameters: Mapping[Term, tuple[float, ...]],
-    weights: Sequence[float],
-    conclusions: Sequence[Sequence[Clause]],
-) -> Model:
-    """The model with other numbers, and for each rule other conclusions (`then`, then `else`)."""
+def rebuilt(model: Model, changed: Mapping[Term, Term], rules: Sequence[FuzzyRule]) -> Model:
+    """The model with some terms changed, and with these rules, which name its old terms."""
     terms: dict[Term, Term] = {}
     variables: dict[Variable, Variable] = {}
 
@@ -139,34 +132,22 @@ def rebuilt(
     def new_term(old: Term) -> Term:
         if old not in terms:
             junction = old.junction and new_junction(old.junction)
-            terms[old] = replace(
-                old, parameters=parameters.get(old, old.parameters), junction=junction
-            )
+            terms[old] = changed.get(old) or replace(old, junction=junction)
         return terms[old]
 
     def new_junction(old: Junction) -> Junction:
-        left, right = (
-            new_junction(s) if isinstance(s, Junction) else new_clause(s)
-            for s in (old.left, old.right)
-        )
+        sides = (old.left, old.right)
+        left, right = (new_junction(s) if isinstance(s, Junction) else new_clause(s) for s in sides)
         return replace(old, left=left, right=right)
 
     def new_clause(old: Clause) -> Clause:
         return replace(old, variable=new_variable(old.variable), term=new_term(old.term))
 
-    rules = {
-        rule: replace(
-            rule,
-            weight=float(weight),
-            conditions=tuple(map(new_clause, rule.conditions)),
-            then=tuple(map(new_clause, clauses[: len(rule.then)])),
-            otherwise=tuple(map(new_clause, clauses[len(rule.then) :])),
-        )
-        for rule, weight, clauses in zip(model.rules, weights, conclusions, strict=True)
-    }
-    bases = [
-        replace(base, rules=tuple(map(rules.__getitem__, base.rules))) for base in model.rule_bases
-    ]
-    return replace(
-        model, variables=tuple(map(new_variable, model.variables)), rule_bases=tuple(bases)
-    )
+    def new_rule(old: FuzzyRule) -> FuzzyRule:
+        sides = (old.conditions, old.then, old.otherwise)
+        conditions, then, otherwise = (tuple(map(new_clause, side)) for side in sides)
+        return replace(old, conditions=conditions, then=then, otherwise=otherwise)
+
+    new = map(new_rule, rules)
+    bases = (replace(b, rules=(*itertools.islice(new, len(b.rules)),)) for b in model.rule_bases)
+    return replace(model, variables=(*map(new_variable, model.variables),), rule_bases=(*bases,))

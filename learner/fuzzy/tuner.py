@@ -16,7 +16,7 @@ from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.custom import Bindings
 from kosumi.kernel.fuzzy.inference import evaluate
 from kosumi.kernel.fuzzy.layout import Flattened, Layout
-from kosumi.kernel.fuzzy.model import Clause, Model
+from kosumi.kernel.fuzzy.model import FuzzyRule, Model
 from kosumi.learner.fuzzy.knobs import Knobs, rebuilt
 
 SETS, WEIGHTS, CONSEQUENTS = "sets", "weights", "consequents"
@@ -41,10 +41,8 @@ def split(rows: Array, share: float, seed: int) -> tuple[Array, Array]:
 
 def squared_errors(model: Model, rows: Array) -> Array:
     """The mean for each output. A row is the inputs, then the wanted outputs."""
-    errors: Array = (
-        _misses(Flattened(model, Bindings()).layout, rows, len(model.inputs)) ** 2
-    ).mean(axis=0)
-    return errors
+    misses = _misses(Flattened(model, Bindings()).layout, rows, len(model.inputs))
+    return np.asarray((misses**2).mean(axis=0))
 
 
 def _misses(layout: Layout, rows: Array, inputs: int) -> Array:
@@ -60,13 +58,15 @@ class _State:
     knobs: Knobs
     values: Array
     weights: Array
-    conclusions: list[list[Clause]]
+    rules: list[FuzzyRule]  # With the terms of `start`.
 
     @cached_property
     def model(self) -> Model:
-        terms = (term for variable in self.start.variables for term in variable.terms)
-        parameters = {term: self.knobs.parameters(term, self.values) for term in terms}
-        return rebuilt(self.start, parameters, self.weights.tolist(), self.conclusions)
+        terms = (t for v in self.start.variables for t in v.terms if not t.junction)
+        rules = [
+            replace(r, weight=w) for r, w in zip(self.rules, self.weights.tolist(), strict=True)
+        ]
+        return rebuilt(self.start, {t: self.knobs.turned(t, self.values) for t in terms}, rules)
 
     @cached_property
     def flat(self) -> Flattened:
@@ -81,18 +81,15 @@ class Tuner:
         self._rows = fitted[self._random.permutation(len(fitted))[:_MOST_ROWS]]
         ranges = np.where(np.ptp(rows, axis=0) > 0, np.ptp(rows, axis=0), 1.0)
         self._output_scales = ranges[self._inputs :]
-        spans = dict(zip([*model.inputs, *model.outputs], ranges.tolist(), strict=True))
+        spans = dict(zip(model.columns, ranges.tolist(), strict=True))
         # A domain far wider than the examples is only a placeholder.
-        self._knobs = Knobs(
-            model, {v: span for v, span in spans.items() if v.high - v.low > 1000 * span}
-        )
+        self._knobs = Knobs(model, {v: s for v, s in spans.items() if v.high - v.low > 1000 * s})
         self._damping = 0.01
 
     def tune(self, rounds: int, on_round: Callable[[], object] = lambda: None) -> Model:
         rules = self._model.rules
-        conclusions = [[*rule.then, *rule.otherwise] for rule in rules]
         weights = np.array([rule.weight for rule in rules])
-        state = best = _State(self._model, self._knobs, self._knobs.start, weights, conclusions)
+        state = best = _State(self._model, self._knobs, self._knobs.start, weights, rules)
         least, idle = self._loss(state.flat.layout, self._aside), 0
         for _ in range(rounds):
             idle += 1
@@ -113,8 +110,7 @@ class Tuner:
             yield (state := self._better_numbers(state))
 
     def _residuals(self, layout: Layout, rows: Array) -> Array:
-        residuals: Array = _misses(layout, rows, self._inputs) / self._output_scales
-        return residuals
+        return np.asarray(_misses(layout, rows, self._inputs) / self._output_scales)
 
     def _loss(self, layout: Layout, rows: Array) -> float:
         return float((self._residuals(layout, rows) ** 2).sum())
@@ -122,18 +118,18 @@ class Tuner:
     def _rows_of_each_rule(self, state: _State) -> list[Array]:
         """The rows on which each rule acts, which are the only ones that changing it can change."""
         layout, rules = state.flat.layout, self._model.rules
-        acts = np.array(
-            [evaluate(layout, row[None, : self._inputs]).rule_strengths > 0 for row in self._rows]
-        )
+        inputs = self._rows[:, None, : self._inputs]
+        acts = np.array([evaluate(layout, row).rule_strengths > 0 for row in inputs])
         return [np.flatnonzero(acts[:, i] | bool(rule.otherwise)) for i, rule in enumerate(rules)]
 
     def _better_conclusions(self, state: _State) -> _State:
         flat = Flattened(state.model, Bindings(), every_term=True)
-        layout, conclusions = flat.layout, [list(clauses) for clauses in state.conclusions]
+        layout, rules = flat.layout, list(state.rules)
         enough = _EVIDENCE * self._loss(layout, self._rows) / len(self._rows)
         for number, own in enumerate(self._rows_of_each_rule(state)):
-            rows = self._rows[own]
-            for i, written in enumerate(conclusions[number] if len(rows) else ()):
+            rows, rule = self._rows[own], rules[number]
+            clauses, split_at = [*rule.then, *rule.otherwise], len(rule.then)
+            for i, written in enumerate(clauses if len(rows) else ()):
                 if written.variable.kind == m.TSK:  # Its numbers are tuned instead.
                     continue
                 link = layout.rules[number]["then_link"] + i
@@ -143,22 +139,17 @@ class Tuner:
                     layout.links[link] = tried = flat.spare(first, replace(held, term=term))
                     if (loss := self._loss(layout, rows)) < least:
                         least, chosen = loss, tried
-                        conclusions[number][i] = replace(written, term=original)
+                        clauses[i] = replace(written, term=original)
                 layout.links[link] = chosen
-        return replace(state, conclusions=conclusions)
+            then, otherwise = tuple(clauses[:split_at]), tuple(clauses[split_at:])
+            rules[number] = replace(rule, then=then, otherwise=otherwise)
+        return replace(state, rules=rules)
 
     def _better_numbers(self, state: _State) -> _State:
         knobs = self._knobs.all
-        free = [
-            i
-            for i, k in enumerate(knobs)
-            if (CONSEQUENTS if k.variable.kind == m.TSK else SETS) in self._parts
-        ]
-        free += [
-            len(knobs) + i
-            for i, weight in enumerate(state.weights)
-            if weight and WEIGHTS in self._parts
-        ]
+        parts = [CONSEQUENTS if knob.variable.kind == m.TSK else SETS for knob in knobs]
+        parts += [WEIGHTS if weight else "" for weight in state.weights]
+        free = [i for i, part in enumerate(parts) if part in self._parts]
         if not free:
             return state
         free = sorted(self._random.permutation(free)[:_MOST_COLUMNS].tolist())
@@ -172,17 +163,12 @@ class Tuner:
         scales = np.r_[[knob.scale for knob in knobs], np.ones(len(state.weights))]
         for _ in range(8):
             step = np.zeros(len(scales))
-            step[free] = -np.linalg.solve(
-                curvature + self._damping * len(self._rows) * np.eye(len(free)), gradient
-            )
-            step *= scales
-            tried = replace(
-                state,
-                values=self._knobs.kept_in_order(state.values, state.values + step[: len(knobs)]),
-                weights=(state.weights + step[len(knobs) :]).clip(
-                    np.minimum(state.weights, _LEAST_WEIGHT), 1
-                ),
-            )
+            damped = curvature + self._damping * len(self._rows) * np.eye(len(free))
+            step[free] = -np.linalg.solve(damped, gradient)
+            turns, changes = np.split(step * scales, [len(knobs)])
+            values = self._knobs.kept_in_order(state.values, state.values + turns)
+            weights = (state.weights + changes).clip(np.minimum(state.weights, _LEAST_WEIGHT), 1)
+            tried = replace(state, values=values, weights=weights)
             if self._loss(tried.flat.layout, self._rows) < loss:
                 self._damping = max(self._damping / 4, 1e-9)
                 return tried
@@ -210,18 +196,15 @@ class Tuner:
         """The nudge that the order allows, and the layout with that one knob turned."""
         knob, values = self._knobs.all[index], state.values.copy()
         values[index] += _NUDGE * knob.scale
-        nudge = (
-            _NUDGE
-            if self._knobs.kept_in_order(state.values, values)[index] == values[index]
-            else -_NUDGE
-        )
+        is_allowed = self._knobs.kept_in_order(state.values, values)[index] == values[index]
+        nudge = _NUDGE if is_allowed else -_NUDGE
         values[index] = state.values[index] + nudge * knob.scale
         if knob.variable.is_output and knob.variable.kind != m.TSK:
             return nudge, replace(state, values=values).flat.layout
         # Other sets are only numbers in the layout, which is far quicker to patch than to rebuild.
         now = state.model.variables[self._model.variables.index(knob.variable)]
         changed = {
-            now.terms[knob.variable.terms.index(term)]: self._knobs.parameters(term, values)
+            now.terms[knob.variable.terms.index(term)]: self._knobs.turned(term, values).parameters
             for term, _ in knob.slots
         }
         return nudge, state.flat.with_parameters(changed)

@@ -46,7 +46,7 @@ def view(
     model = draft.model
     found = {
         "text": text,
-        "variables": [_variable(draft, v, shapes) for v in (*model.inputs, *model.outputs)],
+        "variables": [_variable(draft, v, shapes) for v in model.columns],
         "verdicts": _mapped((saved, draft), probe) if model.rule_bases and model.inputs else None,
         "game": _of_a_game(context, folder, path, text, trial) if trial.get("games") else None,
     }
@@ -73,9 +73,8 @@ def _moved(text: str, variable: str, term: str, parameters: list[float]) -> str:
     places = _shapes(text).get((variable, term), [])
     if len(places) != len(parameters):
         raise Refusal(BAD_INPUT, f"'{variable}' has no term '{term}' of {len(parameters)} numbers")
-    for (written, offset), value in sorted(
-        zip(places, parameters, strict=True), key=lambda p: -p[0][1]
-    ):
+    moves = zip(places, parameters, strict=True)
+    for (written, offset), value in sorted(moves, key=lambda move: -move[0][1]):
         if _number(written) != value:
             text = f"{text[:offset]}{value:.10g}{text[offset + len(written) :]}"
     return text
@@ -115,9 +114,7 @@ def _mapped(systems: tuple[FuzzySystem, FuzzySystem], probe: Row) -> Row:
     axes = [*dict.fromkeys(name for name in (*probe["axes"], *spans) if name in spans)][:2]
     output = next((i for i, v in enumerate(model.outputs) if v.name == probe["output"]), 0)
     shape = (_MAP_ROWS if len(axes) == 2 else 1, _MAP_COLUMNS)
-    down, across = (
-        (steps.ravel() + 0.5) / n for steps, n in zip(np.indices(shape), shape, strict=True)
-    )
+    down, across = (np.indices(shape).reshape(2, -1) + 0.5) / np.array(shape)[:, None]
     table = np.tile([*inputs.values()], (len(down) + 1, 1)).astype(float)
     for name, shares in zip(axes, (across, 1 - down), strict=False):
         table[:-1, [*spans].index(name)] = np.interp(shares, (0, 1), spans[name])

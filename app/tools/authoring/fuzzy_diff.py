@@ -11,6 +11,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.jit import Array
 from kosumi.kernel import FuzzySystem
+from kosumi.kernel.fuzzy.model import Variable
 from kosumi.kernel.tables.reading import read_numbers
 
 SAMPLES = 40_000
@@ -34,9 +35,8 @@ class FuzzyComparison:
             raise error(Code.BAD_FUZZY_SYSTEM, new.model.place.file, cause)
         for name in (name for name in outputs if name not in self._outputs):
             cause = f"'{name}' is not an output of both systems"
-            raise error(
-                Code.BAD_OPTION, new.model.place.file, cause, did_you_mean(name, self._outputs)
-            )
+            hint = did_you_mean(name, self._outputs)
+            raise error(Code.BAD_OPTION, new.model.place.file, cause, hint)
         self._outputs = tuple(outputs) or self._outputs
 
     def of_table(self, path: Path) -> list[Change]:
@@ -79,14 +79,10 @@ class FuzzyComparison:
             rows = self._best_of((rows[:, None] + steps).clip(low, high), output)
         # Round numbers are easier to try, where they are as good.
         digits = 2 - np.floor(np.log10(np.maximum(high - low, 1e-300))).astype(int)
-        rounded = [
-            [
-                [round(x, int(d) + more) for x, d in zip(row, digits, strict=True)]
-                for more in range(6)
-            ]
-            for row in rows.tolist()
+        columns = [
+            [xs.round(d + more) for more in range(6)] for xs, d in zip(rows.T, digits, strict=True)
         ]
-        choices = np.concatenate([np.array(rounded).clip(low, high), rows[:, None]], axis=1)
+        choices = np.concatenate([np.array(columns).T.clip(low, high), rows[:, None]], axis=1)
         return self._best_of(choices, output, slack=1e-4)
 
     def _best_of(self, choices: Array, output: int, slack: float = 0) -> Array:
@@ -100,18 +96,15 @@ class FuzzyComparison:
         """The ends of the input's domains, and the corners of its sets between them."""
         variables = [v for s in self._systems for v in s.model.inputs if v.name == name]
         corners = [x for variable in variables for term in variable.terms for x in term.positions]
-        ends = [
-            x for v in variables for x in ((v.low, v.high) if v.high - v.low < np.inf else v.span)
-        ]
+        ends = [x for v in map(Variable.within_span, variables) for x in (v.low, v.high)]
         return np.unique(np.clip([*ends, *corners], min(ends), max(ends)))
 
     def _evaluate(self, rows: Array) -> list[Array]:
-        return [
-            system.evaluate(rows[:, [*map(self._inputs.index, system.inputs)]]).outputs[
-                :, [*map(system.outputs.index, self._outputs)]
-            ]
-            for system in self._systems
-        ]
+        found = []
+        for system in self._systems:
+            outputs = system.evaluate(rows[:, [*map(self._inputs.index, system.inputs)]]).outputs
+            found.append(outputs[:, [*map(system.outputs.index, self._outputs)]])
+        return found
 
     def _change(self, source: str, row: Array, output: int, values: list[float]) -> Change:
         name, inputs = self._outputs[output], row.tolist()

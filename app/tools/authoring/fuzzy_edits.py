@@ -1,26 +1,17 @@
 """The edits between two fuzzy systems, and which of them are at work for given inputs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
 import numpy as np
 
+from kosumi.app.tools.authoring import fuzzy_parts
 from kosumi.app.tools.authoring.changes import Causes, Edit
-from kosumi.app.tools.authoring.fuzzy_parts import (
-    DEFAULT,
-    RULE,
-    RULE_BASE,
-    SET,
-    SYSTEM,
-    VARIABLE,
-    Part,
-    parts,
-    rule_text,
-)
+from kosumi.app.tools.authoring.fuzzy_parts import RULE, SET, VARIABLE, Part
 from kosumi.kernel import FuzzySystem
 from kosumi.kernel.fuzzy.model import Clause
-from kosumi.kernel.fuzzy.working import Firing, firings, memberships
+from kosumi.kernel.fuzzy.working import firings
 from kosumi.learner.fuzzy.knobs import rebuilt
 
 _Set = tuple[str, str]  # A variable and a term.
@@ -33,12 +24,10 @@ class FuzzyEdits:
         self._systems, self._swapped = (old, new), cache(self._swap)
         self._named: dict[tuple[str, str], Edit] = {}
         self._of_rules: dict[str, Edit] = {}
-        self._texts = [
-            [rule_text(r, n) for n, base in enumerate(s.model.rule_bases, 1) for r in base.rules]
-            for s in self._systems
-        ]
+        olds, news = ([*fuzzy_parts.parts(system.model)] for system in self._systems)
+        self._texts = [[part.text for part in some if part.kind == RULE] for some in (olds, news)]
         edits = []
-        for before, after in _unlike([*parts(old.model)], [*parts(new.model)]):
+        for before, after in _unlike(olds, news):
             part = after or before
             assert part
             texts = [one.text if one else "" for one in (before, after)]
@@ -62,69 +51,40 @@ class FuzzyEdits:
         """Those that make these outputs differ: an edit in rules that do not act cannot."""
         if len(self.all) < 2 or not all({*s.inputs} <= inputs.keys() for s in self._systems):
             return self.all
-        old, new = (
-            _Working(system, texts, inputs, outputs)
-            for system, texts in zip(self._systems, self._texts, strict=True)
-        )
-        keys = [key for key in self._named if key[0] in (RULE_BASE, SYSTEM)]
+        both = zip(self._systems, self._texts, strict=True)
+        old, new = (_Working(system, texts, inputs, outputs) for system, texts in both)
+        keys = [key for key in self._named if key[0] in (fuzzy_parts.RULE_BASE, fuzzy_parts.SYSTEM)]
         keys += [(VARIABLE, name) for name in old.outputs | new.outputs]
-        keys += [(DEFAULT, name) for name in old.defaulted | new.defaulted]
+        keys += [(fuzzy_parts.DEFAULT, name) for name in old.defaulted | new.defaulted]
         found = set()
         for own, other in ((old, new), (new, old)):
             for concluded, (strength, deciding) in own.conclusions.items():
                 keys.append((SET, ".".join(concluded)))
                 if strength != other.conclusions.get(concluded, (None,))[0]:
-                    for text, firing in deciding:
-                        found |= {self._of_rules[text]} if text in self._of_rules else set()
-                        conditions = _deciding_conditions(firing, other.fired.get(text))
-                        keys += self._moved(conditions, own, other)
+                    found |= {self._of_rules[text] for text in deciding if text in self._of_rules}
+                    for name, term in (one for text in deciding for one in own.sets[text]):
+                        keys.append((SET, f"{name}.{term}"))
+                        keys += [(VARIABLE, name)] * own.may_differ(other, name)
         found |= {self._named[key] for key in keys if key in self._named}
         if len(found) > 1:
-            found = {e for e in found if self._matters(e, (old, new), inputs, outputs)} or found
+            found = {edit for edit in found if self._matters(edit, old, new)} or found
         return frozenset(found) or self.all
 
-    def _matters(
-        self,
-        edit: Edit,
-        workings: Sequence["_Working"],
-        inputs: Mapping[str, float],
-        outputs: Collection[str],
-    ) -> bool:
-        """False for a moved set whose move alone changes nothing here, in either system."""
-        for swapped, working in zip(self._swapped(edit), workings, strict=False):
-            row = np.array([[inputs[name] for name in swapped.inputs]])
-            values = zip(swapped.outputs, swapped.evaluate(row).outputs[0], strict=True)
-            if not all(np.isclose(x, working.values[n], 1e-12) for n, x in values if n in outputs):
-                return True
-        return not self._swapped(edit)
+    def _matters(self, edit: Edit, *workings: "_Working") -> bool:
+        """False for an edited set whose edit alone changes nothing here, in either system."""
+        pairs = list(zip(self._swapped(edit), workings, strict=False))
+        return not pairs or any(working.differs_in(swapped) for swapped, working in pairs)
 
     def _swap(self, edit: Edit) -> list[FuzzySystem]:
-        """Each system with the other's numbers for one set, if they are all that was edited."""
+        """Each system with the other's version of one set, if it can take that."""
         models = [system.model for system in self._systems]
         sets = [{f"{v.name}.{t.name}": t for v in m.variables for t in v.terms} for m in models]
         terms = [some[edit.name] for some in sets if edit.kind == SET and edit.name in some]
-        forms = {(t.shape, t.complement, t.interpolation, t.spline_degree, t.height) for t in terms}
-        is_moved = (
-            len(terms) == 2 and len(forms) == 1 and terms[0].parameters != terms[1].parameters
-        )
-        if not is_moved or self._systems[0].inputs != self._systems[1].inputs:
+        forms = [[(v.name, v.kind) for v in model.columns] for model in models]
+        if len(terms) < 2 or any(term.junction for term in terms) or forms[0] != forms[1]:
             return []
-        swapped = []
-        for model, own, other in zip(models, terms, reversed(terms), strict=True):
-            weights = [rule.weight for rule in model.rules]
-            conclusions = [rule.then + rule.otherwise for rule in model.rules]
-            swapped.append(rebuilt(model, {own: other.parameters}, weights, conclusions))
-        return [*map(FuzzySystem, swapped)]
-
-    def _moved(
-        self, conditions: Sequence[Clause], own: "_Working", other: "_Working"
-    ) -> Iterator[tuple[str, str]]:
-        for name, term in (one for c in conditions for one in _sets_behind(c)):
-            if own.values.get(name) != other.values.get(name):
-                yield VARIABLE, name
-            key = SET, f"{name}.{term}"
-            if key in self._named and own.degree(name, term) != other.degree(name, term):
-                yield key
+        each = zip(models, terms, reversed(terms), strict=True)
+        return [FuzzySystem(rebuilt(m, {own: other}, m.rules)) for m, own, other in each]
 
 
 class _Working:
@@ -137,53 +97,41 @@ class _Working:
         inputs: Mapping[str, float],
         outputs: Collection[str],
     ) -> None:
-        self._system, model = system, system.model
-        working = system.evaluate(np.array([[inputs[name] for name in system.inputs]]))
+        self._row, model = np.array([[inputs[name] for name in system.inputs]]), system.model
+        working, self._asked = system.evaluate(self._row), outputs
         self.values = dict(zip(system.inputs + system.outputs, working.values, strict=True))
         fired = [(texts[f.number], f) for f in firings(model, system.flattened, working)]
-        self.fired = dict(fired)
+        self.sets = {
+            text: [s for c in f.rule.conditions for s in _sets_behind(c)] for text, f in fired
+        }
+        self._disabled = {variable.name for variable in model.inputs if not variable.is_enabled}
         self.outputs = set(outputs)
         if len(model.rule_bases) > 1:  # A later base may read an earlier one's output.
             read = {clause.variable.name for rule in model.rules for clause in rule.conditions}
             self.outputs |= read.intersection(system.outputs)
         unfired = zip(system.outputs, working.unfired[0], strict=True)
         self.defaulted = {name for name, is_unfired in unfired if is_unfired} & self.outputs
-        giving: dict[Clause, list[tuple[float, str, Firing]]] = {}
+        giving: dict[Clause, list[tuple[float, str]]] = {}
         for text, firing in fired:
             rule, strength = firing.rule, firing.strength
             for clauses, degree in ((rule.then, strength), (rule.otherwise, 1 - strength)):
                 for c in (c for c in clauses if degree > 0 and c.variable.name in self.outputs):
-                    giving.setdefault(Clause(c.variable, c.term), []).append((degree, text, firing))
-        self.conclusions: dict[_Set, tuple[object, list[tuple[str, Firing]]]] = {}
+                    giving.setdefault(Clause(c.variable, c.term), []).append((degree, text))
+        self.conclusions: dict[_Set, tuple[object, list[str]]] = {}
         for clause, some in giving.items():
-            effect = sorted(degree for degree, _, _ in some)
+            effect = sorted(degree for degree, _ in some)
             if clause.variable.heeds_only_strongest:
                 effect = effect[-1:]
-            deciding = [(text, firing) for degree, text, firing in some if degree >= effect[0]]
+            deciding = [text for degree, text in some if degree >= effect[0]]
             self.conclusions[clause.variable.name, clause.term.name] = effect, deciding
 
-    def degree(self, name: str, term: str) -> float | None:
-        for variable in self._system.model.variables:
-            terms = [t.name for t in variable.terms]
-            if variable.name == name and name in self.values and term in terms:
-                degrees = memberships(
-                    self._system.flattened, variable, np.array([self.values[name]])
-                )
-                return float(degrees[0, terms.index(term)])
-        return None
+    def may_differ(self, other: "_Working", name: str) -> bool:
+        """Whether an edit of the variable itself, as of its domain, shows in this row."""
+        return self.values.get(name) != other.values.get(name) or name in other._disabled
 
-
-def _deciding_conditions(firing: Firing, twin: Firing | None) -> Sequence[Clause]:
-    """Those that may be why a rule's strength differs from its twin's in the other system."""
-    rule = firing.rule
-    if twin and twin.strength == firing.strength:
-        return ()
-    if rule.norm not in ("MIN", "MAX") or not twin:
-        return rule.conditions
-    # The condition that sets the more extreme strength must have moved, and no other need have.
-    extreme = (min if rule.norm == "MIN" else max)(*firing.degrees, *twin.degrees)
-    both = zip(rule.conditions, firing.degrees, twin.degrees, strict=True)
-    return [condition for condition, *degrees in both if extreme in degrees]
+    def differs_in(self, system: FuzzySystem) -> bool:
+        values = zip(system.outputs, system.evaluate(self._row).outputs[0], strict=True)
+        return not all(np.isclose(x, self.values[n], 1e-12) for n, x in values if n in self._asked)
 
 
 def _sets_behind(clause: Clause) -> Iterator[_Set]:

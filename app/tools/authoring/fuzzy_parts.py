@@ -36,8 +36,7 @@ def parts(model: Model) -> Iterator[Part]:
         text = f"{base.kind}, activation {base.activation}" + ", disabled" * (not base.is_enabled)
         yield Part(RULE_BASE, f"number {number}", text, base.place)
         for rule in base.rules:
-            text = rule_text(rule, number)
-            yield Part(RULE, rule.name, text, rule.place)
+            yield Part(RULE, rule.name, _rule_text(rule, number), rule.place)
 
 
 def variable_parts(variable: Variable) -> Iterator[Part]:
@@ -74,11 +73,10 @@ def _junction_text(side: Junction | Clause) -> str:
     return f"({_junction_text(side.left)} {side.norm} {_junction_text(side.right)})"
 
 
-def rule_text(rule: FuzzyRule, base: int) -> str:
-    brackets = (part for c in rule.conditions if c.variable.is_bracket for part in c.within())
-    norms = [rule.norm] * (len(rule.conditions) > 1)
-    norms += [part.norm for part in brackets if isinstance(part, Junction)]
-    unusual = " and ".join(dict.fromkeys(norm for norm in norms if norm not in ("MIN", "MAX")))
+def _rule_text(rule: FuzzyRule, base: int) -> str:
+    unusual = " and ".join(
+        dict.fromkeys(norm for _, norm in rule.norms() if norm not in ("MIN", "MAX"))
+    )
     weight = "" if rule.weight == 1 else f" with {show_float(rule.weight)}"
     norm = unusual and f" by {unusual}"
     return f"{rule}{weight}{norm}{f' in base {base}' * (base > 1)}"

@@ -17,6 +17,7 @@ from lxml import etree
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
 from kosumi.base.text import decode
+from kosumi.kernel.fuzzy.validity import MOST_PROBLEMS
 
 NAMESPACE = "http://www.ieee1855.org"
 OUR_NAMESPACE = "urn:kosumi:fml"
@@ -24,7 +25,6 @@ SETTINGS = f"{{{OUR_NAMESPACE}}}settings"
 Element = Any
 _XS = "{http://www.w3.org/2001/XMLSchema}"
 _FREE_TEXT = ("name", "scale", "networkAddress", "value")
-_MOST_PROBLEMS = 20
 _validating = threading.Lock()  # A schema object keeps the errors of its last validation.
 
 
@@ -34,15 +34,19 @@ class Document:
     file: str
     lines: list[str]
     departures: list[Diagnostic] = field(default_factory=list)
-    hedge_words: dict[str, str] = field(default_factory=dict)  # Another format's, for ours.
 
     def place(self, line: int | None, column: int = 0) -> Place:
-        text = self.lines[line - 1] if line and line <= len(self.lines) else ""
-        return Place(self.file, line or 0, column or len(text) - len(text.lstrip()) + 1, text)
+        return place_in(self.file, self.lines, line or 0, column)
 
     def note(self, element: Element, departure: str) -> None:
         place = self.place(element.sourceline)
         self.departures.append(Diagnostic(Code.BAD_FUZZY_SYSTEM, place, departure, "", "warning"))
+
+
+def place_in(file: str, lines: list[str], line: int, column: int = 0) -> Place:
+    """By default, where the line's text starts."""
+    text = lines[line - 1] if 0 < line <= len(lines) else ""
+    return Place(file, line, column or len(text) - len(text.lstrip()) + 1, text)
 
 
 def tag(element: Element) -> str:
@@ -60,25 +64,21 @@ def add(parent: Element, name: str, text: str | None = None, /, **attributes: ob
     return element
 
 
-def new_root() -> Element:
-    return etree.Element(f"{{{NAMESPACE}}}fuzzySystem", nsmap={None: NAMESPACE})
-
-
 def parse_xml(data: bytes, file: str) -> Document:
     """The tree as it was written."""
-    declared = re.match(rb"\s*<\?xml[^>]*encoding=[\"']([\w-]+)", data)
-    text = decode(data, file, declared[1].decode() if declared else None)
+    text = decode(data, file, _declared_encoding(data))
     if not text.strip():
         raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
     document = Document(None, file, text.split("\n"))
     body = re.sub(r"\A\s*<\?xml[^>]*\?>", lambda found: "\n" * found[0].count("\n"), text)
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
     try:
-        document.root = etree.fromstring(body.encode(), _parser())
+        document.root = etree.fromstring(body.encode(), parser)
     except etree.XMLSyntaxError as problem:
-        cause = re.sub(r", line \d+, column \d+$", "", problem.msg)
-        raise error(
-            Code.MALFORMED_FILE, document.place(*problem.position), f"not well-formed XML: {cause}"
-        ) from None
+        cause = "not well-formed XML: " + re.sub(r", line \d+, column \d+$", "", problem.msg)
+        raise error(Code.MALFORMED_FILE, document.place(*problem.position), cause) from None
     dtd = document.root.getroottree().docinfo.internalDTD
     if (dtd is not None and dtd.entities()) or list(document.root.iter(etree.Entity)):
         cause, hint = "XML entities are not expanded", "write their text out"
@@ -86,23 +86,22 @@ def parse_xml(data: bytes, file: str) -> Document:
     return document
 
 
+def _declared_encoding(data: bytes) -> str | None:
+    declared = re.search(rb"<\?xml[^>]*encoding=[\"']([\w-]+)", data[:800].replace(b"\0", b""))
+    return declared[1].decode() if declared else None
+
+
 def note_encoding(document: Document, data: bytes) -> None:
     """Other readers believe the declaration, which editors leave as it was when they convert."""
+    encoding = _declared_encoding(data) or ("UTF-16" if b"\0" in data else "UTF-8")
     try:
-        believed = etree.fromstring(data, _parser())
-    except etree.XMLSyntaxError:
-        believed = etree.Element("unreadable")
-    if etree.tostring(believed) != etree.tostring(parse_xml(data, document.file).root):
-        cause = "the file does not start with a declaration of the encoding that it is in"
-        document.departures.append(
-            Diagnostic(Code.BAD_ENCODING, document.place(1), cause, "", "warning")
-        )
-
-
-def _parser() -> Any:
-    return etree.XMLParser(
-        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
-    )
+        believed = data.decode(encoding).lstrip("\ufeff")
+    except (LookupError, ValueError):
+        believed = ""
+    if re.split("\r\n|\r|\n", believed) != document.lines:
+        cause = f"the file is not in {encoding}, as it should be by its declaration"
+        warning = Diagnostic(Code.BAD_ENCODING, document.place(1), cause, "", "warning")
+        document.departures.append(warning)
 
 
 def violations(document: Document, schema_file: str) -> list[Diagnostic]:
@@ -117,7 +116,7 @@ def violations(document: Document, schema_file: str) -> list[Diagnostic]:
 
 def validate(document: Document) -> None:
     if problems := violations(document, "fml.xsd"):
-        raise KosumiError(*problems[:_MOST_PROBLEMS])
+        raise KosumiError(*problems[:MOST_PROBLEMS])
 
 
 def _plain(message: str) -> str:
@@ -213,19 +212,16 @@ def note_names(document: Document) -> None:
     A term is always named with its variable, so no reader minds one name in several variables.
     """
     first_lines: dict[str, int] = {}
+    note = document.note
     for element in document.root.iter(etree.Element):
         name, kind = element.get("name"), tag(element)
         if name is None and re.search("System$|RuleBase$|[rR]ule$", kind):
-            document.note(element, f"<{kind}> should have a name")
+            note(element, f"<{kind}> should have a name")
         elif name is not None and not kind.startswith("custom"):
             if not re.fullmatch(r"[^\W\d][\w.-]*", name.strip()):
-                document.note(
-                    element, f"the name '{name}' should be one word that starts with a letter"
-                )
+                note(element, f"the name '{name}' should be one word that starts with a letter")
             if kind.endswith("Term"):
                 continue
             if name in first_lines:
-                document.note(
-                    element, f"the name '{name}' is also used on line {first_lines[name]}"
-                )
+                note(element, f"the name '{name}' is also used on line {first_lines[name]}")
             first_lines.setdefault(name, element.sourceline)

@@ -2,16 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
+from kosumi.base.errors import Place
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats import shapes, words
-from kosumi.kernel.fuzzy.formats.draft import Draft, Section, as_declared, rule_base
+from kosumi.kernel.fuzzy.formats.draft import Block, Draft, Section, as_declared
 from kosumi.kernel.fuzzy.formats.rule_text import TRUE, parse_rule
-from kosumi.kernel.fuzzy.formats.shapes import Shape
-from kosumi.kernel.fuzzy.formats.target import Target, has_only_singletons, plain_word
+from kosumi.kernel.fuzzy.formats.target import Target, plain_word
 from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
-from kosumi.kernel.fuzzy.formats.writer import in_fml, number
+from kosumi.kernel.fuzzy.formats.writer import number
 from kosumi.kernel.fuzzy.formula import NAME
 from kosumi.kernel.fuzzy.model import Model, RuleBase, Term, Variable
 from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
@@ -32,12 +33,11 @@ _PIECE = re.compile(
     rf"|(?P<key>\w+|[^\s;])(?P<value>(?:(?!\bEND_(?:{_KINDS})\b|{_NEXT_STATEMENT})[^;])*)",
     re.IGNORECASE,
 )
-_LOCKS = {"PREVIOUS": "lockPrevious", "RANGE": "lockRange"}
 
 
 def _blocks(draft: Draft) -> list[Section]:
     """The function block, and then each block within it."""
-    text = _RANGE_COMMENT.sub(r"\1RANGE := \2;", "\n".join(draft.document.lines))
+    text = _RANGE_COMMENT.sub(r"\1RANGE := \2;", "\n".join(draft.lines))
     text = _COMMENT.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
     blocks: list[Section] = []
     open_: list[Section] = []
@@ -54,7 +54,7 @@ def _blocks(draft: Draft) -> list[Section]:
         elif piece["end"] and piece["end"].upper().rstrip("S") == end.rstrip("S"):
             open_.pop()
         elif piece["key"] and len(open_) == 2:
-            open_[-1].entries.append((draft.line, piece["key"], piece["value"].strip(":= \t\n")))
+            open_[-1].put(piece["key"], piece["value"].strip(":= \t\n"))
         else:
             wanted = f"{'a block or ' * (len(open_) == 1)}END_{end}" if end else "FUNCTION_BLOCK"
             raise draft.error(f"expected {wanted}, found '{piece[0].split()[0]}'")
@@ -69,134 +69,103 @@ def read(draft: Draft) -> Model:
     whole, *blocks = _blocks(draft)
     for block in (block for block in blocks if block.kind in _KEYS):
         block.allow(_KEYS[block.kind])
-    variables, constants = _variables(draft, blocks)
-    rule_blocks = [block for block in blocks if block.kind == "RULEBLOCK"]
-    for block in rule_blocks:  # The standard has the accumulation here, for the outputs concluded.
-        accumulation = block.pick("accu", T_CONORMS)
-        for text in block.all("rule") if accumulation else ():
-            for statement in parse_rule(_named(text)[1])[1]:
-                if variable := variables.get(as_declared(statement.variable, variables)):
-                    if variable.pick("accu", T_CONORMS, accumulation) != accumulation:
-                        raise draft.error(f"'{variable.name}' has two different accumulations")
-                    variable.entries += [e for e in block.entries if e[1].upper() == "ACCU"][
-                        -1:
-                    ] * (not variable.get("accu"))
+    variables, constants = _declarations(draft, blocks)
+    defined = set()
+    for block in (block for block in blocks if block.kind.endswith("FUZZIFY")):
+        name, draft.line = as_declared(block.name, variables), block.line
+        declared = variables.get(name, Section(draft, block.kind, name, block.line))
+        if name in defined or declared.kind != block.kind:
+            raise draft.error(f"'{name}' can have one {declared.kind} block, and no other")
+        defined.add(name)
+        variables[name] = replace(block, name=name, entries=declared.entries + block.entries)
+    for block in (block for block in blocks if block.kind == "RULEBLOCK"):
+        _read_rules(draft, block, variables, constants)
     for block in variables.values():
-        _read_variable(draft, block, constants)
-    for block in rule_blocks:
-        both, either = block.pick("and", T_NORMS), block.pick("or", T_CONORMS)
-        # Where only one is given, the other is its dual by De Morgan's law.
-        duals = dict(zip(T_NORMS, T_CONORMS, strict=False))
-        both = both or next((norm for norm, dual in duals.items() if dual == either), "MIN")
-        name, activation = block.name or f"rules-{block.line}", block.pick("act", T_NORMS, "MIN")
-        base = rule_base(name, both, either or duals[both], activation, block.flag("enabled", True))
-        for label, text in map(_named, block.all("rule")):
-            weighted = re.sub(r"(?i)(?<=\bWITH\s)\s*\w+", lambda w: _valued(w[0], constants), text)
-            draft.rule(weighted, base, label)
+        draft.add(_read_variable(block, constants))
     return draft.model(whole.name)
-
-
-def _named(rule: str) -> tuple[str, str]:
-    name, colon, text = rule.partition(":")
-    return (name.strip(), text) if colon else ("", rule)
 
 
 def _valued(text: str, constants: Mapping[str, str]) -> str:
     return NAME.sub(lambda name: constants.get(as_declared(name[0], constants), name[0]), text)
 
 
-def _variables(
-    draft: Draft, blocks: Sequence[Section]
-) -> tuple[dict[str, Section], dict[str, str]]:
-    """Each variable's block, with what its declaration adds; and local variables' values."""
-    variables: dict[str, Section] = {}
-    initial_values = {}
+def _declarations(draft: Draft, blocks: list[Section]) -> tuple[dict[str, Section], dict[str, str]]:
+    """For each input and output a block of what is declared, and each local variable's value."""
+    variables, constants = {}, {}
     for block in (block for block in blocks if block.kind.startswith("VAR")):
-        latest: list[Section] = []
+        kind, latest = "DEFUZZIFY" if block.kind == "VAR_OUTPUT" else "FUZZIFY", {}
         for draft.line, key, value in block.entries:
-            if key.upper() == "RANGE" and value.startswith("("):
-                for variable in latest:
-                    variable.entries.append((draft.line, key, value))
-                continue
-            names, _, initial = f"{key} {value}".partition(":=")
-            if len(declared := re.findall(r"[^\s,:]+", names)) < 2:
-                raise draft.error("expected a declaration such as 'heat : REAL;'")
-            kind = "DEFUZZIFY" if block.kind == "VAR_OUTPUT" else "FUZZIFY"
-            latest = [Section(draft, kind, name, draft.line) for name in declared[:-1]]
-            for variable in latest:
+            if key.upper() != "RANGE" or not value.startswith("("):
+                declaration, _, value = map(str.strip, f"{key} {value}".partition(":="))
+                key, names = "INITIAL", re.findall(r"[^\s,:]+", declaration)[:-1]
+                if not names:
+                    raise draft.error("expected a declaration such as 'heat : REAL;'")
+                latest = {name: Section(draft, kind, name, draft.line) for name in names}
+            for name, variable in latest.items():
+                variable.put(key, value)
                 if block.kind == "VAR":
-                    initial_values[variable.name] = initial.strip() or "0"
-                    continue
-                variables[variable.name] = variable
-                variable.entries += [(draft.line, "INITIAL", initial.strip())]
-    defined = set()
-    for block in (block for block in blocks if block.kind.endswith("FUZZIFY")):
-        variable = variables.setdefault(name := as_declared(block.name, variables), block)
-        draft.line = variable.line = block.line
-        if name in defined or variable.kind != block.kind:
-            raise draft.error(
-                f"'{name}' cannot have {'a second' if name in defined else 'this'} block"
-            )
-        defined.add(name)
-        variable.entries += block.entries * (variable is not block)
-    return variables, initial_values
+                    constants[name] = variable.get("initial", "0")
+                else:
+                    variables[name] = variable
+    return variables, constants
 
 
-def _read_variable(draft: Draft, block: Section, constants: Mapping[str, str]) -> None:
-    terms = []
+def _read_rules(
+    draft: Draft, section: Section, variables: Mapping[str, Section], constants: Mapping[str, str]
+) -> None:
+    both, either = section.pick("and", T_NORMS), section.pick("or", T_CONORMS)
+    # Where only one is given, the other is its dual by De Morgan's law.
+    duals = dict(zip(T_NORMS, T_CONORMS, strict=False))
+    both = both or next((norm for norm, dual in duals.items() if dual == either), "MIN")
+    name, activation = section.name or f"rules-{section.line}", section.pick("act", T_NORMS, "MIN")
+    block = Block(name, both, either or duals[both], activation, section.flag("enabled", True))
+    concluded = set()
+    for text in section.all("rule"):
+        label, _, text = map(str.strip, text.rpartition(":"))
+        rule = parse_rule(re.sub(r"(?i)\bWITH\s+\w+", lambda w: _valued(w[0], constants), text))
+        draft.rules.append((draft.line, rule, block, label))
+        concluded |= {as_declared(statement.variable, variables) for statement in rule.then}
+    # The standard has the accumulation here, for the outputs that the block concludes.
+    if accumulation := section.pick("accu", T_CONORMS):
+        for output in (variables[name] for name in concluded & variables.keys()):
+            if output.pick("accu", T_CONORMS, accumulation) != accumulation:
+                raise draft.error(f"'{output.name}' has two different accumulations")
+            output.put("ACCU", section.get("accu"))
+
+
+def _read_variable(block: Section, constants: Mapping[str, str]) -> Variable:
+    draft, terms = block.draft, []
     for text in block.all("term"):
         name, _, definition = map(str.strip, text.partition(":="))
-        terms.append((draft.line, name, _read_shape(_valued(definition, constants))))
-    domain, more = block.domain(), {"enabled": block.flag("enabled", True), "lockRange": "false"}
+        terms.append(_read_term(name, _valued(definition, constants), draft.place))
     if block.kind == "FUZZIFY":
-        draft.line = block.line
-        draft.input(block.name, domain, terms, **more)
-        return
+        return block.variable(terms)
     for lock in block.get("lock").replace("|", " ").split():
-        more[shapes.ours_for(lock, _LOCKS, "lock")] = "true"
-    default = block.get("default").upper().replace("|", " ").split()
-    if "NC" in default:  # No change.
-        more["lockPrevious"] = "true"
-        default = [*(word for word in default if word != "NC"), block.get("initial", "nan")]
-    more["defaultValue"] = number(float(default[0] if default else "nan"))
-    method, accumulation = (
-        block.pick("method", DEFUZZIFIERS, "COG"),
-        block.pick("accu", T_CONORMS, "SUM"),
-    )
+        block.put(f"lock{words.ours_for(lock, ['PREVIOUS', 'RANGE'], 'lock')}", "true")
+    if no_change := re.fullmatch(r"(?i)(?:(\S+)\s*\|\s*)?NC", block.get("default")):
+        block.put("lockprevious", "true")
+        block.put("default", no_change[1] or block.get("initial"))
+    method, how = block.pick("method", DEFUZZIFIERS, "COG"), block.pick("accu", T_CONORMS, "SUM")
+    output = block.variable(terms, is_output=True, defuzzifier=method, accumulation=how)
     if not terms:  # Such an output is the degree to which its rules conclude it.
-        terms, method, more["defaultValue"] = (
-            [(block.line, TRUE, Shape("singleton", (1,)))],
-            "WS",
-            "0",
-        )
-    xs = [x for _, _, one in terms for x in m.extent(one.shape, one.parameters)] or [0]
-    if not block.get("range"):
-        domain = (min(xs), max(xs)) if min(xs) < max(xs) else (xs[0] - 1, xs[0] + 1)
-    draft.line = block.line
-    if all(one.shape == "singleton" for _, _, one in terms):
-        methods = {
-            "defuzzifier": in_fml(method.replace("WA", "COG")),
-            "accumulation": in_fml(accumulation),
-        }
-        draft.variable(m.FUZZY, block.name, domain, terms, type="output", **methods, **more)
-        return
-    if block.get("method").upper() == "COGF" and accumulation != "SUM":
-        if accumulation != "MAX":
-            raise draft.error(f"Kosumi cannot run COGF with the accumulation {accumulation}")
-        more["mergesRules"] = "true"
-    if method in ("WA", "WS"):
-        terms = [
-            (line, name, Shape(m.TSK, one.parameters) if one.shape == "singleton" else one)
-            for line, name, one in terms
-        ]
-    draft.output(block.name, domain, terms, method, accumulation, **more)
+        true = Term(TRUE, "singleton", (1.0,), output.place)
+        output = replace(output, terms=(true,), defuzzifier="WS", default=0.0)
+    if block.get("method").upper() == "COGF" and how != "SUM":
+        if how != "MAX":
+            raise draft.error(f"Kosumi cannot run COGF with the accumulation {how}")
+        output = replace(output, merges_rules=True)
+    has_no_extent = any(term.shape in (m.FORMULA, m.TSK) for term in terms) and method in (
+        "WA",
+        "WS",
+    )
+    return output if block.get("range") or has_no_extent else output.within_span()
 
 
-def _read_shape(definition: str) -> Shape:
+def _read_term(name: str, definition: str, place: Place) -> Term:
     found = re.fullmatch(r"([^\W\d]\w*)\s*(.*)", definition, re.DOTALL)
     word, rest = found.groups() if found else ("", definition)
     if word in words.readable(words.SHAPES, words.FLL):  # jFuzzyLogic has another cosine.
-        return shapes.read_shape(word, rest, words.FLL)
+        return shapes.read_term(name, word, rest, words.FLL, place)
     if word.lower() == "function":  # And other names for its logarithms.
         logarithms = {"ln": "log", "log": "log10"}
         rest = re.sub(r"(?i)\b(ln|log)(?=\s*\()", lambda name: logarithms[name[0].lower()], rest)
@@ -206,10 +175,11 @@ def _read_shape(definition: str) -> Shape:
         raise ValueError(f"Kosumi cannot run a term that moves with the variable '{variables[0]}'")
     if word:
         is_own = word.lower() in map(str.lower, words.readable(words.SHAPES, words.FCL))
-        return shapes.read_shape(word, rest, words.FCL if is_own else words.FLL)
+        is_own |= word.lower() not in map(str.lower, words.readable(words.SHAPES, words.FLL))
+        return shapes.read_term(name, word, rest, words.FCL if is_own else words.FLL, place)
     if "(" in definition:
-        return Shape(m.POINT_SET, shapes.numbers(definition))
-    return Shape("singleton", shapes.numbers(definition, "a singleton", 1))
+        return Term(name, m.POINT_SET, (*words.numbers(definition),), place)
+    return Term(name, "singleton", (*words.numbers(definition, "a singleton", 1),), place)
 
 
 def write(model: Model, warnings: list[str]) -> str:
@@ -219,15 +189,14 @@ def write(model: Model, warnings: list[str]) -> str:
     lines = [f"FUNCTION_BLOCK {plain_word(model.name or 'system')}"]
     for keyword, variables in (("VAR_INPUT", model.inputs), ("VAR_OUTPUT", model.outputs)):
         lines += ["", keyword, *(_declaration(target, v) for v in variables), "END_VAR"]
-    for variable in (*model.inputs, *model.outputs):
+    for variable in model.columns:
         lines += ["", *_variable_lines(target, variable)]
     for count, base in enumerate(model.rule_bases, 1):
         lines += ["", f"RULEBLOCK {plain_word(base.name or f'rules{count}')}"]
         lines += _operator_lines(target, base)
         # The standard ignores letter case, and fuzzylite silently drops a rule in capitals.
-        lines += [
-            f"  RULE {i} : {target.rule(rule, ', ')};" for i, rule in enumerate(base.rules, 1)
-        ]
+        rules = (target.rule(rule, ", ") for rule in base.rules)
+        lines += [f"  RULE {index} : {rule};" for index, rule in enumerate(rules, 1)]
         lines.append("END_RULEBLOCK")
     return "\n".join([*lines, "", "END_FUNCTION_BLOCK", ""])
 
@@ -235,7 +204,7 @@ def write(model: Model, warnings: list[str]) -> str:
 def _operator_lines(target: Target, base: RuleBase) -> Iterator[str]:
     """Only those in use, since jFuzzyLogic heeds the last of AND and OR and takes its dual."""
     for key, table in (("AND", T_NORMS), ("OR", T_CONORMS)):
-        if norm := target.common_norm(base.rules, key == "AND", ""):
+        if norm := target.common_norm(base.rules, key == "AND"):
             yield f"  {key} : {target.say(table, norm, 'the operator', base.place)};"
     yield f"  ACT : {target.pick(['MIN', 'PROD'], base.activation, 'the activation', base.place)};"
     used = " with ".join(sorted({c.variable.accumulation for r in base.rules for c in r.then}))
@@ -262,7 +231,7 @@ def _variable_lines(target: Target, variable: Variable) -> Iterator[str]:
         yield f"  TERM {target.word(term)} := {_definition(target, term, variable)};"
     if variable.is_output:
         method = target.say(DEFUZZIFIERS, variable.defuzzifier, "the defuzzifier", variable.place)
-        yield f"  METHOD : {method}{'S' * (method == 'COG' and has_only_singletons(variable))};"
+        yield f"  METHOD : {method}{'S' * (method == 'COG' and variable.is_discrete)};"
         if variable.keeps_previous or not math.isnan(variable.default):
             yield f"  DEFAULT := {'NC' if variable.keeps_previous else repr(variable.default)};"
         yield f"  RANGE := {_range(variable)};"
@@ -272,8 +241,7 @@ def _variable_lines(target: Target, variable: Variable) -> Iterator[str]:
 def _definition(target: Target, term: Term, variable: Variable) -> str:
     shape, p = target.shape(term, variable)
     if shape in STRAIGHT_SHAPES and len(set(p)) == 1 and "Linear" not in shape:
-        is_among_sets = variable.is_output and not has_only_singletons(variable)
-        return " ".join(["trian", *[number(p[0])] * 3]) if is_among_sets else number(p[0])
+        return number(p[0])
     if shape == "rectangular":
         shape, p = shapes.as_finite_trapezoid(shape, p)
     if shape in shapes.HEIGHTS:
@@ -283,7 +251,6 @@ def _definition(target: Target, term: Term, variable: Variable) -> str:
             if points[foot][1] == 0 and (x := points[foot][0]) == points[top][0]:
                 points[foot] = x + math.copysign(1e-12 * max(abs(x), 1), outward), 0
         p = [coordinate for point in points for coordinate in point]
-    elif shape != m.POINT_SET:
-        word, p = target.named_shape(shape, p, term.place)
-        return " ".join([word, *map(number, p)])
+    else:
+        target.pick([m.POINT_SET], shape, "the shape", term.place)
     return " ".join(f"({number(x)}, {number(y)})" for x, y in zip(p[::2], p[1::2], strict=True))

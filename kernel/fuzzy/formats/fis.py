@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from dataclasses import replace
 
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats import shapes, words
-from kosumi.kernel.fuzzy.formats.draft import Draft, Section, rule_base
-from kosumi.kernel.fuzzy.formats.rule_text import TRUE, Joined, Statement
+from kosumi.kernel.fuzzy.formats.draft import Block, Draft, Section
+from kosumi.kernel.fuzzy.formats.rule_text import TRUE, Joined, RuleText, Statement
 from kosumi.kernel.fuzzy.formats.target import Target
 from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
 from kosumi.kernel.fuzzy.formats.writer import number
@@ -32,23 +32,21 @@ _Side = Sequence[tuple[str, Sequence[str]]]  # Variables, each with its terms.
 
 def _sections(draft: Draft) -> list[Section]:
     sections: list[Section] = []
-    for line in draft.lines():
+    for line in draft.each_line():
         key, equals, value = map(str.strip, line.partition("="))
         if head := re.fullmatch(r"\[\s*([a-zA-Z]+)\s*(\d{0,9})\s*\]", line):
-            kind = shapes.ours_for(head[1], {kind.title(): kind for kind in _KEYS}, "section")
+            kind = words.ours_for(head[1], {kind.title(): kind for kind in _KEYS}, "section")
             sections.append(Section(draft, kind, head[2], draft.line))
         elif line[:1] in ("", "%", "#"):
             continue
         elif sections and sections[-1].kind == "rules":
-            sections[-1].entries.append((draft.line, "rule", line))
+            sections[-1].put("rule", line)
         elif not (sections and equals):
             raise draft.error("expected a [Section] or a Key=value line in one")
         elif re.fullmatch(r"(?i)MF\d+", key):
-            sections[-1].entries.append((draft.line, "MF", line[2:]))
+            sections[-1].put("MF", line[2:])
         else:
-            sections[-1].entries.append(
-                (draft.line, key, value.removeprefix("'").removesuffix("'"))
-            )
+            sections[-1].put(key, value.removeprefix("'").removesuffix("'"))
     for section in sections:
         section.allow(_KEYS[section.kind])
     return sorted(sections, key=lambda section: int(section.name or 0))
@@ -69,63 +67,51 @@ def read(draft: Draft) -> Model:
     _check_count(system, "NumInputs", len(inputs))
     _check_count(system, "NumOutputs", len(outputs))
     _check_count(system, "NumRules", sum(len(section.entries) for section in rules))
-    kind = shapes.ours_for(system.get("type", "mamdani"), {t: t for t in _TYPES.split()}, "type")
+    kind = words.ours_for(system.get("type", "mamdani"), _TYPES.split(), "type")
     method = system.pick("defuzzmethod", DEFUZZIFIERS, "WA" if "sugeno" in kind else "COG")
     how = method, system.pick("aggmethod", T_CONORMS, "MAX")
-    sides = [[_read_variable(draft, s, *how) for s in some] for some in (inputs, outputs)]
-    base = rule_base(
-        "rules",
+    sides = [[_read_variable(s, *how) for s in some] for some in (inputs, outputs)]
+    both, either = (
         system.pick("andmethod", T_NORMS, "MIN"),
         system.pick("ormethod", T_CONORMS, "MAX"),
-        system.pick("impmethod", T_NORMS, "MIN"),
     )
+    block = Block("rules", both, either, system.pick("impmethod", T_NORMS, "MIN"))
     for text in (text for section in rules for text in section.all("rule")):
         if not (rule := _RULE.fullmatch(text)):
             raise draft.error("expected a rule such as: 1 2, 1 (1) : 1")
         conditions, then = ([*_statements(rule[i], side)] for i, side in enumerate(sides, 1))
         if any(statement.hedges not in ((), ("not",)) for statement in then):
             raise draft.error("Kosumi cannot run a hedge in a conclusion: tools differ on it")
-        condition = Joined("and" if rule[4] == "1" else "or", [*conditions])
-        draft.parsed_rule(
-            condition, [s._replace(weight=number(float(rule[3]))) for s in then], [], base
-        )
+        then = [statement._replace(weight=str(float(rule[3]))) for statement in then]
+        condition = Joined(rule[4] == "1", [*conditions])
+        draft.rules.append((draft.line, RuleText(condition, then, []), block, ""))
     return draft.model(system.get("name"))
 
 
-def _read_variable(
-    draft: Draft, section: Section, method: str, accumulation: str
-) -> tuple[str, list[str]]:
+def _read_variable(section: Section, method: str, accumulation: str) -> tuple[str, list[str]]:
     """Returns its name and its terms' names."""
-    numbered = {}
+    draft, numbered = section.draft, {}
     for text in section.all("mf"):
         if not (found := _TERM.fullmatch(text)):
             raise draft.error("expected a term such as: MF1='low':'trimf',[0 1 2]")
-        numbered[int(found[1])] = (
-            draft.line,
-            found[2],
-            shapes.read_shape(found[3], found[4], words.FIS),
-        )
+        index, name, word, parameters = found.groups()
+        numbered[int(index)] = shapes.read_term(name, word, parameters, words.FIS, draft.place)
     _check_count(section, "NumMFs", len(numbered))
     if sorted(numbered) != [*range(1, len(numbered) + 1)]:
         raise draft.error("the terms must be numbered from MF1, with none left out")
-    terms = [numbered[index] for index in sorted(numbered)]
-    name, domain = section.get("name"), shapes.numbers(section.get("range"), "Range", 2)
-    more = {"enabled": section.flag("enabled", True), "lockRange": section.flag("lockrange", False)}
-    if section.kind == "input":
-        draft.line = section.line
-        draft.input(name, domain, terms, **more)
-    else:
-        more["lockPrevious"] = section.flag("lockprevious", False)
-        more["declaresDefault"] = str(bool(section.get("default"))).lower()
-        # Where no rule fires, MATLAB gives the middle of the range.
-        more["defaultValue"] = number(float(section.get("default") or sum(domain) / 2))
-        draft.line = section.line
-        draft.output(name, domain, terms, method, accumulation, **more)
-    return name, [term for _, term, _ in terms] or [TRUE]
+    section.name, terms = section.get("name"), [numbered[index] for index in sorted(numbered)]
+    middle = sum(words.numbers(section.get("range"), "Range", 2)) / 2
+    variable = section.variable(terms)
+    if section.kind == "output":
+        variable = replace(variable, is_output=True, defuzzifier=method, accumulation=accumulation)
+        if not section.get("default"):  # Where no rule fires, MATLAB gives the middle of the range.
+            variable = replace(variable, default=middle, declares_default=False)
+    draft.add(variable)
+    return section.name, [term.name for term in terms] or [TRUE]
 
 
 def _statements(text: str, variables: _Side) -> Iterator[Statement]:
-    indexes = shapes.numbers(text, "this side of the rule", len(variables))
+    indexes = words.numbers(text, "this side of the rule", len(variables))
     for index, (name, terms) in zip(indexes, variables, strict=True):
         whole, hundredths = divmod(round(abs(index) * 100), 100)
         if hundredths not in _HEDGES:
@@ -141,9 +127,8 @@ def write(model: Model, warnings: list[str]) -> str:
     target.allow_only((m.FUZZY, m.TSK))
     target.refuse_settings()
 
-    def shared(values: Iterable[str], table: Any, what: str) -> str:
-        ours = " with ".join(sorted(set(values))) or next(iter(table))
-        return target.say(table, ours, what, model.place)
+    def shared(values: Iterable[str], table: words.Table, what: str) -> str:
+        return target.say(table, " with ".join(sorted(set(values))), what, model.place)
 
     kinds = {m.FUZZY: ("", "", "mamdani"), m.TSK: ("", "", "sugeno")}
     kind = shared((v.kind for v in model.outputs), kinds, "outputs of kind")
@@ -194,13 +179,13 @@ def _variable_lines(target: Target, variable: Variable, model: Model) -> Iterato
     if variable.is_output and variable.default != (middle := (low + high) / 2):
         cause = f"FIS has no default value: where no rule fires, {variable.name} will be {middle:g}"
         target.warn(variable.place, cause)
+    if variable.merges_rules:
+        raise target.refusal("the accumulation MAX on TSK terms", variable.place)
     yield f"Name='{target.word(variable)}'"
     yield f"Range=[{number(low)} {number(high)}]"
     yield f"NumMFs={len(variable.terms)}"
     for count, term in enumerate(variable.terms, 1):
         shape, p = target.shape(term, variable)
-        if variable.merges_rules:
-            raise target.refusal("the accumulation MAX on TSK terms", variable.place)
         if variable.kind == m.TSK:
             target.pick(["constant", "linear"], shape, "a TSK term of the shape", term.place)
         elif variable.is_output and shape == "singleton":

@@ -3,7 +3,6 @@
 Both are translated to and from the standard's tree.
 """
 
-import math
 import re
 from dataclasses import replace
 
@@ -61,10 +60,8 @@ def modernise(document: Document) -> None:
         elif name == "clause" and "var" in attributes:
             add(element, "variable", attributes.pop("var"))
             add(element, "term", attributes.pop("term", ""))
-            if (
-                attributes.pop("not", "").lower() == "true"
-                and attributes.setdefault("modifier", "not") != "not"
-            ):
+            is_negated = attributes.pop("not", "").lower() == "true"
+            if is_negated and attributes.setdefault("modifier", "not") != "not":
                 cause = "a clause cannot have both NOT and a modifier"
                 raise error(Code.BAD_FUZZY_SYSTEM, document.place(element.sourceline), cause)
         element.attrib.clear()
@@ -86,9 +83,8 @@ def _modernise_variable(document: Document, element: Element, attributes: dict[s
         attributes.pop("defuzzifier", None)
     elif method == "WA":
         if any("singleton" not in tag(shape).lower() for term in element for shape in term):
-            raise error(
-                Code.CANNOT_CONVERT, place, "the defuzzifier WA fits only TSK and singleton outputs"
-            )
+            cause = "the defuzzifier WA fits only TSK and singleton outputs"
+            raise error(Code.CANNOT_CONVERT, place, cause)
         attributes["defuzzifier"] = "COG"
     elif method in ("MM", "CUSTOM"):
         attributes["defuzzifier"] = "MOM" if method == "MM" else "custom_defuzzifier"
@@ -114,11 +110,9 @@ def write(model: Model, warnings: list[str]) -> str:
     target = Target("the FuzzyController dialect", model, warnings)
     target.allow_only((FUZZY, TSK), chains=True)
     target.refuse_settings(clamps=True)
-    for variable in model.outputs:
-        target.pick(["MAX"], variable.accumulation, "the accumulation", variable.place)
-        target.pick(
-            ["COG", "COA", "MOM", "WA"], variable.defuzzifier, "the defuzzifier", variable.place
-        )
+    for v in model.outputs:
+        target.pick(["MAX"], v.accumulation, "the accumulation", v.place)
+        target.pick(("COG", "COA", "MOM", "WA"), v.defuzzifier, "the defuzzifier", v.place)
     for variable, term in ((v, term) for v in model.variables for term in v.terms):
         target.pick(_SHAPES, term.shape, "the shape", term.place)
         target.shape(term, variable)
@@ -131,12 +125,7 @@ def write(model: Model, warnings: list[str]) -> str:
         for clause in rule.conditions + rule.then:
             target.pick(_HEDGES, clause.hedge, "the hedge", rule.place)
     root = etree.Element("FuzzyController")
-    spans = (
-        v
-        if v.kind == TSK or v.high - v.low < math.inf
-        else replace(v, low=v.span[0], high=v.span[1])
-        for v in model.variables
-    )
+    spans = (v if v.kind == TSK else v.within_span() for v in model.variables)
     _copy_as_old(fml_tree(replace(model, variables=tuple(spans))), root)
     if not model.rule_bases:
         etree.SubElement(root, "RuleBase", type=MAMDANI)
@@ -156,9 +145,8 @@ def _copy_as_old(new: Element, old: Element) -> None:
         if name in ("then", "tskThen"):
             _copy_as_old(child, old)
         elif name.endswith("RuleBase"):
-            _copy_as_old(
-                child, etree.SubElement(old, "RuleBase", type=name.removesuffix("RuleBase"))
-            )
+            kind = name.removesuffix("RuleBase")
+            _copy_as_old(child, etree.SubElement(old, "RuleBase", type=kind))
         else:
             name = re.sub("^tsk(?=Rule|Cons|Clause)", "", _OLD_NAMES.get(name, name))
             name = re.sub("^Tsk", "TSK", name[0].upper() + name[1:])

@@ -21,13 +21,18 @@ class Statement(NamedTuple):
 
 
 class Joined(NamedTuple):
-    connector: str
+    is_and: bool
     parts: list["Joined | Statement"]
     hedges: tuple[str, ...] = ()
 
 
-def parse_rule(text: str) -> tuple[Joined | Statement, list[Statement], list[Statement]]:
-    """The condition, the conclusions, and those of the else-branch."""
+class RuleText(NamedTuple):
+    condition: Joined | Statement
+    then: list[Statement]
+    otherwise: list[Statement]
+
+
+def parse_rule(text: str) -> RuleText:
     words = _Words(text)
     words.expect("if")
     condition = words.condition(0)
@@ -37,10 +42,8 @@ def parse_rule(text: str) -> tuple[Joined | Statement, list[Statement], list[Sta
     words.expect("")
     *others, last = (statement.weight for statement in then + otherwise)
     shared = last if last and not any(others) else "1"  # A lone weight at the end is the rule's.
-    then, otherwise = (
-        [s._replace(weight=s.weight or shared) for s in some] for some in (then, otherwise)
-    )
-    return condition, then, otherwise
+    weighted = ([s._replace(weight=s.weight or shared) for s in some] for some in (then, otherwise))
+    return RuleText(condition, *weighted)
 
 
 class _Words:
@@ -71,10 +74,9 @@ class _Words:
     def condition(self, depth: int, connector: str = "or") -> Joined | Statement:
         parts: list[Joined | Statement] = []
         while not parts or self.accept(connector):
-            parts.append(
-                self.condition(depth, "and") if connector == "or" else self._operand(depth)
-            )
-        return parts[0] if len(parts) == 1 else Joined(connector, parts)
+            part = self.condition(depth, "and") if connector == "or" else self._operand(depth)
+            parts.append(part)
+        return parts[0] if len(parts) == 1 else Joined(connector == "and", parts)
 
     def _operand(self, depth: int) -> Joined | Statement:
         if depth > _DEEPEST_BRACKET:

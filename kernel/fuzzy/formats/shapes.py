@@ -5,11 +5,9 @@ Raises ValueError with the cause.
 
 import itertools
 import math
-import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from kosumi.base.errors import did_you_mean
+from kosumi.base.errors import Place
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats import words
 from kosumi.kernel.fuzzy.model import Term, Variable
@@ -27,39 +25,15 @@ HEIGHTS = {
 }
 
 
-class Shape(NamedTuple):
-    """The fields of a `Term` that give its shape."""
-
-    shape: str
-    parameters: Sequence[float] = ()
-    height: float = 1.0
-    texts: Sequence[str] = ()
-
-
-def numbers(text: str, what: str = "", count: int | None = None) -> list[float]:
-    found = [*map(float, re.sub(r"\.\.|[][(),]", " ", text).split())]
-    if count not in (None, len(found)):
-        raise ValueError(f"{what} takes {count} number{'s' * (count != 1)}, not {len(found)}")
-    return found
-
-
-def ours_for(word: str, known: dict[str, str], what: str) -> str:
-    for theirs, ours in known.items():
-        if word.lower() == theirs.lower():
-            return ours
-    hint = did_you_mean(word, known) or f"use one of {', '.join(known)}"
-    raise ValueError(f"unknown {what} '{word}'", hint)
-
-
-def read_shape(word: str, text: str, column: int) -> Shape:
+def read_term(name: str, word: str, text: str, column: int, place: Place) -> Term:
     """`text` has the parameters of the shape that this column of `words.SHAPES` calls `word`."""
-    shape = ours_for(word, words.readable(words.SHAPES, column), "shape")
+    shape = words.ours_for(word, words.readable(words.SHAPES, column), "shape")
     if shape == m.FORMULA:
-        return Shape(shape, texts=(text,))
-    given, height = numbers(text), 1.0
+        return Term(name, shape, (), place, texts=(text,))
+    given, height = words.numbers(text), 1.0
     count = _COUNTS.get(shape, max(len(given) - len(given) % 2, 2))
     if shape == "linear" and given:
-        return Shape(m.TSK, (given[-1], *given[:-1]))
+        return Term(name, m.TSK, (given[-1], *given[:-1]), place)
     if column == words.FIS and not any(given[count:]):  # Old versions pad with zeros.
         del given[count:]
     if column == words.FLL and len(given) == count + 1 and shape != "constant":
@@ -73,8 +47,8 @@ def read_shape(word: str, text: str, column: int) -> Shape:
         shape, p = "rightLinear" if shape == "s" else "leftLinear", [sum(p) / 2] * 2
     shape, p = _standard(shape, p)
     if shape == m.POINT_SET:
-        return Shape(shape, [x * height if i % 2 else x for i, x in enumerate(p)])
-    return Shape(shape, p, height)
+        p[1::2], height = [y * height for y in p[1::2]], 1.0
+    return Term(name, shape, (*p,), place, height=height)
 
 
 def _standard(shape: str, p: list[float]) -> tuple[str, list[float]]:
@@ -148,14 +122,11 @@ def as_finite_trapezoid(shape: str, p: Sequence[float]) -> tuple[str, Sequence[f
     return "trapezoid", [x if math.isfinite(x) else far for x, far in corners]
 
 
-def is_level_outside(shape: str, p: Sequence[float], variable: Variable) -> bool:
-    """Whether the degree beyond each end of the domain is the degree at that end."""
+def is_level_outside(shape: str, p: Sequence[float], low: float, high: float) -> bool:
+    """Whether the degree beyond each end of a domain is the degree at that end."""
     if shape in STRAIGHT_SHAPES:
-        a, b, c, d = (
-            x if abs(x) < FAR else math.copysign(math.inf, x) for x in m.as_trapezoid(shape, p)
-        )
-        low, high = variable.low, variable.high
-        is_left_level = (low <= a and low < b) or (b == -math.inf and low <= c)
-        return is_left_level and ((d <= high and c < high) or (c == math.inf and b <= high))
+        a, b, c, d = m.as_trapezoid(shape, p)
+        is_left_level = (low <= a and low < b) or (b <= -FAR and low <= c)
+        return is_left_level and ((d <= high and c < high) or (c >= FAR and b <= high))
     is_bounded = shape in (m.POINT_SET, "s", "z", "pi", "flatPi", "cosine", "arc", "semiEllipse")
-    return is_bounded and all(variable.low <= x <= variable.high for x in m.extent(shape, p))
+    return is_bounded and all(low <= x <= high for x in m.extent(shape, p))

@@ -1,11 +1,7 @@
 """What the writers of other formats share: refusing by name, and names that they accept."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
-from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
@@ -16,13 +12,6 @@ from kosumi.kernel.fuzzy.names import HEDGES
 
 _RESERVED = {"if", "is", "then", "and", "or", "with", "else", *HEDGES}
 _RESERVED |= {"term", "range", "rule"}
-
-
-def has_only_singletons(variable: Variable) -> bool:
-    return variable.is_output and all(
-        (term.shape, term.complement, term.height) == ("singleton", False, 1)
-        for term in variable.terms
-    )
 
 
 class Target:
@@ -44,9 +33,10 @@ class Target:
             raise self.refusal(f"{what} {ours}", place)
         return ours
 
-    def say(self, table: Any, ours: str, what: str, place: Place) -> str:
-        """The target's word for ours, by a table of `words.py`."""
+    def say(self, table: words.Table, ours: str, what: str, place: Place) -> str:
+        """The target's word for ours, by a table of `words.py`. For none, the table's first."""
         theirs = words.writable(table, self._column)
+        ours = ours or next(iter(table))
         return theirs[self.pick(theirs, ours, what, place)]
 
     def shape(self, term: Term, variable: Variable) -> tuple[str, Sequence[float]]:
@@ -74,18 +64,13 @@ class Target:
         for v in model.outputs:
             if v.keeps_previous and not keeps_previous:
                 raise self.refusal(f"that '{v.name}' keeps its previous value", v.place)
-            reach = [
-                v.default,
-                *(x for t in v.terms if t.shape == "singleton" for x in t.positions),
-            ]
+            reach = [v.default, *(t.parameters[0] for t in v.terms if t.shape == "singleton")]
             if v.is_locked and (v.kind != m.FUZZY or any(x < v.low or x > v.high for x in reach)):
                 raise self.refusal(f"that the output '{v.name}' is locked in its range", v.place)
         linear = [t.parameters[1:] for v in model.outputs for t in v.terms if t.shape == m.TSK]
-        for i, v in enumerate(model.inputs):
-            if clamps and not math.isfinite(v.high - v.low):  # It is written with its span.
-                v = replace(v, low=v.span[0], high=v.span[1])
+        for i, v in enumerate(v.within_span() if clamps else v for v in model.inputs):
             forms = (shapes.portable(term, v, v.is_locked) for term in v.terms)
-            is_level = all(shapes.is_level_outside(*form, v) for form in forms)
+            is_level = all(shapes.is_level_outside(*form, v.low, v.high) for form in forms)
             if v.is_locked != clamps and (not is_level or any(p and p[i] for p in linear)):
                 does = "clamps" if clamps else "does not clamp"
                 cause = f"{self._name} {does} inputs, so results will differ where {v.name} is"
@@ -96,34 +81,26 @@ class Target:
         names = {m.TSK: "TSK", m.TSUKAMOTO: "Tsukamoto", m.CLOUD: "AnYa"}
         for variable in self._model.variables:
             if variable.kind not in kinds:
-                kind = names.get(variable.kind, variable.kind)
-                what = (
-                    "a bracket" if variable.is_bracket else f"the {kind} variable '{variable.name}'"
-                )
-                raise self.refusal(what, variable.place)
+                what = f"the {names.get(variable.kind, variable.kind)} variable '{variable.name}'"
+                raise self.refusal("a bracket" if variable.is_bracket else what, variable.place)
             for term in variable.terms:
                 if term.junction and variable.kind != m.AGGREGATED:
                     raise self.refusal(f"the circular definition of '{term.name}'", term.place)
-                if term.junction and any(c.variable.is_output for c in term.junction.clauses()):
-                    raise self.refusal("chained rule bases", term.place)
         for rule in self._model.rules:
             if rule.otherwise:
                 raise self.refusal(f"the else-branch of {rule.name}", rule.place)
-            if not chains and any(clause.variable.is_output for clause in rule.conditions):
+            if not chains and any(clause.variable.is_output for clause in rule.tested()):
                 raise self.refusal("chained rule bases", rule.place)
 
-    def common_norm(
-        self, rules: Iterable[FuzzyRule], is_and: bool, unused: str | None = None
-    ) -> str:
-        """The one norm that these rules use for AND, or for OR."""
-        norms: Counter[str] = Counter()
+    def common_norm(self, rules: Iterable[FuzzyRule], is_and: bool) -> str:
+        """The one norm that these rules use for AND, or for OR, if they use any."""
+        norms: set[str] = set()
         for rule in rules:
-            norms.update([rule.norm] * (rule.is_and == is_and and len(rule.conditions) > 1))
-            parts = (part for clause in rule.conditions for part in clause.within())
-            norms.update(p.norm for p in parts if isinstance(p, Junction) and p.is_and == is_and)
+            norms |= {norm for of_and, norm in rule.norms() if of_and == is_and}
             if len(norms) > 1:
-                raise self.refusal(f"both {' and '.join(norms)} in one rule base", rule.place)
-        return next(iter(norms), ("MIN" if is_and else "MAX") if unused is None else unused)
+                both = " and ".join(sorted(norms))
+                raise self.refusal(f"both {both} in one rule base", rule.place)
+        return "".join(norms)
 
     def word(self, named: Variable | Term) -> str:
         """The name as one plain word, different from its siblings'."""
@@ -154,18 +131,18 @@ class Target:
         def said(part: Junction | Clause) -> str:
             if isinstance(part, Junction):
                 return f"({joiner(part.is_and).join(map(said, (part.left, part.right)))})"
-            hedges = [*part.hedge.split(), *["not"] * part.term.complement]
+            hedges = [
+                *part.hedge.split(),
+                *["not"] * (part.term.complement and "any" not in part.hedge),
+            ]
             hedges = [] if hedges == ["not", "not"] else hedges
             theirs = [self.say(words.HEDGES, hedge, "the hedge", rule.place) for hedge in hedges]
             if part.term.junction:
                 if hedges and self._column == words.FLL:
                     raise self.refusal(f"'{part.hedge}' before a bracket", rule.place)
                 return " ".join([*theirs, said(part.term.junction)])
-            if "any" in theirs:
-                return " ".join(
-                    [self.word(part.variable), "is", *theirs[: theirs.index("any") + 1]]
-                )
-            return " ".join([self.word(part.variable), "is", *theirs, self.word(part.term)])
+            term = [] if theirs[-1:] == ["any"] else [self.word(part.term)]
+            return " ".join([self.word(part.variable), "is", *theirs, *term])
 
         def joiner(is_and: bool) -> str:
             return " and " if is_and else " or "

@@ -5,16 +5,9 @@ import math
 from lxml import etree
 
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.formats.document import (
-    OUR_NAMESPACE,
-    SETTINGS,
-    Element,
-    add,
-    new_root,
-    tag,
-)
-from kosumi.kernel.fuzzy.formats.reader import VARIABLE_TAGS
-from kosumi.kernel.fuzzy.formats.shapes import Shape
+from kosumi.kernel.fuzzy.formats import document
+from kosumi.kernel.fuzzy.formats.document import NAMESPACE, Element, add, tag
+from kosumi.kernel.fuzzy.formats.reader import FLAGS, VARIABLE_TAGS
 from kosumi.kernel.fuzzy.model import Clause, Junction, Model, RuleBase, Term, Variable
 from kosumi.kernel.fuzzy.names import CUSTOM, EXTRA_SHAPES, OURS
 
@@ -41,7 +34,7 @@ def serialised(root: Element) -> str:
 
 
 def fml_tree(model: Model) -> Element:
-    root = new_root()
+    root = etree.Element(f"{{{NAMESPACE}}}fuzzySystem", nsmap={None: NAMESPACE})
     root.attrib.update({"name": model.name or "system", **model.labels})
     knowledge_base = add(root, "knowledgeBase", **model.knowledge_labels)
     for variable in model.variables:
@@ -51,21 +44,18 @@ def fml_tree(model: Model) -> Element:
     return root
 
 
-def _stored_kind(variable: Variable) -> str:
-    """A TSK variable holds only linear terms, so one with others is held as a Tsukamoto one."""
-    has_others = variable.kind == m.TSK and any(term.shape != m.TSK for term in variable.terms)
-    return m.TSUKAMOTO if has_others else variable.kind
-
-
 def _add_settings(element: Element, settings: dict[str, str]) -> None:
     """What the standard has no attribute for goes in an element that other tools may skip."""
     if settings:
-        attributes = {"of": element.get("name"), **settings}
-        etree.SubElement(element.getparent(), SETTINGS, attributes, {"kosumi": OUR_NAMESPACE})
+        attributes, ours = (
+            {"of": element.get("name"), **settings},
+            {"kosumi": document.OUR_NAMESPACE},
+        )
+        etree.SubElement(element.getparent(), document.SETTINGS, attributes, ours)
 
 
 def _add_variable(parent: Element, variable: Variable) -> None:
-    kind = _stored_kind(variable)
+    kind = variable.base_kind if variable.kind == m.TSK else variable.kind
     element = add(parent, VARIABLE_TAGS[kind], name=variable.name)
     if kind == m.CLOUD:
         for datum in variable.terms[0].parameters:
@@ -76,9 +66,7 @@ def _add_variable(parent: Element, variable: Variable) -> None:
             _add_term(element, term, kind != variable.kind)
     flags = {
         "lockRange": (variable.is_locked, kind == m.FUZZY and not variable.is_output),
-        "lockPrevious": (variable.keeps_previous, False),
-        "mergesRules": (variable.merges_rules, False),
-        "enabled": (variable.is_enabled, True),
+        **{key: (getattr(variable, field), key == "enabled") for key, field in FLAGS.items()},
         "takagiSugeno": (kind != variable.kind, False),
     }
     domain = {"domainleft": number(variable.low), "domainright": number(variable.high)}
@@ -87,9 +75,8 @@ def _add_variable(parent: Element, variable: Variable) -> None:
     if variable.is_output:
         if kind == m.FUZZY:
             element.set("accumulation", in_fml(variable.accumulation))
-        element.set(
-            "defuzzifier" if kind == m.FUZZY else "combination", in_fml(variable.defuzzifier)
-        )
+        method = "defuzzifier" if kind == m.FUZZY else "combination"
+        element.set(method, in_fml(variable.defuzzifier))
         if variable.declares_default or variable.default != 0:
             element.set("defaultValue", number(variable.default))
             flags["declaresDefault"] = variable.declares_default, True
@@ -99,47 +86,36 @@ def _add_variable(parent: Element, variable: Variable) -> None:
     _add_settings(element, settings | domain if kind == m.TSK and is_bounded else settings)
 
 
-def add_shape(term: Element, one: Shape | Term, is_custom: bool) -> Element:
-    """A shape that the standard lacks is a custom one, with its height last if it has one."""
-    shape, p, monotonic = one.shape, one.parameters, "Monotonic" * (tag(term) == "tsukamotoTerm")
-    if tag(term) == "tskTerm":
-        term.set("order", str(int(len(p) > 1)))
-        for value in p:
-            add(term, "tskValue", number(value))
-        return term
-    if (
-        is_custom
-        or shape.startswith(CUSTOM)
-        or shape in (*EXTRA_SHAPES, m.FORMULA)
-        or one.height != 1
-    ):
-        name = shape if shape.startswith(CUSTOM) else OURS + shape
-        element = add(term, f"custom{monotonic}Shape", name=name)
-        for text in one.texts or map(number, [*p, *[one.height] * (one.height != 1)]):
-            add(element, "parameter", value=text)
-        return element
-    if shape != m.POINT_SET:
-        return add(term, f"{shape}Shape", **{f"param{i}": number(x) for i, x in enumerate(p, 1)})
-    element = add(term, f"pointSet{monotonic}Shape")
-    for x, y in zip(p[::2], p[1::2], strict=True):
-        add(element, "point", x=number(x), y=number(y))
-    return element
-
-
 def _add_term(parent: Element, term: Term, is_custom: bool) -> None:
-    element = add(parent, tag(parent).replace("Variable", "Term"), name=term.name)
+    """A shape that the standard lacks is a custom one, with its height last if it has one."""
+    element = add(parent, kind := tag(parent).replace("Variable", "Term"), name=term.name)
+    shape, p, monotonic = term.shape, term.parameters, "Monotonic" * (kind == "tsukamotoTerm")
+    is_custom |= shape.startswith(CUSTOM) or shape in (*EXTRA_SHAPES, m.FORMULA) or term.height != 1
     if term.complement:
         element.set("complement", "true")
     if term.junction:
-        is_circular = tag(element) == "fuzzyTerm"
+        is_circular = kind == "fuzzyTerm"
         holder = add(element, "circularDefinition") if is_circular else element
         _add_junction(holder, term.junction, is_circular)
-        return
-    shape = add_shape(element, term, is_custom)
-    if term.interpolation != "linear":
-        shape.set("interpolationMethod", term.interpolation)
-    if term.interpolation == "spline":
-        shape.set("degree", str(term.spline_degree))
+    elif is_custom:
+        name = shape if shape.startswith(CUSTOM) else OURS + shape
+        custom = add(element, f"custom{monotonic}Shape", name=name)
+        for text in term.texts or map(number, [*p, term.height] if term.height != 1 else p):
+            add(custom, "parameter", value=text)
+    elif shape == m.TSK:
+        element.set("order", str(int(len(p) > 1)))
+        for value in p:
+            add(element, "tskValue", number(value))
+    elif shape == m.POINT_SET:
+        points = add(element, f"pointSet{monotonic}Shape")
+        for x, y in zip(p[::2], p[1::2], strict=True):
+            add(points, "point", x=number(x), y=number(y))
+        if term.interpolation != "linear":
+            points.set("interpolationMethod", term.interpolation)
+        if term.interpolation == "spline":
+            points.set("degree", str(term.spline_degree))
+    else:
+        add(element, f"{shape}Shape", **{f"param{i}": number(x) for i, x in enumerate(p, 1)})
 
 
 def _add_junction(parent: Element, junction: Junction, is_circular: bool) -> None:
@@ -155,26 +131,17 @@ def _add_junction(parent: Element, junction: Junction, is_circular: bool) -> Non
             _add_clause(element, side)
 
 
-def add_clause(
-    parent: Element, variable: str, term: str, hedge: str = "", is_tsk: bool = False
-) -> None:
-    element = add(
-        parent,
-        "tskClause" if is_tsk else "clause",
-        **({"modifier": in_fml(hedge)} if hedge else {}),
-    )
-    add(element, "variable", variable)
-    add(element, "term", term)
-
-
-def _add_clause(parent: Element, clause: Clause, is_tsk: bool = False) -> None:
-    add_clause(parent, clause.variable.name, clause.term.name, clause.hedge, is_tsk)
+def _add_clause(parent: Element, clause: Clause) -> None:
+    element = add(parent, "tskClause" if tag(parent).startswith("tsk") else "clause")
+    if clause.hedge:
+        element.set("modifier", in_fml(clause.hedge))
+    add(element, "variable", clause.variable.name)
+    add(element, "term", clause.term.name)
 
 
 def _add_base(root: Element, base: RuleBase, name: str) -> None:
-    element = add(
-        root, f"{base.kind}RuleBase", name=name, activationMethod=base.activation, **base.labels
-    )
+    attributes = {"name": name, "activationMethod": base.activation, **base.labels}
+    element = add(root, f"{base.kind}RuleBase", **attributes)
     _add_settings(element, {} if base.is_enabled else {"enabled": "false"})
     for rule in base.rules:
         kind = f"{base.kind}Rule" if base.kind in (m.TSK, m.ANYA) else "rule"
@@ -187,11 +154,10 @@ def _add_base(root: Element, base: RuleBase, name: str) -> None:
             antecedent = add(written, "antecedent")
             for clause in rule.conditions:
                 _add_clause(antecedent, clause)
-        is_tsk = all(_stored_kind(c.variable) == m.TSK for c in rule.then + rule.otherwise)
+        is_tsk = all(c.variable.base_kind == m.TSK for c in rule.then + rule.otherwise)
         consequent = add(written, "tskConsequent" if is_tsk else "consequent")
         for branch, clauses in (("then", rule.then), ("else", rule.otherwise)):
-            holder = (
-                add(consequent, f"tsk{branch.title()}" if is_tsk else branch) if clauses else None
-            )
-            for clause in clauses:
-                _add_clause(holder, clause, is_tsk)
+            if clauses:
+                holder = add(consequent, f"tsk{branch.title()}" if is_tsk else branch)
+                for clause in clauses:
+                    _add_clause(holder, clause)
