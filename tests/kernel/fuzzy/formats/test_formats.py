@@ -208,7 +208,7 @@ def test_files_written_by_hand(tmp_path, name, text, speed):
         ("a.fis", FIS[:-14], "NumRules does not match"),
         ("a.fll", "InputVariable: a\n range: 0 x", "a.fll:2:.* not a number: 'x'"),
         ("a.fll", "RuleBlock:\n conjuction: Minimum", "a.fll:2:.* unknown key 'conjuction'"),
-        ("a.fll", "RuleBlock:\n activation: Highest 1", "a.fll:2:.* the activation 'Highest'"),
+        ("a.fll", "RuleBlock:\n activation: Highest 1", "a.fll:2:.* the activation 'Highest 1'"),
         ("a.fll", "OutputVariable: y", "(?s)no aggregation.*add 'aggregation: Maximum'"),
     ],
 )
