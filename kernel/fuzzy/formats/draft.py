@@ -214,7 +214,7 @@ class Section:
     def variable(self, terms: Sequence[Term], **others: Any) -> Variable:
         """With the keys that the formats share. `others` are further or overriding fields."""
         low, high = words.numbers(self.get("range", "-inf inf"), "a range", 2)
-        fields = {
+        fields: dict[str, Any] = {
             "is_enabled": self.flag("enabled", True),
             "is_locked": self.flag("lock-range lockrange"),
             "keeps_previous": self.flag("lock-previous lock-valid lockprevious"),

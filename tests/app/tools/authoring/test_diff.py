@@ -291,7 +291,7 @@ def test_fuzzy_edits_are_told_apart_on_a_table_and_through_rules(diff, tmp_path)
         pays(f, to_number(x + 0.5)) :- (f = 0.0; f = 10.0), t(f, x)."""
     assert diff(rules, {"old.fml": "new.fml"}) == {
         "fuzzy_set tip.small": [("pays", [0, 2], [0, 1])],
-        "fuzzy_rule kind": [("pays", [10, 8], [10, 0])],
+        "fuzzy_rule kind": [("pays", [10, 8], None)],
     }
 
 

@@ -167,7 +167,9 @@ def test_random_systems_agree_with_pyfuzzylite(seed):
 
 def fcl(rules, output="TERM a := 2; TERM b := 8; METHOD : COGS; DEFAULT := 5;", x=""):
     x = x or "TERM lo := (0, 1) (10, 0); TERM hi := (0, 0) (10, 1);"
-    rules = "\n".join(f"RULE {n} : {rule}" for n, rule in enumerate(rules.strip(";").split(";"), 11))
+    rules = "\n".join(
+        f"RULE {n} : {rule}" for n, rule in enumerate(rules.strip(";").split(";"), 11)
+    )
     text = f"""function_block b
         VAR_INPUT x, w : REAL; END_VAR VAR_OUTPUT y : REAL; END_VAR VAR half : REAL := 0.5; END_VAR
         FUZZIFY X {x} END_FUZZIFY
