@@ -1,8 +1,9 @@
 """The commands that fill and read a game store."""
 
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -10,13 +11,9 @@ from kosumi.app.cli import openings, options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, progress, tell, warn
 from kosumi.app.cli.games import report
-from kosumi.app.cli.store_options import Jobs, Scheduler
 from kosumi.app.cli.store_text import counted, game_line
 from kosumi.base.codes import Code
 from kosumi.engine.limits import MAX_RECORD_MB
-
-if TYPE_CHECKING:
-    from kosumi.ontology.games.store.entries import Entry
 
 
 class GameOrder(StrEnum):
@@ -50,20 +47,19 @@ def import_games(
     ],
     db: by.Db,
     json: options.Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    jobs: by.Jobs = None,
+    scheduler: by.Scheduler = None,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
 ) -> None:
     """Add games to a store, each once. If it is stopped, run it again."""
     with command() as batch:
-        from dataclasses import asdict
-
         from kosumi.base.workers import Workers
         from kosumi.engine.records.archives import find_records
+        from kosumi.ontology.games.store.entries import Entry
         from kosumi.ontology.games.store.importing import import_records
         from kosumi.ontology.games.store.store import Store
 
-        def on_file(entry: "Entry") -> None:
+        def on_file(entry: Entry) -> None:
             advance()
             for cause in entry.warnings:
                 warn(Code.BAD_RECORD, entry.name, cause)
@@ -84,16 +80,11 @@ def import_games(
         print(printable(f"{', '.join(counts)}. {db} holds {counted(total, 'game')}."))
 
 
+@options.with_flags(games=by.header_filters)
 def list_games(
     db: by.Db,
+    games: by.Chosen,
     json: options.Json = False,
-    player: by.Player = None,
-    black: by.Black = None,
-    white: by.White = None,
-    rank: by.Rank = None,
-    date: by.Date = None,
-    event: by.Event = None,
-    winner: by.Winner = None,
     size: by.Size = None,
     ids: by.Ids = None,
     order: Annotated[
@@ -107,7 +98,7 @@ def list_games(
     with command(compiles=False):
         from kosumi.ontology.games.store.store import Store
 
-        wanted = by.game_filter(locals())
+        wanted = by.game_filter(games, size=size, ids=ids)
         with Store(db) as store:
             row = None
             for row in store.games(wanted, order, limit):
@@ -116,8 +107,10 @@ def list_games(
                 tell(f"None of the store's {counted(store.count(), 'game')} is listed.")
 
 
+@options.with_flags(games=by.header_filters)
 def export(
     db: by.Db,
+    games: by.Chosen,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -128,13 +121,6 @@ def export(
         ExportFormat | None, typer.Option(help="Default: as the suffix says, or else sgf.")
     ] = None,
     moves: Annotated[bool, typer.Option("--moves", help="In Turtle, write every move.")] = False,
-    player: by.Player = None,
-    black: by.Black = None,
-    white: by.White = None,
-    rank: by.Rank = None,
-    date: by.Date = None,
-    event: by.Event = None,
-    winner: by.Winner = None,
     size: by.Size = None,
     ids: by.Ids = None,
 ) -> None:
@@ -152,7 +138,7 @@ def export(
         from kosumi.ontology.games.export import export_to_file, export_to_folder
         from kosumi.ontology.games.store.store import Store
 
-        wanted = by.game_filter(locals())
+        wanted = by.game_filter(games, size=size, ids=ids)
         with Store(db) as store:
             if out and not named and format in (ExportFormat.SGF, ExportFormat.ORIGINAL):
                 export_to_folder(store, wanted, format, out)

@@ -14,13 +14,11 @@ from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.store_text import counted
-from kosumi.base.limits import DEFAULT_LIMITS
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.base.writing import writing
 from kosumi.ontology.games.limits import MAX_STORED
 
-MaxStored = Annotated[
-    int, typer.Option(min=0, metavar="N", help="Limit: facts read from the store, and answers.")
-]
+MaxStored = by.MaxStored
 _FILES = "Turtle, RDF/XML or OWL/XML. Several files are one ontology."
 _Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES, readable=False)]
 
@@ -37,16 +35,13 @@ def register(app: typer.Typer, games: typer.Typer) -> None:
     games.command()(query)
 
 
+@options.with_limits
 def infer(
     files: _Files,
     out: Annotated[Path | None, _out("OUT.nt")] = None,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Write all that follows under OWL 2 RL, as N-Triples. A contradiction fails, after that."""
-    limits = options.limits(locals())
     if out and out.suffix.lower() not in (".nt", ".ttl", ""):  # N-Triples are Turtle too.
         raise typer.BadParameter("N-Triples are written: end it in .nt or .ttl", param_hint="-o")
     with command():
@@ -60,16 +55,13 @@ def infer(
             raise typer.Exit(1)
 
 
+@options.with_limits
 def check(
     files: _Files,
     json: options.Json = False,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Find contradictions, classes that can have no member, and axioms outside OWL 2 RL."""
-    limits = options.limits(locals())
     with command():
         from kosumi.ontology.owl import checks
 
@@ -98,7 +90,6 @@ def graph(
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
 ) -> None:
     """Draw the layers, with each concept's attributes, operations and associations, as SVG."""
-    limits = options.limits(locals())
     if out and out.suffix.lower() not in (".svg", ""):
         raise typer.BadParameter("the file's name must end in .svg", param_hint="-o")
     with command(compiles=False):
@@ -106,7 +97,7 @@ def graph(
         from kosumi.ontology.owl.picture import draw
         from kosumi.ontology.owl.reading import read_ontology
 
-        read = read_ontology(files or [GAME_RECORD], limits)
+        read = read_ontology(files or [GAME_RECORD], Limits(max_file_mb=max_file_mb))
         for warning in read.warnings:
             tell(warning)
         _write([draw(read)], out)
@@ -123,43 +114,31 @@ def copy(
             print(printable(str(target)))
 
 
+@options.with_flags(games=by.few_filters, limits=options.limit_flags)
 def query(
     sparql: Annotated[
         str, typer.Argument(metavar="QUERY", help="SPARQL, a file of it, or - for standard input.")
     ],
     db: by.Db,
+    games: by.Chosen,
     ontology: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Default: the game-record ontology.", readable=False),
     ] = None,
     json: options.Json = False,
-    player: by.Player = None,
-    date: by.Date = None,
-    event: by.Event = None,
-    ids: by.Ids = None,
-    max_stored: MaxStored = MAX_STORED,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    max_stored: by.MaxStored = MAX_STORED,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Ask the stored games a SPARQL query, with all that the ontology infers. Its prefix is go:"""
-    limits = options.limits(locals())
     with command(compiles=False):
         from kosumi.ontology.games import sparql as language
+        from kosumi.ontology.games.sources import Archive
         from kosumi.ontology.games.store.store import Store
 
-        games = by.game_filter(locals()).where()
-        text, file = language.read_query(sparql, limits)
+        condition, (text, file) = by.game_filter(games).where(), language.read_query(sparql, limits)
         with Store(db) as store:
-            answer = language.query(
-                store.connection,
-                text,
-                ontology,
-                limits,
-                games=games,
-                max_stored=max_stored,
-                file=file,
-            )
+            archive = Archive(store.connection, condition, max_stored)
+            answer = language.query(archive, text, ontology, limits, file)
         for warning in answer.warnings:
             tell(warning)
         if json:

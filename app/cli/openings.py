@@ -23,8 +23,10 @@ _SHOWN = 10
 BoardSize = Annotated[int, typer.Option(min=2, max=25, metavar="N", help="The board of --moves.")]
 
 
+@options.with_flags(games=by.header_filters)
 def search(
     db: by.Db,
+    games: by.Chosen,
     record: Annotated[
         Path | None,
         typer.Argument(metavar="[GAME]", help="A record that has the position.", readable=False),
@@ -48,12 +50,6 @@ def search(
         int, typer.Option(min=0, max=2**62, metavar="N", help="How many matches to list.")
     ] = _SHOWN,
     json: options.Json = False,
-    player: by.Player = None,
-    black: by.Black = None,
-    white: by.White = None,
-    rank: by.Rank = None,
-    date: by.Date = None,
-    event: by.Event = None,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
 ) -> None:
     """Find a position or a corner under every symmetry, with what was played next."""
@@ -67,7 +63,7 @@ def search(
         from kosumi.ontology.games.store.search import search as search_store
         from kosumi.ontology.games.store.store import Store
 
-        wanted = by.game_filter(locals())
+        wanted = by.game_filter(games)
         if record:
             game = read_games(record, max_record_mb)[0]
             size, stones = game.size, patterns.stones_of(game, move)
@@ -143,7 +139,9 @@ def _book_lines(advice: dict[str, Any]) -> Iterator[str]:
         yield f"{one['point']:<6}{one['games']:>8,}{one['wins']:>8,}{state:>11}"
 
 
+@options.with_flags(games=by.header_filters)
 def joseki(
+    games: by.Chosen,
     paths: Annotated[
         list[Path],
         typer.Argument(
@@ -175,10 +173,6 @@ def joseki(
         int, typer.Option(min=1, max=2**31, metavar="N", help="Stop after N moves in no corner.")
     ] = PUBLISHED.midgame,
     json: options.Json = False,
-    player: by.Player = None,
-    rank: by.Rank = None,
-    date: by.Date = None,
-    event: by.Event = None,
     jobs: by.Jobs = None,
     scheduler: by.Scheduler = None,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
@@ -194,7 +188,7 @@ def joseki(
         from kosumi.learner.go.joseki.files import mine_files, write_trees
         from kosumi.ontology.games.store import filters
 
-        wanted, periods = by.game_filter(locals()), [*map(printable, period or [])]
+        wanted, periods = by.game_filter(games), [*map(printable, period or [])]
         for when in periods:
             filters.period(when)
         with Workers(scheduler, jobs) as workers, progress("Games", None) as advance:

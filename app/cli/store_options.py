@@ -26,8 +26,6 @@ Jobs = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Processes. Default: one for each core.")
 ]
 Player = Annotated[list[str] | None, _text("NAME", "Part of a player's name. Twice: both players.")]
-Black = Annotated[str | None, _text("NAME", "Part of Black's name.")]
-White = Annotated[str | None, _text("NAME", "Part of White's name.")]
 Rank = Annotated[
     str | None,
     typer.Option(
@@ -36,23 +34,42 @@ Rank = Annotated[
 ]
 Date = Annotated[str | None, _text("PERIOD", "2016, 2016-03, 1990s, 1900..1949 or 2016..")]
 Event = Annotated[str | None, _text("TEXT", "Part of the event's name.")]
-Winner = Annotated[Side | None, typer.Option(case_sensitive=False, help="Who won.")]
 Size = Annotated[int | None, typer.Option(min=1, max=52, metavar="N", help="The board's size.")]
 Ids = Annotated[
     list[int] | None, typer.Option("--id", min=1, max=2**62, metavar="N", help="Only these games.")
 ]
+MaxStored = Annotated[
+    int, typer.Option(min=0, metavar="N", help="Limit: facts read from the store, and answers.")
+]
 Moves = Annotated[str | None, _text("POINTS", "The moves so far, as in 'Q16 D4 pass R14'.")]
+Chosen = Mapping[str, Any]  # What a group of the flags below was given.
 
 
-def game_filter(arguments: Mapping[str, Any]) -> "Filter":
-    """From those of a command's arguments that have a filter's names. Refuses a bad one now."""
+def few_filters(
+    player: Player = None, date: Date = None, event: Event = None, ids: Ids = None
+) -> Chosen:
+    return locals()
+
+
+def header_filters(
+    player: Player = None,
+    black: Annotated[str | None, _text("NAME", "Part of Black's name.")] = None,
+    white: Annotated[str | None, _text("NAME", "Part of White's name.")] = None,
+    rank: Rank = None,
+    date: Date = None,
+    event: Event = None,
+    winner: Annotated[Side | None, typer.Option(case_sensitive=False, help="Who won.")] = None,
+) -> Chosen:
+    return locals()
+
+
+def game_filter(chosen: Chosen, **more: Any) -> "Filter":
+    """Refuses a bad one now."""
     from kosumi.ontology.games.store.filters import Filter
 
+    given = {**chosen, **more}
     names = ("black", "white", "rank", "date", "event", "winner", "size")
-    wanted = Filter(
-        players=tuple(arguments.get("player") or ()),
-        ids=tuple(arguments.get("ids") or ()),
-        **{name: arguments.get(name) for name in names},
-    )
+    players, ids = (tuple(given.get(name) or ()) for name in ("player", "ids"))
+    wanted = Filter(players=players, ids=ids, **{name: given.get(name) for name in names})
     wanted.where()
     return wanted

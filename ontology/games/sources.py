@@ -3,32 +3,18 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.engine import points
+from kosumi.ontology.games import naming
 from kosumi.ontology.games.limits import MAX_STORED
-from kosumi.ontology.games.naming import (
-    DATE,
-    DECIMAL,
-    EVENT,
-    GAME,
-    INTEGER,
-    MOVE,
-    NAMESPACE,
-    OWN,
-    PERSON,
-    RANK,
-    RESULT,
-    SIDES,
-    TEXT,
-    TermKind,
-    term,
-)
+from kosumi.ontology.games.naming import GAME, INTEGER, MOVE, RESULT, TEXT, TermKind, term
 from kosumi.ontology.games.store import codes
+from kosumi.ontology.owl.rules.horn import Row
 
-Row = tuple[Any, ...]
 Condition = tuple[str, list[object]]
 _LISTED = "IN (SELECT value FROM json_each(?))"
 # Of the latest analysis of the whole game, at the record's own komi.
@@ -56,33 +42,33 @@ def _sources() -> Iterator[StoredRelation]:
         return StoredRelation(name, (kind, value), ("id", column), where)
 
     yield StoredRelation("Game", (GAME,), ("id",))
-    yield of(GAME, "date", DATE, "date", "length(date) = 10")
+    yield of(GAME, "date", naming.DATE, "date", "length(date) = 10")
     yield from (of(GAME, name, INTEGER, name) for name in ("year", "size", "handicap"))
-    yield of(GAME, "komi", DECIMAL, "komi")
+    yield of(GAME, "komi", naming.DECIMAL, "komi")
     yield of(GAME, "moveCount", INTEGER, "moves")
     yield from (of(GAME, name, TEXT, name) for name in ("round", "place", "rules", "file"))
     yield of(GAME, "favours", TEXT, _VERDICT, "id IN (SELECT game FROM analyses)")
-    yield of(GAME, "event", EVENT, "event")
-    yield StoredRelation("Event", (EVENT,), ("event",))
-    yield StoredRelation("name", (EVENT, TEXT), ("event", "event"))
+    yield of(GAME, "event", naming.EVENT, "event")
+    yield StoredRelation("Event", (naming.EVENT,), ("event",))
+    yield StoredRelation("name", (naming.EVENT, TEXT), ("event", "event"))
     yield of(GAME, "result", RESULT, "id", "result IS NOT NULL")
     yield StoredRelation("Result", (RESULT,), ("id",), "result IS NOT NULL")
     yield of(RESULT, "score", TEXT, "result")
     yield of(RESULT, "ending", TEXT, "ending")
-    yield of(RESULT, "margin", DECIMAL, "margin")
-    for (side, kind), color, other in zip(SIDES.items(), "BW", "WB", strict=True):
+    yield of(RESULT, "margin", naming.DECIMAL, "margin")
+    for (side, kind), color, other in zip(naming.SIDES.items(), "BW", "WB", strict=True):
         yield of(GAME, side, kind, "id")
         yield of(GAME, "winner", kind, "id", f"winner = '{color}'")
         yield of(GAME, "loser", kind, "id", f"winner = '{other}'")
         yield StoredRelation("Player", (kind,), ("id",))
         yield of(kind, "color", TEXT, f"'{color}'")
         yield of(kind, "name", TEXT, side)
-        yield of(kind, "person", PERSON, side)
-        yield of(kind, "rank", RANK, f"{side}_rank")
+        yield of(kind, "person", naming.PERSON, side)
+        yield of(kind, "rank", naming.RANK, f"{side}_rank")
         yield of(kind, "level", INTEGER, f"{side}_level")
         yield of(kind, "standing", TEXT, f"{side}_standing")
-        yield StoredRelation("Person", (PERSON,), (side,))
-        yield StoredRelation("name", (PERSON, TEXT), (side, side))
+        yield StoredRelation("Person", (naming.PERSON,), (side,))
+        yield StoredRelation("name", (naming.PERSON, TEXT), (side, side))
     yield StoredRelation("hasMove", (GAME, MOVE), ("game", "move"))
     yield StoredRelation("Move", (MOVE,), ("move",))
     yield StoredRelation("number", (MOVE, INTEGER), ("move", "number"))
@@ -93,10 +79,9 @@ SOURCES = tuple(_sources())
 
 
 def lacks_games(place: Place) -> KosumiError:
-    hint = f"start from `kosumi ontology copy`, or add owl:imports <{NAMESPACE[:-1]}>"
-    return error(
-        Code.BAD_QUERY, place, "stored games need the game-record ontology, which is not here", hint
-    )
+    hint = f"start from `kosumi ontology copy`, or add owl:imports <{naming.NAMESPACE[:-1]}>"
+    cause = "stored games need the game-record ontology, which is not here"
+    return error(Code.BAD_QUERY, place, cause, hint)
 
 
 class Archive:
@@ -108,7 +93,7 @@ class Archive:
         condition: Condition | None = None,
         max_stored: int = MAX_STORED,
     ) -> None:
-        self._connection, self._max_stored, self._read = connection, max_stored, 0
+        self._connection, self.max_stored, self._read = connection, max_stored, 0
         connection.execute(f"PRAGMA mmap_size = {2**30}")  # A first scan is then thrice as fast.
         self._condition = condition or ("1", [])
         self.greatest_id: int = connection.execute("SELECT max(id) FROM games").fetchone()[0] or 0
@@ -116,11 +101,11 @@ class Archive:
     def among(self, ids: Iterable[int]) -> "Archive":
         condition, values = self._condition
         narrowed = (f"({condition}) AND id {_LISTED}", [*values, json.dumps([*ids])])
-        return Archive(self._connection, narrowed, self._max_stored)
+        return Archive(self._connection, narrowed, self.max_stored)
 
     def kind_of(self, individual: str) -> str:
         classes = (source for source in SOURCES if len(source.kinds) == 1)
-        return next((s.kinds[0].name for s in classes if self.rows(s, 0, [individual])), OWN)
+        return next((s.kinds[0].name for s in classes if self.rows(s, 0, [individual])), naming.OWN)
 
     def rows(
         self, source: StoredRelation, column: int = 0, among: Collection[Any] | None = None
@@ -136,10 +121,8 @@ class Archive:
         else:
             listed = ("DISTINCT " * ("id" not in source.columns)) + ", ".join(source.columns)
             present = " AND ".join(f"{name} IS NOT NULL" for name in source.columns)
-            found = self._select(
-                listed, f"{source.where} AND {present}", source.columns[column], wanted
-            )
-            cells = found.fetchall()
+            where = f"{source.where} AND {present}"
+            cells = self._select(listed, where, source.columns[column], wanted).fetchall()
             self._count(len(cells), source)
         columns = zip(source.kinds, zip(*cells, strict=True), strict=False)
         return list(zip(*(map(kind.thing, some) for kind, some in columns), strict=True))
@@ -166,8 +149,8 @@ class Archive:
 
     def _count(self, rows: int, source: StoredRelation) -> None:
         self._read += rows
-        if self._read > self._max_stored:
-            cause = f"'{source.name}' brings the facts to be read past {self._max_stored:,}"
+        if self._read > self.max_stored:
+            cause = f"'{source.name}' brings the facts to be read past {self.max_stored:,}"
             hint = "ask about fewer games, as with --player or --date, or raise --max-stored"
             raise error(Code.PAST_LIMIT, "kosumi", cause, hint)
 
@@ -201,13 +184,8 @@ class Archive:
 
     def _move_words(self, game: int, count: int) -> list[int]:
         query = "SELECT events FROM boards WHERE game = ?"
-        words = []
-        for word in memoryview(self._connection.execute(query, (game,)).fetchone()[0]).cast("H"):
-            if not word & codes.KIND:
-                words.append(word)
-                if len(words) == count:
-                    break
-        return words
+        events = memoryview(self._connection.execute(query, (game,)).fetchone()[0]).cast("H")
+        return [*islice((word for word in events if not word & codes.KIND), count)]
 
 
 def _detail(name: str, word: int, size: int, rows: int) -> str:
@@ -216,8 +194,5 @@ def _detail(name: str, word: int, size: int, rows: int) -> str:
     point = word & codes.POINT
     if point == codes.PASSED:
         return "pass"
-    return (
-        points.gtp(point, size)
-        if size == rows <= len(points.GTP_COLUMNS)
-        else points.sgf(point, size)
-    )
+    name_of = points.gtp if size == rows <= len(points.GTP_COLUMNS) else points.sgf
+    return name_of(point, size)

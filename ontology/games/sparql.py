@@ -4,12 +4,12 @@ pyoxigraph then answers the query as it was written."""
 import itertools
 import math
 import re
-import sqlite3
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Set
+from concurrent.futures import Future
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,12 +20,11 @@ from kosumi.base.errors import Diagnostic, KosumiError, Place, did_you_mean, err
 from kosumi.base.files import read_text
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.base.text import decode
-from kosumi.ontology.games.limits import MAX_STORED
 from kosumi.ontology.games.naming import GAME_RECORD, NAMESPACE, term
 from kosumi.ontology.games.narrowing import Narrowed
 from kosumi.ontology.games.patterns import TOKEN, GraphPattern, Patterns
 from kosumi.ontology.games.semijoins import Domains, reduce
-from kosumi.ontology.games.sources import Archive, Condition, lacks_games
+from kosumi.ontology.games.sources import Archive, lacks_games
 from kosumi.ontology.games.triples import Triples
 from kosumi.ontology.games.view import StoreView
 from kosumi.ontology.owl.entities import Entities
@@ -40,6 +39,7 @@ Cell = str | int | float | bool | None
 _T = TypeVar("_T")
 _FIRST_TRIES = (3, 300)  # Games in which to look first, where any few answers will do.
 _STACK = 255 * 2**20  # A long run of `||` or UNION is a deep tree to pyoxigraph.
+_GRAPH_COLUMNS = ["subject", "predicate", "object"]
 _UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE")
 
 
@@ -62,13 +62,10 @@ def read_query(argument: str, limits: Limits) -> tuple[str, str]:
 
 
 def query(
-    connection: sqlite3.Connection,
+    archive: Archive,
     text: str,
     ontology: Path | None = None,
     limits: Limits = DEFAULT_LIMITS,
-    *,
-    games: Condition | None = None,
-    max_stored: int = MAX_STORED,
     file: str = "<query>",
 ) -> QueryAnswer:
     """Past `max_seconds` this raises, but a query that pyoxigraph has started runs on unseen."""
@@ -77,17 +74,15 @@ def query(
         raise lacks_games(Place(str(ontology)))
     _check_nesting(text, limits, file)
     prefixes = entities.graph.prefixes | STANDARD | {"go": NAMESPACE}
-    on_answers = replace(limits, max_tuples=max_stored)
+    on_answers = replace(limits, max_tuples=archive.max_stored)
     run = partial(_run, _local(text, prefixes, file), prefixes, entities, on_answers, file)
     run(pyoxigraph.Store())  # For its syntax.
     try:
         patterns = Patterns(text, prefixes)
     except (LookupError, RecursionError):
-        raise error(
-            Code.BAD_QUERY, file, "cannot tell which triples this query needs", "simplify it"
-        ) from None
+        cause = "cannot tell which triples this query needs"
+        raise error(Code.BAD_QUERY, file, cause, "simplify it") from None
     specialised = Specialised(entities, limits)
-    archive = Archive(connection, games, max_stored)
     program = Narrowed(specialised, archive.kind_of)
     tries = [n for n in _FIRST_TRIES if patterns.enough is not None and n < archive.greatest_id]
     for part in (*(archive.among(range(1, n + 1)) for n in tries), archive):
@@ -100,9 +95,8 @@ def query(
         if len(answer.rows) == patterns.enough:
             break
     if patterns.has_star and answer.n_triples is None:  # pyoxigraph goes by the alphabet.
-        pick = picker(
-            [*map(answer.columns.index, sorted(answer.columns, key=patterns.names.index))]
-        )
+        as_written = sorted(answer.columns, key=patterns.names.index)
+        pick = picker([*map(answer.columns.index, as_written)])
         answer = QueryAnswer([*pick((*answer.columns,))], [*map(pick, answer.rows)], [])
     warnings = [*entities.graph.warnings, *specialised.warnings]
     warnings += few_departures(entities, specialised.axioms)
@@ -124,18 +118,14 @@ def _local(text: str, prefixes: Mapping[str, str], file: str) -> str:
     def escaped(token: str) -> str:
         return re.sub("(?i)(?<=s)e(?=rvice)", lambda e: f"\\u{ord(e[0]):04X}", token)
 
+    def refusal(found: re.Match[str], cause: str, hint: str = "") -> KosumiError:
+        line = text.count("\n", 0, found.start()) + 1
+        return error(Code.BAD_QUERY, Place(file, line), cause, hint)
+
     def harmless(found: re.Match[str]) -> str:
         token = found[0]
-        place = (
-            Place(file, text.count("\n", 0, found.start()) + 1) if token.isalpha() else Place(file)
-        )
         if token.upper() in _UPDATES:
-            raise error(
-                Code.BAD_QUERY,
-                place,
-                "a query cannot change anything",
-                "use SELECT, ASK or CONSTRUCT",
-            )
+            raise refusal(found, "a query cannot change anything", "use SELECT, ASK or CONSTRUCT")
         if token[0] == "#":
             return ""
         if "service" not in token.lower() or token[0] in "?$":
@@ -145,9 +135,7 @@ def _local(text: str, prefixes: Mapping[str, str], file: str) -> str:
         prefix, _, name = token.partition(":")
         if "service" in name.lower() and prefix in known:
             return escaped(f"<{known[prefix]}{name}>")
-        raise error(
-            Code.BAD_QUERY, place, f"'{token}' is refused: a query reads this store, and no SERVICE"
-        )
+        raise refusal(found, f"'{token}' is refused: a query reads this store, and no SERVICE")
 
     return TOKEN.sub(harmless, text)
 
@@ -197,6 +185,7 @@ def _sifted(
 def _run(
     text: str, prefixes: dict[str, str], entities: Entities, limits: Limits, file: str, store: Any
 ) -> QueryAnswer:
+    @cache
     def cell(node: Any) -> Cell:
         if isinstance(node, pyoxigraph.NamedNode):
             return node.value.removeprefix(NAMESPACE).removeprefix(entities.namespace) or node.value
@@ -215,23 +204,14 @@ def _run(
         if isinstance(found, pyoxigraph.QueryBoolean):
             return QueryAnswer(["answer"], [(bool(found),)], [])
         is_graph = isinstance(found, pyoxigraph.QueryTriples)
-        columns = (
-            ["subject", "predicate", "object"] if is_graph else [v.value for v in found.variables]
-        )
-        cells: dict[Any, Cell] = {}
+        columns = _GRAPH_COLUMNS if is_graph else [variable.value for variable in found.variables]
         rows, lines = [], []
         for row in found:
-            rows.append(
-                tuple([cells[n] if n in cells else cells.setdefault(n, cell(n)) for n in row])
-            )
+            rows.append(tuple(map(cell, row)))
             lines += [f"{row} .\n"] if is_graph else []
             if len(rows) > limits.max_tuples:
-                raise error(
-                    Code.PAST_LIMIT,
-                    file,
-                    f"the query has more than {len(rows) - 1:,} answers",
-                    "add a LIMIT, or raise --max-stored",
-                )
+                cause = f"the query has more than {len(rows) - 1:,} answers"
+                raise error(Code.PAST_LIMIT, file, cause, "add a LIMIT, or raise --max-stored")
         return QueryAnswer(columns, rows, [], "".join(lines) if is_graph else None)
 
     try:
@@ -244,8 +224,6 @@ def _run(
 
 def _within(seconds: float, work: Callable[[], _T], file: str) -> _T:
     """In a thread, since pyoxigraph heeds neither a clock nor Ctrl-C."""
-    from concurrent.futures import Future
-
     outcome: Future[_T] = Future()
 
     def do() -> None:
@@ -263,9 +241,8 @@ def _within(seconds: float, work: Callable[[], _T], file: str) -> _T:
         return outcome.result(min(seconds, threading.TIMEOUT_MAX))
     except TimeoutError:
         hint = "join its patterns by shared variables, or raise the limit with --max-seconds"
-        raise error(
-            Code.PAST_LIMIT, file, f"the query took more than {seconds:g} s", hint
-        ) from None
+        cause = f"the query took more than {seconds:g} s"
+        raise error(Code.PAST_LIMIT, file, cause, hint) from None
 
 
 def _syntax_error(message: str, text: str, file: str) -> KosumiError:
@@ -275,9 +252,8 @@ def _syntax_error(message: str, text: str, file: str) -> KosumiError:
     line, cause = int(found[1]), " ".join(found[3].split())
     place = Place(file, line, int(found[2]), "".join(text.split("\n")[line - 1 : line]))
     if "Prefix not found" in cause:
-        return error(
-            Code.BAD_QUERY, place, "a prefix before this point is not declared", "the games' is go:"
-        )
+        cause = "a prefix before this point is not declared"
+        return error(Code.BAD_QUERY, place, cause, "the games' is go:")
     return error(Code.BAD_QUERY, place, "this is not SPARQL" + f": {cause}" * (len(cause) < 160))
 
 
@@ -287,12 +263,7 @@ def _unknown(group: GraphPattern, entities: Entities, file: str) -> Iterator[Dia
         if isinstance(used, str) and used[0] == "<" and used not in known:
             name, what = split_iri(used)[1], "class" if p == TYPE else "property"
             hint = did_you_mean(name, (split_iri(other)[1] for other in known))
-            yield Diagnostic(
-                Code.UNKNOWN_NAME,
-                Place(file),
-                f"the ontology has no {what} {used}",
-                hint,
-                "warning",
-            )
+            cause = f"the ontology has no {what} {used}"
+            yield Diagnostic(Code.UNKNOWN_NAME, Place(file), cause, hint, "warning")
     for child, _ in group.children:
         yield from _unknown(child, entities, file)

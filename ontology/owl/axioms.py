@@ -57,9 +57,8 @@ class Axiom(NamedTuple):
 def short_name(term: str) -> str:
     if is_literal(term):
         text, datatype, language = literal_parts(term)
-        if datatype in ("xsd:integer", "xsd:decimal", "xsd:boolean") and text.strip(
-            "+-.0123456789"
-        ) in ("", "true", "false"):
+        is_bare = text.strip("+-.0123456789") in ("", "true", "false")
+        if is_bare and datatype in ("xsd:integer", "xsd:decimal", "xsd:boolean"):
             return text or '""'
         is_plain = language or datatype == "xsd:string"
         return term if is_plain else f"{term.rpartition('^^')[0]}^^{short_name(datatype)}"
@@ -87,11 +86,8 @@ class Writer:
 
     def part(self, term: str) -> str:
         text = self.text(term)
-        is_simple = (
-            not is_blank(term)
-            or " " not in text
-            or self._graph.one(term, "owl:oneOf", "owl:onDatatype")
-        )
+        has_brackets = self._graph.one(term, "owl:oneOf", "owl:onDatatype")
+        is_simple = not is_blank(term) or " " not in text or has_brackets
         return text if is_simple else f"({text})"
 
     def listed(self, cell: str, between: str = ", ") -> str:
@@ -124,9 +120,8 @@ class Writer:
                 return f"{_FILLERS[how]} {self.part(first)}"
             if how in CARDINALITIES and is_literal(first):
                 on = self._graph.one(term, "owl:onClass", "owl:onDataRange")
-                return (
-                    f"{CARDINALITIES[how]} {literal_parts(first)[0]} {on and self.part(on)}".strip()
-                )
+                count = literal_parts(first)[0]
+                return f"{CARDINALITIES[how]} {count} {on and self.part(on)}".strip()
         return "Self" if self._graph.one(term, "owl:hasSelf") else f"? {term}"
 
 
@@ -203,10 +198,8 @@ class Axioms:
             return f"{min(kinds, default='Members')}: {listed(o)}"
         if p == "owl:propertyChainAxiom":
             return f"{listed(o, ' o ')} SubPropertyOf {text(s)}"
-        if (
-            p == TYPE
-            and (name := o.removeprefix("owl:").removesuffix("Property")) in CHARACTERISTICS
-        ):
+        name = o.removeprefix("owl:").removesuffix("Property")
+        if p == TYPE and name in CHARACTERISTICS:
             return f"{name}: {text(s)}"
         right = listed(o) if p in ("owl:disjointUnionOf", "owl:hasKey") else text(o)
         return f"{text(s)} {_WORDS.get(p) or text(p)} {right}"

@@ -84,9 +84,8 @@ def _empty_classes(reasoner: Reasoner) -> dict[str, Contradiction]:
         for culprit in closure.culprits:
             if closure.probed_class(culprit) not in empty:
                 why = closure.contradiction(culprit)
-                empty |= (
-                    dict.fromkeys(why.probed - empty.keys(), why) if len(why.probed) == 1 else {}
-                )
+                if len(why.probed) == 1:
+                    empty.setdefault(min(why.probed), why)
         if len(empty) > before:
             groups.append([class_ for class_ in group if class_ not in empty])
         elif closure.culprits and len(group) > 1:

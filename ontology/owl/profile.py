@@ -49,10 +49,8 @@ def departures(entities: Entities, axioms: Axioms) -> list[Diagnostic]:
             cause = f"outside OWL 2 RL ({reasons[0]}): {axiom.text}"
             is_half = triple[1] == "owl:equivalentClass" and not any(_SUB in r for r in reasons)
             hint = "it does recognise members; only the converse is used in part" * is_half
-            found.setdefault(
-                axioms.root(triple),
-                Diagnostic(Code.AXIOM_LEFT_OUT, axiom.place, cause, hint, "warning"),
-            )
+            warning = Diagnostic(Code.AXIOM_LEFT_OUT, axiom.place, cause, hint, "warning")
+            found.setdefault(axioms.root(triple), warning)
     return [*found.values()]
 
 
@@ -62,11 +60,8 @@ def few_departures(entities: Entities, axioms: Axioms) -> list[Diagnostic]:
     if len(found) <= 3:
         return found
     cause = f"{len(found)} axioms are outside OWL 2 RL, and are used in part or not at all"
-    return [
-        Diagnostic(
-            Code.AXIOM_LEFT_OUT, Place(file), cause, "`kosumi ontology check` lists them", "warning"
-        )
-    ]
+    hint = "`kosumi ontology check` lists them"
+    return [Diagnostic(Code.AXIOM_LEFT_OUT, Place(file), cause, hint, "warning")]
 
 
 def slips(entities: Entities) -> list[Diagnostic]:
@@ -77,9 +72,8 @@ def slips(entities: Entities) -> list[Diagnostic]:
             if term.startswith(("owl:", "rdfs:")) and term not in _KNOWN and term not in found:
                 found[term] = (triple, f"{term} has no meaning here", did_you_mean(term, _KNOWN))
             elif is_literal(term) and graph.values[term].family == ILL_TYPED:
-                found.setdefault(
-                    term, (triple, '"{}" is not an {}'.format(*graph.values[term].value), "")
-                )
+                text, datatype = graph.values[term].value
+                found.setdefault(term, (triple, f'"{text}" is not an {datatype}', ""))
     return [
         Diagnostic(Code.LIKELY_SLIP, graph.place(at), cause, hint, "warning")
         for at, cause, hint in found.values()

@@ -64,11 +64,7 @@ class _Reader:
         graph.prefixes = document.prefixes | graph.prefixes
         graph.warnings += document.warnings
         if not document.triples:
-            graph.warnings.append(
-                Diagnostic(
-                    Code.TOO_LITTLE_DATA, Place(file), "the file states nothing", "", "warning"
-                )
-            )
+            self._warn(Code.TOO_LITTLE_DATA, Place(file), "the file states nothing")
         nodes = dict.fromkeys(t for triple, _ in document.triples for t in triple if is_blank(t))
         labels = {node: f"_:b{n}" for n, node in enumerate(nodes, self._blank_nodes)}
         self._blank_nodes += len(labels)
@@ -86,9 +82,10 @@ class _Reader:
             else:
                 cause = f"the import <{iri}> is not in a local file, so its axioms are missing"
                 hint = f"put a copy beside this file, or name one in {_CATALOG}"
-                self.graph.warnings.append(
-                    Diagnostic(Code.AXIOM_LEFT_OUT, place, cause, hint, "warning")
-                )
+                self._warn(Code.AXIOM_LEFT_OUT, place, cause, hint)
+
+    def _warn(self, code: Code, place: Place, cause: str, hint: str = "") -> None:
+        self.graph.warnings.append(Diagnostic(code, place, cause, hint, "warning"))
 
     def _document(self, path: Path, named_at: Place | None) -> RdfDocument:
         if path not in self._documents:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kosumi.ontology.games.store.filters import Filter
 from kosumi.ontology.games.store.store import ALL, Store
 
-Array = NDArray[Any]  # Not that of `engine.jit`, which imports numba.
+Array = NDArray[Any]  # Not that of `base.jit`, which imports numba.
 
 _GAMES_IN_A_BLOCK = 2048
 _PACKED = Filter(size=19)

@@ -40,9 +40,8 @@ def stones_of(game: Game, move: int | None = None) -> Array:
         raise error(Code.BAD_OPTION, game.file, cause)
     steps = [step[:3] for step in game.steps]
     if move is not None and move > len(game.moves):
-        raise error(
-            Code.BAD_OPTION, game.file, f"there is no move {move}: the game has {len(game.moves)}"
-        )
+        cause = f"there is no move {move}: the game has {len(game.moves)}"
+        raise error(Code.BAD_OPTION, game.file, cause)
     if move is not None:
         steps = steps[: np.count_nonzero(np.cumsum([step[0] for step in steps]) <= move)]
     return _stones(steps, game.size, game.file)
@@ -70,9 +69,8 @@ def _point(word: str, size: int) -> int:
     found = re.fullmatch(r"([A-Z])([0-9]{1,2})", word.upper())
     if not found or found[1] not in GTP_COLUMNS[:size] or not 1 <= int(found[2]) <= size:
         hint = f"points run from A1 to {gtp(size - 1, size)}, with no column I"
-        raise error(
-            Code.BAD_OPTION, "kosumi", f"'{word}' is not a point of the {size}x{size} board", hint
-        )
+        cause = f"'{word}' is not a point of the {size}x{size} board"
+        raise error(Code.BAD_OPTION, "kosumi", cause, hint)
     return from_gtp(word, size)
 
 

@@ -15,16 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kosumi.engine.points import BLACK, COLOR_NAMES, EMPTY, PASS, WHITE, gtp
+from kosumi.ontology.games.store import codes
 from kosumi.ontology.games.store.boards import Array, Boards, stored_boards
-from kosumi.ontology.games.store.codes import (
-    IS_WHITE,
-    KIND,
-    PASSED,
-    POINT,
-    REMOVED,
-    SET_UP,
-    TAKES_KO,
-)
+from kosumi.ontology.games.store.codes import IS_WHITE, KIND, PASSED, POINT, REMOVED
 from kosumi.ontology.games.store.filters import Filter
 from kosumi.ontology.games.store.store import ALL, Store
 from kosumi.ontology.games.store.symmetries import destinations
@@ -163,11 +156,11 @@ class _Views:
         for color, flag in ((BLACK, 0), (WHITE, IS_WHITE)):
             arrives = (wanted.T == EMPTY).astype(np.int16) - (color == wanted.T)
             self.steps[flag | REMOVED :][: self.area] = -arrives
-            for kind in (0, TAKES_KO, SET_UP):
+            for kind in (0, codes.TAKES_KO, codes.SET_UP):
                 events = slice(flag | kind, (flag | kind) + self.area)
                 self.steps[events] = arrives
                 self.contradicted[events] = _as_bits(~np.isin(wanted.T, (color, ANY)))
-                if kind != SET_UP:
+                if kind != codes.SET_UP:
                     self.region[events] = _as_bits(np.tile(box[turns].T, 2))
                     self.region[flag | kind | PASSED] = self.used * box.all()
         # Moves that the pattern's own symmetry makes alike count as their upper right one.
@@ -210,8 +203,8 @@ def _first_matches(boards: Boards, views: _Views) -> Array:
     stays = _never_emptied(boards, views.area)
     while len(game):
         events = _stretches(boards.events, at, end)
-        is_move, codes = events & KIND == 0, events.astype(np.intp)
-        counters = views.steps.take(codes, axis=0)
+        is_move, words = events & KIND == 0, events.astype(np.intp)
+        counters = views.steps.take(words, axis=0)
         for before, after in pairwise([wrong, *counters]):
             after += before
         # A position is whole only before a move: captures follow the stone that made them.
@@ -224,7 +217,7 @@ def _first_matches(boards: Boards, views: _Views) -> Array:
         hits.append(np.stack([game[some], at[some] + step, view, moves[some] + earlier.sum(1)]))
         # A pass looks up some other point, but contradicts nothing.
         is_final = stays.take(game * views.area + (events & POINT), mode="clip")
-        possible &= ~(done | np.bitwise_or.reduce(views.contradicted.take(codes) * is_final))
+        possible &= ~(done | np.bitwise_or.reduce(views.contradicted.take(words) * is_final))
         at, moves = at + len(events), moves + is_move.sum(axis=0, dtype=np.int16)
         kept = np.flatnonzero((possible != 0) & (at <= end))
         game, at, end, moves, wrong, possible = (

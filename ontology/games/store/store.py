@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
-from kosumi.engine.points import BLACK, PASS, WHITE
-from kosumi.ontology.games.store import codes, schema
+from kosumi.ontology.games.store import schema
 from kosumi.ontology.games.store.filters import Filter, add_functions
 
 if TYPE_CHECKING:
@@ -123,28 +122,9 @@ class Store:
         """The games of one collection share it."""
         return int(self.value("SELECT record FROM copies WHERE id = ?", self.first_copy(game)))
 
-    def moves(self, game: int) -> list[tuple[int, int]]:
-        """The colour and point of each move of the main line, as `engine.points` has them."""
-        events = memoryview(self.value("SELECT events FROM boards WHERE game = ?", game) or b"")
-        return [
-            (WHITE if event & codes.IS_WHITE else BLACK, PASS if point == codes.PASSED else point)
-            for event in events.cast("H")
-            if not event & codes.KIND
-            for point in [event & codes.POINT]
-        ]
-
     def has(self, digest: bytes) -> bool:
         """Whether every game of the file with this hash is here."""
         return bool(self.value("SELECT complete FROM records WHERE digest = ?", digest))
-
-    def add_file(self, name: str, data: bytes) -> list[Added]:
-        """Add one file's games, or raise KosumiError for the first that is broken."""
-        from kosumi.ontology.games.store.entries import prepare
-
-        entry = prepare(name, data)
-        if entry.errors:
-            raise entry.errors[0]
-        return self.add([entry])
 
     def add(self, entries: Iterable["Entry"]) -> list[Added]:
         """Add prepared files, all or none."""

@@ -9,25 +9,13 @@ from decimal import Context, Decimal
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
+from kosumi.ontology.owl import values as xsd
 from kosumi.ontology.owl import xpath
-from kosumi.ontology.owl.values import (
-    DOUBLE,
-    FLOAT,
-    MOST_DIGITS,
-    NUMBER,
-    NUMERIC,
-    STRING,
-    TIMES,
-    Value,
-    compared,
-    floating,
-    number,
-    text_of,
-)
+from kosumi.ontology.owl.values import DOUBLE, FLOAT, NUMBER, STRING, Value, number, text_of
 
 # What a built-in gives where that is the kind of number that it was given.
 LIKE_ITS_INPUTS = "like its inputs"
-_EXACT = Context(prec=MOST_DIGITS, Emax=MOST_DIGITS)
+_EXACT = Context(prec=xsd.MOST_DIGITS, Emax=xsd.MOST_DIGITS)
 
 
 class Builtin(NamedTuple):
@@ -42,22 +30,22 @@ def _compared(sign: str, *values: Value) -> bool:
     """XPath gives a time with no zone an implicit one, which here is UTC."""
 
     def zoned(value: Value) -> Value:
-        is_local = value.family in TIMES and not re.search(r"(Z|[-+]\d\d:\d\d)$", value.value)
+        is_local = value.family in xsd.TIMES and not re.search(r"(Z|[-+]\d\d:\d\d)$", value.value)
         return Value(value.family, f"{value.value}Z") if is_local else value
 
-    return compared(sign, *map(zoned, values))
+    return xsd.compared(sign, *map(zoned, values))
 
 
 def _arithmetic(
     on_decimals: Callable[..., Decimal], on_doubles: Callable[..., float], *values: Value
 ) -> Value | None:
     families = {value.family for value in values}
-    if not families <= {*NUMERIC}:
+    if not families <= {*xsd.NUMERIC}:
         return None
     if families != {NUMBER}:
         family = DOUBLE if DOUBLE in families else FLOAT
         inputs = (_rounded(float(text_of(value)), family, value.family) for value in values)
-        return floating(_rounded(on_doubles(*inputs), family), family)
+        return xsd.floating(_rounded(on_doubles(*inputs), family), family)
     try:
         return number(on_decimals(*(Decimal(value.value) for value in values)))
     except ArithmeticError:

@@ -11,21 +11,10 @@ from typing import Any
 from kosumi.base.errors import Place
 from kosumi.kernel.inspect.rules import UNNAMED, Atom, Condition, Relation, Row, Rule, Test
 from kosumi.kernel.inspect.text import tree
+from kosumi.ontology.owl import values
 from kosumi.ontology.owl.rules.builtins import LIKE_ITS_INPUTS
 from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, in_order, is_variable
-from kosumi.ontology.owl.values import (
-    DOUBLE,
-    ILL_TYPED,
-    NUMBER,
-    NUMERIC,
-    STRING,
-    TAGGED,
-    Value,
-    floating,
-    number,
-    parsed,
-    text_of,
-)
+from kosumi.ontology.owl.values import NUMBER, NUMERIC, STRING, TAGGED, Value, text_of
 
 INTEGER = "xsd:integer"
 _UNCHANGED = Computed("as", lambda value: value, LIKE_ITS_INPUTS)
@@ -67,11 +56,13 @@ class Columns:
             return Value(TAGGED, (cell, ""))
         datatypes = datatype.split() or [STRING]
         if isinstance(cell, str):
-            readings = (parsed(cell, one) for one in datatypes)
-            return next((one for one in readings if one.family != ILL_TYPED), Value(STRING, cell))
+            readings = (values.parsed(cell, one) for one in datatypes)
+            return next(
+                (one for one in readings if one.family != values.ILL_TYPED), Value(STRING, cell)
+            )
         if datatypes[0] in (INTEGER, NUMBER):
-            return number(cell) if math.isfinite(cell) else floating(cell)
-        return floating(cell, datatypes[0])
+            return values.number(cell) if math.isfinite(cell) else values.floating(cell)
+        return values.floating(cell, datatypes[0])
 
     def rule(
         self,
@@ -129,7 +120,7 @@ class Columns:
             return tuple(map(of, goal.arguments))
         inputs = tuple(map(of, goal.arguments[:-1]))
         if gives in (LIKE_ITS_INPUTS, NUMBER) and not {*inputs} <= {INTEGER, NUMBER}:
-            gives = DOUBLE
+            gives = values.DOUBLE
         elif gives == LIKE_ITS_INPUTS:
             gives = NUMBER if NUMBER in inputs else INTEGER
         return (*inputs, gives)

@@ -123,6 +123,14 @@ class Solver:
                 facts.update(dict.fromkeys(new))
         return pending
 
+    def spend(self, rows: int) -> None:
+        """Counts these many more against the limits, and raises KosumiError past one."""
+        self._derived += rows
+        is_slow = time.monotonic() > self._deadline
+        if is_slow or self._derived > self._limits.max_tuples:
+            hint = f"raise it with --max-{'seconds' if is_slow else 'tuples'}"
+            raise error(Code.PAST_LIMIT, self._file, "applying the axioms passed a limit", hint)
+
     def fetch(self, relation: Any, column: int, among: Among) -> Iterable[Row]:
         return ()
 
@@ -227,16 +235,12 @@ class Solver:
         return indexes[columns]
 
     def _add(self, relation: Any, found: Mapping[Row, _Reason | None]) -> None:
-        rows, limits = self._rows[relation], self._limits
+        rows = self._rows[relation]
         new = {row: why for row, why in found.items() if row not in rows}
         rows |= new
         for columns, index in self._indexes[relation].items() if new else ():
             _indexed(new, columns, index)
-        self._derived += len(new)
-        is_slow = time.monotonic() > self._deadline
-        if is_slow or self._derived > limits.max_tuples:
-            hint = f"raise it with --max-{'seconds' if is_slow else 'tuples'}"
-            raise error(Code.PAST_LIMIT, self._file, "applying the axioms passed a limit", hint)
+        self.spend(len(new))
 
 
 def _indexed(rows: Iterable[Row], columns: Sequence[int], index: dict[Row, list[Row]]) -> Any:

@@ -94,6 +94,7 @@ class Specialised:
         return key[0] == "triple" and bool(self.entities.datatype(key[1]))
 
     def _support(self, goals: Sequence[Goal], values: dict[str, object]) -> list[Triple]:
+        self.schema.spend(0)
         return [row for name, row in self.schema.support(goals, values) if name == "stated"]
 
     def _merge_expressions(self) -> None:
@@ -209,6 +210,7 @@ class Specialised:
         pending: list[tuple[Horn, tuple[Key, ...]]] = [(start, ())]
         while pending:
             rule, path = pending.pop()
+            self.schema.spend(1)
             helpers = [
                 a
                 for a in rule.body

@@ -83,7 +83,7 @@ class _Translator:
         }
         self._file, self._line, self._nodes = file, root.sourceline, itertools.count()
         self._base = root.get(f"{_XML}base") or root.get("ontologyIRI") or base
-        self._used: dict[Triple, int] = {}
+        self._used: set[Triple] = set()
         iri = root.get("ontologyIRI")
         self._ontology = self._named(iri) if iri else self._node({})
         self._add(self._ontology, TYPE, "owl:Ontology")
@@ -99,7 +99,10 @@ class _Translator:
             raise
         except (ValueError, IndexError):
             cause = f"<{local(element)}> has too few parts, or too many"
-            raise error(Code.MALFORMED_FILE, Place(self._file, self._line), cause) from None
+            raise self._malformed(element, cause) from None
+
+    def _malformed(self, element: Element, cause: str) -> KosumiError:
+        return error(Code.MALFORMED_FILE, Place(self._file, element.sourceline), cause)
 
     def _add(self, s: str, p: str, o: str) -> None:
         self.triples.append(((s, p, o), self._line))
@@ -120,9 +123,8 @@ class _Translator:
         if name == "Prefix":
             return
         if name == "Import":
-            self._add(
-                self._ontology, "owl:imports", named(escaped_iri((element.text or "").strip()))
-            )
+            iri = (element.text or "").strip()
+            self._add(self._ontology, "owl:imports", named(escaped_iri(iri)))
         elif name == "Annotation":
             p, o = map(self._term, parts)
             self._add(self._ontology, p, o)
@@ -182,11 +184,7 @@ class _Translator:
     def _abbreviated(self, name: str, element: Element) -> str:
         prefix, _, rest = name.partition(":") if ":" in name else ("", "", name)
         if prefix not in self.prefixes:
-            raise error(
-                Code.MALFORMED_FILE,
-                Place(self._file, element.sourceline),
-                f"no prefix '{prefix}:' is declared",
-            )
+            raise self._malformed(element, f"no prefix '{prefix}:' is declared")
         return self._named(self.prefixes[prefix] + rest)
 
     def _term(self, element: Element) -> str:
@@ -211,7 +209,7 @@ class _Translator:
         """Here every use says what an entity is, and in RDF only a declaration does."""
         triple = (term, TYPE, _ENTITIES[name])
         if term[0] == "<" and triple not in self._used:
-            self._used[triple] = self._line
+            self._used.add(triple)
             self._add(*triple)
         return term
 
@@ -255,5 +253,5 @@ class _Translator:
             rest = {_lower(words): count, **dict(zip([on], terms[1:], strict=False))}
         else:
             cause = f"<{local(element)}> is not an OWL 2 expression, or lacks its IRI"
-            raise error(Code.MALFORMED_FILE, Place(self._file, element.sourceline), cause)
+            raise self._malformed(element, cause)
         return {TYPE: "owl:Restriction", "owl:onProperty": terms[0], **rest}

@@ -11,6 +11,7 @@ from kosumi.kernel import KosumiError, Limits, load
 from kosumi.ontology.games import sparql, view
 from kosumi.ontology.games.facts import stored_facts
 from kosumi.ontology.games.naming import GAME_RECORD, NAMESPACE
+from kosumi.ontology.games.sources import Archive
 from kosumi.ontology.games.store.store import Store
 from kosumi.ontology.games.turtle import write_turtle
 from kosumi.ontology.owl.checks import check
@@ -95,7 +96,7 @@ def test_a_query_gives_what_the_whole_closure_does(
     connection, extended, everything, text, monkeypatch
 ):
     monkeypatch.setattr(view, "_SAMPLE", 8)
-    answer = sparql.query(connection, text, extended)
+    answer = sparql.query(Archive(connection), text, extended)
     solutions = everything.query(text, prefixes=STANDARD | {"go": NAMESPACE})
     expected = Counter(tuple(as_text(row[name]) for name in answer.columns) for row in solutions)
     assert expected
@@ -180,20 +181,32 @@ def test_a_rule_may_conclude_a_class_that_axioms_then_use(connection, program):
     assert len(loaded.run(stored_facts(loaded, connection))["go.Amateur5D"]) == rows.fetchone()[0]
 
 
+def test_stored_games_that_contradict_the_ontology_stop_a_run(connection, program, tmp_path):
+    axiom = restriction(":year", "hasValue", 2015) + " owl:disjointWith :Game ."
+    (tmp_path / "mine.ttl").write_text(GAME_RECORD.read_text("utf-8") + axiom, "utf-8")
+    loaded = program('.import "mine.ttl" as go .output go.Event')
+    with pytest.raises(KosumiError, match=r'go.year\("game2", 2015\)'):
+        loaded.run(stored_facts(loaded, connection))
+
+
 def test_a_long_chain_of_classes(connection, tmp_path):
     chain = "".join(f":C{n} rdfs:subClassOf :C{n + 1} ." for n in range(250))
     file = tmp_path / "chain.ttl"
     file.write_text(f"{GAME_RECORD.read_text('utf-8')} :mine a :C0 . {chain}", "utf-8")
-    assert sparql.query(connection, "SELECT * { ?x a go:C250 }", file).rows == [("mine",)]
+    assert sparql.query(Archive(connection), "SELECT * { ?x a go:C250 }", file).rows == [("mine",)]
 
 
 def test_a_few_answers_need_only_a_few_games(connection):
     assert (
-        len(sparql.query(connection, "SELECT * { ?s go:point ?o } LIMIT 4", max_stored=10).rows)
+        len(
+            sparql.query(
+                Archive(connection, max_stored=10), "SELECT * { ?s go:point ?o } LIMIT 4"
+            ).rows
+        )
         == 4
     )
     with pytest.raises(KosumiError, match=r"(?s)'point' brings the facts .* past 10.*--max-stored"):
-        sparql.query(connection, "SELECT * { ?s go:point ?o }", max_stored=10)
+        sparql.query(Archive(connection, max_stored=10), "SELECT * { ?s go:point ?o }")
 
 
 def test_the_forms_of_an_answer(kosumi, db, tmp_path):
@@ -246,7 +259,7 @@ def test_no_service_is_called(connection, form):
         address = f"http://127.0.0.1:{server.getsockname()[1]}/"
         text = f"PREFIX : <{address}> SELECT * {{ {form.format(address)} {{ ?s ?p ?o }} }}"
         with pytest.raises(KosumiError, match="is refused"):
-            sparql.query(connection, text, limits=Limits(max_seconds=5))
+            sparql.query(Archive(connection), text, limits=Limits(max_seconds=5))
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()

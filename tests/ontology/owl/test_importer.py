@@ -81,9 +81,58 @@ def test_a_missing_fact_is_not_blamed_on_a_definition_read_backwards(imported):
     ],
 )
 def test_a_contradiction_is_a_member_of_nothing(imported, facts, axiom):
-    program = imported(FAMILY)
+    program = imported(FAMILY, ".output t.Nothing")
     assert program.run()["t.Nothing"] == []
     assert program.run(facts).why('t.Nothing("ann")').proof.sentence == axiom
+    for start in (imported(FAMILY).run, imported(FAMILY).session):
+        with pytest.raises(KosumiError, match=rf'(?s)contradict .*t.Nothing\("ann"\).*{axiom}'):
+            start(facts)
+
+
+def test_a_session_refuses_a_contradiction_and_stays_as_it_was(imported):
+    session = imported(FAMILY).session()
+    with pytest.raises(KosumiError, match="Parent DisjointWith Baby"):
+        session.add({"t.Baby": ["cy", "di"]})
+    assert session["t.Baby"] == []
+    assert session.add({"t.Baby": ["di"]}).added["t.Baby"] == [("di",)]
+
+
+def test_a_contradiction_stops_run_but_not_a_question_about_it(kosumi, tmp_path):
+    turtle(tmp_path, FAMILY + ":ann a :Baby .")
+    rules = tmp_path / "r.dl"
+    rules.write_text('.import "t.ttl" as t .decl r(x: symbol) .output r r(x) :- t.Adult(x).')
+    assert 't.Mother("ann")' in kosumi("run", rules, "-D", tmp_path, status=1).stderr
+    assert not (tmp_path / "r.csv").exists()
+    assert "DisjointWith" in kosumi("why", rules, "t.Nothing(_)").stdout
+    rules.write_text(rules.read_text().replace("t.Adult(x)", "t.Adult(x), !t.Nothing(x)"))
+    kosumi("run", rules, "-D", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("ontology", "reason"),
+    [
+        (':p rdfs:range xsd:integer . :a :p "old" .', "not in xsd:integer"),
+        (":p rdfs:range xsd:string . :a :p 5 .", "not in xsd:string"),
+        (":p rdfs:range xsd:double . :a :p 1.5 .", "not in xsd:double"),
+        (':p a owl:FunctionalProperty . :a :p "a"@en, "a"@fr .', "may have one value"),
+        (":p a owl:FunctionalProperty . :a :p 0e0, -0e0 .", "may have one value"),
+    ],
+)
+def test_a_contradiction_that_a_typed_column_would_hide(imported, ontology, reason):
+    with pytest.raises(KosumiError, match=reason):
+        imported(ontology).run()
+
+
+def test_a_column_of_several_datatypes_keeps_them_apart(imported):
+    result = imported(f"""
+        :on rdfs:range [ owl:unionOf ( xsd:date xsd:dateTime ) ] .
+        :any rdfs:range [ owl:datatypeComplementOf xsd:string ] .
+        :size rdfs:range [ owl:unionOf ( xsd:float xsd:double ) ] .
+        {restriction(":on", "someValuesFrom", "xsd:date")} rdfs:subClassOf :Day .
+        :a :on "2001-02-03"^^xsd:date ; :any 5 ; :size "0.1"^^xsd:float .
+        :b :on "2001-02-03T04:05:06Z"^^xsd:dateTime .
+    """).run({"t.on": [("c", "2002-02-02"), ("d", "2002-02-02T02:02:02")], "t.size": [("c", 2.5)]})
+    assert result["t.Day"] == [("a",), ("c",)]
 
 
 def test_columns_have_their_ranges_types(imported):
