@@ -23,7 +23,7 @@ def check_constraints(evaluation: Evaluation) -> None:
         [row] = values.decode(relation.types, values.in_order(relation.types, words)[:1])
         proof = Explainer(evaluation, nullcontext()).proof(relation, row)
         assert proof
-        others = f", and so do {len(words) - 1:,} more" * (len(words) > 1)
+        others = f", as one of {len(words):,} rows" * (len(words) > 1)
         cause = f"the facts contradict {imported.files[0]}: {proof.fact} holds{others}"
         hint = f"mend the facts, or read {relation.name} in a rule or an .output to run with them"
         place = Place(proof.file or imported.files[0], proof.line)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import resources
 from pathlib import Path
+from unicodedata import normalize
 from urllib.parse import unquote, urlsplit
 
 from kosumi.base.codes import Code
@@ -65,11 +66,15 @@ class _Reader:
         graph.warnings += document.warnings
         if not document.triples:
             self._warn(Code.TOO_LITTLE_DATA, Place(file), "the file states nothing")
-        nodes = dict.fromkeys(t for triple, _ in document.triples for t in triple if is_blank(t))
-        labels = {node: f"_:b{n}" for n, node in enumerate(nodes, self._blank_nodes)}
+        terms = dict.fromkeys(term for triple, _ in document.triples for term in triple)
+        nodes = enumerate(filter(is_blank, terms), self._blank_nodes)
+        labels = {node: f"_:b{n}" for n, node in nodes}
         self._blank_nodes += len(labels)
+        # The kernel holds text in Unicode's composed form.
+        labels |= {t: normalize("NFC", t) for t in terms if not t.isascii() and not is_blank(t)}
         for (s, p, o), line in document.triples:
-            graph.triples.setdefault((labels.get(s, s), p, labels.get(o, o)), (file, line))
+            triple = labels.get(s, s), labels.get(p, p), labels.get(o, o)
+            graph.triples.setdefault(triple, (file, line))
             if p == "owl:imports" and is_named(o):
                 self._imports.append((iri_of(o), Place(file, line)))
 

@@ -63,6 +63,10 @@ def test_rdf_xml_is_told_by_content_in_any_encoding(tmp_path, encoding):
     assert graph.one(CAFE[0], "rdfs:comment") == '"a <b>"'
 
 
+def test_accents_are_read_in_one_form(tmp_path):
+    assert CAFE in read(tmp_path, RDF_XML.replace("é", "e\u0301")).triples
+
+
 @pytest.mark.parametrize("start", ["<a> <b> <c> .", "<urn:a> <urn:b> <urn:c> .", "<#a> <#b> 1 ."])
 def test_turtle_may_start_like_xml(tmp_path, start):
     assert len(read(tmp_path, start).triples) == 1
