@@ -8,8 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Place, error
-from kosumi.base.files import read_text
+from kosumi.base.errors import error
 from kosumi.base.limits import Limits
 from kosumi.kernel import Explanation, Proof, Result
 from kosumi.kernel.inspect.counting import names_a_result
@@ -75,30 +74,21 @@ class _LearnedFile:
             cause = f"these rules cannot be unfolded without their theory, '{theory}'"
             raise error(Code.STALE_LEARNED_RULES, str(learned), cause)
         self._learned, origins = learned.resolve(), list(learned_file.origins(learned, limits))
-        goals = {found[4].partition("(")[0].rpartition(".")[0] for found, _ in origins}
-        self._theory = Theory(theory, sorted(goals), limits=limits)
+        self._theory = Theory(theory, sorted({one.goal for one in origins}), limits=limits)
         self._deduction = self._theory.deduce(Example(str(learned), _given(self._theory, result)))
-        lines = ["", *read_text(learned, limits).split("\n")]
-        self._origins = {
-            next(n for n in range(line + 1, len(lines)) if not lines[n].startswith("//")): found
-            for found, line in origins
-        }
+        self._origins = {one.place.line: one for one in origins}
 
     def step_for(self, proof: Proof) -> Proof | None:
         """The theory's proof of the same fact, if this one is by a learned rule of this file."""
-        found = self._origins.get(proof.line) if proof.kind == "rule" else None
-        if found is None or Path(proof.file).resolve() != self._learned:
+        origin = self._origins.get(proof.line) if proof.kind == "rule" else None
+        if origin is None or Path(proof.file).resolve() != self._learned:
             return None
-        place = Place(proof.file, proof.line)
-        regression = Regression(learned_file.derivation_at(found, place, self._theory))
+        regression = Regression(origin.derivation(self._theory))
         rule, goal = _with_heads(regression), regression.rule.relation
         solved = solution_for(rule, _fact_of(proof, goal), self._deduction.queries)
         if solved is None:
-            raise error(
-                Code.STALE_LEARNED_RULES,
-                place,
-                f"this rule's derivation does not give {proof.fact}: was it edited?",
-            )
+            cause = f"this rule's derivation does not give {proof.fact}: was it edited?"
+            raise error(Code.STALE_LEARNED_RULES, origin.place, cause)
         return self._step(regression.top, *solved)
 
     def _step(self, step: Step, rule: Rule, solution: Solution) -> Proof:

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
@@ -27,7 +28,7 @@ from kosumi.kernel.inspect.rules import (
     written_atoms,
 )
 from kosumi.kernel.inspect.runs import evaluation_of
-from kosumi.kernel.inspect.text import format_rules, parse, provenance, tree
+from kosumi.kernel.inspect.text import format_rules, lexer, parse, passages, provenance, tree
 from kosumi.learner.ebl import source
 from kosumi.learner.ebl.derivation import Derivation, parse_derivation
 from kosumi.learner.ebl.examples import Example
@@ -40,8 +41,8 @@ from kosumi.learner.ebl.theory import ONE_ROW, OPERATIONAL, Theory
 
 _EXAMPLES_TO_TRY = 3
 _THEORY = "// From the theory:"
-_ORIGIN = re.compile(
-    r'^// Rule ([0-9]+), from example "(.*?)": (.*)\n(?://(?!/).*\n)*?// Derivation: (.*)\n', re.M
+_NOTES = re.compile(
+    r'^// Rule ([0-9]+), from example "(.*?)": (.*)\n(?:.*\n)*?// Derivation: (.*)', re.M
 )
 _LAZY = ("magic", "no_magic", INLINE)
 
@@ -207,37 +208,49 @@ def not_learned(path: Path) -> KosumiError:
     return error(Code.STALE_LEARNED_RULES, path, cause)
 
 
-def origins(path: Path, limits: Limits) -> Iterator[tuple[re.Match[str], int]]:
-    """Each rule's number, example, fact and derivation, and the last line of those comments."""
-    text, line, end = read_text(path, limits).partition(f"\n{_THEORY}\n")[0], 0, 0
-    for found in _ORIGIN.finditer(text):
-        line, end = line + text.count("\n", end, found.end()), found.end()
-        yield found, line
+class Origin(NamedTuple):
+    """What the comments above a learned rule say. `built_on` are numbers of earlier rules."""
+
+    place: Place
+    goal: str
+    number: int
+    example: str
+    fact: str
+    built_on: frozenset[int]
+    derivation_text: str
+
+    def derivation(self, theory: Theory) -> Derivation:
+        try:
+            return parse_derivation(self.derivation_text, theory)
+        except ValueError:
+            goals = " or ".join(goal.name for goal in theory.goals)
+            cause = f"this is not a derivation of {goals} by the theory"
+            hint = "to learn for other goals, give -o another name"
+            raise error(Code.STALE_LEARNED_RULES, self.place, cause, hint) from None
 
 
-def derivation_at(found: re.Match[str], place: Place, theory: Theory) -> Derivation:
-    try:
-        return parse_derivation(found[4], theory)
-    except ValueError:
-        goals = " or ".join(goal.name for goal in theory.goals)
-        hint = "to learn for other goals, give -o another name"
-        raise error(
-            Code.STALE_LEARNED_RULES,
-            place,
-            f"this is not a derivation of {goals} by the theory",
-            hint,
-        ) from None
+def origins(path: Path, limits: Limits) -> Iterator[Origin]:
+    """Of the file's own learned rules: its theory may hold others."""
+    for passage in passages(read_text(path, limits), str(path)):
+        comments = [token.text for token in passage.tokens if token.kind == lexer.COMMENT]
+        if _THEORY in comments:
+            return
+        match passage.statements, _NOTES.search("\n".join(comments)):
+            case [tree.Clause(heads=[head])], re.Match() as notes:
+                ways = re.search(r"by way of rules? ([0-9, ]+)\.\n", notes[0])
+                built_on = frozenset(map(int, re.findall("[0-9]+", ways[1] if ways else "")))
+                number, example, fact, derivation = notes.groups()
+                yield Origin(
+                    head.place, head.name, int(number), example, fact, built_on, derivation
+                )
 
 
 def read(path: Path, theory: Theory) -> Iterator[tuple[int, str, str, Derivation]]:
     if theory_of(path, theory.limits)[1] != theory.hash:
         cause = f"these rules were not learned from '{theory.path}' as it is now"
         raise error(Code.STALE_LEARNED_RULES, path, cause, "leave out --resume to start again")
-    for found, line in origins(path, theory.limits):
-        derivation = derivation_at(found, Place(str(path), line), theory)
-        ways = re.search(r"by way of rules? ([0-9, ]+)\.\n", found[0])
-        via = frozenset(map(int, re.findall("[0-9]+", ways[1] if ways else "")))
-        yield int(found[1]), found[2], found[3], replace(derivation, via=via)
+    for one in origins(path, theory.limits):
+        yield one.number, one.example, one.fact, replace(one.derivation(theory), via=one.built_on)
 
 
 def _needs_planner(goal: Relation, theory: Theory) -> bool:

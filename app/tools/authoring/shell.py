@@ -81,15 +81,13 @@ class Shell:
         word = re.fullmatch(r"\s*:?([a-z]+)(?:\s+(?![\s(=<>!])(.*?))?\.?\s*", entry, re.DOTALL)
         if word and word[1] in COMMANDS:
             if bool(word[2]) != bool(COMMANDS[word[1]][0]):
-                raise error(
-                    Code.SYNTAX_ERROR, INPUT, f"write: {word[1]} {COMMANDS[word[1]][0]}".strip()
-                )
+                cause = f"write: {word[1]} {COMMANDS[word[1]][0]}".strip()
+                raise error(Code.SYNTAX_ERROR, INPUT, cause)
             yield from getattr(self, f"_{word[1]}")(*filter(None, [word[2]]))
         elif word and not word[2] and word[1] not in self.relations:
             hint = did_you_mean(word[1], [*COMMANDS, *self.relations]) or "type help"
-            raise error(
-                Code.UNKNOWN_NAME, INPUT, f"'{word[1]}' is neither a command nor a relation", hint
-            )
+            cause = f"'{word[1]}' is neither a command nor a relation"
+            raise error(Code.UNKNOWN_NAME, INPUT, cause, hint)
         elif relation := self.relations.get(entry.strip()):
             yield from _some([show_fact(relation.name, row) for row in self._matching(relation)])
         elif entry.lstrip().startswith("?-"):
@@ -125,12 +123,8 @@ class Shell:
             return self._restarted([*self._statements, entry.strip()])
         for variable in tree.variables(*(h for f in facts for h in f.heads), in_aggregates=False):
             hint = "a symbol needs double quotes, and a query has no full stop"
-            raise error(
-                Code.SYNTAX_ERROR,
-                variable.place,
-                f"a fact cannot have the variable '{variable.name}'",
-                hint,
-            )
+            cause = f"a fact cannot have the variable '{variable.name}'"
+            raise error(Code.SYNTAX_ERROR, variable.place, cause, hint)
         queries = runs.queries_of(self._session)
         rules = [rule for fact in facts for rule in self._typed(fact)]
         rows = [(rule.relation.name, row) for rule in rules for row in runs.heads(queries, rule)]
@@ -168,9 +162,8 @@ class Shell:
                     return iter(["true"])
                 if len(answers) > self._limits.max_tuples:
                     cause = f"the query has more than {self._limits.max_tuples:,} answers"
-                    raise error(
-                        Code.PAST_LIMIT, body.place, cause, "raise the limit with --max-tuples"
-                    )
+                    hint = "raise the limit with --max-tuples"
+                    raise error(Code.PAST_LIMIT, body.place, cause, hint)
         ordered = sorted(answers, key=lambda one: [(n, isinstance(v, str), v) for n, v in one])
         lines = [", ".join(f"{n} = {show_value(v)}" for n, v in one) for one in ordered]
         return _some(lines) if lines else iter(["false"])
@@ -188,7 +181,7 @@ class Shell:
         return sorted({queries.row(relation, number) for number in found})
 
     def _why(self, fact: str) -> Iterator[str]:
-        yield self._session._explainer().why(fact).to_text(self._depth)
+        yield runs.why(self._session, fact).to_text(self._depth)
 
     def _retract(self, fact: str) -> Iterator[str]:
         atom = parse_atom(fact, INPUT)
@@ -212,9 +205,8 @@ class Shell:
     def _save(self, name: str) -> Iterator[str]:
         path = Path(name.strip("\"'")).expanduser()
         if os.path.lexists(path):
-            raise error(
-                Code.WOULD_OVERWRITE, path, "this file is already there", "choose another name"
-            )
+            cause = "this file is already there"
+            raise error(Code.WOULD_OVERWRITE, path, cause, "choose another name")
         facts = [f"{show_fact(*fact)}." for fact, given in self._is_given.items() if given]
         lines = [*self._inclusion(path.parent), *self._statements, *facts]
         write_file(path, "".join(f"{line}\n" for line in lines))

@@ -15,7 +15,6 @@ from kosumi.kernel.inspect.rules import Aggregate, atoms, written_atoms
 from kosumi.kernel.inspect.text import lexer, tree
 
 _STYLES = {lexer.STRING: "string", lexer.NUMERAL: "number", lexer.COMMENT: "remark"}
-_PLACEHOLDER = re.compile(r"\{([\w?]+)(?::[^{}]*)?\}")
 _LINKED = (symbols.RELATION, symbols.ALIAS, symbols.FUZZY_VARIABLE, symbols.ENTITY)
 
 # Some text of a rule, its style, and the anchor that it links to.
@@ -23,7 +22,7 @@ Span = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
-class Written:
+class ShownRule:
     comment: str
     sentence: list[str]  # Text and variables in turn.
     spans: list[Span]
@@ -41,8 +40,8 @@ class Card:
     columns: list[str] = field(default_factory=list)
     comment: str = ""
     tags: list[str] = field(default_factory=list)
-    rules: list[Written] = field(default_factory=list)
-    facts: list[Written] = field(default_factory=list)
+    rules: list[ShownRule] = field(default_factory=list)
+    facts: list[ShownRule] = field(default_factory=list)
     reads: dict[str, str] = field(default_factory=dict)  # Each card's anchor, and how.
     readers: set[str] = field(default_factory=set)
 
@@ -102,7 +101,7 @@ class Catalogue:
             card.reads[read.anchor] = ways.get(call.name) or card.reads.get(read.anchor, "")
             read.readers.add(card.anchor)
 
-    def _clauses(self, names: Names, file: RuleFile) -> Iterator[tuple[tree.Clause, Written]]:
+    def _clauses(self, names: Names, file: RuleFile) -> Iterator[tuple[tree.Clause, ShownRule]]:
         named = {(m.line + 1, m.end + 1): m.symbol for m in names.mentions(file, file.paragraphs)}
         for passage in (one for paragraph in file.paragraphs for one in paragraph.passages):
             clause = next((s for s in passage.statements if isinstance(s, tree.Clause)), None)
@@ -120,6 +119,7 @@ class Catalogue:
                 ]
             is_first = not place.line_text[: place.column - 1].strip()
             comments = (c for c in file.comments_at(place.line) if not c.text.startswith("///"))
-            sentence = _PLACEHOLDER.split(clause.sentence)
+            sentence = lexer.PLACEHOLDER.split(clause.sentence)
+            del sentence[2::3]  # The formats.
             where = f"{self.shown(Path(file.file))}:{place.line}"
-            yield clause, Written(words_of(comments) * is_first, sentence, spans[1:], where)
+            yield clause, ShownRule(words_of(comments) * is_first, sentence, spans[1:], where)

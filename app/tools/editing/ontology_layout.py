@@ -44,9 +44,8 @@ def require_same_triples(old: str, new: str, file: str) -> None:
             if [*_triples(old)] == [*_triples(new)]:
                 return
         hint = "give the whole file one kind of line end"
-        raise error(
-            Code.CANNOT_FORMAT, file, "formatting would change what this ontology says", hint
-        )
+        cause = "formatting would change what this ontology says"
+        raise error(Code.CANNOT_FORMAT, file, cause, hint)
 
 
 def _triples(text: str) -> Iterator[tuple[object, ...]]:

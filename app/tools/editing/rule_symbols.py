@@ -1,7 +1,6 @@
 """Where a rule file mentions named things, its imports' among them."""
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -174,7 +173,7 @@ def _in_sentence(clause: Clause, file: RuleFile, variables: set[str]) -> Iterato
     start = clause.heads[0].place
     above = [c for c in file.comments_at(start.line) if c.line < start.line and clause.sentence]
     for comment in itertools.takewhile(lambda one: one.text.startswith("///"), reversed(above)):
-        for found in re.finditer(r"\{([\w?]+)[:}]", comment.text):
+        for found in lexer.PLACEHOLDER.finditer(comment.text):
             if found[1] in variables:
                 place = Place(start.file, comment.line, comment.column + found.start(1))
                 yield _at(_variable(found[1], start), place, len(found[1]))

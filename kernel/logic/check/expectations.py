@@ -46,11 +46,8 @@ def cases(statements: Sequence[Statement]) -> list[Case]:
     found: dict[str, Case] = {}
     for case in (_case(s) for s in statements if isinstance(s, Clause) and _is_test(s)):
         if (first := found.setdefault(case.name, case)) is not case:
-            raise error(
-                Code.BAD_TEST,
-                case.place,
-                f"a test of this name is already at line {first.place.line}",
-            )
+            cause = f"a test of this name is already at line {first.place.line}"
+            raise error(Code.BAD_TEST, case.place, cause)
     return list(found.values())
 
 
@@ -93,9 +90,8 @@ def _spelled_out(term: Term, fresh: Iterator[str]) -> list[Term]:
             if isinstance(about, Call) and about.name == "about":
                 if len(about.arguments) != 2:
                     hint = "write about(0.75, 0.01)"
-                    raise error(
-                        Code.BAD_TEST, about.place, "about takes a value and a tolerance", hint
-                    )
+                    cause = "about takes a value and a tolerance"
+                    raise error(Code.BAD_TEST, about.place, cause, hint)
                 other = arguments[1 - i] if term.name == "=" else Variable(next(fresh), about.place)
                 gap = Call(
                     "abs", (Call("-", (other, about.arguments[0]), about.place),), about.place
@@ -131,9 +127,8 @@ def _case(clause: Clause) -> Case:
     head, body = clause.heads[0], clause.body
     name = head.arguments[0] if len(clause.heads) == len(head.arguments) == 1 else None
     if not (isinstance(name, Constant) and isinstance(name.value, str)):
-        raise error(
-            Code.BAD_TEST, head.place, "a test needs a quoted name, and no other head", _FORM
-        )
+        cause = "a test needs a quoted name, and no other head"
+        raise error(Code.BAD_TEST, head.place, cause, _FORM)
     is_several = isinstance(body, Call) and body.name == tree.AND
     given: list[Call] = []
     expected: list[Term] = []

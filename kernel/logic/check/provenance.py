@@ -43,12 +43,8 @@ def recorded(value: str, learned: Path) -> tuple[Path, str]:
     version, hash_, name = [*value.split(" ", 2), "", ""][:3]
     if version != _VERSION or not name:
         cause = f'this version of Kosumi cannot read .pragma "{PRAGMA}" "{value}"'
-        raise error(
-            Code.STALE_LEARNED_RULES,
-            str(learned),
-            cause,
-            "upgrade Kosumi, or learn the rules again",
-        )
+        hint = "upgrade Kosumi, or learn the rules again"
+        raise error(Code.STALE_LEARNED_RULES, str(learned), cause, hint)
     return learned.parent / name, hash_
 
 

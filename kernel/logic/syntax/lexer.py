@@ -22,6 +22,8 @@ DIRECTIVES = (
     *(".include", ".import", ".functor", ".pragma", ".plan"),
 )
 ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
+# In a rule's sentence: a variable's name, and perhaps a format for its number.
+PLACEHOLDER = re.compile(r"\{([\w?]+)(?::(\+?\.[0-9][f%]))?\}")
 
 _WORD = r"(?:[^\W\d]|\?)[\w?]*+"
 _NAME = rf"{_WORD}(?:\.(?!(?:decl|type|input|output|printsize|plan)\s){_WORD})*"
