@@ -130,9 +130,7 @@ class Blame:
                 return frozenset(), premises
             if run.other.gives(run.other.adopted(rule), row):
                 return own, []
-        return own or (
-            frozenset() if premises else frozenset([declared] if declared else [])
-        ), premises
+        return own or frozenset([declared] if declared and not premises else []), premises
 
     def _of_fuzzy(self, fact: _Fact) -> Causes:
         run, relation, row = fact
@@ -211,15 +209,11 @@ def _is_gone(fact: _Fact) -> bool:
 
 def _deciding(aggregate: Aggregate, matches: list[Solution]) -> list[Solution]:
     """Of a `min` or `max` over a variable, only the matches that reach the extreme count."""
-    if (
-        aggregate.name not in ("min", "max")
-        or not isinstance(aggregate.target, Variable)
-        or not matches
-    ):
+    extreme, target = {"min": min, "max": max}.get(aggregate.name), aggregate.target
+    if not (extreme and matches and isinstance(target, Variable)):
         return matches
-    name, extreme = aggregate.target.name, min if aggregate.name == "min" else max
-    best = extreme(match.values[name] for match in matches)
-    return [match for match in matches if match.values[name] == best]
+    best = extreme(match.values[target.name] for match in matches)
+    return [match for match in matches if match.values[target.name] == best]
 
 
 def _value(term: Term, values: Mapping[str, Value]) -> Value | None:

@@ -144,12 +144,8 @@ class Comparison:
         for name in names:
             if not any(_stores(version, name) for version in self._versions):
                 hint = did_you_mean(name, new.checked.relations)
-                raise error(
-                    Code.UNKNOWN_NAME,
-                    programs.file_of(new.program),
-                    f"no stored relation '{name}'",
-                    hint,
-                )
+                cause = f"no stored relation '{name}'"
+                raise error(Code.UNKNOWN_NAME, programs.file_of(new.program), cause, hint)
         return list(dict.fromkeys(names))
 
     def _needed(self, is_cut: Callable[[str], bool], sliced: frozenset[str]) -> set[str]:

@@ -5,15 +5,15 @@ Comments, layout, the names of variables and the order of rules are not edits.
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.app.tools.authoring.changes import Causes, Edit
 from kosumi.app.tools.authoring.fingerprints import fingerprints, shape, signature
 from kosumi.app.tools.authoring.fuzzy_edits import FuzzyEdits
-from kosumi.app.tools.authoring.projects import is_ontology
-from kosumi.app.tools.authoring.sources import Sources
+from kosumi.app.tools.authoring.sources import ClauseTexts
+from kosumi.app.tools.editing.kinds import ONTOLOGY, kind_of
 from kosumi.base.errors import Place
 from kosumi.kernel import Program
 from kosumi.kernel.inspect import programs
@@ -37,7 +37,7 @@ class Version:
         self.signatures = {rule: signature(rule) for rule in self.checked.rules}
         stated = [(text, r.place) for r in self.checked.rules for text in _axioms_behind(r)]
         self.axioms = dict(sorted(stated, key=lambda pair: pair[0] == pair[1].line_text))
-        self.text = cache(Sources(limits_of(program)).clause)
+        self.text = ClauseTexts(limits_of(program)).at
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -56,7 +56,7 @@ class Version:
 
 
 def is_axiom(place: Place) -> bool:
-    return is_ontology(Path(place.file))
+    return kind_of(Path(place.file)) == ONTOLOGY
 
 
 def _axioms_behind(rule: Rule) -> list[str]:

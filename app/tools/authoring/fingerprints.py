@@ -7,17 +7,8 @@ from kosumi.app.tools.authoring import fuzzy_parts
 from kosumi.kernel import FuzzySystem
 from kosumi.kernel.fuzzy.model import Domain
 from kosumi.kernel.fuzzy.model import Variable as FuzzyVariable
-from kosumi.kernel.inspect.rules import (
-    Aggregate,
-    Atom,
-    Checked,
-    Condition,
-    Range,
-    Relation,
-    Rule,
-    Test,
-    atoms,
-)
+from kosumi.kernel.inspect import rules
+from kosumi.kernel.inspect.rules import Checked, Condition, Relation, Rule, atoms
 from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Variable
 
 _Naming = Callable[[str], object]
@@ -93,12 +84,12 @@ def _body(body: Sequence[Condition], named: _Naming) -> list[object]:
 
 def _condition(c: Condition, named: _Naming) -> object:
     match c:
-        case Atom():
+        case rules.Atom():
             return 0, c.negated, c.relation.name, _terms(c.arguments, named)
-        case Test():
+        case rules.Test():
             return 1, c.operator, _terms((c.left, c.right), named)
-        case Range():
+        case rules.Range():
             return 2, _terms((c.result, *c.arguments), named)
-        case Aggregate():
+        case rules.Aggregate():
             body = _body(c.body, named)
             return 3, c.name, c.by_assignment, body, _terms((c.result, c.target), named)

@@ -7,19 +7,14 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.knowledge import RULESETS
 from kosumi.base.writing import write_file
-from kosumi.kernel.inspect.text import linked_paths
+from kosumi.kernel.inspect.text import is_test_file, linked_paths
 
-ONTOLOGY_SUFFIXES = (".ttl", ".owl", ".owx", ".rdf", ".nt")
 _MAIN_NAMES = ("main.dl", "rules.dl")
 _BORROWED = "borrowed"
 
 
 def shipped() -> dict[str, Path]:
     return {f.name: f for f in sorted(RULESETS.iterdir()) if any(f.glob("*.dl"))}
-
-
-def is_ontology(path: Path) -> bool:
-    return path.suffix.lower() in ONTOLOGY_SUFFIXES
 
 
 def references(rules: str) -> list[str]:
@@ -33,7 +28,7 @@ def main_file(path: Path) -> Path:
         path = shipped().get(str(path), path)
     if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on some bad names.
         return path
-    files = [f for f in sorted(path.glob("*.dl")) if not f.name.lower().endswith(".test.dl")]
+    files = [f for f in sorted(path.glob("*.dl")) if not is_test_file(f)]
     named = [path / name for name in _MAIN_NAMES if path / name in files]
     if not named and len(files) != 1:
         cause = f"the folder has no {' or '.join(_MAIN_NAMES)}"

@@ -12,7 +12,8 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
-from kosumi.app.tools.authoring.shell import COMMANDS, INPUT, Shell, declaration
+from kosumi.app.tools.authoring.shell import COMMANDS, INPUT, Shell
+from kosumi.app.tools.editing.vocabulary import signature
 from kosumi.base.text import decode
 from kosumi.kernel.inspect.rules import show_value
 from kosumi.kernel.inspect.text import code_tokens, lexer
@@ -34,7 +35,7 @@ class ShellCompleter(Completer):
             quoted = sorted(s for s in map(show_value, self._shell.symbols) if s.startswith(start))
             return [Completion(symbol, -len(start)) for symbol in quoted[:_MOST_SYMBOLS]]
         word = re.findall(r"[\w?.]*$", text)[0]
-        meanings = {f"{name}(": declaration(r) for name, r in sorted(self._shell.relations.items())}
+        meanings = {f"{name}(": signature(r) for name, r in sorted(self._shell.relations.items())}
         if text.strip() == word:
             meanings |= {f"{command} ": does for command, (_, does) in COMMANDS.items()}
             meanings |= {f"{directive} ": "" for directive in _DIRECTIVES}

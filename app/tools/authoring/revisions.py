@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kosumi.app.tools.authoring.projects import is_ontology, references
+from kosumi.app.tools.authoring.projects import references
+from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.base.text import decode
@@ -69,11 +70,11 @@ def _fill(copy: Copy, repository: Path) -> None:
         if header.split()[1:2] != [b"blob"]:
             continue
         write_file(target, content)
-        names = references(decode(content, target)) if target.suffix.lower() == ".dl" else []
-        if is_ontology(target):  # It may import those beside it.
+        names = references(decode(content, target)) if kind_of(target) == RULES else []
+        if kind_of(target) == ONTOLOGY:  # It may import those beside it.
             tree = f"{copy.revision}:{'/'.join(name.parent.parts)}"
             listed = _git(repository, "ls-tree", "-z", "--name-only", "--full-tree", tree)
-            names = [n for n in os.fsdecode(listed).split("\0") if is_ontology(Path(n))]
+            names = [n for n in os.fsdecode(listed).split("\0") if kind_of(Path(n)) == ONTOLOGY]
         found = {Path(os.path.normpath(target.parent / one)) for one in names}
         pending += sorted(found.difference(pending))
 

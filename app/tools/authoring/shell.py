@@ -5,27 +5,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from kosumi.app.tools.authoring.projects import is_ontology
+from kosumi.app.tools.editing.kinds import RULES, kind_of
+from kosumi.app.tools.editing.vocabulary import signature
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, did_you_mean, error
 from kosumi.base.files import read_bytes, unsaved
 from kosumi.base.writing import write_file
 from kosumi.kernel import Limits, Session, load
-from kosumi.kernel.fuzzy.formats.files import SUFFIXES
 from kosumi.kernel.inspect import programs, runs
+from kosumi.kernel.inspect import rules as checks
 from kosumi.kernel.inspect.programs import checked_of
-from kosumi.kernel.inspect.rules import (
-    Relation,
-    Row,
-    Rule,
-    check_grounded,
-    normalise,
-    relation_of,
-    show_fact,
-    show_value,
-    with_types,
-)
-from kosumi.kernel.inspect.runs import symbols_of
+from kosumi.kernel.inspect.rules import Relation, Row, Rule, show_fact, show_value
 from kosumi.kernel.inspect.text import (
     Call,
     Clause,
@@ -75,7 +65,7 @@ class Shell:
 
     @property
     def symbols(self) -> Sequence[str]:
-        return list(symbols_of(self._session))
+        return list(runs.symbols_of(self._session))
 
     def answer(self, entry: str) -> Iterator[str]:
         word = re.fullmatch(r"\s*:?([a-z]+)(?:\s+(?![\s(=<>!])(.*?))?\.?\s*", entry, re.DOTALL)
@@ -112,7 +102,7 @@ class Shell:
         if self._rules is None:
             return []
         path = show_value(Path(os.path.relpath(self._rules, folder)).as_posix())
-        if not (is_ontology(self._rules) or self._rules.suffix.lower() in SUFFIXES):
+        if kind_of(self._rules) in (RULES, None):
             return [f".include {path}"]
         return [f".import {path} as {re.sub(r'^(?=[0-9])|[^A-Za-z0-9]', '_', self._rules.stem)}"]
 
@@ -144,10 +134,10 @@ class Shell:
 
     def _typed(self, clause: Clause) -> list[Rule]:
         typed = []
-        for rule in normalise(clause, {**self.relations, _QUERY.name: _QUERY}, self._limits):
-            check_grounded(rule)
-            typed.append(with_types(rule, {}, []))
-            check_grounded(typed[-1])
+        for rule in checks.normalise(clause, {**self.relations, _QUERY.name: _QUERY}, self._limits):
+            checks.check_grounded(rule)
+            typed.append(checks.with_types(rule, {}, []))
+            checks.check_grounded(typed[-1])
         return typed
 
     def _query(self, text: str) -> Iterator[str]:
@@ -185,7 +175,7 @@ class Shell:
 
     def _retract(self, fact: str) -> Iterator[str]:
         atom = parse_atom(fact, INPUT)
-        relation = relation_of(atom, self.relations)
+        relation = checks.relation_of(atom, self.relations)
         rows = [(atom.name, row) for row in self._matching(relation, atom.arguments)]
         changes = self._session.retract(_by_relation(rows))
         self._is_given |= dict.fromkeys(rows, False)
@@ -197,7 +187,7 @@ class Shell:
         contents = _contents(self._session)
         for name, relation in sorted(self.relations.items()):
             size = f"{len(contents[name]):,}" if name in contents else "on demand"
-            yield f"{size:>9}  {declaration(relation)}"
+            yield f"{size:>9}  {signature(relation)}"
 
     def _reload(self) -> Iterator[str]:
         return self._restarted(self._statements)
@@ -215,13 +205,6 @@ class Shell:
     def _help(self) -> Iterator[str]:
         forms = _FORMS | {f"{word} {takes}": does for word, (takes, does) in COMMANDS.items()}
         return (f"{form:24}{does}" for form, does in forms.items())
-
-
-def declaration(relation: Relation) -> str:
-    types = relation.declared_types or relation.types
-    return (
-        f"{relation.name}({', '.join(map(': '.join, zip(relation.columns, types, strict=True)))})"
-    )
 
 
 def _contents(session: Session) -> dict[str, set[Row]]:

@@ -12,7 +12,7 @@ from kosumi.kernel.inspect.text import AggregateTerm, Call, Clause, Term, lexer,
 _INFIX = {*tree.COMPARISONS, *" ".join(tree.OPERATORS).split(), "^"}
 
 
-class Sources:
+class ClauseTexts:
     """Reads each file once."""
 
     def __init__(self, limits: Limits) -> None:
@@ -20,7 +20,7 @@ class Sources:
         self._files: set[str] = set()
         self._clauses: dict[Place, str] = {}
 
-    def clause(self, place: Place) -> str:
+    def at(self, place: Place) -> str:
         """The rule that has a head here, on one line and without comments."""
         if place.file not in self._files:
             self._files.add(place.file)

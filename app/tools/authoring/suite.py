@@ -8,17 +8,15 @@ from pathlib import Path
 from kosumi.app.tools.authoring import table_tests
 from kosumi.app.tools.authoring.coverage import Coverage
 from kosumi.app.tools.authoring.outcomes import ERROR, Outcome
-from kosumi.app.tools.authoring.projects import ONTOLOGY_SUFFIXES
 from kosumi.app.tools.authoring.rule_tests import RuleTests
+from kosumi.app.tools.editing.kinds import RULES, files_under, is_fuzzy, kind_of, stamp
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.kernel import KosumiError, Limits
-from kosumi.kernel.fuzzy.formats.files import SUFFIXES
 from kosumi.kernel.inspect.text import expectations
 
 _TESTS = (expectations.SUFFIX, table_tests.SUFFIX)
 _SECONDS_BETWEEN_LOOKS = 0.2
-_Stamps = dict[Path, tuple[int, int] | None]
 
 
 class Suite:
@@ -27,7 +25,7 @@ class Suite:
     def __init__(self, paths: Sequence[Path], limits: Limits, depth: int, match: str = "") -> None:
         self._paths, self._limits, self._depth, self._match = paths, limits, depth, match
         self.coverage = Coverage(limits)
-        self._seen: _Stamps = {}
+        self._seen: dict[Path, object] = {}
 
     def run(self) -> Iterator[Outcome]:
         self._seen = self._stamps()
@@ -42,10 +40,10 @@ class Suite:
                 self._watch([diagnostic.place for diagnostic in problem.diagnostics])
                 yield Outcome("", Place(str(file)), ERROR, str(problem))
         # Rules that no test even loads are not exercised either.
-        for file in (file for path in self._paths for file in _files_under(path)):
-            if file.suffix.lower() == ".dl":
+        for file in (file for path in self._paths for file in files_under(path)):
+            if kind_of(file) == RULES:
                 self.coverage.add_rule_file(file)
-            elif file.suffix.lower() in SUFFIXES:
+            elif is_fuzzy(file):
                 self.coverage.add_fuzzy_file(file)
         self._watch([Place(str(file)) for file in self.coverage.files])
 
@@ -56,38 +54,21 @@ class Suite:
 
     def _watch(self, places: Sequence[Place]) -> None:
         for file in map(Path, {place.file for place in places}):
-            self._seen.setdefault(file, _stamp(file))
+            self._seen.setdefault(file, stamp(file))
 
-    def _stamps(self) -> _Stamps:
-        endings = (".dl", *_TESTS, *SUFFIXES, *ONTOLOGY_SUFFIXES)
-        found = [
-            f for p in self._paths for f in _files_under(p) if f.name.lower().endswith(endings)
-        ]
-        return {file: _stamp(file) for file in (*self._seen, *self._paths, *found)}
-
-
-def _stamp(file: Path) -> tuple[int, int] | None:
-    try:
-        status = file.stat()
-    except (OSError, ValueError):
-        return None
-    return None if file.is_dir() else (status.st_mtime_ns, status.st_size)
-
-
-def _files_under(folder: Path) -> Iterator[Path]:
-    """Hidden files and folders, such as `.venv`, are passed over."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+    def _stamps(self) -> dict[Path, object]:
+        every = (file for path in self._paths for file in files_under(path))
+        found = [file for file in every if kind_of(file) or file.name.lower().endswith(_TESTS)]
+        return {file: stamp(file) for file in (*self._seen, *self._paths, *found)}
 
 
 def _test_files(path: Path) -> list[Path]:
     if path.name.lower().endswith(_TESTS):
         return [path]
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on some bad names.
-        files = [file for file in _files_under(path) if file.name.lower().endswith(_TESTS)]
-    elif _stamp(path):
-        beside = path.with_suffix(_TESTS[path.suffix.lower() in SUFFIXES])
+        files = [file for file in files_under(path) if file.name.lower().endswith(_TESTS)]
+    elif stamp(path):
+        beside = path.with_suffix(_TESTS[is_fuzzy(path)])
         files = [beside] if beside.is_file() else []
     else:
         raise error(Code.CANNOT_READ, path, "there is no such file or folder")

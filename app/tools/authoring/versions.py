@@ -8,16 +8,16 @@ from pathlib import Path
 from kosumi.app.tools.authoring.changes import Change, Edit
 from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.app.tools.authoring.fuzzy_diff import FuzzyComparison
-from kosumi.app.tools.authoring.projects import is_ontology, main_file
+from kosumi.app.tools.authoring.projects import main_file
 from kosumi.app.tools.authoring.revisions import checked_out, is_revision
+from kosumi.app.tools.editing.kinds import ONTOLOGY, is_fuzzy, kind_of
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.kernel import Limits, Program, load, load_fml
-from kosumi.kernel.fuzzy.formats.files import SUFFIXES
 from kosumi.kernel.inspect import programs
 from kosumi.kernel.inspect.programs import checked_of
 
-FUZZY, ONTOLOGY, RULES = "a fuzzy system", "an ontology", "a rule file"
+_FUZZY, _ONTOLOGY, _RULES = "a fuzzy system", "an ontology", "a rule file"
 Found = tuple[list[Edit], list[Change]]
 
 
@@ -50,15 +50,15 @@ def compare(request: Request) -> Found:
 def _of_files(old: Path, new: Path, request: Request) -> Found:
     if (kind := _kind(old)) != _kind(new):
         raise error(Code.BAD_OPTION, str(new), f"this is {_kind(new)}, and {old} is {kind}")
-    if request.on_stored_runs and (kind != RULES or request.data):
+    if request.on_stored_runs and (kind != _RULES or request.data):
         hint = "name two versions of the rules, and no other data"
         raise error(Code.BAD_OPTION, new, "a store goes with rule files alone", hint)
-    if kind == FUZZY:
+    if kind == _FUZZY:
         return _of_fuzzy_systems(old, new, request)
     before, after = (load(path, limits=request.limits) for path in (old, new))
     if request.on_stored_runs:
         return request.on_stored_runs(before, after)
-    if kind == ONTOLOGY and not request.data:
+    if kind == _ONTOLOGY and not request.data:
         return _of_ontologies(before, after, request)
     return _of_programs(before, after, request)
 
@@ -75,9 +75,7 @@ def _of_ontologies(old: Program, new: Program, request: Request) -> Found:
 
 
 def _kind(path: Path) -> str:
-    if path.suffix.lower() in SUFFIXES:
-        return FUZZY
-    return ONTOLOGY if is_ontology(path) else RULES
+    return _FUZZY if is_fuzzy(path) else _ONTOLOGY if kind_of(path) == ONTOLOGY else _RULES
 
 
 def _of_fuzzy_systems(old: Path, new: Path, request: Request) -> Found:

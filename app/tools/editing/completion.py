@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols, vocabulary
-from kosumi.app.tools.editing.hover import columns_of
 from kosumi.app.tools.editing.kinds import FML, RULES, kind_of
 from kosumi.app.tools.editing.markup import read_markup
 from kosumi.app.tools.editing.navigation import entities_of, in_knowledge
@@ -158,7 +157,7 @@ def _in_rule(workspace: Workspace, names: Names, at: _Cursor, path: Path) -> Ite
     if not call or call[0] == "given" or at.texts[-1] == ":":
         for relation in names.program.relations.values():
             if relation.name != MET and (in_body or not relation.compute):
-                detail = f"({', '.join(columns_of(relation))})"
+                detail = f"({', '.join(vocabulary.columns_of(relation))})"
                 yield Offer(relation.name, symbols.RELATION, detail, relation.columns)
     if call or in_body:
         yield from _words(vocabulary.FUNCTORS, symbols.FUNCTOR)

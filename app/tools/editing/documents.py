@@ -97,10 +97,6 @@ class Documents:
         return len(line.encode(codec, "replace")[: units * size].decode(codec, "ignore"))
 
     def _offset(self, text: str, position: lsp.Position) -> int:
-        start = 0
-        for number, end in enumerate(_LINE_END.finditer(text)):
-            if number == position.line:
-                return start + self._column(text[start : end.start()], position.character)
-            start = end.end()
-        is_past = position.line > len(_LINE_END.findall(text))
-        return len(text) if is_past else start + self._column(text[start:], position.character)
+        starts = [0, *(end.end() for end in _LINE_END.finditer(text)), len(text), len(text)]
+        start, end = starts[min(position.line, len(starts) - 2) :][:2]
+        return start + self._column(text[start:end].rstrip("\r\n"), position.character)

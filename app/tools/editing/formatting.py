@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from kosumi.app.tools.editing import turtle
 from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, kind_of
-from kosumi.app.tools.editing.markup import declared_encoding
+from kosumi.app.tools.editing.markup import declared_encoding, looks_like_xml
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.text import decode_exactly
@@ -14,6 +15,7 @@ from kosumi.base.writing import write_file
 from kosumi.kernel.inspect.text import format_rules
 
 FORMATTED = (RULES, FML, ONTOLOGY)
+_FUNCTIONAL_OR_MANCHESTER = re.compile(r"(?:\s|#.*)*+(Prefix|Ontology)[ \t]*(\(|:\s)")
 
 
 def formatted(text: str, path: Path) -> str:
@@ -23,19 +25,21 @@ def formatted(text: str, path: Path) -> str:
     """
     line_end = first[0] if (first := re.search(r"\r\n?|\n", text)) else "\n"
     plain = re.sub(r"\r\n?", "\n", text)
-    if kind_of(path) == RULES:
-        return format_rules(plain, str(path)).replace("\n", line_end)
-    if kind_of(path) == FML:
-        from kosumi.app.tools.editing.fml_layout import format_fml
+    kind, file = kind_of(path), str(path)
+    if kind == RULES:
+        return format_rules(plain, file).replace("\n", line_end)
+    if kind == FML or (kind == ONTOLOGY and looks_like_xml(text)):
+        from kosumi.app.tools.editing.xml_layout import format_xml  # lxml is slow to import.
 
-        return format_fml(plain, str(path)).replace("\n", line_end)
-    if kind_of(path) == ONTOLOGY:
-        from kosumi.app.tools.editing.ontology_layout import format_ontology, require_same_triples
-
-        new = format_ontology(plain, str(path)).replace("\n", line_end)
-        require_same_triples(text, new, str(path))
-        return new
-    return text
+        return format_xml(plain, file, kind == FML).replace("\n", line_end)
+    if kind != ONTOLOGY or _FUNCTIONAL_OR_MANCHESTER.match(plain):
+        return text
+    # Line ends inside a Turtle literal are part of it, so making them uniform can change it.
+    said, new = turtle.triples(text, file), turtle.format_turtle(plain).replace("\n", line_end)
+    if turtle.triples(new, file) != said:
+        cause = "formatting would change what this ontology says"
+        raise error(Code.CANNOT_FORMAT, file, cause, "give the whole file one kind of line end")
+    return new
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from kosumi.app.tools.editing.checking import EditedProgram
 from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
 from kosumi.app.tools.editing.navigation import definitions, entity_of
 from kosumi.app.tools.editing.symbols import Mention, Symbol
-from kosumi.app.tools.editing.vocabulary import BUILTINS
+from kosumi.app.tools.editing.vocabulary import BUILTINS, signature
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.kernel.fuzzy.model import Term, Variable
 from kosumi.kernel.inspect.rules import Relation, written_name
@@ -20,15 +20,6 @@ _MOST_SENTENCES, _MOST_PARAMETERS = 6, 12
 
 def hover(workspace: Workspace, at: Mention) -> str:
     return "\n\n".join(filter(None, _paragraphs(workspace, at)))
-
-
-def columns_of(relation: Relation) -> list[str]:
-    types = relation.declared_types or relation.types
-    return [f"{name}: {type_}" for name, type_ in zip(relation.columns, types, strict=True)]
-
-
-def signature(relation: Relation) -> str:
-    return f"{relation.name}({', '.join(columns_of(relation))})"
 
 
 def words_of(comments: Iterable[Token]) -> str:
@@ -106,7 +97,7 @@ def _relation(workspace: Workspace, program: EditedProgram, relation: Relation) 
 
 
 def _fuzzy(workspace: Workspace, symbol: Symbol) -> Iterator[str]:
-    exists = workspace.exists(symbol.home)
+    exists = workspace.stamp(symbol.home) is not None
     model = symbols.fuzzy_model(symbol.home, workspace.text(symbol.home)) if exists else None
     name = symbol.within or symbol.name
     for variable in (v for v in (model.variables if model else ()) if v.name == name):

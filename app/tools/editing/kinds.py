@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.base.files import check_access, read_bytes
-from kosumi.base.text import decode_exactly
 
 RULES, FML, FUZZY_TEXT, ONTOLOGY = "rules", "fml", "fuzzy text", "ontology"
 SUFFIXES = {
@@ -23,6 +23,10 @@ _FIRST_TAG = re.compile(r"(?:<!--.*?-->|<[?!][^>]*|[^<]+)*+<(?:[\w.-]+:)?(\w+)",
 
 def kind_of(path: Path) -> str | None:
     return SUFFIXES.get(path.suffix.lower())
+
+
+def is_fuzzy(path: Path) -> bool:
+    return kind_of(path) in (FML, FUZZY_TEXT)
 
 
 def is_foreign_xml(path: Path, text: str) -> bool:
@@ -47,21 +51,27 @@ def sources_in(path: Path, kinds: Collection[str] = SUFFIXES.values()) -> list[P
 
 
 def files_under(folder: Path, *kinds: str) -> Iterator[Path]:
-    """In order of name, without hidden files and folders, installed packages or foreign XML."""
+    """Of these kinds, or else all. In order of name, without hidden files and folders, installed
+    packages or foreign XML."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(n for n in folders if n[0] != "." and n not in _NOT_SOURCES)
         for path in (Path(parent, name) for name in sorted(names) if name[0] != "."):
-            if kind_of(path) in kinds and not is_foreign_xml(path, _start_of_xml(path)):
+            if not kinds or (kind_of(path) in kinds and not is_foreign_xml(path, _start_of(path))):
                 yield path
 
 
-def _start_of_xml(path: Path) -> str:
-    if path.suffix.lower() != ".xml" or not path.is_file():
-        return ""
-    try:
-        check_access(path)
-        with path.open("rb") as file:
-            start = file.read(2**16)  # Its end may cut a letter in two.
-        return decode_exactly(start.rstrip(bytes(range(128, 256))), path, guess=True)[0]
-    except (OSError, KosumiError):  # Whoever reads the file reports this.
-        return ""
+def stamp(path: Path) -> object:
+    """It changes when the file does, and is None where there is no file."""
+    with suppress(OSError, ValueError):
+        return None if path.is_dir() else ((status := path.stat()).st_mtime_ns, status.st_size)
+    return None
+
+
+def _start_of(path: Path) -> str:
+    """Of an `.xml` file, just its ASCII, which is enough to find the first tag in any encoding."""
+    with suppress(OSError, KosumiError):  # Whoever reads the file reports it.
+        if path.suffix.lower() == ".xml" and path.is_file():
+            check_access(path)
+            with path.open("rb") as file:
+                return file.read(2**16).replace(b"\0", b"").decode("ascii", "ignore")
+    return ""

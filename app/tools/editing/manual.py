@@ -112,18 +112,18 @@ def _graph(cards: Iterable[Card]) -> dependencies.Drawing:
 
 def _system(path: Path, limits: Limits) -> dict[str, Any]:
     model = parse_model(read_bytes(path, limits), str(path))
-    return {"path": path, "model": model, "plots": {v: _plot(v) for v in model.variables}}
+    plots = {v: _plot(v) for v in model.variables if not v.is_bracket}
+    return {"path": path, "model": model, "plots": plots}
 
 
 def _plot(variable: Variable) -> dict[str, Any] | None:
     """Each set as the points of a line. A custom shape has no function here, so no picture."""
-    from kosumi.app.tools.fuzzy_plot import _points
     from kosumi.kernel.fuzzy.custom import Bindings
-    from kosumi.kernel.fuzzy.sets import degrees
+    from kosumi.kernel.fuzzy.sets import degrees, points_to_draw
 
     if variable.kind in (FUZZY, TSUKAMOTO):
         with suppress(KosumiError):
-            xs = _points(variable)
+            xs = points_to_draw(variable)
             table = degrees([Clause(variable, term) for term in variable.terms], xs, Bindings())
             across = (xs - xs[0]) / ((xs[-1] - xs[0]) or 1) * _PLOT_WIDTH
             lines = [_line(across.tolist(), ((1 - ys) * _PLOT_HEIGHT).tolist()) for ys in table.T]

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols
-from kosumi.app.tools.editing.hover import columns_of, words_of
+from kosumi.app.tools.editing.hover import words_of
 from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import Symbol
+from kosumi.app.tools.editing.vocabulary import columns_of
 from kosumi.kernel.inspect.rules import Aggregate, atoms, written_atoms
 from kosumi.kernel.inspect.text import lexer, tree
 

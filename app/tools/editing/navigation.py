@@ -78,7 +78,7 @@ def entity_of(workspace: Workspace, symbol: Symbol) -> "Entity | None":
 def definitions(workspace: Workspace, at: Mention) -> list[Mention]:
     symbol = at.symbol
     if symbol.kind in (symbols.FILE, symbols.ALIAS):
-        return [Mention(symbol, symbol.home, 0, 0, 0)] * workspace.exists(symbol.home)
+        return [Mention(symbol, symbol.home, 0, 0, 0)] * (workspace.stamp(symbol.home) is not None)
     if symbol.kind == symbols.ENTITY:
         return list(_entity_definition(workspace, symbol))
     if symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM):

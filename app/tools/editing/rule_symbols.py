@@ -26,6 +26,8 @@ from kosumi.kernel.inspect.text import (
     tree,
 )
 
+_IN_DOMAIN = ".in_domain"  # A test that a fuzzy system and each of its inputs have.
+
 
 class Names:
     """What the names in one program stand for."""
@@ -59,6 +61,7 @@ class Names:
         if (alias := self.alias_of(name)) is None:
             return self.symbol(symbols.RELATION, name)
         home, member = self.imports[alias], name[len(alias) + 1 :]
+        member = member if kind_of(home) == ONTOLOGY else f".{member}".removesuffix(_IN_DOMAIN)[1:]
         if not member:
             return Symbol(symbols.ALIAS, home, alias)
         if kind_of(home) != ONTOLOGY:
@@ -152,11 +155,12 @@ class Names:
                     yield _quoted(symbol._replace(name=local_name(term.value)), term.place)
 
     def _relation(self, name: str, place: Place) -> Iterator[Mention]:
-        alias, skip = self.alias_of(name), 0
-        if alias and alias != name:
+        alias, symbol = self.alias_of(name), self.of_relation(name)
+        skip = len(alias) + 1 if alias and symbol.kind != symbols.ALIAS else 0
+        if alias and skip:
             yield _at(self.of_relation(alias), place, len(alias))
-            skip = len(alias) + 1
-        yield _at(self.of_relation(name), place, len(name) - skip, skip=skip)
+        length = len(name) - skip if symbol.kind == symbols.ENTITY else len(symbol.name)
+        yield _at(symbol, place, length, skip=skip)
 
     def _named(self, kind: str, name: Variable, defines: bool = False) -> Mention:
         is_primitive = kind == symbols.TYPE and name.name in PRIMITIVES and not defines

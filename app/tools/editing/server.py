@@ -15,10 +15,11 @@ from pygls.protocol import LanguageServerProtocol
 from kosumi.app.tools.editing import completion, navigation, symbols
 from kosumi.app.tools.editing.documents import Documents
 from kosumi.app.tools.editing.formatting import formatted
-from kosumi.app.tools.editing.hover import columns_of, hover, signature
+from kosumi.app.tools.editing.hover import hover
 from kosumi.app.tools.editing.kinds import SUFFIXES, is_foreign_xml, kind_of
 from kosumi.app.tools.editing.publishing import Publisher
 from kosumi.app.tools.editing.symbols import Mention
+from kosumi.app.tools.editing.vocabulary import columns_of, signature
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.base.errors import KosumiError, did_you_mean
 from kosumi.base.limits import Limits
@@ -39,7 +40,7 @@ _OUTLINE_KINDS = {
     symbols.FUZZY_VARIABLE: lsp.SymbolKind.Enum,
     symbols.FUZZY_TERM: lsp.SymbolKind.EnumMember,
 }
-_Handler = Callable[["Server", Any], Any]
+_Handler = Callable[["EditorServer", Any], Any]
 _handlers: list[tuple[str, object, _Handler]] = []
 
 
@@ -64,13 +65,13 @@ class _Lifecycle(LanguageServerProtocol):
 
 def serve(limits: Limits) -> bool:
     """Until the editor leaves. True if it asked for a shutdown first, as it should."""
-    server = Server(limits)
+    server = EditorServer(limits)
     with open(sys.stdout.fileno(), "wb", closefd=False) as out:  # pygls closes what it is given.
         server.start_io(stdout=out)
     return isinstance(server.protocol, _Lifecycle) and server.protocol.phase == lsp.SHUTDOWN
 
 
-class Server(LanguageServer):
+class EditorServer(LanguageServer):
     def __init__(self, limits: Limits) -> None:
         super().__init__("kosumi", version("kosumi"), protocol_cls=_Lifecycle)
         self.sources = Workspace(limits=limits)
@@ -110,7 +111,7 @@ def _on(method: str, options: object = None) -> Callable[[_Handler], _Handler]:
 
 
 @_on(lsp.INITIALIZE)
-def _initialize(server: Server, params: lsp.InitializeParams) -> None:
+def _initialize(server: EditorServer, params: lsp.InitializeParams) -> None:
     encoding = server.workspace.position_encoding or "utf-16"
     server.documents.encoding = lsp.PositionEncodingKind(encoding).value
     _take_folders(server, params)
@@ -118,7 +119,7 @@ def _initialize(server: Server, params: lsp.InitializeParams) -> None:
 
 
 @_on(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-def _take_folders(server: Server, _: object) -> None:
+def _take_folders(server: EditorServer, _: object) -> None:
     known = server.workspace
     uris = [*known.folders] or filter(None, [known.root_uri])
     server.sources.folders = [server.documents.path(uri) for uri in uris]
@@ -126,7 +127,7 @@ def _take_folders(server: Server, _: object) -> None:
 
 
 @_on(lsp.INITIALIZED)
-def _watch_files(server: Server, _: object) -> None:
+def _watch_files(server: EditorServer, _: object) -> None:
     if server.client_can("workspace.did_change_watched_files.dynamic_registration"):
         pattern = "**/*.{" + ",".join(suffix[1:] for suffix in SUFFIXES) + "}"
         options = {"watchers": [{"globPattern": pattern}]}
@@ -135,32 +136,32 @@ def _watch_files(server: Server, _: object) -> None:
 
 
 @_on(lsp.TEXT_DOCUMENT_DID_OPEN)
-def _open(server: Server, params: lsp.DidOpenTextDocumentParams) -> None:
+def _open(server: EditorServer, params: lsp.DidOpenTextDocumentParams) -> None:
     opened = params.text_document
     server.documents.reread()
     server.publisher.refresh(server.documents.put(opened.uri, opened.text, opened.version))
 
 
 @_on(lsp.TEXT_DOCUMENT_DID_CHANGE)
-def _change(server: Server, params: lsp.DidChangeTextDocumentParams) -> None:
+def _change(server: EditorServer, params: lsp.DidChangeTextDocumentParams) -> None:
     server.publisher.refresh(server.documents.change(params))
 
 
 @_on(lsp.TEXT_DOCUMENT_DID_CLOSE)
-def _close(server: Server, params: lsp.DidCloseTextDocumentParams) -> None:
+def _close(server: EditorServer, params: lsp.DidCloseTextDocumentParams) -> None:
     server.documents.close(params.text_document.uri)
     server.publisher.refresh()
 
 
 @_on(lsp.TEXT_DOCUMENT_DID_SAVE)
 @_on(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-def _reread(server: Server, _: object) -> None:
+def _reread(server: EditorServer, _: object) -> None:
     server.documents.reread()
     server.publisher.refresh()
 
 
 @_on(lsp.TEXT_DOCUMENT_HOVER)
-def _hover(server: Server, params: lsp.HoverParams) -> lsp.Hover | None:
+def _hover(server: EditorServer, params: lsp.HoverParams) -> lsp.Hover | None:
     if (at := server.mention(params)) and (text := hover(server.sources, at)):
         content = lsp.MarkupContent(lsp.MarkupKind.Markdown, text)
         return lsp.Hover(content, server.documents.location(at).range)
@@ -168,27 +169,27 @@ def _hover(server: Server, params: lsp.HoverParams) -> lsp.Hover | None:
 
 
 @_on(lsp.TEXT_DOCUMENT_DEFINITION)
-def _definition(server: Server, params: lsp.DefinitionParams) -> list[lsp.Location]:
+def _definition(server: EditorServer, params: lsp.DefinitionParams) -> list[lsp.Location]:
     found = navigation.definitions(server.sources, at) if (at := server.mention(params)) else []
     return [server.documents.location(one) for one in found]
 
 
 @_on(lsp.TEXT_DOCUMENT_REFERENCES)
-def _references(server: Server, params: lsp.ReferenceParams) -> list[lsp.Location]:
+def _references(server: EditorServer, params: lsp.ReferenceParams) -> list[lsp.Location]:
     found = navigation.references(server.sources, at) if (at := server.mention(params)) else []
     wanted = (one for one in found if params.context.include_declaration or not one.defines)
     return [server.documents.location(one) for one in wanted]
 
 
 @_on(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
-def _prepare_rename(server: Server, params: lsp.PrepareRenameParams) -> lsp.Range | None:
+def _prepare_rename(server: EditorServer, params: lsp.PrepareRenameParams) -> lsp.Range | None:
     if at := server.mention(params):
         navigation.require_renamable(at.symbol)
     return at and server.documents.location(at).range
 
 
 @_on(lsp.TEXT_DOCUMENT_RENAME, lsp.RenameOptions(prepare_provider=True))
-def _rename(server: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
+def _rename(server: EditorServer, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
     if not (at := server.mention(params)):
         return None
     server.documents.reread()
@@ -203,7 +204,7 @@ def _rename(server: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | Non
 
 
 @_on(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=list('."{>/@')))
-def _complete(server: Server, params: lsp.CompletionParams) -> lsp.CompletionList:
+def _complete(server: EditorServer, params: lsp.CompletionParams) -> lsp.CompletionList:
     path, line, column = server.documents.located(params.text_document.uri, params.position)
     typed, offers = completion.complete(server.sources, path, line, column)
     replaced = server.documents.range(path, line, max(column - typed, 0), column)
@@ -222,7 +223,7 @@ def _complete(server: Server, params: lsp.CompletionParams) -> lsp.CompletionLis
 
 
 @_on(lsp.TEXT_DOCUMENT_SIGNATURE_HELP, lsp.SignatureHelpOptions(trigger_characters=["(", ","]))
-def _signature(server: Server, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
+def _signature(server: EditorServer, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
     path, line, column = server.documents.located(params.text_document.uri, params.position)
     call = completion.open_call(server.sources, path, line, column)
     if call and (relation := server.sources.program_of(path).relations.get(call[0])):
@@ -233,7 +234,7 @@ def _signature(server: Server, params: lsp.SignatureHelpParams) -> lsp.Signature
 
 
 @_on(lsp.TEXT_DOCUMENT_FORMATTING)
-def _format(server: Server, params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit]:
+def _format(server: EditorServer, params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit]:
     path = server.documents.path(params.text_document.uri)
     if (old := server.documents.texts.get(path)) is None or is_foreign_xml(path, old):
         return []
@@ -242,7 +243,7 @@ def _format(server: Server, params: lsp.DocumentFormattingParams) -> list[lsp.Te
 
 
 @_on(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-def _outline(server: Server, params: lsp.DocumentSymbolParams) -> list[lsp.SymbolInformation]:
+def _outline(server: EditorServer, params: lsp.DocumentSymbolParams) -> list[lsp.SymbolInformation]:
     found = navigation.outline(server.sources, server.documents.path(params.text_document.uri))
     return [
         lsp.SymbolInformation(
@@ -256,7 +257,7 @@ def _outline(server: Server, params: lsp.DocumentSymbolParams) -> list[lsp.Symbo
 
 
 @_on(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([lsp.CodeActionKind.QuickFix]))
-def _fix_spelling(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+def _fix_spelling(server: EditorServer, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     uri, actions = params.text_document.uri, []
     for problem in params.context.diagnostics:
         path, line, column = server.documents.located(uri, problem.range.start)

@@ -71,7 +71,7 @@ def fuzzy_mentions(path: Path, text: str) -> list[Mention]:
     if kind_of(path) == FML:
         return list(_in_fml(path, text))
     model, found = fuzzy_model(path, text), []
-    for variable in model.variables if model else ():
+    for variable in (v for v in (model.variables if model else ()) if not v.is_bracket):
         named = [(Symbol(FUZZY_VARIABLE, path, variable.name), variable.place)]
         named += [
             (Symbol(FUZZY_TERM, path, t.name, variable.name), t.place) for t in variable.terms

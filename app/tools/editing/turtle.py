@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import Place, error
 from kosumi.kernel.inspect.text import WIDTH
 
 _IRI = r'<[^<>"{}|^`\s]*>'
@@ -28,7 +30,7 @@ _UNDOTTED = {"PREFIX": 3, "BASE": 2, "VERSION": 2}  # These end by their number 
 
 
 @dataclass
-class Word:
+class _TurtleWord:
     """`above` are the lines of comment before it, where "" is a blank line."""
 
     text: str
@@ -37,9 +39,9 @@ class Word:
     beside: str = ""
 
 
-def statements(text: str) -> Iterator[list[Word]]:
+def _statements(text: str) -> Iterator[list[_TurtleWord]]:
     """The last ends with an empty word, which holds the closing comments."""
-    words: list[Word] = []
+    words: list[_TurtleWord] = []
     above: list[str] = []
     end = 0
     for token in [*TOKEN.finditer(text), None]:
@@ -47,7 +49,7 @@ def statements(text: str) -> Iterator[list[Word]]:
         breaks = text.count("\n", end, start)
         above += [""] * (breaks > 1)
         if not spelling.startswith("#"):
-            words.append(Word(spelling, start, above))
+            words.append(_TurtleWord(spelling, start, above))
             above = []
         elif words and not breaks:
             words[-1].beside = spelling.rstrip()
@@ -63,7 +65,7 @@ def statements(text: str) -> Iterator[list[Word]]:
 
 def format_turtle(text: str) -> str:
     lines: list[str] = []
-    for words in statements(text):
+    for words in _statements(text):
         lines += words[0].above
         words[0].above = []
         _Statement(words, lines).lay_out()
@@ -72,7 +74,7 @@ def format_turtle(text: str) -> str:
 
 
 class _Statement:
-    def __init__(self, words: list[Word], lines: list[str]) -> None:
+    def __init__(self, words: list[_TurtleWord], lines: list[str]) -> None:
         self._words, self._lines = words, lines
         self._line: str | None = None  # The line being filled, if it may take more.
         self._indent = 0
@@ -138,3 +140,26 @@ class _Statement:
             if word.beside:
                 self._line += "  " + word.beside
                 self._break(max(self._indent, 1))
+
+
+def triples(text: str, file: str) -> list[object]:
+    """Blank nodes are numbered as they come. Raises KosumiError on a syntax error."""
+    from pyoxigraph import BlankNode, RdfFormat, Triple, parse
+
+    numbers: dict[BlankNode, int] = {}
+
+    def plain(term: object) -> object:
+        if isinstance(term, Triple):
+            return tuple(map(plain, term))
+        return numbers.setdefault(term, len(numbers)) if isinstance(term, BlankNode) else term
+
+    quads = parse(
+        text.encode(errors="replace"), RdfFormat.TURTLE, base_iri="file:///", lenient=True
+    )
+    try:
+        return [plain(quad.triple) for quad in quads]
+    except SyntaxError as problem:
+        line, cause = problem.lineno or 1, re.sub(r"^Parser error[^:]*: ", "", problem.msg)
+        shown = "".join(re.split(r"\r\n?|\n", text)[line - 1 : line])
+        place = Place(file, line, problem.offset or 0, shown)
+        raise error(Code.MALFORMED_FILE, place, cause) from None

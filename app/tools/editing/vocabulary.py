@@ -1,6 +1,7 @@
-"""A line about each word of the rule language, for hovers and completions."""
+"""A line about each word of the rule language, and about a relation, for hovers and completions."""
 
 from kosumi.kernel.fuzzy.names import POINTWISE_HEDGES, T_CONORMS, T_NORMS
+from kosumi.kernel.inspect.rules import Relation
 
 PRIMITIVES = {
     "symbol": "Text.",
@@ -60,3 +61,12 @@ QUALIFIERS = {
     "magic": "It is derived only for the keys that are asked for.",
     "no_magic": "It is derived whole.",
 }
+
+
+def columns_of(relation: Relation) -> list[str]:
+    types = relation.declared_types or relation.types
+    return [f"{name}: {type_}" for name, type_ in zip(relation.columns, types, strict=True)]
+
+
+def signature(relation: Relation) -> str:
+    return f"{relation.name}({', '.join(columns_of(relation))})"

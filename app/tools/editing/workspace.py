@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kosumi.app.tools.editing.checking import EditedProgram, Preview, beside
-from kosumi.app.tools.editing.kinds import RULES, files_under, kind_of
+from kosumi.app.tools.editing.kinds import RULES, files_under, kind_of, stamp
 from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.base.errors import KosumiError, Place
 from kosumi.base.files import read_text, unsaved
@@ -50,15 +50,8 @@ class Workspace:
         self._listings.clear()
         self._current.clear()
 
-    def exists(self, path: Path) -> bool:
-        return path in self.texts or os.path.isfile(path)  # noqa: PTH113 - Path's raises on some.
-
     def stamp(self, path: Path) -> object:
-        """It changes when the file does."""
-        with suppress(OSError, ValueError):
-            if (text := self.texts.get(path)) is None:
-                return (status := path.stat()).st_mtime_ns, status.st_size
-        return text
+        return self.texts[path] if path in self.texts else stamp(path)
 
     def text(self, path: Path, named_at: Place | None = None) -> str:
         return self.texts[path] if path in self.texts else read_text(path, self.limits, named_at)
@@ -123,10 +116,10 @@ class Workspace:
         if kind_of(path) != RULES:
             return []
         with suppress(KosumiError):
-            stamp = self.stamp(path)
-            if path not in self._links or self._links[path][0] != stamp:
+            now = self.stamp(path)
+            if path not in self._links or self._links[path][0] != now:
                 names = (unquoted(t.text, Place(str(path))) for t in linked_paths(self.text(path)))
-                self._links[path] = stamp, [beside(Place(str(path)), name) for name in names]
+                self._links[path] = now, [beside(Place(str(path)), name) for name in names]
             return self._links[path][1]
         return []
 

@@ -1,18 +1,24 @@
-"""Indenting XML. Names, values, comments and the order of everything stay as written."""
+"""XML in the one style. Names, values, comments and the order of everything stay as written.
 
-from collections.abc import Callable
+In FML, an element takes one line if it holds only text, is a clause, or wraps one element that
+takes one line. So a fuzzy set is one line, and so is each condition of a rule. In an ontology, an
+opened element whose tag is too long has each attribute on a line.
+"""
 
-from kosumi.app.tools.editing.markup import ATTRIBUTE, Node, read_markup
+import re
+
+from kosumi.app.tools.editing.markup import ATTRIBUTE, SPACE, Node, read_markup
+from kosumi.kernel.fuzzy.formats.document import parse_xml
 from kosumi.kernel.inspect.text import WIDTH
 
 _INDENT = "  "
+_ALWAYS_OPEN = re.compile(r".*(system|controller|base|variable|rule)")
 
 
-def lay_out(text: str, one_line: Callable[[Node, str], str | None], wraps: bool = False) -> str:
-    """`one_line` gives the text of an element that is not to be opened.
-
-    With `wraps`, an opened element whose tag is too long has each attribute on a line.
-    """
+def format_xml(text: str, file: str, is_fml: bool) -> str:
+    """Raises KosumiError unless the text is well-formed. Line ends must be line feeds."""
+    parse_xml(text.encode(errors="replace"), file)
+    one_line = _fml_line if is_fml else _ontology_line
     lines: list[str] = []
 
     def add_children(parent: Node, indent: str) -> None:
@@ -30,9 +36,9 @@ def lay_out(text: str, one_line: Callable[[Node, str], str | None], wraps: bool 
             elif line := one_line(node, text):
                 lines.append(indent + line)
             else:
-                is_long = wraps and len(indent + opening(node)) >= WIDTH
+                is_long = not is_fml and len(indent + _opening(node)) >= WIDTH
                 between = f"\n{indent}{_INDENT * 2}" if is_long else " "
-                lines.append(f"{indent}{opening(node, between)}>")
+                lines.append(f"{indent}{_opening(node, between)}>")
                 add_children(node, indent + _INDENT)
                 lines.append(f"{indent}</{node.name}>")
             gap, is_first = "", False
@@ -41,8 +47,37 @@ def lay_out(text: str, one_line: Callable[[Node, str], str | None], wraps: bool 
     return "\n".join(lines) + "\n"
 
 
-def opening(node: Node, between: str = " ") -> str:
+def _opening(node: Node, between: str = " ") -> str:
     """The start tag, without its closing bracket."""
     values = [(key, double or single) for key, double, single in ATTRIBUTE.findall(node.opening)]
     pairs = (f"{key}='{value}'" if '"' in value else f'{key}="{value}"' for key, value in values)
     return f"<{node.name} {between.join(pairs)}".rstrip()
+
+
+def _fml_line(node: Node, text: str) -> str | None:
+    """The element on one line, or None if it is to be opened."""
+    children, inside = [c for c in node.children if not c.is_blank], text[node.inner : node.end]
+    if not node.children or (not children and "\n" in inside):
+        return f"{_opening(node)}/>"
+    if not children or any(not child.name and not child.is_remark for child in children):
+        if node.tag in ("variable", "term") and len(node.children) == 1:
+            inside = inside.strip(SPACE) or inside
+        return f"{_opening(node)}>{inside}</{node.name}>"
+    if any(child.is_remark for child in children) or _ALWAYS_OPEN.fullmatch(node.tag):
+        return None
+    if len(children) > 1 and not node.tag.endswith("clause"):
+        return None
+    parts = [line for child in children if (line := _fml_line(child, text))]
+    is_whole = len(parts) == len(children)
+    return f"{_opening(node)}>{''.join(parts)}</{node.name}>" if is_whole else None
+
+
+def _ontology_line(node: Node, text: str) -> str | None:
+    """Space is free only between the elements of one that is not an XML literal."""
+    if node.opening.endswith("/>"):
+        return f"{_opening(node)}/>"
+    parse_type = re.search(r"""parseType\s*=\s*["'](?!(Resource|Collection)["'])""", node.opening)
+    has_text = any(not (c.name or c.is_remark or c.is_blank) for c in node.children)
+    if parse_type or has_text or not any(child.name for child in node.children):
+        return f"{_opening(node)}>{text[node.inner : node.end]}</{node.name}>"
+    return None

@@ -13,16 +13,8 @@ from typing import TypeVar
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
-from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.lexer import (
-    END,
-    NAME,
-    NUMERAL,
-    STRING,
-    USER_FUNCTOR,
-    Token,
-    unquoted,
-)
+from kosumi.kernel.logic.syntax import lexer, tree
+from kosumi.kernel.logic.syntax.lexer import END, NAME, NUMERAL, STRING, USER_FUNCTOR, Token
 from kosumi.kernel.logic.syntax.tree import AggregateTerm, Call, Constant, Statement, Term, Variable
 
 _LOOSEST_FIRST = [[tree.OR], [tree.AND], tree.COMPARISONS, *map(str.split, tree.OPERATORS)]
@@ -274,7 +266,7 @@ class Grammar:
 
     def _string(self) -> tuple[str, Place]:
         literal, place = self._take(STRING, "a quoted string")
-        return unquoted(literal, place), place
+        return lexer.unquoted(literal, place), place
 
     def _take(self, kind: str, wanted: str) -> tuple[str, Place]:
         if (token := self.tokens[self.at]).kind != kind:
@@ -318,7 +310,9 @@ def _number(text: str, place: Place) -> Constant:
 
 def _symbol(literal: str, place: Place) -> Constant:
     """Symbols are compared in one Unicode form, whatever file they come from."""
-    return Constant(unicodedata.normalize("NFC", unquoted(literal, place)), tree.SYMBOL, place)
+    return Constant(
+        unicodedata.normalize("NFC", lexer.unquoted(literal, place)), tree.SYMBOL, place
+    )
 
 
 # The terms of one token, by its kind.

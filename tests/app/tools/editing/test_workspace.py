@@ -8,6 +8,7 @@ from random_programs import declarations, random_rules
 from rule_texts import rule_text
 from support import TIP
 
+from kosumi.app.tools.editing import navigation
 from kosumi.app.tools.editing.diagnosis import diagnose
 from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.app.tools.editing.workspace import Workspace
@@ -118,3 +119,11 @@ def test_a_confined_check_reads_nothing_outside(tmp_path):
     (file := tmp_path / "inner" / "a.dl").write_text('.include "../outer.dl"')
     with confined(file.parent):
         assert causes(diagnose(file)) == [(1, "'outer.dl' is outside the ruleset's folder")]
+
+
+def test_a_test_of_a_domain_mentions_its_system_and_variable(tmp_path):
+    text = '.import "t.fml" as t\n.decl a()\na() :- t.food.in_domain(1), t.in_domain(1).'
+    workspace = Workspace({(file := tmp_path / "a.dl"): text, tmp_path / "t.fml": TIP})
+    for column, expected in ((7, [(0, 19, 20), (2, 7, 8), (2, 28, 29)]), (10, [(2, 9, 13)])):
+        found = navigation.references(workspace, navigation.mention_at(workspace, file, 2, column))
+        assert [one[2:5] for one in found if one.path == file] == expected
