@@ -6,7 +6,7 @@ three for one stratum after another:
 
     tables/inputs.py    read the facts
     plan/planner.py     order each rule's conditions. This needs the sizes of the strata before
-    plan/codegen.py     compile the plans to bytecode
+    vm/codegen.py       compile the plans to bytecode
     vm/executor.py      run that to a fixpoint, as `vm/evaluation.py` directs
     explain/            rebuild a proof, when one is asked for
 """
@@ -16,9 +16,9 @@ from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
-from kosumi.base.limits import Limits
+from kosumi.base.limits import Limits, time_limit
 from kosumi.kernel.logic.check import clause_checks, declaring, program_checks, reading
-from kosumi.kernel.logic.check.loading import Checked, Loading, OutOfTimeError
+from kosumi.kernel.logic.check.loading import Checked, Loading
 from kosumi.kernel.logic.check.user_functors import Function
 
 Stage = Callable[[Loading], None]
@@ -56,26 +56,16 @@ def load_checked(
     return loading.program
 
 
-def included_files(path: Path, limits: Limits) -> set[Path]:
-    """The other rule files that this one reads, as far as they can be read."""
-    loading = Loading(path, limits)
-    run_stages(loading, [reading.parse_files])
-    return loading.files - {path.resolve()}
-
-
 def run_stages(loading: Loading, stages: Iterable[Stage]) -> bool:
     """Raises nothing. False if a stage stopped the loading, by raising or by going past a limit."""
     try:
-        for stage in stages:
-            stage(loading)
+        with time_limit(loading.limits.max_seconds):
+            for stage in stages:
+                stage(loading)
         return True
     except KosumiError as problem:
         loading.problems += problem.diagnostics
     except RecursionError:
         cause = "the rules are nested too deeply to check"
         loading.problems.append(Diagnostic(Code.PAST_LIMIT, Place(str(loading.path)), cause))
-    except OutOfTimeError as stop:
-        cause = f"loading took more than {loading.limits.max_seconds:g} s"
-        hint = "raise the limit with --max-seconds"
-        loading.problems.append(Diagnostic(Code.PAST_LIMIT, stop.args[0], cause, hint))
     return False

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, error
+from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import lint
 from kosumi.kernel.logic.check.clauses import normalise, relation_of, written_atoms
 from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
@@ -27,7 +28,7 @@ def resolve_names(loading: Loading) -> None:
             loading.sound[id(clause)] = known
             loading.resolved.append((clause, known.named))
         elif not (loading.broken and _uses_what_is_broken(loading, clause)):
-            loading.check_time(clause.heads[0].place)
+            check_time(clause.heads[0].place)
             named = [_relation(loading, atom, unknown) for atom in written_atoms(clause)]
             if all(named):
                 loading.resolved.append((clause, [*filter(None, named)]))
@@ -42,7 +43,7 @@ def check_clauses(loading: Loading) -> None:
             program.rules += checked.rules
             program.warnings += checked.warnings
             continue
-        loading.check_time(clause.heads[0].place)
+        check_time(clause.heads[0].place)
         with loading.collecting():
             if _is_row(loading, clause, named[0]):
                 _add_row(loading, clause, named[0])
@@ -102,7 +103,7 @@ def _add_rules(loading: Loading, clause: Clause, named: list[Relation], is_learn
     untyped = normalise(clause, program.relations, loading.limits)
     checked = CheckedClause(clause, named, untyped, [], [])
     for rule in untyped:
-        loading.check_time(rule.place)
+        check_time(rule.place)
         with loading.collecting():
             # A learned rule joins its theory's steps, so any division there may feed a degree.
             checked.rules.append(_typed(loading, rule, [] if is_learned else checked.warnings))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
+from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import equivalence
 from kosumi.kernel.logic.check.clauses import unknown
 from kosumi.kernel.logic.check.functors import REGISTERING
@@ -43,7 +44,7 @@ def declare_relations(loading: Loading) -> None:
                 imports.add((path.absolute(), statement.name))
                 with loading.collecting(statement.name):
                     _import(loading, path, statement)
-                loading.check_time(statement.place)
+                check_time(statement.place)
         elif isinstance(statement, Directive):
             loading.program.directives.append(statement)
 

@@ -1,6 +1,5 @@
 """What the stages of `stages.py` work on, and what they make."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import read_text
-from kosumi.base.limits import Limits
+from kosumi.base.limits import Limits, OutOfTimeError
 from kosumi.kernel.logic.check.declared_types import Types
 from kosumi.kernel.logic.check.imports import Imported, Importer, read_import
 from kosumi.kernel.logic.check.rules import Relation, Row, Rule
@@ -51,10 +50,6 @@ class CheckedClause(NamedTuple):
     warnings: list[Diagnostic]
 
 
-class OutOfTimeError(Exception):
-    """No KosumiError, so that no stage collects it and goes on. Its argument is a place."""
-
-
 def _read_rules(path: Path, limits: Limits, named_at: Place | None) -> Iterable[Paragraph]:
     return paragraphs(read_text(path, limits, named_at), str(path))
 
@@ -91,7 +86,6 @@ class Loading:
     resolved: list[tuple[Clause, list[Relation]]] = field(default_factory=list)
     sound: dict[int, CheckedClause] = field(default_factory=dict)
     untyped_rules: list[Rule] = field(default_factory=list)
-    started: float = field(default_factory=time.monotonic)
 
     @property
     def clauses(self) -> list[Clause]:
@@ -102,10 +96,8 @@ class Loading:
         """An error in the block joins the problems, and the names that it `declared` are broken."""
         try:
             yield
+        except OutOfTimeError:
+            raise
         except KosumiError as problem:
             self.problems += problem.diagnostics
             self.broken.update(declared)
-
-    def check_time(self, place: Place) -> None:
-        if time.monotonic() - self.started > self.limits.max_seconds:
-            raise OutOfTimeError(place)

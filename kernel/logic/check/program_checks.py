@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from kosumi.base.errors import Diagnostic
+from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import degrees, equivalence, lint, strata
 from kosumi.kernel.logic.check.inlining import Inliner
 from kosumi.kernel.logic.check.loading import Loading
 from kosumi.kernel.logic.check.reading import learned_from
 from kosumi.kernel.logic.check.rules import INLINE, Relation
-from kosumi.kernel.logic.check.strata import with_lazy
 from kosumi.kernel.logic.syntax.tree import Pragma
 
 
@@ -27,7 +27,7 @@ def inline_relations(loading: Loading) -> None:
     if program.inline:
         written, inliner, program.rules = program.rules, Inliner(program.rules, program.inline), []
         for rule in written:
-            loading.check_time(rule.place)
+            check_time(rule.place)
             with loading.collecting():
                 program.rules += inliner.expand(rule)
 
@@ -47,19 +47,19 @@ def stratify(loading: Loading) -> None:
 
 def check_degrees_rise(loading: Loading) -> None:
     for stratum in loading.program.strata:
-        loading.check_time(stratum.rules[0].place)
+        check_time(stratum.rules[0].place)
         loading.problems += degrees.check_degrees(stratum)
 
 
 def derive_on_demand(loading: Loading) -> None:
-    """The magic-set rewrite, for the relations that ask for it."""
+    """Marks the strata that are to derive only what is asked of them, by magic sets."""
     program = loading.program
     shown = {d.relation for d in program.directives if d.kind != "input"}
     whole = _listed(loading, "magic-transform-exclude")
     whole |= {relation for name, relation in program.relations.items() if name in shown}
     magic = _listed(loading, "magic-transform")
     magic |= {r for r in program.relations.values() if r.qualifiers & {"magic", INLINE}}
-    program.strata = with_lazy(program.strata, magic - program.inline, whole, program.inline)
+    program.strata = strata.with_lazy(program.strata, magic - program.inline, whole, program.inline)
 
 
 def warn_of_unused_relations(loading: Loading) -> None:

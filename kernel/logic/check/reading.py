@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kosumi.base.errors import KosumiError, Place
+from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import expectations, provenance
 from kosumi.kernel.logic.check.imports import importer_for
 from kosumi.kernel.logic.check.loading import Loading
@@ -65,7 +66,7 @@ def _statements(loading: Loading, path: Path, named_at: Place | None) -> list[St
                 n for p in paragraph.passages if p.problem for n in p.names_meant()
             )
         if paragraph.places:
-            loading.check_time(paragraph.places[0])
+            check_time(paragraph.places[0])
     loading.problems += problems if loading.recovers else recovery.reported(problems)
     if expectations.is_test_file(path):
         with loading.collecting():
