@@ -10,6 +10,7 @@ import re
 from kosumi.app.tools.editing.markup import ATTRIBUTE, SPACE, Node, read_markup
 from kosumi.kernel.fuzzy.formats.document import parse_xml
 from kosumi.kernel.inspect.text import WIDTH
+from kosumi.ontology.owl.syntax import xml_tree
 
 _INDENT = "  "
 _ALWAYS_OPEN = re.compile(r".*(system|controller|base|variable|rule)")
@@ -17,7 +18,8 @@ _ALWAYS_OPEN = re.compile(r".*(system|controller|base|variable|rule)")
 
 def format_xml(text: str, file: str, is_fml: bool) -> str:
     """Raises KosumiError unless the text is well-formed. Line ends must be line feeds."""
-    parse_xml(text.encode(errors="replace"), file)
+    read = parse_xml if is_fml else xml_tree.parse
+    read(text.encode(errors="replace"), file)
     one_line = _fml_line if is_fml else _ontology_line
     lines: list[str] = []
 

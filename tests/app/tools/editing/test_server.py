@@ -250,7 +250,7 @@ def test_completion_in_fml(user):
 
 def test_signature_outline_and_quick_fix(user):
     shown = user.ask("signatureHelp", "main.dl", 'food, "good", ‸d')
-    assert shown.signatures[0].parameters[shown.active_parameter].label == "degree: float"
+    assert shown.signatures[0].parameters[shown.active_parameter].label == "degree: degree"
     outline = [one.name for one in user.ask("documentSymbol", "main.dl")]
     assert outline == ["tipping", "menu", "paid", "treat"]
     user.edit("main.dl", "meal(dish", "meals(dish")
