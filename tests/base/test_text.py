@@ -81,7 +81,7 @@ def test_a_declared_encoding_is_believed_where_it_fits(encoding, declared, text)
         ("Müller\n".encode() + b"Caf\xe9\n", 2),
         ("Müller\n".encode() * 500 + b"Caf\xe9\n", 501),
         (b"Caf\xe9\n" * 500 + "Müller\n".encode(), 1),
-        ("5 €\n".encode() + b"Caf\xe9\n", 2),
+        ("9 °C\n".encode() + b"Caf\xe9\n", 2),
         ("a\nb\n".encode("utf-8-sig") + b"Caf\xe9\n", 3),
     ],
     ids=range(5),
