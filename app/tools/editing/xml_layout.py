@@ -18,8 +18,10 @@ _ALWAYS_OPEN = re.compile(r".*(system|controller|base|variable|rule)")
 
 def format_xml(text: str, file: str, is_fml: bool) -> str:
     """Raises KosumiError unless the text is well-formed. Line ends must be line feeds."""
-    read = parse_xml if is_fml else xml_tree.parse
-    read(text.encode(errors="replace"), file)
+    if is_fml:
+        parse_xml(text.encode(errors="replace"), file)
+    else:
+        xml_tree.parse(text, file)
     one_line = _fml_line if is_fml else _ontology_line
     lines: list[str] = []
 
