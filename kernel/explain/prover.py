@@ -15,25 +15,10 @@ from kosumi.kernel.explain.fuzzy_steps import fuzzy_step
 from kosumi.kernel.explain.proof import Proof
 from kosumi.kernel.explain.queries import Manner, Queries, Solution
 from kosumi.kernel.explain.shallowest import Fact, Way
+from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.imports import UNNAMED
-from kosumi.kernel.logic.check.printing import (
-    is_plumbing,
-    show,
-    show_condition,
-    show_fact,
-    show_value,
-)
-from kosumi.kernel.logic.check.rules import (
-    Aggregate,
-    Atom,
-    Condition,
-    Range,
-    Relation,
-    Row,
-    Rule,
-    Test,
-)
-from kosumi.kernel.logic.syntax.tree import Value, Variable
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule
+from kosumi.kernel.logic.syntax.tree import Value
 
 _ROWS_OF_AN_AGGREGATE = 1000
 
@@ -52,7 +37,9 @@ def fill_sentence(sentence: str, values: Mapping[str, Value]) -> str:
             return found[0]
         if found[2] and not isinstance(value, str):
             return format(value, found[2])
-        return show_value(round(value, 3) + 0.0) if isinstance(value, float) else str(value)
+        return (
+            printing.show_value(round(value, 3) + 0.0) if isinstance(value, float) else str(value)
+        )
 
     return re.sub(r"\{([\w?]+)(?::(\+?\.[0-9][f%]))?\}", fill, sentence)
 
@@ -80,14 +67,11 @@ class Prover:
             return self._by_rounds.prove(relation, number)
         row = self._queries.row(relation, number)
         if relation.compute:
-            is_test = UNNAMED in relation.qualifiers
-            return (
-                Proof("test", show_fact(relation.name, row))
-                if is_test
-                else fuzzy_step(relation, row)
-            )
+            if UNNAMED in relation.qualifiers:
+                return Proof("test", printing.show_fact(relation.name, row))
+            return fuzzy_step(relation, row)
         round_, is_beaten = self._queries.stamp(relation, number)
-        fact = show_fact(relation.name, row)
+        fact = printing.show_fact(relation.name, row)
         if round_ == 0:
             clause = self._program.facts.get(relation, {}).get(row)
             if clause is None:
@@ -95,7 +79,7 @@ class Prover:
             place = clause.heads[0].place
             return Proof("given", fact, clause.sentence, place.file, place.line)
         rule, solution = (
-            (way.rule, way.solution) if way else self._derivation(relation, row, round_)
+            (way.rule, way.solution) if way else self._queries.earliest(relation, number)
         )
         if relation in self._program.links and not rule.sentence:  # It only repeats a link.
             [(link, link_number)] = solution.rows.items()
@@ -113,18 +97,8 @@ class Prover:
         kind, place = "axiom" if is_axiom else "rule", rule.place
         return Proof(kind, fact, sentence.strip(), place.file, place.line, bindings, None, premises)
 
-    def _derivation(self, relation: Relation, row: Row, round_: int) -> tuple[Rule, Solution]:
-        stratum = self._queries.strata[relation]
-        graded = tuple(r for r in stratum.relations if r.graded)
-        with self._queries.before_round(stratum.relations, round_):
-            for beaten_too in ((), graded):
-                for derivation in self._queries.derivations(relation, row, beaten_too):
-                    return derivation
-        raise AssertionError(f"no rule gives {show_fact(relation.name, row)}")
-
     def steps(self, rule: Rule, body: Sequence[Condition], solution: Solution) -> Iterator[Proof]:
         values = solution.values
-        results = {c.result.name for c in body if isinstance(c, Aggregate | Range)}
         for c in body:
             if isinstance(c, Atom) and not c.negated:
                 step = self.prove(c.relation, solution.rows[c])
@@ -134,13 +108,16 @@ class Prover:
                     step.children if is_silent and UNNAMED in c.relation.qualifiers else [step]
                 )
             elif isinstance(c, Atom):
-                yield Proof("absent", show_condition(c, values))
+                yield Proof("absent", printing.show_condition(c, values))
             elif isinstance(c, Aggregate):
                 yield self._aggregate(rule, c, values)
             elif isinstance(c, Range):
-                yield Proof("test", f"{show(c.result, values)} = {show_condition(c, values)}")
-            elif not is_plumbing(c) and not _only_names_a_result(c, results):
-                yield Proof("test", show_condition(c, values))
+                yield Proof(
+                    "test",
+                    f"{printing.show(c.result, values)} = {printing.show_condition(c, values)}",
+                )
+            elif not printing.is_plumbing(c) and not printing.names_a_result(c, rule):
+                yield Proof("test", printing.show_condition(c, values))
 
     def _aggregate(self, rule: Rule, aggregate: Aggregate, values: Mapping[str, Value]) -> Proof:
         given = {name: values[name] for name in aggregate.inputs}
@@ -152,24 +129,11 @@ class Prover:
                 found = self._queries.solve(rule, aggregate.body, given, manner)
                 matches = list(itertools.islice(found, _ROWS_OF_AN_AGGREGATE + 1))
                 atoms = [c for c in aggregate.body if isinstance(c, Atom | Aggregate | Range)]
-                steps = [
-                    s
-                    for solution in matches[:_ROWS_OF_AN_AGGREGATE]
-                    for s in self.steps(rule, atoms, solution)
-                ]
-            if len(matches) > _ROWS_OF_AN_AGGREGATE:
-                steps.append(
-                    Proof("test", f"… and more: the first {_ROWS_OF_AN_AGGREGATE} are shown")
-                )
+                shown = matches[:_ROWS_OF_AN_AGGREGATE]
+                steps = [step for solution in shown for step in self.steps(rule, atoms, solution)]
+            if len(matches) > len(shown):
+                steps.append(Proof("test", f"… and more: the first {len(shown)} are shown"))
             return list(dict.fromkeys(steps))
 
-        return Proof(
-            "aggregate",
-            f"{show_value(result)} = {show_condition(aggregate, given)}",
-            _premises=rows,
-        )
-
-
-def _only_names_a_result(test: Test, results: set[str]) -> bool:
-    sides = [side.name for side in (test.left, test.right) if isinstance(side, Variable)]
-    return test.operator == "=" and len(sides) == 2 and bool(results.intersection(sides))
+        text = f"{printing.show_value(result)} = {printing.show_condition(aggregate, given)}"
+        return Proof("aggregate", text, _premises=rows)

@@ -96,7 +96,16 @@ class Queries:
         manner = Manner(beaten_too, derived_only=True)
         for rule in self.rules(relation):
             tied = self.with_head(rule, tuple(range(len(row))))
-            yield from ((tied, found) for found in self.solve(tied, tied.body, given, manner))
+            yield from ((rule, found) for found in self.solve(tied, tied.body, given, manner))
+
+    def earliest(self, relation: Relation, number: int) -> tuple[Rule, Solution]:
+        """A rule that gives the row from rows of earlier rounds, so that a proof ends."""
+        row, together = self.row(relation, number), self.strata[relation].relations
+        with self.before_round(together, self.stamp(relation, number)[0]):
+            for beaten_too in ((), tuple(r for r in together if r.graded)):
+                for derivation in self.derivations(relation, row, beaten_too):
+                    return derivation
+        raise AssertionError(f"no rule gives {row} of {relation.name}")
 
     def _with_head(self, rule: Rule, columns: tuple[int, ...]) -> Rule:
         """The rule, with conditions that tie these columns of its head to `head_variable`s."""

@@ -11,15 +11,9 @@ from kosumi.kernel.explain.proof import Explanation, Failure, Proof
 from kosumi.kernel.explain.prover import Prover, written
 from kosumi.kernel.explain.queries import Pattern, Queries, Solution, head_variable
 from kosumi.kernel.explain.shallowest import shallowest_ways
+from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.clauses import relation_of
 from kosumi.kernel.logic.check.imports import UNNAMED
-from kosumi.kernel.logic.check.printing import (
-    is_plumbing,
-    show,
-    show_condition,
-    show_fact,
-    spelled_out,
-)
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Rule, Test, atoms
 from kosumi.kernel.logic.check.type_inference import typed_constant
 from kosumi.kernel.logic.plan.planner import plan
@@ -59,12 +53,9 @@ class Explainer:
         relation = relation_of(atom, self._program.relations)
         pattern = [*map(asked_value, atom.arguments, relation.types)]
         if None in pattern[: relation.inputs]:
-            raise error(
-                Code.UNBOUND_VARIABLE,
-                atom.place,
-                f"give a value for each input of '{relation.name}'",
-            )
-        question = show_fact(relation.name, pattern)
+            cause = f"give a value for each input of '{relation.name}'"
+            raise error(Code.UNBOUND_VARIABLE, atom.place, cause)
+        question = printing.show_fact(relation.name, pattern)
         number = self.queries.find(relation, pattern, _MATCHES_TO_CHOOSE_FROM)
         if number is None:
             failures = self._failures(relation, pattern, set())
@@ -78,18 +69,13 @@ class Explainer:
         return None if number is None else self.prover.prove(relation, number)
 
     def _failures(self, relation: Relation, pattern: Pattern, asked: set[str]) -> list[Failure]:
-        question = show_fact(relation.name, pattern)
+        question = printing.show_fact(relation.name, pattern)
         asked.add(question)
-        if (
-            relation.graded
-            and (held := self.queries.find(relation, [*pattern[:-1], None])) is not None
-        ):
+        held = self.queries.find(relation, [*pattern[:-1], None]) if relation.graded else None
+        if held is not None:
             reason = f"the degree is {self.queries.row(relation, held)[-1]}"
-            return [
-                Failure(
-                    question, reason, relation.place, blocked_by=self.prover.prove(relation, held)
-                )
-            ]
+            proof = self.prover.prove(relation, held)
+            return [Failure(question, reason, relation.place, blocked_by=proof)]
         rules = self.queries.rules(relation)
         if not rules:
             return [Failure(question, _why_not_given(relation, pattern), relation.place)]
@@ -119,15 +105,14 @@ class Explainer:
             try:
                 found = next(self.queries.solve(rule, tuple(ordered[:length]), given), None)
             except KosumiError as problem:  # Only the values asked about bring it on.
-                return Failure(
-                    show_condition(condition, best.values), problem.diagnostics[0].cause, rule.place
-                )
+                text = printing.show_condition(condition, best.values)
+                return Failure(text, problem.first.cause, rule.place)
             if found is None:
                 nearer = self._lone_miss(rule, ordered, length, given)
                 return self._failure(rule, *(nearer or (condition, best.values)), asked)
             best = found
         left = next(c for c in rule.body if c not in ordered)  # It waits for the caller's value.
-        return Failure(show_condition(left, best.values), "this needs a value", rule.place)
+        return Failure(printing.show_condition(left, best.values), "this needs a value", rule.place)
 
     def _lone_miss(
         self, rule: Rule, ordered: list[Condition], failed_at: int, given: dict[str, Value]
@@ -137,7 +122,7 @@ class Explainer:
             return None
         for miss in reversed(ordered[:failed_at]):
             others = tuple(c for c in ordered if c is not miss)
-            if not is_plumbing(miss) and len(plan(others, given, None)) == len(others):
+            if not printing.is_plumbing(miss) and len(plan(others, given, None)) == len(others):
                 with suppress(KosumiError):
                     for found in self.queries.solve(rule, others, given, patience=_PATIENCE):
                         return miss, found.values
@@ -146,37 +131,29 @@ class Explainer:
     def _failure(
         self, rule: Rule, c: Condition, values: dict[str, Value], asked: set[str]
     ) -> Failure:
-        known: dict[str, Value | Term] = {**spelled_out(rule.body), **values}
-        text, bindings = show_condition(c, known), written(values)
+        known: dict[str, Value | Term] = {**printing.spelled_out(rule.body), **values}
+        text, bindings = printing.show_condition(c, known), written(values)
         if isinstance(c, Test) and isinstance(c.left, Variable) and c.left.name[0] == "@":
-            reason = (
-                f"{_OTHER_HEAD} {show(c.right, known)} where {show(c.left, known)} is asked for"
-            )
-            head = ", ".join(show(term, known) for term in rule.head)
+            has, wanted = printing.show(c.right, known), printing.show(c.left, known)
+            reason = f"{_OTHER_HEAD} {has} where {wanted} is asked for"
+            head = ", ".join(printing.show(term, known) for term in rule.head)
             return Failure(f"{rule.relation.name}({head})", reason, rule.place, bindings)
         if not isinstance(c, Atom):
-            return Failure(
-                text,
-                "nothing matches" if isinstance(c, Aggregate) else "this is false",
-                c.place,
-                bindings,
-            )
+            reason = "nothing matches" if isinstance(c, Aggregate) else "this is false"
+            return Failure(text, reason, c.place, bindings)
         pattern = [_known_value(term, values) for term in c.arguments]
         number = self.queries.find(c.relation, pattern)
         if c.negated and number is not None:
-            return Failure(
-                text,
-                "such a fact holds",
-                c.place,
-                bindings,
-                (),
-                self.prover.prove(c.relation, number),
-            )
+            proof = self.prover.prove(c.relation, number)
+            return Failure(text, "such a fact holds", c.place, bindings, blocked_by=proof)
         if c.relation.compute and UNNAMED in c.relation.qualifiers:
             return Failure(text, "this is false", c.place, bindings)
         if not self.queries.rules(c.relation) and not c.relation.graded:
             return Failure(text, _why_not_given(c.relation, pattern), c.place, bindings)
-        is_new = show_fact(c.relation.name, pattern) not in asked and len(asked) < _MOST_QUESTIONS
+        is_new = (
+            printing.show_fact(c.relation.name, pattern) not in asked
+            and len(asked) < _MOST_QUESTIONS
+        )
         causes = self._failures(c.relation, pattern, asked) if is_new and number is None else []
         return Failure(text, "no such fact holds", c.place, bindings, causes)
 

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from kosumi.kernel.logic.check.printing import names_a_result
 from kosumi.base.errors import KosumiError
-from kosumi.kernel.logic.check.printing import is_plumbing, show_condition, spelled_out
-from kosumi.kernel.logic.check.rules import Aggregate, Condition, Range, Rule, Test
+from kosumi.kernel.logic.check import printing
+from kosumi.kernel.logic.check.rules import Condition, Rule
 from kosumi.kernel.logic.plan.planner import plan
-from kosumi.kernel.logic.syntax.tree import Variable
 from kosumi.kernel.logic.vm.codegen import compile_counts
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.executor import STEPS_BETWEEN_PAUSES
+
+__all__ = ["Count", "Counter", "names_a_result"]
 
 _LEAST_STEPS, _TIMES_THE_RUN = 20_000_000, 100
 
@@ -52,19 +54,10 @@ class Counter:
             is_complete = machine.steps < (self._pauses + 1) * STEPS_BETWEEN_PAUSES
         except KosumiError:
             is_complete = False
-        known = spelled_out(rule.body)
+        known = printing.spelled_out(rule.body)
         conditions = [
-            (show_condition(c, known), machine.registers[counter])
+            (printing.show_condition(c, known), machine.registers[counter])
             for c, counter in zip(ordered, counters, strict=True)
-            if not is_plumbing(c) and not names_a_result(c, rule)
+            if not printing.is_plumbing(c) and not names_a_result(c, rule)
         ]
         return Count(conditions, machine.steps, is_complete)
-
-
-def names_a_result(c: Condition, rule: Rule) -> bool:
-    """`n = count : …` is one condition as written, and two in normal form."""
-    if not (isinstance(c, Test) and c.operator == "="):
-        return False
-    sides = [side.name for side in (c.left, c.right) if isinstance(side, Variable)]
-    results = (one.result.name for one in rule.body if isinstance(one, Aggregate | Range))
-    return len(sides) == 2 and not set(sides).isdisjoint(results)

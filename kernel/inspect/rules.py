@@ -7,7 +7,7 @@ from kosumi.kernel.logic.check.clauses import (
     relation_of,
     written_atoms,
 )
-from kosumi.kernel.logic.check.degrees import Monotonicity, Trend, greatest_degree
+from kosumi.kernel.logic.check.degrees import Monotonicity, greatest_degree
 from kosumi.kernel.logic.check.functors import (
     ANY,
     AS_DEGREE,
@@ -22,13 +22,7 @@ from kosumi.kernel.logic.check.functors import (
     symbol_functor,
     utf8,
 )
-from kosumi.kernel.logic.check.grounding import (
-    assignment,
-    check_grounded,
-    definitions,
-    is_ready,
-    looked_up,
-)
+from kosumi.kernel.logic.check.grounding import assignment, check_grounded, definitions, is_ready
 from kosumi.kernel.logic.check.imports import UNNAMED, Imported
 from kosumi.kernel.logic.check.intervals import MIRRORED, Intervals
 from kosumi.kernel.logic.check.loading import Checked
@@ -51,6 +45,7 @@ from kosumi.kernel.logic.check.rules import (
     joined,
     mentioned,
     nested,
+    results,
     type_of,
     written_name,
 )
@@ -60,66 +55,21 @@ from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.plan.statistics import uniform_fanout
 from kosumi.kernel.logic.stages import load_checked
 
-__all__ = [
-    "ANY",
-    "AS_DEGREE",
-    "AS_WRITTEN",
-    "HOLDS",
-    "INLINE",
-    "INTEGERS",
-    "INTEGER_RANGES",
-    "IN_ORDER",
-    "MIRRORED",
-    "NORM_FUNCTORS",
-    "ON_SYMBOLS",
-    "PROMOTE",
-    "SAME",
-    "SYMBOL_TESTS",
-    "UNIFORM",
-    "UNNAMED",
-    "Aggregate",
-    "Atom",
-    "Checked",
-    "Condition",
-    "FunctorError",
-    "Imported",
-    "Intervals",
-    "Monotonicity",
-    "Range",
-    "Relation",
-    "Row",
-    "Rule",
-    "Test",
-    "Trend",
-    "assignment",
-    "atoms",
-    "check_grounded",
-    "counts_assignments",
-    "definitions",
-    "greatest_degree",
-    "is_partial",
-    "is_plumbing",
-    "is_ready",
-    "joined",
-    "load_checked",
-    "looked_up",
-    "mentioned",
-    "nested",
-    "normalise",
-    "plan",
-    "relation_of",
-    "rules",
-    "show",
-    "show_fact",
-    "show_float",
-    "show_value",
-    "stratify",
-    "symbol_functor",
-    "type_of",
-    "typed_constant",
-    "uniform_fanout",
-    "utf8",
-    "with_types",
-    "written_atoms",
-    "written_name",
-]
+__all__ = [  # noqa: RUF022
+    # Normal form. `rules` is its module, for a caller with a `Rule` or an `Atom` of its own.
+    "rules", "Relation", "Row", "Rule", "Condition", "Atom", "Test", "Aggregate", "Range", "SAME",
+    "HOLDS", "AS_WRITTEN", "IN_ORDER", "INLINE", "UNNAMED", "atoms", "joined", "nested",
+    "mentioned", "results", "type_of", "written_name",
+    # Functors.
+    "ANY", "INTEGERS", "INTEGER_RANGES", "UNIFORM", "NORM_FUNCTORS", "SYMBOL_TESTS", "ON_SYMBOLS",
+    "AS_DEGREE", "PROMOTE", "FunctorError", "symbol_functor", "utf8",
+    # Loading, and its steps for one rule.
+    "load_checked", "Checked", "Imported", "written_atoms", "relation_of", "normalise",
+    "counts_assignments", "check_grounded", "with_types", "typed_constant", "stratify",
+    # Which condition gives a variable its value, and the order of conditions.
+    "assignment", "definitions", "is_ready", "is_partial", "plan", "uniform_fanout",
+    # The values that a term can have, and which way it moves with a degree.
+    "Intervals", "MIRRORED", "Monotonicity", "greatest_degree",
+    # Printing.
+    "show", "show_value", "show_float", "show_fact", "is_plumbing",
+]  # fmt: skip

@@ -10,15 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from kosumi.kernel.inspect.numbers import compare
-from kosumi.kernel.inspect.rules import (
-    Atom,
-    Monotonicity,
-    Relation,
-    Row,
-    Rule,
-    Test,
-    joined,
-)
+from kosumi.kernel.inspect.rules import Atom, Monotonicity, Relation, Row, Rule, Test, joined
 from kosumi.kernel.inspect.runs import Solution
 from kosumi.kernel.inspect.text import FLOAT, parts
 from kosumi.learner.ebl.terms import NOWHERE, constant, value_of
@@ -57,9 +49,8 @@ class Derivation:
         """As `life.2(friends.1(-, -), -)`, with a `-` for each atom that stays."""
         atoms = joined(self.rule.body)
         texts = [self.premises[atom].text if atom in self.premises else "-" for atom in atoms]
-        return f"{self.rule.relation.name}.{self.number}" + f"({', '.join(texts)})" * bool(
-            self.premises
-        )
+        name = f"{self.rule.relation.name}.{self.number}"
+        return f"{name}({', '.join(texts)})" if self.premises else name
 
     def steps(self) -> Iterator["Derivation"]:
         yield self
@@ -107,7 +98,7 @@ class Explainer:
     def _derive(self, relation: Relation, number: int, level: int) -> Derivation:
         if level > DEEPEST or (relation, number) in self._too_large:
             raise TooLargeError
-        rule, solution = self._way(relation, number)
+        rule, solution = self._queries.earliest(relation, number)
         premises: dict[Atom, Derivation] = {}
         for atom in joined(rule.body):
             if atom.relation.graded and not _rises(rule, [*premises, atom], solution):
@@ -120,17 +111,6 @@ class Explainer:
             self._too_large.add((relation, number))
             raise TooLargeError
         return derivation
-
-    def _way(self, relation: Relation, number: int) -> tuple[Rule, Solution]:
-        """From facts of earlier rounds only, so that a recursion comes to an end."""
-        queries, together = self._queries, self._theory.strata[relation].relations
-        row, columns = queries.row(relation, number), tuple(range(len(relation.types)))
-        written = {queries.with_head(rule, columns): rule for rule in queries.rules(relation)}
-        with queries.before_round(together, queries.stamp(relation, number)[0]):
-            for beaten_too in ((), tuple(r for r in together if r.graded)):
-                for tied, solution in queries.derivations(relation, row, beaten_too):
-                    return written[tied], solution
-        raise AssertionError(f"no rule gives {Fact(relation, row)}")
 
 
 def guards_for(rule: Rule, unfolded: Sequence[Atom]) -> list[Test] | None:

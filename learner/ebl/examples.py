@@ -28,16 +28,14 @@ def read_examples(folder: str | os.PathLike[str]) -> list[Example]:
     try:
         found = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
     except OSError as problem:
-        raise error(
-            Code.CANNOT_READ, folder, f"cannot read the examples: {problem.strerror}"
-        ) from None
+        cause = f"cannot read the examples: {problem.strerror}"
+        raise error(Code.CANNOT_READ, folder, cause) from None
     subfolders = sorted(filter(Path.is_dir, found), key=_natural_order)
     if not subfolders:
         has_facts = any(path.suffix == ".facts" for path in found)
         hint = "move these facts into a subfolder" if has_facts else "make one for each example"
-        raise error(
-            Code.TOO_LITTLE_DATA, folder, "there is no example here, as there is no subfolder", hint
-        )
+        cause = "there is no example here, as there is no subfolder"
+        raise error(Code.TOO_LITTLE_DATA, folder, cause, hint)
     for file in folder.glob("*/*.facts"):  # So that no output replaces one that is yet to be read.
         current_run().note_read(file)
     return [Example(path.name, folder=path) for path in subfolders]

@@ -6,32 +6,16 @@ joined only where the theory passes one value on.
 """
 
 import itertools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from kosumi.kernel.inspect.rules import (
-    AS_DEGREE,
-    SAME,
-    Aggregate,
-    Atom,
-    Condition,
-    Range,
-    Rule,
-    Test,
-    atoms,
-)
+from kosumi.kernel.inspect.rules import AS_DEGREE, SAME, Atom, Condition, Rule, Test, atoms, results
 from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, is_wildcard, names
+from kosumi.learner.ebl import terms
 from kosumi.learner.ebl.derivation import Derivation, guards_for
 from kosumi.learner.ebl.naming import is_telling, meaning_of, written_part
-from kosumi.learner.ebl.terms import (
-    NOWHERE,
-    PLACEHOLDER,
-    may_fail,
-    rewritten,
-    substituted,
-    variable,
-    with_terms,
-)
+from kosumi.learner.ebl.terms import may_fail, rewritten, substituted, variable, with_terms
 
 
 @dataclass
@@ -57,7 +41,7 @@ class Regression:
         # The conclusion is told first, and then the steps in the order in which they lead to it.
         sentence = "\n".join(filter(None, [self._sentences.pop(), *self._sentences]))
         relation, body = derivation.rule.relation, tuple(self._body)
-        self.rule = Rule(relation, self.top.head, body, NOWHERE, sentence, self._types)
+        self.rule = Rule(relation, self.top.head, body, terms.NOWHERE, sentence, self._types)
 
     def _unfold(self, derivation: Derivation) -> Step:
         rule, suffix = derivation.rule, f"~{next(self._numbers)}"
@@ -91,7 +75,7 @@ class Regression:
             left = ignored if is_wildcard(argument) else own(argument)
             if isinstance(left, Variable) and (meaning := meaning_of(atom.relation, column)):
                 self.meanings.setdefault(left.name, meaning)
-            self._body.append(Test(SAME, left, term, NOWHERE))
+            self._body.append(Test(SAME, left, term, terms.NOWHERE))
 
 
 def generalise(derivation: Derivation) -> Rule:
@@ -110,7 +94,7 @@ def generalise(derivation: Derivation) -> Rule:
 
 def unified(rule: Rule) -> Rule:
     """Without the equalities between two variables, or a variable and a constant."""
-    results = {c.result.name for c in rule.body if isinstance(c, Aggregate | Range)}
+    computed = results(rule.body)
     leaders: dict[str, Term] = {}
 
     def leader(term: Term) -> Term:
@@ -124,19 +108,17 @@ def unified(rule: Rule) -> Rule:
         kept, other = sorted(map(leader, (test.left, test.right)), key=_claim_to_stay)
         if kept == other and not isinstance(kept, Call):
             return True
-        if not isinstance(other, Variable) or (
-            isinstance(kept, Constant) and other.name in results
-        ):
+        is_test = isinstance(kept, Constant) and names(other) <= computed
+        if is_test or not isinstance(other, Variable):
             return False
-        if isinstance(kept, Variable) and other.name in results:
-            results.add(kept.name)
+        if isinstance(kept, Variable) and other.name in computed:
+            computed.add(kept.name)
         leaders[other.name] = kept
         return True
 
     rule = replace(rule, body=tuple(c for c in rule.body if not joins(c)))
-    return (
-        substituted(rule, {name: leader(variable(name)) for name in leaders}) if leaders else rule
-    )
+    values = {name: leader(variable(name)) for name in leaders}
+    return substituted(rule, values) if values else rule
 
 
 def _claim_to_stay(term: Term) -> tuple[int, int]:
@@ -147,10 +129,8 @@ def _claim_to_stay(term: Term) -> tuple[int, int]:
 
 
 def _with_suffix(rule: Rule, suffix: str) -> str:
-    text = PLACEHOLDER.sub(
-        lambda found: (
-            f"{{{found[1]}{suffix}{found[2] or ''}}}" if found[1] in rule.types else found[1]
-        ),
-        rule.sentence,
-    )
+    def own(found: re.Match[str]) -> str:
+        return f"{{{found[1]}{suffix}{found[2] or ''}}}" if found[1] in rule.types else found[1]
+
+    text = terms.PLACEHOLDER.sub(own, rule.sentence)
     return text if text[-1] in ".!?" else text + "."

@@ -23,7 +23,6 @@ def metarules(name: str, answer: str, width: int, folder: Path | None) -> Progra
     relation = checked_of(program).relations.get(answer)
     if relation is None or len(relation.types) != width:
         cause = f"these metarules must declare '{answer}', with {width} column{'s' * (width > 1)}"
-        raise error(
-            Code.INCOMPLETE_RULESET, path, cause, "start from `kosumi init DIR --from learning`"
-        )
+        hint = "start from `kosumi init DIR --from learning`"
+        raise error(Code.INCOMPLETE_RULESET, path, cause, hint)
     return program

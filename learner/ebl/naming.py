@@ -3,13 +3,13 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from kosumi.kernel.inspect.rules import ANY, AS_DEGREE, Aggregate, Relation, Rule, atoms, nested
-from kosumi.kernel.inspect.text import DEGREE, QUALIFIERS, Call, Variable, is_wildcard, lexer
+from kosumi.kernel.inspect.text import DEGREE, Call, Variable, is_wildcard, lexer, tree
 from kosumi.learner.ebl.terms import PLACEHOLDER, uses, variable
 
-_KEYWORDS = ("count", "sum", "mean", "min", "max", "true", "false", "nil", "as", "bnot", "lnot")
+_RESERVED = (*tree.KEYWORDS, *tree.QUALIFIERS, "true", "false", "nil", "as", "stateful")
 _RESULTS = {"min": "least", "max": "most", "sum": "total", "mean": "average"}
 _TELLING_LENGTH = 3
 _MOST_SENTENCES = 10
@@ -42,8 +42,8 @@ def told_in(rule: Rule) -> Counter[str]:
 
 
 class Namer:
-    def __init__(self, operators: Iterable[str]) -> None:
-        self._taken = {*_KEYWORDS, *operators, *QUALIFIERS, "stateful"}
+    def __init__(self) -> None:
+        self._taken = set(_RESERVED)
 
     def names_for(self, rule: Rule) -> dict[str, str]:
         counts, told = uses(rule), told_in(rule)
@@ -78,7 +78,5 @@ def _offers(rule: Rule) -> Iterator[tuple[str, str]]:
     yield from ((name, relation.columns[column]) for name, relation, column in places)
     yield from ((name, meaning_of(relation, column)) for name, relation, column in places)
     for aggregate in (c for c in nested(rule.body) if isinstance(c, Aggregate)):
-        counted = next((atom.relation.name for atom in atoms(aggregate.body)), "").rpartition(".")[
-            2
-        ]
+        counted = next((a.relation.name.rpartition(".")[2] for a in atoms(aggregate.body)), "")
         yield aggregate.result.name, _RESULTS.get(aggregate.name, f"{counted}_count")

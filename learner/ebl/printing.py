@@ -2,70 +2,34 @@
 
 import copy
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from kosumi.kernel.inspect.rules import (
-    ANY,
-    AS_DEGREE,
-    HOLDS,
-    PROMOTE,
-    SAME,
-    UNIFORM,
-    Aggregate,
-    Atom,
-    Condition,
-    Range,
-    Rule,
-    Test,
-    atoms,
-    counts_assignments,
-    joined,
-    show_value,
-)
-from kosumi.kernel.inspect.text import (
-    DEGREE,
-    FLOAT,
-    NUMBER,
-    UNSIGNED,
-    Call,
-    Constant,
-    Term,
-    Variable,
-    is_wildcard,
-    lexer,
-    names,
-    tree,
-    variables,
-)
+from kosumi.kernel.inspect import rules as kernel
+from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Range, Rule, Test
+from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, lexer, tree
 from kosumi.learner.ebl.naming import Namer, story_of, told_in
-from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, constant, uses
+from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, constant, uses, variable
 
-_LEVELS = {name: level for level, some in enumerate(tree.OPERATORS) for name in some.split()}
-_PREFIX, _TIGHTEST = len(tree.OPERATORS), len(tree.OPERATORS) + 1
 _CONDITIONS_TOLD = 5
 
 
 class Printer:
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
-        self._namer = Namer(_LEVELS)
+        self._namer = Namer()
         self.names = self._namer.names_for(rule)
         self._fixed = _fixed_results(rule)
 
     def sentence(self) -> str:
         """The sentences of the rules that it came from, or else one made of its conditions."""
-        text = story_of(self._rule) or self._plain_sentence()
-        return PLACEHOLDER.sub(
-            lambda found: (
-                f"{{{self.names[found[1]]}{found[2] or ''}}}"
-                if found[1] in self.names
-                else "some value"
-            ),
-            text,
-        )
+
+        def renamed(found: re.Match[str]) -> str:
+            name = self.names.get(found[1])
+            return f"{{{name}{found[2] or ''}}}" if name else "some value"
+
+        return PLACEHOLDER.sub(renamed, story_of(self._rule)) or self._plain_sentence()
 
     def text(self) -> str:
         rule = self._rule
@@ -80,14 +44,17 @@ class Printer:
     def condition(self, c: Condition) -> str:
         match c:
             case Atom():
-                return "!" * c.negated + f"{c.relation.name}({self._listed(c.arguments)})"
-            case Test() if c.operator == HOLDS:
+                return (
+                    "!" * c.negated
+                    + f"{c.relation.name}({', '.join(map(self._term, c.arguments))})"
+                )
+            case Test() if c.operator == kernel.HOLDS:
                 assert isinstance(c.right, Constant)
                 return "!" * (c.right.value == 0) + self._term(c.left)
             case Test():
                 return self._comparison(c)
             case Range():
-                first = self._term if variables(*c.arguments) else self._pinned
+                first = self._term if tree.variables(*c.arguments) else self._pinned
                 bounds = [first(c.arguments[0]), *map(self._term, c.arguments[1:])]
                 return f"{self._term(c.result)} = range({', '.join(bounds)})"
             case Aggregate() if c.result.name in self._fixed:
@@ -97,11 +64,11 @@ class Printer:
 
     def _comparison(self, test: Test) -> str:
         sides = (test.left, test.right)
-        if test.operator not in ("=", SAME):
+        if test.operator not in ("=", kernel.SAME):
             is_plain = any(map(self._is_float, sides))
-            return f" {test.operator} ".join(self._term(side, 0, is_plain) for side in sides)
+            return f" {test.operator} ".join(self._term(side, is_plain) for side in sides)
         # An equality may bind, and then only its other side shows a variable's type.
-        typed = {*self._rule.head, *(t for a in atoms(self._rule.body) for t in a.arguments)}
+        typed = {*self._rule.head, *(t for a in kernel.atoms(self._rule.body) for t in a.arguments)}
         is_open = any(isinstance(side, Variable) and side not in typed for side in sides)
         return " = ".join(
             self._pinned(side) if is_open and isinstance(side, Call) else self._term(side)
@@ -113,7 +80,7 @@ class Printer:
         conditions, target = [*map(self.condition, body)], ""
         if aggregate.target:
             target = self._pinned(aggregate.target)
-            shadows = names(aggregate.target) & aggregate.inputs & names(*all_terms(body))
+            shadows = tree.names(aggregate.target) & aggregate.inputs & tree.names(*all_terms(body))
             if shadows or not (lexer.is_name(target) or target.isdigit()):
                 value = self._term(self._namer.fresh("value"))
                 conditions, target = [*conditions, f"{value} = {target}"], value
@@ -123,76 +90,76 @@ class Printer:
         """Its body. Unifying its inputs can change whether its text would count rows."""
         body, fresh = list(aggregate.body), self._namer.fresh
         rows = [c for c in body if isinstance(c, Atom) and not c.negated]
-        rows = [atom for atom in rows if any(map(is_wildcard, atom.arguments))]
-        has_names = bool(names(*all_terms(body)))
-        if not rows or aggregate.by_assignment == counts_assignments(
+        rows = [atom for atom in rows if any(map(tree.is_wildcard, atom.arguments))]
+        has_names = bool(tree.names(*all_terms(body)))
+        if not rows or aggregate.by_assignment == kernel.counts_assignments(
             aggregate.name, body, has_names
         ):
             return body
         if aggregate.by_assignment:
-            named = Test("=", fresh("_any"), constant(0, NUMBER), aggregate.place)
+            named = Test("=", fresh("_any"), constant(0, tree.NUMBER), aggregate.place)
             return [*body, rows[0], *[named] * (not has_names)]
         for atom in rows:
-            arguments = tuple(fresh("_any") if is_wildcard(t) else t for t in atom.arguments)
+            arguments = tuple(fresh("_any") if tree.is_wildcard(t) else t for t in atom.arguments)
             body[body.index(atom)] = replace(atom, arguments=arguments)
         return body
 
     def _head_term(self, term: Term, declared: str) -> str:
-        if isinstance(term, Call) and term.name == AS_DEGREE:
+        if isinstance(term, Call) and term.name == kernel.AS_DEGREE:
             term = term.arguments[0]
-        text = self._term(term, 0, True)
-        if not isinstance(term, Variable) or declared in (*ANY, DEGREE):
+        text = self._term(term, True)
+        if not isinstance(term, Variable) or declared in (*kernel.ANY, tree.DEGREE):
             return text
-        for atom in joined(self._rule.body):
+        for atom in kernel.joined(self._rule.body):
             if (term, declared) in zip(atom.arguments, atom.relation.declared_types, strict=True):
                 return text
         return f"as({text}, {declared})"
 
-    def _term(self, term: Term, around: int = 0, among_floats: bool = False) -> str:
-        """`among_floats`: an integer here would be promoted without being told."""
+    def _term(self, term: Term, among_floats: bool = False) -> str:
+        return kernel.show(self._spelt(term, among_floats))
+
+    def _spelt(self, term: Term, among_floats: bool) -> Term:
+        """With its names and literals as text. `among_floats`, a promotion goes without saying."""
         if isinstance(term, Variable):
-            return self.names.get(term.name, term.name)
+            return variable(self.names.get(term.name, term.name))
         if isinstance(term, Constant):
-            text = _literal(term)
-            return f"({text})" if text[0] == "-" and around > _PREFIX else text
+            return term if isinstance(term.value, str) else variable(_numeral(term))
         assert isinstance(term, Call)
-        if term.name == PROMOTE and among_floats and variables(term):
-            return self._term(term.arguments[0], around)
-        if term.name == PROMOTE:
-            return f"to_float({self._term(term.arguments[0])})"
-        name, is_plain = term.name, self._is_float(term) and term.name in UNIFORM
-        if name in ("neg", "bnot", "lnot"):
-            sign = "-" if name == "neg" else f"{name} "
-            text, level = sign + self._term(term.arguments[0], _TIGHTEST), _PREFIX
-        elif name in _LEVELS or name == "^":
-            level = _LEVELS.get(name, _PREFIX)
-            left = self._term(term.arguments[0], level + (name == "^"), is_plain)
-            text = f"{left} {name} {self._term(term.arguments[1], level + 1, is_plain)}"
-        else:
-            return f"{name}({self._listed(term.arguments, is_plain)})"
-        return f"({text})" if level < around else text
+        if term.name == kernel.PROMOTE and not (among_floats and tree.variables(term)):
+            term = replace(term, name="to_float")
+        is_plain = self._is_float(term) and term.name in kernel.UNIFORM and term.name != "neg"
+        return replace(term, arguments=tuple(self._spelt(a, is_plain) for a in term.arguments))
 
     def _is_float(self, term: Term) -> bool:
         """Whether its text is a float's even with promotions left unwritten."""
         if isinstance(term, Variable):
-            return self._rule.types[term.name] == FLOAT
-        if isinstance(term, Call) and term.name in UNIFORM and len(UNIFORM[term.name][1]) > 1:
+            return self._rule.types[term.name] == tree.FLOAT
+        if (
+            isinstance(term, Call)
+            and term.name in kernel.UNIFORM
+            and len(kernel.UNIFORM[term.name][1]) > 1
+        ):
             return any(map(self._is_float, term.arguments))
-        return isinstance(term, Constant | Call) and term.type == FLOAT and not _is_promotion(term)
+        return (
+            isinstance(term, Constant | Call)
+            and term.type == tree.FLOAT
+            and not _is_promotion(term)
+        )
 
     def _pinned(self, term: Term) -> str:
         """Plain integers take the type of their context, which may now be a float's."""
-        is_open = isinstance(term, Constant | Call) and term.type == NUMBER and not variables(term)
-        has_floats = FLOAT in (*self._rule.types.values(), *self._rule.relation.types)
+        is_open = (
+            isinstance(term, Constant | Call)
+            and term.type == tree.NUMBER
+            and not tree.variables(term)
+        )
+        has_floats = tree.FLOAT in (*self._rule.types.values(), *self._rule.relation.types)
         has_floats |= any(map(_has_promotion, all_terms(self._rule.body)))
         return f"to_number({self._term(term)})" if is_open and has_floats else self._term(term)
 
-    def _listed(self, terms: Sequence[Term], among_floats: bool = False) -> str:
-        return ", ".join(self._term(term, 0, among_floats) for term in terms)
-
     def _plain_sentence(self) -> str:
         filling = copy.copy(self)
-        filling.names = {name: f"{{{name}}}" for name in self.names}
+        filling.names = {name: f"{{{chosen}}}" for name, chosen in self.names.items()}
         told = [c for c in self._conditions() if isinstance(c, Atom | Test)]
         reasons = [re.sub("^!", "no ", filling.condition(c)) for c in told[:_CONDITIONS_TOLD]]
         if rest := len(self._conditions()) - len(reasons):
@@ -205,16 +172,16 @@ def _fixed_results(rule: Rule) -> dict[str, tuple[Test, Constant]]:
     """The aggregates' results that are only equated with a constant, as in `0 = count : …`."""
     counts, found = uses(rule), {}
     results = {c.result.name for c in rule.body if isinstance(c, Aggregate)} - told_in(rule).keys()
-    for test in (c for c in rule.body if isinstance(c, Test) and c.operator in ("=", SAME)):
+    for test in (c for c in rule.body if isinstance(c, Test) and c.operator in ("=", kernel.SAME)):
         for one, other in ((test.left, test.right), (test.right, test.left)):
             is_result = isinstance(one, Variable) and one.name in results and counts[one.name] == 2
             if is_result and isinstance(other, Constant):
-                found[names(one).pop()] = test, other
+                found[tree.names(one).pop()] = test, other
     return found
 
 
 def _is_promotion(term: Term) -> bool:
-    return isinstance(term, Call) and term.name == PROMOTE
+    return isinstance(term, Call) and term.name == kernel.PROMOTE
 
 
 def _has_promotion(term: Term) -> bool:
@@ -223,7 +190,7 @@ def _has_promotion(term: Term) -> bool:
     )
 
 
-def _literal(term: Constant) -> str:
+def _numeral(term: Constant) -> str:
     if isinstance(term.value, float):  # The language has no exponents.
         return np.format_float_positional(term.value, trim="0")
-    return show_value(term.value) + "u" * (term.type == UNSIGNED)
+    return str(term.value) + "u" * (term.type == tree.UNSIGNED)

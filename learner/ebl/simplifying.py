@@ -10,24 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from kosumi.base.errors import KosumiError
-from kosumi.kernel.inspect.rules import (
-    AS_DEGREE,
-    INTEGER_RANGES,
-    INTEGERS,
-    SAME,
-    Atom,
-    Condition,
-    Intervals,
-    Relation,
-    Rule,
-    Test,
-    check_grounded,
-    definitions,
-    is_partial,
-    joined,
-    mentioned,
-    type_of,
-)
+from kosumi.kernel.inspect import rules as kernel
+from kosumi.kernel.inspect.rules import Atom, Condition, Intervals, Relation, Rule, Test
 from kosumi.kernel.inspect.text import (
     FLOAT,
     NUMBER,
@@ -69,7 +53,7 @@ def simplify(rule: Rule, one_row: Collection[Relation] = ()) -> Rule:
     while True:
         simpler = _without_implied_tests(_inlined(_condensed(_shared(unified(_folded(rule))))))
         try:
-            check_grounded(simpler)
+            kernel.check_grounded(simpler)
         except KosumiError:  # Two equalities defined one variable, and the wrong one has gone.
             return with_wildcards(rule)
         if len(simpler.body) == len(rule.body):
@@ -78,12 +62,12 @@ def simplify(rule: Rule, one_row: Collection[Relation] = ()) -> Rule:
 
 
 def _read_once(rule: Rule, relation: Relation) -> Rule:
-    readings = [atom for atom in joined(rule.body) if atom.relation is relation]
+    readings = [atom for atom in kernel.joined(rule.body) if atom.relation is relation]
     if len(readings) < 2:
         return rule
     columns = zip(*(atom.arguments for atom in readings), strict=True)
     named = [[term for term in terms if not is_wildcard(term)] or terms[:1] for terms in columns]
-    ties = [Test(SAME, terms[0], other, NOWHERE) for terms in named for other in terms[1:]]
+    ties = [Test(kernel.SAME, terms[0], other, NOWHERE) for terms in named for other in terms[1:]]
     once = replace(readings[0], arguments=tuple(terms[0] for terms in named))
     rest = (once if c is readings[0] else c for c in rule.body if c not in readings[1:])
     return unified(replace(rule, body=(*rest, *ties)))
@@ -108,7 +92,7 @@ def _folded(rule: Rule) -> Rule:
         if not isinstance(term, Call):
             return term
         term = replace(term, arguments=tuple(map(folded, term.arguments)))
-        if term.name == AS_DEGREE:
+        if term.name == kernel.AS_DEGREE:
             return term
         value = value_of(term, {}, rule.types)
         if value is not None and (not isinstance(value, float) or math.isfinite(value)):
@@ -123,12 +107,12 @@ def _folded(rule: Rule) -> Rule:
 
 def _solved(test: Condition) -> Condition:
     """`n - 1 = 0` is `n = 1`. Not so for `<`, as integers wrap."""
-    if isinstance(test, Test) and test.operator in ("=", "!=", SAME):
+    if isinstance(test, Test) and test.operator in ("=", "!=", kernel.SAME):
         for side, other in ((test.left, test.right), (test.right, test.left)):
             base, offset = _offset(side)
             if offset and isinstance(other, Constant):
                 value = int(other.value) - offset
-                if value in INTEGER_RANGES[other.type]:
+                if value in kernel.INTEGER_RANGES[other.type]:
                     return replace(test, left=base, right=constant(value, other.type))
     return test
 
@@ -144,7 +128,7 @@ def _extreme(call: Call, intervals: Intervals) -> Term:
     def is_beaten(term: Term, others: Sequence[Term]) -> bool:
         return any(intervals.shows(Test(beats, other, term, NOWHERE)) for other in others)
 
-    if any(intervals.of(term).may_be_nan or is_partial(term) for term in kept):
+    if any(intervals.of(term).may_be_nan or kernel.is_partial(term) for term in kept):
         kept = []
         # A NaN wins only if it comes first, so what is first must stay so, unless neither is one.
         for argument, some in zip(call.arguments, nested, strict=True):
@@ -162,7 +146,7 @@ def _extreme(call: Call, intervals: Intervals) -> Term:
 
 def _offset(term: Term) -> tuple[Term, int]:
     """An integer term as something plus a constant."""
-    if isinstance(term, Call) and term.type in INTEGERS and term.name in ("+", "-"):
+    if isinstance(term, Call) and term.type in kernel.INTEGERS and term.name in ("+", "-"):
         left, right = term.arguments
         if isinstance(right, Constant):
             return left, int(right.value) * (1 if term.name == "+" else -1)
@@ -175,7 +159,7 @@ def _with_one_offset(call: Call) -> Call:
     inner, outer = _offset(call)
     base, more = _offset(inner)
     total = outer + more
-    if not outer or not more or abs(total) not in INTEGER_RANGES[NUMBER]:
+    if not outer or not more or abs(total) not in kernel.INTEGER_RANGES[NUMBER]:
         return call
     return replace(call, name="+-"[total < 0], arguments=(base, constant(abs(total), call.type)))
 
@@ -195,7 +179,7 @@ def _shared(rule: Rule) -> Rule:
     """With one variable for all that are defined as the same term."""
     firsts: dict[Term, Term] = {}
     same: dict[str, Term] = {}
-    for name, term in definitions(rule.body).values():
+    for name, term in kernel.definitions(rule.body).values():
         term = rewritten(term, lambda other: same.get(other) or variable(other))
         if (first := firsts.setdefault(term, variable(name))) != variable(name):
             same[name] = first
@@ -205,13 +189,13 @@ def _shared(rule: Rule) -> Rule:
 def _inlined(rule: Rule) -> Rule:
     """With each small definition that is used once, or only adds a constant, where it is used."""
     named = {found[1] for found in PLACEHOLDER.finditer(rule.sentence) if found[2]}
-    named = named.union(*(mentioned(c) for c in rule.body if not isinstance(c, Test)))
+    named = named.union(*(kernel.mentioned(c) for c in rule.body if not isinstance(c, Test)))
     counts, values, dropped = uses(rule), dict[str, Term](), set[Condition]()
-    for test, (name, term) in definitions(rule.body).items():
+    for test, (name, term) in kernel.definitions(rule.body).items():
         term = rewritten(term, lambda other: values.get(other) or variable(other))
         is_short = counts[name] == 2 or isinstance(_offset(term)[0], Variable)
         is_wanted = counts[name] == 1 or (is_short and _size(term) <= _LARGEST_INLINED)
-        if is_wanted and name not in named and not is_partial(term):
+        if is_wanted and name not in named and not kernel.is_partial(term):
             values[name] = term
             dropped.add(test)
     body = tuple(c for c in rule.body if c not in dropped)
@@ -223,7 +207,7 @@ def _size(term: Term) -> int:
 
 
 def _without_implied_tests(rule: Rule) -> Rule:
-    defining = definitions(rule.body)
+    defining = kernel.definitions(rule.body)
     tests = [c for c in rule.body if isinstance(c, Test) and c not in defining and not may_fail(c)]
     kept, bare = list(tests), Intervals(rule.body, rule.types)
     for test in tests:
@@ -238,15 +222,17 @@ def _without_implied_tests(rule: Rule) -> Rule:
 
 def _may_be_implied(test: Test, others: Sequence[Test]) -> bool:
     bounds = (c for c in others if Constant in (type(c.left), type(c.right)))
-    own = mentioned(test)
-    return any(not own.isdisjoint(mentioned(c)) for c in bounds)
+    own = kernel.mentioned(test)
+    return any(not own.isdisjoint(kernel.mentioned(c)) for c in bounds)
 
 
 def _is_trivial(test: Test, rule: Rule) -> bool:
     if isinstance(test.left, Constant) and isinstance(test.right, Constant):
         return test.operator == "!=" and test.left != test.right
-    is_nan_too = test.operator == SAME or type_of(test.left, rule.types) != FLOAT
-    return test.left == test.right and test.operator in ("=", SAME, "<=", ">=") and is_nan_too
+    is_nan_too = test.operator == kernel.SAME or kernel.type_of(test.left, rule.types) != FLOAT
+    return (
+        test.left == test.right and test.operator in ("=", kernel.SAME, "<=", ">=") and is_nan_too
+    )
 
 
 def _condensed(rule: Rule) -> Rule:
@@ -260,10 +246,10 @@ def _condensed(rule: Rule) -> Rule:
             continue
         renaming, redundant = found
         rest = tuple(c for c in rule.body if c not in redundant)
-        lost = renaming.keys() - names(*rule.head).union(*map(mentioned, rest))
+        lost = renaming.keys() - names(*rule.head).union(*map(kernel.mentioned, rest))
         told = substituted(replace(rule, body=()), {name: renaming[name] for name in lost})
         shorter = replace(rule, body=rest, sentence=told.sentence)
         with suppress(KosumiError):
-            check_grounded(shorter)
+            kernel.check_grounded(shorter)
             rule, shape = shorter, Shape(shorter)
     return rule

@@ -9,19 +9,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from kosumi.kernel.inspect.rules import (
-    MIRRORED,
-    SAME,
-    Aggregate,
-    Atom,
-    Condition,
-    Intervals,
-    Range,
-    Rule,
-    Test,
-    mentioned,
-    type_of,
-)
+from kosumi.kernel.inspect import rules as kernel
+from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Intervals, Range, Rule, Test
 from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Value, Variable, names
 from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, terms_of, variable
 
@@ -31,7 +20,7 @@ _Substitution = dict[str, _Leaf]
 _Offer = tuple[Condition, tuple[_Leaf, ...]]
 _PATIENCE = 5000
 _OWN = "own"  # The type of a leaf that no variable may stand for.
-_IMPLIES = {"<": ("<=", "!="), ">": (">=", "!="), "=": ("<=", ">=", SAME)}
+_IMPLIES = {"<": ("<=", "!="), ">": (">=", "!="), "=": ("<=", ">=", kernel.SAME)}
 
 
 class Form(NamedTuple):
@@ -45,7 +34,7 @@ class Shape:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
         self.forms = {c: _form(c, rule) for c in rule.body}
-        self.variables = {c: mentioned(c) for c in rule.body}
+        self.variables = {c: kernel.mentioned(c) for c in rule.body}
         self.needs = {self.forms[c].frame for c in rule.body if not isinstance(c, Test)}
 
     @cached_property
@@ -53,7 +42,7 @@ class Shape:
         """By frame, each condition and each test that it implies."""
         offers: dict[Hashable, list[_Offer]] = {}
         for c, form in self.forms.items():
-            is_comparison = isinstance(c, Test) and c.operator in MIRRORED
+            is_comparison = isinstance(c, Test) and c.operator in kernel.MIRRORED
             for one in (_form(t, self.rule) for t in _implied(c)) if is_comparison else [form]:
                 offers.setdefault(one.frame, []).append((c, one.leaves))
         return offers
@@ -209,7 +198,7 @@ def _implied(test: Condition) -> Iterator[Test]:
     assert isinstance(test, Test)
     for operator in (test.operator, *_IMPLIES.get(test.operator, ())):
         yield Test(operator, test.left, test.right, NOWHERE)
-        yield Test(MIRRORED[operator], test.right, test.left, NOWHERE)
+        yield Test(kernel.MIRRORED[operator], test.right, test.left, NOWHERE)
 
 
 def _form(c: Condition, rule: Rule) -> Form:
@@ -217,7 +206,7 @@ def _form(c: Condition, rule: Rule) -> Form:
     those of the same place in another."""
     frame, leaves = _plain_form(c, rule)
     if isinstance(c, Aggregate) or (isinstance(c, Atom) and c.negated):
-        shared = mentioned(c)
+        shared = kernel.mentioned(c)
         own = dict.fromkeys(leaf for leaf in leaves if isinstance(leaf, str) and leaf not in shared)
         stand_ins: dict[_Leaf, _Leaf] = {leaf: (n, _OWN) for n, leaf in enumerate(own)}
         stand_ins[WILDCARD] = (WILDCARD, _OWN)
@@ -230,11 +219,16 @@ def _plain_form(c: Condition, rule: Rule) -> Form:
     if isinstance(c, Atom):
         return Form((c.relation, c.negated), leaves)
     if isinstance(c, Test):
-        return Form((c.operator, type_of(c.left, rule.types), frame), leaves)
+        return Form((c.operator, kernel.type_of(c.left, rule.types), frame), leaves)
     if isinstance(c, Range):
-        return Form((type_of(c.result, rule.types), frame), leaves)
+        return Form((kernel.type_of(c.result, rule.types), frame), leaves)
     inner = [_plain_form(one, rule) for one in c.body]
-    frames = (c.name, c.by_assignment, type_of(c.result, rule.types), *(one.frame for one in inner))
+    frames = (
+        c.name,
+        c.by_assignment,
+        kernel.type_of(c.result, rule.types),
+        *(one.frame for one in inner),
+    )
     return Form((frame, frames), (*leaves, *(leaf for one in inner for leaf in one.leaves)))
 
 

@@ -9,31 +9,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kosumi.base.errors import Place
+from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.numbers import apply
-from kosumi.kernel.inspect.rules import (
-    AS_DEGREE,
-    Atom,
-    Condition,
-    Range,
-    Rule,
-    Test,
-    is_partial,
-    mentioned,
-    nested,
-    show,
-    type_of,
-)
-from kosumi.kernel.inspect.text import (
-    SYMBOL,
-    WILDCARD,
-    Call,
-    Constant,
-    Term,
-    Value,
-    Variable,
-    names,
-    variables,
-)
+from kosumi.kernel.inspect.rules import Atom, Condition, Range, Rule, Test
+from kosumi.kernel.inspect.text import Call, Constant, Term, Value, Variable, names, tree, variables
 
 NOWHERE = Place("<learned rule>")
 PLACEHOLDER = re.compile(r"\{([\w?~#$]+)(:\+?\.[0-9][f%])?\}")
@@ -50,7 +29,7 @@ def constant(value: Value, type_: str) -> Constant:
 def rewritten(term: Term, new: Callable[[str], Term]) -> Term:
     """The term with `new(name)` for each named variable."""
     if isinstance(term, Variable):
-        return variable(WILDCARD) if term.name == WILDCARD else new(term.name)
+        return variable(tree.WILDCARD) if term.name == tree.WILDCARD else new(term.name)
     if isinstance(term, Constant):
         return constant(term.value, term.type)
     assert isinstance(term, Call)
@@ -89,12 +68,12 @@ def substituted(rule: Rule, values: Mapping[str, Term]) -> Rule:
             return found[0]
         if isinstance(term, Variable):
             return f"{{{term.name}{found[2] or ''}}}"
-        if isinstance(term, Constant) and found[2] and term.type != SYMBOL:
+        if isinstance(term, Constant) and found[2] and term.type != tree.SYMBOL:
             return format(term.value, found[2][1:])
-        text = show(rewritten(term, lambda name: variable(f"{{{name}}}")))
-        return text[1:-1] if isinstance(term, Constant) and term.type == SYMBOL else text
+        text = kernel.show(rewritten(term, lambda name: variable(f"{{{name}}}")))
+        return text[1:-1] if isinstance(term, Constant) and term.type == tree.SYMBOL else text
 
-    body = [with_terms(c, change) if mentioned(c) & values.keys() else c for c in rule.body]
+    body = [with_terms(c, change) if kernel.mentioned(c) & values.keys() else c for c in rule.body]
     return replace(
         rule,
         head=tuple(map(change, rule.head)),
@@ -115,7 +94,7 @@ def terms_of(c: Condition) -> tuple[Term, ...]:
 
 
 def all_terms(body: Sequence[Condition]) -> Iterator[Term]:
-    return (term for c in nested(body) for term in terms_of(c))
+    return (term for c in kernel.nested(body) for term in terms_of(c))
 
 
 def uses(rule: Rule) -> Counter[str]:
@@ -124,9 +103,9 @@ def uses(rule: Rule) -> Counter[str]:
 
 def may_fail(c: Condition) -> bool:
     """Whether some values make the condition an error, so that it must wait for its guards."""
-    inside = list(nested([c]))
+    inside = list(kernel.nested([c]))
     computes = any(isinstance(one, Atom) and one.relation.compute for one in inside)
-    return computes or any(map(is_partial, all_terms([c])))
+    return computes or any(map(kernel.is_partial, all_terms([c])))
 
 
 def value_of(term: Term, values: Mapping[str, Value], types: Mapping[str, str]) -> Value | None:
@@ -136,12 +115,12 @@ def value_of(term: Term, values: Mapping[str, Value], types: Mapping[str, str]) 
     if isinstance(term, Constant):
         return term.value
     assert isinstance(term, Call)
-    kinds = [type_of(part, types) for part in term.arguments]
-    if term.functor or SYMBOL in (*kinds, term.type):
+    kinds = [kernel.type_of(part, types) for part in term.arguments]
+    if term.functor or tree.SYMBOL in (*kinds, term.type):
         return None
     arguments = [value_of(part, values, types) for part in term.arguments]
     if None in arguments:
         return None
-    if term.name == AS_DEGREE:
+    if term.name == kernel.AS_DEGREE:
         return arguments[0]
     return apply(term, kinds[0], [a for a in arguments if a is not None])

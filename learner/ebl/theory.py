@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, KosumiError, did_you_mean, error
+from kosumi.base.errors import KosumiError, did_you_mean, error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel import Result, load
 from kosumi.kernel.inspect.programs import checked_of, given_rows
@@ -99,7 +99,9 @@ class Theory:
         try:
             result = self.program.run(example.facts, facts_dir=example.folder)
         except KosumiError as problem:
-            raise KosumiError(*(_naming(example, one) for one in problem.diagnostics)) from None
+            where = f"in the example '{example.name}': "
+            named = (replace(one, cause=where + one.cause) for one in problem.diagnostics)
+            raise KosumiError(*named) from None
         facts = [Fact(goal, row) for goal in self.goals for row in rows_derived(result, goal)]
         return Deduction(example, result, evaluation_of(result), facts)
 
@@ -134,9 +136,8 @@ class Theory:
 
     def check_not_among_files(self, out: Path) -> None:
         if out.resolve() in {piece.file.resolve() for piece in self.pieces}:
-            raise error(
-                Code.WOULD_OVERWRITE, out, "this file is part of the theory", "give -o another name"
-            )
+            cause = "this file is part of the theory"
+            raise error(Code.WOULD_OVERWRITE, out, cause, "give -o another name")
 
     def may_unfold(self, relation: Relation) -> bool:
         is_own = relation.name in self._declared and relation not in self.checked.links
@@ -165,7 +166,7 @@ class Theory:
             derived = [r.name for r in self._rules if r.name in self._declared]
             listed = f"rules conclude {', '.join(derived[:12])}" if derived else ""
             hint = did_you_mean(name, self.checked.relations) or listed
-            raise error(Code.UNKNOWN_NAME, str(self.path), f"unknown {role} '{name}'", hint)
+            raise error(Code.UNKNOWN_NAME, self.path, f"unknown {role} '{name}'", hint)
         return self.checked.relations[name]
 
     def _goal(self, name: str) -> Relation:
@@ -176,42 +177,30 @@ class Theory:
             raise error(Code.NOT_STORED, goal.place, f"the goal '{name}' is {kind}", hint)
         goal = self.checked.links.get(goal, goal)
         if not self.rules(goal):
-            raise error(
-                Code.CANNOT_LEARN,
-                goal.place,
-                f"there is nothing to learn: no rule concludes '{name}'",
-            )
+            cause = f"there is nothing to learn: no rule concludes '{name}'"
+            raise error(Code.CANNOT_LEARN, goal.place, cause)
         return goal
 
     def _check_complete(self, example: Example) -> None:
         if example.folder is None:
             return
-        paths = [
-            path_of(d, example.folder) for d in self._inputs if d.relation not in example.facts
-        ]
+        unread = [d for d in self._inputs if d.relation not in example.facts]
+        paths = [path_of(directive, example.folder) for directive in unread]
         if missing := [path.name for path in paths if path and not path.exists()]:
             cause = f"the example '{example.name}' lacks {_listed(missing)}"
-            hint = (
-                _misnamed(missing, example.folder) or "a relation with no facts needs an empty file"
-            )
-            raise error(Code.CANNOT_LEARN, str(example.folder), cause, hint)
+            raise error(Code.CANNOT_LEARN, example.folder, cause, _advice(missing, example.folder))
 
 
-def _misnamed(missing: Sequence[str], folder: Path) -> str:
-    """A hint, if a file is there as `Edge.facts`, `edge.csv` or `edge.facts.txt`, or deeper."""
+def _advice(missing: Sequence[str], folder: Path) -> str:
+    """A missing file may be there as `Edge.facts`, `edge.csv` or `edge.facts.txt`, or deeper."""
     wanted = {name.partition(".")[0].casefold(): name for name in missing}
     for path in sorted(folder.glob("*")):
         if path.is_dir() and any((path / name).exists() for name in missing):
             return f"its subfolders look like examples: give --examples {folder}"
         if name := wanted.get(path.name.partition(".")[0].casefold()):
             return f"if {path.name} has those facts, between tabs, rename it {name}"
-    return ""
+    return "a relation with no facts needs an empty file"
 
 
 def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _naming(example: Example, problem: Diagnostic) -> Diagnostic:
-    cause = f"in the example '{example.name}': {problem.cause}"
-    return Diagnostic(problem.code, problem.place, cause, problem.hint)

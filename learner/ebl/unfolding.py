@@ -1,6 +1,6 @@
 """Putting values back into a derivation: the explanation of one fact, with only constants."""
 
-from kosumi.kernel.inspect.rules import Aggregate, Range, Rule
+from kosumi.kernel.inspect.rules import Rule, results
 from kosumi.kernel.inspect.runs import Queries, Solution, head_variable
 from kosumi.learner.ebl.derivation import Derivation
 from kosumi.learner.ebl.generalising import generalise
@@ -26,10 +26,10 @@ def instance(derivation: Derivation, deduction: Deduction, fact: Fact) -> Rule:
     """The rule before it is generalised."""
     rule = generalise(derivation)
     found = solution_for(rule, fact, deduction.queries)
-    results = {c.result.name for c in rule.body if isinstance(c, Aggregate | Range)}
+    computed = results(rule.body)
     values = {
         name: constant(value, rule.types[name])
         for name, value in (found[1].values.items() if found else ())
-        if name in rule.types and name not in results and value == value
+        if name in rule.types and name not in computed and value == value
     }
     return substituted(rule, values)

@@ -7,29 +7,11 @@ from dataclasses import replace
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, did_you_mean, error
 from kosumi.base.limits import Limits, check_time
+from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
-from kosumi.kernel.logic.check.rules import (
-    HOLDS,
-    SAME,
-    Aggregate,
-    Atom,
-    Condition,
-    Range,
-    Relation,
-    Rule,
-    Test,
-)
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import (
-    AggregateTerm,
-    Call,
-    Clause,
-    Constant,
-    Term,
-    Variable,
-    is_wildcard,
-    names,
-)
+from kosumi.kernel.logic.syntax.tree import AggregateTerm, Call, Clause, Constant, Term, Variable
 
 MAX_ALTERNATIVES = 4096
 _OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -69,9 +51,8 @@ def relation_of(atom: Call, relations: Mapping[str, Relation]) -> Relation:
         raise unknown(atom.name, atom.place, relations, f"declare it with .decl {atom.name}(…)")
     if len(atom.arguments) != len(relation.types):
         cause = f"'{atom.name}' has {len(relation.types)} columns, not {len(atom.arguments)}"
-        raise error(
-            Code.WRONG_ARITY, atom.place, cause, f"it is {atom.name}({', '.join(relation.columns)})"
-        )
+        hint = f"it is {atom.name}({', '.join(relation.columns)})"
+        raise error(Code.WRONG_ARITY, atom.place, cause, hint)
     return relation
 
 
@@ -101,12 +82,8 @@ def _check_nesting(level: list[Term], limits: Limits) -> None:
         if not (level := [part for term in level for part in tree.parts(term)]):
             return
     cause = f"this is nested deeper than the limit of {limits.max_nesting}"
-    raise error(
-        Code.PAST_LIMIT,
-        level[0].place,
-        cause,
-        "split the rule, or raise the limit with --max-nesting",
-    )
+    hint = "split the rule, or raise the limit with --max-nesting"
+    raise error(Code.PAST_LIMIT, level[0].place, cause, hint)
 
 
 def _alternatives(term: Term, negated: bool = False) -> list[list[_Literal]]:
@@ -130,12 +107,8 @@ def _alternatives(term: Term, negated: bool = False) -> list[list[_Literal]]:
     combined = list(itertools.islice(itertools.product(*choices), MAX_ALTERNATIVES + 1))
     if len(combined) > MAX_ALTERNATIVES:
         cause = f"this rule has more than {MAX_ALTERNATIVES} alternatives"
-        raise error(
-            Code.PAST_LIMIT,
-            term.place,
-            cause,
-            "move some of the ';' choices to a relation of their own",
-        )
+        hint = "move some of the ';' choices to a relation of their own"
+        raise error(Code.PAST_LIMIT, term.place, cause, hint)
     return [list(itertools.chain(*combination)) for combination in combined]
 
 
@@ -159,7 +132,7 @@ def _groundable(literals: Sequence[_Literal], fixed: set[str]) -> set[str]:
             if call.name == "=":
                 check_time(call.place)
                 for target, source in itertools.permutations(call.arguments):
-                    needed = names(source, in_aggregates=False)
+                    needed = tree.names(source, in_aggregates=False)
                     if isinstance(target, Variable) and needed <= grounded:
                         grounded.add(target.name)
             elif not negated and call.name not in (*tree.COMPARISONS, *SYMBOL_TESTS):
@@ -172,7 +145,9 @@ class _Scope:
     """A rule's body, or an aggregate's. `used` are the variables written directly in it."""
 
     def __init__(self, literals: list[_Literal], others: Sequence[Term], fixed: set[str]) -> None:
-        self.used = names(*(call for call, _ in literals), *others, in_aggregates=False) | fixed
+        self.used = (
+            tree.names(*(call for call, _ in literals), *others, in_aggregates=False) | fixed
+        )
         self.grounded = _groundable(literals, fixed)
         extremes = [
             aggregate
@@ -180,7 +155,7 @@ class _Scope:
             for aggregate in _inner_aggregates(call)
             if aggregate.name in ("min", "max")
         ]
-        self.with_witnesses = _groundable(literals, fixed | (names(*extremes) & self.used))
+        self.with_witnesses = _groundable(literals, fixed | (tree.names(*extremes) & self.used))
         self.literals = literals
         self.conditions: list[Condition] = []
 
@@ -193,11 +168,8 @@ class _Flattener:
     def rule(self, head: Call, literals: list[_Literal], sentence: str) -> Rule:
         relation = relation_of(head, self._relations)
         if relation.compute:
-            raise error(
-                Code.NOT_STORED,
-                head.place,
-                f"'{head.name}' is imported, so no rule can conclude it",
-            )
+            cause = f"'{head.name}' is imported, so no rule can conclude it"
+            raise error(Code.NOT_STORED, head.place, cause)
         scope = _Scope(literals, head.arguments, set())
         self._add_all(literals, scope)
         arguments = tuple(self._value(argument, scope) for argument in head.arguments)
@@ -210,7 +182,9 @@ class _Flattener:
                 self._add_comparison(call, scope)
             elif call.name in SYMBOL_TESTS and call.name not in self._relations:
                 wanted = Constant(int(not negated), tree.NUMBER, call.place)
-                scope.conditions.append(Test(HOLDS, self._value(call, scope), wanted, call.place))
+                scope.conditions.append(
+                    Test(rules.HOLDS, self._value(call, scope), wanted, call.place)
+                )
             else:
                 relation = relation_of(call, self._relations)
                 arguments = tuple(self._argument(argument, scope) for argument in call.arguments)
@@ -218,7 +192,7 @@ class _Flattener:
 
     def _add_comparison(self, call: Call, scope: _Scope) -> None:
         for ignored, other in itertools.permutations(call.arguments):
-            if call.name == "=" and is_wildcard(ignored) and isinstance(other, AggregateTerm):
+            if call.name == "=" and tree.is_wildcard(ignored) and isinstance(other, AggregateTerm):
                 self._value(other, scope)
                 return
         left, right = (self._value(side, scope) for side in call.arguments)
@@ -228,26 +202,20 @@ class _Flattener:
         return Variable(f"${next(self._numbers)}", term.place)
 
     def _argument(self, term: Term, scope: _Scope) -> Term:
-        value = term if is_wildcard(term) else self._value(term, scope)
+        value = term if tree.is_wildcard(term) else self._value(term, scope)
         if isinstance(value, Variable | Constant):
             return value
         variable = self._fresh(term)
-        scope.conditions.append(Test(SAME, variable, value, term.place))
+        scope.conditions.append(Test(rules.SAME, variable, value, term.place))
         return variable
 
     def _value(self, term: Term, scope: _Scope) -> Term:
-        if is_wildcard(term):
-            raise error(
-                Code.SYNTAX_ERROR,
-                term.place,
-                "'_' may stand only as an argument of an atom in the body",
-            )
+        if tree.is_wildcard(term):
+            cause = "'_' may stand only as an argument of an atom in the body"
+            raise error(Code.SYNTAX_ERROR, term.place, cause)
         if isinstance(term, Variable) and term.name == "nil":
-            raise error(
-                Code.UNSUPPORTED,
-                term.place,
-                "records, and so 'nil', are not part of the rule language",
-            )
+            cause = "records, and so 'nil', are not part of the rule language"
+            raise error(Code.UNSUPPORTED, term.place, cause)
         if isinstance(term, AggregateTerm):
             return self._aggregate(term, scope)
         if not isinstance(term, Call):
@@ -255,35 +223,31 @@ class _Flattener:
         if term.name == "as" and len(term.arguments) == 2:
             value, type_ = self._value(term.arguments[0], scope), term.arguments[1]
             if not isinstance(type_, Variable):
-                raise error(
-                    Code.SYNTAX_ERROR,
-                    type_.place,
-                    "the second argument of 'as' is the name of a type",
-                )
+                cause = "the second argument of 'as' is the name of a type"
+                raise error(Code.SYNTAX_ERROR, type_.place, cause)
             return replace(value, cast=type_) if isinstance(value, Variable) else value
         arguments = tuple(self._value(argument, scope) for argument in term.arguments)
         if term.name != "range":
             return replace(term, arguments=arguments)
         if len(arguments) not in (2, 3):
-            raise error(
-                Code.SYNTAX_ERROR, term.place, "range takes a start, an end and perhaps a step"
-            )
+            cause = "range takes a start, an end and perhaps a step"
+            raise error(Code.SYNTAX_ERROR, term.place, cause)
         result = self._fresh(term)
         scope.conditions.append(Range(result, arguments, term.place))
         return result
 
     def _aggregate(self, aggregate: AggregateTerm, outer: _Scope) -> Variable:
         check_time(aggregate.place)
-        in_body = names(aggregate.body)
-        shadowed = names(aggregate.target) & in_body if aggregate.target else set()
-        shared = (names(aggregate) - shadowed) & outer.used
+        in_body = tree.names(aggregate.body)
+        shadowed = tree.names(aggregate.target) & in_body if aggregate.target else set()
+        shared = (tree.names(aggregate) - shadowed) & outer.used
         is_extreme = aggregate.name in ("min", "max")
         inputs = shared & (outer.grounded if is_extreme else outer.with_witnesses)
         witnesses = shared - inputs
         # An inner aggregate's witness comes from a copy of it in the rule, and restricts nothing.
-        deeper = witnesses - names(*tree.parts(aggregate), in_aggregates=False)
+        deeper = witnesses - tree.names(*tree.parts(aggregate), in_aggregates=False)
         for nested in _inner_aggregates(aggregate):
-            if names(nested) & deeper:
+            if tree.names(nested) & deeper:
                 self._aggregate(nested, outer)
         witnesses, shared = witnesses - deeper, shared - deeper
         if witnesses and not is_extreme:
@@ -304,26 +268,26 @@ class _Flattener:
         if witnesses:  # They take their values from each match that reaches the extreme.
             literals, target = self._local_copy(aggregate, shared)
             assert target
-            outer.used |= names(*(call for call, _ in literals), in_aggregates=False)
+            outer.used |= tree.names(*(call for call, _ in literals), in_aggregates=False)
             outer.grounded = _groundable([*literals, *outer.literals], outer.grounded)
             self._add_all(literals, outer)
-            outer.conditions.append(Test(SAME, result, self._value(target, outer), aggregate.place))
+            outer.conditions.append(
+                Test(rules.SAME, result, self._value(target, outer), aggregate.place)
+            )
         return result
 
     def _local_copy(
         self, aggregate: AggregateTerm, kept: set[str]
     ) -> tuple[list[_Literal], Term | None]:
         suffix = f"#{next(self._numbers)}"
-        new_names = {name: name + suffix for name in names(aggregate) - kept - {"true", "false"}}
+        new_names = {
+            name: name + suffix for name in tree.names(aggregate) - kept - {"true", "false"}
+        }
         alternatives = _alternatives(renamed(aggregate.body, new_names))
         if len(alternatives) > 1:
             hint = "move the choice to a relation of its own"
-            raise error(
-                Code.SYNTAX_ERROR,
-                aggregate.place,
-                "an aggregate's body cannot have alternatives",
-                hint,
-            )
+            cause = "an aggregate's body cannot have alternatives"
+            raise error(Code.SYNTAX_ERROR, aggregate.place, cause, hint)
         return alternatives[0], aggregate.target and renamed(aggregate.target, new_names)
 
 
@@ -345,4 +309,4 @@ def counts_assignments(name: str, body: Sequence[Condition], names_a_variable: b
     atoms = [c for c in body if isinstance(c, Atom) and not c.negated]
     if len(atoms) != 1 or any(isinstance(c, Aggregate | Range) for c in body):
         return True
-    return len(tree.variables(*atoms[0].arguments)) != len(names(*atoms[0].arguments))
+    return len(tree.variables(*atoms[0].arguments)) != len(tree.names(*atoms[0].arguments))

@@ -6,14 +6,8 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, did_you_mean, error
 from kosumi.kernel.logic.check.functors import ANY
 from kosumi.kernel.logic.check.rules import SAME, Rule, Test, atoms, with_aliases
-from kosumi.kernel.logic.syntax.tree import (
-    DEGREE,
-    FLOAT,
-    Term,
-    TypeDeclaration,
-    Variable,
-    variables,
-)
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.tree import Term, TypeDeclaration, Variable, variables
 
 
 class Types:
@@ -29,19 +23,16 @@ class Types:
         """One of the four primitives, or `degree`."""
         name = type_name.name
         if name in within:
-            raise error(
-                Code.BAD_DECLARATION,
-                type_name.place,
-                f"the type '{name}' is defined in terms of itself",
-            )
+            cause = f"the type '{name}' is defined in terms of itself"
+            raise error(Code.BAD_DECLARATION, type_name.place, cause)
         if name in self._declared:
             found = {self.primitive(m, (*within, name)) for m in self._declared[name].members}
             if len(found) > 1:
                 cause = f"the type '{name}' mixes {' and '.join(sorted(found))}"
                 raise error(Code.WRONG_TYPE, self._declared[name].name.place, cause)
             return found.pop()
-        if name not in (*ANY, DEGREE):
-            hint = did_you_mean(name, [*ANY, DEGREE, *self._declared])
+        if name not in (*ANY, tree.DEGREE):
+            hint = did_you_mean(name, [*ANY, tree.DEGREE, *self._declared])
             raise error(Code.UNKNOWN_NAME, type_name.place, f"unknown type '{name}'", hint)
         return name
 
@@ -84,7 +75,7 @@ class Types:
         """The primitives and subtypes that a type is the union of."""
         declaration = self._declared.get(name)
         if declaration is None:
-            return {FLOAT if name == DEGREE else name}
+            return {tree.FLOAT if name == tree.DEGREE else name}
         if declaration.is_subtype:
             return {name}
         return {part for member in declaration.members for part in self._parts(member.name)}

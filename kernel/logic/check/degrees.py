@@ -17,15 +17,8 @@ from kosumi.kernel.logic.check.intervals import ON_DEGREES, Intervals
 from kosumi.kernel.logic.check.printing import show_condition, spelled_out
 from kosumi.kernel.logic.check.rules import Atom, Rule, Test, mentioned
 from kosumi.kernel.logic.check.strata import Stratum
-from kosumi.kernel.logic.syntax.tree import (
-    FLOAT,
-    Call,
-    Constant,
-    Term,
-    Variable,
-    is_wildcard,
-    names,
-)
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable, is_wildcard, names
 
 # These rise with each argument: everywhere, or wherever it is not negative.
 _RISING = ("+", "min", "max", "exp", "extremely", "bdif", "bsum", "to_float", AS_DEGREE)
@@ -157,7 +150,9 @@ class Monotonicity:
         return high <= 1 or (low <= 1 and self._guard(term, "<=", 1.0, Trend.RISES not in trend))
 
     def _guard(self, term: Term, comparison: str, bound: float, would_last: bool) -> bool:
-        self.guards.append(Test(comparison, term, Constant(bound, FLOAT, term.place), term.place))
+        self.guards.append(
+            Test(comparison, term, Constant(bound, tree.FLOAT, term.place), term.place)
+        )
         return would_last
 
 
@@ -183,7 +178,7 @@ def _with_decimal_points(term: Term) -> Term:
     """For printing only: `n / 9.0` copied from a hint as `n / 9` would be another term."""
     if isinstance(term, Call):
         return replace(term, arguments=tuple(map(_with_decimal_points, term.arguments)))
-    is_float = isinstance(term, Constant) and term.type == FLOAT
+    is_float = isinstance(term, Constant) and term.type == tree.FLOAT
     return Variable(repr(getattr(term, "value", "")), term.place) if is_float else term
 
 

@@ -5,50 +5,26 @@ from collections.abc import Iterable, Sequence, Set
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, error
 from kosumi.base.limits import check_time
-from kosumi.kernel.logic.check.rules import (
-    SAME,
-    Aggregate,
-    Atom,
-    Condition,
-    Range,
-    Rule,
-    Test,
-    mentioned,
-    written_name,
-)
-from kosumi.kernel.logic.syntax.tree import (
-    Term,
-    Variable,
-    is_wildcard,
-    names,
-    variables,
-)
+from kosumi.kernel.logic.check import rules
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
+from kosumi.kernel.logic.syntax.tree import Term, Variable, is_wildcard, names, variables
 
 
 def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
     """The variable that the test binds and its value, if it binds one."""
-    if test.operator in ("=", SAME):
+    if test.operator in ("=", rules.SAME):
         for target, source in ((test.left, test.right), (test.right, test.left)):
             if isinstance(target, Variable) and target.name not in known and names(source) <= known:
                 return target, source
     return None
 
 
-def looked_up(body: Iterable[Condition]) -> set[str]:
-    """The variables that get their value from an atom, an aggregate or a range."""
-    found: set[str] = set()
-    for c in body:
-        if isinstance(c, Aggregate | Range):
-            found.add(c.result.name)
-        elif isinstance(c, Atom) and not c.negated:
-            found |= names(*c.arguments[c.relation.inputs :])
-    return found
-
-
 def definitions(body: Sequence[Condition]) -> dict[Test, tuple[str, Term]]:
-    """The equality that gives each other variable its value, after those that it needs."""
-    known, found = looked_up(body), dict[Test, tuple[str, Term]]()
-    pending = [c for c in body if isinstance(c, Test) and not mentioned(c) <= known]
+    """The equalities that give variables their values, each after those that it needs."""
+    positive = (c for c in body if isinstance(c, Atom) and not c.negated)
+    known = rules.results(body).union(*(names(*a.arguments[a.relation.inputs :]) for a in positive))
+    found: dict[Test, tuple[str, Term]] = {}
+    pending = [c for c in body if isinstance(c, Test) and not rules.mentioned(c) <= known]
     while pending:
         check_time(pending[0].place)
         before = len(found)
@@ -68,7 +44,7 @@ def grounded(body: Sequence[Condition], fixed: Iterable[str] = ()) -> set[str]:
         waiting = []
         for condition in pending:
             if is_ready(condition, known):
-                known |= mentioned(condition)
+                known |= rules.mentioned(condition)
             else:
                 waiting.append(condition)
         pending = waiting if len(waiting) < len(pending) else []
@@ -96,10 +72,12 @@ def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequ
             needed += c.arguments if c.negated else ()
         else:
             needed += c.arguments
-    unbound = [variable for variable in variables(*needed, *results) if variable.name not in known]
+    unbound = [
+        variable for variable in variables(*needed, *rules.results) if variable.name not in known
+    ]
     if unbound:
         written = [variable for variable in unbound if not variable.name.startswith("$")]
-        places = {written_name(v.name): v.place for v in reversed(written or unbound[:1])}
+        places = {rules.written_name(v.name): v.place for v in reversed(written or unbound[:1])}
         hint = "use it in a positive atom, or set it with '='; a symbol needs double quotes"
         causes = {f"the variable '{name}' never gets a value": at for name, at in places.items()}
         code = Code.UNBOUND_VARIABLE
@@ -116,7 +94,7 @@ def is_ready(condition: Condition, known: set[str]) -> bool:
             needed = names(*(condition.arguments if condition.negated else inputs))
             return needed <= known and not any(map(is_wildcard, inputs))
         case Test():
-            return mentioned(condition) <= known or assignment(condition, known) is not None
+            return rules.mentioned(condition) <= known or assignment(condition, known) is not None
         case Aggregate():
             return condition.inputs <= known
         case Range():

@@ -39,9 +39,8 @@ class Inliner:
         for atom in uses:
             if atom not in rule.body:
                 cause = f"the inline relation '{atom.relation.name}' cannot be in an aggregate"
-                raise error(
-                    Code.NOT_STORED, atom.place, cause, "remove 'inline' from its declaration"
-                )
+                hint = "remove 'inline' from its declaration"
+                raise error(Code.NOT_STORED, atom.place, cause, hint)
             definitions = self._definitions(atom, within)
             if atom.negated:
                 for one in definitions:
@@ -51,12 +50,8 @@ class Inliner:
                 continue
             if len(rules) * len(definitions) > MAX_ALTERNATIVES:
                 cause = f"inlining gives this rule more than {MAX_ALTERNATIVES} alternatives"
-                raise error(
-                    Code.PAST_LIMIT,
-                    atom.place,
-                    cause,
-                    f"remove 'inline' from '{atom.relation.name}'",
-                )
+                hint = f"remove 'inline' from '{atom.relation.name}'"
+                raise error(Code.PAST_LIMIT, atom.place, cause, hint)
             rules = [self._substitute(one, atom, body) for one in rules for body in definitions]
         if uses and rule.relation not in self._written:
             for one in rules:
@@ -67,12 +62,8 @@ class Inliner:
         relation = atom.relation
         if relation in within:
             cycle = " -> ".join(r.name for r in (*within[within.index(relation) :], relation))
-            raise error(
-                Code.BAD_CYCLE,
-                atom.place,
-                f"inline relations form a cycle: {cycle}",
-                "store one of them",
-            )
+            cause = f"inline relations form a cycle: {cycle}"
+            raise error(Code.BAD_CYCLE, atom.place, cause, "store one of them")
         if relation not in self._expanded:
             rules = self._written[relation]
             self._expanded[relation] = [one for rule in rules for one in self.expand(rule, within)]

@@ -23,17 +23,8 @@ from kosumi.kernel.logic.check.rules import (
     nested,
     written_name,
 )
-from kosumi.kernel.logic.syntax.tree import (
-    Call,
-    Clause,
-    Constant,
-    Directive,
-    Term,
-    Variable,
-    is_wildcard,
-    names,
-    parts,
-)
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Directive, Term, Variable
 
 
 def _slip(place: Place, cause: str, hint: str) -> Diagnostic:
@@ -54,7 +45,7 @@ def _uses(term: Term) -> Iterator[Variable]:
     if isinstance(term, Variable):
         yield term
     is_cast = isinstance(term, Call) and term.name == "as"
-    for part in parts(term)[: 1 if is_cast else None]:
+    for part in tree.parts(term)[: 1 if is_cast else None]:
         yield from _uses(part)
 
 
@@ -81,7 +72,7 @@ def integer_divisions(degree: Term, body: Sequence[Condition]) -> Iterator[Diagn
     pending, defined = [degree], dict(definitions(body).values())
     while pending:
         term = pending.pop()
-        pending += parts(term)
+        pending += tree.parts(term)
         if isinstance(term, Variable) and term.name in defined:
             pending.append(defined.pop(term.name))
         if isinstance(term, Call) and term.name == "/" and term.type in INTEGERS:
@@ -93,7 +84,9 @@ def counts_with_wildcards(body: Sequence[Condition]) -> Iterator[Diagnostic]:
     """Each `count` that would give more if its wildcards had names."""
     for count in (c for c in nested(body) if isinstance(c, Aggregate) and c.by_assignment):
         atoms = [c for c in count.body if isinstance(c, Atom) and not c.negated]
-        atoms = [a for a in atoms if any(map(is_wildcard, a.arguments[: a.relation.key_width]))]
+        atoms = [
+            a for a in atoms if any(map(tree.is_wildcard, a.arguments[: a.relation.key_width]))
+        ]
         if not atoms or any(_compares_with_zero(c, count.result) for c in nested(body)):
             continue
         known = spelled_out(count.body)
@@ -103,7 +96,7 @@ def counts_with_wildcards(body: Sequence[Condition]) -> Iterator[Diagnostic]:
             place, columns = count.body.index(atom), atom.relation.columns
             named = [_named(*pair, taken) for pair in zip(atom.arguments, columns, strict=True)]
             by_row[place] = replace(atom, arguments=tuple(named))
-            kept = [Variable(name, atom.place) for name in sorted(names(*atom.arguments))]
+            kept = [Variable(name, atom.place) for name in sorted(tree.names(*atom.arguments))]
             some = replace(atom.relation, name=f"some_{atom.relation.name.replace('.', '_')}")
             by_name[place] = Atom(some, tuple(kept), atom.place)
             helpers.append(
@@ -116,7 +109,7 @@ def counts_with_wildcards(body: Sequence[Condition]) -> Iterator[Diagnostic]:
 
 
 def _named(term: Term, column: str, taken: set[str]) -> Term:
-    if not is_wildcard(term):
+    if not tree.is_wildcard(term):
         return term
     name = f"_{column}"
     while name in taken:

@@ -2,17 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE
-from kosumi.kernel.logic.check.rules import (
-    HOLDS,
-    SAME,
-    Aggregate,
-    Atom,
-    Condition,
-    Range,
-    Test,
-    written_name,
-)
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
 from kosumi.kernel.logic.syntax.lexer import ESCAPES
 from kosumi.kernel.logic.syntax.tree import OPERATORS, Call, Constant, Term, Value, Variable
 
@@ -47,17 +39,20 @@ def show(term: Term, known: Known | None = None, around: int = 0) -> str:
         value = (known or {}).get(term.name)
         if isinstance(value, Term):
             return show(value, known, around)
-        return _operand(written_name(term.name) if value is None else show_value(value), around)
+        return _operand(
+            rules.written_name(term.name) if value is None else show_value(value), around
+        )
     assert isinstance(term, Call)
     if term.name in (PROMOTE, AS_DEGREE):
         return show(term.arguments[0], known, around)
-    if term.name == "neg":
-        return _operand(f"-{show(term.arguments[0], known, _PREFIX)}", around)
+    if sign := {"neg": "-", "bnot": "bnot ", "lnot": "lnot "}.get(term.name):
+        text = sign + show(term.arguments[0], known, _PREFIX + 1)
+        return f"({text})" if around > _PREFIX else text
     if term.name not in _PRECEDENCE or len(term.arguments) != 2:
-        return f"{term.name}({', '.join(show(part, known) for part in term.arguments)})"
+        return f"{term.name}({_listed(term.arguments, known)})"
     level = _PRECEDENCE[term.name]
     left = show(term.arguments[0], known, level + (term.name == "^"))
-    text = f"{left} {term.name} {show(term.arguments[1], known, min(level + 1, _PREFIX))}"
+    text = f"{left} {term.name} {show(term.arguments[1], known, level + 1)}"
     return f"({text})" if level < around else text
 
 
@@ -69,12 +64,12 @@ def _operand(text: str, around: int) -> str:
 def show_condition(condition: Condition, known: Known) -> str:
     match condition:
         case Atom():
-            atom = Call(condition.relation.name, condition.arguments, condition.place)
-            return "!" * condition.negated + f"{atom.name}({_listed(atom.arguments, known)})"
-        case Test() if condition.operator == HOLDS:
+            arguments = _listed(condition.arguments, known)
+            return "!" * condition.negated + f"{condition.relation.name}({arguments})"
+        case Test() if condition.operator == rules.HOLDS:
             return "!" * (show(condition.right) == "0") + show(condition.left, known)
         case Test():
-            operator = "=" if condition.operator == SAME else condition.operator
+            operator = "=" if condition.operator == rules.SAME else condition.operator
             return f"{show(condition.left, known)} {operator} {show(condition.right, known)}"
         case Range():
             return f"range({_listed(condition.arguments, known)})"
@@ -93,14 +88,22 @@ def spelled_out(body: Sequence[Condition]) -> dict[str, Term]:
         if isinstance(c, Aggregate | Range):
             name = c.name if isinstance(c, Aggregate) else "range"
             terms[c.result.name] = Variable(f"{name}(…)", c.place)
-        elif isinstance(c, Test) and c.operator == SAME and isinstance(c.left, Variable):
+        elif isinstance(c, Test) and c.operator == rules.SAME and isinstance(c.left, Variable):
             terms.setdefault(c.left.name, c.right)
     return terms
 
 
 def is_plumbing(condition: Condition) -> bool:
     """Whether normal form introduced the condition, so that the author never wrote it."""
-    return isinstance(condition, Test) and condition.operator == SAME
+    return isinstance(condition, Test) and condition.operator == rules.SAME
+
+
+def names_a_result(c: Condition, rule: Rule) -> bool:
+    """`n = count : …` is one condition as written, and in normal form this equality too."""
+    if not (isinstance(c, Test) and c.operator == "="):
+        return False
+    sides = [side.name for side in (c.left, c.right) if isinstance(side, Variable)]
+    return len(sides) == 2 and not rules.results(rule.body).isdisjoint(sides)
 
 
 def _listed(terms: Sequence[Term], known: Known) -> str:

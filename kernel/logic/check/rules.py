@@ -145,6 +145,11 @@ def joined(body: Sequence[Condition]) -> list[Atom]:
     return [c for c in body if isinstance(c, Atom) and not c.negated and not c.relation.compute]
 
 
+def results(body: Iterable[Condition]) -> set[str]:
+    """The variables that hold the value of an aggregate or a range."""
+    return {c.result.name for c in body if isinstance(c, Aggregate | Range)}
+
+
 def with_aliases(variables: Iterable[str], body: Sequence[Condition]) -> set[str]:
     """The variables, and those that the body equates with one of them."""
     found = set(variables)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, did_you_mean, error
 from kosumi.base.limits import check_time
-from kosumi.kernel.logic.check import lint
+from kosumi.kernel.logic.check import lint, rules
 from kosumi.kernel.logic.check.functors import (
     AS_DEGREE,
     FIXED,
@@ -25,29 +25,9 @@ from kosumi.kernel.logic.check.functors import (
     UNIFORM,
 )
 from kosumi.kernel.logic.check.printing import show
-from kosumi.kernel.logic.check.rules import (
-    HOLDS,
-    SAME,
-    Aggregate,
-    Atom,
-    Condition,
-    Range,
-    Relation,
-    Rule,
-    Test,
-    nested,
-)
-from kosumi.kernel.logic.syntax.tree import (
-    FLOAT,
-    NUMBER,
-    SYMBOL,
-    Call,
-    Constant,
-    Term,
-    Variable,
-    is_wildcard,
-    names,
-)
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable, is_wildcard, names
 
 _OPEN = ""
 
@@ -65,29 +45,29 @@ def with_types(rule: Rule, functors: Mapping[str, Relation], warnings: list[Diag
     body = typer.conditions(rule.body)
     if rule.relation.graded:
         warnings += lint.integer_divisions(head[-1], body)
-        head[-1] = Call(AS_DEGREE, (head[-1],), head[-1].place, FLOAT)
+        head[-1] = Call(AS_DEGREE, (head[-1],), head[-1].place, tree.FLOAT)
     warnings += lint.counts_with_wildcards(body)
     return replace(rule, head=tuple(head), body=body, types=typer.types)
 
 
 def typed_constant(constant: Constant, wanted: str) -> Constant:
-    type_ = constant.type or (wanted if wanted in NUMERIC else NUMBER)
-    if type_ != wanted and not (wanted == FLOAT and type_ in INTEGERS):
-        raise error(
-            Code.WRONG_TYPE,
-            constant.place,
-            f"{show(constant)} is a {type_}, where a {wanted} is needed",
-        )
+    type_ = constant.type or (wanted if wanted in NUMERIC else tree.NUMBER)
+    if type_ != wanted and not (wanted == tree.FLOAT and type_ in INTEGERS):
+        cause = f"{show(constant)} is a {type_}, where a {wanted} is needed"
+        raise error(Code.WRONG_TYPE, constant.place, cause)
     if wanted in INTEGERS and constant.value not in INTEGER_RANGES[wanted]:
-        raise error(
-            Code.WRONG_TYPE, constant.place, f"{constant.value} does not fit the type {wanted}"
-        )
-    value = float(constant.value) if wanted == FLOAT else constant.value
+        cause = f"{constant.value} does not fit the type {wanted}"
+        raise error(Code.WRONG_TYPE, constant.place, cause)
+    value = float(constant.value) if wanted == tree.FLOAT else constant.value
     return Constant(value, wanted, constant.place)
 
 
 def _common(types: Sequence[str]) -> str:
-    return FLOAT if FLOAT in types and SYMBOL not in types else next(filter(None, types), _OPEN)
+    return (
+        tree.FLOAT
+        if tree.FLOAT in types and tree.SYMBOL not in types
+        else next(filter(None, types), _OPEN)
+    )
 
 
 class _Typer:
@@ -99,7 +79,7 @@ class _Typer:
         self._numbers = itertools.count()
 
     def infer(self, rule: Rule) -> None:
-        conditions = list(nested(rule.body))
+        conditions = list(rules.nested(rule.body))
         columns = list(zip(rule.head, rule.relation.types, strict=True))
         for atom in (c for c in conditions if isinstance(c, Atom)):
             for i, (term, type_) in enumerate(
@@ -107,12 +87,15 @@ class _Typer:
             ):
                 if atom.negated or i < atom.relation.inputs:
                     columns.append((term, type_))
-                elif isinstance(term, Variable) and self.types.get(term.name, FLOAT) == FLOAT:
+                elif (
+                    isinstance(term, Variable)
+                    and self.types.get(term.name, tree.FLOAT) == tree.FLOAT
+                ):
                     self.types[term.name] = type_
         # Each group is a variable and the terms that define it.
         groups: list[tuple[Variable, Sequence[Term]]] = []
         for c in conditions:
-            if isinstance(c, Test) and c.operator in ("=", SAME):
+            if isinstance(c, Test) and c.operator in ("=", rules.SAME):
                 sides = itertools.permutations((c.left, c.right))
                 groups += [(left, [right]) for left, right in sides if isinstance(left, Variable)]
             elif isinstance(c, Range):
@@ -120,7 +103,7 @@ class _Typer:
             elif isinstance(c, Aggregate) and c.target and c.name != "mean":
                 groups.append((c.result, [c.target]))
             elif isinstance(c, Aggregate):
-                self.types[c.result.name] = FLOAT if c.target else NUMBER
+                self.types[c.result.name] = tree.FLOAT if c.target else tree.NUMBER
         self._spread(groups)
         # What is left is made of plain integers, and takes the type of where it is used.
         tests = [c for c in conditions if isinstance(c, Test)]
@@ -132,7 +115,7 @@ class _Typer:
                 term, _common([self._natural(test.left), self._natural(test.right)]), groups
             )
         for variable, _ in groups:
-            self._suggest(variable, NUMBER, groups)
+            self._suggest(variable, tree.NUMBER, groups)
 
     def _spread(self, groups: Sequence[tuple[Variable, Sequence[Term]]]) -> None:
         """Type each variable from its definition, taking complete definitions first."""
@@ -172,7 +155,7 @@ class _Typer:
         if term.name in self._functors:
             return self._functors[term.name].types[-1]
         if term.name not in UNIFORM:
-            return FIXED[term.name][1] if term.name in FIXED else NUMBER
+            return FIXED[term.name][1] if term.name in FIXED else tree.NUMBER
         allowed = UNIFORM[term.name][1]
         return allowed[0] if len(allowed) == 1 else _common([*map(self._natural, term.arguments)])
 
@@ -184,15 +167,12 @@ class _Typer:
         found = term.type if isinstance(term, Call) else self._natural(term)
         if found == wanted:
             return term
-        if wanted == FLOAT and found in INTEGERS:
-            return Call(PROMOTE, (term,), term.place, FLOAT)
+        if wanted == tree.FLOAT and found in INTEGERS:
+            return Call(PROMOTE, (term,), term.place, tree.FLOAT)
         name = "this value" if show(term).startswith("$") else f"'{show(term)}'"
-        raise error(
-            Code.WRONG_TYPE,
-            term.place,
-            f"{name} is a {found}, where a {wanted} is needed",
-            f"convert it with to_{wanted.replace(SYMBOL, 'string')}(…)",
-        )
+        cause = f"{name} is a {found}, where a {wanted} is needed"
+        hint = f"convert it with to_{wanted.replace(tree.SYMBOL, 'string')}(…)"
+        raise error(Code.WRONG_TYPE, term.place, cause, hint)
 
     def _call(self, call: Call, wanted: str) -> Call:
         if functor := self._functors.get(call.name):
@@ -204,17 +184,13 @@ class _Typer:
             arity, allowed = UNIFORM[call.name]
             result = self._natural(call) or (wanted if wanted in allowed else allowed[0])
             if result not in allowed:
-                raise error(
-                    Code.WRONG_TYPE, call.place, f"'{call.name}' does not work on a {result}"
-                )
+                cause = f"'{call.name}' does not work on a {result}"
+                raise error(Code.WRONG_TYPE, call.place, cause)
             least = 1 if call.name == "cat" else 2
             types = (result,) * (max(len(call.arguments), least) if arity == MANY else arity)
         elif call.name in ("ord", "autoinc"):
-            raise error(
-                Code.UNSUPPORTED,
-                call.place,
-                f"the functor '{call.name}' is not part of the rule language",
-            )
+            cause = f"the functor '{call.name}' is not part of the rule language"
+            raise error(Code.UNSUPPORTED, call.place, cause)
         elif call.name[0].isalpha() or call.name[0] in "@_?":
             hint = did_you_mean(call.name, [*FIXED, *UNIFORM, *self._functors, "range"])
             hint = hint or REGISTERING * (call.name[0] == "@")
@@ -228,7 +204,7 @@ class _Typer:
             cause = f"'{call.name}' takes {len(types)} arguments, not {len(call.arguments)}"
             raise error(Code.WRONG_ARITY, call.place, cause)
         arguments = tuple(
-            self.typed(argument, type_ or self._natural(argument) or NUMBER)
+            self.typed(argument, type_ or self._natural(argument) or tree.NUMBER)
             for argument, type_ in zip(call.arguments, types, strict=True)
         )
         return Call(call.name, arguments, call.place, result)
@@ -250,12 +226,9 @@ class _Typer:
         return tuple(typed)
 
     def _numeric(self, condition: Aggregate | Range) -> str:
-        if self.types[condition.result.name] == SYMBOL:
-            raise error(
-                Code.WRONG_TYPE,
-                condition.place,
-                "aggregates and ranges work on numbers, not symbols",
-            )
+        if self.types[condition.result.name] == tree.SYMBOL:
+            cause = "aggregates and ranges work on numbers, not symbols"
+            raise error(Code.WRONG_TYPE, condition.place, cause)
         return self.types[condition.result.name]
 
     def _atom(self, atom: Atom) -> list[Condition]:
@@ -264,19 +237,19 @@ class _Typer:
             value = term if is_wildcard(term) else self.typed(term, type_)
             if isinstance(value, Call):
                 promoted = Variable(f"$promoted{next(self._numbers)}", term.place)
-                self.types[promoted.name] = FLOAT
-                promotions.append(Test(SAME, promoted, value, term.place))
+                self.types[promoted.name] = tree.FLOAT
+                promotions.append(Test(rules.SAME, promoted, value, term.place))
                 value = promoted
             arguments.append(value)
         return [*promotions, replace(atom, arguments=tuple(arguments))]
 
     def _test(self, test: Test) -> Test:
-        if test.operator == HOLDS:
+        if test.operator == rules.HOLDS:
             assert isinstance(test.left, Call)
             assert test.left.name in SYMBOL_TESTS
-            call = self._applied(test.left, (SYMBOL, SYMBOL), NUMBER)
+            call = self._applied(test.left, (tree.SYMBOL, tree.SYMBOL), tree.NUMBER)
             if call.name == "match" and isinstance(call.arguments[0], Constant):
                 self._warnings += lint.pattern_problems(call.arguments[0])
             return replace(test, left=call)
-        type_ = _common([self._natural(test.left), self._natural(test.right)]) or NUMBER
+        type_ = _common([self._natural(test.left), self._natural(test.right)]) or tree.NUMBER
         return replace(test, left=self.typed(test.left, type_), right=self.typed(test.right, type_))

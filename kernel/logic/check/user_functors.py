@@ -28,9 +28,8 @@ def annotated_types(name: str, function: Function, place: Place) -> tuple[str, .
         return tuple(_ANNOTATED[text.removesuffix(" | None")] for text in texts)
     except (KeyError, TypeError, ValueError):
         hint = f"annotate it with int, float and str, or write .functor {name}(x: number): number"
-        raise error(
-            Code.BAD_DECLARATION, place, f"the types of the functor '{name}' are not known", hint
-        ) from None
+        cause = f"the types of the functor '{name}' are not known"
+        raise error(Code.BAD_DECLARATION, place, cause, hint) from None
 
 
 def user_functor(name: str, function: Function, types: tuple[str, ...], place: Place) -> Relation:

@@ -8,19 +8,8 @@ steps are ordinary rules over helper relations, so the same executor runs them.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from kosumi.kernel.logic.check.rules import (
-    SAME,
-    Aggregate,
-    Atom,
-    Condition,
-    Relation,
-    Rule,
-    Test,
-    atoms,
-    joined,
-    mentioned,
-    with_aliases,
-)
+from kosumi.kernel.logic.check import rules
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Rule, Test
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.syntax.tree import NUMBER, WILDCARD, Constant, Term, Variable
 
@@ -67,8 +56,8 @@ def delete_rederive(
     opposed = frozenset(
         atom.relation
         for rule in stratum.rules
-        for atom in atoms(rule.body)
-        if atom not in joined(rule.body)
+        for atom in rules.atoms(rule.body)
+        if atom not in rules.joined(rule.body)
     )
     recursive = tuple(rule for rule in stratum.rules if stratum.recursive_atoms(rule))
     reads = (*stratum.reads, *own)
@@ -110,7 +99,7 @@ class _Writer:
     def triggered(self, rule: Rule, gains: bool) -> Iterator[Rule]:
         """The rule, for just the matches that a change in a lower stratum can make or break."""
         for c in rule.body:
-            for atom in atoms([c]):
+            for atom in rules.atoms([c]):
                 if atom.relation.compute or atom.relation in self._stratum.relations:
                     continue
                 helpers = self._helpers[atom.relation]
@@ -146,7 +135,7 @@ class _Writer:
         own_round = Variable("$round", place)
         body: list[Condition] = [
             *(replace(c, round=rounds[c]) if c in premises else c for c in rule.body),
-            *(Test(SAME, name, term, place) for name, term in zip(row, key, strict=True)),
+            *(Test(rules.SAME, name, term, place) for name, term in zip(row, key, strict=True)),
             Atom(rule.relation, row, place, round=own_round),
             *(Test("<", earlier, own_round, place) for earlier in rounds.values()),
         ]
@@ -157,7 +146,9 @@ class _Writer:
 
 def _looked_up(rule: Rule) -> set[str]:
     """The variables whose value, if known, spares a search."""
-    return with_aliases(set().union(*map(mentioned, joined(rule.body))), rule.body)
+    return rules.with_aliases(
+        set().union(*map(rules.mentioned, rules.joined(rule.body))), rule.body
+    )
 
 
 def _led_by(rule: Rule, relation: Relation, terms: Sequence[Term], variables: set[str]) -> Rule:

@@ -3,25 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from kosumi.base.limits import check_time
+from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.grounding import is_ready
-from kosumi.kernel.logic.check.rules import (
-    Aggregate,
-    Atom,
-    Condition,
-    Range,
-    Test,
-    joined,
-    mentioned,
-)
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Test
 from kosumi.kernel.logic.plan.statistics import Fanout
-from kosumi.kernel.logic.syntax.tree import (
-    FLOAT,
-    Call,
-    Constant,
-    Term,
-    is_wildcard,
-    names,
-)
+from kosumi.kernel.logic.syntax.tree import FLOAT, Call, Constant, Term, is_wildcard, names
 
 _FILTER, _BINDING, _LOOKUP, _AGGREGATE, _LOOP, _MAY_STOP_THE_RUN, _WAITING_LOOP = range(7)
 _ROWS_IN_A_RANGE = 30
@@ -43,7 +29,7 @@ def plan(
     if first or not fanout or not _estimate(ordered, bound, fanout)[1]:
         return ordered
     # A product of unrelated atoms often comes of a bad start, so the others are tried.
-    starts = sorted(joined(body), key=lambda atom: _rows(atom, bound, fanout))[:_MOST_STARTS]
+    starts = sorted(rules.joined(body), key=lambda atom: _rows(atom, bound, fanout))[:_MOST_STARTS]
     plans = [ordered, *(_greedy(body, bound, fanout, start) for start in starts)]
     return min(plans, key=lambda one: _estimate(one, bound, fanout)[0])
 
@@ -52,12 +38,16 @@ def _estimate(ordered: Sequence[Condition], bound: set[str], fanout: Fanout) -> 
     """The rows that a plan visits, and whether it loops over an atom unrelated to those before."""
     known, rows, total, has_product = set(bound), 1.0, 0.0, False
     for condition in ordered:
-        if joined([condition]) and isinstance(condition, Atom) and mentioned(condition) - known:
+        if (
+            rules.joined([condition])
+            and isinstance(condition, Atom)
+            and rules.mentioned(condition) - known
+        ):
             each = _rows(condition, known, fanout)
-            has_product |= rows > 1 and each > 1 and not mentioned(condition) & known
+            has_product |= rows > 1 and each > 1 and not rules.mentioned(condition) & known
             rows *= each
         total += rows
-        known |= mentioned(condition)
+        known |= rules.mentioned(condition)
     return total, has_product
 
 
@@ -70,9 +60,11 @@ def _rows(atom: Atom, known: set[str], fanout: Fanout) -> float:
 def _greedy(
     body: Sequence[Condition], bound: set[str], fanout: Fanout | None, first: Atom | None
 ) -> list[Condition]:
-    known = bound | (mentioned(first) if first else set())
+    known = bound | (rules.mentioned(first) if first else set())
     ordered: list[Condition] = [first] if first else []
-    pending = {condition: mentioned(condition) for condition in body if condition is not first}
+    pending = {
+        condition: rules.mentioned(condition) for condition in body if condition is not first
+    }
     partial = [condition for condition in pending if _may_stop_the_run(condition)]
     ready = {condition for condition in pending if is_ready(condition, known)}
     costs: dict[Condition, tuple[int, float]] = {}
@@ -99,7 +91,7 @@ def _greedy(
 def _cost(
     condition: Condition, known: set[str], awaited: set[str], fanout: Fanout
 ) -> tuple[int, float]:
-    new = mentioned(condition) - known
+    new = rules.mentioned(condition) - known
     if isinstance(condition, Atom):
         new &= names(*condition.arguments)
     if _may_stop_the_run(condition):

@@ -4,38 +4,16 @@ import math
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
+from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.degrees import greatest_degree
 from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE, symbol_functor
 from kosumi.kernel.logic.check.grounding import assignment
-from kosumi.kernel.logic.check.rules import (
-    AS_WRITTEN,
-    IN_ORDER,
-    SAME,
-    Aggregate,
-    Atom,
-    Condition,
-    Range,
-    Relation,
-    Rule,
-    Test,
-    mentioned,
-    type_of,
-)
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.plan.statistics import Fanout
-from kosumi.kernel.logic.syntax.tree import (
-    FLOAT,
-    NUMBER,
-    SYMBOL,
-    Call,
-    Constant,
-    Term,
-    Variable,
-    is_wildcard,
-    names,
-    parts,
-)
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable
 from kosumi.kernel.logic.vm import arithmetic, exact_sum, hashing
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, Link, Site, Store, Unit
@@ -100,7 +78,7 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool) -
     code.add(x.JUMP, fail=next_round)
     code.place(fixpoint)
     if growing := [*filter(may_grow, recursive)]:
-        zero = code.constant(NUMBER, 0)
+        zero = code.constant(tree.NUMBER, 0)
         code.add(x.COMPARE, skipped, zero, arithmetic.GREATER, arithmetic.SIGNED_KIND, fail=end)
         code.add(x.MOVE, skipped, zero)
         for rule in growing:  # Starting as a pass above did, it needs no other index.
@@ -169,21 +147,21 @@ class _Body:
     ) -> None:
         """With `skipped`, a degree outside 0 to 1 sets that register and does not stop the run."""
         code, rule, self._spans = self._code, self._rule, spans
-        if AS_WRITTEN in rule.relation.qualifiers and not rule.lead:
+        if rules.AS_WRITTEN in rule.relation.qualifiers and not rule.lead:
             self._fanout, first = None, None
         start, end, self._first = code.place(), self.fail, first
-        skips = IN_ORDER in rule.relation.qualifiers
-        self.conditions(rule.body, names(*rule.head), first, skips_settled=skips)
+        skips = rules.IN_ORDER in rule.relation.qualifiers
+        self.conditions(rule.body, tree.names(*rule.head), first, skips_settled=skips)
         table = code.link(Link(Store.of(rule.relation)))
         code.site = Site(rule, dict(self.bound))
         head, outside = [*map(self._key, rule.head[: rule.relation.key_width])], Label()
         if rule.relation.graded:
             degree = self._degree(rule.head[-1], outside if skipped else None)
-            head.append(self._apply("as_key", FLOAT, degree))
+            head.append(self._apply("as_key", tree.FLOAT, degree))
         code.add(x.EMIT, table, head, fail=self.fail)
         if skipped:
             code.place(outside)
-            code.add(x.MOVE, skipped, code.constant(NUMBER, 1))
+            code.add(x.MOVE, skipped, code.constant(tree.NUMBER, 1))
             code.add(x.JUMP, fail=self.fail)
         code.place(end)
         code.add(x.FLUSH, table)
@@ -196,8 +174,10 @@ class _Body:
     def count(self, ordered: Sequence[Condition], as_written: bool) -> list[int]:
         code, counters = self._code, [self._code.registers() for _ in ordered]
         self._fanout = None if as_written else self._fanout
-        one = code.constant(NUMBER, 1)
-        for _, counter in zip(self._each(ordered, names(*self._rule.head)), counters, strict=True):
+        one = code.constant(tree.NUMBER, 1)
+        for _, counter in zip(
+            self._each(ordered, tree.names(*self._rule.head)), counters, strict=True
+        ):
             code.add(x.APPLY, counter, counter, one, arithmetic.ADD, arithmetic.SIGNED_KIND)
         return counters
 
@@ -222,13 +202,13 @@ class _Body:
         skips_settled: bool = False,
     ) -> Iterator[None]:
         """Gives way after each condition, where code runs each time that it has held."""
-        last_use = {name: i for i, c in enumerate(ordered) for name in mentioned(c)}
+        last_use = {name: i for i, c in enumerate(ordered) for name in rules.mentioned(c)}
         for i, condition in enumerate(ordered):
             self._code.site = Site(self._rule, dict(self.bound))
             skips_settled = skips_settled and not self._skip_settled_key()
             match condition:
                 case Atom():
-                    new = mentioned(condition) - self.bound.keys()
+                    new = rules.mentioned(condition) - self.bound.keys()
                     if wanted is None:
                         once = by_assignment and not new
                     else:
@@ -246,14 +226,14 @@ class _Body:
         """Fail where this rule could add nothing to the head's key. False if that is not known."""
         code, relation, outer = self._code, self._rule.relation, self.fail
         terms = self._rule.head[: relation.key_width]
-        if not names(*terms) <= self.bound.keys() or any(map(is_partial, terms)):
+        if not tree.names(*terms) <= self.bound.keys() or any(map(is_partial, terms)):
             return False
         key = dict(enumerate(map(self._key, terms)))
         loads = {relation.key_width: code.registers()} if relation.graded else {}
         self.fail = unsettled = Label()
         self._loop(Store.of(relation), key, loads, x.UNFINISHED_ROWS_TOO)
         for degree in loads.values():
-            most = code.constant(FLOAT, greatest_degree(self._rule))
+            most = code.constant(tree.FLOAT, greatest_degree(self._rule))
             orders = arithmetic.ACCEPTED_ORDERS[">="]
             code.add(x.COMPARE, degree, most, orders, arithmetic.FLOAT_KIND, fail=unsettled)
         code.add(x.JUMP, fail=outer)
@@ -275,7 +255,7 @@ class _Body:
             self._ask(demand[0], [key[column] for column in demand[1]])
         loads, repeats = {}, []
         for column, term in enumerate(atom.arguments):
-            if column not in key and isinstance(term, Variable) and not is_wildcard(term):
+            if column not in key and isinstance(term, Variable) and not tree.is_wildcard(term):
                 loads[column] = code.registers()
                 if self.bound.setdefault(term.name, loads[column]) != loads[column]:
                     repeats.append((self.bound[term.name], loads[column]))
@@ -295,7 +275,7 @@ class _Body:
             code.add(x.ROUND_OF, self.bound[atom.round.name], row, code.link(Link(store)))
         for one, other in repeats:
             self._require_same(one, other)
-        if by_assignment and not once and any(map(is_wildcard, atom.arguments)):
+        if by_assignment and not once and any(map(tree.is_wildcard, atom.arguments)):
             rows = self.fail  # Of the rows that agree on the named columns, take only the newest.
             self._require_same(row, self._lookup(store, key | loads, {}), rows)
         if once:
@@ -355,11 +335,11 @@ class _Body:
             self.bound[binding[0].name] = self._key(binding[1])
             return
         type_ = self._type(test.left)
-        if test.operator == SAME:
+        if test.operator == rules.SAME:
             self._require_same(self._key(test.left), self._key(test.right))
             return
         sides = [self._value(test.left), self._value(test.right)]
-        if type_ == SYMBOL and test.operator not in ("=", "!="):
+        if type_ == tree.SYMBOL and test.operator not in ("=", "!="):
             # Ranks shift as symbols are made, so both are taken after both symbols exist.
             ranks = [self._code.registers() for _ in sides]
             for i in (0, 1, 0):
@@ -374,7 +354,7 @@ class _Body:
         for field, term in enumerate(condition.arguments):
             code.add(x.MOVE, state + field, self._key(term))
         phase = x.RANGE_NEW if len(condition.arguments) == 2 else x.RANGE_NEW_WITH_STEP
-        code.add(x.MOVE, state + x.RANGE_PHASE, code.constant(NUMBER, phase))
+        code.add(x.MOVE, state + x.RANGE_PHASE, code.constant(tree.NUMBER, phase))
         outer, self.fail = self.fail, code.place()
         code.add(x.NEXT_RANGE, value, state, arithmetic.KINDS[type_], fail=outer)
         self._bind_result(condition.result, value)
@@ -398,26 +378,27 @@ class _Body:
         code.place(computed)
         self.fail = outer
         if aggregate.name not in ("count", "sum"):
-            zero, kind = code.constant(NUMBER, 0), arithmetic.SIGNED_KIND
+            zero, kind = code.constant(tree.NUMBER, 0), arithmetic.SIGNED_KIND
             code.add(x.COMPARE, count, zero, arithmetic.GREATER, kind, fail=outer)
         result = total if aggregate.target else count
         self._bind_result(
-            aggregate.result, self._apply("as_key", FLOAT, result) if type_ == FLOAT else result
+            aggregate.result,
+            self._apply("as_key", tree.FLOAT, result) if type_ == tree.FLOAT else result,
         )
 
     def _accumulate(self, aggregate: Aggregate, total: int, count: int) -> None:
         code, outside, looped = self._code, dict(self.bound), set(self._looped)
-        zero, one = code.constant(NUMBER, 0), code.constant(NUMBER, 1)
+        zero, one = code.constant(tree.NUMBER, 0), code.constant(tree.NUMBER, 1)
         target, kind = aggregate.target, arithmetic.KINDS[self._type(aggregate.result)]
         is_extreme, is_float = aggregate.name in ("min", "max"), kind == arithmetic.FLOAT_KIND
         exact = code.registers(exact_sum.FIELDS) if is_float and not is_extreme else None
         if exact:
             code.add(x.CLEAR_SUM, exact)
         else:
-            code.add(x.MOVE, total, code.constant(FLOAT, math.nan) if is_float else zero)
+            code.add(x.MOVE, total, code.constant(tree.FLOAT, math.nan) if is_float else zero)
         code.add(x.MOVE, count, zero)
         self.fail = finished = Label()
-        wanted = names(target) if target and is_extreme else None
+        wanted = tree.names(target) if target and is_extreme else None
         self.conditions(aggregate.body, wanted, by_assignment=aggregate.by_assignment)
         if target and exact:
             code.add(x.ADD_TO_SUM, exact, self._value(target))
@@ -443,13 +424,13 @@ class _Body:
             self._require_same(self.bound[variable.name], register)
 
     def _type(self, term: Term) -> str:
-        return type_of(term, self._rule.types)
+        return rules.type_of(term, self._rule.types)
 
     def _key(self, term: Term) -> int:
         """As `_value`, in the form in which values are stored."""
         register = self._value(term)
-        is_computed_float = isinstance(term, Call) and term.type == FLOAT
-        return self._apply("as_key", FLOAT, register) if is_computed_float else register
+        is_computed_float = isinstance(term, Call) and term.type == tree.FLOAT
+        return self._apply("as_key", tree.FLOAT, register) if is_computed_float else register
 
     def _value(self, term: Term) -> int:
         """The register that will hold the term's value."""
@@ -459,7 +440,7 @@ class _Body:
             return self._code.constant(term.type, term.value)
         assert isinstance(term, Call)
         types = (*map(self._type, term.arguments), term.type)
-        if term.functor or SYMBOL in types:
+        if term.functor or tree.SYMBOL in types:
             relation = term.functor or symbol_functor(term.name, types)
             result = self._code.registers()
             key = [self._key(argument) for argument in term.arguments]
@@ -478,7 +459,10 @@ class _Body:
     def _degree(self, term: Term, outside: Label | None) -> int:
         """Where the value is not from 0 to 1, go to `outside`, or with none stop the run."""
         is_marked = isinstance(term, Call) and term.name == AS_DEGREE
-        value, checked = self._value(parts(term)[0] if is_marked else term), self._code.registers()
+        value, checked = (
+            self._value(tree.parts(term)[0] if is_marked else term),
+            self._code.registers(),
+        )
         self._code.add(
             x.CHECK_DEGREE, checked, value, int(bool(outside)), fail=outside or self.fail
         )

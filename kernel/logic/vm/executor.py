@@ -183,8 +183,11 @@ def execute(r: int) -> int:
             holds = arithmetic.order(get(at, 4), get(r, a), get(r, b)) & c != 0
         elif operation == APPLY:
             function, kind = get(at, 4), get(at, 5)
-            is_total = function < arithmetic.DIVIDE or function > arithmetic.TO_UNSIGNED
-            holds = is_total or arithmetic.has_value(function, kind, get(r, b), get(r, c))
+            if kind == arithmetic.FLOAT_KIND:
+                may_stop = arithmetic.TO_NUMBER <= function <= arithmetic.TO_UNSIGNED
+            else:
+                may_stop = arithmetic.DIVIDE <= function <= arithmetic.POWER and get(r, c) <= 0
+            holds = not may_stop or arithmetic.has_value(function, kind, get(r, b), get(r, c))
             if holds:
                 put(r, a, arithmetic.apply(function, kind, get(r, b), get(r, c)))
             elif not get(r, INCOMPLETE):
