@@ -11,7 +11,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from kosumi.app.tools.pydatalog import SecondOpinion, differences  # noqa
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
 from kosumi.base.limits import Limits, check_time, time_limit

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kosumi.kernel.logic.check.printing import names_a_result
 from kosumi.base.errors import KosumiError
 from kosumi.kernel.logic.check import printing
+from kosumi.kernel.logic.check.printing import names_a_result
 from kosumi.kernel.logic.check.rules import Condition, Rule
 from kosumi.kernel.logic.plan.planner import plan
 from kosumi.kernel.logic.vm.codegen import compile_counts

@@ -19,7 +19,6 @@ from kosumi.kernel.logic.check.functors import (
     SYMBOL_TESTS,
     UNIFORM,
     FunctorError,
-    symbol_functor,
     utf8,
 )
 from kosumi.kernel.logic.check.grounding import assignment, check_grounded, definitions, is_ready
@@ -62,7 +61,7 @@ __all__ = [  # noqa: RUF022
     "mentioned", "results", "type_of", "written_name",
     # Functors.
     "ANY", "INTEGERS", "INTEGER_RANGES", "UNIFORM", "NORM_FUNCTORS", "SYMBOL_TESTS", "ON_SYMBOLS",
-    "AS_DEGREE", "PROMOTE", "FunctorError", "symbol_functor", "utf8",
+    "AS_DEGREE", "PROMOTE", "FunctorError", "utf8",
     # Loading, and its steps for one rule.
     "load_checked", "Checked", "Imported", "written_atoms", "relation_of", "normalise",
     "counts_assignments", "check_grounded", "with_types", "typed_constant", "stratify",

@@ -72,9 +72,7 @@ def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequ
             needed += c.arguments if c.negated else ()
         else:
             needed += c.arguments
-    unbound = [
-        variable for variable in variables(*needed, *rules.results) if variable.name not in known
-    ]
+    unbound = [variable for variable in variables(*needed, *results) if variable.name not in known]
     if unbound:
         written = [variable for variable in unbound if not variable.name.startswith("$")]
         places = {rules.written_name(v.name): v.place for v in reversed(written or unbound[:1])}

@@ -163,6 +163,8 @@ def _members(token: str) -> set[int]:
         if not members:
             raise InvalidPatternError
         return set(b"".join(re.findall(f"[{members}]".encode(), bytes(_BYTES))))
+    if letter == "B":  # Only inside […] does it come here.
+        raise InvalidPatternError
     if letter in "123456789":
         raise RefusedPatternError(f"the backreference {token}")
     if letter == "u" and int(token[2:], 16) > 127:

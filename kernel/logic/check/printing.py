@@ -106,5 +106,5 @@ def names_a_result(c: Condition, rule: Rule) -> bool:
     return len(sides) == 2 and not rules.results(rule.body).isdisjoint(sides)
 
 
-def _listed(terms: Sequence[Term], known: Known) -> str:
+def _listed(terms: Sequence[Term], known: Known | None) -> str:
     return ", ".join(show(term, known) for term in terms)

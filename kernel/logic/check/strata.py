@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic
-from kosumi.kernel.logic.check.rules import AS_WRITTEN, IN_ORDER, Aggregate, Atom, Relation, Rule, atoms
+from kosumi.kernel.logic.check.rules import (
+    AS_WRITTEN,
+    IN_ORDER,
+    Aggregate,
+    Atom,
+    Relation,
+    Rule,
+    atoms,
+)
 
 _Graph = dict[Relation, list[Relation]]
 _DEEPEST = 50  # Lazy strata that ask one another do so on Python's stack.
