@@ -121,7 +121,10 @@ class _Translation:
 
         control = clingo.Control(["--warn=none"])
         control.add("\n".join(self._lines))
-        control.ground(context=Callbacks)
+        try:
+            control.ground(context=Callbacks)
+        except KosumiError as wrapper:  # clingo raises a new one, with ours as its argument.
+            raise wrapper.args[0] from None
         return {
             r: {
                 tuple(self._values[argument.number] for argument in atom.symbol.arguments)

@@ -42,7 +42,7 @@ class Rerunner:
         self._strata = [stratum for stratum in checked.strata if not stratum.lazy]
         self._most_rows = [np.zeros(len(stratum.reads), np.int64) for stratum in self._strata]
         self._linked: dict[int, tuple[Machine, Array]] = {}
-        self._orders = np.zeros(len(self._strata), np.int64)
+        self._jobs = np.zeros(len(self._strata), np.int64)
         widest = max((len(r.types) for r in checked.relations.values()), default=0)
         self._buffer = np.empty(h.BATCH + widest, np.int64)
         self._scratch = address(self._buffer)
@@ -64,7 +64,7 @@ class Rerunner:
             if not _add(table.address, rows, self._scratch):
                 table.add(rows)
         done = 0
-        while (done := _execute(self._orders, done, self._scratch)) < len(self._strata):
+        while (done := _execute(self._jobs, done, self._scratch)) < len(self._strata):
             self._link_and_run(done)
             done += 1
 
@@ -77,7 +77,10 @@ class Rerunner:
         return [row for row, stamp in zip(rows, table.stamps.tolist(), strict=True) if stamp >= 0]
 
     def _empty_and_list_indexes(self) -> Array:
-        """Those that are new start again small, and so grow only to what the runs need."""
+        """Empty every table, and return the addresses of all indexes.
+
+        An index seen for the first time is shrunk, so that emptying it costs only what runs use.
+        """
         tables = self._database._tables.values()
         owners = {index: t for t in tables for index in (*t._indexes.values(), t.primary)}
         _empty(addresses := np.array([index.address for index in owners], np.int64))
@@ -97,18 +100,15 @@ class Rerunner:
         evaluation._finish(stratum, machine)
         read, most = [*map(database.table, stratum.reads)], self._most_rows[number]
         most[:] = np.maximum(most, [_GROWTH * (len(table) + 1) for table in read])
+        planned = zip((table.address for table in read), most, strict=True)
         lists = (
-            [
-                word
-                for table, rows in zip(read, most, strict=True)
-                for word in (table.address, rows)
-            ],
+            [word for pair in planned for word in pair],
             [machine.registers[r] for link, r in unit.links.items() if link.columns is not None],
             [table.address for table in machine.written],
         )
         words = [machine._state, *(word for some in lists for word in (len(some), *some))]
-        self._linked[number] = machine, (order := np.array(words, np.int64))
-        self._orders[number] = address(order)
+        self._linked[number] = machine, (job := np.array(words, np.int64))
+        self._jobs[number] = address(job)
 
 
 @cache
@@ -118,7 +118,7 @@ def _row_type(types: tuple[str, ...]) -> np.dtype[np.void]:
 
 @lean
 def _empty(indexes: Array) -> None:
-    """With their tables. A table's primary index comes after its others."""
+    """Empty these indexes and their tables. Each table's primary index must be its last here."""
     for index in indexes:
         table, slots = get(index, h.TABLE), get(index, h.SLOTS)
         for slot in range(1 << get(index, h.SLOT_BITS) if get(table, h.COUNT) else 0):
@@ -141,16 +141,16 @@ def _add(table: int, rows: Array, scratch: int) -> bool:
 
 
 @lean
-def _execute(orders: Array, first: int, scratch: int) -> int:
-    """Returns the number of the first stratum that it could not finish.
+def _execute(jobs: Array, first: int, scratch: int) -> int:
+    """Run the strata from `first` on, and return the number of the first that needs Python.
 
-    An order is the address of a machine's registers, and then three lists, each after its length:
+    A job is the address of a stratum's registers, and then three lists, each after its length:
     the tables read, with the most rows planned for; the indexes used; the tables written.
     """
-    for number in range(first, len(orders)):
-        if not orders[number]:
+    for number in range(first, len(jobs)):
+        if not jobs[number]:
             return number
-        registers, read = get(orders[number], 0), orders[number] + WORD
+        registers, read = get(jobs[number], 0), jobs[number] + WORD
         for i in range(1, get(read, 0), 2):
             if get(get(read, i), h.COUNT) > get(read, i + 1):
                 return number
@@ -165,4 +165,4 @@ def _execute(orders: Array, first: int, scratch: int) -> int:
             put(registers, register, 0)
         if x.execute(registers) != x.DONE:
             return number
-    return len(orders)
+    return len(jobs)

@@ -13,10 +13,8 @@ from kosumi.kernel.logic.check.functors import (
     AS_DEGREE,
     INTEGER_RANGES,
     INTEGERS,
-    NORM_FUNCTORS,
     ON_SYMBOLS,
     PROMOTE,
-    SYMBOL_TESTS,
     UNIFORM,
     FunctorError,
     utf8,
@@ -51,7 +49,6 @@ from kosumi.kernel.logic.check.rules import (
 from kosumi.kernel.logic.check.strata import stratify
 from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
 from kosumi.kernel.logic.plan.planner import is_partial, plan
-from kosumi.kernel.logic.plan.statistics import uniform_fanout
 from kosumi.kernel.logic.stages import load_checked
 
 __all__ = [  # noqa: RUF022
@@ -60,13 +57,13 @@ __all__ = [  # noqa: RUF022
     "HOLDS", "AS_WRITTEN", "IN_ORDER", "INLINE", "UNNAMED", "atoms", "joined", "nested",
     "mentioned", "results", "type_of", "written_name",
     # Functors.
-    "ANY", "INTEGERS", "INTEGER_RANGES", "UNIFORM", "NORM_FUNCTORS", "SYMBOL_TESTS", "ON_SYMBOLS",
+    "ANY", "INTEGERS", "INTEGER_RANGES", "UNIFORM", "ON_SYMBOLS",
     "AS_DEGREE", "PROMOTE", "FunctorError", "utf8",
     # Loading, and its steps for one rule.
     "load_checked", "Checked", "Imported", "written_atoms", "relation_of", "normalise",
     "counts_assignments", "check_grounded", "with_types", "typed_constant", "stratify",
     # Which condition gives a variable its value, and the order of conditions.
-    "assignment", "definitions", "is_ready", "is_partial", "plan", "uniform_fanout",
+    "assignment", "definitions", "is_ready", "is_partial", "plan",
     # The values that a term can have, and which way it moves with a degree.
     "Intervals", "MIRRORED", "Monotonicity", "greatest_degree",
     # Printing.

@@ -5,13 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import KosumiError, error
+from kosumi.base.errors import Diagnostic, KosumiError, Place, error
 from kosumi.base.jit import Array
+from kosumi.kernel.logic.check.functors import symbol_functor
 from kosumi.kernel.logic.check.loading import Checked
+from kosumi.kernel.logic.check.printing import show_value
 from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.plan.magic_sets import Demands
 from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
+from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Unit
 from kosumi.kernel.logic.vm.codegen import Advice, compile_stratum
@@ -68,6 +71,17 @@ class Evaluation:
             self.database.start_budget()
             self._satisfy(self.plans.demands.of(relation, ())[0], np.empty((1, 0), np.int64))
         return self.database.table(relation).live_rows()
+
+    def invalid_patterns(self) -> list[Diagnostic]:
+        """A warning if `match` met any. Loading sees only those written in a condition."""
+        rows = self.database.table(symbol_functor("match", (SYMBOL, SYMBOL, NUMBER))).rows
+        invalid = {self.database.values.symbols[word] for word in rows[rows[:, 2] < 0, 0].tolist()}
+        if not invalid or any(w.code == Code.BAD_PATTERN for w in self.plans.program.warnings):
+            return []
+        others = f", nor are {len(invalid) - 1:,} more" * (len(invalid) > 1)
+        cause = f"{show_value(min(invalid))} is not a valid pattern{others}"
+        hint = "neither match nor !match held for it"
+        return [Diagnostic(Code.BAD_PATTERN, Place("<facts>"), cause, hint, "warning")]
 
     def query_machine(self, unit: Unit) -> Machine:
         return Machine(unit, self.database, self._satisfy, ask_at_once=True)
