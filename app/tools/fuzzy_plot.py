@@ -18,7 +18,6 @@ from kosumi.kernel.fuzzy.model import Variable
 from kosumi.kernel.fuzzy.sets import points_to_draw
 from kosumi.kernel.fuzzy.working import memberships
 
-_points = points_to_draw
 _COLUMNS, _SURFACE_POINTS, _MOST_NAMED_TERMS = 3, 121, 12
 _MARK = {"color": "#c62828", "linewidth": 1.6}
 _LEGEND = {"fontsize": 7, "frameon": False, "loc": "upper center", "bbox_to_anchor": (0.5, -0.14)}

@@ -65,9 +65,8 @@ class FuzzySystem:
         for remark in sequence.remarks():
             warnings.warn(remark, FuzzyWarning, stacklevel=2)
         columns = columns.reshape(len(self.outputs), *table.shape[:-1])
-        return dict(
-            zip(self.outputs, columns.tolist() if table.ndim == 1 else columns, strict=True)
-        )
+        values = columns.tolist() if table.ndim == 1 else columns
+        return dict(zip(self.outputs, values, strict=True))
 
     def explain(self, inputs: Mapping[str, float]) -> dict[str, Any]:
         """For one row: its memberships, the rules that fired, and how each moved the outputs."""
@@ -89,7 +88,7 @@ class FuzzySystem:
             layout, row = self.flattened.layout, np.zeros((1, len(self.inputs)))
             work = new_evaluation(layout, *row.shape)
             run = entry_point(evaluate_rows, layout, row, work)
-            given, found = row[0].data, work.outputs[0]
+            given, found = row[0].data, work.outputs[0].data
             self._thread.quick = run, layout, row, work, given, found
         try:
             for i, name in enumerate(self.inputs):
@@ -99,11 +98,9 @@ class FuzzySystem:
         except (LookupError, OverflowError):
             return None
         # A NaN is in no domain, so it too is left to the careful way.
-        return (
-            dict(zip(self.outputs, found.tolist(), strict=False))
-            if run(layout, row, work)
-            else None
-        )
+        if not run(layout, row, work):
+            return None
+        return dict(zip(self.outputs, found))  # noqa: B905 - a keyword is slow.
 
     def _refusal(self, cause: str, hint: str = "") -> KosumiError:
         return error(Code.BAD_OPTION, self.model.place.file, cause, hint)
@@ -164,9 +161,6 @@ class RowSequence:
         causes += [unfired_remark(variable, in_rules) for variable in outputs]
         counts = [*self._outside.tolist(), *self._unfired.tolist()]
         return [in_rows(n, cause) for n, cause in zip(counts, causes, strict=True) if n]
-
-
-Series = RowSequence
 
 
 def in_rows(count: int, cause: str) -> str:

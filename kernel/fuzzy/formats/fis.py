@@ -12,6 +12,7 @@ from kosumi.kernel.fuzzy.formats.rule_text import TRUE, Joined, RuleText, Statem
 from kosumi.kernel.fuzzy.formats.target import Target
 from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
 from kosumi.kernel.fuzzy.formats.writer import number
+from kosumi.kernel.fuzzy.formula import parse_formula
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, Variable
 from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
 
@@ -25,6 +26,7 @@ _KEYS = {
 _TYPES = "mamdani sugeno larsen takagisugeno tsukamoto inversetsukamoto hybrid unknown"
 _TERM = re.compile(r"(\d+)\s*=\s*'(.*)'\s*:\s*'(\w+)'\s*,\s*\[(.*)\]")
 _RULE = re.compile(r"([-\d\s.]+),([-\d\s.]+)\((.+)\)\s*:\s*([12])")
+_WITH_PI = re.compile(r"(?<![^\s,\[])[^\s,\[\]]*?\bpi\b[^\s,\[\]]*")
 # The hundredths of a term's number, on which Octave and fuzzylite agree.
 _HEDGES = {0: (), 5: ("somewhat",), 20: ("very",), 40: ("very", "very"), 99: ("any",)}
 _Side = Sequence[tuple[str, Sequence[str]]]  # Variables, each with its terms.
@@ -95,11 +97,14 @@ def _read_variable(section: Section, method: str, accumulation: str) -> tuple[st
         if not (found := _TERM.fullmatch(text)):
             raise draft.error("expected a term such as: MF1='low':'trimf',[0 1 2]")
         index, name, word, parameters = found.groups()
+        if any(term.name == name for term in numbered.values()):  # Rules go by number, so it may.
+            name += f"_{index}"
+        parameters = parameters if word == "function" else _without_pi(parameters)
         numbered[int(index)] = shapes.read_term(name, word, parameters, words.FIS, draft.place)
-    _check_count(section, "NumMFs", len(numbered))
     if sorted(numbered) != [*range(1, len(numbered) + 1)]:
         raise draft.error("the terms must be numbered from MF1, with none left out")
     section.name, terms = section.get("name"), [numbered[index] for index in sorted(numbered)]
+    section.put("range", _without_pi(section.get("range")))
     middle = sum(words.numbers(section.get("range"), "Range", 2)) / 2
     variable = section.variable(terms)
     if section.kind == "output":
@@ -108,6 +113,11 @@ def _read_variable(section: Section, method: str, accumulation: str) -> tuple[st
             variable = replace(variable, default=middle, declares_default=False)
     draft.add(variable)
     return section.name, [term.name for term in terms] or [TRUE]
+
+
+def _without_pi(text: str) -> str:
+    """MATLAB evaluates what stands for a number, and its own examples have such as -pi/4."""
+    return _WITH_PI.sub(lambda found: repr(parse_formula(found[0], {"pi": 0})([math.pi])), text)
 
 
 def _statements(text: str, variables: _Side) -> Iterator[Statement]:

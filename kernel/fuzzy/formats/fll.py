@@ -97,7 +97,7 @@ def _read_rules(draft: Draft, section: Section, outputs: set[str]) -> None:
         if outputs.intersection(tested):
             raise draft.error(_OWN_MEANING.format("an output in a condition"))
         rule = parse_rule(text)
-        if any(statement.hedges for statement in rule.then):
+        if any(hedge.lower() in draft.hedges for one in rule.then for hedge in one.hedges):
             raise draft.error(_OWN_MEANING.format("a hedge in a conclusion"))
         draft.rules.append((draft.line, rule, block, ""))
 

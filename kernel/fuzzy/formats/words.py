@@ -45,7 +45,7 @@ DEFUZZIFIERS: Table = {
 HEDGES: Table = {
     "not": ("not", "not", "not"),
     "intensify": ("extremely", "+extremely", ""),
-    **{hedge: (hedge, f"+{hedge}", "") for hedge in ("very", "somewhat", "seldom", "any")},
+    **{hedge: (hedge, f"+{hedge}", f"+{hedge}") for hedge in ("very", "somewhat", "seldom", "any")},
 }
 # FCL's are jFuzzyLogic's. Where parameters come in another order than ours, it follows a colon.
 # Ramp, binary, constant and linear stand for shapes of ours that `shapes.py` picks.

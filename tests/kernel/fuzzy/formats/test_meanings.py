@@ -278,6 +278,16 @@ def test_matlabs_shapes_and_its_unclamped_inputs(shape, degree):
     assert parse_fml(text.encode(), "a.fis").infer({"x": 12})["y"] == pytest.approx(25 * degree)
 
 
+def test_fis_files_as_matlab_and_octave_ship_them():
+    text = """[System]\nType='sugeno'
+        [Input1]\nName='x'\nRange = [-pi/4 2*pi]\nNumMFs=3\nMF1='t':'linsmf',[0 pi]
+        [Output1]\nName='y'\nRange=[0 0]\nMF1='c':'constant',[0]\nMF2='c':'constant',[10]
+        [Rules]\n0.99, 1 (1) : 1\n1.2, 2 (1) : 1"""
+    system = parse_fml(text.encode(), "a.fis")
+    assert system.model.inputs[0].low == -math.pi / 4
+    assert system.infer({"x": math.pi / 2})["y"] == pytest.approx(2)
+
+
 def test_a_formula_is_arithmetic_and_nothing_else():
     assert parse_formula("~in^2 + max(in, 1e1) % 4 - ~(in^2)", {"in": 0})([3]) == 20
     for text in ("__import__('os')", "x.real", "x if x else x", "[x]", "exp(x, x)", "y", "_0(1)"):
