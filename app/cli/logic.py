@@ -1,21 +1,20 @@
 """`run` and `why`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
-from kosumi.app.cli.ontology import MaxStored
-from kosumi.base.limits import DEFAULT_LIMITS, DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH, Limits
+from kosumi.base.limits import DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH, Limits
 from kosumi.base.writing import write_file
 from kosumi.ontology.games.limits import MAX_STORED
 
 if TYPE_CHECKING:
-    from kosumi.kernel import Program, Result
+    from kosumi.kernel import Result
     from kosumi.kernel.inspect.runs import RuleCost
 
 _Rules = Annotated[
@@ -27,39 +26,47 @@ _Db = Annotated[
 ]
 
 
-def _result(arguments: Mapping[str, Any], fact: str = "") -> "Result":
+class _Source(NamedTuple):
+    """The flags that say where a run's facts come from."""
+
+    fact_dir: options.FactDir = Path()
+    db: _Db = None
+    max_stored: by.MaxStored = MAX_STORED
+
+
+_with_flags = options.with_flags(source=_Source, games=by.few_filters, limits=options.limit_flags)
+
+
+def _result(
+    rules: Path, source: _Source, games: by.Chosen, limits: Limits, fact: str, profile: bool = False
+) -> "Result":
     from kosumi.kernel import load
     from kosumi.kernel.inspect.constraints import allow_asking
     from kosumi.kernel.inspect.programs import run_with
 
-    program = load(arguments["rules"], limits=arguments["limits"])
+    if any(games.values()) and not source.db:
+        raise typer.BadParameter("games can be chosen only from a store", param_hint="--db")
+    program = load(rules, limits=limits)
+    stored: dict[str, Any] = {}
     for warning in program.warnings:
         tell(warning)
     if fact:
         allow_asking(program, fact)
-    stored = _stored(program, arguments, fact)
-    return run_with(program, arguments["fact_dir"], stored, arguments.get("profile", False))
+    if source.db:
+        from kosumi.kernel.inspect.text import parse_atom
+        from kosumi.ontology.games.facts import stored_facts
+        from kosumi.ontology.games.store.store import Store
+
+        asked, where = [parse_atom(fact, "<fact>")] if fact else [], by.game_filter(games).where()
+        with Store(source.db) as store:
+            most = source.max_stored
+            stored |= stored_facts(program, store.connection, asked, games=where, max_stored=most)
+    return run_with(program, source.fact_dir, stored, profile)
 
 
-def _stored(program: "Program", arguments: Mapping[str, Any], fact: str) -> Mapping[str, Any]:
-    if not arguments["db"]:
-        if any(arguments[name] for name in ("player", "date", "event", "ids")):
-            raise typer.BadParameter("games can be chosen only from a store", param_hint="--db")
-        return {}
-    from kosumi.kernel.inspect.text import parse_atom
-    from kosumi.ontology.games.facts import stored_facts
-    from kosumi.ontology.games.store.store import Store
-
-    asked = [parse_atom(fact, "<fact>")] if fact else []
-    games, most = by.game_filter(arguments).where(), arguments["max_stored"]
-    with Store(arguments["db"]) as store:
-        return stored_facts(program, store.connection, asked, games=games, max_stored=most)
-
-
-@options.with_limits
+@_with_flags
 def run(
     rules: _Rules,
-    fact_dir: options.FactDir = Path(),
     output_dir: Annotated[
         Path,
         typer.Option("-D", "--output-dir", metavar="DIR", help="Where each R.csv goes; - prints."),
@@ -67,19 +74,16 @@ def run(
     profile: Annotated[
         bool, typer.Option("--profile", help="Print each rule's time, tuples and instantiations.")
     ] = False,
-    db: _Db = None,
-    player: by.Player = None,
-    date: by.Date = None,
-    event: by.Event = None,
-    ids: by.Ids = None,
-    max_stored: MaxStored = MAX_STORED,
-    limits: Limits = DEFAULT_LIMITS,
+    *,
+    source: _Source,
+    games: by.Chosen,
+    limits: Limits,
 ) -> None:
     """Run logic rules on facts files, as Soufflé does."""
     with command():
-        from kosumi.kernel.tables.outputs import write_outputs
+        from kosumi.kernel.outputs import write_outputs
 
-        result = _result(locals())
+        result = _result(rules, source, games, limits, "", profile)
         write_outputs(result, None if str(output_dir) == "-" else output_dir)
         for warning in result.warnings:
             tell(warning)
@@ -94,11 +98,10 @@ def _profile_lines(costs: "list[RuleCost]") -> Iterator[str]:
         yield f"{cost.seconds:9.4f} {cost.tuples:12} {cost.instantiations:15}  {rule}"
 
 
-@options.with_limits
+@_with_flags
 def why(
     rules: _Rules,
     fact: Annotated[str, typer.Argument(metavar="FACT", help="Such as 'life(1, _)'.")],
-    fact_dir: options.FactDir = Path(),
     json: options.Json = False,
     depth: Annotated[
         int, typer.Option(min=1, max=MAX_PROOF_DEPTH, metavar="N", help="Levels of proof to print.")
@@ -110,19 +113,16 @@ def why(
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE.svg", help="Draw the answer too.")
     ] = None,
-    db: _Db = None,
-    player: by.Player = None,
-    date: by.Date = None,
-    event: by.Event = None,
-    ids: by.Ids = None,
-    max_stored: MaxStored = MAX_STORED,
-    limits: Limits = DEFAULT_LIMITS,
+    *,
+    source: _Source,
+    games: by.Chosen,
+    limits: Limits,
 ) -> None:
     """Prove a fact, or show what it lacks."""
     if picture and picture.suffix.lower() != ".svg":
         raise typer.BadParameter("the file's name must end in .svg", param_hint="--picture")
     with command():
-        result = _result(locals(), fact)
+        result = _result(rules, source, games, limits, fact)
         explanation = result.why(fact)
         if unfold:
             from kosumi.learner.ebl import justification

@@ -18,7 +18,6 @@ from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.base.writing import writing
 from kosumi.ontology.games.limits import MAX_STORED
 
-MaxStored = by.MaxStored
 _FILES = "Turtle, RDF/XML or OWL/XML. Several files are one ontology."
 _Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES, readable=False)]
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from kosumi.kernel import KosumiError
-from kosumi.kernel.tables.outputs import write_outputs
+from kosumi.kernel.outputs import write_outputs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*will not join")
 
