@@ -12,8 +12,7 @@ from typing import IO
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.base.text import decode as decode
-from kosumi.base.text import encoding_of as encoding_of
+from kosumi.base.text import decode
 
 _confinement: ContextVar[tuple[Path, tuple[Path, ...]] | None] = ContextVar("folder", default=None)
 _unsaved: ContextVar[Mapping[Path, str] | None] = ContextVar("unsaved", default=None)

@@ -64,8 +64,9 @@ class Result(Mapping[str, list[Row]]):
 
     @property
     def warnings(self) -> list[Diagnostic]:
-        """How often each fuzzy system was asked outside its domain, or had no rule that fired."""
-        found = []
+        """Invalid patterns, and fuzzy systems that were outside their domain or fired no rule."""
+        with self._lock:
+            found = self._evaluation().invalid_patterns()
         for relation in self._checked.relations.values():
             if relation.compute and relation.source and UNNAMED not in relation.qualifiers:
                 from kosumi.kernel.logic.check.fuzzy_imports import remarks
