@@ -42,9 +42,8 @@ def fuzzy_step(relation: Relation, row: Row) -> Proof:
     def rules_that_fired() -> list[Proof]:
         seen = dict(zip(relation.columns, working.values.tolist(), strict=True))
         steps = []
-        for number, rule, strength, _ in firings(source.model, source.flattened, working):
-            sets = source.flattened.condition_sets[number].items()
-            degrees = {clause: float(working.set_degrees[index]) for clause, index in sets}
+        for _, rule, strength, sets in firings(source.model, source.flattened, working):
+            degrees = {clause: float(working.set_degrees[index]) for clause, index in sets.items()}
             below = partial(_memberships, rule.conditions, degrees, seen)
             text, at = f"{rule.name}: {rule}", rule.place
             steps.append(Proof("fuzzy_rule", text, "", at.file, at.line, {}, strength, below))

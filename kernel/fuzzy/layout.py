@@ -72,7 +72,8 @@ def _conclusions(base: RuleBase, rule: FuzzyRule) -> Iterator[_Conclusion]:
     for is_else, clauses in ((False, rule.then), (True, rule.otherwise)):
         for i, clause in enumerate(clauses):
             if clause.variable.heeds_only_strongest:
-                yield _Conclusion(clause, base.activation, None, (False, 0))
+                shared = clause.merged() if clause.variable.merges_rules else clause
+                yield _Conclusion(shared, base.activation, None, (False, 0))
             else:
                 yield _Conclusion(clause, base.activation, rule, (is_else, i))
 

@@ -113,7 +113,7 @@ class Variable:
     Where no rule fires an output is `default`, even if that is only its format's custom and the
     file declares none; with `keeps_previous`, only until it has had another value. A disabled input
     is in no term, and a disabled output has no value. With `merges_rules`, of the rules that
-    conclude one TSK term only the strongest counts.
+    conclude equal TSK terms only the strongest counts.
     """
 
     name: str
@@ -203,6 +203,13 @@ class Clause:
             return f"{hedge} {self.term.junction}".lstrip()
         term = "" if hedge.split()[-1:] == ["any"] else self.term.name
         return " ".join(filter(None, (self.variable.name, "is", hedge, term)))
+
+    def merged(self) -> "Clause":
+        """With its variable's first term of the same definition, as they share one position."""
+        first: dict[object, Term] = {}
+        for term in (*self.variable.terms, self.term):
+            found = first.setdefault((term.shape, term.parameters, term.texts), term)
+        return replace(self, term=found)
 
     def within(self) -> Iterator["Clause | Junction"]:
         """Itself, and all that it is defined from."""

@@ -157,7 +157,7 @@ class RowSequence:
 
     def remarks(self, in_rules: bool = False) -> list[str]:
         outputs = self._model.outputs
-        causes = [f"{v.name} {v.outside()}" for v in (*self._model.inputs, *outputs)]
+        causes = [f"{v.name} {v.outside()}" for v in self._model.columns]
         causes += [unfired_remark(variable, in_rules) for variable in outputs]
         counts = [*self._outside.tolist(), *self._unfired.tolist()]
         return [in_rows(n, cause) for n, cause in zip(counts, causes, strict=True) if n]
@@ -169,9 +169,8 @@ def in_rows(count: int, cause: str) -> str:
 
 def unfired_remark(output: Variable, in_rules: bool) -> str:
     """Rows have no order inside rules, and there only a default that the file declares counts."""
-    cause = (
-        f"no rule fired for {output.name}" if output.is_enabled else f"{output.name} is disabled"
-    )
+    name = output.name
+    cause = f"no rule fired for {name}" if output.is_enabled else f"{name} is disabled"
     if in_rules and not output.has_default:
         return f"{cause} and it has no default, so there is no row"
     if output.keeps_previous and output.is_enabled and not in_rules:

@@ -1,6 +1,6 @@
 """The working behind one row's outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ class Firing(NamedTuple):
     number: int
     rule: FuzzyRule
     strength: float
-    degrees: list[float]
+    sets: Mapping[Clause, int]  # Where each of its conditions is among the evaluation's degrees.
 
 
 def firings(model: Model, flat: Flattened, working: Evaluation) -> Iterator[Firing]:
@@ -25,9 +25,7 @@ def firings(model: Model, flat: Flattened, working: Evaluation) -> Iterator[Firi
     rules, strengths = model.rules, working.rule_strengths.tolist()
     acting = [i for i, rule in enumerate(rules) if strengths[i] > 0 or rule.otherwise]
     for number in sorted(acting, key=lambda i: -strengths[i]):
-        record = flat.layout.rules[number]
-        sets = flat.layout.links[record["first_link"] : record["then_link"]]
-        yield Firing(number, rules[number], strengths[number], working.set_degrees[sets].tolist())
+        yield Firing(number, rules[number], strengths[number], flat.condition_sets[number])
 
 
 def memberships(flat: Flattened, variable: Variable, values: Array) -> Array:
@@ -42,19 +40,18 @@ def explain_row(model: Model, flat: Flattened, row: Array, working: Evaluation) 
     """A rule's `shift` is how much lower each output would be without it; None if none fires."""
     values = dict(zip(model.columns, working.values.tolist(), strict=True))
     rules = []
-    for number, rule, strength, condition_degrees in firings(model, flat, working):
+    for number, rule, strength, sets in firings(model, flat, working):
         silenced = flat.layout.rules.copy()
         silenced[number]["end_link"] = silenced[number]["then_link"]
         without = evaluate(flat.layout._replace(rules=silenced), row[None])
         concluded = {clause.variable for clause in rule.then + rule.otherwise}
+        each = zip(model.outputs, without.outputs[0].tolist(), without.unfired[0], strict=True)
         shifts = {
             variable.name: None if is_unfired else values[variable] - value
-            for variable, value, is_unfired in zip(
-                model.outputs, without.outputs[0].tolist(), without.unfired[0], strict=True
-            )
+            for variable, value, is_unfired in each
             if variable in concluded or (not is_unfired and value != values[variable])
         }
-        conditions = dict(zip(map(str, rule.conditions), condition_degrees, strict=True))
+        conditions = {str(c): float(working.set_degrees[sets[c]]) for c in rule.conditions}
         about = {"name": rule.name, "rule": str(rule), "line": rule.place.line}
         rules.append(about | {"strength": strength, "conditions": conditions, "shift": shifts})
     held = {v: x for v, x in values.items() if v.kind != m.TSK and x == x}
@@ -62,9 +59,7 @@ def explain_row(model: Model, flat: Flattened, row: Array, working: Evaluation) 
     return {
         "inputs": dict(zip((v.name for v in model.inputs), row.tolist(), strict=True)),
         "outputs": {v.name: values[v] for v in model.outputs},
-        "defaults": [
-            v.name for v, unfired in zip(model.outputs, working.unfired[0], strict=True) if unfired
-        ],
+        "defaults": [model.outputs[i].name for i in np.flatnonzero(working.unfired[0])],
         "memberships": {
             v.name: {term.name: degree for term, degree in zip(v.terms, some, strict=True)}
             for v, some in in_terms.items()

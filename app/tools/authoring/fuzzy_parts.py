@@ -4,16 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kosumi.base.errors import Place
-from kosumi.kernel.fuzzy.model import (
-    FUZZY,
-    POINT_SET,
-    Clause,
-    FuzzyRule,
-    Junction,
-    Model,
-    Term,
-    Variable,
-)
+from kosumi.kernel.fuzzy import model as m
+from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, Term, Variable
 from kosumi.kernel.inspect.rules import show_float
 
 VARIABLE, SET, RULE, RULE_BASE = "fuzzy_variable", "fuzzy_set", "fuzzy_rule", "fuzzy_rule_base"
@@ -42,7 +34,7 @@ def parts(model: Model) -> Iterator[Part]:
 def variable_parts(variable: Variable) -> Iterator[Part]:
     text = f"{variable.kind} {'output' if variable.is_output else 'input'}"
     text += f" from {show_float(variable.low)} to {show_float(variable.high)}"
-    if variable.kind == FUZZY and not variable.is_output:
+    if variable.kind == m.FUZZY and not variable.is_output:
         text += ", not clamped" * (not variable.is_locked)
     if variable.is_output:
         text += f", accumulation {variable.accumulation}, defuzzifier {variable.defuzzifier}"
@@ -62,7 +54,7 @@ def _term_text(term: Term) -> str:
     inside = inside or ", ".join(term.texts or map(show_float, term.parameters))
     text = f"{'not ' * term.complement}{term.shape}({inside})"
     text += f" of height {show_float(term.height)}" * (term.height != 1)
-    if term.shape == POINT_SET and term.interpolation != "linear":
+    if term.shape == m.POINT_SET and term.interpolation != "linear":
         text += f" by {term.interpolation} of degree {term.spline_degree}"
     return text
 

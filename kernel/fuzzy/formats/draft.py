@@ -12,7 +12,7 @@ from kosumi.base.errors import KosumiError, Place, did_you_mean, error
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats import words
 from kosumi.kernel.fuzzy.formats.document import place_in
-from kosumi.kernel.fuzzy.formats.rule_text import TRUE, Joined, RuleText, Statement
+from kosumi.kernel.fuzzy.formats.rule_text import TRUE, Joined, RuleText, Statement, parse_rule
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, RuleBase, Term, Variable
 from kosumi.kernel.fuzzy.names import MONOTONIC_SHAPES
 from kosumi.kernel.fuzzy.validity import validated
@@ -51,6 +51,9 @@ class Draft:
 
     def error(self, cause: str, hint: str = "") -> KosumiError:
         return error(Code.BAD_FUZZY_SYSTEM, self.place, cause, hint)
+
+    def unsupported(self, what: str) -> KosumiError:
+        return self.error(f"Kosumi cannot run {what}, to which tools give meanings of their own")
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -92,6 +95,14 @@ class Draft:
     def _define(self, kind: str, named: Term | Variable, known: dict[str, Any]) -> None:
         if known.setdefault(named.name, named) is not named:
             raise error(Code.BAD_FUZZY_SYSTEM, named.place, f"a second {kind} '{named.name}'")
+
+    def read_rule(self, text: str, block: Block, name: str = "") -> RuleText:
+        """fuzzylite would apply a hedge in a conclusion to the rule's strength, not to the set."""
+        rule = parse_rule(text)
+        if any(hedge.lower() in self.hedges for one in rule.then for hedge in one.hedges):
+            raise self.unsupported("a hedge in a conclusion")
+        self.rules.append((self.line, rule, block, name))
+        return rule
 
     def model(self, name: str) -> Model:
         if len(self._variables) < 2:

@@ -9,7 +9,7 @@ from kosumi.base.errors import Place
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats import shapes, words
 from kosumi.kernel.fuzzy.formats.draft import Block, Draft, Section, as_declared
-from kosumi.kernel.fuzzy.formats.rule_text import TRUE, parse_rule
+from kosumi.kernel.fuzzy.formats.rule_text import TRUE
 from kosumi.kernel.fuzzy.formats.target import Target, plain_word
 from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
 from kosumi.kernel.fuzzy.formats.writer import number
@@ -122,8 +122,8 @@ def _read_rules(
     concluded = set()
     for text in section.all("rule"):
         label, _, text = map(str.strip, text.rpartition(":"))
-        rule = parse_rule(re.sub(r"(?i)\bWITH\s+\w+", lambda w: _valued(w[0], constants), text))
-        draft.rules.append((draft.line, rule, block, label))
+        text = re.sub(r"(?i)\bWITH\s+\w+", lambda found: _valued(found[0], constants), text)
+        rule = draft.read_rule(text, block, label)
         concluded |= {as_declared(statement.variable, variables) for statement in rule.then}
     # The standard has the accumulation here, for the outputs that the block concludes.
     if accumulation := section.pick("accu", T_CONORMS):
@@ -152,7 +152,7 @@ def _read_variable(block: Section, constants: Mapping[str, str]) -> Variable:
         output = replace(output, terms=(true,), defuzzifier="WS", default=0.0)
     if block.get("method").upper() == "COGF" and how != "SUM":
         if how != "MAX":
-            raise draft.error(f"Kosumi cannot run COGF with the accumulation {how}")
+            raise draft.unsupported(f"COGF with the accumulation {how}")
         output = replace(output, merges_rules=True)
     has_no_extent = any(term.shape in (m.FORMULA, m.TSK) for term in terms) and method in (
         "WA",

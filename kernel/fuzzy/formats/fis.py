@@ -83,7 +83,7 @@ def read(draft: Draft) -> Model:
             raise draft.error("expected a rule such as: 1 2, 1 (1) : 1")
         conditions, then = ([*_statements(rule[i], side)] for i, side in enumerate(sides, 1))
         if any(statement.hedges not in ((), ("not",)) for statement in then):
-            raise draft.error("Kosumi cannot run a hedge in a conclusion: tools differ on it")
+            raise draft.unsupported("a hedge in a conclusion")
         then = [statement._replace(weight=str(float(rule[3]))) for statement in then]
         condition = Joined(rule[4] == "1", [*conditions])
         draft.rules.append((draft.line, RuleText(condition, then, []), block, ""))

@@ -8,7 +8,6 @@ from dataclasses import replace
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats import shapes, words
 from kosumi.kernel.fuzzy.formats.draft import Block, Draft, Section
-from kosumi.kernel.fuzzy.formats.rule_text import parse_rule
 from kosumi.kernel.fuzzy.formats.target import Target, plain_word
 from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
 from kosumi.kernel.fuzzy.formula import NAME
@@ -25,7 +24,6 @@ _KEYS = {
 }
 _FLAVOURS = {"Automatic": "", "TakagiSugeno": m.TSK, "Tsukamoto": m.TSUKAMOTO}
 _RESOLUTION = 2000
-_OWN_MEANING = "Kosumi cannot run {}, to which fuzzylite gives a meaning of its own"
 
 
 def read(draft: Draft) -> Model:
@@ -48,7 +46,7 @@ def read(draft: Draft) -> Model:
     model = draft.model(next((s.name for s in sections if s.kind == "engine"), ""))
     for term in _functions_of_x(model):
         draft.line = term.place.line
-        raise draft.error(_OWN_MEANING.format("a Function of a variable named x"))
+        raise draft.unsupported("a Function of a variable named x")
     return model
 
 
@@ -95,11 +93,8 @@ def _read_rules(draft: Draft, section: Section, outputs: set[str]) -> None:
     for text in section.all("rule"):
         tested = re.findall(r"([^\s(]+)\s+is\b", re.split(r"\sthen\s", text.lower())[0])
         if outputs.intersection(tested):
-            raise draft.error(_OWN_MEANING.format("an output in a condition"))
-        rule = parse_rule(text)
-        if any(hedge.lower() in draft.hedges for one in rule.then for hedge in one.hedges):
-            raise draft.error(_OWN_MEANING.format("a hedge in a conclusion"))
-        draft.rules.append((draft.line, rule, block, ""))
+            raise draft.unsupported("an output in a condition")
+        draft.read_rule(text, block)
 
 
 def write(model: Model, warnings: list[str]) -> str:
@@ -134,11 +129,13 @@ def _one_rule_a_singleton(target: Target, model: Model) -> Iterator[RuleBase]:
         for clause in rule.then:
             is_accumulated = clause.variable.is_discrete and clause.variable.accumulation != "SUM"
             if is_accumulated or clause.variable.merges_rules:
-                givers.setdefault(clause, []).append(rule)
+                givers.setdefault(clause.merged(), []).append(rule)
     shared = {clause: rules for clause, rules in givers.items() if len(rules) > 1}
     for base in model.rule_bases:
         gone = shared if base.is_enabled else {}
-        rules = (replace(r, then=tuple(c for c in r.then if c not in gone)) for r in base.rules)
+        rules = (
+            replace(r, then=tuple(c for c in r.then if c.merged() not in gone)) for r in base.rules
+        )
         if kept := tuple(rule for rule in rules if rule.then):
             yield replace(base, rules=kept)
     for clause, (first, *others) in shared.items():
@@ -166,9 +163,6 @@ def _variable_lines(target: Target, variable: Variable) -> Iterator[str]:
     if variable.is_discrete:
         if method not in ("COG", "WS"):
             raise target.refusal(f"the defuzzifier {method} on singletons", place)
-        positions = {term.parameters for term in variable.terms}
-        if len(positions) < len(variable.terms) and variable.accumulation != "SUM":
-            raise target.refusal("two singletons at one position", place)
         method = method.replace("COG", "WA")
     if variable.is_output:
         aggregation, detail = (

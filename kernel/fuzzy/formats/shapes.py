@@ -29,7 +29,7 @@ def read_term(name: str, word: str, text: str, column: int, place: Place) -> Ter
     """`text` has the parameters of the shape that this column of `words.SHAPES` calls `word`."""
     shape = words.ours_for(word, words.readable(words.SHAPES, column), "shape")
     if shape == m.FORMULA:
-        return Term(name, shape, (), place, texts=(text,))
+        return Term(name, shape, (), place, texts=(" ".join(text.split()),))
     given, height = words.numbers(text), 1.0
     count = _COUNTS.get(shape, max(len(given) - len(given) % 2, 2))
     if shape == "linear" and given:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support import TIP, need_module, need_program
 
-from kosumi.kernel import KosumiError, load_fml
+from kosumi.kernel import FuzzyWarning, KosumiError, load_fml
 from kosumi.kernel.fuzzy.checks import check_model
 from kosumi.kernel.fuzzy.formula import parse_formula
 from kosumi.kernel.fuzzy.system import RowSequence, parse_fml
@@ -196,6 +196,10 @@ FUNCTIONS = "TERM a := FUNCTION 2 * x; TERM b := FUNCTION LOG(100) + ln(exp(w));
         ([LOW + "IF x IS lo THEN y IS b WITH w"], 3.2),
         ([LOW + "IF w THEN y IS b"], (1.6 + 2) / 1.05),
         (["IF x IS hi THEN y; IF w THEN y", ""], 0.25),
+        (
+            [LOW + "IF w THEN y IS b; IF w THEN y IS c", FUNCTIONS + "TERM c := FUNCTION 2 *  x;"],
+            3.7625 / 1.05,
+        ),
         ([LOW + LOW + "IF x IS hi THEN y IS b", FUNCTIONS], 3.2 + 0.45),
     ],
 )
@@ -231,6 +235,15 @@ def test_an_fcl_input_with_no_range_is_not_clamped_and_no_change_keeps_the_value
     fcl(rules, "TERM a := 2; TERM b := 8; DEFAULT := 4 | NC;", codes).save(tmp_path / "a.fcl")
     system = load_fml(tmp_path / "a.fcl")
     assert [system.infer({"x": x, "w": 0})["y"] for x in (7, 1, 7, 0, 7)] == [4, 8, 8, 2, 2]
+
+
+def test_convert_warns_where_results_would_differ_outside_a_domain(tmp_path):
+    with pytest.warns(FuzzyWarning) as caught:
+        fcl(LOW, x="TERM lo := gauss 0 1;").save(tmp_path / "a.xml", "old-fml")
+    assert "will differ where x is outside -4 to 4" in str(caught[0].message)
+    with pytest.warns(FuzzyWarning) as caught:
+        parse_fml(TIP.replace("leftLinear", "gaussian").encode(), "a.fml").save(tmp_path / "a.fis")
+    assert "FIS does not clamp inputs" in str(caught[0].message)
 
 
 def test_a_rule_is_shown_as_it_was_written_in_fml_too(tmp_path):
