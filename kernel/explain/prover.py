@@ -18,6 +18,7 @@ from kosumi.kernel.explain.shallowest import Fact, Way
 from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule
+from kosumi.kernel.logic.syntax.lexer import PLACEHOLDER
 from kosumi.kernel.logic.syntax.tree import Value
 
 _ROWS_OF_AN_AGGREGATE = 1000
@@ -41,7 +42,7 @@ def fill_sentence(sentence: str, values: Mapping[str, Value]) -> str:
             printing.show_value(round(value, 3) + 0.0) if isinstance(value, float) else str(value)
         )
 
-    return re.sub(r"\{([\w?]+)(?::(\+?\.[0-9][f%]))?\}", fill, sentence)
+    return PLACEHOLDER.sub(fill, sentence)
 
 
 class Prover:

@@ -44,6 +44,7 @@ from kosumi.kernel.logic.check.rules import (
     nested,
     results,
     type_of,
+    with_terms,
     written_name,
 )
 from kosumi.kernel.logic.check.strata import stratify
@@ -56,6 +57,7 @@ __all__ = [  # noqa: RUF022
     "rules", "Relation", "Row", "Rule", "Condition", "Atom", "Test", "Aggregate", "Range", "SAME",
     "HOLDS", "AS_WRITTEN", "IN_ORDER", "INLINE", "UNNAMED", "atoms", "joined", "nested",
     "mentioned", "results", "type_of", "written_name",
+    "with_terms",
     # Functors.
     "ANY", "INTEGERS", "INTEGER_RANGES", "UNIFORM", "ON_SYMBOLS",
     "AS_DEGREE", "PROMOTE", "FunctorError", "utf8",

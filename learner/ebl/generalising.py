@@ -10,12 +10,22 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from kosumi.kernel.inspect.rules import AS_DEGREE, SAME, Atom, Condition, Rule, Test, atoms, results
+from kosumi.kernel.inspect.rules import (
+    AS_DEGREE,
+    SAME,
+    Atom,
+    Condition,
+    Rule,
+    Test,
+    atoms,
+    results,
+    with_terms,
+)
 from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, is_wildcard, names
 from kosumi.learner.ebl import terms
 from kosumi.learner.ebl.derivation import Derivation, guards_for
 from kosumi.learner.ebl.naming import is_telling, meaning_of, written_part
-from kosumi.learner.ebl.terms import may_fail, rewritten, substituted, variable, with_terms
+from kosumi.learner.ebl.terms import may_fail, rewritten, substituted, variable
 
 
 @dataclass

@@ -12,33 +12,12 @@ from dataclasses import replace
 from kosumi.base.errors import KosumiError
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.rules import Atom, Condition, Intervals, Relation, Rule, Test
-from kosumi.kernel.inspect.text import (
-    FLOAT,
-    NUMBER,
-    WILDCARD,
-    Call,
-    Constant,
-    Term,
-    Variable,
-    is_wildcard,
-    names,
-    parts,
-)
+from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, is_wildcard, names, tree
+from kosumi.learner.ebl import terms
 from kosumi.learner.ebl.generalising import unified
 from kosumi.learner.ebl.naming import told_in
 from kosumi.learner.ebl.subsumption import Shape, redundancy
-from kosumi.learner.ebl.terms import (
-    NOWHERE,
-    PLACEHOLDER,
-    constant,
-    may_fail,
-    rewritten,
-    substituted,
-    uses,
-    value_of,
-    variable,
-    with_terms,
-)
+from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, substituted, variable
 
 _LARGEST_INLINED = 9  # Parts of a term. A larger one reads better under a name.
 
@@ -66,9 +45,11 @@ def _read_once(rule: Rule, relation: Relation) -> Rule:
     if len(readings) < 2:
         return rule
     columns = zip(*(atom.arguments for atom in readings), strict=True)
-    named = [[term for term in terms if not is_wildcard(term)] or terms[:1] for terms in columns]
-    ties = [Test(kernel.SAME, terms[0], other, NOWHERE) for terms in named for other in terms[1:]]
-    once = replace(readings[0], arguments=tuple(terms[0] for terms in named))
+    named = [[term for term in column if not is_wildcard(term)] or column[:1] for column in columns]
+    ties = [
+        Test(kernel.SAME, column[0], other, NOWHERE) for column in named for other in column[1:]
+    ]
+    once = replace(readings[0], arguments=tuple(column[0] for column in named))
     rest = (once if c is readings[0] else c for c in rule.body if c not in readings[1:])
     return unified(replace(rule, body=(*rest, *ties)))
 
@@ -76,12 +57,12 @@ def _read_once(rule: Rule, relation: Relation) -> Rule:
 def with_wildcards(rule: Rule) -> Rule:
     """With `_` for each variable that only one atom has, and the sentence does not."""
     told = told_in(rule).keys()
-    lone = {name for name, count in uses(rule).items() if count == 1} - told
+    lone = {name for name, count in terms.uses(rule).items() if count == 1} - told
 
     def blank(term: Term) -> Term:
-        return variable(WILDCARD) if isinstance(term, Variable) and term.name in lone else term
+        return variable(tree.WILDCARD) if isinstance(term, Variable) and term.name in lone else term
 
-    body = [with_terms(c, blank) if isinstance(c, Atom) else c for c in rule.body]
+    body = [kernel.with_terms(c, blank) if isinstance(c, Atom) else c for c in rule.body]
     return replace(rule, body=tuple(body))
 
 
@@ -94,14 +75,14 @@ def _folded(rule: Rule) -> Rule:
         term = replace(term, arguments=tuple(map(folded, term.arguments)))
         if term.name == kernel.AS_DEGREE:
             return term
-        value = value_of(term, {}, rule.types)
+        value = terms.value_of(term, {}, rule.types)
         if value is not None and (not isinstance(value, float) or math.isfinite(value)):
             return constant(value, term.type)
         if term.name in ("min", "max"):
             return _extreme(term, intervals)
         return _without_units(_with_one_offset(term))
 
-    body = [_solved(with_terms(c, folded)) if isinstance(c, Test) else c for c in rule.body]
+    body = [_solved(kernel.with_terms(c, folded)) if isinstance(c, Test) else c for c in rule.body]
     return replace(rule, head=tuple(map(folded, rule.head)), body=tuple(body))
 
 
@@ -159,7 +140,7 @@ def _with_one_offset(call: Call) -> Call:
     inner, outer = _offset(call)
     base, more = _offset(inner)
     total = outer + more
-    if not outer or not more or abs(total) not in kernel.INTEGER_RANGES[NUMBER]:
+    if not outer or not more or abs(total) not in kernel.INTEGER_RANGES[tree.NUMBER]:
         return call
     return replace(call, name="+-"[total < 0], arguments=(base, constant(abs(total), call.type)))
 
@@ -188,9 +169,9 @@ def _shared(rule: Rule) -> Rule:
 
 def _inlined(rule: Rule) -> Rule:
     """With each small definition that is used once, or only adds a constant, where it is used."""
-    named = {found[1] for found in PLACEHOLDER.finditer(rule.sentence) if found[2]}
+    named = {found[1] for found in terms.PLACEHOLDER.finditer(rule.sentence) if found[2]}
     named = named.union(*(kernel.mentioned(c) for c in rule.body if not isinstance(c, Test)))
-    counts, values, dropped = uses(rule), dict[str, Term](), set[Condition]()
+    counts, values, dropped = terms.uses(rule), dict[str, Term](), set[Condition]()
     for test, (name, term) in kernel.definitions(rule.body).items():
         term = rewritten(term, lambda other: values.get(other) or variable(other))
         is_short = counts[name] == 2 or isinstance(_offset(term)[0], Variable)
@@ -203,12 +184,14 @@ def _inlined(rule: Rule) -> Rule:
 
 
 def _size(term: Term) -> int:
-    return 1 + sum(map(_size, parts(term)))
+    return 1 + sum(map(_size, tree.parts(term)))
 
 
 def _without_implied_tests(rule: Rule) -> Rule:
     defining = kernel.definitions(rule.body)
-    tests = [c for c in rule.body if isinstance(c, Test) and c not in defining and not may_fail(c)]
+    tests = [
+        c for c in rule.body if isinstance(c, Test) and c not in defining and not terms.may_fail(c)
+    ]
     kept, bare = list(tests), Intervals(rule.body, rule.types)
     for test in tests:
         others = [c for c in kept if c is not test]
@@ -229,7 +212,7 @@ def _may_be_implied(test: Test, others: Sequence[Test]) -> bool:
 def _is_trivial(test: Test, rule: Rule) -> bool:
     if isinstance(test.left, Constant) and isinstance(test.right, Constant):
         return test.operator == "!=" and test.left != test.right
-    is_nan_too = test.operator == kernel.SAME or kernel.type_of(test.left, rule.types) != FLOAT
+    is_nan_too = test.operator == kernel.SAME or kernel.type_of(test.left, rule.types) != tree.FLOAT
     return (
         test.left == test.right and test.operator in ("=", kernel.SAME, "<=", ">=") and is_nan_too
     )

@@ -11,8 +11,8 @@ from dataclasses import replace
 from kosumi.base.errors import Place
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.numbers import apply
-from kosumi.kernel.inspect.rules import Atom, Condition, Range, Rule, Test
-from kosumi.kernel.inspect.text import Call, Constant, Term, Value, Variable, names, tree, variables
+from kosumi.kernel.inspect.rules import Atom, Condition, Range, Rule, Test, with_terms
+from kosumi.kernel.inspect.text import Call, Constant, Term, Value, Variable, tree, variables
 
 NOWHERE = Place("<learned rule>")
 PLACEHOLDER = re.compile(r"\{([\w?~#$]+)(:\+?\.[0-9][f%])?\}")
@@ -37,25 +37,6 @@ def rewritten(term: Term, new: Callable[[str], Term]) -> Term:
     return Call(term.name, arguments, NOWHERE, term.type, term.functor)
 
 
-def with_terms(c: Condition, change: Callable[[Term], Term]) -> Condition:
-    """`change` must give a variable for a result, and a plain term for an atom's argument."""
-    if isinstance(c, Atom):
-        return Atom(c.relation, tuple(map(change, c.arguments)), c.place, c.negated)
-    if isinstance(c, Test):
-        return Test(c.operator, change(c.left), change(c.right), c.place)
-    result = change(c.result)
-    assert isinstance(result, Variable)
-    if isinstance(c, Range):
-        return Range(result, tuple(map(change, c.arguments)), c.place)
-    return replace(
-        c,
-        result=result,
-        target=c.target and change(c.target),
-        body=tuple(with_terms(inner, change) for inner in c.body),
-        inputs=frozenset(names(*(change(variable(name)) for name in c.inputs))),
-    )
-
-
 def substituted(rule: Rule, values: Mapping[str, Term]) -> Rule:
     """The rule, its sentence too, with these terms for these variables."""
 
@@ -70,7 +51,9 @@ def substituted(rule: Rule, values: Mapping[str, Term]) -> Rule:
             return f"{{{term.name}{found[2] or ''}}}"
         if isinstance(term, Constant) and found[2] and term.type != tree.SYMBOL:
             return format(term.value, found[2][1:])
-        text = kernel.show(rewritten(term, lambda name: variable(f"{{{name}}}")))
+        # Printing drops what follows a `#`, which a placeholder needs.
+        slots = rewritten(term, lambda name: variable(f"{{{name}}}".replace("#", "\0")))
+        text = kernel.show(slots).replace("\0", "#")
         return text[1:-1] if isinstance(term, Constant) and term.type == tree.SYMBOL else text
 
     body = [with_terms(c, change) if kernel.mentioned(c) & values.keys() else c for c in rule.body]

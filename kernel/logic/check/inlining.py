@@ -4,24 +4,16 @@ A negated use stays as it is, and asks the relation for just the rows that it te
 """
 
 import itertools
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import replace
+from functools import partial
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.kernel.logic.check.clauses import MAX_ALTERNATIVES, renamed
 from kosumi.kernel.logic.check.grounding import check_grounded
-from kosumi.kernel.logic.check.rules import (
-    SAME,
-    Atom,
-    Condition,
-    Range,
-    Relation,
-    Rule,
-    Test,
-    atoms,
-)
-from kosumi.kernel.logic.syntax.tree import Term, Variable, is_wildcard, names
+from kosumi.kernel.logic.check.rules import SAME, Atom, Relation, Rule, Test, atoms, with_terms
+from kosumi.kernel.logic.syntax.tree import Variable, is_wildcard, names
 
 
 class Inliner:
@@ -78,27 +70,7 @@ class Inliner:
             if not is_wildcard(argument)
         ]
         at = rule.body.index(atom)
-        inner = [_renamed_condition(c, new_names) for c in definition.body]
+        inner = [with_terms(c, partial(renamed, new_names=new_names)) for c in definition.body]
         body = (*rule.body[:at], *inner, *ties, *rule.body[at + 1 :])
         types = {new: definition.types[name] for name, new in new_names.items()}
         return replace(rule, body=body, types=rule.types | types)
-
-
-def _renamed_condition(c: Condition, new_names: Mapping[str, str]) -> Condition:
-    def each(terms: Sequence[Term]) -> tuple[Term, ...]:
-        return tuple(renamed(term, new_names) for term in terms)
-
-    if isinstance(c, Atom):
-        return replace(c, arguments=each(c.arguments))
-    if isinstance(c, Test):
-        return replace(c, left=renamed(c.left, new_names), right=renamed(c.right, new_names))
-    result = replace(c.result, name=new_names[c.result.name])
-    if isinstance(c, Range):
-        return replace(c, result=result, arguments=each(c.arguments))
-    return replace(
-        c,
-        result=result,
-        target=c.target and renamed(c.target, new_names),
-        body=tuple(_renamed_condition(inner, new_names) for inner in c.body),
-        inputs=frozenset(new_names[name] for name in c.inputs),
-    )

@@ -7,22 +7,14 @@ from dataclasses import replace
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, Place, did_you_mean, error
+from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.clauses import written_atoms
 from kosumi.kernel.logic.check.expectations import MET
 from kosumi.kernel.logic.check.functors import INTEGERS, utf8
 from kosumi.kernel.logic.check.grounding import definitions
 from kosumi.kernel.logic.check.patterns import RefusedPatternError, compile_pattern
 from kosumi.kernel.logic.check.printing import show_condition, spelled_out
-from kosumi.kernel.logic.check.rules import (
-    Aggregate,
-    Atom,
-    Condition,
-    Relation,
-    Test,
-    mentioned,
-    nested,
-    written_name,
-)
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Test, nested
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Directive, Term, Variable
 
@@ -52,14 +44,13 @@ def _uses(term: Term) -> Iterator[Variable]:
 def unused_relations(
     relations: Iterable[Relation], clauses: Sequence[Clause], directives: Sequence[Directive]
 ) -> Iterator[Diagnostic]:
-    rules = [clause for clause in clauses if clause.body]
     shown = {directive.relation for directive in directives if directive.kind != "input"}
     # A program with no outputs is run from Python, which may read whatever a rule concludes.
     used = shown | {
         atom.name for clause in clauses for atom in written_atoms(clause)[len(clause.heads) :]
     }
     if not shown:
-        used |= {head.name for rule in rules for head in rule.heads}
+        used |= {head.name for clause in clauses if clause.body for head in clause.heads}
     for relation in relations:
         if relation.name not in used and relation.name != MET and not relation.compute:
             cause = f"the relation '{relation.name}' is never used"
@@ -83,14 +74,11 @@ def integer_divisions(degree: Term, body: Sequence[Condition]) -> Iterator[Diagn
 def counts_with_wildcards(body: Sequence[Condition]) -> Iterator[Diagnostic]:
     """Each `count` that would give more if its wildcards had names."""
     for count in (c for c in nested(body) if isinstance(c, Aggregate) and c.by_assignment):
-        atoms = [c for c in count.body if isinstance(c, Atom) and not c.negated]
-        atoms = [
-            a for a in atoms if any(map(tree.is_wildcard, a.arguments[: a.relation.key_width]))
-        ]
+        atoms = [c for c in count.body if isinstance(c, Atom) and _hides_rows(c)]
         if not atoms or any(_compares_with_zero(c, count.result) for c in nested(body)):
             continue
         known = spelled_out(count.body)
-        taken = {*map(written_name, set().union(*map(mentioned, nested(body))))}
+        taken = {*map(rules.written_name, set().union(*map(rules.mentioned, nested(body))))}
         by_row, by_name, helpers = list(count.body), list(count.body), []
         for atom in atoms:
             place, columns = count.body.index(atom), atom.relation.columns
@@ -99,13 +87,17 @@ def counts_with_wildcards(body: Sequence[Condition]) -> Iterator[Diagnostic]:
             kept = [Variable(name, atom.place) for name in sorted(tree.names(*atom.arguments))]
             some = replace(atom.relation, name=f"some_{atom.relation.name.replace('.', '_')}")
             by_name[place] = Atom(some, tuple(kept), atom.place)
-            helpers.append(
-                f"{show_condition(by_name[place], known)} :- {show_condition(atom, known)}."
-            )
+            head, row = show_condition(by_name[place], known), show_condition(atom, known)
+            helpers.append(f"{head} :- {row}.")
         rows, once = (show_condition(replace(count, body=(*b,)), {}) for b in (by_row, by_name))
         cause = "this count takes rows that differ only under '_' as one"
         hint = f"to count every row, write {rows}; to count as now, {once} with {' '.join(helpers)}"
         yield _slip(count.place, cause, hint)
+
+
+def _hides_rows(atom: Atom) -> bool:
+    key = atom.arguments[: atom.relation.key_width]
+    return not atom.negated and any(map(tree.is_wildcard, key))
 
 
 def _named(term: Term, column: str, taken: set[str]) -> Term:
@@ -136,6 +128,5 @@ def pattern_problems(pattern: Constant) -> Iterator[Diagnostic]:
         yield Diagnostic(Code.BAD_PATTERN, pattern.place, cause, severity="warning")
     elif split := re.search(r"([^\0-\x7f])(?:[*+?{]|[^][]*\])", text):
         cause = f"a pattern works on bytes, so […] or a quantifier takes {split[1]} apart"
-        yield _slip(
-            pattern.place, cause, f"put it in a group, as in ({split[1]})+ or (a|{split[1]})"
-        )
+        hint = f"put it in a group, as in ({split[1]})+ or (a|{split[1]})"
+        yield _slip(pattern.place, cause, hint)

@@ -6,7 +6,7 @@ range. Variables that this form introduces start with `$`; one that is local to 
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kosumi.base.errors import Place
@@ -125,6 +125,25 @@ def mentioned(condition: Condition) -> set[str]:
             return {condition.result.name, *condition.inputs}
         case Range():
             return names(condition.result, *condition.arguments)
+
+
+def with_terms(c: Condition, change: Callable[[Term], Term]) -> Condition:
+    """`change` must give a variable for a result, and a plain term for an atom's argument."""
+    if isinstance(c, Atom):
+        return Atom(c.relation, tuple(map(change, c.arguments)), c.place, c.negated)
+    if isinstance(c, Test):
+        return Test(c.operator, change(c.left), change(c.right), c.place)
+    result = change(c.result)
+    assert isinstance(result, Variable)
+    if isinstance(c, Range):
+        return Range(result, tuple(map(change, c.arguments)), c.place)
+    return replace(
+        c,
+        result=result,
+        target=c.target and change(c.target),
+        body=tuple(with_terms(inner, change) for inner in c.body),
+        inputs=frozenset(names(*(change(Variable(name, c.place)) for name in c.inputs))),
+    )
 
 
 def nested(body: Sequence[Condition]) -> Iterator[Condition]:
