@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 
-from kosumi.kernel.explain.fuzzy_steps import fuzzy_step
 from kosumi.kernel.explain.proof import Proof
 from kosumi.kernel.explain.queries import Manner, Queries, Solution
 from kosumi.kernel.explain.shallowest import Fact, Way
@@ -70,6 +69,8 @@ class Prover:
         if relation.compute:
             if UNNAMED in relation.qualifiers:
                 return Proof("test", printing.show_fact(relation.name, row))
+            from kosumi.kernel.explain.fuzzy_steps import fuzzy_step  # It is slow to import.
+
             return fuzzy_step(relation, row)
         round_, is_beaten = self._queries.stamp(relation, number)
         fact = printing.show_fact(relation.name, row)

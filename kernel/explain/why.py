@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
-from kosumi.kernel.explain.fuzzy_steps import why_no_row
 from kosumi.kernel.explain.proof import Explanation, Failure, Proof
 from kosumi.kernel.explain.prover import Prover, written
 from kosumi.kernel.explain.queries import Pattern, Queries, Solution, head_variable
@@ -159,7 +158,11 @@ class Explainer:
 
 
 def _why_not_given(relation: Relation, pattern: Pattern) -> str:
-    return why_no_row(relation, pattern) if relation.compute else "no such fact was given"
+    if not relation.compute:
+        return "no such fact was given"
+    from kosumi.kernel.explain.fuzzy_steps import why_no_row  # It is slow to import.
+
+    return why_no_row(relation, pattern)
 
 
 def asked_value(term: Term, type_: str) -> Value | None:

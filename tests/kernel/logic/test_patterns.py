@@ -52,3 +52,10 @@ def test_a_rule_that_doubles_at_each_level_is_stopped_while_loading(program):
     witnesses = ", ".join(f"x{level} + 0 >= w{level}" for level in range(30))
     with pytest.raises(KosumiError, match="--max-seconds"):
         program(f".decl n, r(x: number)  r(w) :- {body}, {witnesses}.", max_seconds=0.2)
+
+
+def test_an_invalid_pattern_among_the_facts_is_a_warning(program):
+    rules = program('.decl p, r(x: symbol)  r(x) :- p(x), (match(x, "a"); !match(x, "a")).')
+    result = rules.run({"p": ["a{z}", "b"]})
+    assert result["r"] == [("b",)]
+    assert [w.cause for w in result.warnings] == ['"a{z}" is not a valid pattern']
