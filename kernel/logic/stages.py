@@ -33,6 +33,7 @@ LOADING: tuple[Stage, ...] = (
     declaring.mark_inline_relations,  # Before the clauses: a caller binds an inline rule's head.
     declaring.check_directives,
     clause_checks.resolve_names,  # Quick, so an editor shows what it has found up to here at once.
+    clause_checks.check_rows,
     clause_checks.check_clauses,
     program_checks.find_cycles_among_wrong_rules,
     program_checks.inline_relations,  # After typing, so that errors are in the rules as written.

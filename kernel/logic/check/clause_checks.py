@@ -1,6 +1,7 @@
 """The stages that check each clause alone, and make it a row or typed rules in normal form."""
 
 from dataclasses import replace
+from typing import cast
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, error
@@ -11,7 +12,7 @@ from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
 from kosumi.kernel.logic.check.grounding import check_grounded, grounded
 from kosumi.kernel.logic.check.loading import CheckedClause, Loading
 from kosumi.kernel.logic.check.reading import learned_from
-from kosumi.kernel.logic.check.rules import Relation, Rule
+from kosumi.kernel.logic.check.rules import Relation, Row, Rule
 from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Variable
@@ -24,7 +25,9 @@ def resolve_names(loading: Loading) -> None:
     unknown: dict[str, Diagnostic] = {}
     for clause in loading.clauses:
         known = still_sound.get(id(clause))
-        if known and all(relations.get(relation.name) is relation for relation in known.named):
+        if relation := _relation_of_row(loading, clause):
+            loading.rows.append((clause, relation))
+        elif known and all(relations.get(relation.name) is relation for relation in known.named):
             loading.sound[id(clause)] = known
             loading.resolved.append((clause, known.named))
         elif not (loading.broken and _uses_what_is_broken(loading, clause)):
@@ -32,6 +35,17 @@ def resolve_names(loading: Loading) -> None:
             named = [_relation(loading, atom, unknown) for atom in written_atoms(clause)]
             if all(named):
                 loading.resolved.append((clause, [*filter(None, named)]))
+
+
+def check_rows(loading: Loading) -> None:
+    """The types of the facts that are all constants. There may be very many."""
+    facts, links = loading.program.facts, loading.program.links
+    for clause, relation in loading.rows:
+        try:
+            row = _row(clause.heads[0], relation)
+            facts.setdefault(links.get(relation, relation), {}).setdefault(row, clause)
+        except KosumiError as problem:
+            loading.problems += problem.diagnostics
 
 
 def check_clauses(loading: Loading) -> None:
@@ -45,10 +59,7 @@ def check_clauses(loading: Loading) -> None:
             continue
         check_time(clause.heads[0].place)
         with loading.collecting():
-            if _is_row(loading, clause, named[0]):
-                _add_row(loading, clause, named[0])
-            else:
-                _add_rules(loading, clause, named, clause.heads[0].place.file in learned)
+            _add_rules(loading, clause, named, clause.heads[0].place.file in learned)
 
 
 def _context(loading: Loading) -> object:
@@ -82,20 +93,25 @@ def _relation(loading: Loading, atom: Call, unknown: dict[str, Diagnostic]) -> R
     return None
 
 
-def _is_row(loading: Loading, clause: Clause, relation: Relation) -> bool:
-    is_stored = not relation.compute and relation not in loading.program.inline
-    is_fact = not clause.body and len(clause.heads) == 1
-    return is_fact and is_stored and all(type(t) is Constant for t in clause.heads[0].arguments)
+def _relation_of_row(loading: Loading, clause: Clause) -> Relation | None:
+    """None unless the clause is one fact of constants, as many as a stored relation has columns."""
+    head = clause.heads[0]
+    if clause.body or len(clause.heads) > 1 or {*map(type, head.arguments)} - {Constant}:
+        return None
+    relation = loading.program.relations.get(head.name)
+    if not relation or relation.compute or relation in loading.program.inline:
+        return None
+    is_sound = len(relation.types) == len(head.arguments) and head.name not in loading.broken
+    return relation if is_sound else None
 
 
-def _add_row(loading: Loading, clause: Clause, relation: Relation) -> None:
-    program = loading.program
-    constants = [term for term in clause.heads[0].arguments if isinstance(term, Constant)]
-    row = tuple(c.value for c in map(typed_constant, constants, relation.types))
+def _row(fact: Call, relation: Relation) -> Row:
+    constants = cast("tuple[Constant, ...]", fact.arguments)
+    row = tuple([c.value for c in map(typed_constant, constants, relation.types)])
     if relation.graded and not 0 <= float(row[-1]) <= 1:
         cause = f"a degree is from 0 to 1, not {row[-1]}"
         raise error(Code.DEGREE_OUT_OF_RANGE, constants[-1].place, cause)
-    program.facts.setdefault(program.links.get(relation, relation), {}).setdefault(row, clause)
+    return row
 
 
 def _add_rules(loading: Loading, clause: Clause, named: list[Relation], is_learned: bool) -> None:

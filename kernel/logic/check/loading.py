@@ -82,7 +82,8 @@ class Loading:
     functors: dict[str, Relation] = field(default_factory=dict)
     # What is wrongly declared is reported once, not again at each use.
     broken: set[str] = field(default_factory=set)
-    # The clauses to check, with the relations of their atoms; then those found sound, by `id`.
+    rows: list[tuple[Clause, Relation]] = field(default_factory=list)  # Facts of constants.
+    # The other clauses to check, with their atoms' relations; then those found sound, by `id`.
     resolved: list[tuple[Clause, list[Relation]]] = field(default_factory=list)
     sound: dict[int, CheckedClause] = field(default_factory=dict)
     untyped_rules: list[Rule] = field(default_factory=list)
