@@ -10,14 +10,14 @@ from kosumi.ontology.games.naming import GAME, MOVE, RESULT, SIDES
 from kosumi.ontology.games.narrowing import Narrowed, Node
 from kosumi.ontology.games.sources import Archive, StoredRelation
 from kosumi.ontology.owl.rules.horn import Goal, Horn, Row
-from kosumi.ontology.owl.rules.solver import Among, Join, Solver
+from kosumi.ontology.owl.rules.solver import Among, HornSolver, Join
 
 _SAMPLE, _MOVES_IN_A_GAME = 200, 200
 _SCAN = 0.04  # What SQLite takes to pass over a game, against a row that it gives.
 _ONE_FOR_EACH_GAME = {GAME.name, RESULT.name, MOVE.name, *SIDES}
 
 
-class StoreView(Solver):
+class StoreView(HornSolver):
     """Its relations are nodes. `read` has the rows that each source has given so far."""
 
     def __init__(

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import error
-from kosumi.base.limits import Limits
+from kosumi.base.errors import Place, error
+from kosumi.base.limits import Limits, check_time, time_limit
 from kosumi.ontology.owl.rules.horn import Goal, Horn, Row, is_variable, picker
 
 Index = Mapping[Row, Sequence[Row]]
@@ -69,7 +69,7 @@ class Join:
             self.add(goal, [key for key in inputs if function(*key)])
 
 
-class Solver:
+class HornSolver:
     """Derives each relation whole when it is first needed. Only given relations may be negated.
 
     A subclass can narrow what is asked for with `way_in`, and add rows of its own with `fetch`.
@@ -125,11 +125,12 @@ class Solver:
 
     def spend(self, rows: int) -> None:
         """Counts these many more against the limits, and raises KosumiError past one."""
+        with time_limit(self._limits.max_seconds, self._deadline):
+            check_time(Place(self._file))
         self._derived += rows
-        is_slow = time.monotonic() > self._deadline
-        if is_slow or self._derived > self._limits.max_tuples:
-            hint = f"raise it with --max-{'seconds' if is_slow else 'tuples'}"
-            raise error(Code.PAST_LIMIT, self._file, "applying the axioms passed a limit", hint)
+        if self._derived > self._limits.max_tuples:
+            cause = f"applying the axioms derived more than {self._limits.max_tuples:,} tuples"
+            raise error(Code.PAST_LIMIT, self._file, cause, "raise the limit with --max-tuples")
 
     def fetch(self, relation: Any, column: int, among: Among) -> Iterable[Row]:
         return ()

@@ -17,7 +17,7 @@ from kosumi.ontology.owl.axioms import Axiom, Axioms, Writer
 from kosumi.ontology.owl.entities import Entities
 from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, Row, is_variable, upstream
 from kosumi.ontology.owl.rules.ruleset import ruleset, schema_facts
-from kosumi.ontology.owl.rules.solver import Solver
+from kosumi.ontology.owl.rules.solver import HornSolver
 from kosumi.ontology.owl.rules.swrl import swrl_rules
 from kosumi.ontology.owl.terms import NOTHING, THING, Triple, is_blank, is_literal, is_standard
 from kosumi.ontology.owl.values import Value
@@ -56,7 +56,7 @@ class Specialised:
         rules, self._things = ruleset()
         of_schema = [rule for rule in rules if not self._things[rule.head.relation]]
         facts = schema_facts(graph, entities.ranges)
-        self.schema = Solver(of_schema, facts, limits, graph.files[0])
+        self.schema = HornSolver(of_schema, facts, limits, graph.files[0])
         self.named: dict[Key, None] = dict.fromkeys(
             [("type", c) for c in (*entities.classes, THING, NOTHING)]
             + [("triple", p) for p in entities.properties]

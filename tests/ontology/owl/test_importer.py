@@ -1,7 +1,7 @@
 import pytest
 from owl_support import between, restriction, swrl, turtle
 
-from kosumi.kernel import KosumiError, load
+from kosumi.kernel import KosumiError, Limits, load
 
 FAMILY = f"""
 :Mother rdfs:subClassOf :Parent .
@@ -203,3 +203,8 @@ def test_the_shipped_ontology_needs_no_copy(program):
 
 def test_an_ontology_is_a_program_by_itself(tmp_path):
     assert load(turtle(tmp_path, FAMILY)).run()["Adult"] == [("ann",)]
+
+
+def test_the_limits_hold_while_axioms_become_rules(tmp_path):
+    with pytest.raises(KosumiError, match="axioms derived more than 10 tuples"):
+        load(turtle(tmp_path, FAMILY), limits=Limits(max_tuples=10))

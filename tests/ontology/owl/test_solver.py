@@ -4,10 +4,10 @@ import pytest
 
 from kosumi.base.limits import DEFAULT_LIMITS
 from kosumi.ontology.owl.rules.horn import Goal, Horn, is_variable
-from kosumi.ontology.owl.rules.solver import Solver
+from kosumi.ontology.owl.rules.solver import HornSolver
 
 
-class OnDemand(Solver):
+class OnDemand(HornSolver):
     def way_in(self, goals, found, rule):
         goal = goals[0]
         for column in found.known(goal):
@@ -33,7 +33,7 @@ def test_random_recursive_rules_give_what_the_kernel_does(program, seed):
     expected = program(f".decl p, q, r, s(a: number, b: number)\n{text}").run(
         {name: [*rows] for name, rows in facts.items()}
     )
-    for kind in (Solver, OnDemand):
+    for kind in (HornSolver, OnDemand):
         solver = kind(rules, facts, DEFAULT_LIMITS, "rules")
         for name in "pqrpqr":
             column, among = chance.randrange(2), set(chance.choices(range(9), k=2))
