@@ -122,6 +122,13 @@ def compile_counts(
     return code.finish(), counters
 
 
+def _makes_floats(term: Term) -> bool:
+    """Whether it may give -0.0 or a NaN of its own, and not just pick among stored values."""
+    if not isinstance(term, Call) or term.type != tree.FLOAT:
+        return False
+    return term.name not in ("min", "max", AS_DEGREE) or any(map(_makes_floats, term.arguments))
+
+
 class _Body:
     """One pass over a rule. `fail` is where to go for the next way to satisfy what came before."""
 
@@ -157,7 +164,7 @@ class _Body:
         head, outside = [*map(self._key, rule.head[: rule.relation.key_width])], Label()
         if rule.relation.graded:
             degree = self._degree(rule.head[-1], outside if skipped else None)
-            head.append(self._apply("as_key", tree.FLOAT, degree))
+            head.append(self._stored(rule.head[-1], degree))
         code.add(x.EMIT, table, head, fail=self.fail)
         if skipped:
             code.place(outside)
@@ -428,9 +435,10 @@ class _Body:
 
     def _key(self, term: Term) -> int:
         """As `_value`, in the form in which values are stored."""
-        register = self._value(term)
-        is_computed_float = isinstance(term, Call) and term.type == tree.FLOAT
-        return self._apply("as_key", tree.FLOAT, register) if is_computed_float else register
+        return self._stored(term, self._value(term))
+
+    def _stored(self, term: Term, register: int) -> int:
+        return self._apply("as_key", tree.FLOAT, register) if _makes_floats(term) else register
 
     def _value(self, term: Term) -> int:
         """The register that will hold the term's value."""
