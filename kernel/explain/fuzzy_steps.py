@@ -8,7 +8,6 @@ import numpy as np
 
 from kosumi.kernel.explain.proof import Proof
 from kosumi.kernel.fuzzy.model import AGGREGATED, Clause, Domain, Variable
-from kosumi.kernel.fuzzy.system import FuzzySystem, unfired_remark
 from kosumi.kernel.fuzzy.working import firings
 from kosumi.kernel.logic.check.printing import show_fact
 from kosumi.kernel.logic.check.rules import Relation, Row
@@ -34,7 +33,7 @@ def fuzzy_step(relation: Relation, row: Row) -> Proof:
     said = [f"From {inputs}, the fuzzy rules give {outputs}", *_outside(source.model.inputs, row)]
     for i, output in enumerate(source.model.outputs):
         if working.unfired[0, i]:
-            remark = unfired_remark(output, output.has_default)
+            remark = output.unfired(output.has_default)
             said.append(remark.replace("no rule", "No rule", 1))
         elif working.outside[relation.inputs + i]:
             said.append(f"{output.name} {output.outside()}")
@@ -62,10 +61,10 @@ def why_no_row(relation: Relation, pattern: Sequence[Value | None]) -> str:
         causes = [
             said.removesuffix(", and was clamped") for said in _outside(source.variables, inputs)
         ]
-    elif isinstance(source, FuzzySystem) and all(x is not None and x == x for x in inputs):
+    elif hasattr(source, "model") and all(x is not None and x == x for x in inputs):
         unfired = source.evaluate(np.array([inputs])).unfired[0]
         lacking = (v for v, u in zip(source.model.outputs, unfired, strict=True) if u)
-        causes = [unfired_remark(v, in_rules=True) for v in lacking if not v.has_default]
+        causes = [v.unfired(in_rules=True) for v in lacking if not v.has_default]
     return "; ".join(causes) or "the fuzzy system gives other values"
 
 

@@ -179,6 +179,17 @@ class Variable:
         clamped = ", and was clamped" * self.is_locked
         return f"is outside its domain, {self.low:g} to {self.high:g}{clamped}"
 
+    def unfired(self, in_rules: bool) -> str:
+        """What to say where no rule fires. Inside rules, only a declared default counts."""
+        cause = f"no rule fired for {self.name}" if self.is_enabled else f"{self.name} is disabled"
+        if in_rules and not self.has_default:
+            return f"{cause} and it has no default, so there is no row"
+        if self.keeps_previous and self.is_enabled and not in_rules:
+            return f"{cause}, so it keeps its previous value"
+        if math.isnan(self.default) or not self.is_enabled:
+            return f"{cause}, so it has no value"
+        return f"{cause}, so it is its default, {self.default:g}"
+
 
 class Domain(NamedTuple):
     """What a rule asks of a system's variables: that each value is in its variable's domain."""

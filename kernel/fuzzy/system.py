@@ -1,6 +1,5 @@
 """A loaded fuzzy system."""
 
-import math
 import os
 import threading
 import warnings
@@ -19,7 +18,7 @@ from kosumi.kernel.fuzzy.custom import Bindings, Functions
 from kosumi.kernel.fuzzy.formats.files import parse_model, save_model
 from kosumi.kernel.fuzzy.inference import Evaluation, evaluate, evaluate_rows, new_evaluation
 from kosumi.kernel.fuzzy.layout import Flattened, Layout
-from kosumi.kernel.fuzzy.model import Model, Variable
+from kosumi.kernel.fuzzy.model import Model
 from kosumi.kernel.fuzzy.working import explain_row
 
 
@@ -158,23 +157,10 @@ class RowSequence:
     def remarks(self, in_rules: bool = False) -> list[str]:
         outputs = self._model.outputs
         causes = [f"{v.name} {v.outside()}" for v in self._model.columns]
-        causes += [unfired_remark(variable, in_rules) for variable in outputs]
+        causes += [variable.unfired(in_rules) for variable in outputs]
         counts = [*self._outside.tolist(), *self._unfired.tolist()]
         return [in_rows(n, cause) for n, cause in zip(counts, causes, strict=True) if n]
 
 
 def in_rows(count: int, cause: str) -> str:
     return f"in {count} row{'s' * (count > 1)}, {cause}"
-
-
-def unfired_remark(output: Variable, in_rules: bool) -> str:
-    """Rows have no order inside rules, and there only a default that the file declares counts."""
-    name = output.name
-    cause = f"no rule fired for {name}" if output.is_enabled else f"{name} is disabled"
-    if in_rules and not output.has_default:
-        return f"{cause} and it has no default, so there is no row"
-    if output.keeps_previous and output.is_enabled and not in_rules:
-        return f"{cause}, so it keeps its previous value"
-    if math.isnan(output.default) or not output.is_enabled:
-        return f"{cause}, so it has no value"
-    return f"{cause}, so it is its default, {output.default:g}"
