@@ -92,7 +92,8 @@ def read(draft: Draft) -> Model:
 
 def _read_variable(section: Section, method: str, accumulation: str) -> tuple[str, list[str]]:
     """Returns its name and its terms' names."""
-    draft, numbered = section.draft, {}
+    draft = section.draft
+    numbered: dict[int, m.Term] = {}
     for text in section.all("mf"):
         if not (found := _TERM.fullmatch(text)):
             raise draft.error("expected a term such as: MF1='low':'trimf',[0 1 2]")
