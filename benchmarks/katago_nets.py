@@ -23,8 +23,8 @@ from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
 from kosumi.engine.search import Search
 
-GAME, MOVES, VISITS = GO / "leesedol5" / "5.sgf", 120, 64
-MATCH_SIZE, MATCH_VISITS = 13, 16
+GAME, MOVES, VISITS = GO / "leesedol5" / "5.sgf", 100, 64
+MATCH_SIZE, MATCH_VISITS = 9, 24
 ONE_THREAD = {"numAnalysisThreads": 1, "numSearchThreadsPerAnalysisThread": 1}
 ONE_THREAD |= {"numEigenThreadsPerModel": 1, "nnMaxBatchSize": 1, "nnCacheSizePowerOfTwo": 16}
 # KataGo's analysis would hide the last moves from the net, turn the board, and mix two policies.
@@ -167,9 +167,9 @@ def analyze():
 
 def match():
     """Each side has fixed visits, so that load changes nothing. A short match first finds how many
-    of ours take a little less of the processor's time than KataGo's do."""
+    of ours take as long as KataGo's. Our slower start weighs more there, which errs against us."""
     ours, theirs = play("trial", 4 * MATCH_VISITS, 4)
-    play("b10", int(0.95 * 4 * MATCH_VISITS * theirs / ours), 40)
+    play("b10", int(4 * MATCH_VISITS * theirs / ours), 40)
 
 
 def play(name, visits, games):

@@ -67,9 +67,6 @@ class SecondLook(NamedTuple):
     points_in_a_win: float
 
 
-available_cores = cores
-
-
 class Grower:
     """Adds a batch of leaves at a time to some trees. Use it from one thread."""
 

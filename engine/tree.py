@@ -233,9 +233,7 @@ def advance(tree: Tree, point: int) -> None:
     renumbered = np.full(len(nodes) + 1, UNVISITED)  # The extra place maps UNVISITED to itself.
     renumbered[kept] = np.arange(len(kept))
     subtree = nodes[kept]
-    subtree["parent"], subtree["child"] = (
-        renumbered[subtree["parent"]],
-        renumbered[subtree["child"]],
-    )
+    for link in ("parent", "child"):
+        subtree[link] = renumbered[subtree[link]]
     tree.nodes[: len(kept)], tree.ownership[: len(kept)] = subtree, tree.ownership[kept]
     tree.state[SIZE] = len(kept)

@@ -28,9 +28,8 @@ def each_file(paths: list[Path], suffixes: tuple[str, ...], batch: Batch) -> Ite
             if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on some bad names.
                 files = sorted(file for file in path.rglob("*") if file.suffix.lower() in suffixes)
             if not files:
-                raise error(
-                    Code.TOO_LITTLE_DATA, path, f"the folder has no {' or '.join(suffixes)} files"
-                )
+                cause = f"the folder has no {' or '.join(suffixes)} files"
+                raise error(Code.TOO_LITTLE_DATA, path, cause)
         yield from files
 
 

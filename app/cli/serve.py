@@ -84,9 +84,14 @@ def serve(
     """Open the studio: play, review, practise and edit rules in a browser."""
     given = locals()
     with command(), contextlib.suppress(KeyboardInterrupt):
+        from kosumi.app.go.engines import EngineChoice
         from kosumi.app.studio import server
         from kosumi.app.studio.guard import is_loopback
 
+        if chosen := EngineChoice(weights=weights).weights:
+            from kosumi.engine.network.runtime import read_net
+
+            read_net(chosen)  # So that a bad file is refused here, and not in each game.
         settings = Settings(
             db=db.absolute(),
             rules=(rules or db.parent / f"{db.stem}-rules").resolve(),

@@ -100,7 +100,7 @@ def train(
     ] = None,
     start: Annotated[
         Path | None,
-        typer.Option("--from", metavar="FILE", help="Go on from these weights, not from nothing."),
+        typer.Option("--from", metavar="FILE", help="Go on from these weights, or `default`."),
     ] = None,
     seed: Annotated[
         int, typer.Option(min=0, metavar="N", help="Another seed labels other positions.")
@@ -137,10 +137,5 @@ def train(
             print_json({"weights": str(weights), **measures})
         else:
             print(f"Weights: {weights}")
-            print(
-                *(
-                    f"validation {name.replace('_', ' ')}: {value:g}"
-                    for name, value in measures.items()
-                ),
-                sep="\n",
-            )
+            for name, value in measures.items():
+                print(f"validation {name.replace('_', ' ')}: {value:g}")

@@ -49,7 +49,9 @@ class EngineChoice:
 
     def __post_init__(self) -> None:
         """The weights become a file's path, which is what other processes are sent."""
-        if self.name == "builtin" and (self.weights or os.environ.get("KOSUMI_WEIGHTS")):
+        default = os.environ.get("KOSUMI_WEIGHTS", "")
+        is_for_katago = self.name == "katago" and default.endswith(".gz")
+        if is_for_katago or (self.name == "builtin" and (self.weights or default)):
             from kosumi.engine.network.weights import weights_path
 
             object.__setattr__(self, "weights", weights_path(self.weights))
@@ -223,9 +225,8 @@ def open_engine(choice: EngineChoice) -> Engine:
         "katago": _KataGo,
     }
     if choice.name not in kinds:
-        raise error(
-            Code.BAD_OPTION, choice.name, "there is no such engine", f"choose {', '.join(kinds)}"
-        )
+        hint = f"choose {', '.join(kinds)}"
+        raise error(Code.BAD_OPTION, choice.name, "there is no such engine", hint)
     return kinds[choice.name](choice)
 
 

@@ -17,11 +17,6 @@ TILE, WINDOW = 5, 7
 _ROOTS = (0.25, 0.75, 1.66)  # Found by search: these magnify a rounding of the products least.
 
 
-def powers(points: Sequence[float], count: int) -> Array:
-    """Evaluates a polynomial of `count` coefficients at the points, and at infinity."""
-    return np.vstack([np.vander(points, count, increasing=True), np.eye(count)[-1]])
-
-
 def to_products(window: Sequence[Any]) -> list[Any]:
     products = []
     for root in _ROOTS:
@@ -43,7 +38,8 @@ def kernel_basis() -> Array:
     """[product, tap], in two dimensions. It takes in the divisors that `to_products` omits."""
     points = [sign * root for root in _ROOTS for sign in (1, -1)]
     divisors = [np.prod([point - other for other in points if other != point]) for point in points]
-    basis = powers(points, 3) / np.array([*divisors, 1])[:, None]
+    powers = np.vstack([np.vander(points, 3, increasing=True), [0, 0, 1]])
+    basis = powers / np.array([*divisors, 1])[:, None]
     return np.kron(basis, basis)
 
 

@@ -83,9 +83,8 @@ def chosen_device() -> str:
     where NVIDIA's driver is."""
     asked = os.environ.get("KOSUMI_DEVICE", "")
     if asked not in ("", "cpu", "cuda"):
-        raise error(
-            Code.BAD_OPTION, "KOSUMI_DEVICE", f"there is no device {asked!r}", "choose cpu or cuda"
-        )
+        cause = f"there is no device {asked!r}"
+        raise error(Code.BAD_OPTION, "KOSUMI_DEVICE", cause, "choose cpu or cuda")
     drivers = ("/dev/nvidiactl", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
     if asked != "cpu" and any(Path(driver).exists() for driver in drivers) and find_spec("torch"):
         import torch
@@ -93,12 +92,8 @@ def chosen_device() -> str:
         if torch.cuda.is_available():
             return "cuda"
     if asked == "cuda":
-        raise error(
-            Code.NOT_INSTALLED,
-            "KOSUMI_DEVICE",
-            "torch finds no GPU",
-            "install a CUDA build of torch",
-        )
+        hint = "install a CUDA build of torch"
+        raise error(Code.NOT_INSTALLED, "KOSUMI_DEVICE", "torch finds no GPU", hint)
     return "cpu"
 
 

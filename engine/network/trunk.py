@@ -215,9 +215,8 @@ def _connect(step: Any, values: Array, size: int, room: _Room) -> None:
         for c in range(depth):
             statistics[c], most[c] = 0, -np.inf
         for row in range(size):
-            for column in range(size):
-                point = source + BYTES * (row * side + column) * depth
-                gather((point, address(statistics), address(most), depth))
+            line = source + BYTES * row * side * depth
+            gather((line, size, address(statistics), address(most), depth))
         for statistic in range(MAXIMUM - 1, -1, -1):
             for c in range(depth):
                 statistics[statistic * depth + c] = statistics[c] * room.factors[statistic]

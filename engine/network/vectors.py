@@ -4,17 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from kosumi.engine.network import registers as r
 from kosumi.engine.network.layers import MISH, RELU
-from kosumi.engine.network.registers import (
-    FLOATS,
-    INDEX,
-    ROUNDER,
-    WORDS,
-    Run,
-    Vector,
-    each_vector,
-    intrinsic,
-)
+from kosumi.engine.network.registers import Run, Variable, Vector, each_vector, intrinsic
 
 COLUMN = 5  # Points, one above the other, that are finished together.
 _MISH_IS_FLAT = 20.0  # Beyond this, either way, mish(x) is max(x, 0) in single precision.
@@ -27,12 +19,14 @@ def add_multiple(builder: Any, target: Any, source: Any, length: Any, factor: An
         Run(builder, target)[i] += Run(builder, source)[i] * times
 
 
-@intrinsic(4)
-def gather(builder: Any, source: Any, totals: Any, maxima: Any, length: Any) -> None:
+@intrinsic(5)
+def gather(builder: Any, points: Any, count: Any, totals: Any, maxima: Any, length: Any) -> None:
     with each_vector(builder, length) as i:
-        total, most, new = Run(builder, totals), Run(builder, maxima), Run(builder, source)[i]
-        total[i] += new
-        most[i] = new.at_least(most[i])
+        total, most = Variable(Run(builder, totals)[i]), Variable(Run(builder, maxima)[i])
+        with each_vector(builder, count, 1) as point:
+            new = Run(builder, points).starting_at(i, length)[point]
+            total.now, most.now = total.now + new, new.at_least(most.now)
+        Run(builder, totals)[i], Run(builder, maxima)[i] = total.now, most.now
 
 
 def finisher(sums_of: Callable[[Run], list[Vector]]) -> Callable[..., None]:
@@ -53,14 +47,16 @@ def finisher(sums_of: Callable[[Run], list[Vector]]) -> Callable[..., None]:
                 )
                 times, plus = Run(builder, scale)[i], Run(builder, shift)[i]
                 for row, product in enumerate(sums_of(source)):
-                    with builder.if_then(builder.icmp_signed("<", INDEX(row), points), likely=True):
+                    with builder.if_then(
+                        builder.icmp_signed("<", r.INDEX(row), points), likely=True
+                    ):
                         kept[row] = total = product + skip[row]
                         target[row] = activated(total * times + plus)
 
-        is_relu = builder.icmp_signed("==", activation, INDEX(RELU))
+        is_relu = builder.icmp_signed("==", activation, r.INDEX(RELU))
         least = Vector.of(builder, 0).value, Vector.of(builder, -math.inf).value
         floor = Vector(builder, builder.select(is_relu, *least))
-        with builder.if_else(builder.icmp_signed("==", activation, INDEX(MISH))) as (mish, other):
+        with builder.if_else(builder.icmp_signed("==", activation, r.INDEX(MISH))) as (mish, other):
             with mish:
                 write(_mish)
             with other:
@@ -82,11 +78,11 @@ def _mish(value: Vector) -> Vector:
 
 def _exp(value: Vector) -> Vector:
     """A whole power of two, put straight into a float's exponent, times Taylor's series."""
-    builder, rounded = value.builder, value * math.log2(math.e) + ROUNDER
-    rest = value + (rounded + -ROUNDER) * -math.log(2)
+    builder, rounded = value.builder, value * math.log2(math.e) + r.ROUNDER
+    rest = value + (rounded + -r.ROUNDER) * -math.log(2)
     series = Vector.of(builder, 1 / math.factorial(5))
     for degree in range(4, -1, -1):
         series = series * rest + 1 / math.factorial(degree)
-    exponent = builder.shl(builder.bitcast(rounded.value, WORDS), WORDS(23))
-    bits = builder.add(builder.bitcast(series.value, WORDS), exponent)
-    return Vector(builder, builder.bitcast(bits, FLOATS))
+    exponent = builder.shl(builder.bitcast(rounded.value, r.WORDS), r.WORDS(23))
+    bits = builder.add(builder.bitcast(series.value, r.WORDS), exponent)
+    return Vector(builder, builder.bitcast(bits, r.FLOATS))

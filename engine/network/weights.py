@@ -101,16 +101,12 @@ def weights_path(name: Path | str | None) -> Path:
     """A file, or the name of a shipped network. With none, KOSUMI_WEIGHTS or else the default."""
     path = Path(name or os.environ.get("KOSUMI_WEIGHTS") or "default").expanduser()
     is_shipped = str(path) in ("default", "strong") and not (name and path.is_file())
-    return shipped_path(path.name) if is_shipped else path
-
-
-def shipped_path(name: str) -> Path:
-    return Path(__file__).with_name(f"{name}.npz")
+    return Path(__file__).with_name(f"{path}.npz") if is_shipped else path
 
 
 def read_content(path: Path) -> bytes:
     """Unpacked. The content tells whether to, since browsers unpack what they download."""
-    current_run().note_read(path)
+    current_run().note_read(path)  # Not `check_access`: weights lie outside a ruleset's folder.
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file

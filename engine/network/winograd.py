@@ -29,8 +29,9 @@ def spread(corner: int, size: int, depth: int, band: Array, slots: Array) -> Non
     line = (tiles * TILE + 2) * depth
     for down in range(tiles):
         for across in range(tiles):
-            # A window's first two columns are the last two of the one before.
-            for column in range(across * TILE + (2 if across else 1), across * TILE + WINDOW):
+            # A window's first two columns are the last two of the one before. Margins stay zero.
+            left = across * TILE
+            for column in range(left + 2 if across else 1, min(left + WINDOW, size + 1)):
                 top = corner + BYTES * (down * TILE * line + column * depth)
                 first, last = address(band[0, column]), address(band[_INFINITY, column])
                 _to_products((top, line, first, band[0].size, last, depth))
@@ -38,7 +39,7 @@ def spread(corner: int, size: int, depth: int, band: Array, slots: Array) -> Non
                 first = address(slots[i * WINDOW]) + BYTES * (down * tiles + across) * depth
                 last = address(slots[i * WINDOW + _INFINITY])
                 last += BYTES * (across * tiles + down) * depth
-                row = address(band[i, across * TILE])
+                row = address(band[i, left])
                 _to_products((row, band.shape[2], first, slot, last, depth))
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from support import SMALL_GAME
 
+from kosumi.app.go.engines import EngineChoice, open_engine
 from kosumi.app.go.play.state import GameState
+from kosumi.base.errors import KosumiError
 from kosumi.engine import board, tree
 from kosumi.engine.network import marks, planes
 from kosumi.engine.network.runtime import NEVER, Network
@@ -141,3 +143,20 @@ def test_the_shipped_network_knows_komi_and_handicap(size):
     assert even.lead - generous.lead == pytest.approx(20, abs=2)
     assert generous.win_rate < 0.25
     assert black("KM[0.5]AB[cc][gg][cg][gc]PL[W]").win_rate > 0.7
+
+
+def test_a_copy_of_the_rules_sets_the_second_look(tmp_path):
+    def last_visits(settings):
+        (tmp_path / "search.toml").write_text(settings)
+        engine = open_engine(EngineChoice(threads=1, go_rules=tmp_path))
+        return sum(
+            move.simulations for move in engine.read_game(game, replay(game), 4)[-1].candidates
+        )
+
+    [game] = parse_games(b"(;SZ[9];B[cc];W[gg];B[cg])")
+    assert last_visits("one_move_in = 2\ntimes_the_visits = 5\npoints_in_a_win = 0") == 20
+    assert last_visits("one_move_in = 9\ntimes_the_visits = 5\npoints_in_a_win = 0") == 4
+    with pytest.raises(KosumiError, match="'one_move_in' must be a number from 1 up"):
+        last_visits("one_move_in = 0")
+    with pytest.raises(KosumiError, match="did you mean 'one_move_in'"):
+        last_visits("a_move_in = 2")

@@ -6,7 +6,7 @@ in any order. That catches copies that were cut short, rotated or recorded with 
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -15,13 +15,13 @@ import numpy as np
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.base.jit import Array
+from kosumi.base.writing import replacing
 from kosumi.engine import board
 from kosumi.engine.network.ranks import dans
 from kosumi.engine.points import PASS
 from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.game import Game, parse_games
 from kosumi.engine.replay import MAX_SIZE, play_steps, replay, step_array
-from kosumi.learner.go.network.arrays import save_arrays
 
 TRAIN, VALIDATION, TEST, HELD_OUT = range(4)
 SPLIT_NAMES = ("train", "validation", "test", "held out")
@@ -61,7 +61,8 @@ class Corpus:
         return positions
 
     def save(self, path: Path) -> None:
-        save_arrays(path, {field.name: getattr(self, field.name) for field in fields(self)})
+        with replacing(path) as partial, partial.open("wb") as file:
+            np.savez(file, **vars(self))
 
     @classmethod
     def load(cls, path: Path) -> "Corpus":
@@ -97,11 +98,8 @@ def build_corpus(
                 size, komi = game.size, game.area_komi
                 games[key] = (name, size, komi, moves, _split_of(key), steps, dans(game))
     if not games:
-        raise error(
-            Code.TOO_LITTLE_DATA,
-            "the corpus",
-            f"no legal game of at least {_MIN_MOVES} moves was found",
-        )
+        cause = f"no legal game of at least {_MIN_MOVES} moves was found"
+        raise error(Code.TOO_LITTLE_DATA, "the corpus", cause)
     names, sizes, komis, move_counts, splits, all_steps, ranks = zip(*games.values(), strict=True)
     openings = np.stack([_opening(s, n, 0) for s, n in zip(all_steps, sizes, strict=True)])
     split = np.array(splits, np.int8)

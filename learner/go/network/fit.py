@@ -80,9 +80,8 @@ class Trainer:
             if is_small and self._model.training and done > 1 - _SHARE_WITH_FIXED_NORMS:
                 self._model.eval()
             loss, measures = forward(self._moved(drawn))
-            for parameter, slope in zip(
-                parameters, torch.autograd.grad(loss, parameters), strict=True
-            ):
+            slopes = torch.autograd.grad(loss, parameters)
+            for parameter, slope in zip(parameters, slopes, strict=True):
                 parameter.grad = slope.contiguous()
             torch.nn.utils.clip_grad_norm_(parameters, 5.0)
             self.step += 1
@@ -130,21 +129,14 @@ class Trainer:
     def _resume(self) -> None:
         try:
             state = torch.load(self._checkpoint, self._device, weights_only=True)
-            shape, self.step, self._seconds = (
-                Shape(*state["shape"]),
-                state["step"],
-                state["seconds"],
-            )
+            shape, self.step = Shape(*state["shape"]), state["step"]
+            self._seconds = state["seconds"]
         except Exception:  # torch raises many kinds for a damaged file.
-            hint = "delete it to start the fitting again; the labels are kept"
-            raise error(
-                Code.BAD_TRAINING_FILE, str(self._checkpoint), "not a checkpoint", hint=hint
-            ) from None
+            cause, hint = "not a checkpoint", "delete it to fit again; the labels are kept"
+            raise error(Code.BAD_TRAINING_FILE, self._checkpoint, cause, hint) from None
         if shape != self._model.shape:
             hint = "give the same --preset, --blocks and --width, or delete the checkpoint"
-            raise error(
-                Code.BAD_TRAINING_FILE, str(self._checkpoint), f"this run has {shape}", hint=hint
-            )
+            raise error(Code.BAD_TRAINING_FILE, self._checkpoint, f"this run has {shape}", hint)
         self._model.load_state_dict(state["network"])
         for (optimiser, _), saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)

@@ -67,9 +67,8 @@ def load_labels(folder: Path) -> list[Array]:
             if shards[-1].dtype != LABEL:
                 raise ValueError
         except (OSError, ValueError, EOFError):
-            raise error(
-                Code.BAD_TRAINING_FILE, path, "not labels", "delete it to label again"
-            ) from None
+            hint = "delete it to label again"
+            raise error(Code.BAD_TRAINING_FILE, path, "not labels", hint) from None
     return [shard for shard in shards if len(shard)]
 
 

@@ -93,10 +93,8 @@ def starts(lesson: Lesson, corpus: Corpus, random: np.random.Generator) -> tuple
     edge = 2 if size < 13 else 3
     lines = np.array([edge, size // 2, size - 1 - edge])
     stars = (size * lines[:, None] + lines).ravel()
-    boards, komi = (
-        np.tile(board.empty_position(size), (lesson.games, 1)),
-        np.full(lesson.games, 7.0),
-    )
+    boards = np.tile(board.empty_position(size), (lesson.games, 1))
+    komi = np.full(lesson.games, 7.0)
     for i, kind in enumerate(random.random(lesson.games)):
         if kind < _SHARE_WITH_HANDICAP:
             stones = int(random.integers(2, size // 2 + 1))

@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from kosumi.base.writing import replacing
 from kosumi.engine.network import weights as w
 from kosumi.engine.network.model import Model
-from kosumi.learner.go.network.arrays import save_arrays
-from kosumi.learner.go.network.winograd import convolve
 
 _GAIN_OF_A_BRANCH = 0.4
 # About the length at which Muon's steps and its decay balance, so the rates suit from the start.
@@ -30,11 +29,7 @@ class Convolution(nn.Module):
         return self.matrix.view(len(self.matrix), 3, 3, -1).permute(0, 3, 1, 2)
 
     def forward(self, board: Tensor) -> Tensor:
-        if board.is_cpu and not torch.is_autocast_enabled("cpu"):
-            convolved = convolve(board, self.kernel())
-        else:
-            convolved = functional.conv2d(board, self.kernel(), padding=1)
-        normalised: Tensor = self.norm(convolved)
+        normalised: Tensor = self.norm(functional.conv2d(board, self.kernel(), padding=1))
         return normalised
 
 
@@ -72,7 +67,8 @@ def export(model: Model, precision: torch.dtype, path: Path) -> None:
         arrays[f"{name}.weight"] = kernel.half()
         arrays[f"{name}.bias"] = norm["bias"] - norm["running_mean"] * scale
     stored = {name: value.cpu().contiguous().numpy() for name, value in arrays.items()}
-    save_arrays(path, {"format": w.FORMAT, "shape": np.array(model.shape), **stored})
+    with replacing(path, in_place=True) as partial, partial.open("wb") as file:
+        np.savez(file, format=w.FORMAT, shape=np.array(model.shape), **stored)
 
 
 @torch.no_grad()

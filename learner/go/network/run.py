@@ -62,13 +62,10 @@ class TrainingRun:
             self._tell(f"Left out {left_out} records that are repeats, illegal or too short.")
         splits = [corpus.SPLIT_NAMES[split] for split in self._corpus.split]
         with replacing(self._folder / "split.tsv") as partial:
-            rows = (
-                f"{name}\t{split}\n" for name, split in zip(self._corpus.name, splits, strict=True)
-            )
+            rows = map("{}\t{}\n".format, self._corpus.name, splits)
             partial.write_text("".join(["game\tsplit\n", *rows]), "utf-8", "replace")
-        self._tell(
-            "Games: " + ", ".join(f"{splits.count(n)} {n}" for n in corpus.SPLIT_NAMES) + "."
-        )
+        counts = ", ".join(f"{splits.count(name)} {name}" for name in corpus.SPLIT_NAMES)
+        self._tell(f"Games: {counts}.")
 
     def label(
         self,
@@ -96,6 +93,8 @@ class TrainingRun:
         if not work:
             return
         random.Random(seed).shuffle(work)  # So that a part of the labels is a fair mix.
+        if start:
+            read_weights(start)  # A net of KataGo's could play, but not be trained.
         student = Network(start, self.device) if start else None
         networks = Network(find_teacher(), self.device), student
         pool, stop = ThreadPoolExecutor(self._threads), threading.Event()
@@ -117,11 +116,8 @@ class TrainingRun:
     ) -> None:
         shards = labels.load_labels(self._labels(corpus.TRAIN))
         if not shards:
-            raise error(
-                Code.TOO_LITTLE_DATA,
-                str(self._labels(corpus.TRAIN)),
-                "the teacher labelled no position",
-            )
+            cause = "the teacher labelled no position"
+            raise error(Code.TOO_LITTLE_DATA, self._labels(corpus.TRAIN), cause)
         torch.set_num_threads(self._threads if self.device == "cpu" else 1)
         sampler = Sampler(shards, batch, self.device)
         trainer = Trainer(self._folder / "checkpoint.pt", shape, sampler, self.device)
@@ -129,9 +125,8 @@ class TrainingRun:
             earlier = read_weights(start)
             if not earlier.shape.grows_into(shape):
                 hint = "give the same --preset and --width; only residual --blocks can be added"
-                raise error(
-                    Code.BAD_TRAINING_FILE, str(start), f"these weights have {earlier.shape}", hint
-                )
+                cause = f"these weights have {earlier.shape}"
+                raise error(Code.BAD_TRAINING_FILE, start, cause, hint)
             trainer.start_from(earlier)
         with (
             self._progress("Fitting", steps, min(trainer.step, steps)) as advance,

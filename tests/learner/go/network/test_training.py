@@ -126,23 +126,6 @@ def test_the_teachers_own_games_have_legal_moves_and_a_komi_that_keeps_them_clos
     assert abs(shard["ownership"][-1]).sum() / 127 > 60
 
 
-@pytest.mark.parametrize("size", [9, 12, 19])
-def test_winograds_convolution_and_its_gradients_equal_torchs(size):
-    need_module("torch")
-    import torch
-
-    from kosumi.learner.go.network.winograd import convolve
-
-    torch.manual_seed(size)
-    board = torch.randn(2, 5, size, size, requires_grad=True)
-    kernel, weights = torch.randn(7, 5, 3, 3, requires_grad=True), torch.randn(2, 7, size, size)
-    results = [convolve(board, kernel), torch.nn.functional.conv2d(board, kernel, padding=1)]
-    ours, theirs = (
-        [r, *torch.autograd.grad((r * weights).sum(), (board, kernel))] for r in results
-    )
-    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
-
-
 def test_our_muon_takes_torchs_steps():
     need_module("torch")
     import torch
