@@ -56,8 +56,8 @@ class Trunk:
             side = (_DENSE, _POOLING, *taps)[len(taps)]
             step["side"], step["depth"], step["width"] = side, depth, width
             matrices = len(bases.get(side, ()))
-            kernel = (matrices, depth // 2, width) if matrices else (*taps, depth, width)
-            shapes += [kernel, (matrices, width), (width,), (width,)]
+            shape = (matrices, depth // 2, width) if matrices else (*taps, depth, width)
+            shapes += [shape, (matrices, width), (width,), (width,)]
         self._arrays = aligned_zeros(shapes)  # The steps have only their addresses.
         for i, (step, layer) in enumerate(zip(self._steps, layers, strict=True)):
             kernel, units, scale, shift = arrays = self._arrays[4 * i : 4 * i + 4]

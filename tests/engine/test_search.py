@@ -73,7 +73,8 @@ def test_the_search_finds_a_capture_that_the_policy_ranks_second(own, other, sig
 def test_a_sequel_is_judged_for_black_and_leaves_the_position_alone(mover, outlook):
     [game] = parse_games(f"(;SZ[9]PL[{mover}]AB[aa])".encode())
     [position] = replay(game)
-    assert play_on(CentreWins(), position, 9, 0) == pytest.approx(outlook, abs=1e-6)
+    found = play_on(CentreWins(), position, 9, 0, 16, 24, 0.4)
+    assert found == pytest.approx(outlook, abs=1e-6)
     assert (position == replay(game)[0]).all()
 
 
