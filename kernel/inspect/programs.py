@@ -9,6 +9,7 @@ from kosumi.kernel.fuzzy.system import FuzzySystem
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.syntax.parser import parse_atom
 from kosumi.kernel.program import Program
 from kosumi.kernel.result import Result
 from kosumi.kernel.tables.inputs import Facts, path_of
@@ -68,3 +69,10 @@ def run_with(program: Program, folder: Path, more: Facts, profile: bool = False)
 def on_demand(program: Program) -> set[Relation]:
     """The relations that a run derives only as far as they are asked for."""
     return set(program._plans.demands.lazy)
+
+
+def allow_asking(program: Program, fact: str) -> None:
+    """A question about an import's constraint reads it, so from here on its rows stop no run."""
+    for imported in program._checked.imports:
+        if imported.constraint and imported.constraint.name == parse_atom(fact, "<fact>").name:
+            imported.constraint = None

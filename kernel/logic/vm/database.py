@@ -31,6 +31,10 @@ class Database:
             table = self._of_relations[relation] = self.stored(Store.of(relation))
         return table
 
+    def asked(self, relation: Relation) -> Table:
+        """The inputs for which a computed relation has been called."""
+        return self.stored(Store.asked_of(relation))
+
     def stored(self, store: Store) -> Table:
         table = self._tables.get(store)
         if table is None:
