@@ -136,7 +136,10 @@ def _settle_marks(
         if not marks[i] and len(shown) == 1:
             marks[i] = min(shown)
         elif columns[i].type == FLOAT and used == {usual}:
-            marks[i] = usual
+            # No number format pads 15.000 with zeros and leaves 950 bare, but one of thousands.
+            is_padded = any(cell.strip().endswith("0") for cell in cells)
+            is_uneven = is_padded and any(cell.strip().isdigit() for cell in block.cells[i])
+            marks[i] = "" if is_uneven else usual
         elif columns[i].type != FLOAT and used == {_OTHER_MARK[usual]}:
             # These are whole numbers, unless all of them are written with three decimals.
             is_padded = all(cell.strip().endswith(f"{min(used)}000") for cell in block.cells[i])

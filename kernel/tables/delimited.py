@@ -26,6 +26,7 @@ _ROWS_ABOVE_A_HEADER = 50
 _CHARACTERS_IN_A_BLOCK = 2**18
 _QUOTED = "\0"  # Stands for a quoted cell while the text around it is split.
 TOTAL = re.compile(r"(?i:(grand )?total(s|e|es)?|sum|summe|gesamt|合計|合计)\b")
+_MAY_BE_THOUSANDS = re.compile(r"\.\d\d0(?!\d)")
 _LINE_END = re.compile("\r\n?|\n")
 _WHOLE_LINE_END = re.compile("\n|\r(?=[^\n])")  # A line feed may be yet to come.
 
@@ -145,6 +146,7 @@ class DelimitedText:
         """The quickest way, by numpy, where only floats with decimal points are wanted."""
         marks, last = set(self._marks.values()), self._width - 1
         has_points = marks == {"."} if self._delimiter == ";" else "," not in marks
+        has_points &= "." in marks or not _MAY_BE_THOUSANDS.search(text)
         is_floats = all(one.type == FLOAT and not one.is_degree for one in self._columns)
         if not (has_points and is_floats and self._columns) or '"' in text or not text.strip():
             return None
@@ -190,6 +192,9 @@ class DelimitedText:
                 continue
             if cells == self.header and not self._is_all_text:  # Files were joined end to end.
                 continue
+            if cells == self.header and self._is_csv and len(cells) > 1 and not has_quotes:
+                place, hint = self._place(text, done, line, 0), "delete it, or quote it to keep it"
+                raise error(Code.BAD_CELL, place, "this row repeats the header", hint)
             if (self._is_csv or self.header) and "".join(cells[self._width :]).strip():
                 above = "header" if self.header else "first"
                 cause = f"this row has {len(cells)} cells, and the {above} {self._width}"

@@ -46,6 +46,7 @@ def test_however_it_was_saved(tmp_path, content):
         ("a,b\n1,nan", "in.csv:2:3: error: 'b' needs a number, not 'nan'"),
         ("a,b\n0,5,2", "this row has 3 cells"),
         ('a,b\n1,"1,200"', "may mark decimals or thousands"),
+        ("a\tb\n1\t15.000\n2\t950", "in.csv:2:3.*may mark decimals or thousands"),
         ('a,b\n1,"2', "not valid CSV"),
     ],
 )
@@ -97,6 +98,12 @@ def test_columns_go_by_position_only_where_no_name_says_otherwise(rows):
         rows(FAMILY, "", "headers=maybe")
 
 
+def test_a_repeated_header_is_not_taken_for_a_row_of_text(rows):
+    with pytest.raises(KosumiError, match="3:1: error: this row repeats the header"):
+        rows(FAMILY, "parent,child\nmum,son\nparent,child\ndad,son\n")
+    assert rows(FAMILY, 'parent,child\n"parent",child\n') == [("parent", "child")]
+
+
 def test_a_file_without_a_header_does_not_lose_its_first_row(program, tmp_path):
     (tmp_path / "t.csv").write_text("dad,son\nmum,son\n")
     with pytest.raises(KosumiError, match="no column is named 'parent'"):
@@ -118,6 +125,8 @@ def test_a_file_without_a_header_does_not_lose_its_first_row(program, tmp_path):
         ("number", ";", ["2.000", "41.000"], "2:3.*decimals or thousands"),
         ("number", ",", ["2.000", "7"], "decimals or thousands"),
         ("number", ",", ["1.23457E+11"], "needs a number"),
+        ("float", "\t", ["15.000", "950"], "decimals or thousands"),
+        ("float", ",", ["950", "1.250"], "decimals or thousands"),
         ("float", ";", ["1.055", "2"], "decimals or thousands"),
         ("float", ";", ["0,5", "0.250"], "3:3.*needs a float"),
         ("float", ",", ["1_0"], "needs a float"),
