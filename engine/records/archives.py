@@ -15,6 +15,7 @@ from typing import IO, Any, NamedTuple
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
+from kosumi.base.files import check_access
 from kosumi.engine.limits import MAX_RECORD_MB
 
 RECORD_SUFFIXES = (".sgf", ".sgfs", ".gib", ".ngf")
@@ -60,9 +61,8 @@ def _walk(folder: Path) -> list[Path | KosumiError]:
     found: list[Path | KosumiError] = []
 
     def note(problem: OSError) -> None:
-        found.append(
-            error(Code.CANNOT_READ, problem.filename, f"cannot read the folder: {problem.strerror}")
-        )
+        cause = f"cannot read the folder: {problem.strerror}"
+        found.append(error(Code.CANNOT_READ, problem.filename, cause))
 
     for parent, folders, files in os.walk(folder, onerror=note):
         folders.sort()
@@ -79,6 +79,7 @@ def _is_wanted(name: str) -> bool:
 
 
 def _open(path: Path, max_record_mb: float) -> Iterator[Record | KosumiError]:
+    check_access(path)
     return _guarded(str(path), lambda: path.open("rb"), max_record_mb, 0)
 
 
@@ -105,15 +106,10 @@ def _unpack(
     whole = io.BufferedReader(_Rejoined(start, file), 2**16)
     for mark, kind in _UNREAD_KINDS.items():
         if start.startswith(mark):
-            raise error(
-                Code.UNKNOWN_FORMAT,
-                name,
-                f"{kind} archives are not read",
-                "unpack it, or use zip or tar",
-            )
-    if decompress := next(
-        (d for mark, d in _DECOMPRESSORS.items() if start.startswith(mark)), None
-    ):
+            hint = "unpack it, or use zip or tar"
+            raise error(Code.UNKNOWN_FORMAT, name, f"{kind} archives are not read", hint)
+    decompress = next((d for mark, d in _DECOMPRESSORS.items() if start.startswith(mark)), None)
+    if decompress:
         yield from _unpack(name, decompress(whole), max_record_mb, layer + 1)
     elif start.startswith((b"PK\3\4", b"PK\5\6")):
         # Its index is at the end, so one that cannot be sought in must fit in memory.
@@ -135,12 +131,8 @@ def _zip_members(
             if member.is_dir() or not _is_wanted(member.filename):
                 continue
             if member.flag_bits & 1:
-                yield error(
-                    Code.UNKNOWN_FORMAT,
-                    inner,
-                    "it is locked with a password",
-                    "unpack the archive first",
-                )
+                hint = "unpack the archive first"
+                yield error(Code.CANNOT_READ, inner, "it is locked with a password", hint)
             else:
                 yield from _guarded(inner, partial(archive.open, member), max_record_mb, layer)
 

@@ -8,14 +8,14 @@ import string
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from kosumi.base.errors import KosumiError
 from kosumi.engine import game_rules
 from kosumi.engine.limits import MAX_RECORD_MB
-from kosumi.engine.points import BLACK, EMPTY, GTP_COLUMNS, PASS, WHITE
+from kosumi.engine.points import BLACK, EMPTY, GTP_COLUMNS, PASS, WHITE, sgf
 from kosumi.engine.records.archives import find_records
-from kosumi.engine.records.encoding import decode
+from kosumi.engine.records.encoding import record_text
 from kosumi.engine.records.header import read_komi
 from kosumi.engine.records.servers import as_sgf
 from kosumi.engine.records.tree import Node, Source, scan_trees, unescape
@@ -121,7 +121,11 @@ def parse_text(text: str, file: str = "<record>") -> list[Game]:
 
 def scan_games(data: bytes, file: str = "<record>") -> Iterator[Game | KosumiError]:
     """Each game, or what is wrong with it."""
-    return scan_source(Source(file, decode(data), data))
+    try:
+        source = Source(file, record_text(data, file))
+    except KosumiError as problem:
+        return iter([problem])
+    return scan_source(source)
 
 
 def scan_source(source: Source) -> Iterator[Game | KosumiError]:
@@ -152,7 +156,7 @@ def game_of(source: Source, root: Node, span: slice, number: int) -> Game:
     if header.get("GM", "1") not in ("1", ""):
         raise source.error(root.offset, f"GM[{header['GM']}] is not a game of Go")
     size, rows = _board_size(source, root, header.get("SZ") or "19")
-    steps = _steps(source, nodes, size, rows)
+    steps = steps_of(source, nodes, size, rows)
     if size == rows and steps and steps[0].is_move and steps[0].color == WHITE:
         # Some servers give `HA` and leave the stones to be understood.
         implied = game_rules.star_points(size, _handicap(header))
@@ -197,14 +201,15 @@ def _handicap(header: dict[str, str]) -> int:
     return int(value) if re.fullmatch(r"[2-9]", value) else 0
 
 
-def _steps(source: Source, nodes: list[Node], size: int, rows: int) -> list[Step]:
+def steps_of(source: Source, nodes: list[Node], size: int, rows: int) -> list[Step]:
+    """The setup stones and moves of these nodes, in order."""
     steps = []
     number = 0
     off_board = f"is not on the {size}x{rows} board"
     for node in nodes:
         for name, color in _SETUP_COLORS.items():
             for value in node.properties.get(name, ()):
-                points = _point_list(value, size, rows)
+                points = point_list(value, size, rows)
                 if points is None:
                     raise source.error(node.offset, f"setup stone {name}[{value}] {off_board}")
                 steps += [Step(False, color, point, node) for point in points]
@@ -217,6 +222,13 @@ def _steps(source: Source, nodes: list[Node], size: int, rows: int) -> list[Step
                     raise source.error(node.offset, cause)
                 steps.append(Step(True, _MOVE_COLORS[name], point, node))
     return steps
+
+
+def set_up(node: Any, stones: Any, size: int, points: list[int]) -> None:
+    """Give one of sgfmill's nodes the properties that put these points as `stones` has them."""
+    for name, color in _SETUP_COLORS.items():
+        if values := sorted(sgf(p, size).encode() for p in points if stones[p] == color):
+            node.set_raw_list(name, values)
 
 
 def _move_point(value: str, size: int, rows: int) -> int | None:
@@ -236,7 +248,7 @@ def _point(value: str, size: int, rows: int) -> int | None:
     return row * size + column if column < size and 0 <= row < rows else None
 
 
-def _point_list(value: str, size: int, rows: int) -> list[int] | None:
+def point_list(value: str, size: int, rows: int) -> list[int] | None:
     """A point, a rectangle such as `aa:cc`, or several of those with commas between."""
     points = []
     for part in value.replace(",", " ").split():
@@ -247,3 +259,6 @@ def _point_list(value: str, size: int, rows: int) -> list[int] | None:
         left, right = sorted((corners[0] % size, corners[-1] % size))
         points += [r * size + c for r in range(top, bottom + 1) for c in range(left, right + 1)]
     return points
+
+
+_steps, _point_list = steps_of, point_list

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kosumi.base.errors import KosumiError
 from kosumi.engine.points import BLACK, PASS, WHITE
-from kosumi.engine.records.encoding import decode
+from kosumi.engine.records.encoding import record_text
 from kosumi.engine.records.game import Game, game_of, scan_source
 from kosumi.engine.records.tree import Source, parse_tree
 
@@ -38,7 +38,11 @@ class Outline(NamedTuple):
 
 def outlines(data: bytes, file: str) -> Iterator[Outline | KosumiError]:
     """Each game of a file, or what is wrong with it."""
-    source = Source(file, decode(data))
+    try:
+        source = Source(file, record_text(data, file))
+    except KosumiError as problem:
+        yield problem
+        return
     offset = done = 0
     while (found := _PLAIN.match(source.text, offset)) and (plain := _plain(file, found, done + 1)):
         offset, done = found.end(), done + 1

@@ -44,7 +44,6 @@ class Source:
 
     file: str
     text: str
-    data: bytes = field(default=b"", repr=False)
 
     def error(self, offset: int, cause: str, hint: str = "") -> KosumiError:
         before = self.text[:offset].replace("\r\n", "\n").replace("\r", "\n")

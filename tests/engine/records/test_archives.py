@@ -15,7 +15,7 @@ from kosumi.engine.records.outline import outline_of, outlines
 
 GAME = b"(;SZ[9];B[ee])"
 GIB = (
-    "\\HS\n\\[GAMEBLACKNAME=흑돌 (3D)\\]\n\\[GAMEWHITENAME=Bo (2K)\\]\n"
+    "\\HS\n\\[GAMEBLACKNAME=이세돌 (3D)\\]\n\\[GAMEWHITENAME=Bo (2K)\\]\n"
     "\\[GAMEINFOMAIN=GRLT:1,ZIPSU:35,GONGJE:65\\]\n\\[GAMEDATE=2020- 6-14-12-00-00\\]\n\\HE\n"
     "\\GS\nINI 0 1 0 &4\nSTO 0 2 1 15 3\nSKI 0 3\nSTO 0 4 1 2 16\n\\GE\n"
 )
@@ -71,7 +71,7 @@ def test_a_broken_game_leaves_the_rest_of_its_collection(cut):
 @pytest.mark.parametrize(
     ("data", "header", "points"),
     [
-        (GIB.encode("cp949"), "흑돌|3d ama|Bo|2020-06-14|W+3.5", ["Q16", "pass", "C3"]),
+        (GIB.encode("cp949"), "이세돌|3d ama|Bo|2020-06-14|W+3.5", ["Q16", "pass", "C3"]),
         (NGF.replace("\n", "\r\n").encode(), "Ann|5d ama|Bo|2017-03-16|W+R", ["Q16", "C3"]),
     ],
 )

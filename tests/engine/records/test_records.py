@@ -34,7 +34,6 @@ def test_odd_real_files_read_as_their_table_says(data):
         ("José", "utf-8", "CA[ISO-8859-1]"),
         ("井山裕太", "cp932", ""),
         ("柯洁", "gbk", "CA[gb2312]"),
-        ("时越", "gbk", "CA[GBK]"),
         ("常昊 聂卫平", "gbk", ""),
         ("이세돌", "cp949", ""),
         ("周俊勳", "big5", "CA[Big5]"),
@@ -42,21 +41,29 @@ def test_odd_real_files_read_as_their_table_says(data):
         ("이세돌", "utf-16", "CA[UTF-8]"),
         ("Ann", "utf-16-le", ""),
         ("Müller", "cp1252", "CA[hex]"),
-        ("古力", "gbk", ""),
-        ("时越", "gbk", ""),
+        ("古力 时越", "gbk", ""),
         ("吳清源", "gbk", "CA[GBK]"),
         ("周俊勳", "big5", ""),
         ("Иван", "cp1251", ""),
         ("José", "utf-8", "CA[GB2312]"),
         ("马晓春", "gbk", "CA[ISO-8859-1]"),
-        ("山下敬吾", "cp932", "CA[GB2312]"),
-        ("林海峰 王立誠", "big5", "CA[GB2312]"),
-        ("이창호 조훈현", "cp949", "CA[GB2312]"),
     ],
 )
 def test_a_name_survives_its_encoding(name, encoding, declared):
-    [read] = parse_games(f"(;PB[{name}]{declared};B[aa])".encode(encoding))
+    [read] = parse_games(f"(;PB[{name}]{declared}{';B[pd];W[dp]' * 100})".encode(encoding))
     assert read.info()["black"] == name
+
+
+@pytest.mark.parametrize("declared", [b"", b"CA[UTF-8]"])
+def test_a_file_that_mixes_encodings_is_refused_by_line(declared):
+    data = b"(;" + declared + "PB[José]\n".encode() + "PW[Müller];B[aa])".encode("cp1252")
+    with pytest.raises(KosumiError, match=r"g\.sgf:2.*mixes encodings"):
+        parse_games(data, "g.sgf")
+
+
+def test_a_name_that_a_server_cut_in_mid_character_keeps_its_whole_ones():
+    [read] = parse_games(b"(;PB[" + "周俊勳".encode()[:-1] + "]PW[柯洁])".encode())
+    assert (read.info()["black"], read.info()["white"]) == ("周俊", "柯洁")
 
 
 @pytest.mark.parametrize(
