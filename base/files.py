@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -165,9 +165,3 @@ def is_database(path: Path) -> bool:
             return file.read(len(_SQLITE)) == _SQLITE
     except (OSError, ValueError):
         return False
-
-
-def replacing(path: Path) -> AbstractContextManager[Path]:
-    from kosumi.base import writing
-
-    return writing.replacing(path)

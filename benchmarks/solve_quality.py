@@ -13,11 +13,11 @@ from common import KOSUMI, run
 from go_data import GO, run_parts, table
 
 from kosumi.app.go.life.problem import Answer, group_at_stake, second_opinion
+from kosumi.app.go.solving import solver_for
 from kosumi.engine.limits import SOLVER_NODES, SOLVER_SECONDS
 from kosumi.engine.points import BLACK, WHITE, from_gtp, sgf
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay
-from kosumi.engine.tactics.solver import Solver
 
 FOLDER = GO / "problems"
 QUESTIONS = table(FOLDER / "ANSWERS.tsv")
@@ -33,7 +33,7 @@ def ask(row):
     is_right, is_proven, moves, times = True, True, [], []
     for side in COLORS if row["to_move"] == "either" else [row["to_move"]]:
         start = time.perf_counter()
-        solution = Solver(position, game.size, target, *LIMITS).solve(COLORS[side])
+        solution = solver_for(position, game.size, target, *LIMITS).solve(COLORS[side])
         where = (FOLDER / row["sgf"], "--move", row["moves"], "--group", row["target"])
         times.append((time.perf_counter() - start, (*where, "--to-play", side)))
         is_owner = side == row["colour"]
@@ -98,7 +98,7 @@ def graded():
             target = group_at_stake(None, position, game.size, color)
             if target is None:
                 continue
-            solution = Solver(position, game.size, target, *LIMITS).solve(color)
+            solution = solver_for(position, game.size, target, *LIMITS).solve(color)
             move = Answer(position, game.size, target, color, solution).move
             right += move is not None and any(
                 [sgf(from_gtp(move, game.size), game.size)] in node.properties.values()

@@ -41,6 +41,16 @@ def symmetry_table(size: int) -> Array:
     )
 
 
+def spread(points: Array, through: Array, size: int, steps: int | None = None) -> Array:
+    """The mask `points`, with all that it reaches over the mask `through` in so many steps."""
+    for _ in range(steps or size * size):
+        beside = np.append(points, False)[neighbour_table(size)].any(axis=1)  # False is NO_POINT's.
+        if not (beside & through & ~points).any():
+            break
+        points = points | (beside & through)
+    return points
+
+
 def empty_position(size: int, to_play: int = BLACK) -> Array:
     position = np.zeros(2 * size * size + 3, np.int16)
     position[KO], position[TO_PLAY] = NO_POINT, to_play

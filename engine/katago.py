@@ -51,12 +51,8 @@ def packaged_net(program: str, name: str = B6, flag: str = "--teacher") -> Path:
     prefix = find_program(program).parent.parent
     nets = sorted(prefix.glob(f"etc/conda/test-files/katago/**/{name}"))
     if not nets:
-        raise error(
-            Code.NOT_INSTALLED,
-            program,
-            "this KataGo comes with no small net",
-            f"name one with {flag}",
-        )
+        cause = "this KataGo comes with no small net"
+        raise error(Code.NOT_INSTALLED, program, cause, f"name one with {flag}")
     return nets[0]
 
 

@@ -14,7 +14,7 @@ from kosumi.base.errors import KosumiError, error
 from kosumi.base.jit import Array
 from kosumi.engine import board
 from kosumi.engine.katago import KataGo, position_query
-from kosumi.engine.points import COLOR_NAMES, PASS, from_gtp, gtp
+from kosumi.engine.points import COLOR_NAMES, PASS, gtp, point_named
 from kosumi.engine.search import Candidate, Reading
 from kosumi.engine.thinking import Interrupted, Question, Thought, Thoughts
 
@@ -146,8 +146,7 @@ def _thought(reply: dict[str, Any], size: int, extra_komi: float) -> Thought:
         return min(max(rate, 0), 1), lead + extra_komi
 
     def point(name: str) -> int:
-        found = from_gtp(name, size)
-        if not PASS <= found < size * size or gtp(found, size).lower() != name.lower():
+        if (found := point_named(name, size)) is None:
             raise ValueError(f"{name} is not on the board")
         return found
 

@@ -7,6 +7,7 @@ MAX_RECORD_MB = 64
 MAX_MOVES = 2_000
 MAX_VISITS = 100_000  # The greatest value of `--visits`.
 SOLVER_NODES, SOLVER_SECONDS = 200_000, 3.5
+MOST_SOLVER_NODES = 10**9
 
 
 def bounded(least: float, most: float) -> Any:

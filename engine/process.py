@@ -65,9 +65,8 @@ class Program:
         if line is None:
             self.close()
             cause = f"{self._title} gave no answer for {timeout:g} s"
-            raise error(
-                Code.ENGINE_FAILED, self.name, cause, "if it is only slow, raise --engine-timeout"
-            )
+            hint = "if it is only slow, raise --engine-timeout"
+            raise error(Code.ENGINE_FAILED, self.name, cause, hint)
         self.close(grace=1)
         self._logger.join(1)
         last_words = "".join(f": {line.decode(errors='replace')[:300]}" for line in self._log)

@@ -9,7 +9,7 @@ from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.records.game import Game
 
 MIN_SIZE, MAX_SIZE = 9, 19
-_BROKEN_RULES = {
+BROKEN_RULES = {
     board.OCCUPIED: "there is already a stone on that point",
     board.SUICIDE: "it would leave its own stones with no liberty (suicide)",
     board.RETAKES_KO: "it retakes a ko at once",
@@ -51,12 +51,14 @@ def play_steps(
     return 0, board.LEGAL
 
 
-def replay(game: Game, until: int | None = None, max_moves: int = MAX_MOVES) -> Array:
+def replay(
+    game: Game, until: int | None = None, max_moves: int = MAX_MOVES, least_size: int = MIN_SIZE
+) -> Array:
     """The position after each of 0 to `until` moves (default: all). Raises KosumiError."""
     moves, start = game.moves, game.root.offset
-    if game.size != game.rows or not MIN_SIZE <= game.size <= MAX_SIZE:
+    if game.size != game.rows or not least_size <= game.size <= MAX_SIZE:
         cause = f"the board is {game.size}x{game.rows}"
-        hint = f"the engine reads square boards from {MIN_SIZE} to {MAX_SIZE}"
+        hint = f"the engine reads square boards from {least_size} to {MAX_SIZE}"
         raise game.source.error(start, f"{cause}, and {hint}")
     count = len(moves) if until is None else until
     if count > len(moves):
@@ -70,7 +72,7 @@ def replay(game: Game, until: int | None = None, max_moves: int = MAX_MOVES) -> 
     if number:
         move = moves[number - 1]
         name = f"{COLOR_NAMES[move.color]} {gtp(move.point, game.size)}"
-        cause = f"move {number} ({name}) is illegal: {_BROKEN_RULES[verdict]}"
+        cause = f"move {number} ({name}) is illegal: {BROKEN_RULES[verdict]}"
         hint = f"`analyze --until {number - 1}` reads the game up to there"
         raise game.source.error(move.node.offset, cause, hint)
     return positions

@@ -1,7 +1,5 @@
 """`life` and `solve`."""
 
-import math
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,21 +8,22 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, tell
+from kosumi.app.cli.engine_options import a_number
 from kosumi.app.cli.games import each_game
-from kosumi.base.codes import Code
-from kosumi.base.errors import error
-from kosumi.base.files import replacing
 from kosumi.base.limits import MAX_PROOF_DEPTH
-from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, SOLVER_NODES, SOLVER_SECONDS
-from kosumi.engine.points import BLACK, GTP_COLUMNS, WHITE, from_gtp
+from kosumi.base.writing import write_file
+from kosumi.engine.limits import (
+    MAX_MOVES,
+    MAX_RECORD_MB,
+    MOST_SOLVER_NODES,
+    SOLVER_NODES,
+    SOLVER_SECONDS,
+)
+from kosumi.engine.points import BLACK, WHITE
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from kosumi.base.jit import Array
-    from kosumi.engine.records.game import Game
-
-_MOST_NODES = 10**9
 _Move = Annotated[
     int | None,
     typer.Option(min=0, metavar="N", help="The position after this move. Default: the last."),
@@ -42,12 +41,6 @@ class Color(StrEnum):
 def register(app: typer.Typer, games: typer.Typer) -> None:
     app.command()(life)
     app.command()(solve)
-
-
-def _a_number(seconds: float | None) -> float | None:
-    if seconds is not None and math.isnan(seconds):
-        raise typer.BadParameter("nan is not a number")
-    return seconds
 
 
 def life(
@@ -75,22 +68,17 @@ def life(
     with command() as batch:
         from kosumi.app.go.analysis.ruleset import Ruleset
         from kosumi.app.go.life import account, pictures
-        from kosumi.app.go.life.judge import judge, scoring_facts
-        from kosumi.app.go.life.opinions import opinion_facts, shipped_network
+        from kosumi.app.go.life.problem import stone_named
+        from kosumi.app.go.life.records import judge_record
         from kosumi.engine.network.runtime import Network
         from kosumi.engine.replay import replay
 
-        ruleset, network = Ruleset(rules), None
-        if not no_network:
-            network = Network(weights, "cpu") if weights else shipped_network()
+        ruleset, network = Ruleset(rules), None if no_network else Network(weights, "cpu")
         for count, game in enumerate(each_game(games, max_record_mb, batch)):
             with batch.item():
-                positions, size = replay(game, move, max_moves), game.size
-                last = positions[-1]
-                stone = None if why is None else _stone(game, last, why)
-                facts = scoring_facts(positions, size, game.komi, game.handicap_points)
-                facts |= opinion_facts(network, last, size, game.area_komi) if network else {}
-                judgement = judge(ruleset, last, size, facts, weighs_moves=True)
+                positions = replay(game, move, max_moves)
+                stone = None if why is None else stone_named(game, positions[-1], why)
+                judgement = judge_record(game, positions, ruleset, network)
                 told = account.to_json(game.file, judgement)
                 proof = None if stone is None else judgement.why_life(stone)
                 if json:
@@ -131,7 +119,7 @@ def solve(
         int | None,
         typer.Option(
             min=1,
-            max=_MOST_NODES,
+            max=MOST_SOLVER_NODES,
             metavar="N",
             help=f"Limit: positions to search. Default: {SOLVER_NODES}, or none with --seconds.",
         ),
@@ -140,7 +128,7 @@ def solve(
         float | None,
         typer.Option(
             min=0,
-            callback=_a_number,
+            callback=a_number,
             metavar="N",
             help=f"Limit: time of the search. Default: {SOLVER_SECONDS}, or none with --nodes.",
         ),
@@ -154,60 +142,27 @@ def solve(
 ) -> None:
     """Read out one group: its owner tries to live, and the other side to kill."""
     with command() as batch:
-        from kosumi.app.go.life import pictures, problem
-        from kosumi.engine.board import TO_PLAY
-        from kosumi.engine.replay import replay
-        from kosumi.engine.tactics.solver import Solver
+        from kosumi.app.go.life import pictures
+        from kosumi.app.go.life.problem import Problem
 
-        if nodes is None and seconds is None:
-            nodes, seconds = SOLVER_NODES, SOLVER_SECONDS
-        limits = nodes or _MOST_NODES, math.inf if seconds is None else seconds
-        network = None if no_network else problem.second_opinion
+        color = {"B": BLACK, "W": WHITE}.get(to_play or "")
+        problem = Problem(group, color, move, nodes, seconds, not no_network, rules)
         for count, game in enumerate(each_game(games, max_record_mb, batch)):
             with batch.item():
-                until = 0 if move is None and problem.holds_its_answer(game) else move
-                position, size = replay(game, until, max_moves)[-1], game.size
-                color = {"B": BLACK, "W": WHITE}.get(to_play or "", int(position[TO_PLAY]))
-                if group is not None:
-                    target = _stone(game, position, group)
-                elif (found := problem.group_at_stake(rules, position, size, color)) is None:
-                    raise error(
-                        Code.BAD_OPTION, game.file, "no group is at stake", "name one with --group"
-                    )
-                else:
-                    target = found
-                solution = Solver(position, size, target, *limits, network).solve(color)
-                answer = problem.Answer(position, size, target, color, solution)
+                answer = problem.solve(game, max_moves)
                 told = {"file": game.file, **answer.to_json()}
                 if json:
                     print_json(told)
                 else:
                     print("\n" * bool(count) + printable(game.file))
-                    marks = {
-                        step.point: ("*", "bold") for step in solution.line[: bool(answer.move)]
-                    }
-                    _show(pictures.board_text(position, size, marks))
+                    advised = answer.solution.line[: bool(answer.move)]
+                    marks = {step.point: ("*", "bold") for step in advised}
+                    _show(pictures.board_text(answer.position, game.size, marks))
                     print(answer.sentence)
                     if told["line"]:
                         print("Main line:", *told["line"])
                 if out:
                     _write(out, count, answer.to_sgf())
-
-
-def _stone(game: "Game", position: "Array", name: str) -> int:
-    size, last = game.size, f"{GTP_COLUMNS[game.size - 1]}{game.size}"
-    found = re.fullmatch(r"([A-Z])([0-9]{1,2})", name.strip().upper())
-    if not (found and found[1] in GTP_COLUMNS[:size] and 1 <= int(found[2]) <= size):
-        hint = f"points run from A1 to {last}, with no column I"
-        raise error(
-            Code.BAD_OPTION, game.file, f"{name!r} is not a point on the {size}x{size} board", hint
-        )
-    point = from_gtp(found[0], size)
-    if not position[point]:
-        raise error(
-            Code.BAD_OPTION, game.file, f"there is no stone at {found[0]} after move {position[-1]}"
-        )
-    return point
 
 
 def _show(text: "Text") -> None:
@@ -218,6 +173,5 @@ def _show(text: "Text") -> None:
 
 def _write(path: Path, count: int, content: bytes) -> None:
     path = path.with_stem(f"{path.stem}-{count + 1}") if count else path
-    with replacing(path) as partial:
-        partial.write_bytes(content)
+    write_file(path, content)
     tell(f"Wrote {path}")

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from kosumi.app.go.settings import read_settings
 from kosumi.base.jit import Array
+from kosumi.engine.tactics.network_estimate import Evaluator
+from kosumi.engine.tactics.settings import SolverSettings
 from kosumi.engine.tactics.solver import Solver
 
-if TYPE_CHECKING:
-    from kosumi.engine.network.runtime import Network
+
+def solver_settings(rules: Path | None = None) -> SolverSettings:
+    return read_settings(SolverSettings, "go", "solve.toml", rules)
 
 
 def solver_for(
@@ -18,8 +21,8 @@ def solver_for(
     point: int,
     nodes: int,
     seconds: float = math.inf,
-    network: "Callable[[], Network] | None" = None,
+    network: Callable[[], Evaluator] | None = None,
     rules: Path | None = None,
 ) -> Solver:
     """For the string at `point`. `rules` is a copy of `rulesets/go`."""
-    return Solver(position, size, point, nodes, seconds, network)
+    return Solver(position, size, point, solver_settings(rules), nodes, seconds, network)

@@ -1,21 +1,19 @@
 """Games in progress as the studio keeps and sends them: stones as digits, and points by name."""
 
-import re
 from collections.abc import Iterable
 
 from kosumi.app.go.play.state import GameState, IllegalMove
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
 from kosumi.engine import board
-from kosumi.engine.points import COLOR_NAMES, GTP_COLUMNS, from_gtp
+from kosumi.engine.points import COLOR_NAMES, point_named
 
 COLORS = {name: color for color, name in COLOR_NAMES.items()}
 
 
 def point_of(name: str, size: int) -> int:
-    found = re.fullmatch(rf"pass|[{GTP_COLUMNS[:size]}]([1-9][0-9]?)", name, re.I | re.A)
-    if not found or int(found[1] or 1) > size:
+    if (point := point_named(name, size)) is None:
         raise Refusal(BAD_INPUT, f"'{name}' is not a point of the {size}×{size} board, nor 'pass'")
-    return from_gtp(name, size)
+    return point
 
 
 def play_line(state: GameState, line: Iterable[str]) -> GameState:

@@ -30,6 +30,7 @@ NEIGHBOURS, DIAGONALS, SPARE, CELL, SETS = range(5)
 # Places in SETS. The owner's stones cannot be captured on SHELTERED, nor the attacker's on FRAMED.
 # On APPROACHES, which a survey leaves empty, the moves that prepare an atari are tried too.
 ALL, OWN, OPPOSING, TARGET, FRAMED, SHELTERED, EXITS, EYE_SPACE, EMPTIES, APPROACHES = range(10)
+BLOCKS = 10  # The nodes that stand for several stones, other than the target. For `strict` alone.
 
 _LARGE_STRING, _POCKET = 7, 6
 

@@ -11,6 +11,8 @@ from kosumi.engine.tactics.findings import new_findings
 from kosumi.engine.tactics.goals import new_bench
 from kosumi.engine.tactics.survey import THOROUGH, prepare
 
+Cells = set[int]
+
 _REACHES = (16, 13, 11, 9, 6, 4, 2, 0)
 _POCKET = 6  # The most empty points of a dead end that is taken in whole.
 _SHORT_OF_BREATH = 4  # The most liberties of an attacking string that may lose a race.
@@ -26,20 +28,38 @@ def _build(grid: Array, area: Array, stone: int) -> bool:
     return a.build(grid, area, grid[g.BOARD, stone], stone)
 
 
+def beside(cells: Cells) -> Cells:
+    return {cell + side for cell in cells for side in g.SIDES} - cells
+
+
 class Enclosures:
+    """Chooses and builds areas in one position."""
+
     def __init__(self, position: Array, size: int) -> None:
         bench = new_bench(1)
         prepare(bench, g.bordered(position, size), THOROUGH.string_nodes, new_findings())
         self._grid, self._size = bench.grid, size
         self._board: list[int] = bench.grid[g.BOARD].tolist()
+        self._cells = [
+            set(np.flatnonzero(bench.grid[g.BOARD] == color).tolist()) for color in range(g.BORDER)
+        ]
 
     def around(self, point: int, reach: int) -> Array | None:
         """The area of the string at `point`, unless it has too many nodes."""
-        grid, stone = self._grid, int(g.cells_of(self._size)[point])
-        _surround(grid, stone, reach)
-        inside = set(np.flatnonzero(grid[g.INSIDE]).tolist())
+        return self.area(point, self.cells_around(point, reach))
+
+    def cells_around(self, point: int, reach: int) -> Cells:
+        stone = int(g.cells_of(self._size)[point])
+        _surround(self._grid, stone, reach)
+        inside = set(np.flatnonzero(self._grid[g.INSIDE]).tolist())
         self._take_in_friends(inside, self._board[stone])
         self._take_in_rivals(inside, self._board[stone])
+        return inside
+
+    def area(self, point: int, inside: Cells) -> Array | None:
+        """Of these cells, which hold only whole strings."""
+        grid, stone = self._grid, int(g.cells_of(self._size)[point])
+        grid[g.INSIDE] = 0
         grid[g.INSIDE, list(inside)] = 1
         area = np.zeros((t.WALLED_CORNERS + 1, 64), np.int64)
         if not _build(grid, area, stone):
@@ -64,41 +84,66 @@ class Enclosures:
                 return area, reach / _REACHES[0]
         return None, 0
 
-    def _take_in_friends(self, inside: set[int], owner: int) -> None:
+    def nodes_beside(self, cells: Cells) -> int:
+        """The nodes of the latest area that are, or that touch, any of these cells."""
+        cells = {cell for cell in cells if self._board[cell] != g.BORDER}
+        nodes = set(self._grid[g.NODE, list(cells | beside(cells))].tolist())
+        return sum(1 << node for node in nodes if node >= 0)
+
+    def cells_in(self, nodes: int) -> Cells:
+        """Of these nodes of the latest area."""
+        numbers = enumerate(self._grid[g.NODE].tolist())
+        return {cell for cell, node in numbers if node >= 0 and nodes >> node & 1}
+
+    def whole(self, cells: Cells) -> Cells:
+        """Those that are on the board, and the rest of their strings."""
+        strings = (s for color in (BLACK, WHITE) for s in self.strings(color) if s & cells)
+        return (cells & self._cells[EMPTY]).union(*strings)
+
+    def cells_of(self, color: int) -> Cells:
+        return self._cells[color]
+
+    def unconditional(self, color: int) -> Cells:
+        """The stones that pass Benson's test."""
+        return {cell for cell in self._cells[color] if self._grid[g.SAFE, cell]}
+
+    def strings(self, color: int) -> list[Cells]:
+        found: dict[int, Cells] = {}
+        for cell in sorted(self._cells[color]):
+            found.setdefault(int(self._grid[g.STRING, cell]), set()).add(cell)
+        return list(found.values())
+
+    def _take_in_friends(self, inside: Cells, owner: int) -> None:
         """A dead end, or a friend that can be captured, is no way out."""
         seen = set(inside)
-        for cell in sorted(self._beside(inside)):
+        for cell in sorted(beside(inside)):
             if self._board[cell] in (EMPTY, owner) and cell not in seen:
-                pocket = self._spread(cell, (EMPTY, owner), inside)
+                pocket = self.spread({cell}, (EMPTY, owner), inside)
                 seen |= pocket
                 if sum(self._board[there] == EMPTY for there in pocket) <= _POCKET:
                     inside |= pocket
-        for cell in sorted(self._beside(inside)):
+        for cell in sorted(beside(inside)):
             if self._board[cell] == owner and self._grid[g.VULNERABLE, cell]:
-                string = self._spread(cell, (owner,), set())
-                inside |= string | self._liberties(string)
+                string = self.spread({cell}, (owner,), set())
+                inside |= string | self.liberties(string)
 
-    def _take_in_rivals(self, inside: set[int], owner: int) -> None:
+    def _take_in_rivals(self, inside: Cells, owner: int) -> None:
         """A small attacking string that breathes in the area is no wall."""
         grid, attacker = self._grid, BLACK + WHITE - owner
-        for cell in sorted(self._beside({c for c in inside if self._board[c] == owner})):
+        for cell in sorted(beside({c for c in inside if self._board[c] == owner})):
             is_short = grid[g.FREEDOM, cell] <= _SHORT_OF_BREATH and grid[g.SIZE, cell] <= _POCKET
             if self._board[cell] == attacker and is_short and cell not in inside:
-                string = self._spread(cell, (attacker,), set())
-                if len(self._liberties(string) - inside) <= 1:
-                    inside |= string | self._liberties(string)
+                string = self.spread({cell}, (attacker,), set())
+                if len(self.liberties(string) - inside) <= 1:
+                    inside |= string | self.liberties(string)
 
-    def _beside(self, cells: set[int]) -> set[int]:
-        return {cell + side for cell in cells for side in g.SIDES} - cells
+    def liberties(self, string: Cells) -> Cells:
+        return beside(string) & self._cells[EMPTY]
 
-    def _liberties(self, string: set[int]) -> set[int]:
-        return {cell for cell in self._beside(string) if self._board[cell] == EMPTY}
-
-    def _spread(self, start: int, colors: tuple[int, ...], barred: set[int]) -> set[int]:
-        reached, latest = {start}, {start}
+    def spread(self, start: Cells, colors: tuple[int, ...], barred: Cells) -> Cells:
+        """What is reached from `start` over cells of these colours."""
+        reached, latest = set(start), start
         while latest:
-            latest = {
-                c for c in self._beside(latest) - reached - barred if self._board[c] in colors
-            }
+            latest = {c for c in beside(latest) - reached - barred if self._board[c] in colors}
             reached |= latest
         return reached

@@ -84,7 +84,7 @@ def place(area: Array, mover: int, other: int, node: int, is_owner: bool) -> tup
 
 
 @inner
-def _living_nodes(area: Array, own: int, empty: int, takes_seki: bool) -> int:
+def living_nodes(area: Array, own: int, empty: int, takes_seki: bool) -> int:
     """The strings and regions by which the target passes Benson's test, if it does. A small region
     with one wall is vital too, though with opposing stones in it, it may give only seki."""
     rest, alive = area[SETS, ALL] & ~own, own
@@ -113,7 +113,7 @@ def _living_nodes(area: Array, own: int, empty: int, takes_seki: bool) -> int:
 
 
 @inner
-def _unspoilt(area: Array, nodes: int, spoilers: int) -> int:
+def unspoilt(area: Array, nodes: int, spoilers: int) -> int:
     """The nodes that are not false eyes with the attacker on `spoilers`."""
     kept = 0
     while nodes:
@@ -127,7 +127,7 @@ def _unspoilt(area: Array, nodes: int, spoilers: int) -> int:
 def _finished_eyes(area: Array, own: int, empty: int) -> int:
     rest = area[SETS, ALL] & ~own
     outside = flood(area, rest & area[SETS, FRAMED], rest)[0]
-    seeds, count = _unspoilt(area, rest & ~outside & area[SETS, EYE_SPACE], outside), 0
+    seeds, count = unspoilt(area, rest & ~outside & area[SETS, EYE_SPACE], outside), 0
     while seeds:
         region, walls = flood(area, seeds & -seeds, rest)
         seeds &= ~region
@@ -152,7 +152,7 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
     if goal <= LIFE_BASE:
         if _finished_eyes(area, own, empty) > goal:
             return WON, sets[ALL], 0
-        room = _unspoilt(area, interior & ~own & sets[EYE_SPACE], frame)
+        room = unspoilt(area, interior & ~own & sets[EYE_SPACE], frame)
         is_lost = not room or (goal == LIFE_BASE and _is_one_eye(area, room, opposing))
         near = room | around(area, NEIGHBOURS, room) | around(area, DIAGONALS, room)
         return LOST if is_lost else OPEN, room, near & empty
@@ -163,7 +163,7 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
     exits = sets[EXITS] & ~frame if goal != LIFE else 0
     if target & exits and size(liberties & empty) > 1:
         return WON, target | (liberties & empty), 0
-    living = _living_nodes(area, own, empty, goal != TWO_EYES)
+    living = living_nodes(area, own, empty, goal != TWO_EYES)
     if living:
         return WON, living, 0
     ground, rim = flood(area, target, interior)
@@ -183,7 +183,7 @@ def judge(area: Array, own: int, opposing: int, goal: int, is_owner: bool) -> tu
             room |= string
         scarce |= edge * (size(edge & empty) <= 2)
         wanted |= edge & liberties
-    room = _unspoilt(area, room, frame)
+    room = unspoilt(area, room, frame)
     way_out = exits & (ground | rim | beyond) and touched & empty
     if not way_out and _is_one_eye(area, room, opposing):
         return LOST, 0, 0

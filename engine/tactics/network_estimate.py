@@ -3,7 +3,7 @@ counts is who is expected to own its stones. The result is only ever an estimate
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,13 +12,16 @@ from kosumi.engine import board
 from kosumi.engine.points import EMPTY, PASS
 from kosumi.engine.tactics.solution import LONGEST_LINE, TRIES_SHOWN, Variation
 
-if TYPE_CHECKING:
-    from kosumi.engine.network.runtime import Network
-
 _KOMI = 7.5  # Ownership hardly depends on it.
 _STEPS = 3  # From the group, or one fewer from a move of the line.
 _WIDTH, _TEMPERATURE, _PASS_PRIOR = 14, 1.5, 0.02
 _EXPLORATION, _UNTRIED = 0.8, 0.85
+
+
+class Evaluator(Protocol):
+    """A network, whose outputs have a `policy` and an `ownership` for the side to play."""
+
+    def evaluate(self, positions: Array, size: int, komi: float) -> Any: ...
 
 
 @dataclass
@@ -34,20 +37,17 @@ class _Node:
     untried: list[tuple[float, int]] = field(default_factory=list)  # The likeliest is last.
 
 
-class Skirmish:
-    def __init__(
-        self, network: "Network", position: Array, size: int, point: int, to_play: int
-    ) -> None:
-        self._network, self._size, self._owner = network, size, int(position[point])
+class NetworkEstimate:
+    """A search for the string at `point`, with the side that is to play in `start`."""
+
+    def __init__(self, network: Evaluator, start: Array, size: int, point: int) -> None:
+        self._network, self._size, self._owner = network, size, int(start[point])
         self._neighbours, self._work = board.neighbour_table(size), board.new_work(size)
-        start = position.copy()
-        if start[board.TO_PLAY] != to_play:
-            start[board.TO_PLAY], start[board.KO] = to_play, board.NO_POINT
         stones = start[: size * size]
-        self._target = self._spread(np.arange(size * size) == point, stones == self._owner, size**2)
-        linked = self._spread(self._target, stones == EMPTY, 2)
-        group = self._spread(linked, stones == self._owner, size**2) & (stones == self._owner)
-        self._root = _Node(start, self._spread(group, stones >= 0, _STEPS), PASS, 1.0)
+        self._target = board.spread(np.arange(size * size) == point, stones == self._owner, size)
+        linked = board.spread(self._target, stones == EMPTY, size, 2)
+        group = board.spread(linked, stones == self._owner, size) & (stones == self._owner)
+        self._root = _Node(start, board.spread(group, stones >= 0, size, _STEPS), PASS, 1.0)
         self._assess(self._root)
 
     @property
@@ -103,7 +103,7 @@ class Skirmish:
             color = int(after[board.TO_PLAY])
             if board.play(after, self._neighbours, color, move, self._work) == board.LEGAL:
                 stone = np.arange(self._size**2) == move
-                near = node.near | self._spread(stone, ~stone, _STEPS - 1)
+                near = node.near | board.spread(stone, ~stone, self._size, _STEPS - 1)
                 node.tried.append(_Node(after, near, move, prior))
                 return node.tried[-1]
         return node.tried[scores.index(best)] if scores else None
@@ -121,11 +121,3 @@ class Skirmish:
         priors = np.exp(logits - logits.max(initial=-1e9))
         likeliest = sorted(zip((priors / priors.sum()).tolist(), moves.tolist(), strict=True))
         node.untried = sorted([*likeliest[-_WIDTH:], (_PASS_PRIOR, PASS)])
-
-    def _spread(self, points: Array, through: Array, steps: int) -> Array:
-        for _ in range(steps):
-            wider = points | (np.append(points, False)[self._neighbours].any(axis=1) & through)
-            if (wider == points).all():
-                break
-            points = wider
-        return points

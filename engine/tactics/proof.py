@@ -7,26 +7,29 @@ them; so a bent four in the corner is dead.
 
 Where the owner wins, a state has a *zone*: the nodes on which that proof depends. If an attack
 fails without touching its own zone, then so does every other attack outside that zone.
+
+For the goals of `strict` it is the claimant's wins that have zones. The other side's threats never
+run out, and a line that repeats itself or grows too long goes against the claimant.
 """
 
 import numpy as np
 
 from kosumi.base.jit import Array, inner, lean
-from kosumi.engine.tactics.area import NEIGHBOURS
+from kosumi.engine.tactics.area import ALL, NEIGHBOURS, SETS
 from kosumi.engine.tactics.local import (
+    ESCAPE,
     LIFE,
     LIFE_BASE,
     OPEN,
-    TWO_EYES,
     WON,
     around,
     first,
     flood,
-    judge,
     place,
     size,
 )
 from kosumi.engine.tactics.reader import FAILS, SUCCEEDS, UNDECIDED
+from kosumi.engine.tactics.strict import SURE_LIFE, SURE_NO_EYES, closed_zone, verdict
 
 PASS = 63
 # The flags of a state, and above them the threats that are left.
@@ -65,7 +68,7 @@ def allowed(moves: int, ko: int, flags: int, goal: int) -> int:
     is_owner = flags & OWNER_MOVES != 0
     if is_owner != (flags & OWNER_IS_MASTER != 0) or flags < THREAT:
         moves &= ~ko
-    return moves | (ko != 0 or is_owner or goal <= TWO_EYES) << PASS
+    return moves | (ko != 0 or is_owner or not LIFE <= goal <= ESCAPE) << PASS
 
 
 @inner
@@ -112,8 +115,12 @@ def _assess(area: Array, table: Array, state: Array, goal: int) -> None:
         state[PROOF], state[DISPROOF] = numbers >> 21 & 0x1FFFFF, numbers & 0x1FFFFF
         state[WORK], state[ZONE] = numbers >> 42, table[at, 2]
         return
-    outcome, room, _ = judge(area, state[OWN], state[OPPOSING], goal, True)
+    outcome, room, _ = verdict(area, state[OWN], state[OPPOSING], goal, True)
     if outcome != OPEN:
+        if goal == SURE_LIFE:
+            room = closed_zone(area, state[OWN], state[OPPOSING], room, True)
+        elif goal > SURE_LIFE:
+            room = closed_zone(area, state[OPPOSING], state[OWN], room, False)
         _settle(state, outcome == WON, room)
         return
     # Room for eyes makes killing hard. Living is easy where that room is already divided.
@@ -134,7 +141,7 @@ def expand(area: Array, stack: Array, table: Array, depth: int, goal: int, salt:
     own, opposing, ko = level[ROOT, OWN], level[ROOT, OPPOSING], level[ROOT, KO]
     flags, count = level[ROOT, FLAGS], 0
     is_owner = flags & OWNER_MOVES != 0
-    _, room, moves = judge(area, own, opposing, goal, is_owner)
+    _, room, moves = verdict(area, own, opposing, goal, is_owner)
     moves = allowed(moves, ko, flags, goal)
     while moves:
         node, child = first(moves), level[count]
@@ -147,12 +154,18 @@ def expand(area: Array, stack: Array, table: Array, depth: int, goal: int, salt:
         )
         if node != PASS and not child[OWN] | child[OPPOSING]:
             continue
+        is_strict, is_claimant = goal > ESCAPE, is_owner == (goal == SURE_LIFE)
+        child[FLAGS] += THREAT * (ko >> node & 1) * (is_strict and not is_claimant)
         child[MOVE], child[KEY], child[WORK] = node, _key(child, salt), 0
-        has_stalled = child[FLAGS] & flags & PASSED != 0 or depth == _DEEPEST - 1
+        # An attacker that has passed may go on once the owner, by passing, has lost its threats.
+        is_over = child[FLAGS] & flags & PASSED != 0 and not (is_strict and is_owner)
+        has_stalled = depth == _DEEPEST - 1
         for earlier in range(depth - 3, -1, -2):
             has_stalled = has_stalled or stack[earlier, ROOT, KEY] == child[KEY]
-        if has_stalled:
-            _settle(child, goal >= LIFE, -1)
+        if is_over:
+            _settle(child, goal >= LIFE and goal != SURE_NO_EYES, -1)
+        elif has_stalled:
+            _settle(child, goal >= LIFE and goal != SURE_LIFE, -1)
         else:
             _assess(area, table, child, goal)
         count += 1
@@ -163,19 +176,34 @@ def expand(area: Array, stack: Array, table: Array, depth: int, goal: int, salt:
 
 
 @inner
-def _dismiss_idle_attacks(level: Array) -> None:
-    count, own = level[_FRAME, CHILDREN], level[ROOT, OWN]
+def _dismiss_idle_moves(level: Array, side: int) -> None:
+    """`side` is OWN or OPPOSING: the stones of the player who waits, and whose wins have zones."""
+    count, stones = level[_FRAME, CHILDREN], level[ROOT, side]
     for i in range(count):
-        if level[i, PROOF] == 0 and _is_idle(level[i], own, level[i, ZONE]):
+        if level[i, PROOF] == 0 and _is_idle(level[i], side, stones, level[i, ZONE]):
             for j in range(count):
-                if level[j, PROOF] and _is_idle(level[j], own, level[i, ZONE]):
-                    _settle(level[j], True, level[i, ZONE])
+                if level[j, PROOF] and _is_idle(level[j], side, stones, level[i, ZONE]):
+                    _settle(level[j], side == OWN, level[i, ZONE])
 
 
 @inner
-def _is_idle(child: Array, own: int, zone: int) -> bool:
+def _is_idle(child: Array, side: int, stones: int, zone: int) -> bool:
     is_outside: bool = child[MOVE] != PASS and not zone >> child[MOVE] & 1
-    return is_outside and child[OWN] == own
+    return is_outside and child[side] == stones
+
+
+@inner
+def _strict_zone(area: Array, level: Array, best: int, side: int) -> int:
+    """Of a state that the claimant, whose stones are `side`, wins: by child `best` on its turn."""
+    root, other = level[ROOT], OWN + OPPOSING - side
+    zone, untried = root[KO], area[SETS, ALL] & ~(root[OWN] | root[OPPOSING])
+    moves = (root[FLAGS] & OWNER_MOVES != 0) == (side == OWN)
+    for i in range(best if moves else 0, best + 1 if moves else level[_FRAME, CHILDREN]):
+        zone |= level[i, ZONE] | (level[i, side] ^ root[side]) | (root[other] & ~level[i, other])
+        untried &= ~(1 << level[i, MOVE])
+    if not moves:  # A suicide must stay one.
+        zone |= around(area, NEIGHBOURS, untried & zone)
+    return closed_zone(area, root[side], root[other], zone, side == OWN)
 
 
 @inner
@@ -202,11 +230,12 @@ def prove(
     its way (else PASS) and the states expanded. `salt` tells one search's states from another's."""
     root = stack[0, ROOT]
     root[KEY], root[WORK] = _key(root, salt), 0
-    outcome = judge(area, root[OWN], root[OPPOSING], goal, True)[0]
+    outcome, root[ZONE], _ = verdict(area, root[OWN], root[OPPOSING], goal, True)
     if outcome != OPEN:
         return SUCCEEDS if outcome == WON else FAILS, PASS, 0
     stack[0, _FRAME, _MOST_PROOF] = stack[0, _FRAME, _MOST_DISPROOF] = _ENDLESS
     depth, spent, is_new = 0, 0, True
+    side = OPPOSING if goal > SURE_LIFE else OWN
     while True:
         level = stack[depth]
         state, frame = level[ROOT], level[_FRAME]
@@ -215,8 +244,8 @@ def prove(
             spent += 1
             expand(area, stack, table, depth, goal, salt)
         is_owner = state[FLAGS] & OWNER_MOVES != 0
-        if not is_owner:
-            _dismiss_idle_attacks(level)
+        if is_owner == (side == OPPOSING):
+            _dismiss_idle_moves(level, side)
         best, least, second, greatest, unsolved = 0, _ENDLESS, _ENDLESS, 0, 0
         for i in range(frame[CHILDREN]):
             if level[i, PROOF]:
@@ -241,7 +270,10 @@ def prove(
             continue
         state[WORK] += spent - frame[_BEGUN]
         owner_wins = (least if is_owner else state[DISPROOF]) == 0
-        state[ZONE] = _zone(area, level, best) if owner_wins else 0
+        if goal <= ESCAPE:
+            state[ZONE] = _zone(area, level, best) if owner_wins else 0
+        elif (least if is_owner == (side == OWN) else state[DISPROOF]) == 0:
+            state[ZONE] = _strict_zone(area, level, best, side)
         _store(table, state)
         if depth == 0:
             return SUCCEEDS if owner_wins else FAILS, PASS if least else level[best, MOVE], spent

@@ -14,12 +14,16 @@ class Variation:
 
 @dataclass(frozen=True)
 class Solution:
-    """`status` is alive, dead, ko, seki or unknown, and is an estimate unless it `is_proven`. The
-    first of `variations` is the main line."""
+    """`status` is alive, dead, ko, seki or unknown. The first of `variations` is the main line.
+
+    It `is_read_out` if the search of the group's area reached the end of every line, and is still
+    an estimate unless it `is_proven` on the whole board.
+    """
 
     status: str
     succeeds: bool
     variations: list[Variation]
+    is_read_out: bool = False
     is_proven: bool = False
 
     @property

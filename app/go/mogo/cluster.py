@@ -51,9 +51,8 @@ class _Cluster:
             self._actors = []
             silence = f"no worker answered for {self._timeout:g} s"
             why = silence if isinstance(problem, TimeoutError) else repr(problem)[:200]
-            raise error(
-                Code.WORKERS_FAILED, self._address, f"the cluster cannot go on: {why}"
-            ) from None
+            cause = f"the cluster cannot go on: {why}"
+            raise error(Code.WORKERS_FAILED, self._address, cause) from None
 
 
 def cluster_team(address: str, knowledge: Array, timeout: float) -> Team:

@@ -38,9 +38,8 @@ class GtpClient:
         try:
             words = split_command(command) if isinstance(command, str) else list(command)
         except ValueError as problem:
-            raise error(
-                Code.BAD_OPTION, str(command), f"cannot read the command: {problem}"
-            ) from None
+            cause = f"cannot read the command: {problem}"
+            raise error(Code.BAD_OPTION, str(command), cause) from None
         if not words:
             raise error(Code.BAD_OPTION, '""', "the command is empty")
         self.command, self._timeout = shlex.join(words), timeout

@@ -28,7 +28,6 @@ _RELATIONS = {
     "resign": "",
 }
 PLAY_RULES = Contract("play", _RELATIONS)
-load_conduct = PLAY_RULES.load
 
 
 def for_mover(color: int, win_rate: float, lead: float) -> tuple[float, float]:

@@ -142,9 +142,8 @@ def _earlier(file: Path, conditions: str, opening: Moves) -> tuple[Ending, Moves
     its_conditions, _, how = game.header.get("GC", "").rpartition(_HOW)
     moves, result = tuple((move.color, move.point) for move in game.moves), game.header.get("RE")
     if its_conditions != conditions or moves[: len(opening)] != opening or not result:
-        raise error(
-            Code.WOULD_OVERWRITE, file, "this is not a game of this match", "choose another --out"
-        )
+        cause = "this is not a game of this match"
+        raise error(Code.WOULD_OVERWRITE, file, cause, "choose another --out")
     return Ending(result, how), moves
 
 
@@ -172,9 +171,8 @@ def read_openings(path: Path, size: int, length: int, count: int) -> list[Moves]
 
     if openings := list(islice(distinct(), count)):
         return openings
-    raise error(
-        Code.TOO_LITTLE_DATA, path, f"it has no even game of size {size} with {length} legal moves"
-    )
+    cause = f"it has no even game of size {size} with {length} legal moves"
+    raise error(Code.TOO_LITTLE_DATA, path, cause)
 
 
 def _opening(game: Game, length: int) -> Moves:

@@ -5,29 +5,17 @@ from itertools import chain, takewhile
 from typing import Self
 
 import numpy as np
-from sgfmill import sgf
+from sgfmill.sgf import Sgf_game
 
 from kosumi.base.jit import Array
-from kosumi.engine import board
-from kosumi.engine.game_rules import (
-    CHINESE,
-    POSITIONAL,
-    SITUATIONAL,
-    GameRules,
-    handicap_stones,
-    star_points,
-)
+from kosumi.engine import board, game_rules
+from kosumi.engine.game_rules import CHINESE, POSITIONAL, SITUATIONAL, GameRules
 from kosumi.engine.limits import MAX_MOVES
-from kosumi.engine.points import BLACK, COLOR_NAMES, EMPTY, PASS, WHITE
-from kosumi.engine.records.game import Game
-from kosumi.engine.replay import MAX_SIZE, play_steps, step_array
+from kosumi.engine.points import BLACK, COLOR_NAMES, EMPTY, PASS, WHITE, sgf
+from kosumi.engine.records.game import Game, set_up
+from kosumi.engine.replay import BROKEN_RULES, replay
 from kosumi.engine.thinking import Question
 
-_BROKEN_RULES = {
-    board.OCCUPIED: "there is already a stone on that point",
-    board.SUICIDE: "the stones would have no liberty",
-    board.RETAKES_KO: "it retakes a ko at once",
-}
 _REPEATS = "it repeats an earlier position"
 
 
@@ -42,7 +30,7 @@ def other(color: int) -> int:
 def fixed_handicap(size: int, count: int) -> list[int]:
     """The points that GTP prescribes, or none if it has no such handicap for the size."""
     most = 0 if size < 7 else 4 if size == 7 or size % 2 == 0 else 9
-    return star_points(size, count) if 2 <= count <= most else []
+    return game_rules.star_points(size, count) if 2 <= count <= most else []
 
 
 def free_handicap(size: int, count: int) -> list[int]:
@@ -72,19 +60,9 @@ class GameState:
     @classmethod
     def from_game(cls, game: Game, until: int | None = None) -> Self:
         """The game after `until` moves, or all. A record may break superko. Raises KosumiError."""
-        moves, size = game.moves[:until], game.size
-        if size != game.rows or not 2 <= size <= MAX_SIZE or len(moves) > MAX_MOVES:
-            cause = f"only square boards up to {MAX_SIZE}, and {MAX_MOVES} moves, can be played"
-            raise game.source.error(game.root.offset, cause)
-        state = cls(size, game.komi, game.rules)
-        positions = np.tile(board.empty_position(size, game.first_player), (len(moves) + 1, 1))
-        number, verdict = play_steps(
-            step_array(game), state._neighbours, game.allows_suicide, positions, state._work
-        )
-        if number:
-            cause = f"move {number} is illegal: {_BROKEN_RULES[verdict]}"
-            raise game.source.error(moves[number - 1].node.offset, cause)
-        state.positions, state.moves = list(positions), [(m.color, m.point) for m in moves]
+        moves, state = game.moves[:until], cls(game.size, game.komi, game.rules)
+        state.positions = list(replay(game, len(moves), least_size=2))
+        state.moves = [(move.color, move.point) for move in moves]
         state._setup = [step[:3] for step in takewhile(lambda step: not step.is_move, game.steps)]
         return state
 
@@ -114,7 +92,8 @@ class GameState:
 
     @property
     def handicap(self) -> int:
-        return handicap_stones(chain(self._setup, ((True, *move) for move in self.moves)))
+        moves = ((True, *move) for move in self.moves)
+        return game_rules.handicap_stones(chain(self._setup, moves))
 
     @property
     def area_komi(self) -> float:
@@ -148,7 +127,7 @@ class GameState:
         after, verdict = self._after(self.position, color, point)
         was_played = after[board.MOVE] > self.position[board.MOVE]
         if verdict != board.LEGAL and not (was_played and self.rules.allows_suicide):
-            raise IllegalMove(_BROKEN_RULES[verdict])
+            raise IllegalMove(BROKEN_RULES[verdict])
         if point != PASS and self._picture(after) in self._barred(color):
             raise IllegalMove(_REPEATS)
         self.positions.append(after)
@@ -198,12 +177,7 @@ class GameState:
         """Each point's colour once the dead are removed: EMPTY where both colours reach it."""
         owners = self.stones.copy()
         owners[list(dead)] = EMPTY
-        is_vacant, reach = owners == EMPTY, {}
-        for color in (BLACK, WHITE):
-            reached = np.append(owners == color, False)  # The extra place is NO_POINT's.
-            while (new := is_vacant & ~reached[:-1] & reached[self._neighbours].any(axis=1)).any():
-                reached[:-1] |= new
-            reach[color] = reached[:-1]
+        reach = {c: board.spread(owners == c, owners == EMPTY, self.size) for c in (BLACK, WHITE)}
         for color in (BLACK, WHITE):
             owners[reach[color] & ~reach[other(color)]] = color
         return owners
@@ -212,7 +186,8 @@ class GameState:
         """Black's lead."""
         owners = self.owners(dead)
         if not self.rules.by_area:
-            owners[self._eyes_in_seki(dead)] = EMPTY
+            is_vacant, in_seki = self.stones == EMPTY, np.isin(range(self.size**2), self.seki(dead))
+            owners[board.spread(in_seki, is_vacant, self.size) & is_vacant] = EMPTY
         lead = int((owners == BLACK).sum() - (owners == WHITE).sum())
         if self.rules.by_area:
             return lead - self.area_komi
@@ -221,22 +196,13 @@ class GameState:
         taken = self.captures
         return lead - on_board + taken[BLACK] - taken[WHITE] - self.komi
 
-    def _eyes_in_seki(self, dead: Collection[int]) -> Array:
-        reached = np.zeros(self.size**2 + 1, np.bool_)  # The extra place is NO_POINT's.
-        reached[self.seki(dead)] = True
-        is_vacant = self.stones == EMPTY
-        while (new := is_vacant & ~reached[:-1] & reached[self._neighbours].any(axis=1)).any():
-            reached[:-1] |= new
-        eyes: Array = reached[:-1] & is_vacant
-        return eyes
-
     def result(self, dead: Collection[int] = ()) -> str:
         lead = self.score(dead)
         return f"{'B' if lead > 0 else 'W'}+{abs(lead):g}" if lead else "0"
 
     def sgf(self, header: Mapping[str, str] | None = None) -> bytes:
         """The record, with the header's text properties, such as PB and RE."""
-        record = sgf.Sgf_game(self.size)
+        record = Sgf_game(self.size)
         root, points = record.get_root(), self.size**2
         root.set("KM", self.komi)
         root.set("RU", self.rules.name)
@@ -249,16 +215,11 @@ class GameState:
             changed = np.flatnonzero(position[:points] != expected[:points]).tolist()
             if changed:
                 node = record.extend_main_sequence() if position[board.MOVE] else root
-                node.set_setup_stones(
-                    *(
-                        [self._cell(point) for point in changed if position[point] == color]
-                        for color in (BLACK, WHITE, EMPTY)
-                    )
-                )
+                set_up(node, position, self.size, changed)
             if move:
                 color, point = move
-                value = b"" if point == PASS else bytes(97 + n for n in divmod(point, self.size))
-                record.extend_main_sequence().set_raw(COLOR_NAMES[color], value[::-1])
+                value = sgf(point, self.size).encode()
+                record.extend_main_sequence().set_raw(COLOR_NAMES[color], value)
                 expected, _ = self._after(position, color, point)
         return bytes(record.serialise())
 
@@ -270,10 +231,6 @@ class GameState:
             if self.rules.ko == POSITIONAL
             or (self.rules.ko == SITUATIONAL and position[board.TO_PLAY] != mover)
         }
-
-    def _cell(self, point: int) -> tuple[int, int]:
-        row, column = divmod(point, self.size)
-        return self.size - 1 - row, column
 
     def _after(self, position: Array, color: int, point: int) -> tuple[Array, int]:
         after = position.copy()

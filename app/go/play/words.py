@@ -2,7 +2,7 @@
 
 import re
 
-from kosumi.engine.points import BLACK, GTP_COLUMNS, PASS, WHITE, from_gtp
+from kosumi.engine.points import BLACK, WHITE, point_named
 
 COLORS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
 _LARGEST = 2**31 - 1
@@ -19,13 +19,10 @@ def color(word: str) -> int:
 
 
 def point(word: str, size: int, off_board: str = "illegal move") -> int:
-    if word.lower() == "pass":
-        return PASS
-    if not re.fullmatch("[A-HJ-Za-hj-z][0-9]{1,2}", word):
-        raise Failure(f"syntax error: {word[:20]} is not a point")
-    if GTP_COLUMNS.index(word[0].upper()) >= size or not 1 <= int(word[1:]) <= size:
-        raise Failure(off_board)
-    return from_gtp(word, size)
+    if (found := point_named(word, size)) is not None:
+        return found
+    is_name = re.fullmatch("[A-HJ-Za-hj-z][0-9]{1,2}", word)
+    raise Failure(off_board if is_name else f"syntax error: {word[:20]} is not a point")
 
 
 def whole(word: str) -> int:

@@ -63,11 +63,8 @@ def unpacked(context: Context, files: Files) -> Iterator[Game | KosumiError]:
             path.write_bytes(data)
             for found in find_records([path], megabytes):
                 if isinstance(found, KosumiError):
-                    yield error(
-                        found.first.code,
-                        name + found.first.place.file.removeprefix(str(path)),
-                        found.first.cause,
-                    )
+                    code, file = found.first.code, found.first.place.file.removeprefix(str(path))
+                    yield error(code, name + file, found.first.cause)
                     continue
                 if (room := room - len(found.data)) < 0:
                     cause = f"unpacked, it is over {_UNPACKED_TIMES} times --max-upload-mb"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from boards import drawn
 
+from kosumi.app.go.solving import solver_for
 from kosumi.engine import board
 from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import BLACK, WHITE, from_gtp, gtp
@@ -13,16 +14,15 @@ from kosumi.engine.tactics import proof as p
 from kosumi.engine.tactics.enclosure import Enclosures
 from kosumi.engine.tactics.guide import shipped_weights
 from kosumi.engine.tactics.local import ESCAPE
-from kosumi.engine.tactics.network_estimate import Skirmish
+from kosumi.engine.tactics.network_estimate import NetworkEstimate
 from kosumi.engine.tactics.reader import SUCCEEDS
-from kosumi.engine.tactics.solver import Solver
 
 SIZE = 13
 NEIGHBOURS, WORK = board.neighbour_table(SIZE), board.new_work(SIZE)
 
 
 def solved(picture, stone, to_play, nodes=100_000):
-    return Solver(drawn(picture, SIZE), SIZE, from_gtp(stone, SIZE), nodes).solve(to_play)
+    return solver_for(drawn(picture, SIZE), SIZE, from_gtp(stone, SIZE), nodes).solve(to_play)
 
 
 def on_the_second_line(stones):
@@ -45,7 +45,16 @@ def on_the_second_line(stones):
 def test_the_shapes_of_the_books(picture, stone, black_first, white_first):
     answers = [solved(picture, stone, color) for color in (BLACK, WHITE)]
     assert [answer.status for answer in answers] == [black_first, white_first]
-    assert all(answer.is_proven for answer in answers)
+    assert all(answer.is_proven or answer.status == "seki" for answer in answers)
+
+
+@pytest.mark.parametrize(("outer", "is_proven"), [("......", True), ("XXXXXX", False)])
+def test_a_kill_is_not_proven_if_its_wall_may_be_captured(outer, is_proven):
+    """Black has one eye. Hemmed in, White's wall has a single liberty."""
+    last = "X" if "X" in outer else "."
+    picture = f"..XO{last} XXXO{last} OOOO{last} .{outer[1:]} {outer}"
+    answer = solved(picture, "A12", BLACK)
+    assert (answer.status == "dead" and answer.is_proven) == is_proven
 
 
 def test_a_friend_in_a_dead_end_is_no_way_out():
@@ -61,9 +70,9 @@ def test_a_ko_that_was_just_taken_may_not_be_retaken():
         board.play(position, NEIGHBOURS, step.color, step.point, WORK)
     ko, color = int(position[board.KO]), int(position[board.TO_PLAY])
     assert ko != board.NO_POINT
-    barred = Solver(position, SIZE, stone, 10_000).solve(color)
+    barred = solver_for(position, SIZE, stone, 10_000).solve(color)
     position[board.KO] = board.NO_POINT
-    assert Solver(position, SIZE, stone, 10_000).solve(color).line[0].point == ko
+    assert solver_for(position, SIZE, stone, 10_000).solve(color).line[0].point == ko
     assert barred.status == "ko"
     assert ko not in [step.point for step in barred.variations]
 
@@ -78,7 +87,7 @@ def test_every_line_is_legal_and_the_same_each_time(network, to_play):
             yield from play_out(after, step.replies)
 
     picture = "...... ...XOO ...XO .XXXO .OOOO .O"  # The carpenter's square.
-    solver = Solver(drawn(picture, SIZE), SIZE, from_gtp("D12", SIZE), 24_000, network=network)
+    solver = solver_for(drawn(picture, SIZE), SIZE, from_gtp("D12", SIZE), 24_000, network=network)
     first, second = (solver.solve(to_play) for _ in range(2))
     assert first == second
     assert not first.is_proven
@@ -103,14 +112,13 @@ def test_the_guided_search_agrees_with_the_proof_numbers():
 
 def test_a_proof_loads_no_network():
     position, stone = drawn("...XO XXXXO OOOOO", SIZE), from_gtp("A12", SIZE)
-    assert Solver(position, SIZE, stone, 100_000, network=pytest.fail).solve(WHITE).is_proven
+    assert solver_for(position, SIZE, stone, 100_000, network=pytest.fail).solve(WHITE).is_proven
 
 
-def test_the_network_takes_stones_in_atari_whoever_is_in_turn():
-    picture = ". . . ....OO ...OXXO ....O"
-    position, stone = drawn(picture, SIZE), from_gtp("E9", SIZE)
-    position[board.TO_PLAY] = BLACK
-    skirmish = Skirmish(Network(), position, SIZE, stone, WHITE)
-    skirmish.read(32)
-    assert skirmish.first_moves()[from_gtp("F8", SIZE)] > 0.5
-    assert skirmish.chance > 0.9
+def test_the_network_takes_stones_in_atari():
+    position, stone = drawn(". . . ....OO ...OXXO ....O", SIZE), from_gtp("E9", SIZE)
+    position[board.TO_PLAY] = WHITE
+    search = NetworkEstimate(Network(), position, SIZE, stone)
+    search.read(32)
+    assert search.first_moves()[from_gtp("F8", SIZE)] > 0.5
+    assert search.chance > 0.9

@@ -1,1 +1,0 @@
-from kosumi.app.go.mogo.cluster import cluster_team as cluster_team
