@@ -1,6 +1,6 @@
 """How well life is judged. Name the parts to run, or none for all:
 
-    python benchmarks/life_quality.py [dead] [calibration] [reasons] [player]
+    python benchmarks/life_quality.py [dead] [calibration] [player]
 
 They need `gnugo` and `katago` on the PATH. `calibration` draws docs/calibration.svg.
 """
@@ -25,12 +25,12 @@ from kosumi.app.go.play.state import GameState
 from kosumi.engine.board import neighbour_table
 from kosumi.engine.geometry import geometry
 from kosumi.engine.katago import position_query
-from kosumi.engine.points import BLACK, PASS, WHITE, from_gtp
+from kosumi.engine.points import BLACK, PASS, WHITE
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
 from kosumi.engine.tactics.survey import THOROUGH
 
-COUNTED_GAMES, MOVES_APART, REVIEWED_GAMES, PLAYED_GAMES = 60, 60, 150, 50
+COUNTED_GAMES, MOVES_APART, PLAYED_GAMES = 60, 60, 50
 
 
 def dead():
@@ -110,36 +110,6 @@ def _draw(names, degrees, survived):
     figure.savefig(ROOT / "docs" / "calibration.svg", metadata={"Date": None, "Creator": None})
 
 
-def reasons():
-    """Each mistake of over 10 points, against KataGo's view just before and after it."""
-    files = [file for file in held_back_games()[::7] if read_games(file)[0].size == 19]
-    count, named, agreed, losses = 0, 0, 0, []
-    for file in files[:REVIEWED_GAMES]:
-        [review], [game] = run(KOSUMI, "analyze", "--json", file).objects(), read_games(file)
-        big = [mistake for mistake in review["mistakes"] if mistake["loss"] > 10]
-        if not big:
-            continue
-        turns = sorted({mistake["number"] - back for mistake in big for back in (0, 1)})
-        query = position_query(step_array(game), 19, game.area_komi)
-        query |= {"analyzeTurns": turns, "maxVisits": 16, "includeOwnership": True}
-        with referee() as katago:
-            seen = {reply["turnNumber"]: reply for _, reply in katago.analyse([query])}
-        for mistake in big:
-            count += 1
-            before, after = (seen[mistake["number"] - back] for back in (1, 0))
-            sign = 1 if review["moves"][mistake["number"] - 1]["color"] == "B" else -1
-            losses.append(sign * (before["rootInfo"]["scoreLead"] - after["rootInfo"]["scoreLead"]))
-            if group := mistake["group"]:
-                points = [from_gtp(name, 19) for name in group["stones"]]
-                change = fmean(after["ownership"][p] - before["ownership"][p] for p in points)
-                named += 1
-                owner = 1 if group["color"] == "B" else -1
-                agreed += owner * change * (group["after"] - group["before"]) > 0
-    print(f"{count} mistakes of over 10 points: {named} name a group, KataGo agrees on {agreed}.")
-    print(f"Its own mean loss for them is {fmean(losses):.1f} points,", end=" ")
-    print(f"and a point or more in {fmean(loss >= 1 for loss in losses):.0%}")
-
-
 def player():
     """Random moves, but into no own eye. Every stone left on the board counts as alive."""
     leads = []
@@ -159,4 +129,4 @@ def player():
 
 
 if __name__ == "__main__":
-    run_parts(dead, calibration, reasons, player)
+    run_parts(dead, calibration, player)

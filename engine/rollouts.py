@@ -1,7 +1,6 @@
-"""Playing a game on from its last position, which settles fights that a short search leaves open.
+"""Playing on from a position: along a given line, or as the bare network would."""
 
-The sequels are short, since the bare network's own blunders soon outweigh what they show.
-"""
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,18 +11,25 @@ from kosumi.engine.points import PASS
 from kosumi.engine.search import Evaluator
 
 
+def after(position: Array, size: int, line: Iterable[int]) -> Array:
+    """The position once these points have been played in turn."""
+    end, neighbours, work = position.copy(), board.neighbour_table(size), board.new_work(size)
+    for point in line:
+        board.play(end, neighbours, int(end[board.TO_PLAY]), point, work)
+    return end
+
+
 def play_on(
     network: Evaluator,
     position: Array,
     size: int,
     komi: float,
-    games: int = 16,
-    length: int = 24,
-    temperature: float = 0.4,
+    games: int,
+    length: int,
+    temperature: float,
 ) -> tuple[float, float]:
     """Black's mean win rate and median lead along several sequels. Always the same ones."""
     positions, random = np.tile(position, (games, 1)), np.random.default_rng(0)
-    neighbours, work = board.neighbour_table(size), board.new_work(size)
     rates, leads = [], []
     for step in range(length):
         turns = (np.arange(games) + step) % 8
@@ -32,6 +38,5 @@ def play_on(
         leads.append(black_sign(positions) * lead)
         moves = (policy / temperature + random.gumbel(size=policy.shape)).argmax(1)
         for sequel, move in zip(positions, moves.tolist(), strict=True):
-            point = PASS if move == size * size else move
-            board.play(sequel, neighbours, int(sequel[board.TO_PLAY]), point, work)
+            sequel[:] = after(sequel, size, [PASS if move == size * size else move])
     return float(np.mean(rates)), float(np.median(leads))

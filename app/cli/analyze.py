@@ -9,13 +9,14 @@ import typer
 from kosumi.app.cli import engine_options, options, store_options
 from kosumi.app.cli.console import command, print_json, printable, progress, tell
 from kosumi.app.cli.games import each_file
-from kosumi.base.limits import DEFAULT_LIMITS
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.engine.limits import MAX_MOVES, MAX_RECORD_MB, MAX_VISITS
 
 if TYPE_CHECKING:
     from kosumi.app.go.analysis.review import Review
 
 
+@options.with_limits
 def analyze(
     games: Annotated[
         list[Path] | None,
@@ -76,11 +77,7 @@ def analyze(
     threads: options.Threads = None,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
     max_moves: options.MaxMoves = MAX_MOVES,
-    max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = DEFAULT_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = DEFAULT_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = DEFAULT_LIMITS.max_seconds,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Judge a game: who is ahead, what lives, where it was lost, and why."""
     if komi != komi:
@@ -100,7 +97,7 @@ def analyze(
         from kosumi.app.go.analysis.batch import Request, ReviewBatch
         from kosumi.app.go.analysis.ruleset import Ruleset
 
-        ruleset, show = Ruleset(rules, options.limits(locals())), _Presenter(out, json)
+        ruleset, show = Ruleset(rules, limits), _Presenter(out, json)
         for warning in ruleset.program.warnings:
             tell(warning)
         if log:
@@ -111,7 +108,7 @@ def analyze(
         if not scheduler:
             precompiling.when_anything_compiles()
         request = Request(visits, until, komi, max_moves, max_record_mb)
-        choice = engine_options.choice(locals())
+        choice = engine_options.choice(locals() | {"go_rules": rules})
         reviews = ReviewBatch(ruleset, choice, request, batch.item, progress, tell, show)
         reviews.run(games or [], ids or [], db, scheduler)
 

@@ -73,7 +73,8 @@ def table(*columns: Array) -> Array:
 
 def ownership_facts(positions: Array, ownership: Array) -> Array:
     at, point = np.indices(ownership.shape).reshape(2, -1)
-    return table(positions[at, board.MOVE], point, ownership.ravel().astype(float).round(2))
+    rounded = ownership.ravel().astype(float).round(2) + 0.0  # A store keeps no negative zero.
+    return table(positions[at, board.MOVE], point, rounded)
 
 
 def prisoner_facts(positions: Array, size: int) -> list[tuple[int, str, int]]:

@@ -49,6 +49,12 @@ def game_facts(searched: SearchedGame, threads: int | None = None) -> Facts:
             for m, reading in enumerate(readings[:-1], 1)
             for rank, c in enumerate(reading.candidates, 1)
         ],
+        "expected": [
+            (m, step, searched.name(point))
+            for m, reading in enumerate(readings)
+            for best in reading.candidates[:1]
+            for step, point in enumerate([best.point, *best.line], 1)
+        ],
         "visits": [(searched.visits,)],
         "komi": [(game.komi, game.handicap_points)],
         "ownership": ownership_facts(positions, np.array([r.ownership for r in readings])),

@@ -8,7 +8,6 @@ from kosumi.app.go.analysis.commentary import commentary
 from kosumi.app.go.analysis.facts import SearchedGame
 from kosumi.app.go.analysis.groups import Group, groups_in
 from kosumi.app.go.analysis.ruleset import Ruleset
-from kosumi.app.go.analysis.suggestions import suggestion
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.engine.points import COLOR_NAMES
@@ -18,7 +17,7 @@ from kosumi.kernel.inspect.rules import show_fact
 from kosumi.kernel.inspect.runs import prove
 
 DEFAULT_SYSTEM = "default"
-_MISTAKES_WITH_A_SUGGESTION = 6
+_MISTAKES_WITH_A_HINT = 6
 
 
 @dataclass(frozen=True)
@@ -103,50 +102,89 @@ class Review:
 
     @cached_property
     def groups(self) -> dict[int, list[Group]]:
-        """Those of the last position, and of each that a mistake or a history tells of."""
-        told = [m - 1 for m, *_ in self.rows("victim")] + [end for end, *_ in self.rows("history")]
-        return groups_in(self.result, {len(self.moves), *told})
+        """Those of the last position, and of each in which a history ends."""
+        return groups_in(self.result, {len(self.moves), *(end for end, *_ in self.rows("history"))})
+
+    def sentence(self, relation: str, *row: str | int | None) -> str:
+        """What the rule that gives a fact says of it."""
+        proof = self.proof(relation, *row)
+        return proof.sentence or proof.fact if proof else ""
 
     @cached_property
     def mistakes(self) -> list[dict[str, Any]]:
-        """The costliest first, and the first few with the learned rules' suggestion."""
-        asked = self.plain_mistakes[:_MISTAKES_WITH_A_SUGGESTION]
-        hints = {
-            m["number"]: self.searched and suggestion(self.searched, m["number"]) for m in asked
-        }
-        return [one | {"suggestion": hints.get(one["number"])} for one in self.plain_mistakes]
-
-    @cached_property
-    def plain_mistakes(self) -> list[dict[str, Any]]:
-        """Without the suggestions, whose rules take a while to load."""
-        reasons: dict[int, list[str]] = {}
-        for row in self.rows("reason"):
-            if proof := self.proof("reason", *row):
-                reasons.setdefault(row[0], []).append(proof.sentence or proof.fact)
+        """The costliest first."""
+        if not self.searched:
+            return []
+        harmed = {m: rest for m, _, *rest in self.rows("victim")}
         by_move = {m: (loss, better) for m, loss, better in self.rows("mistake")}
-        harmed = {m: rest for m, *rest in self.rows("victim")}
         return [
             {
                 "number": m,
                 "loss": round(loss, 2),
                 "better": better,
-                "reasons": reasons.get(m, []),
+                "reasons": [self.sentence("reason", m, *row) for row in self._of("reason", m)],
                 "group": self._harmed_group(m, *harmed[m]) if m in harmed else None,
+                "area": self._lost_points(m),
+                "punishment": [point for _, point in self._of("expected", m)],
+                "better_line": [point for _, point in self._of("expected", m - 1)],
+                "repeats": [number for (number,) in self._of("repeat", m)],
             }
             for m, (loss, better) in sorted(by_move.items(), key=lambda item: -item[1][0])
             if 1 <= m <= len(self.moves) and abs(loss) < float("inf")
         ]
 
-    def _harmed_group(
-        self, move: int, number: int, color: str, before: float, after: float
-    ) -> dict[str, Any]:
-        stones = self._stone_names(move - 1, number)
-        return {
-            "color": color,
-            "stones": stones,
-            "before": round(before, 3),
-            "after": round(after, 3),
-        }
+    def _of(self, relation: str, move: int) -> list[Any]:
+        return [row[1:] for row in self.rows(relation) if row[0] == move]
+
+    @cached_property
+    def unjudged(self) -> list[dict[str, Any]]:
+        """The fights in which the search blames moves that the rules could not verify."""
+        return [
+            {
+                "since": row[0],
+                "until": row[1],
+                "point": row[2],
+                "text": self.sentence("unjudged", *row),
+            }
+            for row in self.rows("unjudged")
+        ]
+
+    @property
+    def turning_point(self) -> int | None:
+        named = {mistake["number"] for mistake in self.mistakes}
+        return next((m for (m,) in self.rows("turning_point") if m in named), None)
+
+    @property
+    def engine(self) -> str | None:
+        """What searched the game, in words."""
+        facts = self.searched.facts if self.searched else {}
+        return next((str(row[0]) for row in facts.get("engine", ())), None)
+
+    def _with_hints(self) -> list[dict[str, Any]]:
+        """The learned rules' reason for the better move, where it is their choice too."""
+        from kosumi.learner.go.forecast import forecast
+
+        def hint(m: int) -> dict[str, Any] | None:
+            assert self.searched
+            gains = forecast(self.searched.positions[m - 1], self.searched.moves[m - 1].color)
+            tried = [move.point for move in self.searched.readings[m - 1].candidates]
+            if (point := next((p for p in gains if p in tried), None)) != tried[0] or point is None:
+                return None
+            told = {"gain": round(gains[point], 2), "reason": gains.reason(point)}
+            return {"point": self.searched.name(point), **told}
+
+        return [
+            one | {"suggestion": hint(one["number"]) if rank < _MISTAKES_WITH_A_HINT else None}
+            for rank, one in enumerate(self.mistakes)
+        ]
+
+    def _lost_points(self, move: int) -> list[str]:
+        assert self.searched
+        return [self.searched.name(point) for (point,) in self._of("lost_point", move)]
+
+    def _harmed_group(self, move: int, color: str, before: float, after: float) -> dict[str, Any]:
+        chances = {"before": round(before, 3), "after": round(after, 3)}
+        return {"color": color, "stones": self._lost_points(move), **chances}
 
     def _stone_names(self, position: int, number: int) -> list[str]:
         assert self.searched
@@ -206,7 +244,10 @@ class Review:
             "groups": groups,
             "evaluation": round(evaluation, 2) if searched and evaluation is not None else None,
             "histories": self.histories if searched else None,
-            "mistakes": self.mistakes if searched else None,
+            "mistakes": self._with_hints() if searched else None,
+            "unjudged": self.unjudged,
+            "turning_point": self.turning_point,
+            "engine": self.engine,
             "overall": self.overall,
             "commentary": self.commentary,
         }

@@ -22,6 +22,8 @@ JUDGEMENTS = {
     "turning_point": "number",
     "situation": "symbol number symbol",
     "mistake": "number float symbol",
+    "repeat": "number number",
+    "unjudged": "number number symbol",
     "reason": "number number number",
     "victim": "number number symbol float float",
     "fate": "number number symbol number",
@@ -48,6 +50,11 @@ GO = Contract(
         "stone": "number number number",
         "group": "number number symbol number",
         "history": "number number number float",
+        "verified": "number float",
+        "doubted": "number",
+        "overturned": "symbol",
+        "expected": "number number symbol",
+        "lost_point": "number number",
         # What `life`, the rule player and `solve` read besides.
         "attribute": "number number symbol number",
         "surrounded": "number number symbol",
@@ -67,15 +74,10 @@ class Budget(NamedTuple):
     sequels: int
     sequel_moves: int
     temperature: float
-
-
-_BUDGET_RANGES = {
-    "playouts": (1, 10**6),
-    "symmetries": (1, 8),
-    "sequels": (1, 1000),
-    "sequel_moves": (1, 1000),
-    "temperature": (0.01, 10),
-}
+    suspects: int
+    least_loss: float
+    playouts_a_visit: int
+    fewest_playouts: int
 
 
 class Ruleset:
@@ -96,7 +98,7 @@ class Ruleset:
         amounts = []
         for name, kind in Budget.__annotations__.items():
             given = [float(amount) for what, amount in rows if what == name]
-            least, most = _BUDGET_RANGES[name]
+            least, most = 1 if kind is int else 0.01, 8 if name == "symmetries" else 100_000
             if len(given) != 1 or not least <= given[0] <= most:
                 cause = f'there must be one budget("{name}", n), with n from {least} to {most}'
                 place = checked_of(self.program).relations["budget"].place

@@ -13,7 +13,7 @@ _ATTRIBUTES = (
 _MOVES_SHOWN = 3
 
 
-def to_json(file: str, judgement: Judgement) -> dict[str, Any]:
+def to_json(file: str, judgement: Judgement, by_area: bool | None = None) -> dict[str, Any]:
     evaluation = judgement.rows("evaluation")
     attributes = {(group, name): n for group, name, n in judgement.rows("attribute")}
     return {
@@ -35,6 +35,7 @@ def to_json(file: str, judgement: Judgement) -> dict[str, Any]:
         "dead": [*map(judgement.name, judgement.dead)],
         "evaluation": round(evaluation[0][0], 2) if evaluation else None,
         "score": dict(judgement.rows("score")),
+        "counting": None if by_area is None else "area" if by_area else "territory",
         "gains": {
             color: [
                 {"point": judgement.name(point), "gain": round(gain, 2)}
@@ -60,7 +61,11 @@ def lines(account: dict[str, Any]) -> Iterator[str]:
     yield f"Dead stones: {' '.join(account['dead']) or 'none'}"
     if account["evaluation"] is not None:
         yield f"Evaluation: {account['evaluation']:+.1f} for Black"
-    scores = [f"{_result(lead)} by {counting}" for counting, lead in account["score"].items()]
+    scores = [
+        f"{_result(lead)} by {counting}"
+        + " (this game's count)" * (counting == account["counting"])
+        for counting, lead in account["score"].items()
+    ]
     yield f"Score as it stands: {', '.join(scores) or 'not counted by these rules'}"
     for color, moves in account["gains"].items():
         if moves:

@@ -1,4 +1,4 @@
-"""The game as SGF, with the review in its comments and a variation for each mistake.
+"""The game as SGF, with the review in its comments and two variations for each mistake.
 
 Everything that the record held is kept, its own comments and variations included.
 """
@@ -24,9 +24,10 @@ def annotated_sgf(review: Review) -> bytes:
     nodes = _standard_main_line(game)
     line = game.root.main_line()
     parent = dict(zip(line[1:], line, strict=False))
-    variations: dict[Node, list[_Properties]] = {}
+    variations: dict[Node, list[list[_Properties]]] = {}
     overall = wording.situation(review.overall["situation"]) + "."
-    _comment(nodes[game.root], [f"{overall} {wording.story(review)}".strip(), review.commentary])
+    told = [f"{overall} {wording.story(review)}".strip(), *(f["text"] for f in review.unjudged)]
+    _comment(nodes[game.root], [*told, f"Searched by {review.engine}."])
     mistakes = {mistake["number"]: mistake for mistake in review.mistakes}
     for move, step in zip(review.moves, searched.moves, strict=False):
         properties, mistake = nodes[step.node], mistakes.get(move["number"])
@@ -37,13 +38,15 @@ def annotated_sgf(review: Review) -> bytes:
             continue
         if not {"TE", "DO", "IT"} & properties.keys():  # SGF allows one such judgement on a move.
             properties.setdefault("BM", [b"1"])
-        for candidate in searched.readings[move["number"] - 1].candidates:
-            if searched.name(candidate.point) == mistake["better"] and step.node in parent:
-                moves = _variation(step.color, [candidate.point, *candidate.line], game.size)
-                _comment(
-                    moves[0], [f"Better: {wording.outlook(candidate.win_rate, candidate.lead)}"]
-                )
-                variations[parent[step.node]] = moves
+        lines = (
+            (parent.get(step.node), step.color, "better_line", "Better."),
+            (step.node, points.BLACK + points.WHITE - step.color, "punishment", "The punishment."),
+        )
+        for start, color, name, remark in lines:
+            # After the record's last move, a variation would become its main line.
+            if start and start.children and (moves := _variation(color, mistake[name], game.size)):
+                _comment(moves[0], [remark])
+                variations.setdefault(start, []).append(moves)
     serialised: bytes = sgf_grammar.serialise_game_tree(
         _tree(game.root, nodes, variations), wrap=None
     )
@@ -83,16 +86,16 @@ def _comment(properties: _Properties, lines: Sequence[str]) -> None:
     properties["C"] = [b"\n\n".join([*filter(None, properties.get("C", ())), text])]
 
 
-def _variation(color: int, line: Sequence[int], size: int) -> list[_Properties]:
+def _variation(color: int, line: Sequence[str], size: int) -> list[_Properties]:
     turns = (color, points.BLACK + points.WHITE - color)
     return [
-        {points.COLOR_NAMES[turns[i % 2]]: [points.sgf(p, size).encode()]}
-        for i, p in enumerate(line)
+        {points.COLOR_NAMES[turns[i % 2]]: [points.sgf(points.from_gtp(name, size), size).encode()]}
+        for i, name in enumerate(line)
     ]
 
 
 def _tree(
-    root: Node, nodes: dict[Node, _Properties], variations: dict[Node, list[_Properties]]
+    root: Node, nodes: dict[Node, _Properties], variations: dict[Node, list[list[_Properties]]]
 ) -> Any:
     """Built without recursion: some servers nest a variation for every move."""
     top = sgf_grammar.Coarse_game_tree()
@@ -105,7 +108,7 @@ def _tree(
             continue
         tree.children = [sgf_grammar.Coarse_game_tree() for _ in node.children]
         pending += zip(node.children, tree.children, strict=True)
-        if node in variations:
+        for moves in variations.get(node, ()):
             tree.children.append(sgf_grammar.Coarse_game_tree())
-            tree.children[-1].sequence = variations[node]
+            tree.children[-1].sequence = moves
     return top

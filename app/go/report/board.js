@@ -39,7 +39,27 @@ function emptyBoard(size) {
   return parts;
 }
 
-function drawBoard(board, number, move, isMistake) {
+const stone = (color, point, size, note = "") =>
+  svg("circle", { ...centre(point, size), r: 0.46, fill: `url(#stone-${color})`, class: "stone" },
+    svg("title", {}, pointName(point, size) + note));
+
+function showOnBoard(size, parts) {
+  byId("board").setAttribute("viewBox", `-1.2 -0.8 ${size + 1} ${size + 1}`);
+  byId("board").replaceChildren(...parts);
+}
+
+// The stones at the end of a line, with its moves numbered.
+function drawLine(size, stones, line) {
+  const parts = emptyBoard(size);
+  [...stones].forEach((color, point) => color !== "0" && parts.push(stone(color, point, size)));
+  for (const [point, step] of new Map(line.map((name, i) => [pointOf(name, size), i + 1]))) {
+    const { cx, cy } = centre(point, size);
+    if (point !== null) parts.push(svg("text", { x: cx, y: cy, class: `step on-${stones[point]}` }, String(step)));
+  }
+  showOnBoard(size, parts);
+}
+
+function drawBoard(board, number, move, mistake) {
   const { size } = board;
   const parts = emptyBoard(size);
   const groupAt = new Map();
@@ -56,9 +76,7 @@ function drawBoard(board, number, move, isMistake) {
     if (color === "0") return;
     const degree = groupAt.get(point)?.[1];
     const note = degree === undefined ? "" : `: ${percent(degree)} alive`;
-    const look = { r: 0.46, fill: `url(#stone-${color})`, class: "stone" };
-    parts.push(svg("circle", { ...centre(point, size), ...look },
-      svg("title", {}, pointName(point, size) + note)));
+    parts.push(stone(color, point, size, note));
   });
   const played = move?.point ? pointOf(move.point, size) : null;
   if (move && byId("show-top").checked) {
@@ -72,9 +90,11 @@ function drawBoard(board, number, move, isMistake) {
     });
   }
   if (played !== null) {
-    const kind = isMistake ? "last mistake" : `last ${move.color}`;
+    const kind = mistake ? "last mistake" : `last ${move.color}`;
     parts.push(svg("circle", { ...centre(played, size), r: 0.32, class: kind }));
   }
-  byId("board").setAttribute("viewBox", `-1.2 -0.8 ${size + 1} ${size + 1}`);
-  byId("board").replaceChildren(...parts);
+  for (const name of mistake?.area ?? []) {
+    parts.push(svg("circle", { ...centre(pointOf(name, size), size), r: 0.11, class: "mistake" }));
+  }
+  showOnBoard(size, parts);
 }

@@ -3,10 +3,19 @@
 const data = JSON.parse(byId("data").textContent);
 const { moves, board } = data;
 const mistakeAt = new Map(data.mistakes.map((mistake) => [mistake.number, mistake]));
+const repeatAt = new Map(data.mistakes.flatMap(({ number, repeats }) => repeats.map((m) => [m, number])));
 const biggest = data.mistakes.slice(0, data.mistakesListed);
 const GROUPS_LISTED = 10;
 let current = moves.length;
 let moveCursor;
+
+const jumpButton = (number) => html("button", { class: "jump", "data-move": number },
+  dot(moves[number - 1].color), `Move ${number} · ${moves[number - 1].point}`);
+
+function lineButtons(mistake) {
+  const button = (line, text) => html("button", { class: "line", "data-move": mistake.number, "data-line": line }, text);
+  return [button("punishment", "Punishment"), button("better_line", `Better: ${mistake.better}`), whyButton(mistake.proofs)];
+}
 
 function showMove(move) {
   const title = byId("move-title");
@@ -17,9 +26,10 @@ function showMove(move) {
     title.replaceChildren(dot(move.color), `Move ${move.number}${move.point ? ` · ${move.point}` : ""}`,
       html("span", { class: "outlook" }, move.score_lead === null ? rate : `${rate} · ${leadText(move.score_lead)}`));
   }
-  const mistake = mistakeAt.get(current);
-  byId("move-mistake").replaceChildren(
-    ...(mistake ? [html("strong", {}, "Mistake. "), `${mistake.reasons.join(" ")} `, whyButton(mistake.proof)] : []));
+  const [mistake, repeated] = [mistakeAt.get(current), repeatAt.get(current)];
+  byId("move-mistake").replaceChildren(...(
+    mistake ? [html("strong", {}, "Mistake. "), `${mistake.reasons.join(" ")} `, ...lineButtons(mistake)]
+    : repeated ? ["This misses the same point as ", jumpButton(repeated)] : []));
   const verdicts = (move?.verdicts ?? []).map((v) => row("td", [v.system, v.text, whyButton(v.proof)]));
   byId("move-verdicts").replaceChildren(row("th", ["Judge", "Situation", ""]),
     ...(verdicts.length ? verdicts : [row("td", ["", "Too early to judge", ""], { class: "muted" })]));
@@ -52,30 +62,25 @@ function showGroups() {
 }
 
 function showMistakes() {
-  const items = biggest.map((mistake) => {
-    const move = moves[mistake.number - 1];
-    const jump = html("button", { class: "jump", "data-move": move.number },
-      dot(move.color), `Move ${move.number} · ${move.point}`);
-    return html("li", {},
-      html("div", {}, jump, html("span", { class: "loss" }, `−${mistake.loss.toFixed(1)} points`),
-        html("span", { class: "better" }, `better: ${mistake.better}`), whyButton(mistake.proof)),
-      html("p", { class: "muted" }, mistake.reasons.join(" ")),
-      mistake.suggestion && html("p", { class: "muted" },
-        `A hint from the learned rules: ${mistake.suggestion.point}. ${mistake.suggestion.reason}`));
-  });
-  byId("mistakes").replaceChildren(...(items.length ? items : [html("li", {}, "The rules found none.")]));
+  const items = data.mistakes.map((mistake, rank) => html("li", {},
+    html("div", {}, jumpButton(mistake.number), html("span", { class: "loss" }, `−${mistake.loss.toFixed(0)} points`),
+      ...lineButtons(mistake)),
+    rank < data.mistakesListed ? html("p", { class: "muted" }, mistake.reasons.join(" ")) : ""));
+  byId("mistakes").replaceChildren(...(items.length ? items : [html("li", {}, "No mistake could be verified.")]));
 }
 
-function goTo(number) {
+function goTo(number, line) {
   current = Math.max(0, Math.min(moves.length, number));
   byId("slider").value = current;
   moveCursor(current);
   showMove(moves[current - 1]);
   if (!board) return;
-  drawBoard(board, current, moves[current - 1], mistakeAt.has(current));
-  const harmed = mistakeAt.get(current)?.group?.stones ?? [];
-  byId("board").append(...harmed.map((name) =>
-    svg("circle", { ...centre(pointOf(name, board.size), board.size), r: 0.11, class: "mistake" })));
+  const mistake = mistakeAt.get(current);
+  // The studio starts a variation from the position that this names.
+  byId("board").dataset.after = line === "better_line" ? current - 1 : current;
+  byId("board").dataset.line = line ? mistake[line].join(" ") : "";
+  if (line) drawLine(board.size, mistake.boards[line], mistake[line]);
+  else drawBoard(board, current, moves[current - 1], mistake);
   for (const cursor of document.querySelectorAll("#histories .cursor")) cursor.setAttribute("d", `M${current} 0V1`);
   showGroups();
 }
@@ -86,12 +91,12 @@ function layOut() {
 }
 
 document.addEventListener("click", ({ target }) => {
-  const { proof, step, move } = target.closest("button")?.dataset ?? {};
+  const { proof, step, move, line } = target.closest("button")?.dataset ?? {};
   if (target === byId("proof")) target.close();
-  if (proof) showProof(data.proofs, Number(proof));
+  if (proof) showProof(data.proofs, proof.split(",").map(Number));
   if (step) goTo(current + Number(step));
   if (move) {
-    goTo(Number(move));
+    goTo(Number(move), line);
     byId("board").scrollIntoView({ behavior: "smooth", block: "nearest" });
   }
 });

@@ -12,7 +12,9 @@ from kosumi.app.go.analysis.groups import groups_in
 from kosumi.app.go.analysis.review import DEFAULT_SYSTEM, Review
 from kosumi.app.go.report import wording
 from kosumi.app.go.report.proof_table import ProofTable
+from kosumi.base.jit import Array
 from kosumi.engine.points import from_gtp
+from kosumi.engine.rollouts import after
 from kosumi.kernel import Proof
 
 _SYSTEMS = {DEFAULT_SYSTEM: "Kosumi", "fml1": "FML-1", "fml2": "FML-2"}
@@ -28,7 +30,7 @@ _METHODS = {
 }
 _MISTAKES_LISTED, _HISTORIES_LISTED = 6, 8
 # Deep enough to reach the engine's facts, short of the count of every earlier move or every point.
-_VERDICT_DEPTH, _MOVE_DEPTH, _GROUP_DEPTH = 12, 5, 4
+_VERDICT_DEPTH, _MISTAKE_DEPTH, _MOVE_DEPTH, _GROUP_DEPTH = 12, 6, 5, 4
 
 
 @cache
@@ -65,18 +67,14 @@ def page(review: Review, joseki: Sequence[str] = ()) -> str:
             for name, side in review.rows("method")
         ],
         "commentary": review.commentary.splitlines(),
+        "unjudged": [
+            (fight, proofs.add(review.proof("unjudged", fight["since"], None, None), _MOVE_DEPTH))
+            for fight in review.unjudged
+        ],
         "joseki": joseki,
         "data": {
             "moves": _moves(review, proofs),
-            "mistakes": [
-                mistake
-                | {
-                    "proof": proofs.add(
-                        review.proof("mistake", mistake["number"], None, None), _MOVE_DEPTH
-                    )
-                }
-                for mistake in review.mistakes
-            ],
+            "mistakes": [_mistake(review, mistake, proofs) for mistake in review.mistakes],
             "histories": [
                 history | {"proof": proofs.add(_fate_proof(review, history), _GROUP_DEPTH)}
                 for history in wording.eventful(review)[:_HISTORIES_LISTED]
@@ -87,6 +85,24 @@ def page(review: Review, joseki: Sequence[str] = ()) -> str:
         },
     }
     return _template().render(context)
+
+
+def _mistake(review: Review, mistake: dict[str, Any], proofs: ProofTable) -> dict[str, Any]:
+    """With the proofs of its loss and of each reason, and the board at the end of each line."""
+    assert review.searched
+    m, positions, size = mistake["number"], review.searched.positions, review.searched.game.size
+    steps = [review.proof("mistake", m, None, None)]
+    steps += [review.proof("reason", *row) for row in review.rows("reason") if row[0] == m]
+    boards = {}
+    for line, start in (("punishment", m), ("better_line", m - 1)):
+        end = after(positions[start], size, [from_gtp(name, size) for name in mistake[line]])
+        boards[line] = _stones(end, size)
+    shown = [proofs.add(step, _MISTAKE_DEPTH) for step in steps if step]
+    return mistake | {"proofs": shown, "boards": boards}
+
+
+def _stones(position: Array, size: int) -> str:
+    return "".join(map(str, position[: size * size].tolist()))
 
 
 def _fate_proof(review: Review, history: dict[str, Any]) -> Proof | None:
@@ -112,7 +128,7 @@ def _details(review: Review, header: dict[str, str]) -> list[str]:
     if len(review.moves) < len(game.moves):
         details[-1] = f"first {len(review.moves)} of {len(game.moves)} moves"
     details += [header.get("RE", "") and f"recorded result {header['RE']}"]
-    return [*filter(None, details), f"{review.searched.visits} visits"]
+    return [*filter(None, details), f"{review.engine}, {review.searched.visits} visits"]
 
 
 def _moves(review: Review, proofs: ProofTable) -> list[dict[str, Any]]:
@@ -138,9 +154,7 @@ def _board(review: Review, proofs: ProofTable) -> dict[str, Any] | None:
     groups = groups_in(review.result, range(last + 1))
     return {
         "size": size,
-        "stones": [
-            "".join(map(str, row)) for row in review.searched.positions[:, : size * size].tolist()
-        ],
+        "stones": [_stones(position, size) for position in review.searched.positions],
         "groups": [
             [[g.color, g.degree, g.importance, g.stones] for g in groups[m]]
             for m in range(last + 1)

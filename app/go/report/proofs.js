@@ -49,7 +49,7 @@ function proofStep(table, number, openPath) {
   return details;
 }
 
-function showProof(table, root) {
-  byId("proof-tree").replaceChildren(proofStep(table, root, pathToFuzzy(table, root)));
+function showProof(table, roots) {
+  byId("proof-tree").replaceChildren(...roots.map((root) => proofStep(table, root, pathToFuzzy(table, root))));
   byId("proof").showModal();
 }

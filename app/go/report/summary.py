@@ -13,15 +13,23 @@ _MISTAKES_SHOWN, _GROUPS_SHOWN, _WIDTH = 3, 4, 100
 def summary(review: Review) -> str:
     lines = [_heading(review), "", _verdict(review), *filter(None, [wording.story(review)])]
     lines += wording.caveats(review)
-    if review.plain_mistakes:
-        lines += ["", "Biggest mistakes"]
-    for mistake in review.plain_mistakes[:_MISTAKES_SHOWN]:
-        lines.append(
-            f"  {wording.move_name(review, mistake['number'])}: {' '.join(mistake['reasons'])}"
-        )
-    if histories := wording.eventful(review)[:_GROUPS_SHOWN]:
+    shown = [
+        mistake
+        for rank, mistake in enumerate(review.mistakes)
+        if rank < _MISTAKES_SHOWN or mistake["number"] == review.turning_point
+    ]
+    if review.searched:
+        lines += ["", "Biggest mistakes" if shown else "No mistake could be verified."]
+    lines += [
+        f"  {wording.move_name(review, m['number'])}: {' '.join(m['reasons'])}" for m in shown
+    ]
+    if review.unjudged:
+        lines += ["", "Not judged", *(f"  {fight['text']}" for fight in review.unjudged)]
+    ever_weak = [one for one in wording.eventful(review) if min(one["degrees"]) < 0.5]
+    if histories := ever_weak[:_GROUPS_SHOWN]:
         lines += ["", "Groups", *map(_history, histories)]
-    lines += ["", *review.commentary.splitlines()]
+    if review.searched:
+        lines += ["", f"Searched by {review.engine}, at {review.searched.visits} visits."]
     return "\n".join(
         textwrap.fill(
             line, _WIDTH, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
@@ -34,12 +42,7 @@ def summary(review: Review) -> str:
 
 def _history(history: dict[str, Any]) -> str:
     stones = history["stones"]
-    fate = f"{history['fate']} at move {history['fate_move']}"
-    fate = (
-        fate
-        if history["fate"]
-        else f"{history['degrees'][-1]:.0%} alive after move {history['until']}"
-    )
+    fate = f"{history['fate']} at move {history['fate_move']}" if history["fate"] else "unsettled"
     return f"  {PLAYERS[history['color']]} at {stones[0]}, {len(stones)} stones: {fate}"
 
 

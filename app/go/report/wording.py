@@ -36,16 +36,20 @@ def outlook(win_rate: float, lead: float | None) -> str:
 
 
 def story(review: Review) -> str:
-    """When the favoured side took the lead, and the other's costliest mistake since."""
-    sentences = [
+    """How the verdict came about: when the favoured side took the lead, and by which mistake."""
+    sentences = [review.sentence("overturned", *row) for row in review.rows("overturned")[:1]]
+    sentences = sentences or [
         f"{PLAYERS.get(side, side)} has been ahead since move {number}."
         for side, number in review.rows("ahead_since")[:1]
     ]
-    sentences += [
-        f"The mistake that cost the most was {move_name(review, number)}."
-        for (number,) in review.rows("turning_point")[:1]
-        if 1 <= number <= len(review.moves)
-    ]
+    if turn := review.turning_point:
+        biggest = review.mistakes[0]["number"]
+        sentences.append(f"The turning point was {move_name(review, turn)}")
+        sentences[-1] += (
+            ", which also lost the most points."
+            if turn == biggest
+            else f"; the most points were lost by {move_name(review, biggest)}."
+        )
     return " ".join(sentences)
 
 

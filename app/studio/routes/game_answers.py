@@ -53,9 +53,6 @@ class ListedToken(Created):
     is_current: bool
 
 
-Token = ListedToken
-
-
 class IssuedToken(Created):
     token: str
 

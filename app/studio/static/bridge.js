@@ -9,7 +9,10 @@ for (const kind of ["click", "keyup", "input", "pointerup"]) {
     const diagram = document.getElementById("board");
     const isOnBoard = kind === "click" && event.composedPath().includes(diagram);
     const at = isOnBoard && new DOMPoint(event.clientX, event.clientY).matrixTransform(diagram.getScreenCTM().inverse());
-    const move = Number(document.getElementById("slider").value);
-    parent.postMessage({ move, cell: at ? [Math.round(at.y), Math.round(at.x)] : null }, "*");
+    // A marked top choice stands in place of the move that is shown, and not after it.
+    const isInstead = isOnBoard && event.target.closest(".top") !== null;
+    const { after, line } = diagram.dataset;
+    const cell = at ? [Math.round(at.y), Math.round(at.x)] : null;
+    parent.postMessage({ move: after - isInstead, line: line ? line.split(" ") : [], cell }, "*");
   });
 }

@@ -11,7 +11,7 @@ export default async function review(root, [id], life) {
   const path = `games/${Number(id)}`;
   const game = await get(path);
   const isWaiting = (job) => ["queued", "running"].includes(job?.state);
-  let move = game.moves;
+  let [move, line] = [game.moves, []];
 
   const analysis = () => form(
     (values) => post(`${path}/analysis`, { ...searchOf(values), played: values.played }).then(refresh),
@@ -19,7 +19,7 @@ export default async function review(root, [id], life) {
   const share = (event) => api("PATCH", path, { shared: event.target.checked }).catch(complain);
   const remove = () => confirm("Delete this game and its review?") && api("DELETE", path).then(() => go("games"));
   const tools = div("row tools", link("games", "‹ Library"), div("grow"),
-    button("Try a variation", () => variation(path, move, []), { class: "primary" }),
+    button("Try a variation", () => variation(path, move, line), { class: "primary" }),
     game.verdict && (game.is_mine || !game.owner) && button("Analyse again", () => dialog("Analyse again", analysis())),
     html("a", { class: "button", href: `/api/${path}/sgf` }, "Download"),
     game.is_mine && [button("Delete", remove), tick("Shared", "shared", { checked: game.shared, onchange: share })]);
@@ -31,7 +31,7 @@ export default async function review(root, [id], life) {
     poll(life, async () => {
       const job = await get(`jobs/${game.job.id}`);
       if (!isWaiting(job)) refresh();
-      if (job.state === "running") state.textContent = job.progress < 1 ? "Searching each position." : "Applying the rules.";
+      if (job.state === "running") state.textContent = job.progress < 1 ? "Searching each position." : "Verifying the mistakes.";
       if (job.progress) bar.value = job.progress;
     }, 500);
   } else if (!game.verdict) {
@@ -42,9 +42,9 @@ export default async function review(root, [id], life) {
     fill(root, tools, game.job?.error && html("p", { class: "error" }, game.job.error), frame);
     addEventListener("message", ({ source, data }) => {
       if (source !== frame.contentWindow) return;
-      move = Number(data.move);
+      [move, line] = [Number(data.move), data.line];
       const [row, column] = data.cell ?? [-1, -1];
-      if ([row, column].every((n) => n >= 0 && n < game.size)) variation(path, move, [pointName(row * game.size + column, game.size)]);
+      if ([row, column].every((n) => n >= 0 && n < game.size)) variation(path, move, [...line, pointName(row * game.size + column, game.size)]);
     }, { signal: life });
   }
 }

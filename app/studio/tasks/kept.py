@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.engines import Engine, EngineChoice, open_engine
-from kosumi.app.go.play.players import Player, open_player
+from kosumi.app.go.play.player import Player
+from kosumi.app.go.play.players import open_player
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
 from kosumi.app.studio.worker import Context
@@ -27,6 +28,8 @@ COACH = Contract(
         "difficulty": "number float",
         "answer": "number number",
         "tolerance": "float",
+        "verified": "number float",
+        "doubted": "number",
         "amount": "symbol number",
     },
 )
@@ -54,6 +57,8 @@ def _kept_open(
     options = options | {"threads": options.get("threads") or max(cores() - 1, 1)}
     if name != "builtin":
         options = options | {"weights": None}
+    if name == "builtin":
+        options["go_rules"] = root / rulesets.GO
     if name == "mogo":
         options["mogo_rules"] = root / rulesets.MOGO
         folders = [*folders, root / rulesets.MOGO]

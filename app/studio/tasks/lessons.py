@@ -32,7 +32,8 @@ def lessons(context: Context, review: Review, colors: str) -> Row:
         ]
         loss = sign * (best.lead - readings[m].lead) * (searched.name(best.point) != move["point"])
         decisions.append((m, loss, 0.5 + sign * (before.win_rate - 0.5)))
-    result = kept.coach(context).run({"candidate": candidates, "decision": decisions})
+    facts = {"candidate": candidates, "decision": decisions, "doubted": review.rows("doubted")}
+    result = kept.coach(context).run(facts)
     levels = levels_of(result)
     tolerance = max((float(row[0]) for row in result["tolerance"]), default=0.0)
     mistakes = [mistake for mistake in review.mistakes if mistake["number"] in numbers]

@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from kosumi.app.go.analysis.board_facts import ownership_facts
 from kosumi.app.go.analysis.commentary import commentary
+from kosumi.app.go.analysis.evidence import engine_fact, second_opinions
 from kosumi.app.go.analysis.review import DEFAULT_SYSTEM
+from kosumi.app.go.engines import Engine
 from kosumi.app.go.life.judge import judge
 from kosumi.app.go.life.opinions import opinion_facts
 from kosumi.app.go.play.player import Decision, Deliberation
@@ -33,8 +36,9 @@ _FIGURES = (
     *("highest_simulations", "lowest_simulations", "highest_win_rate", "lowest_win_rate"),
     *("mean_win_rate", "top_move_rate"),
 )
-_CANDIDATES_KEPT = 10
+_CANDIDATES_KEPT, _READINGS_KEPT = 10, 256
 _boards: dict[str, GameState] = {}
+_readings: dict[tuple[str, bytes], Reading] = {}  # The latest, by setup and position.
 
 
 def think(context: Context, state: GameState, engine: str, visits: int) -> Reading:
@@ -87,7 +91,7 @@ def advise(context: Context, question: Row) -> Row:
     if not is_its_turn:  # Advice alone needs no more search than a review has.
         player.visits = player.visits or player.engine.default_visits
     steps = player.deliberate(state, color, math.inf, math.inf)
-    advice, situations = _assessed(context, question, state, next(steps))
+    advice, situations = _assessed(context, question, state, thought := next(steps))
     context.progress(advice)
     decision = _concluded(steps)
     if decision.point == PASS:
@@ -98,6 +102,7 @@ def advise(context: Context, question: Row) -> Row:
         _coachs_facts(state, so_far)
         | {"now": [(number, COLOR_NAMES[color])] * (not state.is_over)}
         | {"person": people or list(SIGNS), "situation": situations.items()}
+        | {"verified": _verified(context, question, state, player.engine, thought, so_far)}
         | {"option": _plausible(context, state) if adapts else []}
     )
     coached = kept.conclusions(kept.coach(context), facts, ("say",), ("slot",), ("pick",))
@@ -146,6 +151,38 @@ def _assessed(
     advice["simulations"] = next((n for m, n in judged["simulations"] if m == number), 0)
     advice["situation"] = situations.get(number)
     return advice | {"lines": [], "reply": None, "dead": []}, situations
+
+
+def _verified(
+    context: Context,
+    question: Row,
+    state: GameState,
+    engine: Engine,
+    now: Thought,
+    advice: list[Row],
+) -> list[Any]:
+    """What a person's last move lost, if the evidence that a review asks for bears it out."""
+    keys = [(str(question["setup"]), position.tobytes()) for position in state.positions[-2:]]
+    _readings[keys[-1]] = now.reading
+    if len(_readings) > _READINGS_KEPT:
+        del _readings[next(iter(_readings))]
+    movers = [COLOR_NAMES[color] for color, _ in state.moves[-1:]]
+    if not movers or movers[0] not in (question["people"] or SIGNS) or keys[0] not in _readings:
+        return []
+    rules, before, size = kept.go_rules(context), _readings[keys[0]], state.size
+    if SIGNS[movers[0]] * (before.lead - now.reading.lead) < rules.budget.least_loss:
+        return []
+    positions, readings = np.array(state.positions[-2:]), [before, now.reading]
+    searcher = engine_fact(engine)
+    search = searcher[1], now.visits, rules.budget
+    facts = _signals(state, advice) | {
+        "engine": [searcher],
+        "position": [len(state.moves)],
+        "point_name": [(point, gtp(point, size)) for point in range(size * size)],
+        "ownership": ownership_facts(positions, np.array([one.ownership for one in readings])),
+        "second_opinion": second_opinions(positions, readings, size, state.area_komi, *search),
+    }
+    return kept.conclusions(rules.program, facts, ("verified",))["verified"]
 
 
 def _judged(context: Context, state: GameState, advice: list[Row]) -> Result:

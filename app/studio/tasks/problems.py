@@ -24,7 +24,7 @@ from kosumi.app.studio.tasks.play import priors
 from kosumi.app.studio.worker import Context
 from kosumi.engine import board
 from kosumi.engine.points import COLOR_NAMES, from_gtp, gtp
-from kosumi.engine.records.game import Game, _point_list, _steps
+from kosumi.engine.records.game import Game, point_list, steps_of
 from kosumi.engine.records.tree import Node, unescape
 from kosumi.engine.replay import replay
 from kosumi.kernel import Result
@@ -104,7 +104,7 @@ def _grow(
     pending = node.children[::-1]
     while pending and len(tree) < _MOST_NODES and len(state.moves) < _DEEPEST:
         child = pending.pop()
-        steps = _steps(game.source, [child], game.size, game.rows)
+        steps = steps_of(game.source, [child], game.size, game.rows)
         if not steps:
             tree[parent]["solved"] |= bool(parent) and _is_marked(child, model)
             pending += child.children[::-1]
@@ -135,7 +135,7 @@ def _labels(node: Node, game: Game) -> Iterator[tuple[str, str]]:
     marks = [(v, shape) for name, shape in _SHAPES.items() for v in node.properties.get(name, ())]
     marks += [unescape(value).partition(":")[::2] for value in node.properties.get("LB", ())]
     for points, text in marks:
-        for point in _point_list(points, game.size, game.rows) or ():
+        for point in point_list(points, game.size, game.rows) or ():
             yield gtp(point, game.size), records.plain(text.strip()[:_LONGEST_LABEL])
 
 

@@ -1,4 +1,4 @@
-"""What a worker advises, with no server and no trained network."""
+"""What a worker advises, with no server."""
 
 from types import SimpleNamespace
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import ROOT
 
-from kosumi.app.go.play.players import Decision
+from kosumi.app.go.play.player import Decision
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.tasks import kept, play
 from kosumi.app.studio.worker import Context
@@ -25,7 +25,7 @@ WORTH[0:40:2] = range(20, 0, -1)
 class Oracle:
     """Both the network and the player of that game."""
 
-    visits = 1
+    visits, engine = 1, None
 
     def lead(self, position):
         """Black's, if each side from now on takes the best point that is left."""
@@ -61,9 +61,24 @@ def margin_over(nth_best, adaptive):
 def test_an_adapting_engine_keeps_the_game_close_and_gives_a_good_player_nothing(monkeypatch):
     for name in ("player", "network"):
         monkeypatch.setattr(kept, name, lambda *_: Oracle())
+    monkeypatch.setattr(play, "_verified", lambda *_: [])
     assert margin_over(0, adaptive=True) == margin_over(0, adaptive=False) == 0
     assert margin_over(6, adaptive=False) > 20
     assert abs(margin_over(6, adaptive=True)) < 5
+
+
+def test_the_coach_consoles_for_a_verified_loss_alone(monkeypatch):
+    def templates():
+        setup = {"size": 9, "komi": 7, "handicap": 0, "engine": "builtin", "visits": 32}
+        question = {"setup": setup | {"adaptive": False}, "advice": [], "people": ["B", "W"]}
+        for count in range(4):
+            points = ["E5", "C3", "A9"][:count]
+            question["advice"].append(play.advise(CONTEXT, question | {"points": points}))
+        return str(question["advice"][-1]["lines"])
+
+    assert "stumble" in templates()
+    monkeypatch.setattr(play, "second_opinions", lambda *_: [])
+    assert "stumble" not in templates()
 
 
 @pytest.mark.parametrize("given", [{"a"}, {"b"}, {"a", "b"}])

@@ -111,6 +111,10 @@ def test_a_player_signs_in_uploads_and_reviews(page, studio, bo):
     expect(page.locator("dialog")).to_contain_text(re.compile("after move 15.*1. B2"))
     expect(page.locator("dialog .stone")).to_have_count(16)
     press(page, "Close")
+    report.locator("#board .top.best").click()  # In place of Black's move 15, and not after it.
+    expect(page.locator("dialog")).to_contain_text("after move 14")
+    expect(page.locator("dialog .stone")).to_have_count(15)
+    press(page, "Close")
     check_the_phone_width(page)
     expect(page.locator("img")).to_have_count(0)
 

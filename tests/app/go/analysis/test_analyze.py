@@ -6,6 +6,8 @@ from support import SAMPLE, SMALL_GAME, copy_of_rules, json_lines
 
 # Black's wall holds the left and White's the right. White's stone at A5 is dead.
 FINISHED = "(;SZ[9]KM[6.5]AB[fa:fi][bd:bf][ad]AW[ga:gi][ae]PL[B])"
+# Black leaves the corner, which B9 would have made alive, and White kills it.
+CORNER = "(;SZ[9]KM[0]AB[ab:db][da][fe:fi][ge:ie]AW[ac:ec][ea:eb][ee:ei][fd:id][ed];B[hh];W[ba])"
 
 
 @pytest.fixture
@@ -33,7 +35,10 @@ def test_a_game_in_which_black_throws_moves_away(analyze, small):
     worst = review["mistakes"][0]
     assert worst["number"] in (9, 11, 13, 15)
     assert worst["better"] == review["moves"][worst["number"] - 1]["top"][0]["point"]
-    assert worst["better"] in worst["reasons"][0]
+    assert worst["better"] == worst["better_line"][0]
+    assert f"It loses about {worst['loss']:g} points." in worst["reasons"]
+    assert review["moves"][-1]["situation"] == review["overall"]["situation"]
+    assert review["engine"] == "Kosumi's net default"
     assert sum(len(group["stones"]) for group in review["groups"]) == 16
 
 
@@ -45,14 +50,28 @@ def test_the_verdicts_proof_tells_how_the_game_was_played_on(kosumi, small, tmp_
 
 
 def test_a_mistake_that_lets_a_group_die_is_told_in_its_terms(analyze, tmp_path):
-    corner = "AB[ab:db][da][fe:fi][ge:ie]AW[ac:ec][ea:eb][ee:ei][fd:id][ed]"
-    (tmp_path / "corner.sgf").write_text(f"(;SZ[9]KM[0]{corner};B[hh];W[ba])")
+    (tmp_path / "corner.sgf").write_text(CORNER)
     [review] = analyze(tmp_path / "corner.sgf")
     [mistake] = [one for one in review["mistakes"] if one["number"] == 1]
     assert mistake["group"]["stones"] == ["D9", "A8", "B8", "C8", "D8"]
-    assert "With B9 the opponent can now kill there." in mistake["reasons"]
+    assert mistake["reasons"][0] == "It leaves Black's 5 stones around D9 to die."
+    assert mistake["reasons"][1].startswith("White punishes it with B9")
+    assert mistake["reasons"][2] == "B9 would have made the group live."
     [history] = [one for one in review["histories"] if "D9" in one["stones"]]
     assert (history["fate"], len(history["degrees"])) == ("died", 3)
+
+
+def test_the_summary_tells_the_listed_mistakes_and_no_simulation_counts(kosumi, analyze, small):
+    [review], text = analyze(small, "--visits", 16), kosumi("analyze", small, "--visits", 16).stdout
+    assert " ".join(review["mistakes"][0]["reasons"]) in " ".join(text.split())
+    assert "simulation numbers" in review["commentary"]
+    assert "simulation" not in text
+
+
+def test_mogos_claims_are_checked_by_the_network(analyze, small):
+    [review] = analyze(small, "--engine", "mogo")
+    assert {one["number"] for one in review["mistakes"]} <= {9, 11, 13, 15}
+    assert review["mistakes"][0]["area"]
 
 
 def test_a_dead_stone_has_a_low_degree_and_the_walls_a_high_one(analyze, tmp_path):
@@ -74,7 +93,8 @@ def test_no_judgement_reads_the_result_the_names_or_the_comments(analyze, small)
 
 def test_until_judges_the_position_after_that_move(analyze, kosumi, small):
     [whole], [part] = analyze(small), analyze(small, "--until", 12)
-    assert part["moves"] == whole["moves"][:12]
+    assert part["moves"][:11] == whole["moves"][:11]
+    assert part["moves"][11]["score_lead"] == whole["moves"][11]["score_lead"]
     assert "there is no move 17" in kosumi("analyze", small, "--until", 17, status=1).stderr
 
 
@@ -114,7 +134,7 @@ def test_one_bad_file_does_not_stop_the_batch(kosumi, small, tmp_path):
             "moves",
         ),
         ("life.dl", "2 * n + h + k", "3 * n + h + k", "groups"),
-        ("mistakes.dl", "points >= 4", "points >= 400", "mistakes"),
+        ("verification.dl", "odds >= 0", "odds >= 400", "mistakes"),
         ("commentary.toml", "favorable", "kind", "commentary"),
     ],
 )
@@ -138,6 +158,7 @@ def test_editing_a_copy_of_the_rules_changes_the_report(
             'overall("X", name) :- obvious',
             'favours "X"',
         ),
+        ("budget.dl", '"sequels", 16', '"sequels", 0', 'one budget("sequels", n)'),
         ("commentary.toml", "[overall]", "[overall", "commentary.toml:8:"),
     ],
 )
@@ -159,8 +180,9 @@ def test_the_annotated_game_keeps_the_record_and_adds_the_review(analyze, small,
     assert line[2].get("C").startswith("mine ] \\\n\nKosumi: ")
     worst = review["mistakes"][0]
     assert worst["reasons"][0] in line[worst["number"]].get("C")
-    row, column = line[worst["number"] - 1][-1].get_move()[1]
-    assert f"{'ABCDEFGHJ'[column]}{row + 1}" == worst["better"]
+    for start, point in ((-1, worst["better"]), (0, worst["punishment"][0])):
+        tried = [node.get_move()[1] for node in line[worst["number"] + start][1:]]
+        assert (int(point[1]) - 1, "ABCDEFGHJ".index(point[0])) in tried
 
 
 def test_two_games_of_one_name_do_not_overwrite_each_other(kosumi, small, tmp_path):

@@ -116,6 +116,18 @@ def test_an_analysis_that_lacks_facts_gets_them_from_its_readings(
     assert kept(tmp_path, lambda a: a.id) == [1]
 
 
+def test_a_what_if_is_not_the_games_verdict(analyze, kosumi, game, tmp_path):
+    def favoured():
+        query = "SELECT ?f {?g go:favours ?f}"
+        return kosumi("games", "query", query, "--db", tmp_path / "g.db").stdout.split()[1:]
+
+    assert analyze(game, "--visits", 2, "--komi=-90")[0]["overall"]["favours"] == "B"
+    assert favoured() == []
+    analyze(game, "--visits", 2)
+    assert analyze(game, "--visits", 3, "--komi=-90")[0]["overall"]["favours"] == "B"
+    assert favoured() == ["W"]
+
+
 def test_each_corner_is_followed_through_the_stores_joseki(kosumi, analyze, tmp_path):
     known = (record(from_gtp("Q16 R14 O17 S16"), 19, f"PB[{n}]") for n in range(10))
     kosumi("games", "import", write_games(tmp_path / "in", known), "--db", tmp_path / "g.db")

@@ -46,7 +46,19 @@ def test_the_board_steps_through_the_game(visit, report):
     expect(page.locator("#board .top")).to_have_count(5)
     expect(page.locator("#curves .situation")).to_have_count(6)
     page.locator("#mistakes .jump").first.click()
-    expect(page.locator("#move-mistake")).to_contain_text("gives up about")
+    expect(page.locator("#move-mistake")).to_contain_text("It loses about")
+
+
+def test_a_mistake_shows_its_lines_and_proves_its_reasons(visit, report):
+    page = visit(report)
+    page.locator("#mistakes .line", has_text="Better").first.click()
+    expect(page.locator("#board .step").first).to_have_text("1")
+    assert int(page.locator("#board").get_attribute("data-after")) + 1 == int(
+        page.locator("#slider").input_value()
+    )
+    page.locator("#mistakes .why").first.click()
+    expect(page.locator("#proof")).to_contain_text("The evidence bears out")
+    expect(page.locator("#proof")).to_contain_text("would have")
 
 
 @pytest.mark.parametrize(
