@@ -37,8 +37,8 @@ def read_out(context: Context, state: GameState) -> Row:
         state.position, state.size, target, color, _solved(context, state, target, color)
     )
     status, group = answer.solution.status, f"the group at {gtp(target, state.size)}"
-    if not answer.solution.is_proven:  # An estimate might teach a wrong answer.
-        raise Unsolved(f"the fate of {group} could not be proved in {_SECONDS} s")
+    if not answer.solution.is_read_out:  # An estimate might teach a wrong answer.
+        raise Unsolved(f"the fate of {group} could not be read out in {_SECONDS} s")
     if (
         answer.move in (None, "pass")
         or _solved(context, state, target, other(color)).status == status
@@ -64,7 +64,7 @@ def judged(context: Context, content: Row, point: str) -> Row:
     if not play_line(state, [point]).stones[goal["stone"]]:
         return {"right": True, "reply": None}  # It took the group off the board.
     solution = _solved(context, state, goal["stone"], state.to_play)
-    if not solution.is_proven:
+    if not solution.is_read_out:
         return {"right": False, "reply": None}
     gain = _FOR_THE_OWNER[solution.status] - _FOR_THE_OWNER[goal["status"]]
     is_right = bool(gain >= 0 if is_owner else gain <= 0)
@@ -78,4 +78,4 @@ def _solved(context: Context, state: GameState, target: int, color: int) -> Solu
         solver = solver_for(
             state.position, state.size, target, SOLVER_NODES, _SECONDS, rules=folder
         )
-    return solver.solve(color)
+    return solver.solve(color, verify=False)
