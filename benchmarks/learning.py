@@ -19,12 +19,14 @@ from kosumi.kernel import load
 from kosumi.kernel.inspect.rerunning import Rerunner
 from kosumi.learner.domains import DOMAINS
 from kosumi.learner.ebl import Example, Learner, Settings, Theory, reorder
-from kosumi.learner.experiments import cubes, firm
 from kosumi.learner.experiments.domain import Draw
 from kosumi.learner.experiments.trial import compare, measure
 from kosumi.learner.go import examples as go
 from kosumi.learner.go.forecast import forecast
 from kosumi.learner.go.forecast_facts import forecast_facts, forecast_words, size_of
+
+sys.path.insert(0, str(ROOT / "tests"))
+from simulations import cubes, firm
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)

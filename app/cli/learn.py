@@ -1,18 +1,20 @@
-"""`learn` and `reorder`."""
+"""`learn`, `reorder`, `examples` and `experiment`."""
 
 import signal
 import textwrap
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kosumi.app.cli import experiments, options
+from kosumi.app.cli import options, store_options
 from kosumi.app.cli.console import command, print_json, printable, progress, tell, warn
 from kosumi.base.codes import Code
+from kosumi.base.errors import error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.base.writing import check_output, write_file
 
@@ -29,8 +31,10 @@ _INTERRUPTED = 130
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
-    for one in (learn, reorder, experiments.examples, experiments.experiment):
-        app.command()(one)
+    app.command()(learn)
+    app.command("reorder")(reorder_rules)
+    app.command()(examples)
+    app.command()(experiment)
 
 
 @options.with_limits
@@ -91,11 +95,8 @@ def learn(
         learner = Learner(theory, settings, shows and (lambda *step: shows(_step(*step))))
         given = read_examples(examples)
         if not any(directive.kind == "input" for directive in theory.checked.directives):
-            warn(
-                Code.LIKELY_SLIP,
-                rules,
-                "the theory has no .input, so it reads nothing of the examples",
-            )
+            cause = "the theory has no .input, so it reads nothing of the examples"
+            warn(Code.LIKELY_SLIP, rules, cause)
         if resume and out.exists():
             learner.resume(out)
         else:
@@ -115,11 +116,8 @@ def learn(
         learner.save(out)
         for limit in ("max_conditions", "max_rules"):
             if count := learner.tally[f"over {limit}"]:
-                warn(
-                    Code.PAST_LIMIT,
-                    rules,
-                    f"{count} facts were left unexplained by --{limit.replace('_', '-')}",
-                )
+                cause = f"{count} facts were left unexplained by --{limit.replace('_', '-')}"
+                warn(Code.PAST_LIMIT, rules, cause)
         if json:
             print_json(report.learning_json(learner, summary, out))
         else:
@@ -155,7 +153,7 @@ def _saving_if_interrupted(learner: "Learner", out: Path) -> Iterator[None]:
 
 
 @options.with_limits
-def reorder(
+def reorder_rules(
     rules: _Rules,
     out: _Out,
     fact_dir: options.FactDir = Path(),
@@ -168,16 +166,78 @@ def reorder(
 ) -> None:
     """Order each rule's conditions by metarules, and count instantiations before and after."""
     with command():
-        from kosumi.learner import ebl
-        from kosumi.learner.ebl import report
+        from kosumi.learner.ebl import Example, reorder, report
 
-        facts = ebl.Example(str(fact_dir), folder=fact_dir)
-        done = ebl.reorder(
-            rules, facts, out, metarules=metarules, max_steps=max_steps, limits=limits
-        )
+        facts = Example(str(fact_dir), folder=fact_dir)
+        done = reorder(rules, facts, out, metarules=metarules, max_steps=max_steps, limits=limits)
         write_file(out, done.text)
         if json:
             for rule in done.rules:
                 print_json(report.reordering_json(rule, done))
         else:
             print(printable("\n".join(report.reordering(done, out))))
+
+
+class DomainName(StrEnum):
+    cubes = "cubes"
+    firm = "firm"
+    go = "go"
+
+
+def examples(
+    domain: Annotated[DomainName, typer.Argument(metavar="DOMAIN", help="cubes, firm or go.")],
+    out: Annotated[Path, typer.Option("-o", "--out", metavar="DIR", help="A new or empty folder.")],
+    count: Annotated[int, typer.Option(min=1, metavar="N")] = 100,
+    seed: Annotated[int, typer.Option(metavar="N")] = 0,
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="Draw those that this seed keeps from training.")
+    ] = False,
+    games: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="For go: records to draw from. Default: random play."),
+    ] = None,
+) -> None:
+    """Write seeded examples of a domain, for `learn`."""
+    if games and domain != DomainName.go:
+        raise typer.BadParameter("only go draws from games", param_hint="--games")
+    with command(compiles=domain == DomainName.go):
+        from kosumi.learner.domains import DOMAINS
+        from kosumi.learner.experiments.domain import write_example
+
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            cause = "this is not an empty folder"
+            raise error(Code.WOULD_OVERWRITE, out, cause, "give -o a new one")
+        chosen = DOMAINS[domain]
+        drawn = chosen.examples(count, seed, held_out=held_out, records=games or ())
+        for number, example in enumerate(drawn, 1):
+            name = f"{number}-{example.name}" if games else example.name
+            write_example(example, out / name)
+        flags = f"--goal {','.join(chosen.goals)} --examples {out} -o learned.dl"
+        print(f"Wrote {count} examples. To learn from them:")
+        print(printable(f"kosumi learn {chosen.theory} {flags}"))
+
+
+def experiment(
+    plan: Annotated[Path, typer.Argument(metavar="PLAN.toml", help="What to run.", readable=False)],
+    out: Annotated[
+        Path, typer.Option("-o", "--out", metavar="DIR", help="For the CSV and the report.")
+    ] = Path("experiment"),
+    jobs: store_options.Jobs = None,
+    scheduler: store_options.Scheduler = None,
+) -> None:
+    """Measure learning curves and ablations on held-out examples. Run it again to resume."""
+    with command():
+        from kosumi.base.workers import Workers
+        from kosumi.learner.domains import DOMAINS
+        from kosumi.learner.experiments.plan import read_plan
+        from kosumi.learner.experiments.report import summary_lines, write_report
+        from kosumi.learner.experiments.runner import Runner
+
+        runner = Runner(read_plan(plan, DOMAINS), out)
+        with (
+            Workers(scheduler, jobs) as workers,
+            progress("Trials", runner.total, runner.finished) as advance,
+        ):
+            points = runner.run(workers, advance)
+        page = write_report(runner.plan, points, out)
+        print(printable("\n".join([*summary_lines(points), f"Wrote {page}"])))

@@ -58,16 +58,17 @@ class Derivation:
             yield from premise.steps()
 
 
-class Explainer:
-    """For one example. `shortcut` gives the derivation of a learned rule that concludes a fact."""
+class Deriver:
+    """Explains one example's facts. `shortcut` gives the derivation of a learned rule that
+    concludes a fact, and without `unfolds` every condition stays as it is."""
 
     def __init__(
         self,
         theory: Theory,
         deduction: Deduction,
         most_conditions: int,
-        unfolds: bool = True,
-        shortcut: Callable[[Fact], Derivation | None] = lambda _: None,
+        unfolds: bool,
+        shortcut: Callable[[Fact], Derivation | None],
     ) -> None:
         self._theory, self._queries, self._shortcut = theory, deduction.queries, shortcut
         self._most_conditions, self._unfolds = most_conditions, unfolds

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kosumi.kernel.inspect.rules import (
-    AS_DEGREE,
     SAME,
     Atom,
     Condition,
@@ -21,25 +20,27 @@ from kosumi.kernel.inspect.rules import (
     results,
     with_terms,
 )
+from kosumi.kernel.inspect.runs import Queries, Solution, head_variable
 from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, is_wildcard, names
 from kosumi.learner.ebl import terms
 from kosumi.learner.ebl.derivation import Derivation, guards_for
 from kosumi.learner.ebl.naming import is_telling, meaning_of, written_part
-from kosumi.learner.ebl.terms import may_fail, rewritten, substituted, variable
+from kosumi.learner.ebl.terms import constant, may_fail, rewritten, substituted, value_of, variable
+from kosumi.learner.ebl.theory import ROUNDING, Deduction, Fact
 
 
 @dataclass
-class Step:
+class ProofStep:
     """A step's copy of its rule: the copy of each condition that stays, or the step for it."""
 
     derivation: Derivation
     suffix: str
     head: tuple[Term, ...]
-    parts: dict[Condition, "Condition | Step"] = field(default_factory=dict)
+    parts: dict[Condition, "Condition | ProofStep"] = field(default_factory=dict)
 
 
 class Regression:
-    """`rule` has an equality for each value that is passed on, and `top` says what came whence."""
+    """`rule` has an equality for each value that is passed on, and `top` is the goal's step."""
 
     def __init__(self, derivation: Derivation) -> None:
         self._body: list[Condition] = []
@@ -53,14 +54,14 @@ class Regression:
         relation, body = derivation.rule.relation, tuple(self._body)
         self.rule = Rule(relation, self.top.head, body, terms.NOWHERE, sentence, self._types)
 
-    def _unfold(self, derivation: Derivation) -> Step:
+    def _unfold(self, derivation: Derivation) -> ProofStep:
         rule, suffix = derivation.rule, f"~{next(self._numbers)}"
 
         def own(term: Term) -> Term:
             return rewritten(term, lambda name: variable(name + suffix))
 
         self._types |= {name + suffix: type_ for name, type_ in rule.types.items()}
-        step = Step(derivation, suffix, tuple(map(own, rule.head)))
+        step = ProofStep(derivation, suffix, tuple(map(own, rule.head)))
         # What may be an error comes after all that guards it in its own rule.
         for c in sorted(rule.body, key=may_fail):
             if isinstance(c, Atom) and c in derivation.premises:
@@ -75,17 +76,15 @@ class Regression:
         self._sentences.append(rule.sentence and _with_suffix(rule, suffix))
         return step
 
-    def _tie(self, atom: Atom, own: Callable[[Term], Term], premise: Step) -> None:
+    def _tie(self, atom: Atom, own: Callable[[Term], Term], premise: ProofStep) -> None:
         for column, (argument, term) in enumerate(zip(atom.arguments, premise.head, strict=True)):
-            if isinstance(term, Call) and term.name == AS_DEGREE:
-                term = term.arguments[0]
             # Even a value that is ignored must exist: a functor may have none.
             ignored = variable(f"${column}{premise.suffix}~")
             self._types[ignored.name] = atom.relation.types[column]
             left = ignored if is_wildcard(argument) else own(argument)
             if isinstance(left, Variable) and (meaning := meaning_of(atom.relation, column)):
                 self.meanings.setdefault(left.name, meaning)
-            self._body.append(Test(SAME, left, term, terms.NOWHERE))
+            self._body.append(Test(SAME, left, terms.unchecked(term), terms.NOWHERE))
 
 
 def generalise(derivation: Derivation) -> Rule:
@@ -100,6 +99,32 @@ def generalise(derivation: Derivation) -> Rule:
     }
     rule = replace(rule, types={**rule.types, **{renamed[n]: rule.types[n] for n in renamed}})
     return substituted(rule, {name: variable(new) for name, new in renamed.items()})
+
+
+def solution_for(rule: Rule, fact: Fact, queries: Queries) -> tuple[Rule, Solution] | None:
+    """A way in which the rule gives the fact, and the rule as it was asked."""
+    tied = queries.with_head(rule, tuple(range(len(fact.key))))
+    given = {head_variable(column): value for column, value in enumerate(fact.key)}
+    for solution in queries.solve(tied, tied.body, given):
+        if not fact.relation.graded:
+            return tied, solution
+        degree = value_of(rule.head[-1], solution.values, rule.types)
+        if degree is None or abs(float(degree) - fact.degree) <= ROUNDING:
+            return tied, solution
+    return None
+
+
+def instance(derivation: Derivation, deduction: Deduction, fact: Fact) -> Rule:
+    """The explanation of one fact: its derivation's rule, with the example's values put in."""
+    rule = generalise(derivation)
+    found = solution_for(rule, fact, deduction.queries)
+    computed = results(rule.body)
+    values = {
+        name: constant(value, rule.types[name])
+        for name, value in (found[1].values.items() if found else ())
+        if name in rule.types and name not in computed and value == value
+    }
+    return substituted(rule, values)
 
 
 def unified(rule: Rule) -> Rule:

@@ -2,15 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
+from kosumi.kernel import Program
 from kosumi.kernel.inspect.rules import Relation, Row
 from kosumi.learner.ebl.learned import LearnedRule
-from kosumi.learner.ebl.metarules import metarules
-from kosumi.learner.ebl.theory import Fact
-
-# Degrees this near are the same: the order of a sum is free, and the kernel allows as much.
-ROUNDING = 1e-9
+from kosumi.learner.ebl.theory import ROUNDING, Fact
 
 
 class Anticipation:
@@ -35,15 +31,11 @@ class Anticipation:
         return found[1] if found and found[0] >= fact.degree - ROUNDING else None
 
 
-class Introspector:
-    def __init__(self, folder: Path | None = None) -> None:
-        self._metarules = metarules("introspection.dl", "explain", 1, folder)
-
-    def introspect(self, facts: Sequence[Fact], anticipation: Anticipation) -> list[Fact]:
-        degrees = enumerate(map(anticipation.degree, facts))
-        given = {
-            "deduced": [(n, fact.relation.name, fact.degree) for n, fact in enumerate(facts)],
-            "anticipated": [(n, degree) for n, degree in degrees if degree is not None],
-        }
-        chosen = {row[0] for row in self._metarules.run(given)["explain"]}
-        return [fact for n, fact in enumerate(facts) if n in chosen]
+def introspect(metarules: Program, facts: Sequence[Fact], anticipation: Anticipation) -> list[Fact]:
+    degrees = enumerate(map(anticipation.degree, facts))
+    given = {
+        "deduced": [(n, fact.relation.name, fact.degree) for n, fact in enumerate(facts)],
+        "anticipated": [(n, degree) for n, degree in degrees if degree is not None],
+    }
+    chosen = {row[0] for row in metarules.run(given)["explain"]}
+    return [fact for n, fact in enumerate(facts) if n in chosen]

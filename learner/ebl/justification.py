@@ -12,36 +12,15 @@ from kosumi.base.errors import error
 from kosumi.base.limits import Limits
 from kosumi.kernel import Explanation, Proof, Result
 from kosumi.kernel.inspect.counting import names_a_result
-from kosumi.kernel.inspect.rules import (
-    AS_DEGREE,
-    SAME,
-    Atom,
-    Condition,
-    Relation,
-    Row,
-    Rule,
-    Test,
-    show_fact,
-)
+from kosumi.kernel.inspect.rules import SAME, Atom, Condition, Relation, Row, Rule, Test, show_fact
 from kosumi.kernel.inspect.runs import Solution, fill_sentence, premises, rows_given, written
-from kosumi.kernel.inspect.text import (
-    FLOAT,
-    SYMBOL,
-    Call,
-    Pragma,
-    Term,
-    Value,
-    code_tokens,
-    provenance,
-    unquoted,
-)
+from kosumi.kernel.inspect.text import Value, code_tokens, provenance, tree, unquoted
 from kosumi.learner.ebl import learned_file
 from kosumi.learner.ebl.examples import Example
-from kosumi.learner.ebl.generalising import Regression, Step
+from kosumi.learner.ebl.generalising import ProofStep, Regression, solution_for
 from kosumi.learner.ebl.source import read_pieces
-from kosumi.learner.ebl.terms import NOWHERE, variable
+from kosumi.learner.ebl.terms import NOWHERE, unchecked, variable
 from kosumi.learner.ebl.theory import Fact, Theory
-from kosumi.learner.ebl.unfolding import solution_for
 
 
 def unfold(answer: Explanation, rules: Path, result: Result, limits: Limits) -> Explanation:
@@ -50,11 +29,11 @@ def unfold(answer: Explanation, rules: Path, result: Result, limits: Limits) -> 
     learned = {
         piece.file: piece.statement.value
         for piece in read_pieces(rules, limits)
-        if isinstance(piece.statement, Pragma) and piece.statement.key == provenance.PRAGMA
+        if isinstance(piece.statement, tree.Pragma) and piece.statement.key == provenance.PRAGMA
     }
     if not learned:
         raise learned_file.not_learned(rules)
-    files = [_LearnedFile(file, pragma, result, limits) for file, pragma in learned.items()]
+    files = [_Unfolder(file, pragma, result, limits) for file, pragma in learned.items()]
 
     @cache
     def unfolded(proof: Proof) -> Proof:
@@ -66,13 +45,15 @@ def unfold(answer: Explanation, rules: Path, result: Result, limits: Limits) -> 
     return Explanation("", unfolded(answer.proof)) if answer.proof else answer
 
 
-class _LearnedFile:
+class _Unfolder:
+    """For one file of learned rules. It runs their theory on the facts that `result` had."""
+
     def __init__(self, learned: Path, pragma: str, result: Result, limits: Limits) -> None:
         theory = Path(os.path.normpath(provenance.recorded(pragma, learned.resolve())[0]))
         theory = Path(min(os.path.relpath(theory), str(theory), key=len))
         if not theory.exists():
             cause = f"these rules cannot be unfolded without their theory, '{theory}'"
-            raise error(Code.STALE_LEARNED_RULES, str(learned), cause)
+            raise error(Code.STALE_LEARNED_RULES, learned, cause)
         self._learned, origins = learned.resolve(), list(learned_file.origins(learned, limits))
         self._theory = Theory(theory, sorted({one.goal for one in origins}), limits=limits)
         self._deduction = self._theory.deduce(Example(str(learned), _given(self._theory, result)))
@@ -91,7 +72,7 @@ class _LearnedFile:
             raise error(Code.STALE_LEARNED_RULES, origin.place, cause)
         return self._step(regression.top, *solved)
 
-    def _step(self, step: Step, rule: Rule, solution: Solution) -> Proof:
+    def _step(self, step: ProofStep, rule: Rule, solution: Solution) -> Proof:
         own, place = step.derivation.rule, step.derivation.rule.place
         values = _own_values(solution.values, step.suffix)
         row = [solution.values[_head_name(step, column)] for column in range(len(own.head))]
@@ -102,12 +83,12 @@ class _LearnedFile:
         return Proof(kind, fact, sentence, place.file, place.line, bindings, None, lambda: children)
 
     def _premises(
-        self, step: Step, rule: Rule, solution: Solution, values: dict[str, Value]
+        self, step: ProofStep, rule: Rule, solution: Solution, values: dict[str, Value]
     ) -> Iterator[Proof]:
         own = step.derivation.rule
         for c in own.body:
             part = step.parts[c]
-            if isinstance(part, Step):
+            if isinstance(part, ProofStep):
                 yield self._step(part, rule, solution)
             elif not names_a_result(c, own):
                 rows = {}
@@ -132,8 +113,8 @@ def _fact_of(proof: Proof, relation: Relation) -> Fact:
     runs = itertools.groupby((token.text for token in tokens), ",".__eq__)
     texts = ["".join(run) for is_comma, run in runs if not is_comma]
     read: dict[str, Callable[[str], Value]] = {
-        SYMBOL: lambda text: unquoted(text, NOWHERE),
-        FLOAT: float,
+        tree.SYMBOL: lambda text: unquoted(text, NOWHERE),
+        tree.FLOAT: float,
     }
     values = (read.get(type_, int)(text) for type_, text in zip(relation.types, texts, strict=True))
     return Fact(relation, tuple(values))
@@ -145,19 +126,15 @@ def _with_heads(regression: Regression) -> Rule:
     ties: list[Condition] = []
     types = dict(rule.types)
     for step in pending:
-        pending += [part for part in step.parts.values() if isinstance(part, Step)]
+        pending += [part for part in step.parts.values() if isinstance(part, ProofStep)]
         for column, term in enumerate(step.head):
             types[_head_name(step, column)] = step.derivation.rule.relation.types[column]
-            ties.append(Test(SAME, variable(_head_name(step, column)), _unchecked(term), NOWHERE))
+            # The planner may work out a degree before the tests that keep it within 0 and 1.
+            ties.append(Test(SAME, variable(_head_name(step, column)), unchecked(term), NOWHERE))
     return replace(rule, body=(*rule.body, *ties), types=types)
 
 
-def _unchecked(term: Term) -> Term:
-    """The planner may work out a degree before the tests that keep it within 0 and 1."""
-    return term.arguments[0] if isinstance(term, Call) and term.name == AS_DEGREE else term
-
-
-def _head_name(step: Step, column: int) -> str:
+def _head_name(step: ProofStep, column: int) -> str:
     return f"@{column}{step.suffix}"
 
 

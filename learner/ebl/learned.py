@@ -1,17 +1,14 @@
-"""A learned rule, and matching one against an example that its theory has been run on."""
+"""A learned rule, with where it came from and what it is worth."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
-from kosumi.kernel.inspect.matching import RuleRunner
-from kosumi.kernel.inspect.rules import Row, Rule, greatest_degree
+from kosumi.kernel.inspect.rules import Rule, greatest_degree
 from kosumi.kernel.inspect.text import format_rules
 from kosumi.learner.ebl.derivation import Derivation
 from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.simplifying import with_wildcards
-from kosumi.learner.ebl.subsumption import Shape
-from kosumi.learner.ebl.theory import Deduction, by_key
+from kosumi.learner.ebl.subsumption import RuleShape
 
 
 @dataclass(eq=False)
@@ -64,17 +61,5 @@ class LearnedRule:
         return greatest_degree(self.rule)
 
     @cached_property
-    def shape(self) -> Shape:
-        return Shape(with_wildcards(replace(self.rule, sentence="")))
-
-
-class Matches(NamedTuple):
-    degrees: dict[Row, float]
-    steps: int
-    is_complete: bool
-
-
-class Matcher(RuleRunner):
-    def match(self, rule: Rule, deduction: Deduction) -> Matches:
-        rows, steps, is_complete = self.run(rule, deduction.evaluation)
-        return Matches(by_key(rule.relation, rows), steps, is_complete)
+    def shape(self) -> RuleShape:
+        return RuleShape(with_wildcards(replace(self.rule, sentence="")))

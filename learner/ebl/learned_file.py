@@ -11,23 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first, reachable
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.files import read_text, unsaved
 from kosumi.base.limits import Limits
 from kosumi.kernel import load
-from kosumi.kernel.inspect.rules import (
-    AS_WRITTEN,
-    IN_ORDER,
-    INLINE,
-    Aggregate,
-    Atom,
-    Condition,
-    Relation,
-    Rule,
-    atoms,
-    written_atoms,
-)
-from kosumi.kernel.inspect.runs import evaluation_of
+from kosumi.kernel.inspect import rules as kernel
+from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Relation, Rule, atoms
+from kosumi.kernel.inspect.runs import steps_taken
 from kosumi.kernel.inspect.text import format_rules, lexer, parse, passages, provenance, tree
 from kosumi.learner.ebl import source
 from kosumi.learner.ebl.derivation import Derivation, parse_derivation
@@ -44,7 +35,7 @@ _THEORY = "// From the theory:"
 _NOTES = re.compile(
     r'^// Rule ([0-9]+), from example "(.*?)": (.*)\n(?:.*\n)*?// Derivation: (.*)', re.M
 )
-_LAZY = ("magic", "no_magic", INLINE)
+_LAZY = ("magic", "no_magic", kernel.INLINE)
 
 
 @dataclass(frozen=True)
@@ -76,15 +67,26 @@ class LearnedFile:
         parts += [f".output {goal.name}" for goal in theory.goals if goal.name not in shown]
         return format_rules("\n".join(parts) + "\n", str(out))
 
+    def demand_pays(self, examples: Sequence[Example]) -> bool:
+        """Whether deriving on demand halves the work. It has a price of its own."""
+        theory, examples, steps = self.theory, examples[:_EXAMPLES_TO_TRY], []
+        trial = theory.path.with_name(f"{theory.path.name}.trial")
+        for on_demand in (False, True):
+            try:
+                with unsaved({trial: replace(self, on_demand=on_demand).text(trial)}):
+                    program = load(trial, functors=theory.functors, limits=theory.limits)
+                results = [program.run(one.facts, facts_dir=one.folder) for one in examples]
+            except KosumiError:  # Past a limit, perhaps; the plain form is as safe as the theory.
+                return False
+            steps.append(sum(map(steps_taken, results)))
+        return 2 * steps[1] < steps[0]
+
     def _rule(self, learned: LearnedRule, out: Path) -> str:
-        lines: dict[str, list[str]] = {}
-        for file, line in learned.sources:
-            lines.setdefault(provenance.relative(Path(file), out), []).append(str(line))
+        lines = by_first((provenance.relative(Path(f), out), str(n)) for f, n in learned.sources)
         sources = "; ".join(f"{file}:{', '.join(some)}" for file, some in lines.items())
         if built_on := learned.built_on:
-            sources += (
-                f", by way of rule{'s' * (len(built_on) > 1)} {', '.join(map(str, built_on))}"
-            )
+            numbers = ", ".join(map(str, built_on))
+            sources += f", by way of rule{'s' * (len(built_on) > 1)} {numbers}"
         notes = [f'Rule {learned.number}, from example "{learned.example}": {learned.fact}']
         notes.append(f"Comes from {sources}.")
         if learned.utility is not None:
@@ -92,16 +94,13 @@ class LearnedFile:
             notes.append(f"{use}. Utility: {learned.utility:+,.0f} steps an example.")
         notes.append(f"Derivation: {learned.derivation.text}")
         printer = Printer(learned.rule)
-        comments = [
-            *(f"// {note}" for note in notes),
-            *(f"/// {s}" for s in _wrapped(printer.sentence())),
-        ]
+        told = textwrap.wrap(printer.sentence(), 96, break_long_words=False, break_on_hyphens=False)
+        comments = [f"// {note}" for note in notes] + [f"/// {line}" for line in told]
         return "\n".join(["", *map(_one_line, comments), printer.text()])
 
     def _pieces(self) -> Iterator[SourcePiece]:
-        theory, goals = self.theory, {goal.name: goal for goal in self.theory.goals}
         exact, declared = self._carried()
-        for piece in theory.pieces:
+        for piece in self.theory.pieces:
             statement, heads = piece.statement, {head.name for head in piece.heads}
             if isinstance(statement, tree.Declaration):
                 wanted = [name.name for name in statement.names if name.name in declared]
@@ -109,7 +108,7 @@ class LearnedFile:
                     qualifiers = {name: self._qualifiers(name, statement, exact) for name in wanted}
                     yield source.declared(piece, qualifiers)
             elif isinstance(statement, tree.Clause):
-                if heads & exact and statement.body and heads & goals.keys():
+                if heads & exact and statement.body and any(map(self.theory.is_goal, heads)):
                     yield source.reordered(piece, self._orders(piece))
                 elif heads & exact or (heads <= declared and _is_fact(statement)):
                     yield piece
@@ -124,27 +123,25 @@ class LearnedFile:
         goals = {goal.name for goal in theory.goals}
         named = [(a, a in r.rule.body) for r in self.rules for a in atoms(r.rule.body)]
         exact = {a.relation.name for a, is_top in named if not (is_top and _may_be_less(a, goals))}
-        clauses = [piece.statement for piece in theory.pieces]
-        rules = [
-            (c, {atom.name for atom in written_atoms(c)})
-            for c in clauses
-            if isinstance(c, tree.Clause) and not _is_fact(c)
-        ]
-        while True:
-            imports = {name.partition(".")[0] for name in exact if not theory.declares(name)}
-            more = {n for n in theory.checked.relations if n.partition(".")[0] in imports}
-            more = more.union(*(used for c, used in rules if {h.name for h in c.heads} & exact))
-            if more <= exact:
-                # Whatever facts the theory takes can be given to its rules, needed or not.
-                given = {n for n, r in theory.checked.relations.items() if not theory.rules(r)}
-                return exact, exact | goals | set(filter(theory.declares, given))
-            exact |= more
+        clauses = [p.statement for p in theory.pieces if isinstance(p.statement, tree.Clause)]
+        rules = by_first((head.name, c) for c in clauses if not _is_fact(c) for head in c.heads)
+        imports = by_first((name.partition(".")[0], name) for name in theory.checked.relations)
+
+        def needed_by(name: str) -> list[str]:
+            """What its rules name; and with one relation of an import come all the others."""
+            used = [atom.name for c in rules.get(name, ()) for atom in kernel.written_atoms(c)]
+            return used if theory.declares(name) else used + imports.get(name.partition(".")[0], [])
+
+        exact = reachable(exact, needed_by)
+        # Whatever facts the theory takes can be given to its rules, needed or not.
+        given = {name for name, r in theory.checked.relations.items() if not theory.rules(r)}
+        return exact, exact | goals | set(filter(theory.declares, given))
 
     def _is_needed(self, piece: SourcePiece, declared: set[str]) -> bool:
         match statement := piece.statement:
             case tree.Directive():
-                is_goal = any(goal.name == statement.relation for goal in self.theory.goals)
-                return is_goal or (statement.kind == "input" and statement.relation in declared)
+                is_input = statement.kind == "input" and statement.relation in declared
+                return is_input or self.theory.is_goal(statement.relation)
             case tree.Import():
                 return any(name.partition(".")[0] == statement.name for name in declared)
             case tree.Pragma():
@@ -158,49 +155,25 @@ class LearnedFile:
             if not self.rules:
                 return own
             is_planned = name in exact and _needs_planner(relation, theory)
-            added = [AS_WRITTEN] * (not is_planned) + [IN_ORDER] * self.settings.takes("order")
+            added = [kernel.AS_WRITTEN] * (not is_planned) + [
+                kernel.IN_ORDER
+            ] * self.settings.takes("order")
             return [qualifier for qualifier in own if qualifier not in _LAZY] + added
-        if self.settings.alone and not any(goal.name == name for goal in theory.goals):
+        if self.settings.alone and not theory.is_goal(name):
             return [qualifier for qualifier in own if qualifier not in ("output", "printsize")]
-        return own + ["magic"] * (
-            self.on_demand and not {*own} & {*_LAZY} and relation in self._asked()
-        )
+        is_asked = self.on_demand and not {*own} & {*_LAZY} and relation in self._asked()
+        return [*own, "magic"] if is_asked else own
 
     def _asked(self) -> set[Relation]:
         """The derived relations that only the theory's rules for the goals need."""
         theory = self.theory
-        read = {
-            a.relation for goal in theory.goals for r in theory.rules(goal) for a in atoms(r.body)
-        }
+        read = {a.relation for g in theory.goals for r in theory.rules(g) for a in atoms(r.body)}
         named = {a.relation for learned in self.rules for a in atoms(learned.rule.body)}
         return {r for r in read - named - {*theory.goals} if theory.rules(r)}
 
     def _orders(self, piece: SourcePiece) -> list[Sequence[Condition]]:
         places = {head.place for head in piece.heads}
         return [self.reorder(r).body for r in self.theory.checked.rules if r.place in places]
-
-
-def demand_pays(file: LearnedFile, examples: Sequence[Example]) -> bool:
-    """Whether falling back on demand is much less work than deriving all. Asking has its price."""
-    theory, examples, steps = file.theory, examples[:_EXAMPLES_TO_TRY], []
-    trial = theory.path.with_name(f"{theory.path.name}.trial")
-    for on_demand in (False, True):
-        try:
-            with unsaved({trial: replace(file, on_demand=on_demand).text(trial)}):
-                program = load(trial, functors=theory.functors, limits=theory.limits)
-            runs = [evaluation_of(program.run(one.facts, facts_dir=one.folder)) for one in examples]
-        except KosumiError:  # Past a limit, perhaps; the plain form is as safe as the theory.
-            return False
-        steps.append(sum(sum(run.steps.values()) for run in runs))
-    return 2 * steps[1] < steps[0]
-
-
-def theory_of(path: Path, limits: Limits) -> tuple[Path, str]:
-    """The theory that a file was learned from, and the hash that it had."""
-    for statement in parse(read_text(path, limits), str(path)):
-        if isinstance(statement, tree.Pragma) and statement.key == provenance.PRAGMA:
-            return provenance.recorded(statement.value, path)
-    raise not_learned(path)
 
 
 def not_learned(path: Path) -> KosumiError:
@@ -221,7 +194,7 @@ class Origin(NamedTuple):
 
     def derivation(self, theory: Theory) -> Derivation:
         try:
-            return parse_derivation(self.derivation_text, theory)
+            return replace(parse_derivation(self.derivation_text, theory), via=self.built_on)
         except ValueError:
             goals = " or ".join(goal.name for goal in theory.goals)
             cause = f"this is not a derivation of {goals} by the theory"
@@ -239,18 +212,20 @@ def origins(path: Path, limits: Limits) -> Iterator[Origin]:
             case [tree.Clause(heads=[head])], re.Match() as notes:
                 ways = re.search(r"by way of rules? ([0-9, ]+)\.\n", notes[0])
                 built_on = frozenset(map(int, re.findall("[0-9]+", ways[1] if ways else "")))
-                number, example, fact, derivation = notes.groups()
-                yield Origin(
-                    head.place, head.name, int(number), example, fact, built_on, derivation
-                )
+                number, example, fact, text = notes.groups()
+                yield Origin(head.place, head.name, int(number), example, fact, built_on, text)
 
 
-def read(path: Path, theory: Theory) -> Iterator[tuple[int, str, str, Derivation]]:
-    if theory_of(path, theory.limits)[1] != theory.hash:
+def origins_to_resume(path: Path, theory: Theory) -> Iterator[Origin]:
+    """Raises KosumiError unless the file was learned from the theory as it stands."""
+    statements = parse(read_text(path, theory.limits), str(path))
+    pragmas = (s for s in statements if isinstance(s, tree.Pragma))
+    if not (record := next((p.value for p in pragmas if p.key == provenance.PRAGMA), None)):
+        raise not_learned(path)
+    if provenance.recorded(record, path)[1] != theory.hash:
         cause = f"these rules were not learned from '{theory.path}' as it is now"
         raise error(Code.STALE_LEARNED_RULES, path, cause, "leave out --resume to start again")
-    for one in origins(path, theory.limits):
-        yield one.number, one.example, one.fact, replace(one.derivation(theory), via=one.built_on)
+    return origins(path, theory.limits)
 
 
 def _needs_planner(goal: Relation, theory: Theory) -> bool:
@@ -273,7 +248,3 @@ def _is_fact(clause: tree.Clause) -> bool:
 
 def _one_line(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
-
-
-def _wrapped(sentence: str) -> list[str]:
-    return textwrap.wrap(sentence, 96, break_long_words=False, break_on_hyphens=False)

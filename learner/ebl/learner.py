@@ -8,20 +8,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kosumi.base.wording import counted
 from kosumi.base.writing import write_file
+from kosumi.kernel.inspect.matching import RuleRunner
 from kosumi.kernel.inspect.rules import Rule
-from kosumi.learner.ebl import generalising, learned_file, simplifying
-from kosumi.learner.ebl.derivation import Derivation, Explainer, TooLargeError
+from kosumi.learner.ebl import simplifying
+from kosumi.learner.ebl.derivation import Derivation, Deriver, TooLargeError
 from kosumi.learner.ebl.examples import Example
-from kosumi.learner.ebl.introspection import Anticipation, Introspector
-from kosumi.learner.ebl.learned import LearnedRule, Matcher
-from kosumi.learner.ebl.ordering import Orderer
+from kosumi.learner.ebl.generalising import generalise, instance
+from kosumi.learner.ebl.introspection import Anticipation, introspect
+from kosumi.learner.ebl.learned import LearnedRule
+from kosumi.learner.ebl.learned_file import LearnedFile, origins_to_resume
+from kosumi.learner.ebl.ordering import Orderer, Statistics
 from kosumi.learner.ebl.printing import Printer
-from kosumi.learner.ebl.settings import Settings
-from kosumi.learner.ebl.statistics import Statistics
+from kosumi.learner.ebl.settings import Settings, metarules
 from kosumi.learner.ebl.subsumption import subsumes
-from kosumi.learner.ebl.theory import Deduction, Fact, Theory
-from kosumi.learner.ebl.unfolding import instance
+from kosumi.learner.ebl.theory import Deduction, Fact, Theory, by_key
 from kosumi.learner.ebl.utility import Scales
 
 Trace = Callable[[str, str], object]
@@ -50,8 +52,8 @@ class Learner:
         self._own_file: Path | None = None
         # How often a fact was left unexplained, or a rule let go, for each reason.
         self.tally: Counter[str] = Counter()
-        self._statistics, self._matcher = Statistics(), Matcher()
-        self._introspector = Introspector(self.settings.metarules)
+        self._statistics, self._runner = Statistics(), RuleRunner()
+        self._introspection = metarules("introspection.dl", "explain", 1, self.settings.metarules)
         self._orderer = Orderer(self._statistics, self.settings.metarules)
         self._numbers = itertools.count(1)
         self._explained: set[str] = set()
@@ -62,14 +64,14 @@ class Learner:
         """All the steps but the last, on one example. Returns the rules that it added."""
         deduction, added = self.deduce(example), []
         anticipation = self.anticipate(deduction)
-        explainer = self._explainer(deduction, anticipation)
+        deriver = self._deriver(deduction, anticipation)
         pending = self.introspect(deduction.facts, anticipation)[::-1]
-        self._tell("introspect", lambda: f"{len(pending)} of them are worth explaining")
+        self._tell("introspect", f"{len(pending)} of them are worth explaining")
         while pending:
             if len(self.rules) >= self.settings.max_rules:
                 self.tally["over max_rules"] += len(pending)
                 break
-            if rule := self._learn_fact(pending.pop(), deduction, explainer):
+            if rule := self._learn_fact(pending.pop(), deduction, deriver):
                 added.append(rule)
                 self._anticipate_by(rule, deduction, anticipation)
                 pending = self.introspect(pending, anticipation) if pending else []
@@ -78,10 +80,7 @@ class Learner:
     def deduce(self, example: Example) -> Deduction:
         deduction = self.theory.deduce(example)
         self._statistics.add(deduction.evaluation)
-        count = len(deduction.facts)
-        self._tell(
-            "deduce", lambda: f"{example.name}: {count} fact{'s' * (count != 1)} of the goal"
-        )
+        self._tell("deduce", f"{example.name}: {counted(len(deduction.facts), 'fact')} of the goal")
         return deduction
 
     def anticipate(self, deduction: Deduction) -> Anticipation:
@@ -93,13 +92,13 @@ class Learner:
     def introspect(self, facts: list[Fact], anticipation: Anticipation) -> list[Fact]:
         if not self.settings.takes("introspect"):
             return list(facts)
-        return self._introspector.introspect(facts, anticipation)
+        return introspect(self._introspection, facts, anticipation)
 
     def explain(self, deduction: Deduction, fact: Fact) -> Derivation:
-        return self._explainer(deduction, self.anticipate(deduction)).explain(fact)
+        return self._deriver(deduction, self.anticipate(deduction)).explain(fact)
 
     def generalise(self, derivation: Derivation) -> Rule:
-        return generalising.generalise(derivation)
+        return generalise(derivation)
 
     def simplify(self, rule: Rule) -> Rule:
         if not self.settings.takes("simplify"):
@@ -129,15 +128,14 @@ class Learner:
         for example in examples:
             scales.add(self.theory.deduce(example))
         anticipated = scales.weigh(self.settings.drops_costly_rules)
-        for rule in self.rules if self._trace else ():
-            verdict = "kept" if rule.is_kept else "dropped"
-            self._tell(
-                "weigh", f"rule {rule.number}: utility {rule.utility:+,.0f}, {verdict}".format
-            )
-        listed = (f"{rule.number} (up to {rule.greatest_degree:.3g})" for rule in self.ordered())
-        self._tell("order", lambda: f"rules {', '.join(listed)}" if self.ordered() else "no rules")
+        if self._trace:
+            for rule in self.rules:
+                verdict = "kept" if rule.is_kept else "dropped"
+                self._trace("weigh", f"rule {rule.number}: utility {rule.utility:+,.0f}, {verdict}")
+            order = [f"{r.number} (up to {r.greatest_degree:.3g})" for r in self.ordered()]
+            self._trace("order", f"rules {', '.join(order)}" if order else "no rules")
         if not self.settings.alone and self.ordered():
-            self._on_demand = learned_file.demand_pays(self._file(None), examples)
+            self._on_demand = self._file(None).demand_pays(examples)
         return Summary(scales.examples, scales.facts, anticipated)
 
     def text(self, out: str | os.PathLike[str], only: Iterable[int] | None = None) -> str:
@@ -159,43 +157,40 @@ class Learner:
 
     def resume(self, out: str | os.PathLike[str]) -> None:
         """Take up the rules of a file that was learned from this theory."""
-        for number, example, fact, derivation in learned_file.read(Path(out), self.theory):
+        for origin in origins_to_resume(Path(out), self.theory):
+            derivation = origin.derivation(self.theory)
             rule = self.simplify(self.generalise(derivation))
-            self.rules.append(LearnedRule(number, example, fact, derivation, rule))
+            learned = LearnedRule(origin.number, origin.example, origin.fact, derivation, rule)
+            self.rules.append(learned)
             self._explained.add(derivation.text)
         self._own_file = Path(out)
         self._numbers = itertools.count(max((rule.number for rule in self.rules), default=0) + 1)
 
-    def _file(self, only: Iterable[int] | None) -> learned_file.LearnedFile:
+    def _file(self, only: Iterable[int] | None) -> LearnedFile:
         rules = self.ordered()
         if only is not None:
-            wanted = set(only)
-            rules = [
-                r for r in (*rules, *(r for r in self.rules if not r.is_kept)) if r.number in wanted
-            ]
-        return learned_file.LearnedFile(
-            self.theory, rules, self.settings, self.reorder, self._on_demand
-        )
+            wanted, dropped = set(only), [rule for rule in self.rules if not rule.is_kept]
+            rules = [rule for rule in rules + dropped if rule.number in wanted]
+        return LearnedFile(self.theory, rules, self.settings, self.reorder, self._on_demand)
 
-    def _explainer(self, deduction: Deduction, anticipation: Anticipation) -> Explainer:
+    def _deriver(self, deduction: Deduction, anticipation: Anticipation) -> Deriver:
         def shortcut(fact: Fact) -> Derivation | None:
             rule = anticipation.rule(fact) if self.settings.takes("bootstrap") else None
             return replace(rule.derivation, via=frozenset([rule.number])) if rule else None
 
         unfolds = self.settings.takes("explain")
-        return Explainer(self.theory, deduction, self.settings.max_conditions, unfolds, shortcut)
+        return Deriver(self.theory, deduction, self.settings.max_conditions, unfolds, shortcut)
 
     def _anticipate_by(self, rule: LearnedRule, deduction: Deduction, found: Anticipation) -> None:
         if rule not in self._runaways:
-            matches = self._matcher.match(rule.rule, deduction)
-            found.add(rule, matches.degrees)
-            self._runaways |= set() if matches.is_complete else {rule}
+            rows, _, is_complete = self._runner.run(rule.rule, deduction.evaluation)
+            found.add(rule, by_key(rule.rule.relation, rows))
+            if not is_complete:
+                self._runaways.add(rule)
 
-    def _learn_fact(
-        self, fact: Fact, deduction: Deduction, explainer: Explainer
-    ) -> LearnedRule | None:
+    def _learn_fact(self, fact: Fact, deduction: Deduction, deriver: Deriver) -> LearnedRule | None:
         try:
-            derivation = explainer.explain(fact)
+            derivation = deriver.explain(fact)
         except TooLargeError:
             self.tally["over max_conditions"] += 1
             return None
@@ -203,31 +198,34 @@ class Learner:
         if generalises and derivation.text in self._explained:
             return None
         self._explained.add(derivation.text)
-        self._tell("explain", lambda: self.show(instance(derivation, deduction, fact)))
+        if self._trace:
+            self._tell("explain", instance(derivation, deduction, fact))
         rule = self.generalise(derivation) if generalises else instance(derivation, deduction, fact)
-        self._tell("generalise", lambda: self.show(rule))
+        self._tell("generalise", rule)
         simple = self.simplify(rule)
-        self._tell("simplify", lambda: self.show(simple))
+        self._tell("simplify", simple)
         learned = LearnedRule(0, deduction.example.name, str(fact), derivation, simple)
         if self.settings.takes("subsume") and not self._displace(learned):
             return None
         learned.number, learned.rule = next(self._numbers), self.reorder(simple)
-        self._tell("reorder", lambda: f"// rule {learned.number}\n{self.show(learned.rule)}")
+        self._tell("reorder", learned.rule, f"// rule {learned.number}\n")
         self.rules.append(learned)
         return learned
 
     def _displace(self, new: LearnedRule) -> bool:
         """Let go the rules that the new one subsumes. False if it is subsumed itself."""
         if better := next((old for old in self.rules if subsumes(old.shape, new.shape)), None):
-            self._tell("subsume", lambda: f"rule {better.number} already concludes as much")
+            self._tell("subsume", f"rule {better.number} already concludes as much")
             self.tally["subsumed"] += 1
             return False
         for old in [old for old in self.rules if subsumes(new.shape, old.shape)]:
-            self._tell("subsume", f"rule {old.number} concludes no more, and goes".format)
+            self._tell("subsume", f"rule {old.number} concludes no more, and goes")
             self.tally["subsumed"] += 1
             self.rules.remove(old)
         return True
 
-    def _tell(self, step: str, text: Callable[[], str]) -> None:
+    def _tell(self, step: str, outcome: str | Rule, heading: str = "") -> None:
         if self._trace:
-            self._trace(step, text())
+            self._trace(
+                step, heading + (outcome if isinstance(outcome, str) else self.show(outcome))
+            )

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from kosumi.kernel.inspect.rules import ANY, AS_DEGREE, Aggregate, Relation, Rule, atoms, nested
-from kosumi.kernel.inspect.text import DEGREE, Call, Variable, is_wildcard, lexer, tree
-from kosumi.learner.ebl.terms import PLACEHOLDER, uses, variable
+from kosumi.kernel.inspect.rules import ANY, Aggregate, Relation, Rule, atoms, nested
+from kosumi.kernel.inspect.text import DEGREE, Variable, is_wildcard, lexer, tree
+from kosumi.learner.ebl.terms import PLACEHOLDER, unchecked, uses, variable
 
 _RESERVED = (*tree.KEYWORDS, *tree.QUALIFIERS, "true", "false", "nil", "as", "stateful")
 _RESULTS = {"min": "least", "max": "most", "sum": "total", "mean": "average"}
@@ -67,8 +67,8 @@ class Namer:
 
 def _offers(rule: Rule) -> Iterator[tuple[str, str]]:
     """Names for each variable that is a whole argument or a result, the best first."""
-    head = [t.arguments[0] if isinstance(t, Call) and t.name == AS_DEGREE else t for t in rule.head]
-    written = [(head, rule.relation), *((list(a.arguments), a.relation) for a in atoms(rule.body))]
+    head = tuple(map(unchecked, rule.head))
+    written = [(head, rule.relation), *((a.arguments, a.relation) for a in atoms(rule.body))]
     places = [
         (term.name, relation, column)
         for terms, relation in written

@@ -6,19 +6,81 @@ it and of the data. They are asked only about descriptions that they have not se
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Range, Rule, is_ready, mentioned
-from kosumi.kernel.inspect.text import Variable, is_wildcard, names
-from kosumi.learner.ebl.metarules import metarules
-from kosumi.learner.ebl.statistics import Statistics
+import numpy as np
+
+from kosumi.base.jit import Array
+from kosumi.kernel.inspect.rules import (
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Relation,
+    Rule,
+    is_ready,
+    mentioned,
+)
+from kosumi.kernel.inspect.runs import Evaluation
+from kosumi.kernel.inspect.text import Constant, Value, Variable, is_wildcard, names
+from kosumi.learner.ebl.settings import metarules
 from kosumi.learner.ebl.terms import all_terms, may_fail
 
 # The first choice matters most and is made knowing least, so a short rule tries a few.
 _STARTS, _LONGEST_WITH_STARTS = 6, 40
+_MOST_RUNS, _MOST_ROWS = 16, 2_000_000
+_Constants = tuple[tuple[int, Value], ...]
+
+
+class Counts(NamedTuple):
+    """The rows that have an atom's constants, and their distinct values in some columns."""
+
+    rows: float
+    keys: float
+
+
+class Statistics:
+    """Each relation's rows and the values in its columns: means over the first few runs added."""
+
+    def __init__(self) -> None:
+        self.runs: list[Evaluation] = []
+        self._rows = 0
+        self._counts = cache(self._count)
+        self.lazy: Mapping[Relation, object] = {}
+
+    def add(self, run: Evaluation) -> None:
+        if len(self.runs) < _MOST_RUNS and self._rows < _MOST_ROWS:
+            self.runs.append(run)
+            relations = run.plans.program.relations.values()
+            self._rows += sum(len(run.database.table(r)) for r in relations)
+            self._counts.cache_clear()
+            self.lazy = run.plans.demands.lazy
+
+    def counts(self, atom: Atom, columns: tuple[int, ...]) -> Counts:
+        fixed = tuple((i, t.value) for i, t in enumerate(atom.arguments) if isinstance(t, Constant))
+        return self._counts(atom.relation, fixed, columns)
+
+    def _count(self, relation: Relation, constants: _Constants, columns: tuple[int, ...]) -> Counts:
+        rows = keys = 0
+        for run in self.runs:
+            table = run.database.table(relation).live_rows()
+            for column, value in constants:
+                word = run.database.values.word(relation.types[column], value)
+                table = table[table[:, column] == word]
+            rows, keys = rows + len(table), keys + _distinct(table, columns)
+        return Counts(rows / len(self.runs), keys / len(self.runs))
+
+
+def _distinct(table: Array, columns: tuple[int, ...]) -> int:
+    mixed = np.zeros(len(table), np.int64)
+    for column in columns:
+        mixed = mixed * 1_000_003 + table[:, column]
+    mixed.sort()
+    return int(np.count_nonzero(mixed[1:] != mixed[:-1])) + bool(len(table))
 
 
 class _Description(NamedTuple):
@@ -109,9 +171,9 @@ class Orderer:
         return {c: self._branching[description] for c, description in described.items()}
 
     def _describe(self, c: Condition, known: dict[str, float], unused: set[str]) -> _Description:
+        if isinstance(c, Aggregate | Range):
+            return _Description("aggregate" if isinstance(c, Aggregate) else "range")
         if not isinstance(c, Atom):
-            if isinstance(c, Aggregate | Range):
-                return _Description("aggregate" if isinstance(c, Aggregate) else "range")
             return _Description("comparison" if mentioned(c) <= known.keys() else "assignment")
         arguments: list[tuple[str, float]] = []
         for term in c.arguments:
@@ -120,9 +182,8 @@ class Orderer:
             elif term.name in known:
                 arguments.append(("known", known[term.name]))
             else:
-                arguments.append(
-                    ("unused" if is_wildcard(term) or term.name in unused else "new", 0)
-                )
+                is_unused = is_wildcard(term) or term.name in unused
+                arguments.append(("unused" if is_unused else "new", 0))
         kind = "on demand" if c.relation in self._statistics.lazy else "atom"
         kind = "negation" if c.negated else "computed" if c.relation.compute else kind
         columns = tuple(i for i, (state, _) in enumerate(arguments) if state == "known")

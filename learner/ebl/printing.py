@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from kosumi.base.wording import counted, listed
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Range, Rule, Test
 from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, lexer, tree
 from kosumi.learner.ebl.naming import Namer, story_of, told_in
-from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, constant, uses, variable
+from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, constant, unchecked, uses, variable
 
 _CONDITIONS_TOLD = 5
+_OF_SEVERAL_TYPES = {name for name, (_, types) in kernel.UNIFORM.items() if len(types) > 1}
 
 
 class Printer:
@@ -44,10 +46,8 @@ class Printer:
     def condition(self, c: Condition) -> str:
         match c:
             case Atom():
-                return (
-                    "!" * c.negated
-                    + f"{c.relation.name}({', '.join(map(self._term, c.arguments))})"
-                )
+                arguments = ", ".join(map(self._term, c.arguments))
+                return "!" * c.negated + f"{c.relation.name}({arguments})"
             case Test() if c.operator == kernel.HOLDS:
                 assert isinstance(c.right, Constant)
                 return "!" * (c.right.value == 0) + self._term(c.left)
@@ -87,14 +87,14 @@ class Printer:
         return f"{aggregate.name} {target} : {{ {', '.join(conditions)} }}".replace("  :", " :", 1)
 
     def _counting_the_same(self, aggregate: Aggregate) -> list[Condition]:
-        """Its body. Unifying its inputs can change whether its text would count rows."""
+        """Its body, padded so that its text counts rows, or assignments, as the aggregate does.
+        Unifying its inputs may have changed which of them the plain text would count."""
         body, fresh = list(aggregate.body), self._namer.fresh
         rows = [c for c in body if isinstance(c, Atom) and not c.negated]
         rows = [atom for atom in rows if any(map(tree.is_wildcard, atom.arguments))]
         has_names = bool(tree.names(*all_terms(body)))
-        if not rows or aggregate.by_assignment == kernel.counts_assignments(
-            aggregate.name, body, has_names
-        ):
+        as_printed = kernel.counts_assignments(aggregate.name, body, has_names)
+        if not rows or aggregate.by_assignment == as_printed:
             return body
         if aggregate.by_assignment:
             named = Test("=", fresh("_any"), constant(0, tree.NUMBER), aggregate.place)
@@ -105,8 +105,7 @@ class Printer:
         return body
 
     def _head_term(self, term: Term, declared: str) -> str:
-        if isinstance(term, Call) and term.name == kernel.AS_DEGREE:
-            term = term.arguments[0]
+        term = unchecked(term)
         text = self._term(term, True)
         if not isinstance(term, Variable) or declared in (*kernel.ANY, tree.DEGREE):
             return text
@@ -134,25 +133,14 @@ class Printer:
         """Whether its text is a float's even with promotions left unwritten."""
         if isinstance(term, Variable):
             return self._rule.types[term.name] == tree.FLOAT
-        if (
-            isinstance(term, Call)
-            and term.name in kernel.UNIFORM
-            and len(kernel.UNIFORM[term.name][1]) > 1
-        ):
-            return any(map(self._is_float, term.arguments))
-        return (
-            isinstance(term, Constant | Call)
-            and term.type == tree.FLOAT
-            and not _is_promotion(term)
-        )
+        assert isinstance(term, Constant | Call)
+        if isinstance(term, Call) and term.name in _OF_SEVERAL_TYPES:
+            return any(map(self._is_float, tree.parts(term)))
+        return term.type == tree.FLOAT and not _is_promotion(term)
 
     def _pinned(self, term: Term) -> str:
-        """Plain integers take the type of their context, which may now be a float's."""
-        is_open = (
-            isinstance(term, Constant | Call)
-            and term.type == tree.NUMBER
-            and not tree.variables(term)
-        )
+        """Plain integers take the type of their context, which may be a float's."""
+        is_open = not tree.variables(term) and kernel.type_of(term, {}) == tree.NUMBER
         has_floats = tree.FLOAT in (*self._rule.types.values(), *self._rule.relation.types)
         has_floats |= any(map(_has_promotion, all_terms(self._rule.body)))
         return f"to_number({self._term(term)})" if is_open and has_floats else self._term(term)
@@ -163,9 +151,8 @@ class Printer:
         told = [c for c in self._conditions() if isinstance(c, Atom | Test)]
         reasons = [re.sub("^!", "no ", filling.condition(c)) for c in told[:_CONDITIONS_TOLD]]
         if rest := len(self._conditions()) - len(reasons):
-            reasons.append(f"{rest} {'more ' * bool(reasons)}condition{'s' * (rest > 1)}")
-        because = " and ".join(filter(None, [", ".join(reasons[:-1]), *reasons[-1:]]))
-        return f"This follows from {because or 'the theory alone'}."
+            reasons.append(counted(rest, "more condition" if reasons else "condition"))
+        return f"This follows from {listed(reasons) or 'the theory alone'}."
 
 
 def _fixed_results(rule: Rule) -> dict[str, tuple[Test, Constant]]:
@@ -185,9 +172,7 @@ def _is_promotion(term: Term) -> bool:
 
 
 def _has_promotion(term: Term) -> bool:
-    return isinstance(term, Call) and (
-        _is_promotion(term) or any(map(_has_promotion, term.arguments))
-    )
+    return _is_promotion(term) or any(map(_has_promotion, tree.parts(term)))
 
 
 def _numeral(term: Constant) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first
 from kosumi.base.errors import error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel import Program
@@ -16,9 +17,8 @@ from kosumi.kernel.inspect.runs import evaluation_of
 from kosumi.kernel.inspect.text import format_rules, tree
 from kosumi.learner.ebl import source
 from kosumi.learner.ebl.examples import Example
-from kosumi.learner.ebl.ordering import Orderer
+from kosumi.learner.ebl.ordering import Orderer, Statistics
 from kosumi.learner.ebl.source import SourcePiece
-from kosumi.learner.ebl.statistics import Statistics
 from kosumi.learner.ebl.terms import may_fail
 
 _PLANNERS_LEAD = 1.5  # The planner keeps a relation on which it does this many times better.
@@ -60,15 +60,11 @@ def reorder(
     statistics = Statistics()
     statistics.add(run)
     orderer, counter = Orderer(statistics, metarules), Counter(run, max_steps)
-    rules_at: dict[object, list[Rule]] = {}
-    for rule in checked.rules:
-        if rule.relation not in checked.inline:
-            rules_at.setdefault(rule.place, []).append(rule)
+    rules_at = by_first((r.place, r) for r in checked.rules if r.relation not in checked.inline)
     pieces, reports = source.read_pieces(Path(path), limits), dict[Rule, RuleReport]()
     if Path(out).resolve() in {piece.file.resolve() for piece in pieces} - {Path(path).resolve()}:
-        raise error(
-            Code.WOULD_OVERWRITE, out, f"'{path}' includes this file", "give -o another name"
-        )
+        cause = f"'{path}' includes this file"
+        raise error(Code.WOULD_OVERWRITE, out, cause, "give -o another name")
     for i, piece in enumerate(pieces):
         if rules := [rule for head in piece.heads for rule in rules_at.get(head.place, ())]:
             pieces[i] = _reorder_piece(piece, rules, orderer, counter, reports)
@@ -114,17 +110,11 @@ def _worth_fixing(checked: Checked, reports: Mapping[Rule, RuleReport]) -> set[s
     for stratum in checked.strata:
         own = [reports.get(rule) for rule in stratum.rules]
         found = [report for report in own if report and report.after.is_complete]
-        if (
-            stratum.lazy
-            or len(found) < len(own)
-            or any(map(stratum.recursive_atoms, stratum.rules))
-        ):
+        is_recursive = any(map(stratum.recursive_atoms, stratum.rules))
+        can_fail = any(may_fail(c) for rule in stratum.rules for c in rule.body)
+        if stratum.lazy or is_recursive or can_fail or len(found) < len(own):
             continue
-        if any(may_fail(c) for rule in stratum.rules for c in rule.body):
-            continue
-        ours, planners = (
-            sum(getattr(r, side).steps for r in found) for side in ("after", "planned")
-        )
+        ours, planners = sum(r.after.steps for r in found), sum(r.planned.steps for r in found)
         if ours <= _PLANNERS_LEAD * planners and any(len(r.after.conditions) > 1 for r in found):
             fixed.add(stratum.relations[0].name)
     return fixed - {relation.name for relation in checked.links}
@@ -133,7 +123,5 @@ def _worth_fixing(checked: Checked, reports: Mapping[Rule, RuleReport]) -> set[s
 def _qualified(piece: SourcePiece, fixed: set[str]) -> SourcePiece:
     if not isinstance(statement := piece.statement, tree.Declaration):
         return piece
-    own = statement.qualifiers
-    return source.declared(
-        piece, {n.name: [*own, *[AS_WRITTEN] * (n.name in fixed)] for n in statement.names}
-    )
+    added = {n.name: [AS_WRITTEN] * (n.name in fixed) for n in statement.names}
+    return source.declared(piece, {n: [*statement.qualifiers, *more] for n, more in added.items()})

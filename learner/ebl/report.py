@@ -5,6 +5,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from kosumi.base.wording import counted
 from kosumi.kernel.inspect.counting import Count
 from kosumi.learner.ebl.learner import Learner, Summary
 from kosumi.learner.ebl.reordering import Reordered, RuleReport
@@ -13,27 +14,21 @@ _WIDEST_CONDITION = 40
 _ORDERS = {"before": "before", "after": "after", "planned": "the kernel's plan"}
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def learning(learner: Learner, summary: Summary, out: Path) -> str:
     goals = " or ".join(goal.name for goal in learner.theory.goals)
-    examples, kept = _counted(summary.examples, "example"), len(learner.ordered())
+    examples, kept = counted(summary.examples, "example"), len(learner.ordered())
     rest = "no rule" if learner.settings.alone else "only the theory"
     if not learner.rules:
         cause = "nothing was explained" if summary.facts else f"no rule of the theory gives {goals}"
         return f"There is nothing to learn: in {examples}, {cause}. {out} has {rest}."
-    lines = [f"Learned {_counted(len(learner.rules), 'rule')} from {examples}."]
+    lines = [f"Learned {counted(len(learner.rules), 'rule')} from {examples}."]
     if subsumed := learner.tally["subsumed"]:
         lines[0] += f" Other rules subsumed {subsumed:,} more."
     if dropped := len(learner.rules) - kept:
         lines.append(f"Dropped {dropped:,} for costing more than they save; --keep-all keeps them.")
     share = summary.anticipated / summary.facts if summary.facts else 0
-    facts = (
-        f"{summary.anticipated:,} of the examples' {_counted(summary.facts, 'fact')} ({share:.0%})"
-    )
-    lines.append(f"{out} has {_counted(kept, 'rule')}, anticipating {facts}.")
+    facts = f"{summary.anticipated:,} of the examples' {counted(summary.facts, 'fact')}"
+    lines.append(f"{out} has {counted(kept, 'rule')}, anticipating {facts} ({share:.0%}).")
     return "\n".join(lines)
 
 
@@ -67,9 +62,8 @@ def reordering(done: Reordered, out: Path) -> Iterator[str]:
     if not done.rules:
         yield "No rule has more than one condition to order."
     else:
-        before, after = (
-            sum(getattr(r, o).instantiations for r in done.rules) for o in ("before", "after")
-        )
+        before = sum(report.before.instantiations for report in done.rules)
+        after = sum(report.after.instantiations for report in done.rules)
         least = "at least " * any(not report.before.is_complete for report in done.rules)
         gain = f", {least}{before / after:,.1f} times fewer" if before > after > 0 else ""
         yield f"Instantiations: {least}{before:,} before, {after:,} after{gain}."
@@ -92,11 +86,8 @@ def _short(text: str) -> str:
 def reordering_json(report: RuleReport, done: Reordered) -> dict[str, Any]:
     def order(count: Count) -> dict[str, Any]:
         conditions = [{"condition": text, "instantiations": n} for text, n in count.conditions]
-        return {
-            "instantiations": count.instantiations,
-            "complete": count.is_complete,
-            "conditions": conditions,
-        }
+        totals = {"instantiations": count.instantiations, "complete": count.is_complete}
+        return {**totals, "conditions": conditions}
 
     place = {"file": report.file, "line": report.line, "relation": report.relation}
     orders = {name: order(getattr(report, name)) for name in _ORDERS}

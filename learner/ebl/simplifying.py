@@ -16,7 +16,7 @@ from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, is_wildca
 from kosumi.learner.ebl import terms
 from kosumi.learner.ebl.generalising import unified
 from kosumi.learner.ebl.naming import told_in
-from kosumi.learner.ebl.subsumption import Shape, redundancy
+from kosumi.learner.ebl.subsumption import RuleShape, redundancy
 from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, substituted, variable
 
 _LARGEST_INLINED = 9  # Parts of a term. A larger one reads better under a name.
@@ -195,9 +195,8 @@ def _without_implied_tests(rule: Rule) -> Rule:
     kept, bare = list(tests), Intervals(rule.body, rule.types)
     for test in tests:
         others = [c for c in kept if c is not test]
-        intervals = (
-            Intervals(rule.body, rule.types, others) if _may_be_implied(test, others) else bare
-        )
+        is_bounded = _may_be_implied(test, others)
+        intervals = Intervals(rule.body, rule.types, others) if is_bounded else bare
         if intervals.shows(test) or _is_trivial(test, rule):
             kept = others
     return replace(rule, body=tuple(c for c in rule.body if c in kept or c not in tests))
@@ -213,16 +212,15 @@ def _is_trivial(test: Test, rule: Rule) -> bool:
     if isinstance(test.left, Constant) and isinstance(test.right, Constant):
         return test.operator == "!=" and test.left != test.right
     is_nan_too = test.operator == kernel.SAME or kernel.type_of(test.left, rule.types) != tree.FLOAT
-    return (
-        test.left == test.right and test.operator in ("=", kernel.SAME, "<=", ">=") and is_nan_too
-    )
+    is_reflexive = test.operator in ("=", kernel.SAME, "<=", ">=") and is_nan_too
+    return is_reflexive and test.left == test.right
 
 
 def _condensed(rule: Rule) -> Rule:
     """Without the conditions that say again, in the same variables or others, what the rest say."""
-    firsts = {form: c for c, form in reversed(Shape(rule).forms.items())}.values()
+    firsts = {form: c for c, form in reversed(RuleShape(rule).forms.items())}.values()
     rule = replace(rule, body=tuple(sorted(firsts, key=rule.body.index)))
-    shape = Shape(rule)
+    shape = RuleShape(rule)
     for condition in reversed(rule.body):
         found = redundancy(shape, condition) if condition in shape.forms else None
         if found is None:
@@ -234,5 +232,5 @@ def _condensed(rule: Rule) -> Rule:
         shorter = replace(rule, body=rest, sentence=told.sentence)
         with suppress(KosumiError):
             kernel.check_grounded(shorter)
-            rule, shape = shorter, Shape(shorter)
+            rule, shape = shorter, RuleShape(shorter)
     return rule

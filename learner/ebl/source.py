@@ -5,19 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kosumi.base.containers import by_first
 from kosumi.base.files import read_text
 from kosumi.base.limits import Limits
 from kosumi.kernel.inspect.rules import Condition, Rule, show_value
-from kosumi.kernel.inspect.text import (
-    Clause,
-    Declaration,
-    Statement,
-    Token,
-    lexer,
-    passages,
-    provenance,
-    tree,
-)
+from kosumi.kernel.inspect.text import Statement, Token, lexer, passages, provenance, tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +33,7 @@ class SourcePiece:
 
     @property
     def heads(self) -> list[tree.Call]:
-        return list(self.statement.heads) if isinstance(self.statement, Clause) else []
+        return list(self.statement.heads) if isinstance(self.statement, tree.Clause) else []
 
     @property
     def code(self) -> list[Token]:
@@ -49,7 +41,7 @@ class SourcePiece:
 
 
 def read_pieces(path: Path, limits: Limits, seen: set[Path] | None = None) -> list[SourcePiece]:
-    """Of a file that has been loaded, and so has no errors."""
+    """With includes put in. The file must have been loaded, and so have no errors."""
     seen = set() if seen is None else seen
     if path.resolve() in seen:
         return []
@@ -103,11 +95,9 @@ def pragma(theory: Path, hash_: str, out: Path) -> str:
 def declared(piece: SourcePiece, qualifiers: Mapping[str, Iterable[str]]) -> SourcePiece:
     """A declaration of just these relations, each with its qualifiers."""
     statement = piece.statement
-    assert isinstance(statement, Declaration)
+    assert isinstance(statement, tree.Declaration)
     columns = ", ".join(f"{name}: {type_.name}" for name, type_ in statement.columns)
-    alike: dict[tuple[str, ...], list[str]] = {}
-    for name, own in qualifiers.items():
-        alike.setdefault(tuple(dict.fromkeys(own)), []).append(name)
+    alike = by_first((tuple(dict.fromkeys(own)), name) for name, own in qualifiers.items())
     if alike == {statement.qualifiers: [name.name for name in statement.names]}:
         return piece
     lines = [f".decl {', '.join(some)}({columns}) {' '.join(own)}" for own, some in alike.items()]
@@ -162,9 +152,8 @@ def _in_order(
         backwards = list(enumerate(order))[::-1]
         return [next((i for i, c in backwards if _lies_in(c, piece, one)), -1) for one in conjuncts]
 
-    at = min(
-        map(positions, orders), key=lambda found: found.count(-1), default=[0] * len(conjuncts)
-    )
+    unmoved = [0] * len(conjuncts)
+    at = min(map(positions, orders), key=lambda found: found.count(-1), default=unmoved)
     return [conjuncts[i] for i in sorted(range(len(conjuncts)), key=at.__getitem__)]
 
 

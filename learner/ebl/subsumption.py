@@ -28,7 +28,7 @@ class Form(NamedTuple):
     leaves: tuple[_Leaf, ...]
 
 
-class Shape:
+class RuleShape:
     """A rule prepared for matching."""
 
     def __init__(self, rule: Rule) -> None:
@@ -93,7 +93,7 @@ class Shape:
         return ordered
 
 
-def subsumes(general: Shape, special: Shape) -> bool:
+def subsumes(general: RuleShape, special: RuleShape) -> bool:
     relation = general.rule.relation
     if relation is not special.rule.relation or not general.needs <= special.needs:
         return False
@@ -105,8 +105,11 @@ def subsumes(general: Shape, special: Shape) -> bool:
     )
 
 
-def redundancy(shape: Shape, condition: Condition) -> tuple[dict[str, Term], set[Condition]] | None:
-    """A renaming by which the rest imply some conditions, this among them, and those."""
+def redundancy(
+    shape: RuleShape, condition: Condition
+) -> tuple[dict[str, Term], set[Condition]] | None:
+    """A renaming under which the rest of the rule implies this condition, and all the conditions
+    that it makes redundant. None if there is no such renaming."""
     fixed, tied = shape.rigid, [condition]
     if all(c is condition for c, _ in shape.candidates(shape.forms[condition], fixed)):
         return None
@@ -125,7 +128,9 @@ def redundancy(shape: Shape, condition: Condition) -> tuple[dict[str, Term], set
 class _Search:
     """`images` has the condition that each was last matched to."""
 
-    def __init__(self, general: Shape, special: Shape, without: Condition | None = None) -> None:
+    def __init__(
+        self, general: RuleShape, special: RuleShape, without: Condition | None = None
+    ) -> None:
         self._general, self._special, self._without = general, special, without
         self._patience = _PATIENCE
         self.images: dict[Condition, Condition] = {}
@@ -174,7 +179,7 @@ def _matched(
     return known | new if new else known
 
 
-def _is_no_less(general: Shape, special: Shape, found: _Substitution) -> bool:
+def _is_no_less(general: RuleShape, special: RuleShape, found: _Substitution) -> bool:
     degree, other = _under(general.rule.head[-1], found), special.rule.head[-1]
     is_shown = special.intervals.shows(Test(">=", degree, other, NOWHERE))
     return is_shown or _least_of(degree) <= _least_of(other)
@@ -223,12 +228,8 @@ def _plain_form(c: Condition, rule: Rule) -> Form:
     if isinstance(c, Range):
         return Form((kernel.type_of(c.result, rule.types), frame), leaves)
     inner = [_plain_form(one, rule) for one in c.body]
-    frames = (
-        c.name,
-        c.by_assignment,
-        kernel.type_of(c.result, rule.types),
-        *(one.frame for one in inner),
-    )
+    kind = c.name, c.by_assignment, kernel.type_of(c.result, rule.types)
+    frames = (*kind, *(one.frame for one in inner))
     return Form((frame, frames), (*leaves, *(leaf for one in inner for leaf in one.leaves)))
 
 

@@ -65,6 +65,11 @@ def substituted(rule: Rule, values: Mapping[str, Term]) -> Rule:
     )
 
 
+def unchecked(term: Term) -> Term:
+    """A term of a head, without the check that a degree is within 0 and 1."""
+    return term.arguments[0] if isinstance(term, Call) and term.name == kernel.AS_DEGREE else term
+
+
 def terms_of(c: Condition) -> tuple[Term, ...]:
     """Those of the condition itself, and not of an aggregate's body."""
     if isinstance(c, Atom):

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first, reachable
 from kosumi.base.errors import KosumiError, did_you_mean, error
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.base.wording import listed
 from kosumi.kernel import Result, load
 from kosumi.kernel.inspect.programs import checked_of, given_rows
 from kosumi.kernel.inspect.rules import AS_DEGREE, Relation, Row, Rule, atoms, show_fact
@@ -21,6 +23,8 @@ from kosumi.learner.ebl.source import read_pieces
 from kosumi.learner.ebl.terms import NOWHERE, constant
 
 OPERATIONAL, ONE_ROW = "operational", "one-row"
+# Degrees this near are the same: the order of a sum is free, and the kernel allows as much.
+ROUNDING = 1e-9
 
 
 class Fact(NamedTuple):
@@ -84,9 +88,7 @@ class Theory:
         self._declared = {
             name.name for s in statements if isinstance(s, tree.Declaration) for name in s.names
         }
-        self._rules: dict[Relation, list[Rule]] = {}
-        for rule in checked.rules:
-            self._rules.setdefault(rule.relation, []).append(rule)
+        self._rules = by_first((rule.relation, rule) for rule in checked.rules)
         self._inputs = [d for d in checked.directives if d.kind == "input"]
         self.strata = {r: stratum for stratum in checked.strata for r in stratum.relations}
         named = dict.fromkeys([goals] if isinstance(goals, str) else goals)
@@ -113,6 +115,9 @@ class Theory:
         facts = {r.name: rows for r, rows in given.items() if r.name in read}
         return Example(example.name, facts)
 
+    def is_goal(self, name: str) -> bool:
+        return any(goal.name == name for goal in self.goals)
+
     def rules(self, relation: Relation) -> list[Rule]:
         return self._rules.get(relation, [])
 
@@ -131,7 +136,7 @@ class Theory:
         return Rule(relation, tuple(head), (), rows[row].heads[0].place, rows[row].sentence)
 
     def declares(self, name: str) -> bool:
-        """As against importing it."""
+        """Whether the relation is the theory's own, and not imported."""
         return name in self._declared
 
     def check_not_among_files(self, out: Path) -> None:
@@ -145,12 +150,9 @@ class Theory:
 
     def below(self, relations: Iterable[Relation]) -> set[Relation]:
         """The relations, and all that their rules read."""
-        found, pending = set(), list(relations)
-        while pending:
-            if (relation := pending.pop()) not in found:
-                found.add(relation)
-                pending += [a.relation for rule in self.rules(relation) for a in atoms(rule.body)]
-        return found
+        return reachable(
+            relations, lambda r: (a.relation for rule in self.rules(r) for a in atoms(rule.body))
+        )
 
     def is_recursive(self, relation: Relation) -> bool:
         stratum = self.strata[relation]
@@ -158,14 +160,14 @@ class Theory:
 
     def _listed_as(self, key: str, more: Iterable[str] = ()) -> list[Relation]:
         pragmas = [p.statement for p in self.pieces if isinstance(p.statement, tree.Pragma)]
-        listed = [name.strip() for p in pragmas if p.key == key for name in p.value.split(",")]
-        return [self._relation(name, f"{key} relation") for name in (*more, *listed)]
+        named = [name.strip() for p in pragmas if p.key == key for name in p.value.split(",")]
+        return [self._relation(name, f"{key} relation") for name in (*more, *named)]
 
     def _relation(self, name: str, role: str) -> Relation:
         if name not in self.checked.relations:
             derived = [r.name for r in self._rules if r.name in self._declared]
-            listed = f"rules conclude {', '.join(derived[:12])}" if derived else ""
-            hint = did_you_mean(name, self.checked.relations) or listed
+            known = f"rules conclude {', '.join(derived[:12])}" if derived else ""
+            hint = did_you_mean(name, self.checked.relations) or known
             raise error(Code.UNKNOWN_NAME, self.path, f"unknown {role} '{name}'", hint)
         return self.checked.relations[name]
 
@@ -187,7 +189,7 @@ class Theory:
         unread = [d for d in self._inputs if d.relation not in example.facts]
         paths = [path_of(directive, example.folder) for directive in unread]
         if missing := [path.name for path in paths if path and not path.exists()]:
-            cause = f"the example '{example.name}' lacks {_listed(missing)}"
+            cause = f"the example '{example.name}' lacks {listed(missing)}"
             raise error(Code.CANNOT_LEARN, example.folder, cause, _advice(missing, example.folder))
 
 
@@ -200,7 +202,3 @@ def _advice(missing: Sequence[str], folder: Path) -> str:
         if name := wanted.get(path.name.partition(".")[0].casefold()):
             return f"if {path.name} has those facts, between tabs, rename it {name}"
     return "a relation with no facts needs an empty file"
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

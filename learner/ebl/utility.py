@@ -6,11 +6,11 @@ Work is counted in the executor's steps rather than timed, so the same examples 
 from collections.abc import Sequence
 from pathlib import Path
 
+from kosumi.kernel.inspect.matching import RuleRunner
 from kosumi.kernel.inspect.rules import Relation, Row, atoms
-from kosumi.learner.ebl.introspection import ROUNDING
-from kosumi.learner.ebl.learned import LearnedRule, Matcher
-from kosumi.learner.ebl.metarules import metarules
-from kosumi.learner.ebl.theory import Deduction, Theory
+from kosumi.learner.ebl.learned import LearnedRule
+from kosumi.learner.ebl.settings import metarules
+from kosumi.learner.ebl.theory import ROUNDING, Deduction, Theory, by_key
 
 
 class Scales:
@@ -18,7 +18,7 @@ class Scales:
 
     def __init__(self, theory: Theory, rules: Sequence[LearnedRule], folder: Path | None) -> None:
         self._metarules = metarules("utility.dl", "utility", 2, folder)
-        self._theory, self._rules, self._matcher = theory, rules, Matcher()
+        self._theory, self._rules, self._runner = theory, rules, RuleRunner()
         named = {a.relation for one in rules for a in atoms(one.rule.body)} - {*theory.goals}
         replaced = theory.below(theory.goals) - theory.below(named) | {*theory.goals}
         self._replaced = {r for r in replaced if r in theory.strata}
@@ -35,11 +35,11 @@ class Scales:
         for number, fact in enumerate(deduction.facts, self.facts):
             wanted[fact.relation][fact.key] = number, fact.degree - ROUNDING
         for rule in self._rules:
-            matches, own = self._matcher.match(rule.rule, deduction), wanted[rule.rule.relation]
-            found = matches.degrees.items()
+            rows, steps, _ = self._runner.run(rule.rule, run)
+            found, own = by_key(rule.rule.relation, rows).items(), wanted[rule.rule.relation]
             answers = {own[key][0] for key, d in found if key in own and d >= own[key][1]}
             self._answers[rule] |= answers
-            self._steps[rule] += matches.steps
+            self._steps[rule] += steps
             self._fired_in[rule] += bool(answers)
         self.facts += len(deduction.facts)
         self.examples += 1
@@ -47,17 +47,14 @@ class Scales:
     def weigh(self, drops: bool) -> int:
         """Fills in the rules' measures. Returns the number of facts that those kept anticipate."""
         credited: set[int] = set()
-        for rule in sorted(
-            self._rules, key=lambda r: -len(self._answers[r]) / (self._steps[r] + 1)
-        ):
+        yields = {r: len(self._answers[r]) / (self._steps[r] + 1) for r in self._rules}
+        for rule in sorted(yields, key=yields.__getitem__, reverse=True):
             rule.facts, rule.examples = len(self._answers[rule] - credited), self._fired_in[rule]
             credited |= self._answers[rule]
         strata, n = len({self._theory.strata[r] for r in self._replaced}), max(self.examples, 1)
         facts = {
             "theory": [(self._theory_steps / n, self._theory_rows / n, strata, self.facts / n)],
-            "rule": [
-                (r.number, r.conditions, self._steps[r] / n, r.facts / n) for r in self._rules
-            ],
+            "rule": [(r.number, r.conditions, s / n, r.facts / n) for r, s in self._steps.items()],
         }
         utilities = {row[0]: float(row[1]) for row in self._metarules.run(facts)["utility"]}
         for rule in self._rules:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -38,9 +39,12 @@ class Domain:
         return list(islice(self.source(Draw(seed, held_out, records)), count))
 
 
+def plain_rows(rows: Any) -> Any:
+    return rows.tolist() if isinstance(rows, np.ndarray) else rows
+
+
 def write_example(example: Example, folder: Path) -> None:
     """As a facts folder. For our own examples, whose symbols hold no tab or line end."""
     for relation, rows in example.facts.items():
-        plain = rows.tolist() if isinstance(rows, np.ndarray) else rows
-        lines = ("\t".join(map(str, row)) + "\n" for row in plain)
+        lines = ("\t".join(map(str, row)) + "\n" for row in plain_rows(rows))
         write_file(folder / f"{relation}.facts", "".join(lines))

@@ -2,11 +2,11 @@
 
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, did_you_mean, error
@@ -16,65 +16,50 @@ from kosumi.learner.ebl import Example, Theory, read_examples
 from kosumi.learner.ebl.settings import STEPS
 from kosumi.learner.experiments.domain import Domain
 
-# Each key's type, or that of its items if it is a list, and its default.
-_KEYS: dict[str, tuple[type, Any]] = {
-    "domain": (str, ""),
-    "games": (str, []),
-    "theory": (str, ""),
-    "goals": (str, []),
-    "operational": (str, []),
-    "examples": (str, ""),
-    "metarules": (str, ""),
-    "seeds": (int, [0, 1, 2, 3, 4]),
-    "sizes": (int, [1, 2, 5, 10, 20]),
-    "held_out": (int, 100),
-    "ablations": (str, []),
-    "drop_costly": (bool, True),
-    "max_rules": (int, 500),
-    "max_seconds": (int, 60),
-}
 _KINDS = {str: "text", int: "a whole number", bool: "true or false"}
 
 
 @dataclass(frozen=True)
 class Plan:
+    """`shipped` is what `domain` names. The fields that have a default are the file's keys."""
+
     file: Path
-    domain: Domain | None
-    games: list[str]
-    theory: str
-    goals: list[str]
-    operational: list[str]
-    examples: str
-    metarules: str
-    seeds: list[int]
-    sizes: list[int]
-    held_out: int
-    ablations: list[str]
-    drop_costly: bool
-    max_rules: int
-    max_seconds: int
+    shipped: Domain | None
+    domain: str = ""
+    games: Sequence[str] = ()
+    theory: str = ""
+    goals: Sequence[str] = ()
+    operational: Sequence[str] = ()
+    examples: str = ""
+    metarules: str = ""
+    seeds: Sequence[int] = range(5)
+    sizes: Sequence[int] = (1, 2, 5, 10, 20)
+    held_out: int = 100
+    ablations: Sequence[str] = ()
+    drop_costly: bool = True
+    max_rules: int = 500
+    max_seconds: int = 60
 
     @cached_property
     def loaded(self) -> Theory:
         path, goals = self.file.parent / self.theory, tuple(self.goals)
-        if self.domain:
-            path, goals = path if self.theory else self.domain.theory, goals or self.domain.goals
+        if self.shipped:
+            path, goals = path if self.theory else self.shipped.theory, goals or self.shipped.goals
         return Theory(path, goals, operational=self.operational)
 
     def draw(self, seed: int) -> tuple[list[Example], list[Example]]:
         """The examples to learn from, and those held out, with their facts in memory."""
         most = max(self.sizes)
-        if self.domain and not self.examples:
+        if self.shipped and not self.examples:
             records = [self.file.parent / path for path in self.games]
-            held_out = self.domain.examples(self.held_out, seed, held_out=True, records=records)
-            return self.domain.examples(most, seed, records=records), held_out
+            held_out = self.shipped.examples(self.held_out, seed, held_out=True, records=records)
+            return self.shipped.examples(most, seed, records=records), held_out
         found = read_examples(self.file.parent / self.examples)
         if len(found) < most + self.held_out:
             cause = f"it takes {most} + {self.held_out} examples, and there are {len(found)}"
-            raise error(Code.BAD_SETTING, str(self.file), cause, "lower 'sizes' or 'held_out'")
-        drawn = [
-            *map(self.loaded.in_memory, random.Random(seed).sample(found, most + self.held_out))
-        ]
+            raise error(Code.BAD_SETTING, self.file, cause, "lower 'sizes' or 'held_out'")
+        chosen = random.Random(seed).sample(found, most + self.held_out)
+        drawn = [self.loaded.in_memory(example) for example in chosen]
         return drawn[:most], drawn[most:]
 
 
@@ -84,17 +69,17 @@ def read_plan(path: Path, domains: Mapping[str, Domain]) -> Plan:
     def wrong(key: str, cause: str, hint: str = "") -> KosumiError:
         found = re.search(rf"(?m)^[ \t]*{re.escape(key)}[ \t]*=.*", text)
         line = text.count("\n", 0, found.start()) + 1 if found else 0
-        return error(
-            Code.BAD_SETTING, Place(str(path), line, 0, found[0] if found else ""), cause, hint
-        )
+        place = Place(str(path), line, 0, found[0] if found else "")
+        return error(Code.BAD_SETTING, place, cause, hint)
 
-    values = {key: default for key, (_, default) in _KEYS.items()}
+    types = {key: type_ for key, type_ in get_type_hints(Plan).items() if hasattr(Plan, key)}
+    values: dict[str, Any] = {}
     for key, value in read_toml(path).items():
-        if key not in _KEYS:
-            hint = did_you_mean(key, _KEYS) or f"the keys are {', '.join(_KEYS)}"
+        if key not in types:
+            hint = did_you_mean(key, types) or f"the keys are {', '.join(types)}"
             raise wrong(key, f"unknown key '{key}'", hint)
-        kind, default = _KEYS[key]
-        is_list = isinstance(default, list)
+        [kind] = get_args(types[key]) or [types[key]]
+        is_list = kind is not types[key]
         if key == "seeds" and type(value) is int:
             value = list(range(value))
         items = value if is_list and isinstance(value, list) else [value]
@@ -103,20 +88,19 @@ def read_plan(path: Path, domains: Mapping[str, Domain]) -> Plan:
         if kind is int and (not items or (key != "seeds" and min(items) < 1)):
             raise wrong(key, f"'{key}' must be at least 1")
         values[key] = list(dict.fromkeys(items)) if is_list else value
-    values["sizes"] = sorted(values["sizes"])
-    if values["ablations"] == ["all"]:
-        values["ablations"] = list(STEPS)
-    for step in sorted(set(values["ablations"]) - set(STEPS)):
+    if values.get("ablations") == ["all"]:
+        values["ablations"] = STEPS
+    plan = Plan(path, domains.get(values.get("domain", "")), **values)
+    for step in sorted(set(plan.ablations) - set(STEPS)):
         hint = did_you_mean(step, STEPS) or f'write "all", or some of {", ".join(STEPS)}'
         raise wrong("ablations", f"unknown step '{step}'", hint)
-    if values["domain"] and values["domain"] not in domains:
-        raise wrong("domain", f"unknown domain '{values['domain']}'", f"use {', '.join(domains)}")
-    for key in () if values["domain"] else ("theory", "goals", "examples"):
-        if not values[key]:
+    if plan.domain and not plan.shipped:
+        raise wrong("domain", f"unknown domain '{plan.domain}'", f"use {', '.join(domains)}")
+    for key in () if plan.domain else ("theory", "goals", "examples"):
+        if not values.get(key):
             hint = "give a 'domain', or else a 'theory', its 'goals' and 'examples'"
             raise wrong(key, f"the plan has no '{key}'", hint)
-    domain = values["domain"] = domains.get(values["domain"])
-    if values["games"] and (values["examples"] or not (domain and domain.takes_records)):
+    if plan.games and (plan.examples or not (plan.shipped and plan.shipped.takes_records)):
         takers = " or ".join(name for name, one in domains.items() if one.takes_records)
         raise wrong("games", f"only the domain {takers} draws its examples from 'games'")
-    return Plan(path, **values)
+    return plan

@@ -6,28 +6,24 @@ import statistics
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 
+from kosumi.base.wording import counted
 from kosumi.base.writing import write_file, writing
 from kosumi.learner.experiments.plan import Plan
 from kosumi.learner.experiments.trial import ALL_STEPS, Point
 
-
-class _Column(NamedTuple):
-    title: str
-    form: str
-
-
+# Each measure's title and format.
 _COLUMNS = {
-    "coverage": _Column("Coverage", ".1%"),
-    "rules": _Column("Rules", ".1f"),
-    "learned_ms": _Column("CPU ms", ".2f"),
-    "theory_ms": _Column("Theory's CPU ms", ".2f"),
-    "learned_steps": _Column("Steps", ",.0f"),
-    "theory_steps": _Column("Theory's steps", ",.0f"),
-    "learning_seconds": _Column("Learning, s", ".1f"),
+    "coverage": ("Coverage", ".1%"),
+    "rules": ("Rules", ".1f"),
+    "learned_ms": ("CPU ms", ".2f"),
+    "theory_ms": ("Theory's CPU ms", ".2f"),
+    "learned_steps": ("Steps", ",.0f"),
+    "theory_steps": ("Theory's steps", ",.0f"),
+    "learning_seconds": ("Learning, s", ".1f"),
 }
 _AXES = {
     "coverage": "Share of the theory's facts given in full",
@@ -45,18 +41,14 @@ def write_report(plan: Plan, points: Sequence[Point], out: Path) -> Path:
         write_file(out / f"{name}.svg", picture)
     template = (files("kosumi.learner.experiments") / "report.html").read_text("utf-8")
     header, *rows = _table(points)
-    page = (
-        jinja2.Environment(autoescape=True)
-        .from_string(template)
-        .render(
-            plan=plan,
-            goals=[goal.name for goal in plan.loaded.goals],
-            header=header,
-            rows=rows,
-            plots=[picture[picture.index("<svg") :] for picture in plots.values()],
-            exceeded=sum(point.exceeded or 0 for point in points),
-            stopped=sum(point.learned_ms is None for point in points),
-        )
+    page = jinja2.Template(template, autoescape=True).render(
+        plan=plan,
+        goals=[goal.name for goal in plan.loaded.goals],
+        header=header,
+        rows=rows,
+        plots=[picture[picture.index("<svg") :] for picture in plots.values()],
+        exceeded=sum(point.exceeded or 0 for point in points),
+        stopped=sum(point.learned_ms is None for point in points),
     )
     write_file(out / "index.html", page)
     return out / "index.html"
@@ -72,12 +64,12 @@ def summary_lines(points: Sequence[Point]) -> Iterator[str]:
 
 def _table(points: Sequence[Point]) -> Iterator[list[str]]:
     size, seeds = max(point.examples for point in points), len({point.seed for point in points})
-    yield [f"After {size} example{'s' * (size > 1)}", *(c.title for c in _COLUMNS.values())]
+    yield [f"After {counted(size, 'example')}", *(title for title, _ in _COLUMNS.values())]
     for variant in dict.fromkeys(point.variant for point in points):
         cells = []
-        for name, column in _COLUMNS.items():
+        for name, (_, form) in _COLUMNS.items():
             found = _spread(points, variant, size, name)
-            shown = [format(value, column.form) for value in found or ()]
+            shown = [format(value, form) for value in found or ()]
             cells.append(" ± ".join(shown[:seeds]) or "none")
         yield [variant, *cells]
 

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from kosumi.base.files import read_bytes
 from kosumi.base.workers import Workers
 from kosumi.base.writing import write_file
 from kosumi.kernel.inspect.text import Import
 from kosumi.learner.ebl import Learner, Settings
+from kosumi.learner.experiments.domain import plain_rows
 from kosumi.learner.experiments.plan import Plan
 from kosumi.learner.experiments.trial import ALL_STEPS, METARULES, Point, Trial, run_trial
 
@@ -39,22 +38,18 @@ class Runner:
     def _trials(self) -> Iterator[Trial]:
         plan, theory = self.plan, self.plan.loaded
         paths = {piece.file for piece in theory.pieces}
-        paths |= {
-            p.file.parent / p.statement.path
-            for p in theory.pieces
-            if isinstance(p.statement, Import)
-        }
-        paths = {Path(os.path.normpath(path.absolute())) for path in paths}
-        top = os.path.commonpath([path.parent for path in paths])
-        files = {
-            f"theory/{path.relative_to(top).as_posix()}": read_bytes(path) for path in sorted(paths)
-        }
+        for piece in theory.pieces:
+            if isinstance(piece.statement, Import):
+                paths.add(piece.file.parent / piece.statement.path)
+        whole = sorted({Path(os.path.normpath(path.absolute())) for path in paths})
+        top = os.path.commonpath([path.parent for path in whole])
+        files = {f"theory/{path.relative_to(top).as_posix()}": read_bytes(path) for path in whole}
         if plan.metarules:
             folder = plan.file.parent / plan.metarules
             Learner(theory, Settings(metarules=folder))  # Names a bad file where it really is.
             files |= {f"{METARULES}/{p.name}": read_bytes(p) for p in sorted(folder.glob("*.dl"))}
         main = f"theory/{Path(os.path.relpath(theory.path, top)).as_posix()}"
-        goals = [goal.name for goal in theory.goals]
+        goals, operational = [goal.name for goal in theory.goals], list(plan.operational)
         for seed in plan.seeds:
             training, held_out = plan.draw(seed)
             for step in (None, *plan.ablations):
@@ -66,8 +61,8 @@ class Runner:
                 )
                 variant = f"without {step}" if step else ALL_STEPS
                 yield Trial(
-                    *(variant, seed, files, main, goals, plan.operational, settings),
-                    *(plan.max_seconds, plan.sizes, training, held_out),
+                    *(variant, seed, files, main, goals, operational, settings),
+                    *(plan.max_seconds, sorted(plan.sizes), training, held_out),
                 )
 
 
@@ -77,9 +72,7 @@ def _fingerprint(trial: Trial) -> str:
     for name, value in vars(trial).items():
         if name in ("training", "held_out"):
             facts = (pair for example in value for pair in example.facts.items())
-            value = [
-                (n, rows.tolist() if isinstance(rows, np.ndarray) else rows) for n, rows in facts
-            ]
+            value = [(relation, plain_rows(rows)) for relation, rows in facts]
         digest.update(ascii(value).encode())
     return f"{trial.variant.replace(' ', '-')}-{trial.seed}-{digest.hexdigest()[:12]}"
 

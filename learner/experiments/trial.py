@@ -12,8 +12,7 @@ from kosumi.kernel import KosumiError, Limits, Program, load
 from kosumi.kernel.inspect.rules import Relation, Row
 from kosumi.kernel.inspect.runs import steps_taken
 from kosumi.learner.ebl import Example, Learner, Settings, Theory
-from kosumi.learner.ebl.introspection import ROUNDING
-from kosumi.learner.ebl.theory import by_key
+from kosumi.learner.ebl.theory import ROUNDING, by_key
 
 ALL_STEPS = "all steps"
 METARULES = "metarules"

@@ -58,10 +58,8 @@ def _positions_of(
     while True:
         count = 0
         for game in choose.sample(games, len(games)):
-            moves, is_problem = (
-                len(game.moves),
-                not game.handicap and game.steps and not game.steps[0][0],
-            )
+            moves = len(game.moves)
+            is_problem = not game.handicap and game.steps and not game.steps[0][0]
             number = 0 if is_problem else choose.randint(min(_FIRST_MOVE, moves), moves)
             try:
                 position = replay(game, number)[-1].copy()
@@ -71,22 +69,16 @@ def _positions_of(
             yield f"{Path(game.file).stem}-{number}", position
         if not count:
             cause = "there are too few games here to draw from"
-            raise error(
-                Code.TOO_LITTLE_DATA, path, cause, "half are held out, so it takes at least two"
-            )
+            hint = "half are held out, so it takes at least two"
+            raise error(Code.TOO_LITTLE_DATA, path, cause, hint)
 
 
 def _after_random_play(choose: random.Random) -> Array:
-    position, neighbours, work = (
-        board.empty_position(9),
-        board.neighbour_table(9),
-        board.new_work(9),
-    )
+    position = board.empty_position(9)
+    neighbours, work = board.neighbour_table(9), board.new_work(9)
     for _ in range(choose.choice(_RANDOM_GAME)):
-        trial, point = (
-            position.copy(),
-            choose.choice([p for p in range(81) if position[p] == EMPTY]),
-        )
+        trial = position.copy()
+        point = choose.choice([p for p in range(81) if position[p] == EMPTY])
         if board.play(trial, neighbours, int(position[board.TO_PLAY]), point, work) == board.LEGAL:
             position = trial
     return position

@@ -1,7 +1,7 @@
 """What each move would do to a Go position's groups, by learned rules and without playing it."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from kosumi.kernel.inspect.runs import prove
 from kosumi.learner.go.forecast_facts import forecast_facts, forecast_words
 
 
-class Change(NamedTuple):
+class GroupChange(NamedTuple):
     """`group` is the point of one of its stones. `gain` is for the mover, in evaluation points."""
 
     group: int
@@ -26,26 +26,17 @@ class Change(NamedTuple):
     gain: float
 
 
-class Forecast(Mapping[int, float]):
+class Forecast(dict[int, float]):
     """The gain of each legal move that has one, the greatest first."""
 
     def __init__(self, changes: Iterable[Row], with_proofs: Callable[[], Result]) -> None:
         self._with_proofs = cache(with_proofs)
-        self.changes: dict[int, list[Change]] = {}
+        self.changes: dict[int, list[GroupChange]] = {}
         for _, point, group, color, *degrees in sorted(changes):
-            change = Change(int(group), str(color), *map(float, degrees))
+            change = GroupChange(int(group), str(color), *map(float, degrees))
             self.changes.setdefault(int(point), []).append(change)
         gains = {point: sum(c.gain for c in some) for point, some in self.changes.items()}
-        self._gains = dict(sorted(gains.items(), key=lambda item: -item[1]))
-
-    def __getitem__(self, point: int) -> float:
-        return self._gains[point]
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._gains)
-
-    def __len__(self) -> int:
-        return len(self._gains)
+        super().__init__(sorted(gains.items(), key=lambda item: -item[1]))
 
     def reason(self, point: int) -> str:
         """The sentence of the learned rule behind the move's greatest change."""

@@ -45,9 +45,8 @@ def forecast_words(
     words, ends = np.empty(starts[-1], np.int64), np.array(starts)
     tables = board.neighbour_table(size), _corner_table(size)
     _describe(positions, *tables, (0, black, white), with_moves, words, ends)
-    parts = zip(
-        _LAYOUT, starts, ends.tolist(), _WIDTHS[: None if with_moves else _TOUCHES], strict=False
-    )
+    widths = _WIDTHS if with_moves else _WIDTHS[:_TOUCHES]
+    parts = zip(_LAYOUT, starts, ends.tolist(), widths, strict=False)
     return {name: words[start:end].reshape(-1, width) for name, start, end, width in parts}
 
 
@@ -176,12 +175,7 @@ def _add_near(
             r = neighbours[q, onward]
             if r != board.NO_POINT and position[r] != EMPTY and seen[string[r]] != p:
                 seen[string[r]] = p
-                _add(
-                    words,
-                    ends,
-                    _NEAR,
-                    (m, p, _wide(string[r]), colors[position[r]], _wide(2)),
-                )
+                _add(words, ends, _NEAR, (m, p, _wide(string[r]), colors[position[r]], _wide(2)))
     if gaps <= 1 and 0 < touching < BLACK + WHITE:
         opposing = 0
         for side in range(4):

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from simulations import cubes, firm
 from support import SAMPLE
 
 from kosumi.engine import board
@@ -14,7 +15,6 @@ from kosumi.engine.replay import replay
 from kosumi.kernel import load
 from kosumi.learner.domains import DOMAINS
 from kosumi.learner.ebl import Learner, Settings, Theory
-from kosumi.learner.experiments import cubes, firm
 from kosumi.learner.experiments.trial import compare, measure
 from kosumi.learner.go.forecast import forecast
 from kosumi.learner.go.forecast_facts import forecast_facts

@@ -4,7 +4,7 @@ import pytest
 
 from kosumi.kernel import KosumiError, load
 from kosumi.learner.ebl import Example, Learner, Settings, Theory
-from kosumi.learner.ebl.unfolding import instance
+from kosumi.learner.ebl.generalising import instance
 
 PAPER = """
 .decl known(t: number, g: symbol, n: number)

@@ -30,7 +30,9 @@ def test_an_experiment_gives_curves_and_resumes_where_it_stopped(kosumi, tmp_pat
     last = {r["variant"]: float(r["coverage"]) for r in first if r["examples"] == "4"}
     assert len(first) == 8
     assert last["all steps"] > 0.5 > last["without generalise"]
-    assert (tmp_path / "out" / "index.html").read_text().count("<svg") == 4
+    page = (tmp_path / "out" / "index.html").read_text()
+    assert page.count("<svg") == 4
+    assert "learned from the theory of cubes" in page
 
     [lost] = (tmp_path / "out" / "trials").glob("all-steps-1-*")
     lost.write_text("{")

@@ -1,0 +1,1 @@
+"""For tests and benchmarks: worlds that act on what learned rules advise."""
