@@ -100,6 +100,7 @@ def learn(
         if resume and out.exists():
             learner.resume(out)
         else:
+            theory.check_not_among_files(out)
             check_output(out)
         with _saving_if_interrupted(learner, out):
             good = []
