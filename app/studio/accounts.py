@@ -4,16 +4,20 @@ import asyncio
 import hashlib
 import hmac
 import secrets
-import sqlite3
 import time
 import unicodedata
 from dataclasses import dataclass
 
-from kosumi.app.studio.database import Database, Row, insert
-from kosumi.app.studio.refusal import CONFLICT, NOT_FOUND, UNKNOWN_USER, Refusal
+from kosumi.app.studio.database import Database, Row
+from kosumi.app.studio.refusal import CONFLICT, UNKNOWN_USER, Refusal
 
 SESSION_SECONDS = 30 * 24 * 3600
 SCRYPT_COST, _SCRYPT_BLOCKS, _SCRYPT_PASSES = 2**15, 8, 3
+_NAMED = "SELECT * FROM studio_users WHERE folded = ?"
+_HOLDER = """
+    SELECT u.id, name, role, is_owner, t.id AS token FROM studio_tokens t
+    JOIN studio_users u ON u.id = t.user
+    WHERE digest = ? AND kind = coalesce(?, kind) AND coalesce(expires > ?, 1)"""
 
 
 @dataclass(frozen=True)
@@ -54,39 +58,30 @@ def _matches(password: str, stored: str | None) -> bool:
     return hmac.compare_digest(_stretched(password, salt, int(n), int(r), int(p)), stored)
 
 
-def _issue(connection: sqlite3.Connection, user: int, kind: str, label: str) -> tuple[int, str]:
-    token, now = "ks_" + secrets.token_urlsafe(32), time.time()
-    connection.execute("DELETE FROM studio_tokens WHERE expires < ?", (now,))
-    expires = now + SESSION_SECONDS if kind == "session" else None
-    row = {"user": user, "kind": kind, "label": label, "created": now, "expires": expires}
-    return insert(connection, "tokens", digest=_digest(token), **row), token
-
-
 class Accounts:
+    """`owner_link` and `issue` are called in a transaction."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def owner_link(self) -> str:
         """A new token for the owner, in place of the last. The first call makes the owner."""
+        if not (owner := self._db.value("SELECT id FROM studio_users WHERE is_owner")):
+            names = {"name": "owner", "folded": "owner"}
+            owner = self._db.insert("users", role="editor", is_owner=1, **names)
+        self._db.run("DELETE FROM studio_tokens WHERE kind = 'link'")
+        return self.issue(owner, "link", "The link that the server printed")[1]
 
-        def work(connection: sqlite3.Connection) -> str:
-            owner = self._db.value("SELECT id FROM studio_users WHERE is_owner") or insert(
-                connection, "users", name="owner", folded="owner", role="editor", is_owner=1
-            )
-            connection.execute("DELETE FROM studio_tokens WHERE kind = 'link'")
-            return _issue(connection, owner, "link", "The link that the server printed")[1]
-
-        return self._db.commit(work)
+    def issue(self, user: int, kind: str, label: str) -> tuple[int, str]:
+        """A new token's id and text."""
+        token, now = "ks_" + secrets.token_urlsafe(32), time.time()
+        self._db.run("DELETE FROM studio_tokens WHERE expires < ?", now)
+        expires = now + SESSION_SECONDS if kind == "session" else None
+        row = {"user": user, "kind": kind, "label": label, "created": now, "expires": expires}
+        return self._db.insert("tokens", digest=_digest(token), **row), token
 
     def user_of(self, token: str | None, kind: str | None = None) -> User:
-        row = token and self._db.row(
-            "SELECT u.id, name, role, is_owner, t.id AS token FROM studio_tokens t"
-            " JOIN studio_users u ON u.id = t.user"
-            " WHERE digest = ? AND kind = coalesce(?, kind) AND coalesce(expires > ?, 1)",
-            _digest(token),
-            kind,
-            time.time(),
-        )
+        row = token and self._db.row(_HOLDER, _digest(token), kind, time.time())
         if not row:
             raise Refusal(UNKNOWN_USER, "sign in, or send a token that is valid")
         row["is_owner"] = bool(row["is_owner"])
@@ -98,28 +93,18 @@ class Accounts:
         return bool(self._db.value(asking, time.time(), user.token))
 
     def named(self, name: str) -> Row:
-        row = self._db.row("SELECT * FROM studio_users WHERE folded = ?", folded(name.strip()))
-        if not row:
-            raise Refusal(NOT_FOUND, f"there is no user '{name}'")
-        return row
+        return self._db.found(f"user '{name}'", _NAMED, folded(name.strip()))
 
     async def verify(self, name: str, password: str) -> int:
-        row = self._db.row("SELECT * FROM studio_users WHERE folded = ?", folded(name.strip()))
-        stored = row["password"] if row else None
-        if not await asyncio.to_thread(_matches, password, stored):
+        row = self._db.row(_NAMED, folded(name.strip())) or {}
+        if not await asyncio.to_thread(_matches, password, row.get("password")):
             raise Refusal(UNKNOWN_USER, "the name or the password is wrong")
-        assert row
         return int(row["id"])
-
-    async def issue(self, user: int, kind: str, label: str) -> tuple[int, str]:
-        return await self._db.transaction(lambda connection: _issue(connection, user, kind, label))
 
     async def create(self, name: str, password: str, role: str) -> int:
         stored = await asyncio.to_thread(_hashed, password)
-        user = await self._db.add(
-            "users", name=name, folded=folded(name), role=role, password=stored
-        )
-        if not user:
+        row = {"name": name, "folded": folded(name), "role": role, "password": stored}
+        if not (user := await self._db.add("users", **row)):
             raise Refusal(CONFLICT, f"there is already a user '{name}'")
         return user
 
@@ -127,11 +112,9 @@ class Accounts:
         """Ends the user's sessions, but for the token `keeping`."""
         stored = await asyncio.to_thread(_hashed, password)
 
-        def work(connection: sqlite3.Connection) -> None:
-            connection.execute("UPDATE studio_users SET password = ? WHERE id = ?", (stored, user))
-            connection.execute(
-                "DELETE FROM studio_tokens WHERE user = ? AND kind = 'session' AND id != ?",
-                (user, keeping),
-            )
+        def work() -> None:
+            self._db.run("UPDATE studio_users SET password = ? WHERE id = ?", stored, user)
+            ending = "DELETE FROM studio_tokens WHERE user = ? AND kind = 'session' AND id != ?"
+            self._db.run(ending, user, keeping)
 
         await self._db.transaction(work)

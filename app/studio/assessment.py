@@ -55,7 +55,7 @@ class Model(BaseModel):
         except ValidationError as problem:
             first = problem.errors()[0]
             cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-            raise error(Code.BAD_SETTING, str(folder / MODEL_FILE), cause) from None
+            raise error(Code.BAD_SETTING, folder / MODEL_FILE, cause) from None
 
     def item(self, kind: str, difficulty: float) -> irt.Item:
         own = self.problem if kind == PROBLEM else self.move
@@ -72,7 +72,8 @@ class Model(BaseModel):
 
     def choose(self, answers: Sequence[Row], difficulties: Sequence[float]) -> int:
         """The index of the problem just above what the player solves alone."""
-        return irt.nearest(difficulties, self.ability(answers).value + self.stretch)
+        target = self.ability(answers).value + self.stretch
+        return min(range(len(difficulties)), key=lambda i: abs(difficulties[i] - target))
 
     def progress(self, answers: Sequence[Row]) -> Row:
         """`before` and `after` rest on the first and the latest problems, with none in common."""

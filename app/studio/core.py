@@ -8,7 +8,6 @@ from kosumi.app.studio.accounts import Accounts
 from kosumi.app.studio.announcer import Announcer
 from kosumi.app.studio.database import Database, claim
 from kosumi.app.studio.guard import RateLimit
-from kosumi.app.studio.hub import Hub
 from kosumi.app.studio.installing import install
 from kosumi.app.studio.jobs import Queue
 from kosumi.app.studio.learning import Learning
@@ -35,12 +34,11 @@ class Studio:
         self.accounts = Accounts(db)
         self.requests = RateLimit(settings.max_requests, "requests", "--max-requests")
         self.sign_ins = RateLimit(settings.max_sign_ins, "failed sign-ins", "--max-sign-ins")
-        self.hub = Hub(settings.max_sockets)
-        self.announcer = Announcer(db, settings, self.hub)
+        self.announcer = Announcer(db, settings)
         self.library = Library(db, workers, settings)
         self.practice = Practice(db, workers, settings)
-        self.queue = Queue(db, workers, settings, self.library, self.practice)
-        self.matches = Matches(db, workers, settings, self.hub, self.queue)
+        self.queue = Queue(db, workers, settings.max_queued, self.library, self.practice)
+        self.matches = Matches(db, workers, settings.max_matches, self.announcer, self.queue)
         self.learning = Learning(workers)
         self.workbench = Workbench(db, workers, settings)
 

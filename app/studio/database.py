@@ -1,7 +1,7 @@
 """The studio's tables, which lie beside the game store's and have a version of their own.
 
 A write has reached the disk when it returns, so whatever was acknowledged outlives the server.
-Writes go through one thread. Reads never wait for them, and run wherever they are made.
+Transactions go through one thread. Reads never wait for them, and run wherever they are made.
 """
 
 import asyncio
@@ -12,13 +12,16 @@ import threading
 import zipfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+from kosumi.app.studio.refusal import NOT_FOUND, Refusal
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.ontology.games.store.analyses import Findings, write_findings
 
+P = ParamSpec("P")
 T = TypeVar("T")
 Row = dict[str, Any]
 
@@ -85,25 +88,23 @@ _FIRST_TABLES = """
     """
 
 
-def _create(connection: sqlite3.Connection) -> None:
+def _create(db: "Database") -> None:
     for statement in _FIRST_TABLES.split(";"):
-        connection.execute(statement)
+        db.run(statement)
 
 
-def _move_searches_to_the_store(connection: sqlite3.Connection) -> None:
+def _move_searches_to_the_store(db: "Database") -> None:
     """Version 1 has each review's findings as a zip file. Each is judged again when it is read."""
-    run = connection.execute
-    run("ALTER TABLE studio_reviews ADD analysis INTEGER")
-    for (game,) in run("SELECT game FROM studio_reviews").fetchall():
-        (blob,) = run("SELECT searched FROM studio_reviews WHERE game = ?", (game,)).fetchone()
+    db.run("ALTER TABLE studio_reviews ADD analysis INTEGER")
+    for game in db.column("SELECT game FROM studio_reviews"):
+        blob = db.value("SELECT searched FROM studio_reviews WHERE game = ?", game)
         with zipfile.ZipFile(io.BytesIO(blob)) as archive:
             parts = {name.removeprefix("facts/"): archive.read(name) for name in archive.namelist()}
         engine, komi, moves = json.loads(parts.pop("search"))
-        findings = Findings(engine, komi, moves, parts.pop("readings"), parts)
-        moved = keep_findings(connection, game, findings), game
-        run("UPDATE studio_reviews SET analysis = ?, rules = '' WHERE game = ?", moved)
-    run("ALTER TABLE studio_reviews DROP searched")
-    run("""CREATE TRIGGER studio_review_deleted AFTER DELETE ON studio_reviews BEGIN
+        moved = db.keep_findings(game, Findings(engine, komi, moves, parts.pop("readings"), parts))
+        db.run("UPDATE studio_reviews SET analysis = ?, rules = '' WHERE game = ?", moved, game)
+    db.run("ALTER TABLE studio_reviews DROP searched")
+    db.run("""CREATE TRIGGER studio_review_deleted AFTER DELETE ON studio_reviews BEGIN
         DELETE FROM relations WHERE analysis = old.analysis;
         DELETE FROM analyses WHERE id = old.analysis; END""")
 
@@ -112,22 +113,25 @@ _MIGRATIONS = [_create, _move_searches_to_the_store]
 
 
 class Database:
+    """`run`, `insert` and `keep_findings` are for the work of a transaction."""
+
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self._path = path
         self._local = threading.local()
         self._connections: list[sqlite3.Connection] = []
         self._writer = ThreadPoolExecutor(1)
         try:
-            self._connection.execute("PRAGMA journal_mode = WAL")
+            self.connection.execute("PRAGMA journal_mode = WAL")
             self.commit(self._migrate)
         except sqlite3.Error as problem:
             raise error(Code.BAD_STORE, path, f"cannot open the store: {problem}") from None
 
     @property
-    def _connection(self) -> sqlite3.Connection:
+    def connection(self) -> sqlite3.Connection:
+        """Each thread has its own."""
         if not hasattr(self._local, "connection"):
             connection = sqlite3.connect(
-                self.path, timeout=60, isolation_level=None, check_same_thread=False
+                self._path, timeout=60, isolation_level=None, check_same_thread=False
             )
             connection.row_factory = sqlite3.Row
             connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL")
@@ -136,47 +140,64 @@ class Database:
         found: sqlite3.Connection = self._local.connection
         return found
 
-    def _migrate(self, connection: sqlite3.Connection) -> None:
-        connection.execute("CREATE TABLE IF NOT EXISTS studio_version (version INTEGER NOT NULL)")
+    def _migrate(self) -> None:
+        self.run("CREATE TABLE IF NOT EXISTS studio_version (version INTEGER NOT NULL)")
         version = self.value("SELECT max(version) FROM studio_version") or 0
         if version > len(_MIGRATIONS):
             cause = "a later release of the studio wrote this store"
-            raise error(Code.BAD_STORE, str(self.path), cause, "upgrade Kosumi")
+            raise error(Code.BAD_STORE, self._path, cause, "upgrade Kosumi")
         for number, migrate in enumerate(_MIGRATIONS[version:], version + 1):
-            migrate(connection)
-            connection.execute("INSERT INTO studio_version VALUES (?)", (number,))
+            migrate(self)
+            self.run("INSERT INTO studio_version VALUES (?)", number)
 
     def rows(self, sql: str, *values: object) -> list[Row]:
-        return [dict(row) for row in self._connection.execute(sql, values)]
+        return [dict(row) for row in self.connection.execute(sql, values)]
 
     def row(self, sql: str, *values: object) -> Row | None:
         return next(iter(self.rows(sql, *values)), None)
 
+    def found(self, what: str, sql: str, *values: object) -> Row:
+        """The first row, or a refusal saying that there is no such thing."""
+        if not (row := self.row(sql, *values)):
+            raise Refusal(NOT_FOUND, f"there is no {what}")
+        return row
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.connection.execute(sql, values)]
+
     def value(self, sql: str, *values: object) -> Any:
-        return next(iter((self.row(sql, *values) or {}).values()), None)
+        return next(iter(self.column(sql, *values)), None)
 
-    def snapshot(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Several reads with no write between them."""
-        with self._connection as connection:
-            connection.execute("BEGIN")
-            return work(connection)
+    def run(self, sql: str, *values: object) -> int:
+        """Returns the number of rows changed."""
+        return self.connection.execute(sql, values).rowcount
 
-    def commit(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def insert(self, table: str, **row: object) -> int:
+        """The new row's id, or 0 if an equal one is there."""
+        columns, marks = ", ".join(row), ", ".join("?" * len(row))
+        sql = f"INSERT INTO studio_{table} ({columns}) VALUES ({marks}) ON CONFLICT DO NOTHING"
+        cursor = self.connection.execute(sql, tuple(row.values()))
+        return (cursor.lastrowid or 0) if cursor.rowcount else 0
+
+    def keep_findings(self, game: int, findings: Findings) -> int | None:
+        """Among the store's analyses, where no command lists them. They go with the review."""
+        return write_findings(self.connection, 0, f"studio {game}".encode(), findings, None)
+
+    def commit(self, work: Callable[[], T]) -> T:
         """All of the work or none, on this thread."""
-        connection = self._connection
-        connection.execute("BEGIN IMMEDIATE")
-        with connection:
-            return work(connection)
+        self.run("BEGIN IMMEDIATE")
+        with self.connection:
+            return work()
 
-    async def transaction(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        return await asyncio.wrap_future(self._writer.submit(self.commit, work))
+    async def transaction(self, work: Callable[P, T], *args: P.args, **named: P.kwargs) -> T:
+        committing = self._writer.submit(self.commit, partial(work, *args, **named))
+        return await asyncio.wrap_future(committing)
 
     async def write(self, sql: str, *values: object) -> int:
-        """Returns the number of rows changed."""
-        return await self.transaction(lambda connection: connection.execute(sql, values).rowcount)
+        return await self.transaction(self.run, sql, *values)
 
     async def add(self, table: str, **row: object) -> int:
-        return await self.transaction(lambda connection: insert(connection, table, **row))
+        return await self.transaction(self.insert, table, **row)
 
     def close(self) -> None:
         self._writer.shutdown()
@@ -191,22 +212,8 @@ def claim(path: Path) -> sqlite3.Connection:
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
     except sqlite3.Error as problem:
         if problem.sqlite_errorname != "SQLITE_BUSY":
-            raise error(
-                Code.CANNOT_WRITE, path, f"cannot write beside the store: {problem}"
-            ) from None
+            cause = f"cannot write beside the store: {problem}"
+            raise error(Code.CANNOT_WRITE, path, cause) from None
         hint = "stop it, or name another store with --db"
         raise error(Code.BAD_STORE, path, "another studio is using this store", hint) from None
     return lock
-
-
-def keep_findings(connection: sqlite3.Connection, game: int, findings: Findings) -> int | None:
-    """Among the store's analyses, where no command lists them. They go with the game's review."""
-    return write_findings(connection, 0, f"studio {game}".encode(), findings, None)
-
-
-def insert(connection: sqlite3.Connection, table: str, **row: object) -> int:
-    """The new row's id, or 0 if an equal one is there."""
-    columns, marks = ", ".join(row), ", ".join("?" * len(row))
-    sql = f"INSERT INTO studio_{table} ({columns}) VALUES ({marks}) ON CONFLICT DO NOTHING"
-    cursor = connection.execute(sql, tuple(row.values()))
-    return (cursor.lastrowid or 0) if cursor.rowcount else 0

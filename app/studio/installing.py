@@ -29,9 +29,8 @@ def install(root: Path) -> list[str]:
             elif (old := _copied(root / name)) and not _renewed(root / name, old, files):
                 behind.append(name)
     except OSError as problem:
-        raise error(
-            Code.CANNOT_WRITE, str(root), f"cannot keep the rules here: {problem.strerror}"
-        ) from None
+        cause = f"cannot keep the rules here: {problem.strerror}"
+        raise error(Code.CANNOT_WRITE, root, cause) from None
     return behind
 
 

@@ -64,8 +64,3 @@ def difficulty(item: Item, spread: float, answers: Sequence[tuple[float, bool]])
     centred = item._replace(difficulty=0)
     terms = (_likelihood(chance(level - _GRID, centred), is_right) for level, is_right in answers)
     return _summary(sum(terms, _log_prior(Estimate(item.difficulty, spread)))).value
-
-
-def nearest(difficulties: Sequence[float], target: float) -> int:
-    """The index of the problem to set."""
-    return int(np.abs(np.asarray(difficulties) - target).argmin())

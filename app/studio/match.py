@@ -4,7 +4,6 @@ import hashlib
 import json
 import time
 from itertools import takewhile
-from typing import Any
 
 from kosumi.app.go.play.state import GameState, fixed_handicap
 from kosumi.app.studio.boards import play_line, stones_of
@@ -74,9 +73,8 @@ class Match:
         """A player hears what is said to all or to them, and no moves unless advised."""
         colors = self.colors_of(user)
         is_for_another = colors and said["color"] not in colors and not self.result
-        return not is_for_another and (
-            self.is_advised(user) or not said["template"].startswith("top")
-        )
+        names_moves = said["template"].startswith("top")
+        return not is_for_another and (self.is_advised(user) or not names_moves)
 
     def checked(self, name: str) -> str:
         """The point in its usual spelling, if it may be played."""
@@ -124,12 +122,7 @@ class Match:
         }
 
     def move_event(self) -> Row:
-        return {
-            "type": "move",
-            "match": self.id,
-            **self._move(len(self.points)),
-            **self._position(),
-        }
+        return {"type": "move", "match": self.id} | self._move(len(self.points)) | self._position()
 
     def advice_event(self, is_advised: bool, number: int, advice: Row, is_final: bool) -> Row:
         top = advice["top"][:TOP_MOVES] if is_advised else []
@@ -165,6 +158,7 @@ class Match:
         return {"number": number, "color": color, "point": self.points[number - 1]}
 
     def _position(self) -> Row:
+        """Kept, since counting the captures replays the game."""
         if self._board is None:
             taken = self.state.captures
             self._board = {
@@ -174,7 +168,7 @@ class Match:
             }
         return self._board | {"stage": self.stage}
 
-    def _count(self) -> dict[str, Any] | None:
+    def _count(self) -> Row | None:
         if not self.ending or "dead" not in self.ending:
             return None
         return {

@@ -13,12 +13,10 @@ from typing import Any
 from kosumi.app.studio.accounts import User
 from kosumi.app.studio.announcer import Announcer
 from kosumi.app.studio.boards import point_of
-from kosumi.app.studio.database import Database, Row, insert
-from kosumi.app.studio.hub import Hub
+from kosumi.app.studio.database import Database, Row
 from kosumi.app.studio.jobs import Order, Queue
 from kosumi.app.studio.match import OVER, PLAYING, SCORING, Match, board_of
-from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, TOO_MANY, Refusal
-from kosumi.app.studio.settings import Settings
+from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, TOO_MANY, Refusal
 from kosumi.app.studio.worker import Worker, Workers
 from kosumi.engine.points import PASS, gtp
 
@@ -33,11 +31,10 @@ _SECONDS_FOR_WATCHERS = 1  # To take in the advice, when the engine plays itself
 
 class Matches:
     def __init__(
-        self, database: Database, workers: Workers, settings: Settings, hub: Hub, queue: Queue
+        self, db: Database, workers: Workers, most: int, announcer: Announcer, queue: Queue
     ) -> None:
-        self._db, self._workers, self._settings = database, workers, settings
-        self._hub, self._queue = hub, queue
-        self._announcer = Announcer(database, settings, hub)
+        self._db, self._workers, self._most = db, workers, most
+        self._announcer, self._queue = announcer, queue
         self._open: dict[int, Match] = {}
         self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._advisers: dict[int, asyncio.Task[None]] = {}
@@ -54,32 +51,27 @@ class Matches:
 
     def listed(self, user: User) -> list[Row]:
         """Those in progress first."""
-        rows = self._db.rows(
-            f"{_ROWS} WHERE {_VISIBLE} ORDER BY result IS NOT NULL, m.id DESC LIMIT ?",
-            user.id,
-            _LISTED,
-        )
+        listing = f"{_ROWS} WHERE {_VISIBLE} ORDER BY result IS NOT NULL, m.id DESC LIMIT ?"
         return [
             {"id": row["id"], "black": row["black_name"], "white": row["white_name"]}
             | {name: json.loads(row["setup"])[name] for name in ("size", "engine")}
             | {"to_play": match.to_play if (match := self._open.get(row["id"])) else None}
             | {"result": row["result"]}
-            for row in rows
+            for row in self._db.rows(listing, user.id, _LISTED)
         ]
 
     def get(self, user: User, match: int) -> Match:
-        if not (row := self._db.row(f"{_ROWS} WHERE m.id = ? AND {_VISIBLE}", match, user.id)):
-            raise Refusal(NOT_FOUND, f"there is no match {match}")
-        return self._loaded(row)
+        finding = f"{_ROWS} WHERE m.id = ? AND {_VISIBLE}"
+        return self._loaded(self._db.found(f"match {match}", finding, match, user.id))
 
     async def start(self, user: User, seats: list[int | None], shared: bool, setup: Row) -> Match:
-        def work(connection: sqlite3.Connection) -> int:
+        def work() -> int:
             counting = "SELECT count(*) FROM studio_matches WHERE result IS NULL AND user = ?"
-            if self._db.value(counting, user.id) >= (most := self._settings.max_matches):
+            if self._db.value(counting, user.id) >= (most := self._most):
                 raise Refusal(TOO_MANY, f"over the limit of {most} open games (--max-matches)")
             row = {"user": user.id, "black": seats[0], "white": seats[1], "shared": shared}
-            number = insert(connection, "matches", setup=json.dumps(setup), **row)
-            insert(connection, "positions", match=number, number=0)
+            number = self._db.insert("matches", setup=json.dumps(setup), **row)
+            self._db.insert("positions", match=number, number=0)
             return number
 
         match = self.get(user, await self._db.transaction(work))
@@ -108,14 +100,11 @@ class Matches:
                 raise Refusal(CONFLICT, "there is no move that you may take back")
             setup = match.setup | {"rated": match.setup["rated"] and match.stage == SCORING}
 
-            def work(connection: sqlite3.Connection) -> None:
-                run = connection.execute
-                run(
-                    "DELETE FROM studio_positions WHERE match = ? AND number >= ?",
-                    (match.id, own[-1]),
-                )
+            def work() -> None:
+                taking_back = "DELETE FROM studio_positions WHERE match = ? AND number >= ?"
+                self._db.run(taking_back, match.id, own[-1])
                 change = "UPDATE studio_matches SET ending = NULL, setup = ? WHERE id = ?"
-                run(change, (json.dumps(setup), match.id))
+                self._db.run(change, json.dumps(setup), match.id)
 
             await self._db.transaction(work)
             match.keep_moves(own[-1] - 1)
@@ -143,7 +132,7 @@ class Matches:
         for number in list(self._open):
             if not self._db.row("SELECT 1 FROM studio_matches WHERE id = ?", number):
                 self._worker(self._open.pop(number)).stop(("match", number))
-                self._hub.drop(lambda listener, gone=number: listener.match == gone)  # type: ignore[misc]
+                self._announcer.drop(lambda one, gone=number: one.match == gone)  # type: ignore[misc]
 
     def advise(self, match: Match) -> None:
         if match.id in self._open and match.id not in self._advisers:
@@ -194,7 +183,7 @@ class Matches:
                 await self._keep_advice(match, number, advice)
             if number < len(match.points):
                 return True
-            if not any(match.seats.values()) and self._hub.of(match.id, set()):
+            if not any(match.seats.values()) and self._announcer.is_watched(match):
                 await asyncio.sleep(_SECONDS_FOR_WATCHERS)
             if match.stage == SCORING and not match.ending:
                 await self._propose(match, advice["dead"], "")
@@ -245,10 +234,8 @@ class Matches:
 
     async def _propose(self, match: Match, dead: list[int], accepted: str) -> None:
         agreed = [color for color, user in match.seats.items() if not user or color in accepted]
-        ending = {
-            "dead": [gtp(point, match.state.size) for point in dead],
-            "accepted": "".join(agreed),
-        }
+        names = [gtp(point, match.state.size) for point in dead]
+        ending = {"dead": names, "accepted": "".join(agreed)}
         if len(agreed) == 2:
             await self._end(match, match.state.result(dead), ending)
         else:
@@ -264,14 +251,14 @@ class Matches:
         """Each player gets a copy in the library, queued for review."""
         record = match.record(result)
 
-        def work(connection: sqlite3.Connection) -> None:
+        def work() -> None:
             keeping = "UPDATE studio_matches SET result = ?, ending = ? WHERE id = ?"
-            connection.execute(keeping, (result, json.dumps(ending), match.id))
+            self._db.run(keeping, result, json.dumps(ending), match.id)
             for user in match.members if match.points else ():
                 colors = match.colors_of(user)
                 rated = match.setup["rated"] and not set(colors) & set(match.setup["advised"])
                 copy = record | {"shared": match.shared and user == match.host}
-                self._queue.add_in(connection, user, copy, Order(colors=colors, rated=rated))
+                self._queue.add_one(user, copy, Order(colors=colors, rated=rated))
 
         await self._db.transaction(work)
         match.result, match.ending = result, ending

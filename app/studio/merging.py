@@ -2,6 +2,7 @@
 
 from difflib import SequenceMatcher
 
+_MINE, _BETWEEN, _THEIRS = "<<<<<<< yours", "=======", ">>>>>>> saved meanwhile"
 _Edit = tuple[int, int, list[str]]
 
 
@@ -30,9 +31,15 @@ def merge(base: str, mine: str, theirs: str) -> tuple[str, bool]:
             merged += others if ours == lines[start:end] else ours
         else:
             is_clean = False
-            merged += ["<<<<<<< yours\n", *ours, "=======\n", *others, ">>>>>>> saved meanwhile\n"]
+            merged += [f"{_MINE}\n", *ours, f"{_BETWEEN}\n", *others, f"{_THEIRS}\n"]
         done = end
     return "".join(merged + lines[done:]), is_clean
+
+
+def marked_lines(text: str, is_markdown: bool) -> list[int]:
+    """The numbers of the lines that still mark a clash. In Markdown, === underlines a heading."""
+    marks = (_MINE, _THEIRS) if is_markdown else (_MINE, _BETWEEN, _THEIRS)
+    return [number for number, line in enumerate(text.split("\n"), 1) if line.strip() in marks]
 
 
 def _lines(text: str) -> list[str]:

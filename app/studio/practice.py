@@ -2,15 +2,14 @@
 
 import asyncio
 import json
-import sqlite3
 from collections import defaultdict
 
 from kosumi.app.studio import irt, rulesets
 from kosumi.app.studio.assessment import MOVE, PROBLEM, Model
 from kosumi.app.studio.boards import play_line
-from kosumi.app.studio.database import Database, Row, insert
+from kosumi.app.studio.database import Database, Row
 from kosumi.app.studio.problem import HINTS, position, right_ones, start
-from kosumi.app.studio.refusal import CONFLICT, NOT_FOUND, Refusal
+from kosumi.app.studio.refusal import CONFLICT, Refusal
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
 from kosumi.engine.points import gtp
@@ -20,6 +19,9 @@ ALONE, HELPED, SHOWN = "alone", "helped", "shown"
 _ATTEMPTS = """
     SELECT a.*, title, from_game, difficulty, first_difficulty, content FROM studio_attempts a
     JOIN studio_problems p ON p.id = problem WHERE a.user = ?"""
+_TRIED = """
+    SELECT id, difficulty, (SELECT count(*) FROM studio_attempts WHERE user = ? AND problem = p.id)
+    AS tries FROM studio_problems p WHERE (user = ? OR shared)"""
 
 
 class Practice:
@@ -28,21 +30,18 @@ class Practice:
         self._coach = settings.rules / rulesets.COACH
         self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def add_in(self, connection: sqlite3.Connection, user: int, problem: Row, shared: bool) -> int:
-        level = problem["difficulty"]
-        return insert(
-            connection, "problems", user=user, shared=shared, first_difficulty=level, **problem
-        )
+    def add(self, user: int, problems: list[Row], shared: bool) -> int:
+        """In a transaction. Returns how many were new."""
+        rows = (problem | {"first_difficulty": problem["difficulty"]} for problem in problems)
+        return sum(bool(self._db.insert("problems", user=user, shared=shared, **r)) for r in rows)
 
-    def learn_from(self, connection: sqlite3.Connection, job: Row, lessons: Row) -> None:
-        """Takes a reviewed game's mistakes as problems, and its moves as answers."""
-        for problem in lessons["problems"]:
-            self.add_in(connection, job["user"], problem, shared=False)
+    def learn_from(self, job: Row, lessons: Row) -> None:
+        """In a transaction, takes a review's mistakes as problems, and its moves as answers."""
+        self.add(job["user"], lessons["problems"], shared=False)
         for number, difficulty, is_right in lessons["answers"] if job["rated"] else ():
             row = {"user": job["user"], "kind": MOVE, "source": job["game"], "number": number}
-            insert(
-                connection, "answers", difficulty=difficulty, alone=is_right, helped=is_right, **row
-            )
+            row |= {"difficulty": difficulty, "alone": is_right, "helped": is_right}
+            self._db.insert("answers", **row)
 
     async def progress(self, user: int) -> Row:
         counts = "SELECT count(*) FROM studio_problems WHERE (user = ? OR shared) AND "
@@ -56,28 +55,19 @@ class Practice:
             still_open = f"{_ATTEMPTS} AND outcome IS NULL AND {SOURCES[source]} ORDER BY a.id DESC"
             if attempt := self._db.row(still_open, user):
                 return attempt
-            problems = self._db.rows(
-                "SELECT id, difficulty, (SELECT count(*) FROM studio_attempts"
-                " WHERE user = ? AND problem = p.id) AS tries FROM studio_problems p"
-                f" WHERE (user = ? OR shared) AND {SOURCES[source]} ORDER BY id",
-                user,
-                user,
-            )
-            if not problems:
+            offered = f"{_TRIED} AND {SOURCES[source]} ORDER BY id"
+            if not (problems := self._db.rows(offered, user, user)):
                 cause = "there are no problems yet: import some, or have a game of yours reviewed"
                 raise Refusal(CONFLICT, cause)
             fewest = min(problem["tries"] for problem in problems)
             fresh = [problem for problem in problems if problem["tries"] == fewest]
             levels = [problem["difficulty"] for problem in fresh]
             chosen = fresh[Model.read(self._coach).choose(self._answers(user), levels)]
-            return self.attempt(
-                user, await self._db.add("attempts", user=user, problem=chosen["id"])
-            )
+            number = await self._db.add("attempts", user=user, problem=chosen["id"])
+            return self.attempt(user, number)
 
     def attempt(self, user: int, attempt: int) -> Row:
-        if not (row := self._db.row(f"{_ATTEMPTS} AND a.id = ?", user, attempt)):
-            raise Refusal(NOT_FOUND, f"there is no attempt {attempt}")
-        return row
+        return self._db.found(f"attempt {attempt}", f"{_ATTEMPTS} AND a.id = ?", user, attempt)
 
     async def hint(self, user: int, number: int) -> Row:
         async with self._turns[user]:
@@ -98,11 +88,8 @@ class Practice:
             is_right = bool(found and found["right"])
             reply = next((one for one in replies if one["right"] == is_right), None)
             last = reply or found
-            verdict = {
-                "right": is_right,
-                "reply": reply and reply["point"],
-                "comment": last["comment"] if last else "",
-            }
+            comment = last["comment"] if last else ""
+            verdict = {"right": is_right, "reply": reply and reply["point"], "comment": comment}
             if not is_right:
                 attempt["hints"] = min(attempt["hints"] + 1, len(HINTS))
                 return await self._keep(attempt), verdict
@@ -144,28 +131,24 @@ class Practice:
         return self._db.rows("SELECT * FROM studio_answers WHERE user = ? ORDER BY id", user)
 
     async def _keep(self, attempt: Row) -> Row:
-        model = Model.read(self._coach)
-
-        def work(connection: sqlite3.Connection) -> None:
+        def work() -> None:
             keeping = "UPDATE studio_attempts SET hints = ?, line = ?, outcome = ? WHERE id = ?"
-            connection.execute(keeping, [attempt[n] for n in ("hints", "line", "outcome", "id")])
+            self._db.run(keeping, *(attempt[name] for name in ("hints", "line", "outcome", "id")))
             if attempt["outcome"]:
-                self._assess(connection, model, attempt)
+                self._assess(Model.read(self._coach), attempt)
 
         await self._db.transaction(work)
         return attempt
 
-    def _assess(self, connection: sqlite3.Connection, model: Model, attempt: Row) -> None:
+    def _assess(self, model: Model, attempt: Row) -> None:
         """Only a first attempt counts. It also tells how hard the problem is."""
         user, problem, outcome = attempt["user"], attempt["problem"], attempt["outcome"]
         row = {"user": user, "kind": PROBLEM, "source": problem, "number": 0}
         row |= {"alone": outcome == ALONE, "helped": outcome != SHOWN}
         level = model.ability(self._answers(user)).value
-        insert(connection, "answers", difficulty=attempt["difficulty"], ability=level, **row)
+        self._db.insert("answers", difficulty=attempt["difficulty"], ability=level, **row)
         all_ = "SELECT ability, alone FROM studio_answers WHERE kind = ? AND source = ?"
         answers = [(one["ability"], one["alone"]) for one in self._db.rows(all_, PROBLEM, problem)]
         item = model.item(PROBLEM, attempt["first_difficulty"])
         level = irt.difficulty(item, model.difficulty_error, answers)
-        connection.execute(
-            "UPDATE studio_problems SET difficulty = ? WHERE id = ?", (level, problem)
-        )
+        self._db.run("UPDATE studio_problems SET difficulty = ? WHERE id = ?", level, problem)

@@ -47,11 +47,8 @@ def _hint(attempt: Row, right: list[Row], stones: str) -> Row:
         return {"line": line(HINTS[-1], {"move1": name}), "points": [name]}
     chance = random.Random(f"{attempt['id']} {attempt['line']}")
     centre = [n + chance.randint(1 - _REACH, _REACH - 1) for n in divmod(point, size)]
-    area = [
-        p
-        for p in range(size**2)
-        if all(abs(a - b) <= _REACH for a, b in zip(divmod(p, size), centre, strict=True))
-    ]
+    rows, columns = (range(max(n - _REACH, 0), min(n + _REACH + 1, size)) for n in centre)
+    area = [row * size + column for row in rows for column in columns]
     if attempt["hints"] == 1:
         return {"line": said, "points": [gtp(p, size) for p in area]}
     empty = [p for p in area if stones[p] == "0" and p != point]

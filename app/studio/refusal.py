@@ -15,6 +15,5 @@ class Refusal(Exception):
         self.status, self.cause, self.diagnostics = status, cause, list(diagnostics)
 
     def to_json(self) -> dict[str, Any]:
-        return {"error": self.cause} | (
-            {"diagnostics": self.diagnostics} if self.diagnostics else {}
-        )
+        listed = {"diagnostics": self.diagnostics} if self.diagnostics else {}
+        return {"error": self.cause, **listed}

@@ -31,7 +31,7 @@ def within(folder: Path) -> AbstractContextManager[None]:
 
 def copy_folder(source: Path, target: Path) -> None:
     with whole(target) as partial:
-        for name in files(source):
+        for name, _ in _entries(source, source):
             (partial / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source / name, partial / name)
 
@@ -56,8 +56,8 @@ def folder_of(root: Path, name: str) -> Path:
     return root / name
 
 
-def files(folder: Path) -> list[str]:
-    return sorted(name for name, _ in _entries(folder, folder))
+def files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[str]:
+    return sorted(name for name, _ in _entries(folder, folder) if name.lower().endswith(suffixes))
 
 
 def _entries(folder: Path, inner: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -68,23 +68,19 @@ def _entries(folder: Path, inner: Path) -> Iterator[tuple[str, os.DirEntry[str]]
             continue
         if entry.is_dir(follow_symlinks=False):
             yield from _entries(folder, Path(entry))
-        elif entry.name.lower().endswith(SUFFIXES) and entry.is_file():
+        elif entry.is_file():
             leaves = entry.is_symlink() and folder.resolve() not in Path(entry).resolve().parents
             if not leaves:
                 yield start + entry.name, entry
 
 
-def _is_plain(name: Path) -> bool:
-    return name.suffix.lower() in SUFFIXES and not any(part[0] == "." for part in name.parts)
-
-
 def file_in(folder: Path, name: str) -> Path:
     """It need not exist."""
     is_usable = name.isprintable() and len(name.encode()) <= 200 and not set(name) & set("\\:")
-    if not (is_usable and _is_plain(Path(name)) and not Path(name).is_absolute()):
-        raise Refusal(
-            BAD_INPUT, f"a ruleset's file has a plain name ending in {' '.join(SUFFIXES)}"
-        )
+    is_plain = not Path(name).is_absolute() and all(part[0] != "." for part in Path(name).parts)
+    if not (is_usable and is_plain and Path(name).suffix.lower() in SUFFIXES):
+        cause = f"a ruleset's file has a plain name ending in {' '.join(SUFFIXES)}"
+        raise Refusal(BAD_INPUT, cause)
     if not (folder / name).resolve().is_relative_to(folder.resolve()):
         raise Refusal(BAD_INPUT, f"'{name}' is outside the ruleset's folder")
     return folder / name
@@ -92,9 +88,8 @@ def file_in(folder: Path, name: str) -> Path:
 
 def entry_of(folder: Path) -> str | None:
     """The file that is run unless another is named."""
-    found = [
-        n for n in files(folder) if n.endswith((".dl", *FUZZY, *ONTOLOGIES)) and ".test." not in n
-    ]
+    runnable = (".dl", *FUZZY, *ONTOLOGIES)
+    found = [name for name in files(folder) if name.endswith(runnable) and ".test." not in name]
     preferred = ("main.dl", "rules.dl", f"{folder.name}.dl")
     return min(found, key=lambda n: (n not in preferred, not n.endswith(".dl"), n), default=None)
 

@@ -7,7 +7,6 @@ import sqlite3
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.metadata import version
-from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Response
@@ -28,6 +27,8 @@ from kosumi.app.studio.routes import (
     rulesets,
     workbench,
 )
+from kosumi.app.studio.routes.description import completed
+from kosumi.app.studio.routes.game_answers import Refusal as RefusalAnswer
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import refusal_of
 from kosumi.base.codes import Code
@@ -39,6 +40,7 @@ _ABOUT = """Send a token from the Account page as `Authorization: Bearer TOKEN`.
 The routes under Workbench serve the studio's own pages, and may change between releases."""
 _FAULTS = (Refusal, RequestValidationError, HTTPException, KosumiError, UnicodeError)
 _LONGEST_SOCKET_MESSAGE = 2**12
+_LOOPBACKS = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}  # Where to reach a server that listens on all.
 
 
 def application(studio: Studio) -> FastAPI:
@@ -49,6 +51,7 @@ def application(studio: Studio) -> FastAPI:
         lifespan=studio.running,
         docs_url=None,  # FastAPI's own pages load their scripts from other sites.
         redoc_url=None,
+        responses={"4XX": {"description": "A refusal", "model": RefusalAnswer}},
     )
     app.state.studio = studio
     for routes in _ROUTES:
@@ -59,7 +62,7 @@ def application(studio: Studio) -> FastAPI:
 
     for kind in (*_FAULTS, sqlite3.Error, OSError):
         app.add_exception_handler(kind, refuse)
-    app.openapi = cache(partial(_described, app.openapi))  # type: ignore[method-assign]
+    app.openapi = cache(partial(completed, app.openapi))  # type: ignore[method-assign]
     app.add_middleware(
         Guard, settings=studio.settings, accounts=studio.accounts, requests=studio.requests
     )
@@ -83,12 +86,6 @@ def _refusal(problem: Exception, settings: Settings) -> Refusal:
     return Refusal(UNAVAILABLE, f"cannot use the disk: {getattr(problem, 'strerror', problem)}")
 
 
-def _described(bare: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    from kosumi.app.studio.routes.description import completed
-
-    return completed(bare())
-
-
 class _Server(uvicorn.Server):
     def __init__(self, studio: Studio, on_ready: Callable[[], object]) -> None:
         config = uvicorn.Config(
@@ -110,7 +107,7 @@ class _Server(uvicorn.Server):
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._studio.hub.drop(lambda _: True)
+        self._studio.announcer.drop(lambda _: True)
         await asyncio.sleep(0)
         await super().shutdown(sockets)
 
@@ -123,15 +120,12 @@ def serve(settings: Settings, port: int, announce: Callable[[str, list[str]], ob
         listening = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, UnicodeError, TypeError) as problem:
         cause = f"cannot listen on {host}, port {port}: {getattr(problem, 'strerror', problem)}"
-        raise error(
-            Code.CANNOT_SERVE, "kosumi", cause, "choose another with --port or --host"
-        ) from None
+        hint = "choose another with --port or --host"
+        raise error(Code.CANNOT_SERVE, "kosumi", cause, hint) from None
     with listening:
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         studio = Studio(settings)
-        name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
-            host, f"[{host}]" if ":" in host else host
-        )
+        name = _LOOPBACKS.get(host, f"[{host}]" if ":" in host else host)
         site = next(iter(settings.origins), f"http://{name}:{listening.getsockname()[1]}")
-        link = f"{site}/welcome?token={studio.accounts.owner_link()}"
+        link = f"{site}/welcome?token={studio.db.commit(studio.accounts.owner_link)}"
         _Server(studio, lambda: announce(link, studio.rulesets_behind)).run([listening])

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sqlite3
 import time
 from collections import defaultdict
 from difflib import unified_diff
@@ -12,9 +11,9 @@ from typing import Any
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import User
-from kosumi.app.studio.database import Database, Row, insert
+from kosumi.app.studio.database import Database, Row
 from kosumi.app.studio.merging import merge
-from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, Refusal
+from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
 from kosumi.base.files import read_bytes
@@ -43,14 +42,18 @@ class Workbench:
     def read(self, path: Path) -> bytes | None:
         return read_bytes(path, self._limits) if path.is_file() else None
 
+    async def merged(
+        self, folder: Path, file: str, text: str, base: str
+    ) -> tuple[bytes | None, str]:
+        """The file as it is, and its text with the edit from `base` to `text` made in it."""
+        before = self.read(rulesets.file_in(folder, file))
+        return before, await asyncio.to_thread(_merged, base, text, decode(before or b"", file))
+
     async def save(
         self, user: User, folder: Path, file: str, text: str, base: str, trial: Row
     ) -> Row:
-        """`base` is the text that the edit began from."""
-        path = rulesets.file_in(folder, file)
         async with self._turns[folder]:
-            before = self.read(path)
-            merged = await asyncio.to_thread(_merged, base, text, decode(before or b"", file))
+            before, merged = await self.merged(folder, file, text, base)
             report = await self._checked(user, folder, file, merged, trial)
             revision = await self._write(user, folder, file, before, _encoded(merged, before))
         return report | {"revision": revision, "text": merged, "merged": merged != text}
@@ -81,20 +84,16 @@ class Workbench:
 
     def _revision(self, folder: Path, number: int) -> Row:
         finding = "SELECT * FROM studio_revisions WHERE id = ? AND ruleset = ?"
-        if not (revision := self._db.row(finding, number, folder.name)):
-            raise Refusal(NOT_FOUND, f"there is no revision {number}")
-        return revision
+        return self._db.found(f"revision {number}", finding, number, folder.name)
 
     async def _checked(
         self, user: User, folder: Path, file: str, text: str | None, trial: Row
     ) -> Row:
-        report: Row = await self._workers.rules.call(
-            "drafts.preview", folder, file, text, trial, key=user.id
-        )
+        asked = folder, file, text, trial
+        report: Row = await self._workers.rules.call("drafts.preview", *asked, key=user.id)
         if not report["can_save"]:
-            raise Refusal(
-                BAD_INPUT, "nothing was saved: the file has errors", report["diagnostics"]
-            )
+            cause = "nothing was saved: the file has errors"
+            raise Refusal(BAD_INPUT, cause, report["diagnostics"])
         return report
 
     async def _write(
@@ -107,11 +106,7 @@ class Workbench:
         if before == after:
             return None
         row = {"ruleset": folder.name, "file": file, "author": user.name, "time": time.time()}
-
-        def work(connection: sqlite3.Connection) -> int:
-            return insert(connection, "revisions", before=before, after=after, **row)
-
-        revision = await self._db.transaction(work)
+        revision = await self._db.add("revisions", before=before, after=after, **row)
         await asyncio.to_thread(_replace, path, after)
         return revision
 

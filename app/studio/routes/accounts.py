@@ -1,20 +1,20 @@
 """Signing in, tokens and users."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import Field, StringConstraints
 
 from kosumi.app.studio.accounts import SESSION_SECONDS, User
-from kosumi.app.studio.database import Row
 from kosumi.app.studio.guard import address, cookie_name
 from kosumi.app.studio.refusal import CONFLICT, FORBIDDEN, NOT_FOUND, Refusal
+from kosumi.app.studio.routes import game_answers as answers
 from kosumi.app.studio.routes.common import Body, Here, Id, Me, Owner
+from kosumi.app.studio.routes.description import answering
 
 router = APIRouter(tags=["Accounts"])
 
-Role = Literal["player", "editor"]
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40, pattern=r"^\P{C}+$")
 ]
@@ -29,11 +29,11 @@ class SignIn(Body):
 class NewUser(Body):
     name: Name
     password: Password
-    role: Role = "player"
+    role: answers.Role = "player"
 
 
 class UserChange(Body):
-    role: Role | None = None
+    role: answers.Role | None = None
     password: Password | None = None
 
 
@@ -47,18 +47,10 @@ class NewToken(Body):
 
 
 async def _start_session(studio: Here, request: Request, response: Response, user: int) -> User:
-    _, token = await studio.accounts.issue(user, "session", "A browser")
-    is_secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith(
-        "https"
-    )
-    response.set_cookie(
-        cookie_name(request),
-        token,
-        SESSION_SECONDS,
-        httponly=True,
-        samesite="lax",
-        secure=is_secure,
-    )
+    _, token = await studio.db.transaction(studio.accounts.issue, user, "session", "A browser")
+    name, origin = cookie_name(request), request.headers.get("origin", "")
+    secure = request.url.scheme == "https" or origin.startswith("https")
+    response.set_cookie(name, token, SESSION_SECONDS, httponly=True, samesite="lax", secure=secure)
     return studio.accounts.user_of(token)
 
 
@@ -73,16 +65,16 @@ async def welcome(studio: Here, request: Request, token: str = "") -> Response:
     return response
 
 
-@router.post("/api/session")
-async def sign_in(studio: Here, request: Request, response: Response, body: SignIn) -> Row:
+@router.post("/api/session", **answering(answers.Session))
+async def sign_in(studio: Here, request: Request, response: Response, body: SignIn) -> Any:
     """Sets a cookie. With it, a request that changes anything needs `csrf` in X-CSRF-Token."""
     with studio.sign_ins.counting_failures(address(request)):
         user = await studio.accounts.verify(body.name, body.password)
     return await describe_my_session(await _start_session(studio, request, response, user))
 
 
-@router.get("/api/session")
-async def describe_my_session(user: Me) -> Row:
+@router.get("/api/session", **answering(answers.Session))
+async def describe_my_session(user: Me) -> Any:
     return {name: getattr(user, name) for name in ("name", "role", "is_owner", "csrf")}
 
 
@@ -105,39 +97,37 @@ async def change_my_password(studio: Here, user: Me, request: Request, body: New
     _drop_revoked(studio)
 
 
-@router.get("/api/tokens")
-async def list_my_tokens(studio: Here, user: Me) -> list[Row]:
+@router.get("/api/tokens", **answering(list[answers.ListedToken]))
+async def list_my_tokens(studio: Here, user: Me) -> Any:
     listing = "SELECT id, kind, label, created, expires FROM studio_tokens WHERE user = ?"
-    return [
-        row | {"is_current": row["id"] == user.token} for row in studio.db.rows(listing, user.id)
-    ]
+    rows = studio.db.rows(listing, user.id)
+    return [row | {"is_current": row["id"] == user.token} for row in rows]
 
 
-@router.post("/api/tokens", status_code=201)
-async def make_a_token(studio: Here, user: Me, body: NewToken) -> Row:
+@router.post("/api/tokens", **answering(answers.IssuedToken, 201))
+async def make_a_token(studio: Here, user: Me, body: NewToken) -> Any:
     """For `Authorization: Bearer`, and as the bot exchange's `access_token`. It is shown once."""
-    number, token = await studio.accounts.issue(user.id, "api", body.label)
+    number, token = await studio.db.transaction(studio.accounts.issue, user.id, "api", body.label)
     return {"id": number, "token": token}
 
 
 @router.delete("/api/tokens/{token}", status_code=204)
 async def revoke_a_token(studio: Here, user: Me, token: Id) -> None:
     """Its sockets and streams close at once."""
-    if not await studio.db.write(
-        "DELETE FROM studio_tokens WHERE id = ? AND user = ?", token, user.id
-    ):
+    revoking = "DELETE FROM studio_tokens WHERE id = ? AND user = ?"
+    if not await studio.db.write(revoking, token, user.id):
         raise Refusal(NOT_FOUND, f"there is no token {token}")
     _drop_revoked(studio)
 
 
-@router.get("/api/users")
-async def list_users(studio: Here) -> list[Row]:
+@router.get("/api/users", **answering(list[answers.User]))
+async def list_users(studio: Here) -> Any:
     rows = studio.db.rows("SELECT id, name, role, is_owner FROM studio_users ORDER BY folded")
     return [row | {"is_owner": bool(row["is_owner"])} for row in rows]
 
 
-@router.post("/api/users", status_code=201)
-async def add_a_user(studio: Here, _: Owner, body: NewUser) -> Row:
+@router.post("/api/users", **answering(answers.Created, 201))
+async def add_a_user(studio: Here, _: Owner, body: NewUser) -> Any:
     return {"id": await studio.accounts.create(body.name, body.password, body.role)}
 
 
@@ -164,9 +154,8 @@ async def remove_a_user(studio: Here, owner: Owner, user: Id) -> None:
 def _check_other(studio: Here, owner: User, user: int) -> None:
     if user == owner.id:
         raise Refusal(CONFLICT, "the owner's own account stays as it is")
-    if not studio.db.row("SELECT 1 FROM studio_users WHERE id = ?", user):
-        raise Refusal(NOT_FOUND, f"there is no user {user}")
+    studio.db.found(f"user {user}", "SELECT 1 FROM studio_users WHERE id = ?", user)
 
 
 def _drop_revoked(studio: Here) -> None:
-    studio.hub.drop(lambda listener: not studio.accounts.is_valid(listener.user))
+    studio.announcer.drop(lambda listener: not studio.accounts.is_valid(listener.user))

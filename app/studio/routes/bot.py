@@ -38,7 +38,6 @@ async def send_a_command(studio: Here, body: Command) -> Reply:
         before = studio.db.value("SELECT board FROM studio_tokens WHERE id = ?", user.token)
         reply, board = await worker.call("bot.respond", json.loads(before or "{}"), *asked)
         if (after := json.dumps(board)) != before:
-            await studio.db.write(
-                "UPDATE studio_tokens SET board = ? WHERE id = ?", after, user.token
-            )
+            keeping = "UPDATE studio_tokens SET board = ? WHERE id = ?"
+            await studio.db.write(keeping, after, user.token)
     return Reply(ai_command=reply)

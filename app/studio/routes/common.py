@@ -1,9 +1,9 @@
 """What routes share: who is asking, and the shapes of what they send."""
 
 import shutil
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import Depends, Path, UploadFile
+from fastapi import Depends, Path, Query, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.requests import HTTPConnection
 
@@ -11,6 +11,7 @@ from kosumi.app.studio.accounts import User
 from kosumi.app.studio.core import Studio
 from kosumi.app.studio.refusal import BAD_INPUT, FORBIDDEN, Refusal
 
+Language = Annotated[str, Query(description="One of those that /api/languages lists.")]
 EngineName = Literal["builtin", "mogo", "katago"]
 Id = Annotated[int, Path(ge=1, le=2**62)]
 Point = Annotated[str, Field(max_length=4, examples=["E5", "pass"])]
@@ -21,21 +22,24 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_max_length=2**24)
 
 
-async def _studio(request: HTTPConnection) -> Studio:
-    studio: Studio = request.app.state.studio
-    return studio
+class Search(Body):
+    engine: EngineName = "builtin"
+    visits: Visits = None
 
 
-async def _user(request: HTTPConnection) -> User:
-    user: User = request.scope["user"]
-    return user
+async def _studio(request: HTTPConnection) -> Any:
+    return request.app.state.studio
+
+
+async def _user(request: HTTPConnection) -> Any:
+    return request.scope["user"]
 
 
 Here = Annotated[Studio, Depends(_studio)]
 Me = Annotated[User, Depends(_user)]
 
 
-async def editor(user: Me) -> User:
+async def _editor(user: Me) -> User:
     if user.role != "editor":
         raise Refusal(FORBIDDEN, "only an editor may do this")
     return user
@@ -47,7 +51,7 @@ async def _owner(user: Me) -> User:
     return user
 
 
-Editor = Annotated[User, Depends(editor)]
+ONLY_EDITORS = Depends(_editor)
 Owner = Annotated[User, Depends(_owner)]
 
 

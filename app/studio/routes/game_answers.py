@@ -1,4 +1,4 @@
-"""What the routes of accounts, games, play and practice answer, for `description.py`."""
+"""What the routes of accounts, games, play and practice answer, as /openapi.json has it."""
 
 from typing import Annotated, Literal, NotRequired
 
@@ -19,6 +19,7 @@ class Diagnostic(TypedDict):
     line: int
     column: int
     severity: str
+    code: str
     cause: str
     hint: str
 
@@ -227,6 +228,9 @@ class StateEvent(Position):
     result: str | None
     trouble: str | None
     game: Annotated[int | None, Field(description="Its record in the library, once it is over.")]
+
+
+Event = StateEvent | MoveEvent | AdviceEvent | SayEvent
 
 
 class ImportedProblems(TypedDict):

@@ -2,7 +2,7 @@
 
 import asyncio
 import gzip
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFile
 from fastapi.responses import HTMLResponse
@@ -11,17 +11,10 @@ from pydantic import Field
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.jobs import Order
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, FORBIDDEN, Refusal
-from kosumi.app.studio.routes.common import (
-    Body,
-    EngineName,
-    Here,
-    Id,
-    Me,
-    Point,
-    Visits,
-    allowed_search,
-    contents,
-)
+from kosumi.app.studio.routes import common
+from kosumi.app.studio.routes import game_answers as answers
+from kosumi.app.studio.routes.common import Body, Here, Id, Me, Search, Visits, allowed_search
+from kosumi.app.studio.routes.description import answering, printed_by
 
 router = APIRouter(prefix="/api", tags=["Games"])
 
@@ -29,14 +22,11 @@ Colors = Annotated[
     Literal["", "B", "W", "BW"],
     Field(description="Whom you played: those moves are assessed, and give you problems."),
 ]
+Line = Annotated[str, Query(max_length=400, description="Such as Q16,R17. Tenuki is pass.")]
+Limit = Annotated[int, Query(ge=1, le=1000)]
 # The report's own scripts run, but with no origin, so they can reach nothing of the studio's.
 _REPORT_POLICY = "sandbox allow-scripts allow-forms; frame-ancestors 'self'"
 _SECONDS_BETWEEN_LOOKS = 0.1
-
-
-class Search(Body):
-    engine: EngineName = "builtin"
-    visits: Visits = None
 
 
 class Analysis(Search):
@@ -49,7 +39,7 @@ class Posted(Search):
 
 class Variation(Search):
     move: Annotated[int, Field(ge=0, description="The line starts after this move.")]
-    line: Annotated[tuple[Point, ...], Field(max_length=400)] = ()
+    line: Annotated[tuple[common.Point, ...], Field(max_length=400)] = ()
 
 
 class Sharing(Body):
@@ -72,40 +62,41 @@ async def _own(game: Game) -> Row:
 OwnGame = Annotated[Row, Depends(_own)]
 
 
-@router.post("/games", status_code=201)
+@router.post("/games", **answering(answers.Upload, 201))
 async def upload_games(
     studio: Here,
     user: Me,
     files: list[UploadFile],
-    engine: Annotated[EngineName, Form()] = "builtin",
+    engine: Annotated[common.EngineName, Form()] = "builtin",
     visits: Annotated[Visits, Form()] = None,
     played: Annotated[Colors, Form()] = "",
     shared: Annotated[bool, Form()] = False,
     analyse: Annotated[bool, Form()] = True,
-) -> Row:
+) -> Any:
     """SGF, GIB or NGF, or archives of them. A bad file is in `errors`, and the rest go on."""
     order = Order(*allowed_search(studio, engine, visits), played) if analyse else None
-    rows, errors = await studio.workers.records.call("records.read", await contents(files))
+    uploads = await common.contents(files)
+    rows, errors = await studio.workers.records.call("records.read", uploads)
     if not rows:
         raise Refusal(BAD_INPUT, "no game could be read", errors)
     games = await studio.queue.add(user.id, [row | {"shared": shared} for row in rows], order)
     return {"games": games, "errors": errors}
 
 
-@router.get("/games")
+@router.get("/games", **answering(answers.Library))
 async def search_the_library(
     studio: Here,
     user: Me,
     q: Annotated[str, Query(max_length=200, description="Words of a name, event or date.")] = "",
     scope: Literal["all", "mine", "reviewed"] = "all",
-    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    limit: Limit = 50,
     offset: Annotated[int, Query(ge=0, le=2**62)] = 0,
-) -> Row:
+) -> Any:
     return await studio.library.search(user, q, scope, limit, offset)
 
 
-@router.get("/games/{game}")
-async def describe_a_game(studio: Here, user: Me, row: Game) -> Row:
+@router.get("/games/{game}", **answering(answers.GameWithJob))
+async def describe_a_game(studio: Here, user: Me, row: Game) -> Any:
     return row | {"job": studio.queue.latest(user.id, row["id"])}
 
 
@@ -128,7 +119,7 @@ async def download_a_game(studio: Here, row: Game) -> Response:
     return Response(text, headers=headers, media_type="application/x-go-sgf")
 
 
-@router.get("/games/{game}/review")
+@router.get("/games/{game}/review", responses=printed_by("analyze"))
 async def read_a_review(studio: Here, row: Game) -> Response:
     """What `kosumi analyze --json` prints, by the rules as they now are."""
     return Response(await studio.library.review(row["id"], "json"), media_type="application/json")
@@ -144,23 +135,23 @@ async def read_a_report(studio: Here, row: Game, request: Request) -> Response:
     return HTMLResponse(await asyncio.to_thread(gzip.decompress, page), headers=headers)
 
 
-@router.post("/games/{game}/analysis", status_code=202)
-async def queue_an_analysis(studio: Here, user: Me, row: Game, body: Analysis) -> Row:
+@router.post("/games/{game}/analysis", **answering(answers.Job, 202))
+async def queue_an_analysis(studio: Here, user: Me, row: Game, body: Analysis) -> Any:
     if row["verdict"] and row["owner"] and not row["is_mine"]:
         raise Refusal(FORBIDDEN, "only its owner may analyse this game again")
     order = Order(*allowed_search(studio, body.engine, body.visits), body.played)
     return studio.queue.job(user.id, await studio.queue.analyse(user.id, row["id"], order))
 
 
-@router.post("/games/{game}/variation")
-async def try_a_variation(studio: Here, row: Game, body: Variation) -> Row:
+@router.post("/games/{game}/variation", **answering(answers.VariationView))
+async def try_a_variation(studio: Here, row: Game, body: Variation) -> Any:
     """The board at the end of the line, and the engine's view of it."""
     asked = body.move, body.line, *allowed_search(studio, body.engine, body.visits)
     worker = studio.workers.to_play(*asked[2:])
-    return dict(await worker.call("games.variation", studio.library.record(row["id"]), *asked))
+    return await worker.call("games.variation", studio.library.record(row["id"]), *asked)
 
 
-@router.post("/analyze")
+@router.post("/analyze", responses=printed_by("analyze"))
 async def analyse_a_game(studio: Here, user: Me, body: Posted) -> Response:
     """Keeps one game, waits for its turn in the queue, and answers with its review."""
     order = Order(*allowed_search(studio, body.engine, body.visits))
@@ -176,21 +167,19 @@ async def analyse_a_game(studio: Here, user: Me, body: Posted) -> Response:
     return await read_a_review(studio, game)
 
 
-@router.get("/jobs")
-async def list_my_jobs(
-    studio: Here, user: Me, limit: Annotated[int, Query(ge=1, le=1000)] = 20
-) -> Row:
+@router.get("/jobs", **answering(answers.Jobs))
+async def list_my_jobs(studio: Here, user: Me, limit: Limit = 20) -> Any:
     """A job's state is queued, running, done, failed or cancelled."""
     return studio.queue.jobs(user.id, limit)
 
 
-@router.delete("/jobs")
-async def cancel_all_my_jobs(studio: Here, user: Me) -> Row:
+@router.delete("/jobs", **answering(answers.Cancelled))
+async def cancel_all_my_jobs(studio: Here, user: Me) -> Any:
     return {"cancelled": await studio.queue.cancel(user.id)}
 
 
-@router.get("/jobs/{job}")
-async def describe_a_job(studio: Here, user: Me, job: Id) -> Row:
+@router.get("/jobs/{job}", **answering(answers.Job))
+async def describe_a_job(studio: Here, user: Me, job: Id) -> Any:
     return studio.queue.job(user.id, job)
 
 
@@ -199,15 +188,10 @@ async def cancel_a_job(studio: Here, user: Me, job: Id) -> None:
     await studio.queue.cancel(user.id, studio.queue.job(user.id, job)["id"])
 
 
-@router.get("/joseki")
+@router.get("/joseki", **answering(answers.Joseki))
 async def explore_joseki(
-    studio: Here,
-    user: Me,
-    line: Annotated[
-        str, Query(max_length=400, description="Such as Q16,R17. Tenuki is pass.")
-    ] = "",
-    min_count: Annotated[int, Query(ge=1, le=10**6)] = 2,
-) -> Row:
+    studio: Here, user: Me, line: Line = "", min_count: Annotated[int, Query(ge=1, le=10**6)] = 2
+) -> Any:
     """What was played next in a corner, in the 19x19 games that you may see."""
     moves = line.replace(",", " ").split()
-    return dict(await studio.workers.records.call("records.joseki", user.id, moves, min_count))
+    return await studio.workers.records.call("records.joseki", user.id, moves, min_count)

@@ -18,9 +18,8 @@ def _files() -> dict[str, str]:
     """The report's board, curves and styles are used as they are, its scripts as one module."""
     own, report = (resources.files(f"kosumi.app.{name}") for name in ("studio.static", "go.report"))
     files = {f.name: f.read_text("utf-8") for f in own.iterdir() if f.name.split(".")[-1] in _TYPES}
-    files["report.js"] += "".join(
-        (report / n).read_text("utf-8") for n in ("board.js", "curves.js")
-    )
+    for name in ("board.js", "curves.js"):
+        files["report.js"] += (report / name).read_text("utf-8")
     return files | {"report.css": (report / "page.css").read_text("utf-8")}
 
 

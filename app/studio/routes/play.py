@@ -3,27 +3,28 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, WebSocket, WebSocketDisconnect
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from kosumi.app.go.play.state import fixed_handicap
-from kosumi.app.studio.database import Row
+from kosumi.app.studio.announcer import Event, Listener
 from kosumi.app.studio.guard import POLICY_VIOLATION
-from kosumi.app.studio.hub import Event, Listener
 from kosumi.app.studio.match import Match
 from kosumi.app.studio.phrasebook import DEFAULT_LANGUAGE
 from kosumi.app.studio.refusal import BAD_INPUT, FORBIDDEN, Refusal
-from kosumi.app.studio.routes.common import Body, Here, Id, Me, Point, allowed_search
-from kosumi.app.studio.routes.games import Search
+from kosumi.app.studio.routes import common
+from kosumi.app.studio.routes import game_answers as answers
+from kosumi.app.studio.routes.common import Body, Here, Id, Language, Me, Point, Search
+from kosumi.app.studio.routes.description import answering
 from kosumi.engine.replay import MAX_SIZE, MIN_SIZE
 
 router = APIRouter(prefix="/api", tags=["Play"])
 
+Colors = Literal["", "B", "W", "BW"]
 Seat = Annotated[str | None, Field(max_length=40, description="A user's name. Null is the engine.")]
-Language = Annotated[str, Query(description="One of those that /api/languages lists.")]
 _PING, _SECONDS_BETWEEN_PINGS = Event("", ""), 15
 
 
@@ -33,12 +34,8 @@ class NewMatch(Search):
     size: Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)] = 19
     komi: Annotated[float, Field(ge=-150, le=150, multiple_of=0.5)] = 7.5
     handicap: Annotated[int, Field(ge=0, le=9)] = 0
-    adaptive: Annotated[bool, Field(description="The engine plays at its opponent's level.")] = (
-        False
-    )
-    advised: Annotated[
-        Literal["", "B", "W", "BW"], Field(description="The players who are shown the top moves.")
-    ] = "BW"
+    adaptive: bool = Field(False, description="The engine plays at its opponent's level.")
+    advised: Colors = Field("BW", description="The players who are shown the top moves.")
     shared: Annotated[bool, Field(description="Any user may watch.")] = False
 
 
@@ -68,31 +65,30 @@ async def _seated(user: Me, game: Watched) -> Match:
 Played = Annotated[Match, Depends(_seated)]
 
 
-@router.get("/matches")
-async def list_matches(studio: Here, user: Me) -> list[Row]:
+@router.get("/matches", **answering(list[answers.ListedMatch]))
+async def list_matches(studio: Here, user: Me) -> Any:
     return studio.matches.listed(user)
 
 
-@router.post("/matches", status_code=201)
-async def start_a_match(studio: Here, user: Me, body: NewMatch) -> Row:
+@router.post("/matches", **answering(answers.StateEvent, 201))
+async def start_a_match(studio: Here, user: Me, body: NewMatch) -> Any:
     """You take a seat or both, or watch the engine play itself. The count is by area."""
-    seats = [
-        None if n is None else studio.accounts.named(n)["id"] for n in (body.black, body.white)
-    ]
+    names = body.black, body.white
+    seats = [None if name is None else studio.accounts.named(name)["id"] for name in names]
     if any(seats) and user.id not in seats:
         raise Refusal(FORBIDDEN, "you must be one of the players")
     if body.handicap and not fixed_handicap(body.size, body.handicap):
         cause = f"a {body.size}×{body.size} board has no handicap of {body.handicap}"
         raise Refusal(BAD_INPUT, cause)
     setup = body.model_dump(exclude={"black", "white", "shared"})
-    setup |= {"visits": allowed_search(studio, body.engine, body.visits)[1], "rated": True}
-    return studio.announcer.state(
-        await studio.matches.start(user, seats, body.shared, setup), user.id
-    )
+    _, visits = common.allowed_search(studio, body.engine, body.visits)
+    setup |= {"visits": visits, "rated": True}
+    match = await studio.matches.start(user, seats, body.shared, setup)
+    return studio.announcer.state(match, user.id)
 
 
-@router.get("/matches/{match}")
-async def read_a_match(studio: Here, user: Me, game: Watched) -> Row:
+@router.get("/matches/{match}", **answering(answers.StateEvent))
+async def read_a_match(studio: Here, user: Me, game: Watched) -> Any:
     """Its `state` event. The WebSocket at this path and /socket sends that, and all that follow."""
     return studio.announcer.state(game, user.id)
 
@@ -106,8 +102,8 @@ async def delete_a_match(studio: Here, user: Me, game: Watched) -> None:
     studio.matches.forget_deleted()
 
 
-@router.post("/matches/{match}/moves", status_code=201)
-async def play_a_move(studio: Here, user: Me, game: Played, body: Move) -> Row:
+@router.post("/matches/{match}/moves", **answering(answers.MoveEvent, 201))
+async def play_a_move(studio: Here, user: Me, game: Played, body: Move) -> Any:
     """The answer, a `move` event, comes once the move is on the disk."""
     return await studio.matches.move(game, user, body.point, body.number)
 
@@ -134,7 +130,11 @@ async def list_languages(studio: Here) -> dict[str, str]:
     return studio.announcer.phrasebook.languages
 
 
-@router.get("/events", response_class=StreamingResponse)
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.get("/events", response_class=EventStream, **answering(answers.Event))
 async def follow_events(
     studio: Here,
     user: Me,
@@ -145,14 +145,14 @@ async def follow_events(
     game = _admitted(studio, user, match, language)
 
     async def stream() -> AsyncIterator[str]:
-        with studio.hub.listening(user, match, language) as listener:
+        with studio.announcer.listening(user, match, language) as listener:
             if game:
                 studio.announcer.greet(game, listener)
             yield ": listening\n\n"
             async for event in _events(studio, listener):
                 yield f"event: {event.type}\ndata: {event.json}\n\n" if event.type else ":\n\n"
 
-    return StreamingResponse(stream(), media_type="text/event-stream")
+    return EventStream(stream())
 
 
 @router.websocket("/matches/{match}/socket")
@@ -169,7 +169,7 @@ async def socket(
         await client.receive()  # A client has nothing to send here, so anything ends it.
         listener.events.put_nowait(None)
 
-    with studio.hub.listening(user, match, language) as listener:
+    with studio.announcer.listening(user, match, language) as listener:
         studio.announcer.greet(game, listener)
         await client.accept()
         watching = asyncio.create_task(until_closed())
@@ -185,7 +185,7 @@ def _admitted(studio: Here, user: Me, match: int | None, language: str) -> Match
     game = studio.matches.get(user, match) if match else None
     if language not in (known := studio.announcer.phrasebook.languages):
         raise Refusal(BAD_INPUT, f"the coach's languages are {', '.join(known)}")
-    studio.hub.check_room(user)
+    studio.announcer.check_room(user)
     if game:
         studio.matches.advise(game)  # In case the engine had failed.
     return game

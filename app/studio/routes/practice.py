@@ -1,7 +1,6 @@
 """Problems, hints and progress."""
 
-import sqlite3
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Form, UploadFile
 
@@ -9,8 +8,9 @@ from kosumi.app.studio.database import Row
 from kosumi.app.studio.phrasebook import DEFAULT_LANGUAGE
 from kosumi.app.studio.problem import shown
 from kosumi.app.studio.refusal import BAD_INPUT, FORBIDDEN, NOT_FOUND, Refusal
-from kosumi.app.studio.routes.common import Body, Here, Id, Me, Point, contents
-from kosumi.app.studio.routes.play import Language
+from kosumi.app.studio.routes import game_answers as answers
+from kosumi.app.studio.routes.common import Body, Here, Id, Language, Me, Point, contents
+from kosumi.app.studio.routes.description import answering
 
 router = APIRouter(prefix="/api", tags=["Practice"])
 
@@ -30,10 +30,10 @@ async def _own(studio: Here, user: Me, attempt: Id) -> int:
 Attempt = Annotated[int, Depends(_own)]
 
 
-@router.post("/problems", status_code=201)
+@router.post("/problems", **answering(answers.ImportedProblems, 201))
 async def import_problems(
     studio: Here, user: Me, files: list[UploadFile], shared: Annotated[bool, Form()] = False
-) -> Row:
+) -> Any:
     """SGF with setup stones, or archives of it. One with no variations is read out as `solve` does.
     An editor may share them.
     """
@@ -42,11 +42,7 @@ async def import_problems(
     rows, errors = await studio.workers.problems.call("problems.read", await contents(files))
     if not rows:
         raise Refusal(BAD_INPUT, "no problem could be read", errors)
-
-    def work(connection: sqlite3.Connection) -> int:
-        return sum(bool(studio.practice.add_in(connection, user.id, row, shared)) for row in rows)
-
-    added = await studio.db.transaction(work)
+    added = await studio.db.transaction(studio.practice.add, user.id, rows, shared)
     return {"added": added, "known": len(rows) - added, "errors": errors}
 
 
@@ -58,39 +54,39 @@ async def delete_a_problem(studio: Here, user: Me, problem: Id) -> None:
         raise Refusal(NOT_FOUND, f"you have no problem {problem}")
 
 
-@router.get("/ability")
-async def read_my_progress(studio: Here, user: Me) -> Row:
+@router.get("/ability", **answering(answers.Progress))
+async def read_my_progress(studio: Here, user: Me) -> Any:
     """Each ability comes with its standard error."""
     return await studio.practice.progress(user.id)
 
 
-@router.post("/attempts")
+@router.post("/attempts", **answering(answers.Attempt))
 async def take_the_next_problem(
     studio: Here, user: Me, body: Wanted, language: Language = DEFAULT_LANGUAGE
-) -> Row:
+) -> Any:
     """Or the one from that source that you have not finished."""
     return _worded(studio, await studio.practice.next(user.id, body.source), language)
 
 
-@router.post("/attempts/{attempt}/moves")
+@router.post("/attempts/{attempt}/moves", **answering(answers.AnsweredAttempt))
 async def answer(
     studio: Here, user: Me, number: Attempt, body: Answer, language: Language = DEFAULT_LANGUAGE
-) -> Row:
+) -> Any:
     """A wrong move is taken back and brings a hint. The `outcome` is alone, helped or shown."""
     attempt, verdict = await studio.practice.answer(user.id, number, body.point)
     return _worded(studio, attempt, language) | verdict
 
 
-@router.post("/attempts/{attempt}/hint")
+@router.post("/attempts/{attempt}/hint", **answering(answers.Attempt))
 async def ask_for_a_hint(
     studio: Here, user: Me, number: Attempt, language: Language = DEFAULT_LANGUAGE
-) -> Row:
+) -> Any:
     """First an area, then three points, then the move."""
     return _worded(studio, await studio.practice.hint(user.id, number), language)
 
 
-@router.post("/attempts/{attempt}/solution")
-async def give_up(studio: Here, user: Me, number: Attempt) -> Row:
+@router.post("/attempts/{attempt}/solution", **answering(answers.Attempt))
+async def give_up(studio: Here, user: Me, number: Attempt) -> Any:
     return shown(await studio.practice.give_up(user.id, number))
 
 

@@ -1,4 +1,4 @@
-"""What the routes of rulesets and of the workbench answer, for `description.py`."""
+"""What the routes of rulesets and of the workbench answer, as /openapi.json has it."""
 
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -35,10 +35,12 @@ class Rows(TypedDict):
     columns: list[str]
     rows: list[list[Value]]
     truncated: bool
+    facts: NotRequired[Annotated[list[str], Field(description="Each row, as `why` takes it.")]]
 
 
 class Conclusions(TypedDict):
     relations: dict[str, Rows]
+    warnings: list[str]
 
 
 class Inference(TypedDict):

@@ -1,17 +1,20 @@
 """Reading, running and questioning rulesets, which any user may do."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends
 from pydantic import Field, StrictFloat, StrictInt, StrictStr
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import User
+from kosumi.app.studio.core import Studio
 from kosumi.app.studio.database import Row
-from kosumi.app.studio.library import VISIBLE
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, Refusal
+from kosumi.app.studio.routes import rule_answers as answers
 from kosumi.app.studio.routes.common import Body, Here, Me
+from kosumi.app.studio.routes.description import answering, printed_by
 from kosumi.base.text import decode
 
 router = APIRouter(prefix="/api", tags=["Rules"])
@@ -23,23 +26,20 @@ _GAMES_TRIED = 3
 
 
 class Data(Body):
-    facts: Annotated[
-        Facts | None,
-        Field(
-            description="Rows for each relation, or facts written as in a rule file. With neither"
-            " these nor a game, the ruleset's own facts files are read.",
-            examples=[{"application": [["shop", 1000, 9000, 90]]}],
-        ),
-    ] = None
-    game: Annotated[int | None, Field(ge=1, le=2**62, description="An analysed game's facts.")] = (
-        None
+    facts: Facts | None = Field(
+        default=None,
+        description="Rows for each relation, or facts written as in a rule file. With neither"
+        " these nor a game, the ruleset's own facts files are read.",
+        examples=[{"application": [["shop", 1000, 9000, 90]]}],
     )
+    game: int | None = Field(default=None, ge=1, le=2**62, description="An analysed game's facts.")
 
 
 class RunRequest(Data):
     file: File = None
     relations: Annotated[tuple[str, ...], Field(description="Default: the outputs.")] = ()
     max_rows: Annotated[int, Field(ge=1, le=1_000_000, description="For each relation.")] = 10_000
+    as_facts: Annotated[bool, Field(description="Also write each row as a fact.")] = False
     inputs: dict[str, float | list[float]] = Field({}, description="For a fuzzy system.")
 
 
@@ -49,81 +49,82 @@ class Question(Data):
     depth: Annotated[int, Field(ge=1, le=50)] = 8
 
 
-async def _folder(studio: Here, ruleset: str) -> Path:
-    return rulesets.folder_of(studio.settings.rules, ruleset)
+@dataclass(frozen=True)
+class Desk:
+    """The ruleset that a request names, and the user who works on it."""
+
+    studio: Studio
+    user: User
+    folder: Path
+
+    async def ask(self, task: str, *asked: object) -> Any:
+        """Has the worker for rules do a task in this folder."""
+        return await self.studio.workers.rules.call(task, self.folder, *asked, key=self.user.id)
+
+    def program(self, file: str | None) -> str:
+        if not (file := file or rulesets.entry_of(self.folder)):
+            raise Refusal(BAD_INPUT, "this ruleset has no rules yet")
+        if not rulesets.file_in(self.folder, file).is_file():
+            raise Refusal(NOT_FOUND, f"there is no file '{file}'")
+        return file
+
+    def trial(self, data: Data) -> Row:
+        """By default, the Go rules are tried on the latest reviews that the user may see."""
+        library = self.studio.library
+        games = [library.game(self.user, data.game)["id"]] if data.game else []
+        if not games and data.facts is None and self.folder.name == rulesets.GO:
+            games = library.latest_reviewed(self.user, _GAMES_TRIED)
+        records = [*map(library.record, games)]
+        if not all(record["searched"] for record in records):
+            raise Refusal(CONFLICT, "this game has not been analysed yet")
+        return {"facts": data.facts, "games": records}
 
 
-Folder = Annotated[Path, Depends(_folder)]
+async def _desk(studio: Here, user: Me, ruleset: str) -> Desk:
+    return Desk(studio, user, rulesets.folder_of(studio.settings.rules, ruleset))
 
 
-def trial_of(studio: Here, user: User, folder: Path, data: Data) -> Row:
-    """Unless told otherwise, the Go rules are tried on the latest reviews that the user may see."""
-    games = [studio.library.game(user, data.game)["id"]] if data.game else []
-    if not games and data.facts is None and folder.name == rulesets.GO:
-        latest = f"SELECT game FROM studio_reviews JOIN studio_games g ON id = game WHERE {VISIBLE}"
-        rows = studio.db.rows(f"{latest} ORDER BY game DESC LIMIT ?", user.id, _GAMES_TRIED)
-        games = [row["game"] for row in rows]
-    records = [*map(studio.library.record, games)]
-    if not all(record["searched"] for record in records):
-        raise Refusal(CONFLICT, "this game has not been analysed yet")
-    return {"facts": data.facts, "games": records}
+AtDesk = Annotated[Desk, Depends(_desk)]
 
 
-def program_in(folder: Path, file: str | None) -> str:
-    if not (file := file or rulesets.entry_of(folder)):
-        raise Refusal(BAD_INPUT, "this ruleset has no rules yet")
-    if not rulesets.file_in(folder, file).is_file():
-        raise Refusal(NOT_FOUND, f"there is no file '{file}'")
-    return file
-
-
-@router.get("/rulesets")
-async def list_rulesets(studio: Here) -> list[Row]:
+@router.get("/rulesets", **answering(list[answers.ListedRuleset]))
+async def list_rulesets(studio: Here) -> Any:
     folders = (studio.settings.rules / name for name in rulesets.names(studio.settings.rules))
     return [
         {"name": f.name, "files": rulesets.files(f), "entry": rulesets.entry_of(f)} for f in folders
     ]
 
 
-@router.get("/rulesets/{ruleset}/files/{file:path}")
-async def read_a_file(studio: Here, folder: Folder, file: str) -> Row:
-    if (data := studio.workbench.read(rulesets.file_in(folder, file))) is None:
+@router.get("/rulesets/{ruleset}/files/{file:path}", **answering(answers.Text))
+async def read_a_file(desk: AtDesk, file: str) -> Any:
+    if (data := desk.studio.workbench.read(rulesets.file_in(desk.folder, file))) is None:
         raise Refusal(NOT_FOUND, f"there is no file '{file}'")
     return {"text": decode(data, file)}
 
 
-@router.get("/rulesets/{ruleset}/relations")
-async def list_relations(
-    studio: Here, user: Me, folder: Folder, file: str | None = None
-) -> list[Row]:
-    asked = folder, program_in(folder, file)
-    return list(await studio.workers.rules.call("rules.relations", *asked, key=user.id))
+@router.get("/rulesets/{ruleset}/relations", **answering(list[answers.ListedRelation]))
+async def list_relations(desk: AtDesk, file: str | None = None) -> Any:
+    return await desk.ask("rules.relations", desk.program(file))
 
 
-@router.post("/rulesets/{ruleset}/run")
-async def run_a_ruleset(studio: Here, user: Me, folder: Folder, body: RunRequest) -> Row:
+@router.post("/rulesets/{ruleset}/run", **answering(answers.Conclusions | answers.Inference))
+async def run_a_ruleset(desk: AtDesk, body: RunRequest) -> Any:
     """Gives each relation's `columns` and `rows`, or a fuzzy system's `outputs`. Writes nothing."""
-    file, call = program_in(folder, body.file), studio.workers.rules.call
-    if file.lower().endswith(rulesets.FUZZY):
-        return dict(await call("rules.infer", folder, file, body.inputs, key=user.id))
-    asked = trial_of(studio, user, folder, body), [*body.relations], body.max_rows
-    return dict(await call("rules.run", folder, file, *asked, key=user.id))
+    if (file := desk.program(body.file)).lower().endswith(rulesets.FUZZY):
+        return await desk.ask("rules.infer", file, body.inputs)
+    wanted = body.relations, body.max_rows, body.as_facts
+    return await desk.ask("rules.run", file, desk.trial(body), *wanted)
 
 
-@router.post("/rulesets/{ruleset}/why")
-async def ask_why(studio: Here, user: Me, folder: Folder, body: Question) -> Row:
+@router.post("/rulesets/{ruleset}/why", responses=printed_by("why"))
+async def ask_why(desk: AtDesk, body: Question) -> Any:
     """What `kosumi why --json` prints: a proof, or why not."""
-    asked = (
-        program_in(folder, body.file),
-        trial_of(studio, user, folder, body),
-        body.fact,
-        body.depth,
-    )
-    return dict(await studio.workers.rules.call("rules.why", folder, *asked, key=user.id))
+    file, trial = desk.program(body.file), desk.trial(body)
+    return await desk.ask("rules.why", file, trial, body.fact, body.depth)
 
 
-@router.delete("/task")
-async def stop_my_rules(studio: Here, user: Me) -> Row:
+@router.delete("/task", **answering(answers.Stopped))
+async def stop_my_rules(studio: Here, user: Me) -> Any:
     """Ends the run, question, check or tests of yours that a worker is busy with."""
     stopped = [worker.stop(user.id) for worker in (studio.workers.rules, studio.workers.tests)]
     return {"stopped": any(stopped)}

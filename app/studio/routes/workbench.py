@@ -1,20 +1,21 @@
 """Editing rulesets, which only an editor may do."""
 
 import re
-from functools import partial
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Query
 from pydantic import AfterValidator, Field
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
-from kosumi.app.studio.routes.common import Body, Editor, Here, Id, editor
-from kosumi.app.studio.routes.rulesets import Data, Facts, File, Folder, program_in, trial_of
+from kosumi.app.studio.routes import rule_answers as answers
+from kosumi.app.studio.routes.common import ONLY_EDITORS, Body, Here, Id
+from kosumi.app.studio.routes.description import answering
+from kosumi.app.studio.routes.game_answers import Diagnostic
+from kosumi.app.studio.routes.rulesets import AtDesk, Data, Desk, Facts, File
 
-router = APIRouter(prefix="/api/rulesets", tags=["Workbench"], dependencies=[Depends(editor)])
+router = APIRouter(prefix="/api/rulesets", tags=["Workbench"], dependencies=[ONLY_EDITORS])
 
 Text = Annotated[str, AfterValidator(lambda text: re.sub(r"\r\n?", "\n", text.encode().decode()))]
 WithTests = Annotated[bool, Query(description="False leaves the ruleset's tests out, for speed.")]
@@ -30,7 +31,11 @@ class Draft(Body):
     text: Text
 
 
-class Trial(Draft, Data):
+class Editing(Draft):
+    base: Text | None = Field(None, description="If given, saves since this text are merged in.")
+
+
+class Trial(Editing, Data):
     pass
 
 
@@ -45,7 +50,7 @@ class Drag(Body):
     parameters: list[float]
 
 
-class Sets(Trial):
+class Sets(Draft, Data):
     move: Drag | None = None
     inputs: dict[str, float] = Field(default={})
     axes: tuple[str, ...] = ()
@@ -83,30 +88,37 @@ class Accepted(Body):
     file: Annotated[str, Field(pattern=r"\.dl$")] = "learned.dl"
 
 
-def file_of(folder: Folder, draft: Draft, suffixes: tuple[str, ...] = rulesets.SUFFIXES) -> str:
-    if rulesets.file_in(folder, draft.file).suffix.lower() not in suffixes:
+def _edit(desk: Desk, draft: Draft, suffixes: tuple[str, ...]) -> tuple[str, str]:
+    """The draft's file and text."""
+    if rulesets.file_in(desk.folder, draft.file).suffix.lower() not in suffixes:
         raise Refusal(BAD_INPUT, f"this takes a file that ends in {' '.join(suffixes)}")
-    return draft.file
+    return draft.file, draft.text
 
 
-async def _tested(
-    studio: Here, user: Editor, folder: Path, file: str, text: str | None, is_wanted: bool = True
-) -> Row:
+async def _as_saved(desk: Desk, draft: Editing) -> tuple[str, str]:
+    """The draft's file, and the text that a save would give it."""
+    file, text = _edit(desk, draft, rulesets.SUFFIXES)
+    if draft.base is not None:
+        _, text = await desk.studio.workbench.merged(desk.folder, file, text, draft.base)
+    return file, text
+
+
+async def _tests(desk: Desk, file: str, text: str | None) -> Any:
     """In a worker of their own, since they can take many seconds."""
-    running = partial(studio.workers.tests.call, "drafts.test", folder, file, text, key=user.id)
-    return {"tests": await running() if is_wanted else None}
+    worker = desk.studio.workers.tests
+    return await worker.call("drafts.test", desk.folder, file, text, key=desk.user.id)
 
 
-async def _tested_after(studio: Here, user: Editor, folder: Path, saved: Row, wanted: bool) -> Row:
+async def _with_tests(desk: Desk, file: str, saved: Row, is_wanted: bool) -> Row:
     """The file is written, so tests that are stopped must not make the save look refused."""
     try:
-        return await _tested(studio, user, folder, saved["file"], saved["text"], wanted)
+        return saved | {"tests": await _tests(desk, file, saved["text"]) if is_wanted else None}
     except Refusal:
-        return {"tests": None}
+        return saved | {"tests": None}
 
 
-@router.post("", status_code=201)
-async def start_a_ruleset(studio: Here, body: NewRuleset) -> Row:
+@router.post("", **answering(answers.RulesetName, 201))
+async def start_a_ruleset(studio: Here, body: NewRuleset) -> Any:
     root = studio.settings.rules
     if body.name.casefold() in (path.name.casefold() for path in root.iterdir()):
         raise Refusal(CONFLICT, f"there is already a ruleset '{body.name}'")
@@ -118,108 +130,94 @@ async def start_a_ruleset(studio: Here, body: NewRuleset) -> Row:
     return {"name": body.name}
 
 
-@router.post("/{ruleset}/check")
-async def check_a_draft(studio: Here, user: Editor, folder: Folder, body: Draft) -> list[Row]:
-    asked = folder, file_of(folder, body), body.text
-    return list(await studio.workers.rules.call("drafts.check", *asked, key=user.id))
+@router.post("/{ruleset}/check", **answering(list[Diagnostic]))
+async def check_a_draft(desk: AtDesk, body: Draft) -> Any:
+    return await desk.ask("drafts.check", *_edit(desk, body, rulesets.SUFFIXES))
 
 
-@router.post("/{ruleset}/format")
-async def lay_a_draft_out(studio: Here, user: Editor, folder: Folder, body: Draft) -> Row:
-    asked = folder, file_of(folder, body, (".dl", ".fml", ".xml")), body.text
-    return {"text": await studio.workers.rules.call("drafts.lay_out", *asked, key=user.id)}
+@router.post("/{ruleset}/format", **answering(answers.Text))
+async def lay_a_draft_out(desk: AtDesk, body: Draft) -> Any:
+    return {"text": await desk.ask("drafts.lay_out", *_edit(desk, body, (".dl", ".fml", ".xml")))}
 
 
-@router.post("/{ruleset}/preview")
-async def preview_a_save(
-    studio: Here, user: Editor, folder: Folder, body: Trial, tests: WithTests = True
-) -> Row:
+@router.post("/{ruleset}/preview", **answering(answers.Preview))
+async def preview_a_save(desk: AtDesk, body: Trial, tests: WithTests = True) -> Any:
     """The draft's `diagnostics`, the `diff` of what is concluded, and the ruleset's `tests`."""
-    edit, trial = (folder, file_of(folder, body), body.text), trial_of(studio, user, folder, body)
-    report: Row = await studio.workers.rules.call("drafts.preview", *edit, trial, key=user.id)
-    return report | await _tested(studio, user, *edit, tests and report["can_save"])
+    edit = await _as_saved(desk, body)
+    report = await desk.ask("drafts.preview", *edit, desk.trial(body))
+    return report | {"tests": await _tests(desk, *edit) if tests and report["can_save"] else None}
 
 
-@router.post("/{ruleset}/tests")
-async def test_a_draft(studio: Here, user: Editor, folder: Folder, body: Draft) -> Row:
+@router.post("/{ruleset}/tests", **answering(answers.Tested))
+async def test_a_draft(desk: AtDesk, body: Editing) -> Any:
     """The ruleset's `tests` as they would do after the save, or null if it has none."""
-    studio.workers.tests.stop(user.id)  # Those of the user's earlier draft.
-    return await _tested(studio, user, folder, file_of(folder, body), body.text)
+    desk.studio.workers.tests.stop(desk.user.id)  # Those of the user's earlier draft.
+    return {"tests": await _tests(desk, *await _as_saved(desk, body))}
 
 
-@router.put("/{ruleset}/files/{file:path}")
-async def save_a_file(
-    studio: Here, user: Editor, folder: Folder, file: str, body: Save, tests: WithTests = True
-) -> Row:
+@router.put("/{ruleset}/files/{file:path}", **answering(answers.Saved))
+async def save_a_file(desk: AtDesk, file: str, body: Save, tests: WithTests = True) -> Any:
     """Answers as a preview does. Others' edits since `base` are merged in. Where they clash,
     nothing is saved, and the refusal has the `merged` text with both, and the `saved` one.
     """
-    trial = trial_of(studio, user, folder, body)
-    saved = await studio.workbench.save(user, folder, file, body.text, body.base, trial)
-    return saved | await _tested_after(studio, user, folder, saved | {"file": file}, tests)
+    edit = desk.folder, file, body.text, body.base
+    saved = await desk.studio.workbench.save(desk.user, *edit, desk.trial(body))
+    return await _with_tests(desk, file, saved, tests)
 
 
-@router.get("/{ruleset}/revisions")
-async def list_saves(studio: Here, folder: Folder) -> list[Row]:
-    return studio.workbench.revisions(folder)
+@router.get("/{ruleset}/revisions", **answering(list[answers.Revision]))
+async def list_saves(desk: AtDesk) -> Any:
+    return desk.studio.workbench.revisions(desk.folder)
 
 
-@router.get("/{ruleset}/revisions/{revision}")
-async def read_a_save(studio: Here, folder: Folder, revision: Id) -> Row:
-    return {"lines": await studio.workbench.changed_lines(folder, revision)}
+@router.get("/{ruleset}/revisions/{revision}", **answering(answers.RevisionLines))
+async def read_a_save(desk: AtDesk, revision: Id) -> Any:
+    return {"lines": await desk.studio.workbench.changed_lines(desk.folder, revision)}
 
 
-@router.post("/{ruleset}/revisions/{revision}/undo")
-async def undo_a_save(
-    studio: Here, user: Editor, folder: Folder, revision: Id, tests: WithTests = True
-) -> Row:
+@router.post("/{ruleset}/revisions/{revision}/undo", **answering(answers.Undone))
+async def undo_a_save(desk: AtDesk, revision: Id, tests: WithTests = True) -> Any:
     """Later saves stay. The undoing is a revision too."""
-    trial = trial_of(studio, user, folder, Data())
-    saved = await studio.workbench.undo(user, folder, revision, trial)
-    return saved | await _tested_after(studio, user, folder, saved, tests)
+    saved = await desk.studio.workbench.undo(desk.user, desk.folder, revision, desk.trial(Data()))
+    return await _with_tests(desk, saved["file"], saved, tests)
 
 
-@router.post("/{ruleset}/sets")
-async def move_a_fuzzy_set(studio: Here, user: Editor, folder: Folder, body: Sets) -> Row:
+@router.post("/{ruleset}/sets", **answering(answers.SetsView))
+async def move_a_fuzzy_set(desk: AtDesk, body: Sets) -> Any:
     """The draft's text after the `move`, its sets, and its verdicts beside the saved file's."""
-    move, probe = (
-        body.move and body.move.model_dump(),
-        body.model_dump(include={"inputs", "axes", "output"}),
-    )
-    asked = file_of(folder, body, rulesets.FUZZY), body.text, move, probe
-    trial = trial_of(studio, user, folder, body) if body.game and folder.name == rulesets.GO else {}
-    return dict(await studio.workers.rules.call("sets.view", folder, *asked, trial, key=user.id))
+    edit, move = _edit(desk, body, rulesets.FUZZY), body.move and body.move.model_dump()
+    probe = body.model_dump(include={"inputs", "axes", "output"})
+    trial = desk.trial(body) if body.game and desk.folder.name == rulesets.GO else {}
+    return await desk.ask("sets.view", *edit, move, probe, trial)
 
 
-@router.post("/{ruleset}/ontology")
-async def add_to_an_ontology(studio: Here, user: Editor, folder: Folder, body: Ontology) -> Row:
+@router.post("/{ruleset}/ontology", **answering(answers.OntologyView))
+async def add_to_an_ontology(desk: AtDesk, body: Ontology) -> Any:
     """The draft's text with what `add` describes, its graph as SVG, and its entities."""
-    asked = (
-        file_of(folder, body, rulesets.ONTOLOGIES),
-        body.text,
-        body.add and body.add.model_dump(),
-    )
-    return dict(await studio.workers.rules.call("ontology.view", folder, *asked, key=user.id))
+    edit = _edit(desk, body, rulesets.ONTOLOGIES)
+    return await desk.ask("ontology.view", *edit, body.add and body.add.model_dump())
 
 
-@router.post("/{ruleset}/learning", status_code=202)
-async def start_learning(studio: Here, user: Editor, folder: Folder, body: Lesson) -> Row:
-    return studio.learning.start(user.id, folder, program_in(folder, body.file), body.model_dump())
+@router.post("/{ruleset}/learning", **answering(answers.LearningRun, 202))
+async def start_learning(desk: AtDesk, body: Lesson) -> Any:
+    file = desk.program(body.file)
+    return desk.studio.learning.start(desk.user.id, desk.folder, file, body.model_dump())
 
 
-@router.get("/{ruleset}/learning")
-async def read_my_learning_run(studio: Here, user: Editor, folder: Folder) -> Row:
+@router.get("/{ruleset}/learning", **answering(answers.LearningRun))
+async def read_my_learning_run(desk: AtDesk) -> Any:
     """Its `state` is none, running, failed, or done, and then it has the numbered `rules`."""
-    return studio.learning.state(user.id, folder)
+    return desk.studio.learning.state(desk.user.id, desk.folder)
 
 
 @router.delete("/{ruleset}/learning", status_code=204)
-async def stop_learning(studio: Here, user: Editor, folder: Folder) -> None:
-    studio.learning.stop(user.id, folder)
+async def stop_learning(desk: AtDesk) -> None:
+    desk.studio.learning.stop(desk.user.id, desk.folder)
 
 
-@router.post("/{ruleset}/learning/accept")
-async def accept_learned_rules(studio: Here, user: Editor, folder: Folder, body: Accepted) -> Row:
+@router.post("/{ruleset}/learning/accept", **answering(answers.Text))
+async def accept_learned_rules(desk: AtDesk, body: Accepted) -> Any:
     """The text of a rule file with just these rules, to be saved like any other."""
-    rulesets.file_in(folder, body.file)
-    return {"text": await studio.learning.accept(user.id, folder, body.file, body.rules)}
+    rulesets.file_in(desk.folder, body.file)
+    text = await desk.studio.learning.accept(desk.user.id, desk.folder, body.file, body.rules)
+    return {"text": text}

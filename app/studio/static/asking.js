@@ -39,13 +39,12 @@ export async function asking(root, { path, ruleset, draft, openAt }) {
   }
 
   async function run() {
-    const asked = { ...data(), relations: wanted.value ? [wanted.value] : [], max_rows: ROWS_SHOWN };
+    const asked = { ...data(), relations: wanted.value ? [wanted.value] : [], max_rows: ROWS_SHOWN, as_facts: true };
     const result = await waiting(rows, post(`${path}/run`, asked));
-    // A float that was rounded on its way here would match nothing.
-    const written = (value) => (typeof value === "number" && !Number.isSafeInteger(value) ? "_" : JSON.stringify(value));
-    const why = (name, row) => button("Why?", () => ask((fact.value = `${name}(${row.map(written).join(", ")})`)), { class: "why" });
-    fill(rows, Object.entries(result.relations).map(([name, relation]) => div("", html("h2", {}, name),
-      relation.rows.length ? table([...relation.columns, ""], relation.rows.map((row) => [...row.map(cell), why(name, row)])) : muted("No rows."),
+    const why = (text) => button("Why?", () => ask((fact.value = text)), { class: "why" });
+    const warnings = result.warnings.length > 0 && html("ul", { class: "problems", id: "warnings" }, result.warnings.map((text) => html("li", { class: "warning" }, text)));
+    fill(rows, warnings, Object.entries(result.relations).map(([name, relation]) => div("", html("h2", {}, name),
+      relation.rows.length ? table([...relation.columns, ""], relation.rows.map((row, i) => [...row.map(cell), why(relation.facts[i])])) : muted("No rows."),
       relation.truncated && muted(`Only the first ${ROWS_SHOWN} rows are shown.`))));
   }
 

@@ -2,9 +2,14 @@
 
 import { api, get, go, post } from "./api.js";
 import { button, counted, div, field, fill, form, html, input, muted, poll, problemList, select, submit, tick } from "./dom.js";
-import { openDraft, reviewAndSave } from "./saving.js";
+import { hasDraft, openDraft, reviewAndSave } from "./saving.js";
 
 const GENERATED = ["cubes", "firm"];
+
+function unusedName(ruleset, number = 1) {
+  const name = number > 1 ? `learned${number}.dl` : "learned.dl";
+  return ruleset.files.includes(name) || hasDraft(ruleset.name, name) ? unusedName(ruleset, number + 1) : name;
+}
 
 export async function learning(root, { path, ruleset, address, life }) {
   const derived = (await get(`${path}/relations`)).filter((one) => one.is_derived);
@@ -40,15 +45,17 @@ export async function learning(root, { path, ruleset, address, life }) {
       return card;
     });
     const save = async ({ file }) => {
+      if (!accepted.size) throw new Error("Accept at least one rule first.");
       const { text } = await post(`${path}/learning/accept`, { file, rules: [...accepted] });
+      // A copy is saved, so that an unsaved draft of the same file stays as it is.
       const draft = await openDraft(ruleset.name, file);
-      draft.set(text);
-      await reviewAndSave(draft, () => go(address("text", file)));
+      await reviewAndSave({ ...draft, text, base: draft.saved, set() {} }, () => go(address("text", file)),
+        draft.saved && `This replaces all that is in ${file}. To keep that, save these rules under another name.`);
     };
     const acceptAll = () => cards.forEach((card) => card.querySelector("button").click());
     return [div("row", summary, cards.length > 1 && button("Accept all", acceptAll)), cards,
       !cards.length && muted(`${run.goal} holds in none of the examples, or needs no rule there. Try other examples, or another goal.`), cards.length > 0 && form(save,
-      div("row ends", field("Save the accepted rules as", input("file", { value: "learned.dl", required: true })), submit("Review and save them"), count))];
+      div("row ends", field("Save the accepted rules as", input("file", { value: unusedName(ruleset), required: true })), submit("Review and save them"), count))];
   }
 
   fill(root, muted("Kosumi proves each example by the saved rules, and generalises each proof into one rule that goes straight to the goal."),

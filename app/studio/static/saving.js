@@ -13,7 +13,7 @@ export async function openDraft(ruleset, file) {
   const address = `${path}/files/${file.split("/").map(encodeURIComponent).join("/")}`;
   const { text: saved } = await get(address).catch((problem) => (problem.status === 404 ? { text: "" } : Promise.reject(problem)));
   const draft = {
-    ruleset, file, path, address, text: saved, base: saved, ...JSON.parse(sessionStorage.getItem(key)), onChange() {},
+    ruleset, file, path, address, saved, text: saved, base: saved, ...JSON.parse(sessionStorage.getItem(key)), onChange() {},
     get isChanged() { return draft.text !== draft.base; },
     set(text, base = draft.base) {
       Object.assign(draft, { text, base });
@@ -32,32 +32,34 @@ export async function openDraft(ruleset, file) {
 export const hasDraft = (ruleset, file) => sessionStorage.getItem(`draft ${ruleset}/${file}`) !== null;
 export const stopButton = () => button("Stop", () => api("DELETE", "task"));
 
-export async function reviewAndSave(draft, afterwards = refresh) {
+export async function reviewAndSave(draft, afterwards = refresh, warning = null) {
   const body = div("stack", muted("Checking, and comparing what the rules conclude…"), html("progress"), div("row", stopButton()));
   const box = dialog(`Save ${draft.file}`, body);
   const { file, text, base } = draft;
 
-  async function save() {
-    try {
-      const saved = await api("PUT", `${draft.address}?tests=false`, { text, base });
-      draft.set(saved.text, saved.text);
-      notify(saved.merged ? "Saved, together with someone else's edits. " : "Saved. ", "",
-        saved.revision && button("Undo", () => undo(draft.path, saved.revision)));
-    } catch (problem) {
-      if (!problem.merged) throw problem;
-      draft.set(problem.merged, problem.saved);
-      notify("Someone else changed the same lines. Both versions are marked in the text: keep one, and save again.", "bad");
-    }
+  function showClash(problem) {
+    if (!problem.merged) throw problem;
+    draft.set(problem.merged, problem.saved);
+    notify("Someone else changed the same lines. Both versions are marked in the text: keep what is wanted, delete the marks, and save again.", "bad");
     afterwards();
   }
 
-  const report = await post(`${draft.path}/preview?tests=false`, { file, text }).catch((problem) => Promise.reject(problem, box.close()));
+  function showSaved(saved) {
+    draft.set(saved.text, saved.text);
+    notify(saved.merged ? "Saved, together with someone else's edits. " : "Saved. ", "",
+      saved.revision && button("Undo", () => undo(draft.path, saved.revision)));
+    afterwards();
+  }
+
+  const save = () => api("PUT", `${draft.address}?tests=false`, { text, base }).then(showSaved, showClash);
+  const report = await post(`${draft.path}/preview?tests=false`, { file, text, base }).catch((problem) => showClash(problem, box.close()));
+  if (!report) return;
   if (!report.can_save) return fill(body, problemList(report.diagnostics), muted("A file with errors is not saved."));
   const [failures, tally] = [div(""), html("p", { id: "tests", class: "muted" }, "Running the ruleset's tests…")];
-  fill(body, problemList(report.diagnostics), behaviour(report), failures,
+  fill(body, warning && html("p", { class: "error" }, warning), problemList(report.diagnostics), behaviour(report), failures,
     RUNNING.includes(draft.ruleset) && muted("The studio itself runs these rules, so the save takes effect for everyone."),
     div("row footer", button("Save", save, { class: "primary" }), button("Keep editing", () => box.close()), tally));
-  post(`${draft.path}/tests`, { file, text }).then(({ tests }) => {
+  post(`${draft.path}/tests`, { file, text, base }).then(({ tests }) => {
     const failed = tests?.failed ?? [];
     fill(tally, tests && `Tests: ${tests.passed} pass${failed.length ? `, ${failed.length} fail` : ""}.`).className = failed.length ? "error" : "muted";
     fill(failures, failed.map((test) => html("details", {}, html("summary", { class: "error" }, `${test.file}:${test.line} ${test.test}`), html("pre", {}, test.detail))));

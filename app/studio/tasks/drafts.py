@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,10 @@ from kosumi.app.go.play.play_rules import PLAY_RULES
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.assessment import MODEL_FILE, Model
 from kosumi.app.studio.database import Row
+from kosumi.app.studio.merging import marked_lines
 from kosumi.app.studio.phrasebook import read_book
 from kosumi.app.studio.tasks import kept
-from kosumi.app.studio.tasks.trials import cases
+from kosumi.app.studio.tasks.trials import Case, cases, fact_folders
 from kosumi.app.studio.worker import Context, without_folders
 from kosumi.app.tools.authoring.changes import Change, Edit, grouped
 from kosumi.app.tools.authoring.diff import Comparison
@@ -26,19 +27,20 @@ from kosumi.app.tools.authoring.suite import Suite
 from kosumi.app.tools.editing.diagnosis import diagnose
 from kosumi.app.tools.editing.formatting import formatted
 from kosumi.app.tools.editing.kinds import kind_of
-from kosumi.base.errors import Diagnostic
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, Place
 from kosumi.base.files import unsaved
 from kosumi.kernel import KosumiError, Limits, Program, Result, load, load_fml
 from kosumi.kernel.inspect.programs import checked_of
 
-_CHANGES_SHOWN, _PLACES_SEARCHED, _TEST_DEPTH = 30, 3, 3
+_CHANGES_SHOWN, _MOST_FOLDERS, _PLACES_SEARCHED, _TEST_DEPTH = 30, 20, 3, 3
 _last_preview: dict[bytes, Row] = {}
 
 
-def check(context: Context, folder: Path, file: str, text: str) -> list[Row]:
+def check(context: Context, folder: Path, file: str, text: str) -> Any:
     with rulesets.within(folder):
         found = _diagnostics(folder, file, text, context.settings.limits)
-    return list(without_folders([one.to_json() for one in found], folder))
+    return without_folders([one.to_json() for one in found], folder)
 
 
 def lay_out(_: Context, folder: Path, file: str, text: str) -> str:
@@ -48,6 +50,9 @@ def lay_out(_: Context, folder: Path, file: str, text: str) -> str:
 
 def _diagnostics(folder: Path, file: str, text: str, limits: Limits) -> list[Diagnostic]:
     path = folder / file
+    if marked := marked_lines(text, path.suffix == ".md"):
+        cause, hint = "this line marks two edits that clash", "keep what is wanted, and delete it"
+        return [Diagnostic(Code.SYNTAX_ERROR, Place(str(path), n, 1), cause, hint) for n in marked]
     if kind_of(path):
         return diagnose(path, {path: text}, limits)
     try:
@@ -106,21 +111,20 @@ def _report(
         old, known = _saved(folder, rulesets.stamp(folder), limits)
     found = sorted({*found, *problems})
     # What was already wrong in other files does not keep this one from being saved.
-    excused = {
-        (Path(d.place.file).name, d.cause) for d in known if Path(d.place.file) != folder / file
-    }
-    errors = [
-        d
-        for d in found
-        if d.severity == "error" and (Path(d.place.file).name, d.cause) not in excused
-    ]
+    excused = {_gist(one) for one in known if Path(one.place.file) != folder / file}
+    errors = [one for one in found if one.severity == "error" and _gist(one) not in excused]
     report: Row = {"diff": [], "tried_on": []}
     if not errors:
         try:
-            report = _compared(folder, draft, file, (old, new), trial, limits)
+            programs = {folder: old, draft: new} if old and new else {}
+            report = _compared(folder, draft, file, programs, trial, limits)
         except KosumiError as problem:
             found = errors = [*problem.diagnostics, *found]
     return report | {"can_save": not errors, "diagnostics": [one.to_json() for one in found]}
+
+
+def _gist(found: Diagnostic) -> tuple[str, str]:
+    return Path(found.place.file).name, found.cause
 
 
 @lru_cache(2)
@@ -145,39 +149,30 @@ def _whole(folder: Path, limits: Limits) -> tuple[Program | None, list[Diagnosti
 
 
 def _compared(
-    folder: Path,
-    draft: Path,
-    file: str,
-    programs: tuple[Program | None, Program | None],
-    trial: Row,
-    limits: Limits,
+    folder: Path, draft: Path, file: str, programs: dict[Path, Program], trial: Row, limits: Limits
 ) -> Row:
+    """`programs` has the program of each of the two folders, or neither."""
     edits: list[Edit] = []
     changes: list[Change] = []
-    tried_on, (old, new) = [], programs
-    if old and new:
-        shown = (
-            [n for n in JUDGEMENTS if n in checked_of(new).relations]
-            if trial.get("games")
-            else None
-        )
-        comparison = Comparison(old, new, shown)
-        for (name, *before), (_, *after) in zip(
-            _confined(old, folder, trial), _confined(new, draft, trial), strict=False
-        ):
-            results = _run(old, folder, *before), _run(new, draft, *after)
-            changes += comparison.of_results(*results, name)
-            has_facts = any(map(len, before[0].values())) or any(folder.rglob("*.facts"))
-            tried_on += [name or "the facts"] * has_facts
-        edits = list(comparison.edits)
+    tried_on = []
+    if programs:
+        old, new = programs.values()
+        shown = [n for n in JUDGEMENTS if trial["games"] and n in checked_of(new).relations]
+        comparison = Comparison(old, new, shown, same_facts=False)
+        edits, folders = comparison.edits, _folders_to_try(programs, file)
+        trial = trial | {"folders": folders}
+        for before, after in zip(cases(old, folder, trial), cases(new, draft, trial), strict=True):
+            result = _run(new, draft, after)
+            with suppress(KosumiError):  # Saved facts that are faulty must not bar their mending.
+                changes += comparison.of_results(_run(old, folder, before), result, after.name)
+                if (after.folder and folders) or any(map(len, after.facts.values())):
+                    tried_on.append(after.name or "the facts")
     if file.endswith(rulesets.FUZZY) and not changes and (draft / file).exists():
-        try:
+        with suppress(KosumiError):  # The saved file is new, broken or quite another system.
             systems = [load_fml(place / file, limits=limits) for place in (folder, draft)]
             fuzzy = FuzzyComparison(systems[0], systems[1], 1e-9)
             edits, changes = fuzzy.edits, fuzzy.search(_PLACES_SEARCHED)
             tried_on.append("the inputs where it differs most")
-        except KosumiError:  # The saved file is new, broken or quite another system.
-            pass
     return {"diff": [*_groups(edits, changes)], "tried_on": tried_on}
 
 
@@ -189,20 +184,18 @@ def _groups(edits: list[Edit], changes: list[Change]) -> Iterator[Row]:
             counts[change.relation] += 1
             if counts[change.relation] <= _CHANGES_SHOWN:
                 listed.append(change.to_json() | {"text": str(change)})
-        yield {
-            "causes": [edit.to_json() for edit in group.causes],
-            "counts": counts,
-            "changes": listed,
-        }
+        causes = [edit.to_json() for edit in group.causes]
+        yield {"causes": causes, "counts": counts, "changes": listed}
 
 
-def _confined(program: Program, folder: Path, trial: Row) -> list[Any]:
-    with rulesets.within(folder):
-        return list(cases(program, folder, trial))
+def _folders_to_try(programs: dict[Path, Program], file: str) -> list[str]:
+    """Those that the edited file lies in come first."""
+    names = {name for folder, program in programs.items() for name in fact_folders(program, folder)}
+    return sorted(names, key=lambda n: (not Path(file).is_relative_to(n), n))[:_MOST_FOLDERS]
 
 
-def _run(program: Program, folder: Path, facts: Row, facts_dir: Path | None) -> Result:
+def _run(program: Program, folder: Path, case: Case) -> Result:
     """Facts for a relation that an edit has removed or has yet to add are left out."""
+    own = {name: rows for name, rows in case.facts.items() if name in checked_of(program).relations}
     with rulesets.within(folder):
-        own = {name: rows for name, rows in facts.items() if name in checked_of(program).relations}
-        return program.run(own, facts_dir=facts_dir)
+        return program.run(own, facts_dir=case.folder)

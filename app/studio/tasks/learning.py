@@ -22,8 +22,8 @@ def learn(context: Context, user: int, folder: Path, file: str, asked: Row) -> R
     program = kept.program(context, folder, file)
     with rulesets.within(folder):
         trials = [{"facts": facts} for facts in asked["examples"]] or [{}]
-        found = [case for trial in trials for case in cases(program, folder, trial, most=None)]
-        examples = [Example(name or str(i), *data) for i, (name, *data) in enumerate(found, 1)]  # type: ignore[arg-type]
+        found = [case for trial in trials for case in cases(program, folder, trial)]
+        examples = [Example(c.name or str(i), c.facts, c.folder) for i, c in enumerate(found, 1)]
         examples = _generated(folder, asked["generate"]) if asked["generate"] else examples
         theory = Theory(folder / file, asked["goal"], limits=context.settings.limits)
         learner = Learner(theory, Settings(alone=asked["alone"]))

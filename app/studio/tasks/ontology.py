@@ -31,9 +31,8 @@ def view(context: Context, folder: Path, file: str, text: str, new: Row | None) 
     entities = read(text)
     if new:
         if not file.lower().endswith((".ttl", ".nt")):
-            raise Refusal(
-                BAD_INPUT, "the form adds to Turtle only; Protégé can save the file as that"
-            )
+            cause = "the form adds to Turtle only; Protégé can save the file as that"
+            raise Refusal(BAD_INPUT, cause)
         text = f"{text.rstrip()}\n\n{_written(*_statements(entities, new), text)}\n"
         entities = read(text)
     listed = [{"name": e.name, "kind": e.kind} for e in entities.all if e.kind != INDIVIDUAL]
@@ -55,20 +54,15 @@ def _statements(entities: Entities, new: Row) -> tuple[str, list[tuple[str, str]
             raise Refusal(BAD_INPUT, f"there is no {of_kind} '{name}'. {hint}".strip())
         return f"<{known[of_kind, name]}>"
 
-    said = [(f"{_RDF}type", f"<{_OWL}{_TYPES[kind]}>")]
-    said += [
-        (f"{_RDF}type", f"<{_OWL}{t.title()}Property>") for t in new["traits"] if kind == OBJECT
-    ]
+    traits = [f"{trait.title()}Property" for trait in new["traits"] if kind == OBJECT]
+    said = [(f"{_RDF}type", f"<{_OWL}{name}>") for name in (_TYPES[kind], *traits)]
     links = {"parent": ("subClassOf" if kind == CLASS else "subPropertyOf", kind)}
     if kind != CLASS:
-        links |= {
-            "domain": ("domain", CLASS),
-            "range": ("range", "datatype" if kind == DATA else CLASS),
-        }
+        values = "datatype" if kind == DATA else CLASS
+        links |= {"domain": ("domain", CLASS), "range": ("range", values)}
     said += [(_RDFS + verb, named(of, new[key])) for key, (verb, of) in links.items() if new[key]]
-    said += [(f"{_RDFS}comment", json.dumps(new["comment"], ensure_ascii=False))] * bool(
-        new["comment"]
-    )
+    if new["comment"]:
+        said.append((f"{_RDFS}comment", json.dumps(new["comment"], ensure_ascii=False)))
     return f"<{entities.namespace}{new['name']}>", [(f"<{verb}>", value) for verb, value in said]
 
 
@@ -83,7 +77,6 @@ def _written(subject: str, said: list[tuple[str, str]], text: str) -> str:
                 return f"{prefix}:{found[1]}"
         return term
 
-    pairs = [
-        f"{'a' if verb == f'<{_RDF}type>' else short(verb)} {short(value)}" for verb, value in said
-    ]
+    is_a = f"<{_RDF}type>"
+    pairs = [f"{'a' if verb == is_a else short(verb)} {short(value)}" for verb, value in said]
     return f"{short(subject)} " + " ;\n    ".join(pairs) + " ."

@@ -15,6 +15,7 @@ from kosumi.app.studio.worker import Context, without_folders
 from kosumi.base.errors import did_you_mean
 from kosumi.kernel import Program, Result, load_fml
 from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel.inspect.rules import show_fact
 from kosumi.kernel.inspect.runs import rows_of
 
 
@@ -25,40 +26,53 @@ def _result(context: Context, folder: Path, file: str, trial: Row) -> tuple[Prog
         return program, program.run(facts, facts_dir=facts_dir)
 
 
-def run(context: Context, folder: Path, file: str, trial: Row, names: list[str], most: int) -> Row:
+def _catching_warnings() -> Any:
+    return warnings.catch_warnings(record=True, action="always", category=UserWarning)
+
+
+def run(
+    context: Context,
+    folder: Path,
+    file: str,
+    trial: Row,
+    names: list[str],
+    most: int,
+    as_facts: bool,
+) -> Row:
     """By default the outputs, or with none, every relation that a rule concludes."""
-    program, result = _result(context, folder, file, trial)
+    with _catching_warnings() as caught:
+        program, result = _result(context, folder, file, trial)
     checked = checked_of(program)
     names = names or [d.relation for d in checked.directives if d.kind == "output"]
     names = names or [rule.relation.name for rule in checked.rules if rule.relation.name in result]
-    relations = {}
+    relations: Row = {}
     for name in dict.fromkeys(names):
         if name not in result:
-            raise Refusal(
-                BAD_INPUT, f"no stored relation '{name}'. {did_you_mean(name, result)}".strip()
-            )
+            cause = f"no stored relation '{name}'. {did_you_mean(name, result)}"
+            raise Refusal(BAD_INPUT, cause.strip())
         rows = list(islice(rows_of(result, name), most + 1))
         relations[name] = {
             "columns": checked.relations[name].columns,
             "rows": finite(rows[:most]),
             "truncated": len(rows) > most,
         }
-    return {"relations": relations}
+        if as_facts:
+            relations[name]["facts"] = [show_fact(name, row) for row in rows[:most]]
+    remarks = [*(str(one.message) for one in caught), *map(str, result.warnings)]
+    return {"relations": relations, "warnings": without_folders(remarks, folder)}
 
 
 def infer(context: Context, folder: Path, file: str, inputs: Row) -> Row:
-    with rulesets.within(folder), warnings.catch_warnings(record=True) as remarks:
-        warnings.simplefilter("always")
+    with rulesets.within(folder), _catching_warnings() as caught:
         outputs = load_fml(folder / file, limits=context.settings.limits).infer(inputs)
     values = {name: v if isinstance(v, float) else v.tolist() for name, v in outputs.items()}
-    return {"outputs": finite(values), "warnings": [str(remark.message) for remark in remarks]}
+    return {"outputs": finite(values), "warnings": [str(one.message) for one in caught]}
 
 
-def why(context: Context, folder: Path, file: str, trial: Row, fact: str, depth: int) -> Row:
+def why(context: Context, folder: Path, file: str, trial: Row, fact: str, depth: int) -> Any:
     _, result = _result(context, folder, file, trial)
-    return dict(
-        without_folders(finite(result.why(fact.strip().removesuffix(".")).to_json(depth)), folder)
-    )
+    explanation = result.why(fact.strip().removesuffix("."))
+    return without_folders(finite(explanation.to_json(depth)), folder)
 
 
 def relations(context: Context, folder: Path, file: str) -> list[Row]:

@@ -1,58 +1,69 @@
 """The data that rules are tried on.
 
 A trial has `facts`, as rows or as text; or else `games`, which are analysed records of the
-library; or neither, and then a ruleset is tried on its own facts files.
+library; or else `folders` of the ruleset, by default all that hold files which the rules read.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.files import check_access
-from kosumi.kernel import Program
+from kosumi.kernel import KosumiError, Program
 from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.inspect.runs import asked_value
 from kosumi.kernel.inspect.text import Clause, parse
 from kosumi.kernel.tables.inputs import path_of
 from kosumi.ontology.games.store.columns import unpack
 
-# A name for the data, the facts, and the folder that has the rest of them.
-Case = tuple[str, dict[str, Any], Path | None]
-_MOST_FOLDERS = 20
+
+class Case(NamedTuple):
+    """`folder` has the files for the inputs that are not among the `facts`."""
+
+    name: str
+    facts: dict[str, Any]
+    folder: Path | None = None
 
 
-def cases(
-    program: Program, folder: Path, trial: Row, most: int | None = _MOST_FOLDERS
-) -> Iterator[Case]:
+def cases(program: Program, folder: Path, trial: Row) -> Iterator[Case]:
     """At least one."""
     if isinstance(facts := trial.get("facts"), str):
-        yield "", _written(program, facts), None
+        yield Case("", _written(program, facts))
     elif facts is not None:
-        yield "", facts, None
+        yield Case("", facts)
     elif trial.get("games"):
         for record in trial["games"]:
             blobs = record["searched"].facts
             declared = blobs.keys() & checked_of(program).relations.keys()
-            yield record["file"], {name: unpack(blobs[name]) for name in declared}, None
+            yield Case(record["file"], {name: unpack(blobs[name]) for name in declared})
     else:
-        inner = sorted(
-            {(folder / n).parent for n in rulesets.files(folder) if n.endswith(".facts")}
-        )
-        for place in inner[:most] or [folder]:
-            name = "" if place == folder else place.relative_to(folder).as_posix()
-            yield name, dict.fromkeys(_without_a_file(program, place), ()), place
+        for name in trial.get("folders") or fact_folders(program, folder) or [""]:
+            missing = (one for one, is_there in _inputs(program, folder, name) if not is_there)
+            yield Case(name, dict.fromkeys(missing, ()), folder / name)
 
 
-def _without_a_file(program: Program, folder: Path) -> Iterator[str]:
+def fact_folders(program: Program, folder: Path) -> list[str]:
+    """The subfolders that hold an input of the program. The ruleset's own folder is ""."""
+    tables = rulesets.files(folder, (".facts", ".csv", ".tsv", ".txt", ".db", ".sqlite"))
+    names = []
+    for name in sorted({"", *(file.rpartition("/")[0] for file in tables)}):
+        with suppress(KosumiError):  # From this folder, an input lies outside the ruleset.
+            names += [name] * any(is_there for _, is_there in _inputs(program, folder, name))
+    return names
+
+
+def _inputs(program: Program, folder: Path, inner: str) -> Iterator[tuple[str, bool]]:
+    """Each relation that the program reads, and whether its file is in the `inner` folder."""
     for directive in (d for d in checked_of(program).directives if d.kind == "input"):
-        if path := path_of(directive, folder):
-            check_access(path, directive.place)
-        if not (path and path.is_file()):
-            yield directive.relation
+        if path := path_of(directive, folder / inner):
+            with rulesets.within(folder):
+                check_access(path, directive.place)
+        yield directive.relation, bool(path and path.is_file())
 
 
 def _written(program: Program, text: str) -> dict[str, Any]:
@@ -70,7 +81,6 @@ def _written(program: Program, text: str) -> dict[str, Any]:
             if len(atom.arguments) != len(relation.types):
                 cause = f"'{atom.name}' has the columns {', '.join(relation.columns)}"
                 raise error(Code.WRONG_ARITY, atom.place, cause)
-            facts.setdefault(atom.name, []).append(
-                (*map(asked_value, atom.arguments, relation.types),)
-            )
+            row = tuple(map(asked_value, atom.arguments, relation.types))
+            facts.setdefault(atom.name, []).append(row)
     return facts

@@ -40,7 +40,7 @@ class Comparison:
     """Reports on `relations`: by default the outputs, or with none, all that is derived whole.
 
     Floats within `tolerance` count as equal. Only the rules between an edit and those relations,
-    and the rules that they need, are run.
+    and the rules that they need, are run, unless the versions are not given the `same_facts`.
     """
 
     def __init__(
@@ -49,12 +49,13 @@ class Comparison:
         new: Program,
         relations: Sequence[str] | None = None,
         tolerance: float = TOLERANCE,
+        same_facts: bool = True,
     ) -> None:
         self._versions, self._tolerance = (Version(old), Version(new)), tolerance
         self._edits = Edits(*self._versions)
         self.edits = self._edits.all
         reported = self._checked_names(relations) if relations else self._conclusions()
-        self._reported = [name for name in reported if self._edits.upstream(name)]
+        self._reported = [name for name in reported if self._edits.upstream(name) or not same_facts]
         self._slices = settled_slices(self._edits, self._versions)
         self._narrowed = cache(self._narrow)
 

@@ -230,6 +230,45 @@ def test_the_other_tools_of_the_workbench(owner, studio):
     check_the_phone_width(owner)
 
 
+def test_why_asks_about_the_very_row_and_warnings_are_shown(owner, studio):
+    owner.goto(f"{studio.url}/#/workbench/loans/ask/main.dl")
+    facts = 'application("shop", 1000, 9000, 90). application("shop", 4000, 9000, 90).'
+    owner.locator("[name=facts]").fill(facts)
+    owner.locator("[name=relation]").select_option("burden")
+    press(owner, "Run")
+    owner.get_by_role("button", name="Why?").last.click()
+    expect(owner.locator("#answer")).to_contain_text("would pay 44%")
+    folder = studio.rules / "padded"
+    folder.mkdir()
+    (folder / "main.dl").write_text(".decl a(x: symbol) .input a .output a")
+    (folder / "a.facts").write_text("ann\nann \n")
+    owner.goto(f"{studio.url}/#/workbench/padded/ask/main.dl")
+    expect(owner.locator("[name=relation] option")).to_have_count(2)
+    press(owner, "Run")
+    expect(owner.locator("#warnings")).to_contain_text("will not join")
+
+
+def test_learned_rules_replace_nothing_without_a_word(owner, studio):
+    studio.owner.ok("POST", "rulesets", {"name": "taught", "copy_of": "loans"})
+    (studio.rules / "taught" / "learned.dl").write_text("// Earlier rules.\n")
+    owner.goto(f"{studio.url}/#/workbench/taught/text/learned.dl")
+    owner.locator("#text").fill("// A draft.")
+    owner.get_by_role("link", name="Learn", exact=True).click()
+    owner.get_by_label("Goal").select_option("barred")
+    press(owner, "Start learning")
+    name = owner.get_by_label("Save the accepted rules as")
+    expect(name).to_have_value("learned2.dl")
+    press(owner, "Review and save them")
+    expect_a_notice(owner, "Accept at least one rule")
+    owner.get_by_role("button", name="Accept", exact=True).first.click()
+    name.fill("learned.dl")
+    press(owner, "Review and save them")
+    expect(owner.locator("dialog")).to_contain_text("This replaces all that is in learned.dl")
+    press(owner, "Keep editing")
+    owner.get_by_role("link", name="Text", exact=True).click()
+    expect(owner.locator("#text")).to_have_value("// A draft.")
+
+
 def test_the_api_pages_need_no_network_and_can_try_a_route(owner, studio):
     owner.goto(f"{studio.url}/docs")
     route = owner.locator(".route", has_text="List languages")

@@ -12,10 +12,10 @@ from kosumi.kernel import KosumiError
 def test_a_store_is_migrated_and_a_later_one_is_refused(tmp_path, monkeypatch):
     path = tmp_path / "studio.db"
     with closing(database.Database(path)) as first:
-        first.commit(lambda c: database.insert(c, "users", name="Ann", folded="ann", role="player"))
+        first.commit(lambda: first.insert("users", name="Ann", folded="ann", role="player"))
     with monkeypatch.context() as later:
         step = "ALTER TABLE studio_users ADD rank TEXT DEFAULT '30k'"
-        later.setattr(database, "_MIGRATIONS", [*database._MIGRATIONS, step])
+        later.setattr(database, "_MIGRATIONS", [*database._MIGRATIONS, lambda db: db.run(step)])
         for _ in range(2):
             with closing(database.Database(path)) as store:
                 assert store.value("SELECT name || rank FROM studio_users") == "Ann30k"

@@ -230,3 +230,57 @@ def test_only_the_accepted_learned_rules_are_saved(bench):
     ).is_success
     result = bench.ask("run", file="learned.dl", facts="edge(7, 8). edge(8, 9).").json()
     assert result["relations"]["path"]["rows"] == [[7, 9]]
+
+
+def changes_in(answer):
+    return [change["text"] for group in answer.json()["diff"] for change in group["changes"]]
+
+
+@pytest.mark.parametrize("file", ["edge.facts", "data/links.csv"])
+def test_an_edit_of_the_facts_shows_what_it_changes(studio, editor, file):
+    bench = Bench(studio, editor)
+    bench.save(file, "1\t2\n")
+    bench.save("main.dl", PATHS.replace(".input edge", f'.input edge(filename="{file}")'))
+    assert changes_in(bench.ask("preview", file=file, text="")) == ["- path(1, 2)"]
+    added = bench.ask("preview", file=file, text="1\t2\n2\t3\n")
+    assert changes_in(added) == ["+ path(1, 3)", "+ path(2, 3)"]
+    same = bench.ask("preview", file=file, text="1\t2\n1\t2\n").json()
+    assert (same["diff"], same["tried_on"]) == ([], ["the facts"])
+    (bench.folder / file).write_text("one\ttwo\tthree\n")
+    assert bench.save(file, "1\t2\n", "one\ttwo\tthree\n").is_success
+
+
+def test_a_draft_is_tried_with_files_that_the_studio_does_not_edit(bench):
+    (bench.folder / "links.tsv").write_text("1\t2\n2\t3\n")
+    text = PATHS.replace(".input edge", '.input edge(filename="links.tsv")')
+    assert changes_in(bench.ask("preview", file="main.dl", text=text)) == []
+
+
+def test_a_preview_shows_what_the_merged_save_does(bench):
+    bench.save("main.dl", PATHS.replace("edge(b, c).", "edge(b, c), a > 1."), PATHS)
+    mine = {"file": "main.dl", "text": f"// A comment.\n{PATHS}"}
+    assert changes_in(bench.ask("preview", **mine)) == ["+ path(1, 3)"]
+    assert changes_in(bench.ask("preview", **mine, base=PATHS)) == []
+
+
+def test_the_marks_of_a_clash_are_never_saved_as_rows(bench):
+    bench.save("names.facts", "ann\n")
+    bench.save("names.facts", "ann\nbo\n", "ann\n")
+    clash = bench.save("names.facts", "ann\ncy\n", "ann\n").json()
+    again = bench.save("names.facts", clash["merged"], clash["saved"]).json()
+    assert [one["line"] for one in again["diagnostics"]] == [2, 4, 6]
+    assert (bench.folder / "names.facts").read_text() == "ann\nbo\n"
+    assert bench.save("notes.md", "A title\n=======\n").is_success
+
+
+def test_a_run_tells_its_warnings(bench):
+    bench.save("tip.fml", TIP)
+    bench.save("guest.facts", "ann \n")
+    rules = """.import "tip.fml" as tip .decl guest(g: symbol) .input guest
+        .decl paid(t: float) .output paid paid(t) :- guest(g), g != "ann", tip(99, t)."""
+    assert bench.save("pay.dl", rules).is_success
+    near_miss, clamped = bench.ask("run", file="pay.dl").json()["warnings"]
+    assert near_miss.startswith("guest.facts:1")
+    assert "will not join" in near_miss
+    assert "food is outside its domain" in clamped
+    assert bench.ask("run").json()["warnings"] == []
