@@ -79,7 +79,7 @@ def life(
                 positions = replay(game, move, max_moves)
                 stone = None if why is None else stone_named(game, positions[-1], why)
                 judgement = judge_record(game, positions, ruleset, network)
-                told = account.to_json(game.file, judgement)
+                told = account.to_json(game.file, judgement, game.rules.by_area)
                 proof = None if stone is None else judgement.why_life(stone)
                 if json:
                     print_json(told | ({"why": proof.to_json(depth)} if proof is not None else {}))

@@ -259,6 +259,3 @@ def point_list(value: str, size: int, rows: int) -> list[int] | None:
         left, right = sorted((corners[0] % size, corners[-1] % size))
         points += [r * size + c for r in range(top, bottom + 1) for c in range(left, right + 1)]
     return points
-
-
-_steps, _point_list = steps_of, point_list

@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING
 
 from kosumi.app.go.engines import EngineChoice
 from kosumi.app.go.play.play_rules import PLAY_RULES, MoveChoice
-from kosumi.app.go.play.player import Decision as Decision
-from kosumi.app.go.play.player import Deliberation as Deliberation
-from kosumi.app.go.play.player import Player as Player
+from kosumi.app.go.play.player import Decision, Player
 from kosumi.app.go.play.state import GameState, other
 from kosumi.engine.thinking import Thought
 
