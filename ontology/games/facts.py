@@ -4,7 +4,6 @@ Only the columns that its rules can come to read are loaded, and those that hold
 Moves are many, so of those only the ones that fit the rules' constants are, where that can be told.
 """
 
-import operator
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
@@ -20,22 +19,17 @@ from kosumi.ontology.games.limits import MAX_STORED
 from kosumi.ontology.games.naming import MOVE, term
 from kosumi.ontology.games.narrowing import Narrowed
 from kosumi.ontology.games.semijoins import Domains, reduce
-from kosumi.ontology.games.sources import Archive, Condition, StoredRelation, lacks_games
+from kosumi.ontology.games.sources import Archive, StoredRelation, lacks_games
+from kosumi.ontology.games.store.filters import Condition
 from kosumi.ontology.games.view import StoreView
 from kosumi.ontology.owl.importer import OntologyImport
 from kosumi.ontology.owl.rules.horn import Goal, Row
 from kosumi.ontology.owl.rules.solver import Among
 from kosumi.ontology.owl.rules.specialise import CONTRADICTION, Key
 from kosumi.ontology.owl.terms import named
+from kosumi.ontology.owl.values import SIGNS
 
 _NUMBER = ("triple", term("number"))
-_ORDERS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "=": operator.eq,
-}
 
 
 def stored_facts(
@@ -81,11 +75,8 @@ class _Loading:
         axioms = checked.axiom_files
         self._rules = [rule for rule in checked.rules if rule.place.file not in axioms]
         written = [rule.relation for rule in self._rules]
-        written += [
-            r
-            for r, rows in checked.facts.items()
-            if rows.keys() - imported.imported.facts.get(r, {})
-        ]
+        stated = imported.imported.facts
+        written += [r for r, rows in checked.facts.items() if rows.keys() - stated.get(r, {})]
         written += [checked.relations[d.relation] for d in checked.directives if d.kind == "input"]
         self._open = {self._keys[relation] for relation in written if relation in self._keys}
         self._program = Narrowed(imported.specialised, archive.kind_of, self._open)
@@ -134,9 +125,9 @@ class _Loading:
         """Derives what these conditions can match, so that the moves behind that are read."""
         matches = [c for c in body if isinstance(c, logic.Atom) and c.relation in self._keys]
         atoms, domains = [self._atom(c) for c in matches if not c.negated], dict(outer)
-        for test in (c for c in body if isinstance(c, logic.Test) and c.operator in _ORDERS):
+        for test in (c for c in body if isinstance(c, logic.Test) and c.operator in SIGNS):
             if isinstance(test.left, Variable) and isinstance(test.right, Constant):
-                name, holds, limit = f"?{test.left.name}", _ORDERS[test.operator], test.right.value
+                name, holds, limit = f"?{test.left.name}", SIGNS[test.operator], test.right.value
                 if any((a.relation, a.arguments[-1]) == (_NUMBER, name) for a in atoms):
                     numbers = domains.get(name, self._view.values(self._program.nodes(_NUMBER)))
                     if numbers is not None:

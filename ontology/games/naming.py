@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from kosumi.ontology.owl.values import STRING, Value, number
+from kosumi.ontology.owl.values import NUMBER, STRING, Value, number
 
 GAME_RECORD = Path(__file__).with_name("game-record.ttl")
 GAME_RECORD_IRI = "https://kosumi.example/game-record"
@@ -78,19 +78,17 @@ def _text(family: str) -> TermKind:
 
 
 def _number(thing: object) -> float | None:
-    is_number = isinstance(thing, Value) and thing.family == "xsd:decimal"
-    return float(thing.value) if is_number and abs(thing.value) < 2**53 else None  # type: ignore[attr-defined]
+    if isinstance(thing, Value) and thing.family == NUMBER and abs(thing.value) < 2**53:
+        return float(thing.value)
+    return None
 
 
 _MOVE_NAME = re.compile(re.escape(f"<{NAMESPACE}") + r"game([1-9]\d{0,17})_move([1-9]\d{0,8})>")
 GAME, RESULT = _of_a_game("game", ""), _of_a_game("result", "_result")
 SIDES = {"black": _of_a_game("black", "_B"), "white": _of_a_game("white", "_W")}
 MOVE = TermKind("move", lambda cell: f"<{NAMESPACE}game{cell[0]}_move{cell[1]}>", _move)
-PERSON, EVENT, RANK = (
-    _by_name("person", "person"),
-    _by_name("event", "event"),
-    _by_name(OWN, "rank"),
-)
+PERSON, EVENT = _by_name("person", "person"), _by_name("event", "event")
+RANK = _by_name(OWN, "rank")
 TEXT, DATE = _text(STRING), _text("xsd:date")
-DECIMAL = TermKind(VALUE, lru_cache(maxsize=2**12)(number), _number, "xsd:decimal")
+DECIMAL = TermKind(VALUE, lru_cache(maxsize=2**12)(number), _number, NUMBER)
 INTEGER = DECIMAL._replace(datatype="xsd:integer")

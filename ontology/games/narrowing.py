@@ -6,12 +6,14 @@ for those that the ontology itself names. A *node* is a relation for one kind in
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from kosumi.ontology.games.naming import OWN, VALUE
 from kosumi.ontology.games.sources import SOURCES, StoredRelation
+from kosumi.ontology.owl.graph import reachable
 from kosumi.ontology.owl.rules.horn import Goal, Horn, Row, is_variable
+from kosumi.ontology.owl.rules.solver import HornSolver
 from kosumi.ontology.owl.rules.specialise import CONTRADICTION, Key, Specialised
 from kosumi.ontology.owl.values import Value
 
@@ -21,7 +23,10 @@ _ALL_KINDS = {kind.name for source in SOURCES for kind in source.kinds}
 
 
 class Narrowed:
-    """`open_keys` are relations that get rows from elsewhere too, of any kinds."""
+    """The `sources`, `facts` and `rules` of each node.
+
+    `open_keys` are relations that get rows from elsewhere too, of any kinds.
+    """
 
     def __init__(
         self, specialised: Specialised, kind_of: Callable[[str], str], open_keys: Iterable[Key] = ()
@@ -39,88 +44,58 @@ class Narrowed:
         for key in open_keys:
             for kinds in itertools.product(_ALL_KINDS, repeat=1 + (key[0] != "type")):
                 self.facts.setdefault((key, kinds), [])
-        self._kinds: dict[Key, list[Kinds]] = {}
-        self._split(specialised.rules)
+        given: dict[Key, list[Kinds]] = {}
+        for key, kinds in {**self.sources, **self.facts}:
+            given.setdefault(key, []).append(kinds)
+        # Run on kinds in place of individuals, the rules derive the nodes.
+        on_kinds = {rule: self._on_kinds(rule) for rule in specialised.rules}
+        self._kinds = HornSolver(on_kinds.values(), given, specialised.limits, "kosumi")
+        for rule, abstract in on_kinds.items():
+            self._split(rule, abstract)
         self._cut_full_classes()
         self._drop_circular_rules()
         for checks in (self.rules.get(one, []) for one in self.nodes(CONTRADICTION)):
             checks[:] = [rule for rule in checks if not self._always_passes(rule)]
 
     def nodes(self, key: Key) -> list[Node]:
-        return [(key, kinds) for kinds in self._kinds.get(key, ())]
+        return [(key, kinds) for kinds in self._kinds.ask(key)]
 
     def sources_behind(self, keys: Iterable[Key]) -> list[StoredRelation]:
         found = self.sources_under([node for key in keys for node in self.nodes(key)])
         return [source for source in SOURCES if source in found]
 
     def sources_under(self, nodes: Iterable[Node]) -> set[StoredRelation]:
-        pending = list(nodes)
-        seen = set(pending)
-        for node in pending:
-            read = {goal.relation for rule in self.rules.get(node, ()) for goal in rule.body}
-            pending += read - seen
-            seen |= read
-        return {source for node in seen for source in self.sources.get(node, ())}
+        found = reachable(nodes, self._read_by)
+        return {source for node in found for source in self.sources.get(node, ())}
 
-    def _split(self, rules: Sequence[Horn]) -> None:
-        readers: dict[Key, list[tuple[Horn, Goal]]] = {}
-        for rule in rules:
-            for goal in (goal for goal in rule.body if not goal.is_computed):
-                readers.setdefault(goal.relation, []).append((rule, goal))
-        pending, made = [*{**self.sources, **self.facts}], set()
-        seen = set(pending)
-        for key, kinds in pending:
-            self._kinds.setdefault(key, []).append(kinds)
-            for rule, goal in readers.get(key, ()):
-                others = [a for a in rule.body if a is not goal and not a.is_computed]
-                for found in self._ways(others, self._matched(goal, kinds, {})):
-                    head, *body = (self._at(a, found) for a in (rule.head, *rule.body))
-                    if (head, *body) not in made:
-                        made.add((head, *body))
-                        self.rules.setdefault(node := head.relation, []).append(
-                            Horn(head, (*body,))
-                        )
-                        pending += {node} - seen
-                        seen.add(node)
+    def _read_by(self, node: Node) -> list[Node]:
+        return [goal.relation for rule in self.rules.get(node, ()) for goal in rule.stored]
 
-    def _ways(self, goals: list[Goal], known: dict[str, str] | None) -> Iterator[dict[str, str]]:
-        ways = [] if known is None else [known]
-        for goal in goals:
-            tries = (
-                self._matched(goal, k, way)
-                for way in ways
-                for k in self._kinds.get(goal.relation, ())
+    def _on_kinds(self, rule: Horn) -> Horn:
+        """With each constant's kind in its place. What a built-in gives is a value."""
+        matched = [term for goal in rule.stored for term in goal.arguments]
+        kinds = {v: VALUE for v in rule.head.variables if v not in matched}
+        for constant in itertools.filterfalse(is_variable, (*rule.head.arguments, *matched)):
+            kinds[constant] = self._kind_of(constant)
+        return Horn(rule.head.put(kinds), tuple(goal.put(kinds) for goal in rule.stored), kinds)
+
+    def _split(self, rule: Horn, on_kinds: Horn) -> None:
+        """Adds a rule between nodes for each choice of kinds with which this one can fire."""
+        found = self._kinds.solve(on_kinds.body)
+        for row in found.rows:
+            kinds = dict(zip(found.terms, row, strict=True)) | on_kinds.origin
+            head, *body = (
+                a if a.is_computed else Goal((a.relation, a.put(kinds).arguments), a.arguments)
+                for a in (rule.head, *rule.body)
             )
-            ways = [way for way in tries if way is not None]
-        return iter(ways)
-
-    def _matched(self, goal: Goal, kinds: Kinds, known: dict[str, str]) -> dict[str, str] | None:
-        known = dict(known)
-        for argument, kind in zip(goal.arguments, kinds, strict=True):
-            if kind != (
-                known.setdefault(argument, kind)
-                if is_variable(argument)
-                else self._kind_of(argument)
-            ):
-                return None
-        return known
-
-    def _at(self, goal: Goal, known: dict[str, str]) -> Goal:
-        if goal.is_computed:
-            return goal
-        kinds = [
-            known.get(a, VALUE) if is_variable(a) else self._kind_of(a) for a in goal.arguments
-        ]
-        return Goal((goal.relation, tuple(kinds)), goal.arguments)
+            self.rules.setdefault(head.relation, []).append(Horn(head, tuple(body)))
 
     def _cut_full_classes(self) -> None:
         """A class that has all of a stored kind is read from the store, and needs no rules."""
         wider: dict[Node, list[Node]] = {}
         for node, rules in self.rules.items():
-            for rule in rules:
-                if len(rule.body) == 1 and rule.body[0].arguments == rule.head.arguments == (
-                    *rule.head.variables[:1],
-                ):
+            for rule in (rule for rule in rules if len(rule.body) == 1 and rule.head.is_plain):
+                if rule.body[0].arguments == rule.head.arguments:
                     wider.setdefault(rule.body[0].relation, []).append(node)
         full = [node for node in self.sources if node[0][0] == "type" and node[1] != (OWN,)]
         for node in full:

@@ -49,7 +49,10 @@ class GraphPattern:
 
 
 class Patterns:
-    """Of a query that is known to be valid. Any `enough` answers will do, if that is not None."""
+    """Reads a query that is known to be valid into a tree of patterns, `root`.
+
+    `enough` is its LIMIT, if any answers of that number will do, and otherwise None.
+    """
 
     def __init__(self, text: str, prefixes: Mapping[str, str]) -> None:
         tokens = [token for token in TOKEN.findall(text) if token[0] != "#"]
@@ -92,9 +95,8 @@ class Patterns:
         for term in described:
             for subject in where.variables() if term == "*" else [term]:
                 about = GraphPattern([(subject, next(self._fresh), next(self._fresh))])
-                (where if is_variable(subject) else whole).children.append(
-                    (about, where.variables())
-                )
+                parent = where if is_variable(subject) else whole
+                parent.children.append((about, where.variables()))
         return whole
 
     def _group(self) -> GraphPattern:
@@ -239,11 +241,8 @@ class Patterns:
     def _iri(self, token: str) -> str:
         if token[0] == "<":
             iri = literal_parts(f'"{token[1:-1]}"')[0]
-            return (
-                iri
-                if re.match(r"[\w+.-]+:", iri)
-                else urljoin(self._base, iri) + "#" * iri.endswith("#")
-            )
+            is_absolute = re.match(r"[\w+.-]+:", iri)
+            return iri if is_absolute else urljoin(self._base, iri) + "#" * iri.endswith("#")
         prefix, _, name = token.partition(":")
         return self.prefixes[prefix] + name.replace("\\", "")
 

@@ -1,9 +1,9 @@
 """Which of the store's columns fill which class or property, and reading just the rows wanted."""
 
 import json
-import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from sqlite3 import Connection, Cursor
 from typing import Any, NamedTuple
 
 from kosumi.base.codes import Code
@@ -13,9 +13,11 @@ from kosumi.ontology.games import naming
 from kosumi.ontology.games.limits import MAX_STORED
 from kosumi.ontology.games.naming import GAME, INTEGER, MOVE, RESULT, TEXT, TermKind, term
 from kosumi.ontology.games.store import codes
+from kosumi.ontology.games.store.filters import Condition
 from kosumi.ontology.owl.rules.horn import Row
+from kosumi.ontology.owl.rules.solver import Among
 
-Condition = tuple[str, list[object]]
+_Cells = list[Any] | None  # Those that are wanted in a column. None is all.
 _LISTED = "IN (SELECT value FROM json_each(?))"
 # Of the latest analysis of the whole game, at the record's own komi.
 _VERDICT = """(SELECT favours FROM analyses a WHERE a.game = games.id AND a.komi = games.komi
@@ -35,38 +37,38 @@ class StoredRelation(NamedTuple):
         return "type" if len(self.kinds) == 1 else "triple", term(self.name)
 
 
-def _sources() -> Iterator[StoredRelation]:
-    def of(
-        kind: TermKind, name: str, value: TermKind, column: str, where: str = "1"
-    ) -> StoredRelation:
-        return StoredRelation(name, (kind, value), ("id", column), where)
+def _of(kind: TermKind, name: str, value: TermKind, sql: str, where: str = "1") -> StoredRelation:
+    """A property of something that each game has one of."""
+    return StoredRelation(name, (kind, value), ("id", sql), where)
 
+
+def _sources() -> Iterator[StoredRelation]:
     yield StoredRelation("Game", (GAME,), ("id",))
-    yield of(GAME, "date", naming.DATE, "date", "length(date) = 10")
-    yield from (of(GAME, name, INTEGER, name) for name in ("year", "size", "handicap"))
-    yield of(GAME, "komi", naming.DECIMAL, "komi")
-    yield of(GAME, "moveCount", INTEGER, "moves")
-    yield from (of(GAME, name, TEXT, name) for name in ("round", "place", "rules", "file"))
-    yield of(GAME, "favours", TEXT, _VERDICT, "id IN (SELECT game FROM analyses)")
-    yield of(GAME, "event", naming.EVENT, "event")
+    yield _of(GAME, "date", naming.DATE, "date", "length(date) = 10")
+    yield from (_of(GAME, name, INTEGER, name) for name in ("year", "size", "handicap"))
+    yield _of(GAME, "komi", naming.DECIMAL, "komi")
+    yield _of(GAME, "moveCount", INTEGER, "moves")
+    yield from (_of(GAME, name, TEXT, name) for name in ("round", "place", "rules", "file"))
+    yield _of(GAME, "favours", TEXT, _VERDICT, "id IN (SELECT game FROM analyses)")
+    yield _of(GAME, "event", naming.EVENT, "event")
     yield StoredRelation("Event", (naming.EVENT,), ("event",))
     yield StoredRelation("name", (naming.EVENT, TEXT), ("event", "event"))
-    yield of(GAME, "result", RESULT, "id", "result IS NOT NULL")
+    yield _of(GAME, "result", RESULT, "id", "result IS NOT NULL")
     yield StoredRelation("Result", (RESULT,), ("id",), "result IS NOT NULL")
-    yield of(RESULT, "score", TEXT, "result")
-    yield of(RESULT, "ending", TEXT, "ending")
-    yield of(RESULT, "margin", naming.DECIMAL, "margin")
+    yield _of(RESULT, "score", TEXT, "result")
+    yield _of(RESULT, "ending", TEXT, "ending")
+    yield _of(RESULT, "margin", naming.DECIMAL, "margin")
     for (side, kind), color, other in zip(naming.SIDES.items(), "BW", "WB", strict=True):
-        yield of(GAME, side, kind, "id")
-        yield of(GAME, "winner", kind, "id", f"winner = '{color}'")
-        yield of(GAME, "loser", kind, "id", f"winner = '{other}'")
+        yield _of(GAME, side, kind, "id")
+        yield _of(GAME, "winner", kind, "id", f"winner = '{color}'")
+        yield _of(GAME, "loser", kind, "id", f"winner = '{other}'")
         yield StoredRelation("Player", (kind,), ("id",))
-        yield of(kind, "color", TEXT, f"'{color}'")
-        yield of(kind, "name", TEXT, side)
-        yield of(kind, "person", naming.PERSON, side)
-        yield of(kind, "rank", naming.RANK, f"{side}_rank")
-        yield of(kind, "level", INTEGER, f"{side}_level")
-        yield of(kind, "standing", TEXT, f"{side}_standing")
+        yield _of(kind, "color", TEXT, f"'{color}'")
+        yield _of(kind, "name", TEXT, side)
+        yield _of(kind, "person", naming.PERSON, side)
+        yield _of(kind, "rank", naming.RANK, f"{side}_rank")
+        yield _of(kind, "level", INTEGER, f"{side}_level")
+        yield _of(kind, "standing", TEXT, f"{side}_standing")
         yield StoredRelation("Person", (naming.PERSON,), (side,))
         yield StoredRelation("name", (naming.PERSON, TEXT), (side, side))
     yield StoredRelation("hasMove", (GAME, MOVE), ("game", "move"))
@@ -88,14 +90,11 @@ class Archive:
     """The stored games that meet a condition, which is as `Filter.where` gives it."""
 
     def __init__(
-        self,
-        connection: sqlite3.Connection,
-        condition: Condition | None = None,
-        max_stored: int = MAX_STORED,
+        self, connection: Connection, games: Condition | None = None, max_stored: int = MAX_STORED
     ) -> None:
         self._connection, self.max_stored, self._read = connection, max_stored, 0
         connection.execute(f"PRAGMA mmap_size = {2**30}")  # A first scan is then thrice as fast.
-        self._condition = condition or ("1", [])
+        self._condition = games or ("1", [])
         self.greatest_id: int = connection.execute("SELECT max(id) FROM games").fetchone()[0] or 0
 
     def among(self, ids: Iterable[int]) -> "Archive":
@@ -105,11 +104,9 @@ class Archive:
 
     def kind_of(self, individual: str) -> str:
         classes = (source for source in SOURCES if len(source.kinds) == 1)
-        return next((s.kinds[0].name for s in classes if self.rows(s, 0, [individual])), naming.OWN)
+        return next((s.kinds[0].name for s in classes if self.rows(s, 0, {individual})), naming.OWN)
 
-    def rows(
-        self, source: StoredRelation, column: int = 0, among: Collection[Any] | None = None
-    ) -> list[Row]:
+    def rows(self, source: StoredRelation, column: int = 0, among: Among = None) -> list[Row]:
         """All of them, or those that have one of these things in the column."""
         wanted = None
         if among is not None:
@@ -138,9 +135,7 @@ class Archive:
             return None
         return [source.kinds[-1].thing(cell) for cell in cells if cell is not None]
 
-    def _select(
-        self, listed: str, where: str, column: str = "", wanted: list[Any] | None = None
-    ) -> sqlite3.Cursor:
+    def _select(self, listed: str, where: str, column: str = "", wanted: _Cells = None) -> Cursor:
         condition, values = self._condition
         if wanted is not None:
             where, values = f"{where} AND {column} {_LISTED}", [*values, json.dumps(wanted)]
@@ -154,9 +149,7 @@ class Archive:
             hint = "ask about fewer games, as with --player or --date, or raise --max-stored"
             raise error(Code.PAST_LIMIT, "kosumi", cause, hint)
 
-    def _moves(
-        self, source: StoredRelation, column: str, wanted: list[Any] | None
-    ) -> Iterator[Row]:
+    def _moves(self, source: StoredRelation, column: str, wanted: _Cells) -> Iterator[Row]:
         """The limit is checked first, since an archive has hundreds of moves for each game."""
         numbers: dict[int, list[int]] = {}
         for game, n in wanted if wanted and column == "move" else ():

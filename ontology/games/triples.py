@@ -9,8 +9,8 @@ from kosumi.ontology.games.patterns import WITHIN
 from kosumi.ontology.games.view import StoreView
 from kosumi.ontology.owl.rules.horn import Row
 from kosumi.ontology.owl.rules.solver import Among
-from kosumi.ontology.owl.rules.specialise import CONTRADICTION, SAME, Key, Specialised
-from kosumi.ontology.owl.terms import SAME_AS, TYPE, n_triples
+from kosumi.ontology.owl.rules.specialise import CONTRADICTION, Key, Specialised, key_term
+from kosumi.ontology.owl.terms import TYPE, n_triples
 from kosumi.ontology.owl.values import Value, term_of
 
 _HIERARCHIES = {
@@ -19,6 +19,7 @@ _HIERARCHIES = {
 }
 # The predicates that a pattern may have, and its classes if it is known which. None is any.
 Choice = tuple[frozenset[str] | None, frozenset[Any] | None]
+_Question = tuple[Node, int, Among]
 
 
 class Triples:
@@ -35,18 +36,18 @@ class Triples:
     def ask(self, relation: Choice, column: int, among: Among) -> list[Row]:
         among = None if column == 1 else among
         rows = [r for r in self._of_schema(relation[0]) if among is None or r[column] in among]
-        for node, way in self._ways(relation, column, among):
-            key, found = node[0], self._view.ask(node, *way)
+        for node, at, wanted in self._ways(relation, column, among):
+            key, found = node[0], self._view.ask(node, at, wanted)
             if key[0] == "type":
                 rows += [(x, TYPE, key[1]) for (x,) in found]
             else:
-                predicate = SAME_AS if key == SAME else key[1]
+                predicate = key_term(key)
                 rows += [(x, predicate, y) for x, y in found]
         return rows
 
     def estimate(self, relation: Choice, column: int, among: Among) -> float:
         ways = self._ways(relation, column, None if column == 1 else among)
-        return sum(self._view.estimate(node, *way) for node, way in ways)
+        return sum(self._view.estimate(*question) for question in ways)
 
     def values(self, predicate: str) -> set[Any] | None:
         """Every object of a property, if they are quickly listed."""
@@ -65,16 +66,15 @@ class Triples:
                 for spelt in self._spellings.get(row) or [o]:
                     yield f"{s if s[0] == '<' else written(s)} {written(p)} {written(spelt)} .\n"
 
-    def _ways(
-        self, relation: Choice, column: int, among: Among
-    ) -> Iterator[tuple[Node, tuple[int, Among]]]:
+    def _ways(self, relation: Choice, column: int, among: Among) -> Iterator[_Question]:
+        """What to ask of the view, whose rows have no predicate, and for a class no object."""
         for node in self._nodes(relation):
             if among is None or column == 0:
-                yield node, (0, among)
+                yield node, 0, among
             elif node[0][0] != "type":
-                yield node, (1, among)
+                yield node, 1, among
             elif node[0][1] in among:
-                yield node, (0, None)
+                yield node, 0, None
 
     def _matching_nodes(self, relation: Choice) -> list[Node]:
         predicates, classes = relation
@@ -84,7 +84,7 @@ class Triples:
                 return False
             if key[0] == "type" and classes is not None and key[1] not in classes:
                 return False
-            predicate = TYPE if key[0] == "type" else SAME_AS if key == SAME else key[1]
+            predicate = TYPE if key[0] == "type" else key_term(key)
             return predicates is None or predicate in predicates
 
         keys = filter(matches, self._specialised.named)
@@ -98,11 +98,7 @@ class Triples:
             rows += [(a, below, b) for a, b in schema[name]]
             rows += [(a, equal, b) for a, b in schema[name] if (b, a) in schema[name]]
         if predicates and WITHIN in predicates:
-            classes = {row[2] for row in rows if row[1] == TYPE} | {
-                *self._specialised.entities.classes
-            }
-            rows += [
-                (a, WITHIN, b)
-                for a, b in (*schema["subclass"], *zip(classes, classes, strict=True))
-            ]
+            classes = {*self._specialised.entities.classes, *(o for _, p, o in rows if p == TYPE)}
+            rows += [(a, WITHIN, b) for a, b in schema["subclass"]]
+            rows += [(a, WITHIN, a) for a in classes]
         return [row for row in rows if predicates is None or row[1] in predicates]

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kosumi.base.errors import Place
+from kosumi.ontology.owl import terms
 from kosumi.ontology.owl.data_ranges import BOUNDS, facets
-from kosumi.ontology.owl.entities import CHARACTERISTICS
 from kosumi.ontology.owl.graph import Graph
-from kosumi.ontology.owl.terms import TYPE, Triple, is_blank, is_literal, literal_parts, split_iri
+from kosumi.ontology.owl.terms import TYPE, Triple, is_blank, is_literal, literal_parts
 
 CARDINALITIES = {
     "owl:minCardinality": "min",
@@ -62,7 +62,7 @@ def short_name(term: str) -> str:
             return text or '""'
         is_plain = language or datatype == "xsd:string"
         return term if is_plain else f"{term.rpartition('^^')[0]}^^{short_name(datatype)}"
-    return split_iri(term)[1] if term[0] == "<" else term
+    return terms.split_iri(term)[1] if term[0] == "<" else term
 
 
 class Writer:
@@ -162,9 +162,8 @@ class Axioms:
     def behind(self, triples: Iterable[Triple]) -> list[Axiom]:
         """The axioms that these triples state. Declarations say nothing, and are left out."""
         declared = ("owl:Class", "owl:ObjectProperty", "owl:DatatypeProperty")
-        stated = (
-            t for t in triples if not self.is_part(t) and not (t[1] == TYPE and t[2] in declared)
-        )
+        whole = (triple for triple in triples if not self.is_part(triple))
+        stated = ((s, p, o) for s, p, o in whole if not (p == TYPE and o in declared))
         return [*dict.fromkeys(map(self.of, stated))]
 
     @cached_property
@@ -199,7 +198,7 @@ class Axioms:
         if p == "owl:propertyChainAxiom":
             return f"{listed(o, ' o ')} SubPropertyOf {text(s)}"
         name = o.removeprefix("owl:").removesuffix("Property")
-        if p == TYPE and name in CHARACTERISTICS:
+        if p == TYPE and name in terms.CHARACTERISTICS:
             return f"{name}: {text(s)}"
         right = listed(o) if p in ("owl:disjointUnionOf", "owl:hasKey") else text(o)
         return f"{text(s)} {_WORDS.get(p) or text(p)} {right}"
@@ -217,5 +216,5 @@ class Axioms:
 
 
 def swrl_arguments(graph: Graph, atom: str) -> list[str]:
-    pair = [*graph.objects(atom, "swrl:argument1"), *graph.objects(atom, "swrl:argument2")]
+    pair = graph.objects(atom, "swrl:argument1", "swrl:argument2")
     return pair or graph.items(graph.one(atom, "swrl:arguments"))

@@ -37,9 +37,8 @@ class Report:
             found.append(Diagnostic(Code.EMPTY_CLASS, place, cause, _because(why), "warning"))
         for why in self.contradictions:
             place = why.axioms[-1].place if why.axioms else Place(entities.graph.files[0])
-            found.append(
-                Diagnostic(Code.INCONSISTENT, place, f"inconsistent: {why.reason}", _because(why))
-            )
+            cause = f"inconsistent: {why.reason}"
+            found.append(Diagnostic(Code.INCONSISTENT, place, cause, _because(why)))
         return found
 
     def to_json(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from kosumi.kernel.program import Program
 from kosumi.kernel.result import Result
 from kosumi.ontology.owl.axioms import Axiom, Axioms
 from kosumi.ontology.owl.entities import Entities
+from kosumi.ontology.owl.graph import reachable
 from kosumi.ontology.owl.rules.columns import Columns
 from kosumi.ontology.owl.rules.horn import Goal, Row
 from kosumi.ontology.owl.rules.ruleset import FOLDER, schema_facts
@@ -61,6 +62,8 @@ class _Terms(Columns):
 
 
 class Reasoner:
+    """Runs the OWL rules, and the ontology's own SWRL rules, on its triples."""
+
     def __init__(self, entities: Entities, limits: Limits = DEFAULT_LIMITS) -> None:
         self.entities, self.axioms, self._limits = entities, Axioms(entities.graph), limits
         self._swrl, self.warnings = swrl_rules(entities.graph, self.axioms)
@@ -132,10 +135,7 @@ class Closure:
     def contradiction(self, culprit: str) -> Contradiction:
         proof = prove(self._result, "contradiction", [culprit])
         assert proof
-        steps, seen = [proof], {proof}
-        for step in steps:
-            steps += (new := [child for child in dict.fromkeys(step.children) if child not in seen])
-            seen.update(new)
+        steps = reachable([proof], lambda step: step.children)
         given = [self._given[step.fact] for step in steps if step.fact in self._given]
         axioms = self._axioms.behind(row for row in given if len(row) == 3)
         probed = {row[1] for row in given if len(row) == 2}

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from functools import cached_property
 
-from kosumi.ontology.owl.graph import Graph
+from kosumi.ontology.owl.graph import Graph, reachable
 from kosumi.ontology.owl.terms import is_literal
 from kosumi.ontology.owl.values import DATATYPES, ILL_TYPED, TAGGED, Value, compared, is_of, text_of
 from kosumi.ontology.owl.xpath import matcher
@@ -23,7 +23,7 @@ _Test = Callable[[Value], bool]
 
 
 class DataRanges:
-    """`all` are those that the graph names."""
+    """The data ranges of one ontology. `all` has each that it names or defines."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
@@ -46,11 +46,13 @@ class DataRanges:
 
     def is_known(self, data_range: str) -> bool:
         """Whether its values are known, so that one can be found to lie outside it."""
-        parts = self._parts(data_range)
+        graph = self._graph
+        parts = reachable([data_range], lambda t: self._parts(t) + graph.objects(t, _COMPLEMENT))
         is_odd = any(map(self.odd_facets, parts))
         return not is_odd and all(self.bases(part) <= {*DATATYPES} for part in parts)
 
     def odd_facets(self, data_range: str) -> list[str]:
+        """Those of its facets that are not understood."""
         return [
             name
             for name, limit in facets(self._graph, data_range)
@@ -61,26 +63,19 @@ class DataRanges:
     def bases(self, data_range: str) -> set[str]:
         """The datatypes that its values come from."""
         graph, found = self._graph, set()
-        for term, parts in self._parts(data_range, through_complements=False).items():
+        for term in reachable([data_range], self._parts):
             values = [graph.values[o] for o in self._listed(term) if o in graph.values]
             found |= {"xsd:integer" if is_of(v, "xsd:integer") else v.family for v in values}
-            if not parts and not values:
+            if not values and not self._parts(term):
                 found.add("rdfs:Literal" if graph.one(term, _COMPLEMENT) else term)
         return found
 
-    def _parts(self, data_range: str, through_complements: bool = True) -> dict[str, list[str]]:
-        """It and all the ranges that it is made from, each with its own parts."""
-        graph, found, pending = self._graph, {}, [data_range]
-        for term in pending:
-            parts = [*graph.objects(term, "owl:onDatatype"), *self._definitions(term)]
-            parts += graph.items(graph.one(term, *_COMBINED))
-            parts += graph.objects(term, _COMPLEMENT) if through_complements else ()
-            found[term] = parts
-            pending += [part for part in parts if part not in pending]
-        return found
-
-    def _definitions(self, term: str) -> list[str]:
-        return [] if term in DATATYPES else self._graph.objects(term, "owl:equivalentClass")
+    def _parts(self, term: str) -> list[str]:
+        """The ranges that it narrows, combines or is another name for."""
+        graph = self._graph
+        named = [] if term in DATATYPES else graph.objects(term, "owl:equivalentClass")
+        combined = graph.items(graph.one(term, *_COMBINED))
+        return [*graph.objects(term, "owl:onDatatype"), *named, *combined]
 
     def _listed(self, term: str) -> list[str]:
         return self._graph.items(self._graph.one(term, "owl:oneOf"))
@@ -100,8 +95,7 @@ class DataRanges:
             return lambda value: is_known and value.family != ILL_TYPED and not excluded(value)
         if choices := [*map(self._test, graph.items(graph.one(term, "owl:unionOf")))]:
             return lambda value: any(test(value) for test in choices)
-        parts = [*graph.objects(term, "owl:onDatatype"), *self._definitions(term)]
-        tests = [*map(self._test, parts + graph.items(graph.one(term, "owl:intersectionOf")))]
+        tests = [*map(self._test, self._parts(term))]
         tests += [_facet(name, graph.values[limit]) for name, limit in facets(graph, term)]
         if not tests:
             return lambda value: is_of(value, term)

@@ -4,31 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from kosumi.base.errors import Place
+from kosumi.ontology.owl import terms
 from kosumi.ontology.owl.data_ranges import DataRanges
-from kosumi.ontology.owl.graph import Graph
-from kosumi.ontology.owl.terms import (
-    TYPE,
-    Triple,
-    iri_of,
-    is_blank,
-    is_literal,
-    is_standard,
-    literal_parts,
-    split_iri,
-)
+from kosumi.ontology.owl.graph import Graph, reachable
+from kosumi.ontology.owl.terms import TYPE, Triple, iri_of, is_literal, is_standard, literal_parts
 from kosumi.ontology.owl.values import INTEGERS, STRING, family_of
 
 CLASS, INDIVIDUAL = "class", "individual"
 OBJECT, DATA, ANNOTATION = "object property", "data property", "annotation property"
-CHARACTERISTICS = ("Functional", "InverseFunctional", "Reflexive", "Irreflexive")
-CHARACTERISTICS += ("Symmetric", "Asymmetric", "Transitive")  # type: ignore[assignment]
 _PROPERTY = "property"  # Of a kind that only its use will tell.
 _DECLARED = {
     **dict.fromkeys(("owl:Class", "rdfs:Class", "owl:Restriction"), CLASS),
-    **{f"owl:{name}Property": _PROPERTY for name in CHARACTERISTICS},
+    **{f"owl:{name}Property": _PROPERTY for name in terms.CHARACTERISTICS},
     "rdf:Property": _PROPERTY,
     "owl:ObjectProperty": OBJECT,
     "owl:DatatypeProperty": DATA,
@@ -51,6 +41,7 @@ _USES = {
     "swrl:classPredicate": ("", CLASS),
     "owl:oneOf": (CLASS, INDIVIDUAL),
 }
+_LISTED = {"owl:AllDisjointClasses": CLASS, "owl:AllDisjointProperties": _PROPERTY}
 _USEFUL_ANNOTATIONS = ("rdfs:label", "rdfs:comment", "rdfs:seeAlso")
 _NEIGHBOURS = ("rdfs:subPropertyOf", "owl:equivalentProperty")
 
@@ -70,7 +61,7 @@ class Entity:
 
 def relation_name(term: str) -> str:
     """The local name, with `_` for what a name in a rule cannot hold."""
-    return re.sub(r"\W|^(?=\d)|^$", "_", split_iri(term)[1])
+    return re.sub(r"\W|^(?=\d)|^$", "_", terms.split_iri(term)[1])
 
 
 class Entities:
@@ -82,7 +73,7 @@ class Entities:
         self.properties: dict[str, Triple] = {}
         self.individuals: dict[str, Triple] = {}
         self._kinds: dict[str, str] = {}
-        self._datatypes: dict[str, str] = {}
+        self.datatype = cache(self._datatype)
         tables = {CLASS: self.classes, INDIVIDUAL: self.individuals}
         for term, kind, triple in self._mentions():
             is_own = term[0] == "<" or term in _USEFUL_ANNOTATIONS
@@ -123,8 +114,8 @@ class Entities:
     def namespace(self) -> str:
         """The one that the ontology's IRI or else its empty prefix names, or else its commonest."""
         graph = self.graph
-        terms = (*self.classes, *self.properties, *self.individuals)
-        used = Counter(split_iri(term)[0] for term in terms if not is_standard(term))
+        entities = (*self.classes, *self.properties, *self.individuals)
+        used = Counter(terms.split_iri(term)[0] for term in entities if not is_standard(term))
         iris = [iri_of(term) for term in graph.members("owl:Ontology")[:1] if term[0] == "<"]
         named = [iri + mark for iri in iris for mark in ("", "#", "/")]
         choices = (*named, graph.prefixes.get("", ""), *(name for name, _ in used.most_common(1)))
@@ -132,7 +123,7 @@ class Entities:
 
     def symbol(self, term: str) -> str:
         """An individual as rules write it."""
-        if is_blank(term):
+        if terms.is_blank(term):
             return term
         iri = iri_of(term)
         return iri.removeprefix(self.namespace) or iri
@@ -142,38 +133,29 @@ class Entities:
             return self._kinds.get(property_, ANNOTATION)
         return DATA if any(self._hints(property_)) else OBJECT
 
-    def datatype(self, property_: str) -> str:
+    def _datatype(self, property_: str) -> str:
         """`xsd:integer` or a primitive datatype, or several with spaces between; nothing for a
         property between individuals."""
-        if property_ not in self._datatypes:
-            hints = () if self._kinds.get(property_) == OBJECT else self._hints(property_)
-            found = next(filter(None, hints), set())
-            families = {*map(family_of, found)} | found & {"rdfs:Literal", "rdf:PlainLiteral"}
-            if found and found <= INTEGERS.keys():
-                datatype = "xsd:integer"
-            elif len(families) > 1:
-                datatype = " ".join(sorted(families, key=lambda name: (name != STRING, name)))
-            else:
-                datatype = min(families, default=STRING * (self._kinds.get(property_) == DATA))
-            self._datatypes[property_] = datatype
-        return self._datatypes[property_]
+        hints = () if self._kinds.get(property_) == OBJECT else self._hints(property_)
+        found = next(filter(None, hints), set())
+        if found and found <= INTEGERS.keys():
+            return "xsd:integer"
+        families = {*map(family_of, found)} | found & {"rdfs:Literal", "rdf:PlainLiteral"}
+        listed = " ".join(sorted(families, key=lambda name: (name != STRING, name)))
+        return listed or (STRING if self._kinds.get(property_) == DATA else "")
 
     def _hints(self, property_: str) -> Iterator[set[str]]:
         """Datatypes that its values may have, the surest first."""
-        graph, above, related = self.graph, [property_], [property_]
-        for p in above:
-            yield self._bases(graph.objects(p, "rdfs:range"))
-            above += [q for how in _NEIGHBOURS for q in graph.objects(p, how) if q not in above]
-        for p in related:
-            related += [
-                q for q, wider in graph.pairs(*_NEIGHBOURS) if wider == p and q not in related
-            ]
+        graph = self.graph
+        for wider in reachable([property_], lambda p: graph.objects(p, *_NEIGHBOURS)):
+            yield self._bases(graph.objects(wider, "rdfs:range"))
+        related = reachable([property_], lambda p: graph.subjects(p, *_NEIGHBOURS))
         if self._kinds.get(property_) == ANNOTATION or is_standard(property_):
             yield {STRING for _, o in graph.pairs(*related) if is_literal(o)}
             return
         found = self._bases(o for p in related for o in graph.objects(p, "rdfs:range"))
         values = [o for _, o in graph.pairs(*related)]
-        for restriction in (r for r, p in graph.pairs("owl:onProperty") if p in related):
+        for restriction in (r for p in related for r in graph.subjects(p, "owl:onProperty")):
             values += graph.objects(restriction, "owl:hasValue")
             fillers = ("owl:someValuesFrom", "owl:allValuesFrom", "owl:onDataRange")
             found |= self._bases([graph.one(restriction, *fillers)]) - {"rdfs:Literal"}
@@ -183,7 +165,7 @@ class Entities:
         return {base for t in terms if t in self.ranges.all for base in self.ranges.bases(t)}
 
     def _mentions(self) -> Iterator[tuple[str, str, Triple]]:
-        """Declarations come first."""
+        """Each term with the kind that a triple shows it to be. Declarations come first."""
         graph = self.graph
         yield from ((s, _DECLARED.get(o, ""), (s, TYPE, o)) for s, o in graph.pairs(TYPE))
         headers = graph.members("owl:Ontology", "owl:Axiom")
@@ -192,18 +174,13 @@ class Entities:
             if p == TYPE and not is_standard(o):
                 yield from ((s, INDIVIDUAL, triple), (o, CLASS, triple))
             elif p in _USES or p == "owl:members":
-                of_subject, of_object = _USES.get(p) or ("", _listed_kind(graph.one(s, TYPE)))
+                listed = _LISTED.get(graph.one(s, TYPE), INDIVIDUAL)
+                of_subject, of_object = _USES.get(p, ("", listed))
                 yield s, of_subject, triple
                 yield from ((item, of_object, triple) for item in graph.items(o) or [o])
             elif not is_standard(p) or p in _USEFUL_ANNOTATIONS:
-                is_note = (
-                    is_standard(p) or s in self.classes or s in self.properties or s in headers
-                )
+                is_of_schema = s in self.classes or s in self.properties or s in headers
+                is_note = is_of_schema or is_standard(p)
                 yield p, ANNOTATION if is_note else _PROPERTY, triple
                 if not is_note and self._kinds.get(p) != ANNOTATION:
                     yield from ((s, INDIVIDUAL, triple), (o, INDIVIDUAL, triple))
-
-
-def _listed_kind(group: str) -> str:
-    kinds = {"owl:AllDisjointClasses": CLASS, "owl:AllDisjointProperties": _PROPERTY}
-    return kinds.get(group, INDIVIDUAL)

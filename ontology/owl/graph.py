@@ -1,12 +1,26 @@
 """An ontology's triples, each with the line that stated it. Knows nothing of OWL's meaning."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from kosumi.base.errors import Diagnostic, Place
 from kosumi.ontology.owl.terms import TYPE, Triple, is_literal
 from kosumi.ontology.owl.values import Value, value_of
+
+_T = TypeVar("_T")
+
+
+def reachable(starts: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> list[_T]:
+    """The starts and all that they lead to, each once, the nearest first."""
+    found = [*dict.fromkeys(starts)]
+    seen = set(found)
+    for node in found:
+        new = [other for other in dict.fromkeys(following(node)) if other not in seen]
+        found += new
+        seen.update(new)
+    return found
 
 
 @dataclass(eq=False)
@@ -28,12 +42,16 @@ class Graph:
         """The objects under each predicate."""
         return self._by_subject.get(subject, {})
 
-    def objects(self, subject: str, predicate: str) -> list[str]:
-        return self.about(subject).get(predicate, [])
+    def objects(self, subject: str, *predicates: str) -> list[str]:
+        return [o for p in predicates for o in self.about(subject).get(p, ())]
+
+    def subjects(self, object_: str, *predicates: str) -> list[str]:
+        return [s for s, o in self.pairs(*predicates) if o == object_]
 
     def one(self, subject: str, *predicates: str) -> str:
         """The first object under any of them, or nothing."""
-        return next((o for p in predicates for o in self.objects(subject, p)), "")
+        about = self.about(subject)
+        return next((about[p][0] for p in predicates if p in about), "")
 
     def pairs(self, *predicates: str) -> Iterator[tuple[str, str]]:
         return (pair for p in predicates for pair in self.by_predicate.get(p, ()))

@@ -15,8 +15,8 @@ from kosumi.ontology.owl.profile import few_departures
 from kosumi.ontology.owl.reading import read_ontology
 from kosumi.ontology.owl.rules.columns import Columns, column_type
 from kosumi.ontology.owl.rules.horn import upstream
-from kosumi.ontology.owl.rules.specialise import CONTRADICTION, SAME, Key, Specialised
-from kosumi.ontology.owl.terms import SAME_AS, THING, is_literal, is_standard
+from kosumi.ontology.owl.rules.specialise import CONTRADICTION, SAME, Key, Specialised, key_term
+from kosumi.ontology.owl.terms import THING, is_literal, is_standard
 from kosumi.ontology.owl.values import Value, term_of
 
 _ON_DEMAND = ("type", THING)  # It reads nearly all the others.
@@ -26,41 +26,34 @@ def import_ontology(path: Path, statement: tree.Import, limits: Limits) -> Impor
     """The result's `source` is an `OntologyImport`."""
     named_at = statement.place if statement.name else None
     entities = Entities(read_ontology([path], limits, named_at))
-    return OntologyImport(Specialised(entities, limits), statement, limits).imported
+    return OntologyImport(Specialised(entities, limits), statement.name).imported
 
 
 class OntologyImport:
     """`relations` has, for each key, its relation and the datatypes of its columns."""
 
-    def __init__(self, specialised: Specialised, statement: tree.Import, limits: Limits) -> None:
-        self.specialised, self._statement = specialised, statement
+    def __init__(self, specialised: Specialised, alias: str) -> None:
+        self.specialised = specialised
         self._entities, graph = specialised.entities, specialised.entities.graph
         self.columns = Columns(self._entities.symbol)
         self.relations: dict[Key, tuple[Relation, tuple[str, ...]]] = {}
         self.imported = Imported(files=graph.files, source=self)
-        self._declare()
+        self._declare(alias)
         for horn in specialised.rules:
-            reason = specialised.reason(horn.origin)
-            sentence = "; ".join(axiom.text for axiom in reason.axioms)
-            if not reason.within.text and (SAME in (atom.relation for atom in horn.body)):
-                sentence = "What holds of an individual holds of any that is the same."
-            place = Place(reason.within.place.file, reason.within.place.line, 0, reason.within.text)
-            if rule := self.columns.rule(horn, self.relations, place, sentence):
+            if rule := self.columns.rule(horn, self.relations, *specialised.source(horn)):
                 self.imported.rules.append(rule)
         self.imported.constraint = self.relations[CONTRADICTION][0]
         if not self._add_facts().isdisjoint(upstream(specialised.rules, [CONTRADICTION])):
-            self._add_contradictions(limits)
+            self._add_contradictions(specialised.limits)
         self.imported.warnings += [*graph.warnings, *specialised.warnings]
         self.imported.warnings += few_departures(self._entities, specialised.axioms)
 
-    def _declare(self) -> None:
+    def _declare(self, alias: str) -> None:
         specialised, names = self.specialised, self._names()
-        used = [
-            a.relation for r in specialised.rules for a in (r.head, *r.body) if not a.is_computed
-        ]
+        used = [goal.relation for r in specialised.rules for goal in (r.head, *r.stored)]
         taken, text = set(names.values()), specialised.axioms.writer.text
         for key in {**specialised.named, **specialised.facts, **dict.fromkeys(used)}:
-            term = SAME_AS if key == SAME else key[1]
+            term = key_term(key)
             if not (name := names.get(key)):
                 name = "(different)" if key[0] == "apart" else f"({text(term)})"
                 name += f" {term}" * (name in taken)
@@ -71,16 +64,15 @@ class OntologyImport:
             types = tuple(map(column_type, datatypes))
             kind = CLASS if is_class else OBJECT if key == SAME else self._entities.kind(term)
             entity = self._entities.entity(term, kind) if key in names else None
+            qualifier = UNNAMED if not entity else "magic" if key == _ON_DEMAND else "no_magic"
             relation = Relation(
-                f"{self._statement.name}.{name}".removeprefix("."),
+                f"{alias}.{name}".removeprefix("."),
                 ("member",) if is_class else ("subject", "value" if datatype else "object"),
                 types,
                 entity.place if entity else Place(self._entities.graph.files[0]),
                 source=entity,
                 declared_types=types,
-                qualifiers=frozenset(
-                    ["magic" if key == _ON_DEMAND else "no_magic"] if entity else [UNNAMED]
-                ),
+                qualifiers=frozenset([qualifier]),
             )
             self.relations[key] = relation, datatypes
             self.imported.relations.append(relation)
@@ -91,22 +83,19 @@ class OntologyImport:
         entities = self._entities
         owners: dict[str, list[Key]] = {}
 
-        def term(key: Key) -> str:
-            return SAME_AS if key == SAME else key[1]
-
         def gives_way(key: Key) -> bool:
             is_annotation = key[0] == "triple" and entities.kind(key[1]) == ANNOTATION
-            return is_annotation or is_standard(term(key))
+            return is_annotation or is_standard(key_term(key))
 
         for key in sorted(self.specialised.named, key=gives_way):
-            others = owners.setdefault(relation_name(term(key)), [])
+            others = owners.setdefault(relation_name(key_term(key)), [])
             if not others or not gives_way(key):
                 others.append(key)
         names = {}
         for name, keys in owners.items():
             for key in keys:
                 is_pun = key[0] == "triple" and ("type", key[1]) in keys
-                names[key] = name + (term(key) + " as a property" * is_pun) * (len(keys) > 1)
+                names[key] = name + (key_term(key) + " as a property" * is_pun) * (len(keys) > 1)
         return names
 
     def _add_facts(self) -> set[Key]:

@@ -6,6 +6,7 @@ their first superclass.
 """
 
 import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +30,7 @@ _MARKERS = {
     "part": '<path d="M0 6L5 2L10 6L5 10z" style="fill:#4d5766"/>',
     "association": '<path d="M3 2L10 6L3 10" style="stroke:#b3541e"/>',
 }
+_LAYERS = {"domain": "#dbe9fb", "category": "#fdf0d5", "concept": "#eef7ee"}
 _LEGEND = {"kind": "is-kind-of", "part": "is-part-of", "association": "association"}
 
 
@@ -63,9 +65,8 @@ def _annotation(graph: Graph, name: str) -> str:
 
 def draw(graph: Graph) -> str:
     entities = Entities(graph)
-    layers = {
-        s: literal_parts(o)[0] for s, o in graph.pairs(_annotation(graph, "layer")) if is_literal(o)
-    }
+    stated = graph.pairs(_annotation(graph, "layer"))
+    layers = {s: literal_parts(o)[0] for s, o in stated if is_literal(o)}
     boxes = {c: _box(entities, c) for c in entities.classes if layers.get(c) != "domain"}
     title = entities.text(next(iter(graph.members("owl:Ontology")), ""), "rdfs:label")
     domain = _Box([("name", title or Path(graph.files[0]).stem)])
@@ -103,13 +104,10 @@ def draw(graph: Graph) -> str:
 
 def _box(entities: Entities, class_: str) -> _Box:
     graph = entities.graph
-    attributes = [p for p, c in graph.pairs("rdfs:domain") if c == class_ and p[0] == "<"]
+    attributes = [p for p in graph.subjects(class_, "rdfs:domain") if p[0] == "<"]
     attributes += graph.objects(class_, _annotation(graph, "attribute"))
-    operations = [
-        literal_parts(o)[0]
-        for o in graph.objects(class_, _annotation(graph, "operation"))
-        if is_literal(o)
-    ]
+    stated = graph.objects(class_, _annotation(graph, "operation"))
+    operations = [literal_parts(o)[0] for o in stated if is_literal(o)]
     texts = {
         "attribute": ", ".join(map(short_name, attributes)),
         "operation": " ".join(f"{name.rpartition(' ')[2]}()" for name in operations),
@@ -124,13 +122,9 @@ def _columns(graph: Graph, boxes: dict[str, _Box], layers: dict[str, str]) -> li
     parents: dict[str, str] = {}
     for class_, box in boxes.items():
         wholes = graph.objects(class_, _annotation(graph, "isPartOf"))
-        above = [
-            *graph.objects(class_, "rdfs:subClassOf"),
-            *graph.objects(class_, "owl:equivalentClass"),
-        ]
-        above += [
-            m for c in (class_, *above) for m in graph.items(graph.one(c, "owl:intersectionOf"))
-        ]
+        above = graph.objects(class_, "rdfs:subClassOf", "owl:equivalentClass")
+        for one in (class_, *above):
+            above += graph.items(graph.one(one, "owl:intersectionOf"))
         for parent in wholes + above if layers.get(class_) != "category" else ():
             top = parent
             while top in parents:
@@ -180,18 +174,13 @@ def _curve(a: _Box, b: _Box) -> str:
     return f"M{x1:.0f} {start:.0f}C{bends} {x2:.0f} {end:.0f}"
 
 
-def _bands(width: int, bottom: float) -> list[str]:
-    tops = {"domain": 0, "category": _BAND, "concept": 2 * _BAND}
-    shapes = ['<rect width="100%" height="100%" fill="white"/>']
-    for (name, top), fill in zip(tops.items(), ("#dbe9fb", "#fdf0d5", "#eef7ee"), strict=True):
-        shapes.append(
-            f'<rect y="{top}" width="{width}" height="{bottom - top:.0f}" fill="{fill}"/>'
-        )
-        shapes += [
-            _text("note", _MARGIN, top + 32, name),
-            _text("note", _MARGIN, top + 48, "layer"),
-        ]
-    return shapes
+def _bands(width: int, bottom: float) -> Iterator[str]:
+    yield '<rect width="100%" height="100%" fill="white"/>'
+    for i, (name, fill) in enumerate(_LAYERS.items()):
+        top = i * _BAND
+        yield f'<rect y="{top}" width="{width}" height="{bottom - top:.0f}" fill="{fill}"/>'
+        yield _text("note", _MARGIN, top + 32, name)
+        yield _text("note", _MARGIN, top + 48, "layer")
 
 
 def _drawn(box: _Box) -> str:

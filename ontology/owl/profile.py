@@ -6,6 +6,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, Place, did_you_mean
 from kosumi.ontology.owl.axioms import CARDINALITIES, CONSTRUCTORS, Axioms
 from kosumi.ontology.owl.entities import Entities
+from kosumi.ontology.owl.graph import Graph
 from kosumi.ontology.owl.terms import THING, TYPE, Triple, is_blank, is_literal
 from kosumi.ontology.owl.values import DATATYPES, ILL_TYPED
 
@@ -42,9 +43,8 @@ _KNOWN |= {"rdfs:isDefinedBy", "rdfs:Container", "rdfs:ContainerMembershipProper
 def departures(entities: Entities, axioms: Axioms) -> list[Diagnostic]:
     """A warning for each axiom outside the profile."""
     found: dict[Triple, Diagnostic] = {}
-    checker = _Checker(entities, axioms)
     for triple in entities.graph.triples:
-        if reasons := list(checker.reasons(triple)):
+        if reasons := list(_reasons(entities, triple)):
             axiom = axioms.of(triple)
             cause = f"outside OWL 2 RL ({reasons[0]}): {axiom.text}"
             is_half = triple[1] == "owl:equivalentClass" and not any(_SUB in r for r in reasons)
@@ -80,56 +80,56 @@ def slips(entities: Entities) -> list[Diagnostic]:
     ]
 
 
-class _Checker:
-    def __init__(self, entities: Entities, axioms: Axioms) -> None:
-        self._graph, self._ranges, self._axioms = entities.graph, entities.ranges, axioms
+def _reasons(entities: Entities, triple: Triple) -> Iterator[str]:
+    """Why the triple is outside the profile, if it is."""
+    (s, p, o), graph = triple, entities.graph
+    if p == TYPE and o == "owl:ReflexiveProperty":
+        yield "a reflexive property"
+    elif p == "owl:disjointUnionOf":
+        yield f"'or' as a {_SUPER}"
+    elif p == "owl:withRestrictions":
+        yield from (f"this {name} is not understood" for name in entities.ranges.odd_facets(s))
+    elif p in CONSTRUCTORS and not is_blank(s):
+        yield from (reason for side in (_SUB, _SUPER) for reason in _barred(entities, s, side))
+    elif p == "owl:members" and "owl:AllDisjointClasses" in graph.objects(s, TYPE):
+        for member in filter(is_blank, graph.items(o)):
+            yield from _barred(entities, member, _SUB)
+    elif p in _SIDES:
+        if s == THING and p in ("rdfs:subClassOf", "owl:equivalentClass") and o != THING:
+            yield f"owl:Thing as a {_SUB}"
+        for term, sides in zip((s, o), _SIDES[p], strict=True):
+            for side in sides if is_blank(term) else ():
+                yield from _barred(entities, term, side)
 
-    def reasons(self, triple: Triple) -> Iterator[str]:
-        s, p, o = triple
-        if p == TYPE and o == "owl:ReflexiveProperty":
-            yield "a reflexive property"
-        elif p == "owl:disjointUnionOf":
-            yield f"'or' as a {_SUPER}"
-        elif p == "owl:withRestrictions":
-            yield from (f"this {name} is not understood" for name in self._ranges.odd_facets(s))
-        elif p in CONSTRUCTORS and not is_blank(s):
-            yield from (reason for side in (_SUB, _SUPER) for reason in self._walk(s, side))
-        elif p == "owl:members" and "owl:AllDisjointClasses" in self._graph.objects(s, TYPE):
-            for member in filter(is_blank, self._graph.items(o)):
-                yield from self._walk(member, _SUB)
-        elif p in _SIDES:
-            if s == THING and p in ("rdfs:subClassOf", "owl:equivalentClass") and o != THING:
-                yield f"owl:Thing as a {_SUB}"
-            for term, sides in zip((s, o), _SIDES[p], strict=True):
-                for side in sides if is_blank(term) else ():
-                    yield from self._walk(term, side)
 
-    def _walk(self, start: str, start_side: str) -> Iterator[str]:
-        pending = [(start, start_side)]
-        for node, side in pending:
-            if node in self._ranges.all:
-                continue
-            for how, [first, *_] in self._graph.about(node).items():
-                word, parts, below = self._step(how, first, side)
-                if word:
-                    yield f"'{word}' as a {side}"
-                parts += self._graph.objects(node, "owl:onClass") * (how in CARDINALITIES)
-                pending += [(p, below) for p in parts if is_blank(p) and (p, below) not in pending]
+def _barred(entities: Entities, start: str, start_side: str) -> Iterator[str]:
+    """What in this expression, or within it, may not stand where it does."""
+    graph, pending = entities.graph, [(start, start_side)]
+    for node, side in pending:
+        if node in entities.ranges.all:
+            continue
+        for how, [first, *_] in graph.about(node).items():
+            word, parts, below = _step(graph, how, first, side)
+            if word:
+                yield f"'{word}' as a {side}"
+            parts += graph.objects(node, "owl:onClass") * (how in CARDINALITIES)
+            pending += [(p, below) for p in parts if is_blank(p) and (p, below) not in pending]
 
-    def _step(self, how: str, first: str, side: str) -> tuple[str, list[str], str]:
-        """The word, if it may not stand on this side; the parts; and the side on which they do."""
-        is_sub = side == _SUB
-        if how in CARDINALITIES:
-            count = self._graph.values[first].value if is_literal(first) else None
-            word = f"{CARDINALITIES[how]} {count}"
-            return "" if not is_sub and word in ("max 0", "max 1", "min 0") else word, [], _SUB
-        steps = {
-            "owl:intersectionOf": ("", self._graph.items(first), side),
-            "owl:unionOf": ("or" * (not is_sub), self._graph.items(first), side),
-            "owl:oneOf": ("{…}" * (not is_sub), [], side),
-            "owl:someValuesFrom": ("some" * (not is_sub), [first], side),
-            "owl:allValuesFrom": ("only" * is_sub, [first], side),
-            "owl:complementOf": ("not" * is_sub, [first], _SUB),
-            "owl:hasSelf": ("Self", [], side),
-        }
-        return steps.get(how, ("", [], side))
+
+def _step(graph: Graph, how: str, first: str, side: str) -> tuple[str, list[str], str]:
+    """The word, if it may not stand on this side; the parts; and the side on which they do."""
+    is_sub = side == _SUB
+    if how in CARDINALITIES:
+        count = graph.values[first].value if is_literal(first) else None
+        word = f"{CARDINALITIES[how]} {count}"
+        return "" if not is_sub and word in ("max 0", "max 1", "min 0") else word, [], _SUB
+    steps = {
+        "owl:intersectionOf": ("", graph.items(first), side),
+        "owl:unionOf": ("or" * (not is_sub), graph.items(first), side),
+        "owl:oneOf": ("{…}" * (not is_sub), [], side),
+        "owl:someValuesFrom": ("some" * (not is_sub), [first], side),
+        "owl:allValuesFrom": ("only" * is_sub, [first], side),
+        "owl:complementOf": ("not" * is_sub, [first], _SUB),
+        "owl:hasSelf": ("Self", [], side),
+    }
+    return steps.get(how, ("", [], side))

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib import resources
 from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import unquote, urlsplit
@@ -19,9 +18,7 @@ from kosumi.ontology.owl.terms import TYPE, iri_of, is_blank, is_named
 
 SUFFIXES = (".ttl", ".owl", ".rdf", ".owx", ".nt")
 # The ontologies that come with Kosumi, which can be imported with no copy of them.
-_SHIPPED = {
-    path.name: path for path in Path(str(resources.files("kosumi.ontology"))).glob("*/*.ttl")
-}
+_SHIPPED = {path.name: path for path in Path(__file__).parents[1].glob("*/*.ttl")}
 _CATALOG = "catalog-v001.xml"
 
 
@@ -29,7 +26,7 @@ def read_ontology(
     paths: Sequence[Path], limits: Limits = DEFAULT_LIMITS, named_at: Place | None = None
 ) -> Graph:
     """`named_at` is the directive that asked for the files, if one did."""
-    reader = _Reader(limits)
+    reader = _OntologyReader(limits)
     for path in paths:
         is_bare = path.parent == (Path(named_at.file).parent if named_at else Path())
         is_missing = is_bare and not os.path.lexists(path)
@@ -45,7 +42,9 @@ def _names(document: RdfDocument) -> set[str]:
     return {iri_of(term).rstrip("#/") for term in terms if is_named(term)}
 
 
-class _Reader:
+class _OntologyReader:
+    """Adds documents to one graph, and finds the files that they import."""
+
     def __init__(self, limits: Limits) -> None:
         self.graph, self._limits = Graph(), limits
         self._documents: dict[Path, RdfDocument] = {}

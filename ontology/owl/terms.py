@@ -18,6 +18,9 @@ STANDARD = {
     "swrlb": "http://www.w3.org/2003/11/swrlb#",
 }
 TYPE, THING, NOTHING, SAME_AS = "rdf:type", "owl:Thing", "owl:Nothing", "owl:sameAs"
+# Each word stands for a kind of property, as Functional does for owl:FunctionalProperty.
+CHARACTERISTICS = {"Functional", "InverseFunctional", "Reflexive", "Irreflexive"}
+CHARACTERISTICS |= {"Symmetric", "Asymmetric", "Transitive"}
 _PREFIXES = {namespace: prefix for prefix, namespace in STANDARD.items()}
 _ESCAPED = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 _LETTERS = dict(zip("tbnrf", "\t\b\n\r\f", strict=True))
@@ -87,7 +90,7 @@ def split_iri(term: str) -> tuple[str, str]:
     return "", iri
 
 
-def escaped_iri(iri: str) -> str:
-    """With the characters that an IRI cannot hold written as %XX."""
+def escaped(iri: str) -> str:
+    """As `named`, with the characters that an IRI cannot hold written as %XX."""
     unfit = r'[\x00-\x20<>"{}|^`\\\x7f]|%(?![0-9a-fA-F]{2})'
-    return re.sub(unfit, lambda found: f"%{ord(found[0]):02X}", iri)
+    return named(re.sub(unfit, lambda found: f"%{ord(found[0]):02X}", iri))

@@ -7,11 +7,11 @@ instant with different offsets. `compared` has the looser equality of facets and
 
 import base64
 import math
-import operator
 import re
 from array import array
 from collections.abc import Callable
 from decimal import Decimal
+from operator import eq, ge, gt, le, lt
 from typing import Any, NamedTuple
 
 from kosumi.ontology.owl import xpath
@@ -58,8 +58,7 @@ _BY_PATTERN = {
 }
 _DECIMAL = r"[-+]?([0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
 MOST_DIGITS = 4000  # Python refuses to print an integer much longer.
-_SIGNS = {"=": operator.eq, "<": operator.lt, "<=": operator.le}
-_SIGNS |= {">": operator.gt, ">=": operator.ge}
+SIGNS = {"=": eq, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 def _matched(pattern: str, text: str) -> re.Match[str]:
@@ -180,9 +179,9 @@ def compared(sign: str, a: Value, b: Value) -> bool:
     """As XSD orders values, and as XPath mixes kinds of number. False where there is no order."""
     families = {a.family, b.family}
     if families <= {STRING, "xsd:anyURI"} or families in ({NUMBER}, {"xsd:boolean"}):
-        return bool(_SIGNS[sign](a.value, b.value))
+        return bool(SIGNS[sign](a.value, b.value))
     if families <= {NUMBER, DOUBLE}:
-        return bool(_SIGNS[sign](float(text_of(a)), float(text_of(b))))
+        return bool(SIGNS[sign](float(text_of(a)), float(text_of(b))))
     if families <= {*NUMERIC} or (a.family == b.family and a.family in (*TIMES, DURATION)):
         expression = f"{a.family}(?0) {sign} {b.family}(?1)"
         return xpath.evaluate(expression, text_of(a), text_of(b)) == "true"

@@ -41,11 +41,9 @@ Importer = Callable[[Path, Import, Limits], Imported]
 def read_import(path: Path, statement: Import, limits: Limits) -> Imported:
     if importer := importer_for(path):
         return importer(path, statement, limits)
-    from kosumi.kernel.logic.check.fuzzy_imports import (
-        imported_relations,  # lxml is slow to import.
-    )
+    from kosumi.kernel.logic.check import fuzzy_imports  # lxml is slow to import.
 
-    return Imported(imported_relations(path, statement, limits))
+    return Imported(fuzzy_imports.imported_relations(path, statement, limits))
 
 
 def importer_for(path: Path) -> Importer | None:
@@ -57,6 +55,5 @@ def importer_for(path: Path) -> Importer | None:
 def _installed(suffix: str) -> Importer | None:
     from importlib.metadata import entry_points
 
-    return next(
-        (point.load() for point in entry_points(group="kosumi.importers", name=suffix)), None
-    )
+    points = entry_points(group="kosumi.importers", name=suffix)
+    return next((point.load() for point in points), None)

@@ -11,6 +11,7 @@ from kosumi.base.errors import error
 from kosumi.engine.records.header import read_date, read_rank
 from kosumi.ontology.games.store import schema
 
+Condition = tuple[str, list[object]]  # SQL on the table `games`, and its parameters.
 _STANDINGS = {"pro": "professional", "professional": "professional"}
 _STANDINGS |= {"ama": "amateur", "amateur": "amateur"}
 _PERIOD = re.compile(r"(\d{3,4})-(\d{3,4})|(.*?)\s*(?:\.\.|:)\s*(.*)")
@@ -34,9 +35,8 @@ class Filter:
     size: int | None = None
     ids: tuple[int, ...] = ()
 
-    def where(self) -> tuple[str, list[object]]:
-        """A condition on the table `games`, and its parameters."""
-        tests: list[tuple[str, list[object]]] = [("1", [])]
+    def where(self) -> Condition:
+        tests: list[Condition] = [("1", [])]
         for name in self.players:
             tests.append(_either([_contains("black", name)], [_contains("white", name)]))
         for column in ("black", "white", "event"):
@@ -66,9 +66,8 @@ class Filter:
             add_functions(connection)
             connection.executescript(schema.TABLES)
             for i, (_, *row) in enumerate(rows):
-                connection.execute(
-                    f"INSERT INTO games VALUES (?, ?{', ?' * len(row)})", (i, i, *row)
-                )
+                marks = ", ?" * len(row)
+                connection.execute(f"INSERT INTO games VALUES (?, ?{marks})", (i, i, *row))
             query = f"SELECT id, date FROM games WHERE {condition} ORDER BY id"
             return connection.execute(query, values).fetchall()
 
@@ -95,14 +94,14 @@ def period(text: str) -> tuple[str, str]:
     return re.sub(r"(-01)+$", "", first or "0"), (last or "9") + "~"
 
 
-def _contains(column: str, text: str) -> tuple[str, list[object]]:
+def _contains(column: str, text: str) -> Condition:
     if not text.isascii():  # SQLite's own LIKE knows only the ASCII letters' cases.
         return f"instr(casefold({column}), ?)", [text.casefold()]
     escaped = re.sub(r"[\\%_]", r"\\\g<0>", text)
     return f"{column} LIKE ? ESCAPE '\\'", [f"%{escaped}%"]
 
 
-def _ranked(side: str, text: str) -> tuple[str, list[object]]:
+def _ranked(side: str, text: str) -> Condition:
     if text.lower() in _STANDINGS:
         return f"{side}_standing = ?", [_STANDINGS[text.lower()]]
     ends = re.split(r"\.\.|(?<=[a-zA-Z])-(?=\d)", text, maxsplit=1)
@@ -117,10 +116,10 @@ def _ranked(side: str, text: str) -> tuple[str, list[object]]:
     return f"{side}_level BETWEEN ? AND ?", [*known]
 
 
-def _either(*sides: list[tuple[str, list[object]]]) -> tuple[str, list[object]]:
+def _either(*sides: list[Condition]) -> Condition:
     return _joined(" OR ", [_joined(" AND ", side) for side in sides])
 
 
-def _joined(operator: str, tests: list[tuple[str, list[object]]]) -> tuple[str, list[object]]:
+def _joined(operator: str, tests: list[Condition]) -> Condition:
     condition = operator.join(f"({text})" for text, _ in tests)
     return condition, [value for _, values in tests for value in values]

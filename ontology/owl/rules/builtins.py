@@ -16,6 +16,8 @@ from kosumi.ontology.owl.values import DOUBLE, FLOAT, NUMBER, STRING, Value, num
 # What a built-in gives where that is the kind of number that it was given.
 LIKE_ITS_INPUTS = "like its inputs"
 _EXACT = Context(prec=xsd.MOST_DIGITS, Emax=xsd.MOST_DIGITS)
+_OnDecimals = Callable[..., Decimal]
+_OnDoubles = Callable[..., float]
 
 
 class Builtin(NamedTuple):
@@ -36,9 +38,7 @@ def _compared(sign: str, *values: Value) -> bool:
     return xsd.compared(sign, *map(zoned, values))
 
 
-def _arithmetic(
-    on_decimals: Callable[..., Decimal], on_doubles: Callable[..., float], *values: Value
-) -> Value | None:
+def _arithmetic(on_decimals: _OnDecimals, on_doubles: _OnDoubles, *values: Value) -> Value | None:
     families = {value.family for value in values}
     if not families <= {*xsd.NUMERIC}:
         return None
@@ -56,9 +56,7 @@ def _rounded(value: float, *families: str) -> float:
     return array("f", [value])[0] if FLOAT in families else value
 
 
-def _numeric(
-    inputs: int, on_decimals: Callable[..., Decimal], on_doubles: Callable[..., float]
-) -> Builtin:
+def _numeric(inputs: int, on_decimals: _OnDecimals, on_doubles: _OnDoubles) -> Builtin:
     return Builtin(inputs, partial(_arithmetic, on_decimals, on_doubles), LIKE_ITS_INPUTS)
 
 
@@ -86,10 +84,8 @@ BUILTINS = {
     "lessThanOrEqual": Builtin(2, partial(_compared, "<=")),
     "greaterThan": Builtin(2, partial(_compared, ">")),
     "greaterThanOrEqual": Builtin(2, partial(_compared, ">=")),
-    "add": _numeric(0, lambda *all_: reduce(_EXACT.add, all_), lambda *all_: sum(all_)),
-    "multiply": _numeric(
-        0, lambda *all_: reduce(_EXACT.multiply, all_), lambda *all_: math.prod(all_)
-    ),
+    "add": _numeric(0, lambda *xs: reduce(_EXACT.add, xs), lambda *xs: sum(xs)),
+    "multiply": _numeric(0, lambda *xs: reduce(_EXACT.multiply, xs), lambda *xs: math.prod(xs)),
     "subtract": _numeric(2, _EXACT.subtract, operator.sub),
     "divide": _numeric(2, operator.truediv, _divide)._replace(gives=NUMBER),
     "mod": _numeric(2, _EXACT.remainder, _mod),

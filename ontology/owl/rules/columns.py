@@ -17,6 +17,7 @@ from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, in_order, is_va
 from kosumi.ontology.owl.values import NUMBER, NUMERIC, STRING, TAGGED, Value, text_of
 
 INTEGER = "xsd:integer"
+_Relations = Mapping[Any, tuple[Relation, Sequence[str]]]  # Each with its columns' datatypes.
 _UNCHANGED = Computed("as", lambda value: value, LIKE_ITS_INPUTS)
 
 
@@ -27,6 +28,8 @@ def column_type(datatype: str) -> str:
 
 
 class Columns:
+    """`symbol` gives the name by which rules know an individual."""
+
     def __init__(self, symbol: Callable[[str], str]) -> None:
         self._symbol = symbol
         self._computed: dict[tuple[Computed, tuple[str, ...]], Relation] = {}
@@ -57,21 +60,14 @@ class Columns:
         datatypes = datatype.split() or [STRING]
         if isinstance(cell, str):
             readings = (values.parsed(cell, one) for one in datatypes)
-            return next(
-                (one for one in readings if one.family != values.ILL_TYPED), Value(STRING, cell)
-            )
+            valid = (one for one in readings if one.family != values.ILL_TYPED)
+            return next(valid, Value(STRING, cell))
         if datatypes[0] in (INTEGER, NUMBER):
             return values.number(cell) if math.isfinite(cell) else values.floating(cell)
         return values.floating(cell, datatypes[0])
 
-    def rule(
-        self,
-        horn: Horn,
-        relations: Mapping[Any, tuple[Relation, Sequence[str]]],
-        place: Place,
-        sentence: str,
-    ) -> Rule | None:
-        """`relations` has each with its datatypes. None if a constant does not fit its column."""
+    def rule(self, horn: Horn, relations: _Relations, place: Place, sentence: str) -> Rule | None:
+        """As the kernel's typed rule. None if a constant does not fit its column."""
         datatypes: dict[str, str] = {}
         body: list[Condition] = []
 

@@ -5,8 +5,11 @@ A variable is a string that starts with `?`. Anything else is a constant.
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
+
+from kosumi.ontology.owl.graph import reachable
 
 Row = tuple[Any, ...]
 
@@ -53,11 +56,16 @@ class Goal(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Horn:
-    """`origin` is for whoever made the rule."""
+    """A rule. `origin` records what it was made from, and the solver ignores it."""
 
     head: Goal
     body: tuple[Goal, ...]
     origin: Any = None
+
+    @cached_property
+    def stored(self) -> list[Goal]:
+        """The goals of its body that match rows, as opposed to computed ones."""
+        return [goal for goal in self.body if not goal.is_computed]
 
 
 def is_variable(term: object) -> bool:
@@ -65,6 +73,7 @@ def is_variable(term: object) -> bool:
 
 
 def picker(columns: Sequence[int]) -> Callable[[Row], Row]:
+    """A function that gives these columns of a row, always as a tuple."""
     if len(columns) > 1:
         return itemgetter(*columns)
     return itemgetter(slice(columns[0], columns[0] + 1) if columns else slice(0))
@@ -74,14 +83,8 @@ def upstream(rules: Iterable[Horn], wanted: Iterable[Any]) -> set[Any]:
     """The relations that are wanted, and all that they are derived from."""
     reads: dict[Any, list[Any]] = {}
     for rule in rules:
-        reads.setdefault(rule.head.relation, []).extend(goal.relation for goal in rule.body)
-    found = set(wanted)
-    pending = list(found)
-    while pending:
-        new = set(reads.get(pending.pop(), ())) - found
-        found |= new
-        pending += new
-    return found
+        reads.setdefault(rule.head.relation, []).extend(goal.relation for goal in rule.stored)
+    return set(reachable(wanted, lambda relation: reads.get(relation, ())))
 
 
 def in_order(body: Sequence[Goal]) -> list[Goal]:

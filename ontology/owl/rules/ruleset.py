@@ -18,7 +18,7 @@ _FOR_IMPORTS = ("structure.dl", "schema.dl", "individuals.dl", "contradictions.d
 
 
 class OwlRules(NamedTuple):
-    """`things` has each relation's columns of type Thing. A rule's origin is its sentence."""
+    """`things` has each relation's columns of type Thing, which hold individuals and values."""
 
     rules: list[Horn]
     things: dict[str, tuple[int, ...]]
@@ -49,6 +49,7 @@ def schema_facts(graph: Graph, ranges: DataRanges) -> dict[str, list[Row]]:
 
 
 def _rules(clause: tree.Clause) -> Iterator[Horn]:
+    """One for each head and each alternative of the body."""
     blanks = itertools.count()
 
     def atom(call: tree.Call, negated: bool = False) -> Goal:
@@ -67,12 +68,11 @@ def _rules(clause: tree.Clause) -> Iterator[Horn]:
         if body.name == tree.OR:
             return itertools.chain(*map(alternatives, body.arguments))
         if body.name == tree.AND:
-            return (
-                sum(parts, ()) for parts in itertools.product(*map(alternatives, body.arguments))
-            )
+            choices = itertools.product(*map(alternatives, body.arguments))
+            return (sum(parts, ()) for parts in choices)
         return [(atom(body, negated),)]
 
     for body in alternatives(clause.body) if clause.body else [()]:
         equal = {part.arguments[0]: part.arguments[1] for part in body if part.relation == "="}
         rest = tuple(part.put(equal) for part in body if part.relation != "=")
-        yield from (Horn(atom(head).put(equal), rest, clause.sentence) for head in clause.heads)
+        yield from (Horn(atom(head).put(equal), rest) for head in clause.heads)

@@ -14,11 +14,13 @@ from typing import Any
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.base.limits import Limits, check_time, time_limit
+from kosumi.ontology.owl.graph import reachable
 from kosumi.ontology.owl.rules.horn import Goal, Horn, Row, is_variable, picker
 
 Index = Mapping[Row, Sequence[Row]]
 Among = Set[Any] | None  # What is wanted in one column. None is everything.
 Fact = tuple[Any, Row]
+_Facts = Mapping[Any, Iterable[Row]]
 _Reason = tuple[Sequence[Goal], Sequence[Any], Row]  # A body, its terms, and their values.
 _DEEPEST = 50  # A question below this many others is put off, to spare Python's stack.
 
@@ -75,13 +77,7 @@ class HornSolver:
     A subclass can narrow what is asked for with `way_in`, and add rows of its own with `fetch`.
     """
 
-    def __init__(
-        self,
-        rules: Iterable[Horn],
-        facts: Mapping[Any, Iterable[Row]],
-        limits: Limits,
-        file: str,
-    ) -> None:
+    def __init__(self, rules: Iterable[Horn], facts: _Facts, limits: Limits, file: str) -> None:
         self._limits, self._file = limits, file
         self._deadline, self._derived = time.monotonic() + limits.max_seconds, 0
         self._rules = defaultdict[Any, list[Horn]](list)
@@ -113,15 +109,7 @@ class HornSolver:
 
     def support(self, body: Sequence[Goal], values: Mapping[Any, object]) -> list[Fact]:
         """The rows on which these goals rest, down to those that were given."""
-        facts = dict.fromkeys(_facts(body, values))
-        pending = list(facts)
-        for relation, row in pending:
-            if reason := self._rows[relation][row]:
-                goals, terms, held = reason
-                below = _facts(goals, dict(zip(terms, held, strict=False)))
-                pending += (new := [fact for fact in below if fact not in facts])
-                facts.update(dict.fromkeys(new))
-        return pending
+        return reachable(_facts(body, values), self._premises)
 
     def spend(self, rows: int) -> None:
         """Counts these many more against the limits, and raises KosumiError past one."""
@@ -146,6 +134,10 @@ class HornSolver:
             return len(self._rows[goal.relation]) / max(len(index), 1)
 
         return min(goals, key=fanout) if len(goals) > 1 else goals[0], 0, None
+
+    def _premises(self, fact: Fact) -> Iterator[Fact]:
+        goals, terms, held = self._rows[fact[0]][fact[1]] or ((), (), ())
+        return _facts(goals, dict(zip(terms, held, strict=False)))
 
     def _derive(self, relation: Any, column: int, among: Among) -> None:
         if relation in self._whole:
@@ -206,9 +198,8 @@ class HornSolver:
             if ready := [goal for goal in tests if goal.needs().issubset(found.terms)]:
                 goal, column, among = ready[0], 0, None
             else:
-                goal, column, among = self.way_in(
-                    [g for g in pending if g not in tests], found, rule
-                )
+                others = [goal for goal in pending if goal not in tests]
+                goal, column, among = self.way_in(others, found, rule)
             pending.remove(goal)
             if goal.is_computed:
                 found.compute(goal)

@@ -7,43 +7,34 @@ An individual is a term, and a literal a `Value`.
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from kosumi.base.errors import Place
 from kosumi.base.limits import Limits
-from kosumi.ontology.owl.axioms import Axiom, Axioms, Writer
+from kosumi.ontology.owl import terms
+from kosumi.ontology.owl.axioms import Axioms, Writer
 from kosumi.ontology.owl.entities import Entities
 from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, Row, is_variable, upstream
 from kosumi.ontology.owl.rules.ruleset import ruleset, schema_facts
 from kosumi.ontology.owl.rules.solver import HornSolver
 from kosumi.ontology.owl.rules.swrl import swrl_rules
-from kosumi.ontology.owl.terms import NOTHING, THING, Triple, is_blank, is_literal, is_standard
+from kosumi.ontology.owl.terms import NOTHING, THING, Triple, is_blank, is_literal
 from kosumi.ontology.owl.values import Value
 
 Key = tuple[str, ...]
 SAME: Key = ("same",)
 CONTRADICTION: Key = ("type", NOTHING)
 _KEPT = ("type", "triple", "same", "apart")  # Other relations are unfolded where they are used.
+_BY_EQUALITY = "What holds of an individual holds of any that is the same."
 _STANDARD = (THING, NOTHING, "owl:differentFrom")
+# Each instance of a general rule behind a rule or a fact: its schema goals and their values.
+_Origin = tuple[tuple[Sequence[Goal], dict[str, object]], ...]
 
 
-class _Origin(NamedTuple):
-    """Each instance of a general rule that went in: its schema goals, and their values."""
-
-    instances: tuple[tuple[Sequence[Goal], dict[str, object]], ...]
-    sentence: str
-
-
-@dataclass(frozen=True)
-class Reason:
-    """`axioms` is empty for a rule that only says what an expression means. `within` is then the
-    first axiom that has the expression, or `sentence` the general rule's own."""
-
-    axioms: list[Axiom]
-    within: Axiom
-    sentence: str
+def key_term(key: Key) -> str:
+    """The class or property that a key stands for."""
+    return terms.SAME_AS if key == SAME else key[1]
 
 
 class Specialised:
@@ -51,7 +42,7 @@ class Specialised:
 
     def __init__(self, entities: Entities, limits: Limits) -> None:
         graph = self._graph = entities.graph
-        self.entities, self.axioms = entities, Axioms(graph)
+        self.entities, self.axioms, self.limits = entities, Axioms(graph), limits
         swrl, self.warnings = swrl_rules(graph, self.axioms)
         rules, self._things = ruleset()
         of_schema = [rule for rule in rules if not self._things[rule.head.relation]]
@@ -77,17 +68,24 @@ class Specialised:
                 self._add_for_every_key(rule)
             self.rules = self._tidied()
 
-    def reason(self, origin: _Origin) -> Reason:
-        triples = [t for goals, values in origin.instances for t in self._support(goals, values)]
-        terms = dict.fromkeys(term for _, values in origin.instances for term in values.values())
-        merged = [self._definitions[term] for term in terms if term in self._definitions]
+    def source(self, rule: Horn) -> tuple[Place, str]:
+        """Where a proof shows the rule to stand, and its sentence: the axioms behind it.
+
+        A rule that only says what an expression means stands at the first axiom that has that.
+        """
+        triples = [t for goals, values in rule.origin for t in self._support(goals, values)]
+        used = dict.fromkeys(term for _, values in rule.origin for term in values.values())
+        merged = [self._definitions[term] for term in used if term in self._definitions]
         axioms = self.axioms.behind(triples + merged)
-        first = self.axioms.of(triples[0]) if triples else Axiom(Place(self._graph.files[0]), "")
-        return Reason(axioms, axioms[0] if axioms else first, origin.sentence)
+        if not axioms and not triples:
+            is_by_equality = any(goal.relation == SAME for goal in rule.body)
+            return Place(self._graph.files[0]), _BY_EQUALITY if is_by_equality else ""
+        first = axioms[0] if axioms else self.axioms.of(triples[0])
+        return replace(first.place, line_text=first.text), "; ".join(a.text for a in axioms)
 
     def place(self, origin: _Origin) -> Place:
-        """Of a fact. Quicker than its `reason`, for the many that are simply stated."""
-        triple = self._support(*origin.instances[0])[0]
+        """Of a fact. Quicker than `source`, for the many that are simply stated."""
+        triple = self._support(*origin[0])[0]
         return self._graph.place(self._graph.by_value[triple])
 
     def is_data(self, key: Key) -> bool:
@@ -100,9 +98,8 @@ class Specialised:
     def _merge_expressions(self) -> None:
         """Expressions written alike are one, and one that defines a class is that class."""
         graph, exact = self._graph, Writer(self._graph, str)
-        nodes = [s for s, _ in graph.pairs("owl:onProperty", "owl:inverseOf") if is_blank(s)]
-        nodes += [s for s, _ in graph.pairs("owl:intersectionOf", "owl:unionOf", "owl:oneOf")]
-        nodes += [s for s, _ in graph.pairs("owl:complementOf")]
+        makers = ("onProperty", "inverseOf", "intersectionOf", "unionOf", "oneOf", "complementOf")
+        nodes = [s for how in makers for s, _ in graph.pairs(f"owl:{how}") if is_blank(s)]
         firsts = {exact.text(node): node for node in reversed(nodes)}
         defined: dict[str, tuple[str, Triple]] = {}
         for s, o in graph.pairs("owl:equivalentClass"):
@@ -111,7 +108,7 @@ class Specialised:
                     defined.setdefault(exact.text(node), (name, (s, "owl:equivalentClass", o)))
         self._merged: dict[str, str] = {}
         self._definitions: dict[object, Triple] = {}
-        for node in filter(is_blank, nodes):
+        for node in nodes:
             self._merged[node] = firsts[text := exact.text(node)]
             if text in defined:
                 self._merged[node], self._definitions[node] = defined[text]
@@ -136,7 +133,7 @@ class Specialised:
                 self._add_instance(rule, (), rule.body, {variable: key[1]})
 
     def _add_instances(self, rule: Horn) -> None:
-        fixed = [a for a in rule.body if not a.is_computed and not self._things[a.relation]]
+        fixed = [a for a in rule.stored if not self._things[a.relation]]
         known = {v for goal in fixed for v in goal.variables}
         fixed += [a for a in rule.body if a.is_computed and a.variables and known >= {*a.variables}]
         rest = [goal for goal in rule.body if goal not in fixed]
@@ -154,7 +151,7 @@ class Specialised:
         if not (head := self._keyed(rule.head.put(values))):
             return
         body = [self._keyed(goal.put(values)) for goal in rest]
-        origin = _Origin(((fixed, values),), rule.origin)
+        origin = ((fixed, values),)
         if not body:
             self.facts.setdefault(head.relation, {}).setdefault(head.arguments, origin)
         elif head not in body and all(body):
@@ -166,12 +163,10 @@ class Specialised:
         if goal.is_computed:
             return goal._replace(arguments=(*map(self._thing, goal.arguments),))
         name, things = goal.relation, self._things[goal.relation]
-        key = (
-            name,
-            *(self._merged.get(a, a) for i, a in enumerate(goal.arguments) if i not in things),
-        )
+        schema = (a for i, a in enumerate(goal.arguments) if i not in things)
+        key = (name, *(self._merged.get(term, term) for term in schema))
         if name in ("type", "triple") and key not in self.named:
-            is_vocabulary = is_standard(key[1]) and key[1] not in _STANDARD
+            is_vocabulary = terms.is_standard(key[1]) and key[1] not in _STANDARD
             if is_vocabulary or is_literal(key[1]) or key[1] in self.entities.ranges.all:
                 return None
         arguments = tuple([self._thing(goal.arguments[i]) for i in things])
@@ -194,51 +189,32 @@ class Specialised:
             for flat in filter(None, map(self._sorted_out, self._unfolded(rule))):
                 if flat.head not in flat.body:
                     distinct.setdefault((flat.head, frozenset(flat.body)), flat)
-        rules, waiting = [], list(distinct.values())
-        filled = {*self.named, *self.facts}
-        while ready := [
-            r for r in waiting if all(a.is_computed or a.relation in filled for a in r.body)
-        ]:
+        rules: list[Horn] = []
+        waiting, filled = list(distinct.values()), {*self.named, *self.facts}
+        while ready := {r: None for r in waiting if all(a.relation in filled for a in r.stored)}:
             rules += ready
             filled.update(rule.head.relation for rule in ready)
-            done = {*map(id, ready)}
-            waiting = [rule for rule in waiting if id(rule) not in done]
+            waiting = [rule for rule in waiting if rule not in ready]
         useful = upstream(rules, [*self.named, SAME])
         return [rule for rule in rules if rule.head.relation in useful]
 
     def _unfolded(self, start: Horn) -> Iterator[Horn]:
+        """With each goal of a helper relation replaced by the body of each of its rules."""
         pending: list[tuple[Horn, tuple[Key, ...]]] = [(start, ())]
         while pending:
             rule, path = pending.pop()
             self.schema.spend(1)
-            helpers = [
-                a
-                for a in rule.body
-                if not a.is_computed and a.relation[0] not in (*_KEPT, "literal")
-            ]
-            if not helpers:
+            goal = next((a for a in rule.stored if a.relation[0] not in (*_KEPT, "literal")), None)
+            if goal is None:
                 yield rule
-                continue
-            goal, at = helpers[0], rule.body.index(helpers[0])
-            for inner in (
-                reversed(self._rules.get(goal.relation, [])) if goal.relation not in path else ()
-            ):
-                names = {v: f"{v}{len(path) + 2}" for part in inner.body for v in part.variables}
-                names |= dict(zip(inner.head.arguments, goal.arguments, strict=True))
-                body = (
-                    *rule.body[:at],
-                    *(part.put(names) for part in inner.body),
-                    *rule.body[at + 1 :],
-                )
-                origin = rule.origin._replace(
-                    instances=rule.origin.instances + inner.origin.instances
-                )
-                pending.append((Horn(rule.head, body, origin), (*path, goal.relation)))
+            elif goal.relation not in path:
+                for inner in reversed(self._rules.get(goal.relation, [])):
+                    flatter = _substituted(rule, goal, inner, str(len(path) + 2))
+                    pending.append((flatter, (*path, goal.relation)))
 
     def _sorted_out(self, rule: Horn) -> Horn | None:
         """With `literal` decided by the properties. None if it takes a value for an individual."""
-        stored = [a for a in rule.body if not a.is_computed and a.relation != ("literal",)]
-        values = {a.arguments[1] for a in stored if self.is_data(a.relation)}
+        values = {a.arguments[1] for a in rule.stored if self.is_data(a.relation)}
         values |= {a.arguments[-1] for a in rule.body if a.is_computed and a.relation.gives}
         for goal in (rule.head, *rule.body):
             are_values = [a in values or isinstance(a, Value) for a in goal.arguments]
@@ -251,3 +227,12 @@ class Specialised:
             if not is_sound:
                 return None
         return replace(rule, body=tuple(a for a in rule.body if a.relation != ("literal",)))
+
+
+def _substituted(rule: Horn, goal: Goal, inner: Horn, suffix: str) -> Horn:
+    """`rule` with the body of `inner` in place of `goal`. Its own variables get the suffix."""
+    names = {v: v + suffix for part in inner.body for v in part.variables}
+    names |= dict(zip(inner.head.arguments, goal.arguments, strict=True))
+    at = rule.body.index(goal)
+    body = (*rule.body[:at], *(part.put(names) for part in inner.body), *rule.body[at + 1 :])
+    return Horn(rule.head, body, rule.origin + inner.origin)

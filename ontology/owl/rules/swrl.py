@@ -38,9 +38,10 @@ def _rules(graph: Graph, node: str, cell: str) -> list[Horn]:
     heads = [_atom(graph, item) for item in graph.items(graph.one(node, "swrl:head"))]
     if any(head.is_computed or head.relation == "fits" for head in heads):
         raise _UnusableError("its head is a built-in or a data range")
-    known = {v for a in body if not a.is_computed and a.relation != "fits" for v in a.variables}
-    if not heads and known:
-        heads = [Goal("contradiction", (next(v for a in body for v in a.variables if v in known),))]
+    given = {v for a in body if not a.is_computed and a.relation != "fits" for v in a.variables}
+    if not heads and given:
+        heads = [Goal("contradiction", (next(v for a in body for v in a.variables if v in given),))]
+    known = set(given)
     for _ in body:
         known.update(*(a.variables for a in body if a.is_computed and a.needs() <= known))
     if free := [v for atom in (*body, *heads) for v in atom.variables if v not in known]:
@@ -50,12 +51,12 @@ def _rules(graph: Graph, node: str, cell: str) -> list[Horn]:
     if any(not atom.needs() <= values for atom in body) or any(map(_on_individuals, body)):
         raise _UnusableError("it gives an individual to a built-in")
     name = Goal("stated", (node, "swrl:body", cell))
-    return [Horn(head, (name, *_comparing_results(body)), "") for head in heads]
+    return [Horn(head, (name, *_comparing_results(body, given))) for head in heads]
 
 
-def _comparing_results(body: list[Goal]) -> Iterator[Goal]:
+def _comparing_results(body: list[Goal], given: set[str]) -> Iterator[Goal]:
     """A result that has a value already need only be equal to it, as the double 3e0 is to 3."""
-    known = {v for a in body if not a.is_computed and a.relation != "fits" for v in a.variables}
+    known = set(given)
     for i, atom in enumerate(in_order(body)):
         *inputs, result = atom.arguments
         if atom.is_computed and atom.relation.gives and (result in known or is_literal(result)):
@@ -70,15 +71,14 @@ def _on_individuals(atom: Goal) -> bool:
     return atom.is_computed and not all(is_variable(a) or is_literal(a) for a in atom.arguments)
 
 
+def _argument(graph: Graph, term: str) -> str:
+    if "swrl:Variable" in graph.objects(term, TYPE):
+        return f"?{term}"
+    return graph.spellings[graph.values[term]] if is_literal(term) else term
+
+
 def _atom(graph: Graph, node: str) -> Goal:
-    arguments = tuple(
-        f"?{term}"
-        if "swrl:Variable" in graph.objects(term, TYPE)
-        else graph.spellings[graph.values[term]]
-        if is_literal(term)
-        else term
-        for term in swrl_arguments(graph, node)
-    )
+    arguments = tuple(_argument(graph, term) for term in swrl_arguments(graph, node))
     kinds = graph.objects(node, TYPE)
     if builtin := graph.one(node, "swrl:builtin"):
         pattern = graph.values.get(arguments[-1]) if arguments else None

@@ -1,7 +1,7 @@
 """Telling a document's syntax by its content, and reading it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import pyoxigraph
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, Place, error
 from kosumi.base.text import decode
-from kosumi.ontology.owl.terms import STANDARD, Triple, escaped_iri, named
+from kosumi.ontology.owl.terms import STANDARD, Triple, escaped, named
 
 _XML = re.compile(
     r"\s*<(?:[?!]|[\w.-]+(?::[\w.-]+)?(?:\s+[\w:.-]+\s*(?:=|\Z)|\s*\Z))|\s*<(?:html|Ontology)>"
@@ -49,16 +49,17 @@ def read_document(data: bytes, file: str) -> RdfDocument:
     lines = text.split("\n")
     if not _XML.match(text[:20_000]):
         pieces = [(f"{line}\n".encode(), number) for number, line in enumerate(lines, 1)]
-        return _parsed(pieces, pyoxigraph.RdfFormat.TURTLE, Place(file), base, lines)
+        return _parsed(pieces, pyoxigraph.RdfFormat.TURTLE, file, base, lines)
     from kosumi.ontology.owl.syntax import owl_xml, xml_tree  # lxml is slow to import.
 
     root = xml_tree.parse(text, file)
     if owl_xml.is_owl_xml(root):
-        return RdfDocument(*owl_xml.translate(root, file, base))
+        owl = owl_xml.Translation(root, file, base)
+        return RdfDocument(owl.triples, owl.prefixes, owl.warnings)
     if not any(STANDARD["rdf"] in name for name in (root.tag, *root.attrib)):
         cause = f"the XML starts with <{xml_tree.local(root)}>, and is neither RDF/XML nor OWL/XML"
         raise error(Code.UNKNOWN_FORMAT, Place(file, root.sourceline), cause)
-    found = _parsed(xml_tree.pieces(root), pyoxigraph.RdfFormat.RDF_XML, Place(file), base, lines)
+    found = _parsed(xml_tree.pieces(root), pyoxigraph.RdfFormat.RDF_XML, file, base, lines)
     return found._replace(prefixes={name or "": iri for name, iri in root.nsmap.items()})
 
 
@@ -78,7 +79,7 @@ class _Feed:
 
 
 def _parsed(
-    pieces: list[tuple[bytes, int]], syntax: Any, file: Place, base: str, lines: list[str]
+    pieces: list[tuple[bytes, int]], syntax: Any, file: str, base: str, lines: list[str]
 ) -> RdfDocument:
     """Protégé saves names with spaces and the like, so those are let through with a warning."""
     warnings: list[Diagnostic] = []
@@ -86,32 +87,31 @@ def _parsed(
         feed: Any = _Feed(pieces)
         parser = pyoxigraph.parse(feed, syntax, base_iri=base, lenient=lenient)
         try:
-            triples = [(triple, feed.line) for triple in _triples(parser, lenient)]
+            triples = [
+                (triple, feed.line) for triple in _triples(parser, escaped if lenient else named)
+            ]
             return RdfDocument(triples, dict(parser.prefixes), warnings)
         except SyntaxError as problem:
             is_turtle = syntax == pyoxigraph.RdfFormat.TURTLE
             line = min((problem.lineno if is_turtle else None) or feed.line, len(lines))
             column = (problem.offset or 0) if is_turtle else 0
-            place = Place(file.file, line, column, lines[line - 1])
+            place = Place(file, line, column, lines[line - 1])
             cause = re.sub(r"^Parser error [^:]*: ", "", problem.msg)
             cause = cause[:1].lower() + cause[1:]
             if lenient or is_turtle or not re.search("IRI|language tag|NCName|XML name", cause):
                 raise error(Code.MALFORMED_FILE, place, cause) from None
-            warnings.append(
-                Diagnostic(Code.MALFORMED_FILE, place, cause, "such names are kept", "warning")
-            )
+            hint = "such names are kept"
+            warnings.append(Diagnostic(Code.MALFORMED_FILE, place, cause, hint, "warning"))
     raise AssertionError
 
 
-def _triples(parser: Iterable[Any], needs_escapes: bool) -> Iterator[Triple]:
+def _triples(parser: Iterable[Any], of_iri: Callable[[str], str]) -> Iterator[Triple]:
     terms: dict[Any, str] = {}
 
     def term(node: Any) -> str:
         if isinstance(node, pyoxigraph.Triple):
             raise SyntaxError("a triple as a term, from RDF 1.2, has no meaning in OWL")
-        is_iri = isinstance(node, pyoxigraph.NamedNode)
-        iri = escaped_iri(node.value) if is_iri and needs_escapes else node.value
-        terms[node] = named(iri) if is_iri else str(node)
+        terms[node] = of_iri(node.value) if isinstance(node, pyoxigraph.NamedNode) else str(node)
         return terms[node]
 
     for s, p, o, _ in parser:

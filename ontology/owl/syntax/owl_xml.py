@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
 from kosumi.ontology.owl.syntax.xml_tree import Element, local
-from kosumi.ontology.owl.terms import STANDARD, TYPE, Triple, escaped_iri, literal, named
+from kosumi.ontology.owl.terms import CHARACTERISTICS, STANDARD, TYPE, Triple, escaped, literal
 
 _XML = "{http://www.w3.org/XML/1998/namespace}"
 _ENTITIES = {
@@ -39,9 +39,7 @@ _APART = {
     "DisjointProperties": ("owl:propertyDisjointWith", "owl:AllDisjointProperties"),
     "DifferentIndividuals": ("owl:differentFrom", "owl:AllDifferent"),
 }
-_CHARACTERISTIC = (
-    r"((Inverse)?Functional|Reflexive|Irreflexive|Symmetric|Asymmetric|Transitive)Property"
-)
+_CHARACTERISTICS = {f"{word}Property" for word in CHARACTERISTICS}
 _ATOMS = {
     "ClassAtom": ("ClassAtom", "classPredicate"),
     "DataRangeAtom": ("DataRangeAtom", "dataRange"),
@@ -57,15 +55,6 @@ def is_owl_xml(root: Element) -> bool:
     return local(root) == "Ontology" and not is_rdf
 
 
-def translate(
-    root: Element, file: str, base: str
-) -> tuple[list[tuple[Triple, int]], dict[str, str], list[Diagnostic]]:
-    translator = _Translator(root, file, base)
-    for element in root:
-        translator.add_element(element)
-    return translator.triples, translator.prefixes, translator.warnings
-
-
 def _bare(element: Element) -> str:
     return re.sub(r"Object|Data(?!type)|Annotation(?=Property)", "", local(element))
 
@@ -74,7 +63,9 @@ def _lower(name: str) -> str:
     return f"owl:{name[0].lower()}{name[1:]}"
 
 
-class _Translator:
+class Translation:
+    """Of a whole document, into `triples` with their lines, `prefixes` and `warnings`."""
+
     def __init__(self, root: Element, file: str, base: str) -> None:
         self.triples: list[tuple[Triple, int]] = []
         self.warnings: list[Diagnostic] = []
@@ -89,8 +80,10 @@ class _Translator:
         self._add(self._ontology, TYPE, "owl:Ontology")
         if version := root.get("versionIRI"):
             self._add(self._ontology, "owl:versionIRI", self._named(version))
+        for element in root:
+            self._add_element(element)
 
-    def add_element(self, element: Element) -> None:
+    def _add_element(self, element: Element) -> None:
         self._line = element.sourceline
         parts = [part for part in element if local(part) != "Annotation"]
         try:
@@ -124,7 +117,7 @@ class _Translator:
             return
         if name == "Import":
             iri = (element.text or "").strip()
-            self._add(self._ontology, "owl:imports", named(escaped_iri(iri)))
+            self._add(self._ontology, "owl:imports", escaped(iri))
         elif name == "Annotation":
             p, o = map(self._term, parts)
             self._add(self._ontology, p, o)
@@ -152,7 +145,7 @@ class _Translator:
         elif name in _ALIKE:
             for s, o in itertools.pairwise(terms):
                 self._add(s, _ALIKE[name], o)
-        elif re.fullmatch(_CHARACTERISTIC, name):
+        elif name in _CHARACTERISTICS:
             [s] = terms
             self._add(s, TYPE, f"owl:{name}")
         elif name == "ClassAssertion":
@@ -170,16 +163,15 @@ class _Translator:
             self._node({TYPE: f"owl:{name}", **dict(zip(keys, terms, strict=True))})
         else:
             cause = f"<{local(element)}> is not an axiom of OWL 2, and is left out"
-            self.warnings.append(
-                Diagnostic(Code.AXIOM_LEFT_OUT, Place(self._file, self._line), cause, "", "warning")
-            )
+            place = Place(self._file, self._line)
+            self.warnings.append(Diagnostic(Code.AXIOM_LEFT_OUT, place, cause, "", "warning"))
 
     def _named(self, iri: str) -> str:
         """Protégé writes a name as whatever follows `xml:base`, which is not how URLs resolve."""
         if not re.match(r"[a-zA-Z][\w+.-]*:", iri):
             is_suffix = iri[:1] in "#/" or self._base.endswith(("#", "/"))
             iri = self._base + iri if is_suffix else urljoin(self._base, iri)
-        return named(escaped_iri(iri.replace("##", "#")))
+        return escaped(iri.replace("##", "#"))
 
     def _abbreviated(self, name: str, element: Element) -> str:
         prefix, _, rest = name.partition(":") if ":" in name else ("", "", name)
