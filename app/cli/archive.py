@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,6 +30,7 @@ class ExportFormat(StrEnum):
     ORIGINAL = "original"
 
 
+_OUT = "A file, or a folder for a file for each game."
 _SUFFIXES = {".sgf": ExportFormat.SGF, ".csv": ExportFormat.CSV, ".ttl": ExportFormat.TTL}
 
 
@@ -41,10 +43,7 @@ def register(app: typer.Typer, games: typer.Typer) -> None:
 
 
 def import_games(
-    paths: Annotated[
-        list[Path],
-        typer.Argument(metavar="PATH...", help="Records, folders and archives.", readable=False),
-    ],
+    paths: Annotated[list[Path], by.path("PATH...", "Records, folders and archives.")],
     db: by.Db,
     json: options.Json = False,
     jobs: by.Jobs = None,
@@ -55,8 +54,7 @@ def import_games(
     with command() as batch:
         from kosumi.base.workers import Workers
         from kosumi.engine.records.archives import find_records
-        from kosumi.ontology.games.store.entries import Entry
-        from kosumi.ontology.games.store.importing import import_records
+        from kosumi.ontology.games.store.importing import Entry, import_records
         from kosumi.ontology.games.store.store import Store
 
         def on_file(entry: Entry) -> None:
@@ -65,11 +63,9 @@ def import_games(
                 warn(Code.BAD_RECORD, entry.name, cause)
 
         with Workers(scheduler, jobs) as workers, Store(db, create=True) as store:
-            records = find_records(paths, max_record_mb)
+            records, on_error = find_records(paths, max_record_mb), partial(report, batch=batch)
             with progress("Files", None) as advance:
-                tally = import_records(
-                    store, records, workers.map, lambda problem: report(problem, batch), on_file
-                )
+                tally = import_records(store, records, workers.map, on_error, on_file)
             total = store.count()
         if json:
             print_json({**asdict(tally), "games": total})
@@ -90,9 +86,7 @@ def list_games(
     order: Annotated[
         GameOrder, typer.Option(help="By id is as they were imported.")
     ] = GameOrder.ID,
-    limit: Annotated[
-        int | None, typer.Option(min=0, max=2**62, metavar="N", help="Only the first N.")
-    ] = None,
+    limit: Annotated[int | None, by.number("Only the first N.", 0, 2**62)] = None,
 ) -> None:
     """Print the stored games that meet every filter."""
     with command(compiles=False):
@@ -111,12 +105,7 @@ def list_games(
 def export(
     db: by.Db,
     games: by.Chosen,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            "-o", "--out", metavar="PATH", help="A file, or a folder for a file for each game."
-        ),
-    ] = None,
+    out: Annotated[Path | None, by.text("PATH", _OUT, "-o", "--out")] = None,
     format: Annotated[
         ExportFormat | None, typer.Option(help="Default: as the suffix says, or else sgf.")
     ] = None,

@@ -19,11 +19,10 @@ from kosumi.base.writing import writing
 from kosumi.ontology.games.limits import MAX_STORED
 
 _FILES = "Turtle, RDF/XML or OWL/XML. Several files are one ontology."
-_Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES, readable=False)]
-
-
-def _out(metavar: str) -> object:
-    return typer.Option("-o", "--out", metavar=metavar, help="Default: standard output.")
+_OUT = ("Default: standard output.", "-o", "--out")
+_SHIPPED = "Default: the game-record ontology."
+_ONTOLOGY = typer.Option(metavar="FILE", help=_SHIPPED, readable=False)
+_Files = Annotated[list[Path], by.path("FILE...", _FILES)]
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
@@ -37,7 +36,7 @@ def register(app: typer.Typer, games: typer.Typer) -> None:
 @options.with_limits
 def infer(
     files: _Files,
-    out: Annotated[Path | None, _out("OUT.nt")] = None,
+    out: Annotated[Path | None, by.text("OUT.nt", *_OUT)] = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> None:
     """Write all that follows under OWL 2 RL, as N-Triples. A contradiction fails, after that."""
@@ -55,11 +54,7 @@ def infer(
 
 
 @options.with_limits
-def check(
-    files: _Files,
-    json: options.Json = False,
-    limits: Limits = DEFAULT_LIMITS,
-) -> None:
+def check(files: _Files, json: options.Json = False, limits: Limits = DEFAULT_LIMITS) -> None:
     """Find contradictions, classes that can have no member, and axioms outside OWL 2 RL."""
     with command():
         from kosumi.ontology.owl import checks
@@ -79,13 +74,8 @@ def check(
 
 
 def graph(
-    files: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="FILE...", help="Default: the game-record ontology.", readable=False
-        ),
-    ] = None,
-    out: Annotated[Path | None, _out("OUT.svg")] = None,
+    files: Annotated[list[Path] | None, by.path("FILE...", _SHIPPED)] = None,
+    out: Annotated[Path | None, by.text("OUT.svg", *_OUT)] = None,
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
 ) -> None:
     """Draw the layers, with each concept's attributes, operations and associations, as SVG."""
@@ -102,9 +92,7 @@ def graph(
         _write([draw(read)], out)
 
 
-def copy(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the files go.")] = Path(),
-) -> None:
+def copy(folder: Annotated[Path, by.path("DIR", "Where the files go.")] = Path()) -> None:
     """Write the game-record ontology and its worked example, to edit. No file is replaced."""
     with command(compiles=False):
         from kosumi.ontology.games.export import copy_ontology
@@ -115,15 +103,10 @@ def copy(
 
 @options.with_flags(games=by.few_filters, limits=options.limit_flags)
 def query(
-    sparql: Annotated[
-        str, typer.Argument(metavar="QUERY", help="SPARQL, a file of it, or - for standard input.")
-    ],
+    sparql: Annotated[str, by.path("QUERY", "SPARQL, a file of it, or - for standard input.")],
     db: by.Db,
     games: by.Chosen,
-    ontology: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Default: the game-record ontology.", readable=False),
-    ] = None,
+    ontology: Annotated[Path | None, _ONTOLOGY] = None,
     json: options.Json = False,
     max_stored: by.MaxStored = MAX_STORED,
     limits: Limits = DEFAULT_LIMITS,
@@ -140,14 +123,14 @@ def query(
             answer = language.query(archive, text, ontology, limits, file)
         for warning in answer.warnings:
             tell(warning)
+        lines: Iterable[str]
         if json:
             lines = (dumps(dict(zip(answer.columns, row, strict=True))) for row in answer.rows)
+        elif answer.n_triples is not None:
+            lines = answer.n_triples
         else:
             lines = ("\t".join(map(_shown, row)) for row in (answer.columns, *answer.rows))
-        is_graph = answer.n_triples is not None and not json
-        sys.stdout.writelines(
-            [answer.n_triples or ""] if is_graph else (f"{line}\n" for line in lines)
-        )
+        sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
 def _shown(cell: object) -> str:

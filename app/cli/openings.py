@@ -19,36 +19,24 @@ from kosumi.learner.go.joseki.settings import MIN_COUNT, PUBLISHED, Settings
 
 _COLORS = {by.Side.B: BLACK, by.Side.W: WHITE}
 _SHOWN = 10
+_REGION = "Only here: upper-right, or L19:T11."
+_PERIOD = "Also mine this alone, as in 1900s or 2016... The first and last are compared."
 
-BoardSize = Annotated[int, typer.Option(min=2, max=25, metavar="N", help="The board of --moves.")]
+BoardSize = Annotated[int, by.number("The board of --moves.", 2, 25)]
 
 
 @options.with_flags(games=by.header_filters)
 def search(
     db: by.Db,
     games: by.Chosen,
-    record: Annotated[
-        Path | None,
-        typer.Argument(metavar="[GAME]", help="A record that has the position.", readable=False),
-    ] = None,
-    move: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="After this move. Default: the last.")
-    ] = None,
+    record: Annotated[Path | None, by.path("[GAME]", "A record that has the position.")] = None,
+    move: Annotated[int | None, by.number("After this move. Default: the last.", 0)] = None,
     moves: by.Moves = None,
     size: BoardSize = 19,
-    region: Annotated[
-        str | None,
-        typer.Option(
-            "--region", "--corner", metavar="PART", help="Only here: upper-right, or L19:T11."
-        ),
-    ] = None,
-    to_play: Annotated[
-        by.Side | None, typer.Option(case_sensitive=False, help="Only where this side went next.")
-    ] = None,
+    region: Annotated[str | None, by.text("PART", _REGION, "--region", "--corner")] = None,
+    to_play: Annotated[by.Side | None, by.side("Only where this side went next.")] = None,
     swap: Annotated[bool, typer.Option(help="Also with the colours swapped.")] = True,
-    limit: Annotated[
-        int, typer.Option(min=0, max=2**62, metavar="N", help="How many matches to list.")
-    ] = _SHOWN,
+    limit: Annotated[int, by.number("How many matches to list.", 0, 2**62)] = _SHOWN,
     json: options.Json = False,
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
 ) -> None:
@@ -98,16 +86,11 @@ def book(
     moves: by.Moves = None,
     size: BoardSize = 19,
     lost: Annotated[
-        by.Side | None,
-        typer.Option(case_sensitive=False, help="This side lost: forbid its least stable move."),
+        by.Side | None, by.side("This side lost: forbid its least stable move.")
     ] = None,
-    series: Annotated[
-        str, typer.Option(metavar="NAME", help="Each series has its own forbidden moves.")
-    ] = "default",
+    series: Annotated[str, by.text("NAME", "Each series has its own forbidden moves.")] = "default",
     forget: Annotated[bool, typer.Option("--forget", help="Allow every move again.")] = False,
-    rules: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Choose with this copy of rulesets/book.")
-    ] = None,
+    rules: Annotated[Path | None, by.text("DIR", "Choose with this copy of rulesets/book.")] = None,
     json: options.Json = False,
 ) -> None:
     """Show the opening book's moves and their stability, or tell it of a loss."""
@@ -142,35 +125,21 @@ def _book_lines(advice: dict[str, Any]) -> Iterator[str]:
 @options.with_flags(games=by.header_filters)
 def joseki(
     games: by.Chosen,
-    paths: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="PATH...", help="Records, folders, archives or stores.", readable=False
-        ),
-    ],
-    out: Annotated[Path, typer.Option("-o", "--out", metavar="OUT.sgf", help="The tree.")],
-    min_count: Annotated[
-        int, typer.Option(min=1, max=2**31, metavar="N", help="Prune what was played less often.")
-    ] = MIN_COUNT,
-    period: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--period",
-            metavar="PERIOD",
-            help="Also mine this alone, as in 1900s or 2016... The first and last are compared.",
-        ),
-    ] = None,
+    paths: Annotated[list[Path], by.path("PATH...", "Records, folders, archives or stores.")],
+    out: Annotated[Path, by.text("OUT.sgf", "The tree.", "-o", "--out")],
+    min_count: Annotated[int, by.number("Prune what was played less often.", 1, 2**31)] = MIN_COUNT,
+    period: Annotated[list[str] | None, by.text("PERIOD", _PERIOD, "--period")] = None,
     reach: Annotated[
-        str, typer.Option(metavar="N,N…", help="How far a corner reaches, at first and then later.")
+        str, by.text("N,N…", "How far a corner reaches, at first and then later.")
     ] = ",".join(map(str, PUBLISHED.reach)),
     narrow_at: Annotated[
-        str, typer.Option(metavar="N,N…", help="The lengths at which each next reach takes over.")
+        str, by.text("N,N…", "The lengths at which each next reach takes over.")
     ] = ",".join(map(str, PUBLISHED.narrow_at)),
     max_length: Annotated[
-        int, typer.Option(min=1, max=200, metavar="N", help="The most moves in a joseki.")
+        int, by.number("The most moves in a joseki.", 1, 200)
     ] = PUBLISHED.max_length,
     midgame: Annotated[
-        int, typer.Option(min=1, max=2**31, metavar="N", help="Stop after N moves in no corner.")
+        int, by.number("Stop after N moves in no corner.", 1, 2**31)
     ] = PUBLISHED.midgame,
     json: options.Json = False,
     jobs: by.Jobs = None,
@@ -178,14 +147,13 @@ def joseki(
     max_record_mb: options.MaxRecordMb = MAX_RECORD_MB,
 ) -> None:
     """Mine the corner sequences of 19x19 games, and write them as SGF with their counts."""
-    settings = Settings(_numbers(reach), _numbers(narrow_at), max_length, midgame)
-    if len(settings.reach) != len(settings.narrow_at) + 1 or settings.narrow_at != tuple(
-        sorted(settings.narrow_at)
-    ):
+    reaches, lengths = _numbers(reach), _numbers(narrow_at)
+    settings = Settings(reaches, lengths, max_length, midgame)
+    if len(reaches) != len(lengths) + 1 or list(lengths) != sorted(lengths):
         raise typer.BadParameter("--narrow-at must rise, and have one number fewer than --reach")
     with command() as batch:
         from kosumi.base.workers import Workers
-        from kosumi.learner.go.joseki.files import mine_files, write_trees
+        from kosumi.learner.go.joseki.mining import mine_files, write_trees
         from kosumi.ontology.games.store import filters
 
         wanted, periods = by.game_filter(games), [*map(printable, period or [])]

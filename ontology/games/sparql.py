@@ -6,7 +6,7 @@ import math
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import cache, partial
@@ -44,12 +44,12 @@ _UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE")
 
 
 class QueryAnswer(NamedTuple):
-    """An individual is its local name, or else its IRI. A graph also comes as `n_triples`."""
+    """An individual is its local name, or else its IRI. A graph also comes as `n_triples` lines."""
 
     columns: list[str]
     rows: list[tuple[Cell, ...]]
     warnings: list[Diagnostic]
-    n_triples: str | None = None
+    n_triples: list[str] | None = None
 
 
 def read_query(argument: str, limits: Limits) -> tuple[str, str]:
@@ -84,14 +84,12 @@ def query(
         raise error(Code.BAD_QUERY, file, cause, "simplify it") from None
     specialised = Specialised(entities, limits)
     program = Narrowed(specialised, archive.kind_of)
+    sift = partial(_sifted, patterns.prefixes, entities.graph.spellings.keys())
     tries = [n for n in _FIRST_TRIES if patterns.enough is not None and n < archive.greatest_id]
     for part in (*(archive.among(range(1, n + 1)) for n in tries), archive):
-        triples, store = Triples(specialised, StoreView(program, part, limits)), pyoxigraph.Store()
-        sift = partial(_sifted, patterns.prefixes, entities.graph.spellings.keys())
+        triples = Triples(specialised, StoreView(program, part, limits))
         rows = {row for some in _needed(patterns.root, {}, triples, sift) for row in some}
-        lines = "".join(sorted(triples.lines(rows), reverse=True))
-        store.load(lines.encode(errors="replace"), pyoxigraph.RdfFormat.N_TRIPLES, lenient=True)
-        answer = run(store)
+        answer = run(_loaded(sorted(triples.lines(rows), reverse=True)))
         if len(answer.rows) == patterns.enough:
             break
     if patterns.has_star and answer.n_triples is None:  # pyoxigraph goes by the alphabet.
@@ -101,6 +99,12 @@ def query(
     warnings = [*entities.graph.warnings, *specialised.warnings]
     warnings += few_departures(entities, specialised.axioms)
     return answer._replace(warnings=warnings + sorted(set(_unknown(patterns.root, entities, file))))
+
+
+def _loaded(lines: Iterable[str]) -> pyoxigraph.Store:
+    store, data = pyoxigraph.Store(), "".join(lines).encode(errors="replace")
+    store.load(data, pyoxigraph.RdfFormat.N_TRIPLES, lenient=True)
+    return store
 
 
 def _check_nesting(text: str, limits: Limits, file: str) -> None:
@@ -143,6 +147,7 @@ def _local(text: str, prefixes: Mapping[str, str], file: str) -> str:
 def _needed(
     group: GraphPattern, outer: Domains, triples: Triples, sift: Callable[..., Set[Any]]
 ) -> Iterator[list[Row]]:
+    """Lists of triples, among which are all that the group and its children can match."""
     domains = dict(outer)
     for name, listed in group.domains.items():
         domains[name] = listed & domains.get(name, listed)
@@ -170,13 +175,13 @@ def _needed(
 def _sifted(
     prefixes: dict[str, str], stated: Set[Value], name: str, filters: str, things: Set[Any]
 ) -> set[Any]:
-    """Those that pass the filters. Blank nodes are kept, and values with their own spelling."""
+    """The things that pass the filters. Blank nodes and stated values are kept untested, since
+    the query may see them spelt otherwise."""
     kept = {x for x in things if (x in stated if isinstance(x, Value) else is_blank(x))}
     listed = list(things - kept)
     written = (term_of(x) if isinstance(x, Value) else n_triples(x) for x in listed)
-    store, number = pyoxigraph.Store(), "?kosumi_number"
-    lines = "".join(f"<n:{i}> <n:> {text} .\n" for i, text in enumerate(written))
-    store.load(lines.encode(errors="replace"), pyoxigraph.RdfFormat.N_TRIPLES, lenient=True)
+    store = _loaded(f"<n:{i}> <n:> {text} .\n" for i, text in enumerate(written))
+    number = "?kosumi_number"
     text = _local(f"SELECT {number} {{ {number} <n:> {name} {filters} }}", prefixes, "<query>")
     solutions: Any = store.query(text, prefixes=prefixes)
     return kept | {listed[int(solution[0].value[2:])] for solution in solutions}
@@ -208,11 +213,11 @@ def _run(
         rows, lines = [], []
         for row in found:
             rows.append(tuple(map(cell, row)))
-            lines += [f"{row} .\n"] if is_graph else []
+            lines += [f"{row} ."] if is_graph else []
             if len(rows) > limits.max_tuples:
                 cause = f"the query has more than {len(rows) - 1:,} answers"
                 raise error(Code.PAST_LIMIT, file, cause, "add a LIMIT, or raise --max-stored")
-        return QueryAnswer(columns, rows, [], "".join(lines) if is_graph else None)
+        return QueryAnswer(columns, rows, [], lines if is_graph else None)
 
     try:
         return _within(limits.max_seconds, answer, file)

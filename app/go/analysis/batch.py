@@ -123,8 +123,7 @@ class ReviewBatch:
             for name, data in records:
                 yield from ((game, None) for game in self._usable(scan_games(data, name)))
             return
-        from kosumi.ontology.games.store.entries import digest_of
-        from kosumi.ontology.games.store.importing import import_records
+        from kosumi.ontology.games.store.importing import digest_of, import_records
 
         # All are imported first, so that every game is held against the same joseki.
         import_records(store, imported := list(records))

@@ -20,7 +20,7 @@ from kosumi.engine.records.archives import Record, find_records
 from kosumi.engine.records.game import Game, parse_text, scan_games, scan_source
 from kosumi.engine.records.tree import Source
 from kosumi.engine.replay import replay
-from kosumi.ontology.games.store.export import standard_sgf
+from kosumi.ontology.games.export import standard_sgf
 from kosumi.ontology.games.store.store import Store
 
 Files = Sequence[tuple[str, bytes]]

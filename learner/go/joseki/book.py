@@ -16,18 +16,12 @@ from kosumi.ontology.games.store.patterns import Move, stones_after
 from kosumi.ontology.games.store.search import Pattern, search_boards
 from kosumi.ontology.games.store.store import Store
 
-_BOOK = Contract(
-    "book",
-    {
-        "option": "number symbol number number",
-        "forbidden": "number symbol",
-        "played": "number symbol",
-        "lost": "",
-        "choice": "number symbol",
-        "stability": "number symbol float",
-        "forbid": "number symbol",
-    },
-)
+_RELATIONS = {
+    "option": "number symbol number number",
+    **dict.fromkeys(("forbidden", "played", "choice", "forbid"), "number symbol"),
+    "lost": "",
+    "stability": "number symbol float",
+}
 
 
 class Option(NamedTuple):
@@ -52,7 +46,7 @@ class Book:
     ) -> None:
         self._db, self._series = db, series
         Store(db).close()
-        self._program = _BOOK.load(rules)
+        self._program = Contract("book", _RELATIONS).load(rules)
         self._boards: dict[int, list[Boards]] = {}
         self._played: list[tuple[Turn, str]] = []
 
@@ -72,7 +66,7 @@ class Book:
         for number, (whose, _) in enumerate(moves):
             if whose == color:
                 turn = self._turn(size, moves[:number], color)
-                reached = _position(stones_after(list(moves[: number + 1]), size), size, color)
+                reached = _position(stones_after(moves[: number + 1], size), size, color)
                 same = [name for name, one in turn.options.items() if one.position == reached]
                 if not same:
                     return
@@ -81,11 +75,8 @@ class Book:
     def finish(self, won: bool | None) -> list[tuple[int, str]]:
         """End the game. Returns the number and point of each move that a loss has forbidden."""
         played, self._played = self._played, []
-        result = self._run(
-            [turn for turn, _ in played],
-            played=[(turn.number, point) for turn, point in played],
-            lost=[()] if won is False else [],
-        )
+        moves, lost = [(turn.number, point) for turn, point in played], [()] * (won is False)
+        result = self._run([turn for turn, _ in played], played=moves, lost=lost)
         given_up = [(t, point) for t, point in played if (t.number, point) in result["forbid"]]
         if given_up:
             with Store(self._db, create=True) as store, store.transaction():
@@ -103,19 +94,12 @@ class Book:
         turn = self._turn(size, moves, color)
         result = self._run([turn])
         stability = {point: round(float(ratio), 3) for _, point, ratio in result["stability"]}
-        return {
-            "choice": next((point for _, point in result["choice"]), None),
-            "options": [
-                {
-                    "point": point,
-                    "games": option.games,
-                    "wins": option.wins,
-                    "stability": stability.get(point),
-                    "forbidden": option.is_forbidden,
-                }
-                for point, option in sorted(turn.options.items(), key=lambda item: -item[1].wins)
-            ],
-        }
+        options = [
+            {"point": point, "games": one.games, "wins": one.wins}
+            | {"stability": stability.get(point), "forbidden": one.is_forbidden}
+            for point, one in sorted(turn.options.items(), key=lambda item: -item[1].wins)
+        ]
+        return {"choice": next((point for _, point in result["choice"]), None), "options": options}
 
     def _turn(self, size: int, moves: Sequence[Move], color: int) -> Turn:
         with Store(self._db) as store:
@@ -123,10 +107,10 @@ class Book:
                 self._boards[size] = list(stored_boards(store, size, "winner"))
             query = "SELECT position FROM forbidden WHERE series = ?"
             forbidden = {row[0] for row in store.connection.execute(query, (self._series,))}
-        stones = stones_after(list(moves), size)
+        stones = stones_after(moves, size)
         # The colours are not swapped, since komi is White's.
         found = search_boards(self._boards[size], Pattern(size, stones, color, swap_colors=False))
-        earlier = stones_after(list(moves[:-1]), size)
+        earlier = stones_after(moves[:-1], size)
         options = {}
         for move in found.continuations():
             after = stones_after([*moves, (color, move.point)], size)

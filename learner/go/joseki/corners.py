@@ -11,16 +11,9 @@ import numpy as np
 
 from kosumi.base.jit import Array, compiled
 from kosumi.learner.go.joseki.settings import SIZE, Settings
+from kosumi.ontology.games.store import codes
 from kosumi.ontology.games.store.boards import Boards
-from kosumi.ontology.games.store.codes import (
-    IS_WHITE,
-    KIND,
-    PASSED,
-    POINT,
-    REMOVED,
-    SET_UP,
-    TAKES_KO,
-)
+from kosumi.ontology.games.store.codes import IS_WHITE, KIND, PASSED, POINT, REMOVED, SET_UP
 
 END, TENUKI, FIRST_POINT = 0, 1, 2
 NAMES = ("upper left", "upper right", "lower left", "lower right")
@@ -56,9 +49,8 @@ def on_the_board(code: int, corner: int, mirrored: bool) -> int:
     inward = _LAST - column
     if mirrored:
         down, inward = inward, down
-    return (_LAST - down if corner // 2 else down) * SIZE + (
-        _LAST - inward if corner % 2 else inward
-    )
+    row = _LAST - down if corner // 2 else down
+    return row * SIZE + (_LAST - inward if corner % 2 else inward)
 
 
 @compiled
@@ -114,7 +106,7 @@ def _share_out(
             stones[corner, lengths[corner]], last_color[corner] = point, event & IS_WHITE
             written[corner] += 1
             lengths[corner] += 1
-            settled[corner] = lengths[corner] == max_length or event & TAKES_KO != 0
+            settled[corner] = lengths[corner] == max_length or event & codes.TAKES_KO != 0
 
 
 @compiled

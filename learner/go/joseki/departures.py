@@ -61,8 +61,7 @@ def describe(corner: dict[str, Any]) -> str:
     if corner["left_at"] is None:
         return f"{start}, known to the end."
     when = f"move {corner['left_at']}" if corner["left_at"] else "the handicap"
-    how = (
-        f"a tenuki before {when}" if corner["played"] == "tenuki" else f"{when}, {corner['played']}"
-    )
+    played = corner["played"]
+    how = f"a tenuki before {when}" if played == "tenuki" else f"{when}, {played}"
     usual = ", ".join(f"{move['point']} ({move['count']:,})" for move in corner["usual"])
     return f"{start}, left by {how}. Usual: {usual}."

@@ -1,8 +1,9 @@
-"""Many games' events side by side in memory, for a search or a miner to pass over."""
+"""Many games' events side by side in memory, for a search or a miner. Imports no numba."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -83,3 +84,11 @@ def _unpacked(data: bytes) -> Boards:
     ids, winners, starts = np.split(words[1:], [count, 2 * count])
     events = np.frombuffer(data, np.uint16, offset=words.nbytes)
     return Boards(ids.tolist(), [*map(_WINNERS.__getitem__, winners.tolist())], events, starts)
+
+
+@cache
+def destinations(size: int, rows: int) -> Array:
+    """Where each point goes, on the board turned so that it is no taller than it is wide."""
+    grid = np.arange(size * rows).reshape(rows, size)
+    turned = [np.rot90(side, turns) for side in (grid, grid.T) for turns in range(4)]
+    return np.stack([np.argsort(one.ravel()) for one in turned if len(one) == min(size, rows)])

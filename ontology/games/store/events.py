@@ -7,8 +7,8 @@ import numpy as np
 from kosumi.base.jit import Array, compiled
 from kosumi.engine import board
 from kosumi.engine.points import BLACK, EMPTY, PASS, WHITE
+from kosumi.ontology.games.store.boards import destinations
 from kosumi.ontology.games.store.codes import IS_WHITE, PASSED, REMOVED, SET_UP, TAKES_KO
-from kosumi.ontology.games.store.symmetries import destinations
 
 
 def replay_events(steps: Array, size: int, rows: int) -> tuple[Array, int, int]:

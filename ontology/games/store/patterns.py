@@ -29,7 +29,7 @@ def read_moves(text: str, size: int) -> list[Move]:
     return moves
 
 
-def stones_after(moves: list[Move], size: int) -> Array:
+def stones_after(moves: Sequence[Move], size: int) -> Array:
     return _stones([(True, *move) for move in moves], size, "kosumi")
 
 

@@ -16,11 +16,10 @@ import numpy as np
 
 from kosumi.engine.points import BLACK, COLOR_NAMES, EMPTY, PASS, WHITE, gtp
 from kosumi.ontology.games.store import codes
-from kosumi.ontology.games.store.boards import Array, Boards, stored_boards
+from kosumi.ontology.games.store.boards import Array, Boards, destinations, stored_boards
 from kosumi.ontology.games.store.codes import IS_WHITE, KIND, PASSED, POINT, REMOVED
 from kosumi.ontology.games.store.filters import Filter
 from kosumi.ontology.games.store.store import ALL, Store
-from kosumi.ontology.games.store.symmetries import destinations
 
 ANY = 3
 _SWAPPED = np.array([EMPTY, WHITE, BLACK, ANY])
@@ -71,11 +70,9 @@ class Found:
 
     def continuations(self) -> list[Continuation]:
         """The commonest first."""
-        game, winner, color, point, is_later = (
-            self.matches[name] for name in ("game", "winner", "color", "point", "is_later")
-        )
+        game, winner, color, point = (self.matches[n] for n in ("game", "winner", "color", "point"))
         move = color * (PASSED + 1) + (point - PASS)
-        chosen = (color != EMPTY, winner == BLACK, winner == WHITE, is_later)
+        chosen = (color != EMPTY, winner == BLACK, winner == WHITE, self.matches["is_later"])
         counts = np.stack([_games_by_key(move[some], game[some]) for some in chosen], axis=1)
         moves = [
             Continuation(key // (PASSED + 1), key % (PASSED + 1) + PASS, *counts[key].tolist())
@@ -87,6 +84,7 @@ class Found:
         game = self.matches["game"]
         wins = _games_by_key(self.matches["winner"], game).tolist()
         listed = self.matches[["game", "move", "symmetry", "swapped"]][:limit].tolist()
+        keys = ("id", "move", "symmetry", "swapped")
         return {
             "games": int(_games_by_key(0 * game, game)[0]),
             "win_rate": _rate(wins[BLACK], wins[WHITE]),
@@ -100,10 +98,7 @@ class Found:
                 }
                 for move in self.continuations()
             ],
-            "matches": [
-                dict(zip(("id", "move", "symmetry", "swapped"), match, strict=True))
-                for match in listed
-            ],
+            "matches": [dict(zip(keys, match, strict=True)) for match in listed],
         }
 
 

@@ -1,12 +1,12 @@
-"""Opening a store, and reading and adding games. Imports nothing heavy."""
+"""Opening a store, and reading its games. Imports nothing heavy."""
 
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
@@ -15,18 +15,11 @@ from kosumi.ontology.games.store.filters import Filter, add_functions
 
 if TYPE_CHECKING:
     from kosumi.engine.records.game import Game
-    from kosumi.ontology.games.store.entries import Entry
 
 ORDERS = {"id": "id", "date": "date IS NULL, date, id", "newest": "date DESC, id"}
 ALL = Filter()
 _BUSY_SECONDS = 60
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-
-
-class Added(NamedTuple):
-    game: int
-    copy: int
-    is_new: bool
 
 
 class Store:
@@ -86,6 +79,7 @@ class Store:
         return self.copy(self.first_copy(game))
 
     def copy(self, copy: int) -> "Game":
+        """A game as one of the files that hold it has it."""
         from kosumi.engine.records.game import parse_games, parse_text
 
         name, record, text = self.connection.execute(
@@ -95,13 +89,12 @@ class Store:
         ).fetchone()
         if text:
             return parse_text(zlib.decompress(text).decode("utf-8", "replace"), name)[0]
-        data = self.value("SELECT data FROM records WHERE id = ?", record)
-        return parse_games(zlib.decompress(data), name)[0]
+        return parse_games(self.original(record), name)[0]
 
     def first_copy(self, game: int) -> int:
         copy = abs(game) < 2**63 and self.value("SELECT min(id) FROM copies WHERE game = ?", game)
         if not copy:
-            raise error(Code.BAD_OPTION, str(self.path), f"there is no game {game}")
+            raise error(Code.BAD_OPTION, self.path, f"there is no game {game}")
         return int(copy)
 
     def copy_in(self, digest: bytes, number: int) -> int | None:
@@ -110,26 +103,13 @@ class Store:
         copy: int | None = self.value(f"{query} WHERE digest = ? AND number = ?", digest, number)
         return copy
 
-    def original(self, game: int) -> tuple[str, bytes]:
-        """The name and the very bytes of the file that the game first came in."""
-        name, data = self.connection.execute(
-            "SELECT name, data FROM copies JOIN records ON records.id = record WHERE copies.id = ?",
-            (self.first_copy(game),),
-        ).fetchone()
-        return name, zlib.decompress(data)
+    def original(self, record: int) -> bytes:
+        """The very bytes of a file that was imported."""
+        return zlib.decompress(self.value("SELECT data FROM records WHERE id = ?", record))
 
     def record_of(self, game: int) -> int:
-        """The games of one collection share it."""
+        """The id of the file that the game first came in."""
         return int(self.value("SELECT record FROM copies WHERE id = ?", self.first_copy(game)))
-
-    def has(self, digest: bytes) -> bool:
-        """Whether every game of the file with this hash is here."""
-        return bool(self.value("SELECT complete FROM records WHERE digest = ?", digest))
-
-    def add(self, entries: Iterable["Entry"]) -> list[Added]:
-        """Add prepared files, all or none."""
-        with self.transaction():
-            return [added for entry in entries if entry.games for added in self._add(entry)]
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -148,35 +128,11 @@ class Store:
         value = self.value("SELECT value FROM cache WHERE key = ? AND revision = ?", key, revision)
         if value is None:
             value = make()
-            try:
-                with self.transaction():
-                    self.connection.execute("DELETE FROM cache WHERE revision < ?", (revision,))
-                    self.connection.execute(
-                        "REPLACE INTO cache VALUES (?, ?, ?)", (key, revision, value)
-                    )
-            except sqlite3.OperationalError:
-                pass
+            with suppress(sqlite3.OperationalError), self.transaction():
+                self.connection.execute("DELETE FROM cache WHERE revision < ?", (revision,))
+                row = key, revision, value
+                self.connection.execute("REPLACE INTO cache VALUES (?, ?, ?)", row)
         return bytes(value)
-
-    def _add(self, entry: "Entry") -> Iterator[Added]:
-        run = self.connection.execute
-        row = (entry.digest, entry.name, not entry.errors, entry.data)
-        run("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?)", row)
-        record = self.value("SELECT id FROM records WHERE digest = ?", entry.digest)
-        if not entry.errors:
-            run("UPDATE records SET complete = 1 WHERE id = ? AND NOT complete", (record,))
-        for one in entry.games:
-            game = self.value("SELECT id FROM games WHERE fingerprint = ?", one.row[0])
-            is_new = game is None
-            if is_new:
-                game = run(
-                    f"INSERT INTO games VALUES (NULL{', ?' * len(one.row)})", one.row
-                ).lastrowid
-                run("INSERT INTO boards VALUES (?, ?)", (game, one.events))
-            place = (record, one.number)
-            run("INSERT OR IGNORE INTO copies VALUES (NULL, ?, ?, ?, ?)", (*place, game, one.text))
-            copy = self.value("SELECT id FROM copies WHERE record = ? AND number = ?", *place)
-            yield Added(game, copy, is_new)
 
     def _connect(self, create: bool) -> sqlite3.Connection:
         if self.path.is_dir():
@@ -231,7 +187,7 @@ class Store:
                 raise
 
     def _refusal(self, cause: str, hint: str = "") -> KosumiError:
-        return error(Code.BAD_STORE, str(self.path), cause, hint)
+        return error(Code.BAD_STORE, self.path, cause, hint)
 
     def _failure(self, problem: BaseException) -> KosumiError:
         if isinstance(problem, KosumiError):

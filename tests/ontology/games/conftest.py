@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kosumi.ontology.games.store.entries import prepare
+from kosumi.ontology.games.store.importing import add_entry, prepare
 from kosumi.ontology.games.store.store import Store
 
 _NAMES = ["Ann", "Bo Li", 'C_"x"\\ Jr.', "山田 太郎", "Service"]
@@ -28,7 +28,7 @@ def db(tmp_path_factory):
     with Store(path, create=True) as store:
         for n, header in enumerate(headers):
             moves = f";B[{'ee' if n < 2 else 'gc'}];W[c{'abcdefghi'[n % 9]}];B[]"
-            store.add([prepare(f"{n}.sgf", f"(;CA[UTF-8]SZ[9]{header}{moves})".encode())])
+            add_entry(store, prepare(f"{n}.sgf", f"(;CA[UTF-8]SZ[9]{header}{moves})".encode()))
     return path
 
 

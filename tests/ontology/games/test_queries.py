@@ -9,11 +9,11 @@ from support import json_lines
 
 from kosumi.kernel import KosumiError, Limits, load
 from kosumi.ontology.games import sparql, view
+from kosumi.ontology.games.export import write_turtle
 from kosumi.ontology.games.facts import stored_facts
 from kosumi.ontology.games.naming import GAME_RECORD, NAMESPACE
 from kosumi.ontology.games.sources import Archive
 from kosumi.ontology.games.store.store import Store
-from kosumi.ontology.games.turtle import write_turtle
 from kosumi.ontology.owl.checks import check
 from kosumi.ontology.owl.terms import STANDARD
 

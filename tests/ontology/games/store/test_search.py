@@ -12,7 +12,7 @@ from support import json_lines
 from kosumi.engine.board import symmetry_table
 from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.records.game import parse_text
-from kosumi.ontology.games.store.entries import prepare
+from kosumi.ontology.games.store.importing import add_entry, prepare
 from kosumi.ontology.games.store.patterns import stones_of
 from kosumi.ontology.games.store.search import ANY, Pattern, search
 from kosumi.ontology.games.store.store import Store
@@ -39,7 +39,7 @@ def test_a_search_finds_what_looking_at_every_position_finds(tmp_path, monkeypat
     choose, sizes = random.Random(0), Counter()
     with Store(tmp_path / "games.db", create=True) as store:
         for moves in games:
-            store.add([prepare("g.sgf", record(moves, SIZE).encode())])
+            add_entry(store, prepare("g.sgf", record(moves, SIZE).encode()))
         for _ in range(30):
             source = choose.choice(choose.choice(played))
             height, width = choose.randint(2, SIZE), choose.randint(2, 3)
@@ -76,7 +76,7 @@ def test_a_stored_game_has_each_of_its_own_positions(tmp_path, nodes):
     text = f"(;SZ[{SIZE}]{nodes})"
     [game] = parse_text(text)
     with Store(tmp_path / "games.db", create=True) as store:
-        store.add([prepare("g.sgf", text.encode())])
+        add_entry(store, prepare("g.sgf", text.encode()))
         for move in range(len(game.moves) + 1):
             matches = search(store, Pattern(SIZE, stones_of(game, move))).matches
             assert any(m <= move and s == 0 for m, s in matches[["move", "symmetry"]].tolist())
@@ -85,7 +85,7 @@ def test_a_stored_game_has_each_of_its_own_positions(tmp_path, nodes):
 def test_symmetries_are_numbered_as_the_engine_has_them(tmp_path):
     stones = np.arange(SIZE * SIZE) == 1
     with Store(tmp_path / "games.db", create=True) as store:
-        store.add([prepare("g.sgf", b"(;SZ[5];B[ba])")])
+        add_entry(store, prepare("g.sgf", b"(;SZ[5];B[ba])"))
         for symmetry, turn in enumerate(symmetry_table(SIZE)):
             found = search(store, Pattern(SIZE, BLACK * stones[np.argsort(turn)]))
             assert found.matches["symmetry"].tolist() == [symmetry]
