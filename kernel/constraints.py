@@ -33,5 +33,5 @@ def check_constraints(evaluation: Evaluation) -> None:
 def _is_read(relation: Relation, program: Checked) -> bool:
     axiom_files = program.axiom_files
     own = (rule for rule in program.rules if rule.place.file not in axiom_files)
-    is_shown = any(d.relation == relation.name and d.kind != "input" for d in program.directives)
-    return is_shown or any(atom.relation is relation for rule in own for atom in atoms(rule.body))
+    is_used = any(atom.relation is relation for rule in own for atom in atoms(rule.body))
+    return is_used or relation.name in program.shown

@@ -4,7 +4,7 @@ import html
 import textwrap
 import unicodedata
 
-from kosumi.kernel.explain.outline import Node
+from kosumi.kernel.explain.outline import OutlineItem
 
 _CHARACTER, _LINE, _PADDING, _GAP, _REACH, _MARGIN = 7.9, 17, 8, 10, 36, 16
 _WRAP_AT = 44
@@ -24,7 +24,7 @@ _STYLE = (
 )
 
 
-def draw(root: Node) -> str:
+def draw(root: OutlineItem) -> str:
     shapes: list[str] = []
     right, bottom = _place(root, _MARGIN, _MARGIN, shapes)
     width, height = round(right + _MARGIN), round(bottom + _MARGIN)
@@ -37,7 +37,7 @@ def draw(root: Node) -> str:
     )
 
 
-def _place(node: Node, x: float, y: float, shapes: list[str]) -> tuple[float, float]:
+def _place(node: OutlineItem, x: float, y: float, shapes: list[str]) -> tuple[float, float]:
     """Draw the node with its corner here, and its children beside it. Returns the far corner."""
     parts = (("title", node.title), ("sentence", node.sentence), ("note", ", ".join(node.notes)))
     lines = [(role, line) for role, text in parts for line in textwrap.wrap(text, _WRAP_AT)]

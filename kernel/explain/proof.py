@@ -38,9 +38,8 @@ class Proof:
 
     def _json(self, depth: int, seen: set["Proof"]) -> dict[str, Any]:
         step: dict[str, Any] = {"kind": self.kind, "fact": self.fact}
-        step |= {
-            key: getattr(self, key) for key in ("sentence", "file", "line") if getattr(self, key)
-        }
+        source = {"sentence": self.sentence, "file": self.file, "line": self.line}
+        step |= {key: value for key, value in source.items() if value}
         if self.bindings:
             step["bindings"] = _json_values(self.bindings)
         if self.degree is not None:

@@ -16,6 +16,7 @@ from kosumi.kernel.explain.queries import Manner, Queries, Solution
 from kosumi.kernel.explain.shallowest import Fact, Way
 from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.imports import UNNAMED
+from kosumi.kernel.logic.check.printing import show, show_condition, show_fact, show_value
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule
 from kosumi.kernel.logic.syntax.lexer import PLACEHOLDER
 from kosumi.kernel.logic.syntax.tree import Value
@@ -37,9 +38,7 @@ def fill_sentence(sentence: str, values: Mapping[str, Value]) -> str:
             return found[0]
         if found[2] and not isinstance(value, str):
             return format(value, found[2])
-        return (
-            printing.show_value(round(value, 3) + 0.0) if isinstance(value, float) else str(value)
-        )
+        return show_value(round(value, 3) + 0.0) if isinstance(value, float) else str(value)
 
     return PLACEHOLDER.sub(fill, sentence)
 
@@ -68,21 +67,19 @@ class Prover:
         row = self._queries.row(relation, number)
         if relation.compute:
             if UNNAMED in relation.qualifiers:
-                return Proof("test", printing.show_fact(relation.name, row))
+                return Proof("test", show_fact(relation.name, row))
             from kosumi.kernel.explain.fuzzy_steps import fuzzy_step  # It is slow to import.
 
             return fuzzy_step(relation, row)
         round_, is_beaten = self._queries.stamp(relation, number)
-        fact = printing.show_fact(relation.name, row)
+        fact = show_fact(relation.name, row)
         if round_ == 0:
             clause = self._program.facts.get(relation, {}).get(row)
             if clause is None:
                 return Proof("given", fact)
             place = clause.heads[0].place
             return Proof("given", fact, clause.sentence, place.file, place.line)
-        rule, solution = (
-            (way.rule, way.solution) if way else self._queries.earliest(relation, number)
-        )
+        rule, solution = way.derivation if way else self._queries.earliest(relation, number)
         if relation in self._program.links and not rule.sentence:  # It only repeats a link.
             [(link, link_number)] = solution.rows.items()
             return self.prove(link.relation, link_number)
@@ -105,21 +102,16 @@ class Prover:
             if isinstance(c, Atom) and not c.negated:
                 step = self.prove(c.relation, solution.rows[c])
                 # A step that only unpacks a class expression says nothing that its axiom does not.
-                is_silent = step.kind == "axiom" and not step.sentence
-                yield from (
-                    step.children if is_silent and UNNAMED in c.relation.qualifiers else [step]
-                )
+                unpacks = UNNAMED in c.relation.qualifiers and step.kind == "axiom"
+                yield from step.children if unpacks and not step.sentence else [step]
             elif isinstance(c, Atom):
-                yield Proof("absent", printing.show_condition(c, values))
+                yield Proof("absent", show_condition(c, values))
             elif isinstance(c, Aggregate):
                 yield self._aggregate(rule, c, values)
             elif isinstance(c, Range):
-                yield Proof(
-                    "test",
-                    f"{printing.show(c.result, values)} = {printing.show_condition(c, values)}",
-                )
+                yield Proof("test", f"{show(c.result, values)} = {show_condition(c, values)}")
             elif not printing.is_plumbing(c) and not printing.names_a_result(c, rule):
-                yield Proof("test", printing.show_condition(c, values))
+                yield Proof("test", show_condition(c, values))
 
     def _aggregate(self, rule: Rule, aggregate: Aggregate, values: Mapping[str, Value]) -> Proof:
         given = {name: values[name] for name in aggregate.inputs}
@@ -137,5 +129,5 @@ class Prover:
                 steps.append(Proof("test", f"… and more: the first {len(shown)} are shown"))
             return list(dict.fromkeys(steps))
 
-        text = f"{printing.show_value(result)} = {printing.show_condition(aggregate, given)}"
+        text = f"{show_value(result)} = {show_condition(aggregate, given)}"
         return Proof("aggregate", text, _premises=rows)

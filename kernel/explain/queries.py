@@ -15,6 +15,7 @@ from kosumi.kernel.logic.vm import hashing
 from kosumi.kernel.logic.vm.codegen import Query, compile_query
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.machine import Machine
+from kosumi.kernel.logic.vm.tables import rounds
 
 Pattern = Sequence[Value | None]
 
@@ -39,8 +40,8 @@ def head_variable(column: int) -> str:
     return f"@{column}"
 
 
-def _round_of(stamp: int) -> int:
-    return (int(stamp) if stamp >= 0 else ~int(stamp)) % hashing.REMOVED
+def head_values(pattern: Pattern) -> dict[str, Value]:
+    return {head_variable(c): value for c, value in enumerate(pattern) if value is not None}
 
 
 class Queries:
@@ -92,8 +93,7 @@ class Queries:
         self, relation: Relation, row: Row, beaten_too: tuple[Relation, ...] = ()
     ) -> Iterator[tuple[Rule, Solution]]:
         """Each way in which a rule gives this row, which the run has derived."""
-        given = {head_variable(column): value for column, value in enumerate(row)}
-        manner = Manner(beaten_too, derived_only=True)
+        given, manner = head_values(row), Manner(beaten_too, derived_only=True)
         for rule in self.rules(relation):
             tied = self.with_head(rule, tuple(range(len(row))))
             yield from ((rule, found) for found in self.solve(tied, tied.body, given, manner))
@@ -101,7 +101,7 @@ class Queries:
     def earliest(self, relation: Relation, number: int) -> tuple[Rule, Solution]:
         """A rule that gives the row from rows of earlier rounds, so that a proof ends."""
         row, together = self.row(relation, number), self.strata[relation].relations
-        with self.before_round(together, self.stamp(relation, number)[0]):
+        with self._before_round(together, self.stamp(relation, number)[0]):
             for beaten_too in ((), tuple(r for r in together if r.graded)):
                 for derivation in self.derivations(relation, row, beaten_too):
                     return derivation
@@ -121,17 +121,16 @@ class Queries:
 
         Of the first `among` rows that match, it is the one derived first.
         """
-        given = {head_variable(c): value for c, value in enumerate(pattern) if value is not None}
+        given = head_values(pattern)
         rule = self._lookups(relation, frozenset(given))
         found = itertools.islice(self.solve(rule, rule.body, given), among)
         return min((number for one in found for number in one.rows.values()), default=None)
 
     def _lookup(self, relation: Relation, given: frozenset[str]) -> Rule:
         types = {head_variable(c): type_ for c, type_ in enumerate(relation.types)}
-        arguments = [
-            Variable(name if name in given else WILDCARD, relation.place) for name in types
-        ]
-        atom = Atom(relation, tuple(arguments), relation.place)
+        names = (name if name in given else WILDCARD for name in types)
+        arguments = tuple(Variable(name, relation.place) for name in names)
+        atom = Atom(relation, arguments, relation.place)
         return Rule(relation, (), (atom,), relation.place, types=types)
 
     def row(self, relation: Relation, number: int) -> Row:
@@ -156,11 +155,11 @@ class Queries:
         return round_, is_first and not stratum.lazy and not self._evaluation.has_changed
 
     @contextmanager
-    def before_round(self, relations: Sequence[Relation], round_: int) -> Iterator[None]:
+    def _before_round(self, relations: Sequence[Relation], round_: int) -> Iterator[None]:
         """Hide the rows that these relations gained from that round on."""
         tables = [self._database.table(relation) for relation in relations]
         for table in tables:
-            table.fields[hashing.END] = bisect_left(table.stamps, round_, key=_round_of)
+            table.fields[hashing.END] = bisect_left(table.stamps, round_, key=rounds)
         try:
             yield
         finally:

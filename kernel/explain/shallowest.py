@@ -11,6 +11,7 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kosumi.base.containers import by_first
 from kosumi.kernel.explain.queries import Queries, Solution
 from kosumi.kernel.logic.check.rules import Relation, Rule, joined
 
@@ -20,8 +21,7 @@ _MOST_MATCHES = 100_000
 
 class Way(NamedTuple):
     fact: Fact
-    rule: Rule
-    solution: Solution
+    derivation: tuple[Rule, Solution]
     premises: frozenset[Fact]
 
 
@@ -54,15 +54,12 @@ def shallowest_ways(queries: Queries, goal: Fact) -> dict[Fact, Way]:
 def _ways(queries: Queries, fact: Fact) -> Iterator[Way]:
     for rule, solution in queries.derivations(fact[0], queries.row(*fact)):
         premises = frozenset((atom.relation, solution.rows[atom]) for atom in joined(rule.body))
-        yield Way(fact, rule, solution, premises)
+        yield Way(fact, (rule, solution), premises)
 
 
 def _solve(ways: list[Way], leaves: dict[Fact, int]) -> tuple[dict[Fact, int], dict[Fact, Way]]:
     waiting = [len(way.premises) for way in ways]
-    users: dict[Fact, list[int]] = {}
-    for number, way in enumerate(ways):
-        for premise in way.premises:
-            users.setdefault(premise, []).append(number)
+    users = by_first((fact, number) for number, way in enumerate(ways) for fact in way.premises)
     facts = list(leaves)
     # A negative number stands for a leaf, and any other for a way.
     queue = [(leaves[fact], ~number) for number, fact in enumerate(facts)]

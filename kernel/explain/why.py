@@ -8,7 +8,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.kernel.explain.proof import Explanation, Failure, Proof
 from kosumi.kernel.explain.prover import Prover, written
-from kosumi.kernel.explain.queries import Pattern, Queries, Solution, head_variable
+from kosumi.kernel.explain.queries import Pattern, Queries, Solution, head_values
 from kosumi.kernel.explain.shallowest import shallowest_ways
 from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.clauses import relation_of
@@ -86,9 +86,8 @@ class Explainer:
         for failure in failures:
             causes = self._telling(failure.causes, [*above, failure.condition])
             is_same_row = failure.condition.rpartition("(")[2] == above[-1].rpartition("(")[2]
-            leads_back = failure.condition in above or (
-                is_same_row and failure.causes and not causes
-            )
+            is_dead_end = is_same_row and failure.causes and not causes
+            leads_back = failure.condition in above or is_dead_end
             is_idle = leads_back or failure.reason.startswith(_OTHER_HEAD)
             if not is_idle or failure.place.file not in self._program.axiom_files:
                 kept.append(replace(failure, causes=causes))
@@ -96,8 +95,7 @@ class Explainer:
 
     def nearest_miss(self, rule: Rule, pattern: Pattern, asked: set[str]) -> Failure:
         columns = tuple(c for c, value in enumerate(pattern) if value is not None)
-        given = {head_variable(c): value for c, value in enumerate(pattern) if value is not None}
-        rule = self.queries.with_head(rule, columns)
+        rule, given = self.queries.with_head(rule, columns), head_values(pattern)
         ordered = plan(rule.body, given, uniform_fanout)
         best = Solution(given, {})
         for length, condition in enumerate(ordered, 1):
@@ -149,11 +147,9 @@ class Explainer:
             return Failure(text, "this is false", c.place, bindings)
         if not self.queries.rules(c.relation) and not c.relation.graded:
             return Failure(text, _why_not_given(c.relation, pattern), c.place, bindings)
-        is_new = (
-            printing.show_fact(c.relation.name, pattern) not in asked
-            and len(asked) < _MOST_QUESTIONS
-        )
-        causes = self._failures(c.relation, pattern, asked) if is_new and number is None else []
+        is_new = number is None and printing.show_fact(c.relation.name, pattern) not in asked
+        follows = is_new and len(asked) < _MOST_QUESTIONS
+        causes = self._failures(c.relation, pattern, asked) if follows else []
         return Failure(text, "no such fact holds", c.place, bindings, causes)
 
 

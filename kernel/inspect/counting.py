@@ -1,16 +1,15 @@
 """Counting a rule's instantiations, condition by condition, by running it on a finished run."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from kosumi.base.errors import KosumiError
 from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.printing import names_a_result
-from kosumi.kernel.logic.check.rules import Condition, Rule
-from kosumi.kernel.logic.plan.planner import plan
+from kosumi.kernel.logic.check.rules import Rule
 from kosumi.kernel.logic.vm.codegen import compile_counts
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.executor import STEPS_BETWEEN_PAUSES
+from kosumi.kernel.logic.vm.joins import Advice
 
 __all__ = ["Count", "Counter", "names_a_result"]
 
@@ -39,13 +38,13 @@ class Counter:
         self._advice = run.advice(lambda _: True)
 
     def as_written(self, rule: Rule) -> Count:
-        return self._count(rule, plan(rule.body, (), None), True)
+        return self._count(rule, self._advice._replace(fanout=None))
 
     def as_planned(self, rule: Rule) -> Count:
-        return self._count(rule, plan(rule.body, (), self._advice.fanout), False)
+        return self._count(rule, self._advice)
 
-    def _count(self, rule: Rule, ordered: Sequence[Condition], as_written: bool) -> Count:
-        unit, counters = compile_counts(rule, ordered, self._advice, as_written)
+    def _count(self, rule: Rule, advice: Advice) -> Count:
+        unit, counters = compile_counts(rule, advice)
         self._run.database.forget_aggregates()
         self._run.database.start_budget()
         machine = self._run.query_machine(unit)
@@ -57,7 +56,7 @@ class Counter:
         known = printing.spelled_out(rule.body)
         conditions = [
             (printing.show_condition(c, known), machine.registers[counter])
-            for c, counter in zip(ordered, counters, strict=True)
+            for c, counter in counters.items()
             if not printing.is_plumbing(c) and not names_a_result(c, rule)
         ]
         return Count(conditions, machine.steps, is_complete)

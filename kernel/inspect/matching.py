@@ -28,7 +28,7 @@ class RuleRunner:
         scratch = self._scratch[goal]
         if rule not in self._units:
             stratum = Stratum((scratch,), (replace(rule, relation=scratch),), ())
-            self._units[rule] = compile_stratum(stratum, run.advice(lambda _: True), False)
+            self._units[rule] = compile_stratum(stratum, run.advice(lambda _: True))
         pauses = _LEAST_PAUSES + _MOST_WORK * sum(run.steps.values()) // STEPS_BETWEEN_PAUSES
         machine, table = run.query_machine(self._units[rule]), run.database.table(scratch)
         run.database.start_budget()

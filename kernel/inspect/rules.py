@@ -1,5 +1,7 @@
 """Checked rules: their normal form, types and strata, and building and printing them."""
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.clauses import (
     counts_assignments,
@@ -51,23 +53,3 @@ from kosumi.kernel.logic.check.strata import stratify
 from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
 from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.stages import load_checked
-
-__all__ = [  # noqa: RUF022
-    # Normal form. `rules` is its module, for a caller with a `Rule` or an `Atom` of its own.
-    "rules", "Relation", "Row", "Rule", "Condition", "Atom", "Test", "Aggregate", "Range", "SAME",
-    "HOLDS", "AS_WRITTEN", "IN_ORDER", "INLINE", "UNNAMED", "atoms", "joined", "nested",
-    "mentioned", "results", "type_of", "written_name",
-    "with_terms",
-    # Functors.
-    "ANY", "INTEGERS", "INTEGER_RANGES", "UNIFORM", "ON_SYMBOLS",
-    "AS_DEGREE", "PROMOTE", "FunctorError", "utf8",
-    # Loading, and its steps for one rule.
-    "load_checked", "Checked", "Imported", "written_atoms", "relation_of", "normalise",
-    "counts_assignments", "check_grounded", "with_types", "typed_constant", "stratify",
-    # Which condition gives a variable its value, and the order of conditions.
-    "assignment", "definitions", "is_ready", "is_partial", "plan",
-    # The values that a term can have, and which way it moves with a degree.
-    "Intervals", "MIRRORED", "Monotonicity", "greatest_degree",
-    # Printing.
-    "show", "show_value", "show_float", "show_fact", "is_plumbing",
-]  # fmt: skip

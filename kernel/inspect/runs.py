@@ -1,5 +1,7 @@
 """A finished run's rows, work and proofs."""
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,19 +16,6 @@ from kosumi.kernel.logic.check.rules import Aggregate, Condition, Relation, Row,
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.profile import RuleCost
 from kosumi.kernel.logic.vm.tables import rounds
-
-__all__ = [
-    "Evaluation",
-    "Manner",
-    "Pattern",
-    "Queries",
-    "RuleCost",
-    "Solution",
-    "asked_value",
-    "fill_sentence",
-    "head_variable",
-    "written",
-]
 
 
 def evaluation_of(result: Result) -> Evaluation:
@@ -113,18 +102,9 @@ def inputs_asked(result: Result, relation: Relation) -> list[Row]:
 def derivation(queries: Queries, relation: Relation, row: Row) -> tuple[Rule, Solution] | None:
     """A rule that gives the row from rows of earlier rounds. None if the row was given."""
     number = queries.find(relation, row)
-    if number is None or not (round_ := queries.stamp(relation, number)[0]):
+    if number is None or queries.stamp(relation, number)[0] == 0:
         return None
-    members = queries.strata[relation].relations
-    given = {head_variable(column): value for column, value in enumerate(row)}
-    with queries.before_round(members, round_):
-        for beaten_too in ((), tuple(r for r in members if r.graded)):
-            manner = Manner(beaten_too, derived_only=True)
-            for rule in queries.rules(relation):
-                tied = queries.with_head(rule, tuple(range(len(row))))
-                for solution in queries.solve(tied, tied.body, given, manner):
-                    return rule, solution
-    return None
+    return queries.earliest(relation, number)
 
 
 def aggregates(rule: Rule) -> Iterator[Aggregate]:

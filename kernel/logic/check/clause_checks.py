@@ -6,12 +6,11 @@ from typing import cast
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, error
 from kosumi.base.limits import check_time
-from kosumi.kernel.logic.check import lint
+from kosumi.kernel.logic.check import lint, provenance
 from kosumi.kernel.logic.check.clauses import normalise, relation_of, written_atoms
 from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
 from kosumi.kernel.logic.check.grounding import check_grounded, grounded
 from kosumi.kernel.logic.check.loading import CheckedClause, Loading
-from kosumi.kernel.logic.check.reading import learned_from
 from kosumi.kernel.logic.check.rules import Relation, Row, Rule
 from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
 from kosumi.kernel.logic.syntax import tree
@@ -23,7 +22,7 @@ def resolve_names(loading: Loading) -> None:
     relations, earlier = loading.program.relations, loading.earlier
     still_sound = earlier.sound if earlier and _context(earlier) == _context(loading) else {}
     unknown: dict[str, Diagnostic] = {}
-    for clause in loading.clauses:
+    for clause in loading.each(Clause):
         known = still_sound.get(id(clause))
         if relation := _relation_of_row(loading, clause):
             loading.rows.append((clause, relation))
@@ -50,16 +49,16 @@ def check_rows(loading: Loading) -> None:
 
 def check_clauses(loading: Loading) -> None:
     """Normal form, then that every variable gets a value, then types."""
-    program, learned = loading.program, {pragma.place.file for pragma in learned_from(loading)}
+    learned = {pragma.place.file for pragma in loading.pragmas(provenance.PRAGMA)}
     for clause, named in loading.resolved:
-        if checked := loading.sound.get(id(clause)):
-            loading.untyped_rules += checked.untyped
-            program.rules += checked.rules
-            program.warnings += checked.warnings
-            continue
-        check_time(clause.heads[0].place)
-        with loading.collecting():
-            _add_rules(loading, clause, named, clause.heads[0].place.file in learned)
+        checked = loading.sound.get(id(clause))
+        if checked is None:
+            checked = CheckedClause(clause, named, [], [], [])
+            with loading.collecting():
+                _check(loading, checked, clause.heads[0].place.file in learned)
+        loading.untyped_rules += checked.untyped
+        loading.program.rules += checked.rules
+        loading.program.warnings += checked.warnings
 
 
 def _context(loading: Loading) -> object:
@@ -114,22 +113,19 @@ def _row(fact: Call, relation: Relation) -> Row:
     return row
 
 
-def _add_rules(loading: Loading, clause: Clause, named: list[Relation], is_learned: bool) -> None:
-    program, problems = loading.program, len(loading.problems)
-    untyped = normalise(clause, program.relations, loading.limits)
-    checked = CheckedClause(clause, named, untyped, [], [])
-    for rule in untyped:
+def _check(loading: Loading, checked: CheckedClause, is_learned: bool) -> None:
+    clause, problems = checked.clause, len(loading.problems)
+    check_time(clause.heads[0].place)
+    checked.untyped.extend(normalise(clause, loading.program.relations, loading.limits))
+    for rule in checked.untyped:
         check_time(rule.place)
         with loading.collecting():
             # A learned rule joins its theory's steps, so any division there may feed a degree.
             checked.rules.append(_typed(loading, rule, [] if is_learned else checked.warnings))
-    if named[0] not in program.inline:
+    if checked.named[0] not in loading.program.inline:
         checked.warnings.extend(lint.variables_used_once(clause))
     if len(loading.problems) == problems:
         loading.sound[id(clause)] = checked
-    loading.untyped_rules += untyped
-    program.rules += checked.rules
-    program.warnings += checked.warnings
 
 
 def _typed(loading: Loading, rule: Rule, warnings: list[Diagnostic]) -> Rule:

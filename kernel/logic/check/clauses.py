@@ -1,7 +1,7 @@
 """A written clause to rules in normal form: alternatives split and aggregates lifted out."""
 
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kosumi.base.codes import Code
@@ -34,15 +34,10 @@ def normalise(clause: Clause, relations: Mapping[str, Relation], limits: Limits)
 def unknown(name: str, place: Place, known: Collection[str], advice: str = "") -> KosumiError:
     """An importer writes `name<whose>` for each of several relations that would share a name."""
     if meanings := [other[len(name) :] for other in known if other.startswith(f"{name}<")]:
-        return error(
-            Code.DUPLICATE_NAME,
-            place,
-            f"'{name}' is the name of {' and '.join(meanings)}",
-            "rename one",
-        )
-    return error(
-        Code.UNKNOWN_NAME, place, f"unknown relation '{name}'", did_you_mean(name, known) or advice
-    )
+        cause = f"'{name}' is the name of {' and '.join(meanings)}"
+        return error(Code.DUPLICATE_NAME, place, cause, "rename one")
+    hint = did_you_mean(name, known) or advice
+    return error(Code.UNKNOWN_NAME, place, f"unknown relation '{name}'", hint)
 
 
 def relation_of(atom: Call, relations: Mapping[str, Relation]) -> Relation:
@@ -145,16 +140,10 @@ class _Scope:
     """A rule's body, or an aggregate's. `used` are the variables written directly in it."""
 
     def __init__(self, literals: list[_Literal], others: Sequence[Term], fixed: set[str]) -> None:
-        self.used = (
-            tree.names(*(call for call, _ in literals), *others, in_aggregates=False) | fixed
-        )
+        calls = [call for call, _ in literals]
+        self.used = tree.names(*calls, *others, in_aggregates=False) | fixed
         self.grounded = _groundable(literals, fixed)
-        extremes = [
-            aggregate
-            for call, _ in literals
-            for aggregate in _inner_aggregates(call)
-            if aggregate.name in ("min", "max")
-        ]
+        extremes = [a for a in _inner_aggregates(*calls) if a.name in ("min", "max")]
         self.with_witnesses = _groundable(literals, fixed | (tree.names(*extremes) & self.used))
         self.literals = literals
         self.conditions: list[Condition] = []
@@ -181,10 +170,9 @@ class _Flattener:
             if call.name in tree.COMPARISONS:
                 self._add_comparison(call, scope)
             elif call.name in SYMBOL_TESTS and call.name not in self._relations:
+                value = self._value(call, scope)
                 wanted = Constant(int(not negated), tree.NUMBER, call.place)
-                scope.conditions.append(
-                    Test(rules.HOLDS, self._value(call, scope), wanted, call.place)
-                )
+                scope.conditions.append(Test(rules.HOLDS, value, wanted, call.place))
             else:
                 relation = relation_of(call, self._relations)
                 arguments = tuple(self._argument(argument, scope) for argument in call.arguments)
@@ -261,28 +249,24 @@ class _Flattener:
         value = target and self._value(target, inner)
         result, body = self._fresh(aggregate), tuple(inner.conditions)
         by_assignment = counts_assignments(aggregate.name, body, bool(in_body - {"true", "false"}))
-        fixed, place = frozenset(inputs), aggregate.place
-        outer.conditions.append(
-            Aggregate(result, aggregate.name, value, body, fixed, by_assignment, place)
-        )
+        name, fixed, place = aggregate.name, frozenset(inputs), aggregate.place
+        outer.conditions.append(Aggregate(result, name, value, body, fixed, by_assignment, place))
         if witnesses:  # They take their values from each match that reaches the extreme.
             literals, target = self._local_copy(aggregate, shared)
             assert target
             outer.used |= tree.names(*(call for call, _ in literals), in_aggregates=False)
             outer.grounded = _groundable([*literals, *outer.literals], outer.grounded)
             self._add_all(literals, outer)
-            outer.conditions.append(
-                Test(rules.SAME, result, self._value(target, outer), aggregate.place)
-            )
+            reached = self._value(target, outer)
+            outer.conditions.append(Test(rules.SAME, result, reached, place))
         return result
 
     def _local_copy(
         self, aggregate: AggregateTerm, kept: set[str]
     ) -> tuple[list[_Literal], Term | None]:
         suffix = f"#{next(self._numbers)}"
-        new_names = {
-            name: name + suffix for name in tree.names(aggregate) - kept - {"true", "false"}
-        }
+        local = tree.names(aggregate) - kept - {"true", "false"}
+        new_names = {name: name + suffix for name in local}
         alternatives = _alternatives(renamed(aggregate.body, new_names))
         if len(alternatives) > 1:
             hint = "move the choice to a relation of its own"
@@ -291,12 +275,9 @@ class _Flattener:
         return alternatives[0], aggregate.target and renamed(aggregate.target, new_names)
 
 
-def _inner_aggregates(term: Term) -> list[AggregateTerm]:
-    return [
-        found
-        for part in tree.parts(term)
-        for found in ([part] if isinstance(part, AggregateTerm) else _inner_aggregates(part))
-    ]
+def _inner_aggregates(*terms: Term) -> Iterator[AggregateTerm]:
+    for part in (part for term in terms for part in tree.parts(term)):
+        yield from [part] if isinstance(part, AggregateTerm) else _inner_aggregates(part)
 
 
 def counts_assignments(name: str, body: Sequence[Condition], names_a_variable: bool) -> bool:

@@ -7,7 +7,7 @@ from kosumi.base.errors import Diagnostic, did_you_mean, error
 from kosumi.kernel.logic.check.functors import ANY
 from kosumi.kernel.logic.check.rules import SAME, Rule, Test, atoms, with_aliases
 from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import Term, TypeDeclaration, Variable, variables
+from kosumi.kernel.logic.syntax.tree import TypeDeclaration, Variable, variables
 
 
 class Types:
@@ -59,9 +59,8 @@ class Types:
             ]
             if found and not _is_recast(same, tests) and not self._meet_within(found, wanted):
                 cause = f"'{term.name}' has the type {found[0]}, which is not within {wanted}"
-                yield Diagnostic(
-                    Code.WRONG_TYPE, term.place, cause, f"relabel it with as({term.name}, {wanted})"
-                )
+                hint = f"relabel it with as({term.name}, {wanted})"
+                yield Diagnostic(Code.WRONG_TYPE, term.place, cause, hint)
 
     def _meet_within(self, types: list[str], wanted: str) -> bool:
         """Whether a value that has all the types has the wanted one."""
@@ -88,7 +87,5 @@ class Types:
 
 
 def _is_recast(same: set[str], tests: Iterable[Test]) -> bool:
-    def is_cast(side: Term) -> bool:
-        return isinstance(side, Variable) and side.name in same and side.cast is not None
-
-    return any(t.operator in ("=", SAME) and (is_cast(t.left) or is_cast(t.right)) for t in tests)
+    sides = (side for t in tests if t.operator in ("=", SAME) for side in (t.left, t.right))
+    return any(isinstance(side, Variable) and side.name in same and side.cast for side in sides)

@@ -1,12 +1,12 @@
 """The stages that declare types, relations and functors, and check the directives."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.base.limits import check_time
-from kosumi.kernel.logic.check import equivalence
 from kosumi.kernel.logic.check.clauses import unknown
 from kosumi.kernel.logic.check.functors import REGISTERING
 from kosumi.kernel.logic.check.io_options import check_options
@@ -20,7 +20,7 @@ _IO_QUALIFIERS = ("input", "output", "printsize")
 
 
 def declare_types(loading: Loading) -> None:
-    declarations = [s for s in loading.statements if isinstance(s, tree.TypeDeclaration)]
+    declarations = loading.each(tree.TypeDeclaration)
     for declaration in declarations:
         with loading.collecting():
             loading.types.add(declaration)
@@ -51,10 +51,9 @@ def declare_relations(loading: Loading) -> None:
 
 def declare_functors(loading: Loading) -> None:
     """Those of `.functor`, and then the functions that declare themselves by their annotations."""
-    for statement in loading.statements:
-        if isinstance(statement, tree.FunctorDeclaration):
-            with loading.collecting(f"@{statement.name.name}"):
-                _declare_functor(loading, statement)
+    for declaration in loading.each(tree.FunctorDeclaration):
+        with loading.collecting(f"@{declaration.name.name}"):
+            _declare_functor(loading, declaration)
     file = Place(str(loading.path))
     for name, function in (loading.functions or {}).items():
         if f"@{name}" not in {*loading.functors, *loading.broken}:
@@ -65,8 +64,8 @@ def declare_functors(loading: Loading) -> None:
 
 def mark_inline_relations(loading: Loading) -> None:
     """Substituting a relation with a degree would lose its choice of the greatest."""
-    program = loading.program
-    defined = {head.name for clause in loading.clauses if clause.body for head in clause.heads}
+    program, clauses = loading.program, loading.each(tree.Clause)
+    defined = {head.name for clause in clauses if clause.body for head in clause.heads}
     marked = (r for r in program.relations.values() if INLINE in r.qualifiers and not r.graded)
     program.inline = {r for r in marked if r.name in defined} - program.links.keys()
 
@@ -116,7 +115,7 @@ def _declare(loading: Loading, declaration: tree.Declaration) -> None:
             if len(declared) != 2 or len(set(relation.types)) > 1 or relation.graded:
                 cause = "an eqrel needs two columns of one type"
                 raise error(Code.BAD_DECLARATION, name.place, cause)
-            loading.program.links[relation] = equivalence.links_of(relation)
+            loading.program.links[relation] = replace(relation, qualifiers=frozenset())
 
 
 def _as_earlier(loading: Loading, relation: Relation) -> Relation:

@@ -150,9 +150,8 @@ class Monotonicity:
         return high <= 1 or (low <= 1 and self._guard(term, "<=", 1.0, Trend.RISES not in trend))
 
     def _guard(self, term: Term, comparison: str, bound: float, would_last: bool) -> bool:
-        self.guards.append(
-            Test(comparison, term, Constant(bound, tree.FLOAT, term.place), term.place)
-        )
+        limit = Constant(bound, tree.FLOAT, term.place)
+        self.guards.append(Test(comparison, term, limit, term.place))
         return would_last
 
 

@@ -9,22 +9,16 @@ runs a test picks out its rules by their places.
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeGuard
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import (
-    AggregateTerm,
-    Call,
-    Clause,
-    Constant,
-    Statement,
-    Term,
-    Variable,
-)
+from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Statement, Term, Variable
 
 SUFFIX = ".test.dl"
 MET = "test.met"
+_WITHOUT_ABOUT = {tree.NOT, *tree.COMPARISONS} - {"="}
 _FORM = 'write test("its name") :- given(fact, …), expected, !unexpected.'
 
 
@@ -44,7 +38,7 @@ def is_test_file(file: object) -> bool:
 
 def cases(statements: Sequence[Statement]) -> list[Case]:
     found: dict[str, Case] = {}
-    for case in (_case(s) for s in statements if isinstance(s, Clause) and _is_test(s)):
+    for case in map(_case, filter(_is_test, statements)):
         if (first := found.setdefault(case.name, case)) is not case:
             cause = f"a test of this name is already at line {first.place.line}"
             raise error(Code.BAD_TEST, case.place, cause)
@@ -54,13 +48,10 @@ def cases(statements: Sequence[Statement]) -> list[Case]:
 def as_rules(statements: Sequence[Statement]) -> list[Statement]:
     """The statements of one test file, with rules in place of its tests."""
     tests = cases(statements)
-    kept = [s for s in statements if not (isinstance(s, Clause) and _is_test(s))]
+    kept = [s for s in statements if not _is_test(s)]
     if tests:
         place = tests[0].place
-        columns = (
-            ("test", Variable(tree.SYMBOL, place)),
-            ("part", Variable(tree.NUMBER, place)),
-        )
+        columns = (("test", Variable(tree.SYMBOL, place)), ("part", Variable(tree.NUMBER, place)))
         kept.append(tree.Declaration((Variable(MET, place),), columns, ()))
     for case in tests:
         kept += [Clause((fact,), Variable("true", fact.place), "") for fact in case.given]
@@ -85,7 +76,7 @@ def _spelled_out(term: Term, fresh: Iterator[str]) -> list[Term]:
         parts = (Call(tree.AND, (*_spelled_out(p, fresh),), p.place) for p in term.arguments)
         return [replace(term, arguments=tuple(parts))]
     arguments, tests = list(tree.parts(term)), []
-    if isinstance(term, Call) and (term.name == "=" or not _is_operator(term)):
+    if isinstance(term, Call) and term.name not in _WITHOUT_ABOUT:
         for i, about in enumerate(arguments):
             if isinstance(about, Call) and about.name == "about":
                 if len(about.arguments) != 2:
@@ -93,10 +84,9 @@ def _spelled_out(term: Term, fresh: Iterator[str]) -> list[Term]:
                     cause = "about takes a value and a tolerance"
                     raise error(Code.BAD_TEST, about.place, cause, hint)
                 other = arguments[1 - i] if term.name == "=" else Variable(next(fresh), about.place)
-                gap = Call(
-                    "abs", (Call("-", (other, about.arguments[0]), about.place),), about.place
-                )
-                tests.append(Call("<=", (gap, about.arguments[1]), about.place))
+                gap = Call("-", (other, about.arguments[0]), about.place)
+                size = Call("abs", (gap,), about.place)
+                tests.append(Call("<=", (size, about.arguments[1]), about.place))
                 arguments[i] = other
         term = replace(term, arguments=tuple(arguments))
         if term.name == "=" and tests:
@@ -107,20 +97,16 @@ def _spelled_out(term: Term, fresh: Iterator[str]) -> list[Term]:
     return [term, *tests]
 
 
-def _is_operator(call: Call) -> bool:
-    return call.name in (tree.NOT, *tree.COMPARISONS)
-
-
 def _calls(term: Term, name: str) -> Iterator[Call]:
     """Those inside the term. An aggregate may range over a relation that has the name."""
-    for part in () if isinstance(term, AggregateTerm) else tree.parts(term):
+    for part in () if isinstance(term, tree.AggregateTerm) else tree.parts(term):
         if isinstance(part, Call) and part.name == name:
             yield part
         yield from _calls(part, name)
 
 
-def _is_test(clause: Clause) -> bool:
-    return any(head.name == "test" for head in clause.heads)
+def _is_test(statement: Statement) -> TypeGuard[Clause]:
+    return isinstance(statement, Clause) and any(head.name == "test" for head in statement.heads)
 
 
 def _case(clause: Clause) -> Case:
@@ -155,6 +141,5 @@ def _sharing_variables(conditions: Sequence[Term]) -> tuple[tuple[Term, ...], ..
             groups.remove(group)
             variables, members = variables | group[0], members + group[1]
         groups.append((variables, members))
-    return tuple(
-        tuple(conditions[i] for i in some) for some in sorted(sorted(g) for _, g in groups)
-    )
+    in_order = sorted(sorted(members) for _, members in groups)
+    return tuple(tuple(conditions[i] for i in members) for members in in_order)

@@ -16,7 +16,7 @@ from kosumi.kernel.logic.check.patterns import RefusedPatternError, compile_patt
 from kosumi.kernel.logic.check.printing import show_condition, spelled_out
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Test, nested
 from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Directive, Term, Variable
+from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Term, Variable
 
 
 def _slip(place: Place, cause: str, hint: str) -> Diagnostic:
@@ -42,13 +42,10 @@ def _uses(term: Term) -> Iterator[Variable]:
 
 
 def unused_relations(
-    relations: Iterable[Relation], clauses: Sequence[Clause], directives: Sequence[Directive]
+    relations: Iterable[Relation], clauses: Sequence[Clause], shown: set[str]
 ) -> Iterator[Diagnostic]:
-    shown = {directive.relation for directive in directives if directive.kind != "input"}
     # A program with no outputs is run from Python, which may read whatever a rule concludes.
-    used = shown | {
-        atom.name for clause in clauses for atom in written_atoms(clause)[len(clause.heads) :]
-    }
+    used = shown | {atom.name for c in clauses for atom in written_atoms(c)[len(c.heads) :]}
     if not shown:
         used |= {head.name for clause in clauses if clause.body for head in clause.heads}
     for relation in relations:

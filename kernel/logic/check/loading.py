@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import read_text
@@ -15,7 +15,9 @@ from kosumi.kernel.logic.check.rules import Relation, Row, Rule
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.check.user_functors import Function
 from kosumi.kernel.logic.syntax.parser import Paragraph, paragraphs
-from kosumi.kernel.logic.syntax.tree import Clause, Directive, Statement
+from kosumi.kernel.logic.syntax.tree import Clause, Directive, Pragma, Statement
+
+_Kind = TypeVar("_Kind", bound=Statement)
 
 
 @dataclass
@@ -38,6 +40,11 @@ class Checked:
     @property
     def axiom_files(self) -> set[str]:
         return {file for one in self.imports for file in one.files}
+
+    @property
+    def shown(self) -> set[str]:
+        """The relations that `.output` or `.printsize` names."""
+        return {directive.relation for directive in self.directives if directive.kind != "input"}
 
 
 class CheckedClause(NamedTuple):
@@ -88,9 +95,11 @@ class Loading:
     sound: dict[int, CheckedClause] = field(default_factory=dict)
     untyped_rules: list[Rule] = field(default_factory=list)
 
-    @property
-    def clauses(self) -> list[Clause]:
-        return [statement for statement in self.statements if isinstance(statement, Clause)]
+    def each(self, kind: type[_Kind]) -> list[_Kind]:
+        return [statement for statement in self.statements if isinstance(statement, kind)]
+
+    def pragmas(self, key: str) -> list[Pragma]:
+        return [pragma for pragma in self.each(Pragma) if pragma.key == key]
 
     @contextmanager
     def collecting(self, *declared: str) -> Iterator[None]:

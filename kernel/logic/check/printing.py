@@ -39,9 +39,8 @@ def show(term: Term, known: Known | None = None, around: int = 0) -> str:
         value = (known or {}).get(term.name)
         if isinstance(value, Term):
             return show(value, known, around)
-        return _operand(
-            rules.written_name(term.name) if value is None else show_value(value), around
-        )
+        text = rules.written_name(term.name) if value is None else show_value(value)
+        return _operand(text, around)
     assert isinstance(term, Call)
     if term.name in (PROMOTE, AS_DEGREE):
         return show(term.arguments[0], known, around)

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 from kosumi.base.errors import Diagnostic
 from kosumi.base.limits import check_time
-from kosumi.kernel.logic.check import degrees, equivalence, lint, strata
+from kosumi.kernel.logic.check import degrees, lint, provenance, strata
 from kosumi.kernel.logic.check.inlining import Inliner
 from kosumi.kernel.logic.check.loading import Loading
-from kosumi.kernel.logic.check.reading import learned_from
-from kosumi.kernel.logic.check.rules import INLINE, Relation
-from kosumi.kernel.logic.syntax.tree import Pragma
+from kosumi.kernel.logic.check.rules import INLINE, Atom, Relation, Rule
+from kosumi.kernel.logic.syntax.tree import Clause, Variable
 
 
 def find_cycles_among_wrong_rules(loading: Loading) -> None:
@@ -33,12 +32,14 @@ def inline_relations(loading: Loading) -> None:
 
 
 def close_equivalences(loading: Loading) -> None:
+    """An `eqrel`'s facts and rules go to a second relation of *links*, and its closure grows by
+    one link at a time. Joining the closure with itself would take time cubic in a class's size."""
     program, links = loading.program, loading.program.links
     program.rules = [
         replace(rule, relation=links[rule.relation]) if rule.relation in links else rule
         for rule in program.rules
     ]
-    program.rules += [rule for pair in links.items() for rule in equivalence.closure_rules(*pair)]
+    program.rules += [rule for pair in links.items() for rule in _closure_rules(*pair)]
 
 
 def stratify(loading: Loading) -> None:
@@ -54,8 +55,7 @@ def check_degrees_rise(loading: Loading) -> None:
 def derive_on_demand(loading: Loading) -> None:
     """Marks the strata that are to derive only what is asked of them, by magic sets."""
     program = loading.program
-    shown = {d.relation for d in program.directives if d.kind != "input"}
-    whole = _listed(loading, "magic-transform-exclude")
+    shown, whole = program.shown, _listed(loading, "magic-transform-exclude")
     whole |= {relation for name, relation in program.relations.items() if name in shown}
     magic = _listed(loading, "magic-transform")
     magic |= {r for r in program.relations.values() if r.qualifiers & {"magic", INLINE}}
@@ -65,14 +65,29 @@ def derive_on_demand(loading: Loading) -> None:
 def warn_of_unused_relations(loading: Loading) -> None:
     """Not in learned rules, which keep their theory's inputs, nor where a use may be missed."""
     program = loading.program
-    if not (loading.problems or learned_from(loading)):
+    if not (loading.problems or loading.pragmas(provenance.PRAGMA)):
         imported = {relation for one in program.imports for relation in one.relations}
         own = [relation for relation in program.relations.values() if relation not in imported]
-        program.warnings += lint.unused_relations(own, loading.clauses, program.directives)
+        program.warnings += lint.unused_relations(own, loading.each(Clause), program.shown)
 
 
 def _listed(loading: Loading, key: str) -> set[Relation]:
     """The relations that the pragmas with this key name."""
-    pragmas = (s for s in loading.statements if isinstance(s, Pragma) and s.key == key)
-    names = {name.strip() for pragma in pragmas for name in pragma.value.split(",")}
+    names = {name.strip() for pragma in loading.pragmas(key) for name in pragma.value.split(",")}
     return {r for name, r in loading.program.relations.items() if names & {name, "*"}}
+
+
+def _closure_rules(relation: Relation, links: Relation) -> list[Rule]:
+    place, types = relation.place, dict.fromkeys("xyz", relation.types[0])
+    x, y, z = (Variable(name, place) for name in "xyz")
+
+    def rule(head: tuple[Variable, ...], link: tuple[Variable, ...], sentence: str) -> Rule:
+        earlier = [Atom(relation, (x, y), place)] if z in head else []
+        return Rule(relation, head, (*earlier, Atom(links, link, place)), place, sentence, types)
+
+    return [
+        rule((x, y), (x, y), ""),
+        rule((y, x), (x, y), "An equivalence holds both ways."),
+        rule((x, z), (y, z), "An equivalence is transitive."),
+        rule((x, z), (z, y), "An equivalence is transitive, and holds both ways."),
+    ]

@@ -22,7 +22,7 @@ def parse_files(loading: Loading) -> None:
 
 
 def refuse_stale_learned_rules(loading: Loading) -> None:
-    for pragma in learned_from(loading):
+    for pragma in loading.pragmas(provenance.PRAGMA):
         with loading.collecting():
             provenance.check_theory(pragma.value, Path(pragma.place.file), loading.limits)
 
@@ -31,11 +31,6 @@ def stop_if_unreadable(loading: Loading) -> None:
     """Only an editor wants the errors that follow from a statement being missed."""
     if loading.problems and not loading.recovers:
         raise KosumiError
-
-
-def learned_from(loading: Loading) -> list[tree.Pragma]:
-    pragmas = (s for s in loading.statements if isinstance(s, tree.Pragma))
-    return [pragma for pragma in pragmas if pragma.key == provenance.PRAGMA]
 
 
 def _with_includes(loading: Loading, path: Path, named_at: Place | None) -> Iterator[Statement]:
@@ -62,9 +57,7 @@ def _statements(loading: Loading, path: Path, named_at: Place | None) -> list[St
         statements += paragraph.statements
         if paragraph.problems:
             problems += paragraph.problems
-            loading.broken.update(
-                n for p in paragraph.passages if p.problem for n in p.names_meant()
-            )
+            loading.broken.update(*(p.names_meant() for p in paragraph.passages if p.problem))
         if paragraph.places:
             check_time(paragraph.places[0])
     loading.problems += problems if loading.recovers else recovery.reported(problems)

@@ -46,12 +46,8 @@ class Relation:
     def helper(self, purpose: str, columns: Iterable[int]) -> "Relation":
         """A plain relation, unknown to the program's author, with some of these columns."""
         picked = list(columns)
-        return Relation(
-            f"{self.name} ({purpose})",
-            tuple(self.columns[c] for c in picked),
-            tuple(self.types[c] for c in picked),
-            self.place,
-        )
+        names, types = (tuple(each[c] for c in picked) for each in (self.columns, self.types))
+        return Relation(f"{self.name} ({purpose})", names, types, self.place)
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +177,11 @@ def with_aliases(variables: Iterable[str], body: Sequence[Condition]) -> set[str
     while more := [pair for pair in pairs if len(pair & found) == 1 < len(pair)]:
         found = found.union(*more)
     return found
+
+
+def looked_up(body: Sequence[Condition], also: Iterable[str] = ()) -> set[str]:
+    """The variables whose value, if known, spares a search: those of joined atoms, and `also`."""
+    return with_aliases(set(also).union(*map(mentioned, joined(body))), body)
 
 
 def type_of(term: Term, types: Mapping[str, str]) -> str:

@@ -4,16 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Diagnostic
-from kosumi.kernel.logic.check.rules import (
-    AS_WRITTEN,
-    IN_ORDER,
-    Aggregate,
-    Atom,
-    Relation,
-    Rule,
-    atoms,
-)
+from kosumi.kernel.logic.check.rules import AS_WRITTEN, IN_ORDER, Atom, Relation, Rule, atoms
 
 _Graph = dict[Relation, list[Relation]]
 _DEEPEST = 50  # Lazy strata that ask one another do so on Python's stack.
@@ -35,11 +28,8 @@ class Stratum:
 
 def stratify(rules: Sequence[Rule], problems: list[Diagnostic]) -> list[Stratum]:
     """Each stratum comes after those that it reads. A cycle that forbids this is a problem."""
-    sources: _Graph = {}
-    rules_of: dict[Relation, list[Rule]] = {}
-    for rule in rules:
-        rules_of.setdefault(rule.relation, []).append(rule)
-        sources.setdefault(rule.relation, []).extend(atom.relation for atom in _atoms([rule]))
+    rules_of = by_first((rule.relation, rule) for rule in rules)
+    sources = {relation: [a.relation for a in _atoms(own)] for relation, own in rules_of.items()}
     strata = []
     for component in _components(sources):
         members = sorted(component, key=lambda r: r.name)
@@ -117,5 +107,5 @@ def _needs_finished(rule: Rule) -> Iterator[tuple[Atom, str]]:
     for condition in rule.body:
         if isinstance(condition, Atom) and condition.negated:
             yield condition, "a negation"
-        elif isinstance(condition, Aggregate):
-            yield from ((atom, "an aggregate") for atom in atoms(condition.body))
+        elif not isinstance(condition, Atom):
+            yield from ((atom, "an aggregate") for atom in atoms([condition]))

@@ -11,19 +11,8 @@ from dataclasses import replace
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, did_you_mean, error
 from kosumi.base.limits import check_time
-from kosumi.kernel.logic.check import lint, rules
-from kosumi.kernel.logic.check.functors import (
-    AS_DEGREE,
-    FIXED,
-    INTEGER_RANGES,
-    INTEGERS,
-    MANY,
-    NUMERIC,
-    PROMOTE,
-    REGISTERING,
-    SYMBOL_TESTS,
-    UNIFORM,
-)
+from kosumi.kernel.logic.check import functors, lint, rules
+from kosumi.kernel.logic.check.functors import FIXED, INTEGER_RANGES, INTEGERS, NUMERIC, UNIFORM
 from kosumi.kernel.logic.check.printing import show
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.syntax import tree
@@ -32,20 +21,19 @@ from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable, is_w
 _OPEN = ""
 
 
-def with_types(rule: Rule, functors: Mapping[str, Relation], warnings: list[Diagnostic]) -> Rule:
+def with_types(rule: Rule, declared: Mapping[str, Relation], warnings: list[Diagnostic]) -> Rule:
     """The rule with types filled in and promotions written out.
 
-    Each variable must be grounded, or have its type in `rule.types` already.
+    Each variable must be grounded, or have its type in `rule.types` already. `declared`
+    are the user's functors.
     """
-    typer = _Typer(rule.types, functors, warnings)
+    typer = _Typer(rule.types, declared, warnings)
     typer.infer(rule)
-    head = [
-        typer.typed(term, type_) for term, type_ in zip(rule.head, rule.relation.types, strict=True)
-    ]
+    head = [*map(typer.typed, rule.head, rule.relation.types)]
     body = typer.conditions(rule.body)
     if rule.relation.graded:
         warnings += lint.integer_divisions(head[-1], body)
-        head[-1] = Call(AS_DEGREE, (head[-1],), head[-1].place, tree.FLOAT)
+        head[-1] = Call(functors.AS_DEGREE, (head[-1],), head[-1].place, tree.FLOAT)
     warnings += lint.counts_with_wildcards(body)
     return replace(rule, head=tuple(head), body=body, types=typer.types)
 
@@ -62,88 +50,68 @@ def typed_constant(constant: Constant, wanted: str) -> Constant:
     return Constant(value, wanted, constant.place)
 
 
-def _common(types: Sequence[str]) -> str:
-    return (
-        tree.FLOAT
-        if tree.FLOAT in types and tree.SYMBOL not in types
-        else next(filter(None, types), _OPEN)
-    )
-
-
 class _Typer:
     def __init__(
-        self, types: Mapping[str, str], functors: Mapping[str, Relation], warnings: list[Diagnostic]
+        self, types: Mapping[str, str], declared: Mapping[str, Relation], warnings: list[Diagnostic]
     ) -> None:
         self.types = dict(types)
-        self._functors, self._warnings = functors, warnings
+        self._functors, self._warnings = declared, warnings
         self._numbers = itertools.count()
+        self._definitions: list[tuple[Variable, Sequence[Term]]] = []  # A variable, and its terms.
 
     def infer(self, rule: Rule) -> None:
         conditions = list(rules.nested(rule.body))
         columns = list(zip(rule.head, rule.relation.types, strict=True))
         for atom in (c for c in conditions if isinstance(c, Atom)):
-            for i, (term, type_) in enumerate(
-                zip(atom.arguments, atom.relation.types, strict=True)
-            ):
+            for i, term in enumerate(atom.arguments):
                 if atom.negated or i < atom.relation.inputs:
-                    columns.append((term, type_))
-                elif (
-                    isinstance(term, Variable)
-                    and self.types.get(term.name, tree.FLOAT) == tree.FLOAT
-                ):
-                    self.types[term.name] = type_
-        # Each group is a variable and the terms that define it.
-        groups: list[tuple[Variable, Sequence[Term]]] = []
+                    columns.append((term, atom.relation.types[i]))
+                elif isinstance(term, Variable) and self.types.get(term.name) in (None, tree.FLOAT):
+                    self.types[term.name] = atom.relation.types[i]
         for c in conditions:
             if isinstance(c, Test) and c.operator in ("=", rules.SAME):
                 sides = itertools.permutations((c.left, c.right))
-                groups += [(left, [right]) for left, right in sides if isinstance(left, Variable)]
+                self._definitions += [(a, [b]) for a, b in sides if isinstance(a, Variable)]
             elif isinstance(c, Range):
-                groups.append((c.result, c.arguments))
+                self._definitions.append((c.result, c.arguments))
             elif isinstance(c, Aggregate) and c.target and c.name != "mean":
-                groups.append((c.result, [c.target]))
+                self._definitions.append((c.result, [c.target]))
             elif isinstance(c, Aggregate):
                 self.types[c.result.name] = tree.FLOAT if c.target else tree.NUMBER
-        self._spread(groups)
+        self._spread()
         # What is left is made of plain integers, and takes the type of where it is used.
-        tests = [c for c in conditions if isinstance(c, Test)]
-        uses = [(side, t) for t in tests for side in (t.left, t.right)]
         for term, type_ in columns:
-            self._suggest(term, type_, groups)
-        for term, test in uses:
-            self._suggest(
-                term, _common([self._natural(test.left), self._natural(test.right)]), groups
-            )
-        for variable, _ in groups:
-            self._suggest(variable, tree.NUMBER, groups)
+            self._suggest(term, type_)
+        for test in (c for c in conditions if isinstance(c, Test)):
+            for side in (test.left, test.right):
+                self._suggest(side, self._common(test.left, test.right))
+        for variable, _ in self._definitions:
+            self._suggest(variable, tree.NUMBER)
 
-    def _spread(self, groups: Sequence[tuple[Variable, Sequence[Term]]]) -> None:
+    def _spread(self) -> None:
         """Type each variable from its definition, taking complete definitions first."""
         while True:
             found = [
                 (not names(*terms) <= self.types.keys(), variable.name, type_)
-                for variable, terms in groups
-                if variable.name not in self.types
-                and (type_ := _common([self._natural(term) for term in terms]))
+                for variable, terms in self._definitions
+                if variable.name not in self.types and (type_ := self._common(*terms))
             ]
             if not found:
                 return
-            check_time(groups[0][0].place)
+            check_time(self._definitions[0][0].place)
             _, name, self.types[name] = min(found)
 
-    def _suggest(
-        self, term: Term, type_: str, groups: Sequence[tuple[Variable, Sequence[Term]]]
-    ) -> None:
+    def _suggest(self, term: Term, type_: str) -> None:
         if isinstance(term, Variable) and term.name not in self.types and type_:
             self.types[term.name] = type_
-            for variable, terms in groups:
+            for variable, terms in self._definitions:
                 for source in terms if variable.name == term.name else ():
-                    self._suggest(source, type_, groups)
-            self._spread(groups)
+                    self._suggest(source, type_)
+            self._spread()
         elif isinstance(term, Call) and term.name in UNIFORM:
             shared = self._natural(term) or (type_ if type_ in UNIFORM[term.name][1] else _OPEN)
             for argument in term.arguments:
-                self._suggest(argument, shared, groups)
+                self._suggest(argument, shared)
 
     def _natural(self, term: Term) -> str:
         """The term's type whatever its context, or _OPEN."""
@@ -157,7 +125,13 @@ class _Typer:
         if term.name not in UNIFORM:
             return FIXED[term.name][1] if term.name in FIXED else tree.NUMBER
         allowed = UNIFORM[term.name][1]
-        return allowed[0] if len(allowed) == 1 else _common([*map(self._natural, term.arguments)])
+        return allowed[0] if len(allowed) == 1 else self._common(*term.arguments)
+
+    def _common(self, *terms: Term) -> str:
+        types = [*map(self._natural, terms)]
+        if tree.FLOAT in types and tree.SYMBOL not in types:
+            return tree.FLOAT
+        return next(filter(None, types), _OPEN)
 
     def typed(self, term: Term, wanted: str) -> Term:
         if isinstance(term, Constant):
@@ -168,7 +142,7 @@ class _Typer:
         if found == wanted:
             return term
         if wanted == tree.FLOAT and found in INTEGERS:
-            return Call(PROMOTE, (term,), term.place, tree.FLOAT)
+            return Call(functors.PROMOTE, (term,), term.place, tree.FLOAT)
         name = "this value" if show(term).startswith("$") else f"'{show(term)}'"
         cause = f"{name} is a {found}, where a {wanted} is needed"
         hint = f"convert it with to_{wanted.replace(tree.SYMBOL, 'string')}(…)"
@@ -187,13 +161,14 @@ class _Typer:
                 cause = f"'{call.name}' does not work on a {result}"
                 raise error(Code.WRONG_TYPE, call.place, cause)
             least = 1 if call.name == "cat" else 2
-            types = (result,) * (max(len(call.arguments), least) if arity == MANY else arity)
+            count = max(len(call.arguments), least) if arity == functors.MANY else arity
+            types = (result,) * count
         elif call.name in ("ord", "autoinc"):
             cause = f"the functor '{call.name}' is not part of the rule language"
             raise error(Code.UNSUPPORTED, call.place, cause)
         elif call.name[0].isalpha() or call.name[0] in "@_?":
             hint = did_you_mean(call.name, [*FIXED, *UNIFORM, *self._functors, "range"])
-            hint = hint or REGISTERING * (call.name[0] == "@")
+            hint = hint or functors.REGISTERING * (call.name[0] == "@")
             raise error(Code.UNKNOWN_NAME, call.place, f"unknown functor '{call.name}'", hint)
         else:
             raise error(Code.SYNTAX_ERROR, call.place, "expected a value, found a condition")
@@ -246,10 +221,10 @@ class _Typer:
     def _test(self, test: Test) -> Test:
         if test.operator == rules.HOLDS:
             assert isinstance(test.left, Call)
-            assert test.left.name in SYMBOL_TESTS
+            assert test.left.name in functors.SYMBOL_TESTS
             call = self._applied(test.left, (tree.SYMBOL, tree.SYMBOL), tree.NUMBER)
             if call.name == "match" and isinstance(call.arguments[0], Constant):
                 self._warnings += lint.pattern_problems(call.arguments[0])
             return replace(test, left=call)
-        type_ = _common([self._natural(test.left), self._natural(test.right)]) or tree.NUMBER
+        type_ = self._common(test.left, test.right) or tree.NUMBER
         return replace(test, left=self.typed(test.left, type_), right=self.typed(test.right, type_))

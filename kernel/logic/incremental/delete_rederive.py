@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Rule, Test
 from kosumi.kernel.logic.check.strata import Stratum
-from kosumi.kernel.logic.syntax.tree import NUMBER, WILDCARD, Constant, Term, Variable
+from kosumi.kernel.logic.syntax.tree import NUMBER, WILDCARD, Term, Variable, is_known
 
 
 @dataclass(frozen=True)
@@ -53,28 +53,19 @@ def delete_rederive(
     """`wholesale` is for a stratum that reads a lazy relation, whose changes are not known."""
     writer, own = _Writer(stratum, helpers), stratum.relations
     entries = [rule for relation in own for rule in writer.from_given(relation)]
-    opposed = frozenset(
-        atom.relation
-        for rule in stratum.rules
-        for atom in rules.atoms(rule.body)
-        if atom not in rules.joined(rule.body)
-    )
+    conditions = [c for rule in stratum.rules for c in rule.body if not rules.joined([c])]
+    opposed = frozenset(atom.relation for atom in rules.atoms(conditions))
     recursive = tuple(rule for rule in stratum.rules if stratum.recursive_atoms(rule))
     reads = (*stratum.reads, *own)
     if wholesale:
-        return DeleteRederive(
-            stratum, None, Stratum(own, stratum.rules, reads, tuple(entries)), opposed
-        )
+        rederive = Stratum(own, stratum.rules, reads, tuple(entries))
+        return DeleteRederive(stratum, None, rederive, opposed)
     for rule in stratum.rules:
         entries += [writer.rederiving(rule), *writer.triggered(rule, gains=True)]
-    delete = Stratum(
-        tuple(helpers[relation].deleted for relation in own),
-        tuple(writer.deleting(one) for rule in recursive for one in writer.spreading(rule)),
-        reads,
-        tuple(
-            writer.deleting(one) for rule in stratum.rules for one in writer.triggered(rule, False)
-        ),
-    )
+    deleted = tuple(helpers[relation].deleted for relation in own)
+    spreading = (writer.deleting(one) for rule in recursive for one in writer.spreading(rule))
+    losses = (writer.deleting(one) for r in stratum.rules for one in writer.triggered(r, False))
+    delete = Stratum(deleted, tuple(spreading), reads, tuple(losses))
     return DeleteRederive(stratum, delete, Stratum(own, recursive, reads, tuple(entries)), opposed)
 
 
@@ -94,10 +85,11 @@ class _Writer:
 
     def rederiving(self, rule: Rule) -> Rule:
         key = rule.head[: rule.relation.key_width]
-        return _led_by(rule, self._helpers[rule.relation].deleted, key, _looked_up(rule))
+        return _led_by(rule, self._helpers[rule.relation].deleted, key, rules.looked_up(rule.body))
 
     def triggered(self, rule: Rule, gains: bool) -> Iterator[Rule]:
         """The rule, for just the matches that a change in a lower stratum can make or break."""
+        usable = rules.looked_up(rule.body)
         for c in rule.body:
             for atom in rules.atoms([c]):
                 if atom.relation.compute or atom.relation in self._stratum.relations:
@@ -105,11 +97,11 @@ class _Writer:
                 helpers = self._helpers[atom.relation]
                 if isinstance(c, Aggregate):
                     for change in (helpers.added, helpers.removed):
-                        yield _led_by(rule, change, atom.arguments, _looked_up(rule) & c.inputs)
+                        yield _led_by(rule, change, atom.arguments, usable & c.inputs)
                     continue
                 change = helpers.added if gains != atom.negated else helpers.removed
                 if atom.negated:
-                    yield _led_by(rule, change, atom.arguments, _looked_up(rule))
+                    yield _led_by(rule, change, atom.arguments, usable)
                 else:
                     lead = replace(atom, relation=change)
                     body = tuple(lead if other is atom else other for other in rule.body)
@@ -144,20 +136,8 @@ class _Writer:
         return replace(rule, relation=deleted, head=row, body=tuple(body), types=rule.types | types)
 
 
-def _looked_up(rule: Rule) -> set[str]:
-    """The variables whose value, if known, spares a search."""
-    return rules.with_aliases(
-        set().union(*map(rules.mentioned, rules.joined(rule.body))), rule.body
-    )
-
-
 def _led_by(rule: Rule, relation: Relation, terms: Sequence[Term], variables: set[str]) -> Rule:
     """The rule behind an atom that has those of the terms that are constants or these variables."""
-    arguments = tuple(
-        term
-        if isinstance(term, Constant) or (isinstance(term, Variable) and term.name in variables)
-        else Variable(WILDCARD, term.place)
-        for term in terms
-    )
+    arguments = tuple(t if is_known(t, variables) else Variable(WILDCARD, t.place) for t in terms)
     lead = Atom(relation, arguments, rule.place)
     return replace(rule, body=(lead, *rule.body), lead=lead)

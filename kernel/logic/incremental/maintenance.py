@@ -23,17 +23,14 @@ class MaintenancePlans:
 
     def __init__(self, plans: Plans) -> None:
         self.plans, program, lazy = plans, plans.program, plans.demands.lazy
-        stored = [
-            r for r in (*program.relations.values(), *program.links.values()) if not r.compute
-        ]
+        declared = (*program.relations.values(), *program.links.values())
+        stored = [relation for relation in declared if not relation.compute]
         derived = {relation for stratum in program.strata for relation in stratum.relations}
         strata = [*(Stratum((r,), (), ()) for r in stored if r not in derived), *program.strata]
         self.helpers = {relation: Helpers.of(relation) for relation in stored}
         self.steps = [
-            delete_rederive(
-                stratum, self.helpers, stratum.lazy or any(r in lazy for r in stratum.reads)
-            )
-            for stratum in strata
+            delete_rederive(s, self.helpers, s.lazy or any(r in lazy for r in s.reads))
+            for s in strata
         ]
 
 

@@ -7,23 +7,15 @@ lower stratum has answered in full. So negation and aggregates need no care of t
 later question about any fact can still be answered.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 from kosumi.kernel.logic.check.grounding import check_grounded, grounded
-from kosumi.kernel.logic.check.rules import (
-    Atom,
-    Range,
-    Relation,
-    Rule,
-    joined,
-    mentioned,
-    with_aliases,
-)
+from kosumi.kernel.logic.check.rules import Atom, Range, Relation, Rule, looked_up
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.plan.planner import plan
 from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout, uniform_fanout
-from kosumi.kernel.logic.syntax.tree import Constant, Term, Variable, names
+from kosumi.kernel.logic.syntax.tree import Variable, is_known, names
 
 _Columns = tuple[int, ...]
 
@@ -32,12 +24,7 @@ class Demands:
     """The demand relations of one program, and the rules that satisfy each. Made when needed."""
 
     def __init__(self, strata: Iterable[Stratum]) -> None:
-        self.lazy: Mapping[Relation, Stratum] = {
-            relation: stratum
-            for stratum in strata
-            if stratum.lazy
-            for relation in stratum.relations
-        }
+        self.lazy = {r: stratum for stratum in strata if stratum.lazy for r in stratum.relations}
         self._relations: dict[tuple[Relation | Rule, _Columns], Relation] = {}
         self._meanings: dict[Relation, tuple[Relation, _Columns]] = {}
         self._strata: dict[Relation, Stratum] = {}
@@ -51,11 +38,8 @@ class Demands:
 
     def helpers(self, stratum: Stratum) -> list[Relation]:
         """The relations that say what has been asked of the stratum."""
-        return [
-            helper
-            for (owner, _), helper in list(self._relations.items())
-            if owner in stratum.relations or owner in stratum.rules
-        ]
+        owners = {*stratum.relations, *stratum.rules}
+        return [helper for (owner, _), helper in list(self._relations.items()) if owner in owners]
 
     def stratum(self, demand: Relation) -> Stratum:
         """Run with new keys in `demand`, it derives every row that has one of them."""
@@ -99,9 +83,8 @@ class Demands:
         rules, (_, asked) = [], self._meanings[demand]
         # A key narrows the work only where it can be looked up, not where the rule computes it.
         ranges = {c.result.name for c in rule.body if isinstance(c, Range)}
-        looked_up = ranges.union(*map(mentioned, joined(rule.body)))
-        usable = with_aliases(looked_up | (names(*rule.head) - grounded(rule.body)), rule.body)
-        columns = tuple(column for column in asked if _is_among(rule.head[column], usable))
+        usable = looked_up(rule.body, ranges | (names(*rule.head) - grounded(rule.body)))
+        columns = tuple(column for column in asked if is_known(rule.head[column], usable))
         if columns != asked:
             narrowed = self._helper(rule, rule.relation, columns)
             rules.append(_projection(demand, asked, narrowed, columns))
@@ -115,8 +98,8 @@ class Demands:
             if isinstance(atom, Atom) and atom.relation in self.lazy[rule.relation].relations:
                 # Passing on a computed value could ask for x + 1, x + 2 and so on for ever.
                 before = tuple(ordered[:i])
-                stored = with_aliases(set().union(*map(mentioned, joined(before))), before)
-                known = [c for c, term in enumerate(atom.arguments) if _is_among(term, stored)]
+                stored = looked_up(before)
+                known = [c for c, term in enumerate(atom.arguments) if is_known(term, stored)]
                 wanted, key = self.of(atom.relation, () if atom.relation in whole else (*known,))
                 head = tuple(atom.arguments[column] for column in key)
                 rules.append(replace(rule, relation=wanted, head=head, body=before))
@@ -126,10 +109,6 @@ class Demands:
         if relation in self.lazy:
             return guessed_fanout(UNKNOWN_SIZE, relation, columns)
         return uniform_fanout(relation, columns)
-
-
-def _is_among(term: Term, variables: set[str]) -> bool:
-    return isinstance(term, Constant) or (isinstance(term, Variable) and term.name in variables)
 
 
 def _projection(source: Relation, columns: _Columns, target: Relation, kept: _Columns) -> Rule:

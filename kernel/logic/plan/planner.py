@@ -37,12 +37,9 @@ def plan(
 def _estimate(ordered: Sequence[Condition], bound: set[str], fanout: Fanout) -> tuple[float, bool]:
     """The rows that a plan visits, and whether it loops over an atom unrelated to those before."""
     known, rows, total, has_product = set(bound), 1.0, 0.0, False
+    joined = set(rules.joined(ordered))
     for condition in ordered:
-        if (
-            rules.joined([condition])
-            and isinstance(condition, Atom)
-            and rules.mentioned(condition) - known
-        ):
+        if condition in joined and rules.mentioned(condition) - known:
             each = _rows(condition, known, fanout)
             has_product |= rows > 1 and each > 1 and not rules.mentioned(condition) & known
             rows *= each
@@ -62,9 +59,7 @@ def _greedy(
 ) -> list[Condition]:
     known = bound | (rules.mentioned(first) if first else set())
     ordered: list[Condition] = [first] if first else []
-    pending = {
-        condition: rules.mentioned(condition) for condition in body if condition is not first
-    }
+    pending = {c: rules.mentioned(c) for c in body if c is not first}
     partial = [condition for condition in pending if _may_stop_the_run(condition)]
     ready = {condition for condition in pending if is_ready(condition, known)}
     costs: dict[Condition, tuple[int, float]] = {}

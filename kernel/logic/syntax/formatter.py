@@ -99,11 +99,8 @@ def _attach_comments(tokens: Sequence[Token], words: Sequence[_Word]) -> None:
         at, lines, ends_line = at + 1, [""], False
     # A comment that ends a line goes after the punctuation, which would else stand alone.
     for before, word in itertools.pairwise(words):
-        if (
-            before.ends_line
-            and word.text in (",", ";", ".")
-            and not word.beside + "".join(word.above)
-        ):
+        is_bare = not word.beside + "".join(word.above)
+        if before.ends_line and word.text in (",", ";", ".") and is_bare:
             word.beside, word.ends_line = before.beside, True
             before.beside, before.ends_line = "", False
 

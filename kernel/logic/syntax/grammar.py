@@ -310,17 +310,13 @@ def _number(text: str, place: Place) -> Constant:
 
 def _symbol(literal: str, place: Place) -> Constant:
     """Symbols are compared in one Unicode form, whatever file they come from."""
-    return Constant(
-        unicodedata.normalize("NFC", lexer.unquoted(literal, place)), tree.SYMBOL, place
-    )
+    text = unicodedata.normalize("NFC", lexer.unquoted(literal, place))
+    return Constant(text, tree.SYMBOL, place)
 
 
 # The terms of one token, by its kind.
-_SIMPLE: dict[str, Callable[[str, Place], Term]] = {
-    NAME: Variable,
-    NUMERAL: _number,
-    STRING: _symbol,
-}
+_SIMPLE: dict[str, Callable[[str, Place], Term]]
+_SIMPLE = {NAME: Variable, NUMERAL: _number, STRING: _symbol}
 
 
 def _prefixed(operator: str, term: Term, place: Place) -> Term:

@@ -13,10 +13,8 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.kernel.logic.syntax import recovery
 from kosumi.kernel.logic.syntax.grammar import Grammar, UnexpectedTokenError
-from kosumi.kernel.logic.syntax.lexer import COMMENT, DIRECTIVE, END, ESCAPES, NAME, Token, tokenize
+from kosumi.kernel.logic.syntax.lexer import COMMENT, DIRECTIVE, END, NAME, Token, tokenize
 from kosumi.kernel.logic.syntax.tree import Call, Statement, Term
-
-__all__ = ["ESCAPES"]
 
 _Form = TypeVar("_Form")
 _NO_MORE = Token(END, "", "", 0, 0)

@@ -33,12 +33,9 @@ def unexpected(grammar: Grammar, wanted: str, is_cut_short: bool = False) -> Dia
     is_on_a_later_line = token.line > last.line and token.kind not in (MARK, UNCLOSED)
     if token.kind == END or (is_on_a_later_line and (is_cut_short or lacks_its_stop)):
         place = grammar.place(last.line, last.column + len(last.text))
-        if lacks_its_stop:
-            return Diagnostic(
-                Code.SYNTAX_ERROR, place, f"expected {wanted}", "a rule ends with '.'"
-            )
-        cause = f"expected {wanted}, found the end of the statement"
-        return Diagnostic(Code.SYNTAX_ERROR, place, cause)
+        found = "" if lacks_its_stop else ", found the end of the statement"
+        hint = "a rule ends with '.'" if lacks_its_stop else ""
+        return Diagnostic(Code.SYNTAX_ERROR, place, f"expected {wanted}{found}", hint)
     place = grammar.place(token.line, token.column)
     for signs, feature in _MISSING_FEATURES.items():
         pairs = zip(signs.split(), ahead, strict=False)

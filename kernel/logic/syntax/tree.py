@@ -1,5 +1,6 @@
 """What a rule file says, as written. Nothing here has been checked."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, dataclass_transform
 
@@ -138,16 +139,8 @@ class Import:
     name_place: Place | None = None
 
 
-Statement = (
-    Clause
-    | Declaration
-    | TypeDeclaration
-    | FunctorDeclaration
-    | Pragma
-    | Directive
-    | Include
-    | Import
-)
+AnyDeclaration = Declaration | TypeDeclaration | FunctorDeclaration
+Statement = Clause | AnyDeclaration | Pragma | Directive | Include | Import
 
 
 def parts(term: Term) -> tuple[Term, ...]:
@@ -182,3 +175,8 @@ def names(*terms: Term, in_aggregates: bool = True) -> set[str]:
 
 def is_wildcard(term: Term) -> bool:
     return isinstance(term, Variable) and term.name == WILDCARD
+
+
+def is_known(term: Term, known: Container[str]) -> bool:
+    """Whether it is a constant or one of these variables."""
+    return isinstance(term, Constant) or (isinstance(term, Variable) and term.name in known)

@@ -1,6 +1,7 @@
-"""Laying out the executor's instructions, lists and registers. Knows nothing of rules."""
+"""Writing the executor's instructions, lists and registers. Knows nothing of a rule's parts."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.rules import Relation, Rule
-from kosumi.kernel.logic.syntax.tree import Value
-from kosumi.kernel.logic.vm import executor
+from kosumi.kernel.logic.syntax.tree import NUMBER, Value
+from kosumi.kernel.logic.vm import arithmetic, hashing
+from kosumi.kernel.logic.vm import executor as x
 
 
 @dataclass(eq=False)
@@ -17,7 +19,7 @@ class Label:
     pc: int = -1
 
 
-class Store(NamedTuple):
+class TableSpec(NamedTuple):
     """A table that code uses: a relation's rows, the keys asked of it, or an aggregate's values."""
 
     owner: Hashable
@@ -26,24 +28,23 @@ class Store(NamedTuple):
     is_asked: bool = False
 
     @classmethod
-    def of(cls, relation: Relation) -> "Store":
+    def of(cls, relation: Relation) -> "TableSpec":
         return cls(relation, len(relation.types), relation.key_width)
 
     @classmethod
-    def asked_of(cls, relation: Relation) -> "Store":
+    def asked_of(cls, relation: Relation) -> "TableSpec":
         return cls(relation, relation.inputs, relation.inputs, is_asked=True)
 
 
 class Link(NamedTuple):
-    """The address of a store's table, or with `columns` of an index on them."""
+    """The address of a table, or with `columns` of an index on them."""
 
-    store: Store
+    table: TableSpec
     columns: tuple[int, ...] | None = None
     primary: bool = False
 
 
-@dataclass(frozen=True)
-class Site:
+class Site(NamedTuple):
     """The rule that an instruction comes from, and the registers of the variables bound there."""
 
     rule: Rule
@@ -54,15 +55,15 @@ class Site:
 class Unit:
     """Code that any run can execute, once it has filled in the constants and links.
 
-    `written` are the stores that it derives rows for.
+    `written` are the tables that it derives rows for.
     """
 
     code: Array = field(default_factory=lambda: np.empty(0))
-    registers: int = executor.FIRST_REGISTER
+    registers: int = x.FIRST_REGISTER
     constants: dict[tuple[str, Value], int] = field(default_factory=dict)
     links: dict[Link, int] = field(default_factory=dict)
     asked: list[Relation] = field(default_factory=list)
-    written: list[Store] = field(default_factory=list)
+    written: list[TableSpec] = field(default_factory=list)
     sites: dict[int, Site] = field(default_factory=dict)
     widest: int = 0
 
@@ -71,8 +72,10 @@ Operand = int | Label | Sequence[int]
 
 
 class Assembler:
+    """`fail` is where code goes for the next way to satisfy what came before."""
+
     def __init__(self) -> None:
-        self.unit = Unit()
+        self.unit, self.fail = Unit(), Label()
         self.site: Site | None = None
         self._instructions: list[list[Operand]] = []
 
@@ -85,17 +88,98 @@ class Assembler:
             self.unit.constants[type_, value] = self.registers()
         return self.unit.constants[type_, value]
 
-    def link(self, link: Link) -> int:
-        if link not in self.unit.links:
+    def integer(self, value: int) -> int:
+        return self.constant(NUMBER, value)
+
+    def link(
+        self, table: TableSpec, columns: tuple[int, ...] | None = None, primary: bool = False
+    ) -> int:
+        if (link := Link(table, columns, primary)) not in self.unit.links:
             self.unit.links[link] = self.registers()
-            self.unit.widest = max(self.unit.widest, link.store.width)
+            self.unit.widest = max(self.unit.widest, table.width)
         return self.unit.links[link]
 
     def add(self, operation: int, *operands: Operand, fail: Label | None = None) -> None:
         if self.site:
             self.unit.sites[self._pc] = self.site
-        padding = [0] * (executor.INSTRUCTION - 2 - len(operands))
-        self._instructions.append([operation, *operands, *padding, fail or 0])
+        padding = [0] * (x.INSTRUCTION - 2 - len(operands))
+        self._instructions.append([operation, *operands, *padding, fail or self.fail])
+
+    def jump(self, to: Label) -> None:
+        self.add(x.JUMP, fail=to)
+
+    def require(self, left: int, operator: str, right: int, type_: str = NUMBER) -> None:
+        orders = arithmetic.ACCEPTED_ORDERS[operator]
+        self.add(x.COMPARE, left, right, orders, arithmetic.KINDS[type_])
+
+    def apply(self, name: str, type_: str, left: int, right: int = 0) -> int:
+        result = self.registers()
+        self.add(x.APPLY, result, left, right, arithmetic.FUNCTIONS[name], arithmetic.KINDS[type_])
+        return result
+
+    def increment(self, count: int) -> None:
+        self.add(x.APPLY, count, count, self.integer(1), arithmetic.ADD, arithmetic.SIGNED_KIND)
+
+    def ask(self, relation: Relation, key: list[int]) -> None:
+        """Have the key's rows made, by a computed relation or through a demand relation."""
+        asked = TableSpec.asked_of(relation) if relation.compute else TableSpec.of(relation)
+        self.add(x.ASK, len(self.unit.asked), self.link(asked, primary=True), key)
+        self.unit.asked.append(relation)
+
+    @contextmanager
+    def block(self) -> Iterator[Label]:
+        """Code that fails for good in the block goes on after it. Gives the `fail` outside it."""
+        outer = self.fail
+        self.fail = after = Label()
+        yield outer
+        self.place(after)
+        self.fail = outer
+
+    def repeat(self, operation: int, *operands: Operand) -> None:
+        """The head of a loop: what fails later comes back to this instruction."""
+        outer, self.fail = self.fail, self.place()
+        self.add(operation, *operands, fail=outer)
+
+    def loop(
+        self,
+        table: TableSpec,
+        key: dict[int, int],
+        loads: dict[int, int],
+        span: int = x.ALL_ROWS,
+        scans: bool = False,
+        beaten_too: bool = False,
+    ) -> int:
+        """Loop over the rows that have the key. `key` and `loads` give columns their registers.
+
+        Returns the register of the current row's number. With `scans`, no index is used.
+        """
+        cursor, primary = self.registers(2), tuple(range(table.key_width))
+        columns = () if scans else tuple(sorted(key))
+        is_primary = bool(columns) and columns[: len(primary)] == primary and not beaten_too
+        if is_primary:
+            columns = primary
+        unchecked = {column: self.registers() for column in key if column not in columns}
+        pairs = [word for pair in (loads | unchecked).items() for word in pair]
+        if columns:
+            source = self.link(table, primary=True) if is_primary else self.link(table, columns)
+            self.add(x.OPEN_KEY, cursor, source, [key[column] for column in columns])
+        else:
+            source = self.link(table)
+            self.add(x.OPEN_SCAN, cursor, source, span)
+        step = x.NEXT_KEY if columns else x.NEXT_SCAN
+        self.repeat(step, cursor, source, span, pairs, -hashing.REMOVED * beaten_too)
+        for column, register in unchecked.items():
+            self.require(key[column], "=", register)
+        return cursor + x.CURRENT_ROW
+
+    def lookup(
+        self, table: TableSpec, key: dict[int, int], loads: dict[int, int], span: int = x.ALL_ROWS
+    ) -> int:
+        """As `loop`, for the first row only."""
+        outer = self.fail
+        row = self.loop(table, key, loads, span)
+        self.fail = outer
+        return row
 
     def place(self, label: Label | None = None) -> Label:
         label = label or Label()
@@ -104,10 +188,10 @@ class Assembler:
 
     @property
     def _pc(self) -> int:
-        return len(self._instructions) * executor.INSTRUCTION
+        return len(self._instructions) * x.INSTRUCTION
 
     def finish(self) -> Unit:
-        self.add(executor.HALT)
+        self.add(x.HALT)
         words: list[int] = []
         lists: list[int] = []
         for operand in (operand for instruction in self._instructions for operand in instruction):
@@ -120,3 +204,6 @@ class Assembler:
                 lists += [len(operand), *operand]
         self.unit.code = np.array(words + lists, np.int64)
         return self.unit
+
+
+Store = TableSpec

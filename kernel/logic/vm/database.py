@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from kosumi.base.limits import Limits, time_limit
 from kosumi.kernel.logic.check.rules import Aggregate, Relation
 from kosumi.kernel.logic.plan.statistics import sampled_fanout
-from kosumi.kernel.logic.vm.assembler import Store
+from kosumi.kernel.logic.vm.assembler import TableSpec
 from kosumi.kernel.logic.vm.hashing import REMOVED
 from kosumi.kernel.logic.vm.tables import Table
 from kosumi.kernel.logic.vm.values import Values
@@ -19,7 +19,7 @@ class Database:
         self.values = values
         self.derived = 0
         self._limits, self._keeps_history = limits, keeps_history
-        self._tables: dict[Store, Table] = {}
+        self._tables: dict[TableSpec, Table] = {}
         self._of_relations: dict[Relation, Table] = {}
         self._aggregates: list[Table] = []
         self._fanouts: dict[tuple[Relation, tuple[int, ...], int], float] = {}
@@ -28,18 +28,18 @@ class Database:
     def table(self, relation: Relation) -> Table:
         table = self._of_relations.get(relation)
         if table is None:
-            table = self._of_relations[relation] = self.stored(Store.of(relation))
+            table = self._of_relations[relation] = self.stored(TableSpec.of(relation))
         return table
 
     def asked(self, relation: Relation) -> Table:
         """The inputs for which a computed relation has been called."""
-        return self.stored(Store.asked_of(relation))
+        return self.stored(TableSpec.asked_of(relation))
 
-    def stored(self, store: Store) -> Table:
-        table = self._tables.get(store)
+    def stored(self, spec: TableSpec) -> Table:
+        table = self._tables.get(spec)
         if table is None:
-            table = self._tables[store] = Table(store.width, store.key_width, self._keeps_history)
-            if isinstance(store.owner, Aggregate):
+            table = self._tables[spec] = Table(spec.width, spec.key_width, self._keeps_history)
+            if isinstance(spec.owner, Aggregate):
                 self._aggregates.append(table)
         return table
 

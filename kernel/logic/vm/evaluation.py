@@ -17,8 +17,9 @@ from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Unit
-from kosumi.kernel.logic.vm.codegen import Advice, compile_stratum
+from kosumi.kernel.logic.vm.codegen import compile_stratum
 from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.joins import Advice
 from kosumi.kernel.logic.vm.machine import Machine
 from kosumi.kernel.logic.vm.profile import Profile
 
@@ -105,10 +106,8 @@ class Evaluation:
     def _unit(self, stratum: Stratum) -> Unit:
         """A plan serves again while the relations that it reads stay about the same size."""
         table, units = self.database.table, self.plans.units
-        is_fixed = not stratum.entries and all(
-            AS_WRITTEN in r.qualifiers for r in stratum.relations
-        )
-        reads = () if is_fixed else stratum.reads
+        is_as_written = all(AS_WRITTEN in r.qualifiers for r in stratum.relations)
+        reads = () if is_as_written and not stratum.entries else stratum.reads
         sizes = [len(table(r)).bit_length() for r in reads if r not in self._lazy]
         key = (stratum, self.profile is not None, tuple(sizes))
         if key not in units:
@@ -138,9 +137,8 @@ class Evaluation:
             self.database.table(demand).add_as_new(keys)
             self.resume(stratum)
         except BaseException as problem:
-            stopped = error(
-                Code.STALE_RESULT, demand.place.file, "an earlier question was cut off; run again"
-            )
+            cause = "an earlier question was cut off; run again"
+            stopped = error(Code.STALE_RESULT, demand.place.file, cause)
             self._failure = problem if isinstance(problem, KosumiError) else stopped
             raise
         for relation in stratum.relations:

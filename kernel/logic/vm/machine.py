@@ -15,7 +15,7 @@ from kosumi.kernel.logic.check.rules import Relation, Row, written_name
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Value
 from kosumi.kernel.logic.vm import arithmetic, hashing
 from kosumi.kernel.logic.vm import executor as x
-from kosumi.kernel.logic.vm.assembler import Site, Store, Unit
+from kosumi.kernel.logic.vm.assembler import Site, Unit
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.memory import WORD, address, fields
 from kosumi.kernel.logic.vm.tables import Table
@@ -43,8 +43,8 @@ class Machine:
             words[register] = database.values.word(type_, value)
         self._linked: dict[int, Table] = {}
         self._indexed: list[Table] = []
-        for (store, columns, is_primary), register in unit.links.items():
-            table = self._linked[register] = database.stored(store)
+        for (spec, columns, is_primary), register in unit.links.items():
+            table = self._linked[register] = database.stored(spec)
             if columns is None:
                 words[register] = table.primary.address if is_primary else table.address
             else:
@@ -150,7 +150,7 @@ class Machine:
         except FunctorError as problem:
             raise error(Code.CANNOT_EVALUATE, site.rule.place, str(problem)) from problem.__cause__
         rows = [key + rest for key, some in zip(inputs, answers, strict=True) for rest in some]
-        database.stored(Store.asked_of(relation)).add(asked)
+        database.asked(relation).add(asked)
         database.table(relation).add(database.values.encode_rows(relation.types, rows))
         database.table(relation).update_indexes()
         database.derived += len(rows)

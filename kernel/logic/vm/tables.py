@@ -150,7 +150,7 @@ class Table:
 
 def rounds(stamps: Array) -> Any:
     """The round that derived each row, be it live, beaten or removed."""
-    return np.maximum(stamps, ~stamps) & (h.REMOVED - 1)
+    return (stamps ^ (stamps >> 31)) & (h.REMOVED - 1)  # The sign undoes an inversion.
 
 
 def _enlarged(array: Array, used: int, capacity: int) -> Array:

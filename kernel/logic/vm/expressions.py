@@ -1,0 +1,87 @@
+"""Terms and comparisons as code that leaves each value in a register."""
+
+from kosumi.kernel.logic.check import rules
+from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE, symbol_functor
+from kosumi.kernel.logic.check.grounding import assignment
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable
+from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm.assembler import Assembler, Label, Site, TableSpec
+
+
+class Bindings:
+    """`bound` has the register of each variable of the rule that has a value so far."""
+
+    def __init__(self, code: Assembler, rule: rules.Rule) -> None:
+        self.code, self.rule = code, rule
+        self.bound: dict[str, int] = {}
+
+    def mark_site(self) -> None:
+        """An error in the code that follows is to name this rule and these variables."""
+        self.code.site = Site(self.rule, dict(self.bound))
+
+    def type_of(self, term: Term) -> str:
+        return rules.type_of(term, self.rule.types)
+
+    def bind(self, variable: Variable, register: int) -> None:
+        """If the variable has a value already, it must be the same."""
+        if self.bound.setdefault(variable.name, register) != register:
+            self.code.require(self.bound[variable.name], "=", register)
+
+    def test(self, test: rules.Test) -> None:
+        if binding := assignment(test, self.bound.keys()):
+            self.bound[binding[0].name] = self.key(binding[1])
+        elif test.operator == rules.SAME:
+            self.code.require(self.key(test.left), "=", self.key(test.right))
+        else:
+            sides, type_ = [self.value(test.left), self.value(test.right)], self.type_of(test.left)
+            if type_ == tree.SYMBOL and test.operator not in ("=", "!="):
+                # Ranks shift as symbols are made, so both are taken after both symbols exist.
+                symbols, sides = sides, [self.code.registers() for _ in sides]
+                for i in (0, 1, 0):
+                    self.code.add(x.RANK, sides[i], symbols[i])
+            self.code.require(sides[0], test.operator, sides[1], type_)
+
+    def value(self, term: Term) -> int:
+        """The register that will hold the term's value."""
+        if isinstance(term, Variable):
+            return self.bound[term.name]
+        if isinstance(term, Constant):
+            return self.code.constant(term.type, term.value)
+        assert isinstance(term, Call)
+        types = (*map(self.type_of, term.arguments), term.type)
+        if term.functor or tree.SYMBOL in types:
+            relation = term.functor or symbol_functor(term.name, types)
+            result, key = self.code.registers(), [*map(self.key, term.arguments)]
+            self.code.ask(relation, key)
+            self.code.lookup(TableSpec.of(relation), dict(enumerate(key)), {len(key): result})
+            return result
+        if term.name == AS_DEGREE:  # A query may come to it before the conditions that guard it.
+            return self.degree(term, self.code.fail)
+        name = "to_float" if term.name == PROMOTE else term.name
+        result, *others = map(self.value, term.arguments)
+        for other in others or [result]:
+            result = self.code.apply(name, types[0], result, other)
+        return result
+
+    def key(self, term: Term) -> int:
+        """As `value`, in the form in which values are stored."""
+        return self.stored(term, self.value(term))
+
+    def stored(self, term: Term, register: int) -> int:
+        return self.code.apply("as_key", tree.FLOAT, register) if _makes_floats(term) else register
+
+    def degree(self, term: Term, outside: Label | None) -> int:
+        """Where the value is not from 0 to 1, go to `outside`, or with none stop the run."""
+        is_marked = isinstance(term, Call) and term.name == AS_DEGREE
+        value = self.value(tree.parts(term)[0] if is_marked else term)
+        checked = self.code.registers()
+        self.code.add(x.CHECK_DEGREE, checked, value, int(bool(outside)), fail=outside)
+        return checked
+
+
+def _makes_floats(term: Term) -> bool:
+    """Whether it may give -0.0 or a NaN of its own, and not just pick among stored values."""
+    if not isinstance(term, Call) or term.type != tree.FLOAT:
+        return False
+    return term.name not in ("min", "max", AS_DEGREE) or any(map(_makes_floats, term.arguments))

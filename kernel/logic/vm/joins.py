@@ -1,0 +1,152 @@
+"""A rule's body as nested loops, one for each atom or range, with its tests between them."""
+
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import NamedTuple
+
+from kosumi.kernel.logic.check import rules
+from kosumi.kernel.logic.check.degrees import greatest_degree
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
+from kosumi.kernel.logic.plan.planner import is_partial, plan
+from kosumi.kernel.logic.plan.statistics import Fanout
+from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.vm import arithmetic
+from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm.aggregates import add_aggregate
+from kosumi.kernel.logic.vm.assembler import Assembler, TableSpec
+from kosumi.kernel.logic.vm.expressions import Bindings
+
+
+class Advice(NamedTuple):
+    """What code is shaped by, besides the rules. With no `fanout`, they run as written.
+
+    Given an atom and its columns that have a value, `demand` gives the relation through which
+    its rows must first be asked for, if any, and the columns that make the key.
+    """
+
+    fanout: Fanout | None
+    demand: Callable[[Atom, tuple[int, ...]], tuple[Relation, tuple[int, ...]] | None]
+
+
+class Join:
+    """One pass over a rule, which starts from the atom `first`. An atom sees its span of rows.
+
+    `rows` gets, for each atom, the register of its row's number. The register that `counters` has
+    for a condition counts the times that it holds.
+    """
+
+    def __init__(
+        self,
+        code: Assembler,
+        rule: Rule,
+        advice: Advice,
+        first: Atom | None = None,
+        spans: Mapping[Atom, int] = {},
+        beaten_too: Sequence[Relation] = (),
+    ) -> None:
+        self.scope, self.first = Bindings(code, rule), first
+        self.rows: dict[Atom, int] = {}
+        self.counters: dict[Condition, int] = {}
+        self._code, self._advice, self._spans, self._beaten_too = code, advice, spans, beaten_too
+        self._looped: set[str] = set()
+
+    def add(
+        self,
+        body: Sequence[Condition],
+        wanted: Set[str] | None,
+        first: Atom | None = None,
+        by_assignment: bool = False,
+        skips_settled: bool = False,
+    ) -> list[Condition]:
+        """The code that follows runs once for each match. Returns the conditions in their order.
+
+        `wanted` are the variables needed afterwards, or None if every match counts.
+        """
+        ordered = plan(body, self.scope.bound, self._advice.fanout, first)
+        last_use = {name: i for i, c in enumerate(ordered) for name in rules.mentioned(c)}
+        for i, condition in enumerate(ordered):
+            self.scope.mark_site()
+            skips_settled = skips_settled and not self._skip_settled_key()
+            match condition:
+                case Atom():
+                    new = rules.mentioned(condition) - self.scope.bound.keys()
+                    if wanted is None:
+                        once = by_assignment and not new
+                    else:
+                        once = not any(name in wanted or last_use[name] > i for name in new)
+                    self._atom(condition, once, by_assignment)
+                case Test():
+                    self.scope.test(condition)
+                case Aggregate():
+                    # Remembering keeps a join on a group's total linear in the size of the group.
+                    looped = set(self._looped)
+                    remembers = bool(looped - condition.inputs or self._spans)
+                    add_aggregate(self.scope, condition, remembers, self.add)
+                    self._looped = looped
+                case Range():
+                    self._range(condition)
+            if condition in self.counters:
+                self._code.increment(self.counters[condition])
+        return ordered
+
+    def _skip_settled_key(self) -> bool:
+        """Fail where this rule could add nothing to the head's key. False if that is not known."""
+        code, rule, width = self._code, self.scope.rule, self.scope.rule.relation.key_width
+        terms = rule.head[:width]
+        if not tree.names(*terms) <= self.scope.bound.keys() or any(map(is_partial, terms)):
+            return False
+        key = dict(enumerate(map(self.scope.key, terms)))
+        loads = {width: code.registers()} if rule.relation.graded else {}
+        with code.block() as settled:
+            code.lookup(TableSpec.of(rule.relation), key, loads, x.UNFINISHED_ROWS_TOO)
+            for degree in loads.values():
+                most = code.constant(tree.FLOAT, greatest_degree(rule))
+                code.require(degree, ">=", most, tree.FLOAT)
+            code.jump(settled)
+        return True
+
+    def _atom(self, atom: Atom, once: bool, by_assignment: bool) -> None:
+        code, bound, outer = self._code, self.scope.bound, self._code.fail
+        arguments = dict(enumerate(atom.arguments))
+        key = {c: self.scope.value(t) for c, t in arguments.items() if tree.is_known(t, bound)}
+        if atom.relation.compute:
+            code.ask(atom.relation, [key[column] for column in range(atom.relation.inputs)])
+        elif demand := self._advice.demand(atom, tuple(key)):
+            code.ask(demand[0], [key[column] for column in demand[1]])
+        loads, repeats = {}, []
+        for column, term in arguments.items():
+            if column not in key and isinstance(term, tree.Variable) and not tree.is_wildcard(term):
+                loads[column] = code.registers()
+                if bound.setdefault(term.name, loads[column]) != loads[column]:
+                    repeats.append((bound[term.name], loads[column]))
+                if not once:
+                    self._looped.add(term.name)
+        table, beaten_too = TableSpec.of(atom.relation), atom.relation in self._beaten_too
+        if atom.negated:
+            with code.block():
+                code.loop(table, key, {}, beaten_too=beaten_too)
+                code.jump(outer)
+            return
+        # A pass starts from the rows that are new, which it reads once: an index would not pay.
+        span, scans = self._spans.get(atom, x.ALL_ROWS), atom is self.first
+        self.rows[atom] = row = code.loop(table, key, loads, span, scans, beaten_too)
+        if atom.round:
+            bound[atom.round.name] = code.registers()
+            code.add(x.ROUND_OF, bound[atom.round.name], row, code.link(table))
+        for one, other in repeats:
+            code.require(one, "=", other)
+        if by_assignment and not once and any(map(tree.is_wildcard, atom.arguments)):
+            # Of the rows that agree on the named columns, take only the newest.
+            code.require(row, "=", code.lookup(table, key | loads, {}))
+        if once:
+            code.fail = outer
+
+    def _range(self, condition: Range) -> None:
+        code, kind = self._code, arithmetic.KINDS[self.scope.type_of(condition.result)]
+        state, value = code.registers(x.RANGE_FIELDS), code.registers()
+        for field, term in enumerate(condition.arguments):
+            code.add(x.MOVE, state + field, self.scope.key(term))
+        phase = x.RANGE_NEW if len(condition.arguments) == 2 else x.RANGE_NEW_WITH_STEP
+        code.add(x.MOVE, state + x.RANGE_PHASE, code.integer(phase))
+        code.repeat(x.NEXT_RANGE, value, state, kind)
+        self.scope.bind(condition.result, value)
+        self._looped.add(condition.result.name)
