@@ -18,7 +18,7 @@ from kosumi.engine.network import planes
 from kosumi.engine.network.layers import IDENTITY, MAXIMUM, MEAN, RELU, Inputs, Layer, pooling
 
 FORMAT, MAX_WEIGHTS_MB = 1, 2048
-_HINT = "give a file that `kosumi train` wrote, or a net of KataGo's"
+_HINT = "give a file that `kosumi train` wrote; --weights also takes a net of KataGo's"
 HEAD_WIDTH, HIDDEN_WIDTH, MOVES_AHEAD = 64, 64, 3
 # A point's outputs, and the whole board's.
 BEST_MOVE, OWNER, NEXT_MOVES, POINT_OUTPUTS = 0, 1, 2, 2 + MOVES_AHEAD
