@@ -19,7 +19,7 @@ ORDERS = {
     "ontology": "owl games",
     "learner": "ebl fuzzy experiments go",
     "app": "tools go studio cli",
-    "app.go": "engines analysis life report play",
+    "app.go": "settings mogo solving engines analysis life report play",
 }
 GO = ("engine", "ontology.games", "learner.go", "learner.domains", "app.go")
 FREE_OF_GO = ("kernel", "ontology.owl", "learner.ebl", "learner.fuzzy", "learner.experiments")
