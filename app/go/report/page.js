@@ -7,7 +7,7 @@ const repeatAt = new Map(data.mistakes.flatMap(({ number, repeats }) => repeats.
 const biggest = data.mistakes.slice(0, data.mistakesListed);
 const GROUPS_LISTED = 10;
 let current = moves.length;
-let moveCursor;
+let moveCursor, currentLine;
 
 const jumpButton = (number) => html("button", { class: "jump", "data-move": number },
   dot(moves[number - 1].color), `Move ${number} · ${moves[number - 1].point}`);
@@ -66,10 +66,15 @@ function showMistakes() {
     html("div", {}, jumpButton(mistake.number), html("span", { class: "loss" }, `−${mistake.loss.toFixed(0)} points`),
       ...lineButtons(mistake)),
     rank < data.mistakesListed ? html("p", { class: "muted" }, mistake.reasons.join(" ")) : ""));
+  const smaller = items.splice(data.mistakesListed);
+  if (smaller.length) {
+    items.push(html("li", {}, html("details", {}, html("summary", {}, `${smaller.length} smaller`), html("ol", {}, ...smaller))));
+  }
   byId("mistakes").replaceChildren(...(items.length ? items : [html("li", {}, "No mistake could be verified.")]));
 }
 
 function goTo(number, line) {
+  currentLine = line;
   current = Math.max(0, Math.min(moves.length, number));
   byId("slider").value = current;
   moveCursor(current);
@@ -87,7 +92,7 @@ function goTo(number, line) {
 
 function layOut() {
   moveCursor = drawCurves(moves, biggest, goTo);
-  goTo(current);
+  goTo(current, currentLine);
 }
 
 document.addEventListener("click", ({ target }) => {

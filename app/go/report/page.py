@@ -30,7 +30,7 @@ _METHODS = {
 }
 _MISTAKES_LISTED, _HISTORIES_LISTED = 6, 8
 # Deep enough to reach the engine's facts, short of the count of every earlier move or every point.
-_VERDICT_DEPTH, _MISTAKE_DEPTH, _MOVE_DEPTH, _GROUP_DEPTH = 12, 6, 5, 4
+_VERDICT_DEPTH, _MOVE_DEPTH, _GROUP_DEPTH, _SMALL_MISTAKE_DEPTH = 12, 5, 4, 2
 
 
 @cache
@@ -97,7 +97,8 @@ def _mistake(review: Review, mistake: dict[str, Any], proofs: ProofTable) -> dic
     for line, start in (("punishment", m), ("better_line", m - 1)):
         end = after(positions[start], size, [from_gtp(name, size) for name in mistake[line]])
         boards[line] = _stones(end, size)
-    shown = [proofs.add(step, _MISTAKE_DEPTH) for step in steps if step]
+    depth = _MOVE_DEPTH if mistake in review.mistakes[:_MISTAKES_LISTED] else _SMALL_MISTAKE_DEPTH
+    shown = [proofs.add(step, depth) for step in steps if step]
     return mistake | {"proofs": shown, "boards": boards}
 
 
