@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 from kosumi.app.cli.main import app
 from kosumi.kernel import Limits, load
 
+os.environ.pop("KOSUMI_WEIGHTS", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and a tested command would inherit that.
