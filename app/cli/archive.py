@@ -12,8 +12,9 @@ from kosumi.app.cli import openings, options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, progress, tell, warn
 from kosumi.app.cli.games import report
-from kosumi.app.cli.store_text import counted, game_line
+from kosumi.app.cli.store_text import game_line
 from kosumi.base.codes import Code
+from kosumi.base.wording import counted
 from kosumi.engine.limits import MAX_RECORD_MB
 
 

@@ -13,8 +13,8 @@ import typer
 from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
-from kosumi.app.cli.store_text import counted
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.base.wording import counted
 from kosumi.base.writing import writing
 from kosumi.ontology.games.limits import MAX_STORED
 

@@ -12,7 +12,8 @@ from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, progress
 from kosumi.app.cli.games import report
-from kosumi.app.cli.store_text import counted, game_line, percent
+from kosumi.app.cli.store_text import game_line, percent
+from kosumi.base.wording import counted
 from kosumi.engine.limits import MAX_RECORD_MB
 from kosumi.engine.points import BLACK, WHITE
 from kosumi.learner.go.joseki.settings import MIN_COUNT, PUBLISHED, Settings

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kosumi.app.cli.console import printable
+from kosumi.base.wording import counted
 
 
 def game_line(row: dict[str, Any]) -> str:
@@ -14,10 +15,6 @@ def game_line(row: dict[str, Any]) -> str:
     details = [f"{black} (B) vs {white} (W)", row["result"], board, counted(row["moves"], "move")]
     about = ", ".join(filter(None, [*details, row["event"]]))
     return printable(f"{row['id']:>6}  {row['date'] or '':<10}  {about}")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def percent(rate: float | None) -> str:

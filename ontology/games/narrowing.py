@@ -9,10 +9,10 @@ import itertools
 from collections.abc import Callable, Iterable
 from functools import cache
 
+from kosumi.base.containers import by_first, reachable
 from kosumi.ontology.games.naming import OWN, VALUE
 from kosumi.ontology.games.sources import SOURCES, StoredRelation
-from kosumi.ontology.owl.graph import reachable
-from kosumi.ontology.owl.rules.horn import Goal, Horn, Row, is_variable
+from kosumi.ontology.owl.rules.horn import Goal, Horn, is_variable
 from kosumi.ontology.owl.rules.solver import HornSolver
 from kosumi.ontology.owl.rules.specialise import CONTRADICTION, Key, Specialised
 from kosumi.ontology.owl.values import Value
@@ -32,23 +32,20 @@ class Narrowed:
         self, specialised: Specialised, kind_of: Callable[[str], str], open_keys: Iterable[Key] = ()
     ) -> None:
         self._kind_of = cache(lambda thing: VALUE if isinstance(thing, Value) else kind_of(thing))
-        self.sources: dict[Node, list[StoredRelation]] = {}
-        self.facts: dict[Node, list[Row]] = {}
+        self.sources: dict[Node, list[StoredRelation]] = by_first(
+            ((source.key, tuple(kind.name for kind in source.kinds)), source)
+            for source in SOURCES
+            if source.key in specialised.named
+        )
+        stated = ((key, row) for key, rows in specialised.facts.items() for row in rows)
+        self.facts = by_first(((key, tuple(map(self._kind_of, row))), row) for key, row in stated)
         self.rules: dict[Node, list[Horn]] = {}
-        for source in (source for source in SOURCES if source.key in specialised.named):
-            node = source.key, tuple(kind.name for kind in source.kinds)
-            self.sources.setdefault(node, []).append(source)
-        for key, rows in specialised.facts.items():
-            for row in rows:
-                self.facts.setdefault((key, (*map(self._kind_of, row),)), []).append(row)
         for key in open_keys:
             for kinds in itertools.product(_ALL_KINDS, repeat=1 + (key[0] != "type")):
                 self.facts.setdefault((key, kinds), [])
-        given: dict[Key, list[Kinds]] = {}
-        for key, kinds in {**self.sources, **self.facts}:
-            given.setdefault(key, []).append(kinds)
         # Run on kinds in place of individuals, the rules derive the nodes.
         on_kinds = {rule: self._on_kinds(rule) for rule in specialised.rules}
+        given = by_first([*self.sources, *self.facts])
         self._kinds = HornSolver(on_kinds.values(), given, specialised.limits, "kosumi")
         for rule, abstract in on_kinds.items():
             self._split(rule, abstract)
@@ -92,11 +89,11 @@ class Narrowed:
 
     def _cut_full_classes(self) -> None:
         """A class that has all of a stored kind is read from the store, and needs no rules."""
-        wider: dict[Node, list[Node]] = {}
-        for node, rules in self.rules.items():
-            for rule in (rule for rule in rules if len(rule.body) == 1 and rule.head.is_plain):
-                if rule.body[0].arguments == rule.head.arguments:
-                    wider.setdefault(rule.body[0].relation, []).append(node)
+        wider = by_first(
+            (rule.body[0].relation, rule.head.relation)
+            for rule in itertools.chain(*self.rules.values())
+            if rule.head.is_plain and [a.arguments for a in rule.body] == [rule.head.arguments]
+        )
         full = [node for node in self.sources if node[0][0] == "type" and node[1] != (OWN,)]
         for node in full:
             self.rules.pop(node, None)

@@ -7,6 +7,7 @@ from sqlite3 import Connection, Cursor
 from typing import Any, NamedTuple
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.engine import points
 from kosumi.ontology.games import naming
@@ -151,9 +152,7 @@ class Archive:
 
     def _moves(self, source: StoredRelation, column: str, wanted: _Cells) -> Iterator[Row]:
         """The limit is checked first, since an archive has hundreds of moves for each game."""
-        numbers: dict[int, list[int]] = {}
-        for game, n in wanted if wanted and column == "move" else ():
-            numbers.setdefault(game, []).append(n)
+        numbers = by_first(wanted) if wanted and column == "move" else {}
         ids = [*numbers] if numbers else wanted if column == "game" else None
         picked = None
         if wanted and column == "number":

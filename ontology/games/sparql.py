@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 import pyoxigraph
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Diagnostic, KosumiError, Place, did_you_mean, error
 from kosumi.base.files import read_text
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
@@ -151,9 +152,7 @@ def _needed(
     domains = dict(outer)
     for name, listed in group.domains.items():
         domains[name] = listed & domains.get(name, listed)
-    tests: dict[str, list[str]] = {}
-    for name, text in group.filters:
-        tests.setdefault(name, []).append(f"FILTER({text})")
+    tests = by_first((name, f"FILTER({text})") for name, text in group.filters)
     sieves = {name: partial(sift, name, " ".join(texts)) for name, texts in tests.items()}
     for _, p, o in group.triples:
         values = triples.values(p) if o in sieves and o not in domains else None

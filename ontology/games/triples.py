@@ -4,6 +4,7 @@ from collections.abc import Iterator, Set
 from functools import cache
 from typing import Any
 
+from kosumi.base.containers import by_first
 from kosumi.ontology.games.narrowing import Node
 from kosumi.ontology.games.patterns import WITHIN
 from kosumi.ontology.games.view import StoreView
@@ -28,9 +29,9 @@ class Triples:
     def __init__(self, specialised: Specialised, view: StoreView) -> None:
         self._specialised, self._view = specialised, view
         graph = specialised.entities.graph
-        self._spellings: dict[Row, list[str]] = {}
-        for s, p, o in graph.triples:
-            self._spellings.setdefault((s, p, graph.values.get(o, o)), []).append(o)
+        self._spellings: dict[Row, list[str]] = by_first(
+            ((s, p, graph.values.get(o, o)), o) for s, p, o in graph.triples
+        )
         self._of_schema, self._nodes = cache(self._schema_rows), cache(self._matching_nodes)
 
     def ask(self, relation: Choice, column: int, among: Among) -> list[Row]:

@@ -15,7 +15,7 @@ from kosumi.kernel.program import Program
 from kosumi.kernel.result import Result
 from kosumi.ontology.owl.axioms import Axiom, Axioms
 from kosumi.ontology.owl.entities import Entities
-from kosumi.ontology.owl.graph import reachable
+from kosumi.ontology.owl.graph import nearest_first
 from kosumi.ontology.owl.rules.columns import Columns
 from kosumi.ontology.owl.rules.horn import Goal, Row
 from kosumi.ontology.owl.rules.ruleset import FOLDER, schema_facts
@@ -135,7 +135,7 @@ class Closure:
     def contradiction(self, culprit: str) -> Contradiction:
         proof = prove(self._result, "contradiction", [culprit])
         assert proof
-        steps = reachable([proof], lambda step: step.children)
+        steps = nearest_first([proof], lambda step: step.children)
         given = [self._given[step.fact] for step in steps if step.fact in self._given]
         axioms = self._axioms.behind(row for row in given if len(row) == 3)
         probed = {row[1] for row in given if len(row) == 2}

@@ -4,7 +4,8 @@ import operator
 from collections.abc import Callable
 from functools import cached_property
 
-from kosumi.ontology.owl.graph import Graph, reachable
+from kosumi.base.containers import reachable
+from kosumi.ontology.owl.graph import Graph
 from kosumi.ontology.owl.terms import is_literal
 from kosumi.ontology.owl.values import DATATYPES, ILL_TYPED, TAGGED, Value, compared, is_of, text_of
 from kosumi.ontology.owl.xpath import matcher

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from kosumi.base.errors import Place
 from kosumi.ontology.owl import terms
 from kosumi.ontology.owl.data_ranges import DataRanges
-from kosumi.ontology.owl.graph import Graph, reachable
+from kosumi.ontology.owl.graph import Graph, nearest_first
 from kosumi.ontology.owl.terms import TYPE, Triple, iri_of, is_literal, is_standard, literal_parts
 from kosumi.ontology.owl.values import INTEGERS, STRING, family_of
 
@@ -147,9 +147,9 @@ class Entities:
     def _hints(self, property_: str) -> Iterator[set[str]]:
         """Datatypes that its values may have, the surest first."""
         graph = self.graph
-        for wider in reachable([property_], lambda p: graph.objects(p, *_NEIGHBOURS)):
+        for wider in nearest_first([property_], lambda p: graph.objects(p, *_NEIGHBOURS)):
             yield self._bases(graph.objects(wider, "rdfs:range"))
-        related = reachable([property_], lambda p: graph.subjects(p, *_NEIGHBOURS))
+        related = nearest_first([property_], lambda p: graph.subjects(p, *_NEIGHBOURS))
         if self._kinds.get(property_) == ANNOTATION or is_standard(property_):
             yield {STRING for _, o in graph.pairs(*related) if is_literal(o)}
             return

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Diagnostic, Place
 from kosumi.ontology.owl.terms import TYPE, Triple, is_literal
 from kosumi.ontology.owl.values import Value, value_of
@@ -12,8 +13,8 @@ from kosumi.ontology.owl.values import Value, value_of
 _T = TypeVar("_T")
 
 
-def reachable(starts: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> list[_T]:
-    """The starts and all that they lead to, each once, the nearest first."""
+def nearest_first(starts: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> list[_T]:
+    """The starts and all that they lead to, each once, in the order of a breadth-first walk."""
     found = [*dict.fromkeys(starts)]
     seen = set(found)
     for node in found:
@@ -70,10 +71,7 @@ class Graph:
 
     @cached_property
     def by_predicate(self) -> dict[str, list[tuple[str, str]]]:
-        index: dict[str, list[tuple[str, str]]] = {}
-        for s, p, o in self.triples:
-            index.setdefault(p, []).append((s, o))
-        return index
+        return by_first((p, (s, o)) for s, p, o in self.triples)
 
     @cached_property
     def values(self) -> dict[str, Value]:
@@ -97,7 +95,5 @@ class Graph:
 
     @cached_property
     def _by_subject(self) -> dict[str, dict[str, list[str]]]:
-        index: dict[str, dict[str, list[str]]] = {}
-        for s, p, o in self.triples:
-            index.setdefault(s, {}).setdefault(p, []).append(o)
-        return index
+        said = by_first((s, (p, o)) for s, p, o in self.triples)
+        return {subject: by_first(pairs) for subject, pairs in said.items()}

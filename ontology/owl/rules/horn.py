@@ -9,7 +9,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from kosumi.ontology.owl.graph import reachable
+from kosumi.base.containers import by_first, reachable
 
 Row = tuple[Any, ...]
 
@@ -81,10 +81,8 @@ def picker(columns: Sequence[int]) -> Callable[[Row], Row]:
 
 def upstream(rules: Iterable[Horn], wanted: Iterable[Any]) -> set[Any]:
     """The relations that are wanted, and all that they are derived from."""
-    reads: dict[Any, list[Any]] = {}
-    for rule in rules:
-        reads.setdefault(rule.head.relation, []).extend(goal.relation for goal in rule.stored)
-    return set(reachable(wanted, lambda relation: reads.get(relation, ())))
+    reads = by_first((rule.head.relation, goal.relation) for rule in rules for goal in rule.stored)
+    return reachable(wanted, lambda relation: reads.get(relation, ()))
 
 
 def in_order(body: Sequence[Goal]) -> list[Goal]:

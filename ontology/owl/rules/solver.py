@@ -12,9 +12,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Place, error
 from kosumi.base.limits import Limits, check_time, time_limit
-from kosumi.ontology.owl.graph import reachable
+from kosumi.ontology.owl.graph import nearest_first
 from kosumi.ontology.owl.rules.horn import Goal, Horn, Row, is_variable, picker
 
 Index = Mapping[Row, Sequence[Row]]
@@ -80,9 +81,7 @@ class HornSolver:
     def __init__(self, rules: Iterable[Horn], facts: _Facts, limits: Limits, file: str) -> None:
         self._limits, self._file = limits, file
         self._deadline, self._derived = time.monotonic() + limits.max_seconds, 0
-        self._rules = defaultdict[Any, list[Horn]](list)
-        for rule in rules:
-            self._rules[rule.head.relation].append(rule)
+        self._rules = by_first((rule.head.relation, rule) for rule in rules)
         self._rows = defaultdict[Any, dict[Row, _Reason | None]](dict)
         self._rows.update({relation: dict.fromkeys(rows) for relation, rows in facts.items()})
         self._indexes = defaultdict[Any, dict[tuple[int, ...], dict[Row, list[Row]]]](dict)
@@ -109,7 +108,7 @@ class HornSolver:
 
     def support(self, body: Sequence[Goal], values: Mapping[Any, object]) -> list[Fact]:
         """The rows on which these goals rest, down to those that were given."""
-        return reachable(_facts(body, values), self._premises)
+        return nearest_first(_facts(body, values), self._premises)
 
     def spend(self, rows: int) -> None:
         """Counts these many more against the limits, and raises KosumiError past one."""
@@ -155,7 +154,7 @@ class HornSolver:
             return
         self._add(relation, dict.fromkeys(self.fetch(relation, column, among)))
         self._deriving.add(relation)
-        for rule in self._rules[relation]:
+        for rule in self._rules.get(relation, ()):
             if among is not None and is_variable(term := rule.head.arguments[column]):
                 self._fire(rule, Join([term], zip(among)))
             elif among is None or term in among:

@@ -196,6 +196,19 @@ def test_a_long_chain_of_classes(connection, tmp_path):
     assert sparql.query(Archive(connection), "SELECT * { ?x a go:C250 }", file).rows == [("mine",)]
 
 
+def test_a_swrl_rule_of_built_ins_alone_reaches_a_query(connection, tmp_path):
+    rule = """
+        @prefix swrl: <http://www.w3.org/2003/11/swrl#> .
+        @prefix swrlb: <http://www.w3.org/2003/11/swrlb#> .
+        :n a swrl:Variable . :sum a owl:DatatypeProperty ; rdfs:range xsd:integer .
+        [] swrl:body ( [ swrl:builtin swrlb:add ; swrl:arguments ( :n 1 2 ) ] ) ;
+           swrl:head ( [ swrl:propertyPredicate :sum ; swrl:argument1 :a ; swrl:argument2 :n ] ) .
+    """
+    file = tmp_path / "sum.ttl"
+    file.write_text(GAME_RECORD.read_text("utf-8") + rule, "utf-8")
+    assert sparql.query(Archive(connection), "SELECT * { ?x go:sum ?n }", file).rows == [("a", 3)]
+
+
 def test_a_few_answers_need_only_a_few_games(connection):
     assert (
         len(
