@@ -21,7 +21,7 @@ from kosumi.kernel.logic.check.functors import (
     FunctorError,
     utf8,
 )
-from kosumi.kernel.logic.check.grounding import assignment, check_grounded, definitions, is_ready
+from kosumi.kernel.logic.check.grounding import check_grounded, definitions, is_ready
 from kosumi.kernel.logic.check.imports import UNNAMED, Imported
 from kosumi.kernel.logic.check.intervals import MIRRORED, Intervals
 from kosumi.kernel.logic.check.loading import Checked

@@ -9,7 +9,6 @@ from kosumi.kernel.logic.syntax.formatter import WIDTH, format_rules
 from kosumi.kernel.logic.syntax.lexer import Token, code_tokens, linked_paths, tokenize, unquoted
 from kosumi.kernel.logic.syntax.parser import (
     Paragraph,
-    Passage,
     paragraphs,
     parse,
     parse_atom,
@@ -20,7 +19,6 @@ from kosumi.kernel.logic.syntax.tree import (
     DEGREE,
     FLOAT,
     NUMBER,
-    QUALIFIERS,
     SYMBOL,
     UNSIGNED,
     WILDCARD,
@@ -31,7 +29,6 @@ from kosumi.kernel.logic.syntax.tree import (
     Declaration,
     Import,
     Include,
-    Pragma,
     Statement,
     Term,
     Value,

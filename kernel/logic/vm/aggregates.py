@@ -8,13 +8,13 @@ from kosumi.kernel.logic.syntax.tree import FLOAT, names
 from kosumi.kernel.logic.vm import arithmetic, exact_sum
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import TableSpec
-from kosumi.kernel.logic.vm.expressions import Bindings
+from kosumi.kernel.logic.vm.expressions import RuleScope
 
 _AddBody = Callable[..., object]  # `Join.add`
 
 
-def add_aggregate(scope: Bindings, aggregate: Aggregate, remembers: bool, add: _AddBody) -> None:
-    """If it `remembers`, it is worked out only once for each value of its inputs."""
+def add_aggregate(scope: RuleScope, aggregate: Aggregate, remembers: bool, add: _AddBody) -> None:
+    """`add` compiles its body. If it `remembers`, it is worked out once for each set of inputs."""
     code = scope.code
     total, count = code.registers(), code.registers()
     key = dict(enumerate(scope.bound[name] for name in sorted(aggregate.inputs)))
@@ -35,7 +35,7 @@ def add_aggregate(scope: Bindings, aggregate: Aggregate, remembers: bool, add: _
 
 
 def _accumulate(
-    scope: Bindings, aggregate: Aggregate, total: int, count: int, add: _AddBody
+    scope: RuleScope, aggregate: Aggregate, total: int, count: int, add: _AddBody
 ) -> None:
     code, outside, target = scope.code, dict(scope.bound), aggregate.target
     zero, one, type_ = code.integer(0), code.integer(1), scope.type_of(aggregate.result)

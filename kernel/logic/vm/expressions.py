@@ -9,7 +9,7 @@ from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, Site, TableSpec
 
 
-class Bindings:
+class RuleScope:
     """`bound` has the register of each variable of the rule that has a value so far."""
 
     def __init__(self, code: Assembler, rule: rules.Rule) -> None:

@@ -13,7 +13,7 @@ from kosumi.kernel.logic.vm import arithmetic
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.aggregates import add_aggregate
 from kosumi.kernel.logic.vm.assembler import Assembler, TableSpec
-from kosumi.kernel.logic.vm.expressions import Bindings
+from kosumi.kernel.logic.vm.expressions import RuleScope
 
 
 class Advice(NamedTuple):
@@ -43,7 +43,7 @@ class Join:
         spans: Mapping[Atom, int] = {},
         beaten_too: Sequence[Relation] = (),
     ) -> None:
-        self.scope, self.first = Bindings(code, rule), first
+        self.scope, self.first = RuleScope(code, rule), first
         self.rows: dict[Atom, int] = {}
         self.counters: dict[Condition, int] = {}
         self._code, self._advice, self._spans, self._beaten_too = code, advice, spans, beaten_too
