@@ -179,7 +179,7 @@ class ReviewBatch:
 
         for findings, failure in workers.map(self._remote.search, jobs()):
             item = sent.popleft()
-            yield item, findings and unpacked(item.game, findings), failure
+            yield item, unpacked(item.game, findings) if findings else None, failure
 
     def _show(self, review: Review) -> None:
         if not (self._store and review.searched):

@@ -61,7 +61,7 @@ def _in_the_store(
         return None
     with Store(context.settings.db) as store:
         found = find(store, game, store.first_copy(stored), len(game.moves), analyst.settings)
-        return found and found.findings
+        return found.findings if found else None
 
 
 def _completed(game: Game, findings: Findings, analyst: Analyst) -> SearchedGame:
