@@ -8,7 +8,7 @@ from kosumi.app.studio import irt, rulesets
 from kosumi.app.studio.assessment import MOVE, PROBLEM, Model
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Database, Row
-from kosumi.app.studio.problem import HINTS, position, right_ones, start
+from kosumi.app.studio.problem import HINTS, new_node, position, right_ones, start
 from kosumi.app.studio.refusal import CONFLICT, Refusal
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
@@ -106,10 +106,10 @@ class Practice:
             verdict = await self._workers.long_play.call("solutions.judged", content, point)
         else:
             return None
-        node = {"right": verdict["right"], "solved": verdict["right"], "next": [], "comment": ""}
+        node = new_node(point, solved=verdict["right"])
         if verdict["reply"]:
-            content["tree"].append(node | {"point": verdict["reply"]})
-            return node | {"next": [len(content["tree"]) - 1]}
+            node["next"].append(len(content["tree"]))
+            content["tree"].append(new_node(verdict["reply"], solved=verdict["right"]))
         return node
 
     async def give_up(self, user: int, number: int) -> Row:

@@ -19,6 +19,10 @@ HINTS = ("hint_area", "hint_choices", "hint_answer")
 _REACH, _CHOICES = 2, 3
 
 
+def new_node(point: str | None, comment: str = "", solved: bool = False) -> Row:
+    return {"point": point, "comment": comment, "next": [], "solved": solved, "right": solved}
+
+
 def shown(attempt: Row) -> Row:
     """What the player may know. `hint` has the coach's `line`, to be put into words."""
     content, played, node = position(attempt)

@@ -33,7 +33,7 @@ class Clash(Refusal):
 
 
 class Workbench:
-    """A `trial` is what an edit is tried on, as `tasks/trials.py` describes it."""
+    """A `trial` is what an edit is tried on, as `tasks/rules.py` describes it."""
 
     def __init__(self, database: Database, workers: Workers, settings: Settings) -> None:
         self._db, self._workers, self._limits = database, workers, settings.limits

@@ -1,7 +1,7 @@
 """A process that does one task at a time, and can be stopped in the middle of one.
 
 Searches and users' rules run there, so the server answers at once whatever they do. A task is
-named as "module.function" in `tasks/`. It takes a `Context` and then plain values.
+named as "module.function" in `tasks/`. It takes a `context.Context` and then plain values.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -33,12 +33,6 @@ Progress = Callable[..., object]
 _IMPORTED_AHEAD = "kosumi.app.studio.tasks.games"  # It imports most of what the others need.
 _MOST_QUICK_VISITS = 200
 NICENESS_STEP = 5  # How much each rank of workers gives way to the one before.
-
-
-@dataclass(frozen=True)
-class Context:
-    settings: Settings
-    progress: Progress
 
 
 def refusal_of(problem: KosumiError, settings: Settings) -> Refusal:
@@ -163,6 +157,8 @@ def _work(pipe: Any, settings: Settings, niceness: int) -> None:
                 pipe.send((kind, value))
         except OSError:  # A killed server's pipe can close before its death is heard of.
             _end_quietly()
+
+    from kosumi.app.studio.tasks.context import Context  # The server itself imports no engine.
 
     context = Context(settings, lambda *news: send("progress", news))
     while True:

@@ -6,8 +6,7 @@ from kosumi.app.go.play.commands import Commands
 from kosumi.app.go.play.server import reply
 from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.database import Row
-from kosumi.app.studio.tasks import kept
-from kosumi.app.studio.worker import Context
+from kosumi.app.studio.tasks.context import Context
 from kosumi.engine.game_rules import CHINESE, JAPANESE, rules_named
 
 # None reads a file or streams. A clock is accepted and not kept: `visits` sets a move's length.
@@ -25,7 +24,7 @@ def respond(
     """The reply, and the board after it."""
     if len(command.strip().splitlines()) != 1:
         return _NOT_ONE, board
-    commands = Commands(kept.player(context, engine, visits))
+    commands = Commands(context.player(engine, visits))
     for name in commands.table.keys() - set(_ALLOWED.split()):
         del commands.table[name]
     commands.state = _restored(board)

@@ -5,7 +5,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,9 @@ from kosumi.app.studio.assessment import MODEL_FILE, Model
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.merging import marked_lines
 from kosumi.app.studio.phrasebook import read_book
-from kosumi.app.studio.tasks import kept
-from kosumi.app.studio.tasks.trials import Case, cases, fact_folders
-from kosumi.app.studio.worker import Context, without_folders
+from kosumi.app.studio.tasks.context import COACH, Context
+from kosumi.app.studio.tasks.rules import Case, cases, fact_folders
+from kosumi.app.studio.worker import without_folders
 from kosumi.app.tools.authoring.changes import Change, Edit, grouped
 from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.app.tools.authoring.fuzzy_diff import FuzzyComparison
@@ -107,8 +106,7 @@ def _report(
     with rulesets.within(draft):
         found = [] if text is None else _diagnostics(draft, file, text, limits)
         new, problems = _whole(draft, limits)
-    with rulesets.within(folder):
-        old, known = _saved(folder, rulesets.stamp(folder), limits)
+    old, known = context.loaded(_whole, folder)
     found = sorted({*found, *problems})
     # What was already wrong in other files does not keep this one from being saved.
     excused = {_gist(one) for one in known if Path(one.place.file) != folder / file}
@@ -127,11 +125,6 @@ def _gist(found: Diagnostic) -> tuple[str, str]:
     return Path(found.place.file).name, found.cause
 
 
-@lru_cache(2)
-def _saved(folder: Path, _: str, limits: Limits) -> tuple[Program | None, list[Diagnostic]]:
-    return _whole(folder, limits)
-
-
 def _whole(folder: Path, limits: Limits) -> tuple[Program | None, list[Diagnostic]]:
     """The ruleset's program, loaded as the studio itself would use it."""
     entry = rulesets.entry_of(folder) or ""
@@ -141,7 +134,7 @@ def _whole(folder: Path, limits: Limits) -> tuple[Program | None, list[Diagnosti
         if folder.name == rulesets.PLAY:
             return PLAY_RULES.load(folder, limits), []
         if folder.name == rulesets.COACH:
-            return kept.COACH.load(folder, limits), []
+            return COACH.load(folder, limits), []
         is_program = entry.endswith((".dl", *rulesets.ONTOLOGIES))
         return load(folder / entry, limits=limits) if is_program else None, []
     except KosumiError as problem:
@@ -197,5 +190,4 @@ def _folders_to_try(programs: dict[Path, Program], file: str) -> list[str]:
 def _run(program: Program, folder: Path, case: Case) -> Result:
     """Facts for a relation that an edit has removed or has yet to add are left out."""
     own = {name: rows for name, rows in case.facts.items() if name in checked_of(program).relations}
-    with rulesets.within(folder):
-        return program.run(own, facts_dir=case.folder)
+    return case._replace(facts=own).run(program, folder)

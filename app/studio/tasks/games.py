@@ -16,11 +16,10 @@ from kosumi.app.studio import rulesets
 from kosumi.app.studio.boards import play_line, stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
-from kosumi.app.studio.tasks import kept
+from kosumi.app.studio.tasks.context import Context
 from kosumi.app.studio.tasks.lessons import lessons
 from kosumi.app.studio.tasks.play import outlook, think
 from kosumi.app.studio.tasks.records import game_of
-from kosumi.app.studio.worker import Context
 from kosumi.engine.points import COLOR_NAMES
 from kosumi.engine.records.game import Game
 from kosumi.engine.replay import replay
@@ -50,7 +49,7 @@ def rejudge(context: Context, record: Row) -> Row:
 
 
 def _analyst(context: Context, engine: str, visits: int) -> Analyst:
-    return Analyst(kept.engine(context, engine), kept.go_rules(context).budget, visits)
+    return Analyst(context.engine(engine), context.go_rules().budget, visits)
 
 
 def _in_the_store(
@@ -70,17 +69,16 @@ def _completed(game: Game, findings: Findings, analyst: Analyst) -> SearchedGame
 
 
 def _judged(context: Context, searched: SearchedGame) -> tuple[Review, Row]:
-    stamp = rulesets.stamp(context.settings.rules / rulesets.GO)
-    review = review_of(kept.go_rules(context), searched)
+    stamp = rulesets.stamp(context.folder(rulesets.GO))
+    review = review_of(context.go_rules(), searched)
     bridge = (resources.files("kosumi.app.studio.static") / "bridge.js").read_text("utf-8")
     start, end, rest = page(review).rpartition("</body>")
+    html = f"{start}<script>{bridge}</script>{end}{rest}"
     return review, {
         "rules": stamp,
         "verdict": review.overall["situation"],
         "json": json.dumps(review.to_json()),
-        "page": gzip.compress(
-            f"{start}<script>{bridge}</script>{end}{rest}".encode(errors="replace"), 5
-        ),
+        "page": gzip.compress(html.encode(errors="replace"), 5),
         "searched": packed(searched),
     }
 

@@ -1,14 +1,14 @@
 """Learning rules from examples. The learner stays in the worker until its rules are chosen."""
 
 from pathlib import Path
+from typing import Any
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
-from kosumi.app.studio.tasks import kept
-from kosumi.app.studio.tasks.rules import finite
-from kosumi.app.studio.tasks.trials import cases
-from kosumi.app.studio.worker import Context, without_folders
+from kosumi.app.studio.tasks.context import Context
+from kosumi.app.studio.tasks.rules import cases, finite
+from kosumi.app.studio.worker import without_folders
 from kosumi.learner.domains import DOMAINS
 from kosumi.learner.ebl import Example, Learner, Settings, Theory
 from kosumi.learner.ebl.report import learning_json
@@ -17,9 +17,9 @@ _GENERATED = ("cubes", "firm")
 _learners: dict[tuple[int, Path], Learner] = {}
 
 
-def learn(context: Context, user: int, folder: Path, file: str, asked: Row) -> Row:
+def learn(context: Context, user: int, folder: Path, file: str, asked: Row) -> Any:
     """With no `examples` of facts, each of the ruleset's folders of facts files is one."""
-    program = kept.program(context, folder, file)
+    program = context.program(folder, file)
     with rulesets.within(folder):
         trials = [{"facts": facts} for facts in asked["examples"]] or [{}]
         found = [case for trial in trials for case in cases(program, folder, trial)]
@@ -33,7 +33,7 @@ def learn(context: Context, user: int, folder: Path, file: str, asked: Row) -> R
         report = learning_json(learner, learner.finish(examples), folder)
     _learners[user, folder] = learner
     del report["file"]
-    return dict(without_folders(finite(report), folder))
+    return without_folders(finite(report), folder)
 
 
 def _generated(folder: Path, count: int) -> list[Example]:

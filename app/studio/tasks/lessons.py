@@ -4,11 +4,11 @@ from kosumi.app.go.analysis.review import Review
 from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row
-from kosumi.app.studio.problem import start
-from kosumi.app.studio.tasks import kept, records
+from kosumi.app.studio.problem import new_node, start
+from kosumi.app.studio.tasks import records
+from kosumi.app.studio.tasks.context import Context
 from kosumi.app.studio.tasks.play import SIGNS, priors, think
 from kosumi.app.studio.tasks.problems import levels_of, problem_row
-from kosumi.app.studio.worker import Context
 
 
 def lessons(context: Context, review: Review, colors: str) -> Row:
@@ -19,9 +19,8 @@ def lessons(context: Context, review: Review, colors: str) -> Row:
     game, readings = searched.game, searched.readings
     moves = [move for move in moves if readings[move["number"] - 1].candidates]
     numbers = [move["number"] for move in moves]
-    shares = priors(
-        context, searched.positions[[m - 1 for m in numbers]], game.size, game.area_komi
-    )
+    positions = searched.positions[[m - 1 for m in numbers]]
+    shares = priors(context, positions, game.size, game.area_komi)
     candidates, decisions = [], []
     for move, m, share in zip(moves, numbers, shares, strict=True):
         sign, before = SIGNS[move["color"]], readings[m - 1]
@@ -33,12 +32,12 @@ def lessons(context: Context, review: Review, colors: str) -> Row:
         loss = sign * (best.lead - readings[m].lead) * (searched.name(best.point) != move["point"])
         decisions.append((m, loss, 0.5 + sign * (before.win_rate - 0.5)))
     facts = {"candidate": candidates, "decision": decisions, "doubted": review.rows("doubted")}
-    result = kept.coach(context).run(facts)
+    result = context.coach().run(facts)
     levels = levels_of(result)
     tolerance = max((float(row[0]) for row in result["tolerance"]), default=0.0)
     mistakes = [mistake for mistake in review.mistakes if mistake["number"] in numbers]
     problems = []
-    for mistake in mistakes[: kept.amount(context, "problems from a game")]:
+    for mistake in mistakes[: context.amount("problems from a game")]:
         m = mistake["number"]
         right = [mistake["better"], *(point for k, point in result["right"] if k == m)]
         problem = _from_mistake(review, mistake, [*map(str, dict.fromkeys(right))], tolerance)
@@ -54,12 +53,9 @@ def _from_mistake(review: Review, mistake: Row, right: list[str], tolerance: flo
     state = GameState(game.size, game.area_komi)
     state.positions = [review.searched.positions[m - 1]]
     lost = f"In the game, {move['point']} lost about {mistake['loss']:.0f} points."
-    tree: list[Row] = [
-        {"point": None, "comment": "Find a better move than the game's.", "solved": False}
-    ]
-    tree += [{"point": p, "comment": lost, "solved": True} for p in right if p != move["point"]]
-    tree += [{"point": move["point"], "comment": " ".join(mistake["reasons"]), "solved": False}]
-    tree = [node | {"next": [], "right": node["solved"]} for node in tree]
+    tree = [new_node(None, "Find a better move than the game's.")]
+    tree += [new_node(point, lost, solved=True) for point in right if point != move["point"]]
+    tree += [new_node(move["point"], " ".join(mistake["reasons"]))]
     tree[0] |= {"next": [*range(1, len(tree))], "right": True}
     last = review.moves[m - 2]["point"] if m > 1 else None
     content = {"tree": tree, "last": last, "bar": SIGNS[move["color"]] * best.lead - tolerance}
@@ -70,5 +66,5 @@ def _from_mistake(review: Review, mistake: Row, right: list[str], tolerance: flo
 def judged(context: Context, content: Row, point: str) -> Row:
     """Whether an answer that the game's own search did not try keeps the bar."""
     state = play_line(start(content), [point])
-    lead = think(context, state, "builtin", kept.amount(context, "visits for an answer")).lead
+    lead = think(context, state, "builtin", context.amount("visits for an answer")).lead
     return {"right": bool(SIGNS[content["to_play"]] * lead >= content["bar"]), "reply": None}

@@ -7,17 +7,14 @@ from pathlib import Path
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
-from kosumi.app.studio.worker import Context
+from kosumi.app.studio.tasks.context import Context
 from kosumi.base.errors import did_you_mean
 from kosumi.base.files import unsaved
 from kosumi.ontology.owl.entities import CLASS, DATA, INDIVIDUAL, OBJECT, Entities
 from kosumi.ontology.owl.picture import draw
 from kosumi.ontology.owl.reading import read_ontology
+from kosumi.ontology.owl.terms import TYPE, n_triples
 
-_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
-_RDFS = "http://www.w3.org/2000/01/rdf-schema#"
-_OWL = "http://www.w3.org/2002/07/owl#"
-_XSD = "http://www.w3.org/2001/XMLSchema#"
 _TYPES = {CLASS: "Class", OBJECT: "ObjectProperty", DATA: "DatatypeProperty"}
 _DATATYPES = ("string", "integer", "decimal", "boolean", "dateTime")
 _PREFIX = re.compile(r"^\s*@?prefix\s+([\w.-]*):\s*<([^>]*)>", re.I | re.M)
@@ -41,29 +38,29 @@ def view(context: Context, folder: Path, file: str, text: str, new: Row | None) 
 
 def _statements(entities: Entities, new: Row) -> tuple[str, list[tuple[str, str]]]:
     """The new entity, and what is said of it, as N-Triples writes them."""
-    kind, known = new["kind"], {(e.kind, e.name): e.iri for e in entities.all}
+    kind, known = new["kind"], {(e.kind, e.name): f"<{e.iri}>" for e in entities.all}
     if any(name == new["name"] for _, name in known):
         raise Refusal(BAD_INPUT, f"the ontology already has '{new['name']}'")
     if not entities.namespace:
         raise Refusal(BAD_INPUT, "the ontology has no namespace: give it a line `@prefix : <…> .`")
-    known |= {("datatype", name): _XSD + name for name in _DATATYPES}
+    known |= {("datatype", name): f"xsd:{name}" for name in _DATATYPES}
 
     def named(of_kind: str, name: str) -> str:
         if (of_kind, name) not in known:
             hint = did_you_mean(name, (one for k, one in known if k == of_kind))
             raise Refusal(BAD_INPUT, f"there is no {of_kind} '{name}'. {hint}".strip())
-        return f"<{known[of_kind, name]}>"
+        return known[of_kind, name]
 
-    traits = [f"{trait.title()}Property" for trait in new["traits"] if kind == OBJECT]
-    said = [(f"{_RDF}type", f"<{_OWL}{name}>") for name in (_TYPES[kind], *traits)]
-    links = {"parent": ("subClassOf" if kind == CLASS else "subPropertyOf", kind)}
+    said = [(TYPE, f"owl:{_TYPES[kind]}")]
+    said += [(TYPE, f"owl:{trait.title()}Property") for trait in new["traits"] if kind == OBJECT]
+    links = {"parent": ("rdfs:subClassOf" if kind == CLASS else "rdfs:subPropertyOf", kind)}
     if kind != CLASS:
-        values = "datatype" if kind == DATA else CLASS
-        links |= {"domain": ("domain", CLASS), "range": ("range", values)}
-    said += [(_RDFS + verb, named(of, new[key])) for key, (verb, of) in links.items() if new[key]]
+        links["domain"] = "rdfs:domain", CLASS
+        links["range"] = "rdfs:range", "datatype" if kind == DATA else CLASS
+    said += [(verb, named(of, new[key])) for key, (verb, of) in links.items() if new[key]]
     if new["comment"]:
-        said.append((f"{_RDFS}comment", json.dumps(new["comment"], ensure_ascii=False)))
-    return f"<{entities.namespace}{new['name']}>", [(f"<{verb}>", value) for verb, value in said]
+        said.append(("rdfs:comment", json.dumps(new["comment"], ensure_ascii=False)))
+    return f"<{entities.namespace}{new['name']}>", [(n_triples(p), n_triples(o)) for p, o in said]
 
 
 def _written(subject: str, said: list[tuple[str, str]], text: str) -> str:
@@ -77,6 +74,5 @@ def _written(subject: str, said: list[tuple[str, str]], text: str) -> str:
                 return f"{prefix}:{found[1]}"
         return term
 
-    is_a = f"<{_RDF}type>"
-    pairs = [f"{'a' if verb == is_a else short(verb)} {short(value)}" for verb, value in said]
+    pairs = [f"{'a' if p == n_triples(TYPE) else short(p)} {short(o)}" for p, o in said]
     return f"{short(subject)} " + " ;\n    ".join(pairs) + " ."

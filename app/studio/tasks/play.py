@@ -21,12 +21,11 @@ from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.match import board_of
 from kosumi.app.studio.phrasebook import Line, line
-from kosumi.app.studio.tasks import kept
-from kosumi.app.studio.worker import Context
+from kosumi.app.studio.tasks.context import Context, conclusions
 from kosumi.base.jit import Array
 from kosumi.engine.network.runtime import black_sign
 from kosumi.engine.points import COLOR_NAMES, PASS, gtp
-from kosumi.engine.search import Reading
+from kosumi.engine.search import Candidate, Reading
 from kosumi.engine.thinking import Thought
 from kosumi.kernel import Result
 
@@ -42,32 +41,28 @@ _readings: dict[tuple[str, bytes], Reading] = {}  # The latest, by setup and pos
 
 
 def think(context: Context, state: GameState, engine: str, visits: int) -> Reading:
-    thought = kept.player(context, engine, visits).choose(state, state.to_play).thought
+    thought = context.player(engine, visits).choose(state, state.to_play).thought
     assert thought
     return thought.reading
 
 
 def outlook(reading: Reading, size: int) -> Row:
     top = [
-        {
-            "point": gtp(move.point, size),
-            "simulations": move.simulations,
-            "win_rate": round(move.win_rate, 4),
-            "score_lead": round(move.lead, 2),
-            "line": [gtp(point, size) for point in move.line],
-        }
+        {"point": gtp(move.point, size), "simulations": move.simulations}
+        | _figures(move)
+        | {"line": [gtp(point, size) for point in move.line]}
         for move in reading.candidates[:_CANDIDATES_KEPT]
     ]
-    return {
-        "win_rate": round(reading.win_rate, 4),
-        "score_lead": round(reading.lead, 2),
-        "top": top,
-    }
+    return _figures(reading) | {"top": top}
+
+
+def _figures(found: Reading | Candidate) -> Row:
+    return {"win_rate": round(found.win_rate, 4), "score_lead": round(found.lead, 2)}
 
 
 def priors(context: Context, positions: Array, size: int, komi: float) -> Array:
     """The bare network's probability of each point. A pass is last, where PASS finds it."""
-    logits = kept.network(context).evaluate(positions, size, komi).policy.astype(float)
+    logits = context.network.evaluate(positions, size, komi).policy.astype(float)
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     shares: Array = weights / weights.sum(axis=1, keepdims=True)
     return shares
@@ -76,9 +71,9 @@ def priors(context: Context, positions: Array, size: int, komi: float) -> Array:
 def glance(context: Context, question: Row) -> Row:
     """Advice from a few visits, which the full search then builds on."""
     setup, state = question["setup"], _board(question)
-    few = kept.amount(context, "visits at a glance")
+    few = context.amount("visits at a glance")
     visits = min(setup["visits"] or few, few)
-    thought = kept.player(context, setup["engine"], visits).search(state.question(), visits)
+    thought = context.player(setup["engine"], visits).search(state.question(), visits)
     return _assessed(context, question, state, thought)[0]
 
 
@@ -86,7 +81,7 @@ def advise(context: Context, question: Row) -> Row:
     """The search's figures are told as progress, before the rules of play and the coach run."""
     setup, people, number = question["setup"], question["people"], len(question["points"])
     state = _board(question)
-    player, color = kept.player(context, setup["engine"], setup["visits"]), state.to_play
+    player, color = context.player(setup["engine"], setup["visits"]), state.to_play
     is_its_turn = COLOR_NAMES[color] not in people and not state.is_over
     if not is_its_turn:  # Advice alone needs no more search than a review has.
         player.visits = player.visits or player.engine.default_visits
@@ -105,7 +100,7 @@ def advise(context: Context, question: Row) -> Row:
         | {"verified": _verified(context, question, state, player.engine, thought, so_far)}
         | {"option": _plausible(context, state) if adapts else []}
     )
-    coached = kept.conclusions(kept.coach(context), facts, ("say",), ("slot",), ("pick",))
+    coached = conclusions(context.coach(), facts, ("say",), ("slot",), ("pick",))
     return advice | {
         "lines": _lines(coached, number),
         "reply": _reply(state, decision, coached) if is_its_turn else None,
@@ -119,8 +114,8 @@ def closing(context: Context, question: Row, result: str) -> list[Line]:
     lines = [line(how, {"player": winner, "margin": margin})]
     if advice := question["advice"]:
         state = board_of(question["setup"], question["points"][: len(advice) - 1])
-        go = kept.go_rules(context).program
-        judged = kept.conclusions(go, _signals(state, advice), ("extreme",), ("summary",))
+        go = context.go_rules().program
+        judged = conclusions(go, _signals(state, advice), ("extreme",), ("summary",))
         words = {"player": "\t".join(f"${name}" for name in _FIGURES), "U": ""}
         told = commentary(words, judged["extreme"], judged["summary"], "U").splitlines()
         for row, text in zip(judged["summary"], told, strict=True):
@@ -169,7 +164,7 @@ def _verified(
     movers = [COLOR_NAMES[color] for color, _ in state.moves[-1:]]
     if not movers or movers[0] not in (question["people"] or SIGNS) or keys[0] not in _readings:
         return []
-    rules, before, size = kept.go_rules(context), _readings[keys[0]], state.size
+    rules, before, size = context.go_rules(), _readings[keys[0]], state.size
     if SIGNS[movers[0]] * (before.lead - now.reading.lead) < rules.budget.least_loss:
         return []
     positions, readings = np.array(state.positions[-2:]), [before, now.reading]
@@ -182,12 +177,12 @@ def _verified(
         "ownership": ownership_facts(positions, np.array([one.ownership for one in readings])),
         "second_opinion": second_opinions(positions, readings, size, state.area_komi, *search),
     }
-    return kept.conclusions(rules.program, facts, ("verified",))["verified"]
+    return conclusions(rules.program, facts, ("verified",))["verified"]
 
 
 def _judged(context: Context, state: GameState, advice: list[Row]) -> Result:
-    go, wanted = kept.go_rules(context).program, (("situation", DEFAULT_SYSTEM), ("simulations",))
-    return kept.conclusions(go, _signals(state, advice), *wanted)
+    go, wanted = context.go_rules().program, (("situation", DEFAULT_SYSTEM), ("simulations",))
+    return conclusions(go, _signals(state, advice), *wanted)
 
 
 def _concluded(steps: Deliberation) -> Decision:
@@ -208,8 +203,8 @@ def _pass_first(advice: Row) -> list[Row]:
 
 
 def _dead(context: Context, state: GameState) -> list[int]:
-    rules, position, size = kept.go_rules(context), state.position, state.size
-    opinions = opinion_facts(kept.network(context), position, size, state.area_komi, rules)
+    rules, position, size = context.go_rules(), state.position, state.size
+    opinions = opinion_facts(context.network, position, size, state.area_komi, rules)
     return judge(rules, position, size, opinions).dead
 
 
@@ -246,16 +241,14 @@ def _coachs_facts(state: GameState, advice: list[Row]) -> dict[str, Any]:
 
 def _lines(coached: Result, number: int) -> list[Line]:
     slots = {str(name): str(value) for name, value in coached["slot"]}
-    return [
-        line(str(template), slots, str(color), number // 2) for _, template, color in coached["say"]
-    ]
+    return [line(str(name), slots, str(color), number // 2) for _, name, color in coached["say"]]
 
 
 def _plausible(context: Context, state: GameState) -> list[tuple[int, str, float]]:
     """The network's likeliest moves, each with the points that it loses against their best."""
     color, size, komi = state.to_play, state.size, state.area_komi
     shares = priors(context, state.position[None], size, komi)[0, :-1] * state.allowed(color)
-    likeliest = np.argsort(-shares)[: kept.amount(context, "plausible moves")]
+    likeliest = np.argsort(-shares)[: context.amount("plausible moves")]
     points = [int(p) for p in likeliest if shares[p] > 0]
     after = []
     for point in points:
@@ -265,18 +258,13 @@ def _plausible(context: Context, state: GameState) -> list[tuple[int, str, float
     if not after:
         return []
     positions = np.array(after)
-    blacks = kept.network(context).evaluate(positions, size, komi).lead.ravel() * black_sign(
-        positions
-    )
+    blacks = context.network.evaluate(positions, size, komi).lead.ravel() * black_sign(positions)
     leads = blacks * SIGNS[COLOR_NAMES[color]]
     return [(i + 1, gtp(p, size), float(leads.max() - leads[i])) for i, p in enumerate(points)]
 
 
 def _reply(state: GameState, decision: Decision, coached: Result) -> str:
-    allowed = {
-        gtp(int(point), state.size) for point in np.flatnonzero(state.allowed(state.to_play))
-    }
-    picked = [str(point) for (point,) in coached["pick"] if point in allowed]
-    return (
-        picked[0] if picked else "resign" if decision.resigns else gtp(decision.point, state.size)
-    )
+    size, allowed = state.size, np.flatnonzero(state.allowed(state.to_play))
+    names = {gtp(int(point), size) for point in allowed}
+    own = "resign" if decision.resigns else gtp(decision.point, size)
+    return next((str(point) for (point,) in coached["pick"] if point in names), own)

@@ -19,9 +19,10 @@ from kosumi.app.studio.assessment import Model
 from kosumi.app.studio.boards import stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.irt import REACH
-from kosumi.app.studio.tasks import kept, records, solutions
+from kosumi.app.studio.problem import new_node
+from kosumi.app.studio.tasks import records, solutions
+from kosumi.app.studio.tasks.context import Context
 from kosumi.app.studio.tasks.play import priors
-from kosumi.app.studio.worker import Context
 from kosumi.engine import board
 from kosumi.engine.points import COLOR_NAMES, from_gtp, gtp
 from kosumi.engine.records.game import Game, point_list, steps_of
@@ -35,13 +36,13 @@ _SHAPES, _LONGEST_LABEL = {"TR": "△", "SQ": "□", "CR": "○", "MA": "×"}, 2
 
 def read(context: Context, files: records.Files) -> tuple[list[Row], list[Row]]:
     """A row for each problem, and an error for each record that is none."""
-    model = Model.read(context.settings.rules / rulesets.COACH)
+    model = Model.read(context.folder(rulesets.COACH))
     # The rest of the task's time is for the problem in hand, and those that have solutions.
     deadline = time.monotonic() + context.settings.max_task_seconds / 2
     imported = partial(_imported, context, model, deadline)
     rows, errors = records.read_each(context, records.unpacked(context, files), imported)
     tasks = [(number, *row.pop("task")) for number, row in enumerate(rows)]
-    levels = levels_of(kept.coach(context).run({"task": tasks}))
+    levels = levels_of(context.coach().run({"task": tasks}))
     return [row | {"difficulty": levels[n]} for n, row in enumerate(rows)], errors
 
 
@@ -87,7 +88,7 @@ def _read_out(context: Context, deadline: float, state: GameState, game: Game) -
 
 def _written(task: str, start: Node, state: GameState, game: Game, model: Model) -> list[Row]:
     """The file's own variations. Where none is marked, the main line is the right one."""
-    tree: list[Row] = [{"point": None, "comment": task, "next": [], "solved": False}]
+    tree: list[Row] = [new_node(None, task)]
     _grow(tree, 0, start, state, game, model)
     if not any(node["solved"] for node in tree):
         node = tree[0]
@@ -117,9 +118,7 @@ def _grow(
             number = next((i for i in tree[parent]["next"] if tree[i]["point"] == point), len(tree))
             if number == len(tree):
                 tree[parent]["next"].append(number)
-                tree.append(
-                    {"point": point, "comment": _comment(child), "next": [], "solved": False}
-                )
+                tree.append(new_node(point, _comment(child)))
             tree[number]["solved"] |= _is_marked(child, model)
             _grow(tree, number, child, state, game, model)
             state.undo()
@@ -170,6 +169,4 @@ def problem_row(title: str, state: GameState, content: Row) -> Row:
 def levels_of(result: Result) -> dict[int, float]:
     """A task that the rules leave out is of middling difficulty."""
     levels = ((int(task), np.nan_to_num(float(level))) for task, level in result["difficulty"])
-    return defaultdict(
-        float, {task: float(np.clip(level, -REACH, REACH)) for task, level in levels}
-    )
+    return defaultdict(float, {n: float(np.clip(level, -REACH, REACH)) for n, level in levels})

@@ -13,7 +13,7 @@ from kosumi.app.studio.boards import play_line, stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.library import VISIBLE
 from kosumi.app.studio.refusal import BAD_INPUT, TOO_LARGE, Refusal
-from kosumi.app.studio.worker import Context
+from kosumi.app.studio.tasks.context import Context
 from kosumi.base.errors import KosumiError, error
 from kosumi.engine.points import from_gtp, gtp
 from kosumi.engine.records.archives import Record, find_records
@@ -80,11 +80,8 @@ def row_of(game: Game) -> Row:
     replay(game)
     text = standard_sgf(game).encode(errors="replace")
     names = {"black": "PB", "white": "PW", "result": "RE", "date": "DT", "event": "EV"}
-    return {
-        **{
-            column: plain(game.header.get(name, "")[:_LONGEST_TEXT])
-            for column, name in names.items()
-        },
+    header = {column: game.header.get(name, "") for column, name in names.items()}
+    return {column: plain(value[:_LONGEST_TEXT]) for column, value in header.items()} | {
         "file": game.file + f" #{game.number}" * (game.number > 1),
         "size": game.size,
         "moves": len(game.moves),

@@ -1,29 +1,44 @@
-"""Running and questioning a ruleset, always confined to its folder."""
+"""Running and questioning a ruleset on the data of a trial, always confined to its folder.
+
+A trial has `facts`, as rows or as text; or else `games`, which are analysed records of the
+library; or else `folders` of the ruleset, by default all that hold files which the rules read.
+"""
 
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
-from kosumi.app.studio.tasks import kept
-from kosumi.app.studio.tasks.trials import cases
-from kosumi.app.studio.worker import Context, without_folders
-from kosumi.base.errors import did_you_mean
-from kosumi.kernel import Program, Result, load_fml
+from kosumi.app.studio.tasks.context import Context
+from kosumi.app.studio.worker import without_folders
+from kosumi.base.codes import Code
+from kosumi.base.errors import did_you_mean, error
+from kosumi.base.files import check_access
+from kosumi.kernel import KosumiError, Program, Result, load_fml
 from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.inspect.rules import show_fact
-from kosumi.kernel.inspect.runs import rows_of
+from kosumi.kernel.inspect.runs import asked_value, rows_of
+from kosumi.kernel.inspect.text import Clause, parse
+from kosumi.kernel.tables.inputs import path_of
+from kosumi.ontology.games.store.columns import unpack
 
 
-def _result(context: Context, folder: Path, file: str, trial: Row) -> tuple[Program, Result]:
-    program = kept.program(context, folder, file)
-    with rulesets.within(folder):
-        _, facts, facts_dir = next(cases(program, folder, trial))
-        return program, program.run(facts, facts_dir=facts_dir)
+class Case(NamedTuple):
+    """`folder` has the files for the inputs that are not among the `facts`."""
+
+    name: str
+    facts: dict[str, Any]
+    folder: Path | None = None
+
+    def run(self, program: Program, ruleset: Path) -> Result:
+        with rulesets.within(ruleset):
+            return program.run(self.facts, facts_dir=self.folder)
 
 
 def _catching_warnings() -> Any:
@@ -40,8 +55,9 @@ def run(
     as_facts: bool,
 ) -> Row:
     """By default the outputs, or with none, every relation that a rule concludes."""
+    program = context.program(folder, file)
     with _catching_warnings() as caught:
-        program, result = _result(context, folder, file, trial)
+        result = next(cases(program, folder, trial)).run(program, folder)
     checked = checked_of(program)
     names = names or [d.relation for d in checked.directives if d.kind == "output"]
     names = names or [rule.relation.name for rule in checked.rules if rule.relation.name in result]
@@ -70,13 +86,14 @@ def infer(context: Context, folder: Path, file: str, inputs: Row) -> Row:
 
 
 def why(context: Context, folder: Path, file: str, trial: Row, fact: str, depth: int) -> Any:
-    _, result = _result(context, folder, file, trial)
+    program = context.program(folder, file)
+    result = next(cases(program, folder, trial)).run(program, folder)
     explanation = result.why(fact.strip().removesuffix("."))
     return without_folders(finite(explanation.to_json(depth)), folder)
 
 
 def relations(context: Context, folder: Path, file: str) -> list[Row]:
-    checked = checked_of(kept.program(context, folder, file))
+    checked = checked_of(context.program(folder, file))
     derived = {rule.relation for rule in checked.rules}
     outputs = {d.relation for d in checked.directives if d.kind == "output"}
     return [
@@ -85,6 +102,62 @@ def relations(context: Context, folder: Path, file: str) -> list[Row]:
         for name, r in sorted(checked.relations.items())
         if not r.compute and r not in checked.inline and name.replace(".", "").isidentifier()
     ]
+
+
+def cases(program: Program, folder: Path, trial: Row) -> Iterator[Case]:
+    """At least one."""
+    if isinstance(facts := trial.get("facts"), str):
+        yield Case("", _written(program, facts))
+    elif facts is not None:
+        yield Case("", facts)
+    elif trial.get("games"):
+        for record in trial["games"]:
+            blobs = record["searched"].facts
+            declared = blobs.keys() & checked_of(program).relations.keys()
+            yield Case(record["file"], {name: unpack(blobs[name]) for name in declared})
+    else:
+        for name in trial.get("folders") or fact_folders(program, folder) or [""]:
+            missing = (one for one, is_there in _inputs(program, folder, name) if not is_there)
+            yield Case(name, dict.fromkeys(missing, ()), folder / name)
+
+
+def fact_folders(program: Program, folder: Path) -> list[str]:
+    """The subfolders that hold an input of the program. The ruleset's own folder is ""."""
+    tables = rulesets.files(folder, (".facts", ".csv", ".tsv", ".txt", ".db", ".sqlite"))
+    names = []
+    for name in sorted({"", *(file.rpartition("/")[0] for file in tables)}):
+        with suppress(KosumiError):  # From this folder, an input lies outside the ruleset.
+            names += [name] * any(is_there for _, is_there in _inputs(program, folder, name))
+    return names
+
+
+def _inputs(program: Program, folder: Path, inner: str) -> Iterator[tuple[str, bool]]:
+    """Each relation that the program reads, and whether its file is in the `inner` folder."""
+    for directive in (d for d in checked_of(program).directives if d.kind == "input"):
+        if path := path_of(directive, folder / inner):
+            with rulesets.within(folder):
+                check_access(path, directive.place)
+        yield directive.relation, bool(path and path.is_file())
+
+
+def _written(program: Program, text: str) -> dict[str, Any]:
+    """From facts as a rule file has them."""
+    facts: dict[str, Any] = {}
+    relations = checked_of(program).relations
+    for statement in parse(text, "facts"):
+        if not isinstance(statement, Clause) or statement.body:
+            hint = 'write them as edge("a", 1).'
+            raise error(Code.SYNTAX_ERROR, "facts", "only facts can stand here", hint)
+        for atom in statement.heads:
+            if not (relation := relations.get(atom.name)):
+                hint = did_you_mean(atom.name, relations)
+                raise error(Code.UNKNOWN_NAME, atom.place, f"no relation '{atom.name}'", hint)
+            if len(atom.arguments) != len(relation.types):
+                cause = f"'{atom.name}' has the columns {', '.join(relation.columns)}"
+                raise error(Code.WRONG_ARITY, atom.place, cause)
+            row = tuple(map(asked_value, atom.arguments, relation.types))
+            facts.setdefault(atom.name, []).append(row)
+    return facts
 
 
 def finite(value: Any) -> Any:

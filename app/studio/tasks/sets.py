@@ -11,10 +11,8 @@ from kosumi.app.go.analysis.review import DEFAULT_SYSTEM
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
-from kosumi.app.studio.tasks import kept
-from kosumi.app.studio.tasks.rules import finite
-from kosumi.app.studio.tasks.trials import cases
-from kosumi.app.studio.worker import Context
+from kosumi.app.studio.tasks.context import Context, conclusions
+from kosumi.app.studio.tasks.rules import cases, finite
 from kosumi.app.tools.editing.markup import Node, read_markup
 from kosumi.base.files import read_text, unsaved
 from kosumi.kernel import FuzzySystem, KosumiError, Program, load, load_fml
@@ -132,7 +130,7 @@ def _mapped(systems: tuple[FuzzySystem, FuzzySystem], probe: Row) -> Row:
 
 def _of_a_game(context: Context, folder: Path, path: Path, text: str, trial: Row) -> Row | None:
     """The situation after each move, by the system that the draft changes most."""
-    old, game = kept.go_rules(context).program, trial["games"][0]
+    old, game = context.go_rules().program, trial["games"][0]
     name, facts, rows = _judged(old, folder, game["file"], game["searched"])
     after = rows
     if not path.is_file() or read_text(path) != text:
@@ -157,5 +155,5 @@ def _judged(program: Program, folder: Path, file: str, searched: Findings) -> tu
 
 
 def _verdicts(program: Program, facts: Row) -> Row:
-    result = kept.conclusions(program, facts, *((relation,) for relation in _VERDICTS))
+    result = conclusions(program, facts, *((relation,) for relation in _VERDICTS))
     return {relation: set(result[relation]) for relation in _VERDICTS}

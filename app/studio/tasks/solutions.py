@@ -11,8 +11,8 @@ from kosumi.app.go.solving import solver_for
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Row
-from kosumi.app.studio.problem import start
-from kosumi.app.studio.worker import Context
+from kosumi.app.studio.problem import new_node, start
+from kosumi.app.studio.tasks.context import Context
 from kosumi.engine.limits import SOLVER_NODES
 from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.tactics.solution import Solution
@@ -28,32 +28,26 @@ class Unsolved(Exception):
 
 def read_out(context: Context, state: GameState) -> Row:
     """The problem's `tree` and `goal`."""
-    folder, color = context.settings.rules / rulesets.GO, state.to_play
+    folder, color = context.folder(rulesets.GO), state.to_play
     with rulesets.within(folder):
         target = group_at_stake(folder, state.position, state.size, color)
     if target is None:
         raise Unsolved("no group is at stake")
-    answer = Answer(
-        state.position, state.size, target, color, _solved(context, state, target, color)
-    )
-    status, group = answer.solution.status, f"the group at {gtp(target, state.size)}"
-    if not answer.solution.is_read_out:  # An estimate might teach a wrong answer.
+    solution = _solved(context, state, target, color)
+    answer = Answer(state.position, state.size, target, color, solution)
+    status, group = solution.status, f"the group at {gtp(target, state.size)}"
+    if not solution.is_read_out:  # An estimate might teach a wrong answer.
         raise Unsolved(f"the fate of {group} could not be read out in {_SECONDS} s")
-    if (
-        answer.move in (None, "pass")
-        or _solved(context, state, target, other(color)).status == status
-    ):
+    is_idle = answer.move in (None, "pass")
+    if is_idle or _solved(context, state, target, other(color)).status == status:
         raise Unsolved(f"no move of {PLAYERS[COLOR_NAMES[color]]}'s changes the fate of {group}")
-    line = " ".join(gtp(step.point, state.size) for step in answer.solution.line[:_MOVES_SHOWN])
+    line = " ".join(gtp(step.point, state.size) for step in solution.line[:_MOVES_SHOWN])
     task = f"{'Save' if state.stones[target] == color else 'Kill'} {group}."
-    right = {"point": answer.move, "comment": f"{answer.sentence} The main line: {line}."}
+    right = new_node(answer.move, f"{answer.sentence} The main line: {line}.", solved=True)
     return {
-        "tree": [
-            {"point": None, "comment": task, "next": [1], "solved": False},
-            right | {"next": [], "solved": True},
-        ],
+        "tree": [new_node(None, task) | {"next": [1]}, right],
         "goal": {"stone": target, "status": status},
-        "depth": min((len(answer.solution.line) + 1) // 2, _MOVES_SHOWN // 2),
+        "depth": min((len(solution.line) + 1) // 2, _MOVES_SHOWN // 2),
     }
 
 
@@ -73,9 +67,8 @@ def judged(context: Context, content: Row, point: str) -> Row:
 
 
 def _solved(context: Context, state: GameState, target: int, color: int) -> Solution:
-    folder = context.settings.rules / rulesets.GO
+    folder = context.folder(rulesets.GO)
     with rulesets.within(folder):
-        solver = solver_for(
-            state.position, state.size, target, SOLVER_NODES, _SECONDS, rules=folder
-        )
+        position, size = state.position, state.size
+        solver = solver_for(position, size, target, SOLVER_NODES, _SECONDS, rules=folder)
     return solver.solve(color, verify=False)

@@ -8,8 +8,8 @@ from support import ROOT
 
 from kosumi.app.go.play.player import Decision
 from kosumi.app.studio.settings import Settings
-from kosumi.app.studio.tasks import kept, play
-from kosumi.app.studio.worker import Context
+from kosumi.app.studio.tasks import play
+from kosumi.app.studio.tasks.context import Context
 from kosumi.engine.network.runtime import black_sign
 from kosumi.engine.points import PASS, gtp
 from kosumi.engine.search import Candidate, Reading
@@ -59,8 +59,8 @@ def margin_over(nth_best, adaptive):
 
 
 def test_an_adapting_engine_keeps_the_game_close_and_gives_a_good_player_nothing(monkeypatch):
-    for name in ("player", "network"):
-        monkeypatch.setattr(kept, name, lambda *_: Oracle())
+    monkeypatch.setattr(Context, "player", lambda *_: Oracle())
+    monkeypatch.setattr(Context, "network", Oracle())
     monkeypatch.setattr(play, "_verified", lambda *_: [])
     assert margin_over(0, adaptive=True) == margin_over(0, adaptive=False) == 0
     assert margin_over(6, adaptive=False) > 20
