@@ -4,10 +4,7 @@ from collections.abc import Iterable
 
 from kosumi.app.go.play.state import GameState, IllegalMove
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
-from kosumi.engine import board
-from kosumi.engine.points import COLOR_NAMES, point_named
-
-COLORS = {name: color for color, name in COLOR_NAMES.items()}
+from kosumi.engine.points import point_named
 
 
 def point_of(name: str, size: int) -> int:
@@ -29,10 +26,3 @@ def play_line(state: GameState, line: Iterable[str]) -> GameState:
 def stones_of(state: GameState) -> str:
     """Row by row from the top left: 0 for empty, 1 for Black and 2 for White."""
     return "".join(map(str, state.stones.tolist()))
-
-
-def state_of(stones: str, to_play: str, komi: float, ko: int = board.NO_POINT) -> GameState:
-    state = GameState(round(len(stones) ** 0.5), komi)
-    state.stones[:] = [*map(int, stones)]
-    state.position[board.TO_PLAY], state.position[board.KO] = COLORS[to_play], ko
-    return state

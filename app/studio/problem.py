@@ -10,10 +10,11 @@ import json
 import random
 
 from kosumi.app.go.play.state import GameState
-from kosumi.app.studio.boards import play_line, state_of, stones_of
+from kosumi.app.studio.boards import play_line, stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.phrasebook import line
-from kosumi.engine.points import PASS, from_gtp, gtp
+from kosumi.engine import board
+from kosumi.engine.points import BLACK, PASS, WHITE, from_gtp, gtp
 
 HINTS = ("hint_area", "hint_choices", "hint_answer")
 _REACH, _CHOICES = 2, 3
@@ -68,7 +69,11 @@ def _touches_a_stone(point: int, stones: str, size: int) -> bool:
 
 
 def start(content: Row) -> GameState:
-    return state_of(content["stones"], content["to_play"], content["komi"], content["ko"])
+    state = GameState(round(len(content["stones"]) ** 0.5), content["komi"])
+    state.stones[:] = [*map(int, content["stones"])]
+    state.position[board.TO_PLAY] = BLACK if content["to_play"] == "B" else WHITE
+    state.position[board.KO] = content["ko"]
+    return state
 
 
 def position(attempt: Row) -> tuple[Row, list[str], Row]:

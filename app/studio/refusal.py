@@ -8,12 +8,12 @@ TOO_LARGE, TOO_MANY, UNAVAILABLE = 413, 429, 503
 
 
 class Refusal(Exception):
-    """An HTTP status, its cause in words, and for a faulty file its diagnostics."""
+    """An HTTP status, its cause in words, a faulty file's diagnostics, and any `more` fields."""
 
-    def __init__(self, status: int, cause: str, diagnostics: Sequence[Any] = ()) -> None:
+    def __init__(self, status: int, cause: str, diagnostics: Sequence[Any] = (), **more: Any):
         super().__init__(status, cause, diagnostics)
-        self.status, self.cause, self.diagnostics = status, cause, list(diagnostics)
+        self.status, self.cause = status, cause
+        self._more = ({"diagnostics": list(diagnostics)} if diagnostics else {}) | more
 
     def to_json(self) -> dict[str, Any]:
-        listed = {"diagnostics": self.diagnostics} if self.diagnostics else {}
-        return {"error": self.cause, **listed}
+        return {"error": self.cause, **self._more}

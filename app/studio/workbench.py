@@ -7,7 +7,6 @@ from collections import defaultdict
 from difflib import unified_diff
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import User
@@ -20,16 +19,8 @@ from kosumi.base.files import read_bytes
 from kosumi.base.text import decode
 from kosumi.base.writing import replacing
 
+Content = bytes | None  # None where there is no file.
 _REVISIONS_LISTED, _LINES_SHOWN = 100, 2000
-
-
-class Clash(Refusal):
-    """Two edits of the same lines. `merged` has both, marked, to be settled on top of `saved`."""
-
-    merged = saved = ""
-
-    def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"merged": self.merged, "saved": self.saved}
 
 
 class Workbench:
@@ -39,12 +30,10 @@ class Workbench:
         self._db, self._workers, self._limits = database, workers, settings.limits
         self._turns: dict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def read(self, path: Path) -> bytes | None:
+    def read(self, path: Path) -> Content:
         return read_bytes(path, self._limits) if path.is_file() else None
 
-    async def merged(
-        self, folder: Path, file: str, text: str, base: str
-    ) -> tuple[bytes | None, str]:
+    async def merged(self, folder: Path, file: str, text: str, base: str) -> tuple[Content, str]:
         """The file as it is, and its text with the edit from `base` to `text` made in it."""
         before = self.read(rulesets.file_in(folder, file))
         return before, await asyncio.to_thread(_merged, base, text, decode(before or b"", file))
@@ -54,9 +43,8 @@ class Workbench:
     ) -> Row:
         async with self._turns[folder]:
             before, merged = await self.merged(folder, file, text, base)
-            report = await self._checked(user, folder, file, merged, trial)
-            revision = await self._write(user, folder, file, before, _encoded(merged, before))
-        return report | {"revision": revision, "text": merged, "merged": merged != text}
+            report = await self._write(user, folder, file, before, _encoded(merged, before), trial)
+        return report | {"merged": merged != text}
 
     async def undo(self, user: User, folder: Path, number: int, trial: Row) -> Row:
         """Takes one revision's edit back out, and leaves the later ones in."""
@@ -67,10 +55,7 @@ class Workbench:
             if now != undone["after"]:
                 texts = (decode(data or b"") for data in (undone["after"], wanted, now))
                 wanted = _encoded(await asyncio.to_thread(_merged, *texts), now)
-            text = None if wanted is None else decode(wanted)
-            report = await self._checked(user, folder, file, text, trial)
-            revision = await self._write(user, folder, file, now, wanted)
-        return report | {"revision": revision, "file": file, "text": text}
+            return await self._write(user, folder, file, now, wanted, trial) | {"file": file}
 
     def revisions(self, folder: Path) -> list[Row]:
         listing = "SELECT id, file, author, time FROM studio_revisions WHERE ruleset = ?"
@@ -86,46 +71,40 @@ class Workbench:
         finding = "SELECT * FROM studio_revisions WHERE id = ? AND ruleset = ?"
         return self._db.found(f"revision {number}", finding, number, folder.name)
 
-    async def _checked(
-        self, user: User, folder: Path, file: str, text: str | None, trial: Row
+    async def _write(
+        self, user: User, folder: Path, file: str, before: Content, after: Content, trial: Row
     ) -> Row:
+        """Unless `after` has errors. Both contents are in the store before the file is touched."""
+        text, revision = None if after is None else decode(after), None
         asked = folder, file, text, trial
         report: Row = await self._workers.rules.call("drafts.preview", *asked, key=user.id)
         if not report["can_save"]:
             cause = "nothing was saved: the file has errors"
             raise Refusal(BAD_INPUT, cause, report["diagnostics"])
-        return report
-
-    async def _write(
-        self, user: User, folder: Path, file: str, before: bytes | None, after: bytes | None
-    ) -> int | None:
-        """Both texts are in the store before the file is touched."""
-        path = folder / file
-        if self.read(path) != before:
+        if self.read(folder / file) != before:
             raise Refusal(CONFLICT, "another program changed the file just now; save it again")
-        if before == after:
-            return None
-        row = {"ruleset": folder.name, "file": file, "author": user.name, "time": time.time()}
-        revision = await self._db.add("revisions", before=before, after=after, **row)
-        await asyncio.to_thread(_replace, path, after)
-        return revision
+        if before != after:
+            row = {"ruleset": folder.name, "file": file, "author": user.name, "time": time.time()}
+            revision = await self._db.add("revisions", before=before, after=after, **row)
+            await asyncio.to_thread(_replace, folder / file, after)
+        return report | {"revision": revision, "text": text}
 
 
 def _merged(base: str, mine: str, saved: str) -> str:
+    """The refusal of a clash has both edits marked in `merged`, to be settled on top of `saved`."""
     merged, is_clean = merge(base, mine, saved)
     if not is_clean:
-        clash = Clash(CONFLICT, "someone else has changed the same lines")
-        clash.merged, clash.saved = merged, saved
-        raise clash
+        cause = "someone else has changed the same lines"
+        raise Refusal(CONFLICT, cause, merged=merged, saved=saved)
     return merged
 
 
-def _encoded(text: str, before: bytes | None) -> bytes:
+def _encoded(text: str, before: Content) -> bytes:
     """As UTF-8, with the line ends that the file had."""
     return rulesets.as_utf8(text).replace(b"\n", b"\r\n" if b"\r\n" in (before or b"") else b"\n")
 
 
-def _replace(path: Path, data: bytes | None) -> None:
+def _replace(path: Path, data: Content) -> None:
     if data is None:
         return path.unlink(missing_ok=True)
     with replacing(path, in_place=True) as partial, partial.open("wb") as file:

@@ -112,8 +112,8 @@ async def run_a_ruleset(desk: AtDesk, body: RunRequest) -> Any:
     """Gives each relation's `columns` and `rows`, or a fuzzy system's `outputs`. Writes nothing."""
     if (file := desk.program(body.file)).lower().endswith(rulesets.FUZZY):
         return await desk.ask("rules.infer", file, body.inputs)
-    wanted = body.relations, body.max_rows, body.as_facts
-    return await desk.ask("rules.run", file, desk.trial(body), *wanted)
+    wanted = body.model_dump(include={"relations", "max_rows", "as_facts"})
+    return await desk.ask("rules.run", file, desk.trial(body), wanted)
 
 
 @router.post("/rulesets/{ruleset}/why", responses=printed_by("why"))

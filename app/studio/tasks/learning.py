@@ -19,12 +19,15 @@ _learners: dict[tuple[int, Path], Learner] = {}
 
 def learn(context: Context, user: int, folder: Path, file: str, asked: Row) -> Any:
     """With no `examples` of facts, each of the ruleset's folders of facts files is one."""
+    if asked["generate"] and folder.name not in _GENERATED:
+        raise Refusal(BAD_INPUT, f"examples can be made only for {' and '.join(_GENERATED)}")
     program = context.program(folder, file)
     with rulesets.within(folder):
         trials = [{"facts": facts} for facts in asked["examples"]] or [{}]
         found = [case for trial in trials for case in cases(program, folder, trial)]
         examples = [Example(c.name or str(i), c.facts, c.folder) for i, c in enumerate(found, 1)]
-        examples = _generated(folder, asked["generate"]) if asked["generate"] else examples
+        if asked["generate"]:
+            examples = DOMAINS[folder.name].examples(asked["generate"])
         theory = Theory(folder / file, asked["goal"], limits=context.settings.limits)
         learner = Learner(theory, Settings(alone=asked["alone"]))
         for done, example in enumerate(examples, 1):
@@ -34,12 +37,6 @@ def learn(context: Context, user: int, folder: Path, file: str, asked: Row) -> A
     _learners[user, folder] = learner
     del report["file"]
     return without_folders(finite(report), folder)
-
-
-def _generated(folder: Path, count: int) -> list[Example]:
-    if folder.name not in _GENERATED:
-        raise Refusal(BAD_INPUT, f"examples can be made only for {' and '.join(_GENERATED)}")
-    return DOMAINS[folder.name].examples(count)
 
 
 def text(_: Context, user: int, folder: Path, file: str, numbers: list[int]) -> str:

@@ -92,12 +92,11 @@ def advise(context: Context, question: Row) -> Row:
     if decision.point == PASS:
         advice = advice | {"top": _pass_first(advice)}
     adapts = is_its_turn and setup["adaptive"] and decision.point != PASS
-    so_far = [*question["advice"], advice]
     facts = (
-        _coachs_facts(state, so_far)
+        _coachs_facts(state, [*question["advice"], advice])
         | {"now": [(number, COLOR_NAMES[color])] * (not state.is_over)}
         | {"person": people or list(SIGNS), "situation": situations.items()}
-        | {"verified": _verified(context, question, state, player.engine, thought, so_far)}
+        | {"verified": _verified(context, question, state, player.engine, thought, advice)}
         | {"option": _plausible(context, state) if adapts else []}
     )
     coached = conclusions(context.coach(), facts, ("say",), ("slot",), ("pick",))
@@ -149,12 +148,7 @@ def _assessed(
 
 
 def _verified(
-    context: Context,
-    question: Row,
-    state: GameState,
-    engine: Engine,
-    now: Thought,
-    advice: list[Row],
+    context: Context, question: Row, state: GameState, engine: Engine, now: Thought, advice: Row
 ) -> list[Any]:
     """What a person's last move lost, if the evidence that a review asks for bears it out."""
     keys = [(str(question["setup"]), position.tobytes()) for position in state.positions[-2:]]
@@ -170,7 +164,7 @@ def _verified(
     positions, readings = np.array(state.positions[-2:]), [before, now.reading]
     searcher = engine_fact(engine)
     search = searcher[1], now.visits, rules.budget
-    facts = _signals(state, advice) | {
+    facts = _signals(state, [*question["advice"], advice]) | {
         "engine": [searcher],
         "position": [len(state.moves)],
         "point_name": [(point, gtp(point, size)) for point in range(size * size)],

@@ -29,6 +29,10 @@ from kosumi.kernel.tables.inputs import path_of
 from kosumi.ontology.games.store.columns import unpack
 
 
+def _catching_warnings() -> Any:
+    return warnings.catch_warnings(record=True, action="always", category=UserWarning)
+
+
 class Case(NamedTuple):
     """`folder` has the files for the inputs that are not among the `facts`."""
 
@@ -41,24 +45,12 @@ class Case(NamedTuple):
             return program.run(self.facts, facts_dir=self.folder)
 
 
-def _catching_warnings() -> Any:
-    return warnings.catch_warnings(record=True, action="always", category=UserWarning)
-
-
-def run(
-    context: Context,
-    folder: Path,
-    file: str,
-    trial: Row,
-    names: list[str],
-    most: int,
-    as_facts: bool,
-) -> Row:
-    """By default the outputs, or with none, every relation that a rule concludes."""
+def run(context: Context, folder: Path, file: str, trial: Row, wanted: Row) -> Row:
+    """The `wanted` relations: by default the outputs, or with none, all that a rule concludes."""
     program = context.program(folder, file)
     with _catching_warnings() as caught:
         result = next(cases(program, folder, trial)).run(program, folder)
-    checked = checked_of(program)
+    checked, names, most = checked_of(program), wanted["relations"], wanted["max_rows"]
     names = names or [d.relation for d in checked.directives if d.kind == "output"]
     names = names or [rule.relation.name for rule in checked.rules if rule.relation.name in result]
     relations: Row = {}
@@ -72,7 +64,7 @@ def run(
             "rows": finite(rows[:most]),
             "truncated": len(rows) > most,
         }
-        if as_facts:
+        if wanted["as_facts"]:
             relations[name]["facts"] = [show_fact(name, row) for row in rows[:most]]
     remarks = [*(str(one.message) for one in caught), *map(str, result.warnings)]
     return {"relations": relations, "warnings": without_folders(remarks, folder)}
