@@ -1,5 +1,6 @@
 """Thresholds that the engine and the clock are handed, from TOML files in `rulesets/`."""
 
+import tomllib
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,11 @@ from kosumi.base.knowledge import RULESETS, read_toml
 
 Settings = TypeVar("Settings")
 
-_shipped = cache(read_toml)
+
+@cache
+def _shipped(file: Path) -> dict[str, Any]:
+    """Read as the package's own data, so also where users' files are confined to one folder."""
+    return tomllib.loads(file.read_text("utf-8"))
 
 
 def read_settings(kind: type[Settings], ruleset: str, name: str, folder: Path | None) -> Settings:
