@@ -13,6 +13,7 @@ import typer
 from kosumi.app.cli import options
 from kosumi.app.cli.console import Batch, command, print_json, printable, tell, warn
 from kosumi.base.limits import DEFAULT_LIMITS, MAX_PROOF_DEPTH, Limits
+from kosumi.base.wording import counted
 
 if TYPE_CHECKING:
     from kosumi.app.tools.authoring.suite import Suite
@@ -163,12 +164,12 @@ def diff(
     Two fuzzy systems with no data are searched for the inputs where they differ most.
     """
     with command():
-        from kosumi.app.tools.authoring.changes import counted, grouped
-        from kosumi.app.tools.authoring.versions import Request, compare
+        from kosumi.app.tools.authoring.changes import counts_by_kind, grouped
+        from kosumi.app.tools.authoring.versions import DiffRequest, compare
 
         sources = [*(data or ()), *filter(None, [fact_dir])]
         places = min(show or 10, 10)
-        request = Request(old, new, sources, relation or (), tolerance, places, limits)
+        request = DiffRequest(old, new, sources, relation or (), tolerance, places, limits)
         if db:
             from kosumi.app.go.stored_diff import compare_games
 
@@ -180,8 +181,7 @@ def diff(
                 print_json(group.to_json())
             else:
                 print(printable("\n".join(group.lines(show or None))), flush=True)
-        summary = f"{len(edits)} edit{'s' * (len(edits) != 1)}: {counted(changes) or 'no change'}"
-        tell(summary)
+        tell(f"{counted(len(edits), 'edit')}: {counts_by_kind(changes) or 'no change'}")
         if check and changes:
             raise typer.Exit(1)
 

@@ -1,17 +1,23 @@
-"""`fmt`, `doc` and `lsp`."""
+"""`check`, `fmt`, `doc` and `lsp`."""
 
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from kosumi.app.cli import options
-from kosumi.app.cli.console import command, printable, tell, warn
-from kosumi.app.tools.editing.kinds import kind_of, sources_in
+from kosumi.app.cli.console import command, print_json, printable, tell, warn
+from kosumi.app.tools.editing.kinds import RULES, kind_of, sources_in
 from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic, KosumiError
 from kosumi.base.files import read_bytes
-from kosumi.base.limits import DEFAULT_LIMITS
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
+
+
+def _paths(what: str) -> object:
+    return typer.Argument(metavar="PATH...", help=what, readable=False)
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
@@ -19,14 +25,75 @@ def register(app: typer.Typer, games: typer.Typer) -> None:
         app.command()(one)
 
 
+class ReportFormat(StrEnum):
+    text, json, sarif = "text", "json", "sarif"
+
+
+@options.with_limits
+def check(
+    paths: Annotated[list[Path], _paths("Rule files, fuzzy systems, ontologies, or folders.")],
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Hold FML to the letter of its schema.")
+    ] = False,
+    oracle: Annotated[
+        bool, typer.Option("--oracle", help="Run the rules in clingo too, and compare.")
+    ] = False,
+    fact_dir: options.FactDir = Path(),
+    json: options.Json = False,
+    format_: Annotated[
+        ReportFormat, typer.Option("--format", help="SARIF is for code-scanning services.")
+    ] = ReportFormat.text,
+    limits: Limits = DEFAULT_LIMITS,
+) -> None:
+    """List what is wrong, or looks wrong, in files of any kind. Only errors fail."""
+    with command():
+        from kosumi.app.tools.editing.diagnosis import check_file, without_parts
+
+        found: list[Diagnostic] = []
+        files: list[Path] = []
+        for path in dict.fromkeys(paths):
+            try:
+                files += sources_in(path)
+            except KosumiError as problem:
+                found += problem.diagnostics
+        files = list(dict.fromkeys(files))
+        for file in without_parts(files, limits):
+            found += (own := check_file(file, limits, strict))
+            if oracle and kind_of(file) == RULES and all(one.severity != "error" for one in own):
+                found += _second_opinion(file, fact_dir, limits)
+        found = list(dict.fromkeys(found))
+        _print(found, ReportFormat.json if json else format_)
+        errors = sum(diagnostic.severity == "error" for diagnostic in found)
+        tell(f"{len(files)} checked: {errors} errors, {len(found) - errors} warnings")
+        if errors:
+            raise typer.Exit(1)
+
+
+def _print(found: list[Diagnostic], format_: ReportFormat) -> None:
+    if format_ is ReportFormat.sarif:
+        from kosumi.app.tools.editing.sarif import sarif_log
+
+        print_json(sarif_log(found))
+        return
+    for one in found:
+        print_json(one.to_json()) if format_ is ReportFormat.json else print(printable(str(one)))
+
+
+def _second_opinion(file: Path, fact_dir: Path, limits: Limits) -> list[Diagnostic]:
+    from kosumi.app.tools.oracle import second_opinion
+
+    try:
+        differences, rows = second_opinion(file, fact_dir, limits)
+    except KosumiError as problem:
+        return problem.diagnostics
+    if not differences:
+        tell(f"{file}: clingo agrees on all {rows:,} rows")
+    return differences
+
+
 def fmt(
     paths: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="PATH...",
-            help="Rule files, FML, ontologies, or folders; - to filter standard input.",
-            readable=False,
-        ),
+        list[Path], _paths("Rule files, FML, ontologies, or folders; - to filter standard input.")
     ],
     check: Annotated[
         bool, typer.Option("--check", help="Change nothing, and fail if a file would change.")
@@ -35,15 +102,15 @@ def fmt(
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,
 ) -> None:
     """Lay rules, FML and ontologies out in the one style, and list the files that change."""
-    limits = options.limits(locals())
+    writes = not (check or diff)
     with command(compiles=False) as batch:
         from kosumi.app.tools.editing.formatting import FORMATTED, Reformat
 
         if paths == [Path("-")]:
             reformat = Reformat.of_stream(sys.stdin.buffer.read())
-            if not (check or diff):
+            if writes:
                 sys.stdout.buffer.write(reformat.data)
-            raise typer.Exit(int(reformat.changes and (check or diff)))
+            raise typer.Exit(int(reformat.changes and not writes))
         changed = unchanged = 0
         files: list[Path] = []
         for path in paths:
@@ -51,31 +118,26 @@ def fmt(
                 files += sources_in(path, FORMATTED)
         for file in dict.fromkeys(files):
             with batch.item():
-                data = read_bytes(file, limits)
+                data = read_bytes(file, Limits(max_file_mb=max_file_mb))
                 if kind_of(file) not in FORMATTED:
                     cause = "left as it is: only rules, FML and ontologies are formatted"
                     warn(Code.UNKNOWN_FORMAT, file, cause)
                 elif (reformat := Reformat.of(data, file)).changes:
-                    if not (check or diff):
+                    if writes:
                         reformat.save()
                     print(printable(reformat.difference() if diff else str(file)))
                     changed += 1
                 else:
                     unchanged += 1
-        verb = "would be reformatted" if check or diff else "reformatted"
+        verb = "reformatted" if writes else "would be reformatted"
         tell(f"{changed} {verb}, {unchanged} already formatted")
-        if changed and (check or diff):
+        if changed and not writes:
             raise typer.Exit(1)
 
 
 def doc(
     paths: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="PATH...",
-            help="A ruleset's folder, or rule files, fuzzy systems and ontologies.",
-            readable=False,
-        ),
+        list[Path], _paths("A ruleset's folder, or rule files, fuzzy systems and ontologies.")
     ],
     out: Annotated[
         Path | None,
@@ -87,7 +149,7 @@ def doc(
     max_nesting: options.MaxNesting = DEFAULT_LIMITS.max_nesting,
 ) -> None:
     """Write a ruleset as one page: its dependency graph, rules, fuzzy sets and ontologies."""
-    limits = options.limits(locals())
+    limits = Limits(max_file_mb=max_file_mb, max_nesting=max_nesting)
     with command():
         from kosumi.app.tools.editing.manual import write_manual
 
@@ -101,7 +163,7 @@ def lsp(
     max_seconds: options.MaxSeconds = 60,
 ) -> None:
     """Serve an editor by the Language Server Protocol, on standard input and output."""
-    limits = options.limits(locals())
+    limits = Limits(max_file_mb=max_file_mb, max_nesting=max_nesting, max_seconds=max_seconds)
     from kosumi.app.tools.editing.server import serve
 
     raise typer.Exit(0 if serve(limits) else 1)

@@ -13,7 +13,6 @@ from kosumi.app.cli import (
     analyze,
     archive,
     authoring,
-    check,
     editing,
     fuzzy_files,
     games,
@@ -51,7 +50,7 @@ app = _group(
 )
 for command in (
     *(analyze.analyze, games.predict, train.train),
-    *(logic.run, logic.why, check.check),
+    *(logic.run, logic.why, editing.check),
     *(infer.infer, fuzzy_files.tune, fuzzy_files.convert),
 ):
     app.command()(command)

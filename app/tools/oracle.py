@@ -158,9 +158,8 @@ class _Translation:
             raise _beyond(c.place, "a degree or a fuzzy system")
         if c.negated and kernel.INLINE in c.relation.qualifiers:
             raise _beyond(c.place, "the negation of an inline relation")
-        return "not " * c.negated + self._atom(
-            c.relation, [self._term(t, rule) for t in c.arguments]
-        )
+        terms = [self._term(term, rule) for term in c.arguments]
+        return "not " * c.negated + self._atom(c.relation, terms)
 
     def _term(self, term: Term, rule: Rule) -> str:
         if isinstance(term, Variable):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Place
 from kosumi.kernel.inspect.rules import Row, show_value
 from kosumi.kernel.inspect.text import Value
@@ -83,14 +84,11 @@ class CausedChanges:
         """At most so many changes are listed for each relation."""
         for number, edit in enumerate(self.causes):
             yield "together with " * bool(number) + edit.title
-            yield from (
-                f"  {w} {text}" for w, text in (("was", edit.old), ("now", edit.new)) if text
-            )
-        by_relation: dict[tuple[str, tuple[str, ...]], list[Change]] = {}
-        for change in self.changes:
-            by_relation.setdefault((change.relation, change.columns), []).append(change)
+            texts = {"was": edit.old, "now": edit.new}
+            yield from (f"  {when} {text}" for when, text in texts.items() if text)
+        by_relation = by_first(((c.relation, c.columns), c) for c in self.changes)
         for (relation, columns), changes in by_relation.items():
-            yield f"  {relation}({', '.join(columns)}): {counted(changes)}"
+            yield f"  {relation}({', '.join(columns)}): {counts_by_kind(changes)}"
             yield from (f"    {change}" for change in changes[:most])
             if most is not None and len(changes) > most:
                 yield f"    … and {len(changes) - most:,} more"
@@ -100,16 +98,14 @@ class CausedChanges:
 
 def grouped(edits: Iterable[Edit], changes: Iterable[Change]) -> list[CausedChanges]:
     """The group that changed most comes first."""
-    by_causes: dict[Causes, list[Change]] = {}
-    for change in changes:
-        by_causes.setdefault(change.causes, []).append(change)
+    by_causes = by_first((change.causes, change) for change in changes)
     idle = set(edits).difference(*by_causes)
     groups = [CausedChanges(tuple(sorted(causes)), some) for causes, some in by_causes.items()]
     groups += [CausedChanges((edit,), []) for edit in idle]
     return sorted(groups, key=lambda group: (-len(group.changes), group.causes))
 
 
-def counted(changes: Sequence[Change]) -> str:
+def counts_by_kind(changes: Sequence[Change]) -> str:
     counts = Counter(change.kind for change in changes)
     return ", ".join(f"{counts[k]:,} {k}" for k in (APPEARED, VANISHED, CHANGED) if counts[k])
 

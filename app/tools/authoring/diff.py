@@ -13,6 +13,7 @@ from kosumi.app.tools.authoring.changes import Change
 from kosumi.app.tools.authoring.edits import Edits, Version
 from kosumi.app.tools.authoring.slices import settled_slices
 from kosumi.base.codes import Code
+from kosumi.base.containers import reachable
 from kosumi.base.errors import did_you_mean, error
 from kosumi.kernel import Program, Result
 from kosumi.kernel.inspect import narrowing, programs
@@ -88,16 +89,12 @@ class Comparison:
             program, used = self._narrowed(version, cut, sliced)
             facts = {name: given(name) for name in used if name in stored.given and name not in cut}
             for name in sliced.intersection(used):
-                facts[name] = [
-                    *_listed(facts.get(name, [])),
-                    *self._slices[name].of(_listed(kept(name))),
-                ]
+                settled = self._slices[name].of(_as_list(kept(name)))
+                facts[name] = _as_list(facts.get(name, [])) + settled
             return program.run(facts | {name: kept(name) for name in used if name in cut})
 
         def rows(version: Version, name: str) -> list[Row]:
-            if not is_kept(version, name):
-                return result(version).get(name, [])
-            return _listed(kept(name))
+            return _as_list(kept(name)) if is_kept(version, name) else result(version).get(name, [])
 
         return self._changes(result, rows, stored.name)
 
@@ -151,13 +148,13 @@ class Comparison:
 
     def _needed(self, is_cut: Callable[[str], bool], sliced: frozenset[str]) -> set[str]:
         """What the reported relations rest on, down to those that are cut off from their rules."""
-        needed, pending = set(self._reported), list(self._reported)
-        while pending:
-            if not is_cut(key := pending.pop()):
-                reads = self._slices[key].reads if key in sliced else self._edits.reads.get(key)
-                pending += (more := (reads or set()) - needed)
-                needed |= more
-        return needed
+
+        def reads(key: str) -> Collection[str]:
+            if is_cut(key):
+                return ()
+            return self._slices[key].reads if key in sliced else self._edits.reads.get(key, ())
+
+        return reachable(self._reported, reads)
 
     def _cut(self, is_kept: Callable[[str], bool], sliced: frozenset[str]) -> frozenset[str]:
         """The derived relations that can be read instead, since no edit reaches them."""
@@ -189,7 +186,7 @@ def _stores(version: Version, name: str) -> bool:
     return not (relation is None or relation.compute or relation in version.checked.inline)
 
 
-def _listed(rows: Any) -> list[Row]:
+def _as_list(rows: Any) -> list[Row]:
     return rows if isinstance(rows, list) else list(rows.tolist())
 
 

@@ -5,20 +5,23 @@ Comments, layout, the names of variables and the order of rules are not edits.
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.app.tools.authoring.changes import Causes, Edit
 from kosumi.app.tools.authoring.fingerprints import fingerprints, shape, signature
 from kosumi.app.tools.authoring.fuzzy_edits import FuzzyEdits
-from kosumi.app.tools.authoring.sources import ClauseTexts
 from kosumi.app.tools.editing.kinds import ONTOLOGY, kind_of
-from kosumi.base.errors import Place
+from kosumi.base.containers import by_first
+from kosumi.base.errors import KosumiError, Place
+from kosumi.base.files import read_text
 from kosumi.kernel import Program
 from kosumi.kernel.inspect import programs
 from kosumi.kernel.inspect.programs import checked_of, limits_of
 from kosumi.kernel.inspect.rules import Relation, Row, Rule, atoms, nested, show_fact
+from kosumi.kernel.inspect.text import Clause, lexer, passages
 
 RULE, FACT, AXIOM, DECLARATION = "rule", "fact", "axiom", "declaration"
 _LEAST_LIKENESS = 0.6
@@ -37,7 +40,7 @@ class Version:
         self.signatures = {rule: signature(rule) for rule in self.checked.rules}
         stated = [(text, r.place) for r in self.checked.rules for text in _axioms_behind(r)]
         self.axioms = dict(sorted(stated, key=lambda pair: pair[0] == pair[1].line_text))
-        self.text = ClauseTexts(limits_of(program)).at
+        self._clauses_in = cache(self._read_clauses)
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -54,6 +57,18 @@ class Version:
         ]
         return relation.name + shape(relation) + "".join(reads).replace("()", "")
 
+    def text(self, place: Place) -> str:
+        """The rule that has a head here, in its author's words, on one line with no comments."""
+        return self._clauses_in(place.file).get(place) or place.line_text.strip()
+
+    def _read_clauses(self, file: str) -> dict[Place, str]:
+        texts: dict[Place, str] = {}
+        with suppress(KosumiError):  # It is no rule file, or has gone since it was loaded.
+            for passage in passages(read_text(Path(file), limits_of(self.program)), file):
+                for rule in (s for s in passage.statements if isinstance(s, Clause)):
+                    texts |= {head.place: lexer.one_line(passage.code) for head in rule.heads}
+        return texts
+
 
 def is_axiom(place: Place) -> bool:
     return kind_of(Path(place.file)) == ONTOLOGY
@@ -65,7 +80,7 @@ def _axioms_behind(rule: Rule) -> list[str]:
     return [*filter(None, texts)] if is_axiom(rule.place) else []
 
 
-class _Item(NamedTuple):
+class _Unshared(NamedTuple):
     """A clause or an axiom that only one version has, with the rules or the row that it gave."""
 
     kind: str
@@ -160,7 +175,7 @@ class Edits:
             causes = axioms if edit.kind == AXIOM else self._behind(rules)
             self._add_items(pair, causes or frozenset([edit]))
 
-    def _add_items(self, pair: Sequence[_Item | None], edits: Causes) -> None:
+    def _add_items(self, pair: Sequence[_Unshared | None], edits: Causes) -> None:
         for version, item in zip(self._versions, pair, strict=True):
             for rule in item.rules if item else ():
                 self.of_rule[rule] = edits
@@ -181,10 +196,7 @@ class Edits:
         return frozenset(retyped.union(*found) or set().union(*edited.values()))
 
     def _spread(self) -> dict[str, Causes]:
-        readers: dict[str, set[str]] = {}
-        for reader, keys in self.reads.items():
-            for key in keys:
-                readers.setdefault(key, set()).add(reader)
+        readers = by_first((key, reader) for reader, keys in self.reads.items() for key in keys)
         reached = {key: frozenset(edits) for key, edits in self._direct.items() if edits}
         pending = list(reached)
         while pending:
@@ -196,12 +208,12 @@ class Edits:
         return reached
 
 
-def _items(own: Version, other: Version) -> list[_Item]:
-    items: dict[tuple[Place, str], _Item] = {}
+def _items(own: Version, other: Version) -> list[_Unshared]:
+    items: dict[tuple[Place, str], _Unshared] = {}
 
     def item_at(place: Place, kind: str, name: str, text: str) -> tuple[Place, str]:
         kind, name = (AXIOM, "") if is_axiom(place) else (kind, name)
-        items.setdefault((place, text), _Item(kind, name, text, place))
+        items.setdefault((place, text), _Unshared(kind, name, text, place))
         return place, text
 
     known = set(other.signatures.values())
@@ -222,14 +234,13 @@ def _items(own: Version, other: Version) -> list[_Item]:
     return list(items.values())
 
 
-def _paired(before: list[_Item], after: list[_Item]) -> Iterator[tuple[_Item | None, _Item | None]]:
+def _paired(
+    before: list[_Unshared], after: list[_Unshared]
+) -> Iterator[tuple[_Unshared | None, _Unshared | None]]:
     """Each removed item with the added one of its relation that is most like it."""
-    groups: dict[tuple[str, str], tuple[list[_Item], list[_Item]]] = {}
-    for side, items in enumerate((before, after)):
-        for item in items:
-            groups.setdefault((item.kind, item.name), ([], []))[side].append(item)
-    for removed, added in groups.values():
-        old, new = dict(enumerate(removed)), dict(enumerate(added))
+    removed, added = (by_first(((i.kind, i.name), i) for i in items) for items in (before, after))
+    for key in removed | added:
+        old, new = (dict(enumerate(side.get(key, ()))) for side in (removed, added))
         is_small = len(old) * len(new) <= _MOST_PAIRS
         pairs = [(_likeness(old[i], new[j]), -i, -j) for i in old for j in new if is_small]
         for likeness, i, j in sorted(pairs, reverse=True):
@@ -239,5 +250,5 @@ def _paired(before: list[_Item], after: list[_Item]) -> Iterator[tuple[_Item | N
         yield from ((None, item) for item in new.values())
 
 
-def _likeness(a: _Item, b: _Item) -> float:
+def _likeness(a: _Unshared, b: _Unshared) -> float:
     return difflib.SequenceMatcher(None, a.text[:1000], b.text[:1000], autojunk=False).ratio()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Place
 from kosumi.base.writing import write_file
 
@@ -31,9 +32,7 @@ class Outcome:
 
     def __str__(self) -> str:
         word = {PASSED: "ok", FAILED: "FAIL", ERROR: "ERROR"}[self.status]
-        title = (
-            f"{self.place.file}:{self.place.line}: {self.name}" if self.name else self.place.file
-        )
+        title = self.place.file + f":{self.place.line}: {self.name}" * bool(self.name)
         return "\n".join([f"{word} {title}", *(f"  {line}" for line in self.detail.splitlines())])
 
 
@@ -43,18 +42,14 @@ def tally(outcomes: Sequence[Outcome]) -> dict[str, int]:
 
 
 def write_junit(outcomes: Sequence[Outcome], path: Path) -> None:
-    by_file: dict[str, list[Outcome]] = {}
-    for outcome in outcomes:
-        by_file.setdefault(outcome.place.file, []).append(outcome)
     root = ElementTree.Element("testsuites", _totals("kosumi", outcomes))
-    for file, some in by_file.items():
+    for file, some in by_first((outcome.place.file, outcome) for outcome in outcomes).items():
         suite = ElementTree.SubElement(root, "testsuite", _totals(file, some))
         for outcome in some:
             attributes = {"name": _safe(outcome.name or file), "classname": _safe(file)}
             attributes |= {"file": _safe(file), "line": str(outcome.place.line)}
-            case = ElementTree.SubElement(
-                suite, "testcase", attributes, time=f"{outcome.seconds:.3f}"
-            )
+            seconds = f"{outcome.seconds:.3f}"
+            case = ElementTree.SubElement(suite, "testcase", attributes, time=seconds)
             if outcome.status != PASSED:
                 tag, detail = "failure" if outcome.status == FAILED else "error", outcome.detail
                 message = _safe(detail.partition("\n")[0])

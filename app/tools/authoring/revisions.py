@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from kosumi.app.tools.authoring.projects import references
 from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
 from kosumi.base.codes import Code
+from kosumi.base.containers import reachable
 from kosumi.base.errors import Place, error
 from kosumi.base.text import decode
 from kosumi.base.writing import write_file
@@ -45,7 +46,7 @@ def checked_out(revision: str, file: Path) -> Iterator[Copy]:
     inner = Path(os.fsdecode(_git(file.parent, "rev-parse", "--show-prefix").rstrip(b"\n")))
     with TemporaryDirectory() as folder:
         copy = Copy(revision, Path(folder), Path(folder, inner, file.name))
-        _fill(copy, file.parent)
+        reachable([copy.main], lambda target: _fetch(copy, file.parent, target))
         if not copy.main.is_file():
             raise error(Code.CANNOT_READ, file, f"git has no such file at {revision}")
         try:
@@ -58,25 +59,23 @@ def checked_out(revision: str, file: Path) -> Iterator[Copy]:
             raise KosumiError(*renamed) from None
 
 
-def _fill(copy: Copy, repository: Path) -> None:
-    pending = [copy.main]
-    for target in pending:
-        if not target.is_relative_to(copy.root):
-            continue
-        name = target.relative_to(copy.root)
-        asked = os.fsencode(f"{copy.revision}:{name.as_posix()}\n")
-        answer = _git(repository, "cat-file", "--batch", "--follow-symlinks", given=asked)
-        header, _, content = answer.removesuffix(b"\n").partition(b"\n")
-        if header.split()[1:2] != [b"blob"]:
-            continue
-        write_file(target, content)
-        names = references(decode(content, target)) if kind_of(target) == RULES else []
-        if kind_of(target) == ONTOLOGY:  # It may import those beside it.
-            tree = f"{copy.revision}:{'/'.join(name.parent.parts)}"
-            listed = _git(repository, "ls-tree", "-z", "--name-only", "--full-tree", tree)
-            names = [n for n in os.fsdecode(listed).split("\0") if kind_of(Path(n)) == ONTOLOGY]
-        found = {Path(os.path.normpath(target.parent / one)) for one in names}
-        pending += sorted(found.difference(pending))
+def _fetch(copy: Copy, repository: Path, target: Path) -> list[Path]:
+    """Writes one file of the copy, if git has it. Returns the files that it may read."""
+    if not target.is_relative_to(copy.root):
+        return []
+    name = target.relative_to(copy.root)
+    asked = os.fsencode(f"{copy.revision}:{name.as_posix()}\n")
+    answer = _git(repository, "cat-file", "--batch", "--follow-symlinks", given=asked)
+    header, _, content = answer.removesuffix(b"\n").partition(b"\n")
+    if header.split()[1:2] != [b"blob"]:
+        return []
+    write_file(target, content)
+    names = references(decode(content, target)) if kind_of(target) == RULES else []
+    if kind_of(target) == ONTOLOGY:  # It may import those beside it.
+        tree = f"{copy.revision}:{'/'.join(name.parent.parts)}"
+        listed = _git(repository, "ls-tree", "-z", "--name-only", "--full-tree", tree)
+        names = [n for n in os.fsdecode(listed).split("\0") if kind_of(Path(n)) == ONTOLOGY]
+    return [Path(os.path.normpath(target.parent / one)) for one in names]
 
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:

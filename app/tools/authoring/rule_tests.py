@@ -6,7 +6,6 @@ from pathlib import Path
 
 from kosumi.app.tools.authoring.coverage import Coverage
 from kosumi.app.tools.authoring.outcomes import ERROR, FAILED, PASSED, Outcome
-from kosumi.app.tools.authoring.sources import written
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.base.files import read_text
@@ -14,9 +13,10 @@ from kosumi.kernel import Explanation, KosumiError, Limits, Proof, Result, load
 from kosumi.kernel.explain.proof import Failure
 from kosumi.kernel.inspect import narrowing, programs, runs
 from kosumi.kernel.inspect.programs import checked_of
-from kosumi.kernel.inspect.rules import Aggregate, Row, Rule, is_plumbing, joined, plan
-from kosumi.kernel.inspect.runs import nearest_miss, premises, prove
-from kosumi.kernel.inspect.text import MET, Case, Constant, Term, cases, parse
+from kosumi.kernel.inspect.rules import Aggregate, Row, Rule, is_plumbing, joined, plan, show
+from kosumi.kernel.inspect.text import MET, Call, Case, Constant, Term, cases, parse, tree
+
+_INFIX = {*tree.COMPARISONS, *" ".join(tree.OPERATORS).split(), "^"}
 
 
 class RuleTests:
@@ -40,9 +40,8 @@ class RuleTests:
                     cause = f"'{rule.relation.name}' is inline, so no facts can be given for it"
                     raise error(Code.NOT_STORED, rule.place, cause)
                 self._given[rule.place].append(rule)
-        self._program = narrowing.narrowed(
-            whole, lambda rule: rule.relation.name != MET and rule.place not in self._given
-        )
+        of_tests = set().union(*self._given.values(), *self._expected.values())
+        self._program = narrowing.narrowed(whole, lambda rule: rule not in of_tests)
         self._blank = runs.queries_of(narrowing.narrowed(whole, lambda _: False).run())
 
     def run(self, is_wanted: Callable[[str], bool]) -> Iterator[Outcome]:
@@ -71,7 +70,7 @@ class RuleTests:
     def _explained(
         self, result: Result, conditions: tuple[Term, ...], rules: list[Rule]
     ) -> list[str]:
-        failures = [nearest_miss(result, rule) for rule in rules]
+        failures = [runs.nearest_miss(result, rule) for rule in rules]
         instead = [
             f"What holds: {Explanation('', proof).to_text(self._depth)}"
             for rule, failure in zip(rules, failures, strict=True)
@@ -79,10 +78,8 @@ class RuleTests:
         ]
         # An aggregate that has another value is better told by that value than by its matches.
         aggregates = {aggregate.place for rule in rules for aggregate in runs.aggregates(rule)}
-        failures = [
-            failure for failure in failures if not (instead and failure.place in aggregates)
-        ]
-        question = ", ".join(map(written, conditions))
+        failures = [one for one in failures if not (instead and one.place in aggregates)]
+        question = ", ".join(map(_written, conditions))
         why_not = Explanation(question, None, failures).to_text(self._depth)
         return [why_not, *dict.fromkeys(instead)]
 
@@ -97,9 +94,35 @@ def _what_holds_instead(result: Result, rule: Rule, failure: Failure) -> Iterato
     )
     if len(plan(sources, (), None)) == len(sources):
         for solution in queries.solve(rule, sources, {}):
-            yield from premises(result, rule, sources, solution)
+            yield from runs.premises(result, rule, sources, solution)
             return
     for atom in joined(rule.body):
         key = [term.value if isinstance(term, Constant) else None for term in atom.arguments[:-1]]
-        if key and (proof := prove(result, atom.relation.name, [*key, None])):
+        if key and (proof := runs.prove(result, atom.relation.name, [*key, None])):
             yield proof
+
+
+def _written(term: Term) -> str:
+    """A condition or a value as it was parsed. Brackets may differ from the author's."""
+    if isinstance(term, tree.AggregateTerm):
+        target = f" {_written(term.target)}" if term.target else ""
+        return f"{term.name}{target} : {{ {_written(term.body)} }}"
+    if not isinstance(term, Call):
+        return show(term)
+    if term.name in (tree.NOT, "neg"):
+        return f"{'!' if term.name == tree.NOT else '-'}{_operand(term.arguments[0])}"
+    if term.name in (tree.AND, tree.OR):
+        return f"({f'{term.name} '.join(map(_written, term.arguments))})"
+    if term.name in tree.COMPARISONS:
+        return f" {term.name} ".join(map(_written, term.arguments))
+    if _is_infix(term):
+        return f" {term.name} ".join(map(_operand, term.arguments))
+    return f"{term.name}({', '.join(map(_written, term.arguments))})"
+
+
+def _is_infix(term: Term) -> bool:
+    return isinstance(term, Call) and term.name in _INFIX and len(term.arguments) == 2
+
+
+def _operand(term: Term) -> str:
+    return f"({_written(term)})" if _is_infix(term) else _written(term)

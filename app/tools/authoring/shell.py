@@ -8,6 +8,7 @@ from pathlib import Path
 from kosumi.app.tools.editing.kinds import RULES, kind_of
 from kosumi.app.tools.editing.vocabulary import signature
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Place, did_you_mean, error
 from kosumi.base.files import read_bytes, unsaved
 from kosumi.base.writing import write_file
@@ -16,16 +17,7 @@ from kosumi.kernel.inspect import programs, runs
 from kosumi.kernel.inspect import rules as checks
 from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.inspect.rules import Relation, Row, Rule, show_fact, show_value
-from kosumi.kernel.inspect.text import (
-    Call,
-    Clause,
-    Term,
-    code_tokens,
-    parse,
-    parse_atom,
-    parse_conditions,
-    tree,
-)
+from kosumi.kernel.inspect.text import code_tokens, parse, parse_atom, parse_conditions, tree
 
 INPUT = "<input>"
 COMMANDS = {
@@ -59,9 +51,8 @@ class Shell:
 
     @property
     def relations(self) -> Mapping[str, Relation]:
-        return {
-            n: r for n, r in checked_of(self._session).relations.items() if programs.is_named(r)
-        }
+        relations = checked_of(self._session).relations
+        return {name: one for name, one in relations.items() if programs.is_named(one)}
 
     @property
     def symbols(self) -> Sequence[str]:
@@ -94,8 +85,8 @@ class Shell:
         folder = self._fact_dir or programs.facts_folder(program, self._rules or Path())
         session = program.session(facts_dir=folder)
         if typed := {fact: given for fact, given in self._is_given.items() if fact[0] in session}:
-            added = _by_relation([fact for fact, given in typed.items() if given])
-            session.update(add=added, retract=_by_relation([f for f in typed if not typed[f]]))
+            added = by_first(fact for fact, given in typed.items() if given)
+            session.update(add=added, retract=by_first(f for f in typed if not typed[f]))
         return session
 
     def _inclusion(self, folder: Path) -> list[str]:
@@ -108,7 +99,7 @@ class Shell:
 
     def _enter(self, entry: str) -> Iterator[str]:
         statements = parse(entry, INPUT)
-        facts = [s for s in statements if isinstance(s, Clause) and not s.body]
+        facts = [s for s in statements if isinstance(s, tree.Clause) and not s.body]
         if len(facts) < len(statements):
             return self._restarted([*self._statements, entry.strip()])
         for variable in tree.variables(*(h for f in facts for h in f.heads), in_aggregates=False):
@@ -118,9 +109,9 @@ class Shell:
         queries = runs.queries_of(self._session)
         rules = [rule for fact in facts for rule in self._typed(fact)]
         rows = [(rule.relation.name, row) for rule in rules for row in runs.heads(queries, rule)]
-        changes = self._session.add(_by_relation(rows))
+        changes = self._session.add(by_first(rows))
         self._is_given |= dict.fromkeys(rows, True)
-        return _listed(changes.added, changes.removed)
+        return _signed(changes.added, changes.removed)
 
     def _restarted(self, statements: list[str]) -> Iterator[str]:
         session = self._started(statements)
@@ -130,9 +121,9 @@ class Shell:
             {name: sorted(rows - other.get(name, set())) for name, rows in one.items()}
             for one, other in ((after, before), (before, after))
         )
-        return _listed(added, removed)
+        return _signed(added, removed)
 
-    def _typed(self, clause: Clause) -> list[Rule]:
+    def _typed(self, clause: tree.Clause) -> list[Rule]:
         typed = []
         for rule in checks.normalise(clause, {**self.relations, _QUERY.name: _QUERY}, self._limits):
             checks.check_grounded(rule)
@@ -140,12 +131,15 @@ class Shell:
             checks.check_grounded(typed[-1])
         return typed
 
+    def _asking(self, body: tree.Term) -> list[Rule]:
+        return self._typed(tree.Clause((tree.Call(_QUERY.name, (), body.place),), body, ""))
+
     def _query(self, text: str) -> Iterator[str]:
         body = parse_conditions(text, INPUT)
         uses = tree.variables(body, in_aggregates=False)
         names = [*dict.fromkeys(v.name for v in uses if not re.match("_|(true|false)$", v.name))]
         queries, answers = runs.queries_of(self._session), set()
-        for rule in self._typed(Clause((Call(_QUERY.name, (), body.place),), body, "")):
+        for rule in self._asking(body):
             for solution in queries.solve(rule, rule.body, {}):
                 answers.add(tuple((n, solution.values[n]) for n in names if n in solution.values))
                 if not names:
@@ -158,15 +152,18 @@ class Shell:
         lines = [", ".join(f"{n} = {show_value(v)}" for n, v in one) for one in ordered]
         return _some(lines) if lines else iter(["false"])
 
-    def _matching(self, relation: Relation, arguments: Sequence[Term] = ()) -> list[Row]:
+    def _matching(self, relation: Relation, arguments: Sequence[tree.Term] = ()) -> list[Row]:
         place = arguments[0].place if arguments else Place(INPUT)
         written = arguments or [tree.Variable(tree.WILDCARD, place)] * len(relation.types)
         terms = [
             tree.Variable(f"_{i}", term.place) if tree.is_wildcard(term) else term
             for i, term in enumerate(written)
         ]
-        atom, queries = Call(relation.name, tuple(terms), place), runs.queries_of(self._session)
-        [rule] = self._typed(Clause((Call(_QUERY.name, (), place),), atom, ""))
+        atom, queries = (
+            tree.Call(relation.name, tuple(terms), place),
+            runs.queries_of(self._session),
+        )
+        [rule] = self._asking(atom)
         found = [n for one in queries.solve(rule, rule.body, {}) for n in one.rows.values()]
         return sorted({queries.row(relation, number) for number in found})
 
@@ -177,11 +174,11 @@ class Shell:
         atom = parse_atom(fact, INPUT)
         relation = checks.relation_of(atom, self.relations)
         rows = [(atom.name, row) for row in self._matching(relation, atom.arguments)]
-        changes = self._session.retract(_by_relation(rows))
+        changes = self._session.retract(by_first(rows))
         self._is_given |= dict.fromkeys(rows, False)
         if rows and not changes:
             return iter(["nothing changed: rules derive it, as `why` shows"])
-        return _listed(changes.added, changes.removed)
+        return _signed(changes.added, changes.removed)
 
     def _relations(self) -> Iterator[str]:
         contents = _contents(self._session)
@@ -208,20 +205,11 @@ class Shell:
 
 
 def _contents(session: Session) -> dict[str, set[Row]]:
-    lazy = {
-        r.name for stratum in checked_of(session).strata if stratum.lazy for r in stratum.relations
-    }
+    lazy = {r.name for s in checked_of(session).strata if s.lazy for r in s.relations}
     return {name: set(session[name]) for name in session if name not in lazy}
 
 
-def _by_relation(facts: Sequence[_Fact]) -> dict[str, list[Row]]:
-    rows: dict[str, list[Row]] = {}
-    for name, row in facts:
-        rows.setdefault(name, []).append(row)
-    return rows
-
-
-def _listed(added: Mapping[str, list[Row]], removed: Mapping[str, list[Row]]) -> Iterator[str]:
+def _signed(added: Mapping[str, list[Row]], removed: Mapping[str, list[Row]]) -> Iterator[str]:
     lines = [
         f"{sign} {show_fact(name, row)}"
         for name in sorted({*added, *removed})

@@ -5,7 +5,7 @@ come from the rules with that value alone.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kosumi.app.tools.authoring.edits import Edits, Version
 from kosumi.kernel.inspect.rules import Row, Rule, atoms
@@ -22,7 +22,7 @@ class Slice(NamedTuple):
     def has_rule(self, rule: Rule) -> bool:
         return _constant(rule, self.column) in self.values
 
-    def of(self, rows: Iterable[Any]) -> list[Row]:
+    def of(self, rows: Iterable[Row]) -> list[Row]:
         return [row for row in rows if row[self.column] in self.values]
 
 

@@ -22,7 +22,7 @@ Found = tuple[list[Edit], list[Change]]
 
 
 @dataclass(frozen=True)
-class Request:
+class DiffRequest:
     """`data` are facts folders, each a run of its own, and CSV files. `on_stored_runs` compares
     two programs on facts that its caller keeps, in place of any `data`."""
 
@@ -36,7 +36,7 @@ class Request:
     on_stored_runs: Callable[[Program, Program], Found] | None = None
 
 
-def compare(request: Request) -> Found:
+def compare(request: DiffRequest) -> Found:
     old, new = main_file(request.old), main_file(request.new)
     if os.path.lexists(old) or not is_revision(old.as_posix(), new):
         return _of_files(old, new, request)
@@ -47,9 +47,9 @@ def compare(request: Request) -> Found:
     return list(named.values()), changes
 
 
-def _of_files(old: Path, new: Path, request: Request) -> Found:
+def _of_files(old: Path, new: Path, request: DiffRequest) -> Found:
     if (kind := _kind(old)) != _kind(new):
-        raise error(Code.BAD_OPTION, str(new), f"this is {_kind(new)}, and {old} is {kind}")
+        raise error(Code.BAD_OPTION, new, f"this is {_kind(new)}, and {old} is {kind}")
     if request.on_stored_runs and (kind != _RULES or request.data):
         hint = "name two versions of the rules, and no other data"
         raise error(Code.BAD_OPTION, new, "a store goes with rule files alone", hint)
@@ -63,7 +63,7 @@ def _of_files(old: Path, new: Path, request: Request) -> Found:
     return _of_programs(before, after, request)
 
 
-def _of_ontologies(old: Program, new: Program, request: Request) -> Found:
+def _of_ontologies(old: Program, new: Program, request: DiffRequest) -> Found:
     """Each class gets a member, so that a change in the hierarchy shows with no individuals."""
     before, after = (
         {n: r for n, r in checked_of(p).relations.items() if programs.is_named(r) and n != "Thing"}
@@ -78,7 +78,7 @@ def _kind(path: Path) -> str:
     return _FUZZY if is_fuzzy(path) else _ONTOLOGY if kind_of(path) == ONTOLOGY else _RULES
 
 
-def _of_fuzzy_systems(old: Path, new: Path, request: Request) -> Found:
+def _of_fuzzy_systems(old: Path, new: Path, request: DiffRequest) -> Found:
     before, after = (load_fml(path, limits=request.limits) for path in (old, new))
     comparison = FuzzyComparison(before, after, request.tolerance, request.relations)
     if not request.data:
@@ -86,7 +86,7 @@ def _of_fuzzy_systems(old: Path, new: Path, request: Request) -> Found:
     return comparison.edits, [c for path in request.data for c in comparison.of_table(path)]
 
 
-def _of_programs(old: Program, new: Program, request: Request) -> Found:
+def _of_programs(old: Program, new: Program, request: DiffRequest) -> Found:
     folders = [path for path in request.data if os.path.isdir(path)]  # noqa: PTH112
     tables: dict[str, Path] = {}
     for path in (path for path in request.data if path not in folders):
@@ -102,10 +102,10 @@ def _of_programs(old: Program, new: Program, request: Request) -> Found:
 def _relation_for(table: Path, old: Program, new: Program) -> str:
     """The relation that has the file's name, or else the only `.input`."""
     if not os.path.lexists(table):
-        raise error(Code.CANNOT_READ, str(table), "there is no such file or folder")
+        raise error(Code.CANNOT_READ, table, "there is no such file or folder")
     names = {*checked_of(old).relations, *checked_of(new).relations}
     inputs = {d.relation for p in (old, new) for d in checked_of(p).directives if d.kind == "input"}
     if table.stem not in names and len(inputs) != 1:
         hint = did_you_mean(table.stem, names) or "a CSV file has the name of its relation"
-        raise error(Code.MISSING_COLUMN, str(table), f"no relation is named '{table.stem}'", hint)
+        raise error(Code.MISSING_COLUMN, table, f"no relation is named '{table.stem}'", hint)
     return table.stem if table.stem in names else min(inputs)

@@ -56,9 +56,8 @@ class _Cursor:
                 del stack[-1:]
             elif text in ("(", "{"):
                 stack.append((last if text == "(" and lexer.is_name(last.lstrip("@")) else text, 0))
-        return next(
-            (None if name == "{" else (name, n) for name, n in stack[::-1] if name != "("), None
-        )
+        innermost = next((one for one in reversed(stack) if one[0] != "("), None)
+        return innermost if innermost and innermost[0] != "{" else None
 
 
 def _cursor(workspace: Workspace, path: Path, line: int, column: int) -> _Cursor:
@@ -199,9 +198,7 @@ def _in_fml(workspace: Workspace, path: Path, line: int, column: int) -> tuple[i
 
 def _variables(code: Sequence[Token]) -> list[Offer]:
     pairs = itertools.zip_longest(code, (token.text for token in code[1:]))
-    words = dict.fromkeys(
-        t.text for t, following in pairs if t.kind == lexer.NAME and following != "("
-    )
+    words = dict.fromkeys(t.text for t, after in pairs if t.kind == lexer.NAME and after != "(")
     return [Offer(word, symbols.VARIABLE) for word in words if word not in ("_", *tree.KEYWORDS)]
 
 

@@ -81,6 +81,5 @@ class Reformat:
 
     def difference(self) -> str:
         old, new = (re.split(r"\r\n?|\n", text.expandtabs(4)) for text in (self.old, self.new))
-        return "\n".join(
-            difflib.unified_diff(old, new, str(self.path), str(self.path), lineterm="")
-        )
+        name = str(self.path)
+        return "\n".join(difflib.unified_diff(old, new, name, name, lineterm=""))

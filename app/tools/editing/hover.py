@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols
-from kosumi.app.tools.editing.checking import EditedProgram
 from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
 from kosumi.app.tools.editing.navigation import definitions, entity_of
 from kosumi.app.tools.editing.symbols import Mention, Symbol
 from kosumi.app.tools.editing.vocabulary import BUILTINS, signature
-from kosumi.app.tools.editing.workspace import Workspace
+from kosumi.app.tools.editing.workspace import EditedProgram, Workspace
+from kosumi.base.wording import counted
 from kosumi.kernel.fuzzy.model import Term, Variable
 from kosumi.kernel.inspect.rules import Relation, written_name
 from kosumi.kernel.inspect.text import Token, tree
@@ -38,10 +38,6 @@ def role_of(variable: Variable) -> str:
     return role + f", from {variable.low:g} to {variable.high:g}" * is_bounded
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
     symbol = at.symbol
     program = workspace.program_of(at.path) if kind_of(at.path) == RULES else EditedProgram(at.path)
@@ -51,7 +47,7 @@ def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
         yield _code(f"{symbol.name}: {' | '.join(_types(program, symbol)) or 'unknown'}")
     elif symbol.kind == symbols.RELATION and symbol.name in program.relations:
         yield from _relation(workspace, program, program.relations[symbol.name])
-    elif symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM):
+    elif symbol.kind in symbols.FUZZY:
         yield from _fuzzy(workspace, symbol)
     elif symbol.kind == symbols.ENTITY and (entity := entity_of(workspace, symbol)):
         yield _code(f"{entity.kind} <{entity.iri}>", "text")
@@ -69,11 +65,8 @@ def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
 
 
 def _types(program: EditedProgram, variable: Symbol) -> list[str]:
-    for s in program.statements():
-        if (
-            isinstance(s, tree.Clause)
-            and str(s.heads[0].place) == f"{variable.home}:{variable.within}"
-        ):
+    for s in (s for s in program.statements() if isinstance(s, tree.Clause)):
+        if str(s.heads[0].place) == f"{variable.home}:{variable.within}":
             types = (pair for rule in program.rules_of(s) for pair in rule.types.items())
             return sorted({type_ for name, type_ in types if written_name(name) == variable.name})
     return []

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,17 @@ from typing import Any
 import jinja2
 
 from kosumi.app.tools.editing import dependencies
-from kosumi.app.tools.editing.checking import EditedProgram
-from kosumi.app.tools.editing.hover import counted, role_of, shape_of
+from kosumi.app.tools.editing.hover import role_of, shape_of
 from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of, sources_in
-from kosumi.app.tools.editing.manual_rules import Card, Catalogue
+from kosumi.app.tools.editing.manual_rules import Catalogue
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import local_name
-from kosumi.app.tools.editing.workspace import Workspace, absolute
+from kosumi.app.tools.editing.workspace import EditedProgram, Workspace, absolute
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.base.files import read_bytes
 from kosumi.base.limits import Limits
+from kosumi.base.wording import counted
 from kosumi.base.writing import write_file
 from kosumi.kernel.fuzzy.formats.files import parse_model
 from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Clause, Variable
@@ -79,7 +79,7 @@ def _page(files: Sequence[Path], title: str, limits: Limits) -> str:
         catalogue=catalogue,
         cards=cards,
         sections=sections,
-        graph=_graph(cards.values()),
+        graph=dependencies.lay_out({c.anchor: (c.name, set(c.reads)) for c in cards.values()}),
         systems=systems,
         ontologies=ontologies,
         summary=", ".join(counted(number, noun) for noun, number in counts.items() if number),
@@ -106,10 +106,6 @@ def _opening_comment(text: str) -> str:
     return " ".join(line.lstrip("/ ") for line in first) * is_apart
 
 
-def _graph(cards: Iterable[Card]) -> dependencies.Drawing:
-    return dependencies.lay_out({card.anchor: (card.name, set(card.reads)) for card in cards})
-
-
 def _system(path: Path, limits: Limits) -> dict[str, Any]:
     model = parse_model(read_bytes(path, limits), str(path))
     plots = {v: _plot(v) for v in model.variables if not v.is_bracket}
@@ -127,9 +123,8 @@ def _plot(variable: Variable) -> dict[str, Any] | None:
             table = degrees([Clause(variable, term) for term in variable.terms], xs, Bindings())
             across = (xs - xs[0]) / ((xs[-1] - xs[0]) or 1) * _PLOT_WIDTH
             lines = [_line(across.tolist(), ((1 - ys) * _PLOT_HEIGHT).tolist()) for ys in table.T]
-            ticks = [
-                (_PLOT_WIDTH * i / 4, f"{xs[0] + (xs[-1] - xs[0]) * i / 4:.6g}") for i in range(5)
-            ]
+            values = (xs[0] + (xs[-1] - xs[0]) * i / 4 for i in range(5))
+            ticks = [(_PLOT_WIDTH * i / 4, f"{value:.6g}") for i, value in enumerate(values)]
             return {"lines": lines, "ticks": ticks}
     return None
 

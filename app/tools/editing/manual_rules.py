@@ -114,10 +114,8 @@ class Catalogue:
                 symbol = named.get((token.line, token.column + len(token.text)))
                 style = "builtin" if symbol and symbol.kind == symbols.BUILTIN else ""
                 anchor = self._anchor_of(symbol) if symbol and symbol.kind in _LINKED else ""
-                spans += [
-                    (token.space, "", ""),
-                    (token.text, _STYLES.get(token.kind, style), anchor),
-                ]
+                spans.append((token.space, "", ""))
+                spans.append((token.text, _STYLES.get(token.kind, style), anchor))
             is_first = not place.line_text[: place.column - 1].strip()
             comments = (c for c in file.comments_at(place.line) if not c.text.startswith("///"))
             sentence = lexer.PLACEHOLDER.split(clause.sentence)

@@ -13,7 +13,7 @@ _PART = re.compile(
     re.S | re.X,
 )
 SPACE = " \t\n"
-ATTRIBUTE = re.compile(r"""(?<=\s)([^\s=]++)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_ATTRIBUTE = re.compile(r"""(?<=\s)([^\s=]++)\s*=\s*("[^"]*"|'[^']*')""")
 
 
 @dataclass(eq=False)
@@ -41,13 +41,13 @@ class Node:
         """Dialects of FML differ in letter case and namespace."""
         return self.name.rpartition(":")[2].lower()
 
+    def attributes(self) -> Iterator[tuple[str, str, int]]:
+        """Each one's key, its value as written, and that value's offset."""
+        for found in _ATTRIBUTE.finditer(self.opening):
+            yield found[1], found[2][1:-1], self.start + found.start(2) + 1
+
     def attribute(self, key: str) -> tuple[str, int] | None:
-        """Its value as written, and that value's offset."""
-        for found in ATTRIBUTE.finditer(self.opening):
-            if found[1].lower() == key:
-                quoted = 2 if found[2] is not None else 3
-                return found[quoted], self.start + found.start(quoted)
-        return None
+        return next(((value, at) for k, value, at in self.attributes() if k.lower() == key), None)
 
     def elements(self) -> Iterator["Node"]:
         """All below it, in written order."""

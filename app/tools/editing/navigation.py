@@ -44,12 +44,11 @@ def _near(workspace: Workspace, path: Path, line: int) -> list[Mention]:
 def outline(workspace: Workspace, path: Path) -> list[Mention]:
     """What the file defines."""
     if kind_of(path) != RULES:
-        return (
-            [one for one in in_knowledge(workspace, path) if one.defines] if kind_of(path) else []
-        )
+        found = in_knowledge(workspace, path) if kind_of(path) else []
+        return [one for one in found if one.defines]
     file = workspace.rule_file(path)
     declaring = (p for p in file.paragraphs if {*map(type, p.statements)} - {tree.Clause})
-    found = Names(workspace.program_of(path)).mentions(file, declaring)
+    found = list(Names(workspace.program_of(path)).mentions(file, declaring))
     return [one for one in found if one.defines and one.symbol.kind != symbols.VARIABLE]
 
 
@@ -81,7 +80,7 @@ def definitions(workspace: Workspace, at: Mention) -> list[Mention]:
         return [Mention(symbol, symbol.home, 0, 0, 0)] * (workspace.stamp(symbol.home) is not None)
     if symbol.kind == symbols.ENTITY:
         return list(_entity_definition(workspace, symbol))
-    if symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM):
+    if symbol.kind in symbols.FUZZY:
         found = in_knowledge(workspace, symbol.home)
     else:
         found = references(workspace, at)
@@ -105,7 +104,7 @@ def references(workspace: Workspace, at: Mention) -> list[Mention]:
     if symbol.kind in (symbols.VARIABLE, symbols.BUILTIN):
         return sorted({one for one in _near(workspace, at.path, at.line) if one.symbol == symbol})
     found, hint = [at], re.split(r"\W", symbol.name)[0]  # A name may be spelt otherwise from there.
-    if symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM, symbols.ENTITY):
+    if symbol.kind in (*symbols.FUZZY, symbols.ENTITY):
         found += in_knowledge(workspace, symbol.home)
     for names in _programs(workspace, at):
         for file in names.program.files:
@@ -126,7 +125,7 @@ def require_renamable(symbol: Symbol) -> None:
         raise RefusalError("An IRI is not renamed, since other ontologies and data may use it.")
     if symbol.kind in (symbols.FILE, symbols.BUILTIN):
         raise RefusalError(f"A {symbol.kind} name cannot be renamed.")
-    if symbol.kind in (symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM) and kind_of(symbol.home) != FML:
+    if symbol.kind in symbols.FUZZY and kind_of(symbol.home) != FML:
         raise RefusalError("Only FML is renamed in. Convert this system first.")
 
 
@@ -154,7 +153,7 @@ def _is_reserved(symbol: Symbol, name: str) -> bool:
 
 def _is_taken(workspace: Workspace, at: Mention, name: str, programs: list[Names]) -> bool:
     symbol = at.symbol
-    if symbol.kind in (symbols.VARIABLE, symbols.FUZZY_VARIABLE, symbols.FUZZY_TERM):
+    if symbol.kind in (symbols.VARIABLE, *symbols.FUZZY):
         near = _near(workspace, symbol.home, at.line)
         return any(one.symbol == symbol._replace(name=name) for one in near)
     kind = symbols.RELATION if symbol.kind == symbols.ALIAS else symbol.kind
@@ -176,10 +175,8 @@ def _left_behind(symbol: Symbol, renamed: list[Mention], programs: list[Names]) 
         written = sum(file.text.count(show_value(symbol.name)) for file in files)
         if others := written - sum(kind_of(one.path) == RULES for one in renamed):
             return f'"{symbol.name}" is also a plain symbol in the rules ({others} left unchanged).'
-    if (
-        symbol.kind == symbols.FUZZY_VARIABLE
-        and (table := symbol.home.with_suffix(".test.csv")).exists()
-    ):
+    table = symbol.home.parent / f"{symbol.home.stem}.test.csv"
+    if symbol.kind == symbols.FUZZY_VARIABLE and table.exists():
         return f"Rename the column '{symbol.name}' in {table.name} too."
     if symbol.kind == symbols.FUNCTOR:
         return "Register the Python function under the new name."

@@ -5,26 +5,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols
-from kosumi.app.tools.editing.checking import EditedProgram
 from kosumi.app.tools.editing.kinds import ONTOLOGY, kind_of
 from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.app.tools.editing.symbols import Mention, Symbol, local_name
 from kosumi.app.tools.editing.vocabulary import BUILTINS, PRIMITIVES
+from kosumi.app.tools.editing.workspace import EditedProgram
 from kosumi.base.errors import Place
 from kosumi.kernel.inspect.rules import written_atoms
-from kosumi.kernel.inspect.text import (
-    Call,
-    Clause,
-    Constant,
-    Paragraph,
-    Statement,
-    Term,
-    Variable,
-    is_test_file,
-    lexer,
-    tokenize,
-    tree,
-)
+from kosumi.kernel.inspect.text import Paragraph, Variable, is_test_file, lexer, tokenize, tree
 
 _IN_DOMAIN = ".in_domain"  # A test that a fuzzy system and each of its inputs have.
 
@@ -84,9 +72,9 @@ class Names:
             if token.kind == lexer.NAME and following.text == "(" and is_relation:
                 yield from self._relation(token.text, Place(file.file, token.line, token.column))
 
-    def _in_statement(self, s: Statement, file: RuleFile) -> Iterator[Mention]:
+    def _in_statement(self, s: tree.Statement, file: RuleFile) -> Iterator[Mention]:
         match s:
-            case Clause():
+            case tree.Clause():
                 yield from self._in_clause(s, file)
             case tree.Declaration():
                 yield from (self._named(symbols.RELATION, name, True) for name in s.names)
@@ -110,21 +98,20 @@ class Names:
                     place = Place(file.file, s.place.line, s.place.column + name.column)
                     yield from self._relation(name.text, place)
 
-    def _in_clause(self, clause: Clause, file: RuleFile) -> Iterator[Mention]:
+    def _in_clause(self, clause: tree.Clause, file: RuleFile) -> Iterator[Mention]:
         start = clause.heads[0].place
         atoms = {id(atom) for atom in written_atoms(clause)}
         is_test = is_test_file(start.file) and clause.heads[0].name == "test"
         seen: set[str] = set()
-        pending: list[Term] = [*filter(None, [clause.body]), *reversed(clause.heads)]
+        pending: list[tree.Term] = [*filter(None, [clause.body]), *reversed(clause.heads)]
         while pending:
             term = pending.pop()
             parts = tree.parts(term)
             if isinstance(term, Variable) and term.name not in ("_", "true", "false"):
-                yield _at(
-                    _variable(term.name, start), term.place, len(term.name), term.name not in seen
-                )
+                symbol = _variable(term.name, start)
+                yield _at(symbol, term.place, len(term.name), defines=term.name not in seen)
                 seen.add(term.name)
-            elif isinstance(term, Variable | Constant):
+            elif isinstance(term, Variable | tree.Constant):
                 continue
             elif id(term) in atoms and not (is_test and term.name in ("test", "given")):
                 yield from self._atom(term.name, term.place, parts)
@@ -136,18 +123,18 @@ class Names:
             elif term.name in BUILTINS:
                 yield _at(Symbol(symbols.BUILTIN, Path(), term.name), term.place, len(term.name))
                 if term.name == "given":
-                    atoms.update(id(part) for part in parts if isinstance(part, Call))
+                    atoms.update(id(part) for part in parts if isinstance(part, tree.Call))
                 if term.name == "as" and len(parts) == 2 and isinstance(parts[1], Variable):
                     yield self._named(symbols.TYPE, parts[1])
                     parts = parts[:1]
             pending += reversed(parts)
         yield from _in_sentence(clause, file, seen)
 
-    def _atom(self, name: str, place: Place, arguments: tuple[Term, ...]) -> Iterator[Mention]:
+    def _atom(self, name: str, place: Place, arguments: tuple[tree.Term, ...]) -> Iterator[Mention]:
         yield from self._relation(name, place)
         symbol = self.of_relation(name)
         for i, term in enumerate(arguments):
-            if isinstance(term, Constant) and isinstance(term.value, str):
+            if isinstance(term, tree.Constant) and isinstance(term.value, str):
                 if symbol.kind == symbols.FUZZY_VARIABLE and i == 1:
                     named = Symbol(symbols.FUZZY_TERM, symbol.home, term.value, symbol.name)
                     yield _quoted(named, term.place)
@@ -173,7 +160,7 @@ def _variable(name: str, rule: Place) -> Symbol:
     return Symbol(symbols.VARIABLE, Path(rule.file), name, f"{rule.line}:{rule.column}")
 
 
-def _in_sentence(clause: Clause, file: RuleFile, variables: set[str]) -> Iterator[Mention]:
+def _in_sentence(clause: tree.Clause, file: RuleFile, variables: set[str]) -> Iterator[Mention]:
     start = clause.heads[0].place
     above = [c for c in file.comments_at(start.line) if c.line < start.line and clause.sentence]
     for comment in itertools.takewhile(lambda one: one.text.startswith("///"), reversed(above)):

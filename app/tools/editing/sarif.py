@@ -10,6 +10,8 @@ from urllib.parse import quote
 from kosumi.base.errors import Diagnostic, Place
 from kosumi.kernel.inspect.text import lexer, tokenize
 
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+
 
 def end_column(place: Place) -> int:
     """Just past the token, unknown directive or line of markup that the place points at."""
@@ -39,13 +41,8 @@ def sarif_log(diagnostics: Sequence[Diagnostic]) -> dict[str, Any]:
         }
         for diagnostic in diagnostics
     ]
-    return {
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [
-            {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
-        ],
-    }
+    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
 def _message(diagnostic: Diagnostic) -> str:

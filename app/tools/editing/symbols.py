@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from kosumi.app.tools.editing import turtle
 from kosumi.app.tools.editing.kinds import FML, kind_of
-from kosumi.app.tools.editing.markup import ATTRIBUTE, Node, looks_like_xml, read_markup
+from kosumi.app.tools.editing.markup import Node, looks_like_xml, read_markup
 from kosumi.base.errors import KosumiError
 from kosumi.kernel.fuzzy.model import Model
 
 RELATION, VARIABLE, TYPE, FUNCTOR, BUILTIN = "relation", "variable", "type", "functor", "built-in"
 FILE, ALIAS = "file", "import"
 FUZZY_VARIABLE, FUZZY_TERM, ENTITY = "fuzzy variable", "fuzzy term", "ontology entity"
+FUZZY = (FUZZY_VARIABLE, FUZZY_TERM)
 _VARIABLE_USES, _TERM_USES = ("variable", "datacloud"), ("term", "termname")
 _IRI_ATTRIBUTES = ("about", "id", "resource", "iri", "abbreviatediri")
 
@@ -73,9 +74,8 @@ def fuzzy_mentions(path: Path, text: str) -> list[Mention]:
     model, found = fuzzy_model(path, text), []
     for variable in (v for v in (model.variables if model else ()) if not v.is_bracket):
         named = [(Symbol(FUZZY_VARIABLE, path, variable.name), variable.place)]
-        named += [
-            (Symbol(FUZZY_TERM, path, t.name, variable.name), t.place) for t in variable.terms
-        ]
+        for term in variable.terms:
+            named.append((Symbol(FUZZY_TERM, path, term.name, variable.name), term.place))
         for symbol, place in named:
             word = re.search(rf"(?<!\w){re.escape(symbol.name)}(?!\w)", place.line_text)
             start, end = word.span() if word else (0, 0)
@@ -144,7 +144,6 @@ def _iris(text: str) -> Iterator[tuple[int, str]]:
         return
     for node in read_markup(text).elements():
         yield node.start + 1, node.name
-        for pair in ATTRIBUTE.finditer(node.opening):
-            if pair[1].rpartition(":")[2].lower() in _IRI_ATTRIBUTES:
-                quoted = 2 if pair[2] is not None else 3
-                yield node.start + pair.start(quoted), pair[quoted]
+        for key, value, offset in node.attributes():
+            if key.rpartition(":")[2].lower() in _IRI_ATTRIBUTES:
+                yield offset, value

@@ -153,9 +153,8 @@ def triples(text: str, file: str) -> list[object]:
             return tuple(map(plain, term))
         return numbers.setdefault(term, len(numbers)) if isinstance(term, BlankNode) else term
 
-    quads = parse(
-        text.encode(errors="replace"), RdfFormat.TURTLE, base_iri="file:///", lenient=True
-    )
+    data = text.encode(errors="replace")
+    quads = parse(data, RdfFormat.TURTLE, base_iri="file:///", lenient=True)
     try:
         return [plain(quad.triple) for quad in quads]
     except SyntaxError as problem:

@@ -1,25 +1,122 @@
-"""The files that an editor has open, those around them, and what is wrong with each."""
+"""The files that an editor has open, those around them, and the programs that they make.
+
+A program is checked by the kernel's stages. They go on past syntax errors, and what has not changed
+is not read or checked again.
+"""
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from kosumi.app.tools.editing.checking import EditedProgram, Preview, beside
 from kosumi.app.tools.editing.kinds import RULES, files_under, kind_of, stamp
 from kosumi.app.tools.editing.rule_file import RuleFile
-from kosumi.base.errors import KosumiError, Place
+from kosumi.base.codes import Code
+from kosumi.base.containers import by_first, reachable
+from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import read_text, unsaved
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel.inspect.text import is_test_file, linked_paths, unquoted
+from kosumi.kernel.inspect.rules import UNNAMED, Imported, Relation, Rule
+from kosumi.kernel.inspect.stages import LOADING, Loading, read_import, resolve_names, run_stages
+from kosumi.kernel.inspect.text import (
+    Clause,
+    Import,
+    Include,
+    Paragraph,
+    Statement,
+    is_test_file,
+    linked_paths,
+    unquoted,
+)
 
 MOST_FILES = 2000
+_SLOW_TO_CHECK = 200  # New clauses.
+Preview = Callable[[list[Diagnostic]], None]
 
 
 def absolute(path: Path) -> Path:
     """Links are not followed, so that an editor gets back the names that it gave."""
     return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+class _ReadImport(NamedTuple):
+    statement: Import
+    stamps: Mapping[Path, object]
+    imported: Imported
+
+
+@dataclass(eq=False)
+class EditedProgram:
+    """As much of a program as could be loaded. `root` is the file that includes the others."""
+
+    root: Path
+    files: list[RuleFile] = field(default_factory=list)
+    relations: dict[str, Relation] = field(default_factory=dict)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    _loading: Loading | None = None
+    _imports: dict[tuple[Path, str], _ReadImport] = field(default_factory=dict)
+
+    def check(self, workspace: "Workspace", preview: Preview | None = None) -> None:
+        """If this will take long, `preview` is first given what the quick stages have found."""
+        self.files = []
+        loading = Loading(
+            self.root,
+            workspace.limits,
+            recovers=True,
+            read_rules=partial(self._read_rules, workspace),
+            read_import=partial(self._read_import, workspace),
+            earlier=self._loading,
+        )
+        quick = LOADING.index(resolve_names) + 1
+        if run_stages(loading, LOADING[:quick]):
+            if preview and len(loading.resolved) - len(loading.sound) > _SLOW_TO_CHECK:
+                preview(_diagnostics(loading))
+            run_stages(loading, LOADING[quick:])
+        loading.earlier, self._loading, self.diagnostics = None, loading, _diagnostics(loading)
+        relations = loading.program.relations.items()
+        self.relations = {name: r for name, r in relations if UNNAMED not in r.qualifiers}
+
+    def statements(self) -> list[Statement]:
+        return [statement for file in self.files for statement in file.statements]
+
+    def file_named(self, link: Include | Import) -> Path:
+        """An importer may have found it elsewhere, as it does the ontology that Kosumi ships."""
+        path = _beside(link.place, link.path)
+        known = self._imports.get((path, link.name)) if isinstance(link, Import) else None
+        return Path(known.imported.files[0]) if known and known.imported.files else path
+
+    def rules_of(self, clause: Clause) -> list[Rule]:
+        """With their variables' types. Empty for a fact, or a rule that has an error."""
+        checked = self._loading and self._loading.sound.get(id(clause))
+        return checked.rules if checked else []
+
+    def _read_rules(
+        self, workspace: "Workspace", path: Path, _: Limits, named_at: Place | None
+    ) -> list[Paragraph]:
+        file = workspace.rule_file(Path(os.path.normpath(path)), named_at)
+        self.files += [file] * (file not in self.files)
+        return file.paragraphs
+
+    def _read_import(
+        self, workspace: "Workspace", _: Path, statement: Import, limits: Limits
+    ) -> Imported:
+        """It is read again only if the directive, or one of its files, has changed."""
+        path, stamp = _beside(statement.place, statement.path), workspace.stamp
+        known = self._imports.pop((path, statement.name), None)
+        is_fresh = known and all(stamp(file) == old for file, old in known.stamps.items())
+        if not (known and is_fresh and known.statement == statement):
+            try:
+                imported = read_import(path, statement, limits)
+            except KosumiError as problem:
+                raise _also_at(statement, problem) from None
+            stamps = {file: stamp(file) for file in (path, *map(Path, imported.files))}
+            known = _ReadImport(statement, stamps, imported)
+        self._imports[path, statement.name] = known
+        return known.imported
 
 
 class Workspace:
@@ -84,23 +181,18 @@ class Workspace:
 
     def users(self, path: Path) -> list[Path]:
         """The other rule files that include or import it, directly or not."""
-        links = {file: self._links_of(file) for file in self._rule_files_near(path)}
-        found, level = {path}, {path}
-        while level := {f for f, named in links.items() if level.intersection(named)} - found:
-            found |= level
-        return sorted(found - {path})
+        near = self._rule_files_near(path)
+        named_by = by_first((link, file) for file in near for link in self._links_of(file))
+        return sorted(reachable([path], lambda file: named_by.get(file, ())) - {path})
 
     def tops(self, files: list[Path]) -> list[Path]:
         """Enough of the files to reach them all, even where they include each other."""
         named = {link for file in files for link in self._links_of(file)}
-        tops, reached = [], set()
+        tops, reached = [], set[Path]()
         for file in sorted(files, key=lambda file: file in named):
             if file not in reached:
                 tops.append(file)
-                level = {file}
-                while level:
-                    reached |= level
-                    level = {link for one in level for link in self._links_of(one)} - reached
+                reached.update(reachable([file], lambda one: {*self._links_of(one)} - reached))
         return tops
 
     def _rule_files_near(self, path: Path) -> Iterable[Path]:
@@ -119,9 +211,31 @@ class Workspace:
             now = self.stamp(path)
             if path not in self._links or self._links[path][0] != now:
                 names = (unquoted(t.text, Place(str(path))) for t in linked_paths(self.text(path)))
-                self._links[path] = now, [beside(Place(str(path)), name) for name in names]
+                self._links[path] = now, [_beside(Place(str(path)), name) for name in names]
             return self._links[path][1]
         return []
+
+
+def _beside(place: Place, name: str) -> Path:
+    """The file that a directive at this place names."""
+    return Path(os.path.normpath(Path(place.file).parent / name))
+
+
+def _diagnostics(loading: Loading) -> list[Diagnostic]:
+    """With places of their own, which no later edit moves."""
+    found = {*loading.problems, *loading.program.warnings}
+    if loading.lacks_a_file:  # It may declare what is missed.
+        found = {one for one in found if one.code != Code.UNKNOWN_NAME}
+    return sorted(replace(one, place=replace(one.place)) for one in found)
+
+
+def _also_at(statement: Import, problem: KosumiError) -> KosumiError:
+    """Rules that use a broken import are not checked, so their own file must show why."""
+    if (first := problem.first).place.file == statement.place.file:
+        return problem
+    cause, hint = f"'{statement.path}' has an error", f"{first.place}: {first.cause}"
+    failed = Diagnostic(Code.IMPORT_FAILED, statement.place, cause, hint)
+    return KosumiError(failed, *problem.diagnostics)
 
 
 def _beside_and_above(folder: Path) -> Iterator[Path]:

@@ -7,7 +7,7 @@ opened element whose tag is too long has each attribute on a line.
 
 import re
 
-from kosumi.app.tools.editing.markup import ATTRIBUTE, SPACE, Node, read_markup
+from kosumi.app.tools.editing.markup import SPACE, Node, read_markup
 from kosumi.kernel.fuzzy.formats.document import parse_xml
 from kosumi.kernel.inspect.text import WIDTH
 from kosumi.ontology.owl.syntax import xml_tree
@@ -53,8 +53,7 @@ def format_xml(text: str, file: str, is_fml: bool) -> str:
 
 def _opening(node: Node, between: str = " ") -> str:
     """The start tag, without its closing bracket."""
-    values = [(key, double or single) for key, double, single in ATTRIBUTE.findall(node.opening)]
-    pairs = (f"{key}='{value}'" if '"' in value else f'{key}="{value}"' for key, value in values)
+    pairs = (f"{key}='{v}'" if '"' in v else f'{key}="{v}"' for key, v, _ in node.attributes())
     return f"<{node.name} {between.join(pairs)}".rstrip()
 
 
