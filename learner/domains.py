@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from kosumi.base.knowledge import RULESETS
 from kosumi.kernel.inspect.rules import Row
 from kosumi.learner.ebl import Example
-from kosumi.learner.experiments.domain import Domain, Draw
+from kosumi.learner.experiments.domain import Draw, LearningDomain
 from kosumi.learner.go import examples as go
 
 RED_CUBES = 12
@@ -57,12 +57,14 @@ def random_firm(choose: random.Random) -> _Facts:
     }
 
 
-def _domain(name: str, goals: tuple[str, ...], facts: Callable[[random.Random], _Facts]) -> Domain:
+def _domain(
+    name: str, goals: tuple[str, ...], facts: Callable[[random.Random], _Facts]
+) -> LearningDomain:
     def examples(draw: Draw) -> Iterator[Example]:
         choose = draw.generator()
         return (Example(str(n), facts(choose)) for n in itertools.count(1))
 
-    return Domain(RULESETS / name / "main.dl", goals, examples)
+    return LearningDomain(RULESETS / name / "main.dl", goals, examples)
 
 
 _FIRM_GOALS = ("meets_demand", "good_price", "positive_cash", "good_return")

@@ -24,8 +24,8 @@ from kosumi.learner.ebl.theory import Fact, Theory
 
 
 def unfold(answer: Explanation, rules: Path, result: Result, limits: Limits) -> Explanation:
-    """`answer` is from this result of `rules`, which are learned ones or include some. Their theory
-    must be at hand."""
+    """The answer, with the theory's steps below each use of a learned rule. `result` is the run of
+    `rules` that gave it. The theory's file must be at hand."""
     learned = {
         piece.file: piece.statement.value
         for piece in read_pieces(rules, limits)
@@ -108,7 +108,7 @@ def _given(theory: Theory, result: Result) -> dict[str, list[Row]]:
 
 
 def _fact_of(proof: Proof, relation: Relation) -> Fact:
-    """From its text, where a float may have an exponent."""
+    """Read token by token, since a float in it may have an exponent, which the parser refuses."""
     tokens = code_tokens(proof.fact[len(relation.name) + 1 : -1])
     runs = itertools.groupby((token.text for token in tokens), ",".__eq__)
     texts = ["".join(run) for is_comma, run in runs if not is_comma]

@@ -38,6 +38,7 @@ def story_of(rule: Rule) -> str:
 
 
 def told_in(rule: Rule) -> Counter[str]:
+    """How often the rule's sentence names each variable."""
     return Counter(found[1] for found in PLACEHOLDER.finditer(story_of(rule)))
 
 

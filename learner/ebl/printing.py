@@ -139,7 +139,7 @@ class Printer:
         return term.type == tree.FLOAT and not _is_promotion(term)
 
     def _pinned(self, term: Term) -> str:
-        """Plain integers take the type of their context, which may be a float's."""
+        """The term, in `to_number` if it is plain integers that a float nearby would promote."""
         is_open = not tree.variables(term) and kernel.type_of(term, {}) == tree.NUMBER
         has_floats = tree.FLOAT in (*self._rule.types.values(), *self._rule.relation.types)
         has_floats |= any(map(_has_promotion, all_terms(self._rule.body)))

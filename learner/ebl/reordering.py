@@ -104,8 +104,9 @@ def _work(counts: Sequence[Count]) -> tuple[int, int, int]:
 
 
 def _worth_fixing(checked: Checked, reports: Mapping[Rule, RuleReport]) -> set[str]:
-    """The planner keeps a recursion, which it starts from the new rows; a lazy relation, which it
-    starts from what is asked; and a division, which it runs after its guards on any facts."""
+    """The relations to mark `as_written`. The planner is left a recursion, which it starts from the
+    new rows; a lazy relation, which it starts from what is asked; and a division, which it runs
+    after its guards on any facts."""
     fixed = set()
     for stratum in checked.strata:
         own = [reports.get(rule) for rule in stratum.rules]

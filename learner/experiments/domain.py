@@ -26,7 +26,7 @@ class Draw:
 
 
 @dataclass(frozen=True)
-class Domain:
+class LearningDomain:
     theory: Path
     goals: tuple[str, ...]
     source: Callable[[Draw], Iterator[Example]]

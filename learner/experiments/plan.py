@@ -14,7 +14,7 @@ from kosumi.base.files import read_text
 from kosumi.base.knowledge import read_toml
 from kosumi.learner.ebl import Example, Theory, read_examples
 from kosumi.learner.ebl.settings import STEPS
-from kosumi.learner.experiments.domain import Domain
+from kosumi.learner.experiments.domain import LearningDomain
 
 _KINDS = {str: "text", int: "a whole number", bool: "true or false"}
 
@@ -24,7 +24,7 @@ class Plan:
     """`shipped` is what `domain` names. The fields that have a default are the file's keys."""
 
     file: Path
-    shipped: Domain | None
+    shipped: LearningDomain | None
     domain: str = ""
     games: Sequence[str] = ()
     theory: str = ""
@@ -63,7 +63,7 @@ class Plan:
         return drawn[:most], drawn[most:]
 
 
-def read_plan(path: Path, domains: Mapping[str, Domain]) -> Plan:
+def read_plan(path: Path, domains: Mapping[str, LearningDomain]) -> Plan:
     text = read_text(path)
 
     def wrong(key: str, cause: str, hint: str = "") -> KosumiError:

@@ -16,7 +16,7 @@ from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.game import Game, scan_games
 from kosumi.engine.replay import replay
 from kosumi.learner.ebl import Example
-from kosumi.learner.experiments.domain import Domain, Draw
+from kosumi.learner.experiments.domain import Draw, LearningDomain
 from kosumi.learner.go.forecast_facts import forecast_facts
 
 _FIRST_MOVE, _RANDOM_GAME = 10, range(15, 60)
@@ -88,6 +88,6 @@ def _examples(draw: Draw) -> Iterator[Example]:
     return (Example(name, forecast_facts(position[None])) for name, position in positions(draw))
 
 
-DOMAIN = Domain(
+DOMAIN = LearningDomain(
     RULESETS / "forecast" / "main.dl", ("strengthens", "weakens"), _examples, takes_records=True
 )

@@ -3,22 +3,21 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from operator import eq, itemgetter
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from kosumi.app.tools.authoring.blame import Blame
 from kosumi.app.tools.authoring.changes import Change
 from kosumi.app.tools.authoring.edits import Edits, Version
-from kosumi.app.tools.authoring.slices import settled_slices
 from kosumi.base.codes import Code
 from kosumi.base.containers import reachable
 from kosumi.base.errors import did_you_mean, error
 from kosumi.kernel import Program, Result
 from kosumi.kernel.inspect import narrowing, programs
-from kosumi.kernel.inspect.rules import Relation, Row, Rule
-from kosumi.kernel.inspect.text import FLOAT
+from kosumi.kernel.inspect.rules import Relation, Row, Rule, atoms
+from kosumi.kernel.inspect.text import FLOAT, Constant, Value
 
 TOLERANCE = 1e-9
 _Pair = tuple[Row | None, Row | None]
@@ -35,6 +34,55 @@ class Stored(Protocol):
     def fingerprints(self) -> Mapping[str, str]: ...
     def facts(self, name: str) -> Any: ...
     def rows(self, name: str) -> Any: ...
+
+
+class _Slice(NamedTuple):
+    """The rows of a relation that no edit can reach: those with one of `values` in the column.
+
+    Where each rule writes a constant there, as `fits("fml1", …)` does, the rows with a value come
+    from the rules with that value alone. `reads` is what the other rules read.
+    """
+
+    column: int
+    values: frozenset[Value]
+    reads: set[str]
+
+    def has_rule(self, rule: Rule) -> bool:
+        return _constant(rule, self.column) in self.values
+
+    def of(self, rows: Iterable[Row]) -> list[Row]:
+        return [row for row in rows if row[self.column] in self.values]
+
+
+def _settled_slices(edits: Edits, versions: Sequence[Version]) -> dict[str, _Slice]:
+    rules: dict[str, list[tuple[Rule, set[str]]]] = {}
+    for version in versions:
+        for rule in version.checked.rules:
+            reads = {version.key(atom.relation) for atom in atoms(rule.body)}
+            rules.setdefault(version.key(rule.relation), []).append((rule, reads))
+    otherwise_edited = {*edits.of_declaration, *(key for key, _ in edits.of_fact)}
+    return {
+        key: found
+        for key, some in rules.items()
+        if edits.upstream(key) and key not in otherwise_edited
+        if (found := next(_slices(edits, some), None))
+    }
+
+
+def _slices(edits: Edits, rules: Sequence[tuple[Rule, set[str]]]) -> Iterator[_Slice]:
+    reached = [r for r, reads in rules if r in edits.of_rule or any(map(edits.upstream, reads))]
+    for column in range(rules[0][0].relation.key_width):
+        constants = [_constant(rule, column) for rule, _ in rules]
+        values = set(constants) - {_constant(rule, column) for rule in reached}
+        if values and None not in constants:
+            others = (reads for rule, reads in rules if _constant(rule, column) not in values)
+            settled = frozenset(value for value in values if value is not None)
+            yield _Slice(column, settled, set().union(*others))
+
+
+def _constant(rule: Rule, column: int) -> Value | None:
+    term = rule.head[column]
+    return term.value if isinstance(term, Constant) else None
 
 
 class Comparison:
@@ -57,7 +105,7 @@ class Comparison:
         self.edits = self._edits.all
         reported = self._checked_names(relations) if relations else self._conclusions()
         self._reported = [name for name in reported if self._edits.upstream(name) or not same_facts]
-        self._slices = settled_slices(self._edits, self._versions)
+        self._slices = _settled_slices(self._edits, self._versions)
         self._narrowed = cache(self._narrow)
 
     def of_facts(
@@ -75,7 +123,7 @@ class Comparison:
         return self.of_results(results[0], results[1], source)
 
     def of_stored(self, stored: Stored) -> list[Change]:
-        """Kept rows serve where the rules behind them are the same. Only what is used is read."""
+        """Stored rows are used in place of running rules that are the same as they were then."""
 
         def is_kept(version: Version, name: str) -> bool:
             return stored.fingerprints.get(name, "") == version.fingerprints.get(name)
@@ -99,7 +147,7 @@ class Comparison:
         return self._changes(result, rows, stored.name)
 
     def is_stale(self, stored: Stored) -> bool:
-        """Whether other rules gave the rows that no edit reaches, which must be derived again."""
+        """Whether stored rows that no edit reaches came from other rules, and so cannot be used."""
         kept, wanted = stored.fingerprints, self._versions[1].fingerprints
         return any(kept[name] != wanted[name] for name in self._cut(kept.__contains__, frozenset()))
 
@@ -157,7 +205,7 @@ class Comparison:
         return reachable(self._reported, reads)
 
     def _cut(self, is_kept: Callable[[str], bool], sliced: frozenset[str]) -> frozenset[str]:
-        """The derived relations that can be read instead, since no edit reaches them."""
+        """The derived relations whose stored rows will do, since no edit reaches them."""
 
         def is_cut(key: str) -> bool:
             is_derived = key in self._edits.reads and f"{key} (links)" not in self._edits.reads
@@ -217,7 +265,7 @@ def _differences(relation: Relation | None, rows: list[list[Row]], tolerance: fl
 
 
 def _keys(relation: Relation) -> Iterator[list[int]]:
-    """All but the last column; then all but the floats."""
+    """The columns to pair rows by: first all but the last, and then all but the floats."""
     width = len(relation.types)
     if relation.graded or width > 1:
         yield list(range(width - 1))

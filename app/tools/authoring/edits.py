@@ -185,7 +185,7 @@ class Edits:
                 self._note(fact[0], edits)
 
     def _behind(self, rules: Sequence[Rule]) -> Causes:
-        """Why rules mean something else in the same words: by an inline relation, or a type."""
+        """The edits to types or inline relations that changed these rules but not their text."""
         places = {c.place for rule in rules for c in nested(rule.body)}
         inline = set().union(*(version.checked.inline for version in self._versions))
         edited = {rule: edits for rule, edits in self.of_rule.items() if rule.relation in inline}

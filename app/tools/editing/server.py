@@ -21,6 +21,7 @@ from kosumi.app.tools.editing.publishing import Publisher
 from kosumi.app.tools.editing.symbols import Mention
 from kosumi.app.tools.editing.vocabulary import columns_of, signature
 from kosumi.app.tools.editing.workspace import Workspace
+from kosumi.base.containers import by_first
 from kosumi.base.errors import KosumiError, did_you_mean
 from kosumi.base.limits import Limits
 
@@ -196,11 +197,10 @@ def _rename(server: EditorServer, params: lsp.RenameParams) -> lsp.WorkspaceEdit
     edits, warning = navigation.rename(server.sources, at, params.new_name)
     if warning:
         server.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Warning, warning))
-    changes: dict[str, list[lsp.TextEdit]] = {}
-    for mention, text in edits:
-        place = server.documents.location(mention)
-        changes.setdefault(place.uri, []).append(lsp.TextEdit(place.range, text))
-    return lsp.WorkspaceEdit(changes)
+    placed = ((server.documents.location(mention), text) for mention, text in edits)
+    return lsp.WorkspaceEdit(
+        by_first((at.uri, lsp.TextEdit(at.range, text)) for at, text in placed)
+    )
 
 
 @_on(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=list('."{>/@')))

@@ -68,7 +68,7 @@ def fuzzy_model(path: Path, text: str) -> Model | None:
 
 @lru_cache(maxsize=16)
 def fuzzy_mentions(path: Path, text: str) -> list[Mention]:
-    """In FML, even if it is broken, all of them. In the other formats, only definitions."""
+    """Every mention in FML, even if it is broken. In the other formats, only the definitions."""
     if kind_of(path) == FML:
         return list(_in_fml(path, text))
     model, found = fuzzy_model(path, text), []

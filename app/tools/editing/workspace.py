@@ -90,7 +90,7 @@ class EditedProgram:
         return Path(known.imported.files[0]) if known and known.imported.files else path
 
     def rules_of(self, clause: Clause) -> list[Rule]:
-        """With their variables' types. Empty for a fact, or a rule that has an error."""
+        """The clause in typed normal form. Empty for a fact, or a rule that has an error."""
         checked = self._loading and self._loading.sound.get(id(clause))
         return checked.rules if checked else []
 
@@ -222,7 +222,7 @@ def _beside(place: Place, name: str) -> Path:
 
 
 def _diagnostics(loading: Loading) -> list[Diagnostic]:
-    """With places of their own, which no later edit moves."""
+    """Their places are copied, since a later edit moves those of the rules."""
     found = {*loading.problems, *loading.program.warnings}
     if loading.lacks_a_file:  # It may declare what is missed.
         found = {one for one in found if one.code != Code.UNKNOWN_NAME}
