@@ -15,6 +15,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.kernel import Limits, Program, load, load_fml
 from kosumi.kernel.inspect import programs
+from kosumi.kernel.inspect.constraints import allow_asking
 from kosumi.kernel.inspect.programs import checked_of
 
 _FUZZY, _ONTOLOGY, _RULES = "a fuzzy system", "an ontology", "a rule file"
@@ -70,6 +71,8 @@ def _of_ontologies(old: Program, new: Program, request: DiffRequest) -> Found:
         for p in (old, new)
     )
     classes = [n for n in after if n in before and len(after[n].types) == 1 and n != "Nothing"]
+    for program in (old, new):  # A class that can have no member is a change to report.
+        allow_asking(program, "Nothing(_)")
     comparison = Comparison(old, new, request.relations or [*(after | before)], request.tolerance)
     return comparison.edits, comparison.of_facts({name: [f"any {name}"] for name in classes})
 
