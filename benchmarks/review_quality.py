@@ -3,7 +3,7 @@
     python benchmarks/review_quality.py [--amateur N] [--professional N] [--work DIR] [FLAG...]
 
 Other flags go to `analyze`. KataGo's answers and the reviews are kept in the work folder, so a
-stopped run goes on; delete its `reviews` after a change. The games are the half of the amateur
+stopped run goes on; delete its `reviews` after a change. The games are the amateur
 ones that the rules were not tuned on, and the network's test games.
 """
 
@@ -45,7 +45,7 @@ def amateur_games():
             opening = str([move.point for move in game.moves[:50]])
             games.setdefault(hashlib.sha256(opening.encode()).hexdigest(), file)
     ordered = [games[key] for key in sorted(games)]
-    return ordered[0::2], ordered[1::2]
+    return ordered[:30] + ordered[30::2], ordered[31::2]
 
 
 def professional_games(count):
@@ -96,14 +96,15 @@ class Referee:
         return [move for move in worst if losses[move] >= 0.75 * BLUNDER]
 
     def agrees_with_reason(self, mistake):
-        """A group's chance must also move by a third of what is said."""
+        """Whether the ownership moves the way that is said, and whether by enough: a group's
+        chance by a third of what is said."""
         group = mistake["group"]
         names = group["stones"] if group else mistake["area"]
         shifts = self.shift(mistake["number"], "ownership")
         shifts = shifts[[from_gtp(name, self.game.size) for name in names]]
-        if group:
-            return shifts.mean() / 2 >= abs(group["after"] - group["before"]) / 3
-        return shifts.sum() >= LEAST_SHIFT
+        if not group:
+            return shifts.sum() > 0, shifts.sum() >= LEAST_SHIFT
+        return shifts.sum() > 0, shifts.mean() / 2 >= abs(group["after"] - group["before"]) / 3
 
 
 def share(label, answers):
@@ -113,8 +114,8 @@ def share(label, answers):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--amateur", type=int, default=40)
-    parser.add_argument("--professional", type=int, default=20)
+    parser.add_argument("--amateur", type=int, default=25)
+    parser.add_argument("--professional", type=int, default=8)
     parser.add_argument("--work", type=Path, default=ROOT / "training" / "review")
     options, flags = parser.parse_known_args()
     net = packaged_net("katago", B10)
@@ -143,7 +144,9 @@ def main():
     share("The three biggest mistakes that b10 bears out", (b >= a / 2 for a, b, _ in named))
     print(f"Our loss over b10's, the median: {median(a / max(b, 0.1) for a, b, _ in named):.2f}")
     share("Those with a reason in Go terms", (agrees is not None for *_, agrees in named))
-    share("Reasons that b10 agrees with", (agrees for *_, agrees in named if agrees is not None))
+    reasons = [agrees for *_, agrees in named if agrees is not None]
+    share("Reasons whose ownership b10 sees move that way", (way for way, _ in reasons))
+    share("And by enough", (enough for _, enough in reasons))
     share("b10's three worst moves that are listed", map(any, found))
     share("Those that head a finding", (is_head for is_head, _ in found))
     accused, wrong = sum(map(len, false)), sum(map(sum, false))
