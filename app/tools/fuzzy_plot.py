@@ -33,11 +33,12 @@ _STYLE: Any = {
 
 def plot(system: FuzzySystem, row: Array, axes: Sequence[str], path: Path) -> None:
     """The surface is over the one or two inputs named in `axes`, with the others as in `row`."""
-    model = system.model
+    fixed = system.at(row)
+    model = fixed.model
     for name in (name for name in axes if name not in system.inputs):
         cause, hint = f"the system has no input '{name}'", did_you_mean(name, system.inputs)
         raise error(Code.BAD_OPTION, model.place.file, cause, hint)
-    working = system.evaluate(row[None])
+    working = fixed.evaluate(row[None])
     values = dict(zip(model.columns, working.values.tolist(), strict=True))
     with_sets = [variable for variable in values if variable.kind != m.TSK]
     count = len(with_sets) + 2 * len(model.outputs)
@@ -47,10 +48,10 @@ def plot(system: FuzzySystem, row: Array, axes: Sequence[str], path: Path) -> No
         figure.suptitle(model.name or Path(model.place.file).name, fontsize=13)
         panels = (figure.add_subplot(lines, _COLUMNS, i) for i in range(1, count + 1))
         for variable in with_sets:
-            _draw_sets(next(panels), system, variable, values[variable])
+            _draw_sets(next(panels), fixed, variable, values[variable])
         strengths, along = working.conclusion_strengths, [*map(system.inputs.index, axes)]
         for index, variable in enumerate(model.outputs):
-            _draw_output(next(panels), system, variable, values[variable], strengths)
+            _draw_output(next(panels), fixed, variable, values[variable], strengths)
             _draw_surface(next(panels), system, index, working.values[: len(row)], along)
         with replacing(path) as partial:
             figure.savefig(partial, format=path.suffix[1:].lower(), dpi=110)

@@ -58,9 +58,8 @@ def why_no_row(relation: Relation, pattern: Sequence[Value | None]) -> str:
     source, inputs = relation.source, pattern[: relation.inputs]
     causes = []
     if isinstance(source, Domain):
-        causes = [
-            said.removesuffix(", and was clamped") for said in _outside(source.variables, inputs)
-        ]
+        outside = _outside(source.variables, inputs)
+        causes = [said.removesuffix(", and was clamped") for said in outside]
     elif hasattr(source, "model") and all(x is not None and x == x for x in inputs):
         unfired = source.evaluate(np.array([inputs])).unfired[0]
         lacking = (v for v, u in zip(source.model.outputs, unfired, strict=True) if u)

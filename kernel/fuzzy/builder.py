@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy import names
-from kosumi.kernel.fuzzy.formats.draft import Block, Draft
+from kosumi.kernel.fuzzy.formats.draft import Draft, RuleBlock
 from kosumi.kernel.fuzzy.formats.rule_text import parse_rule
 from kosumi.kernel.fuzzy.formats.words import ours_for
 from kosumi.kernel.fuzzy.model import Term, Variable
@@ -27,7 +27,7 @@ class FuzzyBuilder:
         self._name, self._draft = name, Draft(name)
         self._draft.hedges = {hedge: hedge for hedge in names.HEDGES if hedge}
         both, implication = (self._operator(n, names.T_NORMS) for n in (and_method, activation))
-        self._block = Block("", both, self._operator(or_method, names.T_CONORMS), implication)
+        self._block = RuleBlock("", both, self._operator(or_method, names.T_CONORMS), implication)
 
     def input(self, name: str, domain: Sequence[float], terms: Terms) -> Self:
         return self._variable(m.FUZZY, name, domain, terms, None, is_locked=True)

@@ -51,6 +51,9 @@ def check_model(model: Model) -> list[Diagnostic]:
     found = [*_odd_parameters(model), *_repeats(model)]
     if not model.rules:
         found.append(_warning(model.place, "the system has no rules"))
+    for variable in (variable for variable in model.variables if variable.moves):
+        cause = f"a term of '{variable.name}' moves with inputs, so gaps were not looked for"
+        return [*found, _warning(variable.place, cause)]
     try:
         flat = Flattened(model, Bindings())
     except KosumiError as unbound:
@@ -137,9 +140,7 @@ def _unreachable(rules: Sequence[FuzzyRule], probes: dict[Variable, Array]) -> I
             groups = ([clause for clause in own if clause.variable is v] for v in variables)
             never = next((g for g in groups if not np.all([holds[c] for c in g], axis=0).any()), [])
         else:
-            never = own * (
-                len(own) == len(rule.conditions) and not any(holds[c].any() for c in own)
-            )
+            never = own if all(c in holds and not holds[c].any() for c in rule.conditions) else []
         if never:
             where = (" and " if rule.is_and else " or ").join(map(str, never))
             yield _warning(rule.place, f"{rule.name} is unreachable: nowhere in the domain {where}")
@@ -184,10 +185,8 @@ def _gaps(
         rows = np.unique(tables[0][unfired[0][:, i]], axis=0)
         rows = rows if len(rows) else tables[1][unfired[1][:, i]][:1]
         for row in rows[:_GAPS_SHOWN].tolist():
-            values = (f"{v.name}={number(x)}" for v, x in zip(inputs, row, strict=True))
-            yield _warning(
-                output.place, f"gap: no rule fires for {output.name} at {', '.join(values)}"
-            )
+            values = ", ".join(f"{v.name}={number(x)}" for v, x in zip(inputs, row, strict=True))
+            yield _warning(output.place, f"gap: no rule fires for {output.name} at {values}")
         if (more := len(rows) - _GAPS_SHOWN) > 0:
             yield _warning(output.place, f"gaps: {output.name} has {more:,} more")
     if not is_whole:

@@ -26,12 +26,11 @@ def _height(layout: Layout, strengths: Array, accumulation: int, piece: int, t: 
     total = 0.0
     for i in range(layout.pieces[piece]["first_line"], layout.pieces[piece]["end_line"]):
         line = layout.lines[i]
-        if strengths[line["conclusion"]] > 0:
+        strength = strengths[line["conclusion"]]
+        if strength > 0:
             activation = layout.conclusions[line["conclusion"]]["activation"]
             degree = line["left"] + t * (line["right"] - line["left"])
-            total = norm(
-                accumulation, total, norm(activation, strengths[line["conclusion"]], degree)
-            )
+            total = norm(accumulation, total, norm(activation, strength, degree))
     return total
 
 
@@ -78,9 +77,8 @@ def _next_bend(layout: Layout, strengths: Array, accumulation: int, piece: int, 
                 bend = _sooner(bend, t, left - level, right - level)
                 level = 1.0
             if j > i:
-                bend = _sooner(
-                    bend, t, left - level * other["left"], right - level * other["right"]
-                )
+                gap_left, gap_right = left - level * other["left"], right - level * other["right"]
+                bend = _sooner(bend, t, gap_left, gap_right)
     return bend
 
 
@@ -124,11 +122,8 @@ def _trace(
                 first_peak, last_peak = start if math.isnan(first_peak) else first_peak, end
     if method == MOM:
         return area, highest, plateau_moment / plateau if plateau > 0 else peak_sum / peaks
-    return (
-        area,
-        highest,
-        first_peak if method == LM else last_peak if method == RM else moment / area,
-    )
+    sought = first_peak if method == LM else last_peak if method == RM else moment / area
+    return area, highest, sought
 
 
 @inlined
@@ -144,9 +139,8 @@ def _clipped(low: float, rise: float, cap: float) -> tuple[float, float]:
 def _layered_centroid(layout: Layout, strengths: Array, index: int) -> tuple[float, float]:
     """The area and the centre. Each line shows only above the caps of the lines higher than it."""
     area = moment = 0.0
-    for number in range(
-        layout.variables[index]["first_piece"], layout.variables[index]["end_piece"]
-    ):
+    variable = layout.variables[index]
+    for number in range(variable["first_piece"], variable["end_piece"]):
         piece, covered = layout.pieces[number], 0.0
         width = piece["right"] - piece["left"]
         for i in range(piece["first_line"], piece["end_line"]):
@@ -165,35 +159,31 @@ def _layered_centroid(layout: Layout, strengths: Array, index: int) -> tuple[flo
 
 @lean
 def _of_singletons(layout: Layout, strengths: Array, index: int) -> float:
-    """Singletons have no area, so they count as weights at their positions."""
-    variable, conclusions = layout.variables[index], layout.conclusions
-    first, end, method = (
-        variable["first_conclusion"],
-        variable["end_conclusion"],
-        variable["defuzzifier"],
-    )
-    total = top = moment = below = peaks = peak_sum = 0.0
+    """Singletons have no area, so they count as weights at their positions.
+
+    The first walk finds the totals, and the second what depends on them.
+    """
+    variable, spikes = layout.variables[index], layout.spikes
+    method, end = variable["defuzzifier"], variable["end_spike"]
+    total = top = moment = below = peaks = peak_sum = height = 0.0
     chosen = math.nan
     for walk in range(2):
-        position = -math.inf
-        while True:  # Visit the positions from left to right.
-            previous, position, height = position, math.inf, 0.0
-            for i in range(first, end):
-                if strengths[i] > 0 and previous < conclusions[i]["position"] <= position:
-                    if conclusions[i]["position"] < position:
-                        position, height = conclusions[i]["position"], 0.0
-                    height = norm(variable["accumulation"], height, strengths[i])
-            if position == math.inf:
-                break
+        for i in range(variable["first_spike"], end):
+            position, conclusion = float(spikes[i]["position"]), spikes[i]["conclusion"]
+            if strengths[conclusion] > 0:
+                activation = layout.conclusions[conclusion]["activation"]
+                activated = norm(activation, strengths[conclusion], spikes[i]["height"])
+                height = norm(variable["accumulation"], height, activated)
+            if height == 0 or (i + 1 < end and spikes[i + 1]["position"] == position):
+                continue
             if walk == 0:
                 total, top, moment = total + height, max(top, height), moment + height * position
-                continue
-            below += height
-            if method == COA and below >= total / 2:
+            elif method == COA and below + height >= total / 2:
                 return position
-            if height >= top - _TIE:
+            elif height >= top - _TIE:
                 peaks, peak_sum = peaks + 1, peak_sum + position
                 chosen = position if method == RM or peaks == 1 else chosen
+            below, height = below + height if walk else 0.0, 0.0
     if method == WS and total > 0:
         return moment
     return peak_sum / peaks if method == MOM else chosen if LM <= method <= RM else moment / total
@@ -209,9 +199,8 @@ def _inverse(layout: Layout, conclusion: int, strength: float, index: int) -> fl
         if term["shape"] == CONCAVE:
             return (a - b) / strength + 2 * b - a
         if strength >= 1:  # It never gets there, and fuzzylite takes the end of the domain.
-            return float(
-                layout.variables[index]["high"] if b > 0 else layout.variables[index]["low"]
-            )
+            variable = layout.variables[index]
+            return float(variable["high"] if b > 0 else variable["low"])
         return a - math.log(1 / strength - 1) / b
     at_low = degree(sets, numbers, one["set"], low, numbers)
     if at_low > degree(sets, numbers, one["set"], high, numbers):

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from kosumi.kernel.fuzzy.names import NAME
+
 _Node = Callable[[Sequence[float]], Any]
 _LONGEST = 2000
-NAME = re.compile(r"(?<![\w.])[^\W\d][\w.]*(?![\w.]|\s*\()")
 _SAME_IN_NUMPY = "abs fabs ceil floor exp log log10 log1p sqrt sin cos tan sinh cosh tanh fmod"
 _FUNCTIONS: dict[object, Any] = {
     **{name: getattr(np, name) for name in _SAME_IN_NUMPY.split()},

@@ -63,20 +63,6 @@ def _fire(layout: Layout, work: Evaluation, number: int, scale: float) -> None:
 
 
 @inlined
-def _total_density(layout: Layout, work: Evaluation, number: int) -> float:
-    """The densities of an AnYa base's rules share out a strength of 1."""
-    end = (
-        layout.bases[number + 1]["first_rule"]
-        if number + 1 < len(layout.bases)
-        else len(layout.rules)
-    )
-    total = 0.0
-    for rule in range(layout.bases[number]["first_rule"], end):
-        total += work.set_degrees[layout.links[layout.rules[rule]["first_link"]]]
-    return total
-
-
-@inlined
 def _run_base(layout: Layout, work: Evaluation, number: int) -> None:
     base = layout.bases[number]
     for word in range(base["first_word"], base["end_word"]):
@@ -87,7 +73,12 @@ def _run_base(layout: Layout, work: Evaluation, number: int) -> None:
         if work.set_degrees[i] == 0:
             for word in range(base["first_word"], base["end_word"]):
                 work.candidates[word] &= ~layout.vetoes[i, word]
-    scale = 1 / _total_density(layout, work, number) if base["is_anya"] else 1.0
+    scale = 1.0
+    if base["is_anya"]:  # Its rules' densities share out a strength of 1.
+        total = 0.0
+        for rule in range(base["first_rule"], base["end_rule"]):
+            total += work.set_degrees[layout.links[layout.rules[rule]["first_link"]]]
+        scale = 1 / total
     for word in range(base["first_word"], base["end_word"]):
         bits = work.candidates[word]
         first = base["first_rule"] + RULES_IN_A_WORD * (word - base["first_word"])

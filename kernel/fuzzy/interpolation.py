@@ -20,14 +20,11 @@ def points_of(term: Term) -> tuple[Array, Array]:
     if term.interpolation == "cubic":
         return fine, _monotone_cubic(xs, ys, fine).clip(0, 1)
     # Lagrange's polynomial is the spline whose degree leaves it no inner knots.
-    degree = (
-        len(xs) - 1 if term.interpolation == "lagrange" else min(term.spline_degree, len(xs) - 1)
-    )
+    degree = min(term.spline_degree if term.interpolation == "spline" else len(xs), len(xs) - 1)
     middles = xs if degree % 2 else (xs[1:] + xs[:-1]) / 2
     skipped = (len(middles) - (len(xs) - degree - 1)) // 2  # The "not a knot" ends.
-    knots = np.r_[
-        [xs[0]] * (degree + 1), middles[skipped : len(middles) - skipped], [xs[-1]] * (degree + 1)
-    ]
+    inner = middles[skipped : len(middles) - skipped]
+    knots = np.r_[[xs[0]] * (degree + 1), inner, [xs[-1]] * (degree + 1)]
     weights = np.linalg.lstsq(_b_splines(knots, degree, xs), ys)[0]
     return fine, (_b_splines(knots, degree, fine) @ weights).clip(0, 1)
 
@@ -51,9 +48,8 @@ def _monotone_cubic(xs: Array, ys: Array, at: Array) -> Array:
     before, after = secants[:-1], secants[1:]
     one, other = 2 * widths[1:] + widths[:-1], widths[1:] + 2 * widths[:-1]
     agree = before * after > 0
-    inner = (
-        agree * (one + other) * before * after / np.where(agree, one * after + other * before, 1)
-    )
+    divisors = np.where(agree, one * after + other * before, 1)
+    inner = agree * (one + other) * before * after / divisors
     slopes = np.r_[secants[0], inner, secants[-1]]
     i = (np.searchsorted(xs, at, "right") - 1).clip(0, len(widths) - 1)
     t = (at - xs[i]) / widths[i]

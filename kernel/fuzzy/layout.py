@@ -26,19 +26,21 @@ _MOST_PAIRS_OF_LINES = 1_000_000
 # With `keeps_previous`, each row's value becomes the default, so only a copy may have it set.
 VARIABLE = record(
     "kind accumulation defuzzifier first_conclusion end_conclusion first_piece end_piece "
-    "is_layered keeps_previous",
+    "first_spike end_spike is_layered keeps_previous",
     "low high least most default",
 )
-BASE = record("first_set end_set first_word end_word first_rule is_anya")
+BASE = record("first_set end_set first_word end_word first_rule end_rule is_anya")
 RULE = record("connective first_link then_link else_link end_link", "weight")
 # A conclusion is an output set with the rules that feed it. Under MAX all rules for one set share
-# a conclusion, since only the strongest matters. `position` is a singleton's, and otherwise NaN.
+# a conclusion, since only the strongest matters.
 # A Tsukamoto set changes only from `left` to `right`.
-CONCLUSION = record("activation set", "position left right")
+CONCLUSION = record("activation set", "left right")
 # An output's domain is cut into pieces, on each of which its sets are straight lines, the highest
 # first. In a layered output (MIN, MAX and COG) no two lines cross inside a piece.
 PIECE = record("first_line end_line", "left right")
 LINE = record("conclusion", "left right")
+# An output's singletons, from left to right.
+SPIKE = record("conclusion", "position height")
 
 
 class Layout(NamedTuple):
@@ -59,6 +61,7 @@ class Layout(NamedTuple):
     conclusions: Array
     pieces: Array
     lines: Array
+    spikes: Array
 
 
 class _Conclusion(NamedTuple):
@@ -97,9 +100,8 @@ class Flattened:
                 if k.clause.variable.kind != m.TSK
                 for term in k.clause.variable.terms
             ]
-        self.conclusions = sorted(
-            dict.fromkeys(keys), key=lambda k: variables.index(k.clause.variable)
-        )
+        keys.sort(key=lambda key: variables.index(key.clause.variable))
+        self.conclusions = list(dict.fromkeys(keys))
         self._numbers = {key: number for number, key in enumerate(self.conclusions)}
         self._sets = SetTable(variables, bindings)
         self._rules: list[tuple[float, ...]] = []
@@ -109,6 +111,7 @@ class Flattened:
         self._vetoes: list[tuple[int, int, int]] = []
         self._pieces: list[tuple[int, int, float, float]] = []
         self._lines: list[tuple[int, float, float]] = []
+        self._spikes: list[tuple[int, float, float]] = []
 
         bases = [self._add_base(base) for base in model.rule_bases]
         vetoes = np.zeros((len(self._sets), len(self._every_rule)), np.int64)
@@ -126,6 +129,7 @@ class Flattened:
             np.array(conclusions, CONCLUSION),
             np.array(self._pieces, PIECE),
             np.array(self._lines, LINE),
+            np.array(self._spikes, SPIKE),
         )
 
     def spare(self, conclusion: int, clause: Clause) -> int:
@@ -155,36 +159,38 @@ class Flattened:
             norm = self.bindings.code(rule.norm, NORMS_AND_SUM, rule.place)
             self._rules.append((norm, *bounds, rule.weight))
         words = first_word, len(self._every_rule)
-        return first_set, len(self._sets), *words, first_rule, base.kind == m.ANYA
+        return first_set, len(self._sets), *words, first_rule, len(self._rules), base.kind == m.ANYA
 
     def _conclusion_record(self, key: _Conclusion) -> tuple[float, ...]:
         term, variable = key.clause.term, key.clause.variable
         activation = self.bindings.code(key.activation, NORMS_AND_SUM, variable.place)
         if variable.kind == m.FUZZY:
-            is_point = term.shape in ("singleton", "triangular", "trapezoid", "rectangular")
-            is_point &= term.height == 1 and len(set(term.parameters)) == 1 and not term.complement
-            return activation, 0, term.parameters[0] if is_point else np.nan, 0, 0
+            return activation, 0, 0, 0
         xs = outline(term, variable) if variable.kind == m.TSUKAMOTO else np.zeros(1)
         if term.shape in ("s", "z", "arc"):
             xs = np.array(term.parameters)
         elif term.shape.endswith("Gaussian"):  # Far enough out for the least degree there is.
             centre, sigma = term.parameters
             xs = centre + np.array([0, 39 if term.shape == "leftGaussian" else -39]) * abs(sigma)
-        return activation, self._sets.add(key.clause), np.nan, xs.min(), xs.max()
+        return activation, self._sets.add(key.clause), xs.min(), xs.max()
 
     def _variable_record(self, variable: Variable) -> tuple[float, ...]:
         own = [i for i, key in enumerate(self.conclusions) if key.clause.variable is variable]
         own, default = (own, variable.default) if variable.is_enabled else ([], np.nan)
-        first_piece, accumulation, method = len(self._pieces), 0, 0
+        first_piece, first_spike = len(self._pieces), len(self._spikes)
+        accumulation, method, is_layered = 0, 0, False
         if own:
             accumulation = self.bindings.code(variable.accumulation, NORMS_AND_SUM, variable.place)
             method = self._method(variable, own)
-        is_layered = bool(own) and variable.kind == m.FUZZY and self._add_pieces(variable, own)
+        if own and variable.kind == m.FUZZY and not variable.moves:
+            is_layered = self._add_pieces(variable, own)
+            spikes = ((i, *spike) for i in own for spike in self.conclusions[i].clause.term.spikes)
+            self._spikes += sorted(spikes, key=lambda spike: spike[1])
         least, most = (variable.low, variable.high) if variable.is_locked else (-np.inf, np.inf)
         return (
             *(_OUTPUT_KINDS.get(variable.kind, MAMDANI_OUTPUT), accumulation, method),
             *((own[0], own[-1] + 1) if own else (0, 0)),
-            *(first_piece, len(self._pieces), is_layered, False),
+            *(first_piece, len(self._pieces), first_spike, len(self._spikes), is_layered, False),
             *(variable.low, variable.high, least, most, np.clip(default, least, most)),
         )
 
@@ -239,10 +245,9 @@ class Flattened:
 
     def _ends(self, clauses: Sequence[Clause], xs: Array) -> tuple[Array, Array]:
         """Degrees just inside each piece, which gives a vertical edge its right side."""
-        return (
-            degrees(clauses, np.nextafter(xs[:-1], np.inf), self.bindings).round(13),
-            degrees(clauses, np.nextafter(xs[1:], -np.inf), self.bindings).round(13),
-        )
+        inside = np.nextafter(xs[:-1], np.inf), np.nextafter(xs[1:], -np.inf)
+        lefts, rights = (degrees(clauses, some, self.bindings).round(13) for some in inside)
+        return lefts, rights
 
 
 def _crossings(xs: Array, lefts: Array, rights: Array) -> Array:

@@ -11,16 +11,18 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from kosumi.base.errors import Place
-from kosumi.kernel.fuzzy.names import SHAPES
+from kosumi.kernel.fuzzy.names import NAME, SHAPES
 
 FUZZY, TSK, TSUKAMOTO, AGGREGATED, CLOUD = "fuzzy", "tsk", "tsukamoto", "aggregated", "cloud"
 MAMDANI, ANYA = "mamdani", "anYa"
-POINT_SET, JUNCTION, FORMULA = "pointSet", "junction", "formula"
+POINT_SET, SINGLETONS = "pointSet", "singletons"
+JUNCTION, FORMULA, MOVING = "junction", "formula", "moving"
 
 
 def roles(shape: str, count: int) -> str:
     """A letter of `names.SHAPES` for each parameter. A point's degree is y, and a datum x."""
-    return SHAPES.get(shape) or {POINT_SET: "xy" * (count // 2), CLOUD: "x" * count}.get(shape, "")
+    repeated = {POINT_SET: "xy", SINGLETONS: "xy", CLOUD: "x"}.get(shape, "")
+    return SHAPES.get(shape) or (repeated * count)[:count]
 
 
 def sorted_points(p: Sequence[float]) -> tuple[float, ...]:
@@ -80,10 +82,11 @@ class Junction:
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """`shape` is a shape's name, a custom name, POINT_SET, FORMULA, JUNCTION, TSK or CLOUD.
+    """`shape` is a shape's name, a custom name, TSK, CLOUD, or one of POINT_SET to MOVING above.
 
     `parameters` are the shape's; a point set's x and y in turn, sorted by x; a TSK term's constant
     and then its coefficients; or a cloud's data. A custom shape or a formula has `texts` instead.
+    So has a moving term, whose parameters name inputs: FCL's word for the shape, and the rest.
     """
 
     name: str
@@ -104,6 +107,20 @@ class Term:
     @property
     def positions(self) -> list[float]:
         return [self.parameters[i] for i in self.indexes("x")]
+
+    @property
+    def spikes(self) -> list[tuple[float, float]]:
+        """The position and height of each singleton that the term consists of."""
+        p = self.parameters
+        if self.shape == SINGLETONS:
+            return [*zip(p[::2], p[1::2], strict=True)]
+        is_narrow = self.shape in ("singleton", "triangular", "trapezoid", "rectangular")
+        return [(p[0], self.height)] if is_narrow and len({*p}) == 1 and not self.complement else []
+
+    @property
+    def moves_with(self) -> set[str]:
+        """The inputs among its parameters, in lower case."""
+        return {*NAME.findall(" ".join(self.texts[1:]).lower())} if self.shape == MOVING else set()
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +166,11 @@ class Variable:
     def is_discrete(self) -> bool:
         """Whether it is an output of plain singletons."""
         forms = {(term.shape, term.complement, term.height) for term in self.terms}
-        return self.is_output and forms == {("singleton", False, 1)}
+        return self.is_output and forms <= {("singleton", False, 1), (SINGLETONS, False, 1)}
+
+    @property
+    def moves(self) -> bool:
+        return any(term.shape == MOVING for term in self.terms)
 
     @property
     def heeds_only_strongest(self) -> bool:

@@ -3,6 +3,8 @@
 Those that the standard lacks and other formats have are held in FML as `custom_kosumi_…`.
 """
 
+import re
+
 T_NORMS = ("MIN", "PROD", "BDIF", "DRP", "EPROD", "HPROD", "NILMIN")
 T_CONORMS = ("MAX", "PROBOR", "BSUM", "DRS", "ESUM", "HSUM", "NILMAX")
 NORMS = T_NORMS + T_CONORMS
@@ -36,15 +38,8 @@ EXTRA_SHAPES = {
     **dict.fromkeys(("concave", "arc", "semiEllipse"), "xx"),
 }
 SHAPES = STRAIGHT_SHAPES | CURVED_SHAPES | EXTRA_SHAPES
-MONOTONIC_SHAPES = (
-    "leftLinear",
-    "rightLinear",
-    *GAUSSIANS[1:],
-    "s",
-    "z",
-    "sigmoid",
-    "concave",
-    "arc",
-)
+_SLOPES = ("leftLinear", "rightLinear", "leftGaussian", "rightGaussian")
+MONOTONIC_SHAPES = (*_SLOPES, "s", "z", "sigmoid", "concave", "arc")
 
 CUSTOM, OURS = "custom_", "custom_kosumi_"
+NAME = re.compile(r"(?<![\w.])[^\W\d][\w.]*(?![\w.]|\s*\()")  # Of a variable in a formula.

@@ -132,15 +132,21 @@ class SetTable:
         return len(self._numbers) - len(numbers), len(self._numbers)
 
     def _callback(self, term: Term, variable: Variable) -> int:
+        def refuse(*_: float) -> float:
+            cause = f"'{term.name}' moves with other inputs, so one value gives it no degree"
+            raise error(Code.BAD_FUZZY_SYSTEM, term.place, cause)
+
+        if term.shape == m.MOVING:
+            return self._bindings.address(term, refuse)
         if term.shape != m.FORMULA:
             function = self._bindings.function(term.shape, term.place)
             arguments = [*map(_number_or_text, term.texts)]
             return self._bindings.address(term, lambda x, _: function(x, *arguments))
         places = m.formula_places(variable, list(self._variables))
         formula, count = parse_formula(term.texts[0], places), max(places.values())
-        return self._bindings.address(
-            term, lambda x, values: formula([x, *floats_at(values, count)] if count else [x])
-        )
+        if not count:
+            return self._bindings.address(term, lambda x, _: formula([x]))
+        return self._bindings.address(term, lambda x, at: formula([x, *floats_at(at, count)]))
 
 
 def _shape(term: Term) -> tuple[int, Sequence[float]]:
@@ -151,6 +157,8 @@ def _shape(term: Term) -> tuple[int, Sequence[float]]:
         return operators.SIGMOID + [*names.EXTRA_SHAPES].index(term.shape), p
     if term.shape == m.POINT_SET:
         return operators.POINT_SET, np.column_stack(points_of(term)).ravel().tolist()
+    if term.shape == m.SINGLETONS:
+        return operators.POINT_SET, [n for x, y in term.spikes for n in (x, 0, x, y, x, 0)]
     if term.shape in (m.CLOUD, m.TSK):
         return operators.CLOUD if term.shape == m.CLOUD else operators.LINEAR, p
     return operators.TRAPEZOID, as_trapezoid(term.shape, p)
@@ -180,7 +188,7 @@ def outline(term: Term, variable: Variable) -> Array:
         return p[0] + p[1] * np.linspace(-_SIGMAS, _SIGMAS, _POINTS_ON_A_CURVE)
     if term.shape in names.CURVED_SHAPES:
         return np.linspace(p[0], 2 * p[1] - p[0], _POINTS_ON_A_CURVE)
-    return points_of(term)[0] if term.shape == m.POINT_SET else np.array(p)
+    return points_of(term)[0] if term.shape == m.POINT_SET else np.array(term.positions)
 
 
 def corners(clause: Clause) -> Array:
@@ -197,9 +205,8 @@ def points_to_draw(variable: Variable, count: int = 400) -> Array:
     low, high = variable.span
     marks = np.array([x for term in variable.terms for x in term.positions])
     edge = (high - low) * 1e-6
-    return np.unique(
-        np.r_[np.linspace(low, high, count), marks - edge, marks, marks + edge].clip(low, high)
-    )
+    xs = np.r_[np.linspace(low, high, count), marks - edge, marks, marks + edge]
+    return np.unique(xs.clip(low, high))
 
 
 def _peak(clause: Clause, bindings: Bindings) -> tuple[float, float]:

@@ -4,6 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from kosumi.kernel.fuzzy.formats.files import parse_model, save_model
 from kosumi.kernel.fuzzy.inference import Evaluation, evaluate, evaluate_rows, new_evaluation
 from kosumi.kernel.fuzzy.layout import Flattened, Layout
 from kosumi.kernel.fuzzy.model import Model
+from kosumi.kernel.fuzzy.rebuilding import fixed
 from kosumi.kernel.fuzzy.working import explain_row
 
 
@@ -45,7 +47,10 @@ class FuzzySystem:
     def __init__(self, model: Model, custom: Functions | None = None) -> None:
         self.model, self.flattened = model, Flattened(model, Bindings(custom))
         self._thread = threading.local()
-        self._can_hurry = bool(model.rule_bases) and not custom
+        moving = {name for v in model.variables for term in v.terms for name in term.moves_with}
+        self._moving = [i for i, v in enumerate(model.inputs) if v.name.lower() in moving]
+        self._fixed = lru_cache(lambda **values: FuzzySystem(fixed(model, values), custom))
+        self._can_hurry = bool(model.rule_bases) and not (custom or moving)
         self._can_hurry &= not any(variable.keeps_previous for variable in model.outputs)
         self.inputs = tuple(variable.name for variable in model.inputs)
         self.outputs = tuple(variable.name for variable in model.outputs)
@@ -72,7 +77,13 @@ class FuzzySystem:
         row = self._table(inputs)
         if row.ndim > 1:
             raise self._refusal("explain takes one number for each input, not arrays")
-        return explain_row(self.model, self.flattened, row, self.evaluate(row[None]))
+        system = self.at(row)
+        return explain_row(system.model, system.flattened, row, system.evaluate(row[None]))
+
+    def at(self, row: Array) -> "FuzzySystem":
+        """The system with any terms that move with inputs fixed where this row puts them."""
+        values = {self.inputs[i]: float(row[i]) for i in self._moving}
+        return self._fixed(**values) if values else self
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write the system as fml, old-fml, fll, fcl or fis; by default, as the suffix says."""
@@ -132,9 +143,24 @@ class FuzzySystem:
     def evaluate(self, inputs: Array, layout: Layout | None = None) -> Evaluation:
         """Each row by itself, as if it were the first, unless `layout` is a `RowSequence`'s."""
         self.require_rules()
-        evaluation = evaluate(layout or self.flattened.layout, inputs)
+        layout = layout or self.flattened.layout
+        if self._moving and len(inputs):
+            return self._evaluate_moving(inputs, layout.variables)
+        evaluation = evaluate(layout, inputs)
         self.flattened.bindings.raise_failure()
         return evaluation
+
+    def _evaluate_moving(self, inputs: Array, previous: Array) -> Evaluation:
+        """Each row has a system of its own. `previous` carries outputs from one to the next."""
+        carried, rows = ["keeps_previous", "default"], []
+        for row in inputs:
+            layout = (system := self.at(row)).flattened.layout
+            variables = layout.variables.copy()
+            variables[carried] = previous[carried]
+            rows.append(system.evaluate(row[None], layout._replace(variables=variables)))
+            previous[carried] = variables[carried]
+        outputs, unfired, outside, *_ = zip(*rows, strict=True)
+        return Evaluation(np.vstack(outputs), np.vstack(unfired), np.sum(outside, 0), *rows[-1][3:])
 
 
 class RowSequence:

@@ -20,7 +20,8 @@ def validated(model: Model, places: Mapping[object, Place]) -> Model:
     for variable in model.variables:
         faults += [(variable.place, cause) for cause in _of_variable(variable)]
         for term in variable.terms:
-            faults += [(places.get(term, term.place), c) for c in _of_term(term, variable, model)]
+            place = places.get(term, term.place)
+            faults += [(place, cause) for cause in term_faults(term, variable, model)]
     concluded: set[Variable] = set()
     for base in model.rule_bases:
         for rule in base.rules:
@@ -43,15 +44,16 @@ def validated(model: Model, places: Mapping[object, Place]) -> Model:
 
 def _of_variable(v: Variable) -> Iterator[str]:
     ends = [abs(end) for end in (v.low, v.high) if math.isfinite(end)]
+    needs_ends = v.is_output and v.kind == m.FUZZY and not v.moves
     if not v.low < v.high:
         yield f"the domain from {v.low:g} to {v.high:g} is empty"
-    elif max(ends, default=0) > _GREATEST or (v.is_output and v.kind == m.FUZZY and len(ends) < 2):
+    elif max(ends, default=0) > _GREATEST or (needs_ends and len(ends) < 2):
         yield f"'{v.name}' needs a range that lies within ±{_GREATEST:g}"
     if not v.terms or not all(part.strip() for part in (v.name, *(t.name for t in v.terms))):
         yield "a variable needs a name, and a term with a name"
 
 
-def _of_term(term: Term, variable: Variable, model: Model) -> Iterator[str]:
+def term_faults(term: Term, variable: Variable, model: Model) -> Iterator[str]:
     p, count = list(term.parameters), len(SHAPES.get(term.shape, term.parameters))
     if len(p) != count:
         yield f"{term.shape} takes {count} numbers, not {len(p)}"
@@ -66,10 +68,14 @@ def _of_term(term: Term, variable: Variable, model: Model) -> Iterator[str]:
         yield f"'{term.name}' is no fuzzy set, so it needs a weighted average"
     elif term.shape == m.TSK and count not in (1, size := 1 + len(model.inputs)):
         yield f"this term needs {size} values: a constant, and one for each input"
-    elif term.shape == m.POINT_SET:
+    elif unknown := term.moves_with - {v.name.lower() for v in model.inputs}:
+        yield f"'{min(unknown)}' is neither a number nor an input"
+    elif term.shape in (m.POINT_SET, m.SINGLETONS):
         xs, ys = p[::2], p[1::2]
         if len(xs) != len(ys) or not xs:
             yield "a point set needs an x and a y for each point"
+        elif xs != sorted(xs):
+            yield "the points are out of order"
         elif term.interpolation != "linear" and len(set(xs)) < len(xs):
             yield f"{term.interpolation} interpolation needs a different x for each point"
         elif variable.kind == m.TSUKAMOTO and sorted(ys) not in (ys, ys[::-1]):

@@ -55,14 +55,14 @@ def explain_row(model: Model, flat: Flattened, row: Array, working: Evaluation) 
         about = {"name": rule.name, "rule": str(rule), "line": rule.place.line}
         rules.append(about | {"strength": strength, "conditions": conditions, "shift": shifts})
     held = {v: x for v, x in values.items() if v.kind != m.TSK and x == x}
-    in_terms = {v: memberships(flat, v, np.array([x]))[0].tolist() for v, x in held.items()}
+    in_terms = {}
+    for v, x in held.items():
+        found = memberships(flat, v, np.array([x]))[0].tolist()
+        in_terms[v.name] = dict(zip((term.name for term in v.terms), found, strict=True))
     return {
         "inputs": dict(zip((v.name for v in model.inputs), row.tolist(), strict=True)),
         "outputs": {v.name: values[v] for v in model.outputs},
         "defaults": [model.outputs[i].name for i in np.flatnonzero(working.unfired[0])],
-        "memberships": {
-            v.name: {term.name: degree for term, degree in zip(v.terms, some, strict=True)}
-            for v, some in in_terms.items()
-        },
+        "memberships": in_terms,
         "rules": rules,
     }

@@ -8,7 +8,7 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, Term, Variable
+from kosumi.kernel.fuzzy.model import Model, Term, Variable
 from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
 
 _FALLING = {*STRAIGHT_SHAPES} - {"rightLinear"}
@@ -63,9 +63,8 @@ class Knobs:
         return after
 
     def _value(self, slot: _Slot, values: Array) -> float:
-        return (
-            float(values[self._index[slot]]) if slot in self._index else slot[0].parameters[slot[1]]
-        )
+        term, i = slot
+        return float(values[self._index[slot]]) if slot in self._index else term.parameters[i]
 
     def _mean(self, slots: Sequence[_Slot], values: Array) -> float:
         return sum(self._value(slot, values) for slot in slots) / max(len(slots), 1)
@@ -117,37 +116,3 @@ def _orders_of(variable: Variable) -> Iterator[tuple[list[_Slot], list[_Slot], f
         falls, rises = left.shape in _FALLING, right.shape in _RISING
         if falls and rises and not variable.is_output and right.parameters[0] < left.parameters[-1]:
             yield _positions(right)[:1], _positions(left)[-1:], gap
-
-
-def rebuilt(model: Model, changed: Mapping[Term, Term], rules: Sequence[FuzzyRule]) -> Model:
-    """The model with some terms changed, and with these rules, which name its old terms."""
-    terms: dict[Term, Term] = {}
-    variables: dict[Variable, Variable] = {}
-
-    def new_variable(old: Variable) -> Variable:
-        if old not in variables:
-            variables[old] = replace(old, terms=tuple(map(new_term, old.terms)))
-        return variables[old]
-
-    def new_term(old: Term) -> Term:
-        if old not in terms:
-            junction = old.junction and new_junction(old.junction)
-            terms[old] = changed.get(old) or replace(old, junction=junction)
-        return terms[old]
-
-    def new_junction(old: Junction) -> Junction:
-        sides = (old.left, old.right)
-        left, right = (new_junction(s) if isinstance(s, Junction) else new_clause(s) for s in sides)
-        return replace(old, left=left, right=right)
-
-    def new_clause(old: Clause) -> Clause:
-        return replace(old, variable=new_variable(old.variable), term=new_term(old.term))
-
-    def new_rule(old: FuzzyRule) -> FuzzyRule:
-        sides = (old.conditions, old.then, old.otherwise)
-        conditions, then, otherwise = (tuple(map(new_clause, side)) for side in sides)
-        return replace(old, conditions=conditions, then=then, otherwise=otherwise)
-
-    new = map(new_rule, rules)
-    bases = (replace(b, rules=(*itertools.islice(new, len(b.rules)),)) for b in model.rule_bases)
-    return replace(model, variables=(*map(new_variable, model.variables),), rule_bases=(*bases,))

@@ -11,13 +11,16 @@ from functools import cached_property
 
 import numpy as np
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
 from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.custom import Bindings
 from kosumi.kernel.fuzzy.inference import evaluate
 from kosumi.kernel.fuzzy.layout import Flattened, Layout
 from kosumi.kernel.fuzzy.model import FuzzyRule, Model
-from kosumi.learner.fuzzy.knobs import Knobs, rebuilt
+from kosumi.kernel.fuzzy.rebuilding import rebuilt
+from kosumi.learner.fuzzy.knobs import Knobs
 
 SETS, WEIGHTS, CONSEQUENTS = "sets", "weights", "consequents"
 _BLOCKS = 50
@@ -63,9 +66,8 @@ class _State:
     @cached_property
     def model(self) -> Model:
         terms = (t for v in self.start.variables for t in v.terms if not t.junction)
-        rules = [
-            replace(r, weight=w) for r, w in zip(self.rules, self.weights.tolist(), strict=True)
-        ]
+        weighted = zip(self.rules, self.weights.tolist(), strict=True)
+        rules = [replace(rule, weight=weight) for rule, weight in weighted]
         return rebuilt(self.start, {t: self.knobs.turned(t, self.values) for t in terms}, rules)
 
     @cached_property
@@ -75,6 +77,9 @@ class _State:
 
 class Tuner:
     def __init__(self, model: Model, rows: Array, parts: Collection[str], seed: int) -> None:
+        for variable in (variable for variable in model.variables if variable.moves):
+            cause = f"'{variable.name}' has a term that moves with inputs, which cannot be tuned"
+            raise error(Code.BAD_FUZZY_SYSTEM, variable.place, cause)
         self._model, self._parts, self._inputs = model, parts, len(model.inputs)
         self._random = np.random.default_rng(seed)
         fitted, self._aside = split(rows, _SHARE_FOR_STOPPING, seed + 1)

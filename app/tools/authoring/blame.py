@@ -141,12 +141,11 @@ class Blame:
             differing = [c for i, c in enumerate(columns) if not theirs or theirs.row[i] != row[i]]
             given = dict(zip(columns, map(float, inputs), strict=False))
             return edits.at(given, differing) if edits else frozenset()
-        edits = self._edits.of_import.get(relation.name.partition(".")[0])
-        if edits and isinstance(relation.source, Domain):
-            return frozenset().union(
-                *(edits.of_variable(v.name, "") for v in relation.source.variables)
-            )
-        return edits.of_variable(relation.source.name, str(row[1])) if edits else frozenset()
+        if not (edits := self._edits.of_import.get(relation.name.partition(".")[0])):
+            return frozenset()
+        if isinstance(source := relation.source, Domain):
+            return frozenset().union(*(edits.of_variable(v.name, "") for v in source.variables))
+        return edits.of_variable(source.name, str(row[1]))
 
     def _difference(self, fact: _Fact, pattern: Pattern) -> Iterator[_Fact]:
         """The fact, if the other run has none to match; of two degrees, the greater."""

@@ -1,6 +1,6 @@
 """Where two fuzzy systems disagree: on the rows of a table, or at the worst inputs to be found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -79,9 +79,8 @@ class FuzzyComparison:
             rows = self._best_of((rows[:, None] + steps).clip(low, high), output)
         # Round numbers are easier to try, where they are as good.
         digits = 2 - np.floor(np.log10(np.maximum(high - low, 1e-300))).astype(int)
-        columns = [
-            [xs.round(d + more) for more in range(6)] for xs, d in zip(rows.T, digits, strict=True)
-        ]
+        each = zip(rows.T, digits, strict=True)
+        columns = [[xs.round(least + more) for more in range(6)] for xs, least in each]
         choices = np.concatenate([np.array(columns).T.clip(low, high), rows[:, None]], axis=1)
         return self._best_of(choices, output, slack=1e-4)
 
@@ -128,11 +127,9 @@ def _drawn(marks: Array, count: int, random: np.random.Generator) -> Array:
 
 
 def _best_apart(places: Array, gaps: Array, count: int, least: float) -> list[int]:
-    def picks(left: Array) -> Iterator[int]:
-        for _ in range(count):
-            if left[best := int(left.argmax())] <= least:
-                return
-            yield best
-            left[np.abs(places - places[best]).max(axis=1) < _APART] = 0
-
-    return list(picks(gaps.copy()))
+    """Up to `count` of the greatest gaps above `least`, no two of them close together."""
+    left, picks = gaps.copy(), list[int]()
+    while len(picks) < count and left[best := int(left.argmax())] > least:
+        picks.append(best)
+        left[np.abs(places - places[best]).max(axis=1) < _APART] = 0
+    return picks

@@ -11,8 +11,8 @@ from kosumi.app.tools.authoring.changes import Causes, Edit
 from kosumi.app.tools.authoring.fuzzy_parts import RULE, SET, VARIABLE, Part
 from kosumi.kernel import FuzzySystem
 from kosumi.kernel.fuzzy.model import Clause
+from kosumi.kernel.fuzzy.rebuilding import rebuilt
 from kosumi.kernel.fuzzy.working import firings
-from kosumi.learner.fuzzy.knobs import rebuilt
 
 _Set = tuple[str, str]  # A variable and a term.
 

@@ -45,8 +45,7 @@ def variable_parts(variable: Variable) -> Iterator[Part]:
     text += ", disabled" * (not variable.is_enabled)
     yield Part(VARIABLE, variable.name, text, variable.place)
     for term in variable.terms:
-        name = f"{variable.name}.{term.name}"
-        yield Part(SET, name, _term_text(term), term.place)
+        yield Part(SET, f"{variable.name}.{term.name}", _term_text(term), term.place)
 
 
 def _term_text(term: Term) -> str:
@@ -66,9 +65,7 @@ def _junction_text(side: Junction | Clause) -> str:
 
 
 def _rule_text(rule: FuzzyRule, base: int) -> str:
-    unusual = " and ".join(
-        dict.fromkeys(norm for _, norm in rule.norms() if norm not in ("MIN", "MAX"))
-    )
+    unusual = " and ".join(dict.fromkeys(n for _, n in rule.norms() if n not in ("MIN", "MAX")))
     weight = "" if rule.weight == 1 else f" with {show_float(rule.weight)}"
     norm = unusual and f" by {unusual}"
     return f"{rule}{weight}{norm}{f' in base {base}' * (base > 1)}"

@@ -19,9 +19,10 @@ from kosumi.kernel.fuzzy.validity import validated
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FLAGS = {"true": True, "false": False, "1": True, "0": False}
+_KindAndRule = tuple[str, FuzzyRule]
 
 
-class Block(NamedTuple):
+class RuleBlock(NamedTuple):
     """What the rules of one block share."""
 
     name: str
@@ -38,7 +39,7 @@ class Draft:
         """`column` is the format's in the tables of `words.py`."""
         self.file, self.lines, self.column, self.line = file, text.split("\n"), column, 1
         self.hedges = words.readable(words.HEDGES, column)
-        self.rules: list[tuple[int, RuleText, Block, str]] = []  # With its line, and its name.
+        self.rules: list[tuple[int, RuleText, RuleBlock, str]] = []  # With its line, and its name.
         self._variables: dict[str, Variable] = {}
         self._brackets: dict[object, Clause] = {}
         if found := _NOT_IN_XML.search(text):
@@ -80,7 +81,7 @@ class Draft:
         shapes, method = {term.shape for term in variable.terms}, variable.defuzzifier
         if not shapes and not variable.is_output:
             variable = replace(variable, terms=(Term(TRUE, "rightLinear", (0, 1), variable.place),))
-        elif shapes == {"singleton"}:
+        elif shapes and shapes <= {"singleton", m.SINGLETONS, m.MOVING}:
             variable = replace(variable, defuzzifier="COG" if method == "WA" else method)
         elif method in ("WA", "WS"):
             kind = flavour or (m.TSUKAMOTO if shapes & {*MONOTONIC_SHAPES} else m.TSK)
@@ -96,7 +97,7 @@ class Draft:
         if known.setdefault(named.name, named) is not named:
             raise error(Code.BAD_FUZZY_SYSTEM, named.place, f"a second {kind} '{named.name}'")
 
-    def read_rule(self, text: str, block: Block, name: str = "") -> RuleText:
+    def read_rule(self, text: str, block: RuleBlock, name: str = "") -> RuleText:
         """fuzzylite would apply a hedge in a conclusion to the rule's strength, not to the set."""
         rule = parse_rule(text)
         if any(hedge.lower() in self.hedges for one in rule.then for hedge in one.hedges):
@@ -107,10 +108,10 @@ class Draft:
     def model(self, name: str) -> Model:
         if len(self._variables) < 2:
             raise self.error("a fuzzy system needs an input variable and an output variable")
-        grouped: dict[tuple[Block, str], list[FuzzyRule]] = {}
+        grouped: dict[tuple[RuleBlock, str], list[FuzzyRule]] = {}
         for count, (line, text, block, label) in enumerate(self.rules, 1):
             self.line = line
-            for kind, rule in self._resolved(text, block, f"rule-{label or count}"):
+            for kind, rule in self._split(text, block, f"rule-{label or count}"):
                 grouped.setdefault((block, kind), []).append(rule)
         bases = tuple(
             RuleBase(b.name, kind, b.activation, (*rules,), rules[0].place, {}, b.is_enabled)
@@ -119,7 +120,7 @@ class Draft:
         variables = (*self._variables.values(), *(c.variable for c in self._brackets.values()))
         return validated(Model(name, variables, bases, place_in(self.file, self.lines, 1)), {})
 
-    def _resolved(self, text: RuleText, block: Block, name: str) -> Iterator[tuple[str, FuzzyRule]]:
+    def _split(self, text: RuleText, block: RuleBlock, name: str) -> Iterator[_KindAndRule]:
         """A rule for each weight, and each kind of rule base, that its conclusions need."""
         groups: dict[tuple[str, str], tuple[list[Clause], list[Clause]]] = {}
         for branch, statements in enumerate((text.then, text.otherwise)):
@@ -130,11 +131,8 @@ class Draft:
         for count, ((kind, weight), (then, otherwise)) in enumerate(groups.items(), 1):
             whole, norm = text.condition, ""
             if as_declared(weight, self._variables) in self._variables:
-                whole, norm, weight = (
-                    Joined(True, [whole, Statement(weight, (), TRUE)]),
-                    "PROD",
-                    "1",
-                )
+                whole = Joined(True, [whole, Statement(weight, (), TRUE)])
+                norm, weight = "PROD", "1"
             if isinstance(whole, Statement) or whole.hedges:
                 whole = Joined(True, [whole])
             conditions = tuple(self._clause(part, block) for part in whole.parts)
@@ -143,7 +141,7 @@ class Draft:
             how = whole.is_and, norm, float(weight)
             yield kind, FuzzyRule(label, conditions, *how, *branches, self.place)
 
-    def _clause(self, part: Joined | Statement, block: Block) -> Clause:
+    def _clause(self, part: Joined | Statement, block: RuleBlock) -> Clause:
         hedges = part.hedges
         if isinstance(part, Joined):
             inside = tuple(self._clause(inner, block) for inner in part.parts)

@@ -2,20 +2,20 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from kosumi.base.errors import Place
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats import shapes, words
-from kosumi.kernel.fuzzy.formats.draft import Block, Draft, Section, as_declared
+from kosumi.kernel.fuzzy.formats.draft import Draft, RuleBlock, Section, as_declared
 from kosumi.kernel.fuzzy.formats.rule_text import TRUE
 from kosumi.kernel.fuzzy.formats.target import Target, plain_word
 from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
 from kosumi.kernel.fuzzy.formats.writer import number
-from kosumi.kernel.fuzzy.formula import NAME
 from kosumi.kernel.fuzzy.model import Model, RuleBase, Term, Variable
-from kosumi.kernel.fuzzy.names import STRAIGHT_SHAPES
+from kosumi.kernel.fuzzy.names import NAME, STRAIGHT_SHAPES
 
 _KEYS = {
     "FUZZIFY": "TERM RANGE ENABLED",
@@ -35,22 +35,22 @@ _PIECE = re.compile(
 )
 
 
-def _blocks(draft: Draft) -> list[Section]:
-    """The function block, and then each block within it."""
+def _function_blocks(draft: Draft) -> list[list[Section]]:
+    """For each function block, itself and then the blocks within it."""
     text = _RANGE_COMMENT.sub(r"\1RANGE := \2;", "\n".join(draft.lines))
     text = _COMMENT.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
-    blocks: list[Section] = []
+    blocks: list[list[Section]] = []
     open_: list[Section] = []
     seen = 0
     for piece in _PIECE.finditer(text):
         draft.line, seen = draft.line + text.count("\n", seen, piece.start()), piece.start()
         kind = (piece["kind"] or piece["unnamed"] or "").upper()
         end = re.sub("_(IN|OUT)PUT", "", open_[-1].kind) if open_ else ""
-        if kind == "FUNCTION_BLOCK" and blocks:
-            raise draft.error("Kosumi runs one FUNCTION_BLOCK a file", "put each in its own file")
         if kind and len(open_) == (kind != "FUNCTION_BLOCK"):
             open_.append(Section(draft, kind, piece["name"] or "", draft.line))
-            blocks.append(open_[-1])
+            if kind == "FUNCTION_BLOCK":
+                blocks.append([])
+            blocks[-1].append(open_[-1])
         elif piece["end"] and piece["end"].upper().rstrip("S") == end.rstrip("S"):
             open_.pop()
         elif piece["key"] and len(open_) == 2:
@@ -66,7 +66,33 @@ def _blocks(draft: Draft) -> list[Section]:
 
 
 def read(draft: Draft) -> Model:
-    whole, *blocks = _blocks(draft)
+    """Function blocks run side by side, and share no variable."""
+    functions = _function_blocks(draft)
+    scopes = [_variables(draft, blocks) for blocks in functions]
+    uses = Counter(name.lower() for variables, _ in scopes for name in variables)
+    for (whole, *blocks), (variables, constants) in zip(functions, scopes, strict=True):
+        rule_blocks = [block for block in blocks if block.kind == "RULEBLOCK"]
+        apart = {name: f"{whole.name}_{name}" for name in variables if uses[name.lower()] > 1}
+        for block in (*variables.values(), *rule_blocks):
+            block.name = apart.get(block.name, block.name)
+            block.entries = [
+                (line, key, substituted(text, apart) if key.upper() in ("TERM", "RULE") else text)
+                for line, key, text in block.entries
+            ]
+        for block in rule_blocks:
+            block.name = f"{whole.name}_{block.name}" if block.name and scopes[1:] else block.name
+            _read_rules(draft, block, {v.name: v for v in variables.values()}, constants)
+        for block in variables.values():
+            draft.add(_read_variable(block, constants))
+    return draft.model(functions[0][0].name)
+
+
+def substituted(text: str, values: Mapping[str, str]) -> str:
+    return NAME.sub(lambda name: values.get(as_declared(name[0], values), name[0]), text)
+
+
+def _variables(draft: Draft, blocks: list[Section]) -> tuple[dict[str, Section], dict[str, str]]:
+    """As `_declarations`, with what each variable's own block says."""
     for block in (block for block in blocks if block.kind in _KEYS):
         block.allow(_KEYS[block.kind])
     variables, constants = _declarations(draft, blocks)
@@ -78,15 +104,7 @@ def read(draft: Draft) -> Model:
             raise draft.error(f"'{name}' can have one {declared.kind} block, and no other")
         defined.add(name)
         variables[name] = replace(block, name=name, entries=declared.entries + block.entries)
-    for block in (block for block in blocks if block.kind == "RULEBLOCK"):
-        _read_rules(draft, block, variables, constants)
-    for block in variables.values():
-        draft.add(_read_variable(block, constants))
-    return draft.model(whole.name)
-
-
-def _valued(text: str, constants: Mapping[str, str]) -> str:
-    return NAME.sub(lambda name: constants.get(as_declared(name[0], constants), name[0]), text)
+    return variables, constants
 
 
 def _declarations(draft: Draft, blocks: list[Section]) -> tuple[dict[str, Section], dict[str, str]]:
@@ -118,11 +136,11 @@ def _read_rules(
     duals = dict(zip(T_NORMS, T_CONORMS, strict=False))
     both = both or next((norm for norm, dual in duals.items() if dual == either), "MIN")
     name, activation = section.name or f"rules-{section.line}", section.pick("act", T_NORMS, "MIN")
-    block = Block(name, both, either or duals[both], activation, section.flag("enabled", True))
+    block = RuleBlock(name, both, either or duals[both], activation, section.flag("enabled", True))
     concluded = set()
     for text in section.all("rule"):
         label, _, text = map(str.strip, text.rpartition(":"))
-        text = re.sub(r"(?i)\bWITH\s+\w+", lambda found: _valued(found[0], constants), text)
+        text = re.sub(r"(?i)\bWITH\s+\w+", lambda found: substituted(found[0], constants), text)
         rule = draft.read_rule(text, block, label)
         concluded |= {as_declared(statement.variable, variables) for statement in rule.then}
     # The standard has the accumulation here, for the outputs that the block concludes.
@@ -137,7 +155,7 @@ def _read_variable(block: Section, constants: Mapping[str, str]) -> Variable:
     draft, terms = block.draft, []
     for text in block.all("term"):
         name, _, definition = map(str.strip, text.partition(":="))
-        terms.append(_read_term(name, _valued(definition, constants), draft.place))
+        terms.append(read_term(name, substituted(definition, constants), draft.place))
     if block.kind == "FUZZIFY":
         return block.variable(terms)
     for lock in block.get("lock").replace("|", " ").split():
@@ -154,32 +172,30 @@ def _read_variable(block: Section, constants: Mapping[str, str]) -> Variable:
         if how != "MAX":
             raise draft.unsupported(f"COGF with the accumulation {how}")
         output = replace(output, merges_rules=True)
-    has_no_extent = any(term.shape in (m.FORMULA, m.TSK) for term in terms) and method in (
-        "WA",
-        "WS",
-    )
-    return output if block.get("range") or has_no_extent else output.within_span()
+    is_weighted = method in ("WA", "WS") and any(t.shape in (m.FORMULA, m.TSK) for t in terms)
+    return output if block.get("range") or is_weighted or output.moves else output.within_span()
 
 
-def _read_term(name: str, definition: str, place: Place) -> Term:
-    found = re.fullmatch(r"([^\W\d]\w*)\s*(.*)", definition, re.DOTALL)
+def read_term(name: str, definition: str, place: Place) -> Term:
+    """A lone number or name is a singleton. Raises ValueError with the cause."""
+    found = re.fullmatch(r"([^\W\d]\w*+)\s*+(.+)", definition, re.DOTALL)
     word, rest = found.groups() if found else ("", definition)
-    if word in words.readable(words.SHAPES, words.FLL):  # jFuzzyLogic has another cosine.
+    if word.lower() != "function" and {*NAME.findall(rest.lower())} - {"inf", "nan"}:
+        read_term(name, f"{word} {NAME.sub('0', rest)}".strip(), place)  # For any error in it.
+        return Term(name, m.MOVING, (), place, texts=(word, " ".join(rest.split())))
+    if word.lower() == m.SINGLETONS:
+        return Term(name, m.SINGLETONS, m.sorted_points(words.numbers(rest)), place)
+    if not word:
+        shape, count = (m.POINT_SET, None) if "(" in rest else ("singleton", 1)
+        return Term(name, shape, (*words.numbers(rest, "a singleton", count),), place)
+    # As fuzzylite spells it, it is fuzzylite's: jFuzzyLogic has another cosine and logarithm.
+    fuzzylites, own = (words.readable(words.SHAPES, column) for column in (words.FLL, words.FCL))
+    only_fuzzylites = {*map(str.lower, fuzzylites)} - {*map(str.lower, own)}
+    if word in fuzzylites or word.lower() in only_fuzzylites:
         return shapes.read_term(name, word, rest, words.FLL, place)
-    if word.lower() == "function":  # And other names for its logarithms.
-        logarithms = {"ln": "log", "log": "log10"}
-        rest = re.sub(r"(?i)\b(ln|log)(?=\s*\()", lambda name: logarithms[name[0].lower()], rest)
-    elif word.lower() == "singletons":
-        raise ValueError("Kosumi cannot run a term of several singletons", "make each a term")
-    elif variables := [n for n in NAME.findall(rest or word) if n.lower() not in ("inf", "nan")]:
-        raise ValueError(f"Kosumi cannot run a term that moves with the variable '{variables[0]}'")
-    if word:
-        is_own = word.lower() in map(str.lower, words.readable(words.SHAPES, words.FCL))
-        is_own |= word.lower() not in map(str.lower, words.readable(words.SHAPES, words.FLL))
-        return shapes.read_term(name, word, rest, words.FCL if is_own else words.FLL, place)
-    if "(" in definition:
-        return Term(name, m.POINT_SET, (*words.numbers(definition),), place)
-    return Term(name, "singleton", (*words.numbers(definition, "a singleton", 1),), place)
+    logarithms = {"ln": "log", "log": "log10"}
+    rest = re.sub(r"(?i)\b(ln|log)(?=\s*\()", lambda name: logarithms[name[0].lower()], rest)
+    return shapes.read_term(name, word, rest, words.FCL, place)
 
 
 def write(model: Model, warnings: list[str]) -> str:

@@ -9,7 +9,7 @@ from kosumi.base.text import decode
 from kosumi.base.writing import write_file
 from kosumi.kernel.fuzzy.formats import old_dialect
 from kosumi.kernel.fuzzy.formats.document import Document, parse_xml, standardise, validate
-from kosumi.kernel.fuzzy.formats.reader import read_model
+from kosumi.kernel.fuzzy.formats.reader import FmlReader
 from kosumi.kernel.fuzzy.model import Model
 
 TEXT_SUFFIXES = (".fll", ".fcl", ".fis")  # In the order of the columns of `words.py`.
@@ -37,7 +37,7 @@ def parse_model(data: bytes, file: str) -> Model:
         return model
     document = standard_document(data, file)
     validate(document)
-    return read_model(document)
+    return FmlReader(document).model()
 
 
 def format_of(path: Path, asked_for: str | None = None) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats import shapes, words
-from kosumi.kernel.fuzzy.formats.draft import Block, Draft, Section
+from kosumi.kernel.fuzzy.formats.draft import Draft, RuleBlock, Section
 from kosumi.kernel.fuzzy.formats.rule_text import TRUE, Joined, RuleText, Statement
 from kosumi.kernel.fuzzy.formats.target import Target
 from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
@@ -73,11 +73,8 @@ def read(draft: Draft) -> Model:
     method = system.pick("defuzzmethod", DEFUZZIFIERS, "WA" if "sugeno" in kind else "COG")
     how = method, system.pick("aggmethod", T_CONORMS, "MAX")
     sides = [[_read_variable(s, *how) for s in some] for some in (inputs, outputs)]
-    both, either = (
-        system.pick("andmethod", T_NORMS, "MIN"),
-        system.pick("ormethod", T_CONORMS, "MAX"),
-    )
-    block = Block("rules", both, either, system.pick("impmethod", T_NORMS, "MIN"))
+    both, implication = (system.pick(key, T_NORMS, "MIN") for key in ("andmethod", "impmethod"))
+    block = RuleBlock("rules", both, system.pick("ormethod", T_CONORMS, "MAX"), implication)
     for text in (text for section in rules for text in section.all("rule")):
         if not (rule := _RULE.fullmatch(text)):
             raise draft.error("expected a rule such as: 1 2, 1 (1) : 1")

@@ -7,12 +7,11 @@ from dataclasses import replace
 
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.formats import shapes, words
-from kosumi.kernel.fuzzy.formats.draft import Block, Draft, Section
+from kosumi.kernel.fuzzy.formats.draft import Draft, RuleBlock, Section
 from kosumi.kernel.fuzzy.formats.target import Target, plain_word
 from kosumi.kernel.fuzzy.formats.words import DEFUZZIFIERS, T_CONORMS, T_NORMS
-from kosumi.kernel.fuzzy.formula import NAME
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Model, RuleBase, Term, Variable
-from kosumi.kernel.fuzzy.names import MONOTONIC_SHAPES
+from kosumi.kernel.fuzzy.names import MONOTONIC_SHAPES, NAME
 
 _OF_A_VARIABLE = "description enabled range lock-range term"
 _KEYS = {
@@ -83,7 +82,7 @@ def _read_rules(draft: Draft, section: Section, outputs: set[str]) -> None:
     is_old = activation in words.readable(T_NORMS, words.FLL)
     if activation.lower() not in ("general", "none") and not is_old:
         raise draft.error(f"Kosumi cannot run the activation '{activation}'", "use General")
-    block = Block(
+    block = RuleBlock(
         section.name or f"rules-{section.line}",
         section.pick("conjunction", T_NORMS, "MIN"),
         section.pick("disjunction", T_CONORMS, "MAX"),
@@ -165,10 +164,8 @@ def _variable_lines(target: Target, variable: Variable) -> Iterator[str]:
             raise target.refusal(f"the defuzzifier {method} on singletons", place)
         method = method.replace("COG", "WA")
     if variable.is_output:
-        aggregation, detail = (
-            "none",
-            "Tsukamoto" if variable.kind == m.TSUKAMOTO else "TakagiSugeno",
-        )
+        aggregation = "none"
+        detail = "Tsukamoto" if variable.kind == m.TSUKAMOTO else "TakagiSugeno"
         if variable.kind == m.FUZZY and not variable.is_discrete:
             aggregation = target.say(T_CONORMS, variable.accumulation, "the accumulation", place)
             detail = str(_RESOLUTION)

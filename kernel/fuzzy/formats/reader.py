@@ -27,10 +27,6 @@ _DEEPEST_DEFINITION = 100
 _Named = TypeVar("_Named", Term, Variable)
 
 
-def read_model(document: Document) -> Model:
-    return _Reader(document).model()
-
-
 def _name(text: str | None) -> str:
     return " ".join((text or "").split())
 
@@ -47,8 +43,8 @@ def _norm(name: str | None, is_and: bool) -> str:
     return _operator(name or "MAX")
 
 
-def _flag(element: Element, name: str, default: bool) -> bool:
-    return bool(element.get(name, str(default)).lower() == "true")
+def _flag(element: Element, name: str, default: bool) -> Any:
+    return element.get(name, str(default)).lower() == "true"
 
 
 def _labels(element: Element) -> dict[str, str]:
@@ -59,7 +55,7 @@ def _uses(element: Element, leaf: str) -> set[str]:
     return {_name(name.text) for name in element.iterfind(f".//{{*}}{leaf}")}
 
 
-class _Reader:
+class FmlReader:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._problems: list[Diagnostic] = []
@@ -113,20 +109,13 @@ class _Reader:
     def _variable(self, element: Element) -> Variable:
         kind, name = _KINDS[tag(element)], _name(element.get("name"))
         kind = m.TSK if kind == m.TSUKAMOTO and _flag(element, "takagiSugeno", False) else kind
-        low, high = (
-            float(element.get("domainleft", "-inf")),
-            float(element.get("domainright", "inf")),
-        )
         is_output = element.get("type") == "output"
         method = element.get("defuzzifier") or element.get("combination")
-        flags: dict[str, Any] = {
-            f: _flag(element, key, key == "enabled") for key, f in FLAGS.items()
-        }
         variable = Variable(
             name,
             kind,
-            low,
-            high,
+            low=float(element.get("domainleft", "-inf")),
+            high=float(element.get("domainright", "inf")),
             terms=(),
             place=self._place(element),
             is_output=is_output,
@@ -136,7 +125,7 @@ class _Reader:
             labels=_labels(element),
             is_locked=_flag(element, "lockRange", kind == m.FUZZY and not is_output),
             declares_default=_flag(element, "declaresDefault", "defaultValue" in element.attrib),
-            **flags,
+            **{field: _flag(element, key, key == "enabled") for key, field in FLAGS.items()},
         )
         if kind == m.CLOUD:
             data = tuple(float(datum.text) for datum in element)
@@ -172,10 +161,9 @@ class _Reader:
     def _custom(self, shape: Element, term: Term) -> Term:
         """One of Kosumi's own has its parameters and perhaps a height."""
         name, texts = shape.get("name").removeprefix(OURS), tuple(p.get("value") for p in shape)
-        if name not in (*SHAPES, m.POINT_SET, m.TSK):
-            return replace(
-                term, shape=name if name == m.FORMULA else shape.get("name"), texts=texts
-            )
+        if name not in (*SHAPES, m.POINT_SET, m.SINGLETONS, m.TSK):
+            is_ours = name == m.FORMULA or (name == m.MOVING and len(texts) == 2)
+            return replace(term, shape=name if is_ours else shape.get("name"), texts=texts)
         try:
             p = [*map(float, texts)]
         except ValueError:
@@ -209,11 +197,8 @@ class _Reader:
     def _rule(self, rule: Element, base: Element, number: int) -> FuzzyRule:
         name, is_and = _name(rule.get("name")) or f"rule-{number}", rule.get("connector") != "or"
         method = "andMethod" if is_and else "orMethod"
-        how = (
-            is_and,
-            _norm(rule.get(method, base.get(method)), is_and),
-            float(rule.get("weight", 1)),
-        )
+        norm = _norm(rule.get(method, base.get(method)), is_and)
+        how = is_and, norm, float(rule.get("weight", 1))
         given, branches = rule
         conditions = self._cloud(given[0]) if tag(rule) == "anYaRule" else self._clauses(given)
         then, otherwise = (self._clauses(some, True) for some in (*branches, ())[:2])

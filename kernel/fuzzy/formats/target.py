@@ -10,8 +10,7 @@ from kosumi.kernel.fuzzy.formats import shapes, words
 from kosumi.kernel.fuzzy.model import Clause, FuzzyRule, Junction, Model, RuleBase, Term, Variable
 from kosumi.kernel.fuzzy.names import HEDGES
 
-_RESERVED = {"if", "is", "then", "and", "or", "with", "else", *HEDGES}
-_RESERVED |= {"term", "range", "rule"}
+_RESERVED = {"if", "is", "then", "and", "or", "with", "else", "term", "range", "rule", *HEDGES}
 
 
 class Target:
@@ -131,10 +130,8 @@ class Target:
         def said(part: Junction | Clause) -> str:
             if isinstance(part, Junction):
                 return f"({joiner(part.is_and).join(map(said, (part.left, part.right)))})"
-            hedges = [
-                *part.hedge.split(),
-                *["not"] * (part.term.complement and "any" not in part.hedge),
-            ]
+            is_negated = part.term.complement and "any" not in part.hedge
+            hedges = part.hedge.split() + ["not"] * is_negated
             hedges = [] if hedges == ["not", "not"] else hedges
             theirs = [self.say(words.HEDGES, hedge, "the hedge", rule.place) for hedge in hedges]
             if part.term.junction:

@@ -47,10 +47,8 @@ def fml_tree(model: Model) -> Element:
 def _add_settings(element: Element, settings: dict[str, str]) -> None:
     """What the standard has no attribute for goes in an element that other tools may skip."""
     if settings:
-        attributes, ours = (
-            {"of": element.get("name"), **settings},
-            {"kosumi": document.OUR_NAMESPACE},
-        )
+        attributes = {"of": element.get("name"), **settings}
+        ours = {"kosumi": document.OUR_NAMESPACE}
         etree.SubElement(element.getparent(), document.SETTINGS, attributes, ours)
 
 
@@ -90,7 +88,8 @@ def _add_term(parent: Element, term: Term, is_custom: bool) -> None:
     """A shape that the standard lacks is a custom one, with its height last if it has one."""
     element = add(parent, kind := tag(parent).replace("Variable", "Term"), name=term.name)
     shape, p, monotonic = term.shape, term.parameters, "Monotonic" * (kind == "tsukamotoTerm")
-    is_custom |= shape.startswith(CUSTOM) or shape in (*EXTRA_SHAPES, m.FORMULA) or term.height != 1
+    is_custom |= shape.startswith(CUSTOM) or shape in (*EXTRA_SHAPES, m.SINGLETONS)
+    is_custom |= bool(term.texts) or term.height != 1
     if term.complement:
         element.set("complement", "true")
     if term.junction:

@@ -30,34 +30,23 @@ def imported_relations(path: Path, statement: Import, limits: Limits) -> list[Re
     system = parse_fml(read_bytes(path, limits, statement.place), str(path))
     name, place, inputs = statement.name, statement.place, system.model.inputs
 
-    def of_floats(suffix: str, columns: tuple[str, ...], given: int, **how: Any) -> Relation:
-        return Relation(name + suffix, columns, (FLOAT,) * len(columns), place, inputs=given, **how)
+    relations: list[Relation] = []
+
+    def add(suffix: str, columns: tuple[str, ...], given: int, **how: Any) -> None:
+        types = how.pop("types", (FLOAT,) * len(columns))
+        relations.append(Relation(name + suffix, columns, types, place, inputs=given, **how))
 
     columns = (*system.inputs, *system.outputs)
-    relations = [
-        of_floats("", columns, len(inputs), compute=partial(_infer, system), source=system)
-    ]
+    add("", columns, len(inputs), compute=partial(_infer, system), source=system)
     for prefix, some in [("", inputs), *((f".{v.name}", [v]) for v in inputs)]:
         names, test = tuple(v.name for v in some), partial(_in_domain, some)
         if prefix or "in_domain" not in columns:
-            domain = Domain(tuple(some))
-            relations.append(
-                of_floats(f"{prefix}.in_domain", names, len(some), compute=test, source=domain)
-            )
-    return relations + [
-        Relation(
-            f"{name}.{variable.name}",
-            ("value", "term", "degree"),
-            (FLOAT, SYMBOL, FLOAT),
-            place,
-            inputs=1,
-            compute=partial(_memberships, system, variable),
-            source=variable,
-            declared_types=(FLOAT, SYMBOL, DEGREE),
-        )
-        for variable in system.model.variables
-        if variable.kind in (FUZZY, TSUKAMOTO)
-    ]
+            add(f"{prefix}.in_domain", names, len(some), compute=test, source=Domain(tuple(some)))
+    graded = {"types": (FLOAT, SYMBOL, FLOAT), "declared_types": (FLOAT, SYMBOL, DEGREE)}
+    for v in (v for v in system.model.variables if v.kind in (FUZZY, TSUKAMOTO)):
+        degrees = partial(_memberships, system, v)
+        add(f".{v.name}", ("value", "term", "degree"), 1, compute=degrees, source=v, **graded)
+    return relations
 
 
 def remarks(relation: Relation, asked: Array) -> list[Diagnostic]:
@@ -79,12 +68,9 @@ def _infer(system: FuzzySystem, batch: Sequence[Row]) -> list[list[Row]]:
         name = system.inputs[int(np.isnan(inputs).any(axis=0).argmax())]
         raise FunctorError(f"the fuzzy input '{name}' is not a number (NaN)")
     outputs, unfired, *_ = system.evaluate(inputs)
-    lacking: Any = (
-        unfired[:, [not v.has_default for v in system.model.outputs]].any(axis=1).tolist()
-    )
-    return [
-        [] if lacks else [tuple(row)] for row, lacks in zip(outputs.tolist(), lacking, strict=True)
-    ]
+    lacking: Any = unfired[:, [not v.has_default for v in system.model.outputs]].any(axis=1)
+    rows = zip(outputs.tolist(), lacking.tolist(), strict=True)
+    return [[] if lacks else [tuple(row)] for row, lacks in rows]
 
 
 def _in_domain(variables: Sequence[Variable], batch: Sequence[Row]) -> list[list[Row]]:

@@ -196,11 +196,11 @@ def test_files_written_by_hand(tmp_path, name, text, speed):
     ("name", "text", "message"),
     [
         ("a.fcl", FCL.replace("trian", "train"), "(?s)a.fcl:7:.* shape 'train'.*mean 'trian'"),
-        ("a.fcl", FCL.replace("(10, 0)", "(heat, 0)"), "a.fcl:6:.* moves with the variable 'heat'"),
+        ("a.fcl", FCL.replace("(10, 0)", "(cold, 0)"), "a.fcl:6:.* 'cold' is neither a number"),
         ("a.fcl", FCL.replace("METHOD", "METHD"), "(?s)a.fcl:11:.* key 'METHD'.*mean 'METHOD'"),
         ("a.fcl", FCL.replace("FUZZIFY heat", "FUZIFY heat"), "a.fcl:5:.* found 'FUZIFY'"),
         ("a.fcl", FCL.replace("IS off", "IS very off"), "a.fcl:15:.* a hedge in a conclusion"),
-        ("a.fcl", FCL + FCL, "a.fcl:21:.* one FUNCTION_BLOCK"),
+        ("a.fcl", FCL + FCL, "a second variable"),
         ("a.fcl", FCL.replace("IS off", "IS of"), "a.fcl:15:.* has no term 'of'"),
         ("a.fcl", FCL[:-40], "no END_RULEBLOCK"),
         ("a.fis", FIS.replace("gaussmf", "gbellmf"), "a.fis:9:.* gbellmf takes 3 numbers"),

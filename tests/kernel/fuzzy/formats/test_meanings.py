@@ -13,6 +13,8 @@ from kosumi.kernel import FuzzyWarning, KosumiError, load_fml
 from kosumi.kernel.fuzzy.checks import check_model
 from kosumi.kernel.fuzzy.formula import parse_formula
 from kosumi.kernel.fuzzy.system import RowSequence, parse_fml
+from kosumi.kernel.fuzzy.working import memberships
+from kosumi.learner.fuzzy.tuner import Tuner
 
 pytestmark = pytest.mark.filterwarnings("ignore::kosumi.kernel.FuzzyWarning")
 
@@ -182,6 +184,7 @@ def fcl(rules, output="TERM a := 2; TERM b := 8; METHOD : COGS; DEFAULT := 5;", 
 
 
 LOW = "IF x IS lo THEN y IS a;"
+BOTH, SINGLES = LOW + "IF x IS hi THEN y IS b", "TERM a := 2; TERM b := 8; METHOD : COGS;"
 FUNCTIONS = "TERM a := FUNCTION 2 * x; TERM b := FUNCTION LOG(100) + ln(exp(w)); METHOD : COGF;"
 
 
@@ -224,6 +227,55 @@ def test_the_grammar_of_fcl(arguments, y):
 def test_shapes_in_fcl(definition, degree):
     system = fcl(LOW, x=f"TERM lo := {definition};")
     assert system.explain({"x": 2, "w": 0})["memberships"]["x"]["lo"] == pytest.approx(degree)
+
+
+MOVING_TRIANGLE = "TERM a := (0, 0) (w, 1) (12, 0); TERM b := 20; METHOD : COG;"
+SEVERAL = "TERM a := singletons (4, 0.5) (2, 1); TERM b := 4; METHOD : COGS;"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "ys"),
+    [
+        ([BOTH, SINGLES, "TERM lo := (0, 1) (W, 0); TERM hi := 2;"], [6.5, 6, 5.6]),
+        ([BOTH, SINGLES, "TERM lo := trian 0 w 9; TERM hi := 2;"], [5.6, 6, 6.5]),
+        ([BOTH, "TERM a := w; TERM b := 8; METHOD : COGS;"], [4, 4.8, 6.4]),
+        ([BOTH, "TERM a := w; TERM b := FUNCTION 4 * x; METHOD : COGF;"], [4, 4.8, 6.4]),
+        ([LOW, MOVING_TRIANGLE, "TERM lo := 2;"], [5, 16 / 3, 6]),
+        ([BOTH, SEVERAL], [3.6 / 1.3] * 3),
+        ([BOTH, SINGLES, "TERM lo := singletons (1, 1) (2, 0.5); TERM hi := 2;"], [6] * 3),
+        ([BOTH, SINGLES, "TERM lo := singletons (1, 1) (3, 1); TERM hi := 2;"], [8] * 3),
+    ],
+)
+def test_terms_that_move_with_an_input_and_terms_of_several_singletons(arguments, ys, tmp_path):
+    fcl(*arguments).save(tmp_path / "a.fml")
+    for system in (fcl(*arguments), load_fml(tmp_path / "a.fml")):
+        assert system.infer({"x": 2, "w": [3, 4, 6]})["y"] == pytest.approx(ys)
+        assert system.explain({"x": 2, "w": 4})["outputs"]["y"] == pytest.approx(ys[1])
+        assert {one.severity for one in check_model(system.model)} <= {"warning"}
+    with pytest.raises(KosumiError, match="cannot express"):
+        system.save(tmp_path / "a.fll")
+
+
+def test_a_moving_term_keeps_the_previous_value_and_refuses_what_has_no_meaning(tmp_path):
+    system = fcl(LOW, "TERM a := w; DEFAULT := 1 | NC;", "TERM lo := (0, 1) (w, 0);")
+    assert system.infer({"x": [9, 2, 9], "w": [3, 4, 6]})["y"].tolist() == [1, 4, 4]
+    with pytest.raises(KosumiError, match=r"a.fcl:3:.*\(-1.0, 0\), in which the points are out"):
+        system.infer({"x": 2, "w": -1})
+    with pytest.raises(KosumiError, match="'lo' moves with other inputs"):
+        memberships(system.flattened, system.model.inputs[0], np.array([2.0]))
+    with pytest.raises(KosumiError, match="cannot be tuned"):
+        Tuner(system.model, np.ones((20, 3)), ["sets"], 0)
+
+
+def test_function_blocks_run_side_by_side_and_a_shared_name_is_told_apart():
+    block = """FUNCTION_BLOCK {0} VAR_INPUT X : REAL; END_VAR VAR_OUTPUT {1} : REAL; END_VAR
+        FUZZIFY x TERM lo := (0, 1) ({2}, 0); END_FUZZIFY
+        DEFUZZIFY {1} TERM a := FUNCTION x; TERM b := 0; METHOD : COGF; END_DEFUZZIFY
+        RULEBLOCK r RULE 1 : IF x IS lo THEN {1} IS a; RULE 2 : IF x IS NOT lo THEN {1} IS b;
+        END_RULEBLOCK END_FUNCTION_BLOCK\n"""
+    text = block.format("fan", "speed", 10) + block.format("pump", "flow", 4)
+    found = parse_fml(text.encode(), "a.fcl").infer({"fan_X": 5, "pump_X": 1})
+    assert found == pytest.approx({"speed": 2.5, "flow": 0.75})
 
 
 def test_an_fcl_input_with_no_range_is_not_clamped_and_no_change_keeps_the_value(tmp_path):
