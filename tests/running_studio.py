@@ -75,6 +75,7 @@ class Client(httpx.Client):
             base_url=f"{server.url}/api/",
             headers=headers,
             timeout=PATIENCE,
+            limits=httpx.Limits(keepalive_expiry=1),  # Well before the server hangs up, at 5 s.
             trust_env=False,
             verify=_NO_TLS,
             event_hooks={"response": [lambda response: server.on_answer(response)]},
