@@ -15,11 +15,16 @@ def by_first(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
     return groups
 
 
-def reachable(starts: Iterable[K], following: Callable[[K], Iterable[K]]) -> set[K]:
-    """The starts, and all that they lead to. `following` is called once for each."""
-    found, pending = set(), list(starts)
-    while pending:
-        if (node := pending.pop()) not in found:
-            found.add(node)
-            pending += following(node)
+def nearest_first(starts: Iterable[K], following: Callable[[K], Iterable[K]]) -> list[K]:
+    """The starts and all that they lead to, each once, in the order of a breadth-first walk."""
+    found = [*dict.fromkeys(starts)]
+    seen = set(found)
+    for node in found:
+        new = [other for other in dict.fromkeys(following(node)) if other not in seen]
+        found += new
+        seen.update(new)
     return found
+
+
+def reachable(starts: Iterable[K], following: Callable[[K], Iterable[K]]) -> set[K]:
+    return set(nearest_first(starts, following))

@@ -19,7 +19,6 @@ from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.syntax.tree import SYMBOL
-from kosumi.kernel.logic.vm.assembler import Store
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.profile import RuleCost
 from kosumi.kernel.logic.vm.values import DTYPES, Values
@@ -72,7 +71,7 @@ class Result(Mapping[str, list[Row]]):
                 from kosumi.kernel.logic.check.fuzzy_imports import remarks
 
                 with self._lock:
-                    words = self._evaluation().database.stored(Store.asked_of(relation)).rows
+                    words = self._evaluation().database.asked(relation).rows
                 found += remarks(relation, np.ascontiguousarray(words).view(np.float64))
         return found
 

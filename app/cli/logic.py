@@ -41,8 +41,7 @@ def _result(
     rules: Path, source: _Source, games: by.Chosen, limits: Limits, fact: str, profile: bool = False
 ) -> "Result":
     from kosumi.kernel import load
-    from kosumi.kernel.inspect.constraints import allow_asking
-    from kosumi.kernel.inspect.programs import run_with
+    from kosumi.kernel.inspect.programs import allow_asking, run_with
 
     if any(games.values()) and not source.db:
         raise typer.BadParameter("games can be chosen only from a store", param_hint="--db")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+from kosumi.base.containers import nearest_first
 from kosumi.base.errors import Place
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.explain.proof import Proof
@@ -15,7 +16,6 @@ from kosumi.kernel.program import Program
 from kosumi.kernel.result import Result
 from kosumi.ontology.owl.axioms import Axiom, Axioms
 from kosumi.ontology.owl.entities import Entities
-from kosumi.ontology.owl.graph import nearest_first
 from kosumi.ontology.owl.rules.columns import Columns
 from kosumi.ontology.owl.rules.horn import Goal, Row
 from kosumi.ontology.owl.rules.ruleset import FOLDER, schema_facts

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from kosumi.base.containers import nearest_first
 from kosumi.base.errors import Place
 from kosumi.ontology.owl import terms
 from kosumi.ontology.owl.data_ranges import DataRanges
-from kosumi.ontology.owl.graph import Graph, nearest_first
+from kosumi.ontology.owl.graph import Graph
 from kosumi.ontology.owl.terms import TYPE, Triple, iri_of, is_literal, is_standard, literal_parts
 from kosumi.ontology.owl.values import INTEGERS, STRING, family_of
 

@@ -1,27 +1,13 @@
 """An ontology's triples, each with the line that stated it. Knows nothing of OWL's meaning."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
 from kosumi.base.containers import by_first
 from kosumi.base.errors import Diagnostic, Place
 from kosumi.ontology.owl.terms import TYPE, Triple, is_literal
 from kosumi.ontology.owl.values import Value, value_of
-
-_T = TypeVar("_T")
-
-
-def nearest_first(starts: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> list[_T]:
-    """The starts and all that they lead to, each once, in the order of a breadth-first walk."""
-    found = [*dict.fromkeys(starts)]
-    seen = set(found)
-    for node in found:
-        new = [other for other in dict.fromkeys(following(node)) if other not in seen]
-        found += new
-        seen.update(new)
-    return found
 
 
 @dataclass(eq=False)

@@ -15,8 +15,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.kernel import Limits, Program, load, load_fml
 from kosumi.kernel.inspect import programs
-from kosumi.kernel.inspect.constraints import allow_asking
-from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel.inspect.programs import allow_asking, checked_of
 
 _FUZZY, _ONTOLOGY, _RULES = "a fuzzy system", "an ontology", "a rule file"
 Found = tuple[list[Edit], list[Change]]

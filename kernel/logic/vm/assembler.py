@@ -204,6 +204,3 @@ class Assembler:
                 lists += [len(operand), *operand]
         self.unit.code = np.array(words + lists, np.int64)
         return self.unit
-
-
-Store = TableSpec

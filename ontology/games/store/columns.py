@@ -38,7 +38,8 @@ def unpack(blob: bytes) -> Rows:
         codes = np.frombuffer(data, _code_type(values), count, offset)
         columns.append(np.array(values, object if isinstance(values[0], str) else None)[codes])
         offset += codes.nbytes
-    return np.rec.fromarrays(columns, [(f"#{i}", one.dtype) for i, one in enumerate(columns)])
+    fields = np.dtype([(f"#{i}", one.dtype) for i, one in enumerate(columns)])
+    return np.rec.fromarrays(columns, fields)
 
 
 def _columns(rows: Iterable[Any]) -> tuple[int, list[Any]]:

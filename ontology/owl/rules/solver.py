@@ -12,10 +12,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from kosumi.base.codes import Code
-from kosumi.base.containers import by_first
+from kosumi.base.containers import by_first, nearest_first
 from kosumi.base.errors import Place, error
 from kosumi.base.limits import Limits, check_time, time_limit
-from kosumi.ontology.owl.graph import nearest_first
 from kosumi.ontology.owl.rules.horn import Goal, Horn, Row, is_variable, picker
 
 Index = Mapping[Row, Sequence[Row]]

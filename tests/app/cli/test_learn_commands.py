@@ -159,7 +159,7 @@ def test_the_papers_badly_ordered_rule_needs_60_times_fewer_instantiations(kosum
     counts = [one["instantiations"] for one in rule["before"]["conditions"]]
     assert counts == [10, 2500, 2500, 2500, 1500, 1500, 1500, 1500, 20, 20, 20]
     assert 60 * rule["after"]["instantiations"] <= rule["before"]["instantiations"] == 13570
-    [again] = json_lines(kosumi("reorder", out, "-o", out, "--json"), "reorder")
+    [again] = json_lines(kosumi("reorder", out, "-o", out.with_stem("again"), "--json"), "reorder")
     assert again["before"] == rule["after"]
     assert load(out).run()["life"] == load(written).run()["life"]
 

@@ -108,7 +108,7 @@ def test_unconditional_life_agrees_with_a_plain_reference():
     alive = 0
     for seed in range(12):
         for position in random_game(seed, 110)[80::15]:
-            found = set(facts_of(position, QUICK)["unconditional"]["#1"].tolist())
+            found = set(facts_of(position, QUICK)["unconditional"].field(1).tolist())
             assert found == plain_benson(position, 1) | plain_benson(position, 2)
             alive += len(found)
     assert alive > 20
