@@ -1,4 +1,4 @@
-"""The figures of docs/learning.md. Name the parts to run: go, life, domains, reorder."""
+"""Learned rules beside their theories. Name the parts to run: go, life, domains, reorder."""
 
 import functools
 import random
