@@ -66,7 +66,7 @@ def test_the_store_has_its_games_and_its_analysis(released, kosumi):
 
 
 def test_the_studio_has_its_users_games_and_history_under_the_same_routes(released):
-    with Server(released, as_shipped=True) as server, Client(server) as ann:
+    with Server(released) as server, Client(server) as ann:
         ann.ok("POST", "session", {"name": "Ann", "password": PASSWORD})
         assert [game["white"] for game in ann.ok("GET", "games")["games"]] == ["Bo", "Müller", "Di"]
         assert len(ann.ok("GET", "games/1/review")["moves"]) == 6

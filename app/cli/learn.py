@@ -171,7 +171,7 @@ def reorder_rules(
 
         facts = Example(str(fact_dir), folder=fact_dir)
         done = reorder(rules, facts, out, metarules=metarules, max_steps=max_steps, limits=limits)
-        write_file(out, done.text, in_place=out.resolve() == rules.resolve())
+        write_file(out, done.text)
         if json:
             for rule in done.rules:
                 print_json(report.reordering_json(rule, done))

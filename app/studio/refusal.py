@@ -1,6 +1,9 @@
-"""Saying no, in the server and in its workers."""
+"""Saying no, in the server and in its workers, without giving away the server's folders."""
 
+import json
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 BAD_INPUT, UNKNOWN_USER, FORBIDDEN, NOT_FOUND, CONFLICT = 400, 401, 403, 404, 409
@@ -17,3 +20,11 @@ class Refusal(Exception):
 
     def to_json(self) -> dict[str, Any]:
         return {"error": self.cause, **self._more}
+
+
+def without_folders(value: Any, *folders: Path) -> Any:
+    """JSON with files named from these folders on, or from the package's, and not the server's."""
+    text = json.dumps(value, allow_nan=False)
+    for folder in (*folders, Path(__file__).parents[2]):
+        text = text.replace(json.dumps(f"{folder}{os.sep}")[1:-1], "")
+    return json.loads(text)

@@ -7,7 +7,6 @@ named as "module.function" in `tasks/`. It takes a `context.Context` and then pl
 import asyncio
 import gc
 import importlib
-import json
 import multiprocessing
 import os
 import signal
@@ -21,10 +20,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import wait
-from pathlib import Path
 from typing import Any, NoReturn
 
-from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, UNAVAILABLE, Refusal
+from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, UNAVAILABLE, Refusal, without_folders
 from kosumi.app.studio.settings import Settings
 from kosumi.base.errors import KosumiError
 
@@ -40,14 +38,6 @@ def refusal_of(problem: KosumiError, settings: Settings) -> Refusal:
     listed = without_folders([one.to_json() for one in found], settings.rules)
     cause = without_folders(f"{found[0].place}: {found[0].cause}", settings.rules)
     return Refusal(BAD_INPUT, cause, listed)
-
-
-def without_folders(value: Any, *folders: Path) -> Any:
-    """JSON with files named from these folders on, or from the package's, and not the server's."""
-    text = json.dumps(value, allow_nan=False)
-    for folder in (*folders, Path(__file__).parents[2]):
-        text = text.replace(json.dumps(f"{folder}{os.sep}")[1:-1], "")
-    return json.loads(text)
 
 
 class Worker:

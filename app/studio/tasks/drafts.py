@@ -15,9 +15,9 @@ from kosumi.app.studio.assessment import MODEL_FILE, Model
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.merging import marked_lines
 from kosumi.app.studio.phrasebook import read_book
+from kosumi.app.studio.refusal import without_folders
 from kosumi.app.studio.tasks.context import COACH, Context
 from kosumi.app.studio.tasks.rules import Case, cases, fact_folders
-from kosumi.app.studio.worker import without_folders
 from kosumi.app.tools.authoring.changes import Change, Edit, grouped
 from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.app.tools.authoring.fuzzy_diff import FuzzyComparison

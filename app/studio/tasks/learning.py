@@ -5,10 +5,9 @@ from typing import Any
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
-from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
+from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal, without_folders
 from kosumi.app.studio.tasks.context import Context
 from kosumi.app.studio.tasks.rules import cases, finite
-from kosumi.app.studio.worker import without_folders
 from kosumi.learner.domains import DOMAINS
 from kosumi.learner.ebl import Example, Learner, Settings, Theory
 from kosumi.learner.ebl.report import learning_json

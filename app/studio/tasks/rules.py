@@ -14,9 +14,8 @@ from typing import Any, NamedTuple
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
-from kosumi.app.studio.refusal import BAD_INPUT, Refusal
+from kosumi.app.studio.refusal import BAD_INPUT, Refusal, without_folders
 from kosumi.app.studio.tasks.context import Context
-from kosumi.app.studio.worker import without_folders
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.files import check_access
