@@ -64,7 +64,7 @@ def run(context: Context, folder: Path, file: str, trial: Row, wanted: Row) -> R
             "truncated": len(rows) > most,
         }
         if wanted["as_facts"]:
-            relations[name]["facts"] = [show_fact(name, row) for row in rows[:most]]
+            relations[name]["facts"] = [_as_fact(name, row) for row in rows[:most]]
     remarks = [*(str(one.message) for one in caught), *map(str, result.warnings)]
     return {"relations": relations, "warnings": without_folders(remarks, folder)}
 
@@ -149,6 +149,11 @@ def _written(program: Program, text: str) -> dict[str, Any]:
             row = tuple(map(asked_value, atom.arguments, relation.types))
             facts.setdefault(atom.name, []).append(row)
     return facts
+
+
+def _as_fact(name: str, row: tuple[Any, ...]) -> str:
+    """NaN and the infinities cannot be written in a question, so `_` stands for them."""
+    return show_fact(name, [value if finite(value) is value else None for value in row])
 
 
 def finite(value: Any) -> Any:
