@@ -45,7 +45,7 @@ def amateur_games():
             opening = str([move.point for move in game.moves[:50]])
             games.setdefault(hashlib.sha256(opening.encode()).hexdigest(), file)
     ordered = [games[key] for key in sorted(games)]
-    return ordered[:30] + ordered[30::2], ordered[31::2]
+    return ordered[:80] + ordered[80::2], ordered[81::2]
 
 
 def professional_games(count):
@@ -114,7 +114,7 @@ def share(label, answers):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--amateur", type=int, default=25)
+    parser.add_argument("--amateur", type=int, default=20)
     parser.add_argument("--professional", type=int, default=8)
     parser.add_argument("--work", type=Path, default=ROOT / "training" / "review")
     options, flags = parser.parse_known_args()
