@@ -23,6 +23,7 @@ from kosumi.ontology.games.store.analyses import Findings, write_findings
 
 P = ParamSpec("P")
 T = TypeVar("T")
+VISIBLE = "(g.user = ? OR g.shared)"  # Of `studio_games g`, the rows that a user may see.
 Row = dict[str, Any]
 
 _FIRST_TABLES = """

@@ -5,13 +5,12 @@ from typing import Any
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import User, folded
-from kosumi.app.studio.database import Database, Row
+from kosumi.app.studio.database import VISIBLE, Database, Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
 from kosumi.ontology.games.store.analyses import read_findings
 
-VISIBLE = "(g.user = ? OR g.shared)"
 _SEARCHED = ("file", "black", "white", "event", "date", "result")
 _LISTED = """
     SELECT g.id, file, black, white, result, date, event, size, moves, shared, verdict,

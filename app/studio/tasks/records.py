@@ -10,8 +10,7 @@ from typing import Any
 
 from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.boards import play_line, stones_of
-from kosumi.app.studio.database import Row
-from kosumi.app.studio.library import VISIBLE
+from kosumi.app.studio.database import VISIBLE, Row
 from kosumi.app.studio.refusal import BAD_INPUT, TOO_LARGE, Refusal
 from kosumi.app.studio.tasks.context import Context
 from kosumi.base.errors import KosumiError, error
