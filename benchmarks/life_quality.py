@@ -2,7 +2,7 @@
 
     python benchmarks/life_quality.py [dead] [calibration] [player]
 
-They need `gnugo` and `katago` on the PATH. `calibration` draws docs/calibration.svg.
+They need `gnugo` and `katago` on the PATH. `calibration` draws build/calibration.svg.
 """
 
 import random
@@ -107,7 +107,8 @@ def _draw(names, degrees, survived):
         axes.plot(*zip(*means, strict=True), "o-", label=name)
     axes.set(xlabel="Degree of life", ylabel="Share of such groups that survived")
     axes.legend(frameon=False)
-    figure.savefig(ROOT / "docs" / "calibration.svg", metadata={"Date": None, "Creator": None})
+    (ROOT / "build").mkdir(exist_ok=True)
+    figure.savefig(ROOT / "build" / "calibration.svg", metadata={"Date": None, "Creator": None})
 
 
 def player():

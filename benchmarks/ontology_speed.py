@@ -3,6 +3,7 @@
 python benchmarks/ontology_speed.py [games.db]
 """
 
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -73,5 +74,7 @@ with tempfile.TemporaryDirectory() as scratch:
     pizza(Path(scratch))
     store = sys.argv[1] if sys.argv[1:] else Path(scratch, "games.db")
     if not sys.argv[1:]:
-        run(KOSUMI, "games", "import", DATA / "go" / "pro-games.tar.xz", "--db", store)
+        # A few of the records are broken, so this exits with 1.
+        games = DATA / "go" / "pro-games.tar.xz"
+        subprocess.run([KOSUMI, "games", "import", games, "--db", store], capture_output=True)
     queries(Path(scratch), store)
