@@ -17,7 +17,14 @@ from pathlib import Path
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.limits import Limits, time_limit
-from kosumi.kernel.logic.check import clause_checks, declaring, program_checks, reading
+from kosumi.kernel.logic.check import (
+    clause_checks,
+    declaring,
+    pending_relations,
+    pending_types,
+    program_checks,
+    reading,
+)
 from kosumi.kernel.logic.check.loading import Checked, Loading
 from kosumi.kernel.logic.check.user_functors import Function
 
@@ -26,6 +33,8 @@ Stage = Callable[[Loading], None]
 LOADING: tuple[Stage, ...] = (
     reading.parse_files,
     reading.refuse_stale_learned_rules,
+    pending_types.refuse,
+    pending_relations.refuse,
     reading.stop_if_unreadable,
     declaring.declare_types,  # First, since a type may be used above its declaration.
     declaring.declare_relations,

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from kosumi.base.errors import KosumiError, Place
+from kosumi.base.codes import Code
+from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import expectations, provenance
 from kosumi.kernel.logic.check.imports import importer_for
@@ -38,6 +39,9 @@ def _with_includes(loading: Loading, path: Path, named_at: Place | None) -> Iter
         if isinstance(statement, tree.Include):
             included = Path(statement.place.file).parent / statement.path
             yield from _with_includes(loading, included, statement.place)
+        elif isinstance(statement, tree.ComponentStart | tree.Instantiation):
+            place = statement.type.name.place
+            raise error(Code.UNSUPPORTED, place, "components are not supported")
         else:
             yield statement
 

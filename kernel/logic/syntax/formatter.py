@@ -15,6 +15,13 @@ from kosumi.kernel.logic.syntax.parser import Passage, passages
 
 WIDTH, _INDENT = 100, 4
 _DEEPEST = 20  # Brackets below this depth stay on one line: there is no room left to indent them.
+_NOT_INFIX = (":", ":-", "{", "}", "->", *tree.COMPARISONS)
+_DEPTH_CHANGES = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
+_TIGHT_MARKS = {
+    ".decl": (("<", ">", "-"), ("-",)),
+    ".type": (("}",), ("{",)),
+    **dict.fromkeys((".comp", ".init", ".lattice"), (("<", ">"), ("<",))),
+}
 
 
 @dataclass
@@ -35,9 +42,10 @@ def format_rules(text: str, file: str = "rules.dl") -> str:
     statements = [*([*_words(one)] for one in written if one.code), [_Word("", False, False)]]
     tokens = [token for passage in written for token in passage.tokens]
     _attach_comments(tokens, [*itertools.chain.from_iterable(statements)])
-    page = _Page()
+    page, depth = _Page(), 0
     for statement in statements:
-        page.statement(statement)
+        page.statement(statement, depth)
+        depth = max(0, depth + (statement[0].text == ".comp") - (statement[0].text == "}"))
     body = "\n".join(page.lines).strip("\n")
     return body and body + "\n"
 
@@ -45,31 +53,36 @@ def format_rules(text: str, file: str = "rules.dl") -> str:
 def _words(passage: Passage) -> Iterator[_Word]:
     code, keywords = passage.code, _keywords(passage)
     is_directive = code[0].kind == DIRECTIVE
-    has_options = code[0].text in (".input", ".output", ".printsize")
+    has_options = code[0].text in (".input", ".output", ".printsize", ".limitsize")
+    # The marks that a directive of this kind writes with no space before, and with none after.
+    closing, opening = _TIGHT_MARKS.get(code[0].text, ((), ()))
     yield _Word(code[0].text, False, False)
     after_prefix = False
     for before, token in itertools.pairwise(code):
         text, keyword = token.text, (before.line, before.column) in keywords
-        is_called = before.kind in (NAME, USER_FUNCTOR) and not keyword
+        is_called = before.kind in (NAME, USER_FUNCTOR) and not keyword and before.text[:2] != "@@"
         is_tight = (
             after_prefix
-            or before.text == "("
-            or text in (")", ",", ";", ".")
+            or before.text in ("(", "[", *opening)
+            or text in (")", "]", ",", ";", ".", *closing)
+            or (before.text == "$" and token.kind == NAME and text not in tree.KEYWORDS)
             or (text == "(" and is_called)
-            or (text == ":" and is_directive)
+            or (text == ":" and is_directive and code[0].text != ".comp")
             or (has_options and "=" in (before.text, text))
         )
-        after_value = before.text in ")}" or not (keyword or before.kind in (MARK, DIRECTIVE))
-        is_infix = after_value and not is_tight and text not in (":", ":-", "}", *tree.COMPARISONS)
+        after_value = before.text in ")]}$" or not (keyword or before.kind in (MARK, DIRECTIVE))
+        is_infix = after_value and not is_tight and text not in _NOT_INFIX
         after_prefix = text == "!" or (text == "-" and not after_value)
         yield _Word(text, not is_tight, is_infix)
 
 
 def _keywords(passage: Passage) -> set[tuple[int, int]]:
     """The names that stand for an operator or an aggregate here, by line and column."""
-    clauses = [one for one in passage.statements if isinstance(one, tree.Clause)]
-    terms = [t for c in clauses for t in (*(a for h in c.heads for a in h.arguments), c.body) if t]
-    opens = {(a.line, a.column) for a, b in itertools.pairwise(passage.code) if b.text == "("}
+    pairs = itertools.pairwise(passage.code)
+    if passage.code[0].text == ".decl":  # The end of `choice-domain`.
+        return {(after.line, after.column) for before, after in pairs if before.text == "-"}
+    terms = [term for statement in passage.statements for term in tree.terms_of(statement)]
+    opens = {(a.line, a.column) for a, b in pairs if b.text == "("}
     found = set()
     for term in terms:
         terms += (parts := tree.parts(term))
@@ -117,7 +130,7 @@ def _split(words: Sequence[_Word], separator: str) -> list[list[_Word]]:
 
 def _depths(words: Sequence[_Word]) -> Iterator[int]:
     """How many brackets are open after each word."""
-    return itertools.accumulate((w.text in ("(", "{")) - (w.text in (")", "}")) for w in words)
+    return itertools.accumulate(_DEPTH_CHANGES.get(word.text, 0) for word in words)
 
 
 def _width(words: Sequence[_Word]) -> float:
@@ -131,28 +144,37 @@ def _width(words: Sequence[_Word]) -> float:
 class _Page:
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self._indent = 0
+        self._indent, self._width = 0, WIDTH
         self._is_open = False  # Whether the last line may take more.
 
-    def statement(self, words: list[_Word]) -> None:
-        self.lines += words[0].above
-        words[0].above = []
+    def statement(self, words: list[_Word], depth: int) -> None:
+        """`depth` is how many components it stands in."""
+        margin = " " * _INDENT * min(depth, _DEEPEST // 2)
+        self.lines += [line and margin + line for line in words[0].above]
+        margin = margin[_INDENT * (words[0].text == "}") :]
+        words[0].above, self._width, start = [], WIDTH - len(margin), len(self.lines)
         self._break(0)
+        self._lay_out(words)
+        self.lines[start:] = [line and margin + line for line in self.lines[start:]]
+
+    def _lay_out(self, words: list[_Word]) -> None:
         heads, *body = _split(words, ":-")
-        if _width(words) <= WIDTH or not body:
+        if words[0].text in (".comp", "}"):
+            self._put(words)
+        elif _width(words) <= self._width or not body:
             self._fill(words, _INDENT, 0)
-            return
-        self._fill(heads, 0, 0)
-        self._break(_INDENT)
-        self._conditions(body[0], _INDENT)
+        else:
+            self._fill(heads, 0, 0)
+            self._break(_INDENT)
+            self._conditions(body[0], _INDENT)
 
     def _break(self, indent: int) -> None:
         self._indent, self._is_open = indent, False
 
     def _fits(self, words: Sequence[_Word]) -> bool:
         if self._is_open and not any(words[0].above):
-            return len(self.lines[-1]) + words[0].spaced + _width(words) <= WIDTH
-        return self._indent + _width(words) <= WIDTH
+            return len(self.lines[-1]) + words[0].spaced + _width(words) <= self._width
+        return self._indent + _width(words) <= self._width
 
     def _put(self, words: Sequence[_Word]) -> None:
         for word in words:
@@ -197,7 +219,7 @@ class _Page:
                 pieces.append([])
             pieces[-1].append(word)
         for i, piece in enumerate(pieces):
-            is_short = indent + _INDENT + _width(piece) <= WIDTH
+            is_short = indent + _INDENT + _width(piece) <= self._width
             if i and piece[0].is_infix and is_short and not self._fits(piece):
                 self._break(indent + _INDENT)
             self._open_brackets(piece, indent)

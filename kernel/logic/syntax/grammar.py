@@ -20,8 +20,11 @@ from kosumi.kernel.logic.syntax.tree import AggregateTerm, Call, Constant, State
 _LOOSEST_FIRST = [[tree.OR], [tree.AND], tree.COMPARISONS, *map(str.split, tree.OPERATORS)]
 _BINDING = {op: level for level, operators in enumerate(_LOOSEST_FIRST, 1) for op in operators}
 _CONJUNCTION, _COMPARISON, _TIGHTEST = _BINDING[tree.AND], _BINDING["="], len(_LOOSEST_FIRST)
-_AFTER_A_VARIABLE = {",", ")", ";", ".", "", *tree.COMPARISONS}
-_STARTS_A_FORM = {*tree.AGGREGATES, *tree.PREFIXES}
+_AFTER_A_VARIABLE = {",", ")", "]", "}", ";", ".", "", *tree.COMPARISONS}
+_STARTS_A_FORM = {*tree.AGGREGATES, *tree.ADDED_AGGREGATES, *tree.PREFIXES, tree.NIL}
+_STARTS_A_FORM |= {"__FILE__", "__LINE__"}
+_STARTS_A_VALUE = (NAME, NUMERAL, STRING, USER_FUNCTOR)
+_LATTICE_OPERATORS = ("Bottom", "Top", "Lub", "Glb", "Leq")
 _Item = TypeVar("_Item")
 
 
@@ -49,8 +52,8 @@ class Grammar:
         return place
 
     def statement(self, sentence: str) -> list[Statement]:
-        """A directive, or `atom, … [:- conditions].` One written statement may stand for several,
-        as `.input a, b` does, or for none."""
+        """A directive, `atom, … [:- conditions].` or `atom <= atom :- conditions.` One written
+        statement may stand for several, as `.input a, b` does, or for none."""
         first = self.tokens[self.at]
         if directive := _DIRECTIVES.get(first.text):
             self.at += 1
@@ -58,6 +61,12 @@ class Grammar:
         if first.kind != NAME:
             raise UnexpectedTokenError("a rule, a fact or a directive")
         heads = self._several(self.atom)
+        if len(heads) == 1 and self.skip("<="):
+            dominating = self.atom()
+            self._expect(":-")
+            conditions = self.expression()
+            self._expect(".", "'.' or ','")
+            return [tree.Subsumption(heads[0], dominating, conditions, sentence)]
         body = self.expression() if self.skip(":-") else None
         self._expect(".", "'.' or ','")
         return [tree.Clause(heads, body, sentence)]
@@ -101,16 +110,16 @@ class Grammar:
             raise UnexpectedTokenError("nothing more")
 
     def _operand(self) -> Term:
-        """A variable, a constant, a call, an aggregate or `(conditions)`, perhaps with a sign
-        before it and `^ operand` after it."""
+        """A variable, a constant, a call, a record, a branch, an aggregate or `(conditions)`,
+        perhaps with a sign before it and `^ operand` after it."""
         kind, text, _, line, column = self.tokens[self.at]
-        if kind not in (NAME, NUMERAL, STRING, USER_FUNCTOR) and text not in ("(", "-"):
+        if kind not in _STARTS_A_VALUE and text not in ("(", "-", "[", "$", "@"):
             raise UnexpectedTokenError("a value")
         self.at += 1
         place, following = self.place(line, column), self.tokens[self.at].text
         term: Term
         is_keyword = text in _STARTS_A_FORM
-        if kind == USER_FUNCTOR or (kind == NAME and following == "(" and not is_keyword):
+        if kind == NAME and following == "(" and not is_keyword:
             term = Call(text, self._arguments(), place)
         elif kind in _SIMPLE and not is_keyword:
             term = _SIMPLE[kind](text, place)
@@ -119,8 +128,10 @@ class Grammar:
         elif text == "(":
             term = self.expression()
             self._expect(")", "',' or ')'")
-        else:
+        elif text in tree.AGGREGATES:
             term = self._aggregate(text, following, place)
+        else:
+            term = self._rarer_form(text, following, place)
         if (power := self.tokens[self.at]).text != "^":
             return term
         self.at += 1
@@ -140,13 +151,65 @@ class Grammar:
         elif following != ":" if name == "count" else following in _AFTER_A_VARIABLE:
             return Variable(name, place)
         elif name != "count":
-            target = self.expression(_COMPARISON)
+            target = self._value()
         self._expect(":")
+        return AggregateTerm(name, target, self._matches(), place)
+
+    def _matches(self) -> Term:
         if not self.skip("{"):
-            return AggregateTerm(name, target, self.atom(), place)
+            return self.atom()
         body = self.expression()
         self._expect("}", "',' or '}'")
-        return AggregateTerm(name, target, body, place)
+        return body
+
+    def _rarer_form(self, text: str, following: str, place: Place) -> Term:
+        if text == "[":
+            self.at -= 1
+            return Call(tree.RECORD, self._bracketed(self._value, "[]"), place)
+        if text == tree.BRANCH:
+            if self.tokens[self.at].kind != NAME or following in _BINDING:
+                return Call("autoinc", (), place)
+            return Call(tree.BRANCH + self._name().name, self._arguments(), place)
+        if text[0] == "@":
+            return self._user_defined(text, place)
+        if text in tree.ADDED_AGGREGATES:
+            return self._added_aggregate(text, following, place)
+        if following == "(":
+            return Call(text, self._arguments(), place)
+        if text == "__FILE__":
+            return Constant(place.file, tree.SYMBOL, place)
+        return Call(text, (), place) if text == tree.NIL else Constant(place.line, "", place)
+
+    def _user_defined(self, name: str, place: Place) -> Term:
+        """`@name(value, …)`, or the aggregate `@@name [value] : start, matches`."""
+        if name == "@":
+            is_apart = self.tokens[self.at].kind == USER_FUNCTOR
+            name += (
+                "@" * self.skip("@") + self._take(USER_FUNCTOR if is_apart else NAME, "a name")[0]
+            )
+        if name[1] != "@":
+            return Call(name, self._arguments(), place)
+        target = None if self.tokens[self.at].text == ":" else self._value()
+        self._expect(":")
+        start = self._value()
+        self._expect(",")
+        return AggregateTerm(name[1:], target, self._matches(), place, (start,))
+
+    def _added_aggregate(self, name: str, following: str, place: Place) -> Term:
+        """`name[(parameter, …)] value : matches`, or a variable or a call of the same name."""
+        arguments = self._arguments() if following == "(" else None
+        kind, text, *_ = self.tokens[self.at]
+        if arguments and len(arguments) == 1 and text == ":":
+            target, arguments = arguments[0], ()
+        elif (kind in _STARTS_A_VALUE or text in ("(", "[", "$")) and text not in _BINDING:
+            target = self._value()
+        else:
+            return Variable(name, place) if arguments is None else Call(name, arguments, place)
+        self._expect(":")
+        return AggregateTerm(name, target, self._matches(), place, arguments or ())
+
+    def _value(self) -> Term:
+        return self.expression(_COMPARISON)
 
     def _arguments(self) -> tuple[Term, ...]:
         """`(value, …)`. Most of a file is these, so this takes the shortest way."""
@@ -170,24 +233,66 @@ class Grammar:
                 return tuple(arguments)
 
     def _declaration(self, _: str) -> list[Statement]:
-        """`.decl name, …(column: type, …) qualifier …`"""
-        names, columns, qualifiers = self._several(self._name), self._bracketed(self._column), []
-        while qualifier := self._word_of(tree.QUALIFIERS):
-            qualifiers.append(qualifier)
-        return [tree.Declaration(names, columns, tuple(qualifiers))]
+        """`.decl name, …(column: type[<>], …) qualifier … [choice-domain key, …]`, or
+        `.decl name = debug_delta(relation) qualifier …`"""
+        names = self._several(self._name)
+        if len(names) == 1 and self.skip("="):
+            self._expect("debug_delta")
+            self._expect("(")
+            original = self._name()
+            self._expect(")")
+            return [tree.Declaration(names, (), self._qualifiers(), delta_of=original)]
+        marked, qualifiers = self._bracketed(self._column), self._qualifiers()
+        domains: tuple[tuple[Variable, ...], ...] = ()
+        if [token.text for token in self.tokens[self.at : self.at + 3]] == [
+            "choice",
+            "-",
+            "domain",
+        ]:
+            self.at += 3
+            domains = self._several(self._choice_domain)
+        columns = tuple([column for column, _ in marked])
+        lattices = tuple([i for i, (_, is_lattice) in enumerate(marked) if is_lattice])
+        return [tree.Declaration(names, columns, qualifiers, domains, lattices)]
 
-    def _column(self) -> tuple[str, Variable]:
+    def _column(self) -> tuple[tuple[str, Variable], bool]:
+        """With whether it is a lattice's."""
         name = self._name().name
         self._expect(":")
-        return name, self._name()
+        type_name = self._name()
+        if is_lattice := self.skip("<"):
+            self._expect(">")
+        return (name, type_name), is_lattice
+
+    def _qualifiers(self) -> tuple[str, ...]:
+        return tuple(iter(lambda: self._word_of(tree.QUALIFIERS), ""))
+
+    def _choice_domain(self) -> tuple[Variable, ...]:
+        """`column` or `(column, …)`"""
+        is_bracketed = self.skip("(")
+        key = self._several(self._name) if is_bracketed else (self._name(),)
+        if is_bracketed:
+            self._expect(")", "',' or ')'")
+        return key
 
     def _type(self, keyword: str) -> list[Statement]:
-        """`.type T <: U`, `.type T = U | …`, or Soufflé's older `.type T`."""
+        """`.type T <: U`, `.type T = U | …`, `.type T = [field: U, …]`,
+        `.type T = Branch {field: U, …} | …`, or Soufflé's older `.type T`."""
         name = self._name()
-        if self.skip("="):
-            return [tree.TypeDeclaration(name, self._several(self._name, "|"), False)]
-        primitive = Variable(tree.NUMBER if keyword == ".number_type" else tree.SYMBOL, name.place)
-        return [tree.TypeDeclaration(name, (self._name() if self.skip("<:") else primitive,), True)]
+        if keyword != ".type" or not self.skip("="):
+            base = Variable(tree.NUMBER if keyword == ".number_type" else tree.SYMBOL, name.place)
+            return [tree.TypeDeclaration(name, (self._name() if self.skip("<:") else base,), True)]
+        ahead = [token.text for token in self.tokens[self.at : self.at + 2]]
+        if ahead[0] == "[":
+            return [self._record(name, "[]")]
+        if ahead[-1] == "{":
+            branches = self._several(lambda: self._record(self._name(), "{}"), "|")
+            return [tree.AdtDeclaration(name, branches)]
+        return [tree.TypeDeclaration(name, self._several(self._name, "|"), False)]
+
+    def _record(self, name: Variable, brackets: str) -> tree.RecordDeclaration:
+        fields = self._bracketed(self._column, brackets)
+        return tree.RecordDeclaration(name, tuple(field for field, _ in fields))
 
     def _input_or_output(self, keyword: str) -> list[Statement]:
         """`.input name, … [(key=value, …)]`"""
@@ -201,6 +306,63 @@ class Grammar:
         if (kind := self.tokens[self.at].kind) in (NAME, NUMERAL):
             return key, self._take(kind, "")[0]
         return key, self._string()[0]
+
+    def _size_limit(self, _: str) -> list[Statement]:
+        """`.limitsize name, …(n=rows)`"""
+        names = self._several(self._name)
+        rows = dict(self._bracketed(self._option)).get("n", "")
+        if not rows.isdecimal() or len(rows) > 18:
+            cause, hint = "a size limit needs a number of rows", f"write {names[0].name}(n=1000)"
+            raise error(Code.BAD_DIRECTIVE, names[0].place, cause, hint)
+        return [tree.SizeLimit(name, int(rows)) for name in names]
+
+    def _lattice(self, _: str) -> list[Statement]:
+        """`.lattice type<> { operator -> value, … }`"""
+        name = self._name()
+        self._expect("<")
+        self._expect(">")
+        return [tree.LatticeDeclaration(name, self._bracketed(self._lattice_operator, "{}"))]
+
+    def _lattice_operator(self) -> tuple[str, Term]:
+        if not (operator := self._word_of(_LATTICE_OPERATORS)):
+            raise UnexpectedTokenError(f"one of {', '.join(_LATTICE_OPERATORS)}")
+        self._expect("->")
+        return operator, self._value()
+
+    def _component(self, _: str) -> list[Statement]:
+        """`.comp type [: type, …] {`"""
+        type_, bases = self._component_type(), []
+        while self.skip(":") or self.skip(","):
+            bases.append(self._component_type())
+        self._expect("{")
+        return [tree.ComponentStart(type_, tuple(bases))]
+
+    def _component_type(self) -> tree.ComponentType:
+        """`name[<name, …>]`"""
+        name = self._name()
+        arguments: tuple[Variable, ...] = ()
+        if self.skip("<"):
+            arguments = self._several(self._name)
+            self._expect(">", "',' or '>'")
+        return tree.ComponentType(name, arguments)
+
+    def _component_end(self, _: str) -> list[Statement]:
+        return [tree.ComponentEnd(self._last_place())]
+
+    def _instantiation(self, _: str) -> list[Statement]:
+        """`.init name = type`"""
+        name = self._name()
+        self._expect("=")
+        return [tree.Instantiation(name, self._component_type())]
+
+    def _override(self, _: str) -> list[Statement]:
+        return [tree.Override(self._name())]
+
+    def _once(self, _: str) -> list[Statement]:
+        return [tree.Once(self._last_place())]
+
+    def _last_place(self) -> Place:
+        return self.place(self.tokens[self.at - 1].line, self.tokens[self.at - 1].column)
 
     def _include(self, _: str) -> list[Statement]:
         """`.include "path"`, of a rule file."""
@@ -219,8 +381,8 @@ class Grammar:
         parameters = self._bracketed(self._parameter)
         self._expect(":")
         result = self._name()
-        self._word_of(["stateful"])
-        return [tree.FunctorDeclaration(name, (*parameters, result))]
+        is_stateful = bool(self._word_of(["stateful"]))
+        return [tree.FunctorDeclaration(name, (*parameters, result), is_stateful)]
 
     def _parameter(self) -> Variable:
         first = self._name()
@@ -248,10 +410,10 @@ class Grammar:
             items.append(item())
         return tuple(items)
 
-    def _bracketed(self, item: Callable[[], _Item]) -> tuple[_Item, ...]:
-        self._expect("(")
-        items = () if self.tokens[self.at].text == ")" else self._several(item)
-        self._expect(")", "',' or ')'")
+    def _bracketed(self, item: Callable[[], _Item], brackets: str = "()") -> tuple[_Item, ...]:
+        self._expect(brackets[0])
+        items = () if self.tokens[self.at].text == brackets[1] else self._several(item)
+        self._expect(brackets[1], f"',' or '{brackets[1]}'")
         return items
 
     def _word_of(self, words: Sequence[str]) -> str:
@@ -284,6 +446,13 @@ _DIRECTIVES = {
     ".decl": Grammar._declaration,
     **dict.fromkeys((".type", ".symbol_type", ".number_type"), Grammar._type),
     **dict.fromkeys((".input", ".output", ".printsize"), Grammar._input_or_output),
+    ".limitsize": Grammar._size_limit,
+    ".lattice": Grammar._lattice,
+    ".comp": Grammar._component,
+    "}": Grammar._component_end,
+    ".init": Grammar._instantiation,
+    ".override": Grammar._override,
+    ".once": Grammar._once,
     ".include": Grammar._include,
     ".import": Grammar._import,
     ".functor": Grammar._functor,

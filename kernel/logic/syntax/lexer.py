@@ -5,6 +5,7 @@ No word is reserved. `count`, `band` and `inline` are names here, and the parser
 they stand.
 """
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -18,8 +19,9 @@ DIRECTIVE, MARK, COMMENT, END = "directive", "mark", "comment", "end"
 UNCLOSED = "unclosed"  # A string to the end of its line, or a comment to the end of the text.
 
 DIRECTIVES = (
-    *(".decl", ".type", ".input", ".output", ".printsize"),
-    *(".include", ".import", ".functor", ".pragma", ".plan"),
+    *(".decl", ".type", ".input", ".output", ".printsize", ".limitsize", ".lattice"),
+    *(".include", ".once", ".import", ".functor", ".pragma", ".plan"),
+    *(".comp", ".init", ".override"),
 )
 ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
 # In a rule's sentence: a variable's name, and perhaps a format for its number.
@@ -27,16 +29,21 @@ PLACEHOLDER = re.compile(r"\{([\w?]+)(?::(\+?\.[0-9][f%]))?\}")
 
 _WORD = r"(?:[^\W\d]|\?)[\w?]*+"
 _NAME = rf"{_WORD}(?:\.(?!(?:decl|type|input|output|printsize|plan)\s){_WORD})*"
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+# What stands between the square brackets of an annotation, which is read as a comment.
+_NOTE = functools.reduce(
+    lambda inner, _: rf"(?:[^][\"]++|{_STRING}|\[{inner}\])*+", range(6), r"[^][\"]*+"
+)
 _OTHERS = {
     NUMERAL: r"[0-9]++(?:(?:\.[0-9]++){3}|\.[0-9]++)|(?:0x[0-9a-fA-F]++|0b[01]++|[0-9]++)u?",
-    STRING: r'"(?:[^"\\\n]++|\\.)*+"',
-    COMMENT: r"//[^\n]*|/\*(?s:.*?)\*/",
+    STRING: _STRING,
+    COMMENT: rf"//[^\n]*|/\*(?s:.*?)\*/|@!?\s*+\[{_NOTE}\]",
     UNCLOSED: r'"[^\n]*|/\*(?s:.*)',
-    USER_FUNCTOR: r"@[\w?]+",
+    USER_FUNCTOR: r"@@?[\w?]+",
     # In `a(1).input(2).` the first full stop ends a fact.
     DIRECTIVE: rf"\.(?:{'|'.join(d[1:] for d in DIRECTIVES)}|symbol_type|number_type)"
     r"(?![\w?.]|\s*\()",
-    MARK: r":-|<:|[!<>]=|\S",
+    MARK: r":-|<:|->|[!<>]=|\S",
     END: r"\Z",
 }
 # The commonest come first, for speed. A group's number gives its kind, and the first is the space.

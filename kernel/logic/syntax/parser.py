@@ -164,8 +164,8 @@ def _sentence(tokens: Sequence[Token], first: Token, not_before: int) -> str:
     """The `///` lines just above a statement's `first` token, if that starts its line."""
     lines: list[str] = []
     at = tokens.index(first, not_before)
-    while at and tokens[at].space.count("\n") == 1 and tokens[at - 1].text.startswith("///"):
-        at -= 1
-        if not at or tokens[at].starts_line:
+    while at and tokens[at].space.count("\n") == 1 and tokens[at - 1].text.startswith(("///", "@")):
+        at -= 1  # An annotation may stand between the sentence and its rule.
+        if tokens[at].text[0] == "/" and (not at or tokens[at].starts_line):
             lines.append(tokens[at].text.lstrip("/").strip())
     return " ".join(filter(None, reversed(lines)))

@@ -10,19 +10,6 @@ from kosumi.kernel.logic.syntax.lexer import DIRECTIVE, DIRECTIVES, END, MARK, N
 
 MOST_REPORTED = 20  # For one file.
 
-# What Soufflé has and we lack, by the tokens at which it stops the parser. `a` is any name.
-_MISSING_FEATURES = {
-    **dict.fromkeys((". comp", ". init", ". override", "< a >"), "components"),
-    **dict.fromkeys(("{ }", "{ a :"), "algebraic data types"),
-    ". lattice": "lattices",
-    ". limitsize": ".limitsize directives",
-    "# a": "C preprocessor lines",
-    "[": "records",
-    "$": "algebraic data types and counters",
-    "- domain": "choice domains",
-    "<= a (": "subsumption rules",
-}
-
 
 def unexpected(grammar: Grammar, wanted: str, is_cut_short: bool = False) -> Diagnostic:
     """For the token that the grammar has stopped at. `is_cut_short` if that token seems to start
@@ -37,12 +24,9 @@ def unexpected(grammar: Grammar, wanted: str, is_cut_short: bool = False) -> Dia
         hint = "a rule ends with '.'" if lacks_its_stop else ""
         return Diagnostic(Code.SYNTAX_ERROR, place, f"expected {wanted}{found}", hint)
     place = grammar.place(token.line, token.column)
-    for signs, feature in _MISSING_FEATURES.items():
-        pairs = zip(signs.split(), ahead, strict=False)
-        if all(sign == one.text or (sign, one.kind) == ("a", NAME) for sign, one in pairs):
-            hint = 'write .include "file.dl"' * (signs == "# a" and ahead[1].text == "include")
-            cause = f"{feature} are not part of the rule language"
-            return Diagnostic(Code.UNSUPPORTED, place, cause, hint)
+    if token.text == "#":
+        cause = "C preprocessor lines are not part of the rule language"
+        return Diagnostic(Code.UNSUPPORTED, place, cause)
     if token.kind == UNCLOSED:
         cause = f"this {'comment' if token.text[0] == '/' else 'string'} is never closed"
         return Diagnostic(Code.SYNTAX_ERROR, place, cause)
@@ -62,14 +46,8 @@ def next_statement(tokens: Sequence[Token], start: int, stop: int) -> int:
 
 
 def reported(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """The first of a file's syntax errors. What follows a missing feature may be part of it."""
-    found: list[Diagnostic] = []
-    for problem in problems:
-        if problem.code == Code.UNSUPPORTED or all(one.code != Code.UNSUPPORTED for one in found):
-            found.append(problem)
-        if len(found) == MOST_REPORTED:
-            break
-    return found
+    """The first of a file's syntax errors."""
+    return list(itertools.islice(problems, MOST_REPORTED))
 
 
 def _starts_statement(tokens: Sequence[Token], at: int, broken: Token) -> bool:
@@ -77,13 +55,15 @@ def _starts_statement(tokens: Sequence[Token], at: int, broken: Token) -> bool:
     is_first_on_line = token.line > before.line
     if token.kind == DIRECTIVE or (is_first_on_line and _is_directive_like([token, following])):
         return True
+    if token.text == "}":  # A component's end, unless it closes a bracket of the broken statement.
+        return before.text == "." or (is_first_on_line and token.column < broken.column)
     if token.kind != NAME or following.text != "(":
         return False
     if before.text == "." or not is_first_on_line:
         return before.text == "." and bool(token.space)
     rest = (tokens[i] for i in range(at, len(tokens) - 1))
     line = [one.text for one in itertools.takewhile(lambda one: one.line == token.line, rest)]
-    goes_on = (before.kind == MARK and before.text not in ")}") or line[-1] in (",", ";")
+    goes_on = (before.kind == MARK and before.text not in ")]}") or line[-1] in (",", ";")
     return ":-" in line or (token.column <= broken.column and not goes_on)
 
 

@@ -43,7 +43,8 @@ class Constant:
 
 @_node
 class Call:
-    """A functor, an operator or an atom.
+    """A functor, an operator or an atom. `[a, b]` is named RECORD, `nil` is NIL with no arguments,
+    and `$Leaf(1)` is `$Leaf`. The counter `$` is `autoinc()`.
 
     Typing fills in `type`, the type of the result, and for `@name` the relation that computes it.
     """
@@ -57,19 +58,26 @@ class Call:
 
 @_node
 class AggregateTerm:
+    """`name(parameters) target : { body }`. The user-defined `@@f target : start, { body }` is
+    named `@f`, and its start is its one parameter."""
+
     name: str
     target: "Term | None"
     body: "Term"
     place: Place
+    parameters: tuple["Term", ...] = ()
 
 
 Term = Variable | Constant | Call | AggregateTerm
 AND, OR, NOT = ",", ";", "!"
+RECORD, NIL, BRANCH = "[]", "nil", "$"
 COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
 # From the loosest to the tightest. Tighter still are the prefixes, and then `^`.
 OPERATORS = ("lor", "lxor", "land", "bor", "bxor", "band", "bshl bshr bshru", "+ -", "* / %")
 PREFIXES = ("-", "bnot", "lnot")
 AGGREGATES = ("count", "sum", "mean", "min", "max")
+# Not Soufflé's, so each is an aggregate only where it can be nothing else.
+ADDED_AGGREGATES = ("median", "percentile", "top", "bottom", "join", "stddev", "count_distinct")
 KEYWORDS = {
     word for word in (*" ".join(OPERATORS).split(), *PREFIXES, *AGGREGATES) if word.isalpha()
 }
@@ -85,17 +93,64 @@ class Clause:
 
 
 @_node
+class Subsumption:
+    """`dominated <= dominating :- body.`"""
+
+    dominated: Call
+    dominating: Call
+    body: Term
+    sentence: str
+
+    @property
+    def heads(self) -> tuple[Call, ...]:
+        return self.dominated, self.dominating
+
+
+@_node
 class Declaration:
+    """A column is a name and a type, whose name keeps the `?` of `float?`. `lattice_columns` are
+    the positions of those written `T<>`. `.decl d = debug_delta(r)` has `delta_of`, and no columns.
+    """
+
     names: tuple[Variable, ...]
     columns: tuple[tuple[str, Variable], ...]
     qualifiers: tuple[str, ...]
+    choice_domains: tuple[tuple[Variable, ...], ...] = ()
+    lattice_columns: tuple[int, ...] = ()
+    delta_of: Variable | None = None
 
 
 @_node
 class TypeDeclaration:
+    """A subtype, a union, or with one member an alias."""
+
     name: Variable
     members: tuple[Variable, ...]
     is_subtype: bool
+
+
+@_node
+class RecordDeclaration:
+    """`.type name = [field: type, …]`, or one branch of an algebraic data type."""
+
+    name: Variable
+    fields: tuple[tuple[str, Variable], ...]
+
+
+@_node
+class AdtDeclaration:
+    """`.type name = Branch {field: type, …} | …`"""
+
+    name: Variable
+    branches: tuple[RecordDeclaration, ...]
+
+
+@_node
+class LatticeDeclaration:
+    """`operators` are keyed by `Bottom`, `Top`, `Lub`, `Glb` or `Leq`, as in `Lub -> @f(_, _)`."""
+
+    name: Variable
+    operators: tuple[tuple[str, Term], ...]
 
 
 @_node
@@ -104,6 +159,7 @@ class FunctorDeclaration:
 
     name: Variable
     types: tuple[Variable, ...]
+    is_stateful: bool = False
 
 
 @_node
@@ -126,6 +182,54 @@ class Directive:
 
 
 @_node
+class SizeLimit:
+    """`.limitsize relation(n=rows)`"""
+
+    relation: Variable
+    rows: int
+
+
+@_node
+class ComponentType:
+    """`name<arguments>`"""
+
+    name: Variable
+    arguments: tuple[Variable, ...]
+
+
+@_node
+class ComponentStart:
+    """`.comp type : bases {`. The statements up to its `ComponentEnd` are its body. No stage after
+    `check/components.py` meets either, nor an `Instantiation` or an `Override`."""
+
+    type: ComponentType
+    bases: tuple[ComponentType, ...]
+
+
+@_node
+class ComponentEnd:
+    place: Place
+
+
+@_node
+class Instantiation:
+    """`.init name = type`"""
+
+    name: Variable
+    type: ComponentType
+
+
+@_node
+class Override:
+    relation: Variable
+
+
+@_node
+class Once:
+    place: Place
+
+
+@_node
 class Include:
     path: str
     place: Place
@@ -139,14 +243,26 @@ class Import:
     name_place: Place | None = None
 
 
-AnyDeclaration = Declaration | TypeDeclaration | FunctorDeclaration
-Statement = Clause | AnyDeclaration | Pragma | Directive | Include | Import
+AnyTypeDeclaration = TypeDeclaration | RecordDeclaration | AdtDeclaration
+AnyDeclaration = Declaration | AnyTypeDeclaration | LatticeDeclaration | FunctorDeclaration
+_Structure = ComponentStart | ComponentEnd | Instantiation | Override | Once | Include | Import
+Statement = Clause | Subsumption | AnyDeclaration | Pragma | Directive | SizeLimit | _Structure
 
 
 def parts(term: Term) -> tuple[Term, ...]:
     if isinstance(term, AggregateTerm):
-        return (term.target, term.body) if term.target else (term.body,)
+        return (*term.parameters, *filter(None, [term.target]), term.body)
     return term.arguments if isinstance(term, Call) else ()
+
+
+def terms_of(statement: Statement) -> list[Term]:
+    """The arguments of its heads and then its body, or the values of a lattice's operators."""
+    if isinstance(statement, LatticeDeclaration):
+        return [term for _, term in statement.operators]
+    if not isinstance(statement, Clause | Subsumption):
+        return []
+    arguments = [argument for head in statement.heads for argument in head.arguments]
+    return [*arguments, statement.body] if statement.body else arguments
 
 
 def variables(*terms: Term, in_aggregates: bool = True) -> list[Variable]:

@@ -77,6 +77,10 @@ def test_arithmetic_has_the_precedence_that_python_gives_it():
         ("n = count : a(_) + 1", "(= n (+ (count (a _)) 1))"),
         ("n = max(x) : { a(x) }, m = max(n, 1)", "(, (= n (max x (a x))) (= m (max n 1)))"),
         ("n = sum x * 2 : a(x)", "(= n (sum (* x 2) (a x)))"),
+        ("a([1, [x, nil]], $b.C(1), $ + 1)", "(a ([] 1 ([] x nil)) ($b.C 1) (+ autoinc 1))"),
+        ("n = @@f x : 0, { a(x) }, @ g(1) = 2", "(, (= n (@f 0 x (a x))) (= (@g 1) 2))"),
+        ("n = top(3) x : a(x), top(top - 1)", "(, (= n (top 3 x (a x))) (top (- top 1)))"),
+        ("n = median(x) : a(x) + sum top : a(top)", "(= n (+ (median x (a x)) (sum top (a top))))"),
         ('a("e\u0301\\t")', "(a 'é\\t')"),
     ],
 )
@@ -149,10 +153,6 @@ def test_a_damaged_statement_leaves_its_neighbours_whole():
 
 def test_errors_do_not_flood():
     assert len(errors("a(.\n" * 500)) == 20
-    assert errors(".comp G {\n.decl a()\n}\n.init g = G") == [
-        "1:1 components are not part of the rule language",
-        "4:1 components are not part of the rule language",
-    ]
     assert errors("a(" + "(" * 5000 + "1).") == ["1:1 this is nested too deeply to read"]
 
 
