@@ -9,6 +9,15 @@ from kosumi.kernel.logic.check.clauses import (
     relation_of,
     written_atoms,
 )
+from kosumi.kernel.logic.check.column_types import (
+    DURATION,
+    MISSING,
+    NIL,
+    TIME,
+    Compound,
+    Nullable,
+    present,
+)
 from kosumi.kernel.logic.check.degrees import Monotonicity, greatest_degree
 from kosumi.kernel.logic.check.functors import (
     ANY,
@@ -49,7 +58,9 @@ from kosumi.kernel.logic.check.rules import (
     with_terms,
     written_name,
 )
+from kosumi.kernel.logic.check.spelling import from_python, read_value, to_json, write_value
 from kosumi.kernel.logic.check.strata import stratify
+from kosumi.kernel.logic.check.times import read_duration, read_time, write_time
 from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
 from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.stages import load_checked

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 from kosumi.base.errors import Place
 from kosumi.kernel.fuzzy.names import NORMS, POINTWISE_HEDGES
 from kosumi.kernel.logic.check import patterns
 from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.check.spelling import INTEGER_RANGES as INTEGER_RANGES
+from kosumi.kernel.logic.check.spelling import fits as fits
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
 
 INTEGERS = (NUMBER, UNSIGNED)
@@ -46,9 +46,8 @@ FIXED: dict[str, tuple[tuple[str, ...], str]] = {
     "to_float": (("",), FLOAT),
 }
 SYMBOL_TESTS = ("contains", "match")
-PROMOTE, AS_DEGREE = "$float", "$degree"
+PROMOTE, AS_DEGREE = "(float)", "(degree)"
 REGISTERING = "register it from Python: load(path, functors={name: function})"
-INTEGER_RANGES = {NUMBER: range(-(2**63), 2**63), UNSIGNED: range(2**64)}
 
 
 class FunctorError(Exception):
@@ -58,19 +57,6 @@ class FunctorError(Exception):
 def utf8(symbol: str) -> bytes:
     """Lengths, offsets and order are in bytes, so a symbol may hold part of a character."""
     return symbol.encode("utf-8", "surrogateescape")
-
-
-def fits(value: Any, type_: str, is_degree: bool = False) -> bool:
-    """Whether a column of the type can hold this Python or numpy value."""
-    if type_ == SYMBOL:
-        return isinstance(value, str)
-    if isinstance(value, np.generic):
-        value = value.item()
-    if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) > 2**1000):
-        return False
-    if type_ == FLOAT:
-        return not is_degree or 0 <= value <= 1
-    return float(value).is_integer() and int(value) in INTEGER_RANGES[type_]
 
 
 def _substr(text: str, start: int, length: int) -> str:

@@ -15,8 +15,18 @@ def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
     if test.operator in ("=", rules.SAME):
         for target, source in ((test.left, test.right), (test.right, test.left)):
             if isinstance(target, Variable) and target.name not in known and names(source) <= known:
-                return target, source
+                return None if _has_gaps(source) else (target, source)
     return None
+
+
+def unpacking(test: Test, known: Set[str]) -> bool:
+    """Whether the test takes apart a value that is known, by the constructor on its right."""
+    is_equality = test.operator in ("=", rules.SAME)
+    return is_equality and rules.is_constructor(test.right) and names(test.left) <= known
+
+
+def _has_gaps(term: Term) -> bool:
+    return rules.is_constructor(term) and any(map(is_wildcard, term.arguments))
 
 
 def definitions(body: Sequence[Condition]) -> dict[Test, tuple[str, Term]]:
@@ -92,7 +102,9 @@ def is_ready(condition: Condition, known: set[str]) -> bool:
             needed = names(*(condition.arguments if condition.negated else inputs))
             return needed <= known and not any(map(is_wildcard, inputs))
         case Test():
-            return rules.mentioned(condition) <= known or assignment(condition, known) is not None
+            if unpacking(condition, known) or assignment(condition, known):
+                return True
+            return rules.mentioned(condition) <= known
         case Aggregate():
             return condition.inputs <= known
         case Range():

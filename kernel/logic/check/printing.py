@@ -3,28 +3,25 @@
 from collections.abc import Mapping, Sequence
 
 from kosumi.kernel.logic.check import rules
+from kosumi.kernel.logic.check.column_types import MISSING, RECORD
 from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
+from kosumi.kernel.logic.check.spelling import show_float as show_float
+from kosumi.kernel.logic.check.spelling import spelled
 from kosumi.kernel.logic.syntax.lexer import ESCAPES
 from kosumi.kernel.logic.syntax.tree import OPERATORS, Call, Constant, Term, Value, Variable
 
 _QUOTED = {ord(char): f"\\{letter}" for letter, char in ESCAPES.items() if letter != "'"}
 _PRECEDENCE = {name: level for level, names in enumerate(OPERATORS) for name in names.split()}
 _PRECEDENCE["^"] = _PREFIX = len(OPERATORS)
+_MOST_PARTS_SHOWN = 2000
 
 # A variable's value, or the term that it stands for.
 Known = Mapping[str, Value | Term]
 
 
-def show_float(value: float) -> str:
-    """The shortest form that reads back, with no `.0`."""
-    return repr(value).removesuffix(".0")
-
-
 def show_value(value: Value) -> str:
-    if isinstance(value, str):
-        return f'"{value.translate(_QUOTED)}"'
-    return show_float(value) if isinstance(value, float) else str(value)
+    return spelled(value, lambda text: f'"{text.translate(_QUOTED)}"', _MOST_PARTS_SHOWN)
 
 
 def show_fact(relation: str, row: Sequence[Value | None]) -> str:
@@ -42,8 +39,10 @@ def show(term: Term, known: Known | None = None, around: int = 0) -> str:
         text = rules.written_name(term.name) if value is None else show_value(value)
         return _operand(text, around)
     assert isinstance(term, Call)
-    if term.name in (PROMOTE, AS_DEGREE):
+    if term.name in (PROMOTE, AS_DEGREE, rules.SOME):
         return show(term.arguments[0], known, around)
+    if term.name == RECORD:
+        return f"[{_listed(term.arguments, known)}]"
     if sign := {"neg": "-", "bnot": "bnot ", "lnot": "lnot "}.get(term.name):
         text = sign + show(term.arguments[0], known, _PREFIX + 1)
         return f"({text})" if around > _PREFIX else text
@@ -95,6 +94,17 @@ def spelled_out(body: Sequence[Condition]) -> dict[str, Term]:
 def is_plumbing(condition: Condition) -> bool:
     """Whether normal form introduced the condition, so that the author never wrote it."""
     return isinstance(condition, Test) and condition.operator == rules.SAME
+
+
+def missing_in(condition: Condition, values: Known) -> list[str]:
+    """The written names of the variables for which the condition fails, since they are missing."""
+    if not (isinstance(condition, Test) and isinstance(condition.left, Variable)):
+        return []
+    wanted = condition.right
+    if not (isinstance(wanted, Call) and wanted.name == rules.SOME):
+        return []
+    is_missing = values.get(condition.left.name) is MISSING
+    return [show(wanted.arguments[0])] if is_missing else []
 
 
 def names_a_result(c: Condition, rule: Rule) -> bool:

@@ -3,18 +3,24 @@
 An atom's arguments are variables, constants or wildcards, and no term holds an aggregate or a
 range. Variables that this form introduces start with `$`; one that is local to an aggregate has
 `#` and a number after its written name.
+
+A *constructor* is a call that makes a record, a branch, or with `SOME` a `T?` that is not missing.
+In a test `variable SAME constructor` its arguments are as plain as an atom's, and the test takes
+the variable's value apart if that is known first.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from kosumi.base.errors import Place
+from kosumi.kernel.logic.check.column_types import RECORD
 from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Value, Variable, names
 
 Row = tuple[Value, ...]
 SAME = "same"  # Equality as keys have it, under which NaN is itself.
 HOLDS = "holds"  # The left side is a test such as `match(…)`, and the right side 1 or 0.
+SOME = "(some)"
 AS_WRITTEN, IN_ORDER, INLINE = "as_written", "in_order", "inline"
 
 
@@ -26,6 +32,10 @@ class Relation:
     `inputs` columns, that gives for each the rows of the other columns. If it gives them as an
     iterator, the run's limits are checked after each. `source` is the fuzzy system or variable
     behind it.
+
+    Each of the `choice_domains` is a set of columns on which no two rows agree. A recursion stops
+    once the relation has `size_limit` rows. `lattice_columns` are those declared with `<>`.
+    One that `keeps` the "min", "max" or "last" of its last `kept_width` columns has one row a key.
     """
 
     name: str
@@ -38,10 +48,15 @@ class Relation:
     source: Any = None
     declared_types: tuple[str, ...] = ()
     qualifiers: frozenset[str] = frozenset()
+    choice_domains: tuple[tuple[int, ...], ...] = ()
+    size_limit: int | None = None
+    lattice_columns: tuple[int, ...] = ()
+    keeps: str = ""
+    kept_width: int = 0
 
     @property
     def key_width(self) -> int:
-        return len(self.types) - self.graded
+        return len(self.types) - (self.graded or self.kept_width)
 
     def helper(self, purpose: str, columns: Iterable[int]) -> "Relation":
         """A plain relation, unknown to the program's author, with some of these columns."""
@@ -75,7 +90,8 @@ class Test:
 class Aggregate:
     """An aggregate. `inputs` are the variables that are fixed from outside it.
 
-    With `by_assignment`, rows that differ only under a wildcard count once.
+    With `by_assignment`, rows that differ only under a wildcard count once. `parameters` are
+    such as the 90 of `percentile(90)`, and use no variables but the inputs.
     """
 
     result: Variable
@@ -85,6 +101,7 @@ class Aggregate:
     inputs: frozenset[str]
     by_assignment: bool
     place: Place
+    parameters: tuple[Term, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +116,11 @@ Condition = Atom | Test | Aggregate | Range
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """`lead` is an atom of the body that a plan must start from."""
+    """`lead` is an atom of the body that a plan must start from.
+
+    A rule that `subsumes` concludes nothing. Its head and its first condition are the row that is
+    to go, and its second condition is the row that beats it.
+    """
 
     relation: Relation
     head: tuple[Term, ...]
@@ -108,6 +129,11 @@ class Rule:
     sentence: str = ""
     types: dict[str, str] = field(default_factory=dict)
     lead: Atom | None = None
+    subsumes: bool = False
+
+
+def is_constructor(term: Term) -> TypeGuard[Call]:
+    return isinstance(term, Call) and (term.name in (RECORD, SOME) or term.name[0] == "$")
 
 
 def mentioned(condition: Condition) -> set[str]:
@@ -137,6 +163,7 @@ def with_terms(c: Condition, change: Callable[[Term], Term]) -> Condition:
         c,
         result=result,
         target=c.target and change(c.target),
+        parameters=tuple(map(change, c.parameters)),
         body=tuple(with_terms(inner, change) for inner in c.body),
         inputs=frozenset(names(*(change(Variable(name, c.place)) for name in c.inputs))),
     )

@@ -1,28 +1,55 @@
 """Python values to the 64-bit words that tables hold, and back."""
 
+import itertools
 import math
 import struct
 import unicodedata
 from collections.abc import Sequence
+from datetime import UTC
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from kosumi.base.jit import Array
+from kosumi.kernel.logic.check import times
+from kosumi.kernel.logic.check.column_types import (
+    DURATION,
+    MISSING,
+    NIL,
+    TIME,
+    Compound,
+    Nested,
+    Nullable,
+    constructed,
+    present,
+    unwound,
+)
 from kosumi.kernel.logic.check.functors import utf8
 from kosumi.kernel.logic.check.rules import Row
-from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED, Value
+from kosumi.kernel.logic.check.spelling import spelled
+from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
+from kosumi.kernel.logic.vm import records
+from kosumi.kernel.logic.vm.records import LEAST_PLAIN_WORD, MISSING_WORD, RECORDS
+from kosumi.kernel.logic.vm.tables import Table
 
-DTYPES = {NUMBER: np.int64, UNSIGNED: np.uint64, FLOAT: np.float64}
+DTYPES: dict[str, Any] = {
+    **{NUMBER: np.int64, UNSIGNED: np.uint64, FLOAT: np.float64},
+    **{TIME: "datetime64[us]", DURATION: "timedelta64[us]"},
+}
 _WORD, _DOUBLE = struct.Struct("q"), struct.Struct("d")
 
 
+def _places(keys: Sequence[Any]) -> Array:
+    return np.argsort(np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64))
+
+
 def _byte_order(symbols: Sequence[str]) -> Array:
-    texts = [*map(utf8, symbols)]
-    return np.argsort(np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64))
+    return _places([*map(utf8, symbols)])
 
 
 class Values:
-    """One run's symbols, numbered in the order in which they were first seen.
+    """One run's symbols and records, numbered in the order in which they were first seen.
 
     A symbol is kept in Unicode's composed form (NFC), so both spellings of `é` are one value.
     """
@@ -32,14 +59,27 @@ class Values:
         self.symbol_length = 0
         self._numbers: dict[str, int] = {}
         self._ranks = np.empty(0, np.int64)
+        self._interned: dict[tuple[str, int], Table] = {}
 
     def copy(self) -> "Values":
         other = Values()
         other.symbols, other._numbers = self.symbols.copy(), self._numbers.copy()
         other.symbol_length = self.symbol_length
+        for key, table in self._interned.items():
+            other.interned(*key).add(table.rows)
         return other
 
-    def word(self, type_: str, value: Value) -> int:
+    def interned(self, owner: str, width: int) -> Table:
+        """A table whose rows are known by their numbers."""
+        if (owner, width) not in self._interned:
+            self._interned[owner, width] = Table(width, width)
+        return self._interned[owner, width]
+
+    @property
+    def record_count(self) -> int:
+        return sum(map(len, self._interned.values()))
+
+    def word(self, type_: str, value: Any) -> int:
         if isinstance(value, str):
             value = value if value.isascii() else unicodedata.normalize("NFC", value)
             number = self._numbers.setdefault(value, len(self.symbols))
@@ -49,44 +89,160 @@ class Values:
             return number
         if type_ == FLOAT:
             return int(_WORD.unpack(_DOUBLE.pack(math.nan if value != value else value + 0.0))[0])
-        return int(value) - 2**64 if value >= 2**63 else int(value)
+        if type_ in (NUMBER, UNSIGNED):
+            return int(value) - 2**64 if value >= 2**63 else int(value)
+        if isinstance(type_, Nullable):
+            is_missing = value is None or value is MISSING
+            return MISSING_WORD if is_missing else self._boxed(self.word(type_.present, value))
+        if isinstance(type_, Compound):
+            return int(unwound(self._pack(type_, value, {})))
+        length = times.instant(value) - times.EPOCH if type_ == TIME else value
+        return int(length // times.MICROSECOND)
 
-    def value(self, type_: str, word: int) -> Value:
+    def value(self, type_: str, word: int) -> Any:
+        """This gives `NIL` and `MISSING` where the methods for whole rows give None."""
         if type_ == SYMBOL:
             return self.symbols[word]
         if type_ == FLOAT:
             return float(_DOUBLE.unpack(_WORD.pack(word))[0])
-        return word % 2**64 if type_ == UNSIGNED else word
+        if type_ in (NUMBER, UNSIGNED):
+            return word % 2**64 if type_ == UNSIGNED else word
+        if isinstance(type_, Nullable):
+            is_missing = word == MISSING_WORD
+            return MISSING if is_missing else self.value(type_.present, self._unboxed(word))
+        if isinstance(type_, Compound):
+            value = unwound(self._unpack(type_, word, {}))
+            return NIL if value is None else value
+        length = word * times.MICROSECOND
+        return times.EPOCH + length if type_ == TIME else length
+
+    def intern(self, symbols: Sequence[str]) -> Array:
+        """The words of many symbols."""
+        if not all(map(str.isascii, symbols)):
+            symbols = [*map(partial(unicodedata.normalize, "NFC"), symbols)]
+        new = [*itertools.filterfalse(self._numbers.__contains__, dict.fromkeys(symbols))]
+        self._numbers.update(zip(new, itertools.count(len(self.symbols))))
+        self.symbols += new
+        self.symbol_length += sum(map(len, new))
+        return np.fromiter(map(self._numbers.__getitem__, symbols), np.int64, len(symbols))
+
+    def _boxed(self, word: int) -> int:
+        if word >= LEAST_PLAIN_WORD:
+            return word
+        return MISSING_WORD + records.pack(self.interned(RECORDS, 1), [word])
+
+    def _unboxed(self, word: int) -> int:
+        if word >= LEAST_PLAIN_WORD:
+            return word
+        return records.unpack(self.interned(RECORDS, 1), word - MISSING_WORD)[0]
+
+    def _pack(self, type_: Compound, value: Any, done: dict[tuple[str, int], int]) -> Nested:
+        if value is None or value is NIL:
+            return 0
+        if (type_, id(value)) not in done:
+            (constructor, parts), words, depth = type_.take_apart(value), [], 0
+            for field, part in zip(constructor.types, parts, strict=True):
+                if isinstance(field, Compound):
+                    words.append((yield self._pack(field, part, done)))
+                    depth = max(depth, words[-1] >> records.DEPTH_SHIFT)
+                else:
+                    words.append(self.word(field, part))
+            word = constructor.tag
+            if words or type_.is_record:
+                words = words or [0]  # The record with no fields is not nil.
+                word = records.pack(self.interned(RECORDS, len(words)), words, word, depth + 1)
+            done[type_, id(value)] = word
+        return done[type_, id(value)]
+
+    def _unpack(
+        self, type_: Compound, word: int, done: dict[tuple[str, int], Any], to_sort: bool = False
+    ) -> Nested:
+        if not word and type_.is_record:
+            return () if to_sort else None
+        if (type_, word) not in done:
+            constructor, parts = type_.by_tag[word & records.TAG_MASK], []
+            width = len(constructor.types)
+            words = records.unpack(self.interned(RECORDS, width), word) if width else []
+            for field, part in zip(constructor.types, words, strict=True):
+                if isinstance(field, Compound):
+                    parts.append((yield self._unpack(field, part, done, to_sort)))
+                elif to_sort and field == SYMBOL:
+                    parts.append(utf8(self.symbols[part]))
+                else:
+                    parts.append(self.value(field, part))
+            done[type_, word] = constructed(constructor, parts)
+        return done[type_, word]
 
     def encode(
-        self, types: Sequence[str], columns: Sequence[Sequence[Value] | Array], count: int
+        self, types: Sequence[str], columns: Sequence[Sequence[Any] | Array], count: int
     ) -> Array:
-        """Rows of words, from columns whose values are known to fit their types."""
+        """Rows of words, from columns whose values are known to fit their types.
+
+        A `T?` column is a masked array, or has None in its gaps.
+        """
         words = np.empty((count, len(types)), np.int64)
         for i, (type_, column) in enumerate(zip(types, columns, strict=False)):
-            if type_ == SYMBOL:
-                numbers = {symbol: self.word(SYMBOL, symbol) for symbol in dict.fromkeys(column)}
-                words[:, i] = [*map(numbers.__getitem__, column)]
-            elif type_ == FLOAT:
-                floats = np.asarray(column, np.float64) + 0.0
-                words[:, i] = np.where(np.isnan(floats), math.nan, floats).view(np.int64)
-            else:
-                words[:, i] = np.asarray(column, DTYPES[type_]).view(np.int64)
+            words[:, i] = self._words(type_, column)
         return words
+
+    def _words(self, type_: str, column: Any) -> Any:
+        if isinstance(type_, Nullable):
+            if isinstance(column, np.ma.MaskedArray):
+                has_value = ~np.ma.getmaskarray(column)
+                given = column.data[has_value]
+            else:
+                has_value = np.array([v is not None and v is not MISSING for v in column], bool)
+                given = [*itertools.compress(column, has_value)]
+            plain = np.array(self._words(type_.present, given), np.int64)
+            low = plain < LEAST_PLAIN_WORD
+            plain[low] = [*map(self._boxed, plain[low].tolist())]
+            words = np.full(len(has_value), MISSING_WORD)
+            words[has_value] = plain
+            return words
+        if type_ == SYMBOL:
+            return self.intern(column)
+        if type_ == FLOAT:
+            floats = np.asarray(column, np.float64) + 0.0
+            return np.where(np.isnan(floats), math.nan, floats).view(np.int64)
+        is_numpy = isinstance(column, np.ndarray) and column.dtype != object
+        if type_ in (NUMBER, UNSIGNED) or (is_numpy and type_ in DTYPES):
+            return np.asarray(column, DTYPES[type_]).view(np.int64)
+        return [self.word(type_, value) for value in column]
 
     def encode_rows(self, types: Sequence[str], rows: Sequence[Row]) -> Array:
         return self.encode(types, list(zip(*rows, strict=True)), len(rows))
 
-    def columns(self, types: Sequence[str], words: Array) -> list[list[str] | Array]:
-        return [
-            [*map(self.symbols.__getitem__, column.tolist())]
-            if type_ == SYMBOL
-            else column.view(DTYPES[type_])
-            for type_, column in zip(types, words.T, strict=True)
-        ]
+    def columns(self, types: Sequence[str], words: Array) -> list[list[Any] | Array]:
+        """An array for each type in `DTYPES`, masked if the type has a `?`. Otherwise a list."""
+        return [self._column(type_, column) for type_, column in zip(types, words.T, strict=True)]
+
+    def _column(self, type_: str, words: Array) -> list[Any] | Array:
+        if type_ == SYMBOL:
+            return [*map(self.symbols.__getitem__, words.tolist())]
+        if isinstance(type_, Compound):
+            done: dict[tuple[str, int], Any] = {}
+            return [unwound(self._unpack(type_, word, done)) for word in words.tolist()]
+        if not isinstance(type_, Nullable):
+            return words.view(DTYPES[type_])
+        plain, gaps = self._without_gaps(words)
+        if type_.present in DTYPES:
+            return np.ma.MaskedArray(plain.view(DTYPES[type_.present]), gaps)
+        given = iter(self._column(type_.present, plain[~gaps]))
+        return [None if is_gap else next(given) for is_gap in gaps.tolist()]
+
+    def _without_gaps(self, words: Array) -> tuple[Array, Array]:
+        """The plain words of a `T?` column, with 0 in its gaps, and where those are."""
+        gaps = words == MISSING_WORD
+        plain = np.where(gaps, 0, words)
+        low = plain < LEAST_PLAIN_WORD
+        plain[low] = [*map(self._unboxed, plain[low].tolist())]
+        return plain, gaps
 
     def decode(self, types: Sequence[str], words: Array) -> list[Row]:
         columns = [c if isinstance(c, list) else c.tolist() for c in self.columns(types, words)]
+        for i, type_ in enumerate(types):
+            if present(type_) == TIME:
+                columns[i] = [value and value.replace(tzinfo=UTC) for value in columns[i]]
         return list(zip(*columns, strict=True)) if types else [()] * len(words)
 
     def ranks(self) -> Array:
@@ -102,9 +258,28 @@ class Values:
         used, places = np.unique(symbols, return_inverse=True)
         return _byte_order([self.symbols[number] for number in used.tolist()])[places]
 
+    def order(self, types: Sequence[str], words: Array) -> Array:
+        """The rows' numbers, sorted by the rows' values."""
+        keys = [key for pair in zip(types, words.T, strict=True) for key in self.sort_keys(*pair)]
+        return np.lexsort(keys[::-1]) if keys else np.arange(len(words))
+
     def in_order(self, types: Sequence[str], words: Array) -> Array:
-        keys = [
-            self._ranked(column) if type_ == SYMBOL else column.view(DTYPES[type_])
-            for type_, column in zip(types, words.T, strict=True)
-        ]
-        return words[np.lexsort(keys[::-1])] if keys else words
+        return words[self.order(types, words)]
+
+    def sort_keys(self, type_: str, words: Array) -> list[Array]:
+        """Numbers to sort a column by. A missing value comes last, and nil first."""
+        if isinstance(type_, Nullable):
+            plain, gaps = self._without_gaps(words)
+            [key] = self.sort_keys(type_.present, plain[~gaps])
+            filled = np.zeros(len(words), key.dtype)
+            filled[~gaps] = key
+            return [gaps, filled]
+        if isinstance(type_, Compound):
+            used, places = np.unique(words, return_inverse=True)
+            done: dict[tuple[str, int], Any] = {}
+            keys = [unwound(self._unpack(type_, word, done, True)) for word in used.tolist()]
+            try:
+                return [_places(keys)[places]]
+            except RecursionError:  # They agree to a greater depth than Python compares.
+                return [_places([spelled(key, str) for key in keys])[places]]
+        return [self._ranked(words) if type_ == SYMBOL else words.view(DTYPES[type_])]

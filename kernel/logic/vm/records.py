@@ -1,0 +1,35 @@
+"""Records as words. Each distinct row of fields is stored once, in the table for its width.
+
+A word has the record's depth in its top bits, then its row's number plus one, and then the tag of
+its branch. So nil is 0, and a branch with no fields is its tag alone.
+
+A `T?` word is the value's own word, and the least of all words is a missing value. The few real
+values whose words lie just above that are stored as records, so none can be taken for it.
+"""
+
+from collections.abc import Sequence
+
+from kosumi.kernel.logic.vm import hashing
+from kosumi.kernel.logic.vm.memory import WORD, fields
+from kosumi.kernel.logic.vm.tables import Table
+
+ROW_SHIFT, DEPTH_SHIFT = 16, 46
+TAG_MASK, ROW_MASK = 2**ROW_SHIFT - 1, 2 ** (DEPTH_SHIFT - ROW_SHIFT) - 1
+MISSING_WORD = -(2**63)
+LEAST_PLAIN_WORD = MISSING_WORD + 2 ** (DEPTH_SHIFT + 1)
+RECORDS = "records"  # The owner of their tables.
+
+
+def pack(table: Table, words: Sequence[int], tag: int = 0, depth: int = 1) -> int:
+    row, at = fields([*words, 0])
+    spare = at + WORD * len(words)
+    table.reserve(1)
+    hashing.insert(table.address, at, 1, 0, spare)
+    hashing.find_rows(table.primary.address, at, 1, spare)
+    table.fields[hashing.END] = len(table)
+    return depth << DEPTH_SHIFT | (row[-1] + 1) << ROW_SHIFT | tag
+
+
+def unpack(table: Table, word: int) -> list[int]:
+    words: list[int] = table.rows[(word >> ROW_SHIFT & ROW_MASK) - 1].tolist()
+    return words
