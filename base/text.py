@@ -7,12 +7,21 @@ from typing import IO
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
+from kosumi.base.slips import warn
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_COMMON = ("cp1252", "gb18030", "cp932", "cp949")
-# A few Western accents fit these too, so they count only where chardet is sure.
-_RARE = ("big5hkscs", "euc_jis_2004", "cp1250", "cp1251", "cp1253", "cp1254")
-_SURE, _SURE_ENOUGH_TO_GUESS = 0.03, 0.01
+_EAST_ASIAN = ("gb18030", "cp932", "cp949", "big5hkscs", "euc_jis_2004")
+# What chardet's confidence in each old encoding counts for: a factor, and a head start. It finds
+# Greek or Chinese in a few Western accents, and no language at all in `m²`.
+_PRIORS = {
+    "cp1252": (1, 0.002),
+    "cp1254": (0.9, 0),
+    "cp1250": (0.75, 0),
+    **dict.fromkeys(("cp1251", "cp1253"), (0.4, 0)),
+    **dict.fromkeys(_EAST_ASIAN, (1, -0.008)),
+}
+# How far a reading must lead any other. Between the two, only Excel's Western one is used.
+_LIKELY, _SURE = 1.3, 2
 # Programs name the narrow standard and then write Windows' superset of it.
 _SUPERSETS = {"iso8859-1": "cp1252", "euc_kr": "cp949", "shift_jis_2004": "cp932"}
 # UTF-8 that no other encoding is likely to make: a byte order mark, a curly quote or a euro, Â or Ã
@@ -22,6 +31,8 @@ _WORD_IN_UTF8 = re.compile(
     rb"|(?:(?<=[A-Za-z])[\xc2-\xc5][\x80-\xbf]"
     rb"|(?:[\xd0\xd1][\x80-\xbf]|[\xe3-\xed][\x80-\xbf]{2}){3,})(?![\x80-\xff]))"
 )
+_XML_DECLARATION = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
+_WAY_OUT = 'save it as UTF-8, or name its encoding: encoding="cp1250" in an .input, CA[…] in SGF'
 _PIECE_BYTES = 2**20
 
 
@@ -36,11 +47,12 @@ def decode_exactly(
 ) -> tuple[str, str]:
     """The text, with its own line ends and no byte order mark, and the name of its codec.
 
-    `declared` is the encoding that the file claims. Only Unicode overrules it, since editors
-    convert a file and leave its declaration. With `guess`, an encoding that is not clear is used
-    and not refused: a game record has few words to go by. Raises KosumiError at a line of `file`.
+    `declared` is the encoding that the file claims, by default in an XML declaration. Only Unicode
+    overrules it, since editors convert a file and leave its declaration. With `guess`, an encoding
+    that is not clear gives a warning and no error: a game record has few words to go by. Raises
+    KosumiError at a line of `file`.
     """
-    encoding = encoding_of(data, file, declared, guess)
+    encoding = encoding_of(data, file, declared or xml_encoding(data), guess)
     return _decoded(codecs.getincrementaldecoder(encoding)(), encoding, data, file), encoding
 
 
@@ -60,10 +72,16 @@ def decode_stream(stream: IO[bytes], file: object, declared: str | None = None) 
     _decoded(decoder, encoding, b"", file, line)
 
 
+def xml_encoding(data: bytes) -> str | None:
+    """The encoding that an XML declaration names, be the declaration itself in UTF-16."""
+    found = _XML_DECLARATION.match(data[:800].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff"))
+    return found[1].decode() if found else None
+
+
 def encoding_of(
     data: bytes, file: object = "", declared: str | None = None, guess: bool = False, line: int = 1
 ) -> str:
-    """The name of the codec. Raises KosumiError if chardet cannot settle it."""
+    """The name of the codec. Raises KosumiError if chardet finds two readings about as likely."""
     if data.isascii() and b"\0" not in data:  # Loading chardet's models takes 0.09 s.
         return "utf-8"
     import chardet
@@ -76,19 +94,38 @@ def encoding_of(
         ignore_threshold=True,
         max_bytes=len(data) + 1,
         compat_names=False,
-        include_encodings=(*_UNICODE, *([claimed] if claimed else _COMMON + _RARE)),
+        include_encodings=(*_UNICODE, *([claimed] if claimed else _PRIORS)),
         no_match_encoding=claimed or "cp1252",
     )
-    sure = _SURE_ENOUGH_TO_GUESS if guess else _SURE
-    usable = (r for r in ranking if r["confidence"] >= sure or r["encoding"] not in _RARE)
-    best = next(usable, ranking[0])
-    encoding = "utf-8" if best["encoding"] in (None, "ascii") else str(best["encoding"])
-    is_outdone = ranking[0]["confidence"] > 2 * best["confidence"]
-    is_likely = encoding in (*_UNICODE, claimed) or (encoding == "cp1252" and not is_outdone)
-    if not (guess or is_likely or best["confidence"] >= sure):
-        before = len(data) - len(data.lstrip(bytes(range(128))))
-        raise _refusal(file, line + data.count(b"\n", 0, before), "the encoding is not clear")
-    return encoding
+    scores = {
+        name: max(one["confidence"] * factor + start, 0)
+        for one in ranking
+        if (name := one["encoding"]) not in (None, "ascii")
+        for factor, start in [_PRIORS.get(name, (1, 0))]
+    }
+    best, *others = sorted(scores, key=scores.__getitem__, reverse=True) or ["utf-8"]
+    for rival in (other for other in others if scores[best] < _SURE * scores[other]):
+        readings = (data.decode(name, "replace").split("\n") for name in (best, rival))
+        for number, (one, other) in enumerate(zip(*readings, strict=False), line):
+            if one != other:
+                at = max([*map(str.__eq__, one, other), False].index(False) - 12, 0)
+                one, other = one[at : at + 24].strip(), other[at : at + 24].strip()
+                cause = f"the encoding is not clear: {one!r} in {best}, or {other!r} in {rival}"
+                if not (guess or (best == "cp1252" and scores[best] >= _LIKELY * scores[rival])):
+                    _check_unmixed(data, best, file, line)
+                    raise error(Code.BAD_ENCODING, Place(str(file), number), cause, _WAY_OUT)
+                warn(Place(str(file), number), f"{cause}; it is read as {best}", _WAY_OUT)
+                return best
+    return best
+
+
+def _check_unmixed(data: bytes, encoding: str, file: object, line: int) -> None:
+    may_mix = not encoding.startswith("utf") and re.search(rb"[\xc2-\xef][\x80-\xbf]", data)
+    if may_mix and (word := _WORD_IN_UTF8.search(data)):
+        other = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + line
+        utf8 = line + data.count(b"\n", 0, word.start())
+        cause = f"the file mixes encodings: line {utf8} is UTF-8, and this is not"
+        raise _refusal(file, other, cause)
 
 
 def _decoded(
@@ -99,12 +136,7 @@ def _decoded(
     line: int = 1,
     final: bool = True,
 ) -> str:
-    may_mix = not encoding.startswith("utf") and re.search(rb"[\xc2-\xef][\x80-\xbf]", data)
-    if may_mix and (word := _WORD_IN_UTF8.search(data)):
-        other = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + line
-        utf8 = line + data.count(b"\n", 0, word.start())
-        cause = f"the file mixes encodings: line {utf8} is UTF-8, and this is not"
-        raise _refusal(file, other, cause)
+    _check_unmixed(data, encoding, file, line)
     try:
         return decoder.decode(data, final)
     except UnicodeDecodeError as problem:

@@ -16,10 +16,11 @@ import numpy as np
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
+from kosumi.base.slips import warn
 from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL
 from kosumi.kernel.tables.cells import Block, Column, from_text, numeral
-from kosumi.kernel.tables.headers import Heading, choose_header, count_named, match_columns, warn
+from kosumi.kernel.tables.headers import Heading, choose_header, count_named, match_columns
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_A_HEADER = 50

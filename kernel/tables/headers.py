@@ -2,16 +2,14 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, Place, error
+from kosumi.base.errors import Place, error
+from kosumi.base.slips import InputWarning
 
-
-class TableWarning(UserWarning):
-    """A header may be taken wrongly, or a cell will not join for its spaces or quotes."""
+TableWarning = InputWarning
 
 
 class Heading(NamedTuple):
@@ -20,11 +18,6 @@ class Heading(NamedTuple):
     line: int
     delimiter: str
     cells: list[str]
-
-
-def warn(place: Place, cause: str, hint: str = "") -> None:
-    diagnostic = Diagnostic(Code.LIKELY_SLIP, place, cause, hint, "warning")
-    warnings.warn(str(diagnostic), TableWarning, stacklevel=2)
 
 
 def name_key(name: str) -> str:

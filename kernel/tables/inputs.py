@@ -14,13 +14,13 @@ from kosumi.base.errors import Place, did_you_mean, error
 from kosumi.base.files import check_access, is_database
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
+from kosumi.base.slips import warn
 from kosumi.kernel.logic.check.io_options import dialect_of, is_sqlite
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Atom, Relation, Test, nested
 from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant, Directive
 from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.tables.cells import Block, Column
-from kosumi.kernel.tables.headers import warn
 from kosumi.kernel.tables.reading import read_table, text_table
 
 Facts = Mapping[str, Any]

@@ -4,12 +4,13 @@ import random
 import pytest
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.text import decode, decode_exactly, decode_stream
+from kosumi.base.text import decode, decode_exactly, decode_stream, xml_encoding
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*encoding is not clear")
 WESTERN = [
     *("Müller\nMöller\n", "Café", "name;v\nJosé;1\n", "Temp (°C),x\n1,2\n", "5 €\n", "naïve"),
     *('a("café").\n', "São Paulo\tBrasil\n", "Søren\n", "£5", "µm", "Größe;Preis\n1;2\n", "É"),
-    *("// it’s “x” – y\n", "Ñandú", "a\xa0b", "m²", "Málaga;España", "x;1 234\xa0€", "Père\n"),
+    *("// it’s “x” – y\n", "Ñandú", "a\xa0b", "m²", "Cádiz;España", "x;1 234\xa0€", "Père\n"),
     *("„Gruß“\nGruß“\n", "«\xa0café\xa0»", "name\n" + "a\n" * 200_000 + "Müller\nMöller\n"),
 ]
 
@@ -40,6 +41,24 @@ def test_other_encodings(encoding, text):
 def test_an_encoding_that_is_not_clear_is_refused():
     with pytest.raises(KosumiError, match=r"a.csv:32:1: error: the encoding is not clear"):
         decode(("name,rank\n" + "a,1\n" * 30 + "古力常昊,9\n").encode("gbk"), "a.csv")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("guess", [False, True])
+@pytest.mark.parametrize("name", ["Łukasz", "Michał", "Dvořák", "Kraków;Łódź", "Győr", "Babić"])
+def test_a_short_central_european_table_is_never_silently_western(name, guess):
+    text = f"name;age\n{name};40\n"
+    try:
+        found = decode_exactly(text.encode("cp1250"), "a.csv", guess=guess)[0]
+    except (KosumiError, UserWarning) as doubt:
+        found = str(doubt)
+    assert found == text or all(part in found for part in ("a.csv:2", 'encoding="cp1250"'))
+
+
+def test_xml_declares_its_own_encoding():
+    text = "<?xml version='1.0' encoding = 'ISO-8859-2'?><a>Łódź</a>"
+    assert decode(text.encode("iso8859-2")) == text
+    assert xml_encoding(text.encode("utf-16")) == "ISO-8859-2"
 
 
 def test_a_stream_is_decoded_across_its_pieces(monkeypatch):
