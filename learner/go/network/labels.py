@@ -51,7 +51,7 @@ _SHARE_OF_WILD_MOVES, _SHARE_OF_PASSES = 0.03, 0.002
 _OVERLOOKED_SHARE_OF_A_SIDE, _TURNS_OVERLOOKED = 0.45, 40
 _FAR_BEHIND = 12  # A side that trails by more plays its best, which keeps the game close.
 _WEAK_OPENING, _WEAK_LENGTH = 0.2, 0.8  # In moves for each point. Labels come from between these.
-_SHARE_KEPT = 0.6
+_SHARE_KEPT = 0.75
 
 
 def shard_path(folder: Path, shard: int) -> Path:

@@ -16,8 +16,8 @@ from kosumi.engine.replay import MAX_SIZE
 from kosumi.learner.go.network.corpus import TRAIN, Corpus
 
 _SHARE_OF_RECORDS = 0.55
-_WEAK_STRIDE, _GAMES_FOR_ONE = 5, 10  # So many weak games give as many labels as the teacher's one.
-_MOST_IN_A_SHARD, _FEWEST_IN_A_SHARD, _FEWEST_SHARDS = 400_000, 500, 50
+_WEAK_STRIDE, _GAMES_FOR_ONE = 3, 5  # So many weak games give as many labels as the teacher's one.
+_MOST_IN_A_SHARD, _FEWEST_IN_A_SHARD, _FEWEST_SHARDS = 150_000, 500, 50
 _WIDEST_STRIDE, _ANOTHER_DRAW = 15, 1 << 32
 _SIZES = (19, 9, 19, 19, 13, 19, 19, 19, 11, 19, 9, 19, 19, 13, 19, 19, 15, 19, 10, 19, 17, 19, 12)
 _SHARE_FROM_RECORDS, _SHARE_WITH_HANDICAP = 0.6, 0.12

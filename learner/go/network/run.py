@@ -28,7 +28,7 @@ from kosumi.learner.go.network.samples import Sampler
 Progress = Callable[[str, int, int], AbstractContextManager[Callable[[], object]]]
 _MOST_VALIDATION_LABELS, _VALIDATION_BATCH = 40_000, 128
 _REPORTED = ("first_choice", "agreement", "lead_error")
-_STEPS_BETWEEN_NOTES, _SHARE_OF_WEAK_GAMES = 500, 0.6
+_STEPS_BETWEEN_NOTES, _SHARE_OF_WEAK_GAMES = 500, 0.5
 _USUALLY_HELD_OUT = ("master60", "leesedol5")
 
 
