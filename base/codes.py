@@ -63,6 +63,7 @@ class Code(StrEnum):
 
     # Ontologies
     INCONSISTENT = "inconsistent"
+    SHAPE_VIOLATED = "shape-violated"
     EMPTY_CLASS = "empty-class"
     AXIOM_LEFT_OUT = "axiom-left-out"
     BAD_QUERY = "bad-query"
