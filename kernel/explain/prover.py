@@ -18,6 +18,7 @@ from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.printing import show, show_condition, show_fact, show_value
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule
+from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.syntax.lexer import PLACEHOLDER
 from kosumi.kernel.logic.syntax.tree import Value
 
@@ -79,8 +80,10 @@ class Prover:
                 return Proof("given", fact)
             place = clause.heads[0].place
             return Proof("given", fact, clause.sentence, place.file, place.line)
+        if is_eqrel(relation):
+            return self._equivalence(relation, number)
         rule, solution = way.derivation if way else self._queries.earliest(relation, number)
-        if relation in self._program.links and not rule.sentence:  # It only repeats a link.
+        if self._queries.offers(relation) is not relation:  # It only repeats an offer.
             [(link, link_number)] = solution.rows.items()
             return self.prove(link.relation, link_number)
         bindings = written(solution.values)
@@ -95,6 +98,22 @@ class Prover:
 
         kind, place = "axiom" if is_axiom else "rule", rule.place
         return Proof(kind, fact, sentence.strip(), place.file, place.line, bindings, None, premises)
+
+    def _equivalence(self, relation: Relation, number: int) -> Proof:
+        queries, place = self._queries, relation.place
+        offers, chain = queries.offers(relation), queries.chain(relation, number)
+        row, first = queries.row(relation, number), queries.row(offers, chain[0])
+        if row == first:
+            return self.prove(offers, chain[0])
+        how = "holds both ways" if len(chain) == 1 else "is transitive, and holds both ways"
+        sentence = f"An equivalence {'links each member to itself' if row[0] == row[1] else how}."
+
+        def links() -> list[Proof]:
+            with self._guard():
+                return [self.prove(offers, link) for link in chain]
+
+        fact = show_fact(relation.name, row)
+        return Proof("rule", fact, sentence, place.file, place.line, _premises=links)
 
     def steps(self, rule: Rule, body: Sequence[Condition], solution: Solution) -> Iterator[Proof]:
         values = solution.values

@@ -9,11 +9,16 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
+from kosumi.base.containers import by_first
 from kosumi.kernel.logic.check.rules import SAME, Atom, Condition, Relation, Row, Rule, Test, joined
+from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.syntax.tree import WILDCARD, Value, Variable
 from kosumi.kernel.logic.vm import hashing
 from kosumi.kernel.logic.vm.codegen import Query, compile_query
 from kosumi.kernel.logic.vm.evaluation import Evaluation
+from kosumi.kernel.logic.vm.joins import PAIR_BASE
 from kosumi.kernel.logic.vm.machine import Machine
 from kosumi.kernel.logic.vm.tables import rounds
 
@@ -54,11 +59,17 @@ class Queries:
         self._prepared = cache(self._prepare)
         self.with_head = cache(self._with_head)
         self._lookups = cache(self._lookup)
+        self._neighbours = cache(self._list_neighbours)
         self.rules = cache(self._rules)
 
     def _rules(self, relation: Relation) -> list[Rule]:
         stratum = self.strata.get(relation)
-        return [rule for rule in stratum.rules if rule.relation is relation] if stratum else []
+        own = (rule for rule in stratum.rules if rule.relation is relation) if stratum else ()
+        return [rule for rule in own if not rule.subsumes]
+
+    def offers(self, relation: Relation) -> Relation:
+        """The relation that takes this one's facts and rules."""
+        return self.program.links.get(relation, relation)
 
     def is_lazy(self, relation: Relation) -> bool:
         return relation in self.strata and self.strata[relation].lazy
@@ -102,7 +113,10 @@ class Queries:
         """A rule that gives the row from rows of earlier rounds, so that a proof ends."""
         row, together = self.row(relation, number), self.strata[relation].relations
         with self._before_round(together, self.stamp(relation, number)[0]):
-            for beaten_too in ((), tuple(r for r in together if r.graded)):
+            for beaten_too in (
+                (),
+                tuple(r for r in together if r.graded or r in self.program.links),
+            ):
                 for derivation in self.derivations(relation, row, beaten_too):
                     return derivation
         raise AssertionError(f"no rule gives {row} of {relation.name}")
@@ -134,12 +148,17 @@ class Queries:
         return Rule(relation, (), (atom,), relation.place, types=types)
 
     def row(self, relation: Relation, number: int) -> Row:
-        words = self._database.table(relation).rows[number].tolist()
+        rows = self._database.table(relation).rows
+        words = (
+            rows[divmod(number, PAIR_BASE), 0] if is_eqrel(relation) else rows[number]
+        ).tolist()
         return tuple(map(self._database.values.value, relation.types, words))
 
     def stamp(self, relation: Relation, number: int) -> tuple[int, bool]:
         """The round that derived the row, 0 if it is given, and whether it has been beaten."""
         table, given = self._database.table(relation), self._evaluation.given.get(relation)
+        if is_eqrel(relation):
+            return int(rounds(table.stamps[[*divmod(number, PAIR_BASE)]]).max()), False
         stamp = int(table.stamps[number])
         is_given = given is not None and self._database.table(given).has(table.rows[number])
         return 0 if is_given else max(stamp, ~stamp), stamp < 0
@@ -150,9 +169,39 @@ class Queries:
         if round_ == 0:
             return 0, True
         stratum = self.strata[relation]
+        if stratum.goes_by_rounds:  # Another way to a row may not be one that the run allowed.
+            return round_, True
         lower = {a.relation for rule in stratum.rules for a in joined(rule.body)}
         is_first = self.strata.keys().isdisjoint(lower.difference(stratum.relations))
         return round_, is_first and not stratum.lazy and not self._evaluation.has_changed
+
+    def chain(self, relation: Relation, number: int) -> list[int]:
+        """The numbers of the fewest offers, of earlier rounds, that link a pair of an `eqrel`."""
+        table = self._database.table
+        start, end = table(relation).rows[divmod(number, PAIR_BASE), 0].tolist()
+        offers, round_ = self.offers(relation), self.stamp(relation, number)[0]
+        earlier = bisect_left(table(offers).stamps, round_, key=rounds)
+        neighbours, came_by, reached = self._neighbours(offers), {}, [start]
+        for member in reached:
+            for other, link in neighbours[member]:
+                if link < earlier and start == end:
+                    return [link]
+                if link < earlier and other != start and other not in came_by:
+                    came_by[other] = member, link
+                    reached.append(other)
+            if end in came_by:
+                break
+        links = []
+        while end != start:
+            end, link = came_by[end]
+            links.append(link)
+        return links[::-1]
+
+    def _list_neighbours(self, offers: Relation) -> Mapping[int, list[tuple[int, int]]]:
+        table = self._database.table(offers)
+        numbers = np.flatnonzero(table.stamps >= 0)
+        links = zip(numbers.tolist(), table.rows[numbers].tolist(), strict=True)
+        return by_first(end for n, (a, b) in links for end in ((a, (b, n)), (b, (a, n))))
 
     @contextmanager
     def _before_round(self, relations: Sequence[Relation], round_: int) -> Iterator[None]:

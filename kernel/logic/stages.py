@@ -18,6 +18,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.limits import Limits, time_limit
 from kosumi.kernel.logic.check import (
+    admissions,
     clause_checks,
     declaring,
     pending_relations,
@@ -46,7 +47,7 @@ LOADING: tuple[Stage, ...] = (
     clause_checks.check_clauses,
     program_checks.find_cycles_among_wrong_rules,
     program_checks.inline_relations,  # After typing, so that errors are in the rules as written.
-    program_checks.close_equivalences,  # Before the strata: a closure is a recursion.
+    admissions.divert_to_offers,  # Before the strata, which have the offers too.
     program_checks.stratify,
     program_checks.check_degrees_rise,  # Needs the strata, as the rules have them before magic.
     program_checks.derive_on_demand,

@@ -7,8 +7,8 @@ from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import degrees, lint, provenance, strata
 from kosumi.kernel.logic.check.inlining import Inliner
 from kosumi.kernel.logic.check.loading import Loading
-from kosumi.kernel.logic.check.rules import INLINE, Atom, Relation, Rule
-from kosumi.kernel.logic.syntax.tree import Clause, Variable
+from kosumi.kernel.logic.check.rules import INLINE, Relation
+from kosumi.kernel.logic.syntax.tree import Clause
 
 
 def find_cycles_among_wrong_rules(loading: Loading) -> None:
@@ -31,25 +31,15 @@ def inline_relations(loading: Loading) -> None:
                 program.rules += inliner.expand(rule)
 
 
-def close_equivalences(loading: Loading) -> None:
-    """An `eqrel`'s facts and rules go to a second relation of *links*, and its closure grows by
-    one link at a time. Joining the closure with itself would take time cubic in a class's size."""
-    program, links = loading.program, loading.program.links
-    program.rules = [
-        replace(rule, relation=links[rule.relation]) if rule.relation in links else rule
-        for rule in program.rules
-    ]
-    program.rules += [rule for pair in links.items() for rule in _closure_rules(*pair)]
-
-
 def stratify(loading: Loading) -> None:
-    loading.program.strata = strata.stratify(loading.program.rules, loading.problems)
+    program = loading.program
+    program.strata = strata.stratify(program.rules, loading.problems, program.links)
 
 
 def check_degrees_rise(loading: Loading) -> None:
     for stratum in loading.program.strata:
         check_time(stratum.rules[0].place)
-        loading.problems += degrees.check_degrees(stratum)
+        loading.problems += degrees.check_degrees(replace(stratum, rules=tuple(stratum.passes)))
 
 
 def derive_on_demand(loading: Loading) -> None:
@@ -75,19 +65,3 @@ def _listed(loading: Loading, key: str) -> set[Relation]:
     """The relations that the pragmas with this key name."""
     names = {name.strip() for pragma in loading.pragmas(key) for name in pragma.value.split(",")}
     return {r for name, r in loading.program.relations.items() if names & {name, "*"}}
-
-
-def _closure_rules(relation: Relation, links: Relation) -> list[Rule]:
-    place, types = relation.place, dict.fromkeys("xyz", relation.types[0])
-    x, y, z = (Variable(name, place) for name in "xyz")
-
-    def rule(head: tuple[Variable, ...], link: tuple[Variable, ...], sentence: str) -> Rule:
-        earlier = [Atom(relation, (x, y), place)] if z in head else []
-        return Rule(relation, head, (*earlier, Atom(links, link, place)), place, sentence, types)
-
-    return [
-        rule((x, y), (x, y), ""),
-        rule((y, x), (x, y), "An equivalence holds both ways."),
-        rule((x, z), (y, z), "An equivalence is transitive."),
-        rule((x, z), (z, y), "An equivalence is transitive, and holds both ways."),
-    ]

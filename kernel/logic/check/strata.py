@@ -1,7 +1,8 @@
 """Splitting a program into strata: sets of relations that are finished together, in order."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from kosumi.base.codes import Code
 from kosumi.base.containers import by_first
@@ -10,6 +11,17 @@ from kosumi.kernel.logic.check.rules import AS_WRITTEN, IN_ORDER, Atom, Relation
 
 _Graph = dict[Relation, list[Relation]]
 _DEEPEST = 50  # Lazy strata that ask one another do so on Python's stack.
+
+
+class Admission(NamedTuple):
+    """How a relation takes rows from its offers, which are the first atom of `rule`."""
+
+    rule: Rule
+    subsumptions: tuple[Rule, ...]
+
+    @property
+    def offers(self) -> Relation:
+        return atoms(self.rule.body)[0].relation
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,27 +33,57 @@ class Stratum:
     reads: tuple[Relation, ...]
     entries: tuple[Rule, ...] = ()
     lazy: bool = False
+    admissions: tuple[Admission, ...] = ()
+
+    @property
+    def passes(self) -> list[Rule]:
+        """The rules that give a row for each match."""
+        admitting = {admission.rule for admission in self.admissions}
+        return [rule for rule in self.rules if not rule.subsumes and rule not in admitting]
+
+    @property
+    def goes_by_rounds(self) -> bool:
+        """Whether its rows may depend on the round in which each is derived."""
+        return bool(self.admissions) or any(r.size_limit is not None for r in self.relations)
 
     def recursive_atoms(self, rule: Rule) -> list[Atom]:
         return [c for c in rule.body if isinstance(c, Atom) and c.relation in self.relations]
 
 
-def stratify(rules: Sequence[Rule], problems: list[Diagnostic]) -> list[Stratum]:
-    """Each stratum comes after those that it reads. A cycle that forbids this is a problem."""
+def is_eqrel(relation: Relation) -> bool:
+    return "eqrel" in relation.qualifiers
+
+
+def stratify(
+    rules: Sequence[Rule], problems: list[Diagnostic], links: Mapping[Relation, Relation] = {}
+) -> list[Stratum]:
+    """Each stratum comes after those that it reads. A cycle that forbids this is a problem.
+
+    A relation is in one stratum with its offers, which `links` gives.
+    """
     rules_of = by_first((rule.relation, rule) for rule in rules)
     sources = {relation: [a.relation for a in _atoms(own)] for relation, own in rules_of.items()}
+    admissions = {}
+    for relation, offers in links.items():
+        own = rules_of.get(relation, [])
+        if offers is not relation and own:
+            sources.setdefault(offers, []).append(relation)
+            admitting = next(rule for rule in reversed(own) if not rule.subsumes)
+            admissions[relation] = Admission(admitting, tuple(r for r in own if r.subsumes))
     strata = []
     for component in _components(sources):
         members = sorted(component, key=lambda r: r.name)
         own = [rule for relation in members for rule in rules_of.get(relation, ())]
         reads = dict.fromkeys(a.relation for a in _atoms(own) if a.relation not in members)
         if own:
-            strata.append(Stratum(tuple(members), tuple(own), tuple(reads)))
+            admitted = tuple(admissions[r] for r in members if r in admissions)
+            strata.append(Stratum(tuple(members), tuple(own), tuple(reads), admissions=admitted))
         for rule in own:
             for atom, way in _needs_finished(rule):
                 if atom.relation in members:
                     path = _shortest_path(sources, atom.relation, rule.relation)
-                    cycle = " -> ".join(relation.name for relation in [rule.relation, *path])
+                    steps = [r for r in [rule.relation, *path] if r not in admissions]
+                    cycle = " -> ".join(relation.name for relation in steps)
                     cause = f"'{rule.relation.name}' depends on itself through {way}: {cycle}"
                     hint = f"'{atom.relation.name}' must be complete before it is used in this way"
                     problems.append(Diagnostic(Code.BAD_CYCLE, atom.place, cause, hint))
@@ -58,6 +100,7 @@ def with_lazy(
         own = set(stratum.relations)
         depth = max((depths[relation] for relation in own & depths.keys()), default=None)
         is_steered = any(r.qualifiers & {AS_WRITTEN, IN_ORDER, "no_magic"} for r in own)
+        is_steered |= stratum.goes_by_rounds
         is_magic = depth is not None and depth < _DEEPEST and not is_steered and not own & whole
         marked.append(replace(stratum, lazy=is_magic or own <= inline))
         if depth is not None:

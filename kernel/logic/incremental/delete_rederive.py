@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Rule, Test
-from kosumi.kernel.logic.check.strata import Stratum
+from kosumi.kernel.logic.check.strata import Stratum, is_eqrel
 from kosumi.kernel.logic.syntax.tree import NUMBER, WILDCARD, Term, Variable, is_known
 
 
@@ -36,52 +36,61 @@ class Helpers:
 
 @dataclass(frozen=True)
 class DeleteRederive:
-    """The two steps for the stratum `written`. With no `delete`, every key is deleted.
+    """The two steps for the stratum `written`.
 
-    `opposed` are read by a negation or an aggregate, so a row added to them may take one away.
+    With no `delete`, a change that may take a row away has the stratum run `anew`; with no
+    `rederive`, any change does. `opposed` are read by a negation or an aggregate, so a row added
+    to them may take one away.
     """
 
     written: Stratum
     delete: Stratum | None
-    rederive: Stratum
+    rederive: Stratum | None
+    anew: Stratum
     opposed: frozenset[Relation]
 
 
 def delete_rederive(
-    stratum: Stratum, helpers: Mapping[Relation, Helpers], wholesale: bool
+    stratum: Stratum, helpers: Mapping[Relation, Helpers], is_lazy: bool
 ) -> DeleteRederive:
-    """`wholesale` is for a stratum that reads a lazy relation, whose changes are not known."""
-    writer, own = _Writer(stratum, helpers), stratum.relations
-    entries = [rule for relation in own for rule in writer.from_given(relation)]
-    conditions = [c for rule in stratum.rules for c in rule.body if not rules.joined([c])]
+    """The changes of a stratum that `is_lazy`, or reads one that is, are not known."""
+    writer, own, passes = _Writer(stratum, helpers), stratum.relations, stratum.passes
+    conditions = [c for rule in passes for c in rule.body if not rules.joined([c])]
     opposed = frozenset(atom.relation for atom in rules.atoms(conditions))
-    recursive = tuple(rule for rule in stratum.rules if stratum.recursive_atoms(rule))
     reads = (*stratum.reads, *own)
-    if wholesale:
-        rederive = Stratum(own, stratum.rules, reads, tuple(entries))
-        return DeleteRederive(stratum, None, rederive, opposed)
-    for rule in stratum.rules:
+    given = tuple(writer.from_given(r, helpers[r].given) for r in own)
+    anew = replace(stratum, reads=reads, entries=given, lazy=False)
+    only_grows = all(is_eqrel(admission.rule.relation) for admission in stratum.admissions)
+    if is_lazy or not only_grows or any(r.size_limit is not None for r in own):
+        return DeleteRederive(stratum, None, None, anew, opposed)
+    entries = [writer.from_given(r, helpers[r].newly_given) for r in own]
+    entries += [writer.still_given(relation) for relation in own]
+    for rule in passes:
         entries += [writer.rederiving(rule), *writer.triggered(rule, gains=True)]
+    recursive = tuple(rule for rule in passes if stratum.recursive_atoms(rule))
+    rederive = replace(anew, rules=recursive, entries=tuple(entries))
+    if stratum.admissions:
+        return DeleteRederive(stratum, None, rederive, anew, opposed)
     deleted = tuple(helpers[relation].deleted for relation in own)
     spreading = (writer.deleting(one) for rule in recursive for one in writer.spreading(rule))
-    losses = (writer.deleting(one) for r in stratum.rules for one in writer.triggered(r, False))
+    losses = (writer.deleting(one) for rule in passes for one in writer.triggered(rule, False))
     delete = Stratum(deleted, tuple(spreading), reads, tuple(losses))
-    return DeleteRederive(stratum, delete, Stratum(own, recursive, reads, tuple(entries)), opposed)
+    return DeleteRederive(stratum, delete, rederive, anew, opposed)
 
 
 class _Writer:
     def __init__(self, stratum: Stratum, helpers: Mapping[Relation, Helpers]) -> None:
         self._stratum, self._helpers = stratum, helpers
 
-    def from_given(self, relation: Relation) -> Iterator[Rule]:
-        helpers, place = self._helpers[relation], relation.place
+    def from_given(self, relation: Relation, source: Relation) -> Rule:
+        place = relation.place
         row = tuple(Variable(f"${column}", place) for column in range(len(relation.types)))
         types = {term.name: type_ for term, type_ in zip(row, relation.types, strict=True)}
-        new = Atom(helpers.newly_given, row, place)
-        yield Rule(relation, row, (new,), place, types=types, lead=new)
-        deleted = Atom(helpers.deleted, row[: relation.key_width], place)
-        body = (deleted, Atom(helpers.given, row, place))
-        yield Rule(relation, row, body, place, types=types, lead=deleted)
+        given = Atom(source, row, place)
+        return Rule(relation, row, (given,), place, types=types, lead=given)
+
+    def still_given(self, relation: Relation) -> Rule:
+        return self.rederiving(self.from_given(relation, self._helpers[relation].given))
 
     def rederiving(self, rule: Rule) -> Rule:
         key = rule.head[: rule.relation.key_width]
@@ -117,7 +126,7 @@ class _Writer:
     def deleting(self, rule: Rule) -> Rule:
         deleted, key = self._helpers[rule.relation].deleted, rule.head[: rule.relation.key_width]
         premises = self._stratum.recursive_atoms(rule)
-        if not premises or any(relation.graded for relation in self._stratum.relations):
+        if not premises or any(r.graded or r.keeps for r in self._stratum.relations):
             return replace(rule, relation=deleted, head=key)
         # Each row follows from rows of earlier rounds, so only a match of that kind can be the one
         # that it rests on. This keeps the deletion from spreading through all of a dense closure.

@@ -21,6 +21,13 @@ class History:
         self._table.remove(self._gone)
         return self._table.rows[self._gone]
 
+    def remove_all(self) -> int:
+        """Subsumed rows go too, since they may be derived again. Returns how many rows went."""
+        stamps = self._table.stamps
+        self._gone = np.flatnonzero(stamps >= 0)
+        self._table.remove(present := np.flatnonzero(stamps >= -h.REMOVED))
+        return len(present)
+
     def settle(self) -> tuple[Array, Array]:
         """The rows added and those removed, leaving out any that went and came back."""
         table, rows = self._table, self._table.rows

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 
+import numpy as np
+
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.kernel.logic.check.rules import Relation
-from kosumi.kernel.logic.check.strata import Stratum
+from kosumi.kernel.logic.check.strata import Stratum, is_eqrel
 from kosumi.kernel.logic.incremental.delete_rederive import DeleteRederive, Helpers, delete_rederive
 from kosumi.kernel.logic.incremental.history import History
 from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.equivalence import pairs
 from kosumi.kernel.logic.vm.evaluation import Evaluation, Plans
 from kosumi.kernel.logic.vm.hashing import REMOVED
 from kosumi.kernel.logic.vm.values import Values
@@ -58,8 +61,8 @@ class Maintenance:
             database.table(self._helpers[relation].given).add(rows)
         evaluation.run()
         # With nothing to do yet, this builds the indexes that the first change would wait for.
-        for step in (step for step in self._plans.steps if step.delete):
-            evaluation.resume(step.rederive)
+        for rederive in filter(None, (step.rederive for step in self._plans.steps)):
+            evaluation.resume(rederive)
         self._given, self._waste = {}, 0
         return evaluation
 
@@ -128,36 +131,53 @@ class _Change:
         if step.written.lazy:
             self._forget(step.written)
             return
-        self._overdelete(step)
+        may_lose = self._may_lose(step)
+        if may_lose and step.delete:
+            self._overdelete(step.delete)
+        rederive = step.rederive if step.delete or not may_lose else None
         for relation in own:
             self._histories[relation] = history = History(self._table(relation))
-            if len(deleted := self._table(self._helpers[relation].deleted)):
+            if not rederive:
+                self.waste += history.remove_all()
+            elif len(deleted := self._table(self._helpers[relation].deleted)):
                 self.waste += len(history.remove(deleted.rows))
         self._database.forget_aggregates()
-        self._evaluation.resume(step.rederive)
+        self._evaluation.resume(rederive or step.anew)
         for relation in own:
-            added, removed = self._histories[relation].settle()
-            if len(added) or len(removed):
-                self._changed.add(relation)
-                self.rows[relation] = added, removed
-                self.waste += len(removed) * relation.graded
-                self._table(self._helpers[relation].added).add(added)
-                self._table(self._helpers[relation].removed).add(removed)
+            self._settle(relation)
 
-    def _overdelete(self, step: DeleteRederive) -> None:
-        deleted = {r: self._table(self._helpers[r].deleted) for r in step.written.relations}
-        if step.delete is None:
-            for relation, table in deleted.items():
-                table.add(self._table(relation).live_rows()[:, : relation.key_width])
-            return
-        changed = [relation for relation in step.written.reads if relation in self._changed]
-        may_lose = any(len(self.rows[r][1]) or r in step.opposed for r in changed)
-        if may_lose or any(map(len, deleted.values())):
-            self._database.forget_aggregates()
-            with ExitStack() as views:
-                for relation in changed:
-                    views.enter_context(self._histories[relation].as_it_was())
-                self._evaluation.resume(step.delete)
+    def _may_lose(self, step: DeleteRederive) -> bool:
+        if step.rederive is None:
+            return True
+        changed = (relation for relation in step.written.reads if relation in self._changed)
+        deleted = (self._table(self._helpers[r].deleted) for r in step.written.relations)
+        loses_premises = any(len(self.rows[r][1]) or r in step.opposed for r in changed)
+        return loses_premises or any(map(len, deleted))
+
+    def _overdelete(self, delete: Stratum) -> None:
+        self._database.forget_aggregates()
+        with ExitStack() as views:
+            for relation in self._changed.intersection(delete.reads):
+                views.enter_context(self._histories[relation].as_it_was())
+            self._evaluation.resume(delete)
+
+    def _settle(self, relation: Relation) -> None:
+        history = self._histories[relation]
+        added, removed = history.settle()
+        self.waste += len(removed) * (relation.key_width < len(relation.types))
+        if is_eqrel(relation) and len(added) + len(removed):
+            classes, limits = np.vstack([added, removed])[:, 1], self._database.limits
+            both = self._table(relation).live_rows(), history.old_rows()
+            now, before = (rows[np.isin(rows[:, 1], classes)] for rows in both)
+            added, removed = (
+                pairs(relation, now, limits, before),
+                pairs(relation, before, limits, now),
+            )
+        if len(added) or len(removed):
+            self._changed.add(relation)
+            self.rows[relation] = added, removed
+            self._table(self._helpers[relation].added).add(added)
+            self._table(self._helpers[relation].removed).add(removed)
 
     def _forget(self, lazy: Stratum) -> None:
         """Back to its given rows, with nothing asked for."""

@@ -71,7 +71,7 @@ class Demands:
             if relation in whole and columns:
                 made = [_projection(demand, columns, self.of(relation, ())[0], ())]
             else:
-                own = [rule for rule in self.lazy[relation].rules if rule.relation is relation]
+                own = [rule for rule in self.lazy[relation].passes if rule.relation is relation]
                 made = [new for rule in own for new in self._guarded(rule, demand, whole)]
             rules += made
             wanted = dict.fromkeys(r.relation for r in made if r.relation in self._meanings)

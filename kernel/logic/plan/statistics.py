@@ -7,6 +7,7 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.rules import Relation
+from kosumi.kernel.logic.check.strata import is_eqrel
 
 # The expected number of rows for one value of these columns.
 Fanout = Callable[[Relation, tuple[int, ...]], float]
@@ -16,8 +17,9 @@ _SAMPLE = 1024
 
 def guessed_fanout(rows: float, relation: Relation, columns: tuple[int, ...]) -> float:
     """For a relation that cannot be sampled yet: each known column narrows it alike."""
-    free = relation.key_width - sum(column < relation.key_width for column in columns)
-    return float(rows ** (free / relation.key_width)) if free else 1.0
+    width = 2 if is_eqrel(relation) else relation.key_width
+    free = width - sum(column < width for column in columns)
+    return float(rows ** (free / width)) if free else 1.0
 
 
 def uniform_fanout(relation: Relation, columns: tuple[int, ...]) -> float:

@@ -1,9 +1,9 @@
 """Writing the executor's instructions, lists and registers. Knows nothing of a rule's parts."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,16 +20,25 @@ class Label:
 
 
 class TableSpec(NamedTuple):
-    """A table that code uses: a relation's rows, the keys asked of it, or an aggregate's values."""
+    """A table that code uses: a relation's rows, the keys asked of it, or an aggregate's values.
+
+    Of the values past a key, it `keeps` the "min", the "max" or the "last", as values of `kind`.
+    """
 
     owner: Hashable
     width: int
     key_width: int
     is_asked: bool = False
+    keeps: str = "last"
+    kind: int = arithmetic.FLOAT_KIND
 
     @classmethod
     def of(cls, relation: Relation) -> "TableSpec":
-        return cls(relation, len(relation.types), relation.key_width)
+        spec = cls(relation, len(relation.types), relation.key_width)
+        keeps = "max" if relation.graded else relation.keeps or "last"
+        if keeps == "last":
+            return spec
+        return spec._replace(keeps=keeps, kind=arithmetic.KINDS[relation.types[-1]])
 
     @classmethod
     def asked_of(cls, relation: Relation) -> "TableSpec":
@@ -55,7 +64,8 @@ class Site(NamedTuple):
 class Unit:
     """Code that any run can execute, once it has filled in the constants and links.
 
-    `written` are the tables that it derives rows for.
+    `written` are the tables that it derives rows for. Each of `calls` takes the registers and the
+    database, and says whether the code goes on or fails.
     """
 
     code: Array = field(default_factory=lambda: np.empty(0))
@@ -63,6 +73,7 @@ class Unit:
     constants: dict[tuple[str, Value], int] = field(default_factory=dict)
     links: dict[Link, int] = field(default_factory=dict)
     asked: list[Relation] = field(default_factory=list)
+    calls: list[Callable[[Any, Any], bool]] = field(default_factory=list)
     written: list[TableSpec] = field(default_factory=list)
     sites: dict[int, Site] = field(default_factory=dict)
     widest: int = 0
@@ -126,6 +137,10 @@ class Assembler:
         self.add(x.ASK, len(self.unit.asked), self.link(asked, primary=True), key)
         self.unit.asked.append(relation)
 
+    def call(self, function: Callable[[Any, Any], bool]) -> None:
+        self.add(x.CALL, len(self.unit.calls))
+        self.unit.calls.append(function)
+
     @contextmanager
     def block(self) -> Iterator[Label]:
         """Code that fails for good in the block goes on after it. Gives the `fail` outside it."""
@@ -134,6 +149,31 @@ class Assembler:
         yield outer
         self.place(after)
         self.fail = outer
+
+    @contextmanager
+    def one_pass(self, table: TableSpec) -> Iterator[None]:
+        """A block that emits rows for the table. It runs again if it had to wait for answers."""
+        start, asked_before = self.place(), len(self.unit.asked)
+        with self.block():
+            yield
+        self.add(x.FLUSH, self.link(table))
+        if len(self.unit.asked) > asked_before:
+            self.add(x.ANSWER, fail=start)
+
+    @contextmanager
+    def indexing(self, relations: Container[object]) -> Iterator[None]:
+        """Before the code within, bring the indexes on these relations up to date."""
+        update, after = Label(), Label()  # Which there are is known only once it is written.
+        self.jump(update)
+        start = self.place()
+        yield
+        self.jump(after)
+        self.place(update)
+        for link, register in self.unit.links.items():
+            if link.columns is not None and link.table.owner in relations:
+                self.add(x.UPDATE_INDEX, register)
+        self.jump(start)
+        self.place(after)
 
     def repeat(self, operation: int, *operands: Operand) -> None:
         """The head of a loop: what fails later comes back to this instruction."""

@@ -1,6 +1,7 @@
 """Rules to the executor's code: a stratum as a semi-naive loop, or one body as a query.
 
 `joins.py` compiles a body, with the help of `expressions.py` and `aggregates.py`.
+`admitting.py` ends a round, for a relation that does not hold every row offered.
 """
 
 from collections.abc import Sequence, Set
@@ -10,8 +11,9 @@ from kosumi.kernel.logic.check.rules import AS_WRITTEN, IN_ORDER, Atom, Conditio
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.syntax.tree import names
 from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm.admitting import Admitter, count_rows
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec, Unit
-from kosumi.kernel.logic.vm.joins import Advice, Join
+from kosumi.kernel.logic.vm.joins import Advice, Join, new_spans
 
 
 class Query(NamedTuple):
@@ -28,7 +30,10 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     code = Assembler()
     code.unit.written = [*map(TableSpec.of, stratum.relations)]
     tables = [*map(code.link, code.unit.written)]
-    recursive = {rule: atoms for rule in stratum.rules if (atoms := stratum.recursive_atoms(rule))}
+    recursive = {rule: atoms for rule in stratum.passes if (atoms := stratum.recursive_atoms(rule))}
+    admitters = [Admitter(code, admission, stratum, advice) for admission in stratum.admissions]
+    choosers = {one.offers: one for one in admitters if one.admits_after_each_rule}
+    sizes = {r: code.registers() for r in stratum.relations if r.size_limit is not None}
     skipped = code.registers()
 
     def may_grow(rule: Rule) -> bool:
@@ -45,24 +50,45 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
             with code.block():
                 code.add(x.YIELD)
 
-    update_indexes = Label()
+    # Where the rounds decide the rows, given rows are new along with those of the first rules.
     with code.block():
-        code.add(x.NEXT_ROUND, tables)
-    for rule in (*stratum.entries, *(rule for rule in stratum.rules if rule not in recursive)):
+        code.add(x.NEXT_ROUND, [] if stratum.goes_by_rounds else tables)
+    for size in sizes.values():
+        code.add(x.MOVE, size, code.integer(0))
+    for rule in stratum.entries:
         add_pass(rule, rule.lead, {}, may_grow(rule))
-    code.jump(update_indexes)
+    for chooser in choosers.values():
+        chooser.admit()
+    for rule in (rule for rule in stratum.passes if rule not in recursive):
+        add_pass(rule, rule.lead, {}, may_grow(rule))
+        if rule.relation in choosers:
+            choosers[rule.relation].admit()
+    end_of_round, full = Label(), Label()
+    if stratum.goes_by_rounds:
+        code.jump(end_of_round)
     next_round = code.place()
-    for rule, atoms in recursive.items():
-        for i, new in enumerate(atoms):
-            spans = {new: x.NEW_ROWS} | dict.fromkeys(atoms[i + 1 :], x.OLD_ROWS)
-            add_pass(rule, new, spans, may_grow(rule))
+    with code.indexing(stratum.relations):
+        for admitter in admitters:
+            admitter.drop_subsumed()
+        for relation, size in sizes.items():
+            may_lose_rows = relation.graded or any(one.relation is relation for one in admitters)
+            count_rows(code, relation, size, advice, may_lose_rows)
+            with code.block():
+                code.require(size, ">=", code.integer(relation.size_limit or 0))
+                code.jump(full)
+        for rule, atoms in recursive.items():
+            for i, new in enumerate(atoms):
+                for span in new_spans(new):
+                    spans = {new: span} | dict.fromkeys(atoms[i + 1 :], x.OLD_ROWS)
+                    add_pass(rule, new, spans, may_grow(rule))
+            if rule.relation in choosers:
+                choosers[rule.relation].admit()
+    code.place(end_of_round)
+    for admitter in (one for one in admitters if not one.admits_after_each_rule):
+        admitter.admit()
     code.site = None
     with code.block():  # It is left at the fixpoint.
         code.add(x.NEXT_ROUND, tables)
-        code.place(update_indexes)
-        for link, register in code.unit.links.items():
-            if link.columns is not None and link.table.owner in stratum.relations:
-                code.add(x.UPDATE_INDEX, register)
         code.jump(next_round)
     if growing := [*filter(may_grow, recursive)]:
         with code.block():
@@ -71,6 +97,7 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
             for rule in growing:  # Starting as a pass above did, it needs no other index.
                 first = recursive[rule][0]
                 add_pass(rule, first, {first: x.ALL_ROWS}, skips=False)
+    code.place(full)
     code.site = None
     return code.finish()
 
@@ -78,24 +105,20 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
 def _derive(join: Join, skipped: int | None) -> None:
     """With `skipped`, a degree outside 0 to 1 sets that register and does not stop the run."""
     code, rule, scope = join.scope.code, join.scope.rule, join.scope
-    start, asked_before = code.place(), len(code.unit.asked)
-    with code.block():
+    table = TableSpec.of(rule.relation)
+    with code.one_pass(table):
         skips_settled = IN_ORDER in rule.relation.qualifiers
         join.add(rule.body, names(*rule.head), join.first, skips_settled=skips_settled)
-        table = code.link(TableSpec.of(rule.relation))
         scope.mark_site()
-        head, outside = [*map(scope.key, rule.head[: rule.relation.key_width])], Label()
+        head, outside = [*map(scope.key, rule.head[: table.width - rule.relation.graded])], Label()
         if rule.relation.graded:
             degree = scope.degree(rule.head[-1], outside if skipped else None)
             head.append(scope.stored(rule.head[-1], degree))
-        code.add(x.EMIT, table, head)
+        code.add(x.EMIT, code.link(table), head)
         if skipped:
             code.place(outside)
             code.add(x.MOVE, skipped, code.integer(1))
             code.jump(code.fail)
-    code.add(x.FLUSH, table)
-    if len(code.unit.asked) > asked_before:
-        code.add(x.ANSWER, fail=start)
 
 
 def compile_query(

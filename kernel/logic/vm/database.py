@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from kosumi.base.limits import Limits, time_limit
 from kosumi.kernel.logic.check.rules import Aggregate, Relation
+from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.plan.statistics import sampled_fanout
 from kosumi.kernel.logic.vm.assembler import TableSpec
 from kosumi.kernel.logic.vm.hashing import REMOVED
@@ -18,7 +19,7 @@ class Database:
     def __init__(self, limits: Limits, values: Values, keeps_history: bool = False) -> None:
         self.values = values
         self.derived = 0
-        self._limits, self._keeps_history = limits, keeps_history
+        self.limits, self._keeps_history = limits, keeps_history
         self._tables: dict[TableSpec, Table] = {}
         self._of_relations: dict[Relation, Table] = {}
         self._aggregates: list[Table] = []
@@ -38,7 +39,10 @@ class Database:
     def stored(self, spec: TableSpec) -> Table:
         table = self._tables.get(spec)
         if table is None:
+            if isinstance(spec.owner, str):
+                return self.values.interned(spec.owner, spec.width)
             table = self._tables[spec] = Table(spec.width, spec.key_width, self._keeps_history)
+            table.keep(spec.keeps, spec.kind)
             if isinstance(spec.owner, Aggregate):
                 self._aggregates.append(table)
         return table
@@ -48,7 +52,12 @@ class Database:
         table = self.table(relation)
         key = (relation, columns, len(table).bit_length())
         if key not in self._fanouts:
-            self._fanouts[key] = sampled_fanout(table.rows, columns)
+            if is_eqrel(relation):  # A member has as many pairs as its class has members.
+                members = table.live_rows()
+                size = sampled_fanout(members, (1,))
+                self._fanouts[key] = (len(members) * size, size, 1)[len(columns)]
+            else:
+                self._fanouts[key] = sampled_fanout(table.rows, columns)
         return self._fanouts[key]
 
     def forget_aggregates(self) -> None:
@@ -56,16 +65,16 @@ class Database:
             table.clear()
 
     def start_budget(self) -> None:
-        self._deadline, self.derived = time.monotonic() + self._limits.max_seconds, 0
+        self._deadline, self.derived = time.monotonic() + self.limits.max_seconds, 0
 
     def timed(self) -> AbstractContextManager[None]:
         """The run's time limit, for work in Python that calls `check_time`."""
-        return time_limit(self._limits.max_seconds, self._deadline)
+        return time_limit(self.limits.max_seconds, self._deadline)
 
     def exceeded_limit(self) -> tuple[str, str] | None:
         """The cause and the flag, if the run has used more than it may."""
-        limits = self._limits
-        if self.derived > self._most_rows:
+        limits = self.limits
+        if self.derived + self.values.record_count > self._most_rows:
             return f"derived more than {self._most_rows:,} tuples", "--max-tuples"
         if self.values.symbol_length > limits.max_symbol_mb * 2**20:
             return f"made more than {limits.max_symbol_mb:g} MB of symbols", "--max-symbol-mb"

@@ -11,7 +11,7 @@ from kosumi.kernel.logic.check.functors import symbol_functor
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.printing import show_value
 from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation
-from kosumi.kernel.logic.check.strata import Stratum
+from kosumi.kernel.logic.check.strata import Stratum, is_eqrel
 from kosumi.kernel.logic.plan.magic_sets import Demands
 from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL
@@ -19,6 +19,7 @@ from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Unit
 from kosumi.kernel.logic.vm.codegen import compile_stratum
 from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.equivalence import count_pairs, pairs
 from kosumi.kernel.logic.vm.joins import Advice
 from kosumi.kernel.logic.vm.machine import Machine
 from kosumi.kernel.logic.vm.profile import Profile
@@ -71,7 +72,14 @@ class Evaluation:
         if relation in self._lazy:
             self.database.start_budget()
             self._satisfy(self.plans.demands.of(relation, ())[0], np.empty((1, 0), np.int64))
-        return self.database.table(relation).live_rows()
+        rows = self.database.table(relation).live_rows()
+        return pairs(relation, rows, self.database.limits) if is_eqrel(relation) else rows
+
+    def size(self, relation: Relation) -> int:
+        """The number of rows. An `eqrel`'s are counted and not made."""
+        if is_eqrel(relation):
+            return count_pairs(self.database.table(relation).live_rows())
+        return len(self.complete_rows(relation))
 
     def invalid_patterns(self) -> list[Diagnostic]:
         """A warning if `match` met any. Loading sees only those written in a condition."""

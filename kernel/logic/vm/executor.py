@@ -13,6 +13,7 @@ from kosumi.base.jit import inlined, lean
 from kosumi.kernel.logic.vm import arithmetic, exact_sum
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.memory import WORD, as_float, as_word, get, get32, put
+from kosumi.kernel.logic.vm.records import DEPTH_SHIFT, ROW_MASK, ROW_SHIFT, TAG_MASK
 
 INSTRUCTION = 7
 (
@@ -40,16 +41,21 @@ INSTRUCTION = 7
     YIELD,  # stop with ROW
     UPDATE_INDEX,  # index a
     NEXT_ROUND,  # advance the tables of list a, and fail if none has new rows
-) = range(24)
+    PACK,  # b = the record of table a with the fields of list c and tag e; list d are records
+    UNPACK,  # list c = the fields of record b of table a; fail unless its tag is d
+    CALL,  # have Python call the unit's function a, and fail if that gives False
+    HIDE,  # the live row b of table a
+) = range(28)
 
 ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO = range(4)
 
-# Why the machine stopped. Those after PAUSED repeat their instruction when it goes on.
+# Why the machine stopped. Those after PAUSED, but for CALLED, repeat their instruction.
 DONE, ROW, PAUSED, TABLE_FULL, INDEX_FULL, REQUESTS, NO_RANKS, NO_VALUE, BAD_DEGREE = range(9)
+CALLED, TOO_DEEP = range(9, 11)
 
 # The machine's own state, in the first registers.
 PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, RANKED, EMITTED = range(8)
-CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, STEPS, FIRST_REGISTER = range(8, 15)
+CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, STEPS, MAX_DEPTH, FIRST_REGISTER = range(8, 16)
 REQUEST_WORDS = 2**15
 
 # A cursor is two registers: the next row to try, and the row last given.
@@ -133,6 +139,37 @@ def _flush(r: int, table: int) -> bool:
     return True
 
 
+@inlined
+def _pack(r: int, at: int) -> int:
+    """Returns PAUSED if the machine can go on."""
+    code, table, fields = get(r, CODE), get(r, get(at, 1)), get(r, SCRATCH) + WORD
+    depth, nested = 1, code + WORD * get(at, 4)
+    for i in range(get(nested, 0)):
+        depth = max(depth, 1 + (get(r, get(nested, 1 + i)) >> DEPTH_SHIFT))
+    if depth > get(r, MAX_DEPTH):
+        return TOO_DEEP
+    _gather(r, code + WORD * get(at, 3), fields)
+    row = h.newest_row(get(table, h.PRIMARY), fields)
+    if row == h.NO_ROW:
+        row = get(table, h.COUNT)
+        if row == get(table, h.CAPACITY):
+            return TABLE_FULL
+        h.insert(table, fields, 1, 0, get(r, SCRATCH))
+        put(table, h.END, row + 1)
+    put(r, get(at, 2), depth << DEPTH_SHIFT | (row + 1) << ROW_SHIFT | get(at, 5))
+    return PAUSED
+
+
+@inlined
+def _unpack(r: int, table: int, word: int, items: int, tag: int) -> bool:
+    row = (word >> ROW_SHIFT & ROW_MASK) - 1
+    if word & TAG_MASK != tag or not 0 <= row < get(table, h.COUNT):
+        return False
+    for i in range(get(items, 0)):
+        put(r, get(items, 1 + i), get(h.row_address(table, row), i))
+    return True
+
+
 @lean
 def execute(r: int) -> int:
     """Run from the state in the registers at address `r`, and return why it stopped."""
@@ -197,6 +234,19 @@ def execute(r: int) -> int:
             put(r, a, get(r, b))
         elif operation == JUMP:
             holds = False
+        elif operation == UNPACK:
+            holds = _unpack(r, get(r, a), get(r, b), code + WORD * c, get(at, 4))
+        elif operation == PACK:
+            status = _pack(r, at)
+            if status != PAUSED:
+                break
+        elif operation == HIDE:
+            h.hide(get(r, a), get(r, b))
+        elif operation == CALL:
+            holds = False
+            if not get(r, INCOMPLETE):
+                status = CALLED
+                break
         elif operation == ROUND_OF:
             put(r, a, get32(get(get(r, c), h.STAMPS), get(r, b)))
         elif operation == NEXT_RANGE:

@@ -2,21 +2,26 @@
 
 A table's rows only ever grow at the end, so a range of row numbers is a range of rounds, and the
 semi-naive sets are: old [0, DELTA), new [DELTA, END), and still being derived [END, COUNT). A
-row's stamp is the round that derived it, 0 if it was given. A greater degree for a key is a new
-row; the beaten one stays for the proofs that used it, with its stamp inverted (so negative). A
-row that a session removed has the REMOVED bit set before the inversion. Only a table that HIDES
-has negative stamps.
+row's stamp is the round that derived it, 0 if it was given. A better value for a key is a new
+row; the beaten one stays for the proofs that used it, with its stamp inverted (so negative), as
+does a subsumed one. A row that a session removed has the REMOVED bit set before the inversion.
+Only a table that HIDES has negative stamps.
+
+Where a key is narrower than the row, a value is better if its order to the one held, as values of
+KEPT_KIND, is among the bits of KEEPS. If there are none, any other value is.
 
 An index is an open-addressed hash table from a key to the newest row that has it; CHAIN leads
 from a row to the next older one. A slot holds 31 bits of the hash above the row number plus one,
-so growing an index reads no rows. Each table has a PRIMARY index, on all but its degree;
+so growing an index reads no rows. Each table has a PRIMARY index, on its key;
 that one has a CHAIN only in a session, which needs to see the rows as they were before a change.
 """
 
 from kosumi.base.jit import inlined, lean
-from kosumi.kernel.logic.vm.memory import WORD, as_float, get, get32, prefetch, put, put32
+from kosumi.kernel.logic.vm.arithmetic import EQUAL, order
+from kosumi.kernel.logic.vm.memory import WORD, get, get32, prefetch, put, put32
 
-ROWS, WIDTH, STAMPS, COUNT, CAPACITY, DELTA, END, PRIMARY, HIDES, TABLE_FIELDS = range(10)
+ROWS, WIDTH, STAMPS, COUNT, CAPACITY, DELTA, END, PRIMARY, HIDES = range(9)
+KEEPS, KEPT_KIND, TABLE_FIELDS = range(9, 12)
 TABLE, COLUMNS, KEY_WIDTH, SLOTS, SLOT_BITS, KEYS, CHAIN, CHAIN_CAPACITY, INDEXED = range(9)
 INDEX_FIELDS = 9
 NO_ROW = -1
@@ -70,9 +75,28 @@ def newest_row(index: int, key: int) -> int:
     return (get(get(index, SLOTS), slot) & _ROW_MASK) - 1
 
 
+@inlined
+def hide(table: int, row: int) -> None:
+    stamp = get32(get(table, STAMPS), row)
+    put32(get(table, STAMPS), row, min(stamp, ~stamp))
+    put(table, HIDES, 1)
+
+
+@inlined
+def _is_better(table: int, values: int, held: int, key_width: int) -> bool:
+    difference = 0
+    for column in range(key_width, get(table, WIDTH)):
+        difference |= get(values, column) ^ get(held, column)
+    if difference == 0 or get(table, KEEPS) == 0:
+        return difference != 0
+    kind, old = get(table, KEPT_KIND), get(held, key_width)
+    is_nan = order(kind, old, old) != EQUAL  # It gives way to any value.
+    return is_nan or order(kind, get(values, key_width), old) & get(table, KEEPS) != 0
+
+
 @lean
 def insert(table: int, rows: int, count: int, stamp: int, hashes: int) -> None:
-    """Add the rows that are new or raise a degree. There must be room for all.
+    """Add the rows that are new or better their key's value. There must be room for all.
 
     Working in batches lets the memory that one row needs be fetched while others are compared.
     """
@@ -90,13 +114,12 @@ def insert(table: int, rows: int, count: int, stamp: int, hashes: int) -> None:
             values = batch + WORD * width * i
             slot = _find_slot(index, values, get(hashes, i))
             held = (get(slots, slot) & _ROW_MASK) - 1
-            if held != NO_ROW and not (chain and get32(stamps, held) < 0):
+            if held != NO_ROW and not (chain and get32(stamps, held) < -REMOVED):
                 if key_width == width:
                     continue
-                degree = as_float(get(row_address(table, held), key_width))
-                if as_float(get(values, key_width)) <= degree:
+                if not _is_better(table, values, row_address(table, held), key_width):
                     continue
-                put32(stamps, held, ~get32(stamps, held))
+                hide(table, held)
             row = get(table, COUNT)
             target = row_address(table, row)
             for column in range(width):

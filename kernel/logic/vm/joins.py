@@ -6,14 +6,24 @@ from typing import NamedTuple
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.degrees import greatest_degree
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
+from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.vm import arithmetic
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.aggregates import add_aggregate
-from kosumi.kernel.logic.vm.assembler import Assembler, TableSpec
+from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec
 from kosumi.kernel.logic.vm.expressions import RuleScope
+
+# A pair of an `eqrel` is two rows of its table. Its number has theirs as digits in this base.
+PAIR_BASE = 2**31
+_SECOND_IS_NEW = -1  # A span of such pairs. In `NEW_ROWS`, the first member's row is new.
+
+
+def new_spans(atom: Atom) -> list[int]:
+    """The spans that together have the atom's new rows."""
+    return [x.NEW_ROWS, _SECOND_IS_NEW] if is_eqrel(atom.relation) else [x.NEW_ROWS]
 
 
 class Advice(NamedTuple):
@@ -73,7 +83,10 @@ class Join:
                         once = by_assignment and not new
                     else:
                         once = not any(name in wanted or last_use[name] > i for name in new)
-                    self._atom(condition, once, by_assignment)
+                    if is_eqrel(condition.relation):
+                        self._pair(condition, once, wanted is None, by_assignment)
+                    else:
+                        self._atom(condition, once, by_assignment)
                 case Test():
                     self.scope.test(condition)
                 case Aggregate():
@@ -138,6 +151,41 @@ class Join:
             # Of the rows that agree on the named columns, take only the newest.
             code.require(row, "=", code.lookup(table, key | loads, {}))
         if once:
+            code.fail = outer
+
+    def _pair(self, atom: Atom, once: bool, each_row: bool, by_assignment: bool) -> None:
+        """An atom of an `eqrel`: a member, and then the members with the same representative."""
+        code, bound, table = self._code, self.scope.bound, TableSpec.of(atom.relation)
+        span, outer = self._spans.get(atom, x.ALL_ROWS), code.fail
+        terms = [*atom.arguments]
+        if span not in (x.NEW_ROWS, _SECOND_IS_NEW):
+            terms.sort(key=lambda term: (not tree.is_known(term, bound), tree.is_wildcard(term)))
+        if span == _SECOND_IS_NEW:
+            terms.reverse()
+        spans = {x.NEW_ROWS: (span, x.ALL_ROWS), _SECOND_IS_NEW: (x.NEW_ROWS, x.OLD_ROWS)}
+        representative, beaten_too = code.registers(), atom.relation in self._beaten_too
+        if atom.negated:
+            code.fail = Label()
+        absent, rows = code.fail, []
+        for term, own_span in zip(terms, spans.get(span, (span, span)), strict=True):
+            if rows and tree.is_wildcard(term) and (by_assignment or not each_row):
+                break
+            key, loads = ({1: representative}, {}) if rows else ({}, {1: representative})
+            if tree.is_known(term, bound):
+                key[0] = self.scope.value(term)
+            elif isinstance(term, tree.Variable) and not tree.is_wildcard(term):
+                bound[term.name] = loads[0] = code.registers()
+                self._looped.add(term.name)
+            scans = atom is self.first and not rows
+            rows.append(code.loop(table, key, loads, own_span, scans, beaten_too))
+        if atom.negated:
+            code.jump(outer)
+            code.place(absent)
+        elif each_row:
+            first, second = (rows * 2)[:2] if terms[0] is atom.arguments[0] else (rows * 2)[1:3]
+            high = code.apply("*", tree.NUMBER, first, code.integer(PAIR_BASE))
+            self.rows[atom] = code.apply("+", tree.NUMBER, high, second)
+        if once or atom.negated:
             code.fail = outer
 
     def _range(self, condition: Range) -> None:

@@ -37,6 +37,7 @@ class Machine:
         start = address(self._buffers)
         words = [0] * unit.registers
         words[x.ASK_AT_ONCE], words[x.CODE], words[x.QUEUE] = ask_at_once, address(unit.code), start
+        words[x.MAX_DEPTH] = getattr(database.limits, "max_record_depth", 10_000)
         words[x.SCRATCH] = start + WORD * queue
         words[x.REQUEST_BUFFER] = start + WORD * (queue + scratch)
         for (type_, value), register in unit.constants.items():
@@ -97,6 +98,18 @@ class Machine:
             self._linked[code[pc + 1]].update_indexes()
         elif status == x.REQUESTS:
             self._answer()
+        elif status == x.CALLED:
+            try:
+                holds = self._unit.calls[code[pc + 1]](registers, self._database)
+            except FunctorError as problem:
+                raise self._failure(pc, str(problem), "") from problem.__cause__
+            registers[x.PC] = pc + x.INSTRUCTION if holds else int(code[pc + x.INSTRUCTION - 1])
+        elif status == x.TOO_DEEP:
+            rule = self._unit.sites[pc].rule
+            cause = f"a record is nested deeper than {registers[x.MAX_DEPTH]:,} levels"
+            cause += f", in this rule for '{rule.relation.name}'"
+            hint = "look for a recursion that never ends, or raise --max-record-depth"
+            raise error(Code.PAST_LIMIT, rule.place, cause, hint)
         elif status == x.NO_RANKS:
             self._ranks = values.ranks()
             registers[x.RANKS], registers[x.RANKED] = address(self._ranks), len(self._ranks)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.kernel.logic.vm import hashing as h
+from kosumi.kernel.logic.vm.arithmetic import GREATER, LESS
 from kosumi.kernel.logic.vm.memory import WORD, address, fields
 
 _LEAST_SLOT_BITS = 11
@@ -46,7 +47,7 @@ class Index:
 
 
 class Table:
-    """A set of rows of 64-bit words. Columns past `key_width` hold a value to keep the most of.
+    """A set of rows of 64-bit words. Columns past `key_width` hold the value that it keeps.
 
     Only a table that `keeps_history` can have rows removed. `round` is the last that ran on it.
     """
@@ -62,6 +63,11 @@ class Table:
         self._rows: Array = np.empty((0, width), np.int64)
         self._stamps: Array = _NOTHING
         self._allocate(_LEAST_SLOT_BITS)
+
+    def keep(self, which: str, kind: int) -> None:
+        """Of a key's values, keep the "min" or the "max", and not the "last"."""
+        self.fields[h.KEEPS] = {"min": LESS, "max": GREATER, "last": 0}[which]
+        self.fields[h.KEPT_KIND] = kind
 
     def __len__(self) -> int:
         """The number of rows, beaten and removed ones included."""

@@ -1,0 +1,202 @@
+"""The code that admits a round's offers to their relation. `check/admissions.py` has the terms.
+
+A subsumption is as in Soufflé: an offer is rejected if a row held or another new offer subsumes
+it, and a row held goes once an admitted one does. A choice goes to the first rule that offers a
+row, and there to the least row. An `eqrel`'s table gives each member its class's representative.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kosumi.kernel.logic.check.rules import Atom, Relation, Rule, atoms
+from kosumi.kernel.logic.check.strata import Admission, Stratum, is_eqrel
+from kosumi.kernel.logic.syntax.tree import NUMBER, WILDCARD, Variable
+from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm import hashing as h
+from kosumi.kernel.logic.vm.assembler import Assembler, Site, TableSpec
+from kosumi.kernel.logic.vm.joins import Advice, Join
+
+_ANY_ROW = x.UNFINISHED_ROWS_TOO
+
+
+class Admitter:
+    """Writes the code for one relation of a stratum."""
+
+    def __init__(
+        self, code: Assembler, admission: Admission, stratum: Stratum, advice: Advice
+    ) -> None:
+        self._code, self._stratum, self._advice = code, stratum, advice
+        self._rule, self._subsumptions = admission
+        self.relation, self.offers = self._rule.relation, admission.offers
+        self._table, self._offered = TableSpec.of(self.relation), TableSpec.of(self.offers)
+        # These hold the numbers of rows: of offers, and of the relation's own.
+        self._rejected = TableSpec((self.relation, "rejected"), 1, 1)
+        self._subsumed = TableSpec((self.relation, "subsumed"), 1, 1)
+
+    @property
+    def admits_after_each_rule(self) -> bool:
+        return bool(self.relation.choice_domains and not self._subsumptions)
+
+    def admit(self) -> None:
+        code = self._code
+        code.site = Site(self._rule, {})
+        with code.block():
+            code.add(x.NEXT_ROUND, [code.link(self._offered)])
+            for rule in self._subsumptions:
+                with code.indexing(self._stratum.relations):
+                    self._reject(rule, self.relation, x.ALL_ROWS)
+                    self._reject(rule, self.offers, x.NEW_ROWS)
+            code.site = Site(self._rule, {})
+            row = [code.registers() for _ in self.relation.types]
+            with code.block():
+                number = self._loop_over_offers(row)
+                if self._subsumptions:
+                    self._require_none(self._rejected, {0: number})
+                if is_eqrel(self.relation):
+                    self._unite(*row)
+                elif self.relation.lattice_columns:
+                    self._join(row)
+                elif self.relation.choice_domains:
+                    self._choose(row)
+                else:
+                    code.add(x.EMIT, code.link(self._table), row)
+                code.jump(code.fail)
+            code.add(x.FLUSH, code.link(self._table))
+
+    def drop_subsumed(self) -> None:
+        """For the start of a round, when the rows last admitted are the new ones."""
+        code, may_recur = self._code, any(map(self._stratum.recursive_atoms, self._stratum.passes))
+        for rule in self._subsumptions:
+            worse, better, *others = self._stratum.recursive_atoms(rule)
+            if may_recur:
+                spans = {better: x.NEW_ROWS, worse: x.OLD_ROWS}
+                self._mark(rule, better, spans, self._subsumed)
+            for other in others:
+                self._mark(rule, other, {other: x.NEW_ROWS}, self._subsumed)
+        if self._subsumptions:
+            with code.block():
+                code.add(x.NEXT_ROUND, [code.link(self._subsumed)])
+                code.loop(self._subsumed, {}, {0: (number := code.registers())}, x.NEW_ROWS)
+                code.add(x.HIDE, code.link(self._table), number)
+                code.jump(code.fail)
+
+    def _reject(self, rule: Rule, rivals: Relation, span: int) -> None:
+        worse, better = self._stratum.recursive_atoms(rule)[:2]
+        worse, better = replace(worse, relation=self.offers), replace(better, relation=rivals)
+        rule = replace(rule, body=(worse, better, *rule.body[2:]))
+        self._mark(rule, worse, {worse: x.NEW_ROWS, better: span}, self._rejected)
+
+    def _mark(self, rule: Rule, first: Atom, spans: dict[Atom, int], marks: TableSpec) -> None:
+        """Add to `marks` the number of each row that the subsumption finds a better one for."""
+        code, (worse, better) = self._code, atoms(rule.body[:2])
+        join = Join(code, rule, self._advice, first, spans)
+        with code.one_pass(marks):
+            join.add([first], None, first)
+            onward = code.fail
+            join.add([condition for condition in rule.body if condition is not first], None)
+            if worse.relation is better.relation:
+                code.require(join.rows[worse], "!=", join.rows[better])
+            fail = onward if first is worse else code.fail  # One better row is enough.
+            code.add(x.EMIT, code.link(marks), [join.rows[worse]], fail=fail)
+
+    def _loop_over_offers(self, row: list[int]) -> int:
+        """Returns the register of the offer's number."""
+        code = self._code
+        if not self.relation.choice_domains:
+            return code.loop(self._offered, {}, dict(enumerate(row)), x.NEW_ROWS)
+        relation, offered = self.relation, self._offered
+        queue, number = TableSpec((relation, "in order"), 1 + len(row), 1), code.registers()
+
+        def sort(_: Any, database: Any) -> bool:
+            offers = database.stored(offered)
+            first = offers.fields[h.DELTA]
+            numbers = first + np.flatnonzero(offers.stamps[first:] >= 0)
+            if len(numbers) > 1:
+                numbers = numbers[database.values.order(relation.types, offers.rows[numbers])]
+            if relation.graded:
+                degrees = offers.rows[numbers, -1].view(np.float64)
+                numbers = numbers[np.argsort(-degrees, kind="stable")]
+            database.stored(queue).add_as_new(np.column_stack([numbers, offers.rows[numbers]]))
+            return True
+
+        code.call(sort)
+        code.add(x.NEXT_ROUND, [code.link(queue)])
+        code.loop(queue, {}, dict(enumerate([number, *row])), x.NEW_ROWS)
+        return number
+
+    def _choose(self, row: list[int]) -> None:
+        code, key = self._code, dict(enumerate(row[: self.relation.key_width]))
+        with code.indexing([self.relation]), code.block() as refused:
+            if self.relation.graded:  # A row that has been chosen may rise in degree.
+                self._require_none(self._table, key)
+            for domain in self.relation.choice_domains:
+                with code.block():
+                    code.loop(self._table, {c: row[c] for c in domain}, {}, _ANY_ROW)
+                    code.jump(refused)
+        self._store(self._table, row)
+
+    def _join(self, row: list[int]) -> None:
+        """The rule's second atom is the row held, and its head the least upper bound of the two."""
+        code, join = self._code, Join(self._code, self._rule, self._advice)
+        width = self.relation.key_width
+        loads = {column: code.registers() for column in range(width, len(row))}
+        join.scope.bound = {f"${column}": register for column, register in enumerate(row)}
+        join.scope.bound |= {f"$held{column}": register for column, register in loads.items()}
+        join.scope.mark_site()
+        code.add(x.MOVE, x.ASK_AT_ONCE, code.integer(1))  # The next offer may need the answer.
+        with code.block():
+            code.lookup(self._table, dict(enumerate(row[:width])), loads, _ANY_ROW)
+            for column in loads:
+                code.add(x.MOVE, row[column], join.scope.key(self._rule.head[column]))
+        code.add(x.MOVE, x.ASK_AT_ONCE, code.integer(0))
+        self._store(self._table, row)
+
+    def _unite(self, *members: int) -> None:
+        """The smaller class takes the other's representative, so a member moves log n times."""
+        code, table = self._code, self._table
+        sizes = TableSpec((self.relation, "sizes"), 2, 1)
+        classes = [(code.registers(), code.registers()) for _ in members]
+        for member, (representative, size) in zip(members, classes, strict=True):
+            with code.block():
+                self._require_none(table, {0: member})
+                self._store(table, [member, member])
+                self._store(sizes, [member, code.integer(1)])
+            code.lookup(table, {0: member}, {1: representative}, _ANY_ROW)
+            code.lookup(sizes, {0: representative}, {1: size}, _ANY_ROW)
+        (kept, one_size), (dropped, other_size) = classes
+        code.require(kept, "!=", dropped)
+        with code.block():
+            code.require(one_size, "<", other_size)
+            spare = code.registers()
+            for target, source in ((spare, kept), (kept, dropped), (dropped, spare)):
+                code.add(x.MOVE, target, source)
+        self._store(sizes, [kept, code.apply("+", NUMBER, one_size, other_size)])
+        with code.indexing([self.relation]), code.block():
+            code.loop(table, {1: dropped}, {0: (moved := code.registers())}, _ANY_ROW)
+            code.add(x.EMIT, code.link(table), [moved, kept])
+        code.add(x.FLUSH, code.link(table))
+
+    def _require_none(self, table: TableSpec, key: dict[int, int]) -> None:
+        with self._code.block() as present:
+            self._code.loop(table, key, {}, _ANY_ROW)
+            self._code.jump(present)
+
+    def _store(self, table: TableSpec, row: list[int]) -> None:
+        with self._code.block():
+            self._code.add(x.EMIT, self._code.link(table), row)
+        self._code.add(x.FLUSH, self._code.link(table))
+
+
+def count_rows(code: Assembler, relation: Relation, size: int, advice: Advice, anew: bool) -> None:
+    """For the start of a round: bring the register `size` up to date, by the new rows or `anew`."""
+    row = (Variable(WILDCARD, relation.place),) * len(relation.types)
+    atom = Atom(relation, row, relation.place)
+    spans = {atom: x.ALL_ROWS if anew else x.NEW_ROWS}
+    if anew:
+        code.add(x.MOVE, size, code.integer(0))
+    with code.block():
+        Join(code, Rule(relation, (), (atom,), atom.place), advice, spans=spans).add([atom], None)
+        code.increment(size)
+        code.jump(code.fail)
