@@ -1,6 +1,7 @@
 """What a load or a run may use before it is refused."""
 
 import math
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ class Limits:
 
     max_file_mb: float = 1024
     max_nesting: int = 100
+    max_record_depth: int = 10_000
     max_tuples: int = 50_000_000
     max_symbol_mb: float = 512
     max_seconds: float = 3600
@@ -33,10 +35,31 @@ class OutOfTimeError(KosumiError):
     """Code that collects errors and goes on must let this one through."""
 
 
+class _Compiling(threading.local):
+    seconds = 0.0
+
+
+_compiling = _Compiling()
+
+
+def clock() -> float:
+    """Seconds for time limits. It stands still while this thread waits for a compiler."""
+    return time.monotonic() - _compiling.seconds
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    start = clock()
+    try:
+        yield
+    finally:
+        _compiling.seconds += clock() - start
+
+
 @contextmanager
 def time_limit(seconds: float, deadline: float | None = None) -> Iterator[None]:
     """Within this, `check_time` watches the clock. A limit around it stays, if it ends sooner."""
-    deadline = time.monotonic() + seconds if deadline is None else deadline
+    deadline = clock() + seconds if deadline is None else deadline
     token = _TIME_LIMIT.set(min(_TIME_LIMIT.get(), (deadline, seconds)))
     try:
         yield
@@ -45,7 +68,7 @@ def time_limit(seconds: float, deadline: float | None = None) -> Iterator[None]:
 
 
 def seconds_left() -> float:
-    return _TIME_LIMIT.get()[0] - time.monotonic()
+    return _TIME_LIMIT.get()[0] - clock()
 
 
 def check_time(place: Place) -> None:

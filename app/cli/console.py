@@ -2,7 +2,6 @@
 
 import json
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,10 +10,11 @@ from typing import Any
 
 import typer
 
+from kosumi.base import jit
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import one_run
-from kosumi.kernel.tables.headers import TableWarning
+from kosumi.base.slips import InputWarning
 
 
 def printable(text: str) -> str:
@@ -62,7 +62,7 @@ def command(compiles: bool = True) -> Iterator[Batch]:
     batch, show_other = Batch(), warnings.showwarning
 
     def show(warning: Warning | str, *place: Any) -> None:
-        if isinstance(warning, TableWarning):
+        if isinstance(warning, InputWarning):
             tell(warning)
         else:
             show_other(warning, *place)
@@ -75,19 +75,8 @@ def command(compiles: bool = True) -> Iterator[Batch]:
 
 @cache
 def _announce_compiling() -> None:
-    from numba.core import event
-
-    first = threading.Lock()
-
-    class Announcer(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: Any) -> None:
-            if first.acquire(blocking=False):
-                tell("Compiling for this machine. This happens once, and takes under a minute.")
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
+    notice = "Compiling for this machine. This happens once, and takes under a minute."
+    jit.listeners.append(cache(lambda: tell(notice)))
 
 
 @contextmanager

@@ -5,30 +5,23 @@ import gc
 import io
 import os
 import sys
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
-from kosumi.app.cli import (
-    analyze,
-    archive,
-    authoring,
-    editing,
-    fuzzy_files,
-    games,
-    infer,
-    learn,
-    life,
-    logic,
-    ontology,
-    play,
-    serve,
-    train,
-)
 from kosumi.app.cli.console import tell
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 
+# Each command's module, and the modules that `register` their own.
+_COMMANDS = {
+    **{"analyze": "analyze", "predict": "games", "train": "train"},
+    **{"run": "logic", "why": "logic", "check": "editing"},
+    **{"infer": "infer", "tune": "fuzzy_files", "convert": "fuzzy_files"},
+}
+_REGISTERING = ("life", "play", "serve", "authoring", "editing", "learn", "archive", "ontology")
+_ABOUT = "Run logic rules, fuzzy systems and ontologies, judge games of Go with them, and ask why."
 _WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EPIPE)
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
@@ -44,21 +37,27 @@ def _group(description: str, completes: bool = False) -> typer.Typer:
     )
 
 
-app = _group(
-    "Run logic rules, fuzzy systems and ontologies, judge games of Go with them, and ask why.",
-    completes=True,
-)
-for command in (
-    *(analyze.analyze, games.predict, train.train),
-    *(logic.run, logic.why, editing.check),
-    *(infer.infer, fuzzy_files.tune, fuzzy_files.convert),
-):
-    app.command()(command)
-games_group = _group("Read game records, and keep them in a store.")
-games_group.command()(games.info)
-for module in (life, play, serve, authoring, editing, learn, archive, ontology):
-    module.register(app, games_group)
-app.add_typer(games_group, name="games")
+def _commands(words: list[str]) -> typer.Typer:
+    """At least the command that these words name. Importing all takes longer than a small run."""
+    app = _group(_ABOUT, completes=True)
+    app.callback()(_options)
+    is_one = bool(words) and words[0] in _COMMANDS
+    for name in words[:1] if is_one else _COMMANDS:
+        app.command()(getattr(import_module(f"kosumi.app.cli.{_COMMANDS[name]}"), name))
+    if not is_one:
+        games = _group("Read game records, and keep them in a store.")
+        games.command()(import_module("kosumi.app.cli.games").info)
+        for module in _REGISTERING:
+            import_module(f"kosumi.app.cli.{module}").register(app, games)
+        app.add_typer(games, name="games")
+        _keep_only(app, words)
+    return app
+
+
+def __getattr__(name: str) -> typer.Typer:
+    if name != "app":
+        raise AttributeError(name)
+    return _commands([])
 
 
 def _print_version(wanted: bool) -> None:
@@ -69,7 +68,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -101,10 +99,9 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     # Most objects are made by imports and last to the end, so looking for garbage finds little.
     gc.set_threshold(200_000)
-    _keep_only(app, sys.argv[1:])
     try:
         try:
-            app(prog_name="kosumi")
+            _commands(sys.argv[1:])(prog_name="kosumi")
         finally:
             sys.stdout.flush()
     except OSError as problem:

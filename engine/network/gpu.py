@@ -1,7 +1,6 @@
 """A network's layers in torch, for a GPU."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import torch

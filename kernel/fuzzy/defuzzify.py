@@ -12,7 +12,8 @@ from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy.custom import LEAST_ADDRESS, call_back
 from kosumi.kernel.fuzzy.layout import MAMDANI_OUTPUT, TSK_OUTPUT, Layout
 from kosumi.kernel.fuzzy.names import DEFUZZIFIERS
-from kosumi.kernel.fuzzy.operators import CONCAVE, LINEAR, MAX, MIN, PROD, SIGMOID, norm
+from kosumi.kernel.fuzzy.norms import MAX, MIN, PROD
+from kosumi.kernel.fuzzy.operators import CONCAVE, LINEAR, SIGMOID, norm
 from kosumi.kernel.fuzzy.sets import degree
 
 COG, COA, MOM, LM, RM, WA, WS = range(len(DEFUZZIFIERS))

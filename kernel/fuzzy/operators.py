@@ -3,46 +3,25 @@
 import math
 
 from kosumi.base.jit import Array, inlined, lean
+from kosumi.kernel.fuzzy import norms
 from kosumi.kernel.fuzzy.custom import LEAST_ADDRESS, call_back
-from kosumi.kernel.fuzzy.names import CURVED_SHAPES, EXTRA_SHAPES, HEDGES, NORMS_AND_SUM
+from kosumi.kernel.fuzzy.names import CURVED_SHAPES, EXTRA_SHAPES
+from kosumi.kernel.fuzzy.norms import ABOVE, BELOW, MAX, MIN, NORM, PROD, SLIGHTLY
 
-MIN, PROD, BDIF, DRP, EPROD, HPROD, NILMIN = range(7)
-MAX, PROBOR, BSUM, DRS, ESUM, HSUM, NILMAX, SUM = range(7, len(NORMS_AND_SUM))
-VERY, EXTREMELY, SOMEWHAT, MORE_OR_LESS, PLUS, INTENSIFY, SELDOM = range(7)
-NO_HEDGE, NOT, ANY, NORM, ABOVE, BELOW, SLIGHTLY = range(7, len(HEDGES))
 GAUSSIAN, LEFT_GAUSSIAN, RIGHT_GAUSSIAN, S_CURVE, Z_CURVE, PI_CURVE = range(len(CURVED_SHAPES))
 TRAPEZOID, POINT_SET, CLOUD, JUNCTION, LINEAR = range(len(CURVED_SHAPES), 11)
 SIGMOID, SIGMOID_DIFFERENCE, SIGMOID_EXCESS, SIGMOID_PRODUCT, BELL, GAUSSIAN_PRODUCT = range(11, 17)
 FLAT_PI, COSINE, SPIKE, CONCAVE, ARC, SEMI_ELLIPSE = range(17, SIGMOID + len(EXTRA_SHAPES))
 
 
+_built_in_norm, hedge = inlined(norms.norm), lean(norms.hedge)
+
+
 @lean
 def _rarer_norm(code: int, p: float, q: float) -> float:
     if code >= LEAST_ADDRESS:
         return call_back(code, p, q)
-    if code == BDIF:
-        return max(0.0, p + q - 1)
-    if code == DRP:
-        return min(p, q) if max(p, q) == 1 else 0.0
-    if code == EPROD:
-        return p * q / (2 - (p + q - p * q))
-    if code == HPROD:
-        return p * q / (p + q - p * q) if p + q > 0 else 0.0
-    if code == NILMIN:
-        return min(p, q) if p + q > 1 else 0.0
-    if code == PROBOR:
-        return p + q - p * q
-    if code == BSUM:
-        return min(1.0, p + q)
-    if code == SUM:
-        return p + q
-    if code == DRS:
-        return max(p, q) if min(p, q) == 0 else 1.0
-    if code == ESUM:
-        return (p + q) / (1 + p * q)
-    if code == HSUM:
-        return (p + q - 2 * p * q) / (1 - p * q) if p * q < 1 else 1.0
-    return max(p, q) if p + q < 1 else 1.0
+    return _built_in_norm(code, p, q)
 
 
 @inlined
@@ -63,28 +42,6 @@ def norm_of_arrays(code: int, target: Array, other: Array) -> None:
 @inlined
 def _s_curve(t: float) -> float:
     return 2 * t * t if t <= 0.5 else 1 - 2 * (1 - t) * (1 - t)
-
-
-@lean
-def hedge(code: int, degree: float) -> float:
-    """For the hedges that need only the degree; any other leaves it as it is."""
-    if code == VERY:
-        return degree * degree
-    if code == EXTREMELY:
-        return degree * degree * degree
-    if code == SOMEWHAT:
-        return math.sqrt(degree)
-    if code == MORE_OR_LESS:
-        return math.pow(degree, 1 / 3)
-    if code == PLUS:
-        return math.pow(degree, 1.25)
-    if code == INTENSIFY:
-        return _s_curve(degree)
-    if code == SELDOM:
-        return math.sqrt(degree / 2) if degree <= 0.5 else 1 - math.sqrt((1 - degree) / 2)
-    if code == NOT:
-        return 1 - degree
-    return 1.0 if code == ANY else degree
 
 
 @lean

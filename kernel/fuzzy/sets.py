@@ -9,7 +9,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.jit import Array, inlined, lean
 from kosumi.kernel.fuzzy import model as m
-from kosumi.kernel.fuzzy import names, operators
+from kosumi.kernel.fuzzy import names, norms, operators
 from kosumi.kernel.fuzzy.custom import Bindings, floats_at
 from kosumi.kernel.fuzzy.formula import parse_formula
 from kosumi.kernel.fuzzy.interpolation import points_of, subdivided
@@ -41,7 +41,7 @@ def degree(records: Array, numbers: Array, index: int, x: float, earlier: Array)
     value *= float(one["scale"])
     if one["complement"]:
         value = 1 - value
-    if one["hedge"] == operators.NO_HEDGE:
+    if one["hedge"] == norms.NO_HEDGE:
         return value
     return operators.hedge_at(one["hedge"], value, x, one["peak"], one["height"])
 
@@ -101,7 +101,7 @@ class SetTable:
             shape, complement, word = (operators.POINT_SET, *self._stored((0, 0)), 0), False, ""
         elif rest:  # This hedge works on an earlier set, which MIN with itself leaves as it is.
             inner = self.add(Clause(variable, term, rest))
-            shape, complement, scale = (operators.JUNCTION, inner, inner, operators.MIN), False, 1
+            shape, complement, scale = (operators.JUNCTION, inner, inner, norms.MIN), False, 1
         elif term.junction:
             shape = self._joined(term.junction, variable)
         elif term.texts or term.shape.startswith(names.CUSTOM):
@@ -111,7 +111,7 @@ class SetTable:
             shape = (code, *self._stored(parameters), 0)
             self._starts.setdefault(term, []).append(shape[1])
         hedge = self._bindings.code(word, names.HEDGES, term.place, arity=1)
-        needs_peak = operators.NORM <= hedge <= operators.SLIGHTLY
+        needs_peak = norms.NORM <= hedge <= norms.SLIGHTLY
         peak = _peak(clause, self._bindings) if needs_peak else (0, 1)
         value = self._variables.get(variable, 0)
         self._records.append((value, *shape, complement, hedge, scale, *peak))

@@ -2,10 +2,10 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kosumi.base.errors import Place
 from kosumi.base.limits import Limits
-from kosumi.kernel.fuzzy.system import FuzzySystem
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
@@ -13,6 +13,9 @@ from kosumi.kernel.logic.syntax.parser import parse_atom
 from kosumi.kernel.program import Program
 from kosumi.kernel.result import Result
 from kosumi.kernel.tables.inputs import Facts, path_of
+
+if TYPE_CHECKING:
+    from kosumi.kernel.fuzzy.system import FuzzySystem
 
 
 def checked_of(loaded: Program | Result) -> Checked:
@@ -50,7 +53,9 @@ def is_named(relation: Relation) -> bool:
     return UNNAMED not in relation.qualifiers
 
 
-def fuzzy_systems(program: Program) -> dict[Relation, FuzzySystem]:
+def fuzzy_systems(program: Program) -> dict[Relation, "FuzzySystem"]:
+    from kosumi.kernel.fuzzy.system import FuzzySystem  # It is slow to import.
+
     relations = program._checked.relations.values()
     return {r: r.source for r in relations if isinstance(r.source, FuzzySystem)}
 

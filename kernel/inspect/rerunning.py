@@ -5,13 +5,13 @@ compiled code goes from stratum to stratum. It comes back to Python only for a s
 plan for inputs of this size, or that stops: to grow a table, to ask, or to check a limit.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
-from typing import cast
 
 import numpy as np
 
-from kosumi.base.jit import Array, lean
+from kosumi.base.jit import Array
+from kosumi.base.native import Words, address, native
 from kosumi.kernel import Program
 from kosumi.kernel.logic.check.rules import Row
 from kosumi.kernel.logic.syntax.tree import SYMBOL
@@ -20,13 +20,12 @@ from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.machine import Machine
-from kosumi.kernel.logic.vm.memory import WORD, address, get, put
+from kosumi.kernel.logic.vm.memory import WORD, get, put
 from kosumi.kernel.logic.vm.tables import Index
 from kosumi.kernel.logic.vm.values import DTYPES
 
 _GROWTH = 4  # A stratum is planned anew when what it reads is so many times the most planned for.
 _FIRST_SLOT_BITS = 6
-_word = cast(Callable[[int], int], np.int64)  # Any other type would compile the kernel again.
 
 
 class Rerunner:
@@ -57,14 +56,14 @@ class Rerunner:
         if self._indexes is None:
             self._indexes = self._empty_and_list_indexes()
         else:
-            _empty(self._indexes)
+            _empty(self._indexes, len(self._indexes))
         self._database.start_budget()
         given = [(self._tables[name], rows) for name, rows in facts.items()]
         for table, rows in self._written + given:
-            if not _add(table.address, rows, self._scratch):
+            if not _add(table.address, rows, len(rows), self._scratch):
                 table.add(rows)
-        done = 0
-        while (done := _execute(self._jobs, done, self._scratch)) < len(self._strata):
+        done, end = 0, len(self._strata)
+        while (done := _execute(self._jobs, done, end, self._scratch)) < end:
             self._link_and_run(done)
             done += 1
 
@@ -83,7 +82,7 @@ class Rerunner:
         """
         tables = self._database._tables.values()
         owners = {index: t for t in tables for index in (*t._indexes.values(), t.primary)}
-        _empty(addresses := np.array([index.address for index in owners], np.int64))
+        _empty(addresses := np.array([index.address for index in owners], np.int64), len(owners))
         for index in owners.keys() - self._known:
             index.resize(_FIRST_SLOT_BITS)
             if index is owners[index].primary:
@@ -116,38 +115,40 @@ def _row_type(types: tuple[str, ...]) -> np.dtype[np.void]:
     return np.dtype([("", DTYPES[type_]) for type_ in types])
 
 
-@lean
-def _empty(indexes: Array) -> None:
+@native
+def _empty(indexes: Words, count: int) -> None:
     """Empty these indexes and their tables. Each table's primary index must be its last here."""
-    for index in indexes:
+    for i in range(count):
+        index = indexes[i]
         table, slots = get(index, h.TABLE), get(index, h.SLOTS)
         for slot in range(1 << get(index, h.SLOT_BITS) if get(table, h.COUNT) else 0):
             put(slots, slot, 0)
         put(index, h.KEYS, 0)
         put(index, h.INDEXED, 0)
         if get(table, h.PRIMARY) == index:
-            for field in (h.COUNT, h.DELTA, h.END):
-                put(table, field, 0)
+            put(table, h.COUNT, 0)
+            put(table, h.DELTA, 0)
+            put(table, h.END, 0)
 
 
-@lean
-def _add(table: int, rows: Array, scratch: int) -> bool:
+@native
+def _add(table: int, rows: Words, count: int, scratch: int) -> bool:
     """False if the table must grow first."""
-    if get(table, h.COUNT) + len(rows) > get(table, h.CAPACITY):
+    if get(table, h.COUNT) + count > get(table, h.CAPACITY):
         return False
-    h.insert(table, _word(rows.ctypes.data), len(rows), _word(0), scratch)
+    h.insert(table, rows, count, 0, scratch)
     put(table, h.END, get(table, h.COUNT))
     return True
 
 
-@lean
-def _execute(jobs: Array, first: int, scratch: int) -> int:
+@native
+def _execute(jobs: Words, first: int, end: int, scratch: int) -> int:
     """Run the strata from `first` on, and return the number of the first that needs Python.
 
     A job is the address of a stratum's registers, and then three lists, each after its length:
     the tables read, with the most rows planned for; the indexes used; the tables written.
     """
-    for number in range(first, len(jobs)):
+    for number in range(first, end):
         if not jobs[number]:
             return number
         registers, read = get(jobs[number], 0), jobs[number] + WORD
@@ -161,8 +162,8 @@ def _execute(jobs: Array, first: int, scratch: int) -> int:
         written = indexes + WORD * (get(indexes, 0) + 1)
         for i in range(get(written, 0)):
             put(get(written, i + 1), h.END, 0)
-        for register in (x.PC, x.ROUND, x.QUEUED, x.REQUESTED, x.INCOMPLETE):
+        for register in range(x.INCOMPLETE + 1):
             put(registers, register, 0)
         if x.execute(registers) != x.DONE:
             return number
-    return len(jobs)
+    return end

@@ -2,15 +2,19 @@
 
 import math
 
-import numpy as np
-
-from kosumi.base.jit import inlined, lean
+from kosumi.base.native import (
+    as_float,
+    as_word,
+    native,
+    shift_right,
+    unsigned_float,
+    unsigned_quotient,
+)
 from kosumi.kernel.fuzzy.names import HEDGES, NORMS, POINTWISE_HEDGES
-from kosumi.kernel.fuzzy.operators import hedge, norm
+from kosumi.kernel.fuzzy.norms import hedge, norm
 from kosumi.kernel.logic.check.functors import NORM_FUNCTORS
 from kosumi.kernel.logic.check.rules import HOLDS, SAME
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
-from kosumi.kernel.logic.vm.memory import as_float, as_word
 
 SIGNED_KIND, UNSIGNED_KIND, FLOAT_KIND = range(3)
 KINDS = {NUMBER: SIGNED_KIND, SYMBOL: SIGNED_KIND, UNSIGNED: UNSIGNED_KIND, FLOAT: FLOAT_KIND}
@@ -43,7 +47,6 @@ ACCEPTED_ORDERS = {
 _LEAST = -(2**63)
 
 
-@inlined
 def order(kind: int, a: int, b: int) -> int:
     if kind == FLOAT_KIND:
         x, y = as_float(a), as_float(b)
@@ -53,17 +56,14 @@ def order(kind: int, a: int, b: int) -> int:
     return LESS if a < b else EQUAL if a == b else GREATER
 
 
-@inlined
 def _to_float(kind: int, a: int) -> float:
-    return float(np.uint64(a)) if kind == UNSIGNED_KIND else float(a)
+    return unsigned_float(a) if kind == UNSIGNED_KIND else float(a)
 
 
-@inlined
 def _truncated(x: float) -> int:
     return int(x - 2.0**63) ^ _LEAST if x >= 2.0**63 else int(x)
 
 
-@inlined
 def _power(kind: int, base: int, exponent: int) -> int:
     """By squaring, so it wraps as a product does. A negative power truncates toward zero."""
     if exponent < 0 and kind == SIGNED_KIND and abs(base) != 1:
@@ -75,7 +75,7 @@ def _power(kind: int, base: int, exponent: int) -> int:
     return result
 
 
-@lean
+@native
 def has_value(function: int, kind: int, a: int, b: int) -> bool:
     """Not so for an integer division by zero, or a float that no integer can stand for."""
     if kind == FLOAT_KIND:
@@ -87,7 +87,6 @@ def has_value(function: int, kind: int, a: int, b: int) -> bool:
     return b != 0 or (function != DIVIDE and function != REMAINDER)
 
 
-@lean
 def _on_floats(function: int, x: float, y: float) -> float:
     if function == ADD:
         return x + y
@@ -116,7 +115,7 @@ def _on_floats(function: int, x: float, y: float) -> float:
     return norm(function - _FIRST_NORM, x, y) if function >= _FIRST_NORM else x
 
 
-@lean
+@native
 def apply(function: int, kind: int, a: int, b: int) -> int:
     """`kind` is that of the arguments. The caller has asked `has_value`."""
     if function == MIN:
@@ -135,9 +134,9 @@ def apply(function: int, kind: int, a: int, b: int) -> int:
         return a * b
     if function == DIVIDE or function == REMAINDER:
         if kind == UNSIGNED_KIND:
-            quotient = int(np.int64(np.uint64(a) // np.uint64(b)))
+            quotient = unsigned_quotient(a, b)
         else:
-            quotient = int(np.int64(np.uint64(abs(a)) // np.uint64(abs(b))))
+            quotient = unsigned_quotient(abs(a), abs(b))
             quotient = -quotient if (a < 0) != (b < 0) else quotient
         return quotient if function == DIVIDE else a - quotient * b
     if function == POWER:
@@ -159,7 +158,7 @@ def apply(function: int, kind: int, a: int, b: int) -> int:
     if function == BSHR and kind == SIGNED_KIND:
         return a >> (b & 63)
     if function == BSHR or function == BSHRU:
-        return int(np.int64(np.uint64(a) >> np.uint64(b & 63)))
+        return shift_right(a, b & 63)
     if function == LAND:
         return int(a != 0 and b != 0)
     if function == LOR:

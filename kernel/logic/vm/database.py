@@ -1,9 +1,8 @@
 """The tables of one run, and what the run has used of its limits."""
 
-import time
 from contextlib import AbstractContextManager
 
-from kosumi.base.limits import Limits, time_limit
+from kosumi.base.limits import Limits, clock, time_limit
 from kosumi.kernel.logic.check.rules import Aggregate, Relation
 from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.plan.statistics import sampled_fanout
@@ -65,7 +64,7 @@ class Database:
             table.clear()
 
     def start_budget(self) -> None:
-        self._deadline, self.derived = time.monotonic() + self.limits.max_seconds, 0
+        self._deadline, self.derived = clock() + self.limits.max_seconds, 0
 
     def timed(self) -> AbstractContextManager[None]:
         """The run's time limit, for work in Python that calls `check_time`."""
@@ -78,6 +77,6 @@ class Database:
             return f"derived more than {self._most_rows:,} tuples", "--max-tuples"
         if self.values.symbol_length > limits.max_symbol_mb * 2**20:
             return f"made more than {limits.max_symbol_mb:g} MB of symbols", "--max-symbol-mb"
-        if time.monotonic() > self._deadline:
+        if clock() > self._deadline:
             return f"took more than {limits.max_seconds:g} s", "--max-seconds"
         return None

@@ -6,8 +6,11 @@ digits has a word to itself, with room for 2^43 additions before any carry.
 
 import math
 
-from kosumi.base.jit import inner
-from kosumi.kernel.logic.vm.memory import WORD, as_float, as_word, get, put
+from kosumi.base.native import (
+    as_float,
+    as_word,
+)
+from kosumi.kernel.logic.vm.memory import WORD, get, put
 
 # The digits in use are from _LOW up to, and without, _HIGH. Infinities and NaN are added apart.
 _LOW, _HIGH, _NOT_FINITE, _DIGITS = range(4)
@@ -18,7 +21,6 @@ _MOST_DIGITS = 2046 // _BITS + 4 + _CARRY_DIGITS
 FIELDS = _DIGITS + _MOST_DIGITS
 
 
-@inner
 def clear(state: int) -> None:
     for i in range(get(state, _LOW), get(state, _HIGH)):
         put(state, _DIGITS + i, 0)
@@ -27,7 +29,6 @@ def clear(state: int) -> None:
     put(state, _NOT_FINITE, 0)
 
 
-@inner
 def add(state: int, word: int) -> None:
     exponent, mantissa = (word >> 52) & 0x7FF, word & (2**52 - 1)
     if exponent == 0x7FF:
@@ -44,7 +45,6 @@ def add(state: int, word: int) -> None:
         put(state, _HIGH, max(get(state, _HIGH), first + 4 + _CARRY_DIGITS))
 
 
-@inner
 def _carry(state: int, sign: int) -> int:
     """Multiply by the sign and carry. Returns -1 if that is negative, and otherwise 0."""
     carry = 0
@@ -55,7 +55,6 @@ def _carry(state: int, sign: int) -> int:
     return carry
 
 
-@inner
 def quotient(state: int, divisor: int) -> float:
     """The float nearest to the sum over the divisor. The state must be cleared after this."""
     if get(state, _NOT_FINITE):
@@ -72,7 +71,7 @@ def quotient(state: int, divisor: int) -> float:
         if i < low and head == 0 and rest == 0:
             return 0.0
         digit = (rest << _BITS) + (get(state, _DIGITS + i) if i >= low else 0)
-        digit, rest = divmod(digit, divisor) if divisor > 1 else (digit, 0)
+        digit, rest = digit // divisor, digit % divisor
         if head < 2**33:
             head = (head << _BITS) + digit
         else:

@@ -9,10 +9,10 @@ Operands that name a table, an index or a value are register numbers. A *list* o
 offset into the code, where a length precedes the items.
 """
 
-from kosumi.base.jit import inlined, lean
+from kosumi.base.native import as_float, as_word, native
 from kosumi.kernel.logic.vm import arithmetic, exact_sum
 from kosumi.kernel.logic.vm import hashing as h
-from kosumi.kernel.logic.vm.memory import WORD, as_float, as_word, get, get32, put
+from kosumi.kernel.logic.vm.memory import WORD, get, get32, put
 from kosumi.kernel.logic.vm.records import DEPTH_SHIFT, ROW_MASK, ROW_SHIFT, TAG_MASK
 
 INSTRUCTION = 7
@@ -68,13 +68,11 @@ STEPS_BETWEEN_PAUSES = 2_000_000
 _DEGREE_ROUNDING = 1e-9
 
 
-@inlined
 def _gather(registers: int, items: int, target: int) -> None:
     for i in range(get(items, 0)):
         put(target, i, get(registers, get(items, 1 + i)))
 
 
-@inlined
 def _load_row(registers: int, cursor: int, table: int, row: int, items: int) -> None:
     values = h.row_address(table, row)
     for i in range(1, get(items, 0), 2):
@@ -82,28 +80,23 @@ def _load_row(registers: int, cursor: int, table: int, row: int, items: int) -> 
     put(registers, cursor + CURRENT_ROW, row)
 
 
-@inlined
 def _first_row(table: int, span: int) -> int:
     return get(table, h.DELTA) if span == NEW_ROWS else 0
 
 
-@inlined
 def _end_row(table: int, span: int) -> int:
     return get(table, h.END if span <= NEW_ROWS else h.DELTA if span == OLD_ROWS else h.COUNT)
 
 
-@inlined
 def _is_hidden(table: int, row: int, least_stamp: int) -> bool:
     return get(table, h.HIDES) != 0 and get32(get(table, h.STAMPS), row) < least_stamp
 
 
-@inlined
 def _older_row(index: int, row: int) -> int:
     chain = get(index, h.CHAIN)
     return get32(chain, row) if chain else h.NO_ROW
 
 
-@lean
 def _next_in_range(state: int, kind: int) -> bool:
     """Move RANGE_NEXT to the range's next value, if it has one."""
     value, end, step = get(state, RANGE_NEXT), get(state, RANGE_END), get(state, RANGE_STEP)
@@ -130,7 +123,6 @@ def _next_in_range(state: int, kind: int) -> bool:
     return phase != _RANGE_OVER and arithmetic.order(kind, value, end) == onward
 
 
-@inlined
 def _flush(r: int, table: int) -> bool:
     if get(table, h.COUNT) + get(r, QUEUED) > get(table, h.CAPACITY):
         return False
@@ -139,7 +131,6 @@ def _flush(r: int, table: int) -> bool:
     return True
 
 
-@inlined
 def _pack(r: int, at: int) -> int:
     """Returns PAUSED if the machine can go on."""
     code, table, fields = get(r, CODE), get(r, get(at, 1)), get(r, SCRATCH) + WORD
@@ -160,7 +151,6 @@ def _pack(r: int, at: int) -> int:
     return PAUSED
 
 
-@inlined
 def _unpack(r: int, table: int, word: int, items: int, tag: int) -> bool:
     row = (word >> ROW_SHIFT & ROW_MASK) - 1
     if word & TAG_MASK != tag or not 0 <= row < get(table, h.COUNT):
@@ -170,7 +160,7 @@ def _unpack(r: int, table: int, word: int, items: int, tag: int) -> bool:
     return True
 
 
-@lean
+@native
 def execute(r: int) -> int:
     """Run from the state in the registers at address `r`, and return why it stopped."""
     code, scratch, pc = get(r, CODE), get(r, SCRATCH), get(r, PC)

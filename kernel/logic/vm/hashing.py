@@ -16,9 +16,9 @@ so growing an index reads no rows. Each table has a PRIMARY index, on its key;
 that one has a CHAIN only in a session, which needs to see the rows as they were before a change.
 """
 
-from kosumi.base.jit import inlined, lean
+from kosumi.base.native import native, prefetch
 from kosumi.kernel.logic.vm.arithmetic import EQUAL, order
-from kosumi.kernel.logic.vm.memory import WORD, get, get32, prefetch, put, put32
+from kosumi.kernel.logic.vm.memory import WORD, get, get32, put, put32
 
 ROWS, WIDTH, STAMPS, COUNT, CAPACITY, DELTA, END, PRIMARY, HIDES = range(9)
 KEEPS, KEPT_KIND, TABLE_FIELDS = range(9, 12)
@@ -32,12 +32,10 @@ _HASH_BITS = 31
 _GOLDEN = -0x61C8864680B583EB
 
 
-@inlined
 def row_address(table: int, row: int) -> int:
     return get(table, ROWS) + WORD * row * get(table, WIDTH)
 
 
-@inlined
 def _hash(key: int, width: int) -> int:
     mixed = 0
     for i in range(width):
@@ -46,12 +44,10 @@ def _hash(key: int, width: int) -> int:
     return ((mixed * _GOLDEN) >> 32) & ((1 << _HASH_BITS) - 1)
 
 
-@inlined
 def _home(index: int, hashed: int) -> int:
     return hashed >> (_HASH_BITS - get(index, SLOT_BITS))
 
 
-@inlined
 def _find_slot(index: int, key: int, hashed: int) -> int:
     """The slot that holds the key, or the empty one where it belongs."""
     slots, columns, slot = get(index, SLOTS), get(index, COLUMNS), _home(index, hashed)
@@ -69,20 +65,17 @@ def _find_slot(index: int, key: int, hashed: int) -> int:
         slot = (slot + 1) & ((1 << get(index, SLOT_BITS)) - 1)
 
 
-@inlined
 def newest_row(index: int, key: int) -> int:
     slot = _find_slot(index, key, _hash(key, get(index, KEY_WIDTH)))
     return (get(get(index, SLOTS), slot) & _ROW_MASK) - 1
 
 
-@inlined
 def hide(table: int, row: int) -> None:
     stamp = get32(get(table, STAMPS), row)
     put32(get(table, STAMPS), row, min(stamp, ~stamp))
     put(table, HIDES, 1)
 
 
-@inlined
 def _is_better(table: int, values: int, held: int, key_width: int) -> bool:
     difference = 0
     for column in range(key_width, get(table, WIDTH)):
@@ -94,7 +87,7 @@ def _is_better(table: int, values: int, held: int, key_width: int) -> bool:
     return is_nan or order(kind, get(values, key_width), old) & get(table, KEEPS) != 0
 
 
-@lean
+@native
 def insert(table: int, rows: int, count: int, stamp: int, hashes: int) -> None:
     """Add the rows that are new or better their key's value. There must be room for all.
 
@@ -131,13 +124,13 @@ def insert(table: int, rows: int, count: int, stamp: int, hashes: int) -> None:
             put(table, COUNT, row + 1)
 
 
-@lean
+@native
 def find_rows(index: int, keys: int, count: int, found: int) -> None:
     for i in range(count):
         put(found, i, newest_row(index, keys + WORD * get(index, KEY_WIDTH) * i))
 
 
-@lean
+@native
 def extend_index(index: int, key: int) -> bool:
     """Index the table's new rows, with `key` as scratch. False if it must grow first."""
     table, slots, columns = get(index, TABLE), get(index, SLOTS), get(index, COLUMNS)
@@ -155,7 +148,7 @@ def extend_index(index: int, key: int) -> bool:
     return True
 
 
-@lean
+@native
 def move_slots(index: int, old_slots: int, old_count: int) -> None:
     """Fill the index's new, empty slots from the old."""
     slots, mask = get(index, SLOTS), (1 << get(index, SLOT_BITS)) - 1

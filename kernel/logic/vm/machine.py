@@ -9,6 +9,7 @@ import numpy as np
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.base.jit import Array
+from kosumi.base.native import address
 from kosumi.kernel.logic.check.functors import FunctorError
 from kosumi.kernel.logic.check.printing import show_value
 from kosumi.kernel.logic.check.rules import Relation, Row, written_name
@@ -17,7 +18,7 @@ from kosumi.kernel.logic.vm import arithmetic, hashing
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Site, Unit
 from kosumi.kernel.logic.vm.database import Database
-from kosumi.kernel.logic.vm.memory import WORD, address, fields
+from kosumi.kernel.logic.vm.memory import WORD, fields
 from kosumi.kernel.logic.vm.tables import Table
 
 # Derives the rows that have the keys, which were asked for through this demand relation.

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from kosumi.base.jit import Array
+from kosumi.base.native import address
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER, LESS
-from kosumi.kernel.logic.vm.memory import WORD, address, fields
+from kosumi.kernel.logic.vm.memory import WORD, fields
 
 _LEAST_SLOT_BITS = 11
 _FULLEST = 0.6
