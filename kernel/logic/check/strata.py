@@ -2,13 +2,25 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from kosumi.base.codes import Code
 from kosumi.base.containers import by_first
 from kosumi.base.errors import Diagnostic
-from kosumi.kernel.logic.check.rules import AS_WRITTEN, IN_ORDER, Atom, Relation, Rule, atoms
+from kosumi.kernel.logic.check.rules import (
+    AS_WRITTEN,
+    IN_ORDER,
+    Atom,
+    Relation,
+    Rule,
+    Test,
+    atoms,
+    nested,
+)
+from kosumi.kernel.logic.syntax.tree import Call, parts
 
+ITERATION = "recursive_iteration_cnt"
 _Graph = dict[Relation, list[Relation]]
 _DEEPEST = 50  # Lazy strata that ask one another do so on Python's stack.
 
@@ -41,10 +53,15 @@ class Stratum:
         admitting = {admission.rule for admission in self.admissions}
         return [rule for rule in self.rules if not rule.subsumes and rule not in admitting]
 
-    @property
+    @cached_property
+    def counts_iterations(self) -> bool:
+        return any(ITERATION in functors_of(rule) for rule in self.rules)
+
+    @cached_property
     def goes_by_rounds(self) -> bool:
         """Whether its rows may depend on the round in which each is derived."""
-        return bool(self.admissions) or any(r.size_limit is not None for r in self.relations)
+        is_limited = any(relation.size_limit is not None for relation in self.relations)
+        return bool(self.admissions) or is_limited or self.counts_iterations
 
     def recursive_atoms(self, rule: Rule) -> list[Atom]:
         return [c for c in rule.body if isinstance(c, Atom) and c.relation in self.relations]
@@ -52,6 +69,15 @@ class Stratum:
 
 def is_eqrel(relation: Relation) -> bool:
     return "eqrel" in relation.qualifiers
+
+
+def functors_of(rule: Rule) -> set[str]:
+    """The names of the functors in its head and its comparisons."""
+    terms = [*rule.head]
+    terms += (side for c in nested(rule.body) if isinstance(c, Test) for side in (c.left, c.right))
+    for term in terms:
+        terms += parts(term)
+    return {term.name for term in terms if isinstance(term, Call)}
 
 
 def stratify(

@@ -61,7 +61,8 @@ def delete_rederive(
     given = tuple(writer.from_given(r, helpers[r].given) for r in own)
     anew = replace(stratum, reads=reads, entries=given, lazy=False)
     only_grows = all(is_eqrel(admission.rule.relation) for admission in stratum.admissions)
-    if is_lazy or not only_grows or any(r.size_limit is not None for r in own):
+    is_limited = any(relation.size_limit is not None for relation in own)
+    if is_lazy or not only_grows or is_limited or stratum.counts_iterations:
         return DeleteRederive(stratum, None, None, anew, opposed)
     entries = [writer.from_given(r, helpers[r].newly_given) for r in own]
     entries += [writer.still_given(relation) for relation in own]

@@ -88,6 +88,7 @@ class Assembler:
     def __init__(self) -> None:
         self.unit, self.fail = Unit(), Label()
         self.site: Site | None = None
+        self.iteration = self.registers()  # The value of `recursive_iteration_cnt()`.
         self._instructions: list[list[Operand]] = []
 
     def registers(self, count: int = 1) -> int:

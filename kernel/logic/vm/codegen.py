@@ -22,6 +22,7 @@ class Query(NamedTuple):
     unit: Unit
     variables: dict[str, int]
     rows: dict[Atom, int]
+    iteration: int
 
 
 def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = False) -> Unit:
@@ -53,8 +54,8 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     # Where the rounds decide the rows, given rows are new along with those of the first rules.
     with code.block():
         code.add(x.NEXT_ROUND, [] if stratum.goes_by_rounds else tables)
-    for size in sizes.values():
-        code.add(x.MOVE, size, code.integer(0))
+    for count in [code.iteration, *sizes.values()] * stratum.goes_by_rounds:
+        code.add(x.MOVE, count, code.integer(0))
     for rule in stratum.entries:
         add_pass(rule, rule.lead, {}, may_grow(rule))
     for chooser in choosers.values():
@@ -67,6 +68,8 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     if stratum.goes_by_rounds:
         code.jump(end_of_round)
     next_round = code.place()
+    if stratum.goes_by_rounds:
+        code.increment(code.iteration)
     with code.indexing(stratum.relations):
         for admitter in admitters:
             admitter.drop_subsumed()
@@ -136,7 +139,7 @@ def compile_query(
     with code.block():
         join.add(body, None, by_assignment=by_assignment)
         code.add(x.YIELD)
-    return Query(code.finish(), join.scope.bound, join.rows)
+    return Query(code.finish(), join.scope.bound, join.rows, code.iteration)
 
 
 def compile_counts(rule: Rule, advice: Advice) -> tuple[Unit, dict[Condition, int]]:
