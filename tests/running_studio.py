@@ -33,7 +33,6 @@ class Server:
         flags = flags if as_shipped else ("--max-seconds", PATIENCE, *flags)
         self.folder, self.rules, self._flags = folder, folder / "studio-rules", flags
         self.db, self.log, self.port = folder / "studio.db", folder / "log.txt", 0
-        self.on_answer = lambda response: None
         self.start()
 
     def __enter__(self):
@@ -78,7 +77,6 @@ class Client(httpx.Client):
             limits=httpx.Limits(keepalive_expiry=1),  # Well before the server hangs up, at 5 s.
             trust_env=False,
             verify=_NO_TLS,
-            event_hooks={"response": [lambda response: server.on_answer(response)]},
         )
 
     def ok(self, method, path, body=None, **more):

@@ -1,7 +1,8 @@
 """`serve`."""
 
 import contextlib
-from dataclasses import fields
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ import typer
 from kosumi.app.cli import engine_options, options
 from kosumi.app.cli.console import command, tell
 from kosumi.app.studio.settings import RULE_LIMITS, Settings
+from kosumi.base.limits import Limits
 
 _ENGINE_OPTIONS = ("weights", "threads", "katago", "katago_model", "katago_config")
 _GREATEST_LIMIT = 10**9
@@ -36,7 +38,28 @@ def _origins(given: list[str] | None) -> list[str]:
     return origins
 
 
+def _limit_flags(
+    max_upload_mb: Annotated[float, _limit("size of a request", 0.1)] = Settings.max_upload_mb,
+    max_upload_games: Annotated[int, _limit("games in an upload")] = Settings.max_upload_games,
+    max_queued: Annotated[int, _limit("a user's queued games")] = Settings.max_queued,
+    max_matches: Annotated[int, _limit("a user's games in progress")] = Settings.max_matches,
+    max_visits: Annotated[int, _limit("visits for a move")] = Settings.max_visits,
+    max_requests: Annotated[int, _limit("a user's requests a minute")] = Settings.max_requests,
+    max_sign_ins: Annotated[
+        int, _limit("an address's failed sign-ins a minute")
+    ] = Settings.max_sign_ins,
+    max_sockets: Annotated[int, _limit("a user's sockets and streams")] = Settings.max_sockets,
+    max_task_seconds: Annotated[
+        float, _limit("time of any task but an analysis")
+    ] = Settings.max_task_seconds,
+) -> Settings:
+    return Settings(**locals())
+
+
+@options.with_flags(bounds=_limit_flags, limits=partial(options.limit_flags, **RULE_LIMITS))
 def serve(
+    bounds: Settings,
+    limits: Limits,
     port: Annotated[
         int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")
     ] = 8019,
@@ -62,24 +85,6 @@ def serve(
     katago: engine_options.KataGo = "katago",
     katago_model: engine_options.KataGoModel = None,
     katago_config: engine_options.KataGoConfig = None,
-    max_upload_mb: Annotated[float, _limit("size of a request", 0.1)] = Settings.max_upload_mb,
-    max_upload_games: Annotated[int, _limit("games in an upload")] = Settings.max_upload_games,
-    max_queued: Annotated[int, _limit("a user's queued games")] = Settings.max_queued,
-    max_matches: Annotated[int, _limit("a user's games in progress")] = Settings.max_matches,
-    max_visits: Annotated[int, _limit("visits for a move")] = Settings.max_visits,
-    max_requests: Annotated[int, _limit("a user's requests a minute")] = Settings.max_requests,
-    max_sign_ins: Annotated[
-        int, _limit("an address's failed sign-ins a minute")
-    ] = Settings.max_sign_ins,
-    max_sockets: Annotated[int, _limit("a user's sockets and streams")] = Settings.max_sockets,
-    max_task_seconds: Annotated[
-        float, _limit("time of any task but an analysis")
-    ] = Settings.max_task_seconds,
-    max_file_mb: options.MaxFileMb = RULE_LIMITS.max_file_mb,
-    max_nesting: options.MaxNesting = RULE_LIMITS.max_nesting,
-    max_tuples: options.MaxTuples = RULE_LIMITS.max_tuples,
-    max_symbol_mb: options.MaxSymbolMb = RULE_LIMITS.max_symbol_mb,
-    max_seconds: options.MaxSeconds = RULE_LIMITS.max_seconds,
 ) -> None:
     """Open the studio: play, review, practise and edit rules in a browser."""
     given = locals()
@@ -92,14 +97,14 @@ def serve(
             from kosumi.engine.network.runtime import read_net
 
             read_net(chosen)  # So that a bad file is refused here, and not in each game.
-        settings = Settings(
+        settings = replace(
+            bounds,
             db=db.absolute(),
             rules=(rules or db.parent / f"{db.stem}-rules").resolve(),
             host=host,
             origins=tuple(origin or ()),
             engine_options={name: given[name] for name in _ENGINE_OPTIONS},
-            limits=options.limits(given),
-            **{f.name: given[f.name] for f in fields(Settings) if f.name.startswith("max_")},
+            limits=limits,
         )
 
         def announce(link: str, rulesets_behind: list[str]) -> None:

@@ -36,6 +36,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def _key(name: str) -> str:
+    """Two names may not differ only by characters that cannot be seen."""
+    return "".join(c for c in folded(name.strip()) if unicodedata.category(c) != "Cf")
+
+
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
@@ -93,28 +98,30 @@ class Accounts:
         return bool(self._db.value(asking, time.time(), user.token))
 
     def named(self, name: str) -> Row:
-        return self._db.found(f"user '{name}'", _NAMED, folded(name.strip()))
+        return self._db.found(f"user '{name}'", _NAMED, _key(name))
 
     async def verify(self, name: str, password: str) -> int:
-        row = self._db.row(_NAMED, folded(name.strip())) or {}
+        row = self._db.row(_NAMED, _key(name)) or {}
         if not await asyncio.to_thread(_matches, password, row.get("password")):
             raise Refusal(UNKNOWN_USER, "the name or the password is wrong")
         return int(row["id"])
 
     async def create(self, name: str, password: str, role: str) -> int:
         stored = await asyncio.to_thread(_hashed, password)
-        row = {"name": name, "folded": folded(name), "role": role, "password": stored}
+        row = {"name": name, "folded": _key(name), "role": role, "password": stored}
         if not (user := await self._db.add("users", **row)):
             raise Refusal(CONFLICT, f"there is already a user '{name}'")
         return user
 
-    async def set_password(self, user: int, password: str, keeping: int) -> None:
-        """Ends the user's sessions, but for the token `keeping`."""
+    async def set_password(self, user: int, password: str, keeping: int | None) -> None:
+        """Ends the user's sessions, but for the token `keeping`. With None, it ends every token."""
         stored = await asyncio.to_thread(_hashed, password)
 
         def work() -> None:
             self._db.run("UPDATE studio_users SET password = ? WHERE id = ?", stored, user)
             ending = "DELETE FROM studio_tokens WHERE user = ? AND kind = 'session' AND id != ?"
             self._db.run(ending, user, keeping)
+            if keeping is None:
+                self._db.run("DELETE FROM studio_tokens WHERE user = ?", user)
 
         await self._db.transaction(work)

@@ -4,6 +4,7 @@ An answer is a row with its `kind` (problem or move), its `difficulty`, and whet
 `alone` and when `helped`. Nothing here knows of Go or of the store.
 """
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -45,6 +46,7 @@ class Model(BaseModel):
     comparison: Annotated[int, Field(ge=1)]
     right_words: list[str]
     wrong_words: list[str]
+    longest_solution: Annotated[int, Field(ge=1)] = 40
     problem: Kind
     move: Kind
 
@@ -92,11 +94,22 @@ class Model(BaseModel):
             "compared": count,
             "before": before,
             "after": after,
+            "trend": _trend(before, after, halves[1]) if before and after else None,
             "history": [
                 {"problems": n, **_shown(self.ability(answers[: solved[n - 1] + 1]))}
                 for n in range(len(solved), 0, -step)[::-1]
             ],
         }
+
+
+def _trend(before: Row, after: Row, latest: list[Row]) -> str | None:
+    """Failing harder problems also raises the estimate, so it takes a success to have risen."""
+    change = after["ability"] - before["ability"]
+    if abs(change) <= math.hypot(before["error"], after["error"]):
+        return None
+    if change > 0:
+        return "up" if any(answer["alone"] for answer in latest) else None
+    return None if all(answer["alone"] for answer in latest) else "down"
 
 
 def _shown(estimate: irt.Estimate) -> Row:

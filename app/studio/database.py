@@ -110,7 +110,35 @@ def _move_searches_to_the_store(db: "Database") -> None:
         DELETE FROM analyses WHERE id = old.analysis; END""")
 
 
-_MIGRATIONS = [_create, _move_searches_to_the_store]
+def _tie_lessons_to_their_games(db: "Database") -> None:
+    """Version 2 knows a problem's game only by its title, and by the move that was played."""
+    for table, column in (
+        ("problems", "game INTEGER REFERENCES studio_games ON DELETE CASCADE"),
+        ("problems", "is_starter INTEGER NOT NULL DEFAULT 0"),
+        ("games", "komi REAL"),
+        ("jobs", "komi REAL"),
+        ("jobs", "keeps_search INTEGER NOT NULL DEFAULT 0"),
+        ("positions", "seconds REAL NOT NULL DEFAULT 0"),
+    ):
+        db.run(f"ALTER TABLE studio_{table} ADD {column}")
+    db.run("CREATE INDEX studio_problems_by_game ON studio_problems (game)")
+    db.run("""UPDATE studio_problems AS p SET game = (
+        SELECT g.id FROM studio_jobs j JOIN studio_games g ON g.id = j.game
+        JOIN studio_reviews r ON r.game = g.id, json_each(r.json, '$.moves') m
+        WHERE j.user = p.user AND instr(j.colors, json_extract(m.value, '$.color'))
+        AND instr(p.title, g.black) AND instr(p.title, g.white)
+        AND p.title LIKE '%, move ' || json_extract(m.value, '$.number')
+        AND json_extract(m.value, '$.point') = json_extract(p.content, '$.tree[#-1].point')
+        ORDER BY j.id) WHERE from_game""")
+    db.run("""CREATE TRIGGER studio_game_deleted AFTER DELETE ON studio_games BEGIN
+        DELETE FROM studio_answers WHERE kind = 'move' AND source = old.id; END""")
+    db.run("""CREATE TRIGGER studio_mistake_deleted AFTER DELETE ON studio_problems
+        WHEN old.from_game BEGIN
+        DELETE FROM studio_answers WHERE kind = 'problem' AND source = old.id; END""")
+    db.run("UPDATE studio_reviews SET rules = ''")  # So that each page is made again.
+
+
+_MIGRATIONS = [_create, _move_searches_to_the_store, _tie_lessons_to_their_games]
 
 
 class Database:

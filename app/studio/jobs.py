@@ -14,22 +14,30 @@ from kosumi.app.studio.refusal import CONFLICT, TOO_MANY, Refusal
 from kosumi.app.studio.worker import Workers
 
 _LISTED = """
-    SELECT j.id, game, file, black, white, engine, nullif(visits, 0) AS visits, state, error
-    FROM studio_jobs j JOIN studio_games g ON g.id = game WHERE j.user = ?"""
+    SELECT j.id, game, file, black, white, engine, nullif(visits, 0) AS visits, state, error,
+        colors AS played FROM studio_jobs j JOIN studio_games g ON g.id = game WHERE j.user = ?"""
 _FIRSTS = "SELECT min(id), * FROM studio_jobs WHERE state = 'queued' GROUP BY user"
 _END = "UPDATE studio_jobs SET state = ?, error = ? WHERE state = 'queued'"
+# The moves of a game played here that were the coach's first choice at the time.
+_AS_COACHED = """
+    SELECT p.number FROM studio_games g JOIN studio_positions p USING (match)
+    JOIN studio_positions b ON b.match = p.match AND b.number = p.number - 1
+    WHERE g.id = ? AND p.point = json_extract(b.advice, '$.top[0].point')"""
 _SECONDS_AFTER_A_FAULT = 2
 
 
 class Order(NamedTuple):
     """With no `visits`, the engine's usual number. The mistakes of `colors` become the user's
-    problems, and if `rated`, their moves count toward the user's ability.
+    problems, and if `rated`, their moves count toward the user's ability. With `colors` or `komi`
+    None, they stay as they were. `keeps_search` uses the game's last search, if it has one.
     """
 
     engine: str = "builtin"
     visits: int = 0
-    colors: str = ""
+    colors: str | None = None
     rated: bool = True
+    komi: float | None = None
+    keeps_search: bool = False
 
 
 class Queue:
@@ -52,12 +60,17 @@ class Queue:
         return await self._queueing(user, lambda: [self.add_one(user, one, order) for one in games])
 
     def add_one(self, user: int, game: Row, order: Order | None) -> Row:
-        """In a transaction."""
+        """In a transaction. A game that the user has already takes the new sharing and colours."""
         new = self._library.add(user=user, **game)
-        same = "SELECT id, verdict FROM studio_games WHERE user = ? AND digest = ?"
+        same = "SELECT id, verdict, shared FROM studio_games WHERE user = ? AND digest = ?"
         (kept,) = self._db.rows(same, user, game["digest"])
-        job = self._queue(user, kept["id"], order) if order and kept["verdict"] is None else None
-        return {"id": kept["id"], "file": game["file"], "is_new": bool(new), "job": job}
+        if game.get("shared") and not kept["shared"]:
+            self._db.run("UPDATE studio_games SET shared = 1 WHERE id = ?", kept["id"])
+        job = None
+        if order and (kept["verdict"] is None or order.colors):
+            job = self._queue(user, kept["id"], order._replace(keeps_search=not new))
+        about = {"id": kept["id"], "file": game["file"], "is_new": bool(new), "job": job}
+        return about | {"shared": bool(game.get("shared") or kept["shared"])}
 
     async def analyse(self, user: int, game: int, order: Order) -> int:
         return await self._queueing(user, lambda: self._queue(user, game, order))
@@ -109,12 +122,16 @@ class Queue:
 
         def keep(review: Row) -> None:
             if self._db.run(f"{_END} AND id = ?", "done", None, job["id"]):
+                self._db.run("UPDATE studio_games SET komi = ? WHERE id = ?", komi, job["game"])
                 self._library.keep_review(job["game"], review)
                 self._practice.learn_from(job, review["lessons"])
 
         self._running, self._progress = job["id"], 0.0
         self._last_served[job["user"]] = time.monotonic()
-        asked = self._library.record(job["game"]), job["engine"], job["visits"], job["colors"]
+        record = self._library.record(job["game"])
+        komi = record.get("komi") if job["komi"] is None else job["komi"]
+        coached = self._db.column(_AS_COACHED, job["game"])
+        asked = record and record | {"komi": komi}, job, coached
         try:
             review = await self._worker.call(
                 "games.analyse", *asked, key=job["id"], progress=note, timed=False
@@ -140,9 +157,14 @@ class Queue:
         return done
 
     def _queue(self, user: int, game: int, order: Order) -> int:
-        same = "SELECT id FROM studio_jobs WHERE game = ? AND +user = ? AND +state = 'queued'"
-        waiting: int | None = self._db.value(same, game, user)
-        return waiting or self._db.insert("jobs", user=user, game=game, **order._asdict())
+        """A game that was played with help stays unrated, however often it is analysed."""
+        latest = "SELECT * FROM studio_jobs WHERE game = ? AND +user = ? ORDER BY id DESC LIMIT 1"
+        last = self._db.row(latest, game, user) or {"colors": "", "rated": True, "state": None}
+        colors = last["colors"] if order.colors is None else order.colors
+        if last["state"] == "queued" and (last["colors"], last["komi"]) == (colors, order.komi):
+            return int(last["id"])
+        order = order._replace(colors=colors, rated=order.rated and last["rated"])
+        return self._db.insert("jobs", user=user, game=game, **order._asdict())
 
     def _waiting(self, user: int) -> int:
         counting = "SELECT count(*) FROM studio_jobs WHERE state = 'queued' AND user = ?"

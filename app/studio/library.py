@@ -20,7 +20,7 @@ _NEWLY_STORED = """
     SELECT id AS stored, file, black, white, result, date, event, size, moves FROM games
     WHERE id > (SELECT coalesce(max(stored), 0) FROM studio_games) ORDER BY id LIMIT ?"""
 _RECORD = """
-    SELECT file, sgf, stored, analysis FROM studio_games
+    SELECT file, sgf, stored, komi, analysis FROM studio_games
     LEFT JOIN studio_reviews ON game = id WHERE id = ?"""
 _SCOPES = {"all": "1", "mine": "is_mine", "reviewed": "verdict IS NOT NULL"}
 
@@ -45,8 +45,7 @@ class Library:
             db.insert("reviews", game=game, analysis=analysis, **kept)
 
     async def search(self, user: User, text: str, scope: str, limit: int, offset: int) -> Row:
-        while self._db.row(_NEWLY_STORED, 1):
-            await self._db.transaction(self._take_in_stored)
+        await self._list_stored()
         words = folded(text).split()
         tests = " AND ".join([VISIBLE, _SCOPES[scope], *["instr(words, ?)"] * len(words)])
         query, values = f"{_LISTED} WHERE {tests}", (user.id, user.id, *words)
@@ -60,6 +59,16 @@ class Library:
         finding = f"{_LISTED} WHERE g.id = ? AND {VISIBLE}"
         return _described(self._db.found(f"game {game}", finding, user.id, game, user.id))
 
+    async def at_moves(self, user: User, moves: list[tuple[int, int]]) -> list[Row]:
+        """Games, each with a `move` of it. A negative number is that of a game in the store."""
+        await self._list_stored()
+        finding = f"{_LISTED} WHERE (g.id = ? OR stored = ?) AND {VISIBLE}"
+        return [
+            _described(row) | {"move": move}
+            for game, move in moves
+            for row in self._db.rows(finding, user.id, game, -game, user.id)
+        ]
+
     def latest_reviewed(self, user: User, count: int) -> list[int]:
         every = f"SELECT game FROM studio_reviews JOIN studio_games g ON id = game WHERE {VISIBLE}"
         return self._db.column(f"{every} ORDER BY game DESC LIMIT ?", user.id, count)
@@ -71,6 +80,11 @@ class Library:
             if row := self._db.row(_RECORD, game):
                 row["searched"] = row["analysis"] and read_findings(connection, row["analysis"])
         return row or {}
+
+    def searched_record(self, game: int) -> Row:
+        if not (record := self.record(game)).get("searched"):
+            raise Refusal(CONFLICT, "this game has not been analysed yet")
+        return record
 
     async def review(self, game: int, part: str) -> Any:
         """Its `json` or `page`. If the rules have changed, the kept search is judged again."""
@@ -86,10 +100,15 @@ class Library:
                     raise
         return self._db.value(f"SELECT {part} FROM studio_reviews WHERE game = ?", game)
 
-    def _take_in_stored(self) -> None:
-        """Lists some games that `games import` has added. Batches let other writes through."""
-        for row in self._db.rows(_NEWLY_STORED, 1000):
-            self.add(shared=1, **row)
+    async def _list_stored(self) -> None:
+        """Lists the games that `games import` has added. Batches let other writes through."""
+
+        def batch() -> None:
+            for row in self._db.rows(_NEWLY_STORED, 1000):
+                self.add(shared=1, **row)
+
+        while self._db.row(_NEWLY_STORED, 1):
+            await self._db.transaction(batch)
 
 
 def _described(row: Row) -> Row:

@@ -7,6 +7,7 @@ the engine's moves and proposes the count, so after a restart it simply goes on.
 import asyncio
 import json
 import sqlite3
+import time
 from collections import defaultdict
 from typing import Any
 
@@ -16,12 +17,14 @@ from kosumi.app.studio.boards import point_of
 from kosumi.app.studio.database import Database, Row
 from kosumi.app.studio.jobs import Order, Queue
 from kosumi.app.studio.match import OVER, PLAYING, SCORING, Match, board_of
+from kosumi.app.studio.phrasebook import names_moves
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, TOO_MANY, Refusal
 from kosumi.app.studio.worker import Worker, Workers
 from kosumi.engine.points import PASS, gtp
 
 _ROWS = """
-    SELECT m.*, b.name AS black_name, w.name AS white_name FROM studio_matches m
+    SELECT m.*, coalesce(b.name, json_extract(setup, '$.removed.B')) AS black_name,
+        coalesce(w.name, json_extract(setup, '$.removed.W')) AS white_name FROM studio_matches m
     LEFT JOIN studio_users b ON b.id = black LEFT JOIN studio_users w ON w.id = white"""
 _VISIBLE = "(m.shared OR ? IN (m.user, black, white))"
 _OTHER = {"B": "W", "W": "B"}
@@ -38,6 +41,7 @@ class Matches:
         self._open: dict[int, Match] = {}
         self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._advisers: dict[int, asyncio.Task[None]] = {}
+        self._flags: dict[int, asyncio.Task[None]] = {}  # Each falls when its player's time is up.
 
     def resume(self) -> None:
         warming = board_of({"size": 9, "komi": 0, "handicap": 0}, ["E5"])
@@ -46,8 +50,8 @@ class Matches:
             self.advise(self._loaded(row))
 
     def close(self) -> None:
-        for adviser in self._advisers.values():
-            adviser.cancel()
+        for task in (*self._advisers.values(), *self._flags.values()):
+            task.cancel()
 
     def listed(self, user: User) -> list[Row]:
         """Those in progress first."""
@@ -89,33 +93,51 @@ class Matches:
             return await self._play(match, point)
 
     async def undo(self, match: Match, user: User) -> None:
-        """Back to the user's last turn. Against a person, only from the count."""
+        """Back to the user's last turn, or from the count. Against a person it is a request,
+        which the same call from the other grants.
+        """
         async with self._turns[match.id]:
             _expect(match, PLAYING, SCORING)
-            colors, moves = match.colors_of(user.id), match.state_event(user.id)["moves"]
-            own = [move["number"] for move in moves if move["color"] in colors]
-            if match.stage == SCORING and len(match.members) > 1:
-                own = [len(moves) - 1]
-            elif len(match.members) > 1 or not own:
+            colors, is_shared = match.colors_of(user.id), len(match.members) > 1
+            is_granted = match.take_back_for not in (None, colors)
+            number = match.last_move_of(match.take_back_for or colors)
+            if match.stage == SCORING and is_shared:
+                number = len(match.points) - 1
+            elif not number:
                 raise Refusal(CONFLICT, "there is no move that you may take back")
+            elif is_shared and not is_granted:
+                match.take_back_for = colors
+                return self._announcer.tell_state(match)
             setup = match.setup | {"rated": match.setup["rated"] and match.stage == SCORING}
+            if match.stage == SCORING and match.disputed():
+                setup["plays_out"] = True
 
             def work() -> None:
                 taking_back = "DELETE FROM studio_positions WHERE match = ? AND number >= ?"
-                self._db.run(taking_back, match.id, own[-1])
+                self._db.run(taking_back, match.id, number)
                 change = "UPDATE studio_matches SET ending = NULL, setup = ? WHERE id = ?"
                 self._db.run(change, json.dumps(setup), match.id)
 
             await self._db.transaction(work)
-            match.keep_moves(own[-1] - 1)
+            match.keep_moves(number - 1)
             match.setup, match.take_backs = setup, match.take_backs + 1
             self._announcer.tell_state(match)
+            if len(match.advice) == number:
+                lines = match.advice[-1]["lines"]
+                self._announcer.say(match, [*filter(names_moves, lines)])
             self.advise(match)
 
+    def decline(self, match: Match) -> None:
+        """Refuses or withdraws a request for a take-back."""
+        match.take_back_for = None
+        self._announcer.tell_state(match)
+
     async def count(self, match: Match, user: User, dead: list[str], accepts: bool) -> None:
-        """A change of the dead stones has to be accepted by each person anew."""
+        """A change of the dead stones has to be accepted by each side anew."""
         async with self._turns[match.id]:
             _expect(match, SCORING)
+            if match.has_engine and not match.ending:
+                raise Refusal(CONFLICT, "the engine is still counting")
             points = {point_of(name, match.state.size) for name in dead}
             if PASS in points or not all(match.state.stones[point] for point in points):
                 raise Refusal(BAD_INPUT, "only a stone can be dead")
@@ -128,6 +150,20 @@ class Matches:
             colors = match.colors_of(user.id)
             await self._end(match, f"{_OTHER[colors if len(colors) == 1 else match.to_play]}+R", {})
 
+    async def withdraw(self, user: int) -> None:
+        """Before a user is removed, leaves their games against other users to those."""
+        shared = f"{_ROWS} WHERE ? IN (black, white) AND black != white"
+        for match in map(self._loaded, self._db.rows(shared, user)):
+            async with self._turns[match.id]:
+                color = match.colors_of(user)
+                if not match.result:
+                    await self._end(match, f"{_OTHER[color]}+F", {})
+                match.setup["removed"] = {color: match.names[color]}
+                match.seats[color], match.host = None, (match.members - {user}).pop()
+                change = "UPDATE studio_matches SET user = ?, black = ?, white = ?, setup = ?"
+                values = match.host, *match.seats.values(), json.dumps(match.setup), match.id
+                await self._db.write(f"{change} WHERE id = ?", *values)
+
     def forget_deleted(self) -> None:
         for number in list(self._open):
             if not self._db.row("SELECT 1 FROM studio_matches WHERE id = ?", number):
@@ -135,8 +171,20 @@ class Matches:
                 self._announcer.drop(lambda one, gone=number: one.match == gone)  # type: ignore[misc]
 
     def advise(self, match: Match) -> None:
+        """Takes up what the game needs of the engine and of the clock."""
         if match.id in self._open and match.id not in self._advisers:
             self._advisers[match.id] = asyncio.create_task(self._advise(match))
+        if flag := self._flags.pop(match.id, None):
+            flag.cancel()
+        if match.id in self._open and match.is_timed:
+            self._flags[match.id] = asyncio.create_task(self._watch_the_clock(match))
+
+    async def _watch_the_clock(self, match: Match) -> None:
+        await asyncio.sleep(match.seconds_left())
+        async with self._turns[match.id]:
+            del self._flags[match.id]
+            if match.id in self._open:
+                await self._end(match, f"{_OTHER[match.to_play]}+T", {})
 
     def _worker(self, match: Match) -> Worker:
         return self._workers.to_play(match.setup["engine"], match.setup["visits"])
@@ -225,15 +273,21 @@ class Matches:
     async def _play(self, match: Match, point: str) -> Row:
         color, number = match.to_play, len(match.points) + 1
         name = match.checked(point)
-        await self._db.add("positions", match=match.id, number=number, color=color, point=name)
-        match.play(name)
+        seconds = (time.monotonic() - match.turn_began) * match.is_timed
+        move = {"number": number, "color": color, "point": name, "seconds": seconds}
+        await self._db.add("positions", match=match.id, **move)
+        match.play(name, seconds)
         event = match.move_event()
         self.advise(match)  # First, so that the engine works while the listeners are told.
         self._announcer.tell(match, lambda _: event)
         return event
 
     async def _propose(self, match: Match, dead: list[int], accepted: str) -> None:
-        agreed = [color for color, user in match.seats.items() if not user or color in accepted]
+        """The engine accepts only its own count, or once that was disputed and played out, one
+        with no dead stones.
+        """
+        concurs = not match.disputed(dead)
+        agreed = [c for c, user in match.seats.items() if (c in accepted if user else concurs)]
         names = [gtp(point, match.state.size) for point in dead]
         ending = {"dead": names, "accepted": "".join(agreed)}
         if len(agreed) == 2:

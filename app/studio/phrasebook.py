@@ -19,6 +19,10 @@ def line(template: str, slots: Mapping[str, str] = {}, color: str = "", turn: in
     return {"template": template, "color": color, "turn": turn, "slots": dict(slots)}
 
 
+def names_moves(said: Line) -> bool:
+    return str(said["template"]).startswith("top")
+
+
 class Phrasebook:
     def __init__(self, folder: Path) -> None:
         self._books: dict[str, dict[str, Any]] = {DEFAULT_LANGUAGE: {"say": {}, "words": {}}}

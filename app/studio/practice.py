@@ -8,17 +8,32 @@ from kosumi.app.studio import irt, rulesets
 from kosumi.app.studio.assessment import MOVE, PROBLEM, Model
 from kosumi.app.studio.boards import play_line
 from kosumi.app.studio.database import Database, Row
-from kosumi.app.studio.problem import HINTS, new_node, position, right_ones, start
+from kosumi.app.studio.problem import (
+    ALONE,
+    HELPED,
+    HINTS,
+    SHOWN,
+    SKIPPED,
+    diagrams,
+    new_node,
+    position,
+    right_ones,
+    start,
+)
 from kosumi.app.studio.refusal import CONFLICT, Refusal
 from kosumi.app.studio.settings import Settings
 from kosumi.app.studio.worker import Workers
 from kosumi.engine.points import gtp
 
-SOURCES = {"all": "1", "mistakes": "from_game", "imported": "NOT from_game"}
-ALONE, HELPED, SHOWN = "alone", "helped", "shown"
+SOURCES = {
+    "all": "1",
+    "mistakes": "from_game",
+    "imported": "NOT (from_game OR is_starter)",
+    "starters": "is_starter",
+}
 _ATTEMPTS = """
-    SELECT a.*, title, from_game, difficulty, first_difficulty, content FROM studio_attempts a
-    JOIN studio_problems p ON p.id = problem WHERE a.user = ?"""
+    SELECT a.*, title, from_game, difficulty, first_difficulty, content, p.user = a.user AS is_mine
+    FROM studio_attempts a JOIN studio_problems p ON p.id = problem WHERE a.user = ?"""
 _TRIED = """
     SELECT id, difficulty, (SELECT count(*) FROM studio_attempts WHERE user = ? AND problem = p.id)
     AS tries FROM studio_problems p WHERE (user = ? OR shared)"""
@@ -36,10 +51,18 @@ class Practice:
         return sum(bool(self._db.insert("problems", user=user, shared=shared, **r)) for r in rows)
 
     def learn_from(self, job: Row, lessons: Row) -> None:
-        """In a transaction, takes a review's mistakes as problems, and its moves as answers."""
-        self.add(job["user"], lessons["problems"], shared=False)
+        """In a transaction, takes a review's mistakes as problems, and its moves as answers, in
+        place of those that the user had from the game.
+        """
+        user, game = job["user"], job["game"]
+        digests = json.dumps([problem["digest"] for problem in lessons["problems"]])
+        outdated = "user = ? AND game = ? AND digest NOT IN (SELECT value FROM json_each(?))"
+        self._db.run(f"DELETE FROM studio_problems WHERE {outdated}", user, game, digests)
+        moves = "DELETE FROM studio_answers WHERE user = ? AND kind = ? AND source = ?"
+        self._db.run(moves, user, MOVE, game)
+        self.add(user, [problem | {"game": game} for problem in lessons["problems"]], shared=False)
         for number, difficulty, is_right in lessons["answers"] if job["rated"] else ():
-            row = {"user": job["user"], "kind": MOVE, "source": job["game"], "number": number}
+            row = {"user": user, "kind": MOVE, "source": game, "number": number}
             row |= {"difficulty": difficulty, "alone": is_right, "helped": is_right}
             self._db.insert("answers", **row)
 
@@ -50,12 +73,15 @@ class Practice:
         return progress | {"available": available}
 
     async def next(self, user: int, source: str) -> Row:
-        """An attempt that is still open comes again, so that no hard problem can be skipped."""
+        """An attempt that is still open comes again. A user with no problems gets the starters."""
         async with self._turns[user]:
             still_open = f"{_ATTEMPTS} AND outcome IS NULL AND {SOURCES[source]} ORDER BY a.id DESC"
             if attempt := self._db.row(still_open, user):
                 return attempt
             offered = f"{_TRIED} AND {SOURCES[source]} ORDER BY id"
+            if source in ("all", "starters") and not self._db.row(offered, user, user):
+                starters = await self._workers.problems.call("problems.starters")
+                await self._db.transaction(self.add, user, starters, shared=False)
             if not (problems := self._db.rows(offered, user, user)):
                 cause = "there are no problems yet: import some, or have a game of yours reviewed"
                 raise Refusal(CONFLICT, cause)
@@ -89,7 +115,20 @@ class Practice:
             reply = next((one for one in replies if one["right"] == is_right), None)
             last = reply or found
             comment = last["comment"] if last else ""
-            verdict = {"right": is_right, "reply": reply and reply["point"], "comment": comment}
+            verdict: Row = {
+                "right": is_right,
+                "reply": reply and reply["point"],
+                "comment": comment,
+            }
+            verdict["refutation"] = []
+            if "bar" in content and found is tree[-1] and not is_right:
+                verdict["comment"] = "That is the game's move."  # Its reasons name the answer.
+            elif not is_right and found:
+                wrong = [*played, point]
+                while found["next"]:
+                    found = tree[found["next"][0]]
+                    wrong.append(found["point"])
+                verdict["refutation"] = diagrams(content, wrong)
             if not is_right:
                 attempt["hints"] = min(attempt["hints"] + 1, len(HINTS))
                 return await self._keep(attempt), verdict
@@ -122,6 +161,11 @@ class Practice:
                 played.append(node["point"])
             return await self._keep(attempt | {"outcome": SHOWN, "line": json.dumps(played)})
 
+    async def skip(self, user: int, number: int) -> None:
+        """The problem comes again after the others. Once a hint was taken, it counts as failed."""
+        async with self._turns[user]:
+            await self._keep(self._open(user, number) | {"outcome": SKIPPED})
+
     def _open(self, user: int, number: int) -> Row:
         if (attempt := self.attempt(user, number))["outcome"]:
             raise Refusal(CONFLICT, "this attempt has ended")
@@ -134,7 +178,7 @@ class Practice:
         def work() -> None:
             keeping = "UPDATE studio_attempts SET hints = ?, line = ?, outcome = ? WHERE id = ?"
             self._db.run(keeping, *(attempt[name] for name in ("hints", "line", "outcome", "id")))
-            if attempt["outcome"]:
+            if attempt["outcome"] and (attempt["outcome"] != SKIPPED or attempt["hints"]):
                 self._assess(Model.read(self._coach), attempt)
 
         await self._db.transaction(work)
@@ -144,7 +188,7 @@ class Practice:
         """Only a first attempt counts. It also tells how hard the problem is."""
         user, problem, outcome = attempt["user"], attempt["problem"], attempt["outcome"]
         row = {"user": user, "kind": PROBLEM, "source": problem, "number": 0}
-        row |= {"alone": outcome == ALONE, "helped": outcome != SHOWN}
+        row |= {"alone": outcome == ALONE, "helped": outcome in (ALONE, HELPED)}
         level = model.ability(self._answers(user)).value
         self._db.insert("answers", difficulty=attempt["difficulty"], ability=level, **row)
         all_ = "SELECT ability, alone FROM studio_answers WHERE kind = ? AND source = ?"

@@ -2,21 +2,26 @@
 
 A problem's content has its `stones`, `to_play`, `ko` and `komi`, and its `tree`: a list of nodes,
 the start first, each with its `point`, `comment`, `next` nodes, whether it is `right`, and whether
-the problem is then `solved`. One from a game also has the `bar`: the lead that a move must keep.
+the problem is then `solved`. A node may have the moves that come `then`, to be shown only.
+One from a game also has the `bar`: the lead that a move must keep. Its last node is the move that
+was played, with the review's reasons.
 One that the solver read out has a `goal`, and an imported one has its file's `labels` by point.
 """
 
 import json
 import random
+from contextlib import suppress
 
 from kosumi.app.go.play.state import GameState
 from kosumi.app.studio.boards import play_line, stones_of
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.phrasebook import line
+from kosumi.app.studio.refusal import Refusal
 from kosumi.engine import board
 from kosumi.engine.points import BLACK, PASS, WHITE, from_gtp, gtp
 
 HINTS = ("hint_area", "hint_choices", "hint_answer")
+ALONE, HELPED, SHOWN, SKIPPED = "alone", "helped", "shown", "skipped"
 _REACH, _CHOICES = 2, 3
 
 
@@ -29,6 +34,8 @@ def shown(attempt: Row) -> Row:
     content, played, node = position(attempt)
     state = play_line(start(content), played)
     is_hinted = attempt["hints"] and not attempt["outcome"]
+    has_ended = attempt["outcome"] not in (None, SKIPPED)
+    mistake = content["tree"][-1] if "bar" in content else {}
     return {
         **{name: attempt[name] for name in ("id", "problem", "title", "hints", "outcome")},
         "from_game": bool(attempt["from_game"]),
@@ -39,9 +46,28 @@ def shown(attempt: Row) -> Row:
         "to_play": content["to_play"],
         "last": played[-1] if played else content.get("last"),
         "line": played,
+        "is_mine": bool(attempt["is_mine"]),
+        "played": mistake.get("point"),
+        "solution": diagrams(content, played) if has_ended else [],
+        "explanation": mistake.get("comment", "") if has_ended else "",
         "stones": stones_of(state),
         "hint": _hint(attempt, right_ones(content, node), stones_of(state)) if is_hinted else None,
     }
+
+
+def diagrams(content: Row, moves: list[str]) -> list[Row]:
+    """The start, the board after each move, and after those that the last one is to show."""
+    state, tree = start(content), content["tree"]
+    nodes, node = [], tree[0]
+    for point in moves:
+        node = next((tree[i] for i in node["next"] if tree[i]["point"] == point), new_node(point))
+        nodes.append(node)
+    found = [{"point": None, "stones": content["stones"], "comment": ""}]
+    with suppress(Refusal):  # A search's line may repeat a position.
+        for one in (*nodes, *map(new_node, node.get("then", ()))):
+            stones = stones_of(play_line(state, [one["point"]]))
+            found.append({"point": one["point"], "stones": stones, "comment": one["comment"]})
+    return found
 
 
 def _hint(attempt: Row, right: list[Row], stones: str) -> Row:

@@ -7,7 +7,12 @@ from typing import Any
 from kosumi.base.limits import Limits
 
 # Lower than the command line's, since here one user's rules make the others wait.
-RULE_LIMITS = Limits(max_file_mb=16, max_tuples=10_000_000, max_symbol_mb=128, max_seconds=30)
+RULE_LIMITS: dict[str, Any] = {
+    "max_file_mb": 16,
+    "max_tuples": 10_000_000,
+    "max_symbol_mb": 128,
+    "max_seconds": 30,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,4 +31,4 @@ class Settings:
     max_sign_ins: int = 10
     max_sockets: int = 100
     max_task_seconds: float = 300
-    limits: Limits = RULE_LIMITS
+    limits: Limits = field(default_factory=lambda: Limits(**RULE_LIMITS))

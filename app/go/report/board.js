@@ -48,10 +48,14 @@ function showOnBoard(size, parts) {
   byId("board").replaceChildren(...parts);
 }
 
-// The stones at the end of a line, with its moves numbered.
-function drawLine(size, stones, line) {
-  const parts = emptyBoard(size);
-  [...stones].forEach((color, point) => color !== "0" && parts.push(stone(color, point, size)));
+// A line played on the stones of `start`, with its moves numbered. The colour `first` begins it.
+function drawLine(size, start, first, line, captures) {
+  const [parts, stones] = [emptyBoard(size), [...start]];
+  line.forEach((name, i) => {
+    if (name !== "pass") stones[pointOf(name, size)] = (first === "B") === (i % 2 === 0) ? "1" : "2";
+    for (const point of captures[i]) stones[point] = "0";
+  });
+  stones.forEach((color, point) => color !== "0" && parts.push(stone(color, point, size)));
   for (const [point, step] of new Map(line.map((name, i) => [pointOf(name, size), i + 1]))) {
     const { cx, cy } = centre(point, size);
     if (point !== null) parts.push(svg("text", { x: cx, y: cy, class: `step on-${stones[point]}` }, String(step)));

@@ -6,8 +6,10 @@ const mistakeAt = new Map(data.mistakes.map((mistake) => [mistake.number, mistak
 const repeatAt = new Map(data.mistakes.flatMap(({ number, repeats }) => repeats.map((m) => [m, number])));
 const biggest = data.mistakes.slice(0, data.mistakesListed);
 const GROUPS_LISTED = 10;
-let current = moves.length;
-let moveCursor, currentLine;
+const LINES = { punishment: "The punishment", better_line: "The better line" };
+let current = Number(location.hash.match(/^#(\d+)$/)?.[1] ?? moves.length);
+// While one of a mistake's lines is shown: its name, and how many of its moves are on the board.
+let moveCursor, currentLine, depth;
 
 const jumpButton = (number) => html("button", { class: "jump", "data-move": number },
   dot(moves[number - 1].color), `Move ${number} · ${moves[number - 1].point}`);
@@ -73,48 +75,66 @@ function showMistakes() {
   byId("mistakes").replaceChildren(...(items.length ? items : [html("li", {}, "No mistake could be verified.")]));
 }
 
-function goTo(number, line) {
+function showLine(mistake, move) {
+  const isInstead = currentLine === "better_line";
+  const whole = mistake[currentLine];
+  const line = whole.slice(0, depth);
+  const first = (move.color === "B") === isInstead ? "B" : "W";
+  drawLine(board.size, board.stones[current - isInstead], first, line, mistake.captures[currentLine]);
+  Object.assign(byId("slider"), { max: whole.length, value: depth });
+  Object.assign(byId("board").dataset, { after: current - isInstead, line: line.join(" ") });
+  byId("line-note").replaceChildren(html("strong", {}, `${LINES[currentLine]}, ${depth} of ${whole.length}: ${line.join(" ")}`),
+    html("button", { class: "line", "data-move": current }, "Back to the game"));
+}
+
+function stepBy(count) {
+  if (currentLine) goTo(current, currentLine, depth + count);
+  else goTo(current + count);
+}
+
+function goTo(number, line, steps = 1) {
   currentLine = line;
   current = Math.max(0, Math.min(moves.length, number));
-  byId("slider").value = current;
+  Object.assign(byId("slider"), { max: moves.length, value: current });
   moveCursor(current);
   showMove(moves[current - 1]);
   if (!board) return;
   const mistake = mistakeAt.get(current);
   // The studio starts a variation from the position that this names.
-  byId("board").dataset.after = line === "better_line" ? current - 1 : current;
-  byId("board").dataset.line = line ? mistake[line].join(" ") : "";
-  if (line) drawLine(board.size, mistake.boards[line], mistake[line]);
+  Object.assign(byId("board").dataset, { move: current, after: current, line: "" });
+  byId("line-note").replaceChildren();
+  depth = line && Math.max(0, Math.min(mistake[line].length, steps));
+  if (line) showLine(mistake, moves[current - 1]);
   else drawBoard(board, current, moves[current - 1], mistake);
   for (const cursor of document.querySelectorAll("#histories .cursor")) cursor.setAttribute("d", `M${current} 0V1`);
   showGroups();
 }
 
 function layOut() {
-  moveCursor = drawCurves(moves, biggest, goTo);
-  goTo(current, currentLine);
+  moveCursor = drawCurves(moves, biggest, (number) => goTo(number));
+  goTo(current, currentLine, depth);
 }
 
 document.addEventListener("click", ({ target }) => {
   const { proof, step, move, line } = target.closest("button")?.dataset ?? {};
   if (target === byId("proof")) target.close();
   if (proof) showProof(data.proofs, proof.split(",").map(Number));
-  if (step) goTo(current + Number(step));
+  if (step) stepBy(Number(step));
   if (move) {
     goTo(Number(move), line);
     byId("board").scrollIntoView({ behavior: "smooth", block: "nearest" });
   }
 });
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !byId("proof").open) goTo(current);
   const step = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
   if (!step || event.altKey || event.metaKey || byId("proof").open) return;
   event.preventDefault();
-  goTo(current + step * (event.shiftKey ? 10 : 1));
+  stepBy(step * (event.shiftKey ? 10 : 1));
 });
-document.addEventListener("input", ({ target }) => goTo(target.id === "slider" ? Number(target.value) : current));
+document.addEventListener("input", ({ target }) => stepBy(target.id === "slider" ? target.value - (currentLine ? depth : current) : 0));
 window.addEventListener("resize", layOut);
 
-byId("slider").max = moves.length;
 if (board) showMistakes();
 if (board) showHistories(data.histories, moves.length);
 layOut();

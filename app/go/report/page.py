@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from kosumi.app.go.analysis.commentary import PLAYERS
 from kosumi.app.go.analysis.groups import groups_in
@@ -13,7 +14,7 @@ from kosumi.app.go.analysis.review import DEFAULT_SYSTEM, Review
 from kosumi.app.go.report import wording
 from kosumi.app.go.report.proof_table import ProofTable
 from kosumi.base.jit import Array
-from kosumi.engine.points import from_gtp
+from kosumi.engine.points import EMPTY, from_gtp
 from kosumi.engine.rollouts import after
 from kosumi.kernel import Proof
 
@@ -88,18 +89,22 @@ def page(review: Review, joseki: Sequence[str] = ()) -> str:
 
 
 def _mistake(review: Review, mistake: dict[str, Any], proofs: ProofTable) -> dict[str, Any]:
-    """With the proofs of its loss and of each reason, and the board at the end of each line."""
+    """With the proofs of its loss and of each reason, and what each move of its lines captures."""
     assert review.searched
     m, positions, size = mistake["number"], review.searched.positions, review.searched.game.size
     steps = [review.proof("mistake", m, None, None)]
     steps += [review.proof("reason", *row) for row in review.rows("reason") if row[0] == m]
-    boards = {}
+    captures = {}
     for line, start in (("punishment", m), ("better_line", m - 1)):
-        end = after(positions[start], size, [from_gtp(name, size) for name in mistake[line]])
-        boards[line] = _stones(end, size)
+        boards = [positions[start]]
+        for name in mistake[line]:
+            boards.append(after(boards[-1], size, [from_gtp(name, size)]))
+        stones = np.array(boards)[:, : size * size]
+        is_taken = (stones[:-1] != EMPTY) & (stones[1:] == EMPTY)
+        captures[line] = [np.flatnonzero(gone).tolist() for gone in is_taken]
     depth = _MOVE_DEPTH if mistake in review.mistakes[:_MISTAKES_LISTED] else _SMALL_MISTAKE_DEPTH
     shown = [proofs.add(step, depth) for step in steps if step]
-    return mistake | {"proofs": shown, "boards": boards}
+    return mistake | {"proofs": shown, "captures": captures}
 
 
 def _stones(position: Array, size: int) -> str:

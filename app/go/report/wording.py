@@ -64,5 +64,5 @@ def eventful(review: Review) -> list[dict[str, Any]]:
 def caveats(review: Review) -> list[str]:
     game = review.searched.game if review.searched else None
     if game and game.komi == 0 and game.area_komi < 1:
-        return ["The record gives no komi. If the game had one, analyse it again with --komi."]
+        return ["The record gives no komi. If the game had one, analyse it again with that komi."]
     return []

@@ -1,22 +1,35 @@
 """Signing in, tokens and users."""
 
+import re
+import unicodedata
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
+from pydantic_core import PydanticCustomError
 
 from kosumi.app.studio.accounts import SESSION_SECONDS, User
 from kosumi.app.studio.guard import address, cookie_name
 from kosumi.app.studio.refusal import CONFLICT, FORBIDDEN, NOT_FOUND, Refusal
 from kosumi.app.studio.routes import game_answers as answers
 from kosumi.app.studio.routes.common import Body, Here, Id, Me, Owner
-from kosumi.app.studio.routes.description import answering
 
 router = APIRouter(tags=["Accounts"])
 
+# Persian and emoji need joiners, and a flag is spelt in tags.
+_JOINING = re.compile("[\u200c\u200d\U000e0020-\U000e007f]")
+
+
+def _legible(name: str) -> str:
+    rest = _JOINING.sub("", name).strip()
+    if not rest or any(unicodedata.category(c) in ("Cc", "Cf", "Cs") for c in rest):
+        raise PydanticCustomError("name", "Input should be visible text on one line")
+    return name
+
+
 Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40, pattern=r"^\P{C}+$")
+    str, StringConstraints(strip_whitespace=True, max_length=40), AfterValidator(_legible)
 ]
 Password = Annotated[str, Field(min_length=8, max_length=200)]
 
@@ -65,7 +78,7 @@ async def welcome(studio: Here, request: Request, token: str = "") -> Response:
     return response
 
 
-@router.post("/api/session", **answering(answers.Session))
+@router.post("/api/session", response_model=answers.Session)
 async def sign_in(studio: Here, request: Request, response: Response, body: SignIn) -> Any:
     """Sets a cookie. With it, a request that changes anything needs `csrf` in X-CSRF-Token."""
     with studio.sign_ins.counting_failures(address(request)):
@@ -73,7 +86,7 @@ async def sign_in(studio: Here, request: Request, response: Response, body: Sign
     return await describe_my_session(await _start_session(studio, request, response, user))
 
 
-@router.get("/api/session", **answering(answers.Session))
+@router.get("/api/session", response_model=answers.Session)
 async def describe_my_session(user: Me) -> Any:
     return {name: getattr(user, name) for name in ("name", "role", "is_owner", "csrf")}
 
@@ -97,14 +110,14 @@ async def change_my_password(studio: Here, user: Me, request: Request, body: New
     _drop_revoked(studio)
 
 
-@router.get("/api/tokens", **answering(list[answers.ListedToken]))
+@router.get("/api/tokens", response_model=list[answers.ListedToken])
 async def list_my_tokens(studio: Here, user: Me) -> Any:
     listing = "SELECT id, kind, label, created, expires FROM studio_tokens WHERE user = ?"
     rows = studio.db.rows(listing, user.id)
     return [row | {"is_current": row["id"] == user.token} for row in rows]
 
 
-@router.post("/api/tokens", **answering(answers.IssuedToken, 201))
+@router.post("/api/tokens", response_model=answers.IssuedToken, status_code=201)
 async def make_a_token(studio: Here, user: Me, body: NewToken) -> Any:
     """For `Authorization: Bearer`, and as the bot exchange's `access_token`. It is shown once."""
     number, token = await studio.db.transaction(studio.accounts.issue, user.id, "api", body.label)
@@ -120,31 +133,33 @@ async def revoke_a_token(studio: Here, user: Me, token: Id) -> None:
     _drop_revoked(studio)
 
 
-@router.get("/api/users", **answering(list[answers.User]))
+@router.get("/api/users", response_model=list[answers.User])
 async def list_users(studio: Here) -> Any:
     rows = studio.db.rows("SELECT id, name, role, is_owner FROM studio_users ORDER BY folded")
     return [row | {"is_owner": bool(row["is_owner"])} for row in rows]
 
 
-@router.post("/api/users", **answering(answers.Created, 201))
+@router.post("/api/users", response_model=answers.Created, status_code=201)
 async def add_a_user(studio: Here, _: Owner, body: NewUser) -> Any:
     return {"id": await studio.accounts.create(body.name, body.password, body.role)}
 
 
 @router.patch("/api/users/{user}", status_code=204)
 async def change_a_user(studio: Here, owner: Owner, user: Id, body: UserChange) -> None:
+    """A new password signs the user out everywhere, and revokes their tokens."""
     _check_other(studio, owner, user)
     if body.role:
         await studio.db.write("UPDATE studio_users SET role = ? WHERE id = ?", body.role, user)
     if body.password:
-        await studio.accounts.set_password(user, body.password, keeping=0)
+        await studio.accounts.set_password(user, body.password, keeping=None)
     _drop_revoked(studio)
 
 
 @router.delete("/api/users/{user}", status_code=204)
 async def remove_a_user(studio: Here, owner: Owner, user: Id) -> None:
-    """With their tokens, games and answers."""
+    """With their tokens, games and answers. They forfeit their games against other users."""
     _check_other(studio, owner, user)
+    await studio.matches.withdraw(user)
     await studio.db.write("DELETE FROM studio_users WHERE id = ?", user)
     _drop_revoked(studio)
     studio.queue.stop_if_unwanted()

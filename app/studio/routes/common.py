@@ -2,8 +2,9 @@
 
 import shutil
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
-from fastapi import Depends, Path, Query, UploadFile
+from fastapi import Depends, Path, Query, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.requests import HTTPConnection
 
@@ -15,6 +16,7 @@ Language = Annotated[str, Query(description="One of those that /api/languages li
 EngineName = Literal["builtin", "mogo", "katago"]
 Id = Annotated[int, Path(ge=1, le=2**62)]
 Point = Annotated[str, Field(max_length=4, examples=["E5", "pass"])]
+Komi = Annotated[float, Field(ge=-150, le=150, multiple_of=0.5)]
 Visits = Annotated[int | None, Field(ge=1, description="For each move. Default: the engine's own.")]
 
 
@@ -66,3 +68,8 @@ def allowed_search(studio: Studio, engine: str, visits: int | None) -> tuple[str
 
 async def contents(files: list[UploadFile]) -> list[tuple[str, bytes]]:
     return [(file.filename or "upload", await file.read()) for file in files]
+
+
+def attachment(data: str | bytes, name: str, kind: str = "application/octet-stream") -> Response:
+    headers = {"content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    return Response(data, headers=headers, media_type=kind)

@@ -1,4 +1,4 @@
-"""Describing the routes' answers, and the guard, in /openapi.json."""
+"""What /openapi.json says beside the routes' models: the guard, and the commands' JSON."""
 
 import json
 from collections.abc import Callable
@@ -8,11 +8,6 @@ from typing import Any
 from kosumi.app.studio.guard import SIGN_INS
 
 _PLACE = "#/components/schemas/"
-
-
-def answering(shape: Any, status: int = 200) -> dict[str, Any]:
-    """A route's options. A `response_model` would also convert the answer, and drop fields."""
-    return {"status_code": status, "responses": {status: {"model": shape}}}
 
 
 def printed_by(command: str) -> dict[int | str, Any]:

@@ -1,4 +1,4 @@
-"""What the routes of accounts, games, play and practice answer, as /openapi.json has it."""
+"""What the routes of accounts, games, play and practice answer: their response models."""
 
 from typing import Annotated, Literal, NotRequired
 
@@ -67,6 +67,7 @@ class Job(Created):
     visits: int | None
     state: Literal["queued", "running", "done", "failed", "cancelled"]
     error: str | None
+    played: Annotated[str, Field(description="The colours that you played.")]
     progress: Annotated[float, Field(description="From 0 to 1.")]
 
 
@@ -106,6 +107,7 @@ class Library(TypedDict):
 class UploadedGame(Created):
     file: str
     is_new: bool
+    shared: bool
     job: int | None
 
 
@@ -137,10 +139,16 @@ class JosekiMove(TypedDict):
     count: int
 
 
+class GameAtMove(Game):
+    move: int
+
+
 class Joseki(TypedDict):
     games: int
     stones: Stones
     next: list[JosekiMove]
+    played_in: Annotated[int, Field(description="How many games have the line.")]
+    examples: Annotated[list[GameAtMove], Field(description="The latest of those.")]
 
 
 class ListedMatch(Created):
@@ -152,12 +160,20 @@ class ListedMatch(Created):
     to_play: Color | None
 
 
+class TimeLeft(TypedDict):
+    seconds: Annotated[float, Field(description="For the next move, with all overtime.")]
+    periods: Annotated[int, Field(description="Of overtime, as the turn began.")]
+    runs: bool
+
+
 class Position(TypedDict):
     match: int
     stones: Stones
     to_play: Color
     captures: dict[Color, int]
     stage: Stage
+    clocks: dict[Color, TimeLeft]
+    take_back_for: Annotated[Color | None, Field(description="Who asks for a take-back.")]
 
 
 class NumberedMove(TypedDict):
@@ -200,10 +216,18 @@ class SayEvent(Spoken):
     match: int
 
 
+class Area(TypedDict):
+    stones: int
+    territory: int
+
+
 class Tally(TypedDict):
     dead: list[str]
     accepted: Annotated[str, Field(description="The colours that have accepted it.")]
+    disputed: Annotated[list[str], Field(description="Stones that the engine sees otherwise.")]
     owners: Stones
+    areas: dict[Color, Area]
+    handicap_points: Annotated[float, Field(description="White's, beside the komi.")]
     result: str
 
 
@@ -214,6 +238,7 @@ class StateEvent(Position):
     size: int
     komi: float
     handicap: int
+    clock: dict[str, float] | None
     adaptive: bool
     advised: str
     rated: bool
@@ -258,12 +283,21 @@ class Progress(TypedDict):
     compared: int
     before: Ability | None
     after: Ability | None
+    trend: Annotated[Literal["up", "down"] | None, Field(description="Null if it may be chance.")]
     history: list[EarlierAbility]
     available: dict[str, int]
 
 
 class Hint(Spoken):
     points: list[str]
+
+
+class Diagram(TypedDict):
+    """A position of a line, after the move `point`."""
+
+    point: str | None
+    stones: Stones
+    comment: str
 
 
 class Attempt(Created):
@@ -280,10 +314,15 @@ class Attempt(Created):
     line: list[str]
     hints: int
     hint: Hint | None
-    outcome: Literal["alone", "helped", "shown"] | None
+    outcome: Literal["alone", "helped", "shown", "skipped"] | None
+    is_mine: Annotated[bool, Field(description="Whether you may delete the problem.")]
+    played: Annotated[str | None, Field(description="The move in the game that it comes from.")]
+    solution: Annotated[list[Diagram], Field(description="From the start, once it has ended.")]
+    explanation: str
 
 
 class AnsweredAttempt(Attempt):
     right: bool
     reply: str | None
     comment: str
+    refutation: Annotated[list[Diagram], Field(description="Of a wrong move, from the start.")]

@@ -14,7 +14,7 @@ from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, FORBIDDEN, Refusal
 from kosumi.app.studio.routes import common
 from kosumi.app.studio.routes import game_answers as answers
 from kosumi.app.studio.routes.common import Body, Here, Id, Me, Search, Visits, allowed_search
-from kosumi.app.studio.routes.description import answering, printed_by
+from kosumi.app.studio.routes.description import printed_by
 
 router = APIRouter(prefix="/api", tags=["Games"])
 
@@ -26,11 +26,13 @@ Line = Annotated[str, Query(max_length=400, description="Such as Q16,R17. Tenuki
 Limit = Annotated[int, Query(ge=1, le=1000)]
 # The report's own scripts run, but with no origin, so they can reach nothing of the studio's.
 _REPORT_POLICY = "sandbox allow-scripts allow-forms; frame-ancestors 'self'"
+_SGF = "application/x-go-sgf"
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class Analysis(Search):
-    played: Colors = ""
+    played: Annotated[Colors | None, Field(description="Default: as it was.")] = None
+    komi: Annotated[common.Komi | None, Field(description="In place of the record's.")] = None
 
 
 class Posted(Search):
@@ -62,7 +64,7 @@ async def _own(game: Game) -> Row:
 OwnGame = Annotated[Row, Depends(_own)]
 
 
-@router.post("/games", **answering(answers.Upload, 201))
+@router.post("/games", response_model=answers.Upload, status_code=201)
 async def upload_games(
     studio: Here,
     user: Me,
@@ -73,17 +75,20 @@ async def upload_games(
     shared: Annotated[bool, Form()] = False,
     analyse: Annotated[bool, Form()] = True,
 ) -> Any:
-    """SGF, GIB or NGF, or archives of them. A bad file is in `errors`, and the rest go on."""
-    order = Order(*allowed_search(studio, engine, visits), played) if analyse else None
+    """SGF, GIB or NGF, or archives of them. A bad file is in `errors`, and the rest go on.
+    A game that you have already keeps its review, and takes `played` and `shared` if given.
+    """
+    order = Order(*allowed_search(studio, engine, visits), played or None)
     uploads = await common.contents(files)
     rows, errors = await studio.workers.records.call("records.read", uploads)
     if not rows:
         raise Refusal(BAD_INPUT, "no game could be read", errors)
-    games = await studio.queue.add(user.id, [row | {"shared": shared} for row in rows], order)
+    rows = [row | {"shared": shared} for row in rows]
+    games = await studio.queue.add(user.id, rows, order if analyse or played else None)
     return {"games": games, "errors": errors}
 
 
-@router.get("/games", **answering(answers.Library))
+@router.get("/games", response_model=answers.Library)
 async def search_the_library(
     studio: Here,
     user: Me,
@@ -95,7 +100,7 @@ async def search_the_library(
     return await studio.library.search(user, q, scope, limit, offset)
 
 
-@router.get("/games/{game}", **answering(answers.GameWithJob))
+@router.get("/games/{game}", response_model=answers.GameWithJob)
 async def describe_a_game(studio: Here, user: Me, row: Game) -> Any:
     return row | {"job": studio.queue.latest(user.id, row["id"])}
 
@@ -107,6 +112,7 @@ async def share_a_game(studio: Here, row: OwnGame, body: Sharing) -> None:
 
 @router.delete("/games/{game}", status_code=204)
 async def delete_a_game(studio: Here, row: OwnGame) -> None:
+    """With its review, the problems made from it, and its part in anyone's ability."""
     await studio.db.write("DELETE FROM studio_games WHERE id = ?", row["id"])
     studio.queue.stop_if_unwanted()
 
@@ -115,8 +121,15 @@ async def delete_a_game(studio: Here, row: OwnGame) -> None:
 async def download_a_game(studio: Here, row: Game) -> Response:
     record = studio.library.record(row["id"])
     text = record.get("sgf") or await studio.workers.records.call("records.sgf", record)
-    headers = {"content-disposition": f'attachment; filename="game-{row["id"]}.sgf"'}
-    return Response(text, headers=headers, media_type="application/x-go-sgf")
+    return common.attachment(text, f"game-{row['id']}.sgf", _SGF)
+
+
+@router.get("/games/{game}/annotated", response_class=Response)
+async def download_an_annotated_game(studio: Here, row: Game) -> Response:
+    """The SGF that `kosumi analyze --out` writes."""
+    record = studio.library.searched_record(row["id"])
+    text = await studio.workers.rules.call("games.annotated", record)
+    return common.attachment(text, f"game-{row['id']}-annotated.sgf", _SGF)
 
 
 @router.get("/games/{game}/review", responses=printed_by("analyze"))
@@ -135,15 +148,15 @@ async def read_a_report(studio: Here, row: Game, request: Request) -> Response:
     return HTMLResponse(await asyncio.to_thread(gzip.decompress, page), headers=headers)
 
 
-@router.post("/games/{game}/analysis", **answering(answers.Job, 202))
+@router.post("/games/{game}/analysis", response_model=answers.Job, status_code=202)
 async def queue_an_analysis(studio: Here, user: Me, row: Game, body: Analysis) -> Any:
     if row["verdict"] and row["owner"] and not row["is_mine"]:
         raise Refusal(FORBIDDEN, "only its owner may analyse this game again")
-    order = Order(*allowed_search(studio, body.engine, body.visits), body.played)
+    order = Order(*allowed_search(studio, body.engine, body.visits), body.played, komi=body.komi)
     return studio.queue.job(user.id, await studio.queue.analyse(user.id, row["id"], order))
 
 
-@router.post("/games/{game}/variation", **answering(answers.VariationView))
+@router.post("/games/{game}/variation", response_model=answers.VariationView)
 async def try_a_variation(studio: Here, row: Game, body: Variation) -> Any:
     """The board at the end of the line, and the engine's view of it."""
     asked = body.move, body.line, *allowed_search(studio, body.engine, body.visits)
@@ -167,18 +180,18 @@ async def analyse_a_game(studio: Here, user: Me, body: Posted) -> Response:
     return await read_a_review(studio, game)
 
 
-@router.get("/jobs", **answering(answers.Jobs))
+@router.get("/jobs", response_model=answers.Jobs)
 async def list_my_jobs(studio: Here, user: Me, limit: Limit = 20) -> Any:
     """A job's state is queued, running, done, failed or cancelled."""
     return studio.queue.jobs(user.id, limit)
 
 
-@router.delete("/jobs", **answering(answers.Cancelled))
+@router.delete("/jobs", response_model=answers.Cancelled)
 async def cancel_all_my_jobs(studio: Here, user: Me) -> Any:
     return {"cancelled": await studio.queue.cancel(user.id)}
 
 
-@router.get("/jobs/{job}", **answering(answers.Job))
+@router.get("/jobs/{job}", response_model=answers.Job)
 async def describe_a_job(studio: Here, user: Me, job: Id) -> Any:
     return studio.queue.job(user.id, job)
 
@@ -188,10 +201,11 @@ async def cancel_a_job(studio: Here, user: Me, job: Id) -> None:
     await studio.queue.cancel(user.id, studio.queue.job(user.id, job)["id"])
 
 
-@router.get("/joseki", **answering(answers.Joseki))
+@router.get("/joseki", response_model=answers.Joseki)
 async def explore_joseki(
     studio: Here, user: Me, line: Line = "", min_count: Annotated[int, Query(ge=1, le=10**6)] = 2
 ) -> Any:
     """What was played next in a corner, in the 19x19 games that you may see."""
     moves = line.replace(",", " ").split()
-    return await studio.workers.records.call("records.joseki", user.id, moves, min_count)
+    found = await studio.workers.records.call("joseki.explore", user.id, moves, min_count)
+    return found | {"examples": await studio.library.at_moves(user, found["examples"])}

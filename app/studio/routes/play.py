@@ -18,7 +18,6 @@ from kosumi.app.studio.refusal import BAD_INPUT, FORBIDDEN, Refusal
 from kosumi.app.studio.routes import common
 from kosumi.app.studio.routes import game_answers as answers
 from kosumi.app.studio.routes.common import Body, Here, Id, Language, Me, Point, Search
-from kosumi.app.studio.routes.description import answering
 from kosumi.engine.replay import MAX_SIZE, MIN_SIZE
 
 router = APIRouter(prefix="/api", tags=["Play"])
@@ -28,15 +27,24 @@ Seat = Annotated[str | None, Field(max_length=40, description="A user's name. Nu
 _PING, _SECONDS_BETWEEN_PINGS = Event("", ""), 15
 
 
+class TimeControl(Body):
+    """In seconds: main time, and then Japanese overtime."""
+
+    main: Annotated[float, Field(ge=0, le=10**6)]
+    period: Annotated[float, Field(ge=0, le=10**6, description="0 is no overtime.")] = 0
+    periods: Annotated[int, Field(ge=1, le=100)] = 1
+
+
 class NewMatch(Search):
     black: Seat = None
     white: Seat = None
     size: Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)] = 19
-    komi: Annotated[float, Field(ge=-150, le=150, multiple_of=0.5)] = 7.5
+    komi: common.Komi = 7.5
     handicap: Annotated[int, Field(ge=0, le=9)] = 0
     adaptive: bool = Field(False, description="The engine plays at its opponent's level.")
     advised: Colors = Field("BW", description="The players who are shown the top moves.")
     shared: Annotated[bool, Field(description="Any user may watch.")] = False
+    clock: Annotated[TimeControl | None, Field(description="For each person.")] = None
 
 
 class Move(Body):
@@ -65,12 +73,12 @@ async def _seated(user: Me, game: Watched) -> Match:
 Played = Annotated[Match, Depends(_seated)]
 
 
-@router.get("/matches", **answering(list[answers.ListedMatch]))
+@router.get("/matches", response_model=list[answers.ListedMatch])
 async def list_matches(studio: Here, user: Me) -> Any:
     return studio.matches.listed(user)
 
 
-@router.post("/matches", **answering(answers.StateEvent, 201))
+@router.post("/matches", response_model=answers.StateEvent, status_code=201)
 async def start_a_match(studio: Here, user: Me, body: NewMatch) -> Any:
     """You take a seat or both, or watch the engine play itself. The count is by area."""
     names = body.black, body.white
@@ -80,6 +88,8 @@ async def start_a_match(studio: Here, user: Me, body: NewMatch) -> Any:
     if body.handicap and not fixed_handicap(body.size, body.handicap):
         cause = f"a {body.size}×{body.size} board has no handicap of {body.handicap}"
         raise Refusal(BAD_INPUT, cause)
+    if body.clock and not (body.clock.main or body.clock.period):
+        raise Refusal(BAD_INPUT, "a clock needs main time or overtime")
     setup = body.model_dump(exclude={"black", "white", "shared"})
     _, visits = common.allowed_search(studio, body.engine, body.visits)
     setup |= {"visits": visits, "rated": True}
@@ -87,7 +97,7 @@ async def start_a_match(studio: Here, user: Me, body: NewMatch) -> Any:
     return studio.announcer.state(match, user.id)
 
 
-@router.get("/matches/{match}", **answering(answers.StateEvent))
+@router.get("/matches/{match}", response_model=answers.StateEvent)
 async def read_a_match(studio: Here, user: Me, game: Watched) -> Any:
     """Its `state` event. The WebSocket at this path and /socket sends that, and all that follow."""
     return studio.announcer.state(game, user.id)
@@ -102,7 +112,7 @@ async def delete_a_match(studio: Here, user: Me, game: Watched) -> None:
     studio.matches.forget_deleted()
 
 
-@router.post("/matches/{match}/moves", **answering(answers.MoveEvent, 201))
+@router.post("/matches/{match}/moves", response_model=answers.MoveEvent, status_code=201)
 async def play_a_move(studio: Here, user: Me, game: Played, body: Move) -> Any:
     """The answer, a `move` event, comes once the move is on the disk."""
     return await studio.matches.move(game, user, body.point, body.number)
@@ -110,13 +120,21 @@ async def play_a_move(studio: Here, user: Me, game: Played, body: Move) -> Any:
 
 @router.post("/matches/{match}/undo", status_code=204)
 async def take_back(studio: Here, user: Me, game: Played) -> None:
-    """Against a person, this only goes back from the count to the game."""
+    """Your last move, or from the count to the game. Against a person it asks for your move back,
+    or grants their request.
+    """
     await studio.matches.undo(game, user)
+
+
+@router.delete("/matches/{match}/undo", status_code=204)
+async def refuse_a_take_back(studio: Here, game: Played) -> None:
+    """Or withdraw your own request."""
+    studio.matches.decline(game)
 
 
 @router.post("/matches/{match}/count", status_code=204)
 async def agree_on_the_dead(studio: Here, user: Me, game: Played, body: Count) -> None:
-    """After two passes. The game ends when every person in it has accepted the same stones."""
+    """After two passes. The game ends when both sides have accepted the same stones."""
     await studio.matches.count(game, user, body.dead, body.accept)
 
 
@@ -134,7 +152,7 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.get("/events", response_class=EventStream, **answering(answers.Event))
+@router.get("/events", response_class=EventStream, responses={200: {"model": answers.Event}})
 async def follow_events(
     studio: Here,
     user: Me,

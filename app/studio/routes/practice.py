@@ -10,13 +10,12 @@ from kosumi.app.studio.problem import shown
 from kosumi.app.studio.refusal import BAD_INPUT, FORBIDDEN, NOT_FOUND, Refusal
 from kosumi.app.studio.routes import game_answers as answers
 from kosumi.app.studio.routes.common import Body, Here, Id, Language, Me, Point, contents
-from kosumi.app.studio.routes.description import answering
 
 router = APIRouter(prefix="/api", tags=["Practice"])
 
 
 class Wanted(Body):
-    source: Literal["all", "mistakes", "imported"] = "all"
+    source: Literal["all", "mistakes", "imported", "starters"] = "all"
 
 
 class Answer(Body):
@@ -30,7 +29,7 @@ async def _own(studio: Here, user: Me, attempt: Id) -> int:
 Attempt = Annotated[int, Depends(_own)]
 
 
-@router.post("/problems", **answering(answers.ImportedProblems, 201))
+@router.post("/problems", response_model=answers.ImportedProblems, status_code=201)
 async def import_problems(
     studio: Here, user: Me, files: list[UploadFile], shared: Annotated[bool, Form()] = False
 ) -> Any:
@@ -48,19 +47,19 @@ async def import_problems(
 
 @router.delete("/problems/{problem}", status_code=204)
 async def delete_a_problem(studio: Here, user: Me, problem: Id) -> None:
-    """One that you imported, or that came from your game."""
+    """One that you imported, a starter, or one that came from your game."""
     deleting = "DELETE FROM studio_problems WHERE id = ? AND user = ?"
     if not await studio.db.write(deleting, problem, user.id):
         raise Refusal(NOT_FOUND, f"you have no problem {problem}")
 
 
-@router.get("/ability", **answering(answers.Progress))
+@router.get("/ability", response_model=answers.Progress)
 async def read_my_progress(studio: Here, user: Me) -> Any:
     """Each ability comes with its standard error."""
     return await studio.practice.progress(user.id)
 
 
-@router.post("/attempts", **answering(answers.Attempt))
+@router.post("/attempts", response_model=answers.Attempt)
 async def take_the_next_problem(
     studio: Here, user: Me, body: Wanted, language: Language = DEFAULT_LANGUAGE
 ) -> Any:
@@ -68,7 +67,7 @@ async def take_the_next_problem(
     return _worded(studio, await studio.practice.next(user.id, body.source), language)
 
 
-@router.post("/attempts/{attempt}/moves", **answering(answers.AnsweredAttempt))
+@router.post("/attempts/{attempt}/moves", response_model=answers.AnsweredAttempt)
 async def answer(
     studio: Here, user: Me, number: Attempt, body: Answer, language: Language = DEFAULT_LANGUAGE
 ) -> Any:
@@ -77,7 +76,7 @@ async def answer(
     return _worded(studio, attempt, language) | verdict
 
 
-@router.post("/attempts/{attempt}/hint", **answering(answers.Attempt))
+@router.post("/attempts/{attempt}/hint", response_model=answers.Attempt)
 async def ask_for_a_hint(
     studio: Here, user: Me, number: Attempt, language: Language = DEFAULT_LANGUAGE
 ) -> Any:
@@ -85,9 +84,15 @@ async def ask_for_a_hint(
     return _worded(studio, await studio.practice.hint(user.id, number), language)
 
 
-@router.post("/attempts/{attempt}/solution", **answering(answers.Attempt))
+@router.post("/attempts/{attempt}/solution", response_model=answers.Attempt)
 async def give_up(studio: Here, user: Me, number: Attempt) -> Any:
     return shown(await studio.practice.give_up(user.id, number))
+
+
+@router.post("/attempts/{attempt}/skip", status_code=204)
+async def skip_a_problem(studio: Here, user: Me, number: Attempt) -> None:
+    """It comes again after the others. It counts as failed only if you took a hint."""
+    await studio.practice.skip(user.id, number)
 
 
 def _worded(studio: Here, attempt: Row, language: str) -> Row:

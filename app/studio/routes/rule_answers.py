@@ -1,4 +1,4 @@
-"""What the routes of rulesets and of the workbench answer, as /openapi.json has it."""
+"""What the routes of rulesets and of the workbench answer: their response models."""
 
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from kosumi.app.studio.routes.game_answers import Created, Diagnostic, Seconds
 
-Value = Annotated[float | str, Field(description="NaN and infinities come as text.")]
+Value = Annotated[int | float | str, Field(description="NaN and infinities come as text.")]
 
 
 class RulesetName(TypedDict):

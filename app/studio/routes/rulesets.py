@@ -11,10 +11,10 @@ from kosumi.app.studio import rulesets
 from kosumi.app.studio.accounts import User
 from kosumi.app.studio.core import Studio
 from kosumi.app.studio.database import Row
-from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, NOT_FOUND, Refusal
+from kosumi.app.studio.refusal import BAD_INPUT, NOT_FOUND, Refusal
 from kosumi.app.studio.routes import rule_answers as answers
 from kosumi.app.studio.routes.common import Body, Here, Me
-from kosumi.app.studio.routes.description import answering, printed_by
+from kosumi.app.studio.routes.description import printed_by
 from kosumi.base.text import decode
 
 router = APIRouter(prefix="/api", tags=["Rules"])
@@ -74,10 +74,7 @@ class Desk:
         games = [library.game(self.user, data.game)["id"]] if data.game else []
         if not games and data.facts is None and self.folder.name == rulesets.GO:
             games = library.latest_reviewed(self.user, _GAMES_TRIED)
-        records = [*map(library.record, games)]
-        if not all(record["searched"] for record in records):
-            raise Refusal(CONFLICT, "this game has not been analysed yet")
-        return {"facts": data.facts, "games": records}
+        return {"facts": data.facts, "games": [*map(library.searched_record, games)]}
 
 
 async def _desk(studio: Here, user: Me, ruleset: str) -> Desk:
@@ -87,7 +84,7 @@ async def _desk(studio: Here, user: Me, ruleset: str) -> Desk:
 AtDesk = Annotated[Desk, Depends(_desk)]
 
 
-@router.get("/rulesets", **answering(list[answers.ListedRuleset]))
+@router.get("/rulesets", response_model=list[answers.ListedRuleset])
 async def list_rulesets(studio: Here) -> Any:
     folders = (studio.settings.rules / name for name in rulesets.names(studio.settings.rules))
     return [
@@ -95,19 +92,19 @@ async def list_rulesets(studio: Here) -> Any:
     ]
 
 
-@router.get("/rulesets/{ruleset}/files/{file:path}", **answering(answers.Text))
+@router.get("/rulesets/{ruleset}/files/{file:path}", response_model=answers.Text)
 async def read_a_file(desk: AtDesk, file: str) -> Any:
     if (data := desk.studio.workbench.read(rulesets.file_in(desk.folder, file))) is None:
         raise Refusal(NOT_FOUND, f"there is no file '{file}'")
     return {"text": decode(data, file)}
 
 
-@router.get("/rulesets/{ruleset}/relations", **answering(list[answers.ListedRelation]))
+@router.get("/rulesets/{ruleset}/relations", response_model=list[answers.ListedRelation])
 async def list_relations(desk: AtDesk, file: str | None = None) -> Any:
     return await desk.ask("rules.relations", desk.program(file))
 
 
-@router.post("/rulesets/{ruleset}/run", **answering(answers.Conclusions | answers.Inference))
+@router.post("/rulesets/{ruleset}/run", response_model=answers.Conclusions | answers.Inference)
 async def run_a_ruleset(desk: AtDesk, body: RunRequest) -> Any:
     """Gives each relation's `columns` and `rows`, or a fuzzy system's `outputs`. Writes nothing."""
     if (file := desk.program(body.file)).lower().endswith(rulesets.FUZZY):
@@ -123,7 +120,7 @@ async def ask_why(desk: AtDesk, body: Question) -> Any:
     return await desk.ask("rules.why", file, trial, body.fact, body.depth)
 
 
-@router.delete("/task", **answering(answers.Stopped))
+@router.delete("/task", response_model=answers.Stopped)
 async def stop_my_rules(studio: Here, user: Me) -> Any:
     """Ends the run, question, check or tests of yours that a worker is busy with."""
     stopped = [worker.stop(user.id) for worker in (studio.workers.rules, studio.workers.tests)]

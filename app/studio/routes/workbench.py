@@ -11,7 +11,6 @@ from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
 from kosumi.app.studio.routes import rule_answers as answers
 from kosumi.app.studio.routes.common import ONLY_EDITORS, Body, Here, Id
-from kosumi.app.studio.routes.description import answering
 from kosumi.app.studio.routes.game_answers import Diagnostic
 from kosumi.app.studio.routes.rulesets import AtDesk, Data, Desk, Facts, File
 
@@ -117,7 +116,7 @@ async def _with_tests(desk: Desk, file: str, saved: Row, is_wanted: bool) -> Row
         return saved | {"tests": None}
 
 
-@router.post("", **answering(answers.RulesetName, 201))
+@router.post("", response_model=answers.RulesetName, status_code=201)
 async def start_a_ruleset(studio: Here, body: NewRuleset) -> Any:
     root = studio.settings.rules
     if body.name.casefold() in (path.name.casefold() for path in root.iterdir()):
@@ -130,17 +129,17 @@ async def start_a_ruleset(studio: Here, body: NewRuleset) -> Any:
     return {"name": body.name}
 
 
-@router.post("/{ruleset}/check", **answering(list[Diagnostic]))
+@router.post("/{ruleset}/check", response_model=list[Diagnostic])
 async def check_a_draft(desk: AtDesk, body: Draft) -> Any:
     return await desk.ask("drafts.check", *_edit(desk, body, rulesets.SUFFIXES))
 
 
-@router.post("/{ruleset}/format", **answering(answers.Text))
+@router.post("/{ruleset}/format", response_model=answers.Text)
 async def lay_a_draft_out(desk: AtDesk, body: Draft) -> Any:
     return {"text": await desk.ask("drafts.lay_out", *_edit(desk, body, (".dl", ".fml", ".xml")))}
 
 
-@router.post("/{ruleset}/preview", **answering(answers.Preview))
+@router.post("/{ruleset}/preview", response_model=answers.Preview)
 async def preview_a_save(desk: AtDesk, body: Trial, tests: WithTests = True) -> Any:
     """The draft's `diagnostics`, the `diff` of what is concluded, and the ruleset's `tests`."""
     edit = await _as_saved(desk, body)
@@ -148,14 +147,14 @@ async def preview_a_save(desk: AtDesk, body: Trial, tests: WithTests = True) -> 
     return report | {"tests": await _tests(desk, *edit) if tests and report["can_save"] else None}
 
 
-@router.post("/{ruleset}/tests", **answering(answers.Tested))
+@router.post("/{ruleset}/tests", response_model=answers.Tested)
 async def test_a_draft(desk: AtDesk, body: Editing) -> Any:
     """The ruleset's `tests` as they would do after the save, or null if it has none."""
     desk.studio.workers.tests.stop(desk.user.id)  # Those of the user's earlier draft.
     return {"tests": await _tests(desk, *await _as_saved(desk, body))}
 
 
-@router.put("/{ruleset}/files/{file:path}", **answering(answers.Saved))
+@router.put("/{ruleset}/files/{file:path}", response_model=answers.Saved)
 async def save_a_file(desk: AtDesk, file: str, body: Save, tests: WithTests = True) -> Any:
     """Answers as a preview does. Others' edits since `base` are merged in. Where they clash,
     nothing is saved, and the refusal has the `merged` text with both, and the `saved` one.
@@ -165,24 +164,24 @@ async def save_a_file(desk: AtDesk, file: str, body: Save, tests: WithTests = Tr
     return await _with_tests(desk, file, saved, tests)
 
 
-@router.get("/{ruleset}/revisions", **answering(list[answers.Revision]))
+@router.get("/{ruleset}/revisions", response_model=list[answers.Revision])
 async def list_saves(desk: AtDesk) -> Any:
     return desk.studio.workbench.revisions(desk.folder)
 
 
-@router.get("/{ruleset}/revisions/{revision}", **answering(answers.RevisionLines))
+@router.get("/{ruleset}/revisions/{revision}", response_model=answers.RevisionLines)
 async def read_a_save(desk: AtDesk, revision: Id) -> Any:
     return {"lines": await desk.studio.workbench.changed_lines(desk.folder, revision)}
 
 
-@router.post("/{ruleset}/revisions/{revision}/undo", **answering(answers.Undone))
+@router.post("/{ruleset}/revisions/{revision}/undo", response_model=answers.Undone)
 async def undo_a_save(desk: AtDesk, revision: Id, tests: WithTests = True) -> Any:
     """Later saves stay. The undoing is a revision too."""
     saved = await desk.studio.workbench.undo(desk.user, desk.folder, revision, desk.trial(Data()))
     return await _with_tests(desk, saved["file"], saved, tests)
 
 
-@router.post("/{ruleset}/sets", **answering(answers.SetsView))
+@router.post("/{ruleset}/sets", response_model=answers.SetsView)
 async def move_a_fuzzy_set(desk: AtDesk, body: Sets) -> Any:
     """The draft's text after the `move`, its sets, and its verdicts beside the saved file's."""
     edit, move = _edit(desk, body, rulesets.FUZZY), body.move and body.move.model_dump()
@@ -191,20 +190,20 @@ async def move_a_fuzzy_set(desk: AtDesk, body: Sets) -> Any:
     return await desk.ask("sets.view", *edit, move, probe, trial)
 
 
-@router.post("/{ruleset}/ontology", **answering(answers.OntologyView))
+@router.post("/{ruleset}/ontology", response_model=answers.OntologyView)
 async def add_to_an_ontology(desk: AtDesk, body: Ontology) -> Any:
     """The draft's text with what `add` describes, its graph as SVG, and its entities."""
     edit = _edit(desk, body, rulesets.ONTOLOGIES)
     return await desk.ask("ontology.view", *edit, body.add and body.add.model_dump())
 
 
-@router.post("/{ruleset}/learning", **answering(answers.LearningRun, 202))
+@router.post("/{ruleset}/learning", response_model=answers.LearningRun, status_code=202)
 async def start_learning(desk: AtDesk, body: Lesson) -> Any:
     file = desk.program(body.file)
     return desk.studio.learning.start(desk.user.id, desk.folder, file, body.model_dump())
 
 
-@router.get("/{ruleset}/learning", **answering(answers.LearningRun))
+@router.get("/{ruleset}/learning", response_model=answers.LearningRun)
 async def read_my_learning_run(desk: AtDesk) -> Any:
     """Its `state` is none, running, failed, or done, and then it has the numbered `rules`."""
     return desk.studio.learning.state(desk.user.id, desk.folder)
@@ -215,7 +214,7 @@ async def stop_learning(desk: AtDesk) -> None:
     desk.studio.learning.stop(desk.user.id, desk.folder)
 
 
-@router.post("/{ruleset}/learning/accept", **answering(answers.Text))
+@router.post("/{ruleset}/learning/accept", response_model=answers.Text)
 async def accept_learned_rules(desk: AtDesk, body: Accepted) -> Any:
     """The text of a rule file with just these rules, to be saved like any other."""
     rulesets.file_in(desk.folder, body.file)

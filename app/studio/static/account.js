@@ -44,10 +44,14 @@ export default async function account(root) {
 function userRow(user) {
   if (user.is_owner) return [user.name, "Owner", ""];
   const change = (body) => api("PATCH", `users/${user.id}`, body);
-  const reset = () => dialog(`A new password for ${user.name}`,
-    form((values) => change(values).then(refresh), field("Password", password("password")), submit("Set it")));
-  const remove = () => confirm(`Remove ${user.name}, with their games?`) && api("DELETE", `users/${user.id}`).then(refresh);
-  return [user.name,
-    select("role", ROLES, user.role, { "aria-label": `${user.name}'s role`, onchange: (event) => change({ role: event.target.value }).catch(complain) }),
+  const setPassword = (values) => change(values).then(() => refresh(notify(`${user.name} has a new password.`)));
+  const reset = () => dialog(`A new password for ${user.name}`, form(setPassword,
+    muted("This signs them out everywhere, and revokes their tokens."), field("Password", password("password")), submit("Set it")));
+  const setRole = ({ target }) => change({ role: target.value })
+    .then(() => notify(`${user.name} is now ${(user.role = target.value) === "editor" ? "an editor" : "a player"}.`), complain)
+    .then(() => (target.value = user.role));
+  const remove = () => confirm(`Remove ${user.name}, with their games? They forfeit those in progress against other users.`)
+    && api("DELETE", `users/${user.id}`).then(() => refresh(notify(`${user.name} is removed.`)));
+  return [user.name, select("role", ROLES, user.role, { "aria-label": `${user.name}'s role`, onchange: setRole }),
     [button("Password", reset), " ", button("Remove", remove)]];
 }

@@ -11,8 +11,8 @@ for (const kind of ["click", "keyup", "input", "pointerup"]) {
     const at = isOnBoard && new DOMPoint(event.clientX, event.clientY).matrixTransform(diagram.getScreenCTM().inverse());
     // A marked top choice stands in place of the move that is shown, and not after it.
     const isInstead = isOnBoard && event.target.closest(".top") !== null;
-    const { after, line } = diagram.dataset;
+    const { move, after, line } = diagram.dataset;
     const cell = at ? [Math.round(at.y), Math.round(at.x)] : null;
-    parent.postMessage({ move: after - isInstead, line: line ? line.split(" ") : [], cell }, "*");
+    parent.postMessage({ shown: move, move: after - isInstead, line: line ? line.split(" ") : [], cell }, "*");
   });
 }

@@ -31,7 +31,14 @@ export async function coach(life, onLanguage = () => {}) {
       for (const line of lines.children) line.classList.add("earlier");
       hush();
     },
+    // Its advice was for moves that have been taken back.
+    takeBack() {
+      for (const line of lines.querySelectorAll("[data-kind^=top]")) line.remove();
+      this.moveOn();
+    },
     say({ text, kind, language: lang }) {
+      // A connection that is made again repeats the latest lines.
+      if ([...lines.children].some((line) => line.textContent === text && !line.className)) return;
       lines.append(html("p", { lang, "data-kind": kind }, text));
       if (lines.children.length > LINES_KEPT) lines.firstChild.remove();
       showLatest();

@@ -1,10 +1,14 @@
 // A board to play on. Points go by name, such as "Q16".
 
-import { COLORS, dot, fill, html, leadText, percent, svg, table } from "./dom.js";
+import { COLORS, byId, dot, fill, html, leadText, percent, svg, table } from "./dom.js";
 import { centre, emptyBoard, pointName, pointOf } from "./report.js";
 
-export const goban = () => svg("svg", { id: "board", role: "img", "aria-label": "The Go board" });
+// A board keeps its `cursor`, the point that the keyboard is on, from one drawing to the next.
+export const goban = () => svg("svg", {
+  id: "board", role: "application", tabindex: 0, "aria-label": "The Go board. The arrow keys move, and Enter plays.",
+});
 
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const DIGITS = { B: "1", W: "2" };
 const MARGIN = 3;
 
@@ -37,6 +41,21 @@ export function drawGoban(board, view) {
     const isFiddly = event.pointerType === "touch" && event.target.getBoundingClientRect().width < 30;
     return isFiddly && toPlay && aimed !== one ? aim(one) : onPick(one.name);
   };
+  const cursor = svg("rect", { class: "key-cursor", width: 1, height: 1 });
+  const moveCursor = (column, row) => {
+    const [x, y] = [column, row].map((n, axis) => Math.max(frame[axis], Math.min(frame[axis] + frame[2], n)));
+    Object.entries({ x, y }).forEach(([axis, n]) => cursor.setAttribute(axis, n - 0.5));
+    return (board.cursor = points[y * size + x]);
+  };
+  moveCursor(board.cursor?.cx ?? frame[0] + (frame[2] >> 1), board.cursor?.cy ?? frame[1] + (frame[2] >> 1));
+  board.onkeydown = (event) => {
+    const [step, isPick] = [ARROWS[event.key], ["Enter", " "].includes(event.key)];
+    if ((!step && !isPick) || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    if (isPick) return void (onPick && onPick(board.cursor.name));
+    const { name } = moveCursor(board.cursor.cx + step[0], board.cursor.cy + step[1]);
+    byId("spoken").textContent = `${name}, ${COLORS[colorAt(name)] ?? "empty"}`;
+  };
   fill(board, emptyBoard(size),
     marked.filter(isPoint).map((name) => square(at(name), 1, { class: "marked" })),
     points.filter((one) => one.color !== "0").map(({ cx, cy, color, name }) =>
@@ -53,7 +72,7 @@ export function drawGoban(board, view) {
       class: "target", "data-point": one.name, onclick: (event) => pick(event, one),
       onpointerenter: (event) => event.pointerType !== "touch" && aim(one),
       onpointerleave: (event) => event.pointerType !== "touch" && aim(null),
-    }))], margins(size, frame));
+    }))], cursor, margins(size, frame));
   board.setAttribute("viewBox", `${frame[0] - 1.2} ${frame[1] - 0.8} ${frame[2] + 2} ${frame[2] + 2}`);
 }
 

@@ -3,6 +3,7 @@
 import { get, go } from "./api.js";
 import { button, card, counted, div, field, fill, html, input, latest, link, muted, percent, table } from "./dom.js";
 import { drawGoban, goban } from "./goban.js";
+import { players } from "./library.js";
 
 const CORNER = [...Array(361).keys()].map((point) => (point === 7 * 19 + 11 || point === 18 ? "1" : "0")).join("");
 let least = 2;
@@ -14,7 +15,10 @@ export default async function joseki(root, [written = ""]) {
   const named = (point) => (point === "pass" ? "tenuki" : point);
 
   const show = latest(async () => {
-    const { games, stones, next } = await get("joseki", { line: line.join(","), min_count: least });
+    const answer = await get("joseki", { line: line.join(","), min_count: least })
+      .catch((problem) => void fill(moves, html("p", { class: "error" }, problem.message)));
+    if (!answer) return;
+    const { games, stones, next, played_in: playedIn, examples } = answer;
     const total = next.reduce((sum, move) => sum + move.count, 0);
     drawGoban(board, {
       size: 19, stones, crop: CORNER, numbered: line, toPlay: "BW"[line.length % 2],
@@ -24,7 +28,10 @@ export default async function joseki(root, [written = ""]) {
     fill(moves, muted(`From ${counted(games, "game")}, with every corner turned to the upper right and Black first.`),
       next.length ? table(["Next", "", "Corners"], next.map((move) => [
         link(to([...line, move.point]), named(move.point)), html("progress", { value: move.count / total }), move.count.toLocaleString("en"),
-      ]), { id: "joseki" }) : div("empty", none));
+      ]), { id: "joseki" }) : div("empty", none),
+      playedIn > 0 && [html("h2", { class: "later" }, `Played in ${counted(playedIn, "game")}${playedIn > examples.length ? ", of which the latest added" : ""}`),
+        html("ul", { class: "list", id: "games" }, examples.map((game) => html("li", {}, div("grow", link(`games/${game.id}/${game.move}`, players(game)),
+          muted([game.date, game.event, `move ${game.move}`].filter(Boolean).join(" · "))))))]);
   });
 
   const choose = (event) => show((least = Math.max(1, Math.round(event.target.value))));

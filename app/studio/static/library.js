@@ -1,28 +1,31 @@
 // Uploading games, the queue, and the library.
 
-import { api, get } from "./api.js";
+import { api, get, remembered } from "./api.js";
 import {
-  COLORS, button, card, chip, counted, div, dot, fill, form, html, input, latest, link, muted, notify, poll,
+  COLORS, button, card, chip, counted, div, dot, fill, form, html, input, latest, link, muted, poll,
   problemList, released, select, submit, tick,
 } from "./dom.js";
-import { dropZone, playedField, postFiles, searchFields } from "./uploads.js";
+import { dropZone, playedField, postFiles, searchFields, tellAdded } from "./uploads.js";
 
 const PAGE = 25;
 const SCOPES = { all: "All games", mine: "Mine", reviewed: "Reviewed" };
 
 const player = (color, name) => html("span", { class: "player" }, dot(color), name || COLORS[color]);
-export const players = (game) => [player("B", game.black), html("span", { class: "versus" }, "vs"), player("W", game.white)];
+export const players = (game) => (game.black || game.white
+  ? [player("B", game.black), html("span", { class: "versus" }, "vs"), player("W", game.white)] : game.file);
 
 export default async function library(root, _, life) {
   const [list, queue, errors] = [div(""), div(""), div("")];
-  const words = input("q", { type: "search", placeholder: "Player, event, date…", "aria-label": "Search", oninput: () => search(0) });
-  const scope = select("scope", SCOPES, "all", { "aria-label": "Which games", onchange: () => search(0) });
-  let [offset, ended, waiting, jobsShown] = [0, null, 1, ""];
+  const state = remembered("library", { q: "", scope: "all", offset: 0 });
+  const words = input("q", { type: "search", value: state.q, placeholder: "Player, event, date…", "aria-label": "Search", oninput: () => search(0) });
+  const scope = select("scope", SCOPES, state.scope, { "aria-label": "Which games", onchange: () => search(0) });
+  let [ended, waiting, jobsShown] = [null, 1, ""];
 
   const search = latest(async (from) => {
     const { games, total } = await get("games", { q: words.value, scope: scope.value, limit: PAGE, offset: from });
     await released();
-    offset = from;
+    if (from && !games.length) return void search(0);
+    Object.assign(state, { q: words.value, scope: scope.value, offset: from });
     const none = words.value || scope.value !== "all" ? "No game matches." : "No games yet. Upload some, or play one.";
     fill(list, total ? html("ul", { class: "list", id: "games" }, games.map(entry)) : div("empty", none),
       total > 0 && div("row", muted(total > PAGE && `${from + 1}–${from + games.length} of `, counted(total, "game")), div("grow"),
@@ -34,7 +37,7 @@ export default async function library(root, _, life) {
     const answer = await get("jobs", { limit: 5 });
     await released();
     const latestEnded = JSON.stringify(answer.jobs.filter((job) => job.state === "done"));
-    if (latestEnded !== ended) search(offset);
+    if (latestEnded !== ended) search(state.offset);
     [ended, waiting] = [latestEnded, answer.waiting];
     const cancel = (path) => api("DELETE", path).finally(showQueue);
     const shown = answer.jobs.filter((job) => !["done", "cancelled"].includes(job.state));
@@ -52,12 +55,12 @@ export default async function library(root, _, life) {
     if (progress) queue.querySelector("progress").value = progress;
   }
 
-  async function upload(_, element) {
+  async function upload({ played, shared }, element) {
     fill(errors);
     const answer = await postFiles("games", element, { games: [] });
     const added = answer.games.filter((game) => game.is_new).length;
-    const known = answer.games.length - added;
-    notify(`${counted(added, "game")} added${known ? `, ${known} already here` : ""}.`);
+    const taken = [shared && "shared", played && `taken as yours with ${COLORS[played] ?? "both sides"}`].filter(Boolean);
+    tellAdded("game", added, answer.games.length - added, answer.errors, taken.length ? `, and now ${taken.join(" and ")}` : "");
     fill(errors, problemList(answer.errors));
     element.reset();
     await Promise.all([search(0), showQueue()]);
@@ -75,7 +78,7 @@ export default async function library(root, _, life) {
 
 function entry(game) {
   const details = [game.date, game.event, `${game.size}×${game.size}`, counted(game.moves, "move"), game.result,
-    game.is_mine ? game.shared && "shared" : game.owner && `shared by ${game.owner}`];
+    (game.black || game.white) && game.file, game.is_mine ? game.shared && "shared" : game.owner && `shared by ${game.owner}`];
   return html("li", {}, div("grow", link(`games/${game.id}`, players(game)), muted(details.filter(Boolean).join(" · "))),
     game.verdict ? chip(game.verdict) : html("span", { class: "muted" }, "not reviewed"));
 }

@@ -10,6 +10,11 @@ const ADVICE = {
   user: { both: "For both players", me: "For me", them: "For my opponent", none: "None" },
 };
 
+const CLOCKS = {
+  "": "None", "60 10 3": "1 min, then 3 × 10 s", "300 20 3": "5 min, then 3 × 20 s", "600 30 3": "10 min, then 3 × 30 s",
+  "1800 30 5": "30 min, then 5 × 30 s", "3600 60 5": "1 h, then 5 × 60 s", "600 0 1": "10 min in all",
+};
+
 export const seated = ({ black, white, engine }) => ({ black: black ?? ENGINES[engine], white: white ?? ENGINES[engine] });
 
 export default async function lobby(root, _, life) {
@@ -25,7 +30,9 @@ export default async function lobby(root, _, life) {
       [color]: values.opponent === "itself" ? null : session.name,
       [other(color)]: values.opponent.startsWith("user ") ? values.opponent.slice(5) : null,
     };
+    const [main, period, periods] = values.clock.split(" ").map(Number);
     const match = await post("matches", {
+      clock: values.clock ? { main, period, periods } : null,
       black: seats.B, white: seats.W, ...searchOf(values), adaptive: "adaptive" in values, shared: "shared" in values,
       size: Number(values.size), komi: Number(values.komi), handicap: Number(values.handicap),
       advised: { both: "BW", me: color, them: other(color), none: "" }[values.advised ?? "both"],
@@ -49,10 +56,11 @@ export default async function lobby(root, _, life) {
   const opponent = select("opponent", opponents, null, { onchange: showWhatApplies });
   const color = field("I play", select("color", [["B", "Black"], ["W", "White"], ["", "Either"]]));
   const [advice, adapting] = [field("Advice", select("advised", [])), tick("The engine adapts its strength to mine", "adaptive")];
+  const clock = field("Clock", select("clock", CLOCKS));
 
   function showWhatApplies() {
     const kind = opponent.value.split(" ")[0];
-    color.hidden = advice.hidden = kind === "itself";
+    color.hidden = advice.hidden = clock.hidden = kind === "itself";
     adapting.hidden = adapting.firstChild.disabled = kind !== "engine";
     advice.lastChild.replaceWith(select("advised", ADVICE[kind] ?? []));
   }
@@ -64,7 +72,7 @@ export default async function lobby(root, _, life) {
         div("whole", field("Opponent", opponent)), color,
         field("Board", select("size", [9, 11, 13, 15, 17, 19].map((n) => [n, `${n}×${n}`]), 9)),
         field("Handicap", select("handicap", handicaps, 0, { onchange: (event) => (komi.value = Number(event.target.value) ? 0.5 : 7.5) })),
-        field("Komi", komi), searchFields(), div("whole", advice)),
+        field("Komi", komi), searchFields(), advice, clock),
       adapting, tick("Let the other users watch", "shared"),
       submit("Start the game"), muted("Games without advice count toward your ability."))),
     card("Games", list)));

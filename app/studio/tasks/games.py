@@ -11,6 +11,7 @@ from kosumi.app.go.analysis.findings import is_complete, packed, unpacked
 from kosumi.app.go.analysis.review import Review
 from kosumi.app.go.analysis.stored_analysis import find
 from kosumi.app.go.play.state import GameState
+from kosumi.app.go.report.annotated_sgf import annotated_sgf
 from kosumi.app.go.report.page import page
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.boards import play_line, stones_of
@@ -28,9 +29,12 @@ from kosumi.ontology.games.store.analyses import Findings
 from kosumi.ontology.games.store.store import Store
 
 
-def analyse(context: Context, record: Row, engine: str, visits: int, colors: str) -> Row:
-    game, analyst = game_of(context, record), _analyst(context, engine, visits)
-    if findings := _in_the_store(context, record["stored"], game, analyst):
+def analyse(context: Context, record: Row, job: Row, coached: list[int]) -> Row:
+    """`coached` has the moves that the coach put first while the game was played."""
+    game = game_of(context, record)
+    kept = record["searched"] if job["keeps_search"] else None
+    analyst = _analyst(context, "builtin" if kept else job["engine"], job["visits"])
+    if findings := kept or _in_the_store(context, record["stored"], game, analyst):
         searched = _completed(game, findings, analyst)
     else:
         positions, done = replay(game), itertools.count(1)
@@ -40,12 +44,20 @@ def analyse(context: Context, record: Row, engine: str, visits: int, colors: str
         if failure:
             raise failure
     review, row = _judged(context, searched)
-    return row | {"lessons": lessons(context, review, colors)}
+    return row | {"lessons": lessons(context, review, job["colors"], coached)}
 
 
 def rejudge(context: Context, record: Row) -> Row:
+    return _judged(context, _kept(context, record))[1]
+
+
+def annotated(context: Context, record: Row) -> bytes:
+    return annotated_sgf(review_of(context.go_rules(), _kept(context, record)))
+
+
+def _kept(context: Context, record: Row) -> SearchedGame:
     analyst = _analyst(context, "builtin", 0)
-    return _judged(context, _completed(game_of(context, record), record["searched"], analyst))[1]
+    return _completed(game_of(context, record), record["searched"], analyst)
 
 
 def _analyst(context: Context, engine: str, visits: int) -> Analyst:

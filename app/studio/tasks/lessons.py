@@ -11,8 +11,11 @@ from kosumi.app.studio.tasks.play import SIGNS, priors, think
 from kosumi.app.studio.tasks.problems import levels_of, problem_row
 
 
-def lessons(context: Context, review: Review, colors: str) -> Row:
-    """For the moves of these colours: `answers` to assess, and `problems` from the mistakes."""
+def lessons(context: Context, review: Review, colors: str, coached: list[int]) -> Row:
+    """For the moves of these colours: `answers` to assess, and `problems` from the mistakes.
+
+    Nobody is blamed for the `coached` moves, which the coach put first during the game.
+    """
     searched, moves = review.searched, [m for m in review.moves if m["color"] in colors]
     if not (searched and moves):
         return {"answers": [], "problems": []}
@@ -31,11 +34,14 @@ def lessons(context: Context, review: Review, colors: str) -> Row:
         ]
         loss = sign * (best.lead - readings[m].lead) * (searched.name(best.point) != move["point"])
         decisions.append((m, loss, 0.5 + sign * (before.win_rate - 0.5)))
-    facts = {"candidate": candidates, "decision": decisions, "doubted": review.rows("doubted")}
+    doubted = [*review.rows("doubted"), *((m,) for m in coached)]
+    facts = {"candidate": candidates, "decision": decisions, "doubted": doubted}
     result = context.coach().run(facts)
     levels = levels_of(result)
     tolerance = max((float(row[0]) for row in result["tolerance"]), default=0.0)
-    mistakes = [mistake for mistake in review.mistakes if mistake["number"] in numbers]
+    mistakes = [
+        mistake for mistake in review.mistakes if mistake["number"] in {*numbers} - {*coached}
+    ]
     problems = []
     for mistake in mistakes[: context.amount("problems from a game")]:
         m = mistake["number"]
@@ -55,11 +61,14 @@ def _from_mistake(review: Review, mistake: Row, right: list[str], tolerance: flo
     lost = f"In the game, {move['point']} lost about {mistake['loss']:.0f} points."
     tree = [new_node(None, "Find a better move than the game's.")]
     tree += [new_node(point, lost, solved=True) for point in right if point != move["point"]]
+    if mistake["better_line"][:1] == [mistake["better"]]:
+        tree[1]["then"] = mistake["better_line"][1:]
     tree += [new_node(move["point"], " ".join(mistake["reasons"]))]
     tree[0] |= {"next": [*range(1, len(tree))], "right": True}
     last = review.moves[m - 2]["point"] if m > 1 else None
     content = {"tree": tree, "last": last, "bar": SIGNS[move["color"]] * best.lead - tolerance}
-    players = " vs ".join(review.info[c] or c.title() for c in ("black", "white"))
+    names = [review.info[color] or color.title() for color in ("black", "white")]
+    players = game.file if names == ["Black", "White"] else " vs ".join(names)
     return problem_row(records.plain(f"{players}, move {m}"), state, content)
 
 

@@ -35,6 +35,7 @@ _FIGURES = (
     *("highest_simulations", "lowest_simulations", "highest_win_rate", "lowest_win_rate"),
     *("mean_win_rate", "top_move_rate"),
 )
+_ENDINGS = {"R": "won_by_resignation", "T": "won_on_time", "F": "won_by_forfeit", "": "draw"}
 _CANDIDATES_KEPT, _READINGS_KEPT = 10, 256
 _boards: dict[str, GameState] = {}
 _readings: dict[tuple[str, bytes], Reading] = {}  # The latest, by setup and position.
@@ -85,7 +86,9 @@ def advise(context: Context, question: Row) -> Row:
     is_its_turn = COLOR_NAMES[color] not in people and not state.is_over
     if not is_its_turn:  # Advice alone needs no more search than a review has.
         player.visits = player.visits or player.engine.default_visits
-    steps = player.deliberate(state, color, math.inf, math.inf)
+    steps = player.deliberate(
+        state, color, math.inf, math.inf, is_its_turn and "plays_out" in setup
+    )
     advice, situations = _assessed(context, question, state, thought := next(steps))
     context.progress(advice)
     decision = _concluded(steps)
@@ -109,7 +112,7 @@ def advise(context: Context, question: Row) -> Row:
 
 def closing(context: Context, question: Row, result: str) -> list[Line]:
     winner, _, margin = result.partition("+")
-    how = "won_by_resignation" if margin == "R" else "won_on_points" if margin else "draw"
+    how = _ENDINGS.get(margin, "won_on_points")
     lines = [line(how, {"player": winner, "margin": margin})]
     if advice := question["advice"]:
         state = board_of(question["setup"], question["points"][: len(advice) - 1])

@@ -23,6 +23,8 @@ from kosumi.app.studio.problem import new_node
 from kosumi.app.studio.tasks import records, solutions
 from kosumi.app.studio.tasks.context import Context
 from kosumi.app.studio.tasks.play import priors
+from kosumi.base.files import read_bytes
+from kosumi.base.knowledge import RULESETS
 from kosumi.engine import board
 from kosumi.engine.points import COLOR_NAMES, from_gtp, gtp
 from kosumi.engine.records.game import Game, point_list, steps_of
@@ -31,6 +33,7 @@ from kosumi.engine.replay import replay
 from kosumi.kernel import Result
 
 _DEEPEST, _MOST_NODES, _LONGEST_COMMENT = 100, 5000, 500
+_STARTERS = "starters.sgf"
 _SHAPES, _LONGEST_LABEL = {"TR": "△", "SQ": "□", "CR": "○", "MA": "×"}, 2
 
 
@@ -46,10 +49,18 @@ def read(context: Context, files: records.Files) -> tuple[list[Row], list[Row]]:
     return [row | {"difficulty": levels[n]} for n, row in enumerate(rows)], errors
 
 
+def starters(context: Context) -> list[Row]:
+    path = context.folder(rulesets.COACH) / _STARTERS
+    path = path if path.is_file() else RULESETS / rulesets.COACH / _STARTERS
+    return [row | {"is_starter": True} for row in read(context, [(path.name, read_bytes(path))])[0]]
+
+
 def _imported(context: Context, model: Model, deadline: float, game: Game) -> Row:
     setup = list(takewhile(lambda step: not step.is_move, game.steps))
     if not setup:
         raise game.source.error(game.root.offset, "a problem needs setup stones")
+    if game.handicap and len({step.color for step in setup}) == 1:
+        raise game.source.error(game.root.offset, "it is a handicap game: upload it under Games")
     state = GameState(game.size, game.komi)
     state.positions = list(replay(replace(game, steps=game.steps[: len(setup) + 1]), 0))
     posing = dict.fromkeys([game.root, setup[-1].node])
@@ -67,6 +78,9 @@ def _imported(context: Context, model: Model, deadline: float, game: Game) -> Ro
         below = [depths[i] for i in node["next"] if tree[i]["right"]]
         node["right"], node["solved"] = bool(below or node["solved"]), node["solved"] and not below
         depths[number] = 1 + min(below, default=0)
+    if depths[0] - 1 > (most := model.longest_solution):
+        cause = f"its solution has over {most} moves, so it is a game: upload it under Games"
+        raise game.source.error(game.root.offset, cause)
     if not tree[0]["right"]:
         raise game.source.error(game.root.offset, "the solution's first move cannot be played")
     shares = priors(context, state.position[None], state.size, state.area_komi)[0]
@@ -140,12 +154,15 @@ def _labels(node: Node, game: Game) -> Iterator[tuple[str, str]]:
 
 def _is_marked(node: Node, model: Model) -> bool:
     text = _comment(node)
-    opening = re.split(r"[.!?。]", text, maxsplit=1)[0].casefold()
+    opening = re.split(r"[.!?。]", text, maxsplit=1)[0]
 
-    def has(words: Iterable[str]) -> bool:
-        return any(w in text if w.isupper() else w.casefold() in opening for w in words)
+    def has(part: str, words: Iterable[str]) -> bool:
+        return any(w in text if w.isupper() else w.casefold() in part.casefold() for w in words)
 
-    return "TE" in node.properties or (has(model.right_words) and not has(model.wrong_words))
+    clauses = re.split("[,;，、]", opening)
+    first = next((one for one in clauses if has(one, model.right_words + model.wrong_words)), "")
+    is_right = has(first, model.right_words) and not has(first, model.wrong_words)
+    return "TE" in node.properties or is_right
 
 
 def _near_stones(state: GameState) -> list[int]:

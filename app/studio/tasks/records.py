@@ -1,21 +1,16 @@
-"""Reading uploads and kept games, and the joseki in them."""
+"""Reading uploads and kept games."""
 
 import hashlib
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from kosumi.app.go.play.state import GameState
-from kosumi.app.studio.boards import play_line, stones_of
-from kosumi.app.studio.database import VISIBLE, Row
+from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, TOO_LARGE, Refusal
 from kosumi.app.studio.tasks.context import Context
 from kosumi.base.errors import KosumiError, error
-from kosumi.engine.points import from_gtp, gtp
-from kosumi.engine.records.archives import Record, find_records
+from kosumi.engine.records.archives import find_records
 from kosumi.engine.records.game import Game, parse_text, scan_games, scan_source
 from kosumi.engine.records.tree import Source
 from kosumi.engine.replay import replay
@@ -94,35 +89,12 @@ def game_of(context: Context, record: Row) -> Game:
     if not record:
         raise Refusal(BAD_INPUT, "the game has been deleted")
     if record["sgf"] is not None:
-        return parse_text(record["sgf"], record["file"])[0]
-    with Store(context.settings.db) as store:
-        return store.game(record["stored"])
+        game = parse_text(record["sgf"], record["file"])[0]
+    else:
+        with Store(context.settings.db) as store:
+            game = store.game(record["stored"])
+    return game if record["komi"] is None else replace(game, komi=record["komi"])
 
 
 def sgf(context: Context, record: Row) -> bytes:
     return standard_sgf(game_of(context, record)).encode(errors="replace")
-
-
-def joseki(context: Context, user: int, line: list[str], min_count: int) -> Row:
-    with Store(context.settings.db) as store:
-        listing = f"SELECT id FROM studio_games g WHERE size = 19 AND stored IS NULL AND {VISIBLE}"
-        uploads = tuple(row[0] for row in store.connection.execute(listing, (user,)))
-        games, tree = _joseki(store.path, store.revision, uploads, min_count)
-    state = play_line(GameState(19), line)
-    known = tree.children([from_gtp(name, 19) for name in line])
-    moves = [{"point": gtp(point, 19), "count": count} for point, count in known]
-    return {"games": games, "stones": stones_of(state), "next": moves}
-
-
-@lru_cache(4)
-def _joseki(db: Path, _: int, uploads: tuple[int, ...], min_count: int) -> tuple[int, Any]:
-    from kosumi.learner.go.joseki.mining import Mined, record_pieces, stored_pieces
-    from kosumi.learner.go.joseki.settings import PUBLISHED
-
-    with Store(db) as store:
-        one = "SELECT file, CAST(sgf AS BLOB) FROM studio_games WHERE id = ?"
-        records = (
-            Record(*row) for game in uploads for row in store.connection.execute(one, (game,))
-        )
-        mined = Mined.of(chain(stored_pieces(store), record_pieces(records, PUBLISHED)), PUBLISHED)
-    return len(mined), mined.tree(min_count)

@@ -41,9 +41,9 @@ def read_out(context: Context, state: GameState) -> Row:
     is_idle = answer.move in (None, "pass")
     if is_idle or _solved(context, state, target, other(color)).status == status:
         raise Unsolved(f"no move of {PLAYERS[COLOR_NAMES[color]]}'s changes the fate of {group}")
-    line = " ".join(gtp(step.point, state.size) for step in solution.line[:_MOVES_SHOWN])
+    line = [gtp(step.point, state.size) for step in solution.line[:_MOVES_SHOWN]]
     task = f"{'Save' if state.stones[target] == color else 'Kill'} {group}."
-    right = new_node(answer.move, f"{answer.sentence} The main line: {line}.", solved=True)
+    right = new_node(answer.move, answer.sentence, solved=True) | {"then": line[1:]}
     return {
         "tree": [new_node(None, task) | {"next": [1]}, right],
         "goal": {"stone": target, "status": status},

@@ -1,34 +1,6 @@
-import re
-
 import pytest
-from jsonschema import Draft202012Validator
 from running_studio import Server
 from support import SMALL_GAME
-
-
-def holding_to(description):
-    """Checks an answer against what /openapi.json says of its route."""
-
-    routes = {
-        re.compile(re.sub(r"{\w+}", "[^/]+", f"{method} {path}".replace("{file}", ".+"))): route
-        for path, methods in description["paths"].items()
-        for method, route in methods.items()
-    }
-    seen = set()
-
-    def check(response):
-        is_json = response.headers.get("content-type") == "application/json"
-        if not (is_json and response.read()) or response.content in seen:
-            return
-        seen.add(response.content)
-        asked = f"{response.request.method.lower()} {response.request.url.path}"
-        status = str(response.status_code) if response.is_success else "4XX"
-        for route in (route for pattern, route in routes.items() if pattern.fullmatch(asked)):
-            schema = route["responses"][status]["content"]["application/json"]["schema"]
-            known = {"components": description["components"]}
-            Draft202012Validator(known | schema).validate(response.json())
-
-    return check
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +11,6 @@ def studio(tmp_path_factory):
         for file in (server.rules / "go").glob("*.test.*"):
             if file.name != "verdict.test.csv":
                 file.unlink()
-        server.on_answer = holding_to(server.owner.get(f"{server.url}/openapi.json").json())
         yield server
     assert "Traceback" not in server.log.read_text()
 

@@ -115,27 +115,56 @@ def test_a_player_signs_in_uploads_and_reviews(page, studio, bo):
     expect(page.locator("dialog")).to_contain_text("after move 14")
     expect(page.locator("dialog .stone")).to_have_count(15)
     press(page, "Close")
+    page.reload()
+    expect(report.locator("#move-title")).to_contain_text("Move 15")
+    better = report.locator("#mistakes [data-line=better_line]").first
+    number = int(better.get_attribute("data-move"))
+    better.click()
+    report.get_by_label("Next move").click()
+    expect(report.locator("#line-note")).to_contain_text("The better line, 2 of")
+    expect(report.locator("#board text.step").first).to_have_class(f"step on-{2 - number % 2}")
+    page.request.post(f"{studio.url}/api/session", data={"name": "Bo", "password": PASSWORD})
+    page.get_by_label("Shared").check()  # With the cookie of that later sign-in.
+    game = f"games/{page.url.split('/')[-2]}"
+    bo.until(game, lambda game: game["shared"])
+    page.route(f"**/{game}", lambda route: route.abort(), times=1)
+    page.get_by_label("Shared").click()
+    expect_a_notice(page, "cannot be reached")
+    expect(page.get_by_label("Shared")).to_be_checked()
+    bo.ok("DELETE", game)
+    press(page, "Try a variation")
+    expect(page.locator("dialog")).to_contain_text("There is no game")
     check_the_phone_width(page)
     expect(page.locator("img")).to_have_count(0)
 
 
-def test_a_9x9_game_is_played_to_its_score_with_live_advice(owner):
+def test_a_9x9_game_is_played_to_its_score_with_live_advice(owner, studio):
     owner.get_by_role("link", name="Play", exact=True).click()
     owner.get_by_label("Opponent").first.select_option(label="A person at this screen")
     owner.get_by_label("Visits a move").fill("12")
+    owner.get_by_label("Clock").select_option(label="1 h, then 5 × 60 s")
     press(owner, "Start the game")
     expect(owner.locator("#coach")).to_contain_text("Let's have a good game.")
     status, advice = owner.locator("#status"), owner.locator(".advice > :not(.stale) #top-moves")
-    for number, point in enumerate(WALLS, 1):
-        expect(status).to_contain_text("passed" if number == len(WALLS) else f"Move {number} ·")
-        expect(advice).to_contain_text("Black to play" if number % 2 else "White to play")
-        press(owner, "Pass") if point == "pass" else click_during_a_redraw(owner, point)
+    expect(advice).to_contain_text("Black to play")
+    expect(owner.locator(".clock").first).to_have_text("60:00 + 5 × 60 s")
+    click_during_a_redraw(owner, WALLS[0])
+    expect(advice).to_contain_text("White to play")
+    for key in ("ArrowDown",) * 4 + ("Enter",):
+        owner.locator("#board").press(key)
+    expect(status).to_contain_text("Move 3 ·")
+    for point in WALLS[2:-1]:
+        studio.owner.ok("POST", f"matches/{owner.url.split('/')[-1]}/moves", {"point": point})
+    expect(status).to_contain_text("Black passed")
+    press(owner, "Pass")
     expect(status).to_contain_text("The count: W+16.5")
     expect(owner.locator(".stone.dead")).to_have_count(2)
     owner.locator("[data-point=A1]").click()
     expect(owner.locator(".stone.dead")).to_have_count(1)
     owner.locator("[data-point=A1]").click()
     expect(owner.locator(".stone.dead")).to_have_count(2)
+    expect(owner.locator("#sum b")).to_have_text(["36", "52.5"])
+    expect(owner.get_by_role("button", name="Accept the count")).to_be_in_viewport(ratio=1)
     expect(owner.locator(".territory")).to_have_count(63)
     expect(owner.locator("#curves .situation").first).to_be_visible()
     press(owner, "Accept the count")
@@ -143,6 +172,7 @@ def test_a_9x9_game_is_played_to_its_score_with_live_advice(owner):
     expect(owner.locator("#coach")).to_contain_text("top-move rate")
     owner.get_by_label("The coach's language").select_option("ja")
     expect(owner.locator("#coach")).to_contain_text("白の16.5目勝ち")
+    expect(owner.locator("#coach")).to_contain_text("top-move rate")
     spoken = owner.evaluate("spoken")
     assert spoken[0] == ["en", "Let's have a good game."]
     assert ["ja", "ありがとうございました。"] in spoken
@@ -153,16 +183,21 @@ def test_a_9x9_game_is_played_to_its_score_with_live_advice(owner):
 
 def test_a_problem_is_solved_with_a_hint(owner):
     owner.get_by_role("link", name="Practice").click()
+    expect(owner.get_by_role("button", name="Skip")).to_be_visible()
     owner.locator("[name=files]").set_input_files(as_upload(PROBLEM))
     press(owner, "Import")
     expect(owner.get_by_text("Black to take both.")).to_be_visible()
     expect(owner.locator(".letter")).to_have_text(["△", "A"])
     owner.locator("[data-point=C9]").click()
     expect(owner.locator("#coach")).to_contain_text("Look in the marked part")
+    expect(owner.locator("#step")).to_have_text("2 of 2: C9 A7")
+    press(owner, "Try again")
     owner.locator("[data-point=B9]").click()
     expect(owner.get_by_text("White answers at J1")).to_be_visible()
     owner.locator("[data-point=A7]").click()
     expect(owner.locator("#outcome")).to_have_text("Solved, with a hint.")
+    press(owner, "Previous move")
+    expect(owner.locator("#step")).to_have_text("2 of 3: B9 J1")
     expect(owner.locator("#ability")).to_contain_text("−")
     check_the_phone_width(owner)
 

@@ -87,7 +87,6 @@ def test_every_route_refuses_the_wrong_user(studio, ann, bo, things):
 
 
 def test_every_json_answer_is_described(studio):
-    """Each answer in these tests is also checked against its description, in conftest.py."""
     paths = studio.owner.get(f"{studio.url}/openapi.json").json()["paths"]
     vague = [
         operation["operationId"]
@@ -153,9 +152,28 @@ def test_the_owner_changes_and_removes_users(studio):
     owner.ok("PATCH", f"users/{number}", {"role": "editor"})
     assert cy.ok("GET", "rulesets/go/revisions") is not None
     cy.ok("POST", "matches", {"black": "Cy", "size": 9, "visits": 2})
-    owner.ok("DELETE", f"users/{number}")
+    rival = studio.user("Cy's rival")
+    setup = {"black": "Cy", "white": "Cy's rival", "size": 9, "visits": 2}
+    path = f"matches/{cy.ok('POST', 'matches', setup)['match']}"
+    cy.ok("POST", f"{path}/moves", {"point": "E5"})
+    owner.ok("PATCH", f"users/{number}", {"password": "another one"})
     cy.refused(401, "GET", "games")
+    owner.ok("DELETE", f"users/{number}")
     owner.refused(409, "DELETE", "users/1")
+    left = rival.ok("GET", path)
+    assert (left["black"], left["result"], left["is_host"]) == ("Cy", "W+F", True)
+    assert rival.ok("GET", f"games/{left['game']}")["moves"] == 1
+
+
+def test_a_name_may_have_joiners_and_nothing_else_that_is_unseen(studio, ann):
+    def add(name):
+        return studio.owner.post("users", json={"name": name, "password": PASSWORD})
+
+    assert add("علی\u200cرضا").is_success
+    assert add("👩\u200d💻").is_success
+    assert add("An\u200dn").status_code == 409
+    for name in ("a\u202eb", "a\nb", "\u200d", " "):
+        assert add(name).json() == {"error": "name: Input should be visible text on one line"}
 
 
 @pytest.mark.parametrize(

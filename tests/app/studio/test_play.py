@@ -1,9 +1,12 @@
 """Games in progress, the coach and the bot exchange."""
 
+import json
 import os
+import sqlite3
 import subprocess
 import sys
 import tomllib
+from contextlib import closing
 from string import Template
 
 import pytest
@@ -42,7 +45,9 @@ def test_two_people_play_to_an_agreed_count_before_a_watcher(ann, bo, editor):
 
         ann.ok("POST", f"{path}/count", {"dead": ["A1"]})
         bo.ok("POST", f"{path}/count", {"dead": ["A1", "J1"]})
-        assert ann.ok("GET", path)["result"] is None
+        count = ann.ok("GET", path)["count"]
+        assert (count["accepted"], count["result"]) == ("W", "W+9.5")
+        assert [[*area.values()] for area in count["areas"].values()] == [[9, 27], [9, 36]]
         ann.refused(400, "POST", f"{path}/count", {"dead": ["B2"]})
         ann.ok("POST", f"{path}/count", {"dead": ["J1", "A1"]})
         said = [
@@ -68,8 +73,67 @@ def test_the_engine_opens_a_handicap_game_and_a_move_can_be_taken_back(ann):
         assert [(e["number"], e["is_final"]) for e in told[-2:]] == [(3, False), (3, True)]
         ann.ok("POST", f"{path}/undo")
         assert ann.ok("GET", path) == state | {"rated": False}
+        events(socket, lambda event: event["type"] == "state")
+        assert state["advice"]["top"][0]["point"] in events(socket, lambda _: True)[0]["text"]
         ann.ok("POST", f"{path}/resign")
         assert events(socket, lambda event: event.get("result"))[-1]["result"] == "W+R"
+
+
+def test_two_people_take_a_move_back_by_agreement(ann, bo):
+    path = f"matches/{start(ann, black='Ann', white='Bo', visits=2)}"
+    for player, point in ((ann, "E5"), (bo, "C3"), (ann, "A1"), (bo, "G7")):
+        player.ok("POST", f"{path}/moves", {"point": point})
+
+    def standing():
+        state = bo.ok("GET", path)
+        return len(state["moves"]), state["take_back_for"]
+
+    for _ in range(2):
+        ann.ok("POST", f"{path}/undo")
+        assert standing() == (4, "B")
+    bo.ok("DELETE", f"{path}/undo")
+    assert standing() == (4, None)
+    ann.ok("POST", f"{path}/undo")
+    bo.ok("POST", f"{path}/undo")
+    assert standing() == (2, None)
+    ann.ok("POST", f"{path}/resign")
+
+
+def test_a_clock_runs_once_both_have_moved_and_ends_the_game(ann, bo):
+    def opened(**clock):
+        path = f"matches/{start(ann, black='Ann', white='Bo', visits=2, clock=clock)}"
+        assert not ann.ok("GET", path)["clocks"]["B"]["runs"]
+        ann.ok("POST", f"{path}/moves", {"point": "E5"})
+        return path, bo.ok("POST", f"{path}/moves", {"point": "C3"})["clocks"]
+
+    path, clocks = opened(main=0.001, period=1000, periods=3)
+    assert clocks["W"] == {"seconds": 3000.001, "periods": 3, "runs": False}
+    assert clocks["B"]["runs"]
+    assert ann.ok("POST", f"{path}/moves", {"point": "G3"})["clocks"]["B"]["seconds"] == 3000
+    bo.ok("POST", f"{path}/resign")
+    path, _ = opened(main=0.001)
+    assert bo.until(path, lambda state: state["result"])["result"] == "W+T"
+
+
+def test_the_engine_disputes_a_wrong_count(studio, ann):
+    """The game is written into the store, since the engine would not play White's moves."""
+    setup = {"engine": "builtin", "visits": 2, "size": 9, "komi": 7.5, "handicap": 0}
+    setup |= {"adaptive": False, "advised": "", "rated": False}
+    with closing(sqlite3.connect(studio.db)) as store, store:
+        seating = "SELECT id, id, 0, ? FROM studio_users WHERE name = 'Ann'"
+        adding = f"INSERT INTO studio_matches (user, black, shared, setup) {seating}"
+        match = store.execute(adding, [json.dumps(setup)]).lastrowid
+        moves = [(match, n, "WB"[n % 2], point) for n, point in enumerate([None, *WALLS])]
+        store.executemany("INSERT INTO studio_positions VALUES (?, ?, ?, ?, NULL, 0)", moves)
+    path, wall = f"matches/{match}", [f"E{row}" for row in range(1, 10)]
+    with ann.socket(match) as socket:
+        own = events(socket, lambda event: event.get("count"))[-1]["count"]
+    assert (own["accepted"], own["result"]) == ("W", "W+16.5")
+    ann.ok("POST", f"{path}/count", {"dead": own["dead"] + wall})
+    state = ann.ok("GET", path)
+    assert (state["result"], sorted(state["count"]["disputed"])) == (None, wall)
+    ann.ok("POST", f"{path}/count", {"dead": own["dead"]})
+    assert ann.ok("GET", path)["result"] == "W+16.5"
 
 
 def test_the_engine_plays_itself_to_the_end(bo):

@@ -1,5 +1,9 @@
 """Item response theory, problems and hints."""
 
+import json
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 from running_studio import PROBLEM
@@ -7,6 +11,11 @@ from support import ROOT, SMALL_GAME
 
 from kosumi.app.studio import irt
 from kosumi.app.studio.assessment import Model
+from kosumi.app.studio.problem import start
+from kosumi.app.studio.settings import Settings
+from kosumi.app.studio.tasks import problems, solutions
+from kosumi.app.studio.tasks.context import Context
+from kosumi.engine.records.game import parse_text
 
 MODEL = Model.read(ROOT / "rulesets" / "coach")
 
@@ -55,9 +64,11 @@ def test_the_next_problem_is_just_above_the_player_and_progress_shows():
 
 def test_wrong_moves_bring_graded_hints_and_only_a_first_attempt_counts(studio):
     di = studio.user("Di")
-    di.refused(409, "POST", "attempts", {})
-    imported = di.upload(PROBLEM, "(;SZ[9];B[aa])", to="problems")
-    assert (imported["added"], len(imported["errors"])) == (1, 1)
+    di.refused(409, "POST", "attempts", {"source": "imported"})
+    moves = "".join(f";B[{x}{y}];W[{x}{z}]" for x in "abcdefg" for y, z in ("bk", "cl", "dm"))
+    games = "(;SZ[9];B[aa])", "(;SZ[9]HA[2]AB[cg][gc];W[ee])", f"(;AB[ss]AW[sa]{moves})"
+    imported = di.upload(PROBLEM, *games, to="problems")
+    assert (imported["added"], len(imported["errors"])) == (1, 3)
     attempt = di.ok("POST", "attempts", {})
     path = f"attempts/{attempt['id']}"
     assert "B9" not in str(attempt)
@@ -65,6 +76,8 @@ def test_wrong_moves_bring_graded_hints_and_only_a_first_attempt_counts(studio):
     di.refused(400, "POST", f"{path}/moves", {"point": "A9"})
     wrong = di.ok("POST", f"{path}/moves", {"point": "C9"})
     assert (wrong["right"], wrong["reply"], wrong["stones"]) == (False, "A7", attempt["stones"])
+    assert [one["point"] for one in wrong["refutation"]] == [None, "C9", "A7"]
+    assert wrong["solution"] == []
     assert di.ok("POST", "attempts", {})["hints"] == 1
     three = di.ok("POST", f"{path}/hint?language=ja")["hint"]
     assert {"B9"} < set(three["points"]) < set(wrong["hint"]["points"])
@@ -81,7 +94,10 @@ def test_wrong_moves_bring_graded_hints_and_only_a_first_attempt_counts(studio):
     path = f"attempts/{again['id']}"
     di.ok("POST", f"{path}/moves", {"point": "B9"})
     assert not di.ok("POST", f"{path}/moves", {"point": "E5"})["right"]
-    assert di.ok("POST", f"{path}/solution")["line"] == ["B9", "J1", "A7"]
+    solved = di.ok("POST", f"{path}/solution")
+    assert solved["line"] == ["B9", "J1", "A7"]
+    steps = [(one["stones"].count("2"), one["comment"]) for one in solved["solution"]]
+    assert steps == [(2, ""), (1, ""), (2, ""), (1, "Correct")]
     assert di.ok("GET", "ability") == ability
 
 
@@ -113,6 +129,73 @@ def test_ones_own_mistakes_become_problems(studio):
     review = ann.ok("GET", f"games/{anns_game}/review")
     repeated = ann.ok("POST", path, {"point": review["moves"][number - 1]["point"]})
     (mistake,) = [one for one in review["mistakes"] if one["number"] == number]
-    assert (repeated["right"], repeated["comment"]) == (False, " ".join(mistake["reasons"]))
+    assert (repeated["right"], repeated["played"]) == (False, review["moves"][number - 1]["point"])
+    assert mistake["better"] not in str(repeated | {"hint": None})
     assert not ann.ok("POST", path, {"point": "pass"})["right"]
-    assert ann.ok("POST", path, {"point": mistake["better"]})["outcome"] == "helped"
+    solved = ann.ok("POST", path, {"point": mistake["better"]})
+    assert (solved["outcome"], solved["explanation"]) == ("helped", " ".join(mistake["reasons"]))
+    assert [one["point"] for one in solved["solution"][1:]] == mistake["better_line"]
+
+
+def test_no_problem_blames_a_move_that_the_coach_put_first(studio):
+    hal = studio.user("Hal")
+    setup = {"black": "Hal", "white": "Hal", "size": 9, "visits": 2}
+    path = f"matches/{hal.ok('POST', 'matches', setup)['match']}"
+    for point in ("E5", "C3", "A9", "G7", "J1", "C7"):
+        hal.ok("POST", f"{path}/moves", {"point": point})
+    hal.until(path, lambda state: (state["advice"] or {}).get("number") == 6)
+    with closing(sqlite3.connect(studio.db)) as store, store:
+        advising = "UPDATE studio_positions SET advice = json_set(advice, '$.top[0].point', 'A9')"
+        store.execute(f"{advising} WHERE match = ? AND number = 2", path.split("/")[1:])
+    hal.ok("POST", f"{path}/resign")
+    game = hal.until(f"games/{hal.ok('GET', path)['game']}", lambda game: game["verdict"])
+    blamed = {one["number"] for one in hal.ok("GET", f"games/{game['id']}/review")["mistakes"]}
+    assert 3 in blamed
+    assert hal.ok("GET", "ability")["available"]["mistakes"] == len(blamed) - 1
+
+
+def test_a_newcomer_gets_the_starters_and_can_skip_or_remove_one(studio):
+    ida = studio.user("Ida")
+    first = ida.ok("POST", "attempts", {})
+    ida.ok("POST", f"attempts/{first['id']}/skip")
+    second = ida.ok("POST", "attempts", {})
+    assert (second["problem"] != first["problem"], second["is_mine"]) == (True, True)
+    ida.ok("DELETE", f"problems/{second['problem']}")
+    ability = ida.ok("GET", "ability")
+    shipped = (ROOT / "rulesets/coach/starters.sgf").read_text().count("GN[")
+    assert (ability["problems"], ability["available"]["starters"]) == (0, shipped - 1)
+
+
+def test_the_solver_agrees_with_each_starter_of_life_and_death():
+    context = Context(Settings(rules=ROOT / "rulesets"), print)
+    rows = [row for row in problems.starters(context) if row["title"][:4] in ("Live", "Kill")]
+    assert len(rows) == 5
+    for content in (json.loads(row["content"]) for row in rows):
+        tree, read_out = content["tree"], solutions.read_out(context, start(content))
+        for move in (tree[number] for number in tree[0]["next"]):
+            judged = solutions.judged(context, content | read_out, move["point"])
+            assert judged["right"] == move["right"], (content["stones"], move)
+
+
+@pytest.mark.parametrize(
+    ("comment", "is_right"),
+    [
+        ("Correct, but not the best.", True),
+        ("Correct, White shouldn't play A.", True),
+        ("Almost correct.", False),
+        ("Not bad, but the correct move is A.", False),
+        ("Incorrect.", False),
+    ],
+)
+def test_a_comment_marks_a_line_by_its_first_verdict(comment, is_right):
+    (game,) = parse_text(f"(;C[{comment}])")
+    assert problems._is_marked(game.root, MODEL) == is_right
+
+
+def test_failing_ever_harder_problems_is_no_progress():
+    def trend(*answers):
+        rows = [{"kind": "problem", "difficulty": d, "alone": m, "helped": m} for d, m in answers]
+        return MODEL.progress(rows)["trend"]
+
+    assert trend((-4, 0), (0, 0), (4, 0)) is None
+    assert trend(*[(0, 0)] * 5, *[(0, 1)] * 5) == "up"

@@ -53,9 +53,11 @@ def test_a_mistake_shows_its_lines_and_proves_its_reasons(visit, report):
     page = visit(report)
     page.locator("#mistakes .line", has_text="Better").first.click()
     expect(page.locator("#board .step").first).to_have_text("1")
-    assert int(page.locator("#board").get_attribute("data-after")) + 1 == int(
-        page.locator("#slider").input_value()
-    )
+    number = int(page.locator("#board").get_attribute("data-after")) + 1
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#board .step")).to_have_text(["1", "2"])
+    page.keyboard.press("Escape")
+    expect(page.locator("#slider")).to_have_value(str(number))
     page.locator("#mistakes .why").first.click()
     expect(page.locator("#proof")).to_contain_text("The evidence bears out")
     expect(page.locator("#proof")).to_contain_text("would have")
