@@ -1,5 +1,6 @@
 import io
 import random
+import warnings
 
 import pytest
 
@@ -43,16 +44,16 @@ def test_an_encoding_that_is_not_clear_is_refused():
         decode(("name,rank\n" + "a,1\n" * 30 + "古力常昊,9\n").encode("gbk"), "a.csv")
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("guess", [False, True])
 @pytest.mark.parametrize("name", ["Łukasz", "Michał", "Dvořák", "Kraków;Łódź", "Győr", "Babić"])
 def test_a_short_central_european_table_is_never_silently_western(name, guess):
     text = f"name;age\n{name};40\n"
+    warnings.simplefilter("error")
     try:
         found = decode_exactly(text.encode("cp1250"), "a.csv", guess=guess)[0]
     except (KosumiError, UserWarning) as doubt:
         found = str(doubt)
-    assert found == text or all(part in found for part in ("a.csv:2", 'encoding="cp1250"'))
+    assert found == text or all(part in found for part in ("a.csv:2", name, 'encoding="cp1250"'))
 
 
 def test_xml_declares_its_own_encoding():
