@@ -1,15 +1,17 @@
 """Loading a rule file and running it."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from kosumi.base.files import one_run
+from kosumi.base.files import one_run, unsaved
 from kosumi.base.jit import Array
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.constraints import check_constraints
+from kosumi.kernel.logic.check.load_options import LoadOptions, given_options
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation
 from kosumi.kernel.logic.incremental.maintenance import Maintenance, MaintenancePlans
@@ -24,18 +26,29 @@ from kosumi.kernel.tables.inputs import Facts, Inputs
 
 
 def load(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] = "<rules>",
     *,
+    text: str | None = None,
     functors: Mapping[str, Callable[..., Any]] | None = None,
+    include_dirs: Iterable[str | os.PathLike[str]] = (),
+    macros: Mapping[str, object] | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> "Program":
-    """Read and check a `.dl` file. Raises KosumiError with every problem that it finds.
+    """Read and check a rule file. Raises KosumiError with every problem that it finds.
 
-    Rules call each of `functors` as `@name(…)`. It must always give the same for the same values.
+    With `text`, that is read as if it were the file at `path`, which need not exist. Rules call
+    each of `functors` as `@name(…)`. It must always give the same for the same values. Included
+    files are also looked for in `include_dirs`, and `macros` are defined for the preprocessor.
     """
     functions = {name.removeprefix("@"): function for name, function in (functors or {}).items()}
-    with one_run() as files:
-        program = Program(str(path), load_checked(Path(path), limits, functions), limits)
+    folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
+    defined = (f"{n}={int(v) if isinstance(v, bool) else v}" for n, v in (macros or {}).items())
+    given = given_options()
+    options = LoadOptions(
+        (*map(Path, folders), *given.include_dirs), (*given.macros, *defined), given.functions
+    )
+    with one_run() as files, nullcontext() if text is None else unsaved({Path(path): text}):
+        program = Program(str(path), load_checked(Path(path), limits, functions, options), limits)
     program._files_read = files.read
     return program
 

@@ -46,6 +46,7 @@ def init(
         tell(f"Next: kosumi test {shlex.quote(str(folder))}")
 
 
+@options.loads_rules
 @options.with_limits
 def run_tests(
     paths: Annotated[
@@ -130,6 +131,7 @@ def _version(name: str) -> object:
     return typer.Argument(metavar=name, help=what, readable=False)
 
 
+@options.loads_rules
 @options.with_limits
 def diff(
     old: Annotated[Path, _version("OLD")],
@@ -186,6 +188,7 @@ def diff(
             raise typer.Exit(1)
 
 
+@options.loads_rules
 @options.with_limits
 def repl(
     rules: Annotated[

@@ -9,7 +9,7 @@ import typer
 
 from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, tell, warn
-from kosumi.app.tools.editing.kinds import RULES, kind_of, sources_in
+from kosumi.app.tools.editing.kinds import RULES, read_as, sources_in
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError
 from kosumi.base.files import read_bytes
@@ -29,6 +29,7 @@ class ReportFormat(StrEnum):
     text, json, sarif = "text", "json", "sarif"
 
 
+@options.loads_rules
 @options.with_limits
 def check(
     paths: Annotated[list[Path], _paths("Rule files, fuzzy systems, ontologies, or folders.")],
@@ -59,7 +60,7 @@ def check(
         files = list(dict.fromkeys(files))
         for file in without_parts(files, limits):
             found += (own := check_file(file, limits, strict))
-            if oracle and kind_of(file) == RULES and all(one.severity != "error" for one in own):
+            if oracle and read_as(file) == RULES and all(one.severity != "error" for one in own):
                 found += _second_opinion(file, fact_dir, limits)
         found = list(dict.fromkeys(found))
         _print(found, ReportFormat.json if json else format_)
@@ -119,7 +120,7 @@ def fmt(
         for file in dict.fromkeys(files):
             with batch.item():
                 data = read_bytes(file, Limits(max_file_mb=max_file_mb))
-                if kind_of(file) not in FORMATTED:
+                if read_as(file) not in FORMATTED:
                     cause = "left as it is: only rules, FML and ontologies are formatted"
                     warn(Code.UNKNOWN_FORMAT, file, cause)
                 elif (reformat := Reformat.of(data, file)).changes:
@@ -135,6 +136,7 @@ def fmt(
             raise typer.Exit(1)
 
 
+@options.loads_rules
 def doc(
     paths: Annotated[
         list[Path], _paths("A ruleset's folder, or rule files, fuzzy systems and ontologies.")
@@ -156,6 +158,7 @@ def doc(
         print(printable(str(write_manual(paths, out, limits))))
 
 
+@options.loads_rules
 def lsp(
     stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = True,  # Some editors add it.
     max_file_mb: options.MaxFileMb = DEFAULT_LIMITS.max_file_mb,

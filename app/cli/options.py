@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -10,6 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
+from kosumi.app.cli.console import command as running
 from kosumi.base.limits import Limits
 
 _Command = Callable[..., None]
@@ -45,6 +48,7 @@ def _limit(what: str) -> object:
 
 MaxFileMb = Annotated[float, _limit("size of a rule, FML or facts file")]
 MaxNesting = Annotated[int, _limit("depth of a rule's terms")]
+MaxRecordDepth = Annotated[int, _limit("depth of a record inside records")]
 MaxTuples = Annotated[int, _limit("tuples derived in a run")]
 MaxSymbolMb = Annotated[float, _limit("total length of a run's symbols")]
 MaxSeconds = Annotated[float, _limit("time of a run of the rules")]
@@ -82,6 +86,7 @@ def with_flags(**groups: Callable[..., object]) -> Callable[[_Command], _Command
 def limit_flags(
     max_file_mb: MaxFileMb = Limits.max_file_mb,
     max_nesting: MaxNesting = Limits.max_nesting,
+    max_record_depth: MaxRecordDepth = Limits.max_record_depth,
     max_tuples: MaxTuples = Limits.max_tuples,
     max_symbol_mb: MaxSymbolMb = Limits.max_symbol_mb,
     max_seconds: MaxSeconds = Limits.max_seconds,
@@ -90,6 +95,46 @@ def limit_flags(
 
 
 with_limits = with_flags(limits=limit_flags)
+
+
+def _load_flags(
+    include_dirs: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "-I", "--include-dir", metavar="DIR", help="Look for included files here too."
+        ),
+    ] = None,
+    macros: Annotated[
+        list[str] | None,
+        typer.Option("-M", "--macro", metavar="'A=1 B'", help="Define the preprocessor's macros."),
+    ] = None,
+    functors: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--functors", metavar="FILE.py", help="Run it, and bind its functions as functors."
+        ),
+    ] = None,
+) -> AbstractContextManager[None]:
+    if not (include_dirs or macros or functors):
+        return nullcontext()
+    from kosumi.kernel.inspect.text import LoadOptions, functions_in, loading_with
+
+    with running(compiles=False):
+        functions = {n: f for path in functors or () for n, f in functions_in(path).items()}
+    # A value may have spaces inside quotes, which it keeps.
+    words = re.findall(r'(?:"(?:[^"\\]|\\.)*"|\S)+', " ".join(macros or ()))
+    return loading_with(LoadOptions(include_dirs or (), words, functions))
+
+
+def loads_rules(command: _Command) -> _Command:
+    """Gives a command `-I`, `-M` and `--functors`. They hold for every program that it loads."""
+
+    @wraps(command)
+    def run(loading: AbstractContextManager[None], **arguments: Any) -> None:
+        with loading:
+            command(**arguments)
+
+    return with_flags(loading=_load_flags)(run)
 
 
 def limits(arguments: Mapping[str, Any]) -> Limits:

@@ -4,7 +4,13 @@
 # mypy: implicit-reexport
 from kosumi.kernel.logic.check import expectations, provenance
 from kosumi.kernel.logic.check.expectations import MET, Case, cases, is_test_file
-from kosumi.kernel.logic.syntax import lexer, tree
+from kosumi.kernel.logic.check.load_options import (
+    LoadOptions,
+    functions_in,
+    given_options,
+    loading_with,
+)
+from kosumi.kernel.logic.syntax import lexer, renaming, tree
 from kosumi.kernel.logic.syntax.formatter import WIDTH, format_rules
 from kosumi.kernel.logic.syntax.lexer import Token, code_tokens, linked_paths, tokenize, unquoted
 from kosumi.kernel.logic.syntax.parser import (
@@ -15,6 +21,7 @@ from kosumi.kernel.logic.syntax.parser import (
     parse_conditions,
     passages,
 )
+from kosumi.kernel.logic.syntax.preprocessor import included_path
 from kosumi.kernel.logic.syntax.tree import (
     DEGREE,
     FLOAT,

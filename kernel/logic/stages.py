@@ -20,12 +20,14 @@ from kosumi.base.limits import Limits, time_limit
 from kosumi.kernel.logic.check import (
     admissions,
     clause_checks,
+    components,
     declaring,
     pending_relations,
     pending_types,
     program_checks,
     reading,
 )
+from kosumi.kernel.logic.check.load_options import NO_OPTIONS, LoadOptions
 from kosumi.kernel.logic.check.loading import Checked, Loading
 from kosumi.kernel.logic.check.user_functors import Function
 
@@ -34,9 +36,14 @@ Stage = Callable[[Loading], None]
 LOADING: tuple[Stage, ...] = (
     reading.parse_files,
     reading.refuse_stale_learned_rules,
+    reading.stop_if_unreadable,
+    components.instantiate_components,
     pending_types.refuse,
     pending_relations.refuse,
     reading.stop_if_unreadable,
+    reading.gather_ontologies,
+    reading.note_sentences,
+    reading.bind_functions,
     declaring.declare_types,  # First, since a type may be used above its declaration.
     declaring.declare_relations,
     declaring.declare_functors,
@@ -56,10 +63,13 @@ LOADING: tuple[Stage, ...] = (
 
 
 def load_checked(
-    path: Path, limits: Limits, functions: Mapping[str, Function] | None = None
+    path: Path,
+    limits: Limits,
+    functions: Mapping[str, Function] | None = None,
+    options: LoadOptions = NO_OPTIONS,
 ) -> Checked:
     """With no `functions` at all, declared functors are checked but the program cannot be run."""
-    loading = Loading(path, limits, functions)
+    loading = Loading(path, limits, functions, options)
     run_stages(loading, LOADING)
     if loading.problems:
         raise KosumiError(*loading.problems)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from kosumi.app.tools.authoring.changes import Causes, Edit
 from kosumi.app.tools.authoring.fingerprints import fingerprints, shape, signature
 from kosumi.app.tools.authoring.fuzzy_edits import FuzzyEdits
-from kosumi.app.tools.editing.kinds import ONTOLOGY, kind_of
+from kosumi.app.tools.editing.kinds import ONTOLOGY, read_as
 from kosumi.base.containers import by_first
 from kosumi.base.errors import KosumiError, Place
 from kosumi.base.files import read_text
@@ -71,7 +71,7 @@ class Version:
 
 
 def is_axiom(place: Place) -> bool:
-    return kind_of(Path(place.file)) == ONTOLOGY
+    return read_as(Path(place.file)) == ONTOLOGY
 
 
 def _axioms_behind(rule: Rule) -> list[str]:

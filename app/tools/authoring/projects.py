@@ -19,7 +19,7 @@ def shipped() -> dict[str, Path]:
 
 def references(rules: str) -> list[str]:
     """The paths that rule text includes or imports, as written."""
-    return [token.text[1:-1] for token in linked_paths(rules)]
+    return linked_paths(rules)
 
 
 def main_file(path: Path) -> Path:

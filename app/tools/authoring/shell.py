@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from kosumi.app.tools.editing.kinds import RULES, kind_of
+from kosumi.app.tools.editing.kinds import RULES, read_as
 from kosumi.app.tools.editing.vocabulary import signature
 from kosumi.base.codes import Code
 from kosumi.base.containers import by_first
 from kosumi.base.errors import Place, did_you_mean, error
-from kosumi.base.files import read_bytes, unsaved
+from kosumi.base.files import read_bytes
 from kosumi.base.writing import write_file
 from kosumi.kernel import Limits, Session, load
 from kosumi.kernel.inspect import programs, runs
@@ -80,8 +80,7 @@ class Shell:
 
     def _started(self, statements: Sequence[str]) -> Session:
         text = "\n".join([*self._inclusion(Path()), *statements])
-        with unsaved({Path(INPUT): text}):
-            program = load(INPUT, limits=self._limits)
+        program = load(INPUT, text=text, limits=self._limits)
         folder = self._fact_dir or programs.facts_folder(program, self._rules or Path())
         session = program.session(facts_dir=folder)
         if typed := {fact: given for fact, given in self._is_given.items() if fact[0] in session}:
@@ -93,7 +92,7 @@ class Shell:
         if self._rules is None:
             return []
         path = show_value(Path(os.path.relpath(self._rules, folder)).as_posix())
-        if kind_of(self._rules) in (RULES, None):
+        if read_as(self._rules) == RULES:
             return [f".include {path}"]
         return [f".import {path} as {re.sub(r'^(?=[0-9])|[^A-Za-z0-9]', '_', self._rules.stem)}"]
 

@@ -9,7 +9,13 @@ from kosumi.app.tools.authoring import table_tests
 from kosumi.app.tools.authoring.coverage import Coverage
 from kosumi.app.tools.authoring.outcomes import ERROR, Outcome
 from kosumi.app.tools.authoring.rule_tests import RuleTests
-from kosumi.app.tools.editing.kinds import RULES, files_under, is_fuzzy, kind_of, stamp
+from kosumi.app.tools.editing.kinds import (
+    RULES,
+    files_under,
+    is_fuzzy,
+    kind_of,
+    stamp,
+)
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.kernel import KosumiError, Limits

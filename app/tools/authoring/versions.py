@@ -10,7 +10,7 @@ from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.app.tools.authoring.fuzzy_diff import FuzzyComparison
 from kosumi.app.tools.authoring.projects import main_file
 from kosumi.app.tools.authoring.revisions import checked_out, is_revision
-from kosumi.app.tools.editing.kinds import ONTOLOGY, is_fuzzy, kind_of
+from kosumi.app.tools.editing.kinds import ONTOLOGY, is_fuzzy, read_as
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.kernel import Limits, Program, load, load_fml
@@ -77,7 +77,7 @@ def _of_ontologies(old: Program, new: Program, request: DiffRequest) -> Found:
 
 
 def _kind(path: Path) -> str:
-    return _FUZZY if is_fuzzy(path) else _ONTOLOGY if kind_of(path) == ONTOLOGY else _RULES
+    return _FUZZY if is_fuzzy(path) else _ONTOLOGY if read_as(path) == ONTOLOGY else _RULES
 
 
 def _of_fuzzy_systems(old: Path, new: Path, request: DiffRequest) -> Found:

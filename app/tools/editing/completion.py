@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols, vocabulary
-from kosumi.app.tools.editing.kinds import FML, RULES, kind_of
+from kosumi.app.tools.editing.kinds import FML, RULES, kind_of, read_as
 from kosumi.app.tools.editing.markup import read_markup
 from kosumi.app.tools.editing.navigation import entities_of, in_knowledge
 from kosumi.app.tools.editing.rule_symbols import Names
@@ -106,14 +106,14 @@ def _last_statement(tokens: Sequence[Token]) -> list[Token]:
 
 
 def open_call(workspace: Workspace, path: Path, line: int, column: int) -> tuple[str, int] | None:
-    return _cursor(workspace, path, line, column).call() if kind_of(path) == RULES else None
+    return _cursor(workspace, path, line, column).call() if read_as(path) == RULES else None
 
 
 def complete(workspace: Workspace, path: Path, line: int, column: int) -> tuple[int, list[Offer]]:
     """How many characters before the position an offer replaces, and the offers."""
-    if kind_of(path) == FML:
+    if read_as(path) == FML:
         return _in_fml(workspace, path, line, column)
-    if kind_of(path) != RULES:
+    if read_as(path) != RULES:
         return 0, []
     names, at = Names(workspace.program_of(path)), _cursor(workspace, path, line, column)
     typed = at.typed
@@ -218,6 +218,6 @@ def _files(path: Path, folder: str, wants_rules: bool) -> list[Offer]:
             Offer(one.name + "/" * one.is_dir(), symbols.FILE)
             for one in entries
             if one.is_dir()
-            or (one != path and kind_of(one) and (kind_of(one) == RULES) == wants_rules)
+            or (one != path and kind_of(one) and (read_as(one) == RULES) == wants_rules)
         ]
     return []

@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
+from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, read_as
 from kosumi.app.tools.editing.workspace import Workspace, absolute
 from kosumi.base.errors import Diagnostic, KosumiError
 from kosumi.base.files import unsaved
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.inspect.rules import load_checked
+from kosumi.kernel.inspect.text import given_options
 
 
 def diagnose(
     path: Path, texts: Mapping[Path, str] = {}, limits: Limits = DEFAULT_LIMITS
 ) -> list[Diagnostic]:
     """`texts` take the place of saved files. For rules, the whole ruleset's problems are given."""
-    if kind_of(path) == RULES:
+    if read_as(path) == RULES:
         return Workspace(texts, limits).program_of(absolute(path)).diagnostics
     with unsaved(texts):
         return check_file(path, limits)
@@ -24,9 +25,9 @@ def diagnose(
 def check_file(path: Path, limits: Limits, strict: bool = False) -> list[Diagnostic]:
     """A fuzzy system or an ontology is run, to find gaps or contradictions."""
     try:
-        if kind_of(path) == RULES:
-            return load_checked(path, limits).warnings
-        if kind_of(path) == ONTOLOGY:
+        if read_as(path) == RULES:
+            return load_checked(path, limits, None, given_options()).warnings
+        if read_as(path) == ONTOLOGY:
             from kosumi.ontology.owl import checks as ontology_checks
 
             return ontology_checks.diagnose(path, limits)
@@ -40,5 +41,5 @@ def check_file(path: Path, limits: Limits, strict: bool = False) -> list[Diagnos
 def without_parts(files: Iterable[Path], limits: Limits) -> Iterator[Path]:
     """A part of a ruleset leans on the other parts, so it is checked through what includes it."""
     named = {absolute(file): file for file in files}
-    tops = Workspace(limits=limits).tops([path for path in named if kind_of(path) == RULES])
-    return (file for path, file in named.items() if kind_of(path) != RULES or path in tops)
+    tops = Workspace(limits=limits).tops([path for path in named if read_as(path) == RULES])
+    return (file for path, file in named.items() if read_as(path) != RULES or path in tops)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kosumi.app.tools.editing import turtle
-from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, kind_of
-from kosumi.app.tools.editing.markup import declared_encoding, looks_like_xml
+from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, read_as
+from kosumi.app.tools.editing.markup import looks_like_xml
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.text import decode_exactly
@@ -15,7 +15,11 @@ from kosumi.base.writing import write_file
 from kosumi.kernel.inspect.text import format_rules
 
 FORMATTED = (RULES, FML, ONTOLOGY)
-_FUNCTIONAL_OR_MANCHESTER = re.compile(r"(?:\s|#.*)*+(Prefix|Ontology)[ \t]*(\(|:\s)")
+_UNSTYLED = (".ofn", ".omn", ".obo", ".jsonld")
+# Functional syntax, Manchester syntax, OBO or JSON-LD, under another suffix.
+_OTHER_SYNTAX = re.compile(
+    r"(?:\s|#.*)*+((Prefix|Ontology)[ \t]*(\(|:\s)|format-version:|(\[\s*)?\{)"
+)
 
 
 def formatted(text: str, path: Path) -> str:
@@ -25,14 +29,14 @@ def formatted(text: str, path: Path) -> str:
     """
     line_end = first[0] if (first := re.search(r"\r\n?|\n", text)) else "\n"
     plain = re.sub(r"\r\n?", "\n", text)
-    kind, file = kind_of(path), str(path)
+    kind, file = read_as(path), str(path)
     if kind == RULES:
         return format_rules(plain, file).replace("\n", line_end)
     if kind == FML or (kind == ONTOLOGY and looks_like_xml(text)):
         from kosumi.app.tools.editing.xml_layout import format_xml  # lxml is slow to import.
 
         return format_xml(plain, file, kind == FML).replace("\n", line_end)
-    if kind != ONTOLOGY or _FUNCTIONAL_OR_MANCHESTER.match(plain):
+    if kind != ONTOLOGY or path.suffix.lower() in _UNSTYLED or _OTHER_SYNTAX.match(plain):
         return text
     # Line ends inside a Turtle literal are part of it, so making them uniform can change it.
     said, new = turtle.triples(text, file), turtle.format_turtle(plain).replace("\n", line_end)
@@ -53,11 +57,10 @@ class Reformat:
 
     @classmethod
     def of(cls, data: bytes, path: Path) -> "Reformat":
-        declared = declared_encoding(data)
-        old, encoding = decode_exactly(data, path, declared)
+        old, encoding = decode_exactly(data, path)
         new = cls(path, old, formatted(old, path), encoding)
         # An encoding is told from the whole text, so the new one might be taken for another.
-        if new.changes and decode_exactly(new.data, path, declared)[0] != new.new:
+        if new.changes and decode_exactly(new.data, path)[0] != new.new:
             cause = "once formatted, this file would be read in another encoding"
             raise error(Code.CANNOT_FORMAT, path, cause, "save it as text in UTF-8")
         return new
@@ -65,7 +68,7 @@ class Reformat:
     @classmethod
     def of_stream(cls, data: bytes) -> "Reformat":
         """FML if it starts with a tag, and else rules."""
-        text, _ = decode_exactly(data, "stdin", declared_encoding(data))
+        text, _ = decode_exactly(data, "stdin")
         return cls.of(data, Path("stdin.fml" if text.lstrip().startswith("<") else "stdin.dl"))
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols
-from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of
+from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, read_as
 from kosumi.app.tools.editing.navigation import definitions, entity_of
 from kosumi.app.tools.editing.symbols import Mention, Symbol
 from kosumi.app.tools.editing.vocabulary import BUILTINS, signature
@@ -40,7 +40,7 @@ def role_of(variable: Variable) -> str:
 
 def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
     symbol = at.symbol
-    program = workspace.program_of(at.path) if kind_of(at.path) == RULES else EditedProgram(at.path)
+    program = workspace.program_of(at.path) if read_as(at.path) == RULES else EditedProgram(at.path)
     if symbol.kind == symbols.BUILTIN:
         yield BUILTINS[symbol.name]
     elif symbol.kind == symbols.VARIABLE:
@@ -55,7 +55,7 @@ def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
         yield _text(f"Below {', '.join(entity.parents)}." * bool(entity.parents))
     elif symbol.kind == symbols.ALIAS:
         yield _code(signature(whole)) if (whole := program.relations.get(symbol.name)) else ""
-        kind = "ontology" if kind_of(symbol.home) == ONTOLOGY else "fuzzy system"
+        kind = "ontology" if read_as(symbol.home) == ONTOLOGY else "fuzzy system"
         yield _text(f"The {kind} in {symbol.home.name}.")
     elif symbol.kind in (symbols.TYPE, symbols.FUNCTOR):
         for one in definitions(workspace, at):

@@ -16,17 +16,24 @@ SUFFIXES = {
     **dict.fromkeys((".fml", ".xml"), FML),
     **dict.fromkeys((".fll", ".fcl", ".fis"), FUZZY_TEXT),
     **dict.fromkeys((".ttl", ".owl", ".owx", ".rdf", ".nt"), ONTOLOGY),
+    **dict.fromkeys((".ofn", ".omn", ".obo", ".jsonld"), ONTOLOGY),
 }
 _NOT_SOURCES = ("node_modules", "__pycache__", "site-packages")
 _FIRST_TAG = re.compile(r"(?:<!--.*?-->|<[?!][^>]*|[^<]+)*+<(?:[\w.-]+:)?(\w+)", re.S)
 
 
 def kind_of(path: Path) -> str | None:
+    """By its suffix. Folders are searched for the files that have one."""
     return SUFFIXES.get(path.suffix.lower())
 
 
+def read_as(path: Path) -> str:
+    """The kind of a file that the user has named: a rule file may have any suffix."""
+    return kind_of(path) or RULES
+
+
 def is_fuzzy(path: Path) -> bool:
-    return kind_of(path) in (FML, FUZZY_TEXT)
+    return read_as(path) in (FML, FUZZY_TEXT)
 
 
 def is_foreign_xml(path: Path, text: str) -> bool:
@@ -36,7 +43,7 @@ def is_foreign_xml(path: Path, text: str) -> bool:
 
 
 def sources_in(path: Path, kinds: Collection[str] = SUFFIXES.values()) -> list[Path]:
-    """A folder's files of these kinds, or else the path itself, if it is of any known kind."""
+    """A folder's files of these kinds, or else the path itself."""
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on some bad names.
         if files := list(files_under(path, *kinds)):
             return files
@@ -44,10 +51,7 @@ def sources_in(path: Path, kinds: Collection[str] = SUFFIXES.values()) -> list[P
         raise error(Code.TOO_LITTLE_DATA, path, "the folder has no files to read", hint)
     if not os.path.exists(path):  # noqa: PTH110
         read_bytes(path)  # It words the error.
-    if kind_of(path):
-        return [path]
-    hint = f"its name should end in {', '.join(SUFFIXES)}"
-    raise error(Code.UNKNOWN_FORMAT, path, "cannot tell what kind of file this is", hint)
+    return [path]
 
 
 def files_under(folder: Path, *kinds: str) -> Iterator[Path]:

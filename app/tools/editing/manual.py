@@ -13,7 +13,7 @@ import jinja2
 
 from kosumi.app.tools.editing import dependencies, symbols
 from kosumi.app.tools.editing.hover import role_of, shape_of, words_of
-from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of, sources_in
+from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, kind_of, read_as, sources_in
 from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import Symbol, local_name
@@ -157,22 +157,22 @@ def _page(files: Sequence[Path], title: str, limits: Limits) -> str:
     """The HTML for these files and all that they read. Raises KosumiError if any has an error."""
     files = [absolute(file) for file in files]
     workspace = Workspace(limits=limits)
-    rules = [file for file in files if kind_of(file) == RULES]
+    rules = [file for file in files if read_as(file) == RULES]
     rules = [file for file in rules if not is_test_file(file)] or rules
     programs = [Names(_program(workspace, top)) for top in workspace.tops(rules)]
     catalogue = Catalogue(Path(os.path.commonpath([file.parent for file in files])))
     for names in programs:
         catalogue.add(names)
     imported = (path for names in programs for path in names.imports.values())
-    others = dict.fromkeys([*imported, *(file for file in files if kind_of(file) != RULES)])
+    others = dict.fromkeys([*imported, *(file for file in files if read_as(file) != RULES)])
     texts = {Path(f.file): f.text for names in programs for f in names.program.files}
     cards = catalogue.cards
     sections = [
         (path, _opening_comment(text), [card for card in cards.values() if card.file == path])
         for path, text in texts.items()
     ]
-    systems = [_system(path, limits) for path in others if kind_of(path) != ONTOLOGY]
-    ontologies = [_ontology(p, catalogue, limits) for p in others if kind_of(p) == ONTOLOGY]
+    systems = [_system(path, limits) for path in others if read_as(path) != ONTOLOGY]
+    ontologies = [_ontology(p, catalogue, limits) for p in others if read_as(p) == ONTOLOGY]
     counts = {
         "relation": sum(card.file is not None for card in cards.values()),
         "rule": len({id(written) for card in cards.values() for written in card.rules}),

@@ -64,12 +64,6 @@ def looks_like_xml(text: str) -> bool:
     return bool(re.match(r"\s*<([?!]|[\w:.-]+\s)", text))
 
 
-def declared_encoding(data: bytes) -> str | None:
-    declaration = Node("", data[:200].decode("latin-1").partition("?>")[0], 0, 0)
-    found = data.lstrip().startswith(b"<?xml") and declaration.attribute("encoding")
-    return found[0] if found else None
-
-
 def read_markup(text: str) -> Node:
     """A nameless node that holds the whole."""
     opened = [Node("", "", 0, len(text))]

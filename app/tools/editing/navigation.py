@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from xml.sax.saxutils import escape
 
 from kosumi.app.tools.editing import symbols
-from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, kind_of
+from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, read_as
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import Mention, Symbol, local_name
 from kosumi.app.tools.editing.vocabulary import BUILTINS
@@ -35,7 +35,7 @@ def mention_at(workspace: Workspace, path: Path, line: int, column: int) -> Ment
 
 
 def _near(workspace: Workspace, path: Path, line: int) -> list[Mention]:
-    if kind_of(path) != RULES:
+    if read_as(path) != RULES:
         return in_knowledge(workspace, path)
     names, file = Names(workspace.program_of(path)), workspace.rule_file(path)
     return list(names.mentions(file, [file.paragraph_at(line + 1)]))
@@ -43,8 +43,8 @@ def _near(workspace: Workspace, path: Path, line: int) -> list[Mention]:
 
 def outline(workspace: Workspace, path: Path) -> list[Mention]:
     """What the file defines."""
-    if kind_of(path) != RULES:
-        found = in_knowledge(workspace, path) if kind_of(path) else []
+    if read_as(path) != RULES:
+        found = in_knowledge(workspace, path)
         return [one for one in found if one.defines]
     file = workspace.rule_file(path)
     declaring = (p for p in file.paragraphs if {*map(type, p.statements)} - {tree.Clause})
@@ -55,7 +55,7 @@ def outline(workspace: Workspace, path: Path) -> list[Mention]:
 def in_knowledge(workspace: Workspace, path: Path) -> list[Mention]:
     """The mentions in a fuzzy system or an ontology."""
     with suppress(KosumiError):
-        find = symbols.ontology_mentions if kind_of(path) == ONTOLOGY else symbols.fuzzy_mentions
+        find = symbols.ontology_mentions if read_as(path) == ONTOLOGY else symbols.fuzzy_mentions
         return find(path, workspace.text(path))
     return []
 
@@ -116,7 +116,7 @@ def references(workspace: Workspace, at: Mention) -> list[Mention]:
 
 def _programs(workspace: Workspace, at: Mention) -> list[Names]:
     programs = workspace.programs_using(at.symbol.home)
-    programs += [workspace.program_of(at.path)] if kind_of(at.path) == RULES else []
+    programs += [workspace.program_of(at.path)] if read_as(at.path) == RULES else []
     return [Names(program) for program in {id(one): one for one in programs}.values()]
 
 
@@ -125,7 +125,7 @@ def require_renamable(symbol: Symbol) -> None:
         raise RefusalError("An IRI is not renamed, since other ontologies and data may use it.")
     if symbol.kind in (symbols.FILE, symbols.BUILTIN):
         raise RefusalError(f"A {symbol.kind} name cannot be renamed.")
-    if symbol.kind in symbols.FUZZY and kind_of(symbol.home) != FML:
+    if symbol.kind in symbols.FUZZY and read_as(symbol.home) != FML:
         raise RefusalError("Only FML is renamed in. Convert this system first.")
 
 
@@ -136,10 +136,10 @@ def rename(workspace: Workspace, at: Mention, name: str) -> tuple[list[tuple[Men
     found = references(workspace, at)
     if name == symbol.name:
         return [], ""
-    is_in_rules = any(kind_of(one.path) == RULES for one in found)
+    is_in_rules = any(read_as(one.path) == RULES for one in found)
     is_free_text = symbol.kind == symbols.FUZZY_TERM or not is_in_rules
     is_valid = name == " ".join(name.split()) != "" if is_free_text else lexer.is_name(name)
-    if not is_valid or (kind_of(symbol.home) == RULES and _is_reserved(symbol, name)):
+    if not is_valid or (read_as(symbol.home) == RULES and _is_reserved(symbol, name)):
         raise RefusalError(f"'{name}' cannot be the name of a {symbol.kind}.")
     if _is_taken(workspace, at, name, programs):
         raise RefusalError(f"There is a {symbol.kind} '{name}' already.")
@@ -164,7 +164,7 @@ def _is_taken(workspace: Workspace, at: Mention, name: str, programs: list[Names
 
 
 def _spelt(name: str, mention: Mention) -> str:
-    if kind_of(mention.path) == FML:
+    if read_as(mention.path) == FML:
         return escape(name, {'"': "&quot;", "'": "&apos;"})
     return show_value(name)[1:-1] if mention.symbol.kind == symbols.FUZZY_TERM else name
 
@@ -173,7 +173,7 @@ def _left_behind(symbol: Symbol, renamed: list[Mention], programs: list[Names]) 
     files = {file.file: file for names in programs for file in names.program.files}.values()
     if symbol.kind == symbols.FUZZY_TERM:
         written = sum(file.text.count(show_value(symbol.name)) for file in files)
-        if others := written - sum(kind_of(one.path) == RULES for one in renamed):
+        if others := written - sum(read_as(one.path) == RULES for one in renamed):
             return f'"{symbol.name}" is also a plain symbol in the rules ({others} left unchanged).'
     table = symbol.home.parent / f"{symbol.home.stem}.test.csv"
     if symbol.kind == symbols.FUZZY_VARIABLE and table.exists():

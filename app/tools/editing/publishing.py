@@ -12,7 +12,7 @@ from lsprotocol import types as lsp
 
 from kosumi.app.tools.editing.diagnosis import diagnose
 from kosumi.app.tools.editing.documents import Documents
-from kosumi.app.tools.editing.kinds import RULES, is_foreign_xml, kind_of
+from kosumi.app.tools.editing.kinds import RULES, is_foreign_xml, read_as
 from kosumi.app.tools.editing.sarif import end_column
 from kosumi.base.errors import Diagnostic
 
@@ -44,7 +44,7 @@ class Publisher:
     def _refresh(self) -> None:
         texts, workspace = self._documents.texts, self._documents.workspace
         edited, self._edited, self._timer = self._edited & texts.keys(), set(), None
-        rules = sorted((p for p in texts if kind_of(p) == RULES), key=lambda p: p not in edited)
+        rules = sorted((p for p in texts if read_as(p) == RULES), key=lambda p: p not in edited)
         unopened: dict[Path, set[Diagnostic]] = {p: set() for p in self._shown if p not in texts}
         for path in rules:
             found = workspace.program_of(path, partial(self._preview, path)).diagnostics
@@ -54,7 +54,7 @@ class Publisher:
                     unopened.setdefault(file, set()).add(one)
         for path, errors in unopened.items():
             self._publish(path, sorted(errors))
-        self._waiting |= {path for path in edited if kind_of(path) not in (RULES, None)}
+        self._waiting |= {path for path in edited if read_as(path) != RULES}
         self._run_next()
 
     def _preview(self, path: Path, found: list[Diagnostic]) -> None:

@@ -7,7 +7,7 @@ from kosumi.kernel.inspect.text import Paragraph, Statement, Token, lexer, parag
 
 
 class RuleFile:
-    """Lines count from 1."""
+    """`text` is as the preprocessor left it, and `lines` as they are written, from 1."""
 
     def __init__(self, file: str) -> None:
         self.file, self.text, self.lines = file, "", [""]
@@ -24,7 +24,7 @@ class RuleFile:
         """The line comments that stand alone just above this line, and the one that ends it."""
         paragraph = self.paragraph_at(line)
         tokens = tokenize(paragraph.text, paragraph.line)
-        comments = {t.line: t for t in tokens if t.kind == lexer.COMMENT and t.text[1] == "/"}
+        comments = {t.line: t for t in tokens if t.text.startswith("//")}
         first = line
         while (above := comments.get(first - 1)) and self.lines[first - 2].lstrip() == above.text:
             first -= 1
@@ -33,11 +33,11 @@ class RuleFile:
     def update(self, text: str) -> None:
         if text == self.text:
             return
-        old, lines = self.paragraphs, text.split("\n")
-        shift = len(lines) - len(self.lines)
-        same_below = len(self.lines) - _shared(reversed(lines), reversed(self.lines))
+        old, lines, before = self.paragraphs, text.split("\n"), self.text.split("\n")
+        shift = len(lines) - len(before)
+        same_below = len(before) - _shared(reversed(lines), reversed(before))
         # Where a paragraph ends depends on how the next starts.
-        kept = max(self._index_at(_shared(lines, self.lines) + 1) - 2, 0)
+        kept = max(self._index_at(_shared(lines, before) + 1) - 2, 0)
         first, self.paragraphs = old[kept].line, old[:kept]
         below = {p.line + shift: i for i, p in enumerate(old) if i >= kept and p.line > same_below}
         spare = {p.text: p for p in old[kept:] if p.line <= same_below}
@@ -46,7 +46,7 @@ class RuleFile:
                 self.paragraphs += [_moved(p, p.line + shift) for p in old[below[new.line] :]]
                 break
             self.paragraphs.append(_moved(spare.pop(new.text, new), new.line))
-        self.text, self.lines = text, lines
+        self.text, self.lines = text, lexer.as_written(text).split("\n")
 
     def _index_at(self, line: int) -> int:
         return max(bisect.bisect_right(self.paragraphs, line, key=lambda p: p.line) - 1, 0)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols
-from kosumi.app.tools.editing.kinds import ONTOLOGY, kind_of
+from kosumi.app.tools.editing.kinds import ONTOLOGY, read_as
 from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.app.tools.editing.symbols import Mention, Symbol, local_name
 from kosumi.app.tools.editing.vocabulary import BUILTINS, PRIMITIVES
@@ -49,10 +49,10 @@ class Names:
         if (alias := self.alias_of(name)) is None:
             return self.symbol(symbols.RELATION, name)
         home, member = self.imports[alias], name[len(alias) + 1 :]
-        member = member if kind_of(home) == ONTOLOGY else f".{member}".removesuffix(_IN_DOMAIN)[1:]
+        member = member if read_as(home) == ONTOLOGY else f".{member}".removesuffix(_IN_DOMAIN)[1:]
         if not member:
             return Symbol(symbols.ALIAS, home, alias)
-        if kind_of(home) != ONTOLOGY:
+        if read_as(home) != ONTOLOGY:
             return Symbol(symbols.FUZZY_VARIABLE, home, member)
         if relation := self.program.relations.get(name):
             home = Path(relation.place.file)

@@ -16,7 +16,7 @@ from kosumi.app.tools.editing import completion, navigation, symbols
 from kosumi.app.tools.editing.documents import Documents
 from kosumi.app.tools.editing.formatting import formatted
 from kosumi.app.tools.editing.hover import hover
-from kosumi.app.tools.editing.kinds import SUFFIXES, is_foreign_xml, kind_of
+from kosumi.app.tools.editing.kinds import SUFFIXES, is_foreign_xml
 from kosumi.app.tools.editing.publishing import Publisher
 from kosumi.app.tools.editing.symbols import Mention
 from kosumi.app.tools.editing.vocabulary import columns_of, signature
@@ -94,7 +94,7 @@ class EditorServer(LanguageServer):
 
     def mention(self, params: Any) -> Mention | None:
         place = self.documents.located(params.text_document.uri, params.position)
-        return navigation.mention_at(self.sources, *place) if kind_of(place[0]) else None
+        return navigation.mention_at(self.sources, *place)
 
     def client_can(self, capability: str) -> bool:
         found: object = self.client_capabilities

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.app.tools.editing import turtle
-from kosumi.app.tools.editing.kinds import FML, kind_of
+from kosumi.app.tools.editing.kinds import FML, read_as
 from kosumi.app.tools.editing.markup import Node, looks_like_xml, read_markup
 from kosumi.base.errors import KosumiError
 from kosumi.kernel.fuzzy.model import Model
@@ -69,7 +69,7 @@ def fuzzy_model(path: Path, text: str) -> Model | None:
 @lru_cache(maxsize=16)
 def fuzzy_mentions(path: Path, text: str) -> list[Mention]:
     """Every mention in FML, even if it is broken. In the other formats, only the definitions."""
-    if kind_of(path) == FML:
+    if read_as(path) == FML:
         return list(_in_fml(path, text))
     model, found = fuzzy_model(path, text), []
     for variable in (v for v in (model.variables if model else ()) if not v.is_bracket):

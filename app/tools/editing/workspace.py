@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from kosumi.app.tools.editing.kinds import RULES, files_under, kind_of, stamp
+from kosumi.app.tools.editing.kinds import RULES, files_under, read_as, stamp
 from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.base.codes import Code
 from kosumi.base.containers import by_first, reachable
@@ -26,11 +26,14 @@ from kosumi.kernel.inspect.text import (
     Clause,
     Import,
     Include,
+    LoadOptions,
     Paragraph,
     Statement,
+    given_options,
+    included_path,
     is_test_file,
+    lexer,
     linked_paths,
-    unquoted,
 )
 
 MOST_FILES = 2000
@@ -58,16 +61,19 @@ class EditedProgram:
     relations: dict[str, Relation] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     _loading: Loading | None = None
+    _read: set[Path] = field(default_factory=set)
     _imports: dict[tuple[Path, str], _ReadImport] = field(default_factory=dict)
 
     def check(self, workspace: "Workspace", preview: Preview | None = None) -> None:
         """If this will take long, `preview` is first given what the quick stages have found."""
-        self.files = []
+        self.files, self._read = [], set()
         loading = Loading(
             self.root,
             workspace.limits,
             recovers=True,
-            read_rules=partial(self._read_rules, workspace),
+            options=workspace.options,
+            read_rules=lambda path, _, at: workspace.text(Path(os.path.normpath(path)), at),
+            parse=partial(self._parse, workspace),
             read_import=partial(self._read_import, workspace),
             earlier=self._loading,
         )
@@ -85,8 +91,10 @@ class EditedProgram:
 
     def file_named(self, link: Include | Import) -> Path:
         """An importer may have found it elsewhere, as it does the ontology that Kosumi ships."""
+        if isinstance(link, Include):
+            return _found(link.place, link.path, self._loading and self._loading.options)
         path = _beside(link.place, link.path)
-        known = self._imports.get((path, link.name)) if isinstance(link, Import) else None
+        known = self._imports.get((path, link.name))
         return Path(known.imported.files[0]) if known and known.imported.files else path
 
     def rules_of(self, clause: Clause) -> list[Rule]:
@@ -94,11 +102,13 @@ class EditedProgram:
         checked = self._loading and self._loading.sound.get(id(clause))
         return checked.rules if checked else []
 
-    def _read_rules(
-        self, workspace: "Workspace", path: Path, _: Limits, named_at: Place | None
-    ) -> list[Paragraph]:
-        file = workspace.rule_file(Path(os.path.normpath(path)), named_at)
-        self.files += [file] * (file not in self.files)
+    def _parse(self, workspace: "Workspace", text: str, name: str) -> list[Paragraph]:
+        """A file that is included again may mean something else, and is not edited as that."""
+        path = Path(os.path.normpath(name))
+        file = workspace.parsed(path, text) if path not in self._read else RuleFile(str(path))
+        file.update(text)
+        self.files += [file] * (path not in self._read)
+        self._read.add(path)
         return file.paragraphs
 
     def _read_import(
@@ -123,7 +133,7 @@ class Workspace:
     """`texts` are the open files. Every path is from `absolute`."""
 
     def __init__(self, texts: Mapping[Path, str] = {}, limits: Limits = DEFAULT_LIMITS) -> None:
-        self.limits = limits
+        self.limits, self.options = limits, given_options()
         self.folders: list[Path] = []
         self.texts: dict[Path, str] = {}
         self._rule_files: dict[Path, RuleFile] = {}
@@ -153,8 +163,12 @@ class Workspace:
     def text(self, path: Path, named_at: Place | None = None) -> str:
         return self.texts[path] if path in self.texts else read_text(path, self.limits, named_at)
 
-    def rule_file(self, path: Path, named_at: Place | None = None) -> RuleFile:
-        text = self.text(path, named_at)
+    def rule_file(self, path: Path) -> RuleFile:
+        """With its macros replaced as they last were, unless it has changed since."""
+        text, file = self.text(path), self._rule_files.get(path)
+        return file if file and lexer.as_written(file.text) == text else self.parsed(path, text)
+
+    def parsed(self, path: Path, text: str) -> RuleFile:
         file = self._rule_files[path] = self._rule_files.get(path) or RuleFile(str(path))
         file.update(text)
         return file
@@ -176,7 +190,7 @@ class Workspace:
 
     def programs_using(self, path: Path) -> list[EditedProgram]:
         """Every program that reads the file, tests among them."""
-        users = self.users(path) + [path] * (kind_of(path) == RULES)
+        users = self.users(path) + [path] * (read_as(path) == RULES)
         return [self.program(root) for root in self.tops(users)]
 
     def users(self, path: Path) -> list[Path]:
@@ -201,17 +215,17 @@ class Workspace:
             found = files_under(folder, RULES) if folder in folders else _beside_and_above(folder)
             self._listings[folder] = list(itertools.islice(found, MOST_FILES))
         listed = (file for folder in (*folders, path.parent) for file in self._listings[folder])
-        return {*listed, *(file for file in self.texts if kind_of(file) == RULES)}
+        return {*listed, *(file for file in self.texts if read_as(file) == RULES)}
 
     def _links_of(self, path: Path) -> list[Path]:
         """Found without parsing, since most files nearby have nothing to do with the open ones."""
-        if kind_of(path) != RULES:
+        if read_as(path) != RULES:
             return []
         with suppress(KosumiError):
             now = self.stamp(path)
             if path not in self._links or self._links[path][0] != now:
-                names = (unquoted(t.text, Place(str(path))) for t in linked_paths(self.text(path)))
-                self._links[path] = now, [_beside(Place(str(path)), name) for name in names]
+                names, place = linked_paths(self.text(path)), Place(str(path))
+                self._links[path] = now, [_found(place, name, self.options) for name in names]
             return self._links[path][1]
         return []
 
@@ -219,6 +233,11 @@ class Workspace:
 def _beside(place: Place, name: str) -> Path:
     """The file that a directive at this place names."""
     return Path(os.path.normpath(Path(place.file).parent / name))
+
+
+def _found(place: Place, name: str, options: LoadOptions | None) -> Path:
+    path = included_path(name, place, options.include_dirs if options else ())
+    return absolute(path)
 
 
 def _diagnostics(loading: Loading) -> list[Diagnostic]:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import read_text
 from kosumi.base.limits import Limits, OutOfTimeError
 from kosumi.kernel.logic.check.declared_types import Types
 from kosumi.kernel.logic.check.imports import Imported, Importer, read_import
+from kosumi.kernel.logic.check.load_options import NO_OPTIONS, LoadOptions
 from kosumi.kernel.logic.check.rules import Relation, Row, Rule
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.check.user_functors import Function
@@ -20,14 +21,34 @@ from kosumi.kernel.logic.syntax.tree import Clause, Directive, Pragma, Statement
 _Kind = TypeVar("_Kind", bound=Statement)
 
 
+class Relations(dict[str, Relation]):
+    """By name. Looking one up also finds it by an alias, unless several relations share that."""
+
+    def __init__(self, *named: Any) -> None:
+        super().__init__(*named)
+        self.aliases: dict[str, list[Relation]] = {}
+
+    def __missing__(self, name: str) -> Relation:
+        if len(meant := self.aliases.get(name, ())) != 1:
+            raise KeyError(name)
+        return meant[0]
+
+    def __contains__(self, name: Any) -> bool:
+        return super().__contains__(name) or len(self.aliases.get(name, ())) == 1
+
+    def get(self, name: str, default: Any = None) -> Relation | None:  # type: ignore[override]
+        return super().get(name) or (self.aliases[name][0] if name in self else default)
+
+
 @dataclass
 class Checked:
     """A program that passed every check. `facts` are those written in its files.
 
-    `links` has, for each `eqrel`, the relation that takes its facts and rules.
+    `links` has, for each `eqrel`, the relation that takes its facts and rules. `sentences` are
+    those above declarations that name a column, by relation.
     """
 
-    relations: dict[str, Relation] = field(default_factory=dict)
+    relations: Relations = field(default_factory=Relations)
     rules: list[Rule] = field(default_factory=list)
     facts: dict[Relation, dict[Row, Clause]] = field(default_factory=dict)
     directives: list[Directive] = field(default_factory=list)
@@ -36,6 +57,7 @@ class Checked:
     inline: set[Relation] = field(default_factory=set)
     links: dict[Relation, Relation] = field(default_factory=dict)
     imports: list[Imported] = field(default_factory=list)
+    sentences: dict[str, str] = field(default_factory=dict)
 
     @property
     def axiom_files(self) -> set[str]:
@@ -44,7 +66,8 @@ class Checked:
     @property
     def shown(self) -> set[str]:
         """The relations that `.output` or `.printsize` names."""
-        return {directive.relation for directive in self.directives if directive.kind != "input"}
+        named = (directive.relation for directive in self.directives if directive.kind != "input")
+        return {self.relations[name].name if name in self.relations else name for name in named}
 
 
 class CheckedClause(NamedTuple):
@@ -55,10 +78,6 @@ class CheckedClause(NamedTuple):
     untyped: list[Rule]
     rules: list[Rule]
     warnings: list[Diagnostic]
-
-
-def _read_rules(path: Path, limits: Limits, named_at: Place | None) -> Iterable[Paragraph]:
-    return paragraphs(read_text(path, limits, named_at), str(path))
 
 
 @dataclass(eq=False)
@@ -75,14 +94,15 @@ class Loading:
     path: Path
     limits: Limits
     functions: Mapping[str, Function] | None = None
+    options: LoadOptions = NO_OPTIONS
     recovers: bool = False
-    read_rules: Callable[[Path, Limits, Place | None], Iterable[Paragraph]] = _read_rules
+    read_rules: Callable[[Path, Limits, Place | None], str] = read_text
+    parse: Callable[[str, str], Iterable[Paragraph]] = paragraphs  # Given a text and its file.
     read_import: Importer = read_import
     earlier: "Loading | None" = None
 
     program: Checked = field(default_factory=Checked)
     problems: list[Diagnostic] = field(default_factory=list)
-    files: set[Path] = field(default_factory=set)
     statements: list[Statement] = field(default_factory=list)
     lacks_a_file: bool = False
     types: Types = field(default_factory=Types)

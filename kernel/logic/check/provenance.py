@@ -10,13 +10,16 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.files import read_text
 from kosumi.base.limits import Limits
-from kosumi.kernel.logic.syntax.lexer import COMMENT, END, STRING, tokenize, unquoted
+from kosumi.kernel.logic.check.load_options import given_options
+from kosumi.kernel.logic.syntax.lexer import COMMENT, END, HASH_INCLUDE, STRING, tokenize, unquoted
+from kosumi.kernel.logic.syntax.preprocessor import included_path
 
 PRAGMA = "learned-from"
 _VERSION = "1"
@@ -65,6 +68,7 @@ def _units(path: Path, limits: Limits, seen: set[Path]) -> Iterator[str]:
     if path.resolve() in seen:
         return
     seen.add(path.resolve())
+    place, folders = Place(str(path)), given_options().include_dirs
     for token in tokenize(text):
         if token.kind not in (STRING, COMMENT, END):
             code.append(token.space + token.text)
@@ -72,12 +76,18 @@ def _units(path: Path, limits: Limits, seen: set[Path]) -> Iterator[str]:
             continue
         yield from _UNIT.findall("".join(code))
         code.clear()
+        if token.text.startswith("#"):
+            yield from token.text.split()
+            if included := HASH_INCLUDE.match(token.text):
+                with suppress(KosumiError):  # An `#if` may leave it out.
+                    yield from _units(included_path(included[1], place, folders), limits, seen)
         if token.kind != STRING:
             continue
         if before == ".include":
-            yield from _units(path.parent / unquoted(token.text, Place(str(path))), limits, seen)
+            named = included_path(unquoted(token.text, place), place, folders)
+            yield from _units(named, limits, seen)
         elif before == ".import":
-            named = path.parent / unquoted(token.text, Place(str(path)))
+            named = path.parent / unquoted(token.text, place)
             yield from read_text(named, limits).split()
         else:
             yield token.text

@@ -1,25 +1,33 @@
 """The stages that turn files into one list of statements."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import KosumiError, Place, error
+from kosumi.base.containers import by_first
+from kosumi.base.errors import KosumiError, Place
+from kosumi.base.files import real_path
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import expectations, provenance
 from kosumi.kernel.logic.check.imports import importer_for
 from kosumi.kernel.logic.check.loading import Loading
-from kosumi.kernel.logic.syntax import recovery, tree
+from kosumi.kernel.logic.check.user_functors import refusing
+from kosumi.kernel.logic.syntax import lexer, recovery, tree
+from kosumi.kernel.logic.syntax.preprocessor import Preprocessor, Source, included_path
+from kosumi.kernel.logic.syntax.renaming import relations_named
 from kosumi.kernel.logic.syntax.tree import Statement
 
 
 def parse_files(loading: Loading) -> None:
-    """Includes are put in, each file once, and a test file's tests become rules."""
+    """The preprocessor is run, includes are put in, and a test file's tests become rules."""
     path = loading.path
     if importer_for(path):  # An ontology is a program too, with no prefix to its names.
         loading.statements = [tree.Import(path.name, "", Place(str(path)))]
     else:
-        loading.statements = [*_with_includes(loading, path, None)]
+        reader = _Reader(loading)
+        loading.statements = [*reader.file(path, None)]
+        loading.program.warnings += reader.preprocessor.warnings
 
 
 def refuse_stale_learned_rules(loading: Loading) -> None:
@@ -34,39 +42,111 @@ def stop_if_unreadable(loading: Loading) -> None:
         raise KosumiError
 
 
-def _with_includes(loading: Loading, path: Path, named_at: Place | None) -> Iterator[Statement]:
-    for statement in _statements(loading, path, named_at):
-        if isinstance(statement, tree.Include):
-            included = Path(statement.place.file).parent / statement.path
-            yield from _with_includes(loading, included, statement.place)
-        elif isinstance(statement, tree.ComponentStart | tree.Instantiation):
-            place = statement.type.name.place
-            raise error(Code.UNSUPPORTED, place, "components are not supported")
+def gather_ontologies(loading: Loading) -> None:
+    """Those that are imported under one name are one ontology."""
+    imports = (one for one in loading.each(tree.Import) if importer_for(Path(one.path)))
+    if not (groups := by_first((one.name, one) for one in imports)):
+        return
+    named = {name for statement in loading.statements for name in relations_named(statement)}
+    merged: dict[int, Statement | None] = {}
+    for name, (first, *others) in groups.items():
+        degrees = frozenset(n for n in named if n.startswith(f"{name}.") and n.endswith(".degree"))
+        merged |= dict.fromkeys(map(id, others))
+        merged[id(first)] = replace(first, others=tuple(others), degrees=degrees)
+    loading.statements = [*filter(None, (merged.get(id(s), s) for s in loading.statements))]
+
+
+def note_sentences(loading: Loading) -> None:
+    for declaration in (one for one in loading.each(tree.Declaration) if one.sentence):
+        columns = dict(declaration.columns)
+        if any(name in columns for name, _ in lexer.PLACEHOLDER.findall(declaration.sentence)):
+            loading.program.sentences |= {n.name: declaration.sentence for n in declaration.names}
+
+
+def bind_functions(loading: Loading) -> None:
+    """A declared functor needs a function to load only if a rule calls it. A stateful one, which
+    Soufflé has in C++, needs it only when it is called."""
+    declared = {one.name.name: one for one in loading.each(tree.FunctorDeclaration)}
+    offered, is_run = loading.options.functions, loading.functions is not None
+    if not (offered or (declared and is_run)):
+        return
+    terms = [term for statement in loading.statements for term in tree.terms_of(statement)]
+    for term in terms:
+        terms += tree.parts(term)
+    calls = (term for term in terms if isinstance(term, tree.Call | tree.AggregateTerm))
+    called = {call.name[1:] for call in calls if call.name[0] == "@"}
+    loading.functions = {
+        **{
+            name: refusing(name)
+            for name, one in declared.items()
+            if one.is_stateful or name not in called or not is_run
+        },
+        **{name: offered[name] for name in offered if name in called or name in declared},
+        **(loading.functions or {}),
+    }
+
+
+class _Reader:
+    """`.include` reads a file once in each component, and once outside them."""
+
+    def __init__(self, loading: Loading) -> None:
+        self._loading, options = loading, loading.options
+        self.preprocessor = Preprocessor(
+            lambda path, named_at: loading.read_rules(path, loading.limits, named_at),
+            options.include_dirs,
+            options.macros,
+        )
+        self._included: list[set[Path]] = [set()]  # For each open component.
+        self._open: list[Path] = []
+        self._past_once: set[tuple[Path, int]] = set()
+
+    def file(self, path: Path, named_at: Place | None) -> Iterator[Statement]:
+        if (real := real_path(path)) in self._included[-1] or real in self._open:
+            return
+        try:
+            source = self.preprocessor.source(path, named_at)
+        except KosumiError as problem:
+            if problem.first.code == Code.PAST_LIMIT:
+                raise
+            self._loading.problems += problem.diagnostics
+            self._loading.lacks_a_file = True
         else:
-            yield statement
+            yield from self._with_includes(source)
 
+    def _with_includes(self, source: Source) -> Iterator[Statement]:
+        self._included[-1].add(real := real_path(source.path))
+        self._open.append(real)
+        for s in self._statements(source):
+            if isinstance(s, tree.Include):
+                if s.place.line not in source.included:
+                    path = included_path(s.path, s.place, self._loading.options.include_dirs)
+                    yield from self.file(path, s.place)
+                elif included := source.included[s.place.line]:
+                    yield from self._with_includes(included)
+            elif isinstance(s, tree.Once):
+                if (real, s.place.line) in self._past_once:
+                    break
+                self._past_once.add((real, s.place.line))
+            else:
+                if isinstance(s, tree.ComponentStart):
+                    self._included.append(set())
+                elif isinstance(s, tree.ComponentEnd) and len(self._included) > 1:
+                    self._included.pop()
+                yield s
+        self._open.pop()
 
-def _statements(loading: Loading, path: Path, named_at: Place | None) -> list[Statement]:
-    try:
-        paragraphs = loading.read_rules(path, loading.limits, named_at)
-    except KosumiError as problem:
-        loading.problems += problem.diagnostics
-        loading.lacks_a_file = True
-        return []
-    if (real := path.resolve()) in loading.files:
-        return []
-    loading.files.add(real)
-    statements, problems = [], []
-    for paragraph in paragraphs:
-        statements += paragraph.statements
-        if paragraph.problems:
-            problems += paragraph.problems
-            loading.broken.update(*(p.names_meant() for p in paragraph.passages if p.problem))
-        if paragraph.places:
-            check_time(paragraph.places[0])
-    loading.problems += problems if loading.recovers else recovery.reported(problems)
-    if expectations.is_test_file(path):
-        with loading.collecting():
-            return expectations.as_rules(statements)
-        return [s for s in statements if not (isinstance(s, tree.Clause) and s.body)]
-    return statements
+    def _statements(self, source: Source) -> list[Statement]:
+        loading, statements, problems = self._loading, [], []
+        for paragraph in loading.parse(source.text, str(source.path)):
+            statements += paragraph.statements
+            if paragraph.problems:
+                problems += paragraph.problems
+                loading.broken.update(*(p.names_meant() for p in paragraph.passages if p.problem))
+            if paragraph.places:
+                check_time(paragraph.places[0])
+        loading.problems += problems if loading.recovers else recovery.reported(problems)
+        if expectations.is_test_file(source.path):
+            with loading.collecting():
+                return expectations.as_rules(statements)
+            return [s for s in statements if not (isinstance(s, tree.Clause) and s.body)]
+        return statements

@@ -32,12 +32,24 @@ def annotated_types(name: str, function: Function, place: Place) -> tuple[str, .
         raise error(Code.BAD_DECLARATION, place, cause, hint) from None
 
 
+def refusing(name: str) -> Function:
+    """What stands for the function of a functor that has none."""
+
+    def refuse(*_: object) -> None:
+        hint = "write it in Python, and give its file with --functors"
+        raise FunctorError(f"@{name} must run here, and has no function: {hint}")
+
+    return refuse
+
+
 def user_functor(name: str, function: Function, types: tuple[str, ...], place: Place) -> Relation:
     """Where the function returns None it has no value, and the rule does not fire."""
 
     def results(arguments: Row) -> list[Row]:
         try:
             value = function(*arguments)
+        except FunctorError:
+            raise
         except Exception as problem:
             call = show_fact(f"@{name}", arguments)
             raise FunctorError(f"{call} raised {type(problem).__name__}: {problem}") from problem

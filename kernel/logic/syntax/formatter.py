@@ -104,7 +104,7 @@ def _attach_comments(tokens: Sequence[Token], words: Sequence[_Word]) -> None:
             comment = "\n".join(line.rstrip(" \t") for line in token.text.split("\n"))
             lines += [""] * min(breaks, 2)
             lines[-1] += " " * bool(lines[-1]) + comment
-            ends_line |= len(lines) == 1 and (comment.startswith("//") or "\n" in comment)
+            ends_line |= len(lines) == 1 and (comment.startswith(("//", "#")) or "\n" in comment)
             continue
         if at and lines[0]:
             words[at - 1].beside, words[at - 1].ends_line = lines[0], ends_line

@@ -39,7 +39,7 @@ class Grammar:
     def __init__(
         self, tokens: Sequence[Token], file: str, lines: Sequence[str], first_line: int
     ) -> None:
-        self.tokens, self.at = tokens, 0
+        self.tokens, self.at, self._sentence = tokens, 0, ""
         self.places: list[Place] = []
         self._file, self._lines, self._first_line = file, lines, first_line
 
@@ -56,7 +56,7 @@ class Grammar:
         statement may stand for several, as `.input a, b` does, or for none."""
         first = self.tokens[self.at]
         if directive := _DIRECTIVES.get(first.text):
-            self.at += 1
+            self.at, self._sentence = self.at + 1, sentence
             return directive(self, first.text)
         if first.kind != NAME:
             raise UnexpectedTokenError("a rule, a fact or a directive")
@@ -253,7 +253,9 @@ class Grammar:
             domains = self._several(self._choice_domain)
         columns = tuple([column for column, _ in marked])
         lattices = tuple([i for i, (_, is_lattice) in enumerate(marked) if is_lattice])
-        return [tree.Declaration(names, columns, qualifiers, domains, lattices)]
+        return [
+            tree.Declaration(names, columns, qualifiers, domains, lattices, None, self._sentence)
+        ]
 
     def _column(self) -> tuple[tuple[str, Variable], bool]:
         """With whether it is a lattice's."""

@@ -2,11 +2,11 @@
 add up to the text again, and what is wrong is the parser's to say.
 
 No word is reserved. `count`, `band` and `inline` are names here, and the parser knows them by where
-they stand.
+they stand. An annotation, `@[…]`, is a comment. So is the rest of a line from `#`: the preprocessor
+has obeyed it by then.
 """
 
 import functools
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from kosumi.base.errors import Place, error
 NAME, NUMERAL, STRING, USER_FUNCTOR = "name", "numeral", "string", "user functor"
 DIRECTIVE, MARK, COMMENT, END = "directive", "mark", "comment", "end"
 UNCLOSED = "unclosed"  # A string to the end of its line, or a comment to the end of the text.
+_REPLACED = "replaced"
 
 DIRECTIVES = (
     *(".decl", ".type", ".input", ".output", ".printsize", ".limitsize", ".lattice"),
@@ -26,23 +27,31 @@ DIRECTIVES = (
 ESCAPES = dict(zip("\"'\\abfnrtv", "\"'\\\a\b\f\n\r\t\v", strict=True))
 # In a rule's sentence: a variable's name, and perhaps a format for its number.
 PLACEHOLDER = re.compile(r"\{([\w?]+)(?::(\+?\.[0-9][f%]))?\}")
+HASH_INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)[">]')
 
 _WORD = r"(?:[^\W\d]|\?)[\w?]*+"
 _NAME = rf"{_WORD}(?:\.(?!(?:decl|type|input|output|printsize|plan)\s){_WORD})*"
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+QUOTED = r'"(?:[^"\\\n]++|\\.)*+"'
+C_COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
+SPLICE = r"\\[ \t]*\n"  # It joins two lines, for the preprocessor.
+HASH_LINE = rf"#(?:{SPLICE}|{QUOTED}|//(?:{SPLICE}|.)*+|{C_COMMENT}|.)*+"
+# Unicode's noncharacters, which `replaced` writes.
+REPLACEMENT_MARK = re.compile("[\ufdd0-\ufdd2]")
+_REPLACEMENT = "\ufdd0[^\ufdd0-\ufdd2]*+\ufdd1[^\ufdd0-\ufdd2]*+\ufdd2"
 # What stands between the square brackets of an annotation, which is read as a comment.
 _NOTE = functools.reduce(
-    lambda inner, _: rf"(?:[^][\"]++|{_STRING}|\[{inner}\])*+", range(6), r"[^][\"]*+"
+    lambda inner, _: rf"(?:[^][\"]++|{QUOTED}|\[{inner}\])*+", range(6), r"[^][\"]*+"
 )
 _OTHERS = {
     NUMERAL: r"[0-9]++(?:(?:\.[0-9]++){3}|\.[0-9]++)|(?:0x[0-9a-fA-F]++|0b[01]++|[0-9]++)u?",
-    STRING: _STRING,
-    COMMENT: rf"//[^\n]*|/\*(?s:.*?)\*/|@!?\s*+\[{_NOTE}\]",
+    STRING: QUOTED,
+    COMMENT: rf"{C_COMMENT}|{HASH_LINE}|@!?\s*+\[{_NOTE}\]",
     UNCLOSED: r'"[^\n]*|/\*(?s:.*)',
     USER_FUNCTOR: r"@@?[\w?]+",
     # In `a(1).input(2).` the first full stop ends a fact.
     DIRECTIVE: rf"\.(?:{'|'.join(d[1:] for d in DIRECTIVES)}|symbol_type|number_type)"
     r"(?![\w?.]|\s*\()",
+    _REPLACED: _REPLACEMENT,
     MARK: r":-|<:|->|[!<>]=|\S",
     END: r"\Z",
 }
@@ -75,13 +84,30 @@ def tokenize(text: str, line: int = 1) -> Iterator[Token]:
             column += len(space)
             if "\n" in space:
                 line, column = line + space.count("\n"), len(space) - space.rindex("\n")
-        yield new(Token, (_KINDS[group], word, space, line, column))
+        if (kind := _KINDS[group]) is _REPLACED:
+            meant, _, word = word[1:-1].partition("\ufdd1")
+            for token in code_tokens(meant):
+                yield Token(token.kind, token.text, space, line, column)
+                space = " "
+            kind = COMMENT
+        yield new(Token, (kind, word, space, line, column))
         column += len(word)
         if group > 3:  # Neither a common mark nor a name.
             if "\n" in word:
                 line, column = line + word.count("\n"), len(word) - word.rindex("\n")
-            elif not word:
+            elif kind is END:
                 return
+
+
+def replaced(written: str, meant: str) -> str:
+    """Text that is read as the tokens of `meant`, which is one line, all at the place where
+    `written` starts, and then as `written` for a comment."""
+    return f"\ufdd0{meant}\ufdd1{written}\ufdd2"
+
+
+def as_written(text: str) -> str:
+    """Undoes `replaced`."""
+    return re.sub("\ufdd0[^\ufdd1\n]*\ufdd1|\ufdd2", "", text) if "\ufdd0" in text else text
 
 
 def code_tokens(text: str) -> list[Token]:
@@ -102,12 +128,18 @@ def is_name(text: str) -> bool:
     return next(tokenize(text))[:2] == (NAME, text)
 
 
-def linked_paths(text: str) -> list[Token]:
-    """The quoted path of each `.include` and `.import`, even where the text has syntax errors."""
-    if ".include" not in text and ".import" not in text:
+def linked_paths(text: str) -> list[str]:
+    """The path of each `.include`, `#include` and `.import`, whatever errors or `#if` there are."""
+    if "include" not in text and ".import" not in text:
         return []
-    pairs = itertools.pairwise(code_tokens(text))
-    return [b for a, b in pairs if a.text in (".include", ".import") and b.kind == STRING]
+    found, before = [], ""
+    for token in tokenize(text):
+        if token.kind == STRING and before in (".include", ".import"):
+            found.append(re.sub(r"\\(.)", lambda one: ESCAPES.get(one[1], ""), token.text[1:-1]))
+        elif included := HASH_INCLUDE.match(token.text):
+            found.append(included[1])
+        before = before if token.kind == COMMENT else token.text
+    return found
 
 
 def unquoted(literal: str, place: Place) -> str:

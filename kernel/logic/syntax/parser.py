@@ -13,7 +13,15 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.kernel.logic.syntax import recovery
 from kosumi.kernel.logic.syntax.grammar import Grammar, UnexpectedTokenError
-from kosumi.kernel.logic.syntax.lexer import COMMENT, DIRECTIVE, END, NAME, Token, tokenize
+from kosumi.kernel.logic.syntax.lexer import (
+    COMMENT,
+    DIRECTIVE,
+    END,
+    NAME,
+    Token,
+    as_written,
+    tokenize,
+)
 from kosumi.kernel.logic.syntax.tree import Call, Statement, Term
 
 _Form = TypeVar("_Form")
@@ -42,6 +50,8 @@ class Passage:
                 return [name for name in texts[: [*texts, "("].index("(")] if name in names]
             case [".functor"]:
                 return [f"@{name}" for name in names[:1]]
+            case [".init"]:
+                return names[:1]
             case [".import"]:
                 return names[-1:]
         return []
@@ -62,9 +72,12 @@ class Paragraph:
 def paragraphs(text: str, file: str, first_line: int = 1) -> Iterator[Paragraph]:
     """Each is parsed when it is asked for. Line ends must be line feeds."""
     lines, line = text.split("\n"), first_line
+    written = as_written(text).split("\n") if as_written(text) is not text else lines
     for tokens, code in _token_paragraphs(tokenize(text, first_line)):
         last = tokens[-1].line + tokens[-1].text.count("\n")
-        yield _parsed(tokens, code, file, lines[line - first_line : last + 1 - first_line], line)
+        grammar = Grammar(code, file, written, first_line)
+        own_text = "\n".join(lines[line - first_line : last + 1 - first_line])
+        yield _parsed(tokens, grammar, Paragraph(own_text, line, grammar.places, [], [], []))
         line = last + 1
 
 
@@ -121,11 +134,8 @@ def _token_paragraphs(tokens: Iterator[Token]) -> Iterator[tuple[list[Token], li
     yield written, code
 
 
-def _parsed(
-    tokens: list[Token], code: list[Token], file: str, lines: list[str], line: int
-) -> Paragraph:
-    grammar, done = Grammar(code, file, lines, line), 0
-    paragraph = Paragraph("\n".join(lines), line, grammar.places, [], [], [])
+def _parsed(tokens: list[Token], grammar: Grammar, paragraph: Paragraph) -> Paragraph:
+    code, done = grammar.tokens, 0
     while (start := grammar.at) < len(code) - 1:
         statements, problem = [], None
         try:

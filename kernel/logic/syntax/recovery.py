@@ -24,16 +24,21 @@ def unexpected(grammar: Grammar, wanted: str, is_cut_short: bool = False) -> Dia
         hint = "a rule ends with '.'" if lacks_its_stop else ""
         return Diagnostic(Code.SYNTAX_ERROR, place, f"expected {wanted}{found}", hint)
     place = grammar.place(token.line, token.column)
-    if token.text == "#":
-        cause = "C preprocessor lines are not part of the rule language"
-        return Diagnostic(Code.UNSUPPORTED, place, cause)
     if token.kind == UNCLOSED:
         cause = f"this {'comment' if token.text[0] == '/' else 'string'} is never closed"
         return Diagnostic(Code.SYNTAX_ERROR, place, cause)
     if _is_directive_like(ahead) and (word := f".{ahead[1].text}") not in DIRECTIVES:
         hint = did_you_mean(word, DIRECTIVES)
         return Diagnostic(Code.SYNTAX_ERROR, place, f"unknown directive {word}", hint)
-    return Diagnostic(Code.SYNTAX_ERROR, place, f"expected {wanted}, found {token.text[:30]!r}")
+    cause = f"expected {wanted}, found {token.text[:30]!r}"
+    is_written = place.line_text.startswith(token.text, token.column - 1)
+    hint = "" if is_written else f"this macro gives: {_around(grammar)}"
+    return Diagnostic(Code.SYNTAX_ERROR, place, cause, hint)
+
+
+def _around(grammar: Grammar) -> str:
+    near = grammar.tokens[max(grammar.at - 12, 0) : grammar.at + 6]
+    return " ".join(one.text for one in near if one[3:] == grammar.tokens[grammar.at][3:])
 
 
 def next_statement(tokens: Sequence[Token], start: int, stop: int) -> int:

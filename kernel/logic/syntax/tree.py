@@ -2,11 +2,12 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, TypeAlias, TypeVar, dataclass_transform
 
 from kosumi.base.errors import Place
 
-Value = int | float | str
+# A number or text as parsed. After checking, any value that a column may hold.
+Value: TypeAlias = Any
 SYMBOL, NUMBER, UNSIGNED, FLOAT = "symbol", "number", "unsigned", "float"
 DEGREE = "degree"
 WILDCARD = "_"
@@ -118,6 +119,7 @@ class Declaration:
     choice_domains: tuple[tuple[Variable, ...], ...] = ()
     lattice_columns: tuple[int, ...] = ()
     delta_of: Variable | None = None
+    sentence: str = ""
 
 
 @_node
@@ -237,10 +239,15 @@ class Include:
 
 @_node
 class Import:
+    """For an ontology, loading fills in the `others` that are imported under the same name, and
+    the `degrees`: each `name.….degree` that the program mentions."""
+
     path: str
     name: str
     place: Place
     name_place: Place | None = None
+    others: tuple["Import", ...] = ()
+    degrees: frozenset[str] = frozenset()
 
 
 AnyTypeDeclaration = TypeDeclaration | RecordDeclaration | AdtDeclaration

@@ -165,5 +165,5 @@ def test_an_atom_alone():
 
 def test_linked_paths_are_not_taken_from_comments_or_strings():
     text = '// .include "no"\n.include /* c */ "a.dl" x(".import \\"no\\"" \n.import"b.fml" as b'
-    assert [token.text for token in linked_paths(text)] == ['"a.dl"', '"b.fml"']
+    assert linked_paths(text + "\n# include <c.dl>") == ["a.dl", "b.fml", "c.dl"]
     assert [token.kind for token in tokenize("/* open\n.include")] == ["unclosed", END]
