@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from kosumi.kernel.program import Program, load
     from kosumi.kernel.result import Result
     from kosumi.kernel.session import Changes, Session
+    from kosumi.kernel.tables.reading import Table
 
 __all__ = [
     "Changes",
@@ -28,6 +29,7 @@ __all__ = [
     "Proof",
     "Result",
     "Session",
+    "Table",
     "load",
     "load_fml",
 ]
@@ -42,6 +44,7 @@ _MODULES = {
     "kernel.program": ("Program", "load"),
     "kernel.result": ("Result",),
     "kernel.session": ("Changes", "Session"),
+    "kernel.tables.reading": ("Table",),
 }
 
 

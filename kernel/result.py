@@ -1,6 +1,5 @@
 """Reading what a run derived."""
 
-import csv
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,22 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from kosumi.base.errors import Diagnostic, did_you_mean
+from kosumi.base.errors import Diagnostic, Place, did_you_mean
 from kosumi.base.files import one_run
 from kosumi.base.jit import Array
-from kosumi.base.writing import writing
 from kosumi.kernel.explain.proof import Explanation
 from kosumi.kernel.explain.why import Explainer
+from kosumi.kernel.logic.check.column_types import TIME, Nullable, present
 from kosumi.kernel.logic.check.imports import UNNAMED
+from kosumi.kernel.logic.check.io_options import SQLITE, format_named
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
-from kosumi.kernel.logic.syntax.tree import SYMBOL
+from kosumi.kernel.logic.syntax.tree import NUMBER, UNSIGNED, Directive
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.profile import RuleCost
-from kosumi.kernel.logic.vm.values import DTYPES, Values
-from kosumi.kernel.tables.sqlite_tables import replacing_tables
+from kosumi.kernel.tables.display import Rows, html_table
+from kosumi.kernel.tables.saving import columns_in_order, rows_of, save
+from kosumi.kernel.tables.text_outputs import Stored
 
-_ROWS_IN_A_BLOCK = 2**16
+_CSV = {"rfc4180": "true", "headers": "true"}
 
 
 class Result(Mapping[str, list[Row]]):
@@ -37,7 +38,7 @@ class Result(Mapping[str, list[Row]]):
         self._current_explainer: Explainer | None = None
 
     def __getitem__(self, name: str) -> list[Row]:
-        return list(self._rows(name))
+        return Rows(self._rows(name), self._relation(name))
 
     def __iter__(self) -> Iterator[str]:
         relations = self._checked.relations.items()
@@ -76,13 +77,14 @@ class Result(Mapping[str, list[Row]]):
         return found
 
     def to_numpy(self, name: str) -> Array:
-        """A structured array with a field for each column."""
-        relation, values, words = self._words(name)
-        types = [object if type_ == SYMBOL else DTYPES[type_] for type_ in relation.types]
-        array = np.empty(len(words), list(zip(_distinct(relation.columns), types, strict=True)))
-        for field, column in zip(
-            array.dtype.names or (), values.columns(relation.types, words), strict=True
-        ):
+        """A structured array with a field for each column. A gap is NaN, NaT or None."""
+        stored = self._words(name)
+        columns = [*map(_unmasked, columns_in_order(stored))]
+        names = _distinct(stored.relation.columns)
+        array = np.empty(
+            len(stored.words), [*zip(names, (one.dtype for one in columns), strict=True)]
+        )
+        for field, column in zip(names, columns, strict=True):
             array[field] = column
         return array
 
@@ -90,21 +92,58 @@ class Result(Mapping[str, list[Row]]):
         """A data frame. Needs pandas."""
         import pandas
 
-        return pandas.DataFrame(self.to_numpy(name))
+        stored, series = self._words(name), {}
+        names, types = _distinct(stored.relation.columns), stored.relation.types
+        for field, type_, column in zip(names, types, columns_in_order(stored), strict=True):
+            if isinstance(type_, Nullable) and present(type_) in (NUMBER, UNSIGNED):
+                series[field] = pandas.arrays.IntegerArray(column.data, column.mask)
+            elif present(type_) == TIME:
+                series[field] = pandas.to_datetime(_unmasked(column), utc=True)
+            else:
+                series[field] = _unmasked(column)
+        return pandas.DataFrame(series, index=range(len(stored.words)))
 
-    def to_csv(self, name: str, path: str | os.PathLike[str]) -> None:
+    def to_arrow(self, name: str) -> Any:
+        """A pyarrow table, which polars and DuckDB take as it is. Needs pyarrow."""
+        from kosumi.kernel.tables.arrow_tables import arrow_table
+
+        relation = (stored := self._words(name)).relation
+        names, columns = _distinct(relation.columns), columns_in_order(stored)
+        return arrow_table(names, relation.types, columns, Place(name))
+
+    def to_csv(self, name: str, path: str | os.PathLike[str], *, verbatim: bool = False) -> None:
         """Write the relation as UTF-8 CSV with a header."""
-        columns, rows = self._relation(name).columns, self._rows(name)
-        with one_run(self.files_read), writing(Path(path)) as file:
-            csv.writer(file, lineterminator="\n").writerow(columns)
-            csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+        self._save(name, path, _CSV | {"verbatim": str(verbatim)})
 
     def to_sqlite(self, names: str | Iterable[str], path: str | os.PathLike[str]) -> None:
         """Write each relation as a table of its name, in place of one that is there."""
+        self._save(names, path, {"IO": SQLITE})
+
+    def to_file(self, names: str | Iterable[str], path: str | os.PathLike[str]) -> None:
+        """Write in the format that the suffix names, or else as CSV. A workbook takes several."""
+        self._save(names, path, {"filename": str(path)} if format_named(str(path)) else _CSV)
+
+    def _save(
+        self, names: str | Iterable[str], path: str | os.PathLike[str], options: dict[str, str]
+    ) -> None:
         wanted = [names] if isinstance(names, str) else names
-        tables = {self._relation(name): self._rows(name) for name in wanted}
-        with self._lock, one_run(self.files_read), replacing_tables(Path(path), tables):
-            pass
+        with self._lock, one_run(self.files_read):
+            save(
+                (
+                    self._words(name),
+                    Directive("output", name, Place(str(path)), options),
+                    Path(path),
+                )
+                for name in wanted
+            )
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the outputs, or else every relation."""
+        outputs = {one.relation: 0 for one in self._checked.directives if one.kind == "output"}
+        return "".join(
+            html_table(self._relation(name), self._rows(name), self._size(name))
+            for name in outputs or self
+        )
 
     def _explainer(self) -> Explainer:
         if self._current_explainer is None:
@@ -116,20 +155,28 @@ class Result(Mapping[str, list[Row]]):
             raise KeyError(f"no stored relation '{name}'. {did_you_mean(str(name), self)}".strip())
         return self._checked.relations[name]
 
-    def _words(self, name: str, sort_up_to: float = np.inf) -> tuple[Relation, Values, Array]:
+    def _words(self, name: str, sort_up_to: int = 0) -> Stored:
         relation = self._relation(name)
         with self._lock:
             evaluation = self._evaluation()
-            values, words = evaluation.database.values, evaluation.complete_rows(relation)
-            if len(words) <= sort_up_to:
-                words = values.in_order(relation.types, words)
-        return relation, values, words
+            return Stored(relation, evaluation.database.values, evaluation.complete_rows(relation))
+
+    def _size(self, name: str) -> int:
+        with self._lock:
+            return self._evaluation().size(self._relation(name))
 
     def _rows(self, name: str) -> Iterator[Row]:
-        """The rows a block at a time, so that writing a large relation takes little memory."""
-        relation, values, words = self._words(name)
-        for start in range(0, len(words), _ROWS_IN_A_BLOCK):
-            yield from values.decode(relation.types, words[start : start + _ROWS_IN_A_BLOCK])
+        return rows_of(self._words(name))
+
+
+def _unmasked(column: Any) -> Array:
+    if isinstance(column, list):
+        return np.fromiter(column, object, len(column))
+    if not hasattr(column, "mask"):
+        return column  # type: ignore[no-any-return]
+    if column.dtype.kind in "iu":
+        return np.array(column.tolist(), object)
+    return column.filled(np.array("nan" if column.dtype.kind == "f" else "NaT", column.dtype))  # type: ignore[no-any-return]
 
 
 def _distinct(names: tuple[str, ...]) -> list[str]:

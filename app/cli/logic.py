@@ -63,6 +63,7 @@ def _result(
     return run_with(program, source.fact_dir, stored, profile)
 
 
+@options.loads_rules
 @_with_flags
 def run(
     rules: _Rules,
@@ -97,6 +98,7 @@ def _profile_lines(costs: "list[RuleCost]") -> Iterator[str]:
         yield f"{cost.seconds:9.4f} {cost.tuples:12} {cost.instantiations:15}  {rule}"
 
 
+@options.loads_rules
 @_with_flags
 def why(
     rules: _Rules,

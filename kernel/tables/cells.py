@@ -1,83 +1,31 @@
 """A table's cells as values of their columns' types, whatever kind of file or object held them."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from decimal import Decimal
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from datetime import UTC, date, datetime, time
+from numbers import Number
+from typing import Any
 
 import numpy as np
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.jit import Array
-from kosumi.kernel.logic.check.functors import fits
-from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, UNSIGNED
-from kosumi.kernel.logic.vm.values import DTYPES
+from kosumi.kernel.logic.check import times
+from kosumi.kernel.logic.check.column_types import DURATION, MISSING, TIME, Compound
+from kosumi.kernel.logic.check.io_options import EPOCH_UNITS
+from kosumi.kernel.logic.check.spelling import fits, from_python, read_value, show_float
+from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
+from kosumi.kernel.tables.blocks import Block, Coded, Column, Refusal
+from kosumi.kernel.tables.dates import DateReader, read_duration
+from kosumi.kernel.tables.numerals import all_fit, numeral, read_numerals, settle_marks
 
-_OTHER_MARK = {".": ",", ",": "."}
-EITHER_WAY = re.compile(r"\s*[-+\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*%?\s*")
-_NUMERALS = {
-    mark: re.compile(
-        rf"([-+]?)([1-9][0-9]{{0,2}}(?:([{other} '\u2019\u00a0\u2009\u202f])"
-        rf"(?:[0-9]{{2,3}}\3)*[0-9]{{3}})|[0-9]*)(?:[{mark}]([0-9]*))?([eE][-+]?[0-9]{{1,3}})?\s*(%?)"
-    )
-    for mark, other in _OTHER_MARK.items()
-}
+__all__ = ["NUMBERS", "Block", "Column", "from_text", "from_values", "numeral"]
 
-
-class Column(NamedTuple):
-    """What a reader wants of one column. An `optional` float is NaN where its cell is empty."""
-
-    name: str
-    type: str = FLOAT
-    is_degree: bool = False
-    is_finite: bool = False
-    optional: bool = False
-
-
-class Block(NamedTuple):
-    """Some rows of a table: each wanted column's cells, and each row's line or number.
-
-    `refusal(row, column, cause, hint)` makes the error that points at a cell.
-    """
-
-    cells: list[Any]
-    lines: Sequence[int]
-    refusal: Callable[[int, int, str, str], KosumiError]
-
-
-def from_values(block: Block, columns: Sequence[Column]) -> Block:
-    """Checks cells that are Python's or numpy's values already."""
-    checked = []
-    for i, (cells, column) in enumerate(zip(block.cells, columns, strict=True)):
-        if isinstance(cells, np.ndarray) and (column.type == SYMBOL or cells.dtype == object):
-            cells = cells.tolist()
-        if (row := _first_misfit(cells, column)) is not None:
-            value = cells[row].item() if isinstance(cells[row], np.generic) else cells[row]
-            raise block.refusal(row, i, _misfit(column, value), "")
-        checked.append(cells)
-    return block._replace(cells=checked)
-
-
-def _first_misfit(cells: Any, column: Column) -> int | None:
-    is_array, type_, is_degree = isinstance(cells, np.ndarray), column.type, column.is_degree
-    kinds = {cells.dtype.type} if is_array else set(map(type, cells))
-    wanted = str if type_ == SYMBOL else Real if type_ == FLOAT else Integral
-    if len(cells) and all(issubclass(kind, wanted) for kind in kinds):
-        if type_ == SYMBOL:
-            return None
-        # numpy's extremes, unlike Python's, show a NaN wherever it stands.
-        values = np.asarray(cells) if is_array or is_degree else None
-        ends = (min(cells), max(cells)) if values is None else (values.min(), values.max())
-        if all(fits(end, type_, is_degree) for end in ends):
-            return None
-    return next((n for n, value in enumerate(cells) if not fits(value, type_, is_degree)), None)
-
-
-def _misfit(column: Column, value: object) -> str:
-    needed = "degree from 0 to 1" if column.is_degree else "number" if column.is_finite else ""
-    return f"'{column.name}' needs a {needed or column.type}, not {value!r:.60}"
+NUMBERS = (NUMBER, UNSIGNED, FLOAT)
+# What programs and people write for no value. In a column of symbols, only nothing is a gap.
+_GAPS = {"", "-", "–", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "NaT", "\\N"}
+_NOT_A_NUMBER = {"nan", "NaN"}
+_ARRAY_KINDS = {**dict.fromkeys(NUMBERS, "biuf"), TIME: "M", DURATION: "m"}
 
 
 def from_text(
@@ -86,128 +34,205 @@ def from_text(
     usual_mark: str | None,
     marks: dict[int, str | None],
 ) -> Iterator[Block]:
-    """Reads the numbers in cells of text.
+    """Reads cells of text. A block is held back while one of its cells could mean two things.
 
     `usual_mark` is the decimal mark that goes with the file's delimiter. None stands for
     Soufflé's plain format, whose numbers are written as in a rule. `marks` is filled with each
     column's own decimal mark as it is settled. A column may come as an array, already read.
     """
-    marks |= {i: usual_mark and "" for i, column in enumerate(columns) if column.type != SYMBOL}
+    marks |= {i: usual_mark and "" for i, one in enumerate(columns) if one.plain_type in NUMBERS}
+    dates = {i: DateReader(one) for i, one in enumerate(columns) if one.plain_type == TIME}
     waiting: list[Block] = []
     doubts: dict[int, KosumiError] = {}
+    open_doubts: list[KosumiError] = []
     for block in blocks:
         waiting.append(block)
         if usual_mark:
-            _settle_marks(block, columns, usual_mark, marks, doubts)
-        while waiting and not doubts:
+            settle_marks(block, columns, usual_mark, marks, doubts)
+        for i, reader in dates.items():
+            reader.learn(block.cells[i], block.refusal_in(i))
+        open_doubts = [*doubts.values(), *filter(None, map(DateReader.doubt, dates.values()))]
+        while waiting and not open_doubts:
             ready = waiting.pop(0)
-            numbers = {i: _numbers(ready, i, columns[i], mark) for i, mark in marks.items()}
-            yield ready._replace(cells=[numbers.get(*both) for both in enumerate(ready.cells)])
-    for doubt in doubts.values():
+            read = [
+                _read(ready.cells[i], column, marks.get(i), dates.get(i), ready.refusal_in(i))
+                for i, column in enumerate(columns)
+            ]
+            yield ready._replace(cells=read)
+    for doubt in open_doubts:
         raise doubt
 
 
-def _settle_marks(
-    block: Block,
-    columns: Sequence[Column],
-    usual: str,
-    marks: dict[int, str | None],
-    doubts: dict[int, KosumiError],
-) -> None:
-    """Gives a column the decimal mark that its cells show, or the other columns, or the delimiter.
-
-    `doubts` keeps the error for each column in which a cell such as 1.234 is still two numbers.
-    """
-    unsettled = []
-    for i, cells in ((i, block.cells[i]) for i, mark in marks.items() if not mark):
-        if isinstance(cells, np.ndarray):
-            marks[i] = "." if (cells % 1).any() else ""
-        elif re.search("[.,]", "".join(cells)):
-            marks[i] = next(filter(None, map(_mark_shown, cells)), "")
-            unsettled.append(i)
-    shown = set(filter(None, marks.values()))
-    for i in [*unsettled, *doubts]:
-        cells = (
-            []
-            if marks[i] or i not in unsettled
-            else [*filter(EITHER_WAY.fullmatch, block.cells[i])]
-        )
-        used = {"," if "," in cell else "." for cell in cells}
-        if not marks[i] and len(shown) == 1:
-            marks[i] = min(shown)
-        elif columns[i].type == FLOAT and used == {usual}:
-            # No number format pads 15.000 with zeros and leaves 950 bare, but one of thousands.
-            is_padded = any(cell.strip().endswith("0") for cell in cells)
-            is_uneven = is_padded and any(cell.strip().isdigit() for cell in block.cells[i])
-            marks[i] = "" if is_uneven else usual
-        elif columns[i].type != FLOAT and used == {_OTHER_MARK[usual]}:
-            # These are whole numbers, unless all of them are written with three decimals.
-            is_padded = all(cell.strip().endswith(f"{min(used)}000") for cell in block.cells[i])
-            marks[i] = "" if is_padded else usual
-        if marks[i]:
-            doubts.pop(i, None)
-        elif cells and i not in doubts:
-            cause = f"in {cells[0].strip()!r}, the separator may mark decimals or thousands"
-            hint = "save without thousands separators, or with more or fewer than three decimals"
-            doubts[i] = block.refusal(block.cells[i].index(cells[0]), i, cause, hint)
-
-
-def _mark_shown(cell: str) -> str:
-    """The decimal mark, if this is a number with one mark or with the other between thousands."""
-    if EITHER_WAY.fullmatch(cell):
-        return ""
-    fitting = [mark for mark in _NUMERALS if numeral(cell, mark) is not None]
-    return fitting[0] if len(fitting) == 1 else ""
-
-
-def _numbers(block: Block, i: int, column: Column, mark: str | None) -> Array:
-    cells, dtype = block.cells[i], DTYPES[column.type]
+def _read(
+    cells: Any, column: Column, mark: str | None, dates: DateReader | None, refuse: Refusal
+) -> Any:
     if isinstance(cells, np.ndarray):
+        return _typed(cells, column, refuse, False)
+    if column.plain_type == SYMBOL:
+        has_gaps = column.has_gaps and not isinstance(cells, Coded)
+        return [cell or None for cell in cells] if has_gaps else cells
+    blanks = _GAPS | _NOT_A_NUMBER if column.has_gaps and not column.is_finite else _GAPS
+    if blanks.isdisjoint(map(str.strip, cells)):
+        found = _read_present(cells, column, mark, dates, refuse)
+        is_masked = column.has_gaps and isinstance(found, np.ndarray)
+        return np.ma.MaskedArray(found, False) if is_masked else found
+    gaps = np.fromiter(map(blanks.__contains__, map(str.strip, cells)), bool)
+    if not column.has_gaps:
+        cell = cells[row := int(gaps.argmax())].strip()
+        raise refuse(row, *column.empty(f"missing: it is {cell!r}" if cell else "empty"))
+    rows = np.flatnonzero(~gaps).tolist()
+    given = [*map(cells.__getitem__, rows)]
+    found = _read_present(given, column, mark, dates, lambda at, *why: refuse(rows[at], *why))
+    if isinstance(found, np.ndarray):
+        filled = np.zeros(len(cells), found.dtype)
+        filled[rows] = found
+        return np.ma.MaskedArray(filled, gaps)
+    return [*map(dict(zip(rows, found, strict=True)).get, range(len(cells)))]
+
+
+def _read_present(
+    cells: list[str], column: Column, mark: str | None, dates: DateReader | None, refuse: Refusal
+) -> Any:
+    if column.plain_type in NUMBERS:
+        return read_numerals(cells, column, mark, refuse)
+    if dates:
+        return dates.read(cells, refuse)
+    read, type_ = {}, column.plain_type
+    for cell in dict.fromkeys(cells):
+        try:
+            read[cell] = read_duration(cell) if type_ == DURATION else read_value(cell, type_)
+        except ValueError as problem:
+            raise refuse(cells.index(cell), f"in '{column.name}', {problem}", "") from None
+    return [*map(read.__getitem__, cells)]
+
+
+def from_values(block: Block, columns: Sequence[Column], converts: bool = True) -> Block:
+    """Checks cells that are Python's or numpy's values already.
+
+    If it `converts`, 7 can be a symbol and '7' a number: many sources keep any value anywhere.
+    """
+    pairs = enumerate(zip(block.cells, columns, strict=True))
+    typed = [_typed(cells, column, block.refusal_in(i), converts) for i, (cells, column) in pairs]
+    return block._replace(cells=typed)
+
+
+def _typed(cells: Any, column: Column, refuse: Refusal, converts: bool) -> Any:
+    """Whole columns pass at once. Only one that has something odd is gone through cell by cell."""
+    type_ = column.plain_type
+    if isinstance(cells, Coded):
+        is_whole = column.has_gaps or not (cells.codes < 0).any()
+        if type_ == SYMBOL and is_whole and set(map(type, cells.distinct)) <= {str}:
+            return cells
+        cells = list(cells)
+    elif isinstance(cells, np.ndarray):
+        if cells.dtype.kind in "mM":
+            cells = cells.astype(f"{cells.dtype.char}8[us]", copy=False)
+        if (checked := _whole_array(cells, column)) is not None:
+            return checked
+        cells = cells.tolist()
+    kinds = set(map(type, cells))
+    if kinds == {str} and (type_ == TIME or (converts and type_ in NUMBERS)):
+        return _as_text(list(cells), column, refuse)
+    if type_ == SYMBOL and kinds <= ({str, type(None)} if column.has_gaps else {str}):
         return cells
-    with suppress(ValueError, OverflowError):  # The quick way, for numbers as Python writes them.
-        text = "".join(cells)
-        if "_" not in text and not (mark == "," and "." in text):
-            plain = [cell.replace(",", ".") for cell in cells] if mark == "," else cells
-            numbers = np.fromiter(map(float if column.type == FLOAT else int, plain), dtype)
-            if _first_misfit(numbers, column) is None and (
-                not column.is_finite or np.isfinite(numbers).all()
-            ):
-                return numbers
-    values = []
-    for row, cell in enumerate(map(str.strip, cells)):
-        value = _number(cell, column, mark) if cell else np.nan if column.optional else None
-        if value is None:
-            hint = ""
-            if mark and _number(cell, column, _OTHER_MARK[mark]) is not None:
-                hint = f"in this column, '{mark}' marks decimals"
-            cause = _misfit(column, cell) if cell else f"{column.name} is empty"
-            raise block.refusal(row, i, cause, hint)
-        values.append(value)
-    return np.array(values, dtype)
+    if type_ in NUMBERS and kinds == {int} and not column.is_degree:
+        if fits(min(cells), type_) and fits(max(cells), type_):
+            return cells
+    elif type_ == FLOAT and kinds <= {int, float, type(None) if column.has_gaps else int}:
+        with suppress(OverflowError):
+            if (checked := _whole_array(np.array(cells, float), column)) is not None:
+                return checked
+    return _one_by_one(cells, column, refuse, converts)
 
 
-def _number(cell: str, column: Column, mark: str | None) -> float | None:
-    value: float | None = None
-    if mark is not None and (exact := numeral(cell, mark or ".")) is not None:
-        # A spreadsheet shortens a long integer to 1.23457E+11, and its last digits are lost.
-        is_shortened = int(exact.as_tuple().exponent) > 0 and len(exact.as_tuple().digits) > 1
-        if column.type == FLOAT:
-            value = float(exact)
-        elif exact == int(exact) and not is_shortened:
-            value = int(exact)
-    elif "_" not in cell and not (mark and "." in cell):
-        with suppress(ValueError):
-            base = 0 if column.type == UNSIGNED and cell[:2] in ("0x", "0b") else 10
-            value = float(cell) if column.type == FLOAT else int(cell, base)
-    is_fit = fits(value, column.type, column.is_degree)
-    return value if is_fit and not (column.is_finite and not np.isfinite(value or 0)) else None
-
-
-def numeral(cell: str, mark: str) -> Decimal | None:
-    """A number as people write it with this decimal mark, to as many digits as they wrote."""
-    found = _NUMERALS[mark].fullmatch(cell.strip().replace("\u2212", "-"))
-    if not found or not (found[2] or found[4]):
+def _whole_array(cells: Array, column: Column) -> Array | None:
+    kind, type_ = cells.dtype.kind, column.plain_type
+    if kind not in _ARRAY_KINDS.get(type_, "") or (kind == "M" and column.zone):
         return None
-    sign, whole, group, fraction, exponent, percent = found.groups("")
-    power = int(exponent[1:] or 0) - 2 * bool(percent)
-    return Decimal(f"{sign}{whole.replace(group, '') or 0}.{fraction}e{power}")
+    gaps = getattr(cells, "mask", np.False_)
+    given = cells = np.asarray(cells)
+    if kind in "mM" or (kind == "f" and column.has_gaps):
+        gaps = gaps | np.isnan(cells)
+    if gaps.any():
+        if not column.has_gaps:
+            return None
+        given = cells[~gaps]
+    if kind in "mM":
+        low, high = (
+            (times.EARLIEST, times.LATEST) if kind == "M" else (-times.LONGEST, times.LONGEST)
+        )
+        is_fit = ((given.view(np.int64) >= low) & (given.view(np.int64) <= high)).all()
+    else:
+        is_fit = all_fit(given, column)
+    return None if not is_fit else np.ma.MaskedArray(cells, gaps) if column.has_gaps else cells
+
+
+def _one_by_one(cells: Any, column: Column, refuse: Refusal, converts: bool) -> list[Any]:
+    type_, values = column.plain_type, list(cells)
+    zone = times.zone_named(column.zone) if column.zone else UTC
+    reads_text = type_ in (TIME, DURATION) or (converts and type_ in NUMBERS)
+    is_counted = type_ == TIME and column.dates in EPOCH_UNITS
+    texts: dict[int, str] = {}
+    for row, cell in enumerate(values):
+        cell = cell.item() if isinstance(cell, np.generic) and cell.dtype.kind not in "mM" else cell
+        is_nan = isinstance(cell, float) and cell != cell and (column.has_gaps or type_ != FLOAT)
+        if (
+            cell is None
+            or cell is MISSING
+            or is_nan
+            or type(cell).__name__ in ("NAType", "NaTType")
+        ):
+            is_nil = isinstance(type_, Compound) and type_.is_record
+            if not (column.has_gaps or is_nil):
+                cause, hint = column.empty()
+                raise refuse(row, cause if converts else column.misfit(cell), hint)
+            values[row] = None
+        elif (reads_text and isinstance(cell, str)) or (is_counted and isinstance(cell, Number)):
+            texts[row] = str(cell)
+        else:
+            try:
+                values[row] = _value(_converted(cell, type_) if converts else cell, column, zone)
+            except (ValueError, OverflowError) as problem:
+                is_nested = isinstance(type_, Compound)
+                cause = f"in '{column.name}', {problem}" if is_nested else column.misfit(cell)
+                is_count = type_ == TIME and isinstance(cell, Number)
+                hint = 'a count from 1970 needs dates="seconds" or dates="milliseconds"' * is_count
+                raise refuse(row, cause, hint) from None
+    if rows := list(texts):
+        found = _as_text([*texts.values()], column, lambda at, *why: refuse(rows[at], *why))
+        for row, value in zip(
+            rows, found if isinstance(found, list) else found.tolist(), strict=True
+        ):
+            values[row] = value
+    return values
+
+
+def _as_text(cells: list[str], column: Column, refuse: Refusal) -> Any:
+    block = Block([cells], range(len(cells)), lambda row, _, *why: refuse(row, *why))
+    return next(from_text([block], [column], ".", {})).cells[0]
+
+
+def _value(cell: Any, column: Column, zone: Any) -> Any:
+    type_ = column.plain_type
+    if type_ == TIME and isinstance(cell, date):
+        return times.instant(cell, zone)
+    value = from_python(cell, type_)
+    if (column.is_degree or column.is_finite) and not all_fit(np.array([value]), column):
+        raise ValueError
+    return value
+
+
+def _converted(cell: Any, type_: str) -> Any:
+    """A value of a near type, as one of this."""
+    if type_ == SYMBOL:
+        if isinstance(cell, bool):
+            return str(cell).lower()
+        if isinstance(cell, date | time):
+            return cell.isoformat()
+        if isinstance(cell, Number) or type(cell).__name__ == "UUID":
+            return show_float(cell) if isinstance(cell, float) else str(cell)
+    elif type_ == DURATION and isinstance(cell, time):  # A workbook keeps 1:30 as a time of day.
+        return datetime.combine(date.min, cell) - datetime.min
+    elif type_ in NUMBERS and type(cell).__name__ == "Decimal":
+        return int(cell) if type_ != FLOAT and cell == int(cell) else float(cell)
+    return cell

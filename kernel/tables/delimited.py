@@ -6,9 +6,9 @@ around it mean nothing.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 from math import isclose
 from typing import Any
 
@@ -18,16 +18,25 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.slips import warn
 from kosumi.kernel.logic.check.io_options import Dialect
-from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL
-from kosumi.kernel.tables.cells import Block, Column, from_text, numeral
-from kosumi.kernel.tables.headers import Heading, choose_header, count_named, match_columns
+from kosumi.kernel.logic.syntax.tree import SYMBOL
+from kosumi.kernel.tables.blocks import Block, Column
+from kosumi.kernel.tables.cells import NUMBERS, from_text
+from kosumi.kernel.tables.headers import (
+    ROWS_ABOVE_A_HEADER,
+    Heading,
+    choose_header,
+    count_named,
+    match_columns,
+)
+from kosumi.kernel.tables.numerals import numeral
 
 _DELIMITERS = ",;\t|"
-_ROWS_ABOVE_A_HEADER = 50
 _CHARACTERS_IN_A_BLOCK = 2**18
 _QUOTED = "\0"  # Stands for a quoted cell while the text around it is split.
 TOTAL = re.compile(r"(?i:(grand )?total(s|e|es)?|sum|summe|gesamt|合計|合计)\b")
-_MAY_BE_THOUSANDS = re.compile(r"\.\d\d0(?!\d)")
+# How text starts that a spreadsheet would compute, behind any apostrophes that guard it.
+FORMULA = r"'*(?![-+](?:[0-9.,]*$))[-=+@\t\r]"
+_FEWEST_SCANNED = 2**12  # Characters. Python splits fewer sooner than the scanner starts.
 _LINE_END = re.compile("\r\n?|\n")
 _WHOLE_LINE_END = re.compile("\n|\r(?=[^\n])")  # A line feed may be yet to come.
 
@@ -41,7 +50,10 @@ class DelimitedText:
         self._file, self._columns, self._chunks = file, columns, _chunks(pieces)
         self._delimiter, self._is_csv = dialect.usual_delimiter, dialect.quotes_cells
         self._names = [column.name for column in columns]
-        self._is_all_text = all(column.type == SYMBOL for column in columns)
+        self._is_all_text = all(column.plain_type == SYMBOL for column in columns)
+        self._may_be_blank = all(column.type == SYMBOL or column.has_gaps for column in columns)
+        self._is_verbatim, self._header_text, self._has_warned = dialect.is_verbatim, "", False
+        self._scanner: Any = None
         self._places = list(dialect.picked or range(len(columns)))
         self.header: list[str] = []
         self.header_line = 0
@@ -62,16 +74,16 @@ class DelimitedText:
         self._chunks = chain([top] if top else [], self._chunks)
 
     def _find_header(self, top: str, dialect: Dialect) -> None:
-        names, is_stated = self._names, bool(dialect.has_header)
+        columns, names, is_stated = self._columns, self._names, bool(dialect.has_header)
         delimiters = [self._delimiter, *("" if dialect.delimiter else _DELIMITERS)]
         rows = [
             Heading(line, delimiter, [cell.strip() for cell in cells])
             for delimiter in dict.fromkeys(delimiters)
-            for line, cells, _ in islice(_rows(top, delimiter, True), _ROWS_ABOVE_A_HEADER)
+            for line, cells, _ in islice(_rows(top, delimiter, True), ROWS_ABOVE_A_HEADER)
             if "".join(cells).strip() and not re.match('"?sep=', cells[0])
         ] or [Heading(1, self._delimiter, [""])]
         line, delimiter, self.header = choose_header(
-            rows, [] if dialect.picked else names, is_stated
+            rows, [] if dialect.picked else columns, is_stated
         )
         place = Place(self._file, line, 0, _LINE_END.split(top, line)[line - 1])
         above = [row.cells for row in rows if row.line < line and row.delimiter == delimiter]
@@ -83,8 +95,10 @@ class DelimitedText:
         if names and not dialect.picked:
             # Words over a column of numbers show that a row is a header, whatever they are.
             is_words = all(re.match(r"\W*[^\W\d]", cell) for cell in self.header)
-            is_evident = is_words and not self._is_all_text and not count_named(self.header, names)
-            self._places = match_columns(self.header, names, place, is_stated or is_evident)
+            is_evident = (
+                is_words and not self._is_all_text and not count_named(self.header, columns)
+            )
+            self._places = match_columns(self.header, columns, place, is_stated or is_evident)
             if is_evident and not is_stated:
                 warn(place, f"no column is named, so they are read in order: {', '.join(names)}")
             elif any(numeral(self.header[at], ".") is not None for at in self._places):
@@ -92,36 +106,59 @@ class DelimitedText:
         if len(self.header) == 1 and not dialect.delimiter:
             delimiter = "\t"  # With a single column, a comma can only be part of the cell.
         is_plain = line == 1 and '"' not in place.line_text and delimiter == self._delimiter
-        self._is_csv = (self._is_csv or not is_plain) and len(delimiter) == 1
-        self.header_line, self._delimiter = line, delimiter
+        self._is_csv = dialect.is_csv or ((self._is_csv or not is_plain) and len(delimiter) == 1)
+        self.header_line, self._delimiter, self._header_text = line, delimiter, place.line_text
 
     def blocks(self) -> Iterator[Block]:
         """The rows, with each cell as a value of its column's type."""
         mark = None if not (self._is_csv or self.header) else "," if self._delimiter == ";" else "."
-        numeric = [i for i, column in enumerate(self._columns) if column.type != SYMBOL]
-        sums, last = np.zeros(len(numeric)), None
-        for block in from_text(self._text_blocks(), self._columns, mark, self._marks):
-            if self._is_csv and len(block.lines) > 1:
-                with np.errstate(all="ignore"):
-                    sums += [block.cells[i].sum(dtype=float) for i in numeric]
-                last = block
-            yield block
-        for i, whole in zip(numeric, sums, strict=True):
-            if last and whole and isclose(whole / 2, last.cells[i][-1], rel_tol=1e-3):
-                cause = "the last row holds totals, and would be counted with the others"
-                refusal = last.refusal(-1, i, cause, "delete it, or quote its label to keep it")
-                if TOTAL.match(refusal.first.place.line_text.lstrip(" ,;\t|")):
-                    raise refusal
+        blocks = from_text(self._text_blocks(), self._columns, mark, self._marks)
+        if not self._is_csv:
+            return blocks
+        return without_totals(
+            blocks, self._columns, lambda last: last.refusal(-1, 0, "", "").first.place.line_text
+        )
 
     def _text_blocks(self) -> Iterator[Block]:
         done = self.header_line
         for text in self._chunks:
-            if self._is_csv:
-                text = self._to_end_of_cell(text, done)
-            split = self._plain_floats(text, done) or self._split_evenly(text, done)
-            columns, lines = split or self._split_by_row(text, done)
-            yield Block(columns, lines, partial(self._refusal, text, done, lines))
-            done += text.count("\n") + ("\r" in text and text.count("\r") - text.count("\r\n"))
+            if scanned := self._scanned(text):
+                cells, count = scanned
+                lines: Sequence[int] = range(done + 1, done + 1 + count)
+            else:
+                text = self._to_end_of_cell(text, done) if self._is_csv else text
+                cells, lines = self._split_by_row(text, done)
+                count = len(_LINE_END.findall(text))
+            yield Block(cells, lines, partial(self._refusal, text, done, lines))
+            done += count
+
+    def _scanned(self, text: str) -> tuple[list[Any], int] | None:
+        """The quick way, for text in which each line is one whole row and nothing else is odd."""
+        delimiter, places = self._delimiter, self._places
+        if len(text) < _FEWEST_SCANNED or len(delimiter.encode()) > 1 or not places:
+            return None
+        if self.header and (text.startswith(self._header_text) or f"\n{self._header_text}" in text):
+            return None
+        if self._is_csv and (_QUOTED in text or self._has_odd_edges(text)):
+            return None
+        if len({*places}) < len(places) or self._has_brackets(text):
+            return None
+        from kosumi.kernel.tables.scanning import Scanner
+
+        if self._scanner is None:
+            self._scanner = Scanner(self._columns, places, self._width, delimiter, self._is_csv)
+        return self._scanner.scan(text, self._marks)  # type: ignore[no-any-return]
+
+    def _has_odd_edges(self, text: str) -> bool:
+        """Whether a cell may start with a guarding apostrophe, or lie in spaces beyond ASCII."""
+        edge, space = f'[{re.escape(self._delimiter)}\r\n" ]', r"[^\S\0-\x7f]"
+        is_guarded = "'" in text and re.search(f"'{FORMULA}", text)
+        around = rf"{space}(?:(?={edge}|\Z)|(?<={edge}.)|(?<=\A.))"
+        return bool(is_guarded or (not text.isascii() and re.search(around, text)))
+
+    def _has_brackets(self, text: str) -> bool:
+        """In the plain form, a comma inside a record's brackets does not end the cell."""
+        return not self._is_csv and "," in self._delimiter and ("[" in text or "$" in text)
 
     def _to_end_of_cell(self, text: str, done: int) -> str:
         """The text, with more of the file if it stops inside a quoted cell."""
@@ -143,53 +180,16 @@ class DelimitedText:
             text, more = text + longer, more * 2
         return text
 
-    def _plain_floats(self, text: str, done: int) -> tuple[list[Any], Sequence[int]] | None:
-        """The quickest way, by numpy, where only floats with decimal points are wanted."""
-        marks, last = set(self._marks.values()), self._width - 1
-        has_points = marks == {"."} if self._delimiter == ";" else "," not in marks
-        has_points &= "." in marks or not _MAY_BE_THOUSANDS.search(text)
-        is_floats = all(one.type == FLOAT and not one.is_degree for one in self._columns)
-        if not (has_points and is_floats and self._columns) or '"' in text or not text.strip():
-            return None
-        lines = text.removesuffix("\n").split("\n")
-        if len(self._delimiter) > 1 or text.count(self._delimiter) != len(lines) * last:
-            return None
-        try:  # The last column is read too, so that a short line cannot hide a long one.
-            unused: Any = None if last in self._places else {last: len}
-            read = [*self._places, last] if unused else self._places
-            numbers = np.loadtxt(lines, float, None, self._delimiter, unused, usecols=read, ndmin=2)
-        except ValueError:
-            return None
-        if len(numbers) != len(lines) or not np.isfinite(numbers).all():
-            return None
-        return list(numbers.T[: len(self._places)]), range(done + 1, done + 1 + len(lines))
-
-    def _split_evenly(self, text: str, done: int) -> tuple[list[Any], Sequence[int]] | None:
-        """The quick way, for lines that each hold one whole row."""
-        delimiter, width = self._delimiter, self._width
-        rest, quoted = _masked(text, delimiter, self._is_csv)
-        lines = rest.removesuffix("\n").split("\n")
-        is_even = {*map(str.count, lines, repeat(delimiter))} == {width - 1}
-        if not is_even or len(delimiter) > 1 or _LINE_END.search("".join(quoted)):
-            return None
-        cells = delimiter.join(lines).split(delimiter)
-        if quoted:
-            cells = _unmasked(cells, iter(quoted))
-        first = cells[::width]
-        if not all(map(str.strip, first)) or (self.header and self.header[0] in first):
-            return None
-        columns = [cells[place::width] for place in self._places]
-        for i, column in enumerate(self._columns):
-            if self._is_csv and not quoted and column.type == SYMBOL:
-                columns[i] = [*map(str.strip, columns[i])]
-        return columns, range(done + 1, done + 1 + len(lines))
-
     def _split_by_row(self, text: str, done: int) -> tuple[list[Any], Sequence[int]]:
         rows, lines, needed = [], [], max(self._places, default=0) + 1
+        has_brackets = self._has_brackets(text)
         for line, cells, has_quotes in _rows(text, self._delimiter, self._is_csv):
+            cells = (
+                _rejoined(cells, self._delimiter) if has_brackets and len(cells) > needed else cells
+            )
             # Empty symbols make a row in the plain form, and where they are quoted.
             is_meant = has_quotes if self._is_csv else len(cells) > 1 or len(self._columns) < 2
-            if not "".join(cells).strip() and not (is_meant and self._is_all_text):
+            if not "".join(cells).strip() and not (is_meant and self._may_be_blank):
                 continue
             if cells == self.header and not self._is_all_text:  # Files were joined end to end.
                 continue
@@ -203,13 +203,25 @@ class DelimitedText:
                 raise error(Code.BAD_CELL, self._place(text, done, line, 0), cause, hint)
             if len(cells) < needed:
                 self._check_short_row(cells, text, done, line)
+            if self._is_csv and self.header and not has_quotes and "" in cells:
+                self._warn_of_empty_symbols(cells, text, done, line)
             rows.append(cells + [""] * (needed - len(cells)))
             lines.append(done + line)
-        return [[row[place] for row in rows] for place in self._places], lines
+        columns = [[row[place] for row in rows] for place in self._places]
+        if self._is_csv and self.header and not self._is_verbatim and "'" in text:
+            unguard = partial(re.compile(f"^'(?={FORMULA})").sub, "")
+            columns = [[*map(unguard, cells)] for cells in columns]
+        return columns, lines
+
+    def _warn_of_empty_symbols(self, cells: list[str], text: str, done: int, line: int) -> None:
+        for column, at in () if self._has_warned else zip(self._columns, self._places, strict=True):
+            if column.type == SYMBOL and not column.optional and cells[at : at + 1] == [""]:
+                self._has_warned = True
+                warn(self._place(text, done, line, at), *column.empty('empty, and is read as ""'))
 
     def _check_short_row(self, cells: list[str], text: str, done: int, line: int) -> None:
         for column, place in zip(self._columns, self._places, strict=True):
-            if place >= len(cells) and not column.optional:
+            if place >= len(cells) and not (column.optional or (column.has_gaps and self.header)):
                 separator = "tabs" if self._delimiter == "\t" else repr(self._delimiter)
                 hint = f"columns are separated by {separator}"
                 if not (self._is_csv or self.header) and re.search("[,;]", cells[0]):
@@ -237,6 +249,46 @@ class DelimitedText:
         return Place(self._file, done + line, column, shown)
 
 
+def without_totals(
+    blocks: Iterable[Block], columns: Sequence[Column], last_row: Callable[[Block], str]
+) -> Iterator[Block]:
+    """Refuses a last row that is labelled as a total, and is the sum of the rows above."""
+    numeric = [i for i, column in enumerate(columns) if column.plain_type in NUMBERS]
+    sums, last, ends = np.zeros(len(numeric)), None, []
+    for block in blocks:
+        if len(block.lines) > 1:
+            filled = [_floats(block.cells[i]) for i in numeric]
+            with np.errstate(all="ignore"):
+                sums += [cells.sum(dtype=float) for cells in filled]
+            last, ends = block, [cells[-1] for cells in filled]
+        yield block
+    for i, whole, end in zip(numeric, sums, ends, strict=False):
+        is_sum = whole and isclose(whole / 2, end, rel_tol=1e-3)
+        if last and is_sum and TOTAL.match(last_row(last).lstrip(" ,;\t|")):
+            cause = "the last row holds totals, and would be counted with the others"
+            raise last.refusal(-1, i, cause, "delete it; in CSV, quote its label to keep it")
+
+
+def _floats(cells: Any) -> Any:
+    if isinstance(cells, np.ndarray):
+        return cells.filled(0) if hasattr(cells, "filled") else cells
+    return np.nan_to_num(np.array(cells, float))
+
+
+def _rejoined(parts: list[str], delimiter: str) -> list[str]:
+    """The cells of a line that was split inside its records too."""
+    cells: list[str] = []
+    depth, brackets = 0, "[]"
+    for part in parts:
+        if depth > 0:
+            cells[-1] += delimiter + part
+        else:
+            cells.append(part)
+            depth, brackets = 0, "()" if part.lstrip().startswith("$") else "[]"
+        depth += part.count(brackets[0]) - part.count(brackets[1])
+    return parts if depth > 0 else cells
+
+
 def _chunks(pieces: Iterable[str]) -> Iterator[str]:
     """The same text, in whole lines, about a block at a time."""
     text = ""
@@ -251,9 +303,9 @@ def _chunks(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def _quoted_cell(delimiter: str) -> re.Pattern[str]:
-    edge = f"[^{re.escape(delimiter[0])}\r\n]"
-    spaces = "" if delimiter == " " else "[ \xa0]*+"
-    return re.compile(f'(?<!{edge}){spaces}"([^"]*+(?:""[^"]*+)*+)"{spaces}(?!{edge})')
+    before, after = (f"[^{re.escape(delimiter[end])}\r\n]" for end in (-1, 0))
+    spaces = "" if " " in delimiter else "[ \xa0]*+"
+    return re.compile(f'(?<!{before}){spaces}"([^"]*+(?:""[^"]*+)*+)"{spaces}(?!{after})')
 
 
 def _masked(text: str, delimiter: str, is_csv: bool = True) -> tuple[str, list[str]]:

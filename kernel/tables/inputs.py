@@ -2,8 +2,10 @@
 
 import os
 import re
+import sys
+from array import array
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import repeat
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +13,18 @@ import numpy as np
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, did_you_mean, error
-from kosumi.base.files import check_access, is_database
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.base.slips import warn
-from kosumi.kernel.logic.check.io_options import dialect_of, is_sqlite
+from kosumi.kernel.logic.check.column_types import present
+from kosumi.kernel.logic.check.io_options import Dialect, dialect_of, is_set, name_of
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Atom, Relation, Test, nested
 from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant, Directive
+from kosumi.kernel.logic.vm.records import MISSING_WORD
 from kosumi.kernel.logic.vm.values import Values
-from kosumi.kernel.tables.cells import Block, Column
-from kosumi.kernel.tables.reading import read_table, text_table
+from kosumi.kernel.tables.blocks import Block, Coded
+from kosumi.kernel.tables.reading import Table, columns_of, read_table
 
 Facts = Mapping[str, Any]
 _STRAY = " \t\r\n\"'"
@@ -33,17 +36,22 @@ _Padded = dict[str, tuple[str, int]]
 
 def path_of(directive: Directive, folder: Path) -> Path | None:
     """None stands for standard input or output."""
-    options = directive.options
-    if options.get("IO", "file") not in ("file", "sqlite"):
+    options, is_input = directive.options, directive.kind == "input"
+    if (kind := options.get("IO", "file")) not in ("file", "sqlite", "jsonfile"):
         return None
-    suffix = ".facts" if directive.kind == "input" else ".csv"
-    return folder / options.get("dbname", options.get("filename", directive.relation + suffix))
+    suffix = ".facts" if is_input else ".csv.gz" if is_set(directive, "compress") else ".csv"
+    suffix = {"sqlite": ".sqlite", "jsonfile": ".json"}.get(kind, suffix)
+    name = options.get("filename", options.get("dbname", name_of(directive) + suffix))
+    if kind == "sqlite" and name.startswith("file:"):  # Soufflé takes a URI, whatever the folder.
+        return Path(re.sub(r"^file:(//)?|\?.*", "", name))
+    return folder / name
 
 
 class Inputs:
     def __init__(self, file: str, program: Checked, limits: Limits) -> None:
         self._file, self._program, self._limits = file, program, limits
         self._values = Values()
+        self.directives = [one for one in program.directives if one.kind == "input"]
         self._written = {
             relation: self._values.encode_rows(relation.types, list(rows))
             for relation, rows in program.facts.items()
@@ -57,12 +65,12 @@ class Inputs:
         padded: _Padded = {}
         parts = [*self.encode(facts, values, padded).items()]
         parts += self.encode(more or {}, values).items()
-        for directive in program.directives if folder is not None else ():
-            if directive.kind == "input" and directive.relation not in facts:
+        for directive in self.directives if folder is not None else ():
+            if directive.relation not in facts:
                 relation = program.relations[directive.relation]
-                path = path_of(directive, Path(folder or ""))
-                blocks = self._read(directive, relation, path)
-                rows = _encoded(blocks, relation, values, str(path or "<stdin>"), padded)
+                blocks = self.read(directive, Path(folder or ""))
+                file = str(path_of(directive, Path(folder or "")) or "<stdin>")
+                rows = encoded(blocks, relation, values, file, padded)
                 parts.append((program.links.get(relation, relation), rows))
         if padded:
             self._warn_of_near_misses(padded, values)
@@ -74,7 +82,7 @@ class Inputs:
     def encode(
         self, facts: Facts, values: Values, padded: _Padded | None = None
     ) -> dict[Relation, Array]:
-        program, encoded = self._program, {}
+        program, given = self._program, {}
         if not isinstance(facts, Mapping):
             hint = 'write {"edge": [(1, 2)]}'
             raise error(
@@ -90,22 +98,21 @@ class Inputs:
             if relation.compute or relation in program.inline:
                 cause = f"facts were given for '{name}', which is not stored"
                 raise error(Code.NOT_STORED, relation.place, cause)
-            blocks = read_table(rows, name, _columns(relation), self._limits)
-            file = str(rows) if isinstance(rows, str | os.PathLike) else ""
-            words = _encoded(blocks, relation, values, file, padded if file else None)
-            encoded[program.links.get(relation, relation)] = words
-        return encoded
+            # The relation's `.input` says how its tables are headed and spelt, wherever they are.
+            directive = next((one for one in self.directives if one.relation == name), None)
+            dialect = Dialect(sheet=directive.options.get("sheet") if directive else None)
+            blocks = read_table(rows, name, columns_of(relation, directive), self._limits, dialect)
+            source = rows.source if isinstance(rows, Table) else rows
+            file = str(source) if isinstance(source, str | os.PathLike) else ""
+            words = encoded(blocks, relation, values, file, padded if file else None)
+            given[program.links.get(relation, relation)] = words
+        return given
 
-    def _read(self, directive: Directive, relation: Relation, path: Path | None) -> Iterator[Block]:
-        columns, place = _columns(relation), directive.place
-        if path and is_sqlite(directive):
-            check_access(path, place)
-            if not is_database(path):
-                raise error(Code.CANNOT_READ, place, f"cannot read '{path}' as an SQLite database")
-            yield from read_table(path, relation.name, columns, self._limits)
-        else:
-            with text_table(path, columns, dialect_of(directive), self._limits, place) as table:
-                yield from table.blocks()
+    def read(self, directive: Directive, folder: Path) -> Iterator[Block]:
+        source, dialect = path_of(directive, folder) or sys.stdin, dialect_of(directive)
+        columns = columns_of(self._program.relations[directive.relation], directive)
+        name = name_of(directive)
+        return read_table(source, name, columns, self._limits, dialect, directive.place)
 
     def _warn_of_near_misses(self, padded: _Padded, values: Values) -> None:
         """Names the first cell of each file that would join with another symbol if trimmed."""
@@ -138,26 +145,43 @@ def _bare(symbol: str) -> str:
     return (symbol if symbol.isascii() else symbol.translate(_PLAIN)).strip(_STRAY)
 
 
-def _columns(relation: Relation) -> list[Column]:
-    pairs = enumerate(zip(relation.columns, relation.types, strict=True))
-    return [Column(name, type_, is_degree=i == relation.key_width) for i, (name, type_) in pairs]
-
-
-def _encoded(
-    blocks: Iterable[Block], relation: Relation, values: Values, file: str, padded: _Padded | None
+def encoded(
+    blocks: Iterable[Block],
+    relation: Relation,
+    values: Values,
+    file: str = "",
+    padded: _Padded | None = None,
 ) -> Array:
-    parts = []
+    """The rows as words."""
+    types, held, count = relation.types, bytearray(), 0
+    texts = [i for i, type_ in enumerate(types) if present(type_) == SYMBOL]
+    known: dict[
+        int, tuple[list[str], array[int]]
+    ] = {}  # The words of each list of distinct values.
     for block in blocks:
-        before = len(values.symbols)
-        parts.append(values.encode(relation.types, block.cells, len(block.lines)))
+        before, rows = len(values.symbols), len(block.lines)
+        lists = [block.cells[i] for i in texts if not isinstance(block.cells[i], Coded)]
+        if file and len(lists) > 1:  # As Soufflé does, `ord` numbers symbols row by row.
+            values.intern([*filter(None, chain.from_iterable(zip(*lists, strict=True)))])
+        words = np.empty((rows, len(types)), np.int64)
+        for i, (type_, cells) in enumerate(zip(types, block.cells, strict=True)):
+            if isinstance(cells, Coded):
+                if i not in known or known[i][0] is not cells.distinct:
+                    shared = (one for one in known.values() if one[0] is cells.distinct)
+                    known[i] = next(shared, (cells.distinct, array("q", [MISSING_WORD])))
+                found = known[i][1]
+                found.frombytes(values.intern(cells.distinct[len(found) - 1 :]).tobytes())
+                words[:, i] = np.frombuffer(found, np.int64)[np.add(cells.codes, 1, dtype=np.int64)]
+            else:
+                words[:, i] = values.encode([type_], [cells], rows)[:, 0]
+        held += words.data  # This grows in place, where joining arrays would need twice the memory.
+        count += rows
         new = values.symbols[before:]
         if padded is not None and (
             [*map(str.strip, new, repeat(_STRAY))] != new or _LOOKALIKES.search("".join(new))
         ):
-            for cells, type_ in zip(block.cells, relation.types, strict=True):
-                for cell, line in zip(cells, block.lines, strict=True) if type_ == SYMBOL else ():
-                    if _bare(cell) != cell:
+            for cells in map(block.cells.__getitem__, texts):
+                for cell, line in zip(cells, block.lines, strict=True):
+                    if cell and _bare(cell) != cell:
                         padded.setdefault(cell, (file, line))
-    if len(parts) == 1:
-        return parts[0]
-    return np.concatenate(parts) if parts else values.encode_rows(relation.types, [])
+    return np.frombuffer(held, np.int64).reshape(count, len(types))

@@ -8,7 +8,9 @@ from pathlib import Path
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.files import check_access, current_run
+from kosumi.kernel.logic.check.column_types import present
 from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.check.spelling import write_value
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
 
 _COLUMN_TYPES = {SYMBOL: "TEXT", NUMBER: "INTEGER", UNSIGNED: "INTEGER", FLOAT: "REAL"}
@@ -86,8 +88,18 @@ def _drop(database: sqlite3.Connection, path: Path, name: str) -> None:
 def _create(database: sqlite3.Connection, relation: Relation, rows: Iterable[Row]) -> None:
     name, pairs = _quoted(relation.name), zip(relation.columns, relation.types, strict=True)
     # A table needs a column, so a relation with none gets one row if it holds.
-    columns = [f"{_quoted(column)} {_COLUMN_TYPES[type_]}" for column, type_ in pairs] or ["holds"]
+    columns = [
+        f"{_quoted(column)} {_COLUMN_TYPES.get(present(type_), 'TEXT')}" for column, type_ in pairs
+    ] or ["holds"]
     database.execute(f"CREATE TABLE {name} ({', '.join(columns)} {_OUR_MARK})")
     # SQLite takes NaN for NULL, which would not read back.
     marks = ["coalesce(?, 'nan')" if type_ == FLOAT else "?" for type_ in relation.types] or ["1"]
+    if spelt := {i: t for i, t in enumerate(relation.types) if present(t) not in _COLUMN_TYPES}:
+        rows = (
+            tuple(
+                write_value(x, spelt[i], True) or None if i in spelt else x
+                for i, x in enumerate(row)
+            )
+            for row in rows
+        )
     database.executemany(f"INSERT INTO {name} VALUES ({', '.join(marks)})", rows)

@@ -61,8 +61,11 @@ def test_a_wrong_cell_is_named(program, tmp_path, text, message):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"town": ["a", "b"], "km": [1, None], "toll": [1, 2]}, "row 2: 'km' needs a number"),
-        ({"town": ["a", None], "km": [1, 2], "toll": [1, 2]}, "row 2: 'town' needs a symbol"),
+        (
+            {"town": ["a", "b"], "km": [1, None], "toll": [1, 2]},
+            r"row 2: km is empty(?s:.*)km: number\?",
+        ),
+        ({"town": ["a", None], "km": [1, 2], "toll": [1, 2]}, "row 2: town is empty"),
         ({"km": [1], "place": ["a"], "toll": [1]}, "name them town, km, toll"),
     ],
 )

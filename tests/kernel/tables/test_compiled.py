@@ -1,0 +1,128 @@
+"""The compiled reader, writer and sort, beside Python's own."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+
+from kosumi.base.errors import Place
+from kosumi.kernel import KosumiError, Limits, Table
+from kosumi.kernel.logic.check.column_types import nullable
+from kosumi.kernel.logic.check.io_options import Dialect
+from kosumi.kernel.logic.check.rules import Relation
+from kosumi.kernel.logic.check.spelling import show_float
+from kosumi.kernel.logic.vm.values import Values
+from kosumi.kernel.outputs import write_outputs
+from kosumi.kernel.tables.blocks import Column
+from kosumi.kernel.tables.formatting import Cells, lines
+from kosumi.kernel.tables.inputs import encoded
+from kosumi.kernel.tables.reading import read_table
+from kosumi.kernel.tables.scanning import Scanner
+
+pytestmark = pytest.mark.filterwarnings("ignore::kosumi.base.slips.InputWarning")
+
+
+def written(numbers):
+    return str(lines([Cells(numbers)], ["", "\n"]), "ascii").split()
+
+
+def test_numbers_are_written_as_python_writes_them():
+    chance = np.random.default_rng(0)
+    bits = chance.integers(-(2**63), 2**63, 30_000) >> chance.choice([0, 0, 13, 40, 62], 30_000)
+    edges = [sign * base**n for sign in (1, -1) for base in (2.0, 10.0) for n in range(-308, 308)]
+    edges += [0.0, -0.0, math.inf, -math.inf, 5e-324, 1.7976931348623157e308, 2.0**-1022]
+    for floats in (bits.view(float), np.array(edges), chance.integers(0, 10**7, 9000) / 1000):
+        assert written(floats) == [*map(show_float, floats.tolist())]
+    whole = np.array([*bits, -(2**63), *(10**n - k for n in range(19) for k in (0, 1))])
+    for numbers in (whole, whole.view(np.uint64), np.array([10**19 - 1, 10**19], np.uint64)):
+        assert written(numbers) == [*map(str, numbers.tolist())]
+
+
+def test_floats_are_read_as_python_reads_them():
+    chance = random.Random(0)
+    texts = [
+        f"{chance.randrange(10 ** chance.randint(1, 19))}e{chance.randint(-270, 270)}"
+        for _ in range(9000)
+    ]
+    texts += [repr(chance.uniform(-9, 9)) for _ in range(9000)]
+    texts += ["0.50000000000000000", "-0", ".5", "5.", "1E+2", "9007199254740993", "1e999"]
+    compiled = 0
+    for at in range(0, len(texts), 30):
+        some = texts[at : at + 30]
+        [cells], _ = Scanner([Column("x")], [0], 1, "\t", False).scan("\n".join(some), {})
+        compiled += isinstance(cells, np.ndarray)
+        assert [*map(float, cells)] == [*map(float, some)]
+    assert compiled > 500
+
+
+@pytest.mark.parametrize(("delimiter", "has_header"), [("\t", False), ("\t", True), (";", True)])
+def test_the_scanner_gives_what_splitting_by_row_does(monkeypatch, delimiter, has_header):
+    types = ["symbol", nullable("number"), "float", nullable("symbol"), nullable("time")]
+    columns, chance = [*map(Column, "abcde", types)], random.Random(0)
+    dialect, mark = Dialect(delimiter, has_header, False), "," if delimiter == ";" else "."
+
+    def read(text, fewest):
+        monkeypatch.setattr("kosumi.kernel.tables.delimited._FEWEST_SCANNED", fewest)
+        values = Values()
+        try:
+            blocks = read_table(text.encode(), "r", columns, Limits(), dialect)
+            relation = Relation("r", tuple("abcde"), tuple(types), Place(""))
+            return values.decode(types, encoded(blocks, relation, values))
+        except KosumiError as refusal:
+            return str(refusal)
+
+    usual = [
+        ["x", "long symbol é", "yy"],
+        ["1", "-20"],
+        [f"0{mark}5", "3"],
+        ["", "x"],
+        ["2026-01-02"],
+    ]
+    odd = [
+        "",
+        " ",
+        " x ",
+        '"x"',
+        '"x""y"',
+        '"',
+        "1.234",
+        "1,5",
+        "-",
+        "1e3",
+        "\xa0x",
+        "'=1",
+        "\r",
+        "\n",
+    ]
+    odd += ["9" * 19, "+1", "NA", delimiter, "a", "1e", ".", f'"1{delimiter}2"', "\x1fx"]
+    monkeypatch.setattr("kosumi.kernel.tables.delimited._CHARACTERS_IN_A_BLOCK", 60)
+    for _ in range(150):
+        rows = [[chance.choice(cells) for cells in usual] for _ in range(8)]
+        chance.choice(rows)[chance.randrange(5)] = chance.choice(odd)
+        rows = ["abcde"] * has_header + rows
+        text = chance.choice(["\n", "\r\n"]).join(map(delimiter.join, rows))
+        assert read(text, 0) == read(text, math.inf), text
+
+
+@pytest.mark.parametrize(
+    "types",
+    ["symbol number", "number float", "unsigned symbol number", "float symbol", "number number"],
+)
+def test_many_rows_are_sorted_and_read_back(program, tmp_path, types):
+    chance, types = random.Random(types), types.split()
+    make = {
+        "symbol": lambda: chance.choice("aé古Z") + str(chance.randrange(3000)),
+        "number": lambda: chance.randrange(-(10**12), 10**12),
+        "unsigned": lambda: chance.randrange(5),
+        "float": lambda: chance.uniform(-1, 1),
+    }
+    rows = {tuple(make[type_]() for type_ in types) for _ in range(5000)}
+    columns = ", ".join(f"c{i}: {type_}" for i, type_ in enumerate(types))
+    loaded = program(f".decl r({columns}) .output r(headers=true)")
+    result = loaded.run({"r": rows})
+    assert result["r"] == sorted(rows)
+    write_outputs(result, tmp_path)
+    data = (tmp_path / "r.csv").read_bytes()
+    assert data.decode().splitlines()[1:] == ["\t".join(map(str, row)) for row in sorted(rows)]
+    assert loaded.run({"r": Table(data)})["r"] == sorted(rows)
