@@ -24,6 +24,10 @@ class Imported:
     """Rules come typed and in normal form. Those that stand in one of `files` are axioms.
 
     A row in `constraint` stops a run, unless the program reads that relation.
+
+    `aliases` are other names of the relations; one that has several is a clash. Of individuals,
+    `labels` has each symbol's label, and `spellings` the symbol that a label or a prefixed name
+    stands for. `wording` gives a row as a sentence.
     """
 
     relations: list[Relation] = field(default_factory=list)
@@ -33,6 +37,10 @@ class Imported:
     files: list[str] = field(default_factory=list)
     constraint: Relation | None = None
     source: Any = None
+    aliases: dict[str, list[Relation]] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    wording: Callable[[Relation, Row], str] | None = None
 
 
 Importer = Callable[[Path, Import, Limits], Imported]
