@@ -14,7 +14,7 @@ from kosumi.base.writing import write_file
 from kosumi.ontology.games.limits import MAX_STORED
 
 if TYPE_CHECKING:
-    from kosumi.kernel import Result
+    from kosumi.kernel import Program, Result
     from kosumi.kernel.inspect.runs import RuleCost
 
 _Rules = Annotated[
@@ -37,18 +37,24 @@ class _Source(NamedTuple):
 _with_flags = options.with_flags(source=_Source, games=by.few_filters, limits=options.limit_flags)
 
 
+def _program(rules: Path, limits: Limits) -> "Program":
+    from kosumi.kernel import load
+
+    program = load(rules, limits=limits)
+    for warning in program.warnings:
+        tell(warning)
+    return program
+
+
 def _result(
     rules: Path, source: _Source, games: by.Chosen, limits: Limits, fact: str, profile: bool = False
 ) -> "Result":
-    from kosumi.kernel import load
     from kosumi.kernel.inspect.programs import allow_asking, run_with
 
     if any(games.values()) and not source.db:
         raise typer.BadParameter("games can be chosen only from a store", param_hint="--db")
-    program = load(rules, limits=limits)
+    program = _program(rules, limits)
     stored: dict[str, Any] = {}
-    for warning in program.warnings:
-        tell(warning)
     if fact:
         allow_asking(program, fact)
     if source.db:
@@ -74,16 +80,30 @@ def run(
     profile: Annotated[
         bool, typer.Option("--profile", help="Print each rule's time, tuples and instantiations.")
     ] = False,
+    partition: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Run the cases that this column names in parts."),
+    ] = None,
+    scheduler: by.Scheduler = None,
     *,
     source: _Source,
     games: by.Chosen,
     limits: Limits,
 ) -> None:
     """Run logic rules on facts files, as Soufflé does."""
+    if scheduler and not partition:
+        raise typer.BadParameter("it needs --partition COLUMN", param_hint="--scheduler")
+    if partition and (profile or source.db):
+        raise typer.BadParameter("it cannot go with --profile or --db", param_hint="--partition")
     with command():
         from kosumi.kernel.outputs import write_outputs
 
-        result = _result(rules, source, games, limits, "", profile)
+        if partition:
+            from kosumi.kernel.partition.parts import run_in_parts
+
+            result = run_in_parts(_program(rules, limits), source.fact_dir, partition, scheduler)
+        else:
+            result = _result(rules, source, games, limits, "", profile)
         write_outputs(result, None if str(output_dir) == "-" else output_dir)
         for warning in result.warnings:
             tell(warning)

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
-from kosumi.base.slips import InputWarning
 from kosumi.kernel.tables.blocks import Column
 
-TableWarning = InputWarning
 ROWS_ABOVE_A_HEADER = 50
 
 

@@ -153,7 +153,21 @@ def encoded(
     padded: _Padded | None = None,
 ) -> Array:
     """The rows as words."""
-    types, held, count = relation.types, bytearray(), 0
+    held, count = bytearray(), 0
+    for words in encoded_blocks(blocks, relation, values, file, padded):
+        held += words.data  # This grows in place, where joining arrays would need twice the memory.
+        count += len(words)
+    return np.frombuffer(held, np.int64).reshape(count, len(relation.types))
+
+
+def encoded_blocks(
+    blocks: Iterable[Block],
+    relation: Relation,
+    values: Values,
+    file: str = "",
+    padded: _Padded | None = None,
+) -> Iterator[Array]:
+    types = relation.types
     texts = [i for i, type_ in enumerate(types) if present(type_) == SYMBOL]
     known: dict[
         int, tuple[list[str], array[int]]
@@ -174,8 +188,6 @@ def encoded(
                 words[:, i] = np.frombuffer(found, np.int64)[np.add(cells.codes, 1, dtype=np.int64)]
             else:
                 words[:, i] = values.encode([type_], [cells], rows)[:, 0]
-        held += words.data  # This grows in place, where joining arrays would need twice the memory.
-        count += rows
         new = values.symbols[before:]
         if padded is not None and (
             [*map(str.strip, new, repeat(_STRAY))] != new or _LOOKALIKES.search("".join(new))
@@ -184,4 +196,4 @@ def encoded(
                 for cell, line in zip(cells, block.lines, strict=True):
                     if cell and _bare(cell) != cell:
                         padded.setdefault(cell, (file, line))
-    return np.frombuffer(held, np.int64).reshape(count, len(types))
+        yield words

@@ -11,6 +11,7 @@ from contextlib import closing
 
 import pytest
 from random_games import random_moves, record, write_games
+from random_plant import outputs, write_plant
 from support import need_module
 
 from kosumi.base.workers import Workers, connect
@@ -107,6 +108,12 @@ def test_joseki(both_ways, kosumi, tmp_path, monkeypatch, source):
         lambda out: ["joseki", source, "-o", out, "--json", "--min-count", 2, "--jobs", 1], 10
     )
     assert (tmp_path / "local").read_bytes() == (tmp_path / "remote").read_bytes()
+
+
+def test_a_run_split_by_case(both_ways, tmp_path):
+    run = write_plant(tmp_path)
+    both_ways(lambda out: run(out) + ["--partition", "machine"] * (out == "remote"), 5)
+    assert outputs(tmp_path / "remote") == outputs(tmp_path / "local")
 
 
 def test_analyze(both_ways, kosumi, cluster, tmp_path):

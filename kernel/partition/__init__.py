@@ -1,0 +1,1 @@
+"""Runs whose facts fall into independent cases, split across machines."""
