@@ -26,7 +26,10 @@ def signature(rule: Rule) -> str:
 
 def shape(relation: Relation) -> str:
     """What of a declaration bears on the relation's rows."""
-    types = (*relation.types[: relation.key_width], *["degree"] * relation.graded)
+    types = (
+        *relation.types[: len(relation.types) - relation.graded],
+        *["degree"] * relation.graded,
+    )
     return f"({', '.join(types)}){' eqrel' * ('eqrel' in relation.qualifiers)}"
 
 

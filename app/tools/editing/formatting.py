@@ -1,18 +1,23 @@
 """Formatting a text or a file, of rules, FML or an ontology."""
 
 import difflib
+import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from kosumi.app.tools.editing import turtle
-from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, read_as
+from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, read_as, stamp
 from kosumi.app.tools.editing.markup import looks_like_xml
 from kosumi.base.codes import Code
-from kosumi.base.errors import error
+from kosumi.base.containers import reachable
+from kosumi.base.errors import KosumiError, error
+from kosumi.base.files import read_text
 from kosumi.base.text import decode_exactly
 from kosumi.base.writing import write_file
-from kosumi.kernel.inspect.text import format_rules
+from kosumi.kernel.inspect.text import format_rules, lexer
 
 FORMATTED = (RULES, FML, ONTOLOGY)
 _UNSTYLED = (".ofn", ".omn", ".obo", ".jsonld")
@@ -31,7 +36,7 @@ def formatted(text: str, path: Path) -> str:
     plain = re.sub(r"\r\n?", "\n", text)
     kind, file = read_as(path), str(path)
     if kind == RULES:
-        return format_rules(plain, file).replace("\n", line_end)
+        return format_rules(plain, file, _macros_near(path, plain)).replace("\n", line_end)
     if kind == FML or (kind == ONTOLOGY and looks_like_xml(text)):
         from kosumi.app.tools.editing.xml_layout import format_xml  # lxml is slow to import.
 
@@ -44,6 +49,33 @@ def formatted(text: str, path: Path) -> str:
         cause = "formatting would change what this ontology says"
         raise error(Code.CANNOT_FORMAT, file, cause, "give the whole file one kind of line end")
     return new
+
+
+def _macros_near(path: Path, text: str) -> dict[str, str]:
+    """A file may use the macros of one that includes it, which is looked for two folders up."""
+    macros: dict[str, str] = {}
+
+    def included(file: Path, own: tuple[dict[str, str], list[str]] | None = None) -> list[Path]:
+        defined, names = own or _preprocessor_lines(file, stamp(file))
+        macros.update({name: body + macros.get(name, "") for name, body in defined.items()})
+        return [Path(os.path.normpath(file.parent / name)) for name in names]
+
+    files = included(path := path.absolute(), _lines_in(text))
+    with suppress(OSError, ValueError):
+        files += (file for folder in path.parents[:3] for file in folder.glob("*.dl"))
+    reachable(files, included)
+    return macros
+
+
+@lru_cache(maxsize=2000)
+def _preprocessor_lines(file: Path, _stamp: object) -> tuple[dict[str, str], list[str]]:
+    with suppress(KosumiError):
+        return _lines_in(read_text(file) if os.path.isfile(file) else "")  # noqa: PTH113
+    return {}, []
+
+
+def _lines_in(text: str) -> tuple[dict[str, str], list[str]]:
+    return lexer.macros_defined(text), lexer.HASH_INCLUDE.findall(text)
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,16 @@ what it does around the `.init`.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from kosumi.base.codes import Code
-from kosumi.base.containers import reachable
+from kosumi.base.containers import nearest_first, reachable
 from kosumi.base.errors import KosumiError, did_you_mean, error
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check.loading import Loading
 from kosumi.kernel.logic.syntax import renaming, tree
-from kosumi.kernel.logic.syntax.renaming import RELATION, TYPE
+from kosumi.kernel.logic.syntax.renaming import INSTANCE, RELATION, TYPE
 from kosumi.kernel.logic.syntax.tree import ComponentStart, ComponentType, Statement, Variable
 
 MAX_DEPTH, MAX_INSTANCES, MAX_STATEMENTS = 100, 20_000, 500_000
@@ -74,19 +75,36 @@ def instantiate_components(loading: Loading) -> None:
         return
     program, problems = _nested(loading), len(loading.problems)
     _check_names(loading, program)
-    for component in reachable(program.inner.values(), lambda one: one.inner.values()):
+    components = nearest_first(program.inner.values(), lambda one: one.inner.values())
+    for component in components:
         with loading.collecting():
             _check(component)
     loading.statements, copier = [], _Copier()
     for statement in program.statements:
         if not isinstance(statement, tree.Instantiation):
             loading.statements.append(statement)
-        elif len(loading.problems) == problems:
+            continue
+        if len(loading.problems) == problems:
             with loading.collecting():
-                found = copier.instance(statement, program, {}, None, 0)
-                loading.statements += (_copy(*one) for one in found)
-        if isinstance(statement, tree.Instantiation) and len(loading.problems) > problems:
+                for written, copy in copier.copies(statement, program):
+                    loading.copies.setdefault(id(written), []).append(copy)
+                    loading.statements += [copy] * (not isinstance(copy, tree.Instantiation))
+        if len(loading.problems) > problems:
             loading.broken.add(statement.name.name)
+    for component in components if loading.recovers else ():
+        _copy_for_an_editor(loading, component, copier)
+
+
+def _copy_for_an_editor(loading: Loading, component: _Component, copier: "_Copier") -> None:
+    """What has no instance gets one that is no part of the program, so that its names resolve."""
+    assert component.start and component.around
+    if not all(id(statement) in loading.copies for statement in component.statements):
+        type_ = component.start.type
+        with suppress(KosumiError):
+            for written, copy in copier.copies(
+                tree.Instantiation(type_.name, type_), component.around
+            ):
+                loading.copies.setdefault(id(written), [copy])
 
 
 def _nested(loading: Loading) -> _Component:
@@ -124,7 +142,12 @@ def _nested(loading: Loading) -> _Component:
 
 
 def _check_names(loading: Loading, program: _Component) -> None:
-    taken = {n.name: n for s in program.statements for _, n in renaming.declared(s)}
+    taken = {
+        n.name: n
+        for s in program.statements
+        for kind, n in renaming.declared(s)
+        if kind != INSTANCE
+    }
     instances = [s.name for s in program.statements if isinstance(s, tree.Instantiation)]
     for name in [*(c.start.type.name for c in program.inner.values() if c.start), *instances]:
         if (first := taken.setdefault(name.name, name)) is not name:
@@ -177,7 +200,8 @@ def _meant(
     return component, dict(zip(parameters, given, strict=True))
 
 
-_Uncopied = tuple[Statement, _Arguments, _Instance]
+# A statement as written, what is left of it after overriding, and what its names mean.
+_Uncopied = tuple[Statement, Statement, _Arguments, _Instance]
 
 
 class _Copier:
@@ -187,7 +211,13 @@ class _Copier:
     def __init__(self) -> None:
         self._instances = self._statements = 0
 
-    def instance(
+    def copies(
+        self, init: tree.Instantiation, scope: _Component
+    ) -> list[tuple[Statement, Statement]]:
+        """Each statement of the instance as it is written, and its copy."""
+        return [(one[0], _copy(*one[1:])) for one in self._instance(init, scope, {}, None, 0)]
+
+    def _instance(
         self,
         init: tree.Instantiation,
         scope: _Component,
@@ -219,9 +249,9 @@ class _Copier:
             found += self._content(base, around, arguments, instance, above, depth + 1)
         for s in component.statements:
             if isinstance(s, tree.Instantiation):
-                found += self.instance(s, component, arguments, instance, depth + 1)
-            elif kept := _not_overridden(s, overridden):
-                found.append((kept, arguments, instance))
+                found += self._instance(s, component, arguments, instance, depth + 1)
+            if kept := _not_overridden(s, overridden):
+                found.append((s, kept, arguments, instance))
                 for kind, name in renaming.declared(s):
                     instance.declared.add((kind, _bound(kind, name.name, arguments)))
                 if isinstance(s, tree.Import):

@@ -104,6 +104,8 @@ class Loading:
     program: Checked = field(default_factory=Checked)
     problems: list[Diagnostic] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
+    # For each statement in a component, by `id`: what it becomes in each instance.
+    copies: dict[int, list[Statement]] = field(default_factory=dict)
     lacks_a_file: bool = False
     types: Types = field(default_factory=Types)
     functors: dict[str, Relation] = field(default_factory=dict)

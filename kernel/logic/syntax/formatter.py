@@ -6,15 +6,28 @@ bracket that is too long for a line opens onto lines of its own.
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from kosumi.base.errors import KosumiError
 from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.lexer import COMMENT, DIRECTIVE, MARK, NAME, USER_FUNCTOR, Token
-from kosumi.kernel.logic.syntax.parser import Passage, passages
+from kosumi.kernel.logic.syntax.lexer import (
+    COMMENT,
+    DIRECTIVE,
+    END,
+    MARK,
+    NAME,
+    USER_FUNCTOR,
+    Token,
+)
+from kosumi.kernel.logic.syntax.parser import Passage, paragraphs
+from kosumi.kernel.logic.syntax.recovery import reported
 
 WIDTH, _INDENT = 100, 4
 _DEEPEST = 20  # Brackets below this depth stay on one line: there is no room left to indent them.
+_BRANCH = re.compile(r"#\s*(if|el|endif|include)")
+_QUOTES_AN_ARGUMENT = re.compile(r"(?<!#)#(?!#)")
 _NOT_INFIX = (":", ":-", "{", "}", "->", *tree.COMPARISONS)
 _DEPTH_CHANGES = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _TIGHT_MARKS = {
@@ -36,18 +49,46 @@ class _Word:
     ends_line: bool = False
 
 
-def format_rules(text: str, file: str = "rules.dl") -> str:
-    """Raises KosumiError if the text has a syntax error. Line ends must be line feeds."""
-    written = list(passages(text, file))
-    statements = [*([*_words(one)] for one in written if one.code), [_Word("", False, False)]]
-    tokens = [token for passage in written for token in passage.tokens]
+def format_rules(text: str, file: str = "rules.dl", macros: Mapping[str, str] = {}) -> str:
+    """Raises KosumiError if the text has a syntax error. Line ends must be line feeds.
+
+    `macros` are the definitions that the preprocessor may know, by name. A paragraph is left as it
+    is if it makes sense only after the preprocessor, or if its spaces may end up in a string.
+    """
+    quoting = macros if any(map(_QUOTES_AN_ARGUMENT.search, macros.values())) else {}
+    quoting = {name: one for name, one in quoting.items() if one.startswith("(")}
+    tokens: list[Token] = []
+    statements, depths, problems, depth, is_left = [], [], [], 0, False
+    for paragraph in paragraphs(text, file):
+        own = [token for passage in paragraph.passages for token in passage.tokens]
+        if paragraph.problems:
+            is_left |= _names_one(own, macros) or any(_BRANCH.match(one.text) for one in own)
+            problems += [] if is_left else paragraph.problems
+        else:
+            is_left = bool(quoting) and _names_one(own, quoting)
+        whole = own[0]._replace(kind=COMMENT, text=paragraph.text.strip())
+        tokens += [whole, *(one for one in own[-1:] if one.kind == END)] if is_left else own
+        for passage in paragraph.passages:
+            if passage.code and not (is_left or problems):
+                statements.append([*_words(passage)])
+                depths.append(depth)
+            depth = max(0, depth + sum((t.text == "{") - (t.text == "}") for t in passage.tokens))
+    if problems:
+        raise KosumiError(*reported(problems))
+    statements.append([_Word("", False, False)])
     _attach_comments(tokens, [*itertools.chain.from_iterable(statements)])
-    page, depth = _Page(), 0
-    for statement in statements:
+    page = _Page()
+    for statement, depth in zip(statements, [*depths, 0], strict=True):
         page.statement(statement, depth)
-        depth = max(0, depth + (statement[0].text == ".comp") - (statement[0].text == "}"))
     body = "\n".join(page.lines).strip("\n")
     return body and body + "\n"
+
+
+def _names_one(tokens: Sequence[Token], macros: Mapping[str, str]) -> bool:
+    code = " ".join(token.text for token in tokens if token.kind in (NAME, USER_FUNCTOR))
+    return "\\" in (t.text for t in tokens) or not macros.keys().isdisjoint(
+        re.findall(r"\w+", code)
+    )
 
 
 def _words(passage: Passage) -> Iterator[_Word]:

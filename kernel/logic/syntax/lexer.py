@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Place, error
 
 NAME, NUMERAL, STRING, USER_FUNCTOR = "name", "numeral", "string", "user functor"
@@ -86,9 +87,9 @@ def tokenize(text: str, line: int = 1) -> Iterator[Token]:
                 line, column = line + space.count("\n"), len(space) - space.rindex("\n")
         if (kind := _KINDS[group]) is _REPLACED:
             meant, _, word = word[1:-1].partition("\ufdd1")
-            for token in code_tokens(meant):
-                yield Token(token.kind, token.text, space, line, column)
-                space = " "
+            for token in code_tokens(meant.lstrip()):
+                yield Token(token.kind, token.text, space + token.space, line, column)
+                space = ""
             kind = COMMENT
         yield new(Token, (kind, word, space, line, column))
         column += len(word)
@@ -140,6 +141,12 @@ def linked_paths(text: str) -> list[str]:
             found.append(included[1])
         before = before if token.kind == COMMENT else token.text
     return found
+
+
+def macros_defined(text: str) -> dict[str, str]:
+    """What follows the name in each `#define`, whatever `#if` there are."""
+    found = re.findall(rf"^[ \t]*#\s*define\s+(\w+)((?:{SPLICE}|.)*)", text, re.M)
+    return {name: "".join(parts) for name, parts in by_first(found).items()}
 
 
 def unquoted(literal: str, place: Place) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import AggregateTerm, Call, Statement, Term, Variable
 
-RELATION, TYPE = "relation", "type"  # The branches of a type count as types.
+RELATION, TYPE, INSTANCE = "relation", "type", "instance"  # A type's branches count as types.
 Renaming = Callable[[str, str], str]  # From a kind and a name.
 
 
@@ -14,6 +14,8 @@ def declared(statement: Statement) -> list[tuple[str, Variable]]:
     """The names that it declares, each after its kind."""
     if isinstance(statement, tree.Declaration):
         return [(RELATION, name) for name in statement.names]
+    if isinstance(statement, tree.Instantiation):
+        return [(INSTANCE, statement.name)]
     if isinstance(statement, tree.AdtDeclaration):
         return [(TYPE, one.name) for one in (statement, *statement.branches)]
     return [(TYPE, statement.name)] if isinstance(statement, tree.AnyTypeDeclaration) else []
@@ -65,6 +67,9 @@ def renamed(s: Statement, new: Renaming) -> Statement:
             return replace(s, relation=new(RELATION, s.relation))
         case tree.SizeLimit():
             return replace(s, relation=name(s.relation, RELATION))
+        case tree.Instantiation():
+            type_ = replace(s.type, arguments=tuple(map(name, s.type.arguments)))
+            return tree.Instantiation(name(s.name, INSTANCE), type_)
         case tree.Import():
             return replace(s, name=new(RELATION, s.name))
     return s
