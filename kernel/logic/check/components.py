@@ -97,8 +97,8 @@ def instantiate_components(loading: Loading) -> None:
 
 def _copy_for_an_editor(loading: Loading, component: _Component, copier: "_Copier") -> None:
     """What has no instance gets one that is no part of the program, so that its names resolve."""
-    assert component.start and component.around
-    if not all(id(statement) in loading.copies for statement in component.statements):
+    is_copied = all(id(statement) in loading.copies for statement in component.statements)
+    if component.start and component.around and not is_copied:
         type_ = component.start.type
         with suppress(KosumiError):
             for written, copy in copier.copies(

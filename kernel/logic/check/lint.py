@@ -18,6 +18,8 @@ from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Term, Variable
 
+_NO_VARIABLES = ("true", "false", "missing")
+
 
 def _slip(place: Place, cause: str, hint: str) -> Diagnostic:
     return Diagnostic(Code.LIKELY_SLIP, place, cause, hint, "warning")
@@ -27,7 +29,7 @@ def variables_used_once(clause: Clause) -> Iterator[Diagnostic]:
     uses = [use for term in (*clause.heads, clause.body) if term for use in _uses(term)]
     counts = Counter([*(use.name for use in uses), *re.findall(r"\{([\w?]+)", clause.sentence)])
     for use in uses:
-        if counts[use.name] == 1 and use.name[0] != "_" and use.name not in ("true", "false"):
+        if counts[use.name] == 1 and use.name[0] != "_" and use.name not in _NO_VARIABLES:
             hint = did_you_mean(use.name, counts.keys() - {use.name})
             hint = hint or f"write _ or _{use.name} if any value will do"
             yield _slip(use.place, f"the variable '{use.name}' is used once", hint)
