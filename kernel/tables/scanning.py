@@ -16,6 +16,7 @@ from kosumi.base.native import (
     as_word,
     high_product,
     native,
+    prefetch,
     shift_right,
     trailing_zeros,
 )
@@ -30,8 +31,9 @@ _KINDS = {SYMBOL: _SYMBOL, NUMBER: _NUMBER, UNSIGNED: _UNSIGNED, FLOAT: _FLOAT}
 # A plan has these words for each cell of a line. An empty cell is a gap, a symbol, or odd.
 _KIND, _MARK, _IF_EMPTY, _OUTPUT, _PLAN_FIELDS = range(5)
 _ODD, _GAP, _KEPT = range(3)
-# A scan's state: the symbols so far, their hash table's size less one, and the bytes of text cells.
-_SYMBOLS, _SLOT_MASK, _TEXT_SIZE = range(3)
+# A scan notes these for each cell that holds a symbol, and they are interned together.
+_TARGET, _START, _LENGTH, _HASH, _NOTE_FIELDS = range(5)
+_AHEAD = 8  # Cells. Each step of a look-up is fetched into the cache so much before the next.
 _ODD_ROW = -1  # For an odd cell, `_scan` gives -2 less its place in the line.
 _LINE_FEED, _RETURN, _QUOTE, _SPACE, _ZERO = b'\n\r" 0'
 _MIXER, _LOW_HALF, _ONES = 0x1E3779B97F4A7C15, 2**32 - 1, 0x0101010101010101
@@ -51,7 +53,6 @@ class Scanner:
         self._columns, self._places, self._width = columns, places, width
         self._delimiter, self._is_csv = ord(delimiter), is_csv
         self._symbols: list[str] = []
-        self._state = np.zeros(3, np.int64)
         self._slots, self._starts = np.zeros(1, np.int64), np.zeros(1, np.int64)
         self._spelt = np.zeros(0, np.uint8)
 
@@ -66,18 +67,18 @@ class Scanner:
             is_kept = column.type == SYMBOL and not self._is_csv
             if_empty = _GAP if column.has_gaps else _KEPT if is_kept else _ODD
             plan[place] = _KINDS.get(column.plain_type, _TEXT), ord(mark), if_empty, i * most
-        self._make_room(most * int((plan[:, _KIND] == _SYMBOL).sum()), size)
         words, texts = np.empty((len(self._columns), most), np.int64), np.empty(len(data), np.uint8)
-        tables = (self._state, self._slots, self._starts, self._spelt, powers_of_ten())
-        form = (plan, self._width, self._delimiter, self._is_csv)
-        while (count := _scan(data, size, *form, words, texts, *tables)) < _ODD_ROW:
+        notes, sizes = np.empty(words.size * _NOTE_FIELDS, np.int64), np.zeros(2, np.int64)
+        form, results = (plan, self._width, self._delimiter, self._is_csv), (texts, notes, sizes)
+        while (count := _scan(data, size, *form, powers_of_ten(), words, *results)) < _ODD_ROW:
             plan[-2 - count, _KIND] = _TEXT
         if count == _ODD_ROW:
             return None
-        start, end = self._starts[[len(self._symbols), self._state[_SYMBOLS]]]
-        self._symbols += _lines(self._spelt[start:end])
+        text_size, noted = sizes.tolist()
+        if noted:
+            self._intern(data, notes, noted, words)
         as_text = np.flatnonzero(plan[:, _KIND] == _TEXT).tolist()
-        text_cells = _lines(texts[: self._state[_TEXT_SIZE]])
+        text_cells = _lines(texts[:text_size])
         cells: list[Any] = []
         for column, place, found in zip(self._columns, self._places, words[:, :count], strict=True):
             if place in as_text:
@@ -93,15 +94,16 @@ class Scanner:
                 )
         return cells, count
 
-    def _make_room(self, more: int, size: int) -> None:
-        count = int(self._state[_SYMBOLS])
-        self._starts = _at_least(self._starts, count + more + 1)
-        self._spelt = _at_least(self._spelt, self._starts[count] + size + 8)
-        if len(self._slots) <= max(2 * count, count + more):
-            old = self._slots
-            self._slots = np.zeros(1 << max(3 * count, count + more).bit_length(), np.int64)
-            self._state[_SLOT_MASK] = len(self._slots) - 1
+    def _intern(self, data: Array, notes: Array, noted: int, words: Array) -> None:
+        count = len(self._symbols)
+        self._starts = starts = _at_least(self._starts, count + noted + 1)
+        self._spelt = _at_least(self._spelt, starts[count] + len(data))
+        if len(old := self._slots) <= max(2 * count, count + noted):
+            self._slots = np.zeros(1 << max(3 * count, count + noted).bit_length(), np.int64)
             _move_slots(old, len(old), self._slots, len(self._slots) - 1)
+        table = (self._slots, len(self._slots) - 1, starts, self._spelt, count)
+        end = starts[_intern(data, notes, noted, words, *table)]
+        self._symbols += _lines(self._spelt[starts[count] : end])
 
 
 def _at_least(array: Array, size: int) -> Array:
@@ -134,15 +136,13 @@ def _scan(
     width: int,
     delimiter: int,
     is_csv: bool,
+    powers: Words,
     words: Words,
     texts: Bytes,
-    state: Words,
-    slots: Words,
-    starts: Words,
-    spelt: Bytes,
-    powers: Words,
+    notes: Words,
+    sizes: Words,
 ) -> int:
-    at, row, text_size = 0, 0, 0
+    at, row, text_size, noted = 0, 0, 0, 0
     while at < size:
         is_blank = True
         for place in range(width):
@@ -173,7 +173,9 @@ def _scan(
                     return _ODD_ROW
                 word = -1 if kind == _SYMBOL else MISSING_WORD
             elif kind == _SYMBOL:
-                word = _intern(text[start:], end - start, state, slots, starts, spelt)
+                note, noted = notes[_NOTE_FIELDS * noted :], noted + 1
+                note[_TARGET], note[_START], note[_LENGTH] = cell[_OUTPUT] + row, start, end - start
+                note[_HASH] = _hash(text[start:], end - start)
             else:
                 word = _number(text[start:], end - start, kind, cell[_MARK], powers)
                 if word == MISSING_WORD:
@@ -182,7 +184,7 @@ def _scan(
         if is_blank:
             return _ODD_ROW
         row += 1
-    state[_TEXT_SIZE] = text_size
+    sizes[0], sizes[1] = text_size, noted
     return row
 
 
@@ -221,32 +223,55 @@ def _eight(text: Bytes, at: int, length: int) -> int:
     return word[0] if length - at >= 8 else word[0] & ((1 << 8 * (length - at)) - 1)  # type: ignore[no-any-return]
 
 
-def _intern(
-    cell: Bytes, length: int, state: Words, slots: Words, starts: Words, spelt: Bytes
-) -> int:
-    """A slot holds half of a symbol's hash, and its number plus one."""
+def _hash(cell: Bytes, length: int) -> int:
+    """Of 31 bits."""
     hashed = length
     for i in range(0, length, 8):
         hashed ^= _eight(cell, i, length)
         hashed = hashed * _MIXER ^ high_product(hashed, _MIXER)
-    hashed = shift_right(hashed * _MIXER, 32)
-    at = hashed & state[_SLOT_MASK]
-    while slots[at]:
-        number: int = (slots[at] & _LOW_HALF) - 1
-        if (
-            shift_right(slots[at], 32) == hashed
-            and starts[number + 1] - starts[number] == length + 1
-        ):
-            difference = 0
-            for i in range(0, length, 8):
-                difference |= _eight(cell, i, length) ^ _eight(spelt[starts[number] :], i, length)
-            if difference == 0:
-                return number
-        at = (at + 1) & state[_SLOT_MASK]
-    number = state[_SYMBOLS]
-    starts[number + 1] = _append(spelt, starts[number], cell, length)
-    slots[at], state[_SYMBOLS] = hashed << 32 | number + 1, number + 1
-    return number
+    return shift_right(hashed * _MIXER, 33)
+
+
+@native
+def _intern(
+    text: Bytes,
+    notes: Words,
+    noted: int,
+    words: Words,
+    slots: Words,
+    mask: int,
+    starts: Words,
+    spelt: Bytes,
+    count: int,
+) -> int:
+    """Gives the new count of symbols. A slot holds a symbol's hash, and its number plus one."""
+    for i in range(noted):
+        note = notes[_NOTE_FIELDS * i :]
+        if i + 3 * _AHEAD < noted:
+            step = _AHEAD * _NOTE_FIELDS
+            prefetch(slots, note[3 * step + _HASH] & mask)
+            prefetch(starts, (slots[note[2 * step + _HASH] & mask] & _LOW_HALF) - 1)
+            prefetch(spelt[starts[max((slots[note[step + _HASH] & mask] & _LOW_HALF) - 1, 0)] :], 0)
+        cell, length, at = text[note[_START] :], note[_LENGTH], note[_HASH] & mask
+        while slots[at]:
+            if slots[at] >> 32 == note[_HASH]:
+                ends = starts[(slots[at] & _LOW_HALF) - 1 :]
+                if ends[1] - ends[0] == length + 1 and _is_same(cell, spelt[ends[0] :], length):
+                    break
+            at = (at + 1) & mask
+        if not slots[at]:
+            starts[count + 1] = _append(spelt, starts[count], cell, length)
+            count += 1
+            slots[at] = note[_HASH] << 32 | count
+        words[note[_TARGET]] = (slots[at] & _LOW_HALF) - 1
+    return count
+
+
+def _is_same(one: Bytes, other: Bytes, length: int) -> bool:
+    difference = 0
+    for i in range(0, length, 8):
+        difference |= _eight(one, i, length) ^ _eight(other, i, length)
+    return difference == 0
 
 
 def _number(cell: Bytes, length: int, kind: int, mark: int, powers: Words) -> int:
