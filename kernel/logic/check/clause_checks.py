@@ -1,20 +1,21 @@
 """The stages that check each clause alone, and make it a row or typed rules in normal form."""
 
 from dataclasses import replace
-from typing import cast
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, error
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import lint, provenance
 from kosumi.kernel.logic.check.clauses import normalise, relation_of, written_atoms
-from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
+from kosumi.kernel.logic.check.column_types import MISSING, Nullable
+from kosumi.kernel.logic.check.functors import TESTS
 from kosumi.kernel.logic.check.grounding import check_grounded, grounded
 from kosumi.kernel.logic.check.loading import CheckedClause, Loading
 from kosumi.kernel.logic.check.rules import Relation, Row, Rule
-from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
+from kosumi.kernel.logic.check.term_types import is_literal, typed_constant
+from kosumi.kernel.logic.check.type_inference import with_types
 from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Variable
+from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Subsumption, Term, Variable
 
 
 def resolve_names(loading: Loading) -> None:
@@ -22,16 +23,17 @@ def resolve_names(loading: Loading) -> None:
     relations, earlier = loading.program.relations, loading.earlier
     still_sound = earlier.sound if earlier and _context(earlier) == _context(loading) else {}
     unknown: dict[str, Diagnostic] = {}
-    for clause in loading.each(Clause):
+    for clause in (*loading.each(Clause), *loading.each(Subsumption)):
         known = still_sound.get(id(clause))
-        if relation := _relation_of_row(loading, clause):
+        if isinstance(clause, Clause) and (relation := _relation_of_row(loading, clause)):
             loading.rows.append((clause, relation))
         elif known and all(relations.get(relation.name) is relation for relation in known.named):
             loading.sound[id(clause)] = known
             loading.resolved.append((clause, known.named))
         elif not (loading.broken and _uses_what_is_broken(loading, clause)):
             check_time(clause.heads[0].place)
-            named = [_relation(loading, atom, unknown) for atom in written_atoms(clause)]
+            atoms = [a for a in written_atoms(clause) if a.name in relations or a.name not in TESTS]
+            named = [_relation(loading, atom, unknown) for atom in atoms]
             if all(named):
                 loading.resolved.append((clause, [*filter(None, named)]))
 
@@ -63,12 +65,12 @@ def check_clauses(loading: Loading) -> None:
 
 def _context(loading: Loading) -> object:
     """All that a clause's meaning depends on, but for the relations that it names."""
-    shared = (tree.TypeDeclaration, tree.FunctorDeclaration, tree.Pragma)
+    shared = tree.AnyTypeDeclaration | tree.FunctorDeclaration | tree.Pragma
     statements = [statement for statement in loading.statements if isinstance(statement, shared)]
-    return statements, loading.program.relations.keys() & {*SYMBOL_TESTS}
+    return statements, loading.program.relations.keys() & TESTS.keys()
 
 
-def _uses_what_is_broken(loading: Loading, clause: Clause) -> bool:
+def _uses_what_is_broken(loading: Loading, clause: Clause | Subsumption) -> bool:
     terms = [term for term in (*clause.heads, clause.body) if term]
     for term in terms:
         if isinstance(term, Call) and {term.name, term.name.partition(".")[0]} & loading.broken:
@@ -95,21 +97,28 @@ def _relation(loading: Loading, atom: Call, unknown: dict[str, Diagnostic]) -> R
 def _relation_of_row(loading: Loading, clause: Clause) -> Relation | None:
     """None unless the clause is one fact of constants, as many as a stored relation has columns."""
     head = clause.heads[0]
-    if clause.body or len(clause.heads) > 1 or {*map(type, head.arguments)} - {Constant}:
+    if clause.body or len(clause.heads) > 1:
         return None
     relation = loading.program.relations.get(head.name)
     if not relation or relation.compute or relation in loading.program.inline:
         return None
-    is_sound = len(relation.types) == len(head.arguments) and head.name not in loading.broken
-    return relation if is_sound else None
+    if len(relation.types) != len(head.arguments) or head.name in loading.broken:
+        return None
+    is_plain = {*map(type, head.arguments)} <= {Constant}
+    return relation if is_plain or all(map(_is_value, head.arguments, relation.types)) else None
+
+
+def _is_value(term: Term, type_: str) -> bool:
+    if isinstance(term, Variable):
+        return isinstance(type_, Nullable) and term.name == MISSING.value
+    return is_literal(term)
 
 
 def _row(fact: Call, relation: Relation) -> Row:
-    constants = cast("tuple[Constant, ...]", fact.arguments)
-    row = tuple([c.value for c in map(typed_constant, constants, relation.types)])
+    row = tuple([c.value for c in map(typed_constant, fact.arguments, relation.types)])
     if relation.graded and not 0 <= float(row[-1]) <= 1:
         cause = f"a degree is from 0 to 1, not {row[-1]}"
-        raise error(Code.DEGREE_OUT_OF_RANGE, constants[-1].place, cause)
+        raise error(Code.DEGREE_OUT_OF_RANGE, fact.arguments[-1].place, cause)
     return row
 
 
@@ -134,7 +143,8 @@ def _typed(loading: Loading, rule: Rule, warnings: list[Diagnostic]) -> Rule:
         own, columns = grounded(rule.body), zip(rule.head, rule.relation.types, strict=True)
         from_caller = {v.name: t for v, t in columns if type(v) is Variable and v.name not in own}
     check_grounded(rule, from_caller)
-    rule = with_types(replace(rule, types=from_caller), loading.functors, warnings)
+    rule = with_types(replace(rule, types=from_caller), loading.functors, warnings, loading.types)
     check_grounded(rule, from_caller)  # A promotion can take away an equality's power to bind.
-    loading.problems += loading.types.check(rule)
+    if not rule.subsumes:
+        loading.problems += loading.types.check(rule)
     return rule

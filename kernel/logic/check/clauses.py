@@ -3,40 +3,70 @@
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, did_you_mean, error
 from kosumi.base.limits import Limits, check_time
 from kosumi.kernel.logic.check import rules
-from kosumi.kernel.logic.check.functors import SYMBOL_TESTS
+from kosumi.kernel.logic.check.column_types import MISSING, NIL, Nullable
+from kosumi.kernel.logic.check.counters import with_counters
+from kosumi.kernel.logic.check.functors import AUTOINC, SYMBOL_TESTS, TESTS
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import AggregateTerm, Call, Clause, Constant, Term, Variable
+from kosumi.kernel.logic.syntax.tree import (
+    AggregateTerm,
+    Call,
+    Clause,
+    Constant,
+    Subsumption,
+    Term,
+    Variable,
+)
 
 MAX_ALTERNATIVES = 4096
 _OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+_SPELLED_OUT = {"as", tree.NIL, "split"}
+_BEYOND = {"top": ">=", "bottom": "<="}
+_WITH_WITNESSES = ("min", "max", *_BEYOND)
+_TEST = "(test)"
 
 # An atom or a comparison, and whether it is negated.
 _Literal = tuple[Call, bool]
 
 
-def normalise(clause: Clause, relations: Mapping[str, Relation], limits: Limits) -> list[Rule]:
+def normalise(
+    clause: Clause | Subsumption, relations: Mapping[str, Relation], limits: Limits
+) -> list[Rule]:
     """One untyped rule for each head and each alternative of the body."""
-    _check_nesting([*clause.heads, *([clause.body] if clause.body else [])], limits)
-    alternatives = _alternatives(clause.body) if clause.body else [[]]
-    return [
-        _Flattener(relations).rule(head, literals, clause.sentence)
-        for head in clause.heads
-        for literals in alternatives
-    ]
+    heads, body = clause.heads, clause.body
+    called = _called([*heads, *([body] if body else [])], limits)
+    if not called.isdisjoint(_SPELLED_OUT):
+        heads = tuple(replace(h, arguments=tuple(map(_spelled_out, h.arguments))) for h in heads)
+        body = body and _spelled_out(body, is_condition=True)
+    alternatives = _alternatives(body) if body else [[]]
+    if isinstance(clause, Subsumption):
+        made = [
+            _Flattener(relations).subsumption(heads, one, clause.sentence) for one in alternatives
+        ]
+    else:
+        made = [
+            _Flattener(relations).rule(head, literals, clause.sentence)
+            for head in heads
+            for literals in alternatives
+        ]
+    return [*map(with_counters, made, itertools.count())] if AUTOINC in called else made
 
 
 def unknown(name: str, place: Place, known: Collection[str], advice: str = "") -> KosumiError:
-    """An importer writes `name<whose>` for each of several relations that would share a name."""
+    aliases = getattr(known, "aliases", {})
+    if len(meant := aliases.get(name, ())) > 1:
+        cause = f"'{name}' could be {' or '.join(relation.name for relation in meant)}"
+        return error(Code.DUPLICATE_NAME, place, cause, "write one of those")
     if meanings := [other[len(name) :] for other in known if other.startswith(f"{name}<")]:
         cause = f"'{name}' is the name of {' and '.join(meanings)}"
         return error(Code.DUPLICATE_NAME, place, cause, "rename one")
-    hint = did_you_mean(name, known) or advice
+    hint = did_you_mean(name, [*known, *aliases]) or advice
     return error(Code.UNKNOWN_NAME, place, f"unknown relation '{name}'", hint)
 
 
@@ -51,8 +81,11 @@ def relation_of(atom: Call, relations: Mapping[str, Relation]) -> Relation:
     return relation
 
 
-def written_atoms(clause: Clause) -> list[Call]:
-    """The heads, and the atoms of the body and of its aggregates."""
+def written_atoms(clause: Clause | Subsumption) -> list[Call]:
+    """The heads, and the atoms of the body and of its aggregates.
+
+    A test such as `missing(x)` is among them, since a program may have a relation of that name.
+    """
     found = list(clause.heads)
     pending = [(argument, False) for head in clause.heads for argument in head.arguments]
     pending += [(clause.body, True)] if clause.body else []
@@ -72,13 +105,43 @@ def _is_name(name: str) -> bool:
     return name[0].isalpha() or name[0] in "_?"
 
 
-def _check_nesting(level: list[Term], limits: Limits) -> None:
+def _called(level: list[Term], limits: Limits) -> set[str]:
+    """The names of all calls. Raises if they are nested too deeply."""
+    found: set[str] = set()
     for _ in range(limits.max_nesting):
+        found.update([term.name for term in level if type(term) is Call])
         if not (level := [part for term in level for part in tree.parts(term)]):
-            return
+            return found
     cause = f"this is nested deeper than the limit of {limits.max_nesting}"
     hint = "split the rule, or raise the limit with --max-nesting"
     raise error(Code.PAST_LIMIT, level[0].place, cause, hint)
+
+
+def _spelled_out(term: Term, is_condition: bool = False) -> Term:
+    """With casts, `nil` and the `split` that gives each part as later stages know them."""
+    if isinstance(term, AggregateTerm):
+        target, body = term.target and _spelled_out(term.target), _spelled_out(term.body, True)
+        parameters = tuple(map(_spelled_out, term.parameters))
+        return replace(term, target=target, body=body, parameters=parameters)
+    if not isinstance(term, Call):
+        return term
+    connects, place = is_condition and term.name in (tree.AND, tree.OR, tree.NOT), term.place
+    parts = tuple(_spelled_out(part, connects) for part in term.arguments)
+    form = None if is_condition else (term.name, len(parts))
+    if form == (tree.NIL, 0):
+        return Constant(NIL, "", place)
+    if form == ("split", 2):
+        count = Call("count_parts", parts, place)
+        parts += (Call("range", (Constant(0, "", place), count), place),)
+    if form == ("as", 2):
+        value, type_ = parts
+        if not isinstance(type_, Variable):
+            cause = "the second argument of 'as' is the name of a type"
+            raise error(Code.SYNTAX_ERROR, type_.place, cause)
+        if isinstance(value, Variable) and not value.cast:
+            return replace(value, cast=type_)
+        return Call(rules.CAST, (value,), place, functor=type_)
+    return replace(term, arguments=parts)
 
 
 def _alternatives(term: Term, negated: bool = False) -> list[list[_Literal]]:
@@ -92,7 +155,13 @@ def _alternatives(term: Term, negated: bool = False) -> list[list[_Literal]]:
     if term.name == tree.NOT:
         return _alternatives(term.arguments[0], not negated)
     if term.name in _OPPOSITE and negated:
-        return [[(replace(term, name=_OPPOSITE[term.name]), False)]]
+        return _alternatives(replace(term, name=_OPPOSITE[term.name]))
+    if term.name == "=" and all(rules.is_call(side, tree.RECORD) for side in term.arguments):
+        left, right = map(tree.parts, term.arguments)
+        if len(left) == len(right):  # Field by field, they need no type and may bind each other.
+            pairs = [p for p in zip(left, right, strict=True) if not any(map(tree.is_wildcard, p))]
+            each = tuple(Call("=", pair, term.place) for pair in pairs)
+            return _alternatives(Call(tree.AND, each, term.place))
     if term.name not in (tree.AND, tree.OR):
         return [[(term, negated)]]
     choices = [_alternatives(part, negated) for part in term.arguments]
@@ -109,13 +178,23 @@ def _alternatives(term: Term, negated: bool = False) -> list[list[_Literal]]:
 
 def renamed(term: Term, new_names: Mapping[str, str]) -> Term:
     if isinstance(term, Variable):
-        return replace(term, name=new_names.get(term.name, term.name))
+        return Variable(new_names.get(term.name, term.name), term.place, term.cast)
     if isinstance(term, Call):
-        return replace(term, arguments=tuple(renamed(part, new_names) for part in term.arguments))
+        arguments = tuple([renamed(part, new_names) for part in term.arguments])
+        return Call(term.name, arguments, term.place, term.type, term.functor)
     if isinstance(term, AggregateTerm):
         target = term.target and renamed(term.target, new_names)
-        return replace(term, target=target, body=renamed(term.body, new_names))
+        parameters = tuple(renamed(part, new_names) for part in term.parameters)
+        return replace(
+            term, target=target, body=renamed(term.body, new_names), parameters=parameters
+        )
     return term
+
+
+def _matched(*terms: Term) -> set[str]:
+    """The variables that get a value where these terms do."""
+    inner = (_matched(*term.arguments) for term in terms if rules.is_constructor(term))
+    return {term.name for term in terms if isinstance(term, Variable)}.union(*inner)
 
 
 def _groundable(literals: Sequence[_Literal], fixed: set[str]) -> set[str]:
@@ -128,25 +207,36 @@ def _groundable(literals: Sequence[_Literal], fixed: set[str]) -> set[str]:
                 check_time(call.place)
                 for target, source in itertools.permutations(call.arguments):
                     needed = tree.names(source, in_aggregates=False)
-                    if isinstance(target, Variable) and needed <= grounded:
-                        grounded.add(target.name)
-            elif not negated and call.name not in (*tree.COMPARISONS, *SYMBOL_TESTS):
-                grounded |= {a.name for a in call.arguments if isinstance(a, Variable)}
+                    if needed <= grounded:
+                        grounded |= _matched(target)
+            elif not negated and call.name not in (*tree.COMPARISONS, _TEST):
+                grounded |= _matched(*call.arguments)
         if len(grounded) == before:
             return grounded - {tree.WILDCARD}
 
 
 class _Scope:
-    """A rule's body, or an aggregate's. `used` are the variables written directly in it."""
+    """A rule's body, or an aggregate's. Only an aggregate in it asks which variables it has."""
 
     def __init__(self, literals: list[_Literal], others: Sequence[Term], fixed: set[str]) -> None:
-        calls = [call for call, _ in literals]
-        self.used = tree.names(*calls, *others, in_aggregates=False) | fixed
-        self.grounded = _groundable(literals, fixed)
-        extremes = [a for a in _inner_aggregates(*calls) if a.name in ("min", "max")]
-        self.with_witnesses = _groundable(literals, fixed | (tree.names(*extremes) & self.used))
-        self.literals = literals
+        self.literals, self._others, self._fixed = literals, others, fixed
         self.conditions: list[Condition] = []
+
+    @cached_property
+    def used(self) -> set[str]:
+        """The variables written directly in it."""
+        calls = [call for call, _ in self.literals]
+        return tree.names(*calls, *self._others, in_aggregates=False) | self._fixed
+
+    @cached_property
+    def grounded(self) -> set[str]:
+        return _groundable(self.literals, self._fixed)
+
+    @cached_property
+    def with_witnesses(self) -> set[str]:
+        inner = _inner_aggregates(*(call for call, _ in self.literals))
+        extremes = [aggregate for aggregate in inner if aggregate.name in _WITH_WITNESSES]
+        return _groundable(self.literals, self._fixed | (tree.names(*extremes) & self.used))
 
 
 class _Flattener:
@@ -155,65 +245,107 @@ class _Flattener:
         self._numbers = itertools.count(1)
 
     def rule(self, head: Call, literals: list[_Literal], sentence: str) -> Rule:
+        relation, literals = self._stored(head), self._with_tests(literals)
+        scope = _Scope(literals, head.arguments, set())
+        self._add_all(literals, scope)
+        arguments = []
+        for term in _with_missing(head, relation):
+            value = self._value(term, scope)
+            # A caller may give an inline rule a record to take apart.
+            is_matched = rules.INLINE in relation.qualifiers and rules.is_constructor(value)
+            arguments.append(self._argument(value, scope) if is_matched else value)
+        return Rule(relation, tuple(arguments), tuple(scope.conditions), head.place, sentence)
+
+    def subsumption(self, rows: Sequence[Call], literals: list[_Literal], sentence: str) -> Rule:
+        relation, other = map(self._stored, rows)
+        if relation is not other:
+            cause = "a subsumption compares two rows of one relation"
+            raise error(Code.SYNTAX_ERROR, rows[1].place, cause)
+        literals = self._with_tests(literals)
+        scope = _Scope([*((row, False) for row in rows), *literals], (), set())
+        dominated, dominating = (self._atom(row, False, scope) for row in rows)
+        self._add_all(literals, scope)
+        head = tuple(self._fresh(t) if tree.is_wildcard(t) else t for t in dominated.arguments)
+        body = (replace(dominated, arguments=head), dominating, *scope.conditions)
+        return Rule(relation, head, body, rows[0].place, sentence, subsumes=True)
+
+    def _stored(self, head: Call) -> Relation:
         relation = relation_of(head, self._relations)
         if relation.compute:
             cause = f"'{head.name}' is imported, so no rule can conclude it"
             raise error(Code.NOT_STORED, head.place, cause)
-        scope = _Scope(literals, head.arguments, set())
-        self._add_all(literals, scope)
-        arguments = tuple(self._value(argument, scope) for argument in head.arguments)
-        return Rule(relation, arguments, tuple(scope.conditions), head.place, sentence)
+        return relation
+
+    def _with_tests(self, literals: list[_Literal]) -> list[_Literal]:
+        """With each test such as `match(…)` told from the atoms, which bind their variables."""
+        return [
+            (Call(_TEST, (call,), call.place) if self._is_test(call) else call, negated)
+            for call, negated in literals
+        ]
+
+    def _is_test(self, call: Call) -> bool:
+        return call.name in TESTS and call.name not in self._relations
 
     def _add_all(self, literals: list[_Literal], scope: _Scope) -> None:
         for call, negated in literals:
             check_time(call.place)
             if call.name in tree.COMPARISONS:
                 self._add_comparison(call, scope)
-            elif call.name in SYMBOL_TESTS and call.name not in self._relations:
-                value = self._value(call, scope)
+            elif call.name == _TEST:
+                value = self._value(call.arguments[0], scope)
                 wanted = Constant(int(not negated), tree.NUMBER, call.place)
                 scope.conditions.append(Test(rules.HOLDS, value, wanted, call.place))
             else:
-                relation = relation_of(call, self._relations)
-                arguments = tuple(self._argument(argument, scope) for argument in call.arguments)
-                scope.conditions.append(Atom(relation, arguments, call.place, negated))
+                scope.conditions.append(self._atom(call, negated, scope))
+
+    def _atom(self, call: Call, negated: bool, scope: _Scope) -> Atom:
+        relation = relation_of(call, self._relations)
+        arguments = tuple([self._argument(term, scope) for term in _with_missing(call, relation)])
+        return Atom(relation, arguments, call.place, negated)
 
     def _add_comparison(self, call: Call, scope: _Scope) -> None:
         for ignored, other in itertools.permutations(call.arguments):
             if call.name == "=" and tree.is_wildcard(ignored) and isinstance(other, AggregateTerm):
                 self._value(other, scope)
                 return
-        left, right = (self._value(side, scope) for side in call.arguments)
+        left, right = call.arguments
+        if call.name != "=" or not (_is_pattern(left) or _is_pattern(right)):
+            left, right = self._value(left, scope), self._value(right, scope)
+        else:
+            left, right = (left, right) if _is_pattern(right) else (right, left)
+            left = self._argument(left, scope) if _is_pattern(left) else self._value(left, scope)
+            right = self._pattern(right, scope)
         scope.conditions.append(Test(call.name, left, right, call.place))
 
     def _fresh(self, term: Term) -> Variable:
         return Variable(f"${next(self._numbers)}", term.place)
 
     def _argument(self, term: Term, scope: _Scope) -> Term:
-        value = term if tree.is_wildcard(term) else self._value(term, scope)
+        if isinstance(term, Variable | Constant):
+            return term
+        value = self._pattern(term, scope) if _is_pattern(term) else self._value(term, scope)
         if isinstance(value, Variable | Constant):
             return value
         variable = self._fresh(term)
         scope.conditions.append(Test(rules.SAME, variable, value, term.place))
         return variable
 
+    def _pattern(self, term: Term, scope: _Scope) -> Term:
+        """A constructor with plain arguments, or for a cast the variable that stands for one."""
+        assert isinstance(term, Call)
+        arguments = tuple(self._argument(part, scope) for part in term.arguments)
+        if term.name == rules.CAST and isinstance(arguments[0], Variable):
+            return replace(arguments[0], cast=term.functor)
+        return replace(term, arguments=arguments)
+
     def _value(self, term: Term, scope: _Scope) -> Term:
         if tree.is_wildcard(term):
             cause = "'_' may stand only as an argument of an atom in the body"
             raise error(Code.SYNTAX_ERROR, term.place, cause)
-        if isinstance(term, Variable) and term.name == "nil":
-            cause = "records, and so 'nil', are not part of the rule language"
-            raise error(Code.UNSUPPORTED, term.place, cause)
         if isinstance(term, AggregateTerm):
             return self._aggregate(term, scope)
         if not isinstance(term, Call):
             return term
-        if term.name == "as" and len(term.arguments) == 2:
-            value, type_ = self._value(term.arguments[0], scope), term.arguments[1]
-            if not isinstance(type_, Variable):
-                cause = "the second argument of 'as' is the name of a type"
-                raise error(Code.SYNTAX_ERROR, type_.place, cause)
-            return replace(value, cast=type_) if isinstance(value, Variable) else value
         arguments = tuple(self._value(argument, scope) for argument in term.arguments)
         if term.name != "range":
             return replace(term, arguments=arguments)
@@ -224,13 +356,14 @@ class _Flattener:
         scope.conditions.append(Range(result, arguments, term.place))
         return result
 
-    def _aggregate(self, aggregate: AggregateTerm, outer: _Scope) -> Variable:
+    def _aggregate(self, aggregate: AggregateTerm, outer: _Scope) -> Term:
         check_time(aggregate.place)
         in_body = tree.names(aggregate.body)
         shadowed = tree.names(aggregate.target) & in_body if aggregate.target else set()
         shared = (tree.names(aggregate) - shadowed) & outer.used
-        is_extreme = aggregate.name in ("min", "max")
-        inputs = shared & (outer.grounded if is_extreme else outer.with_witnesses)
+        is_extreme = aggregate.name in _WITH_WITNESSES
+        grounded, with_witnesses = outer.grounded, outer.with_witnesses
+        inputs = shared & (grounded if is_extreme else with_witnesses)
         witnesses = shared - inputs
         # An inner aggregate's witness comes from a copy of it in the rule, and restricts nothing.
         deeper = witnesses - tree.names(*tree.parts(aggregate), in_aggregates=False)
@@ -249,15 +382,23 @@ class _Flattener:
         value = target and self._value(target, inner)
         result, body = self._fresh(aggregate), tuple(inner.conditions)
         by_assignment = counts_assignments(aggregate.name, body, bool(in_body - {"true", "false"}))
-        name, fixed, place = aggregate.name, frozenset(inputs), aggregate.place
-        outer.conditions.append(Aggregate(result, name, value, body, fixed, by_assignment, place))
-        if witnesses:  # They take their values from each match that reaches the extreme.
+        name, place = aggregate.name, aggregate.place
+        parameters = tuple(self._value(part, outer) for part in aggregate.parameters)
+        fixed = frozenset(inputs | tree.names(*parameters))
+        made = Aggregate(result, name, value, body, fixed, by_assignment, place, parameters)
+        outer.conditions.append(made)
+        if (
+            witnesses or name in _BEYOND
+        ):  # They take their values from each match that reaches the extreme.
             literals, target = self._local_copy(aggregate, shared)
             assert target
             outer.used |= tree.names(*(call for call, _ in literals), in_aggregates=False)
             outer.grounded = _groundable([*literals, *outer.literals], outer.grounded)
             self._add_all(literals, outer)
             reached = self._value(target, outer)
+            if name in _BEYOND:  # The aggregate itself gives only the last value that is taken.
+                outer.conditions.append(Test(_BEYOND[name], reached, result, place))
+                return reached
             outer.conditions.append(Test(rules.SAME, result, reached, place))
         return result
 
@@ -272,7 +413,27 @@ class _Flattener:
             hint = "move the choice to a relation of its own"
             cause = "an aggregate's body cannot have alternatives"
             raise error(Code.SYNTAX_ERROR, aggregate.place, cause, hint)
-        return alternatives[0], aggregate.target and renamed(aggregate.target, new_names)
+        return self._with_tests(alternatives[0]), aggregate.target and renamed(
+            aggregate.target, new_names
+        )
+
+
+def _is_pattern(term: Term) -> bool:
+    if rules.is_call(term, rules.CAST):
+        return rules.is_constructor(term.arguments[0]) and term.arguments[0].name != rules.CAST
+    return rules.is_constructor(term)
+
+
+def _with_missing(atom: Call, relation: Relation) -> Sequence[Term]:
+    """The arguments. In a column with a `?`, the name `missing` is that value."""
+    if Nullable not in map(type, relation.types):
+        return atom.arguments
+    return [
+        Constant(MISSING, "", term.place)
+        if isinstance(type_, Nullable) and type(term) is Variable and term.name == MISSING.value
+        else term
+        for term, type_ in zip(atom.arguments, relation.types, strict=True)
+    ]
 
 
 def _inner_aggregates(*terms: Term) -> Iterator[AggregateTerm]:

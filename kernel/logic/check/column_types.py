@@ -14,8 +14,10 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from kosumi.kernel.logic.syntax.tree import RECORD
+
 TIME, DURATION = "time", "duration"
-RECORD = "[]"  # The name of a record's constructor. A branch's is `$` and its own.
+MOST_BRANCHES = 2**16
 DEEPEST = 100_000  # Python hashes a tuple on the C stack.
 
 
@@ -37,7 +39,8 @@ class Branch(tuple[Any, ...]):
 
 
 class Constructor(NamedTuple):
-    """A record type's fields, or a branch's. `tag` numbers the branches in alphabetical order."""
+    """A record type's fields, or a branch's. `name` is that of the call that makes one: `[]` or
+    `$Leaf`. `tag` numbers the branches in alphabetical order."""
 
     name: str
     tag: int

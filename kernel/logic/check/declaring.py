@@ -1,43 +1,45 @@
 """The stages that declare types, relations and functors, and check the directives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Place, error
+from kosumi.base.errors import Place, did_you_mean, error
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check.clauses import unknown
+from kosumi.kernel.logic.check.column_types import Compound
 from kosumi.kernel.logic.check.functors import REGISTERING
 from kosumi.kernel.logic.check.io_options import check_options
 from kosumi.kernel.logic.check.loading import Loading
 from kosumi.kernel.logic.check.rules import INLINE, Relation
 from kosumi.kernel.logic.check.user_functors import annotated_types, user_functor
 from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.syntax.tree import Directive, Variable
+from kosumi.kernel.logic.syntax.tree import Directive
 
 _IO_QUALIFIERS = ("input", "output", "printsize")
 
 
 def declare_types(loading: Loading) -> None:
-    declarations = loading.each(tree.TypeDeclaration)
+    declarations = [s for s in loading.statements if isinstance(s, tree.AnyTypeDeclaration)]
     for declaration in declarations:
         with loading.collecting():
             loading.types.add(declaration)
     for declaration in declarations:
         with loading.collecting():
-            loading.types.primitive(declaration.name)
+            loading.types.complete(declaration)
 
 
 def declare_relations(loading: Loading) -> None:
     """Those of `.decl` and of `.import`, and the directives, all in their written order."""
     imports: set[tuple[Path, str]] = set()
+    limits = {limit.relation.name: limit for limit in loading.each(tree.SizeLimit)}
     for statement in loading.statements:
         if isinstance(statement, tree.Clause):
             continue
         if isinstance(statement, tree.Declaration):
             with loading.collecting(*(name.name for name in statement.names)):
-                _declare(loading, statement)
+                _declare(loading, statement, limits)
         elif isinstance(statement, tree.Import):
             path = Path(statement.place.file).parent / statement.path
             if (path.absolute(), statement.name) not in imports:
@@ -47,6 +49,10 @@ def declare_relations(loading: Loading) -> None:
                 check_time(statement.place)
         elif isinstance(statement, Directive):
             loading.program.directives.append(statement)
+    for name, limit in limits.items():
+        if name not in loading.program.relations and name not in loading.broken:
+            problem = unknown(name, limit.relation.place, loading.program.relations)
+            loading.problems += problem.diagnostics
 
 
 def declare_functors(loading: Loading) -> None:
@@ -63,11 +69,16 @@ def declare_functors(loading: Loading) -> None:
 
 
 def mark_inline_relations(loading: Loading) -> None:
-    """Substituting a relation with a degree would lose its choice of the greatest."""
+    """Substituting a relation that keeps only some of its rows would lose that choice."""
     program, clauses = loading.program, loading.each(tree.Clause)
     defined = {head.name for clause in clauses if clause.body for head in clause.heads}
-    marked = (r for r in program.relations.values() if INLINE in r.qualifiers and not r.graded)
-    program.inline = {r for r in marked if r.name in defined} - program.links.keys()
+    defined -= {subsumption.dominated.name for subsumption in loading.each(tree.Subsumption)}
+    marked = (r for r in program.relations.values() if INLINE in r.qualifiers and r.name in defined)
+    program.inline = {
+        r
+        for r in marked
+        if not (r.graded or r.choice_domains or r.lattice_columns or r.size_limit is not None)
+    } - program.links.keys()
 
 
 def check_directives(loading: Loading) -> None:
@@ -87,28 +98,36 @@ def check_directives(loading: Loading) -> None:
             check_options(directive, relation)
 
 
-def _stored_types(loading: Loading, declared: Sequence[Variable]) -> tuple[str, ...]:
-    types = map(loading.types.primitive, declared)
-    return tuple(tree.FLOAT if type_ == tree.DEGREE else type_ for type_ in types)
-
-
-def _declare(loading: Loading, declaration: tree.Declaration) -> None:
+def _declare(
+    loading: Loading, declaration: tree.Declaration, limits: Mapping[str, tree.SizeLimit]
+) -> None:
     declared = [type_name for _, type_name in declaration.columns]
     degrees = [loading.types.primitive(type_name) == tree.DEGREE for type_name in declared]
     if any(degrees[:-1]):
         cause, hint = "only the last column can be a degree", "use float for the others"
         raise error(Code.BAD_DECLARATION, declared[degrees.index(True)].place, cause, hint)
+    columns = tuple(column for column, _ in declaration.columns)
+    for key in (key for domain in declaration.choice_domains for key in domain):
+        if key.name not in columns:
+            cause, hint = f"there is no column '{key.name}'", did_you_mean(key.name, columns)
+            raise error(Code.UNKNOWN_NAME, key.place, cause, hint)
+    domains = [sorted({columns.index(k.name) for k in d}) for d in declaration.choice_domains]
     for name in declaration.names:
         relation = Relation(
             name.name,
-            tuple(column for column, _ in declaration.columns),
-            _stored_types(loading, declared),
+            columns,
+            tuple(map(loading.types.stored, declared)),
             name.place,
             graded=any(degrees),
             declared_types=tuple(type_name.name for type_name in declared),
             qualifiers=frozenset(declaration.qualifiers),
+            choice_domains=tuple(map(tuple, domains)),
+            size_limit=limits[name.name].rows if name.name in limits else None,
+            lattice_columns=declaration.lattice_columns,
         )
         _add(loading, _as_earlier(loading, relation))
+        if any(isinstance(type_, Compound) and not type_.constructors for type_ in relation.types):
+            loading.broken.add(name.name)
         kinds = [kind for kind in declaration.qualifiers if kind in _IO_QUALIFIERS]
         loading.program.directives += [Directive(kind, name.name, name.place) for kind in kinds]
         if "eqrel" in relation.qualifiers:
@@ -148,12 +167,13 @@ def _add(loading: Loading, relation: Relation) -> None:
 
 def _declare_functor(loading: Loading, declaration: tree.FunctorDeclaration) -> None:
     name, place = declaration.name.name, declaration.name.place
-    types = _stored_types(loading, declaration.types)
+    types = tuple(map(loading.types.stored, declaration.types))
     function = _never_called if loading.functions is None else loading.functions.get(name)
     if function is None:
         cause = f"the user-defined functor '{name}' has no function"
         raise error(Code.BAD_DECLARATION, place, cause, REGISTERING)
-    loading.functors[f"@{name}"] = user_functor(name, function, types, place)
+    functor, declared = user_functor(name, function, types, place), declaration.types
+    loading.functors[f"@{name}"] = replace(functor, declared_types=tuple(t.name for t in declared))
 
 
 def _never_called(*_: object) -> None:

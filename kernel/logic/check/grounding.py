@@ -7,7 +7,7 @@ from kosumi.base.errors import Diagnostic, KosumiError, error
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
-from kosumi.kernel.logic.syntax.tree import Term, Variable, is_wildcard, names, variables
+from kosumi.kernel.logic.syntax.tree import Call, Term, Variable, is_wildcard, names, variables
 
 
 def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
@@ -15,17 +15,17 @@ def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
     if test.operator in ("=", rules.SAME):
         for target, source in ((test.left, test.right), (test.right, test.left)):
             if isinstance(target, Variable) and target.name not in known and names(source) <= known:
-                return None if _has_gaps(source) else (target, source)
+                return None if _has_wildcards(source) else (target, source)
     return None
 
 
 def unpacking(test: Test, known: Set[str]) -> bool:
     """Whether the test takes apart a value that is known, by the constructor on its right."""
-    is_equality = test.operator in ("=", rules.SAME)
-    return is_equality and rules.is_constructor(test.right) and names(test.left) <= known
+    is_pattern = rules.is_constructor(test.right) and Call not in map(type, test.right.arguments)
+    return is_pattern and test.operator in ("=", rules.SAME) and names(test.left) <= known
 
 
-def _has_gaps(term: Term) -> bool:
+def _has_wildcards(term: Term) -> bool:
     return rules.is_constructor(term) and any(map(is_wildcard, term.arguments))
 
 
@@ -85,8 +85,13 @@ def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequ
     unbound = [variable for variable in variables(*needed, *results) if variable.name not in known]
     if unbound:
         written = [variable for variable in unbound if not variable.name.startswith("$")]
-        places = {rules.written_name(v.name): v.place for v in reversed(written or unbound[:1])}
+        if not written:
+            cause = "a record or a branch with a '_' can only take apart a value that is known"
+            raise error(Code.UNBOUND_VARIABLE, unbound[0].place, cause)
+        places = {rules.written_name(v.name): v.place for v in reversed(written)}
         hint = "use it in a positive atom, or set it with '='; a symbol needs double quotes"
+        if "missing" in places:
+            hint = "test for a missing value with missing(x), and write one in a column with a '?'"
         causes = {f"the variable '{name}' never gets a value": at for name, at in places.items()}
         code = Code.UNBOUND_VARIABLE
         raise KosumiError(*(Diagnostic(code, at, cause, hint) for cause, at in causes.items()))

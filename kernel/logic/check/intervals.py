@@ -11,10 +11,16 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from kosumi.kernel.fuzzy.names import POINTWISE_HEDGES
-from kosumi.kernel.logic.check.functors import AS_DEGREE, INTEGER_RANGES, NORM_FUNCTORS, PROMOTE
+from kosumi.kernel.logic.check.functors import (
+    AS_DEGREE,
+    INTEGER_RANGES,
+    NORM_FUNCTORS,
+    NUMERIC,
+    PROMOTE,
+)
 from kosumi.kernel.logic.check.grounding import definitions
 from kosumi.kernel.logic.check.rules import SAME, Aggregate, Atom, Condition, Range, Test, type_of
-from kosumi.kernel.logic.syntax.tree import DEGREE, FLOAT, SYMBOL, Call, Constant, Term, Variable
+from kosumi.kernel.logic.syntax.tree import DEGREE, FLOAT, Call, Constant, Term, Variable
 
 ON_DEGREES = (*NORM_FUNCTORS, *POINTWISE_HEDGES)
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!=", SAME: SAME}
@@ -64,9 +70,9 @@ class Intervals:
 
     def of(self, term: Term) -> Interval:
         if isinstance(term, Constant):
-            return _UNKNOWN if isinstance(term.value, str) else Interval(term.value, term.value)
+            return Interval(term.value, term.value) if term.type in NUMERIC else _UNKNOWN
         type_ = type_of(term, self._types)
-        found = self._of_call(term) if isinstance(term, Call) and type_ != SYMBOL else _UNKNOWN
+        found = self._of_call(term) if isinstance(term, Call) and type_ in NUMERIC else _UNKNOWN
         if (whole := INTEGER_RANGES.get(type_)) and not found.lies_within(whole[0], whole[-1]):
             found = Interval(whole[0], whole[-1])  # Past its type's range, an integer wraps.
         known = self._known.get(_key(term))
@@ -81,7 +87,7 @@ class Intervals:
         return ordered.get(test.operator, a == b == c == d)
 
     def _believe(self, term: Term, comparison: str, other: Term) -> None:
-        if isinstance(other, Constant) and not isinstance(other.value, str) and comparison != "!=":
+        if isinstance(other, Constant) and other.type in NUMERIC and comparison != "!=":
             low = high = other.value
             if comparison[0] == ">":
                 low, high = low if comparison == ">=" else _next_to(low, 1), math.inf
@@ -94,8 +100,10 @@ class Intervals:
         self._known[key] = interval.meet(self._known.get(key, _UNKNOWN))
 
     def _of_aggregate(self, aggregate: Aggregate) -> Interval:
-        if aggregate.target is None:
+        if aggregate.target is None or aggregate.name == "count_distinct":
             return _COUNTS
+        if aggregate.name == "stddev" or aggregate.functor:
+            return _UNKNOWN
         each = Intervals(aggregate.body, self._types, aggregate.body).of(aggregate.target)
         if aggregate.name != "sum":
             return each

@@ -9,10 +9,6 @@ from kosumi.kernel.logic.syntax import tree
 def refuse(loading: Loading) -> None:
     declarations = loading.each(tree.Declaration)
     found = {
-        "subsumption rules": [s.dominated.place for s in loading.each(tree.Subsumption)],
-        "size limits": [s.relation.place for s in loading.each(tree.SizeLimit)],
-        "lattices": [d.names[0].place for d in declarations if d.lattice_columns],
-        "choice domains": [d.names[0].place for d in declarations if d.choice_domains],
         "debug_delta relations": [d.names[0].place for d in declarations if d.delta_of],
     }
     for feature, places in found.items():

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from kosumi.kernel.logic.check import rules
-from kosumi.kernel.logic.check.column_types import MISSING, RECORD
-from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE
+from kosumi.kernel.logic.check.column_types import MISSING
+from kosumi.kernel.logic.check.functors import AS_DEGREE, AUTOINC, PROMOTE
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
 from kosumi.kernel.logic.check.spelling import show_float as show_float
 from kosumi.kernel.logic.check.spelling import spelled
 from kosumi.kernel.logic.syntax.lexer import ESCAPES
-from kosumi.kernel.logic.syntax.tree import OPERATORS, Call, Constant, Term, Value, Variable
+from kosumi.kernel.logic.syntax.tree import OPERATORS, RECORD, Call, Constant, Term, Value, Variable
 
 _QUOTED = {ord(char): f"\\{letter}" for letter, char in ESCAPES.items() if letter != "'"}
 _PRECEDENCE = {name: level for level, names in enumerate(OPERATORS) for name in names.split()}
@@ -41,6 +41,10 @@ def show(term: Term, known: Known | None = None, around: int = 0) -> str:
     assert isinstance(term, Call)
     if term.name in (PROMOTE, AS_DEGREE, rules.SOME):
         return show(term.arguments[0], known, around)
+    if term.name == rules.CAST:
+        return f"as({show(term.arguments[0], known)}, {term.type or term.functor.name})"
+    if term.name == AUTOINC:
+        return f"{AUTOINC}()"
     if term.name == RECORD:
         return f"[{_listed(term.arguments, known)}]"
     if sign := {"neg": "-", "bnot": "bnot ", "lnot": "lnot "}.get(term.name):
@@ -76,7 +80,10 @@ def show_condition(condition: Condition, known: Known) -> str:
             shown = [c for c in condition.body if not is_plumbing(c)]
             target = f" {show(condition.target, inside)}" if condition.target else ""
             body = ", ".join(show_condition(c, inside) for c in shown)
-            return f"{condition.name}{target} : {{ {body} }}"
+            given = _listed(condition.parameters, known)
+            if condition.name[0] == "@":
+                return f"@{condition.name}{target} : {given}, {{ {body} }}"
+            return f"{condition.name}{given and f'({given})'}{target} : {{ {body} }}"
 
 
 def spelled_out(body: Sequence[Condition]) -> dict[str, Term]:

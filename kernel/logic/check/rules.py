@@ -4,9 +4,9 @@ An atom's arguments are variables, constants or wildcards, and no term holds an 
 range. Variables that this form introduces start with `$`; one that is local to an aggregate has
 `#` and a number after its written name.
 
-A *constructor* is a call that makes a record, a branch, or with `SOME` a `T?` that is not missing.
-In a test `variable SAME constructor` its arguments are as plain as an atom's, and the test takes
-the variable's value apart if that is known first.
+A *constructor* is a call that makes a record, a branch, with `SOME` a `T?` that is not missing, or
+with `CAST` the same word under another type. On the right of an equality, with arguments as plain
+as an atom's, it takes the left side apart if that is known first.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,13 +14,21 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeGuard
 
 from kosumi.base.errors import Place
-from kosumi.kernel.logic.check.column_types import RECORD
-from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Value, Variable, names
+from kosumi.kernel.logic.syntax.tree import (
+    BRANCH,
+    RECORD,
+    Call,
+    Constant,
+    Term,
+    Value,
+    Variable,
+    names,
+)
 
 Row = tuple[Value, ...]
 SAME = "same"  # Equality as keys have it, under which NaN is itself.
 HOLDS = "holds"  # The left side is a test such as `match(…)`, and the right side 1 or 0.
-SOME = "(some)"
+SOME, CAST = "(some)", "(as)"
 AS_WRITTEN, IN_ORDER, INLINE = "as_written", "in_order", "inline"
 
 
@@ -91,7 +99,8 @@ class Aggregate:
     """An aggregate. `inputs` are the variables that are fixed from outside it.
 
     With `by_assignment`, rows that differ only under a wildcard count once. `parameters` are
-    such as the 90 of `percentile(90)`, and use no variables but the inputs.
+    such as the 90 of `percentile(90)`, and use no variables but the inputs. The user's aggregate
+    `@f` folds the values with its `functor`.
     """
 
     result: Variable
@@ -102,6 +111,7 @@ class Aggregate:
     by_assignment: bool
     place: Place
     parameters: tuple[Term, ...] = ()
+    functor: Relation | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +143,11 @@ class Rule:
 
 
 def is_constructor(term: Term) -> TypeGuard[Call]:
-    return isinstance(term, Call) and (term.name in (RECORD, SOME) or term.name[0] == "$")
+    return isinstance(term, Call) and (term.name in (RECORD, SOME, CAST) or term.name[0] == BRANCH)
+
+
+def is_call(term: Term, name: str) -> TypeGuard[Call]:
+    return isinstance(term, Call) and term.name == name
 
 
 def mentioned(condition: Condition) -> set[str]:

@@ -13,7 +13,6 @@ import numpy as np
 from kosumi.kernel.logic.check import times
 from kosumi.kernel.logic.check.column_types import (
     DURATION,
-    RECORD,
     TIME,
     Absent,
     Branch,
@@ -25,7 +24,7 @@ from kosumi.kernel.logic.check.column_types import (
     present,
     unwound,
 )
-from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
+from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, RECORD, SYMBOL, UNSIGNED
 
 INTEGER_RANGES = {NUMBER: range(-(2**63), 2**63), UNSIGNED: range(2**64)}
 MOST_PARTS = 2**23  # Records share their parts, so a small table can hold an endless text.

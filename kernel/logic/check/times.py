@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from fractions import Fraction
+from functools import lru_cache
 
 EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 UNITS = {
@@ -24,15 +24,16 @@ _DURATION = r"([-+])?P(?=.)(?:#W)?(?:#D)?(?:T(?=.)(?:#H)?(?:#M)?(?:#S)?)?".repla
 )
 
 
+@lru_cache
 def zone_named(name: str) -> tzinfo:
     """An IANA name such as `Europe/Paris`, or an offset such as `+05:30`."""
-    from zoneinfo import ZoneInfo
-
     try:
         if name.upper() in ("UTC", "Z"):
             return UTC
         if name.startswith(("+", "-")):
             return time.fromisoformat(f"00:00{name}").tzinfo or UTC
+        from zoneinfo import ZoneInfo
+
         return ZoneInfo(name)
     except (LookupError, OSError, ValueError):
         raise ValueError(f"{name!r:.80} is not a time zone, such as 'Europe/Paris'") from None
@@ -69,6 +70,8 @@ def write_time(value: datetime) -> str:
 
 
 def read_duration(text: str) -> timedelta:
+    from fractions import Fraction
+
     found = re.fullmatch(_DURATION, text.strip(), re.ASCII | re.IGNORECASE)
     if not found:
         why = ": months and years have no fixed length" * bool(re.match(r"-?P\d+[YM]", text))

@@ -2,14 +2,22 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+from kosumi.kernel.logic.check.column_types import DURATION
 from kosumi.kernel.logic.check.rules import Aggregate
 from kosumi.kernel.logic.syntax.tree import FLOAT, names
-from kosumi.kernel.logic.vm import arithmetic, exact_sum
+from kosumi.kernel.logic.vm import arithmetic, conversions, exact_sum
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import TableSpec
 from kosumi.kernel.logic.vm.expressions import RuleScope
+from kosumi.kernel.logic.vm.summaries import summary
 
+if TYPE_CHECKING:
+    from kosumi.kernel.logic.vm.database import Database
+
+_RUNNING = ("count", "sum", "min", "max")
 _AddBody = Callable[..., object]  # `Join.add`
 
 
@@ -24,14 +32,62 @@ def add_aggregate(scope: RuleScope, aggregate: Aggregate, remembers: bool, add: 
             with code.block() as computed:
                 code.lookup(memory, key, {len(key): total, len(key) + 1: count})
                 code.jump(computed)
-        _accumulate(scope, aggregate, total, count, add)
+        is_float = scope.type_of(aggregate.result) == FLOAT
+        is_running = aggregate.name in _RUNNING or (aggregate.name == "mean" and is_float)
+        (_accumulate if is_running else _collect)(scope, aggregate, total, count, add)
         if remembers:
             code.add(x.REMEMBER, code.link(memory), [*key.values(), total, count])
     if aggregate.name not in ("count", "sum"):
         code.require(count, ">", code.integer(0))
     result = total if aggregate.target else count
-    is_float = scope.type_of(aggregate.result) == FLOAT
+    if aggregate.name == "sum" and scope.type_of(aggregate.result) == DURATION:
+        conversions.check_range(code, result, DURATION)
     scope.bind(aggregate.result, code.apply("as_key", FLOAT, result) if is_float else result)
+
+
+def _collect(scope: RuleScope, aggregate: Aggregate, total: int, count: int, add: _AddBody) -> None:
+    """The values go to a table, from which Python works out the result."""
+    assert aggregate.target
+    code, outside, kept = scope.code, dict(scope.bound), TableSpec((aggregate,), 2, 2)
+    parameters = [(scope.type_of(term), scope.value(term)) for term in aggregate.parameters]
+    types, seen = (
+        (scope.type_of(aggregate.target), scope.type_of(aggregate.result)),
+        code.registers(),
+    )
+    for register in (total, count, seen):
+        code.add(x.MOVE, register, code.integer(0))
+    scope.mark_site()
+    code.call(partial(_clear, kept))
+    with code.block():
+        add(aggregate.body, None)
+        code.add(x.REMEMBER, code.link(kept), [seen, scope.key(aggregate.target)])
+        code.increment(seen)
+        code.jump(code.fail)
+    scope.bound = outside
+    scope.mark_site()
+    code.call(partial(_summarise, aggregate, kept, types, parameters, (total, count)))
+
+
+def _clear(kept: TableSpec, _: Any, database: "Database") -> bool:
+    database.stored(kept).clear()
+    return True
+
+
+def _summarise(
+    aggregate: Aggregate,
+    kept: TableSpec,
+    types: tuple[str, str],
+    parameters: list[tuple[str, int]],
+    results: tuple[int, int],
+    registers: Any,
+    database: "Database",
+) -> bool:
+    given = [database.values.value(type_, registers[at]) for type_, at in parameters]
+    words = database.stored(kept).rows[:, 1]
+    value = summary(aggregate, types[0], words, database.values, *given)
+    if value is not None:
+        registers[results[0]], registers[results[1]] = database.values.word(types[1], value), 1
+    return True
 
 
 def _accumulate(

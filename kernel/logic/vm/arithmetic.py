@@ -14,19 +14,29 @@ from kosumi.kernel.fuzzy.names import HEDGES, NORMS, POINTWISE_HEDGES
 from kosumi.kernel.fuzzy.norms import hedge, norm
 from kosumi.kernel.logic.check.functors import NORM_FUNCTORS
 from kosumi.kernel.logic.check.rules import HOLDS, SAME
-from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
+from kosumi.kernel.logic.syntax.tree import FLOAT, UNSIGNED
 
 SIGNED_KIND, UNSIGNED_KIND, FLOAT_KIND = range(3)
-KINDS = {NUMBER: SIGNED_KIND, SYMBOL: SIGNED_KIND, UNSIGNED: UNSIGNED_KIND, FLOAT: FLOAT_KIND}
+
+
+class _Kinds(dict[str, int]):
+    def __missing__(self, _: str) -> int:
+        return SIGNED_KIND
+
+
+KINDS = _Kinds({UNSIGNED: UNSIGNED_KIND, FLOAT: FLOAT_KIND})
 
 _NAMES = (
     *("+", "-", "*", "/", "%", "^", "neg", "abs", "min", "max"),
     *("band", "bor", "bxor", "bnot", "bshl", "bshr", "bshru", "land", "lor", "lxor", "lnot"),
     *("sqrt", "exp", "log", "to_float", "to_number", "to_unsigned", "as_key"),
+    *("floor", "ceil", "round", "sign", "log2", "log10"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2"),
 )
 ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, POWER, NEGATE, ABS, MIN, MAX = range(10)
 BAND, BOR, BXOR, BNOT, BSHL, BSHR, BSHRU, LAND, LOR, LXOR, LNOT = range(10, 21)
 SQRT, EXP, LOG, TO_FLOAT, TO_NUMBER, TO_UNSIGNED, AS_KEY = range(21, 28)
+FLOOR, CEIL, ROUND, SIGN, LOG2, LOG10, SIN, COS, TAN, ASIN, ACOS, ATAN, ATAN2 = range(28, 41)
 _FIRST_NORM = len(_NAMES)
 _FIRST_HEDGE = _FIRST_NORM + len(NORMS)
 FUNCTIONS = {
@@ -45,6 +55,7 @@ ACCEPTED_ORDERS = {
     ">=": GREATER | EQUAL,
 }
 _LEAST = -(2**63)
+_ALL_WHOLE = 2.0**52  # No float from here up has a fraction.
 
 
 def order(kind: int, a: int, b: int) -> int:
@@ -87,6 +98,35 @@ def has_value(function: int, kind: int, a: int, b: int) -> bool:
     return b != 0 or (function != DIVIDE and function != REMAINDER)
 
 
+def _floor(x: float) -> float:
+    return float(math.floor(x)) if abs(x) < _ALL_WHOLE else x
+
+
+def _rounded(x: float, decimals: float) -> float:
+    """A half goes away from zero. It is the half as written, so 1.005 gives 1.01."""
+    scale, size = math.pow(10.0, min(abs(decimals), 308.0)), abs(x)
+    below = _floor(size * scale if decimals >= 0 else size / scale)
+    if not below < _ALL_WHOLE:
+        return x
+    if decimals >= 0:
+        return math.copysign((below + (size >= (below + 0.5) / scale)) / scale, x)
+    return math.copysign((below + (size >= (below + 0.5) * scale)) * scale, x)
+
+
+def _everyday(function: int, x: float, y: float) -> float:
+    if function == FLOOR or function == CEIL:
+        return _floor(x) if function == FLOOR else -_floor(-x)
+    if function == ROUND or function == SIGN:
+        return _rounded(x, y) if function == ROUND else 1.0 if x > 0 else -1.0 if x < 0 else x
+    if function == LOG2 or function == LOG10:
+        return math.log2(x) if function == LOG2 else math.log10(x)
+    if function <= TAN:
+        return math.sin(x) if function == SIN else math.cos(x) if function == COS else math.tan(x)
+    if function <= ACOS:
+        return math.asin(x) if function == ASIN else math.acos(x)
+    return math.atan(x) if function == ATAN else math.atan2(x, y)
+
+
 def _on_floats(function: int, x: float, y: float) -> float:
     if function == ADD:
         return x + y
@@ -110,6 +150,8 @@ def _on_floats(function: int, x: float, y: float) -> float:
         return math.log(x)
     if function == AS_KEY:  # One zero and one NaN, so that equal values have equal bits.
         return math.nan if math.isnan(x) else x + 0.0
+    if FLOOR <= function < _FIRST_NORM:
+        return _everyday(function, x, y)
     if function >= _FIRST_HEDGE:
         return hedge(function - _FIRST_HEDGE, x)
     return norm(function - _FIRST_NORM, x, y) if function >= _FIRST_NORM else x

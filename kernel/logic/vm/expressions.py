@@ -1,12 +1,18 @@
 """Terms and comparisons as code that leaves each value in a register."""
 
 from kosumi.kernel.logic.check import rules
-from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE, symbol_functor
-from kosumi.kernel.logic.check.grounding import assignment
+from kosumi.kernel.logic.check.column_types import DURATION, TIME, Nullable
+from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE, TAKING_GAPS, symbol_functor
+from kosumi.kernel.logic.check.grounding import assignment, unpacking
+from kosumi.kernel.logic.check.strata import ITERATION
+from kosumi.kernel.logic.check.time_functors import ON_TIMES
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable
+from kosumi.kernel.logic.vm import conversions
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, Site, TableSpec
+
+_ON_WORDS = ("ord", *TAKING_GAPS)
 
 
 class RuleScope:
@@ -31,6 +37,9 @@ class RuleScope:
     def test(self, test: rules.Test) -> None:
         if binding := assignment(test, self.bound.keys()):
             self.bound[binding[0].name] = self.key(binding[1])
+        elif unpacking(test, self.bound.keys()):
+            assert isinstance(test.right, Call)
+            self._match(test.right, self.key(test.left))
         elif test.operator == rules.SAME:
             self.code.require(self.key(test.left), "=", self.key(test.right))
         else:
@@ -42,6 +51,18 @@ class RuleScope:
                     self.code.add(x.RANK, sides[i], symbols[i])
             self.code.require(sides[0], test.operator, sides[1], type_)
 
+    def _match(self, pattern: Call, whole: int) -> None:
+        if pattern.name == rules.CAST:
+            own = self.type_of(pattern.arguments[0])
+            fields = [conversions.cast(self.code, whole, own)]
+        else:
+            fields = conversions.take_apart(self.code, pattern, whole)
+        for term, register in zip(pattern.arguments, fields, strict=True):
+            if isinstance(term, Constant):
+                self.code.require(self.value(term), "=", register)
+            elif isinstance(term, Variable) and not tree.is_wildcard(term):
+                self.bind(term, register)
+
     def value(self, term: Term) -> int:
         """The register that will hold the term's value."""
         if isinstance(term, Variable):
@@ -49,8 +70,12 @@ class RuleScope:
         if isinstance(term, Constant):
             return self.code.constant(term.type, term.value)
         assert isinstance(term, Call)
+        if term.name == ITERATION:
+            return self.code.iteration
         types = (*map(self.type_of, term.arguments), term.type)
-        if term.functor or tree.SYMBOL in types:
+        if rules.is_constructor(term) or term.name in _ON_WORDS or isinstance(term.type, Nullable):
+            return conversions.apply(self.code, term, types, [*map(self.key, term.arguments)])
+        if term.functor or tree.SYMBOL in types or term.name in ON_TIMES:
             relation = term.functor or symbol_functor(term.name, types)
             result, key = self.code.registers(), [*map(self.key, term.arguments)]
             self.code.ask(relation, key)
@@ -58,6 +83,12 @@ class RuleScope:
             return result
         if term.name == AS_DEGREE:  # A query may come to it before the conditions that guard it.
             return self.degree(term, self.code.fail)
+        if TIME in types or DURATION in types:
+            return conversions.on_times(self.code, term, types, [*map(self.value, term.arguments)])
+        if term.name == "round":
+            number, *decimals = map(self.value, term.arguments)
+            places = self.code.apply("to_float", tree.NUMBER, decimals[0]) if decimals else None
+            return self.code.apply("round", tree.FLOAT, number, places or self.code.integer(0))
         name = "to_float" if term.name == PROMOTE else term.name
         result, *others = map(self.value, term.arguments)
         for other in others or [result]:
