@@ -238,6 +238,15 @@ class _Scope:
         extremes = [aggregate for aggregate in inner if aggregate.name in _WITH_WITNESSES]
         return _groundable(self.literals, self._fixed | (tree.names(*extremes) & self.used))
 
+    def defined_by(self, aggregate: AggregateTerm) -> set[str]:
+        """The variables that wait for the aggregate's value. Inside it, their names are free."""
+        others = [
+            (call, negated)
+            for call, negated in self.literals
+            if call.name != "=" or not any(one is aggregate for one in _inner_aggregates(call))
+        ]
+        return _groundable(self.literals, self._fixed) - _groundable(others, self._fixed)
+
 
 class _Flattener:
     def __init__(self, relations: Mapping[str, Relation]) -> None:
@@ -360,9 +369,12 @@ class _Flattener:
         check_time(aggregate.place)
         in_body = tree.names(aggregate.body)
         shadowed = tree.names(aggregate.target) & in_body if aggregate.target else set()
-        shared = (tree.names(aggregate) - shadowed) & outer.used
         is_extreme = aggregate.name in _WITH_WITNESSES
         grounded, with_witnesses = outer.grounded, outer.with_witnesses
+        if is_extreme and (isinstance(aggregate.target, Call) or aggregate.name in _BEYOND):
+            shadowed &= grounded  # Any other may be a witness, as in `min ord(x) : r(x)`.
+        shared = (tree.names(aggregate) - shadowed) & outer.used
+        shared -= outer.defined_by(aggregate) if shared & grounded else set()
         inputs = shared & (grounded if is_extreme else with_witnesses)
         witnesses = shared - inputs
         # An inner aggregate's witness comes from a copy of it in the rule, and restricts nothing.

@@ -6,9 +6,13 @@ So running a rule again, for a proof or after a change, gives the numbers that i
 import itertools
 from dataclasses import replace
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import Diagnostic
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.functors import AUTOINC
+from kosumi.kernel.logic.check.loading import Loading
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule
+from kosumi.kernel.logic.check.strata import functors_of
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable
 
@@ -47,3 +51,12 @@ def with_counters(rule: Rule, number: int) -> Rule:
 
     body = [c if isinstance(c, Aggregate) else rules.with_terms(c, counted) for c in body]
     return replace(rule, head=tuple(map(counted, rule.head)), body=tuple(body))
+
+
+def refuse_in_recursions(loading: Loading) -> None:
+    """A recursion that numbers its rows would find each new number to be a new row."""
+    for stratum in loading.program.strata:
+        for rule in stratum.rules:
+            if stratum.recursive_atoms(rule) and AUTOINC in functors_of(rule):
+                cause, hint = "a recursive rule cannot use autoinc()", "number the rows afterwards"
+                loading.problems.append(Diagnostic(Code.BAD_CYCLE, rule.place, cause, hint))

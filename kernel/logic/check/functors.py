@@ -99,7 +99,7 @@ AUTOINC, COALESCE, AVERAGE = "autoinc", "coalesce", "(average)"
 TAKING_GAPS = ("missing", COALESCE, AUTOINC)
 NAMES = (*FIXED, *UNIFORM, *ROUNDING, AUTOINC, COALESCE, "range")
 PROMOTE, AS_DEGREE = "(float)", "(degree)"
-REGISTERING = "register it from Python: load(path, functors={name: function})"
+REGISTERING = "give its file with --functors FILE.py, or use load(path, functors={name: function})"
 _MOST_DECIMALS, _LONGEST_REPLACEMENT = 100, 2**28
 
 

@@ -224,9 +224,13 @@ class TermTypes:
     def _cast(self, term: Term, type_: str) -> Term:
         own = self.natural(term)
         if not own and type_ not in NUMERIC and not rules.is_constructor(term):
-            own = OPEN if isinstance(term, Constant) and term.value is NIL else NUMBER
-        is_promoted = type_ == FLOAT and own in INTEGERS
-        if not own or own == type_ or is_promoted or (own == SYMBOL and type_ in TEMPORAL):
+            own = NUMBER
+        if (
+            not own
+            or own == type_
+            or type(term) is Constant
+            or (type_ == FLOAT and own in INTEGERS)
+        ):
             return self.typed(term, type_)
         if own == FLOAT:
             cause = f"as(…) keeps the bits of this float, and does not convert it to a {type_}"

@@ -75,6 +75,7 @@ def with_types(
 class _Typer(TermTypes):
     def infer(self, rule: Rule) -> None:
         self._numbers = itertools.count()
+        self._records: dict[tuple[str, ...], Compound] = {}  # Those that no declaration names.
         self._definitions: list[tuple[Variable, Sequence[Term]]] = []  # A variable, and its terms.
         self._patterns: list[tuple[Term, Call]] = []  # A value, and the constructor that equals it.
         conditions = list(rules.nested(rule.body))
@@ -198,7 +199,7 @@ class _Typer(TermTypes):
         fields = tuple(map(self._own_type, tree.parts(term)))
         record = Compound(f"[{', '.join(fields)}]")
         record.constructors[tree.RECORD] = Constructor(tree.RECORD, 0, fields, fields)
-        return record
+        return self._records.setdefault(fields, record)
 
     def conditions(self, body: Sequence[Condition]) -> tuple[Condition, ...]:
         typed: list[Condition] = []

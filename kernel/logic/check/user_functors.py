@@ -1,19 +1,23 @@
 """A Python function as a functor."""
 
 import inspect
+import reprlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
-from kosumi.kernel.logic.check.functors import FunctorError, fits
+from kosumi.kernel.logic.check.column_types import DURATION, TIME
+from kosumi.kernel.logic.check.functors import FunctorError
 from kosumi.kernel.logic.check.printing import show_fact
 from kosumi.kernel.logic.check.rules import Relation, Row
+from kosumi.kernel.logic.check.spelling import from_python
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL
 
 Function = Callable[..., Any]
 _ANNOTATED = {"int": NUMBER, "bool": NUMBER, "float": FLOAT, "str": SYMBOL}
+_ANNOTATED |= {"datetime": TIME, "date": TIME, "timedelta": DURATION}
 
 
 def annotated_types(name: str, function: Function, place: Place) -> tuple[str, ...]:
@@ -25,7 +29,9 @@ def annotated_types(name: str, function: Function, place: Place) -> tuple[str, .
             note.__name__ if isinstance(note, type) else str(note)
             for note in (*notes, signature.return_annotation)
         ]
-        return tuple(_ANNOTATED[text.removesuffix(" | None")] for text in texts)
+        return tuple(
+            _ANNOTATED[text.removesuffix(" | None").removeprefix("datetime.")] for text in texts
+        )
     except (KeyError, TypeError, ValueError):
         hint = f"annotate it with int, float and str, or write .functor {name}(x: number): number"
         cause = f"the types of the functor '{name}' are not known"
@@ -43,7 +49,10 @@ def refusing(name: str) -> Function:
 
 
 def user_functor(name: str, function: Function, types: tuple[str, ...], place: Place) -> Relation:
-    """Where the function returns None it has no value, and the rule does not fire."""
+    """Where the function returns None it has no value, and the rule does not fire.
+
+    To give nil, it returns the text "nil".
+    """
 
     def results(arguments: Row) -> list[Row]:
         try:
@@ -53,10 +62,11 @@ def user_functor(name: str, function: Function, types: tuple[str, ...], place: P
         except Exception as problem:
             call = show_fact(f"@{name}", arguments)
             raise FunctorError(f"{call} raised {type(problem).__name__}: {problem}") from problem
-        if value is not None and not fits(value, types[-1]):
-            call = show_fact(f"@{name}", arguments)
-            raise FunctorError(f"{call} returned {value!r}, which is not a {types[-1]}")
-        return [] if value is None else [(value,)]
+        try:
+            return [] if value is None else [(from_python(value, types[-1]),)]
+        except ValueError:
+            call, shown = show_fact(f"@{name}", arguments), reprlib.repr(value)
+            raise FunctorError(f"{call} returned {shown}, which is not a {types[-1]}") from None
 
     compute = partial(map, results)
     return Relation(f"@{name}", types, types, place, inputs=len(types) - 1, compute=compute)
