@@ -152,6 +152,7 @@ def _import(loading: Loading, path: Path, statement: tree.Import) -> None:
     program, imported = loading.program, loading.read_import(path, statement, loading.limits)
     for relation in imported.relations:
         _add(loading, relation)
+    program.relations.aliases |= imported.aliases
     program.imports.append(imported)
     program.rules += imported.rules
     program.facts |= {relation: dict(rows) for relation, rows in imported.facts.items()}

@@ -23,6 +23,7 @@ from kosumi.kernel.logic.syntax.tree import (
     Value,
     Variable,
     names,
+    parts,
 )
 
 Row = tuple[Value, ...]
@@ -189,6 +190,25 @@ def nested(body: Sequence[Condition]) -> Iterator[Condition]:
         yield condition
         if isinstance(condition, Aggregate):
             yield from nested(condition.body)
+
+
+def terms_in(rule: Rule) -> Iterator[Term]:
+    """Every term of the body and then of the head, each followed by its parts."""
+    pending = [*(term for c in nested(rule.body) for term in terms_of(c)), *rule.head][::-1]
+    while pending:
+        yield (term := pending.pop())
+        pending += reversed(parts(term))
+
+
+def terms_of(c: Condition) -> tuple[Term, ...]:
+    """Those of the condition itself, and not of an aggregate's body."""
+    if isinstance(c, Atom):
+        return c.arguments
+    if isinstance(c, Test):
+        return c.left, c.right
+    if isinstance(c, Range):
+        return c.result, *c.arguments
+    return c.result, *c.parameters, *filter(None, [c.target])
 
 
 def atoms(body: Sequence[Condition]) -> list[Atom]:
