@@ -26,6 +26,7 @@ from kosumi.kernel.logic.check.functors import (
     INTEGERS,
     ON_SYMBOLS,
     PROMOTE,
+    SYMBOL_TESTS,
     UNIFORM,
     FunctorError,
     utf8,
@@ -54,12 +55,14 @@ from kosumi.kernel.logic.check.rules import (
     mentioned,
     nested,
     results,
+    terms_in,
+    terms_of,
     type_of,
     with_terms,
     written_name,
 )
 from kosumi.kernel.logic.check.spelling import from_python, read_value, to_json, write_value
-from kosumi.kernel.logic.check.strata import stratify
+from kosumi.kernel.logic.check.strata import Stratum, stratify
 from kosumi.kernel.logic.check.times import read_duration, read_time, write_time
 from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
 from kosumi.kernel.logic.plan.planner import is_partial, plan

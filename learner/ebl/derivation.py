@@ -22,6 +22,14 @@ DEEPEST = 120  # Derivations are walked on Python's stack.
 class TooLargeError(Exception):
     """The derivation would make a rule with more conditions than is allowed."""
 
+    reason = "over max_conditions"
+
+
+class OpaqueError(TooLargeError):
+    """The rule that gave a goal's fact cannot be unfolded, so there is no derivation at all."""
+
+    reason = "opaque"
+
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
@@ -79,10 +87,13 @@ class Deriver:
         number = self._queries.find(fact.relation, fact.row)
         assert number is not None
         try:
-            return self._derive(fact.relation, number, 1)
+            derivation = self._derive(fact.relation, number, 1)
         except TooLargeError:
             self._too_large.add((fact.relation, number))
             raise
+        if derivation is None:
+            raise OpaqueError
+        return derivation
 
     def _premise(self, relation: Relation, number: int, level: int) -> Derivation | None:
         if not self._unfolds or not self._theory.may_unfold(relation):
@@ -96,10 +107,12 @@ class Deriver:
             self._found[relation, number] = found
         return self._found[relation, number]
 
-    def _derive(self, relation: Relation, number: int, level: int) -> Derivation:
+    def _derive(self, relation: Relation, number: int, level: int) -> Derivation | None:
         if level > DEEPEST or (relation, number) in self._too_large:
             raise TooLargeError
         rule, solution = self._queries.earliest(relation, number)
+        if self._theory.obstacle(rule):
+            return None
         premises: dict[Atom, Derivation] = {}
         for atom in joined(rule.body):
             if atom.relation.graded and not _rises(rule, [*premises, atom], solution):
@@ -160,6 +173,8 @@ def parse_derivation(text: str, theory: Theory) -> Derivation:
                 return written
             raise ValueError(text)
         rule, premises = rules[number - 1], {}
+        if theory.obstacle(rule) or (level > 1 and theory.selects(relation)):
+            raise ValueError(text)
         if tokens[-1:] == ["("]:
             tokens.pop()
             for atom in joined(rule.body):

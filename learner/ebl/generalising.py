@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kosumi.kernel.inspect.rules import (
+    ANY,
     SAME,
     Atom,
     Condition,
@@ -122,7 +123,7 @@ def instance(derivation: Derivation, deduction: Deduction, fact: Fact) -> Rule:
     values = {
         name: constant(value, rule.types[name])
         for name, value in (found[1].values.items() if found else ())
-        if name in rule.types and name not in computed and value == value
+        if rule.types.get(name) in ANY and name not in computed and value == value
     }
     return substituted(rule, values)
 

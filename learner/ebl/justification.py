@@ -1,8 +1,7 @@
 """Unfolding the learned rules in a proof back into the rules of their theory."""
 
-import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,7 +11,17 @@ from kosumi.base.errors import error
 from kosumi.base.limits import Limits
 from kosumi.kernel import Explanation, Proof, Result
 from kosumi.kernel.inspect.counting import names_a_result
-from kosumi.kernel.inspect.rules import SAME, Atom, Condition, Relation, Row, Rule, Test, show_fact
+from kosumi.kernel.inspect.rules import (
+    SAME,
+    Atom,
+    Condition,
+    Relation,
+    Row,
+    Rule,
+    Test,
+    read_value,
+    show_fact,
+)
 from kosumi.kernel.inspect.runs import Solution, fill_sentence, premises, rows_given, written
 from kosumi.kernel.inspect.text import Value, code_tokens, provenance, tree, unquoted
 from kosumi.learner.ebl import learned_file
@@ -109,15 +118,15 @@ def _given(theory: Theory, result: Result) -> dict[str, list[Row]]:
 
 def _fact_of(proof: Proof, relation: Relation) -> Fact:
     """Read token by token, since a float in it may have an exponent, which the parser refuses."""
-    tokens = code_tokens(proof.fact[len(relation.name) + 1 : -1])
-    runs = itertools.groupby((token.text for token in tokens), ",".__eq__)
-    texts = ["".join(run) for is_comma, run in runs if not is_comma]
-    read: dict[str, Callable[[str], Value]] = {
-        tree.SYMBOL: lambda text: unquoted(text, NOWHERE),
-        tree.FLOAT: float,
-    }
-    values = (read.get(type_, int)(text) for type_, text in zip(relation.types, texts, strict=True))
-    return Fact(relation, tuple(values))
+    texts, depth = [""], 0
+    for token in code_tokens(proof.fact[len(relation.name) + 1 : -1]):
+        depth += (token.text in "[(") - (token.text in ")]")
+        if token.text == "," and not depth:
+            texts.append("")
+        else:
+            texts[-1] += token.text
+    plain = (unquoted(text, NOWHERE) if text[:1] == '"' else text for text in texts)
+    return Fact(relation, tuple(map(read_value, plain, relation.types)))
 
 
 def _with_heads(regression: Regression) -> Rule:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from kosumi.base.errors import Place
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.numbers import apply
-from kosumi.kernel.inspect.rules import Atom, Condition, Range, Rule, Test, with_terms
+from kosumi.kernel.inspect.rules import Atom, Condition, Rule, with_terms
 from kosumi.kernel.inspect.text import Call, Constant, Term, Value, Variable, tree, variables
 
 NOWHERE = Place("<learned rule>")
@@ -70,19 +70,8 @@ def unchecked(term: Term) -> Term:
     return term.arguments[0] if isinstance(term, Call) and term.name == kernel.AS_DEGREE else term
 
 
-def terms_of(c: Condition) -> tuple[Term, ...]:
-    """Those of the condition itself, and not of an aggregate's body."""
-    if isinstance(c, Atom):
-        return c.arguments
-    if isinstance(c, Test):
-        return c.left, c.right
-    if isinstance(c, Range):
-        return c.result, *c.arguments
-    return (c.result, c.target) if c.target else (c.result,)
-
-
 def all_terms(body: Sequence[Condition]) -> Iterator[Term]:
-    return (term for c in kernel.nested(body) for term in terms_of(c))
+    return (term for c in kernel.nested(body) for term in kernel.terms_of(c))
 
 
 def uses(rule: Rule) -> Counter[str]:

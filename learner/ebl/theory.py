@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,11 +14,12 @@ from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.base.wording import listed
 from kosumi.kernel import Result, load
 from kosumi.kernel.inspect.programs import checked_of, given_rows
-from kosumi.kernel.inspect.rules import AS_DEGREE, Relation, Row, Rule, atoms, show_fact
+from kosumi.kernel.inspect.rules import AS_DEGREE, Relation, Row, Rule, Stratum, atoms, show_fact
 from kosumi.kernel.inspect.runs import Evaluation, Queries, evaluation_of, rows_derived
 from kosumi.kernel.inspect.text import provenance, tree
 from kosumi.kernel.tables.inputs import path_of
 from kosumi.learner.ebl.examples import Example
+from kosumi.learner.ebl.opacity import obstacle
 from kosumi.learner.ebl.source import read_pieces
 from kosumi.learner.ebl.terms import NOWHERE, constant
 
@@ -66,8 +67,9 @@ class Deduction:
 class Theory:
     """A rule file, the relations to learn rules for, and those at which explanations stop.
 
-    Besides `operational`, they stop at what `.pragma "operational" "a,b"` lists, and at input,
-    imported and `eqrel` relations.
+    Besides `operational`, they stop at what `.pragma "operational" "a,b"` lists, at input and
+    imported relations, at those that choose among their rules' rows, and at a rule that has an
+    `obstacle`.
     """
 
     def __init__(
@@ -89,6 +91,7 @@ class Theory:
             name.name for s in statements if isinstance(s, tree.Declaration) for name in s.names
         }
         self._rules = by_first((rule.relation, rule) for rule in checked.rules)
+        self.obstacle = cache(obstacle)
         self._inputs = [d for d in checked.directives if d.kind == "input"]
         self.strata = {r: stratum for stratum in checked.strata for r in stratum.relations}
         named = dict.fromkeys([goals] if isinstance(goals, str) else goals)
@@ -133,7 +136,8 @@ class Theory:
         head: list[tree.Term] = [*map(constant, row, relation.types)]
         if relation.graded:
             head[-1] = tree.Call(AS_DEGREE, (head[-1],), NOWHERE, tree.FLOAT)
-        return Rule(relation, tuple(head), (), rows[row].heads[0].place, rows[row].sentence)
+        rule = Rule(relation, tuple(head), (), rows[row].heads[0].place, rows[row].sentence)
+        return None if obstacle(rule) else rule
 
     def declares(self, name: str) -> bool:
         """Whether the relation is the theory's own, and not imported."""
@@ -145,8 +149,15 @@ class Theory:
             raise error(Code.WOULD_OVERWRITE, out, cause, "give -o another name")
 
     def may_unfold(self, relation: Relation) -> bool:
-        is_own = relation.name in self._declared and relation not in self.checked.links
-        return is_own and relation not in self.operational
+        is_own = relation.name in self._declared
+        return is_own and relation not in self.operational and not self.selects(relation)
+
+    def selects(self, relation: Relation) -> bool:
+        """Whether a row that a rule gives may still not hold, or not in another round."""
+        stratum = self.strata.get(relation)
+        if stratum is None or relation in self.checked.links:
+            return relation in self.checked.links
+        return not _has_only_equivalences(stratum)
 
     def below(self, relations: Iterable[Relation]) -> set[Relation]:
         """The relations, and all that their rules read."""
@@ -177,10 +188,20 @@ class Theory:
             kind = "inline" if name in self._declared else "imported"
             hint = "conclude a stored relation of your own from it, and make that the goal"
             raise error(Code.NOT_STORED, goal.place, f"the goal '{name}' is {kind}", hint)
+        if goal in self.strata and not _has_only_equivalences(self.strata[goal]):
+            cause = (
+                f"'{name}' keeps only some of the rows that its rules give, or counts its rounds"
+            )
+            hint = "conclude a plain relation from it, and make that the goal"
+            raise error(Code.CANNOT_LEARN, goal.place, cause, hint)
         goal = self.checked.links.get(goal, goal)
         if not self.rules(goal):
             cause = f"there is nothing to learn: no rule concludes '{name}'"
             raise error(Code.CANNOT_LEARN, goal.place, cause)
+        if all(map(self.obstacle, rules := self.rules(goal))):
+            cause = f"no rule for '{name}' can be unfolded: this one has {self.obstacle(rules[0])}"
+            hint = "move that part to a relation of its own, which will stay as a condition"
+            raise error(Code.CANNOT_LEARN, rules[0].place, cause, hint)
         return goal
 
     def _check_complete(self, example: Example) -> None:
@@ -191,6 +212,14 @@ class Theory:
         if missing := [path.name for path in paths if path and not path.exists()]:
             cause = f"the example '{example.name}' lacks {listed(missing)}"
             raise error(Code.CANNOT_LEARN, example.folder, cause, _advice(missing, example.folder))
+
+
+def _has_only_equivalences(stratum: Stratum) -> bool:
+    """Whether more rules for it can only give what it has, in whatever round they do."""
+    own = stratum.relations
+    admitted = [r for r in own if r.keeps] + [one.rule.relation for one in stratum.admissions]
+    is_counted = stratum.counts_iterations or any(r.size_limit is not None for r in own)
+    return not is_counted and all("eqrel" in relation.qualifiers for relation in admitted)
 
 
 def _advice(missing: Sequence[str], folder: Path) -> str:
