@@ -21,9 +21,9 @@ from kosumi.kernel.logic.check import (
     admissions,
     clause_checks,
     components,
+    counters,
     declaring,
     pending_relations,
-    pending_types,
     program_checks,
     reading,
 )
@@ -38,7 +38,6 @@ LOADING: tuple[Stage, ...] = (
     reading.refuse_stale_learned_rules,
     reading.stop_if_unreadable,
     components.instantiate_components,
-    pending_types.refuse,
     pending_relations.refuse,
     reading.stop_if_unreadable,
     reading.gather_ontologies,
@@ -56,6 +55,7 @@ LOADING: tuple[Stage, ...] = (
     program_checks.inline_relations,  # After typing, so that errors are in the rules as written.
     admissions.divert_to_offers,  # Before the strata, which have the offers too.
     program_checks.stratify,
+    counters.refuse_in_recursions,
     program_checks.check_degrees_rise,  # Needs the strata, as the rules have them before magic.
     program_checks.derive_on_demand,
     program_checks.warn_of_unused_relations,  # Last, since it is silent if there is an error.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Intervals, Range, Rule, Test
 from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Value, Variable, names
-from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, terms_of, variable
+from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, variable
 
 # A variable's name, or a constant's value and type.
 _Leaf = str | tuple[Value, str]
@@ -220,7 +220,7 @@ def _form(c: Condition, rule: Rule) -> Form:
 
 
 def _plain_form(c: Condition, rule: Rule) -> Form:
-    frame, leaves = _flat(terms_of(c))
+    frame, leaves = _flat(kernel.terms_of(c))
     if isinstance(c, Atom):
         return Form((c.relation, c.negated), leaves)
     if isinstance(c, Test):
