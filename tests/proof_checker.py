@@ -60,9 +60,13 @@ class ProofChecker:
         kinds = [child.kind for child in proof.children]
         assert kinds.count("absent") == sum(condition[0] == "!" for condition in body)
         for found in filter(None, (re.fullmatch(AGGREGATE, condition) for condition in body)):
-            rows = proof.children[kinds.index("aggregate")].children
-            assert sorted(parse(row.fact) for row in rows) == self._aggregated(found, values)
-            for row in rows:
+            step, wanted = proof.children[kinds.index("aggregate")], self._aggregated(found, values)
+            shown = {parse(row.fact) for row in step.children}
+            assert shown <= {*wanted}
+            assert len(shown) + step.left_out == len(wanted)
+            if found[1] == "max":
+                assert [fact[2] for fact in shown] == [values["N"]]
+            for row in step.children:
                 self.check(row, parse(row.fact), (*above, fact))
         return 1 + max(self.check(p, parse(p.fact), (*above, fact)) for p in premises)
 

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from kosumi.base.wording import listed
 from kosumi.kernel.explain.proof import Proof
+from kosumi.kernel.explain.queries import Queries
+from kosumi.kernel.explain.sentences import rounded
 from kosumi.kernel.fuzzy.model import AGGREGATED, Clause, Domain, Variable
 from kosumi.kernel.fuzzy.working import firings
-from kosumi.kernel.logic.check.printing import show_fact
+from kosumi.kernel.logic.check.printing import show_fact, show_value
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.syntax.tree import Value
 
@@ -22,13 +25,15 @@ def fuzzy_step(relation: Relation, row: Row) -> Proof:
         return Proof("test", fact, f"{', and '.join(inside)}.", place.file, place.line)
     if isinstance(source, Variable):
         place = next(term.place for term in source.terms if term.name == row[1])
-        said = [f"{source.name} = {float(row[0]):.5g} is {row[1]}"]
+        said = [f"{source.name} = {rounded(float(row[0]), 5)} is {row[1]}"]
         said += _outside([] if source.is_output else [source], row)
         sentence = f"{'. '.join(said)}."
         return Proof("membership", fact, sentence, place.file, place.line, degree=float(row[2]))
 
     working = source.evaluate(np.array([row[: relation.inputs]]))
-    values = [f"{name} = {float(v):.5g}" for name, v in zip(relation.columns, row, strict=True)]
+    values = [
+        f"{name} = {rounded(float(v), 5)}" for name, v in zip(relation.columns, row, strict=True)
+    ]
     inputs, outputs = ", ".join(values[: relation.inputs]), ", ".join(values[relation.inputs :])
     said = [f"From {inputs}, the fuzzy rules give {outputs}", *_outside(source.model.inputs, row)]
     for i, output in enumerate(source.model.outputs):
@@ -53,7 +58,7 @@ def fuzzy_step(relation: Relation, row: Row) -> Proof:
     return Proof("fuzzy", fact, sentence, place.file, place.line, bindings, None, rules_that_fired)
 
 
-def why_no_row(relation: Relation, pattern: Sequence[Value | None]) -> str:
+def why_no_row(queries: Queries, relation: Relation, pattern: Sequence[Value | None]) -> str:
     """Why a relation of a fuzzy system has no row like this one, in which None is any value."""
     source, inputs = relation.source, pattern[: relation.inputs]
     causes = []
@@ -64,12 +69,25 @@ def why_no_row(relation: Relation, pattern: Sequence[Value | None]) -> str:
         unfired = source.evaluate(np.array([inputs])).unfired[0]
         lacking = (v for v, u in zip(source.model.outputs, unfired, strict=True) if u)
         causes = [v.unfired(in_rules=True) for v in lacking if not v.has_default]
-    return "; ".join(causes) or "the fuzzy system gives other values"
+    return "; ".join(causes) or _what_it_gives(queries, relation, pattern)
+
+
+def _what_it_gives(queries: Queries, relation: Relation, pattern: Sequence[Value | None]) -> str:
+    inputs = pattern[: relation.inputs]
+    rows = sorted(queries.rows(relation, [*inputs, *[None] * (len(pattern) - len(inputs))]))
+    if not rows:
+        return "the fuzzy system gives no value for this"
+    if isinstance(relation.source, Variable):
+        terms = [f"{term} to degree {rounded(float(degree), 3)}" for _, term, degree in rows]
+        value = rounded(float(rows[0][0]), 5)
+        return f"{relation.source.name} = {value} is {listed(terms)}"
+    outputs = list(zip(relation.columns, rows[0], strict=True))[relation.inputs :]
+    return f"the fuzzy system gives {listed([f'{name} = {show_value(v)}' for name, v in outputs])}"
 
 
 def _outside(variables: Iterable[Variable], values: Sequence[Any]) -> list[str]:
     return [
-        f"{variable.name} = {x:.5g} {variable.outside()}"
+        f"{variable.name} = {rounded(x, 5)} {variable.outside()}"
         for variable, x in zip(variables, values, strict=False)
         if x is not None and not variable.low <= x <= variable.high
     ]

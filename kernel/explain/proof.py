@@ -7,8 +7,10 @@ from typing import Any
 
 from kosumi.base.errors import Place
 from kosumi.base.limits import DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH
-from kosumi.kernel.explain import outline
+from kosumi.kernel.explain import outline, plain
 from kosumi.kernel.explain.picture import draw
+from kosumi.kernel.logic.check.printing import show_value
+from kosumi.kernel.logic.check.spelling import to_json
 from kosumi.kernel.logic.syntax.tree import Value
 
 
@@ -17,6 +19,8 @@ class Proof:
     """One step: `fact` holds because of `children`, which are worked out when first read.
 
     `kind` is rule, axiom, given, test, absent, aggregate, fuzzy, fuzzy_rule or membership.
+    `wording` is the fact itself as a sentence, and `remark` is said of the proof and not the fact.
+    `left_out` counts the matches of an aggregate that its children do not show.
     """
 
     kind: str
@@ -27,6 +31,9 @@ class Proof:
     bindings: dict[str, Value] = field(default_factory=dict)
     degree: float | None = None
     _premises: Callable[[], Sequence["Proof"]] = field(default=tuple, repr=False)
+    wording: str = ""
+    remark: str = ""
+    left_out: int = 0
 
     @cached_property
     def children(self) -> list["Proof"]:
@@ -38,8 +45,14 @@ class Proof:
 
     def _json(self, depth: int, seen: set["Proof"]) -> dict[str, Any]:
         step: dict[str, Any] = {"kind": self.kind, "fact": self.fact}
-        source = {"sentence": self.sentence, "file": self.file, "line": self.line}
+        source = {
+            "sentence": f"{self.sentence} {self.remark}".strip(),
+            "file": self.file,
+            "line": self.line,
+        }
         step |= {key: value for key, value in source.items() if value}
+        if self.left_out:
+            step["left_out"] = self.left_out
         if self.bindings:
             step["bindings"] = _json_values(self.bindings)
         if self.degree is not None:
@@ -52,12 +65,17 @@ class Proof:
     def __str__(self) -> str:
         return outline.as_text(outline.of_proof(self.to_json()))
 
+    def _repr_html_(self) -> str:
+        return outline.as_html(outline.of_proof(self.to_json()))
+
 
 @dataclass(frozen=True)
 class Failure:
     """How near one rule came: with `bindings`, `condition` is what it lacked.
 
-    `causes` says why a missing atom is missing; `blocked_by` proves the fact that a negation met.
+    `causes` says why a missing atom is missing; `blocked_by` proves what holds in its way.
+    A plain explanation has the rule's `sentence`, and then `plain` if there is one, which is empty
+    where the causes say it all.
     """
 
     condition: str
@@ -66,6 +84,8 @@ class Failure:
     bindings: dict[str, Value] = field(default_factory=dict)
     causes: Sequence["Failure"] = ()
     blocked_by: Proof | None = None
+    sentence: str = ""
+    plain: str | None = None
 
     def to_json(self, depth: int) -> dict[str, Any]:
         return {
@@ -103,9 +123,24 @@ class Explanation:
     def to_svg(self, depth: int = DEFAULT_PROOF_DEPTH) -> str:
         return draw(outline.of_answer(self._question, self.to_json(depth)))
 
+    def to_plain(self, depth: int = DEFAULT_PROOF_DEPTH) -> str:
+        """The sentences alone, for the person affected."""
+        depth = min(depth, MAX_PROOF_DEPTH)
+        if self.proof:
+            return plain.of_proof(self.proof, depth)
+        return plain.of_failures(self._question, self._failures, depth)
+
+    def _repr_html_(self) -> str:
+        return outline.as_html(outline.of_answer(self._question, self.to_json()))
+
     __str__ = __repr__ = to_text
 
 
-def _json_values(bindings: dict[str, Value]) -> dict[str, Value]:
-    """JSON has no NaN or infinity, so those become text."""
-    return {k: str(v) if isinstance(v, float) and v - v != 0 else v for k, v in bindings.items()}
+def _json_values(bindings: dict[str, Value]) -> dict[str, Any]:
+    """JSON has no NaN or infinity and its readers recurse, so those and records become text."""
+    return {
+        name: show_value(v)
+        if isinstance(v, tuple) or (isinstance(v, float) and v - v != 0)
+        else to_json(v)
+        for name, v in bindings.items()
+    }

@@ -6,42 +6,32 @@ fewest steps through each recursion. `shallowest.py` can do better across strata
 """
 
 import itertools
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cache
+from typing import cast
 
+from kosumi.base.wording import counted
 from kosumi.kernel.explain.proof import Proof
-from kosumi.kernel.explain.queries import Manner, Queries, Solution
+from kosumi.kernel.explain.queries import Manner, Pattern, Queries, Solution
+from kosumi.kernel.explain.sentences import fill_sentence, written
 from kosumi.kernel.explain.shallowest import Fact, Way
 from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.printing import show, show_condition, show_fact, show_value
-from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Row, Rule
 from kosumi.kernel.logic.check.strata import is_eqrel
-from kosumi.kernel.logic.syntax.lexer import PLACEHOLDER
 from kosumi.kernel.logic.syntax.tree import Value
 
-_ROWS_OF_AN_AGGREGATE = 1000
-
-
-def written(values: Mapping[str, Value]) -> dict[str, Value]:
-    """The values of the variables that the author named in the rule itself."""
-    return {name: value for name, value in values.items() if not re.search("[$@#]", name)}
-
-
-def fill_sentence(sentence: str, values: Mapping[str, Value]) -> str:
-    """Put each variable's value for `{name}`, or as Python formats it for `{name:.0%}`."""
-
-    def fill(found: re.Match[str]) -> str:
-        value = values.get(found[1])
-        if value is None:
-            return found[0]
-        if found[2] and not isinstance(value, str):
-            return format(value, found[2])
-        return show_value(round(value, 3) + 0.0) if isinstance(value, float) else str(value)
-
-    return PLACEHOLDER.sub(fill, sentence)
+_GREATER_DEGREE = "(A greater degree was found later; this one is enough here.)"
+_SUBSUMED = "(It was subsumed later, after it had been used here.)"
+_EXTREMES = {
+    "min": "This row has the least value: it beat {others}.",
+    "max": "This row has the greatest value: it beat {others}.",
+    "bottom": "This row has one of the least values of {rows}.",
+    "top": "This row has one of the greatest values of {rows}.",
+}
 
 
 class Prover:
@@ -74,30 +64,51 @@ class Prover:
             return fuzzy_step(relation, row)
         round_, is_beaten = self._queries.stamp(relation, number)
         fact = show_fact(relation.name, row)
+        wording, imported = self.wording(relation, row), self._queries.imports.get(relation)
+        # A fact about numbered individuals cannot be read without their labels.
+        remark = wording if imported and any(value in imported.labels for value in row) else ""
         if round_ == 0:
             clause = self._program.facts.get(relation, {}).get(row)
             if clause is None:
-                return Proof("given", fact)
-            place = clause.heads[0].place
-            return Proof("given", fact, clause.sentence, place.file, place.line)
+                return Proof("given", fact, wording=wording, remark=remark)
+            where = clause.heads[0].place.file, clause.heads[0].place.line
+            return Proof("given", fact, clause.sentence, *where, wording=wording, remark=remark)
+        if relation.lattice_columns:
+            return self._upper_bound(relation, number)
+        if is_beaten:
+            remark = _GREATER_DEGREE if relation.graded else _SUBSUMED
         if is_eqrel(relation):
             return self._equivalence(relation, number)
         rule, solution = way.derivation if way else self._queries.earliest(relation, number)
         if self._queries.offers(relation) is not relation:  # It only repeats an offer.
             [(link, link_number)] = solution.rows.items()
-            return self.prove(link.relation, link_number)
+            offer = self.prove(link.relation, link_number)
+            return replace(offer, remark=remark) if remark else offer
         bindings = written(solution.values)
         is_axiom = rule.place.file in self._program.axiom_files
         sentence = rule.sentence if is_axiom else fill_sentence(rule.sentence, bindings)
-        if is_beaten:
-            sentence += " (A greater degree was found later; this one is enough here.)"
 
         def premises() -> list[Proof]:
             with self._guard():
                 return list(self.steps(rule, rule.body, solution))
 
         kind, place = "axiom" if is_axiom else "rule", rule.place
-        return Proof(kind, fact, sentence.strip(), place.file, place.line, bindings, None, premises)
+        where = place.file, place.line
+        return Proof(kind, fact, sentence, *where, bindings, None, premises, wording, remark)
+
+    def _upper_bound(self, relation: Relation, number: int) -> Proof:
+        queries, place = self._queries, relation.place
+        offers, row = queries.offers(relation), queries.row(relation, number)
+        joined = queries.offered_before(relation, number)
+        if whole := [offer for offer in joined if queries.row(offers, offer) == row]:
+            return self.prove(offers, whole[0])
+
+        def premises() -> list[Proof]:
+            with self._guard():
+                return [self.prove(offers, offer) for offer in joined]
+
+        fact, remark = show_fact(relation.name, row), "It is the least upper bound of these rows."
+        return Proof("rule", fact, "", place.file, place.line, _premises=premises, remark=remark)
 
     def _equivalence(self, relation: Relation, number: int) -> Proof:
         queries, place = self._queries, relation.place
@@ -106,14 +117,15 @@ class Prover:
         if row == first:
             return self.prove(offers, chain[0])
         how = "holds both ways" if len(chain) == 1 else "is transitive, and holds both ways"
-        sentence = f"An equivalence {'links each member to itself' if row[0] == row[1] else how}."
+        remark = f"An equivalence {'links each member to itself' if row[0] == row[1] else how}."
 
         def links() -> list[Proof]:
             with self._guard():
                 return [self.prove(offers, link) for link in chain]
 
         fact = show_fact(relation.name, row)
-        return Proof("rule", fact, sentence, place.file, place.line, _premises=links)
+        where, wording = (place.file, place.line), self.wording(relation, row)
+        return Proof("rule", fact, "", *where, _premises=links, wording=wording, remark=remark)
 
     def steps(self, rule: Rule, body: Sequence[Condition], solution: Solution) -> Iterator[Proof]:
         values = solution.values
@@ -126,27 +138,41 @@ class Prover:
             elif isinstance(c, Atom):
                 yield Proof("absent", show_condition(c, values))
             elif isinstance(c, Aggregate):
-                yield self._aggregate(rule, c, values)
+                yield self.aggregate(rule, c, values)
             elif isinstance(c, Range):
                 yield Proof("test", f"{show(c.result, values)} = {show_condition(c, values)}")
             elif not printing.is_plumbing(c) and not printing.names_a_result(c, rule):
                 yield Proof("test", show_condition(c, values))
 
-    def _aggregate(self, rule: Rule, aggregate: Aggregate, values: Mapping[str, Value]) -> Proof:
-        given = {name: values[name] for name in aggregate.inputs}
-        result = values[aggregate.result.name]
+    def aggregate(self, rule: Rule, aggregate: Aggregate, values: Mapping[str, Value]) -> Proof:
+        queries, given = self._queries, {name: values[name] for name in aggregate.inputs}
+        result, rows = values[aggregate.result.name], queries.count(rule, aggregate, given)
+        extreme, shown = _EXTREMES.get(aggregate.name), rows if rows <= 5 else 3
+        remark, wording, body, known = "", "", aggregate.body, given
+        if extreme:
+            shown, body = 1, (*body, queries.reaching(aggregate))
+            known = given | {aggregate.result.name: result}
+            remark = extreme.format(rows=f"{rows:,}", others=counted(rows - 1, "other"))
+        elif rows > shown:
+            remark = f"These are {shown} of its {rows:,} rows."
+            wording = f"… and {rows - shown:,} more."
 
-        def rows() -> list[Proof]:
+        def premises() -> list[Proof]:
             with self._guard():
-                manner = Manner(by_assignment=aggregate.by_assignment)
-                found = self._queries.solve(rule, aggregate.body, given, manner)
-                matches = list(itertools.islice(found, _ROWS_OF_AN_AGGREGATE + 1))
+                found = queries.solve(rule, body, known, Manner((), aggregate.by_assignment))
+                matches = list(itertools.islice(found, shown))
                 atoms = [c for c in aggregate.body if isinstance(c, Atom | Aggregate | Range)]
-                shown = matches[:_ROWS_OF_AN_AGGREGATE]
-                steps = [step for solution in shown for step in self.steps(rule, atoms, solution)]
-            if len(matches) > len(shown):
-                steps.append(Proof("test", f"… and more: the first {len(shown)} are shown"))
-            return list(dict.fromkeys(steps))
+                steps = (step for match in matches for step in self.steps(rule, atoms, match))
+                return list(dict.fromkeys(steps))
 
         text = f"{show_value(result)} = {show_condition(aggregate, given)}"
-        return Proof("aggregate", text, _premises=rows)
+        proof = Proof("aggregate", text, _premises=premises, wording=wording)
+        return replace(proof, remark=remark, left_out=rows - shown) if rows > shown else proof
+
+    def wording(self, relation: Relation, pattern: Pattern) -> str:
+        """The fact in the words of its relation's declaration or importer, if that has some."""
+        imported = self._queries.imports.get(relation)
+        if imported and imported.wording and None not in pattern:
+            return imported.wording(relation, cast(Row, tuple(pattern))).removesuffix(".") + "."
+        values = {c: v for c, v in zip(relation.columns, pattern, strict=True) if v is not None}
+        return fill_sentence(self._program.sentences.get(relation.name, ""), values, "…")

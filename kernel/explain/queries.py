@@ -12,9 +12,20 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.base.containers import by_first
-from kosumi.kernel.logic.check.rules import SAME, Atom, Condition, Relation, Row, Rule, Test, joined
+from kosumi.kernel.logic.check.imports import UNNAMED, Imported
+from kosumi.kernel.logic.check.rules import (
+    SAME,
+    Aggregate,
+    Atom,
+    Condition,
+    Relation,
+    Row,
+    Rule,
+    Test,
+    joined,
+)
 from kosumi.kernel.logic.check.strata import is_eqrel
-from kosumi.kernel.logic.syntax.tree import WILDCARD, Value, Variable
+from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL, WILDCARD, Value, Variable
 from kosumi.kernel.logic.vm import hashing
 from kosumi.kernel.logic.vm.codegen import Query, compile_query
 from kosumi.kernel.logic.vm.evaluation import Evaluation
@@ -39,6 +50,8 @@ class Manner(NamedTuple):
 
 
 _PLAINLY = Manner()
+_ROWS = "$rows"
+_INDIVIDUALS = ("member", "subject", "object")
 
 
 def head_variable(column: int) -> str:
@@ -49,6 +62,12 @@ def head_values(pattern: Pattern) -> dict[str, Value]:
     return {head_variable(c): value for c, value in enumerate(pattern) if value is not None}
 
 
+def individual_columns(relation: Relation) -> list[int]:
+    """Of a relation that an ontology brings."""
+    columns = enumerate(zip(relation.columns, relation.types, strict=True))
+    return [c for c, (name, type_) in columns if name in _INDIVIDUALS and type_ == SYMBOL]
+
+
 class Queries:
     """Not for several threads at once."""
 
@@ -56,10 +75,17 @@ class Queries:
         self._evaluation, self._database = evaluation, evaluation.database
         self.program = evaluation.plans.program
         self.strata = {r: stratum for stratum in self.program.strata for r in stratum.relations}
+        self.imports = {
+            relation: one
+            for one in self.program.imports
+            for relation in one.relations
+            if one.wording and UNNAMED not in relation.qualifiers
+        }
         self._prepared = cache(self._prepare)
         self.with_head = cache(self._with_head)
         self._lookups = cache(self._lookup)
         self._neighbours = cache(self._list_neighbours)
+        self._counting, self.reaching = cache(self._as_count), cache(self._reaching)
         self.rules = cache(self._rules)
 
     def _rules(self, relation: Relation) -> list[Rule]:
@@ -71,6 +97,16 @@ class Queries:
         """The relation that takes this one's facts and rules."""
         return self.program.links.get(relation, relation)
 
+    def individuals(self, imported: Imported) -> set[str]:
+        """The symbols that stand for an individual in some row of the import's relations."""
+        words = [
+            self._database.table(relation).live_rows()[:, column]
+            for relation in (r for r in imported.relations if not r.compute)
+            for column in individual_columns(relation)
+        ]
+        symbols = self._database.values.symbols
+        return {symbols[word] for word in np.unique(np.concatenate(words)).tolist()}
+
     def is_lazy(self, relation: Relation) -> bool:
         return relation in self.strata and self.strata[relation].lazy
 
@@ -81,12 +117,14 @@ class Queries:
         given: Mapping[str, Value],
         manner: Manner = _PLAINLY,
         patience: float = math.inf,
+        iteration: int = 0,
     ) -> Iterator[Solution]:
         """Take all that is wanted from one call before making the next with the same conditions."""
         query, machine = self._prepared(rule, body, frozenset(given), manner)
         for name, value in given.items():
             word = self._database.values.word(rule.types[name], value)
             machine.registers[query.variables[name]] = word
+        machine.registers[query.iteration] = iteration
         self._database.start_budget()
         for _ in machine.run(patience):
             rows = {atom: machine.registers[register] for atom, register in query.rows.items()}
@@ -101,24 +139,30 @@ class Queries:
         return query, self._evaluation.query_machine(query.unit)
 
     def derivations(
-        self, relation: Relation, row: Row, beaten_too: tuple[Relation, ...] = ()
+        self,
+        relation: Relation,
+        row: Row,
+        beaten_too: tuple[Relation, ...] = (),
+        iteration: int = 0,
     ) -> Iterator[tuple[Rule, Solution]]:
         """Each way in which a rule gives this row, which the run has derived."""
         given, manner = head_values(row), Manner(beaten_too, derived_only=True)
         for rule in self.rules(relation):
             tied = self.with_head(rule, tuple(range(len(row))))
-            yield from ((rule, found) for found in self.solve(tied, tied.body, given, manner))
+            for found in self.solve(tied, tied.body, given, manner, iteration=iteration):
+                yield rule, found
 
     def earliest(self, relation: Relation, number: int) -> tuple[Rule, Solution]:
         """A rule that gives the row from rows of earlier rounds, so that a proof ends."""
-        row, together = self.row(relation, number), self.strata[relation].relations
-        with self._before_round(together, self.stamp(relation, number)[0]):
-            for beaten_too in (
-                (),
-                tuple(r for r in together if r.graded or r in self.program.links),
-            ):
-                for derivation in self.derivations(relation, row, beaten_too):
-                    return derivation
+        row, stratum = self.row(relation, number), self.strata[relation]
+        round_, _ = self.stamp(relation, number)
+        hiding = tuple(r for r in stratum.relations if r.graded or r in self.program.links)
+        iterations = range(round_ - 1, -1, -1) if stratum.counts_iterations else [0]
+        with self._before_round(stratum.relations, round_):
+            for iteration in iterations:
+                for beaten_too in ((), hiding):
+                    for derivation in self.derivations(relation, row, beaten_too, iteration):
+                        return derivation
         raise AssertionError(f"no rule gives {row} of {relation.name}")
 
     def _with_head(self, rule: Rule, columns: tuple[int, ...]) -> Rule:
@@ -130,15 +174,46 @@ class Queries:
         types = {head_variable(c): rule.relation.types[c] for c in columns}
         return replace(rule, body=(*rule.body, *ties), types=rule.types | types)
 
+    def count(self, rule: Rule, aggregate: Aggregate, given: Mapping[str, Value]) -> int:
+        """The number of matches that go into the aggregate."""
+        counting = self._counting(rule, aggregate)
+        return int(next(self.solve(counting, counting.body, given)).values[_ROWS])
+
+    def _as_count(self, rule: Rule, aggregate: Aggregate) -> Rule:
+        rows = Variable(_ROWS, aggregate.place)
+        count = replace(aggregate, result=rows, name="count", target=None, parameters=())
+        return replace(rule, body=(count,), types=rule.types | {_ROWS: NUMBER})
+
+    def _reaching(self, aggregate: Aggregate) -> Test:
+        """The condition that a match has the aggregate's result as its target."""
+        assert aggregate.target
+        return Test(SAME, aggregate.result, aggregate.target, aggregate.place)
+
+    def rows_if_unique(self, relation: Relation, column: int) -> int:
+        """The relation's size if no value seems to stand twice in the column, and else 0."""
+        is_unique = not self.is_lazy(relation) and self._database.fanout(relation, (column,)) == 1
+        return int(self._database.fanout(relation, ())) * is_unique
+
+    def offered_before(self, relation: Relation, number: int) -> list[int]:
+        """The numbers of the offers that were joined to make a row of a lattice."""
+        offers, key = self.offers(relation), self.row(relation, number)[: relation.key_width]
+        with self._before_round([offers], self.stamp(relation, number)[0]):
+            return sorted(self._matching(offers, key))
+
     def find(self, relation: Relation, pattern: Pattern, among: int = 1) -> int | None:
         """The number of a row that matches the pattern, in which None matches anything.
 
         Of the first `among` rows that match, it is the one derived first.
         """
+        return min(itertools.islice(self._matching(relation, pattern), among), default=None)
+
+    def rows(self, relation: Relation, pattern: Pattern) -> list[Row]:
+        return [self.row(relation, number) for number in self._matching(relation, pattern)]
+
+    def _matching(self, relation: Relation, pattern: Pattern) -> Iterator[int]:
         given = head_values(pattern)
         rule = self._lookups(relation, frozenset(given))
-        found = itertools.islice(self.solve(rule, rule.body, given), among)
-        return min((number for one in found for number in one.rows.values()), default=None)
+        return (n for found in self.solve(rule, rule.body, given) for n in found.rows.values())
 
     def _lookup(self, relation: Relation, given: frozenset[str]) -> Rule:
         types = {head_variable(c): type_ for c, type_ in enumerate(relation.types)}

@@ -9,9 +9,10 @@ import numpy as np
 
 from kosumi.kernel import Result
 from kosumi.kernel.explain.proof import Explanation, Failure, Proof
-from kosumi.kernel.explain.prover import fill_sentence, written
 from kosumi.kernel.explain.queries import Manner, Pattern, Queries, Solution, head_variable
+from kosumi.kernel.explain.sentences import fill_sentence, with_short_floats, written
 from kosumi.kernel.explain.why import asked_value
+from kosumi.kernel.explain.why_not import WhyNot
 from kosumi.kernel.logic.check.rules import Aggregate, Condition, Relation, Row, Rule, nested
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.profile import RuleCost
@@ -38,7 +39,7 @@ def rows_of(result: Result, name: str) -> Iterator[Row]:
 
 def columns_of(result: Result, name: str, most: int) -> tuple[int, list[Any]] | None:
     """The number of a relation's rows and their columns, in no order. None past `most` rows."""
-    relation, values, words = result._words(name, sort_up_to=0)
+    relation, values, words = result._words(name)
     return (len(words), values.columns(relation.types, words)) if len(words) <= most else None
 
 
@@ -78,7 +79,8 @@ def premises(
 
 def nearest_miss(result: Result, rule: Rule) -> Failure:
     """The condition at which the rule's body fails."""
-    return result._explainer().nearest_miss(rule, (), set())
+    explainer = result._explainer()
+    return WhyNot(explainer.queries, explainer.prover).of_rule(rule, ())
 
 
 def queries_of(result: Result) -> Queries:
