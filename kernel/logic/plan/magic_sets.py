@@ -18,6 +18,8 @@ from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout, un
 from kosumi.kernel.logic.syntax.tree import Variable, is_known, names
 
 _Columns = tuple[int, ...]
+# A lazy atom with a known column is to come after the related stored ones, but before a product.
+_ROWS_FOR_A_KEY = 500
 
 
 class Demands:
@@ -107,7 +109,8 @@ class Demands:
 
     def _fanout(self, relation: Relation, columns: _Columns) -> float:
         if relation in self.lazy:
-            return guessed_fanout(UNKNOWN_SIZE, relation, columns)
+            rows = guessed_fanout(UNKNOWN_SIZE, relation, columns)
+            return min(rows, _ROWS_FOR_A_KEY) if columns else rows
         return uniform_fanout(relation, columns)
 
 

@@ -28,6 +28,10 @@ FEW_OF_MANY = {
         MAGIC + CHAIN + "path(a, c) :- path(a, b), edge(b, c). out(b) :- path(19990, b).",
         10,
     ),
+    "left recursion, written after a stored atom": (
+        MAGIC + CHAIN + "path(a, c) :- edge(b, c), path(a, b). out(b) :- path(19000, b).",
+        1000,
+    ),
     "right recursion": (
         MAGIC + CHAIN + "path(a, c) :- edge(a, b), path(b, c). out(a) :- path(a, 6).",
         6,
