@@ -15,6 +15,7 @@ from kosumi.kernel.logic.check.load_options import LoadOptions, given_options
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation
 from kosumi.kernel.logic.incremental.maintenance import Maintenance, MaintenancePlans
+from kosumi.kernel.logic.incremental.window import Window
 from kosumi.kernel.logic.stages import load_checked
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.evaluation import Evaluation, Plans
@@ -87,11 +88,25 @@ class Program:
         """As `run`, with a result whose facts can then be changed."""
         with one_run(self._files_read) as files:
             values, given = self._inputs.initial(facts or {}, facts_dir)
-        maintenance = Maintenance(self._maintenance_plans, self._limits, values, given)
-        check_constraints(maintenance.evaluation)
-        session = Session(self._checked, maintenance, self._inputs)
+        session = self._session(values, given)
         session.files_read = files.read
         return session
+
+    def open_session(self, path: str | os.PathLike[str]) -> Session:
+        """The session that `Session.save` wrote there, under these rules."""
+        from kosumi.kernel import saved_session
+
+        with one_run():  # The file is no input to spare: the session may be saved there again.
+            session = self._session(*saved_session.read(Path(path), self._checked, self._limits))
+        session.files_read = set(self._files_read)
+        return session
+
+    def _session(
+        self, values: Values, given: dict[Relation, Array], windows: Iterable[Window] = ()
+    ) -> Session:
+        maintenance = Maintenance(self._maintenance_plans, self._limits, values, given)
+        check_constraints(maintenance.evaluation)
+        return Session(self._checked, maintenance, self._inputs, windows)
 
     def _run(self, values: Values, given: dict[Relation, Array], profile: bool = False) -> Result:
         database = Database(self._limits, values)

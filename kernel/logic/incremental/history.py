@@ -30,15 +30,24 @@ class History:
 
     def settle(self) -> tuple[Array, Array]:
         """The rows added and those removed, leaving out any that went and came back."""
-        table, rows = self._table, self._table.rows
-        new = self._length + np.flatnonzero(table.stamps[self._length :] >= 0)
-        earlier = new.copy()
-        while (is_new := earlier >= self._length).any():
-            earlier[is_new] = table.primary.chain[earlier[is_new]]
-        replaced = earlier[earlier != h.NO_ROW]
-        self._gone = np.union1d(self._gone, replaced[table.stamps[replaced] >= -h.REMOVED])
-        is_back = np.isin(earlier, self._gone) & (rows[earlier] == rows[new]).all(axis=1)
-        return rows[new[~is_back]], rows[np.setdiff1d(self._gone, earlier[is_back])]
+        table, length = self._table, self._length
+        rows, stamps = table.rows, table.stamps
+        new = length + (stamps[length:] >= 0).nonzero()[0]
+        earlier = table.primary.chain[new]
+        while (latest := earlier.max(initial=h.NO_ROW)) >= length:
+            earlier = np.where(earlier >= length, table.primary.chain[earlier], earlier)
+        if latest == h.NO_ROW:
+            return rows[new], rows[self._gone]
+        if len(beaten := earlier[(earlier != h.NO_ROW) & (stamps[earlier] >= -h.REMOVED)]):
+            self._gone = np.union1d(self._gone, beaten)
+        gone = self._gone  # It is sorted.
+        if not len(gone):
+            return rows[new], rows[gone]
+        places = gone.searchsorted(earlier) % len(gone)
+        is_back = (gone[places] == earlier) & (rows[earlier] == rows[new]).all(axis=1)
+        stays_gone = np.ones(len(gone), bool)
+        stays_gone[places[is_back]] = False
+        return rows[new[~is_back]], rows[gone[stays_gone]]
 
     @contextmanager
     def as_it_was(self) -> Iterator[Array]:

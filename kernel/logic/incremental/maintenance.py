@@ -8,13 +8,14 @@ import numpy as np
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.kernel.logic.check.rules import Relation
-from kosumi.kernel.logic.check.strata import Stratum, is_eqrel
+from kosumi.kernel.logic.check.strata import Stratum, functors_of, is_eqrel
 from kosumi.kernel.logic.incremental.delete_rederive import DeleteRederive, Helpers, delete_rederive
 from kosumi.kernel.logic.incremental.history import History
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.equivalence import pairs
 from kosumi.kernel.logic.vm.evaluation import Evaluation, Plans
 from kosumi.kernel.logic.vm.hashing import REMOVED
+from kosumi.kernel.logic.vm.tables import Table
 from kosumi.kernel.logic.vm.values import Values
 
 Rows = Mapping[Relation, Array]
@@ -30,6 +31,9 @@ class MaintenancePlans:
         stored = [relation for relation in declared if not relation.compute]
         derived = {relation for stratum in program.strata for relation in stratum.relations}
         strata = [*(Stratum((r,), (), ()) for r in stored if r not in derived), *program.strata]
+        # Such a program's rows would change if its symbols were numbered afresh.
+        self.shows_numbering = any(functors_of(rule) & {"ord", "autoinc"} for rule in program.rules)
+        self.read = {relation for stratum in strata for relation in stratum.reads}
         self.helpers = {relation: Helpers.of(relation) for relation in stored}
         self.steps = [
             delete_rederive(s, self.helpers, s.lazy or any(r in lazy for r in s.reads))
@@ -83,17 +87,17 @@ class Maintenance:
             for relation, rows in add.items():
                 table(self._helpers[relation].given).add(rows)
                 table(self._helpers[relation].newly_given).add(rows)
-            change = _Change(evaluation, self._helpers, set(given))
+            change = _Change(evaluation, self._plans, set(given))
             for step in self._plans.steps:
                 change.carry_through(step)
             change.finish()
             verify(evaluation)
         except BaseException:
-            self._start_over(evaluation, {r: history.old_rows() for r, history in given.items()})
+            self._start_over({r: history.old_rows() for r, history in given.items()})
             raise
         self._waste += change.waste + 1
         if self._waste > _WASTE_TO_IGNORE and self._is_worn(evaluation):
-            self._start_over(evaluation, {})
+            self._start_over({})
         return change.rows
 
     def _is_worn(self, evaluation: Evaluation) -> bool:
@@ -102,19 +106,31 @@ class Maintenance:
         is_mostly_waste = 2 * self._waste > sum(map(len, tables))
         return is_mostly_waste or max(table.round for table in tables) > REMOVED // 4
 
-    def _start_over(self, evaluation: Evaluation, given_instead: Rows) -> None:
-        table = evaluation.database.table
-        given = {r: table(helpers.given).live_rows() for r, helpers in self._helpers.items()}
-        self._given, self._evaluation = given | dict(given_instead), None
+    def given(self, relation: Relation) -> Table:
+        return self.evaluation.database.table(self._helpers[relation].given)
+
+    def given_rows(self) -> dict[Relation, Array]:
+        return {relation: self.given(relation).live_rows() for relation in self._helpers}
+
+    def _start_over(self, given_instead: Rows) -> None:
+        """The next use runs afresh, with only the symbols and records that the given rows hold."""
+        self._given, self._evaluation = self.given_rows() | dict(given_instead), None
+        if not self._plans.shows_numbering:
+            old, self._values = self._values, Values()
+            self._given = {
+                r: self._values.encode(r.types, old.columns(r.types, rows), len(rows))
+                for r, rows in self._given.items()
+            }
 
 
 class _Change:
     """One change on its way up through the strata."""
 
     def __init__(
-        self, evaluation: Evaluation, helpers: Mapping[Relation, Helpers], touched: set[Relation]
+        self, evaluation: Evaluation, plans: MaintenancePlans, touched: set[Relation]
     ) -> None:
-        self._evaluation, self._helpers, self._touched = evaluation, helpers, touched
+        self._evaluation, self._touched = evaluation, touched
+        self._helpers, self._read = plans.helpers, plans.read
         self._database, self._table = evaluation.database, evaluation.database.table
         self._histories: dict[Relation, History] = {}
         self._changed: set[Relation] = set()
@@ -176,8 +192,10 @@ class _Change:
         if len(added) or len(removed):
             self._changed.add(relation)
             self.rows[relation] = added, removed
-            self._table(self._helpers[relation].added).add(added)
-            self._table(self._helpers[relation].removed).add(removed)
+            helpers = self._helpers[relation]
+            for helper, rows in ((helpers.added, added), (helpers.removed, removed)):
+                if len(rows) and relation in self._read:
+                    self._table(helper).add(rows)
 
     def _forget(self, lazy: Stratum) -> None:
         """Back to its given rows, with nothing asked for."""
