@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from kosumi.base.wording import listed
-from kosumi.kernel.explain.proof import Proof
 from kosumi.kernel.explain.queries import Queries
 from kosumi.kernel.explain.sentences import rounded
+from kosumi.kernel.explain.steps import Proof
 from kosumi.kernel.fuzzy.model import AGGREGATED, Clause, Domain, Variable
 from kosumi.kernel.fuzzy.working import firings
 from kosumi.kernel.logic.check.printing import show_fact, show_value

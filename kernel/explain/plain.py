@@ -1,21 +1,18 @@
 """An explanation in sentences alone: each conclusion, with its reasons indented below it."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from kosumi.kernel.explain.sentences import with_short_floats
-
-if TYPE_CHECKING:
-    from kosumi.kernel.explain.proof import Failure, Proof
+from kosumi.kernel.explain.steps import Failure, Proof
 
 _Line = tuple[int, str]  # How far it is indented, and its sentence.
 
 
-def of_proof(proof: "Proof", depth: int) -> str:
+def of_proof(proof: Proof, depth: int) -> str:
     return _as_text(_Teller(depth).whole(proof, 0))
 
 
-def of_failures(question: str, failures: Sequence["Failure"], depth: int) -> str:
+def of_failures(question: str, failures: Sequence[Failure], depth: int) -> str:
     lines = _Teller(depth).failures(failures, int(not all(f.sentence for f in failures)))
     opening = [(0, f"{question} does not hold.")] * (not all(f.sentence for f in failures))
     return _as_text([*opening, *lines])
@@ -32,7 +29,7 @@ class _Teller:
         self._depth, self._said = depth, set[str]()
         self._seen: set[Proof] = set()
 
-    def whole(self, proof: "Proof", level: int) -> list[_Line]:
+    def whole(self, proof: Proof, level: int) -> list[_Line]:
         """The facts stand in for sentences where the rules have none."""
         if _words(proof):
             return [*self._steps(proof, level, self._depth)]
@@ -41,7 +38,7 @@ class _Teller:
         reasons = reasons or [(level + 1, _bare(step)) for step in facts]
         return [(level, _bare(proof)), *reasons]
 
-    def _steps(self, step: "Proof", level: int, depth: int) -> Iterator[_Line]:
+    def _steps(self, step: Proof, level: int, depth: int) -> Iterator[_Line]:
         if step in self._seen:
             return
         self._seen.add(step)
@@ -61,7 +58,7 @@ class _Teller:
             for child in step.children:
                 yield from self._steps(child, below, depth - 1)
 
-    def failures(self, failures: Sequence["Failure"], level: int) -> list[_Line]:
+    def failures(self, failures: Sequence[Failure], level: int) -> list[_Line]:
         lines: list[_Line] = []
         for failure in failures:
             below = level
@@ -85,12 +82,12 @@ class _Teller:
         return is_new
 
 
-def _words(step: "Proof") -> str:
+def _words(step: Proof) -> str:
     if step.kind in ("rule", "given"):
         return step.sentence or step.wording
     return step.wording if step.kind == "axiom" else ""
 
 
-def _bare(step: "Proof") -> str:
+def _bare(step: Proof) -> str:
     fact = with_short_floats(step.fact)
     return f"{fact[1:]} does not hold." if step.kind == "absent" else f"{fact} holds."

@@ -13,10 +13,10 @@ from functools import cache
 from typing import cast
 
 from kosumi.base.wording import counted
-from kosumi.kernel.explain.proof import Proof
 from kosumi.kernel.explain.queries import Manner, Pattern, Queries, Solution
 from kosumi.kernel.explain.sentences import fill_sentence, written
 from kosumi.kernel.explain.shallowest import Fact, Way
+from kosumi.kernel.explain.steps import Proof
 from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.printing import show, show_condition, show_fact, show_value

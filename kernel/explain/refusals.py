@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from kosumi.base.wording import listed
-from kosumi.kernel.explain.proof import Failure, Proof
 from kosumi.kernel.explain.prover import Prover
 from kosumi.kernel.explain.queries import Pattern, Queries, head_values
 from kosumi.kernel.explain.sentences import fill_sentence, written
+from kosumi.kernel.explain.steps import Failure, Proof
 from kosumi.kernel.logic.check.printing import show_fact, show_value
 from kosumi.kernel.logic.check.rules import Relation, Row, Rule, atoms
 from kosumi.kernel.logic.check.strata import is_eqrel

@@ -7,11 +7,11 @@ from dataclasses import replace
 from kosumi.base.errors import Place
 from kosumi.base.wording import listed
 from kosumi.kernel.explain.misses import Miss, nearest_miss
-from kosumi.kernel.explain.proof import Failure
 from kosumi.kernel.explain.prover import Prover
 from kosumi.kernel.explain.queries import Pattern, Queries, head_values, head_variable
 from kosumi.kernel.explain.refusals import refusal
 from kosumi.kernel.explain.sentences import fill_sentence, in_words, written
+from kosumi.kernel.explain.steps import Failure
 from kosumi.kernel.logic.check import printing, rules
 from kosumi.kernel.logic.check.column_types import MISSING
 from kosumi.kernel.logic.check.imports import UNNAMED
