@@ -25,7 +25,7 @@ class LearnedRule:
     derivation: Derivation = field(repr=False)
     rule: Rule = field(repr=False)
     examples: int = 0
-    facts: int = 0
+    facts: float = 0
     utility: float | None = None
     is_kept: bool = True
 

@@ -6,31 +6,33 @@ Above each rule a comment has its derivation, from which the rule can be made ag
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.base.codes import Code
 from kosumi.base.containers import by_first, reachable
 from kosumi.base.errors import KosumiError, Place, error
-from kosumi.base.files import read_text, unsaved
+from kosumi.base.files import read_text
 from kosumi.base.limits import Limits
-from kosumi.kernel import load
+from kosumi.base.wording import counted
 from kosumi.kernel.inspect import rules as kernel
+from kosumi.kernel.inspect.programs import on_demand
 from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Relation, Rule, atoms
-from kosumi.kernel.inspect.runs import steps_taken
 from kosumi.kernel.inspect.text import format_rules, lexer, parse, passages, provenance, tree
 from kosumi.learner.ebl import source
 from kosumi.learner.ebl.derivation import Derivation, parse_derivation
-from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.learned import LearnedRule
 from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.settings import Settings
+from kosumi.learner.ebl.sharing import shared
 from kosumi.learner.ebl.source import SourcePiece
 from kosumi.learner.ebl.terms import may_fail
 from kosumi.learner.ebl.theory import ONE_ROW, OPERATIONAL, Theory
 
-_EXAMPLES_TO_TRY = 3
+_LEFT_OPEN = "A case of the theory that no learned rule covers."
+_SHARED = "// What several of these rules have in common."
 _THEORY = "// From the theory:"
 _NOTES = re.compile(
     r'^// Rule ([0-9]+), from example "(.*?)": (.*)\n(?:.*\n)*?// Derivation: (.*)', re.M
@@ -38,65 +40,77 @@ _NOTES = re.compile(
 _LAZY = ("magic", "no_magic", kernel.INLINE)
 
 
+class Case(NamedTuple):
+    """One of the ways in which a goal can be derived, and a learned rule that concludes as much."""
+
+    rule: Rule
+    covered_by: LearnedRule | None
+
+
 @dataclass(frozen=True)
 class LearnedFile:
-    """With `on_demand`, what the goals' own rules read is derived only for the keys left open."""
+    """`cases`, if there are any, stand in for the theory's own rules for the goals.
+
+    What is `on_demand` is derived only for the keys that are asked for. With `shares`, a join
+    that several rules have in common is worked out once.
+    """
 
     theory: Theory
-    rules: Sequence[LearnedRule]
-    settings: Settings
-    reorder: Callable[[Rule], Rule]
-    on_demand: bool
+    settings: Settings = field(compare=False)
+    reorder: Callable[[Rule], Rule] = field(compare=False)
+    rules: tuple[LearnedRule, ...] = ()
+    cases: tuple[Case, ...] = ()
+    on_demand: frozenset[Relation] = frozenset()
+    shares: bool = False
+
+    def ordered(self) -> list[LearnedRule]:
+        """The learned rules, those that can give the highest degree first."""
+        rules = list(self.rules)
+        if self.settings.takes("order"):
+            rules.sort(key=lambda rule: (-rule.greatest_degree, -rule.facts))
+        return sorted(rules, key=lambda rule: self.theory.goals.index(rule.rule.relation))
+
+    def left_open(self) -> list[Rule]:
+        return [case.rule for case in self.cases if case.covered_by not in self.rules]
+
+    def needed(self) -> set[Relation]:
+        """The relations that a run must derive, wholly or in part."""
+        theory = self.theory
+        own = [rule for goal in theory.goals for rule in theory.rules(goal)]
+        rules = [one.rule for one in self.rules] + (self.left_open() if self.cases else own)
+        named = {atom.relation for rule in rules for atom in atoms(rule.body)}
+        named |= {r for name, r in theory.checked.relations.items() if name in theory.checked.shown}
+
+        def read(relation: Relation) -> Iterator[Relation]:
+            rules = () if relation in theory.goals else theory.rules(relation)
+            return (atom.relation for rule in rules for atom in atoms(rule.body))
+
+        return reachable(named, read)
 
     def text(self, out: Path) -> str:
         theory, goals = self.theory, ", ".join(goal.name for goal in self.theory.goals)
         name = _one_line(provenance.relative(theory.path, out))
-        promise = (
-            "They never conclude more than it does, and may conclude less."
-            if self.settings.alone
-            else "Its own rules come after them, so the conclusions are exactly the theory's."
-        )
+        promise = "Its own rules come after them, so the conclusions are exactly the theory's."
+        if self.settings.alone:
+            promise = "They never conclude more than it does, and may conclude less."
+        elif self.cases:
+            promise = "The rules here cover every case, so the answer is exactly the theory's."
+        learned, helpers = self.ordered(), list[Rule]()
+        rules = [rule.rule for rule in learned] + self.left_open()
+        if self.shares:
+            rules, helpers = shared(rules, theory.checked.relations)
         parts = [
             f"// Rules for {goals}, learned from {name}.\n// {promise}\n",
             source.pragma(theory.path, theory.hash, out),
-            *(self._rule(rule, out) for rule in self.rules),
+            *(_written(rule, _notes(one, out)) for one, rule in zip(learned, rules, strict=False)),
+            *(_written(rule, [_LEFT_OPEN]) for rule in rules[len(learned) :]),
+            *map(_with_declaration, helpers),
             f"\n{_THEORY}\n",
             "".join(str(source.moved(piece, out)) for piece in self._pieces()),
         ]
         shown = {d.relation for d in theory.checked.directives if d.kind == "output"}
         parts += [f".output {goal.name}" for goal in theory.goals if goal.name not in shown]
         return format_rules("\n".join(parts) + "\n", str(out))
-
-    def demand_pays(self, examples: Sequence[Example]) -> bool:
-        """Whether deriving on demand halves the work. It has a price of its own."""
-        theory, examples, steps = self.theory, examples[:_EXAMPLES_TO_TRY], []
-        trial = theory.path.with_name(f"{theory.path.name}.trial")
-        for on_demand in (False, True):
-            try:
-                with unsaved({trial: replace(self, on_demand=on_demand).text(trial)}):
-                    program = load(trial, functors=theory.functors, limits=theory.limits)
-                results = [program.run(one.facts, facts_dir=one.folder) for one in examples]
-            except KosumiError:  # Past a limit, perhaps; the plain form is as safe as the theory.
-                return False
-            steps.append(sum(map(steps_taken, results)))
-        return 2 * steps[1] < steps[0]
-
-    def _rule(self, learned: LearnedRule, out: Path) -> str:
-        lines = by_first((provenance.relative(Path(f), out), str(n)) for f, n in learned.sources)
-        sources = "; ".join(f"{file}:{', '.join(some)}" for file, some in lines.items())
-        if built_on := learned.built_on:
-            numbers = ", ".join(map(str, built_on))
-            sources += f", by way of rule{'s' * (len(built_on) > 1)} {numbers}"
-        notes = [f'Rule {learned.number}, from example "{learned.example}": {learned.fact}']
-        notes.append(f"Comes from {sources}.")
-        if learned.utility is not None:
-            use = f"Serves in {learned.examples} example{'s' * (learned.examples != 1)}"
-            notes.append(f"{use}. Utility: {learned.utility:+,.0f} steps an example.")
-        notes.append(f"Derivation: {learned.derivation.text}")
-        printer = Printer(learned.rule)
-        told = textwrap.wrap(printer.sentence(), 96, break_long_words=False, break_on_hyphens=False)
-        comments = [f"// {note}" for note in notes] + [f"/// {line}" for line in told]
-        return "\n".join(["", *map(_one_line, comments), printer.text()])
 
     def _pieces(self) -> Iterator[SourcePiece]:
         exact, declared = self._carried()
@@ -109,7 +123,8 @@ class LearnedFile:
                     yield source.declared(piece, qualifiers)
             elif isinstance(statement, tree.Clause):
                 if heads & exact and statement.body and any(map(self.theory.is_goal, heads)):
-                    yield source.reordered(piece, self._orders(piece))
+                    if not (self.cases and all(map(self.theory.is_goal, heads))):
+                        yield source.reordered(piece, self._orders(piece)) if self.rules else piece
                 elif heads & exact or (heads <= declared and _is_fact(statement)):
                     yield piece
             elif not self.settings.alone or self._is_needed(piece, declared):
@@ -152,28 +167,55 @@ class LearnedFile:
         theory, own = self.theory, list(declaration.qualifiers)
         relation = theory.checked.relations[name]
         if relation in theory.goals:
-            if not self.rules:
+            if not (self.rules or self.cases):
                 return own
             is_planned = name in exact and _needs_planner(relation, theory)
-            added = [kernel.AS_WRITTEN] * (not is_planned) + [
-                kernel.IN_ORDER
-            ] * self.settings.takes("order")
+            is_ordered = bool(self.rules) and self.settings.takes("order")
+            added = [kernel.AS_WRITTEN] * (not is_planned) + [kernel.IN_ORDER] * is_ordered
             return [qualifier for qualifier in own if qualifier not in _LAZY] + added
         if self.settings.alone and not theory.is_goal(name):
             return [qualifier for qualifier in own if qualifier not in ("output", "printsize")]
-        is_asked = self.on_demand and not {*own} & {*_LAZY} and relation in self._asked()
-        return [*own, "magic"] if is_asked else own
+        if relation in self.on_demand:
+            return [*own, "magic"]
+        return own + ["no_magic"] * (relation in self._whole)
 
-    def _asked(self) -> set[Relation]:
-        """The derived relations that only the theory's rules for the goals need."""
+    @cached_property
+    def _whole(self) -> set[Relation]:
+        """The derived relations that would be on demand only because one that is reads them."""
         theory = self.theory
-        read = {a.relation for g in theory.goals for r in theory.rules(g) for a in atoms(r.body)}
-        named = {a.relation for learned in self.rules for a in atoms(learned.rule.body)}
-        return {r for r in read - named - {*theory.goals} if theory.rules(r)}
+        below = theory.below(self.on_demand) - {*theory.goals} - on_demand(theory.program)
+        return {r for r in below if theory.rules(r) and r not in theory.checked.inline}
 
     def _orders(self, piece: SourcePiece) -> list[Sequence[Condition]]:
         places = {head.place for head in piece.heads}
         return [self.reorder(r).body for r in self.theory.checked.rules if r.place in places]
+
+
+def _notes(learned: LearnedRule, out: Path) -> list[str]:
+    lines = by_first((provenance.relative(Path(f), out), str(n)) for f, n in learned.sources)
+    sources = "; ".join(f"{file}:{', '.join(some)}" for file, some in lines.items())
+    if built_on := learned.built_on:
+        numbers = ", ".join(map(str, built_on))
+        sources += f", by way of rule{'s' * (len(built_on) > 1)} {numbers}"
+    notes = [f'Rule {learned.number}, from example "{learned.example}": {learned.fact}']
+    notes.append(f"Comes from {sources}.")
+    if learned.utility is not None:
+        use = f"Serves in {counted(learned.examples, 'example')}"
+        notes.append(f"{use}. Utility: {learned.utility:+,.0f} steps an example.")
+    return [*notes, f"Derivation: {learned.derivation.text}"]
+
+
+def _written(rule: Rule, notes: Sequence[str]) -> str:
+    printer = Printer(rule)
+    told = textwrap.wrap(printer.sentence(), 96, break_long_words=False, break_on_hyphens=False)
+    comments = [f"// {note}" for note in notes] + [f"/// {line}" for line in told]
+    return "\n".join(["", *map(_one_line, comments), printer.text()])
+
+
+def _with_declaration(rule: Rule) -> str:
+    relation = rule.relation
+    columns = ", ".join(map("{}: {}".format, relation.columns, relation.types))
+    return f"\n{_SHARED}\n.decl {relation.name}({columns})\n{Printer(rule).text()}"
 
 
 def not_learned(path: Path) -> KosumiError:

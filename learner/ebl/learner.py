@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kosumi.base.errors import KosumiError
 from kosumi.base.wording import counted
 from kosumi.base.writing import write_file
 from kosumi.kernel.inspect.matching import RuleRunner
 from kosumi.kernel.inspect.rules import Rule
 from kosumi.learner.ebl import simplifying
+from kosumi.learner.ebl.arranging import Arranger, loaded
 from kosumi.learner.ebl.derivation import Derivation, Deriver, TooLargeError
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.generalising import generalise, instance
@@ -24,20 +26,25 @@ from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.settings import Settings, metarules
 from kosumi.learner.ebl.subsumption import subsumes
 from kosumi.learner.ebl.theory import Deduction, Fact, Theory, by_key
-from kosumi.learner.ebl.utility import Scales
+from kosumi.learner.ebl.utility import Gain, Scales, gain_of
 
 Trace = Callable[[str, str], object]
 
 _SHARE_OF_TIME_FOR_SAVING = 0.2
+_ONE_HELD_BACK_IN, _MOST_TRIED, _MOST_MEASURED = 4, 10, 25
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Of the examples' `facts` of the goals, the rules kept anticipate `anticipated` in full."""
+    """Of the examples' `facts` of the goals, the rules kept anticipate `anticipated` in full.
+
+    There is no `gain` if no example was left to measure it on.
+    """
 
     examples: int
     facts: int
     anticipated: int
+    gain: Gain | None
 
 
 class Learner:
@@ -58,7 +65,7 @@ class Learner:
         self._numbers = itertools.count(1)
         self._explained: set[str] = set()
         self._runaways: set[LearnedRule] = set()
-        self._on_demand = False
+        self._arranged = LearnedFile(theory, self.settings, self.reorder)
 
     def learn(self, example: Example) -> list[LearnedRule]:
         """All the steps but the last, on one example. Returns the rules that it added."""
@@ -112,31 +119,51 @@ class Learner:
 
     def ordered(self) -> list[LearnedRule]:
         """The rules kept, those that can give the highest degree first."""
-        kept = [rule for rule in self.rules if rule.is_kept]
-        if self.settings.takes("order"):
-            kept.sort(key=lambda rule: (-rule.greatest_degree, -rule.facts))
-        return sorted(kept, key=lambda rule: self.theory.goals.index(rule.rule.relation))
+        return self.file.ordered()
 
     def show(self, rule: Rule) -> str:
         return Printer(rule).text()
 
     def finish(self, examples: Iterable[Example]) -> Summary:
-        """Reorder by all the statistics gathered, and weigh each rule on the examples."""
+        """Reorder by all the statistics gathered, weigh the rules, and arrange the file.
+
+        Some of the examples are held back from those choices, to measure the gain on.
+        """
         for rule in self.rules:
             rule.rule = self.reorder(rule.rule)
-        examples, scales = list(examples), Scales(self.theory, self.rules, self.settings.metarules)
-        for example in examples:
-            scales.add(self.theory.deduce(example))
-        anticipated = scales.weigh(self.settings.drops_costly_rules)
+        examples, scales = list(examples), Scales(self.rules, self.settings.metarules)
+        held_back = range(len(examples))[:0:-_ONE_HELD_BACK_IN]
+        for n, example in enumerate(examples):
+            scales.add(self.theory.deduce(example), n in held_back)
+        tried = [one for n, one in enumerate(examples) if n not in held_back][:_MOST_TRIED]
+        if tried:
+            plain = LearnedFile(self.theory, self.settings, self.reorder)
+            arranger = Arranger(plain, [*map(self.theory.in_memory, tried)], self._statistics)
+            arrange = arranger.alone if self.settings.alone else arranger.exact
+            self._arranged = arrange(self.rules, scales)
+            for rule in self.rules:
+                rule.is_kept = rule in self._arranged.rules
         if self._trace:
             for rule in self.rules:
                 verdict = "kept" if rule.is_kept else "dropped"
                 self._trace("weigh", f"rule {rule.number}: utility {rule.utility:+,.0f}, {verdict}")
             order = [f"{r.number} (up to {r.greatest_degree:.3g})" for r in self.ordered()]
             self._trace("order", f"rules {', '.join(order)}" if order else "no rules")
-        if not self.settings.alone and self.ordered():
-            self._on_demand = self._file(None).demand_pays(examples)
-        return Summary(scales.examples, scales.facts, anticipated)
+        gain = self._gain([examples[n] for n in held_back])
+        return Summary(len(examples), scales.facts, scales.anticipated(self.ordered()), gain)
+
+    def _gain(self, examples: list[Example]) -> Gain | None:
+        teachers = {rule.example for rule in self.ordered()}
+        fresh = [one for one in examples if one.name not in teachers][:_MOST_MEASURED]
+        try:
+            programs = self.theory.program, loaded(self.file)
+            return gain_of(*programs, [*map(self.theory.in_memory, fresh)]) if fresh else None
+        except KosumiError:  # Rules that are kept whatever they cost may run past a limit.
+            return None
+
+    @property
+    def file(self) -> LearnedFile:
+        return self._file(None)
 
     def text(self, out: str | os.PathLike[str], only: Iterable[int] | None = None) -> str:
         """The rule file, to be saved as `out`; with `only`, of just the rules of these numbers."""
@@ -167,11 +194,8 @@ class Learner:
         self._numbers = itertools.count(max((rule.number for rule in self.rules), default=0) + 1)
 
     def _file(self, only: Iterable[int] | None) -> LearnedFile:
-        rules = self.ordered()
-        if only is not None:
-            wanted, dropped = set(only), [rule for rule in self.rules if not rule.is_kept]
-            rules = [rule for rule in rules + dropped if rule.number in wanted]
-        return LearnedFile(self.theory, rules, self.settings, self.reorder, self._on_demand)
+        wanted = {rule.number for rule in self.rules if rule.is_kept} if only is None else {*only}
+        return replace(self._arranged, rules=tuple(r for r in self.rules if r.number in wanted))
 
     def _deriver(self, deduction: Deduction, anticipation: Anticipation) -> Deriver:
         def shortcut(fact: Fact) -> Derivation | None:

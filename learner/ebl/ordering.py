@@ -83,6 +83,22 @@ def _distinct(table: Array, columns: tuple[int, ...]) -> int:
     return int(np.count_nonzero(mixed[1:] != mixed[:-1])) + bool(len(table))
 
 
+class LargerStatistics(Statistics):
+    """As if the examples were so many `times` as large: a scan grows, and a lookup does not.
+
+    A relation of one row, and a column of a few values, stay as they are.
+    """
+
+    def __init__(self, statistics: Statistics, times: float) -> None:
+        self._small, self._times, self.lazy = statistics, times, statistics.lazy
+
+    def counts(self, atom: Atom, columns: tuple[int, ...]) -> Counts:
+        rows, keys = self._small.counts(atom, columns)
+        if rows <= 1:
+            return Counts(rows, keys)
+        return Counts(rows * self._times, keys * (self._times if keys > rows**0.5 else 1))
+
+
 class _Description(NamedTuple):
     """`arguments` has each column's state, and for a known one how many values it ranges over."""
 

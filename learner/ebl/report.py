@@ -1,16 +1,20 @@
 """What learning and reordering did, as text and as JSON."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from kosumi.base.wording import counted
+from kosumi.base.wording import counted, listed
 from kosumi.kernel.inspect.counting import Count
+from kosumi.learner.ebl.learned_file import LearnedFile
 from kosumi.learner.ebl.learner import Learner, Summary
 from kosumi.learner.ebl.reordering import Reordered, RuleReport
+from kosumi.learner.ebl.utility import Gain
 
 _WIDEST_CONDITION = 40
+_NOISE = 1.1  # Times that differ by less are the same.
 _ORDERS = {"before": "before", "after": "after", "planned": "the kernel's plan"}
 
 
@@ -25,11 +29,37 @@ def learning(learner: Learner, summary: Summary, out: Path) -> str:
     if subsumed := learner.tally["subsumed"]:
         lines[0] += f" Other rules subsumed {subsumed:,} more."
     if dropped := len(learner.rules) - kept:
-        lines.append(f"Dropped {dropped:,} for costing more than they save; --keep-all keeps them.")
+        lines.append(f"Dropped {dropped:,} that do not pay for matching; --keep-all keeps them.")
     share = summary.anticipated / summary.facts if summary.facts else 0
     facts = f"{summary.anticipated:,} of the examples' {counted(summary.facts, 'fact')}"
-    lines.append(f"{out} has {counted(kept, 'rule')}, anticipating {facts} ({share:.0%}).")
-    return "\n".join(lines)
+    has = f"{counted(kept, 'rule')}, anticipating {facts} ({share:.0%})"
+    lines.append(f"{out} has {has if kept else 'no learned rule'}.")
+    return "\n".join([*lines, *_arrangement(learner.file), _gain(summary.gain)])
+
+
+def _arrangement(file: LearnedFile) -> Iterator[str]:
+    if left := len(file.left_open()):
+        rest = " for the cases that those leave open" * bool(file.rules)
+        yield f"In place of the theory's rules for the goal it has {left:,}, unfolded{rest}."
+    elif file.cases:
+        yield "They are shown to cover every case, so the theory's rules for the goal are left out."
+    if asked := sorted(relation.name for relation in file.on_demand & file.needed()):
+        yield f"It derives {listed(asked)} on demand."
+
+
+def _gain(gain: Gain | None) -> str:
+    if gain is None:
+        return "Its gain was not measured: that takes examples that teach no rule, so give more."
+    times = gain.theory_ms / max(gain.learned_ms, 1e-6)
+    verdict = f"it is {times:.1f} times as fast"
+    if gain.learned_steps >= gain.theory_steps:
+        verdict = "there is no gain"
+    elif times < _NOISE:
+        verdict = "it gains no time on examples as small as these"
+    work = f"{gain.learned_steps:,.0f} steps and {gain.learned_ms:,.2f} ms"
+    usual = f"{gain.theory_steps:,.0f} and {gain.theory_ms:,.2f} ms"
+    held = counted(gain.examples, "held-back example")
+    return f"On {held} a run takes {work}, against the theory's {usual}: {verdict}."
 
 
 def learning_json(learner: Learner, summary: Summary, out: Path) -> dict[str, Any]:
@@ -49,7 +79,7 @@ def learning_json(learner: Learner, summary: Summary, out: Path) -> dict[str, An
         }
         for rule in learner.rules
     ]
-    return {"file": str(out), **vars(summary), "rules": rules}
+    return {"file": str(out), **asdict(summary), "rules": rules}
 
 
 def reordering(done: Reordered, out: Path) -> Iterator[str]:

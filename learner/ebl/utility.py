@@ -1,63 +1,139 @@
-"""Weighing what each rule saves against what it costs to match, by `utility.dl`.
+"""Measuring what a rule file costs, and crediting what learned rules save to each, by `utility.dl`.
 
-Work is counted in the executor's steps rather than timed, so the same examples keep the same rules.
+Choices go by the executor's steps and not by the clock, so the same examples keep the same rules.
 """
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
+from kosumi.kernel import Program, Result
 from kosumi.kernel.inspect.matching import RuleRunner
-from kosumi.kernel.inspect.rules import Relation, Row, atoms
+from kosumi.kernel.inspect.rules import Relation, Row
+from kosumi.kernel.inspect.runs import evaluation_of, steps_taken
+from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.learned import LearnedRule
 from kosumi.learner.ebl.settings import metarules
-from kosumi.learner.ebl.theory import ROUNDING, Deduction, Theory, by_key
+from kosumi.learner.ebl.theory import ROUNDING, Deduction, by_key
+
+_TIMINGS = 2
+
+
+class Work(NamedTuple):
+    """Of one run, or the mean of some."""
+
+    steps: float
+    rows: float
+    strata: float
+
+
+def work_of(results: Iterable[Result]) -> Work:
+    """Of runs that have not yet been asked for more than they derived."""
+    runs = []
+    for result in results:
+        run = evaluation_of(result)
+        derived = {relation for stratum in run.steps for relation in stratum.relations}
+        rows = sum(len(run.database.table(relation)) for relation in derived)
+        runs.append((steps_taken(result), rows, len(run.steps)))
+    return Work(*map(fmean, zip(*runs, strict=True)))
 
 
 class Scales:
-    """Show it each example with `add`, and then call `weigh`."""
+    """What each rule gives and costs in each example. Show it the examples with `add`."""
 
-    def __init__(self, theory: Theory, rules: Sequence[LearnedRule], folder: Path | None) -> None:
+    def __init__(self, rules: Sequence[LearnedRule], folder: Path | None) -> None:
         self._metarules = metarules("utility.dl", "utility", 2, folder)
-        self._theory, self._rules, self._runner = theory, rules, RuleRunner()
-        named = {a.relation for one in rules for a in atoms(one.rule.body)} - {*theory.goals}
-        replaced = theory.below(theory.goals) - theory.below(named) | {*theory.goals}
-        self._replaced = {r for r in replaced if r in theory.strata}
-        self._answers: dict[LearnedRule, set[int]] = {rule: set() for rule in rules}
-        self._steps, self._fired_in = dict.fromkeys(rules, 0), dict.fromkeys(rules, 0)
-        self._theory_steps = self._theory_rows = self.examples = self.facts = 0
+        self._runner, self._facts, self._weighed = RuleRunner(), list[int](), dict[int, str]()
+        self._answers: dict[LearnedRule, list[set[int]]] = {rule: [] for rule in rules}
+        self._steps: dict[LearnedRule, list[int]] = {rule: [] for rule in rules}
 
-    def add(self, deduction: Deduction) -> None:
-        run = deduction.evaluation
-        for stratum, steps in run.steps.items():
-            self._theory_steps += steps * (not self._replaced.isdisjoint(stratum.relations))
-        self._theory_rows += sum(len(run.database.table(r)) for r in self._replaced)
-        wanted: dict[Relation, dict[Row, tuple[int, float]]] = {g: {} for g in self._theory.goals}
-        for number, fact in enumerate(deduction.facts, self.facts):
-            wanted[fact.relation][fact.key] = number, fact.degree - ROUNDING
-        for rule in self._rules:
-            rows, steps, _ = self._runner.run(rule.rule, run)
-            found, own = by_key(rule.rule.relation, rows).items(), wanted[rule.rule.relation]
-            answers = {own[key][0] for key, d in found if key in own and d >= own[key][1]}
-            self._answers[rule] |= answers
-            self._steps[rule] += steps
-            self._fired_in[rule] += bool(answers)
-        self.facts += len(deduction.facts)
-        self.examples += 1
+    @property
+    def facts(self) -> int:
+        return sum(self._facts)
 
-    def weigh(self, drops: bool) -> int:
-        """Fills in the rules' measures. Returns the number of facts that those kept anticipate."""
-        credited: set[int] = set()
-        yields = {r: len(self._answers[r]) / (self._steps[r] + 1) for r in self._rules}
-        for rule in sorted(yields, key=yields.__getitem__, reverse=True):
-            rule.facts, rule.examples = len(self._answers[rule] - credited), self._fired_in[rule]
-            credited |= self._answers[rule]
-        strata, n = len({self._theory.strata[r] for r in self._replaced}), max(self.examples, 1)
-        facts = {
-            "theory": [(self._theory_steps / n, self._theory_rows / n, strata, self.facts / n)],
-            "rule": [(r.number, r.conditions, s / n, r.facts / n) for r, s in self._steps.items()],
+    def add(self, deduction: Deduction, is_held_back: bool) -> None:
+        """An example that is held back is counted, and has no say in any utility."""
+        wanted: dict[tuple[Relation, Row], tuple[int, float]] = {
+            (fact.relation, fact.key): (number, fact.degree - ROUNDING)
+            for number, fact in enumerate(deduction.facts)
         }
-        utilities = {row[0]: float(row[1]) for row in self._metarules.run(facts)["utility"]}
-        for rule in self._rules:
-            rule.utility = utilities.get(rule.number, 0.0)
-            rule.is_kept = rule.utility > 0 or not drops
-        return len(set().union(*(self._answers[rule] for rule in self._rules if rule.is_kept)))
+        for rule, answers in self._answers.items():
+            rows, steps, _ = self._runner.run(rule.rule, deduction.evaluation)
+            goal = rule.rule.relation
+            found = ((wanted.get((goal, key)), d) for key, d in by_key(goal, rows).items())
+            answers.append({fact[0] for fact, degree in found if fact and degree >= fact[1]})
+            self._steps[rule].append(steps)
+            rule.examples = sum(map(bool, answers))
+        if not is_held_back:
+            self._weighed[len(self._facts)] = deduction.example.name
+        self._facts.append(len(deduction.facts))
+
+    def steps(self, rule: LearnedRule) -> float:
+        return fmean(self._steps[rule][n] for n in self._weighed)
+
+    def anticipated(self, rules: Sequence[LearnedRule]) -> int:
+        answers = zip(*(self._answers[rule] for rule in rules), strict=True)
+        return sum(len(set().union(*some)) for some in answers)
+
+    def credit(
+        self, rules: Sequence[LearnedRule], saved: Work, *, alone: bool = False, cover: bool = False
+    ) -> list[LearnedRule]:
+        """Fills in the `facts` and the `utility` of rules that together save so much, and gives
+        those that pay.
+
+        Of what rules save `alone`, a part goes with the facts that none of them gives. Rules that
+        `cover` a goal save only together, so none is charged for its own matching.
+        """
+        credited: dict[int, set[int]] = {n: set() for n in self._weighed}
+        for rule in sorted(rules, key=self._yield, reverse=True):
+            fresh = [n for n, name in self._weighed.items() if name != rule.example] or [*credited]
+            rule.facts = fmean(len(self._answers[rule][n] - credited[n]) for n in fresh)
+            for n in fresh:
+                credited[n] |= self._answers[rule][n]
+        facts = fmean(self._facts[n] for n in credited) if alone else sum(r.facts for r in rules)
+        steps = {rule: 0 if cover else self.steps(rule) for rule in rules}
+        given = {
+            "theory": [(saved.steps + sum(steps.values()), saved.rows, round(saved.strata), facts)],
+            "rule": [(r.number, r.conditions, steps[r], r.facts) for r in rules],
+        }
+        verdicts = self._metarules.run(given)
+        utilities = {row[0]: float(row[1]) for row in verdicts["utility"]}
+        for rule in rules:
+            rule.utility = utilities.get(rule.number, -steps[rule])
+        spare = {row[0] for row in verdicts.get("spares", ())}
+        return [rule for rule in rules if (rule.utility or 0) > 0 or rule.number in spare]
+
+    def _yield(self, rule: LearnedRule) -> float:
+        return sum(len(self._answers[rule][n]) for n in self._weighed) / (self.steps(rule) + 1)
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The steps and the CPU time of one run, by the theory and by the file written: means over
+    `examples` that had no part in making the file."""
+
+    examples: int
+    theory_steps: float
+    learned_steps: float
+    theory_ms: float
+    learned_ms: float
+
+
+def gain_of(theory: Program, learned: Program, examples: Sequence[Example]) -> Gain:
+    """A time is the least of a few runs, after the one that makes the plans."""
+
+    def milliseconds(program: Program, example: Example) -> float:
+        start = time.process_time()
+        program.run(example.facts)
+        return 1000 * (time.process_time() - start)
+
+    programs = theory, learned
+    steps = [work_of(program.run(one.facts) for one in examples).steps for program in programs]
+    times = [
+        fmean(min(milliseconds(program, one) for _ in range(_TIMINGS)) for one in examples)
+        for program in programs
+    ]
+    return Gain(len(examples), *steps, *times)

@@ -43,7 +43,7 @@ def learn(kosumi, folder):
     return run
 
 
-@pytest.mark.parametrize("flags", [(), ("--alone",)])
+@pytest.mark.parametrize("flags", [("--keep-all",), ("--alone",)])
 def test_the_output_is_a_formatted_file_that_runs_and_says_where_each_rule_came_from(
     learn, kosumi, folder, flags
 ):
@@ -58,7 +58,7 @@ def test_the_output_is_a_formatted_file_that_runs_and_says_where_each_rule_came_
     assert not result.stderr
     assert len((folder / "out" / "path.csv").read_text().splitlines()) == 6
     chain = {"edge": [(str(n), str(n + 1), 1) for n in range(5)]}
-    assert len(load("out/learned.dl").run(chain)["path"]) == (12 if flags else 15)
+    assert len(load("out/learned.dl").run(chain)["path"]) == (12 if "--alone" in flags else 15)
 
 
 def test_the_trace_shows_each_step(learn):

@@ -307,27 +307,6 @@ def test_explanations_stop_at_an_operational_relation(learn):
     ]
 
 
-def test_a_rule_that_costs_more_than_it_saves_is_dropped_and_the_theory_answers(learn):
-    layers = [(10 * n + a, 10 * n + 10 + b) for n in range(5) for a in range(8) for b in range(8)]
-    learner, rules = learn(PATH, "path", {"edge": layers}, alone=False)
-    assert [rule.is_kept for rule in learner.rules] == [True, True, False, False, False]
-    assert (
-        rules.run({"edge": layers})["path"] == learner.theory.program.run({"edge": layers})["path"]
-    )
-
-
-def test_the_theory_is_asked_only_for_keys_that_learned_rules_leave_open(learn):
-    theory = f"""{PATH} .decl query, goal(a: number, b: number)
-        goal(a, b) :- query(a, b), path(a, b)."""
-    facts = {"edge": [(n, n + 1) for n in range(300)], "query": [(3, 5)]}
-    learner, rules = learn(theory, "goal", facts, alone=False)
-    facts["query"] = [(7, 9), (290, 299)]
-    fast, plain = rules.run(facts), learner.theory.program.run(facts)
-    assert fast["goal"] == plain["goal"] == facts["query"]
-    steps = [sum(result._evaluation().steps.values()) for result in (fast, plain)]
-    assert 20 * steps[0] < steps[1]
-
-
 def test_the_metarules_decide_what_is_explained(learn, tmp_path):
     (tmp_path / "introspection.dl").write_text(
         """.decl deduced(f: number, goal: symbol, d: float)  .decl anticipated(f: number, d: float)

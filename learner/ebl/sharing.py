@@ -1,0 +1,80 @@
+"""A join that several rules have in common, moved to a relation that works it out once."""
+
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from kosumi.kernel.inspect.rules import Atom, Relation, Rule, joined, mentioned
+from kosumi.kernel.inspect.text import Variable, names
+from kosumi.learner.ebl.naming import told_in
+from kosumi.learner.ebl.printing import Printer
+from kosumi.learner.ebl.simplifying import with_wildcards
+from kosumi.learner.ebl.terms import NOWHERE, variable
+
+_FEWEST_ATOMS, _MOST_ATOMS, _RULES_THAT_OFFER = 2, 6, 12
+# The atoms of a rule that repeat a join, and its name for each variable of that join.
+_Repeat = tuple[tuple[Atom, ...], dict[str, str]]
+
+
+def shared(rules: Sequence[Rule], taken: Collection[str]) -> tuple[list[Rule], list[Rule]]:
+    """The rules, in the same order, and those of the new relations, whose names are not `taken`."""
+    rules, helpers, goals = list(rules), list[Rule](), {rule.relation for rule in rules}
+    free = (name for n in itertools.count(1) if (name := f"shared_{n}") not in taken)
+    joins = enumerate(joined(rule.body) for rule in rules)
+    stored = {n: [atom for atom in atoms if atom.relation not in goals] for n, atoms in joins}
+    while offers := [
+        (n, join, repeats)
+        for n, own in itertools.islice(stored.items(), _RULES_THAT_OFFER)
+        for length in range(_FEWEST_ATOMS, min(len(own), _MOST_ATOMS) + 1)
+        if len(repeats := _repeats(join := own[:length], stored)) > 1
+    ]:
+        first, join, repeats = max(offers, key=lambda one: len(one[1]) * (len(one[2]) - 1))
+        wanted = [
+            name
+            for name in repeats[first][1]
+            if any(own[name] in _elsewhere(rules[n], some) for n, (some, own) in repeats.items())
+        ]
+        helpers.append(_helper(next(free), rules[first], join, wanted))
+        for n, (some, own) in repeats.items():
+            atom = Atom(helpers[-1].relation, tuple(variable(own[w]) for w in wanted), NOWHERE)
+            body = dict.fromkeys(atom if c in some else c for c in rules[n].body)
+            rules[n] = with_wildcards(replace(rules[n], body=tuple(body)))
+            del stored[n]
+    return rules, helpers
+
+
+def _repeats(join: Sequence[Atom], stored: Mapping[int, Sequence[Atom]]) -> dict[int, _Repeat]:
+    found = {n: next(_renamings(join, atoms, {}), None) for n, atoms in stored.items()}
+    return {n: repeat for n, repeat in found.items() if repeat}
+
+
+def _renamings(
+    join: Sequence[Atom], atoms: Sequence[Atom], known: dict[str, str]
+) -> Iterator[_Repeat]:
+    """The ways in which some of the atoms are the join, but for the names of its variables."""
+    if not join:
+        yield (), known
+        return
+    for atom in (atom for atom in atoms if atom.relation is join[0].relation):
+        more, fits = dict(known), True
+        for one, other in zip(join[0].arguments, atom.arguments, strict=True):
+            if names(one) and isinstance(one, Variable) and isinstance(other, Variable):
+                fits &= bool(names(other)) and more.setdefault(one.name, other.name) == other.name
+            else:
+                fits &= one == other
+        if fits and len(set(more.values())) == len(more):
+            rest = _renamings(join[1:], [a for a in atoms if a is not atom], more)
+            yield from (((atom, *some), own) for some, own in rest)
+
+
+def _elsewhere(rule: Rule, atoms: Collection[Atom]) -> set[str]:
+    others = (mentioned(c) for c in rule.body if c not in atoms)
+    return names(*rule.head).union(told_in(rule), *others)
+
+
+def _helper(name: str, rule: Rule, join: Sequence[Atom], own: Sequence[str]) -> Rule:
+    written, types = Printer(rule).names, tuple(rule.types[one] for one in own)
+    columns = tuple(written[one].lstrip("_") for one in own)
+    relation = Relation(name, columns, types, NOWHERE, declared_types=types)
+    head, body = tuple(map(variable, own)), tuple(join)
+    return with_wildcards(Rule(relation, head, body, NOWHERE, types=rule.types))
