@@ -17,12 +17,19 @@ ORDERS = {
     "kernel": "fuzzy logic tables explain inspect",
     "kernel.logic": "syntax check plan vm incremental",
     "ontology": "owl games",
-    "learner": "ebl fuzzy experiments go",
+    "learner": "splits ebl induction fuzzy experiments go",
     "app": "tools go studio cli",
     "app.go": "settings mogo solving engines analysis life report play",
 }
 GO = ("engine", "ontology.games", "learner.go", "learner.domains", "app.go")
-FREE_OF_GO = ("kernel", "ontology.owl", "learner.ebl", "learner.fuzzy", "learner.experiments")
+FREE_OF_GO = (
+    "kernel",
+    "ontology.owl",
+    "learner.ebl",
+    "learner.induction",
+    "learner.fuzzy",
+    "learner.experiments",
+)
 BEHIND_THE_DOOR = ("kernel.logic", *(f"kernel.explain.{m}" for m in ("queries", "prover", "why")))
 # Named tuples' and torch's, whose underscores do not mean private.
 OTHERS_MEMBERS = re.compile(

@@ -27,7 +27,7 @@ _Metarules = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Files to use instead of those in rulesets/learning."),
 ]
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 def register(app: typer.Typer, games: typer.Typer) -> None:
@@ -138,19 +138,27 @@ def _step(name: str, text: str) -> str:
 
 
 @contextmanager
-def _saving_if_interrupted(learner: "Learner", out: Path) -> Iterator[None]:
+def ending_as_interrupt() -> Iterator[None]:
+    """SIGTERM raises KeyboardInterrupt, so that what has been learned is saved."""
     is_main = threading.current_thread() is threading.main_thread()
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None
     try:
         yield
+    finally:
+        if handler is not None:
+            signal.signal(signal.SIGTERM, handler)
+
+
+@contextmanager
+def _saving_if_interrupted(learner: "Learner", out: Path) -> Iterator[None]:
+    try:
+        with ending_as_interrupt():
+            yield
     except KeyboardInterrupt:
         if learner.rules:
             learner.save(out)
             tell(f"Interrupted. {out} has the {len(learner.rules)} rules so far; --resume goes on.")
-        raise typer.Exit(_INTERRUPTED) from None
-    finally:
-        if handler is not None:
-            signal.signal(signal.SIGTERM, handler)
+        raise typer.Exit(INTERRUPTED) from None
 
 
 @options.with_limits

@@ -18,7 +18,7 @@ from kosumi.base.errors import error
 _COMMANDS = {
     **{"analyze": "analyze", "predict": "games", "train": "train"},
     **{"run": "logic", "why": "logic", "check": "editing"},
-    **{"infer": "infer", "tune": "fuzzy_files", "convert": "fuzzy_files"},
+    **{"infer": "infer", "tune": "fuzzy_files", "convert": "fuzzy_files", "induce": "induce"},
 }
 _REGISTERING = ("life", "play", "serve", "authoring", "editing", "learn", "archive", "ontology")
 _ABOUT = "Run logic rules, fuzzy systems and ontologies, judge games of Go with them, and ask why."

@@ -114,7 +114,7 @@ def reordered(piece: SourcePiece, orders: Sequence[Sequence[Condition]]) -> Sour
     if wanted == written:
         return piece
     body = "; ".join(", ".join(map(lexer.one_line, some)) for some in wanted)
-    text = f"{lexer.one_line(_split(piece.code, ':-')[0])} :- {body}."
+    text = f"{lexer.one_line(split(piece.code, ':-')[0])} :- {body}."
     remarks = [token.text for token in piece.tokens if token.kind == lexer.COMMENT]
     notes = [f"//{one.lstrip('/')}" if one.startswith("//") else one for one in remarks]
     sentence = [*itertools.takewhile(lambda one: one.startswith("///"), reversed(piece.before))]
@@ -133,8 +133,8 @@ def as_reordered(piece: SourcePiece, orders: Sequence[Sequence[Condition]], rule
 
 
 def _alternatives(piece: SourcePiece) -> list[list[Sequence[Token]]]:
-    _, *body = _split(piece.code[:-1], ":-")
-    return [_split(one, ",") for one in _split(body[0], ";")] if body else []
+    _, *body = split(piece.code[:-1], ":-")
+    return [split(one, ",") for one in split(body[0], ";")] if body else []
 
 
 def _lies_in(c: Condition, piece: SourcePiece, tokens: Sequence[Token]) -> bool:
@@ -157,7 +157,7 @@ def _in_order(
     return [conjuncts[i] for i in sorted(range(len(conjuncts)), key=at.__getitem__)]
 
 
-def _split(tokens: Sequence[Token], separator: str) -> list[Sequence[Token]]:
+def split(tokens: Sequence[Token], separator: str) -> list[Sequence[Token]]:
     parts: list[list[Token]] = [[]]
     depth = 0
     for token in tokens:

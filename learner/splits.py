@@ -1,0 +1,42 @@
+"""Which rows a learner sees, and which are held out to measure it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_BLOCKS = 50
+
+
+class Split(NamedTuple):
+    """The shuffled rows are cut into folds of `share` each, and the one numbered `fold` is held
+    out. Of the others, `fraction` are learned from, as for a learning curve."""
+
+    share: float = 0.2
+    seed: int = 0
+    fold: int = 0
+    fraction: float = 1.0
+
+    def sides(
+        self, strata: NDArray[np.generic], in_blocks: bool = False
+    ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which rows are learned from, and which held out. Each stratum is shared out alike.
+
+        Neighbouring rows are often alike, as in a log, and `in_blocks` keeps them together.
+        """
+        random = np.random.default_rng(self.seed)
+        training, held_out = np.zeros((2, len(strata)), bool)
+        for stratum in np.unique(strata):
+            rows = np.flatnonzero(strata == stratum)
+            count = min(_BLOCKS, len(rows)) if in_blocks else len(rows)
+            places = (random.permutation(count) + 0.5) / count
+            is_held = (self.fold * self.share <= places) & (places < (self.fold + 1) * self.share)
+            is_held &= not is_held.all()
+            order = random.permutation(count)
+            others = order[~is_held[order]]
+            is_seen = np.isin(
+                np.arange(count), others[: max(round(self.fraction * len(others)), 1)]
+            )
+            blocks = np.arange(len(rows)) * count // len(rows)
+            training[rows], held_out[rows] = is_seen[blocks], is_held[blocks]
+        return training, held_out
