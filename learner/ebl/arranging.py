@@ -54,7 +54,7 @@ class Arranger:
         if self._plain.settings.drops_costly_rules:
             even_share = self._usual.steps / max(len(rules), 1)
             # Dropping a rule loses answers here, so a cheap one that is still untried stays.
-            untried = [r for r in rules if r.examples == 1 and scales.steps(r) < even_share]
+            untried = [r for r in rules if scales.is_untried(r) and scales.steps(r) < even_share]
             file = replace(file, rules=tuple(r for r in rules if r in paying or r in untried))
         return self._best(file, replace(file, shares=True))
 

@@ -89,7 +89,7 @@ class Scales:
         """
         credited: dict[int, set[int]] = {n: set() for n in self._weighed}
         for rule in sorted(rules, key=self._yield, reverse=True):
-            fresh = [n for n, name in self._weighed.items() if name != rule.example] or [*credited]
+            fresh = self._fresh(rule)
             rule.facts = fmean(len(self._answers[rule][n] - credited[n]) for n in fresh)
             for n in fresh:
                 credited[n] |= self._answers[rule][n]
@@ -105,6 +105,13 @@ class Scales:
             rule.utility = utilities.get(rule.number, -steps[rule])
         spare = {row[0] for row in verdicts.get("spares", ())}
         return [rule for rule in rules if (rule.utility or 0) > 0 or rule.number in spare]
+
+    def is_untried(self, rule: LearnedRule) -> bool:
+        return not any(self._answers[rule][n] for n in self._fresh(rule))
+
+    def _fresh(self, rule: LearnedRule) -> list[int]:
+        """The examples that are weighed, less the one that taught the rule if there are others."""
+        return [n for n, name in self._weighed.items() if name != rule.example] or [*self._weighed]
 
     def _yield(self, rule: LearnedRule) -> float:
         return sum(len(self._answers[rule][n]) for n in self._weighed) / (self.steps(rule) + 1)
