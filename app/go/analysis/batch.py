@@ -99,7 +99,19 @@ class ReviewBatch:
         for analysis in kept:
             with self.guarded():
                 game = replace(store.copy(analysis.copy), komi=analysis.komi)
-                self._show(self._judged_again(game, analysis))
+                settings = analysis.engine["key"], analysis.engine["visits"]
+                if not game.handicap or find(store, game, analysis.copy, analysis.moves, settings):
+                    self._show(self._judged_again(game, analysis))
+                else:
+                    self._search_again(game, analysis.copy)
+
+    def _search_again(self, game: Game, copy: int) -> None:
+        """For readings made with other points for the handicap. They stay in the store."""
+        for item, searched, failure in self._here(self._items([(game, copy)])):
+            if searched:
+                self._show(self._added(item, searched))
+            if failure:
+                raise failure
 
     def _judged_again(self, game: Game, analysis: Analysis) -> Review:
         """Facts that the analysis lacks are first worked out from its readings."""

@@ -7,6 +7,7 @@ from kosumi.app.go.analysis import analyst
 from kosumi.app.go.analysis.ruleset import GO
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
+from kosumi.engine.records.game import Game
 from kosumi.engine.thinking import Interrupted
 from kosumi.ontology.games.store.analyses import analyses
 from kosumi.ontology.games.store.store import Store
@@ -156,3 +157,14 @@ def test_wrong_uses(kosumi, game, tmp_path):
     kosumi("games", "import", game, *db)
     assert "no analysed games" in kosumi("analyze", *db, status=1).stderr
     assert "there is no game 7" in kosumi("analyze", *db, "--id", 7, status=1).stderr
+
+
+def test_readings_made_with_other_handicap_points_are_not_judged_again(
+    analyze, tmp_path, monkeypatch
+):
+    (tmp_path / "h.sgf").write_text("(;SZ[9]RU[Chinese]KM[0.5]HA[2]AB[cc][gg];W[ee];B[cg];W[gc])")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(Game, "area_komi", 1.5)
+        [wrong] = analyze(tmp_path / "h.sgf")
+    [first], [second] = analyze(), analyze()
+    assert first == second == analyze(tmp_path / "h.sgf")[0] != wrong
