@@ -11,12 +11,23 @@ import signal
 import tempfile
 import traceback
 import warnings
+import zipfile
 from collections import Counter
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from fuzzing_samples import FACTS, FACTS_RULES, GTP, RECORDS, RULES, SYSTEMS, TURTLE
+from fuzzing_samples import (
+    FACTS,
+    FACTS_RULES,
+    GTP,
+    RECORDS,
+    RULES,
+    SYSTEMS,
+    TABLE_RULES,
+    TABLES,
+    TURTLE,
+)
 from support import TIP
 
 from kosumi.app.tools.editing import completion, hover, navigation
@@ -119,6 +130,25 @@ def _facts(file, choose):
     program.run({"r": file}) if file.suffix == ".csv" else program.run(facts_dir=file.parent)
 
 
+def _table(file, choose):
+    """What is read is written in another format, which is damaged and read in its turn."""
+    program = load(text=TABLE_RULES, limits=LIMITS)
+    copy = file.with_name(f"copy.{choose.choice(['csv', 'json', 'xlsx', 'ods', 'parquet'])}")
+    program.run({"r": file}).to_file("r", copy)
+    if zipfile.is_zipfile(copy):
+        with zipfile.ZipFile(copy) as archive:
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        name = choose.choice([name for name in parts if re.search("sheet|content|Strings", name)])
+        parts[name] = mutated(parts[name], choose)
+        with zipfile.ZipFile(copy, "w") as archive:
+            for name, part in parts.items():
+                archive.writestr(name, part)
+    else:
+        copy.write_bytes(mutated(copy.read_bytes(), choose))
+    with suppress(KosumiError):
+        program.run({"r": copy})["r"]
+
+
 def _fuzzy(file, choose):
     check_file(file, choose.random() < 0.2, LIMITS)
     system = load_fml(file)
@@ -153,6 +183,7 @@ TARGETS = {
     "rules": (_rules, RULES),
     "editor": (_editor, RULES | {"a.ttl": TURTLE, "a.fml": SYSTEMS["fml"]["a.fml"]}),
     "facts": (_facts, FACTS),
+    "tables": (_table, TABLES),
     **{name: (_fuzzy, samples) for name, samples in SYSTEMS.items()},
     **{name: (_record, {f"a.{name}": sample}) for name, sample in RECORDS.items()},
     "gtp": (_gtp, {"a.gtp": GTP}),

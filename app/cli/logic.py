@@ -124,6 +124,9 @@ def why(
     rules: _Rules,
     fact: Annotated[str, typer.Argument(metavar="FACT", help="Such as 'life(1, _)'.")],
     json: options.Json = False,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Give the sentences alone, for the person affected.")
+    ] = False,
     depth: Annotated[
         int, typer.Option(min=1, max=MAX_PROOF_DEPTH, metavar="N", help="Levels of proof to print.")
     ] = DEFAULT_PROOF_DEPTH,
@@ -142,6 +145,8 @@ def why(
     """Prove a fact, or show what it lacks."""
     if picture and picture.suffix.lower() != ".svg":
         raise typer.BadParameter("the file's name must end in .svg", param_hint="--picture")
+    if plain and json:
+        raise typer.BadParameter("it cannot go with --json", param_hint="--plain")
     with command():
         result = _result(rules, source, games, limits, fact)
         explanation = result.why(fact)
@@ -154,4 +159,4 @@ def why(
         if json:
             print_json(explanation.to_json(depth))
         else:
-            print(printable(explanation.to_text(depth)))
+            print(printable((explanation.to_plain if plain else explanation.to_text)(depth)))

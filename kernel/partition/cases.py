@@ -16,10 +16,9 @@ from kosumi.kernel.logic.check.rules import (
     Condition,
     Relation,
     Rule,
-    Test,
     atoms,
     joined,
-    nested,
+    terms_in,
     with_aliases,
 )
 from kosumi.kernel.logic.check.strata import is_eqrel
@@ -91,7 +90,7 @@ def _faults(
     rule: Rule, split: dict[Relation, int], column: str
 ) -> Iterator[tuple[Place, str, str]]:
     name, anchors = rule.relation.name, _anchors(rule.body, split)
-    for term in _terms(rule):
+    for term in terms_in(rule):
         if isinstance(term, Call) and term.name in _OF_THE_WHOLE_RUN:
             yield term.place, f"{term.name} depends on the whole run", ""
     if not anchors:
@@ -127,20 +126,6 @@ def _strays(
             and not _is_same(condition.arguments[split[condition.relation]], case, scope)
         ):
             yield condition
-
-
-def _terms(rule: Rule) -> Iterator[Term]:
-    pending = list(rule.head)
-    for condition in nested(rule.body):
-        if isinstance(condition, Test):
-            pending += (condition.left, condition.right)
-        elif isinstance(condition, Aggregate):
-            pending += filter(None, [condition.target, *condition.parameters])
-        else:
-            pending += condition.arguments
-    for term in pending:
-        pending += parts(term)
-        yield term
 
 
 def _unsplittable(relation: Relation, at: int, type_: str) -> str:

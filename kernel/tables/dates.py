@@ -14,10 +14,20 @@ from kosumi.kernel.logic.check.io_options import EPOCH_UNITS, date_order
 from kosumi.kernel.tables.blocks import Column, Refusal
 
 _ORDERS = {"DMY": "DD/MM/YYYY", "MDY": "MM/DD/YYYY", "YMD": "YY/MM/DD"}
-# Month names start so, in English, German, French, Spanish, Italian, Portuguese and Dutch.
+# In English, German, French, Spanish, Italian, Portuguese and Dutch. Any may be cut short.
 _MONTHS = (
-    *("ja|jä|ene|gen", "fe|fé", "mar|mär|mrz|mrt|maa", "ap|av|ab", "may|mai|mag|mei"),
-    *("jun|juin|giu", "jul|juil|lug", "au|ao|ago", "se", "oc|ok|ot|ou", "no", "de|dé|di"),
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar février febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
 )
 _PART = r"(\d{1,4}|[^\W\d]{3,10})(?:st|nd|rd|th)?"
 _SPELLED = (
@@ -37,25 +47,26 @@ class DateReader:
         self._column, self._dates = column, column.dates
         self._zone = times.zone_named(column.zone) if column.zone else UTC
         self._orders = {date_order(column.dates)} & _ORDERS.keys() or set(_ORDERS)
-        self._doubtful: dict[str, tuple[int, Refusal]] = {}
+        self._doubtful: dict[str, tuple[Sequence[str], Refusal]] = {}
 
     def learn(self, cells: Sequence[str], refuse: Refusal) -> None:
         if self._dates or len(self._orders) == 1 or re.fullmatch(_SIMPLE, _lines(cells), re.ASCII):
             return
-        for cell, row in dict(zip(cells[::-1], range(len(cells))[::-1], strict=True)).items():
+        for cell in dict.fromkeys(cells):
             found = self._readings(cell)
             self._orders = self._orders & found.keys() or self._orders
             if len({*found.values()}) > 1 and len(self._orders) > 1:
-                self._doubtful.setdefault(cell, (row, refuse))
+                self._doubtful.setdefault(cell, (cells, refuse))
 
     def doubt(self) -> KosumiError | None:
         """The error for a cell that could still be two dates."""
-        for cell, (row, refuse) in sorted(self._doubtful.items(), key=lambda one: one[1][0]):
+        for cell, (cells, refuse) in self._doubtful.items():
             found = {o: x for o, x in self._readings(cell).items() if o in self._orders}
             if len({*found.values()}) > 1:
                 days = " or ".join(f"{x.day} {x:%B %Y}" for x in dict.fromkeys(found.values()))
                 formats = " or ".join(f'dates="{_ORDERS[order]}"' for order in found)
-                return refuse(row, f"{cell.strip()!r} may be {days}", f"say which, with {formats}")
+                cause = f"{cell.strip()!r} may be {days}"
+                return refuse(cells.index(cell), cause, f"say which, with {formats}")
         self._doubtful.clear()
         return None
 
@@ -108,11 +119,11 @@ class DateReader:
         readings = {}
         for order in _ORDERS:
             year, month, day = ((first, second, third)[order.index(part)] for part in "YMD")
-            months = (n for n, name in enumerate(_MONTHS, 1) if re.match(name, month.lower()))
+            months = [n for n, names in enumerate(_MONTHS, 1) if f" {month.lower()}" in f" {names}"]
             with suppress(ValueError):
                 if len(year) == 2:
                     year = f"{19 if int(year) > 68 else 20}{year}"
-                day = f"{year}-{next(months, 0) or int(month):02}-{int(day):02}"
+                day = f"{year}-{months[0] if len(months) == 1 else int(month):02}-{int(day):02}"
                 readings[order] = datetime.fromisoformat(f"{day}T{clock}")
         is_named = not (first + second).isdigit()
         # No locale puts the month first between dots, nor a short year before a month's name.

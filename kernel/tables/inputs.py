@@ -5,7 +5,7 @@ import re
 import sys
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, repeat
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from kosumi.kernel.logic.check.io_options import Dialect, dialect_of, is_set, na
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Atom, Relation, Test, nested
 from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant, Directive
+from kosumi.kernel.logic.vm import ordinals
 from kosumi.kernel.logic.vm.records import MISSING_WORD
 from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.tables.blocks import Block, Coded
@@ -51,6 +52,7 @@ class Inputs:
     def __init__(self, file: str, program: Checked, limits: Limits) -> None:
         self._file, self._program, self._limits = file, program, limits
         self._values = Values()
+        self._uses_ord = ordinals.uses_ord(program)
         self.directives = [one for one in program.directives if one.kind == "input"]
         self._written = {
             relation: self._values.encode_rows(relation.types, list(rows))
@@ -77,7 +79,7 @@ class Inputs:
         given = dict(self._written)
         for relation, rows in parts:
             given[relation] = np.concatenate([given[relation], rows]) if relation in given else rows
-        return values, given
+        return ordinals.renumbered(program, values, given) if self._uses_ord else (values, given)
 
     def encode(
         self, facts: Facts, values: Values, padded: _Padded | None = None
@@ -174,9 +176,6 @@ def encoded_blocks(
     ] = {}  # The words of each list of distinct values.
     for block in blocks:
         before, rows = len(values.symbols), len(block.lines)
-        lists = [block.cells[i] for i in texts if not isinstance(block.cells[i], Coded)]
-        if file and len(lists) > 1:  # As Soufflé does, `ord` numbers symbols row by row.
-            values.intern([*filter(None, chain.from_iterable(zip(*lists, strict=True)))])
         words = np.empty((rows, len(types)), np.int64)
         for i, (type_, cells) in enumerate(zip(types, block.cells, strict=True)):
             if isinstance(cells, Coded):

@@ -106,7 +106,7 @@ def _load(
         found = book.get_sheet_by_name(sheet)
         height, width = (end + 1 for end in found.end or (0, 0))
         if 32 * height * width > limits.max_file_mb * 2**20:  # A cell's bytes, empty or not.
-            raise too_large(file, limits)
+            raise _too_wide(file)
         rows: list[list[Any]] = [
             [cell.strip() or None if type(cell) is str else cell for cell in row]
             for row in found.to_python(skip_empty_area=False)
@@ -124,10 +124,14 @@ def _load(
         if isinstance(problem, KosumiError | MemoryError) or not is_damage:
             raise
         if "limit exceeded" in str(problem):
-            cause, hint = "the sheet spans too many cells", "delete stray cells far from the table"
-            raise error(Code.PAST_LIMIT, file, cause, hint) from None
+            raise _too_wide(file) from None
         cause = f"this is not a workbook, or it is damaged: {problem}"
         raise error(Code.MALFORMED_FILE, file, cause, "open it and save it again") from None
+
+
+def _too_wide(file: str) -> KosumiError:
+    hint = "delete stray cells far from the table, or raise the limit with --max-file-mb"
+    return error(Code.PAST_LIMIT, file, "the sheet spans too many cells", hint)
 
 
 def _chosen(book: Any, file: str, name: str, columns: Sequence[Column], sheet: str | None) -> str:
