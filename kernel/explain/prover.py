@@ -20,18 +20,43 @@ from kosumi.kernel.explain.steps import Proof
 from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.imports import UNNAMED
 from kosumi.kernel.logic.check.printing import show, show_condition, show_fact, show_value
-from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Row, Rule
+from kosumi.kernel.logic.check.rules import (
+    Aggregate,
+    Atom,
+    Condition,
+    Range,
+    Relation,
+    Row,
+    Rule,
+    Test,
+    atoms,
+    mentioned,
+)
 from kosumi.kernel.logic.check.strata import is_eqrel
-from kosumi.kernel.logic.syntax.tree import Value
+from kosumi.kernel.logic.syntax.tree import Value, names
 
 _GREATER_DEGREE = "(A greater degree was found later; this one is enough here.)"
 _SUBSUMED = "(It was subsumed later, after it had been used here.)"
 _EXTREMES = {
     "min": "This row has the least value: it beat {others}.",
     "max": "This row has the greatest value: it beat {others}.",
-    "bottom": "This row has one of the least values of {rows}.",
-    "top": "This row has one of the greatest values of {rows}.",
+    "bottom": "This row is the last to be among the least of {rows}.",
+    "top": "This row is the last to be among the greatest of {rows}.",
 }
+
+
+def negation_in(c: Condition) -> Atom | None:
+    """The negated atom that the author wrote. One with a value that may be missing is a count."""
+    if isinstance(c, Aggregate) and _counts_none(c):
+        atom, tests = atoms(c.body)[0], [test for test in c.body if isinstance(test, Test)]
+        outer = {name: test.left for test in tests for name in names(test.right)}
+        arguments = (outer.get(min(names(term), default=""), term) for term in atom.arguments)
+        return replace(atom, arguments=tuple(arguments), negated=True)
+    return c if isinstance(c, Atom) and c.negated else None
+
+
+def _counts_none(c: Condition) -> bool:
+    return any(name.startswith("$none") for name in mentioned(c))
 
 
 class Prover:
@@ -135,13 +160,15 @@ class Prover:
                 # A step that only unpacks a class expression says nothing that its axiom does not.
                 unpacks = UNNAMED in c.relation.qualifiers and step.kind == "axiom"
                 yield from step.children if unpacks and not step.sentence else [step]
-            elif isinstance(c, Atom):
-                yield Proof("absent", show_condition(c, values))
+            elif negation := negation_in(c):
+                yield Proof("absent", show_condition(negation, values))
             elif isinstance(c, Aggregate):
                 yield self.aggregate(rule, c, values)
             elif isinstance(c, Range):
                 yield Proof("test", f"{show(c.result, values)} = {show_condition(c, values)}")
-            elif not printing.is_plumbing(c) and not printing.names_a_result(c, rule):
+            elif not (
+                printing.is_plumbing(c) or printing.names_a_result(c, rule) or _counts_none(c)
+            ):
                 yield Proof("test", show_condition(c, values))
 
     def aggregate(self, rule: Rule, aggregate: Aggregate, values: Mapping[str, Value]) -> Proof:
@@ -161,8 +188,8 @@ class Prover:
             with self._guard():
                 found = queries.solve(rule, body, known, Manner((), aggregate.by_assignment))
                 matches = list(itertools.islice(found, shown))
-                atoms = [c for c in aggregate.body if isinstance(c, Atom | Aggregate | Range)]
-                steps = (step for match in matches for step in self.steps(rule, atoms, match))
+                sources = [c for c in aggregate.body if isinstance(c, Atom | Aggregate | Range)]
+                steps = (step for match in matches for step in self.steps(rule, sources, match))
                 return list(dict.fromkeys(steps))
 
         text = f"{show_value(result)} = {show_condition(aggregate, given)}"

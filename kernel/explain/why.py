@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any, cast
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
@@ -13,11 +14,12 @@ from kosumi.kernel.explain.shallowest import shallowest_ways
 from kosumi.kernel.explain.why_not import WhyNot
 from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.clauses import relation_of
+from kosumi.kernel.logic.check.column_types import NIL, Compound, present
 from kosumi.kernel.logic.check.imports import Imported
-from kosumi.kernel.logic.check.rules import Relation
-from kosumi.kernel.logic.check.type_inference import typed_constant
+from kosumi.kernel.logic.check.rules import Relation, is_constructor
+from kosumi.kernel.logic.check.term_types import typed_constant
 from kosumi.kernel.logic.syntax.parser import parse_atom
-from kosumi.kernel.logic.syntax.tree import Constant, Term, Value, is_wildcard
+from kosumi.kernel.logic.syntax.tree import Call, Term, Value, is_wildcard
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 
 _MATCHES_TO_CHOOSE_FROM = 10_000
@@ -47,31 +49,49 @@ class Explainer:
     def why(self, text: str) -> Explanation:
         atom = parse_atom(text, "<fact>")
         relation = relation_of(atom, self._program.relations)
-        pattern = [*map(asked_value, atom.arguments, relation.types)]
+        shapes = {c: term for c, term in enumerate(atom.arguments) if _has_gaps(term)}
+        columns = enumerate(zip(atom.arguments, relation.types, strict=True))
+        pattern = [None if c in shapes else asked_value(*column) for c, column in columns]
         if None in pattern[: relation.inputs]:
             cause = f"give a value for each input of '{relation.name}'"
             raise error(Code.UNBOUND_VARIABLE, atom.place, cause)
-        question = printing.show_fact(relation.name, pattern)
+        question = text.strip() if shapes else printing.show_fact(relation.name, pattern)
         number = self.queries.find(relation, pattern, _MATCHES_TO_CHOOSE_FROM)
-        if number is None and (imported := self.queries.imports.get(relation)):
-            known = self.queries.individuals(imported) if individual_columns(relation) else set()
-            for column in (
-                c
-                for c in individual_columns(relation)
-                if pattern[c] is not None and pattern[c] not in known
-            ):
-                name = str(pattern[column])
-                pattern[column] = imported.spellings.get(name)
-                if pattern[column] is None:
-                    reason = _no_such_individual(name, [*known], imported)
-                    return Explanation(question, None, [Failure(question, reason, relation.place)])
+        if number is None and (reason := self._respell(relation, pattern)) is not None:
+            if reason:
+                return Explanation(question, None, [Failure(question, reason, relation.place)])
             number = self.queries.find(relation, pattern, _MATCHES_TO_CHOOSE_FROM)
         if number is None:
             failures = WhyNot(self.queries, self.prover).answer(relation, pattern)
             return Explanation(question, None, failures)
+        if shapes:
+            rows = self.queries.rows(relation, pattern)
+            fits = (
+                r for r in rows if all(_fits(t, r[c], relation.types[c]) for c, t in shapes.items())
+            )
+            if (row := next(fits, None)) is None:
+                reason = (
+                    f"no row has this shape; one is {printing.show_fact(relation.name, rows[0])}"
+                )
+                return Explanation(question, None, [Failure(question, reason, relation.place)])
+            number = cast(int, self.queries.find(relation, row))
         ways = {} if relation.compute else shallowest_ways(self.queries, (relation, number))
         prover = Prover(self.queries, self._guard, ways, self.prover)
         return Explanation(question, prover.prove(relation, number))
+
+    def _respell(self, relation: Relation, pattern: list[Value | None]) -> str | None:
+        """Put an ontology's individuals for their labels. Returns what is wrong if one is unknown,
+        and None if the relation has none."""
+        imported, columns = self.queries.imports.get(relation), individual_columns(relation)
+        if not (imported and columns):
+            return None
+        known = self.queries.individuals(imported)
+        for column in columns:
+            if isinstance(name := pattern[column], str) and name not in known:
+                if name not in imported.spellings:
+                    return _no_such_individual(name, [*known], imported)
+                pattern[column] = imported.spellings[name]
+        return ""
 
     def proof(self, relation: Relation, pattern: Pattern) -> Proof | None:
         number = self.queries.find(relation, pattern)
@@ -86,9 +106,20 @@ def _no_such_individual(name: str, known: list[str], imported: Imported) -> str:
 
 
 def asked_value(term: Term, type_: str) -> Value | None:
-    if isinstance(term, Constant):
-        return typed_constant(term, type_).value
-    if not is_wildcard(term):
-        hint = "a symbol needs double quotes, and _ matches anything"
-        raise error(Code.SYNTAX_ERROR, term.place, "expected a number, a quoted symbol or _", hint)
-    return None
+    return None if is_wildcard(term) else typed_constant(term, type_).value
+
+
+def _has_gaps(term: Term) -> bool:
+    """Whether it is a record or a branch with a `_` inside."""
+    return is_constructor(term) and any(is_wildcard(t) or _has_gaps(t) for t in term.arguments)
+
+
+def _fits(term: Term, value: Any, type_: str) -> bool:
+    if not (_has_gaps(term) and isinstance(compound := present(type_), Compound)):
+        return asked_value(term, type_) in (None, NIL if value is None else value)
+    assert isinstance(term, Call)
+    if not isinstance(value, tuple):
+        return False
+    constructor, fields = compound.take_apart(value)
+    is_alike = (constructor.name, len(fields)) == (term.name, len(term.arguments))
+    return is_alike and all(map(_fits, term.arguments, fields, constructor.types))

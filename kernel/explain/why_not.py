@@ -7,7 +7,7 @@ from dataclasses import replace
 from kosumi.base.errors import Place
 from kosumi.base.wording import listed
 from kosumi.kernel.explain.misses import Miss, nearest_miss
-from kosumi.kernel.explain.prover import Prover
+from kosumi.kernel.explain.prover import Prover, negation_in
 from kosumi.kernel.explain.queries import Pattern, Queries, head_values, head_variable
 from kosumi.kernel.explain.refusals import refusal
 from kosumi.kernel.explain.sentences import fill_sentence, in_words, written
@@ -104,7 +104,12 @@ class WhyNot:
             return self._missing(miss, c, gaps)
         if isinstance(c, Atom):
             return self._atom(rule, miss, c, text)
+        if negation := negation_in(c):
+            return self._atom(rule, miss, negation, show_condition(negation, known))
         if isinstance(c, Aggregate):
+            inputs = {name: values[name] for name in c.inputs}
+            for found in self._queries.solve(rule, (c,), inputs):
+                return self._other_result(rule, c, found.values, values[c.result.name])
             causes = self._no_match(rule, c, values)
             plain = "" if causes else f"Nothing matches {text}."
             return Failure(text, "nothing matches", c.place, causes=causes, plain=plain)

@@ -23,7 +23,7 @@ from kosumi.kernel.logic.check import (
     components,
     counters,
     declaring,
-    pending_relations,
+    deltas,
     program_checks,
     reading,
 )
@@ -38,11 +38,11 @@ LOADING: tuple[Stage, ...] = (
     reading.refuse_stale_learned_rules,
     reading.stop_if_unreadable,
     components.instantiate_components,
-    pending_relations.refuse,
     reading.stop_if_unreadable,
     reading.gather_ontologies,
     reading.note_sentences,
     reading.bind_functions,
+    deltas.spell_out_deltas,
     declaring.declare_types,  # First, since a type may be used above its declaration.
     declaring.declare_relations,
     declaring.declare_functors,

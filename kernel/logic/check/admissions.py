@@ -14,6 +14,7 @@ from kosumi.base.containers import by_first
 from kosumi.base.errors import error
 from kosumi.kernel.logic.check import strata
 from kosumi.kernel.logic.check.grounding import definitions
+from kosumi.kernel.logic.check.lattices import Lattices
 from kosumi.kernel.logic.check.loading import Loading
 from kosumi.kernel.logic.check.rules import IN_ORDER, Atom, Relation, Rule, Test, mentioned
 from kosumi.kernel.logic.check.strata import is_eqrel
@@ -25,6 +26,9 @@ _COSTS = (NUMBER, UNSIGNED, FLOAT, "time", "duration")
 def divert_to_offers(loading: Loading) -> None:
     """Fills in `links`, and gives each relation there the rule that stands for its admission."""
     program, links = loading.program, loading.program.links
+    lattices = Lattices(loading)
+    if lattices.relations:
+        program.rules = [one for rule in program.rules for one in lattices.read_in(rule)]
     subsumptions = by_first((rule.relation, rule) for rule in program.rules if rule.subsumes)
     costs = {r: best for r, own in subsumptions.items() if (best := _best_cost(own))}
     for stratum in strata.stratify(program.rules, []) if costs else ():
@@ -36,7 +40,7 @@ def divert_to_offers(loading: Loading) -> None:
     for relation in program.relations.values():
         features = _features(relation, relation in subsumptions)
         if features and links.get(relation) is not relation:
-            admissions.append(_divert(loading, relation))
+            admissions.append(_divert(loading, relation, lattices))
             with loading.collecting():
                 _check_combination(relation, features)
     program.rules = [
@@ -65,7 +69,7 @@ def _check_combination(relation: Relation, features: Sequence[str]) -> None:
         raise error(Code.BAD_DECLARATION, relation.place, cause, "use two relations")
 
 
-def _divert(loading: Loading, relation: Relation) -> Rule:
+def _divert(loading: Loading, relation: Relation, lattices: Lattices) -> Rule:
     program, place = loading.program, relation.place
     plain = replace(relation, choice_domains=(), lattice_columns=(), size_limit=None)
     offers = program.links.setdefault(relation, plain)
@@ -75,7 +79,12 @@ def _divert(loading: Loading, relation: Relation) -> Rule:
         _key(relation, "last", len(relation.lattice_columns) or 1)
     row = tuple(Variable(f"${column}", place) for column in range(len(relation.types)))
     types = {term.name: type_ for term, type_ in zip(row, relation.types, strict=True)}
-    return Rule(relation, row, (Atom(offers, row, place),), place, types=types)
+    head: list[Term] = [*row]
+    for column in relation.lattice_columns if relation in lattices.relations else ():
+        held = Variable(f"$held{column}", place)
+        head[column] = lattices.apply("Lub", relation, column, row[column], held)
+        types[held.name] = relation.types[column]
+    return Rule(relation, tuple(head), (Atom(offers, row, place),), place, types=types)
 
 
 def _key(relation: Relation, keeps: str, width: int) -> None:

@@ -14,11 +14,10 @@ from kosumi.kernel.logic.check.rules import (
     Atom,
     Relation,
     Rule,
-    Test,
     atoms,
-    nested,
+    terms_in,
 )
-from kosumi.kernel.logic.syntax.tree import Call, parts
+from kosumi.kernel.logic.syntax.tree import Call
 
 ITERATION = "recursive_iteration_cnt"
 _Graph = dict[Relation, list[Relation]]
@@ -72,12 +71,7 @@ def is_eqrel(relation: Relation) -> bool:
 
 
 def functors_of(rule: Rule) -> set[str]:
-    """The names of the functors in its head and its comparisons."""
-    terms = [*rule.head]
-    terms += (side for c in nested(rule.body) if isinstance(c, Test) for side in (c.left, c.right))
-    for term in terms:
-        terms += parts(term)
-    return {term.name for term in terms if isinstance(term, Call)}
+    return {term.name for term in terms_in(rule) if isinstance(term, Call)}
 
 
 def stratify(

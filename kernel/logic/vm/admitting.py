@@ -138,7 +138,7 @@ class Admitter:
         self._store(self._table, row)
 
     def _join(self, row: list[int]) -> None:
-        """The rule's second atom is the row held, and its head the least upper bound of the two."""
+        """The rule's head is the least upper bound of the offer and the `$held` values."""
         code, join = self._code, Join(self._code, self._rule, self._advice)
         width = self.relation.key_width
         loads = {column: code.registers() for column in range(width, len(row))}

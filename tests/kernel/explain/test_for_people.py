@@ -168,3 +168,18 @@ def test_a_notebook_gets_a_tree_in_which_text_stays_text(program):
         tree = ElementTree.fromstring(shown._repr_html_())
         assert tree.tag == "details"
         assert tree.find("div//code").text in ('a("<script>")', 'a("<b>"): no such fact was given')
+
+
+def test_why_not_says_that_a_value_was_missing(program):
+    result = program("""
+        .decl reading(m: symbol, heat: float?) .decl known(heat: float) known(70).
+        .decl hot, odd(m: symbol) .decl usual(m: symbol, heat: float)
+        hot(m) :- reading(m, t), t > 80.
+        odd(m) :- reading(m, t), !known(t).
+        usual(m, x) :- reading(m, _), x = mean t : reading(m, t).
+    """).run({"reading": [("a", None), ("b", 70)]})
+    for question in ('hot("a")', 'usual("a", _)'):
+        assert 'reading("a", missing): the value of heat is missing' in str(result.why(question))
+    assert [step.fact for step in result.why('odd("a")').proof.children][1:] == ["!known(missing)"]
+    assert "!known(70): such a fact holds" in str(result.why('odd("b")'))
+    assert result.why('reading("a", missing)').holds
