@@ -119,6 +119,9 @@ def learn(
             if count := learner.tally[f"over {limit}"]:
                 cause = f"{count} facts were left unexplained by --{limit.replace('_', '-')}"
                 warn(Code.PAST_LIMIT, rules, cause)
+        if count := learner.tally["opaque"]:
+            cause = f"{count} facts were left unexplained: their rules cannot be unfolded"
+            warn(Code.CANNOT_LEARN, rules, cause)
         if json:
             print_json(report.learning_json(learner, summary, out))
         else:

@@ -215,8 +215,8 @@ class Learner:
     def _learn_fact(self, fact: Fact, deduction: Deduction, deriver: Deriver) -> LearnedRule | None:
         try:
             derivation = deriver.explain(fact)
-        except TooLargeError:
-            self.tally["over max_conditions"] += 1
+        except TooLargeError as problem:
+            self.tally[problem.reason] += 1
             return None
         generalises = self.settings.takes("generalise")
         if generalises and derivation.text in self._explained:

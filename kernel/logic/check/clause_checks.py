@@ -145,6 +145,6 @@ def _typed(loading: Loading, rule: Rule, warnings: list[Diagnostic]) -> Rule:
     check_grounded(rule, from_caller)
     rule = with_types(replace(rule, types=from_caller), loading.functors, warnings, loading.types)
     check_grounded(rule, from_caller)  # A promotion can take away an equality's power to bind.
-    if not rule.subsumes:
+    if not rule.subsumes and loading.types.are_strict:
         loading.problems += loading.types.check(rule)
     return rule

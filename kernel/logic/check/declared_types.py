@@ -31,9 +31,10 @@ _BUILT_IN = (*ANY, tree.DEGREE, TIME, DURATION)
 
 
 class Types:
-    """`branches` has the data type of each `$Branch`."""
+    """`branches` has the data type of each `$Branch`. Unless they `are_strict`, subtypes mix."""
 
     def __init__(self) -> None:
+        self.are_strict = True
         self.branches: dict[str, Compound] = {}
         self._declared: dict[str, tree.AnyTypeDeclaration] = {}
         self._primitives: dict[str, str] = {}

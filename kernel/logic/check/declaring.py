@@ -21,6 +21,7 @@ _IO_QUALIFIERS = ("input", "output", "printsize")
 
 
 def declare_types(loading: Loading) -> None:
+    loading.types.are_strict = not loading.pragmas("legacy")
     declarations = [s for s in loading.statements if isinstance(s, tree.AnyTypeDeclaration)]
     for declaration in declarations:
         with loading.collecting():

@@ -3,7 +3,6 @@
 Those on numbers are compiled, in `arithmetic.py`.
 """
 
-import decimal
 import math
 import re
 from functools import cache, lru_cache, partial
@@ -97,6 +96,9 @@ TESTS = {
 }
 AUTOINC, COALESCE, AVERAGE = "autoinc", "coalesce", "(average)"
 TAKING_GAPS = ("missing", COALESCE, AUTOINC)
+# Some arguments make these an error, so they wait for the conditions that may be guarding them.
+MAY_STOP = {"to_number", "to_unsigned", "to_float", "to_time", "to_duration", "date"}
+MAY_STOP |= {"add_days", "add_months", *times.UNITS}
 NAMES = (*FIXED, *UNIFORM, *ROUNDING, AUTOINC, COALESCE, "range")
 PROMOTE, AS_DEGREE = "(float)", "(degree)"
 REGISTERING = "give its file with --functors FILE.py, or use load(path, functors={name: function})"
@@ -152,6 +154,8 @@ def _to_string(value: Any, decimals: int | None = None) -> str:
         return f"{value:f}" if isinstance(value, float) else spelled(value, str)
     if not 0 <= decimals <= _MOST_DECIMALS:
         raise FunctorError(f"to_string gives 0 to {_MOST_DECIMALS} decimals, not {decimals}")
+    import decimal
+
     with decimal.localcontext(rounding=decimal.ROUND_HALF_UP):  # As `round` does.
         return (
             f"{decimal.Decimal(repr(value)):z.{decimals}f}" if math.isfinite(value) else str(value)

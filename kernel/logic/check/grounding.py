@@ -37,12 +37,14 @@ def definitions(body: Sequence[Condition]) -> dict[Test, tuple[str, Term]]:
     pending = [c for c in body if isinstance(c, Test) and not rules.mentioned(c) <= known]
     while pending:
         check_time(pending[0].place)
-        before = len(found)
+        before = len(known)
         for test in pending:
             if binding := assignment(test, known):
                 found[test] = binding[0].name, binding[1]
                 known.add(binding[0].name)
-        pending = [test for test in pending if test not in found] * (len(found) > before)
+            elif unpacking(test, known):
+                known |= names(test.right)
+        pending = [test for test in pending if test not in found] * (len(known) > before)
     return found
 
 

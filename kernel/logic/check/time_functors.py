@@ -1,6 +1,5 @@
 """The functors that need a calendar. Each takes a zone last, or else works in UTC."""
 
-import calendar
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -48,7 +47,8 @@ def _truncate(moment: datetime, unit: str, zone: str = "UTC") -> datetime:
 def _add_months(moment: datetime, months: int, zone: str = "UTC") -> datetime:
     local = moment.astimezone(zone_named(zone))
     year, month = divmod(12 * local.year + local.month - 1 + months, 12)
-    day = min(local.day, calendar.monthrange(year, month + 1)[1])
+    length = 31 if month == 11 else (date(year, month + 2, 1) - timedelta(1)).day
+    day = min(local.day, length)
     return instant(local.replace(year, month + 1, day))
 
 

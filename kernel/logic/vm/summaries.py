@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kosumi.base.jit import Array
+from kosumi.kernel.logic.check.column_types import NIL
 from kosumi.kernel.logic.check.functors import FunctorError, utf8
 from kosumi.kernel.logic.check.printing import show_value
 from kosumi.kernel.logic.check.rules import Aggregate
@@ -21,10 +22,10 @@ def summary(aggregate: Aggregate, type_: str, words: Array, values: Values, give
     if aggregate.functor:
         assert aggregate.functor.compute
         for (value,) in values.decode([type_], values.in_order([type_], words[:, None])):
-            [rows] = aggregate.functor.compute([(given, value)])
+            [rows] = aggregate.functor.compute([(None if given is NIL else given, value)])
             if not rows:
                 return None
-            given = rows[0][0]
+            given = NIL if rows[0][0] is None else rows[0][0]
         return given
     if name == "percentile" and not 0 <= given <= 100:
         raise FunctorError(f"a percentile is from 0 to 100, not {show_value(given)}")
