@@ -63,7 +63,8 @@ _STRAYS += [bytes([mark]) for mark in b"()[]{}<>\"'\\;:,.=#&%/*-"]
 
 
 def mutated(data, choose):
-    if choose.random() < 0.3:  # Only values, so that most such files are run as well as read.
+    # Only values, so that most such files are run as well as read.
+    if choose.random() < 0.3 and re.search(rb"(?<![\w.])\d", data):
         parts = re.split(rb"((?<![\w.])\d+(?:\.\d+)?)", data)
         for at in choose.choices(range(1, len(parts), 2), k=choose.randint(1, 3)):
             parts[at] = choose.choice(_EXTREMES)
@@ -132,7 +133,7 @@ def _facts(file, choose):
 
 def _table(file, choose):
     """What is read is written in another format, which is damaged and read in its turn."""
-    program = load(text=TABLE_RULES, limits=LIMITS)
+    program = load(file.with_name("reader.dl"), text=TABLE_RULES, limits=LIMITS)
     copy = file.with_name(f"copy.{choose.choice(['csv', 'json', 'xlsx', 'ods', 'parquet'])}")
     program.run({"r": file}).to_file("r", copy)
     if zipfile.is_zipfile(copy):

@@ -30,6 +30,14 @@ ROWS = [
     ("Lüfter", datetime(2026, 3, 14, tzinfo=UTC), None, 1200, None),
 ]
 DICTS = [dict(zip(HEADER, row, strict=True)) for row in CELLS]
+AMERICAN = f"""{",".join(HEADER)}
+"noisy, hot",1001,3/4/2026 8:10 AM,"1,071.5",
+,Lüfter,3/14/2026,N/A,"1,200"
+"""
+GERMAN = f"""{";".join(HEADER)}\r
+noisy, hot;1001;04.03.2026 08:10;1.071,5;\r
+;Lüfter;14.03.2026;;1.200"""
+UNTIDY = [["noisy, hot ", 1001, *CELLS[0][2:]], [], CELLS[1]]
 SPARSE = [{key: value for key, value in row.items() if value} for row in DICTS]
 
 
@@ -56,9 +64,9 @@ def as_json(value):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("us.csv", f'{",".join(HEADER)}\n"noisy, hot",1001,3/4/2026 8:10 AM,"1,071.5",\n,Lüfter,3/14/2026,N/A,"1,200"'),
-        ("de.csv", f"{';'.join(HEADER)}\r\nnoisy, hot;1001;04.03.2026 08:10;1.071,5;\r\n;Lüfter;14.03.2026;;1.200".encode("cp1252")),
-        ("a.xlsx", workbook(Notes=[["machine"]], March=[["Log"], [], HEADER, [CELLS[0][0], 1001, *CELLS[0][2:]], [], CELLS[1]])),
+        ("us.csv", AMERICAN),
+        ("de.csv", GERMAN.encode("cp1252")),
+        ("a.xlsx", workbook(Notes=[["machine"]], March=[["Log"], [], HEADER, *UNTIDY])),
         ("misnamed.csv", workbook(Other=[HEADER], Log=[HEADER, *CELLS])),
         ("a.json", as_json(DICTS)),
         ("wrapped.json", as_json({"page": 1, "items": SPARSE})),
@@ -67,7 +75,7 @@ def as_json(value):
         ("a.jsonl.gz", gzip.compress("\n".join(map(as_json, SPARSE)).encode())),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "",
-)  # fmt: skip
+)
 def test_files_give_the_same_rows(program, folder, name, content):
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     loaded = program(f'{LOG} .input log(filename="{name}", headers=true)')
@@ -105,14 +113,23 @@ def test_objects_give_the_same_rows(program):
         assert loaded.run({"log": source})["log"] == ROWS
 
 
-EVERYTHING = """.type Pair = [name: symbol, rest: Pair] .type Shape = Dot {} | Box {w: float, in: Pair}
+EVERYTHING = """.type Pair = [name: symbol, rest: Pair]
+.type Shape = Dot {} | Box {w: float, in: Pair}
 .decl r(s: symbol, n: number?, x: float?, t: time?, d: duration, p: Pair, shape: Shape)"""
 MOMENT = datetime(2026, 3, 4, 8, 10, tzinfo=UTC)
 ODD = [
     ("'=1", None, 0.1 + 0.2, MOMENT, timedelta(0), None, ("Dot",)),
     ("007", -(2**63), None, MOMENT.replace(microsecond=1), timedelta(-1), ("a, ]", None), ("Dot",)),
-    ('=A1&"<é>"', 2**53 + 1, float("inf"), None, timedelta(seconds=90), ('"', ("", None)), ("Box", 1.5, None)),
-]  # fmt: skip
+    (
+        '=A1&"<é>"',
+        2**53 + 1,
+        float("inf"),
+        None,
+        timedelta(seconds=90),
+        ('"', ("", None)),
+        ("Box", 1.5, None),
+    ),
+]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +145,8 @@ def test_every_value_reads_back(program, suffix):
 
 def test_text_stays_text_for_a_spreadsheet(program, folder):
     texts = ["-", "-2+3", "-5", "007", "=1+1", "@SUM(A1)", "http://example.org"]
-    rules = '.decl a, b(x: symbol) .output a(filename="o.xlsx", header.x="=X") .output b(filename="o.xlsx", sheet="B")'
+    rules = """.decl a, b(x: symbol)
+        .output a(filename="o.xlsx", header.x="=X") .output b(filename="o.xlsx", sheet="B")"""
     result = program(rules).run({"a": texts})
     write_outputs(result, folder)
     book = openpyxl.load_workbook("o.xlsx")
@@ -181,12 +199,20 @@ def test_an_empty_symbol_in_text_is_kept(program, folder):
 @pytest.mark.parametrize(
     ("cells", "options", "wanted"),
     [
-        (["03/04/2026"], {}, r"2:1: error: '03/04/2026' may be 3 April 2026 or 4 March(?s:.*)dates="),
+        (
+            ["03/04/2026"],
+            {},
+            r"2:1: error: '03/04/2026' may be 3 April 2026 or 4 March(?s:.*)dates=",
+        ),
         (["03/04/2026"], {"dates": "DD/MM/YYYY"}, "2026-04-03"),
         (["03/04/2026"], {"dates": "%m/%d/%Y"}, "2026-03-04"),
         (["03/04/2026", *["05/05/2026"] * 20, "13/12/2026"], {}, "2026-04-03"),
         (["03/04/2026", "12/13/2026"], {}, "2026-03-04"),
-        (["13/04/2026", "04/14/2026"], {}, "3:1: error: 't' needs a time(?s:.*)other dates are DD/MM"),
+        (
+            ["13/04/2026", "04/14/2026"],
+            {},
+            "3:1: error: 't' needs a time(?s:.*)other dates are DD/MM",
+        ),
         (["31/12/25"], {}, "may be 31 December 2025 or 25 December 2031"),
         (["12/31/25 12:05 am"], {}, "2025-12-31 00:05"),
         (["3-Apr-26"], {}, "2026-04-03"),
@@ -201,7 +227,7 @@ def test_an_empty_symbol_in_text_is_kept(program, folder):
         (["2026-02-30"], {}, "needs a time"),
         (["3 Marbles 2026"], {}, "needs a time"),
     ],
-)  # fmt: skip
+)
 def test_spellings_of_times(program, monkeypatch, cells, options, wanted):
     monkeypatch.setattr("kosumi.kernel.tables.delimited._CHARACTERS_IN_A_BLOCK", 40)
     table = Table(
@@ -289,11 +315,14 @@ def test_souffles_options(kosumi, folder):
     (folder / "a.dl").write_text(""".type P = [a: number, b: symbol] .decl r(p: P, s: symbol)
         .input r(IO=jsonfile, name="in") .input r(name="more", delimiter=",")
         .output r(compress=true) .output r(IO=jsonfile) .output r(IO=sqlite, name="t")
-        .output r(rfc4180=true, headers=true, attributeNames="A,B") .output r(IO=json, format=object)
+        .output r(rfc4180=true, headers=true, attributeNames="A,B")
+        .output r(IO=json, format=object)
         .output r(IO=stdout, headers=true) .output r(IO=stdoutprintsize)""")
     assert kosumi("run", "a.dl").stdout == (
-        '[{"p": null, "s": "q"},\n{"p": {"a": 1, "b": "x"}, "s": "é"},\n{"p": {"a": 2, "b": "y"}, "s": "z"}]\n'
-        "---------------\nr\np\ts\n===============\nnil\tq\n[1, x]\té\n[2, y]\tz\n===============\nr\t3\n"
+        '[{"p": null, "s": "q"},\n{"p": {"a": 1, "b": "x"}, "s": "é"},\n'
+        '{"p": {"a": 2, "b": "y"}, "s": "z"}]\n'
+        "---------------\nr\np\ts\n===============\n"
+        "nil\tq\n[1, x]\té\n[2, y]\tz\n===============\nr\t3\n"
     )
     assert (
         gzip.decompress((folder / "r.csv.gz").read_bytes()).decode()
