@@ -39,7 +39,16 @@ def check(
     oracle: Annotated[
         bool, typer.Option("--oracle", help="Run the rules in clingo too, and compare.")
     ] = False,
-    fact_dir: options.FactDir = Path(),
+    fact_dir: Annotated[
+        Path | None,
+        typer.Option("-F", "--fact-dir", metavar="DIR", help="Check the input files there too."),
+    ] = None,
+    partition: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Prove that the rules keep apart the cases that it names."
+        ),
+    ] = None,
     json: options.Json = False,
     format_: Annotated[
         ReportFormat, typer.Option("--format", help="SARIF is for code-scanning services.")
@@ -48,7 +57,7 @@ def check(
 ) -> None:
     """List what is wrong, or looks wrong, in files of any kind. Only errors fail."""
     with command():
-        from kosumi.app.tools.editing.diagnosis import check_file, without_parts
+        from kosumi.app.tools.editing.diagnosis import check_file, check_rules, without_parts
 
         found: list[Diagnostic] = []
         files: list[Path] = []
@@ -59,9 +68,12 @@ def check(
                 found += problem.diagnostics
         files = list(dict.fromkeys(files))
         for file in without_parts(files, limits):
-            found += (own := check_file(file, limits, strict))
-            if oracle and read_as(file) == RULES and all(one.severity != "error" for one in own):
-                found += _second_opinion(file, fact_dir, limits)
+            if read_as(file) != RULES:
+                found += check_file(file, limits, strict)
+                continue
+            found += (own := check_rules(file, limits, fact_dir, partition))
+            if oracle and all(one.severity != "error" for one in own):
+                found += _second_opinion(file, fact_dir or Path(), limits)
         found = list(dict.fromkeys(found))
         _print(found, ReportFormat.json if json else format_)
         errors = sum(diagnostic.severity == "error" for diagnostic in found)

@@ -7,10 +7,12 @@ user's reaches it.
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from kosumi.app.tools.authoring.changes import typed_rows
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
 from kosumi.base.limits import Limits, check_time, time_limit
@@ -18,7 +20,19 @@ from kosumi.kernel import load
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.programs import checked_of, given_rows, on_demand
 from kosumi.kernel.inspect.rules import Atom, Relation, Row, Rule, Test
-from kosumi.kernel.inspect.text import NUMBER, SYMBOL, UNSIGNED, Call, Constant, Term, Variable
+from kosumi.kernel.inspect.text import (
+    NUMBER,
+    SYMBOL,
+    UNSIGNED,
+    Call,
+    Constant,
+    Term,
+    Variable,
+    is_wildcard,
+    tree,
+)
+
+RECORD, is_constructor = tree.RECORD, kernel.rules.is_constructor
 
 
 def _quotient(a: Any, b: Any) -> Any:
@@ -59,12 +73,14 @@ def second_opinion(file: Path, fact_dir: Path, limits: Limits) -> tuple[list[Dia
     for rule in checked.rules:
         if rule.relation not in checked.inline:
             translation.add_rule(rule)
+    for relation in checked.relations.values():
+        translation.add_declaration(relation)
     for relation, rows in given_rows(program, {}, fact_dir).items():
-        translation.add_rows(relation, rows)
+        translation.add_rows(relation, typed_rows(relation, rows))
     result, lazy = program.run(facts_dir=fact_dir), on_demand(program)
     # A relation that is derived only as far as it is asked for may be too large to list.
     relations = [r for r in map(checked.relations.__getitem__, result) if r not in lazy]
-    ours = {relation: set(result[relation.name]) for relation in relations}
+    ours = {relation: set(typed_rows(relation, result[relation.name])) for relation in relations}
     with time_limit(limits.max_seconds):
         theirs = translation.solve(relations)
     found = [d for r in relations for d in _differences(r, ours[r], theirs[r])]
@@ -93,7 +109,21 @@ class _Translation:
     def add_rows(self, relation: Relation, rows: Sequence[Row]) -> None:
         self._lines += [f"{self._atom(relation, [*map(self._number, row)])}." for row in rows]
 
+    def add_declaration(self, relation: Relation) -> None:
+        for is_there, feature in (
+            (relation.choice_domains, "a choice domain, which has several right results"),
+            (relation.lattice_columns, "a lattice"),
+            (relation.size_limit, "a size limit"),
+        ):
+            if is_there:
+                raise _beyond(relation.place, feature)
+        if "eqrel" in relation.qualifiers:
+            rules = ("r(X,X) :- r(X,_).", "r(Y,X) :- r(X,Y).", "r(X,Z) :- r(X,Y), r(Y,Z).")
+            self._lines += [rule.replace("r", self._name(relation)) for rule in rules]
+
     def add_rule(self, rule: Rule) -> None:
+        if rule.subsumes:
+            raise _beyond(rule.place, "a subsumption")
         if rule.relation.graded:
             raise _beyond(rule.place, "a degree")
         body = [self._condition(c, rule) for c in rule.body]
@@ -115,9 +145,13 @@ class _Translation:
                 check_time(place)
                 try:
                     value = function(*(self._values[a.number] for a in arguments))
-                except (ArithmeticError, kernel.FunctorError):  # clingo came before its guard.
+                except (
+                    ArithmeticError,
+                    ValueError,
+                    kernel.FunctorError,
+                ):  # clingo came before its guard.
                     return []
-                return [clingo.Number(self._number(value))]
+                return [] if value is None else [clingo.Number(self._number(value))]
 
         control = clingo.Control(["--warn=none"])
         control.add("\n".join(self._lines))
@@ -135,7 +169,9 @@ class _Translation:
 
     def _number(self, value: Any) -> int:
         value = value + 0.0 if isinstance(value, float) else value
-        number = self._numbers.setdefault(repr(value), len(self._values))
+        number = self._numbers.setdefault(
+            kernel.show_value(value) if isinstance(value, tuple) else repr(value), len(self._values)
+        )
         if number == len(self._values):
             self._values.append(value)
         return number
@@ -148,6 +184,8 @@ class _Translation:
         return f"{self._name(relation)}({', '.join(map(str, terms))})"
 
     def _condition(self, c: kernel.Condition, rule: Rule) -> str:
+        if isinstance(c, Test) and c.operator == kernel.SAME and is_constructor(c.right):
+            return self._taken_apart(c.left, c.right, rule)
         if isinstance(c, Test) and c.operator not in _COMPARISONS:
             return f"{self._term(c.left, rule)} = {self._term(c.right, rule)}"
         if isinstance(c, Test):
@@ -161,6 +199,17 @@ class _Translation:
         terms = [self._term(term, rule) for term in c.arguments]
         return "not " * c.negated + self._atom(c.relation, terms)
 
+    def _taken_apart(self, whole: Term, pattern: Call, rule: Rule) -> str:
+        """The parts from the whole and the whole from the parts, for clingo to take either."""
+        found = [self._holds(partial(_has_form, pattern), [whole], rule)]
+        named = [(i, part) for i, part in enumerate(pattern.arguments) if not is_wildcard(part)]
+        for i, part in named:
+            field = self._call(partial(_field, pattern, i), [whole], rule)
+            found.append(f"{self._term(part, rule)} = {field}")
+        if len(named) == len(pattern.arguments):
+            found.append(f"{self._term(whole, rule)} = {self._term(pattern, rule)}")
+        return ", ".join(found)
+
     def _term(self, term: Term, rule: Rule) -> str:
         if isinstance(term, Variable):
             return "_" if term.name == "_" else self._name(term.name)
@@ -168,9 +217,15 @@ class _Translation:
             return str(self._number(term.value))
         assert isinstance(term, Call)
         types = (*(kernel.type_of(argument, rule.types) for argument in term.arguments), term.type)
-        if SYMBOL in types and not term.functor:
+        if is_constructor(term) and term.name != kernel.rules.CAST:
+            return self._call(partial(_made, term), term.arguments, rule)
+        if term.name == "missing":
+            return self._call(lambda x: int(x is kernel.MISSING), term.arguments, rule)
+        is_timed = not {kernel.TIME, kernel.DURATION}.isdisjoint(types)
+        is_in_python = SYMBOL in types or (is_timed and term.name not in _ON_NUMBERS)
+        if is_in_python and term.name in kernel.ON_SYMBOLS and not term.functor:
             return self._call(kernel.ON_SYMBOLS[term.name], term.arguments, rule)
-        if term.name not in _ON_NUMBERS:
+        if term.name not in _ON_NUMBERS or (is_timed and term.name in ("*", "/")):
             raise _beyond(term.place, f"the functor '{term.name}'")
         return self._call(_wrapped(_ON_NUMBERS[term.name], term.type), term.arguments, rule)
 
@@ -181,6 +236,29 @@ class _Translation:
         terms = [self._term(argument, rule) for argument in arguments]
         self._functions.append((function, rule.place))
         return f"@call({', '.join([str(len(self._functions) - 1), *terms])})"
+
+
+def _made(constructor: Call, *fields: Any) -> Any:
+    if constructor.name == kernel.rules.SOME:
+        return fields[0]
+    fields = tuple(None if field in (kernel.NIL, kernel.MISSING) else field for field in fields)
+    name = [] if constructor.name == RECORD else [constructor.name[1:]]
+    return kernel.from_python([*name, *fields], constructor.type)
+
+
+def _has_form(pattern: Call, value: Any) -> bool:
+    if pattern.name == kernel.rules.SOME:
+        return value is not kernel.MISSING
+    return isinstance(value, tuple) and (pattern.name == RECORD or pattern.name == f"${value[0]}")
+
+
+def _field(pattern: Call, index: int, value: Any) -> Any:
+    """None if the value has another form."""
+    if not _has_form(pattern, value) or not isinstance(pattern.type, kernel.Compound):
+        return value if _has_form(pattern, value) else None
+    constructor, fields = pattern.type.take_apart(value)
+    absent = kernel.MISSING if isinstance(constructor.types[index], kernel.Nullable) else kernel.NIL
+    return absent if fields[index] is None else fields[index]
 
 
 def _wrapped(function: Callable[..., Any], type_: str) -> Callable[..., Any]:

@@ -21,7 +21,7 @@ from kosumi.kernel.logic.syntax.parser import (
     parse_conditions,
     passages,
 )
-from kosumi.kernel.logic.syntax.preprocessor import included_path
+from kosumi.kernel.logic.syntax.preprocessor import Preprocessor, included_path
 from kosumi.kernel.logic.syntax.tree import (
     DEGREE,
     FLOAT,

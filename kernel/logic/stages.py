@@ -51,6 +51,7 @@ LOADING: tuple[Stage, ...] = (
     clause_checks.resolve_names,  # Quick, so an editor shows what it has found up to here at once.
     clause_checks.check_rows,
     clause_checks.check_clauses,
+    reading.check_fuzzy_terms,
     program_checks.find_cycles_among_wrong_rules,
     program_checks.inline_relations,  # After typing, so that errors are in the rules as written.
     admissions.divert_to_offers,  # Before the strata, which have the offers too.

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from kosumi.app.tools.authoring.changes import Causes, Edit
 from kosumi.app.tools.authoring.edits import Edits, Version
+from kosumi.app.tools.authoring.fingerprints import structure
 from kosumi.kernel import FuzzySystem, KosumiError, Result
 from kosumi.kernel.fuzzy.model import Domain
 from kosumi.kernel.inspect import runs
@@ -31,13 +32,13 @@ class _Run:
 
     def __init__(self, version: Version, result: Result) -> None:
         self.version, self.queries = version, runs.queries_of(result)
-        self.adopted = cache(self._adopted)
+        self.adopted, self.namesake = cache(self._adopted), cache(self._namesake)
 
-    def namesake(self, relation: Relation) -> Relation | None:
+    def _namesake(self, relation: Relation) -> Relation | None:
         """This run's relation for one of the other's, if their columns agree."""
         own = self.version.relations.get(self.other.version.key(relation))
-        agrees = own and (own.types, own.inputs) == (relation.types, relation.inputs)
-        return own if agrees else None
+        agrees = own and own.inputs == relation.inputs
+        return own if own and agrees and structure(own.types) == structure(relation.types) else None
 
     def find(self, relation: Relation | None, pattern: Pattern) -> _Fact | None:
         if relation is None or (number := self.queries.find(relation, pattern)) is None:

@@ -4,14 +4,39 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 from kosumi.base.containers import by_first
 from kosumi.base.errors import Place
-from kosumi.kernel.inspect.rules import Row, show_value
+from kosumi.kernel.inspect.rules import (
+    MISSING,
+    NIL,
+    Compound,
+    Nullable,
+    Relation,
+    Row,
+    show_value,
+    to_json,
+)
 from kosumi.kernel.inspect.text import Value
 
 APPEARED, VANISHED, CHANGED = "appeared", "vanished", "changed"
+
+
+def typed_rows(relation: Relation, rows: list[Row]) -> list[Row]:
+    """A result's rows as rules have them, with NIL or MISSING in place of None."""
+    absent = [MISSING if isinstance(type_, Nullable) else NIL for type_ in relation.types]
+    if not any(isinstance(type_, Nullable | Compound) for type_ in relation.types):
+        return rows
+    return [tuple(a if v is None else v for a, v in zip(absent, row, strict=True)) for row in rows]
+
+
+def in_order(row: Iterable[Value]) -> list[tuple[str, Value]]:
+    """A key to sort rows by, whatever their values. Records and gaps go by their text."""
+    return [
+        ("", show_value(v)) if isinstance(v, tuple | Enum) else (type(v).__name__, v) for v in row
+    ]
 
 
 @dataclass(frozen=True, order=True)
@@ -58,7 +83,10 @@ class Change:
         return APPEARED if self.old is None else VANISHED if self.new is None else CHANGED
 
     def to_json(self) -> dict[str, Any]:
-        old, new = (row if row is None else [*map(_finite, row)] for row in (self.old, self.new))
+        old, new = (
+            row if row is None else [_finite(to_json(v)) for v in row]
+            for row in (self.old, self.new)
+        )
         what = {"source": self.source, "kind": self.kind, "relation": self.relation}
         return {**what, "old": old, "new": new}
 

@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kosumi.base.files import read_text
 from kosumi.kernel import FuzzySystem, KosumiError, Limits, Program, Result, load_fml
 from kosumi.kernel.fuzzy.working import firings
 from kosumi.kernel.inspect import programs, runs
 from kosumi.kernel.inspect.rules import INLINE, Row
-from kosumi.kernel.inspect.text import Clause, Declaration, Include, parse
+from kosumi.kernel.inspect.stages import read_program
+from kosumi.kernel.inspect.text import Clause, Declaration, is_test_file
 
 LOGIC, FUZZY = "logic", "fuzzy"
 _Key = tuple[int, str | int]  # A line, and a logic rule's relation or a fuzzy rule's number.
@@ -35,26 +36,26 @@ class Coverage:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._files: dict[Path, _File] = {}
+        self._resolved = cache(lambda name: Path(name).resolve())
 
     @property
     def files(self) -> list[Path]:
         return list(self._files)
 
-    def add_rule_file(self, path: Path, counts: bool = True) -> None:
-        """Expect its rules, and those of what it includes. Inline rules are never run as such."""
-        if path.resolve() in self._files:
+    def add_rule_file(self, path: Path) -> None:
+        """Expect its rules, and those of what it includes, but for tests. Inline rules are never
+        run as such."""
+        if self._resolved(str(path)) in self._files:
             return
-        file = self._files[path.resolve()] = _File(str(path), LOGIC)
-        with suppress(KosumiError, RecursionError):
-            statements = parse(read_text(path, self._limits), str(path))
-            declared = (s for s in statements if isinstance(s, Declaration))
-            inline = {name.name for d in declared if INLINE in d.qualifiers for name in d.names}
-            for statement in statements:
-                if isinstance(statement, Include):
-                    self.add_rule_file(path.parent / statement.path)
-                elif counts and isinstance(statement, Clause) and statement.body:
-                    stored = (head for head in statement.heads if head.name not in inline)
-                    file.rules |= {(head.place.line, head.name): head.name for head in stored}
+        statements, paragraphs = read_program(path, self._limits)
+        for name in (str(path), *(one.places[0].file for one in paragraphs if one.places)):
+            self._files.setdefault(self._resolved(name), _File(name, LOGIC))
+        declared = (s for s in statements if isinstance(s, Declaration))
+        inline = {name.name for d in declared if INLINE in d.qualifiers for name in d.names}
+        for head in (h for s in statements if isinstance(s, Clause) and s.body for h in s.heads):
+            if head.name not in inline and not is_test_file(head.place.file):
+                file = self._files[self._resolved(head.place.file)]
+                file.rules[head.place.line, head.name] = head.name
 
     def add_fuzzy_file(self, path: Path) -> None:
         if path.resolve() not in self._files:
@@ -62,10 +63,8 @@ class Coverage:
                 self._of_system(load_fml(path, limits=self._limits))
 
     def note_run(self, program: Program, result: Result) -> None:
-        costs = [cost for cost in result.profile if cost.instantiations]
-        files = {name: self._files.get(Path(name).resolve()) for name in {c.file for c in costs}}
-        for cost in costs:
-            if file := files[cost.file]:
+        for cost in result.profile:
+            if cost.instantiations and (file := self._files.get(self._resolved(cost.file))):
                 file.exercised.add((cost.line, cost.relation))
         for relation, system in programs.fuzzy_systems(program).items():
             self.note_inputs(system, runs.inputs_asked(result, relation))

@@ -9,8 +9,9 @@ from operator import eq, itemgetter
 from typing import Any, NamedTuple, Protocol
 
 from kosumi.app.tools.authoring.blame import Blame
-from kosumi.app.tools.authoring.changes import Change
+from kosumi.app.tools.authoring.changes import Change, in_order, typed_rows
 from kosumi.app.tools.authoring.edits import Edits, Version
+from kosumi.app.tools.authoring.fingerprints import structure
 from kosumi.base.codes import Code
 from kosumi.base.containers import reachable
 from kosumi.base.errors import did_you_mean, error
@@ -168,10 +169,12 @@ class Comparison:
             before, after = (v.checked.relations.get(name) for v in self._versions)
             relation, causes = after or before, self._edits.upstream(name)
             assert relation
-            both = [rows(version, name) for version in self._versions]
+            both = [
+                typed_rows(r, rows(v, name)) if r else [] for r, v in ((before, old), (after, new))
+            ]
             if any(one and FLOAT in one.types for one in (before, after)):
                 both = [[*map(_canonical, some)] for some in both]
-            is_alike = before and after and before.types == after.types
+            is_alike = before and after and structure(before.types) == structure(after.types)
             for pair in _differences(relation if is_alike else None, both, self._tolerance):
                 found = causes if len(causes) < 2 else blame().causes(name, *pair)
                 changes.append(Change(source, name, relation.columns, *pair, found))
@@ -246,7 +249,7 @@ def _canonical(row: Row) -> Row:
 def _differences(relation: Relation | None, rows: list[list[Row]], tolerance: float) -> list[_Pair]:
     """A row that went and one that came are one change, if each is the only row with its key."""
     old, new = (set(some) for some in rows)
-    went, came = sorted(old - new), sorted(new - old)
+    went, came = sorted(old - new, key=in_order), sorted(new - old, key=in_order)
     partners: dict[Row, Row] = {}
     for columns in _keys(relation) if relation and went and came else ():
         key: Callable[[Row], object] = itemgetter(*columns) if columns else lambda _: ()
@@ -260,7 +263,7 @@ def _differences(relation: Relation | None, rows: list[list[Row]], tolerance: fl
     pairs: list[_Pair] = [(row, partners.get(row)) for row in went]
     pairs += [(None, row) for row in came if row not in taken]
     if relation:
-        pairs.sort(key=lambda pair: pair[0] or pair[1] or ())
+        pairs.sort(key=lambda pair: in_order(pair[0] or pair[1] or ()))
     return [(a, b) for a, b in pairs if a is None or b is None or not _is_close(a, b, tolerance)]
 
 
@@ -275,6 +278,8 @@ def _keys(relation: Relation) -> Iterator[list[int]]:
 
 def _is_close(old: Row, new: Row, tolerance: float) -> bool:
     return all(
-        a == b or a is b or (isinstance(a, float) and abs(a - float(b)) <= tolerance)
+        a == b
+        or a is b
+        or (isinstance(a, float) and isinstance(b, float) and abs(a - b) <= tolerance)
         for a, b in zip(old, new, strict=True)
     )

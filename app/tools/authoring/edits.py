@@ -5,8 +5,7 @@ Comments, layout, the names of variables and the order of rules are not edits.
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,13 +14,13 @@ from kosumi.app.tools.authoring.fingerprints import fingerprints, shape, signatu
 from kosumi.app.tools.authoring.fuzzy_edits import FuzzyEdits
 from kosumi.app.tools.editing.kinds import ONTOLOGY, read_as
 from kosumi.base.containers import by_first
-from kosumi.base.errors import KosumiError, Place
-from kosumi.base.files import read_text
+from kosumi.base.errors import Place
 from kosumi.kernel import Program
 from kosumi.kernel.inspect import programs
 from kosumi.kernel.inspect.programs import checked_of, limits_of
 from kosumi.kernel.inspect.rules import Relation, Row, Rule, atoms, nested, show_fact
-from kosumi.kernel.inspect.text import Clause, lexer, passages
+from kosumi.kernel.inspect.stages import read_program
+from kosumi.kernel.inspect.text import lexer, tree
 
 RULE, FACT, AXIOM, DECLARATION = "rule", "fact", "axiom", "declaration"
 _LEAST_LIKENESS = 0.6
@@ -33,14 +32,13 @@ class Version:
 
     def __init__(self, program: Program) -> None:
         self.program, self.checked = program, checked_of(program)
-        self._links = set(self.checked.links.values())
+        self._links = set(self.checked.links.values()) - self.checked.links.keys()
         used = [r for s in self.checked.strata for r in (*s.relations, *s.reads)]
         every = [*used, *self.checked.facts, *self._links, *self.checked.relations.values()]
         self.relations = {self.key(relation): relation for relation in every}
         self.signatures = {rule: signature(rule) for rule in self.checked.rules}
         stated = [(text, r.place) for r in self.checked.rules for text in _axioms_behind(r)]
         self.axioms = dict(sorted(stated, key=lambda pair: pair[0] == pair[1].line_text))
-        self._clauses_in = cache(self._read_clauses)
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -57,17 +55,23 @@ class Version:
         ]
         return relation.name + shape(relation) + "".join(reads).replace("()", "")
 
-    def text(self, place: Place) -> str:
-        """The rule that has a head here, in its author's words, on one line with no comments."""
-        return self._clauses_in(place.file).get(place) or place.line_text.strip()
+    def text(self, rule: Rule) -> str:
+        """In its author's words, with macros replaced, on one line with no comments."""
+        written = self._written.get(rule.place, ())
+        own = (text for name, text in written if f".{rule.relation.name}".endswith(f".{name}"))
+        return " ".join(dict.fromkeys(own)) or rule.place.line_text.strip()
 
-    def _read_clauses(self, file: str) -> dict[Place, str]:
-        texts: dict[Place, str] = {}
-        with suppress(KosumiError):  # It is no rule file, or has gone since it was loaded.
-            for passage in passages(read_text(Path(file), limits_of(self.program)), file):
-                for rule in (s for s in passage.statements if isinstance(s, Clause)):
-                    texts |= {head.place: lexer.one_line(passage.code) for head in rule.heads}
-        return texts
+    @cached_property
+    def _written(self) -> dict[Place, list[tuple[str, str]]]:
+        """The name and the rule of each head, by its place."""
+        _, paragraphs = read_program(Path(programs.file_of(self.program)), limits_of(self.program))
+        return by_first(
+            (head.place, (head.name, lexer.one_line(passage.code)))
+            for passage in (passage for paragraph in paragraphs for passage in paragraph.passages)
+            for rule in passage.statements
+            if isinstance(rule, tree.Clause | tree.Subsumption) and rule.body
+            for head in rule.heads
+        )
 
 
 def is_axiom(place: Place) -> bool:
@@ -220,7 +224,7 @@ def _items(own: Version, other: Version) -> list[_Unshared]:
     for rule, meaning in own.signatures.items():
         if meaning not in known:
             axiom = min(_axioms_behind(rule), key=other.axioms.__contains__, default="")
-            place, text = own.axioms.get(axiom, rule.place), axiom or own.text(rule.place)
+            place, text = own.axioms.get(axiom, rule.place), axiom or own.text(rule)
             key = item_at(place, RULE, rule.relation.name, text)
             items[key] = items[key]._replace(rules=(*items[key].rules, rule))
     for relation, rows in own.checked.facts.items():

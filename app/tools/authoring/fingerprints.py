@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 
 from kosumi.app.tools.authoring import fuzzy_parts
+from kosumi.base.containers import nearest_first
 from kosumi.kernel import FuzzySystem
 from kosumi.kernel.fuzzy.model import Domain
 from kosumi.kernel.fuzzy.model import Variable as FuzzyVariable
 from kosumi.kernel.inspect import rules
-from kosumi.kernel.inspect.rules import Checked, Condition, Relation, Rule, atoms
+from kosumi.kernel.inspect.rules import Checked, Compound, Condition, Relation, Rule, atoms, present
 from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Variable
 
 _Naming = Callable[[str], object]
@@ -21,7 +22,24 @@ def signature(rule: Rule) -> str:
     def numbered(name: str) -> int:
         return numbers.setdefault(name, len(numbers))
 
-    return repr((rule.relation.name, _terms(rule.head, numbered), _body(rule.body, numbered)))
+    head = _terms(rule.head, numbered)
+    if rule.subsumes:  # Its first two conditions are the row that goes and the row that stays.
+        head += [_condition(c, numbered) for c in rule.body[:2]]
+    return repr((rule.relation.name, head, _body(rule.body, numbered)))
+
+
+def structure(types: Sequence[str]) -> list[str]:
+    """The types and then the fields of their records, as texts that two programs can compare."""
+    written = [*map(str, types)]
+    for type_ in nearest_first(map(present, types), _field_types):
+        for one in type_.constructors.values() if isinstance(type_, Compound) else ():
+            written.append(f"{type_} = {one.name.lstrip('$[]')}[{', '.join(one.types)}]")
+    return written
+
+
+def _field_types(type_: str) -> list[str]:
+    constructors = type_.constructors.values() if isinstance(type_, Compound) else ()
+    return [present(field) for one in constructors for field in one.types]
 
 
 def shape(relation: Relation) -> str:
@@ -30,7 +48,12 @@ def shape(relation: Relation) -> str:
         *relation.types[: len(relation.types) - relation.graded],
         *["degree"] * relation.graded,
     )
-    return f"({', '.join(types)}){' eqrel' * ('eqrel' in relation.qualifiers)}"
+    types = tuple(t + "<>" * (i in relation.lattice_columns) for i, t in enumerate(types))
+    keys = (", ".join(relation.columns[i] for i in key) for key in relation.choice_domains)
+    words = [f"({', '.join(types)})", *relation.qualifiers & {"eqrel"}]
+    words += structure(relation.types)[len(types) :]
+    words += (f"choice-domain ({key})" for key in keys)
+    return " ".join(words + [f"limitsize {relation.size_limit}"] * bool(relation.size_limit))
 
 
 def fingerprints(program: Checked) -> dict[str, str]:
@@ -95,4 +118,10 @@ def _condition(c: Condition, named: _Naming) -> object:
             return 2, _terms((c.result, *c.arguments), named)
         case rules.Aggregate():
             body = _body(c.body, named)
-            return 3, c.name, c.by_assignment, body, _terms((c.result, c.target), named)
+            return (
+                3,
+                c.name,
+                c.by_assignment,
+                body,
+                _terms((c.result, c.target, *c.parameters), named),
+            )

@@ -19,7 +19,7 @@ from kosumi.kernel.inspect.rules import show_value
 from kosumi.kernel.inspect.text import code_tokens, lexer
 
 _LEAVING = ("quit", "exit", ":quit", ":q")
-_DIRECTIVES = (".decl", ".type", ".include", ".import")
+_DIRECTIVES = (".decl", ".type", ".include", ".import", ".comp", ".init")
 _MOST_SYMBOLS = 200
 
 
@@ -95,8 +95,14 @@ def _goes_on(entry: str) -> bool:
     code = [token.text for token in code_tokens(entry)]
     if not code:
         return entry.lstrip().startswith("///")
-    is_open = sum(map(code.count, "({")) > sum(map(code.count, ")}")) or ":-" in code
-    return (is_open and code[-1][-1] != ".") or code[-1] in (",", ";") or code[-1].startswith("/*")
+    if code[0] == ".comp":
+        return code.count("{") > code.count("}") or "{" not in code
+    is_open = sum(map(code.count, "([{")) > sum(map(code.count, ")]}")) or ":-" in code
+    return (
+        (is_open and code[-1][-1] != ".")
+        or code[-1] in (",", ";", "|")
+        or code[-1].startswith("/*")
+    )
 
 
 def _history() -> History:

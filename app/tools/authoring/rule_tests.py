@@ -7,14 +7,13 @@ from pathlib import Path
 from kosumi.app.tools.authoring.coverage import Coverage
 from kosumi.app.tools.authoring.outcomes import ERROR, FAILED, PASSED, Outcome
 from kosumi.base.codes import Code
-from kosumi.base.errors import Place, error
-from kosumi.base.files import read_text
+from kosumi.base.errors import error
 from kosumi.kernel import Explanation, KosumiError, Limits, Proof, Result, load
 from kosumi.kernel.explain.proof import Failure
 from kosumi.kernel.inspect import narrowing, programs, runs
 from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.inspect.rules import Aggregate, Row, Rule, is_plumbing, joined, plan, show
-from kosumi.kernel.inspect.text import MET, Call, Case, Constant, Term, cases, parse, tree
+from kosumi.kernel.inspect.text import MET, Call, Case, Constant, Term, tree
 
 _INFIX = {*tree.COMPARISONS, *" ".join(tree.OPERATORS).split(), "^"}
 
@@ -22,24 +21,25 @@ _INFIX = {*tree.COMPARISONS, *" ".join(tree.OPERATORS).split(), "^"}
 class RuleTests:
     def __init__(self, path: Path, limits: Limits, coverage: Coverage, depth: int) -> None:
         self._coverage, self._depth = coverage, depth
-        coverage.add_rule_file(path, counts=False)
+        coverage.add_rule_file(path)
         whole = load(path, limits=limits)
-        self._cases = cases(parse(read_text(path, limits), str(path)))
+        self._cases = [one for one in checked_of(whole).tests if one.place.file == str(path)]
         if not self._cases:
             hint = 'write test("its name") :- given(fact, …), expected.'
             raise error(Code.TOO_LITTLE_DATA, path, "the file has no tests", hint)
         self.places = programs.places(whole)
-        self._given: dict[Place, list[Rule]] = {f.place: [] for c in self._cases for f in c.given}
+        # By the `id` of a fact's place, since all that one macro gives have equal places.
+        self._given: dict[int, list[Rule]] = {id(f.place): [] for c in self._cases for f in c.given}
         self._expected: dict[Row, list[Rule]] = {}
         for rule in checked_of(whole).rules:
             if rule.relation.name == MET:
                 key = tuple(term.value for term in rule.head if isinstance(term, Constant))
                 self._expected.setdefault(key, []).append(rule)
-            elif rule.place in self._given:
+            elif id(rule.place) in self._given:
                 if rule.relation in checked_of(whole).inline:
                     cause = f"'{rule.relation.name}' is inline, so no facts can be given for it"
                     raise error(Code.NOT_STORED, rule.place, cause)
-                self._given[rule.place].append(rule)
+                self._given[id(rule.place)].append(rule)
         of_tests = set().union(*self._given.values(), *self._expected.values())
         self._program = narrowing.narrowed(whole, lambda rule: rule not in of_tests)
         self._blank = runs.queries_of(narrowing.narrowed(whole, lambda _: False).run())
@@ -56,7 +56,7 @@ class RuleTests:
 
     def _unmet(self, case: Case) -> list[str]:
         facts: dict[str, list[Row]] = {}
-        for rule in (rule for fact in case.given for rule in self._given[fact.place]):
+        for rule in (rule for fact in case.given for rule in self._given[id(fact.place)]):
             facts.setdefault(rule.relation.name, []).extend(runs.heads(self._blank, rule))
         result = self._program.run(facts, profile=True)
         queries, unmet = runs.queries_of(result), []
@@ -106,9 +106,14 @@ def _written(term: Term) -> str:
     """A condition or a value as it was parsed. Brackets may differ from the author's."""
     if isinstance(term, tree.AggregateTerm):
         target = f" {_written(term.target)}" if term.target else ""
-        return f"{term.name}{target} : {{ {_written(term.body)} }}"
+        parameters = f"({', '.join(map(_written, term.parameters))})" * bool(term.parameters)
+        return f"{term.name}{parameters}{target} : {{ {_written(term.body)} }}"
     if not isinstance(term, Call):
         return show(term)
+    if term.name in (tree.RECORD, tree.NIL):
+        return (
+            f"[{', '.join(map(_written, term.arguments))}]" if term.name == tree.RECORD else "nil"
+        )
     if term.name in (tree.NOT, "neg"):
         return f"{'!' if term.name == tree.NOT else '-'}{_operand(term.arguments[0])}"
     if term.name in (tree.AND, tree.OR):

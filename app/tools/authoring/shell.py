@@ -5,19 +5,28 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from kosumi.app.tools.authoring.changes import in_order, typed_rows
 from kosumi.app.tools.editing.kinds import RULES, read_as
 from kosumi.app.tools.editing.vocabulary import signature
 from kosumi.base.codes import Code
 from kosumi.base.containers import by_first
 from kosumi.base.errors import Place, did_you_mean, error
-from kosumi.base.files import read_bytes
+from kosumi.base.files import read_bytes, read_text
 from kosumi.base.writing import write_file
-from kosumi.kernel import Limits, Session, load
+from kosumi.kernel import Changes, Limits, Session, load
 from kosumi.kernel.inspect import programs, runs
 from kosumi.kernel.inspect import rules as checks
 from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.inspect.rules import Relation, Row, Rule, show_fact, show_value
-from kosumi.kernel.inspect.text import code_tokens, parse, parse_atom, parse_conditions, tree
+from kosumi.kernel.inspect.text import (
+    Preprocessor,
+    code_tokens,
+    given_options,
+    parse,
+    parse_atom,
+    parse_conditions,
+    tree,
+)
 
 INPUT = "<input>"
 COMMANDS = {
@@ -71,6 +80,8 @@ class Shell:
             raise error(Code.UNKNOWN_NAME, INPUT, cause, hint)
         elif relation := self.relations.get(entry.strip()):
             yield from _some([show_fact(relation.name, row) for row in self._matching(relation)])
+        elif entry.lstrip().startswith("#"):
+            yield from self._restarted([*self._statements, entry.strip()])
         elif entry.lstrip().startswith("?-"):
             yield from self._query(entry.replace("?-", "  ", 1))
         elif (code := code_tokens(entry)) and (code[0].text[0] == "." or code[-1].text == "."):
@@ -93,15 +104,33 @@ class Shell:
             return []
         path = show_value(Path(os.path.relpath(self._rules, folder)).as_posix())
         if read_as(self._rules) == RULES:
-            return [f".include {path}"]
+            return [f"#include {path}" if self._has_macros([]) else f".include {path}"]
         return [f".import {path} as {re.sub(r'^(?=[0-9])|[^A-Za-z0-9]', '_', self._rules.stem)}"]
 
+    def _has_macros(self, statements: Sequence[str]) -> bool:
+        written = [read_text(self._rules, self._limits)] if self._rules else []
+        return any(re.search(r"^\s*#\s*(define|include)", t, re.M) for t in (*written, *statements))
+
+    def _expanded(self, entry: str) -> str:
+        """With the macros of the rules and of earlier entries replaced."""
+        options, before = given_options(), [*self._inclusion(Path()), *self._statements, ""]
+        if not (options.macros or self._has_macros(self._statements)):
+            return entry
+        text = "\n".join(before) + entry
+        source = Preprocessor(
+            lambda path, at: read_text(path, self._limits, at) if at else text,
+            options.include_dirs,
+            options.macros,
+        ).source(Path(INPUT), None)
+        return source.text.split("\n", "\n".join(before).count("\n"))[-1]
+
     def _enter(self, entry: str) -> Iterator[str]:
-        statements = parse(entry, INPUT)
+        statements = parse(self._expanded(entry), INPUT)
         facts = [s for s in statements if isinstance(s, tree.Clause) and not s.body]
         if len(facts) < len(statements):
             return self._restarted([*self._statements, entry.strip()])
-        for variable in tree.variables(*(h for f in facts for h in f.heads), in_aggregates=False):
+        uses = tree.variables(*(h for f in facts for h in f.heads), in_aggregates=False)
+        for variable in (use for use in uses if use.name != checks.MISSING.value):
             hint = "a symbol needs double quotes, and a query has no full stop"
             cause = f"a fact cannot have the variable '{variable.name}'"
             raise error(Code.SYNTAX_ERROR, variable.place, cause, hint)
@@ -110,23 +139,42 @@ class Shell:
         rows = [(rule.relation.name, row) for rule in rules for row in runs.heads(queries, rule)]
         changes = self._session.add(by_first(rows))
         self._is_given |= dict.fromkeys(rows, True)
-        return _signed(changes.added, changes.removed)
+        return self._changed(changes)
+
+    def _changed(self, changes: Changes) -> Iterator[str]:
+        added, removed = (
+            {
+                name: typed_rows(checked_of(self._session).relations[name], rows)
+                for name, rows in one.items()
+            }
+            for one in (changes.added, changes.removed)
+        )
+        return _signed(added, removed)
 
     def _restarted(self, statements: list[str]) -> Iterator[str]:
         session = self._started(statements)
         before, after = _contents(self._session), _contents(session)
         self._session, self._statements = session, statements
         added, removed = (
-            {name: sorted(rows - other.get(name, set())) for name, rows in one.items()}
+            {
+                name: sorted(rows - other.get(name, set()), key=in_order)
+                for name, rows in one.items()
+            }
             for one, other in ((after, before), (before, after))
         )
         return _signed(added, removed)
 
     def _typed(self, clause: tree.Clause) -> list[Rule]:
-        typed = []
-        for rule in checks.normalise(clause, {**self.relations, _QUERY.name: _QUERY}, self._limits):
+        typed, checked = [], checked_of(self._session)
+        relations = {
+            name: checked.relations[name]
+            for name in checked.relations.aliases
+            if name in checked.relations
+        }
+        relations |= {**self.relations, _QUERY.name: _QUERY}
+        for rule in checks.normalise(clause, relations, self._limits):
             checks.check_grounded(rule)
-            typed.append(checks.with_types(rule, {}, []))
+            typed.append(checks.with_types(rule, checked.functors, [], checked.types))
             checks.check_grounded(typed[-1])
         return typed
 
@@ -134,7 +182,7 @@ class Shell:
         return self._typed(tree.Clause((tree.Call(_QUERY.name, (), body.place),), body, ""))
 
     def _query(self, text: str) -> Iterator[str]:
-        body = parse_conditions(text, INPUT)
+        body = parse_conditions(self._expanded(text), INPUT)
         uses = tree.variables(body, in_aggregates=False)
         names = [*dict.fromkeys(v.name for v in uses if not re.match("_|(true|false)$", v.name))]
         queries, answers = runs.queries_of(self._session), set()
@@ -147,7 +195,7 @@ class Shell:
                     cause = f"the query has more than {self._limits.max_tuples:,} answers"
                     hint = "raise the limit with --max-tuples"
                     raise error(Code.PAST_LIMIT, body.place, cause, hint)
-        ordered = sorted(answers, key=lambda one: [(n, isinstance(v, str), v) for n, v in one])
+        ordered = sorted(answers, key=lambda one: [(n, in_order([v])) for n, v in one])
         lines = [", ".join(f"{n} = {show_value(v)}" for n, v in one) for one in ordered]
         return _some(lines) if lines else iter(["false"])
 
@@ -164,20 +212,20 @@ class Shell:
         )
         [rule] = self._asking(atom)
         found = [n for one in queries.solve(rule, rule.body, {}) for n in one.rows.values()]
-        return sorted({queries.row(relation, number) for number in found})
+        return sorted({queries.row(relation, number) for number in found}, key=in_order)
 
     def _why(self, fact: str) -> Iterator[str]:
         yield runs.why(self._session, fact).to_text(self._depth)
 
     def _retract(self, fact: str) -> Iterator[str]:
-        atom = parse_atom(fact, INPUT)
+        atom = parse_atom(self._expanded(fact), INPUT)
         relation = checks.relation_of(atom, self.relations)
         rows = [(atom.name, row) for row in self._matching(relation, atom.arguments)]
         changes = self._session.retract(by_first(rows))
         self._is_given |= dict.fromkeys(rows, False)
         if rows and not changes:
             return iter(["nothing changed: rules derive it, as `why` shows"])
-        return _signed(changes.added, changes.removed)
+        return self._changed(changes)
 
     def _relations(self) -> Iterator[str]:
         contents = _contents(self._session)
@@ -205,7 +253,8 @@ class Shell:
 
 def _contents(session: Session) -> dict[str, set[Row]]:
     lazy = {r.name for s in checked_of(session).strata if s.lazy for r in s.relations}
-    return {name: set(session[name]) for name in session if name not in lazy}
+    relations = checked_of(session).relations
+    return {n: {*typed_rows(relations[n], session[n])} for n in session if n not in lazy}
 
 
 def _signed(added: Mapping[str, list[Row]], removed: Mapping[str, list[Row]]) -> Iterator[str]:

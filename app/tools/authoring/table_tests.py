@@ -19,9 +19,10 @@ from kosumi.kernel.fuzzy.model import FUZZY, TSUKAMOTO, Variable
 from kosumi.kernel.fuzzy.working import memberships
 from kosumi.kernel.inspect.rules import Relation, Row
 from kosumi.kernel.inspect.text import FLOAT, SYMBOL
-from kosumi.kernel.tables.cells import Column, numeral
+from kosumi.kernel.tables.blocks import Column
 from kosumi.kernel.tables.headers import name_key
-from kosumi.kernel.tables.reading import text_table
+from kosumi.kernel.tables.numerals import numeral
+from kosumi.kernel.tables.reading import open_table
 
 SUFFIX = ".test.csv"
 _NAME, _TOLERANCE, _NOTE = "name", "tolerance", "note"
@@ -36,7 +37,7 @@ class TableTests:
         coverage.note_inputs(system, [])
         self.places = [system.model.place]
         inputs = [Column(name, is_finite=True) for name in system.inputs]
-        with text_table(path, inputs) as table:
+        with open_table(path, "", inputs, limits) as table:
             line, header = table.header_line, table.header
         variables = {name_key(name): name for name in (*system.inputs, *system.outputs)}
         known = {word: word for word in (_NAME, _TOLERANCE, _NOTE)} | variables
@@ -53,7 +54,7 @@ class TableTests:
         self._extras = [w for w in (_NAME, _TOLERANCE) if w in present and w not in variables]
         texts = [*(variable.name for variable in self._outputs), *self._extras]
         columns = [*inputs, *(Column(name, SYMBOL, optional=True) for name in texts)]
-        with text_table(path, columns, limits=limits) as table:
+        with open_table(path, "", columns, limits) as table:
             self._rows = [
                 row
                 for block in table.blocks()

@@ -4,19 +4,21 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kosumi.app.tools.editing import symbols, vocabulary
 from kosumi.app.tools.editing.kinds import FML, RULES, kind_of, read_as
 from kosumi.app.tools.editing.markup import read_markup
 from kosumi.app.tools.editing.navigation import entities_of, in_knowledge
+from kosumi.app.tools.editing.rule_file import RuleFile
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.workspace import Workspace
-from kosumi.kernel.inspect.rules import show_value
+from kosumi.kernel.inspect.rules import Relation, show_value
 from kosumi.kernel.inspect.text import MET, Token, code_tokens, is_test_file, lexer, tokenize, tree
 
 KEYWORD = "keyword"
+_ON_RELATIONS = (".input", ".output", ".printsize", ".limitsize", ".override")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class _Cursor:
     before: list[Token]
     typed: str
     after: list[Token]
+    instance: str = ""
 
     @property
     def texts(self) -> list[str]:
@@ -52,9 +55,9 @@ class _Cursor:
         for last, text in itertools.pairwise(self.texts):
             if text == "," and stack:
                 stack[-1] = (stack[-1][0], stack[-1][1] + 1)
-            elif text in (")", "}"):
+            elif text in (")", "]", "}"):
                 del stack[-1:]
-            elif text in ("(", "{"):
+            elif text in ("(", "[", "{"):
                 stack.append((last if text == "(" and lexer.is_name(last.lstrip("@")) else text, 0))
         innermost = next((one for one in reversed(stack) if one[0] != "("), None)
         return innermost if innermost and innermost[0] != "{" else None
@@ -84,10 +87,12 @@ def _begun(tokens: Sequence[Token]) -> int:
     last, earlier = tokens[-2], tokens[-3] if len(tokens) > 2 and not tokens[-2].space else None
     if last.text == ".":
         return 1 + bool(earlier and earlier.kind == lexer.NAME)
+    if last.kind == lexer.NAME and earlier and earlier.text == "$":
+        return 2
     if last.kind == lexer.NAME:
         return 1 + bool(earlier and earlier.text == "." and (earlier.space or earlier.column == 1))
     is_open = last.kind in (lexer.DIRECTIVE, lexer.USER_FUNCTOR, lexer.UNCLOSED)
-    return is_open or last.text.startswith(("//", "@"))
+    return is_open or last.text.startswith(("//", "@", "$"))
 
 
 def _last_statement(tokens: Sequence[Token]) -> list[Token]:
@@ -98,6 +103,7 @@ def _last_statement(tokens: Sequence[Token]) -> list[Token]:
         if code:
             is_over = code[0].kind == lexer.DIRECTIVE and token.line > code[-1].line and not depth
             last = code[-1].text
+            is_over |= code[0].text in (".comp", "}") and last in ("{", "}")
             if token.kind == lexer.DIRECTIVE or last == "." or (is_over and last != ","):
                 code, depth = [], 0
         code.append(token)
@@ -116,6 +122,7 @@ def complete(workspace: Workspace, path: Path, line: int, column: int) -> tuple[
     if read_as(path) != RULES:
         return 0, []
     names, at = Names(workspace.program_of(path)), _cursor(workspace, path, line, column)
+    at = replace(at, instance=_instance_at(names, workspace.rule_file(path), line + 1))
     typed = at.typed
     if typed.startswith("/"):
         brace = re.fullmatch(r"///.*\{([\w?]*)", typed)
@@ -135,32 +142,37 @@ def complete(workspace: Workspace, path: Path, line: int, column: int) -> tuple[
 
 
 def _in_directive(names: Names, at: _Cursor) -> list[Offer]:
+    if at.directive in (".comp", ".init") and at.texts[-1] in (":", "=", ",", "<"):
+        return _declared(names, at, symbols.COMPONENT) + _types(names, at) * ("<" in at.texts)
     if at.texts[-1] in (":", "<:") or (at.directive == ".type" and at.texts[-1] in ("=", "|")):
-        return _types(names)
+        return _types(names, at)
     if at.directive == ".decl" and ")" in at.texts:
         return _words(vocabulary.QUALIFIERS, KEYWORD)
-    if at.directive in (".input", ".output", ".printsize") and "(" not in at.texts:
-        stored = (r for r in names.program.relations.values() if not r.compute and r.name != MET)
-        return [Offer(relation.name, symbols.RELATION) for relation in stored]
+    if at.directive in _ON_RELATIONS and "(" not in at.texts:
+        stored = (name for name, r in _relations(names, at).items() if not r.compute)
+        return [Offer(name, symbols.RELATION) for name in stored]
     return []
 
 
 def _in_rule(workspace: Workspace, names: Names, at: _Cursor, path: Path) -> Iterator[Offer]:
     call, in_body = at.call(), ":-" in at.texts
     if call == ("as", 1):
-        yield from _types(names)
+        yield from _types(names, at)
         return
     yield from (Offer(show_value(v.text), v.kind) for v in _values(workspace, names, at))
     if call or in_body:
         yield from _variables(at.before + at.after)
     if not call or call[0] == "given" or at.texts[-1] == ":":
-        for relation in names.program.relations.values():
-            if relation.name != MET and (in_body or not relation.compute):
+        for name, relation in _relations(names, at).items():
+            if in_body or not relation.compute:
                 detail = f"({', '.join(vocabulary.columns_of(relation))})"
-                yield Offer(relation.name, symbols.RELATION, detail, relation.columns)
+                detail += f" {getattr(relation.source, 'label', None) or ''}".rstrip()
+                yield Offer(name, symbols.RELATION, detail, relation.columns)
     if call or in_body:
         yield from _words(vocabulary.FUNCTORS, symbols.FUNCTOR)
         yield from (Offer(f"@{n}", kind) for kind, n in names.homes if kind == symbols.FUNCTOR)
+        yield from (Offer(f"${_short(n, at)}", symbols.TYPE) for n in _branches(names))
+    yield from _declared(names, at, symbols.MACRO)
     if is_test_file(path):
         yield from _words(vocabulary.TEST_WORDS, KEYWORD)
 
@@ -202,9 +214,41 @@ def _variables(code: Sequence[Token]) -> list[Offer]:
     return [Offer(word, symbols.VARIABLE) for word in words if word not in ("_", *tree.KEYWORDS)]
 
 
-def _types(names: Names) -> list[Offer]:
-    declared = [Offer(name, kind) for kind, name in names.homes if kind == symbols.TYPE]
+def _short(name: str, at: _Cursor) -> str:
+    """A full name as it is written in the cursor's component."""
+    return name.removeprefix(at.instance)
+
+
+def _relations(names: Names, at: _Cursor) -> dict[str, Relation]:
+    return {_short(name, at): r for name, r in names.program.relations.items() if name != MET}
+
+
+def _declared(names: Names, at: _Cursor, kind: str) -> list[Offer]:
+    return [Offer(_short(name, at), kind) for one, name in names.homes if one == kind]
+
+
+def _branches(names: Names) -> list[str]:
+    types = (s for s in names.program.statements() if isinstance(s, tree.AdtDeclaration))
+    return [branch.name.name for one in types for branch in one.branches]
+
+
+def _types(names: Names, at: _Cursor) -> list[Offer]:
+    branches = {_short(name, at) for name in _branches(names)}
+    declared = [one for one in _declared(names, at, symbols.TYPE) if one.text not in branches]
     return declared + _words(vocabulary.PRIMITIVES, symbols.TYPE)
+
+
+def _instance_at(names: Names, file: RuleFile, line: int) -> str:
+    """The name of an instance of the component that is open at the line, with a dot; or nothing."""
+    opened: list[str] = []
+    for s in file.statements:
+        if isinstance(s, tree.ComponentStart) and s.type.name.place.line <= line:
+            opened.append(s.type.name.name)
+        elif isinstance(s, tree.ComponentEnd) and s.place.line < line:
+            del opened[-1:]
+    instances = (s for s in names.program.statements() if isinstance(s, tree.Instantiation))
+    own = (f"{s.name.name}." for s in instances if [s.type.name.name] == opened[-1:])
+    return next(own, f"{opened[-1]}.") if opened else ""
 
 
 def _words(words: Mapping[str, str], kind: str) -> list[Offer]:

@@ -9,7 +9,7 @@ from kosumi.base.errors import Diagnostic, KosumiError
 from kosumi.base.files import unsaved
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.inspect.rules import load_checked
-from kosumi.kernel.inspect.text import given_options
+from kosumi.kernel.inspect.text import given_options, is_test_file
 
 
 def diagnose(
@@ -36,6 +36,27 @@ def check_file(path: Path, limits: Limits, strict: bool = False) -> list[Diagnos
         return fuzzy_checks.check_file(path, strict, limits)
     except KosumiError as problem:
         return problem.diagnostics
+
+
+def check_rules(
+    path: Path, limits: Limits, fact_dir: Path | None, partition: str | None
+) -> list[Diagnostic]:
+    """As `check_file`, with the program's input files, and whether it keeps cases apart."""
+    found: list[Diagnostic] = []
+    try:
+        checked = load_checked(path, limits, None, given_options())
+        found += checked.warnings
+        if any(one.kind == "input" for one in checked.directives) and not is_test_file(path):
+            from kosumi.app.tools.editing.input_files import input_problems
+
+            found += input_problems(path, checked, fact_dir, limits)
+        if partition and not is_test_file(path):
+            from kosumi.kernel.partition.cases import case_columns
+
+            case_columns(checked, partition, str(path))
+    except KosumiError as problem:
+        found += problem.diagnostics
+    return found
 
 
 def without_parts(files: Iterable[Path], limits: Limits) -> Iterator[Path]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from kosumi.app.tools.editing import symbols
 from kosumi.app.tools.editing.kinds import ONTOLOGY, RULES, read_as
 from kosumi.app.tools.editing.navigation import definitions, entity_of
+from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import Mention, Symbol
 from kosumi.app.tools.editing.vocabulary import BUILTINS, signature
 from kosumi.app.tools.editing.workspace import EditedProgram, Workspace
@@ -45,8 +46,9 @@ def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
         yield BUILTINS[symbol.name]
     elif symbol.kind == symbols.VARIABLE:
         yield _code(f"{symbol.name}: {' | '.join(_types(program, symbol)) or 'unknown'}")
-    elif symbol.kind == symbols.RELATION and symbol.name in program.relations:
-        yield from _relation(workspace, program, program.relations[symbol.name])
+    elif symbol.kind == symbols.RELATION and (stored := _relations(program, symbol)):
+        yield from _relation(workspace, program, stored[0])
+        yield _text(f"Also {', '.join(one.name for one in stored[1:])}." * (len(stored) > 1))
     elif symbol.kind in symbols.FUZZY:
         yield from _fuzzy(workspace, symbol)
     elif symbol.kind == symbols.ENTITY and (entity := entity_of(workspace, symbol)):
@@ -57,19 +59,22 @@ def _paragraphs(workspace: Workspace, at: Mention) -> Iterator[str]:
         yield _code(signature(whole)) if (whole := program.relations.get(symbol.name)) else ""
         kind = "ontology" if read_as(symbol.home) == ONTOLOGY else "fuzzy system"
         yield _text(f"The {kind} in {symbol.home.name}.")
-    elif symbol.kind in (symbols.TYPE, symbols.FUNCTOR):
+    elif symbol.kind not in (symbols.FILE, symbols.ENTITY):
         for one in definitions(workspace, at):
             file = workspace.rule_file(one.path)
             yield _code(file.lines[one.line].strip())
             yield _text(words_of(file.comments_at(one.line + 1)))
 
 
+def _relations(program: EditedProgram, symbol: Symbol) -> list[Relation]:
+    return [*filter(None, map(program.relations.get, Names(program).full_names(symbol)))]
+
+
 def _types(program: EditedProgram, variable: Symbol) -> list[str]:
-    for s in (s for s in program.statements() if isinstance(s, tree.Clause)):
-        if str(s.heads[0].place) == f"{variable.home}:{variable.within}":
-            types = (pair for rule in program.rules_of(s) for pair in rule.types.items())
-            return sorted({type_ for name, type_ in types if written_name(name) == variable.name})
-    return []
+    clauses = (s for s in program.statements() if isinstance(s, tree.Clause))
+    own = (s for s in clauses if str(s.heads[0].place) == f"{variable.home}:{variable.within}")
+    types = (pair for s in own for rule in program.rules_of(s) for pair in rule.types.items())
+    return sorted({type_ for name, type_ in types if written_name(name) == variable.name})
 
 
 def _relation(workspace: Workspace, program: EditedProgram, relation: Relation) -> Iterator[str]:

@@ -34,6 +34,8 @@ _PLOT_WIDTH, _PLOT_HEIGHT = 400, 110
 _STYLES = {lexer.STRING: "string", lexer.NUMERAL: "number", lexer.COMMENT: "remark"}
 _LINKED = (symbols.RELATION, symbols.ALIAS, symbols.FUZZY_VARIABLE, symbols.ENTITY)
 
+_Rule = tree.Clause | tree.Subsumption
+
 # Some text of a rule, its style, and the anchor that it links to.
 Span = tuple[str, str, str]
 
@@ -82,21 +84,27 @@ class Catalogue:
 
     def add(self, names: Names) -> None:
         program = names.program
-        for file in program.files:
-            for s in (s for s in file.statements if isinstance(s, tree.Declaration)):
-                for name in s.names:
-                    card = self._card(names, name.name)
-                    card.file, card.tags = Path(file.file), [*s.qualifiers]
-                    card.columns = columns_of(program.relations[name.name])
-                    card.comment = words_of(file.comments_at(name.place.line))
+        files = {file.file: file for file in program.files}
+        for s in (s for s in program.statements() if isinstance(s, tree.Declaration)):
+            for name in (name for name in s.names if name.name in program.relations):
+                card, file = self._card(names, name.name), files[name.place.file]
+                if card.name != name.name:  # One card stands for it in all instances.
+                    card.tags = [*dict.fromkeys([*card.tags, f"also {name.name}"])]
+                    continue
+                keys = (", ".join(column.name for column in key) for key in s.choice_domains)
+                card.tags = [*s.qualifiers, *(f"choice-domain ({key})" for key in keys)]
+                card.file, card.columns = Path(file.file), columns_of(program.relations[name.name])
+                card.comment = words_of(file.comments_at(name.place.line))
         for io in (s for s in program.statements() if isinstance(s, tree.Directive)):
-            card = self._card(names, io.relation)
-            card.tags = sorted({*card.tags, io.kind})
+            if io.relation in program.relations:
+                card = self._card(names, io.relation)
+                card.tags = sorted({*card.tags, io.kind})
         for file in program.files:
             for clause, written in self._clauses(names, file):
-                for anchor in {self._card(names, head.name).anchor for head in clause.heads}:
-                    card = self.cards[anchor]
-                    (card.rules if clause.body else card.facts).append(written)
+                heads = (head.name for head in clause.heads if head.name in program.relations)
+                for card in {id(c): c for c in (self._card(names, h) for h in heads)}.values():
+                    shown = card.rules if clause.body else card.facts
+                    shown += [written] * (written not in shown[-1:])
                     self._link(names, card, clause)
 
     def _card(self, names: Names, relation: str) -> Card:
@@ -105,7 +113,8 @@ class Catalogue:
         return self.cards.setdefault(anchor, Card(relation, anchor, symbol.kind))
 
     def _anchor_of(self, symbol: Symbol) -> str:
-        return self.anchor(symbol.home, "" if symbol.kind == symbols.ALIAS else symbol.name)
+        name = ":".join(filter(None, (symbol.name, symbol.within)))
+        return self.anchor(symbol.home, "" if symbol.kind == symbols.ALIAS else name)
 
     def _link(self, names: Names, card: Card, clause: tree.Clause) -> None:
         ways: dict[str, str] = {}
@@ -114,19 +123,28 @@ class Catalogue:
                 if atom.negated or isinstance(condition, Aggregate):
                     ways[atom.relation.name] = "negated" if atom.negated else "aggregated"
         for call in sorted(written_atoms(clause)[len(clause.heads) :], key=lambda a: a.place):
+            if call.name not in names.program.relations:
+                continue
             read = self._card(names, call.name)
             card.reads[read.anchor] = ways.get(call.name) or card.reads.get(read.anchor, "")
             read.readers.add(card.anchor)
 
     def _clauses(self, names: Names, file: RuleFile) -> Iterator[tuple[tree.Clause, ShownRule]]:
         named = {(m.line + 1, m.end + 1): m.symbol for m in names.mentions(file, file.paragraphs)}
+        seen = self._clauses_seen
         for passage in (one for paragraph in file.paragraphs for one in paragraph.passages):
-            clause = next((s for s in passage.statements if isinstance(s, tree.Clause)), None)
-            if clause is None or (place := clause.heads[0].place) in self._clauses_seen:
+            rule = next((s for s in passage.statements if isinstance(s, _Rule)), None)
+            if (
+                rule is None
+                or (key := (rule.heads[0].place, rule.heads[0].name, rule.body)) in seen
+            ):
                 continue
-            self._clauses_seen.add(place)
-            tokens, code, spans = passage.tokens, passage.code, []
-            for token in tokens[tokens.index(code[0]) : tokens.index(code[-1]) + 1]:
+            seen.add(key)
+            tokens, code, spans, place = passage.tokens, passage.code, [], rule.heads[0].place
+            first = tokens.index(code[0])
+            for token in tokens[first : len(tokens) - tokens[::-1].index(code[-1])]:
+                if token.kind == lexer.COMMENT and token.text[:1] not in ("/", "@"):
+                    continue  # A macro's call: what it gives is shown.
                 symbol = named.get((token.line, token.column + len(token.text)))
                 style = "builtin" if symbol and symbol.kind == symbols.BUILTIN else ""
                 anchor = self._anchor_of(symbol) if symbol and symbol.kind in _LINKED else ""
@@ -134,10 +152,17 @@ class Catalogue:
                 spans.append((token.text, _STYLES.get(token.kind, style), anchor))
             is_first = not place.line_text[: place.column - 1].strip()
             comments = (c for c in file.comments_at(place.line) if not c.text.startswith("///"))
-            sentence = lexer.PLACEHOLDER.split(clause.sentence)
+            sentence = lexer.PLACEHOLDER.split(rule.sentence)
             del sentence[2::3]  # The formats.
             where = f"{self.shown(Path(file.file))}:{place.line}"
-            yield clause, ShownRule(words_of(comments) * is_first, sentence, spans[1:], where)
+            shown = ShownRule(words_of(comments) * is_first, sentence, spans[1:], where)
+            for copy in (one for one in names.program.copies(rule) if isinstance(one, _Rule)):
+                yield (
+                    tree.Clause(copy.heads, copy.body, "")
+                    if isinstance(copy, tree.Subsumption)
+                    else copy,
+                    shown,
+                )
 
 
 def write_manual(paths: Sequence[Path], out: Path | None, limits: Limits) -> Path:

@@ -11,17 +11,18 @@ from kosumi.app.tools.editing import symbols
 from kosumi.app.tools.editing.kinds import FML, ONTOLOGY, RULES, read_as
 from kosumi.app.tools.editing.rule_symbols import Names
 from kosumi.app.tools.editing.symbols import Mention, Symbol, local_name
-from kosumi.app.tools.editing.vocabulary import BUILTINS
+from kosumi.app.tools.editing.vocabulary import PRIMITIVES, TEST_WORDS
 from kosumi.app.tools.editing.workspace import Workspace
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import unsaved
 from kosumi.kernel.inspect.rules import show_value
-from kosumi.kernel.inspect.text import lexer, tree
+from kosumi.kernel.inspect.text import lexer, tokenize, tree
 
 if TYPE_CHECKING:
     from kosumi.ontology.owl.entities import Entity
 
 _RESERVED = {"_", "true", "false", "nil", *tree.KEYWORDS}
+_BUILT_IN = {*PRIMITIVES, *TEST_WORDS, "match", "contains", "as", "range"} - {"time", "duration"}
 
 
 class RefusalError(Exception):
@@ -31,7 +32,7 @@ class RefusalError(Exception):
 def mention_at(workspace: Workspace, path: Path, line: int, column: int) -> Mention | None:
     found = [one for one in _near(workspace, path, line) if one.line == line]
     touched = [one for one in found if one.start <= column <= one.end]
-    return max(touched, key=lambda one: (one.start, one.defines), default=None)
+    return max(touched, key=lambda one: (one.start, one.end, one.defines), default=None)
 
 
 def _near(workspace: Workspace, path: Path, line: int) -> list[Mention]:
@@ -123,7 +124,7 @@ def _programs(workspace: Workspace, at: Mention) -> list[Names]:
 def require_renamable(symbol: Symbol) -> None:
     if symbol.kind == symbols.ENTITY:
         raise RefusalError("An IRI is not renamed, since other ontologies and data may use it.")
-    if symbol.kind in (symbols.FILE, symbols.BUILTIN):
+    if symbol.kind in (symbols.FILE, symbols.BUILTIN, symbols.MACRO):
         raise RefusalError(f"A {symbol.kind} name cannot be renamed.")
     if symbol.kind in symbols.FUZZY and read_as(symbol.home) != FML:
         raise RefusalError("Only FML is renamed in. Convert this system first.")
@@ -136,6 +137,8 @@ def rename(workspace: Workspace, at: Mention, name: str) -> tuple[list[tuple[Men
     found = references(workspace, at)
     if name == symbol.name:
         return [], ""
+    for one in (one for one in found if one.start == one.end):
+        raise RefusalError(f"A macro gives this name at {one.path.name}:{one.line + 1}.")
     is_in_rules = any(read_as(one.path) == RULES for one in found)
     is_free_text = symbol.kind == symbols.FUZZY_TERM or not is_in_rules
     is_valid = name == " ".join(name.split()) != "" if is_free_text else lexer.is_name(name)
@@ -147,7 +150,7 @@ def rename(workspace: Workspace, at: Mention, name: str) -> tuple[list[tuple[Men
 
 
 def _is_reserved(symbol: Symbol, name: str) -> bool:
-    is_shadowed = symbol.kind in (symbols.RELATION, symbols.TYPE) and name in BUILTINS
+    is_shadowed = symbol.kind in (symbols.RELATION, symbols.TYPE) and name in _BUILT_IN
     return is_shadowed or name in _RESERVED
 
 
@@ -158,8 +161,10 @@ def _is_taken(workspace: Workspace, at: Mention, name: str, programs: list[Names
         return any(one.symbol == symbol._replace(name=name) for one in near)
     kind = symbols.RELATION if symbol.kind == symbols.ALIAS else symbol.kind
     return any(
-        (kind, name) in names.homes or (kind == symbols.RELATION and names.alias_of(name))
+        (kind, new) in names.homes or (kind == symbols.RELATION and names.alias_of(new))
         for names in programs
+        for full in names.full_names(symbol) or [symbol.name]
+        for new in (name, full.removesuffix(symbol.name) + name)
     )
 
 
@@ -171,6 +176,12 @@ def _spelt(name: str, mention: Mention) -> str:
 
 def _left_behind(symbol: Symbol, renamed: list[Mention], programs: list[Names]) -> str:
     files = {file.file: file for names in programs for file in names.program.files}.values()
+    word = re.compile(rf"(?<![\w?]){re.escape(symbol.name)}(?![\w?])")
+    for file in files if symbol.kind != symbols.VARIABLE else ():
+        unread = (t for t in tokenize(file.text) if t.kind == lexer.COMMENT and t.text[:1] in "#\n")
+        for token in (token for token in unread if word.search(token.text)):
+            where = f"{Path(file.file).name}:{token.line}"
+            return f"'{symbol.name}' is left unchanged in what the preprocessor reads from {where}."
     if symbol.kind == symbols.FUZZY_TERM:
         written = sum(file.text.count(show_value(symbol.name)) for file in files)
         if others := written - sum(read_as(one.path) == RULES for one in renamed):
@@ -180,8 +191,10 @@ def _left_behind(symbol: Symbol, renamed: list[Mention], programs: list[Names]) 
         return f"Rename the column '{symbol.name}' in {table.name} too."
     if symbol.kind == symbols.FUNCTOR:
         return "Register the Python function under the new name."
-    directives = (s for file in files for s in file.statements if isinstance(s, tree.Directive))
-    named = [s for s in directives if s.relation == symbol.name and "filename" not in s.options]
+    full = {name for names in programs for name in names.full_names(symbol)}
+    statements = (s for names in programs for s in names.program.statements())
+    directives = (s for s in statements if isinstance(s, tree.Directive))
+    named = [s for s in directives if s.relation in full and "filename" not in s.options]
     if symbol.kind == symbols.RELATION and any(s.kind == "input" for s in named):
         return f"'{symbol.name}' is an input: rename its facts files too."
     return ""

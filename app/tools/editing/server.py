@@ -30,6 +30,8 @@ _OFFER_KINDS = {
     symbols.VARIABLE: lsp.CompletionItemKind.Variable,
     symbols.TYPE: lsp.CompletionItemKind.TypeParameter,
     symbols.FUNCTOR: lsp.CompletionItemKind.Function,
+    symbols.COMPONENT: lsp.CompletionItemKind.Class,
+    symbols.MACRO: lsp.CompletionItemKind.Constant,
     symbols.FILE: lsp.CompletionItemKind.File,
     completion.KEYWORD: lsp.CompletionItemKind.Keyword,
 }
@@ -38,6 +40,9 @@ _OUTLINE_KINDS = {
     symbols.TYPE: lsp.SymbolKind.TypeParameter,
     symbols.FUNCTOR: lsp.SymbolKind.Function,
     symbols.ALIAS: lsp.SymbolKind.Module,
+    symbols.COMPONENT: lsp.SymbolKind.Class,
+    symbols.INSTANCE: lsp.SymbolKind.Object,
+    symbols.MACRO: lsp.SymbolKind.Constant,
     symbols.FUZZY_VARIABLE: lsp.SymbolKind.Enum,
     symbols.FUZZY_TERM: lsp.SymbolKind.EnumMember,
 }

@@ -15,7 +15,7 @@ from kosumi.base.errors import KosumiError
 from kosumi.kernel.fuzzy.model import Model
 
 RELATION, VARIABLE, TYPE, FUNCTOR, BUILTIN = "relation", "variable", "type", "functor", "built-in"
-FILE, ALIAS = "file", "import"
+FILE, ALIAS, COMPONENT, INSTANCE, MACRO = "file", "import", "component", "instance", "macro"
 FUZZY_VARIABLE, FUZZY_TERM, ENTITY = "fuzzy variable", "fuzzy term", "ontology entity"
 FUZZY = (FUZZY_VARIABLE, FUZZY_TERM)
 _VARIABLE_USES, _TERM_USES = ("variable", "datacloud"), ("term", "termname")
@@ -23,7 +23,8 @@ _IRI_ATTRIBUTES = ("about", "id", "resource", "iri", "abbreviatediri")
 
 
 class Symbol(NamedTuple):
-    """`home` is the file that defines it. `within` is a term's variable, or a variable's rule."""
+    """`home` is the file that defines it. `within` is a term's variable, a variable's rule, or for
+    what a component declares, the line and column of that."""
 
     kind: str
     home: Path
@@ -32,6 +33,8 @@ class Symbol(NamedTuple):
 
 
 class Mention(NamedTuple):
+    """One that a macro makes has no length, and stands where the macro is called."""
+
     symbol: Symbol
     path: Path
     line: int

@@ -92,6 +92,7 @@ TEST_WORDS = {
     "given": "The facts that this test adds.",
     "about": "`about(value, tolerance)` stands for any number that close.",
 }
+CONDITIONS = ("starts_with", "ends_with", "missing")  # Unless a relation has the name.
 BUILTINS = PRIMITIVES | FUNCTORS | TEST_WORDS
 DIRECTIVES = {
     ".decl": "Declares a relation: `.decl name(column: type, …)`.",

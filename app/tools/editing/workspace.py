@@ -83,11 +83,18 @@ class EditedProgram:
                 preview(_diagnostics(loading))
             run_stages(loading, LOADING[quick:])
         loading.earlier, self._loading, self.diagnostics = None, loading, _diagnostics(loading)
-        relations = loading.program.relations.items()
-        self.relations = {name: r for name, r in relations if UNNAMED not in r.qualifiers}
+        relations = loading.program.relations
+        short = (name for name in relations.aliases if name in relations and name.count(".") < 2)
+        named = ((name, relations[name]) for name in (*relations, *short))
+        self.relations = {name: r for name, r in named if UNNAMED not in r.qualifiers}
 
     def statements(self) -> list[Statement]:
-        return [statement for file in self.files for statement in file.statements]
+        """With those of a component as its instances have them."""
+        return [one for file in self.files for s in file.statements for one in self.copies(s)]
+
+    def copies(self, statement: Statement) -> list[Statement]:
+        """What a statement becomes in each instance of its component; outside one, itself."""
+        return (self._loading.copies if self._loading else {}).get(id(statement), [statement])
 
     def file_named(self, link: Include | Import) -> Path:
         """An importer may have found it elsewhere, as it does the ontology that Kosumi ships."""
@@ -98,7 +105,7 @@ class EditedProgram:
         return Path(known.imported.files[0]) if known and known.imported.files else path
 
     def rules_of(self, clause: Clause) -> list[Rule]:
-        """The clause in typed normal form. Empty for a fact, or a rule that has an error."""
+        """The typed normal form of one of `statements`. Empty for a fact, or a wrong rule."""
         checked = self._loading and self._loading.sound.get(id(clause))
         return checked.rules if checked else []
 

@@ -88,7 +88,7 @@ def instantiate_components(loading: Loading) -> None:
             with loading.collecting():
                 for written, copy in copier.copies(statement, program):
                     loading.copies.setdefault(id(written), []).append(copy)
-                    loading.statements += [copy] * (not isinstance(copy, tree.Instantiation))
+                    loading.statements += [copy] * (type(copy) not in _OF_COMPONENTS)
         if len(loading.problems) > problems:
             loading.broken.add(statement.name.name)
     for component in components if loading.recovers else ():
@@ -127,6 +127,7 @@ def _nested(loading: Loading) -> _Component:
                     cause = ".override stands only in a component"
                     raise error(Code.SYNTAX_ERROR, s.relation.place, cause)
                 component.overrides[s.relation.name] = s.relation
+                component.statements.append(s)
             elif depth and isinstance(s, tree.FunctorDeclaration | tree.Pragma):
                 place = s.place if isinstance(s, tree.Pragma) else s.name.place
                 cause = "a functor or a pragma belongs to the whole program"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from kosumi.base.codes import Code
@@ -13,9 +13,10 @@ from kosumi.kernel.logic.check.expectations import MET
 from kosumi.kernel.logic.check.functors import INTEGERS, utf8
 from kosumi.kernel.logic.check.grounding import definitions
 from kosumi.kernel.logic.check.patterns import RefusedPatternError, compile_pattern
-from kosumi.kernel.logic.check.printing import show_condition, spelled_out
-from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Test, nested
+from kosumi.kernel.logic.check.printing import show_condition, show_value, spelled_out
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Relation, Rule, Test, nested
 from kosumi.kernel.logic.syntax import tree
+from kosumi.kernel.logic.syntax.lexer import PLACEHOLDER
 from kosumi.kernel.logic.syntax.tree import Call, Clause, Constant, Term, Variable
 
 _NO_VARIABLES = ("true", "false", "missing")
@@ -26,13 +27,44 @@ def _slip(place: Place, cause: str, hint: str) -> Diagnostic:
 
 
 def variables_used_once(clause: Clause) -> Iterator[Diagnostic]:
+    """In the rule, or in its sentence alone."""
     uses = [use for term in (*clause.heads, clause.body) if term for use in _uses(term)]
     counts = Counter([*(use.name for use in uses), *re.findall(r"\{([\w?]+)", clause.sentence)])
+    yield from unknown_placeholders(clause.sentence, {u.name for u in uses}, clause.heads[0].place)
     for use in uses:
         if counts[use.name] == 1 and use.name[0] != "_" and use.name not in _NO_VARIABLES:
             hint = did_you_mean(use.name, counts.keys() - {use.name})
             hint = hint or f"write _ or _{use.name} if any value will do"
             yield _slip(use.place, f"the variable '{use.name}' is used once", hint)
+
+
+def unknown_placeholders(sentence: str, known: Collection[str], at: Place) -> Iterator[Diagnostic]:
+    for name, _ in PLACEHOLDER.findall(sentence):
+        if name not in known and not name[0].isdigit():
+            hint = did_you_mean(name, known) or "it would be printed as it stands"
+            yield _slip(
+                at, f"the sentence above has {{{name}}}, and nothing here has that name", hint
+            )
+
+
+def unknown_terms(rule: Rule) -> Iterator[Diagnostic]:
+    """Symbols that stand for a term of a fuzzy variable, or are compared with one, and are none."""
+    conditions = list(nested(rule.body))
+    for atom in (c for c in conditions if isinstance(c, Atom)):
+        if terms := [term.name for term in getattr(atom.relation.source, "terms", ())]:
+            used = [atom.arguments[1]]
+            same = rules.with_aliases(tree.names(*used), conditions)
+            for test in (
+                c for c in conditions if isinstance(c, Test) and c.operator in ("=", "!=")
+            ):
+                if any(isinstance(s, Variable) and s.name in same for s in (test.left, test.right)):
+                    used += (test.left, test.right)
+            for term in (
+                one for one in used if isinstance(one, Constant) and one.value not in terms
+            ):
+                cause = f"'{atom.relation.name}' has no term {show_value(term.value)}"
+                hint = did_you_mean(term.value, terms) or f"its terms are {', '.join(terms)}"
+                yield Diagnostic(Code.UNKNOWN_NAME, term.place, cause, hint)
 
 
 def _uses(term: Term) -> Iterator[Variable]:
@@ -51,7 +83,10 @@ def unused_relations(
     if not shown:
         used |= {head.name for clause in clauses if clause.body for head in clause.heads}
     for relation in relations:
-        if relation.name not in used and relation.name != MET and not relation.compute:
+        # A component is a library, of which an instance may need a part. Its names are longer.
+        written = relation.place.line_text[relation.place.column - 1 :]
+        is_own = "." not in relation.name or written.startswith(relation.name)
+        if is_own and relation.name not in used and relation.name != MET and not relation.compute:
             cause = f"the relation '{relation.name}' is never used"
             hint = f"use it in a rule, or add .output {relation.name}"
             yield _slip(relation.place, cause, hint)

@@ -10,6 +10,7 @@ from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import read_text
 from kosumi.base.limits import Limits, OutOfTimeError
 from kosumi.kernel.logic.check.declared_types import Types
+from kosumi.kernel.logic.check.expectations import Case
 from kosumi.kernel.logic.check.imports import Imported, Importer, read_import
 from kosumi.kernel.logic.check.load_options import NO_OPTIONS, LoadOptions
 from kosumi.kernel.logic.check.rules import Relation, Row, Rule
@@ -57,6 +58,9 @@ class Checked:
     inline: set[Relation] = field(default_factory=set)
     links: dict[Relation, Relation] = field(default_factory=dict)
     imports: list[Imported] = field(default_factory=list)
+    types: Types = field(default_factory=Types)
+    functors: dict[str, Relation] = field(default_factory=dict)
+    tests: list[Case] = field(default_factory=list)
     sentences: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -107,8 +111,6 @@ class Loading:
     # For each statement in a component, by `id`: what it becomes in each instance.
     copies: dict[int, list[Statement]] = field(default_factory=dict)
     lacks_a_file: bool = False
-    types: Types = field(default_factory=Types)
-    functors: dict[str, Relation] = field(default_factory=dict)
     # What is wrongly declared is reported once, not again at each use.
     broken: set[str] = field(default_factory=set)
     rows: list[tuple[Clause, Relation]] = field(default_factory=list)  # Facts of constants.
@@ -116,6 +118,14 @@ class Loading:
     resolved: list[tuple[Clause, list[Relation]]] = field(default_factory=list)
     sound: dict[int, CheckedClause] = field(default_factory=dict)
     untyped_rules: list[Rule] = field(default_factory=list)
+
+    @property
+    def types(self) -> Types:
+        return self.program.types
+
+    @property
+    def functors(self) -> dict[str, Relation]:
+        return self.program.functors
 
     def each(self, kind: type[_Kind]) -> list[_Kind]:
         return [statement for statement in self.statements if isinstance(statement, kind)]

@@ -9,7 +9,7 @@ from kosumi.base.containers import by_first
 from kosumi.base.errors import KosumiError, Place
 from kosumi.base.files import real_path
 from kosumi.base.limits import check_time
-from kosumi.kernel.logic.check import expectations, provenance
+from kosumi.kernel.logic.check import expectations, lint, provenance
 from kosumi.kernel.logic.check.imports import importer_for
 from kosumi.kernel.logic.check.loading import Loading
 from kosumi.kernel.logic.check.user_functors import refusing
@@ -58,9 +58,16 @@ def gather_ontologies(loading: Loading) -> None:
 
 def note_sentences(loading: Loading) -> None:
     for declaration in (one for one in loading.each(tree.Declaration) if one.sentence):
-        columns = dict(declaration.columns)
+        columns, place = dict(declaration.columns), declaration.names[0].place
+        loading.program.warnings += lint.unknown_placeholders(declaration.sentence, columns, place)
         if any(name in columns for name, _ in lexer.PLACEHOLDER.findall(declaration.sentence)):
             loading.program.sentences |= {n.name: declaration.sentence for n in declaration.names}
+
+
+def check_fuzzy_terms(loading: Loading) -> None:
+    if any(not one.files for one in loading.program.imports):  # An ontology has files.
+        for checked in loading.sound.values():
+            loading.problems += (one for rule in checked.rules for one in lint.unknown_terms(rule))
 
 
 def bind_functions(loading: Loading) -> None:
@@ -147,6 +154,7 @@ class _Reader:
         loading.problems += problems if loading.recovers else recovery.reported(problems)
         if expectations.is_test_file(source.path):
             with loading.collecting():
+                loading.program.tests += expectations.cases(statements)
                 return expectations.as_rules(statements)
             return [s for s in statements if not (isinstance(s, tree.Clause) and s.body)]
         return statements

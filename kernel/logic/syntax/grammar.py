@@ -169,7 +169,8 @@ class Grammar:
         if text == tree.BRANCH:
             if self.tokens[self.at].kind != NAME or following in _BINDING:
                 return Call("autoinc", (), place)
-            return Call(tree.BRANCH + self._name().name, self._arguments(), place)
+            name = tree.BRANCH + self._name().name  # With no fields it is printed as `$Leaf`.
+            return Call(name, self._arguments() if self.tokens[self.at].text == "(" else (), place)
         if text[0] == "@":
             return self._user_defined(text, place)
         if text in tree.ADDED_AGGREGATES:

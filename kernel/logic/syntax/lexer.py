@@ -35,7 +35,7 @@ _NAME = rf"{_WORD}(?:\.(?!(?:decl|type|input|output|printsize|plan)\s){_WORD})*"
 QUOTED = r'"(?:[^"\\\n]++|\\.)*+"'
 C_COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
 SPLICE = r"\\[ \t]*\n"  # It joins two lines, for the preprocessor.
-HASH_LINE = rf"#(?:{SPLICE}|{QUOTED}|//(?:{SPLICE}|.)*+|{C_COMMENT}|.)*+"
+HASH_LINE = rf"#(?:{SPLICE}|{QUOTED}|//(?:{SPLICE}|[^\n\ufdd0])*+|{C_COMMENT}|[^\n\ufdd0])*+"
 # Unicode's noncharacters, which `replaced` writes.
 REPLACEMENT_MARK = re.compile("[\ufdd0-\ufdd2]")
 _REPLACEMENT = "\ufdd0[^\ufdd0-\ufdd2]*+\ufdd1[^\ufdd0-\ufdd2]*+\ufdd2"
@@ -117,11 +117,11 @@ def code_tokens(text: str) -> list[Token]:
 
 
 def one_line(code: Iterable[Token]) -> str:
-    """The tokens, with one space wherever something stood between them."""
-    words, end = [], (0, 0)
+    """The tokens, with one space wherever there was any before one, or must be."""
+    words = [""]
     for token in code:
-        words.append(" " * ((token.line, token.column) != end) + token.text)
-        end = token.line, token.column + len(token.text)
+        is_apart = token.space or (words[-1][-1:] + token.text[0]).replace("_", "a").isalnum()
+        words.append(" " * bool(is_apart) + token.text)
     return "".join(words).lstrip()
 
 

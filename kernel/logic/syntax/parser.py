@@ -105,7 +105,8 @@ def parse_conditions(text: str, file: str) -> Term:
 
 def _alone(form: Callable[[Grammar], _Form], text: str, file: str) -> _Form:
     """A full stop may follow it."""
-    grammar = Grammar([t for t in tokenize(text) if t.kind != COMMENT], file, text.split("\n"), 1)
+    code = [token for token in tokenize(text) if token.kind != COMMENT]
+    grammar = Grammar(code, file, as_written(text).split("\n"), 1)
     try:
         found = form(grammar)
         grammar.skip(".")
@@ -149,7 +150,7 @@ def _parsed(tokens: list[Token], grammar: Grammar, paragraph: Paragraph) -> Para
             grammar.at = resumed
         end = len(tokens)
         if code[grammar.at] is not _NO_MORE:
-            end = tokens.index(code[grammar.at - 1], done) + 1
+            end = _index(tokens, code[grammar.at - 1], done) + 1
             while tokens[end].kind == COMMENT and not tokens[end].starts_line:
                 end += 1
         paragraph.passages.append(Passage(tokens[done:end], statements, problem))
@@ -157,6 +158,13 @@ def _parsed(tokens: list[Token], grammar: Grammar, paragraph: Paragraph) -> Para
     if done < len(tokens):
         paragraph.passages.append(Passage(tokens[done:]))
     return paragraph
+
+
+def _index(tokens: Sequence[Token], token: Token, start: int) -> int:
+    """The tokens that one macro gives may be equal."""
+    while tokens[start := tokens.index(token, start)] is not token:
+        start += 1
+    return start
 
 
 def _problem(
@@ -173,7 +181,7 @@ def _problem(
 def _sentence(tokens: Sequence[Token], first: Token, not_before: int) -> str:
     """The `///` lines just above a statement's `first` token, if that starts its line."""
     lines: list[str] = []
-    at = tokens.index(first, not_before)
+    at = _index(tokens, first, not_before)
     while at and tokens[at].space.count("\n") == 1 and tokens[at - 1].text.startswith(("///", "@")):
         at -= 1  # An annotation may stand between the sentence and its rule.
         if tokens[at].text[0] == "/" and (not at or tokens[at].starts_line):

@@ -126,7 +126,7 @@ class Preprocessor:
             if is_on:
                 yield from self._with_macros(text, done, found.start(1), places)
             else:
-                yield "\n" + replaced(text[done + 1 : found.start(1)], "")
+                yield replaced(text[done : found.start(1)], "")
             place, line, done = places.at(found.start(1)), found[1], found.end()
             check_time(place)
             word, rest = re.findall(r"#\s*(\w*)\s*(.*)", _plain(line).strip())[0]

@@ -65,7 +65,7 @@ def renamed(s: Statement, new: Renaming) -> Statement:
             return tree.LatticeDeclaration(name(s.name), operators)
         case tree.Directive():
             return replace(s, relation=new(RELATION, s.relation))
-        case tree.SizeLimit():
+        case tree.SizeLimit() | tree.Override():
             return replace(s, relation=name(s.relation, RELATION))
         case tree.Instantiation():
             type_ = replace(s.type, arguments=tuple(map(name, s.type.arguments)))
