@@ -100,7 +100,8 @@ class ReviewBatch:
             with self.guarded():
                 game = replace(store.copy(analysis.copy), komi=analysis.komi)
                 settings = analysis.engine["key"], analysis.engine["visits"]
-                if not game.handicap or find(store, game, analysis.copy, analysis.moves, settings):
+                current = find(store, game, analysis.copy, analysis.moves, settings)
+                if not game.handicap or current == analysis:
                     self._show(self._judged_again(game, analysis))
                 else:
                     self._search_again(game, analysis.copy)
