@@ -26,6 +26,9 @@ def test_the_parts_give_the_single_runs_files(kosumi, tmp_path, monkeypatch):
         ("o(m, 1) :- site(_, m). o(p, 2) :- limit(p, _).", "is not about one case"),
         ("o(m, 1) :- site(_, m). o(p, 2) :- o(m, _), site(p, m).", "keep the case in 'm'"),
         (".decl e(a: symbol, b: symbol) eqrel e(m, p) :- site(p, m).", "eqrel"),
+        (".decl c(m: symbol, p: symbol) choice-domain p c(m, p) :- site(p, m).", "chooses among"),
+        ("o(m, 1) :- site(_, m). o(m, a) <= o(_, b) :- a < b.", "of another case"),
+        ("o(m, ord(m)) :- site(_, m).", "ord depends on the whole run"),
     ],
 )
 def test_a_rule_that_mixes_cases_is_named(kosumi, tmp_path, rule, cause):
