@@ -209,6 +209,8 @@ class TermTypes:
             return term
         if wanted == FLOAT and found in INTEGERS:
             return Call(functors.PROMOTE, (term,), term.place, FLOAT)
+        if wanted == SYMBOL and found == TIME:
+            return Call("to_string", (term,), term.place, SYMBOL)
         raise _mismatch(term, found, wanted)
 
     def _own(self, term: Term) -> str:

@@ -1,7 +1,8 @@
 """Giving each variable, constant and functor of a rule its type.
 
 A plain integer, `nil` and a record have no type of their own and take their context's. An integer
-is promoted where a float is needed, and quoted text is read where a time is; no other types mix.
+is promoted where a float is needed, quoted text is read where a time is, and a time is written out
+where a symbol is. No other types mix.
 """
 
 import itertools
@@ -263,6 +264,10 @@ class _Typer(TermTypes):
         if len(c.parameters) != bool(wanted):
             cause = f"'{c.name}' takes {'one value' if wanted else 'nothing'} in brackets"
             raise error(Code.WRONG_ARITY, c.place, cause)
+        share = getattr(c.parameters[0], "value", 0) if c.name == "percentile" else 0
+        if isinstance(share, float) and 0 < share < 1:
+            cause, hint = "a percentile is from 0 to 100", f"did you mean {100 * share:g}?"
+            self.warnings.append(Diagnostic(Code.LIKELY_SLIP, c.place, cause, hint, "warning"))
         type_ = functor.types[1] if functor else self.types[c.result.name]
         allowed = (*NUMERIC, DURATION) if c.name == "sum" else (*NUMERIC, *TEMPORAL)
         if c.target and c.name == "count_distinct":
