@@ -1,7 +1,7 @@
 """A written clause to rules in normal form: alternatives split and aggregates lifted out."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -193,8 +193,13 @@ def renamed(term: Term, new_names: Mapping[str, str]) -> Term:
 
 def _matched(*terms: Term) -> set[str]:
     """The variables that get a value where these terms do."""
-    inner = (_matched(*term.arguments) for term in terms if rules.is_constructor(term))
-    return {term.name for term in terms if isinstance(term, Variable)}.union(*inner)
+    found = set()
+    for term in terms:
+        if type(term) is Variable:
+            found.add(term.name)
+        elif rules.is_constructor(term):
+            found |= _matched(*term.arguments)
+    return found
 
 
 def _groundable(literals: Sequence[_Literal], fixed: set[str]) -> set[str]:
@@ -229,8 +234,13 @@ class _Scope:
         return tree.names(*calls, *self._others, in_aggregates=False) | self._fixed
 
     @cached_property
-    def grounded(self) -> set[str]:
+    def _grounded_as_written(self) -> set[str]:
         return _groundable(self.literals, self._fixed)
+
+    @cached_property
+    def grounded(self) -> set[str]:
+        """It gains the witnesses of each aggregate in turn."""
+        return self._grounded_as_written
 
     @cached_property
     def with_witnesses(self) -> set[str]:
@@ -245,7 +255,7 @@ class _Scope:
             for call, negated in self.literals
             if call.name != "=" or not any(one is aggregate for one in _inner_aggregates(call))
         ]
-        return _groundable(self.literals, self._fixed) - _groundable(others, self._fixed)
+        return self._grounded_as_written - _groundable(others, self._fixed)
 
 
 class _Flattener:
@@ -370,12 +380,12 @@ class _Flattener:
         in_body = tree.names(aggregate.body)
         shadowed = tree.names(aggregate.target) & in_body if aggregate.target else set()
         is_extreme = aggregate.name in _WITH_WITNESSES
-        grounded, with_witnesses = outer.grounded, outer.with_witnesses
+        grounded = outer.grounded
         if is_extreme and (isinstance(aggregate.target, Call) or aggregate.name in _BEYOND):
             shadowed &= grounded  # Any other may be a witness, as in `min ord(x) : r(x)`.
         shared = (tree.names(aggregate) - shadowed) & outer.used
         shared -= outer.defined_by(aggregate) if shared & grounded else set()
-        inputs = shared & (grounded if is_extreme else with_witnesses)
+        inputs = shared & (grounded if is_extreme or shared <= grounded else outer.with_witnesses)
         witnesses = shared - inputs
         # An inner aggregate's witness comes from a copy of it in the rule, and restricts nothing.
         deeper = witnesses - tree.names(*tree.parts(aggregate), in_aggregates=False)
@@ -448,9 +458,15 @@ def _with_missing(atom: Call, relation: Relation) -> Sequence[Term]:
     ]
 
 
-def _inner_aggregates(*terms: Term) -> Iterator[AggregateTerm]:
-    for part in (part for term in terms for part in tree.parts(term)):
-        yield from [part] if isinstance(part, AggregateTerm) else _inner_aggregates(part)
+def _inner_aggregates(*terms: Term) -> list[AggregateTerm]:
+    found = []
+    for term in terms:
+        for part in tree.parts(term):
+            if type(part) is AggregateTerm:
+                found.append(part)
+            elif type(part) is Call:
+                found += _inner_aggregates(part)
+    return found
 
 
 def counts_assignments(name: str, body: Sequence[Condition], names_a_variable: bool) -> bool:

@@ -104,8 +104,7 @@ class Types:
             if len(found) > 1:
                 cause = f"the type '{name}' mixes {' and '.join(sorted(found))}"
                 raise error(Code.WRONG_TYPE, place, cause)
-            is_record = isinstance(self._declared.get(str(type_)), RecordDeclaration)
-            if isinstance(type_, Compound) and is_record and declaration.is_subtype:
+            if self._is_record(type_) and declaration.is_subtype:
                 cause, hint = "a record type has no subtypes", f"write .type {name} = {type_}"
                 raise error(Code.BAD_DECLARATION, place, cause, hint)
             return type_
@@ -113,11 +112,18 @@ class Types:
             type_ = self.primitive(Variable(name[:-1], place), within)
             if type_ == tree.DEGREE:
                 raise error(Code.BAD_DECLARATION, place, "a degree cannot be missing", "use float?")
+            if self._is_record(type_):
+                cause, hint = "a record cannot be missing", "leave out the '?', and use nil"
+                raise error(Code.BAD_DECLARATION, place, cause, hint)
             return nullable(type_)
         if name not in _BUILT_IN:
             hint = did_you_mean(name, [*_BUILT_IN, *self._declared])
             raise error(Code.UNKNOWN_NAME, place, f"unknown type '{name}'", hint)
         return name
+
+    def _is_record(self, type_: str) -> bool:
+        declaration = self._declared.get(str(type_))
+        return isinstance(type_, Compound) and isinstance(declaration, RecordDeclaration)
 
     def check(self, rule: Rule) -> Iterator[Diagnostic]:
         """For a typed rule: each variable of the head must lie within its column's type."""

@@ -219,7 +219,7 @@ def symbol_functor(name: str, types: tuple[str, ...]) -> Relation:
     def results(arguments: Row) -> list[Row]:
         try:
             value = ON_SYMBOLS[name](*arguments)
-        except (ValueError, OverflowError) as problem:
+        except (ValueError, OverflowError, re.error) as problem:
             raise FunctorError(f"{name} has no value: {problem}") from None
         return [] if value is None else [(value,)]
 

@@ -50,6 +50,11 @@ def definitions(body: Sequence[Condition]) -> dict[Test, tuple[str, Term]]:
 
 def grounded(body: Sequence[Condition], fixed: Iterable[str] = ()) -> set[str]:
     """The variables that get a value."""
+    return _ground(body, fixed)[0]
+
+
+def _ground(body: Sequence[Condition], fixed: Iterable[str]) -> tuple[set[str], list[Condition]]:
+    """The variables that get a value, and the conditions that wait for others."""
     known, pending = set(fixed), list(body)
     while pending:
         check_time(pending[0].place)
@@ -59,8 +64,10 @@ def grounded(body: Sequence[Condition], fixed: Iterable[str] = ()) -> set[str]:
                 known |= rules.mentioned(condition)
             else:
                 waiting.append(condition)
-        pending = waiting if len(waiting) < len(pending) else []
-    return known
+        if len(waiting) == len(pending):
+            break
+        pending = waiting
+    return known, pending
 
 
 def check_grounded(rule: Rule, fixed: Iterable[str] = ()) -> None:
@@ -69,9 +76,9 @@ def check_grounded(rule: Rule, fixed: Iterable[str] = ()) -> None:
 
 
 def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequence[Term]) -> None:
-    known = grounded(body, fixed)
+    known, waiting = _ground(body, fixed)
     needed: list[Term] = []
-    for c in (condition for condition in body if not is_ready(condition, known)):
+    for c in waiting:
         if isinstance(c, Aggregate):
             needed += [Variable(name, c.place) for name in sorted(c.inputs)]
         elif isinstance(c, Test):
@@ -105,13 +112,15 @@ def _check_scope(body: Sequence[Condition], fixed: frozenset[str], results: Sequ
 def is_ready(condition: Condition, known: set[str]) -> bool:
     match condition:
         case Atom():
+            if not (condition.negated or condition.relation.inputs):
+                return True
             inputs = condition.arguments[: condition.relation.inputs]
             needed = names(*(condition.arguments if condition.negated else inputs))
             return needed <= known and not any(map(is_wildcard, inputs))
         case Test():
-            if unpacking(condition, known) or assignment(condition, known):
+            if rules.mentioned(condition) <= known:
                 return True
-            return rules.mentioned(condition) <= known
+            return unpacking(condition, known) or assignment(condition, known) is not None
         case Aggregate():
             return condition.inputs <= known
         case Range():

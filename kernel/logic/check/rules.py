@@ -23,7 +23,6 @@ from kosumi.kernel.logic.syntax.tree import (
     Value,
     Variable,
     names,
-    parts,
 )
 
 Row = tuple[Value, ...]
@@ -192,12 +191,13 @@ def nested(body: Sequence[Condition]) -> Iterator[Condition]:
             yield from nested(condition.body)
 
 
-def terms_in(rule: Rule) -> Iterator[Term]:
-    """Every term of the body and then of the head, each followed by its parts."""
-    pending = [*(term for c in nested(rule.body) for term in terms_of(c)), *rule.head][::-1]
-    while pending:
-        yield (term := pending.pop())
-        pending += reversed(parts(term))
+def terms_in(rule: Rule) -> list[Term]:
+    """Every term of the body and of the head, and then their parts."""
+    found = [term for c in nested(rule.body) for term in terms_of(c)] + [*rule.head]
+    for term in found:
+        if type(term) is Call:
+            found += term.arguments
+    return found
 
 
 def terms_of(c: Condition) -> tuple[Term, ...]:

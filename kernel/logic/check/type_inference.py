@@ -102,8 +102,10 @@ class _Typer(TermTypes):
             self._suggest_for(test)
         for term, type_ in casts:
             self._suggest(term, type_)
-        while self._default() or self._suggest_again(tests):
+        while self._default():
             check_time(rule.place)
+            for test in tests:
+                self._suggest_for(test)
 
     def _read(self, name: str, type_: str) -> None:
         """A variable is read from a column. If another is an integer's, it is promoted here."""
@@ -171,27 +173,20 @@ class _Typer(TermTypes):
             for side in (test.left, test.right):
                 self._suggest(side, self.common(test.left, test.right))
 
-    def _suggest_again(self, tests: Sequence[Test]) -> bool:
-        before = len(self.types)
-        for test in tests:
-            self._suggest_for(test)
-        return len(self.types) > before
-
     def _default(self) -> bool:
         """Give a variable that nothing else types the type number, or a record type of its own."""
         left = [pair for pair in self._definitions if pair[0].name not in self.types]
+        if not left:
+            return False
         shapes = {v.name: terms[0] for v, terms in reversed(left) if _is_record(terms[0])}
         body = [Test("=", variable, terms[0], variable.place) for variable, terms in left]
         records = rules.with_aliases(shapes, body) if shapes else set()
         ready = {name for name, term in shapes.items() if names(term) <= self.types.keys()}
         ready -= {name for name, term in shapes.items() if isinstance(term, Constant)}
-        if left:  # A record comes after its fields, and before the variables that equal it.
-            first = min(
-                (v for v, _ in left), key=lambda v: (v.name not in ready, v.name in records)
-            )
-            shape = shapes.get(first.name)
-            self._suggest(first, self._own_type(shape) if shape else NUMBER)
-        return bool(left)
+        # A record comes after its fields, and before the variables that equal it.
+        first = min((v for v, _ in left), key=lambda v: (v.name not in ready, v.name in records))
+        self._suggest(first, self._own_type(shapes[first.name]) if first.name in shapes else NUMBER)
+        return True
 
     def _own_type(self, term: Term) -> str:
         """Of a term that no context types."""
