@@ -1,0 +1,141 @@
+"""Records and data types: against Soufflé, in sessions, in files and from Python."""
+
+import os
+import random
+import shutil
+import subprocess
+
+import pytest
+from random_records import RECORD_RELATIONS, random_record_rules
+
+from kosumi.base.errors import KosumiError
+from kosumi.kernel import Limits, load
+from kosumi.kernel.logic.check.printing import show_value
+
+INPUTS = ".decl e, f(a: number, b: number)\n"
+SHAPES = """
+.type List = [head: symbol, tail: List]
+.type Shape = Dot {} | Circle {radius: float} | Group {names: List, first: Shape}
+.decl list(x: List)
+.decl shape(x: Shape)
+"""
+
+
+@pytest.fixture
+def program(tmp_path):
+    def loaded(text, **options):
+        (tmp_path / "rules.dl").write_text(text)
+        return load(tmp_path / "rules.dl", **options)
+
+    return loaded
+
+
+def random_pairs(choose):
+    return {name: {(choose.randrange(4), choose.randrange(4)) for _ in range(4)} for name in "ef"}
+
+
+def rows_in(folder):
+    return {file.stem: sorted(file.read_text().splitlines()) for file in folder.glob("*.csv")}
+
+
+@pytest.mark.skipif(not shutil.which("souffle"), reason="needs Soufflé")
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KOSUMI_RANDOM_PROGRAMS", "6"))))
+def test_random_programs_give_souffles_rows(kosumi, tmp_path, seed):
+    choose, rules = random.Random(seed), tmp_path / "rules.dl"
+    facts = [f"{name}{row}." for name, rows in random_pairs(choose).items() for row in rows]
+    rules.write_text(INPUTS + "\n".join(facts) + random_record_rules(choose))
+    (tmp_path / "theirs").mkdir()
+    subprocess.run(
+        ["souffle", "-w", "--no-preprocessor", "-D", tmp_path / "theirs", rules], check=True
+    )
+    kosumi("run", rules, "-D", tmp_path / "ours")
+    assert rows_in(tmp_path / "ours") == rows_in(tmp_path / "theirs")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_session_and_magic_sets_equal_a_fresh_run_and_each_row_has_a_proof(program, seed):
+    choose = random.Random(seed)
+    text, facts = INPUTS + random_record_rules(choose), random_pairs(choose)
+    rules = program(text)
+    session = rules.session({name: [*rows] for name, rows in facts.items()})
+    for _ in range(4):
+        more, gone = random_pairs(choose)["e"] - facts["e"], {min(facts["e"])}
+        facts["e"] = facts["e"] - gone | more
+        session.update(add={"e": [*more]}, retract={"e": [*gone]})
+        fresh = rules.run({name: [*rows] for name, rows in facts.items()})
+        assert dict(session) == dict(fresh)
+    lazy = program('.pragma "magic-transform" "*"\n' + text.replace(".output", "//"))
+    asked = lazy.run({name: [*rows] for name, rows in facts.items()})
+    for name in RECORD_RELATIONS:
+        for value, steps in fresh[name][:2]:
+            for result in (asked, session):
+                assert result.why(f"{name}({show_value(value)}, {steps})").to_json()["holds"]
+    assert dict(asked) == dict(fresh)
+
+
+def test_records_are_tuples_in_python_and_come_sorted(program):
+    rules = program(SHAPES + "list(names) :- shape($Group(names, _)).")
+    group = ("Group", ("b", ("c", None)), ("Circle", 2))
+    given = [(group,), (["Dot"],), ("$Group([a, nil], $Dot)",)]
+    result = rules.run({"shape": given, "list": [(None,), ({"head": "z", "tail": None},)]})
+    assert result["shape"] == [(("Dot",),), (("Group", ("a", None), ("Dot",)),), (group,)]
+    assert result["list"] == [(None,), (("a", None),), (("b", ("c", None)),), (("z", None),)]
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (("Square", 1), "'Square' is not a branch of Shape"),
+        (("Circle",), "has 1 fields, not 0"),
+        (("Circle", "wide"), "'wide' is not a float"),
+        ("$Group([a, nil] $Dot)", "expected ','"),
+        (3, "3 is not a Shape"),
+    ],
+)
+def test_a_wrong_value_is_refused_with_its_cause(program, value, cause):
+    with pytest.raises(KosumiError, match=cause):
+        program(SHAPES).run({"shape": [(value,)]})
+
+
+def test_a_list_that_holds_itself_is_refused(program):
+    endless = ["a"]
+    endless.append(endless)
+    with pytest.raises(KosumiError, match="nested deeper than the limit"):
+        program(SHAPES).run({"list": [(endless,)]})
+
+
+def test_a_list_deeper_than_pythons_stack_is_read_written_and_sorted(kosumi, tmp_path):
+    lines = ["[a, " * 3000 + f"[{end}, nil]" + "]" * 3000 for end in "xy"]
+    (tmp_path / "list.facts").write_text("".join(f"{line}\n" for line in reversed(lines)))
+    (tmp_path / "rules.dl").write_text(SHAPES + ".input list\n.output list")
+    kosumi("run", tmp_path / "rules.dl", "-F", tmp_path, "-D", tmp_path)
+    assert (tmp_path / "list.csv").read_text().splitlines() == lines
+
+
+def test_the_limit_on_depth_is_exact(program):
+    text = SHAPES + 'list(nil). list(["a", x]) :- list(x), x != ["a", ["a", ["a", nil]]].'
+    assert len(program(text, limits=Limits(max_record_depth=3)).run()["list"]) == 4
+    with pytest.raises(KosumiError, match=r"rules.dl:6:.*nested deeper than 2"):
+        program(text, limits=Limits(max_record_depth=2)).run()
+
+
+def test_a_python_functor_takes_and_gives_records_and_folds_an_aggregate(program):
+    text = """
+    .functor push(names: List, name: symbol): List stateful
+    .decl name(x: symbol)
+    name("b"). name("a").
+    list(names) :- names = @@push x : nil, { name(x) }.
+    """
+    rules = program(SHAPES + text, functors={"push": lambda names, name: (name, names)})
+    assert rules.run()["list"] == [(("b", ("a", None)),)]
+
+
+def test_autoinc_keeps_its_numbers_through_asking_proofs_and_changes(program):
+    text = (
+        ".decl name(x: symbol)\n.decl id(x: symbol, n: number)\nid(upper(x), autoinc()) :- name(x)."
+    )
+    session = program(text).session({"name": [("a",), ("b",)]})
+    assert session["id"] == [("A", 0), ("B", 1)]
+    session.update(add={"name": [("c",)]}, retract={"name": [("a",)]})
+    assert session["id"] == [("B", 1), ("C", 2)]
+    assert session.why('id("B", 1)').to_json()["holds"]
