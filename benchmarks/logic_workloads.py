@@ -59,7 +59,8 @@ def same_generation(scale):
 def alias(scale):
     """Andersen's analysis of many functions, each with 120 variables and 30 objects."""
     functions, facts = max(round(3000 * scale), 1), {}
-    for seed, (name, count) in enumerate(dict(alloc=40, assign=130, load=12, store=12).items()):
+    counts = {"alloc": 40, "assign": 130, "load": 12, "store": 12}
+    for seed, (name, count) in enumerate(counts.items()):
         is_alloc = name == "alloc"
         function, a, b = _random(count * functions, functions, 120, 120 - 90 * is_alloc, seed=seed)
         facts[name] = [150 * function + a, 150 * function + b + 120 * is_alloc]
@@ -86,24 +87,28 @@ def chain(scale):
 
 def grouping(scale):
     count = round(3e6 * scale)
-    customer, product, amount = np.random.default_rng(0).integers(
-        0, (count // 30, 2000, 500), (count, 3)
-    ).T
+    customer, product, amount = (
+        np.random.default_rng(0).integers(0, (count // 30, 2000, 500), (count, 3)).T
+    )
     rules = """.decl sale(a: number, b: symbol, c: symbol, d: number) .input sale
         .decl total(customer: symbol, sales: number, amount: number, most: number)
         .output total .printsize total
         total(c, n, s, m) :- sale(_, c, _, _), n = count : { sale(_, c, _, _) },
             s = sum v : { sale(_, c, _, v) }, m = max v : { sale(_, c, _, v) }."""
-    sql = "select count(n + s + m) from (select count(*) n, sum(d) s, max(d) m from sale group by b)"
+    sql = (
+        "select count(n + s + m) from (select count(*) n, sum(d) s, max(d) m from sale group by b)"
+    )
     columns = [np.arange(count), _named("customer ", customer), _named("item ", product), amount]
     return Workload(rules, {"sale": columns}, sql)
 
 
 def triangles(scale):
     """A few nodes have thousands of edges."""
-    count = round(1e6 * scale)
+    count = round(300_000 * scale)
     choose = np.random.default_rng(0)
-    ends = choose.permutation(count // 10)[(choose.random((count, 2)) ** 3 * (count // 10)).astype(int)]
+    ends = choose.permutation(count // 10)[
+        (choose.random((count, 2)) ** 3 * (count // 10)).astype(int)
+    ]
     rules = """.decl edge(a: number, b: number) .input edge
         .decl triangle(a: number, b: number, c: number) .printsize triangle
         triangle(x, y, z) :- edge(x, y), edge(y, z), edge(z, x)."""

@@ -11,21 +11,21 @@ from functools import cache
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.base.native import Words, address, native
+from kosumi.base.native import Ints, Words, address, native
 from kosumi.kernel import Program
 from kosumi.kernel.logic.check.rules import Row
-from kosumi.kernel.logic.syntax.tree import SYMBOL
+from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.evaluation import Evaluation
 from kosumi.kernel.logic.vm.machine import Machine
-from kosumi.kernel.logic.vm.memory import WORD, get, put
-from kosumi.kernel.logic.vm.tables import Index
+from kosumi.kernel.logic.vm.tables import Table
 from kosumi.kernel.logic.vm.values import DTYPES
 
 _GROWTH = 4  # A stratum is planned anew when what it reads is so many times the most planned for.
-_FIRST_SLOT_BITS = 6
+_FIRST_ROWS = 36
+_PLAIN = {NUMBER, UNSIGNED, FLOAT}
 
 
 class Rerunner:
@@ -34,6 +34,7 @@ class Rerunner:
     def __init__(self, program: Program) -> None:
         checked, (values, written) = program._checked, program._inputs.initial({}, None)
         self._relations = {name: checked.links.get(r, r) for name, r in checked.relations.items()}
+        self._declared = checked.relations
         self._database = database = Database(program._limits, values)
         self._evaluation = Evaluation(program._plans, database)
         self._written = [(database.table(relation), rows) for relation, rows in written.items()]
@@ -42,11 +43,8 @@ class Rerunner:
         self._most_rows = [np.zeros(len(stratum.reads), np.int64) for stratum in self._strata]
         self._linked: dict[int, tuple[Machine, Array]] = {}
         self._jobs = np.zeros(len(self._strata), np.int64)
-        widest = max((len(r.types) for r in checked.relations.values()), default=0)
-        self._buffer = np.empty(h.BATCH + widest, np.int64)
-        self._scratch = address(self._buffer)
         self._indexes: Array | None = None
-        self._known: set[Index] = set()
+        self._known: set[Table] = set()
 
     def word(self, symbol: str) -> int:
         return self._database.values.word(SYMBOL, symbol)
@@ -60,35 +58,32 @@ class Rerunner:
         self._database.start_budget()
         given = [(self._tables[name], rows) for name, rows in facts.items()]
         for table, rows in self._written + given:
-            if not _add(table.address, rows, len(rows), self._scratch):
+            if not _add(table.address, rows, len(rows)):
                 table.add(rows)
         done, end = 0, len(self._strata)
-        while (done := _execute(self._jobs, done, end, self._scratch)) < end:
+        while (done := _execute(self._jobs, done, end)) < end:
             self._link_and_run(done)
             done += 1
 
     def __getitem__(self, name: str) -> list[Row]:
         """The rows, in no order, of a relation that is not derived on demand."""
-        table, types = self._tables[name], self._relations[name].types
-        if SYMBOL in types or not types:
-            return self._database.values.decode(types, table.live_rows())
-        rows = np.frombuffer(table._rows, _row_type(types), len(table)).tolist()
+        table, relation = self._tables[name], self._declared[name]
+        types = relation.types
+        if relation is not self._relations[name] or not types or not _PLAIN.issuperset(types):
+            return self._database.values.decode(types, self._evaluation.complete_rows(relation))
+        rows = np.frombuffer(table._rows.array, _row_type(types), len(table)).tolist()
         return [row for row, stamp in zip(rows, table.stamps.tolist(), strict=True) if stamp >= 0]
 
     def _empty_and_list_indexes(self) -> Array:
         """Empty every table, and return the addresses of all indexes.
 
-        An index seen for the first time is shrunk, so that emptying it costs only what runs use.
+        A table seen for the first time is shrunk, so that emptying it costs only what runs use.
         """
         tables = self._database._tables.values()
-        owners = {index: t for t in tables for index in (*t._indexes.values(), t.primary)}
-        _empty(addresses := np.array([index.address for index in owners], np.int64), len(owners))
-        for index in owners.keys() - self._known:
-            index.resize(_FIRST_SLOT_BITS)
-            if index is owners[index].primary:
-                owners[index]._allocate(_FIRST_SLOT_BITS)
-        self._known = {*owners}
-        return addresses
+        for table in tables:
+            table.clear(table.fields[h.CAPACITY] if table in self._known else _FIRST_ROWS)
+        self._known = {*tables}
+        return np.array([index.address for table in tables for index in table.indexes()], np.int64)
 
     def _link_and_run(self, number: int) -> None:
         stratum, database, evaluation = self._strata[number], self._database, self._evaluation
@@ -119,51 +114,53 @@ def _row_type(types: tuple[str, ...]) -> np.dtype[np.void]:
 def _empty(indexes: Words, count: int) -> None:
     """Empty these indexes and their tables. Each table's primary index must be its last here."""
     for i in range(count):
-        index = indexes[i]
-        table, slots = get(index, h.TABLE), get(index, h.SLOTS)
-        for slot in range(1 << get(index, h.SLOT_BITS) if get(table, h.COUNT) else 0):
-            put(slots, slot, 0)
-        put(index, h.KEYS, 0)
-        put(index, h.INDEXED, 0)
-        if get(table, h.PRIMARY) == index:
-            put(table, h.COUNT, 0)
-            put(table, h.DELTA, 0)
-            put(table, h.END, 0)
+        index: Words = indexes[i]
+        table: Words = index[h.TABLE]
+        slots: Ints = index[h.SLOTS]
+        for slot in range(h.BUCKET * index[h.BUCKETS] if table[h.COUNT] else 0):
+            slots[slot] = 0
+        index[h.KEYS] = index[h.INDEXED] = 0
+        if table[h.PRIMARY] == indexes[i]:
+            table[h.COUNT] = table[h.DELTA] = table[h.END] = 0
 
 
 @native
-def _add(table: int, rows: Words, count: int, scratch: int) -> bool:
+def _add(table: Words, rows: Words, count: int) -> bool:
     """False if the table must grow first."""
-    if get(table, h.COUNT) + count > get(table, h.CAPACITY):
+    if table[h.COUNT] + count > table[h.CAPACITY]:
         return False
-    h.insert(table, rows, count, 0, scratch)
-    put(table, h.END, get(table, h.COUNT))
+    h.insert(table, rows, count, 0)
+    table[h.END] = table[h.COUNT]
     return True
 
 
 @native
-def _execute(jobs: Words, first: int, end: int, scratch: int) -> int:
+def _execute(jobs: Words, first: int, end: int) -> int:
     """Run the strata from `first` on, and return the number of the first that needs Python.
 
     A job is the address of a stratum's registers, and then three lists, each after its length:
     the tables read, with the most rows planned for; the indexes used; the tables written.
     """
     for number in range(first, end):
-        if not jobs[number]:
+        job: Words = jobs[number]
+        if not job:
             return number
-        registers, read = get(jobs[number], 0), jobs[number] + WORD
-        for i in range(1, get(read, 0), 2):
-            if get(get(read, i), h.COUNT) > get(read, i + 1):
+        read = job[1:]
+        for i in range(1, read[0], 2):
+            table: Words = read[i]
+            if table[h.COUNT] > read[i + 1]:
                 return number
-        indexes = read + WORD * (get(read, 0) + 1)
-        for i in range(get(indexes, 0)):
-            if not h.extend_index(get(indexes, i + 1), scratch):
+        indexes = read[read[0] + 1 :]
+        for i in range(indexes[0]):
+            if not h.extend_index(indexes[i + 1], h.REMOVED):
                 return number
-        written = indexes + WORD * (get(indexes, 0) + 1)
-        for i in range(get(written, 0)):
-            put(get(written, i + 1), h.END, 0)
-        for register in range(x.INCOMPLETE + 1):
-            put(registers, register, 0)
-        if x.execute(registers) != x.DONE:
+        written = indexes[indexes[0] + 1 :]
+        for i in range(written[0]):
+            table = written[i + 1]
+            table[h.END] = 0
+        r: Words = job[0]
+        r[x.PC] = r[x.ROUND] = r[x.QUEUED] = r[x.REQUESTED] = r[x.INCOMPLETE] = 0
+        r[x.ALLOWED], r[x.PAUSE_AT] = h.REMOVED, r[x.STEPS] + x.STEPS_BETWEEN_PAUSES
+        if x.execute(r) != x.DONE:
             return number
     return end

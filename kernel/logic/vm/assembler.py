@@ -1,5 +1,6 @@
 """Writing the executor's instructions, lists and registers. Knows nothing of a rule's parts."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from kosumi.kernel.logic.check.rules import Relation, Rule
 from kosumi.kernel.logic.syntax.tree import NUMBER, Value
 from kosumi.kernel.logic.vm import arithmetic, hashing
 from kosumi.kernel.logic.vm import executor as x
+from kosumi.kernel.logic.vm.sorting import CURRENT_ROW, CURSOR_FIELDS, ORDER, WHOLE, Sorting
 
 
 @dataclass(eq=False)
@@ -60,6 +62,18 @@ class Site(NamedTuple):
     variables: dict[str, int]
 
 
+Operand = int | Label | Sequence[int]
+
+
+@dataclass(eq=False)
+class Pass:
+    """The instructions at `places` emit rows for the table. About so many `steps` went to them."""
+
+    places: range
+    table: TableSpec
+    steps: int = 0
+
+
 @dataclass(eq=False)
 class Unit:
     """Code that any run can execute, once it has filled in the constants and links.
@@ -77,9 +91,32 @@ class Unit:
     written: list[TableSpec] = field(default_factory=list)
     sites: dict[int, Site] = field(default_factory=dict)
     widest: int = 0
+    sortings: dict[tuple[Sorting, int], int] = field(default_factory=dict)
+    passes: list[Pass] = field(default_factory=list)
+    instructions: list[list[Operand]] = field(default_factory=list)
+
+    def pass_at(self, pc: int) -> Pass | None:
+        before = bisect_right(self.passes, pc, key=lambda one: one.places.start)
+        return self.passes[before - 1] if before and pc in self.passes[before - 1].places else None
+
+    def instruction(self, pc: int) -> tuple[int, ...]:
+        """As it was first written, with its lists right after it."""
+        return tuple(_encoded([self.instructions[pc // x.INSTRUCTION]]))
 
 
-Operand = int | Label | Sequence[int]
+def _encoded(instructions: Sequence[Sequence[Operand]]) -> list[int]:
+    words: list[int] = []
+    lists: list[int] = []
+    for number, instruction in enumerate(instructions):
+        for operand in instruction:
+            if isinstance(operand, int):
+                words.append(operand)
+            elif isinstance(operand, Label):
+                words.append(operand.pc)
+            else:
+                words.append(x.INSTRUCTION * (len(instructions) - number) + len(lists))
+                lists += [len(operand), *operand]
+    return words + lists
 
 
 class Assembler:
@@ -89,7 +126,9 @@ class Assembler:
         self.unit, self.fail = Unit(), Label()
         self.site: Site | None = None
         self.iteration = self.registers()  # The value of `recursive_iteration_cnt()`.
-        self._instructions: list[list[Operand]] = []
+        self._instructions = self.unit.instructions
+        # The last scan's cursor and table, and the column that each of its registers comes from.
+        self._scan: tuple[list[int], dict[int, int]] = ([], {})
 
     def registers(self, count: int = 1) -> int:
         self.unit.registers += count
@@ -157,6 +196,7 @@ class Assembler:
         start, asked_before = self.place(), len(self.unit.asked)
         with self.block():
             yield
+        self.unit.passes.append(Pass(range(start.pc, self._pc, x.INSTRUCTION), table))
         self.add(x.FLUSH, self.link(table))
         if len(self.unit.asked) > asked_before:
             self.add(x.ANSWER, fail=start)
@@ -194,24 +234,66 @@ class Assembler:
 
         Returns the register of the current row's number. With `scans`, no index is used.
         """
-        cursor, primary = self.registers(2), tuple(range(table.key_width))
+        cursor, primary = self.registers(CURSOR_FIELDS), tuple(range(table.key_width))
         columns = () if scans else tuple(sorted(key))
         is_primary = bool(columns) and columns[: len(primary)] == primary and not beaten_too
         if is_primary:
             columns = primary
         unchecked = {column: self.registers() for column in key if column not in columns}
         pairs = [word for pair in (loads | unchecked).items() for word in pair]
+        least_stamp, wanted = -hashing.REMOVED * beaten_too, [key[column] for column in columns]
         if columns:
             source = self.link(table, primary=True) if is_primary else self.link(table, columns)
-            self.add(x.OPEN_KEY, cursor, source, [key[column] for column in columns])
+            self.add(x.OPEN_KEY, cursor, source, wanted, self._coming(wanted))
         else:
             source = self.link(table)
             self.add(x.OPEN_SCAN, cursor, source, span)
-        step = x.NEXT_KEY if columns else x.NEXT_SCAN
-        self.repeat(step, cursor, source, span, pairs, -hashing.REMOVED * beaten_too)
+            self._scan = [cursor, source], {register: column for column, register in loads.items()}
+        if is_primary:
+            self.add(x.ONLY_ROW, cursor, source, span, pairs)
+        else:
+            step = x.NEXT_KEY if columns else x.NEXT_SCAN
+            self.repeat(step, cursor, source, span, pairs, least_stamp)
         for column, register in unchecked.items():
             self.require(key[column], "=", register)
-        return cursor + x.CURRENT_ROW
+        return cursor + CURRENT_ROW
+
+    def _coming(self, key: Sequence[int]) -> list[int]:
+        """Where the keys to come can be read, if a scan gives all of the key."""
+        scan, columns = self._scan
+        return [*scan, *map(columns.__getitem__, key)] if key and columns.keys() >= {*key} else []
+
+    def _sorted(self, how: Sorting, part: int) -> int:
+        if (how, part) not in self.unit.sortings:
+            self.unit.sortings[how, part] = self.registers()
+        return self.unit.sortings[how, part]
+
+    def open_sorted(self, how: Sorting, key: Sequence[int], first_read: int | None) -> int:
+        """Returns a cursor on the rows with the key, of which that column is to be read first."""
+        cursor, index = self.registers(CURSOR_FIELDS), self._sorted(how, WHOLE)
+        column = index if first_read is None else self._sorted(how, first_read)
+        self.add(x.OPEN_SORTED, cursor, index, key, self._coming(key), column)
+        return cursor
+
+    def narrow(
+        self, cursor: int, how: Sorting, operator: str, addends: Sequence[tuple[int, int]]
+    ) -> None:
+        """To the rows whose ordered column compares so with a sum of signed registers."""
+        listed, orders = (
+            [word for pair in addends for word in pair],
+            arithmetic.ACCEPTED_ORDERS[operator],
+        )
+        self.add(x.NARROW, cursor, self._sorted(how, ORDER), orders, listed, how.kind)
+
+    def loop_sorted(
+        self, cursor: int, how: Sorting, loads: dict[int, int], others: dict[int, Sorting]
+    ) -> None:
+        """Over the rows whose ordered column has a value that the `others` cursors have too."""
+        pairs = [word for c, register in loads.items() for word in (self._sorted(how, c), register)]
+        listed = [
+            word for other, its in others.items() for word in (other, self._sorted(its, ORDER))
+        ]
+        self.repeat(x.NEXT_SORTED, cursor, pairs, self._sorted(how, ORDER) if others else 0, listed)
 
     def lookup(
         self, table: TableSpec, key: dict[int, int], loads: dict[int, int], span: int = x.ALL_ROWS
@@ -233,15 +315,5 @@ class Assembler:
 
     def finish(self) -> Unit:
         self.add(x.HALT)
-        words: list[int] = []
-        lists: list[int] = []
-        for operand in (operand for instruction in self._instructions for operand in instruction):
-            if isinstance(operand, Label):
-                words.append(operand.pc)
-            elif isinstance(operand, int):
-                words.append(operand)
-            else:
-                words.append(self._pc + len(lists))
-                lists += [len(operand), *operand]
-        self.unit.code = np.array(words + lists, np.int64)
+        self.unit.code = np.array(_encoded(self._instructions), np.int64)
         return self.unit

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from kosumi.kernel.logic.check.rules import AS_WRITTEN, IN_ORDER, Atom, Condition, Relation, Rule
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.syntax.tree import names
+from kosumi.kernel.logic.vm import best_first
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.admitting import Admitter, count_rows
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec, Unit
@@ -35,7 +36,9 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     admitters = [Admitter(code, admission, stratum, advice) for admission in stratum.admissions]
     choosers = {one.offers: one for one in admitters if one.admits_after_each_rule}
     sizes = {r: code.registers() for r in stratum.relations if r.size_limit is not None}
-    skipped = code.registers()
+    # Only by these rows' values may the rounds be ordered.
+    ranked = [code.link(spec) for spec in code.unit.written if spec.keeps != "last"]
+    may_reorder = bool(ranked and recursive) and not stratum.goes_by_rounds
 
     def may_grow(rule: Rule) -> bool:
         premises = stratum.recursive_atoms(rule)
@@ -46,7 +49,7 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
             join = Join(code, rule, advice._replace(fanout=None), spans=spans)
         else:
             join = Join(code, rule, advice, first, spans)
-        _derive(join, skipped if skips else None)
+        _derive(join, skips)
         if stops_after_rules:
             with code.block():
                 code.add(x.YIELD)
@@ -56,6 +59,9 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
         code.add(x.NEXT_ROUND, [] if stratum.goes_by_rounds else tables)
     for count in [code.iteration, *sizes.values()] * stratum.goes_by_rounds:
         code.add(x.MOVE, count, code.integer(0))
+    if may_reorder:
+        for field in (best_first.MODE, best_first.WAITING, best_first.IS_RELEASING):
+            code.add(x.MOVE, x.BEST_FIRST + field, code.integer(0))
     for rule in stratum.entries:
         add_pass(rule, rule.lead, {}, may_grow(rule))
     for chooser in choosers.values():
@@ -90,13 +96,15 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     for admitter in (one for one in admitters if not one.admits_after_each_rule):
         admitter.admit()
     code.site = None
+    if may_reorder:
+        code.add(x.REORDER, ranked)
     with code.block():  # It is left at the fixpoint.
         code.add(x.NEXT_ROUND, tables)
         code.jump(next_round)
     if growing := [*filter(may_grow, recursive)]:
         with code.block():
-            code.require(skipped, ">", code.integer(0))
-            code.add(x.MOVE, skipped, code.integer(0))
+            code.require(x.SKIPPED, ">", code.integer(0))
+            code.add(x.MOVE, x.SKIPPED, code.integer(0))
             for rule in growing:  # Starting as a pass above did, it needs no other index.
                 first = recursive[rule][0]
                 add_pass(rule, first, {first: x.ALL_ROWS}, skips=False)
@@ -105,8 +113,8 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     return code.finish()
 
 
-def _derive(join: Join, skipped: int | None) -> None:
-    """With `skipped`, a degree outside 0 to 1 sets that register and does not stop the run."""
+def _derive(join: Join, skips: bool) -> None:
+    """If it `skips`, a degree outside 0 to 1 sets SKIPPED and does not stop the run."""
     code, rule, scope = join.scope.code, join.scope.rule, join.scope
     table = TableSpec.of(rule.relation)
     with code.one_pass(table):
@@ -115,12 +123,12 @@ def _derive(join: Join, skipped: int | None) -> None:
         scope.mark_site()
         head, outside = [*map(scope.key, rule.head[: table.width - rule.relation.graded])], Label()
         if rule.relation.graded:
-            degree = scope.degree(rule.head[-1], outside if skipped else None)
+            degree = scope.degree(rule.head[-1], outside if skips else None)
             head.append(scope.stored(rule.head[-1], degree))
         code.add(x.EMIT, code.link(table), head)
-        if skipped:
+        if skips:
             code.place(outside)
-            code.add(x.MOVE, skipped, code.integer(1))
+            code.add(x.MOVE, x.SKIPPED, code.integer(1))
             code.jump(code.fail)
 
 

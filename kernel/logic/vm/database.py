@@ -1,6 +1,8 @@
 """The tables of one run, and what the run has used of its limits."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
 from kosumi.base.limits import Limits, clock, time_limit
 from kosumi.kernel.logic.check.rules import Aggregate, Relation
@@ -8,6 +10,7 @@ from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.plan.statistics import sampled_fanout
 from kosumi.kernel.logic.vm.assembler import TableSpec
 from kosumi.kernel.logic.vm.hashing import REMOVED
+from kosumi.kernel.logic.vm.sorting import SortedIndex, Sorting
 from kosumi.kernel.logic.vm.tables import Table
 from kosumi.kernel.logic.vm.values import Values
 
@@ -22,6 +25,7 @@ class Database:
         self._tables: dict[TableSpec, Table] = {}
         self._of_relations: dict[Relation, Table] = {}
         self._aggregates: list[Table] = []
+        self._sorted: dict[Sorting, SortedIndex] = {}
         self._fanouts: dict[tuple[Relation, tuple[int, ...], int], float] = {}
         self._deadline, self._most_rows = 0.0, min(limits.max_tuples, _MOST_ROWS)
 
@@ -45,6 +49,16 @@ class Database:
             if isinstance(spec.owner, Aggregate):
                 self._aggregates.append(table)
         return table
+
+    def sorted_index(self, how: Sorting) -> SortedIndex:
+        if how not in self._sorted:
+            assert isinstance(how.table, Relation)
+            self._sorted[how] = SortedIndex(self.table(how.table), how, self.sorted_index)
+        return self._sorted[how]
+
+    def forget_sorted(self, is_needed: Callable[[Any], bool]) -> None:
+        """Free the sorted indexes of relations that are not needed, or may change from now on."""
+        self._sorted = {how: index for how, index in self._sorted.items() if is_needed(how.table)}
 
     def fanout(self, relation: Relation, columns: tuple[int, ...]) -> float:
         """For a relation that is about complete."""
@@ -70,10 +84,13 @@ class Database:
         """The run's time limit, for work in Python that calls `check_time`."""
         return time_limit(self.limits.max_seconds, self._deadline)
 
+    def rows_allowed(self) -> int:
+        return self._most_rows - self.derived - self.values.record_count
+
     def exceeded_limit(self) -> tuple[str, str] | None:
         """The cause and the flag, if the run has used more than it may."""
         limits = self.limits
-        if self.derived + self.values.record_count > self._most_rows:
+        if self.rows_allowed() < 0:
             return f"derived more than {self._most_rows:,} tuples", "--max-tuples"
         if self.values.symbol_length > limits.max_symbol_mb * 2**20:
             return f"made more than {limits.max_symbol_mb:g} MB of symbols", "--max-symbol-mb"

@@ -15,6 +15,7 @@ from kosumi.kernel.logic.check.strata import Stratum, is_eqrel
 from kosumi.kernel.logic.plan.magic_sets import Demands
 from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL
+from kosumi.kernel.logic.vm import best_first
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Unit
 from kosumi.kernel.logic.vm.codegen import compile_stratum
@@ -39,13 +40,15 @@ class Plans:
 class Evaluation:
     """`given` has, in a session, the relations that say which rows were given and not derived.
 
-    `steps` has the instructions that each stratum has executed.
+    `steps` has the instructions that each stratum has executed. In those that were
+    `reordered` to take the best rows first, a row's round is not the depth of its proof.
     """
 
     def __init__(self, plans: Plans, database: Database, profile: Profile | None = None) -> None:
         self.plans, self.database, self.profile = plans, database, profile
         self.given: dict[Relation, Relation] = {}
         self.has_changed = False
+        self.reordered: set[Stratum] = set()
         self.steps: dict[Stratum, int] = {}
         self._lazy = plans.demands.lazy
         self._kept: dict[Stratum, tuple[Unit, Machine]] = {}
@@ -135,6 +138,8 @@ class Evaluation:
             self.profile.measure(machine)
         for table in machine.written:
             table.round = machine.registers[x.ROUND]
+        if machine.registers[x.BEST_FIRST + best_first.MODE] > best_first.PLAIN:
+            self.reordered.add(stratum)
         self.steps[stratum] = self.steps.get(stratum, 0) + machine.steps - before
 
     def _satisfy(self, demand: Relation, keys: Array) -> None:

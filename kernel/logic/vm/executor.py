@@ -6,16 +6,20 @@ is the NEXT of the loop around it. All state is in memory, so the machine can st
 instruction for what only Python can do, and be called again to go on.
 
 Operands that name a table, an index or a value are register numbers. A *list* operand is an
-offset into the code, where a length precedes the items.
+offset from the instruction, to where a length precedes the items. `step` is the one definition of
+what an instruction does: `hot_rules.py` compiles it too, with the instruction as a constant.
 """
 
-from kosumi.base.native import as_float, as_word, native
-from kosumi.kernel.logic.vm import arithmetic, exact_sum
+# mypy: disable-error-code="empty-body, no-any-return"
+from kosumi.base.native import Ints, Words, as_float, as_word, intrinsic, native, prefetch
+from kosumi.kernel.logic.vm import arithmetic, best_first, exact_sum, sorting
 from kosumi.kernel.logic.vm import hashing as h
-from kosumi.kernel.logic.vm.memory import WORD, get, get32, put
 from kosumi.kernel.logic.vm.records import DEPTH_SHIFT, ROW_MASK, ROW_SHIFT, TAG_MASK
+from kosumi.kernel.logic.vm.sorting import CURRENT_ROW, END, NEXT
+from kosumi.kernel.logic.vm.tables import ROWS_FOR_A_THREAD
 
 INSTRUCTION = 7
+FAIL = INSTRUCTION - 1
 (
     HALT,
     JUMP,
@@ -24,8 +28,12 @@ INSTRUCTION = 7
     COMPARE,  # fail unless the order of a and b, of kind d, is among the bits of c
     OPEN_SCAN,  # cursor a, table b, span c
     NEXT_SCAN,  # cursor a, table b, span c, list d of (column, register) to load, least stamp e
-    OPEN_KEY,  # cursor a, index b, list c of the key's registers
+    OPEN_KEY,  # cursor a, index b, list c of the key's registers; list d is for `_look_ahead`
     NEXT_KEY,  # as NEXT_SCAN, with index b
+    ONLY_ROW,  # as NEXT_KEY, for a primary index
+    OPEN_SORTED,  # as OPEN_KEY, with a sorted index whose column e is read first
+    NEXT_SORTED,  # cursor a, list b of (column's address, register), keys c to meet list d on
+    NARROW,  # cursor a, with keys b of kind e, to those in an order among c to the sum of list d
     ROUND_OF,  # a = the round that derived the visible row b of table c
     NEXT_RANGE,  # a = the next value of the range whose state starts at register b, of kind c
     RANK,  # a = the place of symbol b in byte order
@@ -33,287 +41,373 @@ INSTRUCTION = 7
     CLEAR_SUM,  # the exact sum whose state starts at register a
     ADD_TO_SUM,  # exact sum a, float b
     ROUND_SUM,  # a = exact sum b, divided by the integer c
+    UNPACK,  # list c = the fields of record b of table a; fail unless its tag is d
+    EMIT,  # queue list b for table a
     ASK,  # fail unless index b has the key of list c; the request is for computed relation a
     ANSWER,  # if this pass made requests, have them answered and fail
     REMEMBER,  # add list b to table a at once
-    EMIT,  # queue list b for table a
     FLUSH,  # add the queue to table a
     YIELD,  # stop with ROW
     UPDATE_INDEX,  # index a
+    REORDER,  # have the next round start from the best rows of the tables of list a, if that pays
     NEXT_ROUND,  # advance the tables of list a, and fail if none has new rows
     PACK,  # b = the record of table a with the fields of list c and tag e; list d are records
-    UNPACK,  # list c = the fields of record b of table a; fail unless its tag is d
     CALL,  # have Python call the unit's function a, and fail if that gives False
     HIDE,  # the live row b of table a
-) = range(28)
+    COMPILED,  # Any greater number is the address of machine code that starts here.
+) = range(34)
+LOOPS = (NEXT_SCAN, NEXT_KEY, NEXT_SORTED, NEXT_RANGE)
 
 ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO = range(4)
 
-# Why the machine stopped. Those after PAUSED, but for CALLED, repeat their instruction.
-DONE, ROW, PAUSED, TABLE_FULL, INDEX_FULL, REQUESTS, NO_RANKS, NO_VALUE, BAD_DEGREE = range(9)
-CALLED, TOO_DEEP = range(9, 11)
+# What came of an instruction. With those from DONE on the machine stops, and but for ROW and CALLED
+# it repeats the instruction when it goes on.
+HOLDS, FAILS, QUEUE_FULL, DONE, ROW, PAUSED, TABLE_FULL, INDEX_FULL, HEAP_FULL = range(9)
+BUFFER_FULL, PAST_LIMIT, REQUESTS, NO_RANKS, NO_VALUE, BAD_DEGREE, CALLED, TOO_DEEP = range(9, 17)
 
-# The machine's own state, in the first registers.
+# The machine's own state, in the first registers. ALLOWED are the rows that it may still add.
 PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, RANKED, EMITTED = range(8)
-CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, STEPS, MAX_DEPTH, FIRST_REGISTER = range(8, 16)
+CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, STEPS, MAX_DEPTH, PAUSE_AT = range(8, 16)
+# A lane runs a share of the loop whose cursor is LANE, and keeps its rows up to QUEUE_END. It stops
+# where it would change anything that others can see.
+ALLOWED, SKIPPED, LANE, QUEUE_END, BEST_FIRST = range(16, 21)
+FIRST_REGISTER = BEST_FIRST + best_first.FIELDS
 REQUEST_WORDS = 2**15
+BATCH = 512
 
-# A cursor is two registers: the next row to try, and the row last given.
-CURRENT_ROW = 1
 # A range's state, counted from its first register.
 RANGE_NEXT, RANGE_END, RANGE_STEP, RANGE_PHASE, RANGE_FIELDS = range(5)
 RANGE_NEW, RANGE_NEW_WITH_STEP, _RANGE_UP, _RANGE_DOWN, _RANGE_OVER = range(5)
 
-STEPS_BETWEEN_PAUSES = 2_000_000
+STEPS_BETWEEN_PAUSES = 2_000_000  # Of a machine whose patience is counted in pauses.
 _DEGREE_ROUNDING = 1e-9
 
 
-def _gather(registers: int, items: int, target: int) -> None:
-    for i in range(get(items, 0)):
-        put(target, i, get(registers, get(items, 1 + i)))
+@intrinsic("%status = call i64 %code(ptr %r)", "ret i64 %status")
+def _run_compiled(code: Words, r: Words) -> int: ...
 
 
-def _load_row(registers: int, cursor: int, table: int, row: int, items: int) -> None:
-    values = h.row_address(table, row)
-    for i in range(1, get(items, 0), 2):
-        put(registers, get(items, i + 1), get(values, get(items, i)))
-    put(registers, cursor + CURRENT_ROW, row)
+@native
+def execute(r: Words) -> int:
+    """Run from the state in the registers, and return why it stopped."""
+    code: Words = r[CODE]
+    pc, steps, status = r[PC], r[STEPS], HOLDS
+    while status < DONE:
+        at = code[pc:]
+        if steps >= r[PAUSE_AT]:
+            status = PAUSED
+        elif at[0] > COMPILED:
+            r[PC], r[STEPS] = pc, steps
+            status = _run_compiled(at[0], r)
+            pc, steps = r[PC], r[STEPS]
+        else:
+            status = step(r, at, pc)
+            if status <= FAILS or status == ROW:
+                pc, steps = pc + INSTRUCTION if status == HOLDS else at[FAIL], steps + 1
+        if status == QUEUE_FULL:
+            status = _flush(r, r[code[pc + 1]])
+    r[PC], r[STEPS] = pc, steps
+    return status
 
 
-def _first_row(table: int, span: int) -> int:
-    return get(table, h.DELTA) if span == NEW_ROWS else 0
+def step(r: Words, at: Words, pc: int) -> int:
+    operation, a, b, c = at[0], at[1], at[2], at[3]
+    if operation == JUMP:
+        return FAILS
+    if operation == MOVE:
+        r[a] = r[b]
+    elif operation == APPLY:
+        function, kind = at[4], at[5]
+        if not arithmetic.has_value(function, kind, r[b], r[c]):
+            return FAILS if r[INCOMPLETE] else NO_VALUE
+        r[a] = arithmetic.apply(function, kind, r[b], r[c])
+    elif operation == COMPARE:
+        return _outcome(arithmetic.order(at[4], r[a], r[b]) & c != 0)
+    elif operation == OPEN_SCAN:
+        r[a + NEXT], r[a + END] = _first_row(r[b], c), _end_row(r[b], c)
+    elif operation == NEXT_SCAN:
+        return _next_in_scan(r, a, r[b], at[at[4] :], at[5])
+    elif operation == OPEN_KEY:
+        _look_ahead(r, r[b], at[at[4] :])
+        r[a + NEXT] = h.newest_row(r[b], r, at[c + 1 :], at[c])
+    elif operation == NEXT_KEY:
+        return _next_with_key(r, a, r[b], c, at[at[4] :], at[5])
+    elif operation == ONLY_ROW:
+        return _only_row(r, a, r[b], c, at[at[4] :])
+    elif operation == OPEN_SORTED:
+        _look_ahead_in_sorted(r, r[b], at[at[4] :], r[at[5]])
+        sorting.open_group(r[a:], r[b], sorting.group_of(r[b], r, at[c + 1 :], at[c]))
+    elif operation == NEXT_SORTED:
+        return _next_in_sorted(r, a, at[b:], r[c], at[at[4] :])
+    elif operation == NARROW:
+        sorting.narrow(r, r[a:], r[b], c, at[at[4] :], at[5])
+    elif operation == ROUND_OF:
+        r[a] = h.stamp_of(r[c], r[b])
+    elif operation == NEXT_RANGE:
+        holds = _next_in_range(r[b:], c)
+        r[a] = r[b + RANGE_NEXT]
+        return _outcome(holds)
+    elif operation == RANK:
+        if r[b] >= r[RANKED]:
+            return NO_RANKS
+        ranks: Words = r[RANKS]
+        r[a] = ranks[r[b]]
+    elif operation == CHECK_DEGREE:
+        degree = as_float(r[b])
+        if not -_DEGREE_ROUNDING <= degree <= 1 + _DEGREE_ROUNDING:
+            return FAILS if c or r[INCOMPLETE] else BAD_DEGREE
+        r[a] = as_word(min(max(degree, 0.0), 1.0))
+    elif operation == CLEAR_SUM:
+        exact_sum.clear(r[a:])
+    elif operation == ADD_TO_SUM:
+        exact_sum.add(r[a:], r[b])
+    elif operation == ROUND_SUM:
+        r[a] = as_word(exact_sum.quotient(r[b:], r[c]))
+    elif operation == UNPACK:
+        return _outcome(_unpack(r, r[a], r[b], at[c:], at[4]))
+    elif operation == EMIT:
+        return _emit(r, at[b:])
+    elif operation == ASK:
+        return _ask(r, r[b], at[c:], pc)
+    elif operation == ANSWER:
+        if r[REQUESTED]:
+            return REQUESTS
+        was_complete, r[INCOMPLETE] = not r[INCOMPLETE], 0
+        return _outcome(was_complete)
+    elif operation == REMEMBER:
+        return HOLDS if r[INCOMPLETE] else _remember(r, r[a], at[b:])
+    elif operation == FLUSH:
+        return _flush(r, r[a]) if r[QUEUED] else PAST_LIMIT if r[ALLOWED] < 0 else HOLDS
+    elif operation == UPDATE_INDEX:
+        return HOLDS if h.extend_index(r[a], ROWS_FOR_A_THREAD) else INDEX_FULL
+    elif operation == REORDER:
+        needs = best_first.reorder(r[BEST_FIRST:], r, at[a:], r[ROUND])
+        return (HOLDS, HEAP_FULL, TABLE_FULL)[needs]
+    elif operation == NEXT_ROUND:
+        return _outcome(_next_round(r, at[a:]))
+    elif operation == PACK:
+        return _pack(r, r[a], b, at[c:], at[at[4] :], at[5])
+    elif operation == CALL:
+        return FAILS if r[INCOMPLETE] else CALLED
+    elif operation == HIDE:
+        h.hide(r[a], r[b])
+    else:  # Another thread may have put compiled code here since `execute` looked.
+        return ROW if operation == YIELD else DONE if operation == HALT else PAUSED
+    return HOLDS
 
 
-def _end_row(table: int, span: int) -> int:
-    return get(table, h.END if span <= NEW_ROWS else h.DELTA if span == OLD_ROWS else h.COUNT)
+def _outcome(holds: bool) -> int:
+    return HOLDS if holds else FAILS
 
 
-def _is_hidden(table: int, row: int, least_stamp: int) -> bool:
-    return get(table, h.HIDES) != 0 and get32(get(table, h.STAMPS), row) < least_stamp
+def _gather(r: Words, items: Words, target: Words) -> None:
+    for i in range(items[0]):
+        target[i] = r[items[1 + i]]
 
 
-def _older_row(index: int, row: int) -> int:
-    chain = get(index, h.CHAIN)
-    return get32(chain, row) if chain else h.NO_ROW
+def _first_row(table: Words, span: int) -> int:
+    return table[h.DELTA] if span == NEW_ROWS else 0
 
 
-def _next_in_range(state: int, kind: int) -> bool:
+def _end_row(table: Words, span: int) -> int:
+    return table[h.END if span <= NEW_ROWS else h.DELTA if span == OLD_ROWS else h.COUNT]
+
+
+def _is_hidden(table: Words, row: int, least_stamp: int) -> bool:
+    return table[h.HIDES] != 0 and h.stamp_of(table, row) < least_stamp
+
+
+def _load_row(r: Words, cursor: int, table: Words, row: int, loads: Words) -> int:
+    values = h.row_at(table, row)
+    for i in range(1, loads[0], 2):
+        r[loads[i + 1]] = values[loads[i]]
+    r[cursor + CURRENT_ROW] = row
+    return HOLDS
+
+
+def _next_in_scan(r: Words, cursor: int, table: Words, loads: Words, least_stamp: int) -> int:
+    row, end = r[cursor + NEXT], r[cursor + END]
+    while row < end and _is_hidden(table, row, least_stamp):
+        row += 1
+    if row >= end:
+        return DONE if r[LANE] == cursor else FAILS
+    r[cursor + NEXT] = row + 1
+    return _load_row(r, cursor, table, row, loads)
+
+
+def _next_with_key(
+    r: Words, cursor: int, index: Words, span: int, loads: Words, least_stamp: int
+) -> int:
+    table: Words = index[h.TABLE]
+    row, first, end = r[cursor + NEXT], _first_row(table, span), _end_row(table, span)
+    while row >= first and (row >= end or _is_hidden(table, row, least_stamp)):
+        row = h.older_row(index, row)
+    if row < first:
+        return FAILS
+    r[cursor + NEXT] = h.older_row(index, row)
+    return _load_row(r, cursor, table, row, loads)
+
+
+def _only_row(r: Words, cursor: int, index: Words, span: int, loads: Words) -> int:
+    table: Words = index[h.TABLE]
+    row = r[cursor + NEXT]
+    while row >= _end_row(table, span):
+        row = h.older_row(index, row) if index[h.CHAIN] else h.NO_ROW
+    if row < _first_row(table, span) or _is_hidden(table, row, 0):
+        return FAILS
+    return _load_row(r, cursor, table, row, loads)
+
+
+def _next_in_sorted(r: Words, cursor: int, loads: Words, keys: Words, others: Words) -> int:
+    has_more = r[cursor + NEXT] < r[cursor + END]
+    if not (sorting.meet(r, r[cursor:], keys, others) if others[0] else has_more):
+        return DONE if r[LANE] == cursor else FAILS
+    place = r[cursor + NEXT]
+    for i in range(1, loads[0], 2):
+        column: Words = r[loads[i]]
+        r[loads[i + 1]] = column[place]
+    r[cursor + NEXT] = place + 1
+    return HOLDS
+
+
+def _coming_row(r: Words, scan: Words, turns: int) -> Words:
+    cursor = r[scan[1] :]
+    return h.row_at(r[scan[2]], min(cursor[CURRENT_ROW] + turns * h.AHEAD, cursor[END] - 1))
+
+
+def _has_rows_ahead(r: Words, scan: Words) -> bool:
+    return r[scan[1] + CURRENT_ROW] + h.AHEAD < r[scan[1] + END]
+
+
+def _look_ahead(r: Words, index: Words, scan: Words) -> None:
+    """Prefetch for the keys to come. `scan` lists a cursor, its table, and the key's columns."""
+    if scan[0] and index[h.BUCKETS] > h.CACHED_BUCKETS // 4 and _has_rows_ahead(r, scan):
+        h.prefetch_bucket(index, h.hash_of(_coming_row(r, scan, 2), scan[3:], scan[0] - 2))
+        row = h.likely_row(index, h.hash_of(_coming_row(r, scan, 1), scan[3:], scan[0] - 2))
+        chain: Ints = index[h.CHAIN]
+        prefetch(h.row_at(index[h.TABLE], row), 0)
+        prefetch(chain[row if chain else 0 :], 0)
+
+
+def _look_ahead_in_sorted(r: Words, index: Words, scan: Words, column: Words) -> None:
+    if scan[0] and index[sorting.GROUPS] > 4 * h.CACHED_BUCKETS and _has_rows_ahead(r, scan):
+        starts: Ints = index[sorting.STARTS]
+        if index[sorting.KEYS]:
+            _look_ahead(r, index[sorting.KEYS], scan)
+        else:
+            prefetch(starts[sorting.group_of(index, _coming_row(r, scan, 2), scan[3:], 1) :], 0)
+            group = sorting.group_of(index, _coming_row(r, scan, 1), scan[3:], 1)
+            prefetch(column, starts[max(group, 0)])
+
+
+def _next_in_range(state: Words, kind: int) -> bool:
     """Move RANGE_NEXT to the range's next value, if it has one."""
-    value, end, step = get(state, RANGE_NEXT), get(state, RANGE_END), get(state, RANGE_STEP)
-    phase = get(state, RANGE_PHASE)
+    value, end, stride = state[RANGE_NEXT], state[RANGE_END], state[RANGE_STEP]
+    phase = state[RANGE_PHASE]
     if phase == RANGE_NEW:
         down = arithmetic.order(kind, value, end) == arithmetic.GREATER
-        step = -1 if down else 1
-        put(state, RANGE_STEP, as_word(step) if kind == arithmetic.FLOAT_KIND else step)
+        stride = -1 if down else 1
+        state[RANGE_STEP] = as_word(stride) if kind == arithmetic.FLOAT_KIND else stride
         phase = _RANGE_DOWN if down else _RANGE_UP
     elif phase == RANGE_NEW_WITH_STEP:
-        direction = arithmetic.order(kind, step, 0)
+        direction = arithmetic.order(kind, stride, 0)
         if direction == arithmetic.EQUAL:
-            put(state, RANGE_PHASE, _RANGE_OVER)
+            state[RANGE_PHASE] = _RANGE_OVER
             return arithmetic.order(kind, value, end) != arithmetic.EQUAL
         phase = _RANGE_DOWN if direction == arithmetic.LESS else _RANGE_UP
     elif phase != _RANGE_OVER:
-        before, value = value, arithmetic.apply(arithmetic.ADD, kind, value, step)
+        before, value = value, arithmetic.apply(arithmetic.ADD, kind, value, stride)
         onward = arithmetic.LESS if phase == _RANGE_UP else arithmetic.GREATER
         if arithmetic.order(kind, before, value) != onward:  # It overflowed, or stood still.
             return False
-        put(state, RANGE_NEXT, value)
-    put(state, RANGE_PHASE, phase)
+        state[RANGE_NEXT] = value
+    state[RANGE_PHASE] = phase
     onward = arithmetic.LESS if phase == _RANGE_UP else arithmetic.GREATER
     return phase != _RANGE_OVER and arithmetic.order(kind, value, end) == onward
 
 
-def _flush(r: int, table: int) -> bool:
-    if get(table, h.COUNT) + get(r, QUEUED) > get(table, h.CAPACITY):
-        return False
-    h.insert(table, get(r, QUEUE), get(r, QUEUED), get(r, ROUND), get(r, SCRATCH))
-    put(r, QUEUED, 0)
-    return True
+def _emit(r: Words, items: Words) -> int:
+    if r[QUEUED] == BATCH:
+        return QUEUE_FULL
+    if not r[INCOMPLETE]:  # After a request that is open, negations and aggregates may be wrong.
+        queue: Words = r[QUEUE]
+        _gather(r, items, queue[r[QUEUED] * items[0] :])
+        r[QUEUED] += 1
+        r[EMITTED] += 1
+    return FAILS
 
 
-def _pack(r: int, at: int) -> int:
-    """Returns PAUSED if the machine can go on."""
-    code, table, fields = get(r, CODE), get(r, get(at, 1)), get(r, SCRATCH) + WORD
-    depth, nested = 1, code + WORD * get(at, 4)
-    for i in range(get(nested, 0)):
-        depth = max(depth, 1 + (get(r, get(nested, 1 + i)) >> DEPTH_SHIFT))
-    if depth > get(r, MAX_DEPTH):
+def _flush(r: Words, table: Words) -> int:
+    """A lane leaves the table alone, and keeps the rows that it lacks."""
+    if not r[LANE] and table[h.COUNT] + r[QUEUED] > table[h.CAPACITY]:
+        return TABLE_FULL
+    new = h.insert(table, r[QUEUE], r[QUEUED], h.SIFT if r[LANE] else r[ROUND])
+    r[QUEUED] = 0
+    if r[LANE]:
+        r[QUEUE] += 8 * new * table[h.WIDTH]
+        return BUFFER_FULL if r[QUEUE] >= r[QUEUE_END] else HOLDS
+    r[ALLOWED] -= new
+    return PAST_LIMIT if r[ALLOWED] < 0 else HOLDS
+
+
+def _ask(r: Words, index: Words, key: Words, pc: int) -> int:
+    if h.newest_row(index, r, key[1:], key[0]) != h.NO_ROW:
+        return HOLDS
+    used = r[REQUESTED]
+    if r[LANE] or used + 1 + key[0] > REQUEST_WORDS:
+        return REQUESTS
+    requests: Words = r[REQUEST_BUFFER]
+    requests[used] = pc  # A request is its instruction's place, then the key.
+    _gather(r, key, requests[used + 1 :])
+    r[REQUESTED] = used + 1 + key[0]
+    if r[ASK_AT_ONCE]:
+        return REQUESTS
+    r[INCOMPLETE] = 1
+    return FAILS
+
+
+def _remember(r: Words, table: Words, items: Words) -> int:
+    if r[LANE] or table[h.COUNT] == table[h.CAPACITY]:
+        return TABLE_FULL
+    _gather(r, items, r[SCRATCH])
+    h.add_row(table, r[SCRATCH], 0, items[0], False)
+    table[h.END] = table[h.COUNT]
+    return HOLDS
+
+
+def _next_round(r: Words, tables: Words) -> bool:
+    has_new = False
+    for i in range(tables[0]):
+        table: Words = r[tables[1 + i]]
+        for row in range(table[h.END], table[h.COUNT] if table[h.KEEPS] else 0):
+            beaten = h.older_row(table[h.PRIMARY], row)
+            if beaten != h.NO_ROW:
+                h.hide(table, beaten)
+        has_new |= table[h.COUNT] > table[h.END]
+        table[h.DELTA], table[h.END] = table[h.END], table[h.COUNT]
+    r[ROUND] += 1
+    return has_new
+
+
+def _pack(r: Words, table: Words, target: int, items: Words, nested: Words, tag: int) -> int:
+    depth = 1
+    for i in range(nested[0]):
+        depth = max(depth, 1 + (r[nested[1 + i]] >> DEPTH_SHIFT))
+    if depth > r[MAX_DEPTH]:
         return TOO_DEEP
-    _gather(r, code + WORD * get(at, 3), fields)
-    row = h.newest_row(get(table, h.PRIMARY), fields)
+    row = h.newest_row(table[h.PRIMARY], r, items[1:], items[0])
     if row == h.NO_ROW:
-        row = get(table, h.COUNT)
-        if row == get(table, h.CAPACITY):
+        row = table[h.COUNT]
+        if _remember(r, table, items) != HOLDS:
             return TABLE_FULL
-        h.insert(table, fields, 1, 0, get(r, SCRATCH))
-        put(table, h.END, row + 1)
-    put(r, get(at, 2), depth << DEPTH_SHIFT | (row + 1) << ROW_SHIFT | get(at, 5))
-    return PAUSED
+    r[target] = depth << DEPTH_SHIFT | (row + 1) << ROW_SHIFT | tag
+    return HOLDS
 
 
-def _unpack(r: int, table: int, word: int, items: int, tag: int) -> bool:
+def _unpack(r: Words, table: Words, word: int, items: Words, tag: int) -> bool:
     row = (word >> ROW_SHIFT & ROW_MASK) - 1
-    if word & TAG_MASK != tag or not 0 <= row < get(table, h.COUNT):
+    if word & TAG_MASK != tag or not 0 <= row < table[h.COUNT]:
         return False
-    for i in range(get(items, 0)):
-        put(r, get(items, 1 + i), get(h.row_address(table, row), i))
+    for i in range(items[0]):
+        r[items[1 + i]] = h.row_at(table, row)[i]
     return True
-
-
-@native
-def execute(r: int) -> int:
-    """Run from the state in the registers at address `r`, and return why it stopped."""
-    code, scratch, pc = get(r, CODE), get(r, SCRATCH), get(r, PC)
-    status, steps = PAUSED, 0
-    while steps < STEPS_BETWEEN_PAUSES:
-        steps += 1
-        at = code + WORD * pc
-        operation, a, b, c = get(at, 0), get(at, 1), get(at, 2), get(at, 3)
-        holds = True
-        if operation == NEXT_KEY:
-            index, row = get(r, b), get(r, a)
-            table = get(index, h.TABLE)
-            first, end = _first_row(table, c), _end_row(table, c)
-            while row >= first and (row >= end or _is_hidden(table, row, get(at, 5))):
-                row = _older_row(index, row)
-            holds = row >= first
-            if holds:
-                put(r, a, _older_row(index, row))
-                _load_row(r, a, table, row, code + WORD * get(at, 4))
-        elif operation == EMIT:
-            table = get(r, a)
-            if get(r, QUEUED) == h.BATCH and not _flush(r, table):
-                status = TABLE_FULL
-                break
-            # After a request that is still open, negations and aggregates may be wrong.
-            if not get(r, INCOMPLETE):
-                place = get(r, QUEUE) + WORD * get(r, QUEUED) * get(table, h.WIDTH)
-                _gather(r, code + WORD * b, place)
-                put(r, QUEUED, get(r, QUEUED) + 1)
-                put(r, EMITTED, get(r, EMITTED) + 1)
-            holds = False
-        elif operation == NEXT_SCAN:
-            table, row = get(r, b), get(r, a)
-            end = _end_row(table, c)
-            while row < end and _is_hidden(table, row, get(at, 5)):
-                row += 1
-            holds = row < end
-            if holds:
-                put(r, a, row + 1)
-                _load_row(r, a, table, row, code + WORD * get(at, 4))
-        elif operation == OPEN_KEY:
-            _gather(r, code + WORD * c, scratch)
-            put(r, a, h.newest_row(get(r, b), scratch))
-        elif operation == OPEN_SCAN:
-            put(r, a, _first_row(get(r, b), c))
-        elif operation == COMPARE:
-            holds = arithmetic.order(get(at, 4), get(r, a), get(r, b)) & c != 0
-        elif operation == APPLY:
-            function, kind = get(at, 4), get(at, 5)
-            if kind == arithmetic.FLOAT_KIND:
-                may_stop = arithmetic.TO_NUMBER <= function <= arithmetic.TO_UNSIGNED
-            else:
-                may_stop = arithmetic.DIVIDE <= function <= arithmetic.POWER and get(r, c) <= 0
-            holds = not may_stop or arithmetic.has_value(function, kind, get(r, b), get(r, c))
-            if holds:
-                put(r, a, arithmetic.apply(function, kind, get(r, b), get(r, c)))
-            elif not get(r, INCOMPLETE):
-                status = NO_VALUE
-                break
-        elif operation == MOVE:
-            put(r, a, get(r, b))
-        elif operation == JUMP:
-            holds = False
-        elif operation == UNPACK:
-            holds = _unpack(r, get(r, a), get(r, b), code + WORD * c, get(at, 4))
-        elif operation == PACK:
-            status = _pack(r, at)
-            if status != PAUSED:
-                break
-        elif operation == HIDE:
-            h.hide(get(r, a), get(r, b))
-        elif operation == CALL:
-            holds = False
-            if not get(r, INCOMPLETE):
-                status = CALLED
-                break
-        elif operation == ROUND_OF:
-            put(r, a, get32(get(get(r, c), h.STAMPS), get(r, b)))
-        elif operation == NEXT_RANGE:
-            holds = _next_in_range(r + WORD * b, c)
-            put(r, a, get(r, b + RANGE_NEXT))
-        elif operation == RANK:
-            if get(r, b) >= get(r, RANKED):
-                status = NO_RANKS
-                break
-            put(r, a, get(get(r, RANKS), get(r, b)))
-        elif operation == CHECK_DEGREE:
-            degree = as_float(get(r, b))
-            holds = -_DEGREE_ROUNDING <= degree <= 1 + _DEGREE_ROUNDING
-            if not (holds or c or get(r, INCOMPLETE)):
-                status = BAD_DEGREE
-                break
-            put(r, a, as_word(min(max(degree, 0.0), 1.0)))
-        elif operation == CLEAR_SUM:
-            exact_sum.clear(r + WORD * a)
-        elif operation == ADD_TO_SUM:
-            exact_sum.add(r + WORD * a, get(r, b))
-        elif operation == ROUND_SUM:
-            put(r, a, as_word(exact_sum.quotient(r + WORD * b, get(r, c))))
-        elif operation == ASK:
-            _gather(r, code + WORD * c, scratch)
-            holds = h.newest_row(get(r, b), scratch) != h.NO_ROW
-            if not holds:
-                # A request is its instruction's place, then the key.
-                used, width = get(r, REQUESTED), get(code, c)
-                if used + 1 + width > REQUEST_WORDS:
-                    status = REQUESTS
-                    break
-                put(get(r, REQUEST_BUFFER), used, pc)
-                _gather(r, code + WORD * c, get(r, REQUEST_BUFFER) + WORD * (used + 1))
-                put(r, REQUESTED, used + 1 + width)
-                if get(r, ASK_AT_ONCE):
-                    status = REQUESTS
-                    break
-                put(r, INCOMPLETE, 1)
-        elif operation == ANSWER:
-            if get(r, REQUESTED):
-                status = REQUESTS
-                break
-            holds = not get(r, INCOMPLETE)
-            put(r, INCOMPLETE, 0)
-        elif operation == REMEMBER:
-            table = get(r, a)
-            if get(table, h.COUNT) == get(table, h.CAPACITY):
-                status = TABLE_FULL
-                break
-            if not get(r, INCOMPLETE):
-                _gather(r, code + WORD * b, scratch + WORD)
-                h.insert(table, scratch + WORD, 1, get(r, ROUND), scratch)
-                put(table, h.END, get(table, h.COUNT))
-        elif operation == FLUSH:
-            if not _flush(r, get(r, a)):
-                status = TABLE_FULL
-                break
-        elif operation == UPDATE_INDEX:
-            if not h.extend_index(get(r, a), scratch):
-                status = INDEX_FULL
-                break
-        elif operation == NEXT_ROUND:
-            holds = False
-            for i in range(get(code, a)):
-                table = get(r, get(code, a + 1 + i))
-                holds |= get(table, h.COUNT) > get(table, h.END)
-                put(table, h.DELTA, get(table, h.END))
-                put(table, h.END, get(table, h.COUNT))
-            put(r, ROUND, get(r, ROUND) + 1)
-        elif operation == YIELD:
-            pc, status = get(at, 6), ROW
-            break
-        else:
-            status = DONE
-            break
-        pc = pc + INSTRUCTION if holds else get(at, 6)
-    put(r, PC, pc)
-    put(r, STEPS, get(r, STEPS) + steps)
-    return status

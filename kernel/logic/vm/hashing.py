@@ -8,154 +8,306 @@ does a subsumed one. A row that a session removed has the REMOVED bit set before
 Only a table that HIDES has negative stamps.
 
 Where a key is narrower than the row, a value is better if its order to the one held, as values of
-KEPT_KIND, is among the bits of KEEPS. If there are none, any other value is.
+KEPT_KIND, is among the bits of KEEPS. If there are none, any other value is. A row that rules can
+see is hidden only when the round ends, so that what they see does not depend on timing.
 
-An index is an open-addressed hash table from a key to the newest row that has it; CHAIN leads
-from a row to the next older one. A slot holds 31 bits of the hash above the row number plus one,
-so growing an index reads no rows. Each table has a PRIMARY index, on its key;
-that one has a CHAIN only in a session, which needs to see the rows as they were before a change.
+An index is a hash table from a key to the newest row that has it; CHAIN leads from a row to the
+next older one. A bucket is one cache line of 32-bit slots, which are compared all at once. A slot
+has the row's number plus one in the bits of ROW_MASK, and part of the hash in the others. Each
+table has a PRIMARY index, on its key, with a CHAIN only if it KEEPS a best value or is a session's.
+Other threads may search that index while one adds to it.
+
+A key is given as words and `picks`, the places of its words among them. With no picks, it is the
+first words.
 """
 
-from kosumi.base.native import native, prefetch
+# mypy: disable-error-code="empty-body, no-any-return"
+from kosumi.base.native import (
+    Ints,
+    Words,
+    high_product,
+    intrinsic,
+    native,
+    prefetch,
+    trailing_zeros,
+)
 from kosumi.kernel.logic.vm.arithmetic import EQUAL, order
-from kosumi.kernel.logic.vm.memory import WORD, get, get32, put, put32
 
 ROWS, WIDTH, STAMPS, COUNT, CAPACITY, DELTA, END, PRIMARY, HIDES = range(9)
 KEEPS, KEPT_KIND, TABLE_FIELDS = range(9, 12)
-TABLE, COLUMNS, KEY_WIDTH, SLOTS, SLOT_BITS, KEYS, CHAIN, CHAIN_CAPACITY, INDEXED = range(9)
-INDEX_FIELDS = 9
-NO_ROW = -1
-BATCH = 256
+TABLE, KEY_WIDTH, SLOTS, BUCKETS, ROW_MASK, KEYS, MOST_KEYS, CHAIN, MOST_ROWS, INDEXED = range(10)
+COLUMNS = 10  # They follow an index's fields.
+NO_ROW = SIFT = -1
 REMOVED = 2**30
-_ROW_MASK = 2**32 - 1
-_HASH_BITS = 31
+BUCKET = 16
+CACHED_BUCKETS = 2**11  # Up to this size, prefetching gains nothing.
+AHEAD = 12  # How many rows before its turn each step of a lookup is prefetched.
 _GOLDEN = -0x61C8864680B583EB
+_LOW_HALF = 2**32 - 1
 
 
-def row_address(table: int, row: int) -> int:
-    return get(table, ROWS) + WORD * row * get(table, WIDTH)
+@intrinsic(
+    "%slots = load <16 x i32>, ptr %bucket, align 4",
+    "%narrow = trunc i64 %mask to i32",
+    "%first = insertelement <1 x i32> poison, i32 %narrow, i32 0",
+    "%masks = shufflevector <1 x i32> %first, <1 x i32> poison, <16 x i32> zeroinitializer",
+    "%wanted = trunc i64 %value to i32",
+    "%one = insertelement <1 x i32> poison, i32 %wanted, i32 0",
+    "%values = shufflevector <1 x i32> %one, <1 x i32> poison, <16 x i32> zeroinitializer",
+    "%masked = and <16 x i32> %slots, %masks",
+    "%equal = icmp eq <16 x i32> %masked, %values",
+    "%bits = bitcast <16 x i1> %equal to i16",
+    "%word = zext i16 %bits to i64",
+    "ret i64 %word",
+)
+def _matching(bucket: Ints, mask: int, value: int) -> int:
+    """A bit for each slot that has the value under the mask."""
 
 
-def _hash(key: int, width: int) -> int:
-    mixed = 0
+@intrinsic(
+    "%narrow = trunc i64 %entry to i32",
+    "store atomic i32 %narrow, ptr %slot release, align 4",
+    "ret void",
+)
+def _publish(slot: Ints, entry: int) -> None:
+    """A thread that sees the entry sees the row that was written before it."""
+
+
+@intrinsic(
+    "%narrow = trunc i64 %entry to i32",
+    "%outcome = cmpxchg ptr %slot, i32 0, i32 %narrow monotonic monotonic",
+    "%won = extractvalue {i32, i1} %outcome, 1",
+    "%word = zext i1 %won to i64",
+    "ret i64 %word",
+)
+def _claim(slot: Ints, entry: int) -> bool:
+    """Fill an empty slot, unless another thread just has."""
+
+
+def row_at(table: Words, row: int) -> Words:
+    rows: Words = table[ROWS]
+    return rows[row * table[WIDTH] :]
+
+
+def stamp_of(table: Words, row: int) -> int:
+    stamps: Ints = table[STAMPS]
+    return stamps[row]
+
+
+def older_row(index: Words, row: int) -> int:
+    chain: Ints = index[CHAIN]
+    return chain[row]
+
+
+def hide(table: Words, row: int) -> None:
+    stamps: Ints = table[STAMPS]
+    stamps[row] = min(stamps[row], ~stamps[row])
+    table[HIDES] = 1
+
+
+def hash_of(words: Words, picks: Words, width: int) -> int:
+    mixed = _GOLDEN
     for i in range(width):
-        mixed = (mixed ^ get(key, i)) * _GOLDEN
-        mixed ^= (mixed >> 32) & _ROW_MASK
-    return ((mixed * _GOLDEN) >> 32) & ((1 << _HASH_BITS) - 1)
+        mixed ^= words[picks[i] if picks else i]
+        mixed = mixed * _GOLDEN ^ high_product(mixed, _GOLDEN)
+    return mixed
 
 
-def _home(index: int, hashed: int) -> int:
-    return hashed >> (_HASH_BITS - get(index, SLOT_BITS))
+def _home(index: Words, hashed: int) -> int:
+    return high_product(hashed, index[BUCKETS]) * BUCKET
 
 
-def _find_slot(index: int, key: int, hashed: int) -> int:
-    """The slot that holds the key, or the empty one where it belongs."""
-    slots, columns, slot = get(index, SLOTS), get(index, COLUMNS), _home(index, hashed)
+def _onward(index: Words, bucket: int) -> int:
+    return bucket + BUCKET if bucket + BUCKET < BUCKET * index[BUCKETS] else 0
+
+
+def _entry(index: Words, hashed: int, row: int) -> int:
+    return hashed & ~index[ROW_MASK] | row + 1
+
+
+def prefetch_bucket(index: Words, hashed: int) -> None:
+    slots: Ints = index[SLOTS]
+    prefetch(slots[_home(index, hashed) :], 0)
+
+
+def likely_row(index: Words, hashed: int) -> int:
+    """The row to prefetch for a key whose bucket has arrived, or else the first."""
+    slots: Ints = index[SLOTS]
+    bucket, mask = slots[_home(index, hashed) :], index[ROW_MASK]
+    hits = _matching(bucket, ~mask, hashed & ~mask)
+    return max((bucket[trailing_zeros(hits) % BUCKET] & mask) * (hits != 0) - 1, 0)
+
+
+def _find(index: Words, hashed: int, words: Words, picks: Words, columns: Words, width: int) -> int:
+    """The key's slot, or the empty one where it belongs, times 2^32; plus its row, plus one."""
+    slots: Ints = index[SLOTS]
+    bucket, mask = _home(index, hashed), index[ROW_MASK]
     while True:
-        entry = get(slots, slot)
-        if entry == 0:
-            return slot
-        if entry >> 32 == hashed:
-            values = row_address(get(index, TABLE), (entry & _ROW_MASK) - 1)
-            difference = 0
-            for i in range(get(index, KEY_WIDTH)):
-                difference |= get(values, get(columns, i)) ^ get(key, i)
+        empty = _matching(slots[bucket:], -1, 0)
+        hits = _matching(slots[bucket:], ~mask, hashed & ~mask) & ~empty
+        while hits:
+            slot = bucket + trailing_zeros(hits)
+            entry = slots[slot] & mask
+            row, difference = row_at(index[TABLE], entry - 1), 0
+            for i in range(width):
+                difference |= row[columns[i] if columns else i] ^ words[picks[i] if picks else i]
             if difference == 0:
-                return slot
-        slot = (slot + 1) & ((1 << get(index, SLOT_BITS)) - 1)
+                return slot << 32 | entry
+            hits &= hits - 1
+        if empty:
+            return bucket + trailing_zeros(empty) << 32
+        bucket = _onward(index, bucket)
 
 
-def newest_row(index: int, key: int) -> int:
-    slot = _find_slot(index, key, _hash(key, get(index, KEY_WIDTH)))
-    return (get(get(index, SLOTS), slot) & _ROW_MASK) - 1
+def newest_row(index: Words, words: Words, picks: Words, width: int) -> int:
+    found = _find(index, hash_of(words, picks, width), words, picks, index[COLUMNS:], width)
+    return (found & _LOW_HALF) - 1
 
 
-def hide(table: int, row: int) -> None:
-    stamp = get32(get(table, STAMPS), row)
-    put32(get(table, STAMPS), row, min(stamp, ~stamp))
-    put(table, HIDES, 1)
-
-
-def _is_better(table: int, values: int, held: int, key_width: int) -> bool:
-    difference = 0
-    for column in range(key_width, get(table, WIDTH)):
-        difference |= get(values, column) ^ get(held, column)
-    if difference == 0 or get(table, KEEPS) == 0:
+def _adds_to(table: Words, values: Words, held: int, width: int, key_width: int) -> bool:
+    """Whether a row is worth adding beside the one that has its key."""
+    if held == NO_ROW or (table[HIDES] and stamp_of(table, held) < -REMOVED):
+        return True
+    old, difference = row_at(table, held), 0
+    for column in range(key_width, width):
+        difference |= values[column] ^ old[column]
+    if difference == 0 or table[KEEPS] == 0:
         return difference != 0
-    kind, old = get(table, KEPT_KIND), get(held, key_width)
-    is_nan = order(kind, old, old) != EQUAL  # It gives way to any value.
-    return is_nan or order(kind, get(values, key_width), old) & get(table, KEEPS) != 0
+    kind, value = table[KEPT_KIND], old[key_width]
+    is_nan = order(kind, value, value) != EQUAL  # It gives way to any value.
+    return is_nan or order(kind, values[key_width], value) & table[KEEPS] != 0
+
+
+def _append(table: Words, values: Words, stamp: int, width: int, hashed: int, found: int) -> None:
+    index: Words = table[PRIMARY]
+    row, held = table[COUNT], (found & _LOW_HALF) - 1
+    target = row_at(table, row)
+    for column in range(width):
+        target[column] = values[column]
+    stamps: Ints = table[STAMPS]
+    stamps[row] = stamp
+    chain: Ints = index[CHAIN]
+    if chain:
+        chain[row] = held
+    if held == NO_ROW:
+        index[KEYS] += 1
+    elif not (table[KEEPS] and stamp and held < table[END]):
+        hide(table, held)
+    slots: Ints = index[SLOTS]
+    _publish(slots[found >> 32 :], _entry(index, hashed, row))
+    table[COUNT] = row + 1
+
+
+def add_row(table: Words, values: Words, stamp: int, width: int, even_if_held: bool) -> None:
+    """As `insert`, for one row."""
+    index: Words = table[PRIMARY]
+    key_width = index[KEY_WIDTH]
+    hashed = hash_of(values, 0, key_width)
+    found = _find(index, hashed, values, 0, 0, key_width)
+    if even_if_held or _adds_to(table, values, (found & _LOW_HALF) - 1, width, key_width):
+        _append(table, values, stamp, width, hashed, found)
+
+
+def _insert(table: Words, rows: Words, count: int, stamp: int, width: int, key_width: int) -> int:
+    index: Words = table[PRIMARY]
+    is_large, kept = count > 1 and index[BUCKETS] > CACHED_BUCKETS, 0
+    for i in range(-2 * AHEAD * is_large, count):
+        if is_large and i + 2 * AHEAD < count:
+            prefetch_bucket(index, hash_of(rows[width * (i + 2 * AHEAD) :], 0, key_width))
+        if is_large and 0 <= i + AHEAD < count:
+            soon = likely_row(index, hash_of(rows[width * (i + AHEAD) :], 0, key_width))
+            prefetch(row_at(table, soon), 0)
+        if i < 0:
+            continue
+        values = rows[width * i :]
+        hashed = hash_of(values, 0, key_width)
+        found = _find(index, hashed, values, 0, 0, key_width)
+        if _adds_to(table, values, (found & _LOW_HALF) - 1, width, key_width):
+            if stamp == SIFT:
+                for column in range(width):
+                    rows[width * kept + column] = values[column]
+            else:
+                _append(table, values, stamp, width, hashed, found)
+            kept += 1
+    return kept
 
 
 @native
-def insert(table: int, rows: int, count: int, stamp: int, hashes: int) -> None:
-    """Add the rows that are new or better their key's value. There must be room for all.
+def insert(table: Words, rows: Words, count: int, stamp: int) -> int:
+    """Add the rows that are new or better their key's value, and count them. There must be room.
 
-    Working in batches lets the memory that one row needs be fetched while others are compared.
+    With SIFT for the stamp, the table is only read, and those rows are moved to the front.
     """
-    index, width, stamps = get(table, PRIMARY), get(table, WIDTH), get(table, STAMPS)
-    slots, key_width, chain = get(index, SLOTS), get(index, KEY_WIDTH), get(index, CHAIN)
-    for start in range(0, count, BATCH):
-        batch, size = rows + WORD * width * start, min(BATCH, count - start)
-        for i in range(size):
-            put(hashes, i, _hash(batch + WORD * width * i, key_width))
-            prefetch(slots, _home(index, get(hashes, i)))
-        for i in range(size):
-            entry = get(slots, _home(index, get(hashes, i)))
-            prefetch(row_address(table, max((entry & _ROW_MASK) - 1, 0)), 0)
-        for i in range(size):
-            values = batch + WORD * width * i
-            slot = _find_slot(index, values, get(hashes, i))
-            held = (get(slots, slot) & _ROW_MASK) - 1
-            if held != NO_ROW and not (chain and get32(stamps, held) < -REMOVED):
-                if key_width == width:
-                    continue
-                if not _is_better(table, values, row_address(table, held), key_width):
-                    continue
-                hide(table, held)
-            row = get(table, COUNT)
-            target = row_address(table, row)
-            for column in range(width):
-                put(target, column, get(values, column))
-            put32(stamps, row, stamp)
-            if chain:
-                put32(chain, row, held)
-            put(slots, slot, get(hashes, i) << 32 | (row + 1))
-            put(table, COUNT, row + 1)
+    index: Words = table[PRIMARY]
+    width, key_width = table[WIDTH], index[KEY_WIDTH]
+    # The commonest shapes get code of their own.
+    if width == key_width == 1:
+        return _insert(table, rows, count, stamp, 1, 1)
+    if width == key_width == 2:
+        return _insert(table, rows, count, stamp, 2, 2)
+    if width == key_width == 3:
+        return _insert(table, rows, count, stamp, 3, 3)
+    return _insert(table, rows, count, stamp, width, key_width)
 
 
 @native
-def find_rows(index: int, keys: int, count: int, found: int) -> None:
+def find_rows(index: Words, keys: Words, count: int, found: Words) -> None:
+    width = index[KEY_WIDTH]
     for i in range(count):
-        put(found, i, newest_row(index, keys + WORD * get(index, KEY_WIDTH) * i))
+        if i + AHEAD < count:
+            prefetch_bucket(index, hash_of(keys[width * (i + AHEAD) :], 0, width))
+        found[i] = newest_row(index, keys[width * i :], 0, width)
+
+
+def _hash_of_row(index: Words, row: int, width: int) -> int:
+    return hash_of(row_at(index[TABLE], row), index[COLUMNS:], width)
 
 
 @native
-def extend_index(index: int, key: int) -> bool:
-    """Index the table's new rows, with `key` as scratch. False if it must grow first."""
-    table, slots, columns = get(index, TABLE), get(index, SLOTS), get(index, COLUMNS)
-    for row in range(get(index, INDEXED), get(table, COUNT)):
-        if row >= get(index, CHAIN_CAPACITY) or 2 * get(index, KEYS) >= 1 << get(index, SLOT_BITS):
+def extend_index(index: Words, most: int) -> bool:
+    """Index the table's new rows. False if it must grow first, or if there are more than `most`."""
+    table: Words = index[TABLE]
+    slots: Ints = index[SLOTS]
+    chain: Ints = index[CHAIN]
+    count, width = table[COUNT], index[KEY_WIDTH]
+    if count > min(index[MOST_ROWS], index[INDEXED] + most):
+        return False
+    is_large = index[BUCKETS] > CACHED_BUCKETS
+    for row in range(index[INDEXED], count):
+        if index[KEYS] >= index[MOST_KEYS]:
             return False
-        for i in range(get(index, KEY_WIDTH)):
-            put(key, i, get(row_address(table, row), get(columns, i)))
-        hashed = _hash(key, get(index, KEY_WIDTH))
-        slot = _find_slot(index, key, hashed)
-        put32(get(index, CHAIN), row, (get(slots, slot) & _ROW_MASK) - 1)
-        put(index, KEYS, get(index, KEYS) + (get(slots, slot) == 0))
-        put(slots, slot, hashed << 32 | (row + 1))
-        put(index, INDEXED, row + 1)
+        if is_large and row + 2 * AHEAD < count:
+            prefetch_bucket(index, _hash_of_row(index, row + 2 * AHEAD, width))
+            prefetch(row_at(table, likely_row(index, _hash_of_row(index, row + AHEAD, width))), 0)
+        hashed, columns = _hash_of_row(index, row, width), index[COLUMNS:]
+        found = _find(index, hashed, row_at(table, row), columns, columns, width)
+        chain[row] = (found & _LOW_HALF) - 1
+        index[KEYS] += chain[row] == NO_ROW
+        slots[found >> 32] = _entry(index, hashed, row)
+        index[INDEXED] = row + 1
     return True
 
 
 @native
-def move_slots(index: int, old_slots: int, old_count: int) -> None:
-    """Fill the index's new, empty slots from the old."""
-    slots, mask = get(index, SLOTS), (1 << get(index, SLOT_BITS)) - 1
-    for old in range(old_count):
-        entry = get(old_slots, old)
-        if entry:
-            slot = _home(index, entry >> 32)
-            while get(slots, slot):
-                slot = (slot + 1) & mask
-            put(slots, slot, entry)
+def place_rows(index: Words, rows: Ints, start: int, end: int) -> None:
+    """Give slots to rows whose keys all differ: those listed, or with no list those so numbered.
+
+    Several threads may do this at once.
+    """
+    slots: Ints = index[SLOTS]
+    width = index[KEY_WIDTH]
+    for i in range(start, end):
+        if i + 4 * AHEAD < end:
+            soon = i + 2 * AHEAD
+            prefetch_bucket(index, _hash_of_row(index, rows[soon] if rows else soon, width))
+            if rows:
+                prefetch(row_at(index[TABLE], rows[i + 4 * AHEAD]), 0)
+        row = rows[i] if rows else i
+        hashed = _hash_of_row(index, row, width)
+        bucket = _home(index, hashed)
+        while True:
+            empty = _matching(slots[bucket:], -1, 0)
+            if not empty:
+                bucket = _onward(index, bucket)
+            elif _claim(slots[bucket + trailing_zeros(empty) :], _entry(index, hashed, row)):
+                break

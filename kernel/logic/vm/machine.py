@@ -10,16 +10,22 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
 from kosumi.base.jit import Array
 from kosumi.base.native import address
+from kosumi.base.threads import thread_count
 from kosumi.kernel.logic.check.functors import FunctorError
 from kosumi.kernel.logic.check.printing import show_value
 from kosumi.kernel.logic.check.rules import Relation, Row, written_name
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Value
-from kosumi.kernel.logic.vm import arithmetic, hashing
+from kosumi.kernel.logic.vm import arithmetic, best_first, hashing, hot_rules
 from kosumi.kernel.logic.vm import executor as x
-from kosumi.kernel.logic.vm.assembler import Site, Unit
+from kosumi.kernel.logic.vm.assembler import Pass, Site, Unit
 from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.lanes import Lanes, loops_to_share
 from kosumi.kernel.logic.vm.memory import WORD, fields
+from kosumi.kernel.logic.vm.sorting import END, NEXT
 from kosumi.kernel.logic.vm.tables import Table
+
+STEPS_BETWEEN_LOOKS = 200_000  # Then Python checks the limits, and sees what could go quicker.
+_LEAST_SETBACK = 10 * STEPS_BETWEEN_LOOKS
 
 # Derives the rows that have the keys, which were asked for through this demand relation.
 Satisfy = Callable[[Relation, Array], None]
@@ -32,13 +38,13 @@ class Machine:
         self, unit: Unit, database: Database, satisfy: Satisfy, ask_at_once: bool = False
     ) -> None:
         self._unit, self._database, self._satisfy = unit, database, satisfy
-        queue, scratch = hashing.BATCH * unit.widest, hashing.BATCH + unit.widest
+        queue, scratch = x.BATCH * unit.widest, unit.widest
         self._buffers = np.empty(queue + scratch + x.REQUEST_WORDS * bool(unit.asked), np.int64)
-        self._requests = self._ranks = self._buffers[queue + scratch :]
+        self._requests = self._ranks = self._heap = self._buffers[queue + scratch :]
         start = address(self._buffers)
         words = [0] * unit.registers
         words[x.ASK_AT_ONCE], words[x.CODE], words[x.QUEUE] = ask_at_once, address(unit.code), start
-        words[x.MAX_DEPTH] = getattr(database.limits, "max_record_depth", 10_000)
+        words[x.MAX_DEPTH] = database.limits.max_record_depth
         words[x.SCRATCH] = start + WORD * queue
         words[x.REQUEST_BUFFER] = start + WORD * (queue + scratch)
         for (type_, value), register in unit.constants.items():
@@ -52,9 +58,12 @@ class Machine:
             else:
                 words[register] = table.index(columns).address
                 self._indexed.append(table)
+        for (how, part), register in unit.sortings.items():
+            words[register] = database.sorted_index(how).address(part)
         self.written = [*map(database.stored, unit.written)]
         self.registers, self._state = fields(words)
-        self._counted = 0
+        self._counted = self._setback = self._alone_until = 0
+        self._seen: tuple[object, list[int]] = (None, [])
 
     def run(self, patience: float = math.inf) -> Iterator[None]:
         """Execute from the start, giving way to the caller at each YIELD.
@@ -64,8 +73,12 @@ class Machine:
         registers, site = self.registers, None
         for table in self._indexed:
             table.update_indexes()
-        registers[x.PC] = registers[x.REQUESTED] = 0
-        self._counted = sum(map(len, self.written))
+        registers[x.PC] = registers[x.REQUESTED] = registers[x.QUEUED] = 0
+        interval = STEPS_BETWEEN_LOOKS if patience == math.inf else x.STEPS_BETWEEN_PAUSES
+        registers[x.PAUSE_AT] = registers[x.STEPS] + interval
+        if self.written:
+            self._counted = sum(map(len, self.written))
+            registers[x.ALLOWED] = self._database.rows_allowed()
         while (status := x.execute(self._state)) != x.DONE:
             if status == x.ROW:
                 yield
@@ -78,8 +91,52 @@ class Machine:
                 return
             if site and (status != x.PAUSED or pc in self._unit.sites):
                 self._check_limits(site)
+            if status == x.PAUSED:
+                if site and patience == math.inf and (current := self._unit.pass_at(pc)):
+                    self._hasten(current, site)
+                registers[x.PAUSE_AT] = registers[x.STEPS] + interval
         if self.written and self._unit.sites:
             self._check_limits(site or self._unit.sites[next(reversed(self._unit.sites))])
+
+    def _hasten(self, current: Pass, site: Site) -> None:
+        """Have the pass compiled if it is hot, and share it among threads if much is left of it."""
+
+        def attend(steps: int) -> None:
+            self._check_limits(site)
+            hot_rules.warm(self._unit, current, steps)
+
+        registers = self.registers
+        hot_rules.warm(self._unit, current, STEPS_BETWEEN_LOOKS)
+        may_share = thread_count() > 1 and self.steps >= self._alone_until
+        loops = loops_to_share(self._unit, current) if may_share else []
+        places = [registers[loop.cursor + NEXT] for loop in loops]
+        (then, before), self._seen = self._seen, ((current, registers[x.ROUND]), places)
+        if then != self._seen[0] or len(before) != len(places):
+            return
+        # The outermost loop that has moved since the last look shows how much work is left.
+        chosen = None
+        for loop, was, place in zip(loops, before, places, strict=True):
+            left = registers[loop.cursor + END] - place
+            if loop.head <= registers[x.PC] and left > 2 * max(place - was, 0):
+                chosen = (loop, max(place - was, 1)) if place > was or not chosen else chosen
+            if place != was:
+                break
+        if chosen:
+            table = self._flush(current)
+            self._check_limits(site)
+            if not Lanes(registers, chosen[0], table, chosen[1], attend).run():
+                # Work was thrown away, so each such time it goes on alone for longer.
+                self._setback = 2 * self._setback + _LEAST_SETBACK
+                self._alone_until = self.steps + self._setback
+            self._check_limits(site)
+            self._seen = (None, [])
+
+    def _flush(self, current: Pass) -> Table:
+        registers, table = self.registers, self._database.stored(current.table)
+        table.reserve(registers[x.QUEUED])
+        hashing.insert(table.address, registers[x.QUEUE], registers[x.QUEUED], registers[x.ROUND])
+        registers[x.QUEUED] = 0
+        return table
 
     @property
     def steps(self) -> int:
@@ -94,9 +151,17 @@ class Machine:
     def _serve(self, status: int, pc: int) -> None:
         code, registers, values = self._unit.code, self.registers, self._database.values
         if status == x.TABLE_FULL:
-            self._linked[code[pc + 1]].reserve(hashing.BATCH)
+            for table in self.written if code[pc] == x.REORDER else [self._linked[code[pc + 1]]]:
+                table.reserve(max(registers[x.QUEUED], 1))
         elif status == x.INDEX_FULL:
             self._linked[code[pc + 1]].update_indexes()
+        elif status == x.PAST_LIMIT:
+            registers[x.ALLOWED] = 0
+        elif status == x.HEAP_FULL:
+            room = registers[x.BEST_FIRST + best_first.HEAP_ROOM] * 2 + x.BATCH
+            self._heap = np.resize(self._heap, best_first.ENTRY * room)
+            registers[x.BEST_FIRST + best_first.HEAP] = address(self._heap)
+            registers[x.BEST_FIRST + best_first.HEAP_ROOM] = room
         elif status == x.REQUESTS:
             self._answer()
         elif status == x.CALLED:
@@ -127,6 +192,7 @@ class Machine:
     def _check_limits(self, site: Site) -> None:
         before, self._counted = self._counted, sum(map(len, self.written))
         self._database.derived += self._counted - before
+        self.registers[x.ALLOWED] = self._database.rows_allowed()
         if exceeded := self._database.exceeded_limit():
             name = site.rule.relation.name
             cause = f"the run {exceeded[0]}, and was stopped in this rule for '{name}'"
@@ -142,7 +208,7 @@ class Machine:
         while start < len(words):
             pc = words[start]
             if pc not in keys:
-                keys[pc], widths[pc] = {}, int(code[code[pc + 3]])
+                keys[pc], widths[pc] = {}, int(code[pc + code[pc + 3]])
             end = start + 1 + widths[pc]
             keys[pc][tuple(words[start + 1 : end])] = None
             start = end
@@ -188,6 +254,9 @@ class Machine:
         self, pc: int, cause: str, hint: str, code: Code = Code.CANNOT_EVALUATE
     ) -> KosumiError:
         site = self._unit.sites[pc]
+        if (current := self._unit.pass_at(pc)) and self.registers[x.QUEUED]:
+            self._flush(current)  # On several threads, these rows would have been counted.
+            self._check_limits(site)
         bindings = ", ".join(
             f"{written_name(name)} = {show_value(value)}"
             for name, value in self.read(site.variables, site.rule.types).items()

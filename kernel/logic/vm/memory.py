@@ -1,14 +1,20 @@
-"""Loads and stores by address, for compiled code only.
+"""The memory that compiled code works on. Python owns it, and keeps it alive while it is in use."""
 
-The executor is one function that serves any number of tables, so it reaches them through
-addresses. Python owns every array, and keeps it alive while its address is in use.
-"""
-
+import math
+import mmap
 from array import array
+from contextlib import suppress
+from typing import Any
 
-from kosumi.base.native import Ints, Words
+import numpy as np
+
+from kosumi.base.jit import Array
+from kosumi.base.native import address
 
 WORD = 8
+_LARGE = _HUGE_PAGE = 2**21
+_LINE = 64
+_PRIVATE: dict[str, Any] = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
 
 
 def fields(words: list[int]) -> tuple["array[int]", int]:
@@ -17,17 +23,59 @@ def fields(words: list[int]) -> tuple["array[int]", int]:
     return stored, stored.buffer_info()[0]
 
 
-def get(words: Words, index: int) -> int:
-    return int(words[index])
+class Growing:
+    """An array that can be made longer. A large one is given more pages, and not copied."""
+
+    def __init__(self, dtype: Any, *row: int) -> None:
+        self.array: Array = np.empty((0, *row), dtype)
+        self._pages: mmap.mmap | None = None
+
+    def resize(self, used: int, length: int) -> None:
+        """Keeps the first `used` items."""
+        dtype, shape = self.array.dtype, (length, *self.array.shape[1:])
+        size = math.prod(shape) * dtype.itemsize
+        if size < _LARGE:
+            larger, self._pages = np.empty(shape, dtype), None
+        else:
+            size += -size % _HUGE_PAGE
+            if self._pages and self._extend(self._pages, size):
+                used = 0
+            else:
+                self._pages = _pages(size)
+            larger = np.frombuffer(self._pages, dtype, math.prod(shape)).reshape(shape)
+        if used:
+            larger[:used] = self.array[:used]
+        self.array = larger
+
+    def _extend(self, pages: mmap.mmap, size: int) -> bool:
+        """Not on every system, and not while someone else has a view of the array."""
+        dtype, shape = self.array.dtype, self.array.shape
+        self.array = np.empty(0, dtype)
+        try:
+            pages.resize(size)
+        except (BufferError, OSError, SystemError):
+            return False
+        finally:
+            if len(pages) >= math.prod(shape) * dtype.itemsize:
+                self.array = np.frombuffer(pages, dtype, math.prod(shape)).reshape(shape)
+        return True
 
 
-def put(words: Words, index: int, value: int) -> None:
-    words[index] = value
+def zeroed_lines(count: int) -> Array:
+    """32-bit zeros that fill so many cache lines exactly."""
+    size = count * _LINE
+    if size >= _LARGE:
+        return np.frombuffer(_pages(size + -size % _HUGE_PAGE), np.int32, size // 4)
+    zeros = np.zeros((size + _LINE) // 4, np.int32)
+    start = -address(zeros) % _LINE // 4
+    return zeros[start : start + size // 4]
 
 
-def get32(ints: Ints, index: int) -> int:
-    return int(ints[index])
-
-
-def put32(ints: Ints, index: int, value: int) -> None:
-    ints[index] = value
+def _pages(size: int) -> mmap.mmap:
+    try:
+        pages = mmap.mmap(-1, size, **_PRIVATE)
+    except OSError:
+        raise MemoryError from None
+    with suppress(AttributeError, OSError):  # Random reads are much quicker in huge pages.
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return pages

@@ -24,7 +24,7 @@ def pack(table: Table, words: Sequence[int], tag: int = 0, depth: int = 1) -> in
     row, at = fields([*words, 0])
     spare = at + WORD * len(words)
     table.reserve(1)
-    hashing.insert(table.address, at, 1, 0, spare)
+    hashing.insert(table.address, at, 1, 0)
     hashing.find_rows(table.primary.address, at, 1, spare)
     table.fields[hashing.END] = len(table)
     return depth << DEPTH_SHIFT | (row[-1] + 1) << ROW_SHIFT | tag

@@ -6,45 +6,69 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.base.native import address
+from kosumi.base.threads import in_threads, shares
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER, LESS
-from kosumi.kernel.logic.vm.memory import WORD, fields
+from kosumi.kernel.logic.vm.memory import Growing, fields, zeroed_lines
 
-_LEAST_SLOT_BITS = 11
-_FULLEST = 0.6
-_NOTHING = np.empty(0, np.int32)
+_FIRST_ROWS = 768
+_KEYS_IN_A_BUCKET = 12
+_SMALL = 2**19  # Below this many keys, growing by more than is needed wastes little.
+ROWS_FOR_A_THREAD = 2**15
+
+
+def _grown(size: int) -> int:
+    return size * (4 if size < _SMALL else 2)
 
 
 class Index:
     def __init__(self, table_address: int, columns: tuple[int, ...]) -> None:
-        words = [table_address, 0, len(columns), *[0] * (h.INDEX_FIELDS - 3), *columns]
+        words = [table_address, len(columns), *[0] * (h.COLUMNS - 2), *columns]
         self.fields, self.address = fields(words)
-        self.fields[h.COLUMNS] = self.address + WORD * h.INDEX_FIELDS
-        self._slots: Array = _NOTHING
-        self.chain: Array = _NOTHING
-        self.resize(_LEAST_SLOT_BITS)
+        self._slots: Array = np.empty(0, np.int32)
+        self._chain = Growing(np.int32)
 
-    def resize(self, bits: int) -> None:
-        old, self._slots = self._slots, np.zeros(2**bits, np.int64)
-        self.fields[h.SLOTS], self.fields[h.SLOT_BITS] = address(self._slots), bits
-        if len(old):
-            h.move_slots(self.address, address(old), len(old))
+    @property
+    def chain(self) -> Array:
+        return self._chain.array
+
+    def resize(self, keys: int, rows: int, indexed: int = 0) -> None:
+        """Make room for so many keys and rows. It has `indexed` rows so far."""
+        own, newest = self.fields, None
+        if own[h.KEYS] < indexed:
+            newest = (self._slots[self._slots != 0] & own[h.ROW_MASK]) - 1
+        buckets = -(-keys // _KEYS_IN_A_BUCKET)
+        self._slots = zeroed_lines(buckets)  # The old ones go before these take up any memory.
+        own[h.SLOTS], own[h.BUCKETS] = address(self._slots), buckets
+        own[h.MOST_KEYS], own[h.ROW_MASK] = keys, 2 ** rows.bit_length() - 1
+        if own[h.KEYS]:
+            listed = 0 if newest is None else newest
+            parts = shares(own[h.KEYS], ROWS_FOR_A_THREAD)
+            in_threads(lambda part: h.place_rows(self.address, listed, *part), parts)
 
     def lengthen_chain(self, used: int, rows: int) -> None:
-        self.chain = _enlarged(self.chain, used, rows)
-        self.fields[h.CHAIN], self.fields[h.CHAIN_CAPACITY] = address(self.chain), rows
+        own, mask = self.fields, 2 ** rows.bit_length() - 1
+        self._chain.resize(used, rows)
+        own[h.CHAIN], own[h.MOST_ROWS] = address(self.chain), rows
+        if mask > own[h.ROW_MASK]:  # Row numbers take bits from the hash.
+            self._slots &= ~(mask ^ own[h.ROW_MASK])
+            own[h.ROW_MASK] = mask
 
-    def grow(self, rows: int) -> None:
-        """Make room for a table of this many rows, and for more keys if they are what ran out."""
-        if rows > len(self.chain):
-            self.lengthen_chain(self.fields[h.INDEXED], rows)
-        if 2 * self.fields[h.KEYS] >= len(self._slots):
-            self.resize(self.fields[h.SLOT_BITS] + 1)
+    def update(self, rows: int, capacity: int) -> None:
+        """Index a table's rows, of which there are so many."""
+        own = self.fields
+        if rows > own[h.MOST_ROWS]:
+            self.lengthen_chain(own[h.INDEXED], capacity)
+        while not h.extend_index(self.address, rows):
+            self.resize(_grown(own[h.MOST_KEYS]), own[h.MOST_ROWS], own[h.INDEXED])
 
-    def clear(self) -> None:
-        self._slots = _NOTHING
+    def clear(self, keys: int) -> None:
+        """Leaves room for so many keys."""
         self.fields[h.KEYS] = self.fields[h.INDEXED] = 0
-        self.resize(_LEAST_SLOT_BITS)
+        if self.fields[h.MOST_KEYS] == keys:
+            self._slots.fill(0)
+        else:
+            self.resize(keys, max(keys, self.fields[h.MOST_ROWS]))
 
 
 class Table:
@@ -59,16 +83,18 @@ class Table:
         self.fields[h.WIDTH], self.fields[h.PRIMARY] = width, self.primary.address
         self.fields[h.HIDES] = width != key_width
         self.round = 0
-        self._keeps_history = keeps_history
+        self._has_chain = keeps_history
         self._indexes: dict[tuple[int, ...], Index] = {}
-        self._rows: Array = np.empty((0, width), np.int64)
-        self._stamps: Array = _NOTHING
-        self._allocate(_LEAST_SLOT_BITS)
+        self._rows, self._stamps = Growing(np.int64, width), Growing(np.int32)
+        self._allocate(_FIRST_ROWS)
 
     def keep(self, which: str, kind: int) -> None:
         """Of a key's values, keep the "min" or the "max", and not the "last"."""
         self.fields[h.KEEPS] = {"min": LESS, "max": GREATER, "last": 0}[which]
         self.fields[h.KEPT_KIND] = kind
+        if which != "last" and not self._has_chain:
+            self._has_chain = True
+            self.primary.lengthen_chain(0, self.fields[h.CAPACITY])
 
     def __len__(self) -> int:
         """The number of rows, beaten and removed ones included."""
@@ -76,29 +102,32 @@ class Table:
 
     @property
     def rows(self) -> Array:
-        return self._rows[: len(self)]
+        return self._rows.array[: len(self)]
 
     @property
     def stamps(self) -> Array:
-        return self._stamps[: len(self)]
+        return self._stamps.array[: len(self)]
 
     def live_rows(self) -> Array:
         return self.rows[self.stamps >= 0] if self.fields[h.HIDES] else self.rows
 
-    def reserve(self, extra: int) -> None:
-        if len(self) + extra > len(self._rows):
-            bits = int((len(self) + extra) / _FULLEST + 1).bit_length()
-            self.primary.resize(bits)
-            self._allocate(bits)
+    def has_room(self, extra: int) -> bool:
+        return len(self) + extra <= self.fields[h.CAPACITY]
 
-    def _allocate(self, slot_bits: int) -> None:
-        used, capacity = self.fields[h.COUNT], int(_FULLEST * 2**slot_bits)
-        self._rows = _enlarged(self._rows, used, capacity)
-        self._stamps = _enlarged(self._stamps, used, capacity)
-        self.fields[h.ROWS], self.fields[h.STAMPS] = address(self._rows), address(self._stamps)
+    def reserve(self, extra: int) -> None:
+        if not self.has_room(extra):
+            self._allocate(max(len(self) + extra, _grown(self.fields[h.CAPACITY])))
+
+    def _allocate(self, capacity: int) -> None:
+        for field, words in ((h.ROWS, self._rows), (h.STAMPS, self._stamps)):
+            try:
+                words.resize(len(self), capacity)
+            finally:
+                self.fields[field] = address(words.array)
+        self.primary.resize(capacity, capacity, len(self))
+        if self._has_chain:
+            self.primary.lengthen_chain(len(self), capacity)
         self.fields[h.CAPACITY] = capacity
-        if self._keeps_history:
-            self.primary.lengthen_chain(used, capacity)
 
     def add(self, rows: Array) -> None:
         """Add given rows, and make them visible at once."""
@@ -107,10 +136,10 @@ class Table:
 
     def add_as_new(self, rows: Array) -> None:
         """Add rows for the next round to start from."""
-        rows, scratch = np.ascontiguousarray(rows, np.int64), np.empty(h.BATCH, np.int64)
-        assert rows.shape[1:] == self._rows.shape[1:]
+        rows = np.ascontiguousarray(rows, np.int64)
+        assert rows.shape[1:] == self._rows.array.shape[1:]
         self.reserve(len(rows))
-        h.insert(self.address, address(rows), len(rows), 0, address(scratch))
+        h.insert(self.address, rows, len(rows), 0)
 
     def rewind(self) -> None:
         """Make the rows so far the new ones of the next round."""
@@ -119,9 +148,9 @@ class Table:
     def find(self, keys: Array) -> Array:
         """The numbers of the live rows that have these keys."""
         keys, found = np.ascontiguousarray(keys, np.int64), np.empty(len(keys), np.int64)
-        h.find_rows(self.primary.address, address(keys), len(keys), address(found))
+        h.find_rows(self.primary.address, keys, len(keys), found)
         found = np.unique(found[found != h.NO_ROW])
-        return found[self._stamps[found] >= 0]
+        return found[self._stamps.array[found] >= 0]
 
     def has(self, key: Array) -> bool:
         return len(self.find(key[None])) > 0
@@ -130,38 +159,38 @@ class Table:
         """Hide these live rows for good, with the rows that they beat."""
         self.fields[h.HIDES] |= len(numbers) > 0
         while len(numbers):
-            self._stamps[numbers] = ~(rounds(self._stamps[numbers]) | h.REMOVED)
+            self._stamps.array[numbers] = ~(rounds(self._stamps.array[numbers]) | h.REMOVED)
             older = self.primary.chain[numbers]
-            numbers = older[(older != h.NO_ROW) & (self._stamps[older] >= -h.REMOVED)]
+            numbers = older[(older != h.NO_ROW) & (self._stamps.array[older] >= -h.REMOVED)]
 
-    def clear(self) -> None:
-        if len(self):
+    def clear(self, room: int = _FIRST_ROWS) -> None:
+        """Leaves room for so many rows."""
+        if len(self) or self.fields[h.CAPACITY] > room:
             self.fields[h.COUNT] = self.fields[h.END] = self.round = 0
-            self._allocate(_LEAST_SLOT_BITS)
-            for index in (self.primary, *self._indexes.values()):
-                index.clear()
+            for index in self.indexes():
+                index.clear(room)
+            if self.fields[h.CAPACITY] != room:
+                self._allocate(room)
+
+    def indexes(self) -> list[Index]:
+        return [*self._indexes.values(), self.primary]
 
     def index(self, columns: tuple[int, ...]) -> Index:
         if columns not in self._indexes:
             self._indexes[columns] = index = Index(self.address, columns)
-            index.grow(len(self._rows))
+            index.resize(*[min(self.fields[h.CAPACITY], _FIRST_ROWS)] * 2)
         return self._indexes[columns]
 
     def update_indexes(self) -> None:
-        for columns, index in self._indexes.items():
-            if index.fields[h.INDEXED] < self.fields[h.COUNT]:
-                key = np.empty(len(columns), np.int64)
-                while not h.extend_index(index.address, address(key)):
-                    index.grow(len(self._rows))
+        count, capacity = len(self), self.fields[h.CAPACITY]
+        if stale := [one for one in self._indexes.values() if one.fields[h.INDEXED] < count]:
+            if count - stale[-1].fields[h.INDEXED] > ROWS_FOR_A_THREAD:
+                in_threads(lambda index: index.update(count, capacity), stale)
+            else:
+                for index in stale:
+                    index.update(count, capacity)
 
 
 def rounds(stamps: Array) -> Any:
     """The round that derived each row, be it live, beaten or removed."""
     return (stamps ^ (stamps >> 31)) & (h.REMOVED - 1)  # The sign undoes an inversion.
-
-
-def _enlarged(array: Array, used: int, capacity: int) -> Array:
-    larger = np.empty((capacity, *array.shape[1:]), array.dtype)
-    if used:
-        larger[:used] = array[:used]
-    return larger

@@ -1,0 +1,273 @@
+"""Sorted indexes, for tables that are complete: the rows of each key side by side, in order.
+
+Such an index is read in sequence, can be narrowed to what a comparison allows, and can be
+intersected with another. A cursor is a stretch of it. Each column that code reads is copied into
+an array of its own. A key that is one number from a short range is its group's number, less LEAST;
+any other is looked up in a table of KEYS.
+"""
+
+# mypy: disable-error-code="empty-body, no-any-return"
+import math
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from kosumi.base.jit import Array
+from kosumi.base.native import (
+    Ints,
+    Words,
+    address,
+    as_float,
+    as_word,
+    intrinsic,
+    native,
+    prefetch,
+    trailing_zeros,
+)
+from kosumi.base.threads import in_threads, shares
+from kosumi.kernel.logic.vm import hashing as h
+from kosumi.kernel.logic.vm.arithmetic import EQUAL, FLOAT_KIND, GREATER, LESS, SIGNED_KIND
+from kosumi.kernel.logic.vm.memory import fields
+from kosumi.kernel.logic.vm.tables import ROWS_FOR_A_THREAD, Table
+
+STARTS, GROUPS, LEAST, KEYS = range(4)
+NEXT, CURRENT_ROW, END, CURSOR_FIELDS = range(4)
+WHOLE, ORDER = (
+    -1,
+    -2,
+)  # Parts of an index, beside its columns: its fields, and the keys of its order.
+MOST_ADDENDS = 7
+_LEAST_WORD, _MOST_WORD = -(2**63), 2**63 - 1
+_NO_OVERFLOW = 2**59
+_AT_ONCE = 8
+
+
+class Sorting(NamedTuple):
+    """An index on `key`, with each key's rows in the `order` of a column of this `kind`.
+
+    With `distinct`, it has only one of the rows that agree on those columns.
+    """
+
+    table: Hashable
+    key: tuple[int, ...]
+    order: int | None = None
+    kind: int = SIGNED_KIND
+    distinct: tuple[int, ...] = ()
+
+
+class SortedIndex:
+    def __init__(self, table: Table, how: Sorting, other: Callable[[Sorting], "SortedIndex"]):
+        self._table, self._how = table, how
+        self._parts: dict[int, Array] = {}
+        self._numbers: Array | None = None  # The rows' numbers in the table, if not all in turn.
+        if how.distinct:
+            whole = other(Sorting(how.table, how.distinct))
+            self._numbers = whole.numbers[whole.starts[:-1][np.diff(whole.starts) > 0]]
+        elif table.fields[h.HIDES]:
+            self._numbers = np.flatnonzero(table.stamps >= 0).astype(np.int32)
+        self._count = len(table if self._numbers is None else self._numbers)
+        if how.order is not None:
+            order = _sorted_places(self._order_keys(self._column(how.order))[: self._count])
+            self._numbers = order if self._numbers is None else self._numbers[order]
+        self._fields, self._address = fields([0, 1, 0, 0])
+        groups = self._groups()
+        self.starts = np.zeros(self._fields[GROUPS] + 2, np.int32)
+        self.numbers = np.empty(self._count, np.int32)
+        listed = 0 if self._numbers is None else self._numbers
+        _group(
+            groups,
+            self._fields[LEAST],
+            listed,
+            self._count,
+            self._fields[GROUPS],
+            self.starts,
+            self.numbers,
+        )
+        self.starts, self._numbers = self.starts[:-1], self.numbers
+        self._fields[STARTS] = address(self.starts)
+
+    def address(self, part: int) -> int:
+        """Of a column, or of WHOLE or ORDER."""
+        order = self._how.order
+        if part == ORDER and order is not None and part not in self._parts:
+            self.address(order)
+            self._parts[part] = self._order_keys(self._parts[order])
+        elif part >= 0 and part not in self._parts:
+            self._parts[part] = self._column(part)
+        return self._address if part == WHOLE else address(self._parts[part])
+
+    def _column(self, column: int) -> Array:
+        """It has spare words at its end, so that several can be read at once."""
+        words = np.empty(self._count + _AT_ONCE, np.int64)
+        listed = 0 if self._numbers is None else self._numbers
+        parts = shares(self._count, ROWS_FOR_A_THREAD)
+        in_threads(lambda part: _copy(self._table.address, column, listed, *part, words), parts)
+        return words
+
+    def _order_keys(self, words: Array) -> Array:
+        if self._how.kind == SIGNED_KIND:
+            return words
+        keys = np.empty_like(words)
+        _to_order_keys(words, len(words), self._how.kind, keys)
+        return keys
+
+    def _groups(self) -> Array:
+        """Each row's group, plus LEAST."""
+        columns = [self._column(column)[: self._count] for column in self._how.key]
+        if not columns or not self._count:
+            return np.zeros(self._count, np.int64)
+        if len(columns) == 1:
+            least, most = int(columns[0].min()), int(columns[0].max())
+            if most - least < 8 * self._count:
+                self._fields[LEAST], self._fields[GROUPS] = least, most - least + 1
+                return columns[0]
+        self._keys = keys = Table(len(columns), len(columns))
+        for start in range(0, self._count, ROWS_FOR_A_THREAD):
+            parts = [column[start : start + ROWS_FOR_A_THREAD] for column in columns]
+            keys.add(some := np.column_stack(parts))
+            h.find_rows(keys.primary.address, some, len(some), parts[0])
+        self._fields[KEYS], self._fields[GROUPS] = keys.primary.address, len(keys)
+        return columns[0]
+
+
+def _sorted_places(keys: Array) -> Array:
+    """A stable order. Sorting words that have a key above its place is by far the quickest."""
+    bits, least = len(keys).bit_length(), int(keys.min(initial=_MOST_WORD))
+    if (int(keys.max(initial=least)) - least).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable").astype(np.int32)
+    packed = (keys - least) << bits | np.arange(len(keys))
+    packed.sort()
+    return (packed & (2**bits - 1)).astype(np.int32)
+
+
+@native
+def _copy(table: Words, column: int, numbers: Ints, start: int, end: int, words: Words) -> None:
+    for i in range(start, end):
+        if numbers and i + 2 * h.AHEAD < end:
+            prefetch(h.row_at(table, numbers[i + 2 * h.AHEAD]), column)
+        words[i] = h.row_at(table, numbers[i] if numbers else i)[column]
+
+
+@native
+def _group(
+    groups: Words, least: int, numbers: Ints, count: int, size: int, starts: Ints, placed: Ints
+) -> None:
+    """A counting sort of the rows' numbers into `size` groups."""
+    for i in range(count):
+        starts[groups[i] - least + 2] += 1
+    for group in range(size):
+        starts[group + 2] += starts[group + 1]
+    for i in range(count):
+        if i + h.AHEAD < count:
+            prefetch(placed[starts[groups[i + h.AHEAD] - least + 1] :], 0)
+        placed[starts[groups[i] - least + 1]] = numbers[i] if numbers else i
+        starts[groups[i] - least + 1] += 1
+
+
+def order_key(word: int, kind: int) -> int:
+    """A signed word that sorts as the value does."""
+    if kind == FLOAT_KIND:
+        return word ^ (word >> 63 & _MOST_WORD)
+    return word if kind == SIGNED_KIND else word ^ _LEAST_WORD
+
+
+@native
+def _to_order_keys(words: Words, count: int, kind: int, keys: Words) -> None:
+    for i in range(count):
+        keys[i] = order_key(words[i], kind)
+
+
+def group_of(index: Words, words: Words, picks: Words, width: int) -> int:
+    """Negative if no row has the key."""
+    if width == 0:
+        return 0
+    if index[KEYS]:
+        return h.newest_row(index[KEYS], words, picks, width)
+    group = words[picks[0]] - index[LEAST]
+    return group if group < index[GROUPS] else -1
+
+
+def open_group(cursor: Words, index: Words, group: int) -> None:
+    starts: Ints = index[STARTS]
+    cursor[NEXT], cursor[END] = (starts[group], starts[group + 1]) if group >= 0 else (0, 0)
+
+
+@intrinsic(
+    "%words = load <8 x i64>, ptr %keys, align 8",
+    "%one = insertelement <1 x i64> poison, i64 %key, i32 0",
+    "%all = shufflevector <1 x i64> %one, <1 x i64> poison, <8 x i32> zeroinitializer",
+    "%reached = icmp sge <8 x i64> %words, %all",
+    "%bits = bitcast <8 x i1> %reached to i8",
+    "%word = zext i8 %bits to i64",
+    "ret i64 %word",
+)
+def _reaching(keys: Words, key: int) -> int:
+    """A bit for each of eight keys that is not less than this one."""
+
+
+def _seek(keys: Words, start: int, end: int, key: int) -> int:
+    """The first place with this key or a greater, or `end`. It gallops, and then halves."""
+    if not _reaching(keys[start:], key):
+        stride = _AT_ONCE
+        while start + stride < end and keys[start + stride] < key:
+            start, stride = start + stride, 2 * stride
+        while stride > _AT_ONCE:
+            stride >>= 1
+            start += stride * (keys[min(start + stride, end)] < key and start + stride < end)
+    return min(start + trailing_zeros(_reaching(keys[start:], key) | 1 << _AT_ONCE), end)
+
+
+def narrow(r: Words, cursor: Words, keys: Words, accepted: int, addends: Words, kind: int) -> None:
+    """Leave out rows whose order to a sum is not `accepted`. `addends` lists signs and registers.
+
+    A sum of several comes of solving a comparison for the column, which overflow or rounding could
+    falsify. So it may leave more rows than it should, and the comparison itself must follow.
+    """
+    start, end, count = cursor[NEXT], cursor[END], addends[0] // 2
+    if start == end:
+        return
+    is_solved = count > 1 or addends[1] < 0
+    if kind == FLOAT_KIND:
+        total, size = 0.0, 0.0
+        for i in range(count):
+            total += addends[1 + 2 * i] * as_float(r[addends[2 + 2 * i]])
+            size += abs(as_float(r[addends[2 + 2 * i]]))
+        if is_solved:
+            if not size < 1e300:
+                return
+            slack = size * 2.0**-45 + math.ulp(0.0)
+            total += -slack if accepted & GREATER else slack
+        bound = as_word(total + 0.0)
+    else:
+        bound, bits = 0, keys[start] + _NO_OVERFLOW | keys[end - 1] + _NO_OVERFLOW
+        for i in range(count):
+            bound += addends[1 + 2 * i] * r[addends[2 + 2 * i]]
+            bits |= r[addends[2 + 2 * i]] + _NO_OVERFLOW
+        if is_solved and not 0 <= bits < 2 * _NO_OVERFLOW:
+            return
+    bound = order_key(bound, kind)
+    if accepted in (GREATER, LESS | EQUAL):
+        place = end if bound == _MOST_WORD else _seek(keys, start, end, bound + 1)
+    else:
+        place = _seek(keys, start, end, bound)
+    cursor[NEXT if accepted & GREATER else END] = place
+
+
+def meet(r: Words, cursor: Words, keys: Words, others: Words) -> bool:
+    """Advance the cursor and the `others`, which lists cursors and their keys, to a common key."""
+    place, end = cursor[NEXT], cursor[END]
+    while place < end:
+        key = most = keys[place]
+        for i in range(1, others[0], 2):
+            other = r[others[i] :]
+            its_keys: Words = r[others[i + 1]]
+            other[NEXT] = _seek(its_keys, other[NEXT], other[END], most)
+            if other[NEXT] == other[END]:
+                return False
+            most = its_keys[other[NEXT]]
+        if most == key:
+            cursor[NEXT] = place
+            return True
+        place = _seek(keys, place + 1, end, most)
+    return False
