@@ -31,6 +31,7 @@ def subsumption(choose, n, one, other):
             "u < x",
             "u < x; u = x, v > y",
             "u <= x",
+            "u > x",
             f"{other}(u, x), v < y",
         ]
     )
@@ -155,7 +156,7 @@ def random_edges(choose, count):
 
 
 def check_against_souffle(text, facts, result, folder):
-    """Soufflé is given our choices, and says what the rules offer, which shows if they are valid."""
+    """Soufflé is given our choices and says what the rules offer, which shows if they are valid."""
     chosen = dict(re.findall(r"\.decl (c\d+).*choice-domain (.*)", text))
     text = re.sub(r"\.decl (c\d+)(.*) choice-domain.*", r".decl \1, \1_offered\2", text)
     text = re.sub(r"^(c\d+)\(", r"\1_offered(", text, flags=re.MULTILINE)

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
-from typing import cast
 
 from kosumi.base.wording import counted
 from kosumi.kernel.explain.queries import Manner, Pattern, Queries, Solution
@@ -26,7 +25,6 @@ from kosumi.kernel.logic.check.rules import (
     Condition,
     Range,
     Relation,
-    Row,
     Rule,
     Test,
     atoms,
@@ -200,6 +198,6 @@ class Prover:
         """The fact in the words of its relation's declaration or importer, if that has some."""
         imported = self._queries.imports.get(relation)
         if imported and imported.wording and None not in pattern:
-            return imported.wording(relation, cast(Row, tuple(pattern))).removesuffix(".") + "."
+            return imported.wording(relation, tuple(pattern)).removesuffix(".") + "."
         values = {c: v for c, v in zip(relation.columns, pattern, strict=True) if v is not None}
         return fill_sentence(self._program.sentences.get(relation.name, ""), values, "…")

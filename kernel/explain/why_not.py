@@ -11,6 +11,7 @@ from kosumi.kernel.explain.prover import Prover, negation_in
 from kosumi.kernel.explain.queries import Pattern, Queries, head_values, head_variable
 from kosumi.kernel.explain.refusals import refusal
 from kosumi.kernel.explain.sentences import fill_sentence, in_words, written
+from kosumi.kernel.explain.shortfalls import named, shortfall
 from kosumi.kernel.explain.steps import Failure
 from kosumi.kernel.logic.check import printing, rules
 from kosumi.kernel.logic.check.column_types import MISSING
@@ -78,7 +79,7 @@ class WhyNot:
     def _not_kept(self, rule: Rule, pattern: Pattern) -> Failure:
         """The rule gives such a row, but the relation does not hold it."""
         tied = self._queries.with_head(rule, tuple(range(len(rule.head))))
-        relation = self._queries.program.relations.get(rule.relation.name, rule.relation)
+        relation = self._queries.program.relations.get(rule.relation.name) or rule.relation
         for found in self._queries.solve(tied, tied.body, head_values(pattern)):
             row = [found.values[head_variable(column)] for column in range(len(rule.head))]
             if refused := refusal(self._queries, self._prover, relation, row)[0]:
@@ -140,7 +141,7 @@ class WhyNot:
                     return self._other_result(rule, aggregate, values, wanted)
             elif aliases & rules.mentioned(test) and not is_head:
                 failure = self._other_result(rule, aggregate, values, None)
-                plain = _needs(rule, test, values)
+                plain = shortfall(self._queries, rule, test, values)
                 return replace(failure, condition=text, reason="this is false", plain=plain)
         if is_head:
             reason = f"{_OTHER_HEAD} {show(test.right, known)} where {show(test.left, known)}"
@@ -149,7 +150,9 @@ class WhyNot:
         if printing.is_plumbing(test) and rules.is_constructor(test.right):
             pattern = show(test.right, known)
             return Failure(show(test.left, known), f"this does not match {pattern}", test.place)
-        return Failure(text, "this is false", test.place, plain=_needs(rule, test, values))
+        return Failure(
+            text, "this is false", test.place, plain=shortfall(self._queries, rule, test, values)
+        )
 
     def _other_result(
         self, rule: Rule, aggregate: Aggregate, values: Mapping[str, Value], wanted: Value | None
@@ -160,7 +163,10 @@ class WhyNot:
         text = text if wanted is None else f"{show_value(wanted)} = {text}"
         failure = Failure(text, f"it is {show_value(has)}", aggregate.place)
         if wanted is not None:
-            plain = f"The {aggregate.name} is {in_words(has)}, not {in_words(wanted)}."
+            extreme, what = {"min": "least", "max": "greatest"}.get(aggregate.name), aggregate.name
+            if extreme and aggregate.target:
+                what = f"{extreme} {named(aggregate.target, rule)}"
+            plain = f"The {what} is {in_words(has)}, not {in_words(wanted)}."
             failure = replace(failure, plain=plain)
         if not proof.children:
             return replace(failure, causes=self._no_match(rule, aggregate, values))
@@ -197,7 +203,10 @@ class WhyNot:
         failure = self._failure(rule, miss)
         for atom in rules.joined(miss.met)[-1:]:
             proof = self._prover.prove(atom.relation, miss.solution.rows[atom])
-            plain = f"No {atom.relation.name} counts. {failure.plain}"
+            lacks = shortfall(self._queries, rule, test, miss.solution.values, name)
+            plain = (
+                f"No {atom.relation.name} counts. For the nearest, {lacks[0].lower()}{lacks[1:]}"
+            )
             failure = replace(failure, blocked_by=failure.blocked_by or proof, plain=plain)
         return [failure]
 
@@ -246,7 +255,9 @@ class WhyNot:
             if name in results:
                 return self._other_result(rule, results[name], values, has)
             source = next((a for a in rules.joined(miss.met) if name in rules.mentioned(a)), None)
-            proof = source and self._prover.prove(source.relation, miss.solution.rows[source])
+            proof = (
+                self._prover.prove(source.relation, miss.solution.rows[source]) if source else None
+            )
             reason = f"its {relation.columns[column]} is {show_value(has)}"
             reason += f", where {show_value(values[name])} is needed"
             return Failure(text, reason, atom.place, blocked_by=proof)
@@ -306,11 +317,3 @@ def _aggregates(met: Sequence[Condition]) -> list[tuple[Aggregate, set[str]]]:
     """Each with the variables that hold its result."""
     found = (c for c in met if isinstance(c, Aggregate))
     return [(c, rules.with_aliases([c.result.name], met)) for c in found]
-
-
-def _needs(rule: Rule, test: Test, values: Mapping[str, Value]) -> str:
-    spelled = printing.spelled_out(rule.body)
-    variables = sorted(rules.mentioned(test) & values.keys() - spelled.keys())
-    are = [f"{rules.written_name(name)} is {in_words(values[name])}" for name in variables]
-    known = {**spelled, **{name: values[name] for name in spelled.keys() & values.keys()}}
-    return f"It takes {show_condition(test, known)}{', but ' * bool(are)}{listed(are)}."

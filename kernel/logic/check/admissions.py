@@ -8,6 +8,7 @@ keep that by itself.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from kosumi.base.codes import Code
 from kosumi.base.containers import by_first
@@ -92,27 +93,43 @@ def _key(relation: Relation, keeps: str, width: int) -> None:
     vars(relation).update(keeps=keeps, kept_width=width)
 
 
-def _best_cost(subsumptions: Sequence[Rule]) -> str:
-    """ "min" for a lone `r(k, x) <= r(k, y) :- y < x`, "max" for its opposite, and else ""."""
-    rule, relation = subsumptions[0], subsumptions[0].relation
-    is_plain = not (
-        _features(relation, False) or relation.graded or IN_ORDER in relation.qualifiers
-    )
+class CostOrder(NamedTuple):
+    """Of rows that agree on the `key`, that with the "min" or "max" in a `column` is `best`."""
+
+    key: tuple[int, ...]
+    column: int
+    best: str
+    is_strict: bool
+
+
+def cost_order(rule: Rule) -> CostOrder | None:
+    """What the subsumption says, if it is like `r(k, x, _) <= r(k, y, _) :- y < x`."""
     match rule.body:
         case Atom() as worse, Atom() as better, Test(operator, Variable() as a, Variable() as b):
-            keys, costs = zip(*(_key_and_cost(atom) for atom in (worse, better)), strict=True)
-            is_one_key = keys[0] == keys[1] and len({*keys[0], *costs} - {""}) == len(keys[0]) + 2
-            compares = operator[0] in "<>" and {a.name, b.name} == {*costs}
-            if is_plain and len(subsumptions) == 1 and is_one_key and compares:
-                is_least = (operator[0] == "<") == (a.name == costs[1])
-                return ("min" if is_least else "max") if relation.types[-1] in _COSTS else ""
-    return ""
+            terms = (*worse.arguments, *better.arguments)
+            if operator[0] not in "<>" or not all(isinstance(term, Variable) for term in terms):
+                return None
+            pairs = [names(*pair) for pair in zip(worse.arguments, better.arguments, strict=True)]
+            if sum(map(len, pairs)) > len(names(*terms)) or {a.name, b.name} not in pairs:
+                return None  # A variable ties two columns, or the test compares two.
+            column, shared = (
+                pairs.index({a.name, b.name}),
+                names(*worse.arguments) & names(*better.arguments),
+            )
+            key = tuple(c for c, pair in enumerate(pairs) if pair & shared)
+            is_least = (operator[0] == "<") == (a.name in names(better.arguments[column]))
+            if rule.relation.types[column] in _COSTS and column not in key:
+                return CostOrder(key, column, "min" if is_least else "max", len(operator) == 1)
+    return None
 
 
-def _key_and_cost(atom: Atom) -> tuple[list[str], str]:
-    """The names of the arguments, with "" for one that is no named variable."""
-    *key, cost = [min(names(term), default="") for term in atom.arguments] or [""]
-    return key, cost
+def _best_cost(subsumptions: Sequence[Rule]) -> str:
+    """Which value of its last column the relation's table could keep by itself, if any."""
+    relation, order = subsumptions[0].relation, cost_order(subsumptions[0])
+    is_special = _features(relation, False) or relation.graded or IN_ORDER in relation.qualifiers
+    if is_special or order is None or len(subsumptions) > 1:
+        return ""
+    return order.best if order.column == len(order.key) == len(relation.types) - 1 else ""
 
 
 def _keeps_order(stratum: strata.Stratum, best: str) -> bool:

@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from kosumi.kernel.logic.check.admissions import CostOrder, cost_order
 from kosumi.kernel.logic.check.rules import Atom, Relation, Rule, atoms
 from kosumi.kernel.logic.check.strata import Admission, Stratum, is_eqrel
 from kosumi.kernel.logic.syntax.tree import NUMBER, WILDCARD, Variable
+from kosumi.kernel.logic.vm import arithmetic
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.assembler import Assembler, Site, TableSpec
@@ -45,9 +47,12 @@ class Admitter:
         with code.block():
             code.add(x.NEXT_ROUND, [code.link(self._offered)])
             for rule in self._subsumptions:
+                if order := cost_order(rule):
+                    self._reject_all_but_the_best(rule, order)
                 with code.indexing(self._stratum.relations):
                     self._reject(rule, self.relation, x.ALL_ROWS)
-                    self._reject(rule, self.offers, x.NEW_ROWS)
+                    if not (order and order.is_strict):
+                        self._reject(rule, self.offers, x.NEW_ROWS)
             code.site = Site(self._rule, {})
             row = [code.registers() for _ in self.relation.types]
             with code.block():
@@ -82,6 +87,21 @@ class Admitter:
                 code.add(x.HIDE, code.link(self._table), number)
                 code.jump(code.fail)
 
+    def _reject_all_but_the_best(self, rule: Rule, order: CostOrder) -> None:
+        """Among the new offers. That spares comparing each with every other of its key."""
+        code, type_, width = self._code, self.relation.types[order.column], 1 + len(order.key)
+        best = TableSpec(rule, width + 1, width, keeps=order.best, kind=arithmetic.KINDS[type_])
+        loads = {column: code.registers() for column in (*order.key, order.column)}
+        *key, cost = x.ROUND, *loads.values()
+        with code.one_pass(best):
+            code.loop(self._offered, {}, loads, x.NEW_ROWS)
+            code.add(x.EMIT, code.link(best), [*key, cost])
+        with code.one_pass(self._rejected):
+            number = code.loop(self._offered, {}, loads, x.NEW_ROWS)
+            code.lookup(best, dict(enumerate(key)), {width: (least := code.registers())}, _ANY_ROW)
+            code.require(least, "<" if order.best == "min" else ">", cost, type_)
+            code.add(x.EMIT, code.link(self._rejected), [number])
+
     def _reject(self, rule: Rule, rivals: Relation, span: int) -> None:
         worse, better = self._stratum.recursive_atoms(rule)[:2]
         worse, better = replace(worse, relation=self.offers), replace(better, relation=rivals)
@@ -95,6 +115,8 @@ class Admitter:
         with code.one_pass(marks):
             join.add([first], None, first)
             onward = code.fail
+            if first is worse:
+                self._require_none(marks, {0: join.rows[worse]})
             join.add([condition for condition in rule.body if condition is not first], None)
             if worse.relation is better.relation:
                 code.require(join.rows[worse], "!=", join.rows[better])

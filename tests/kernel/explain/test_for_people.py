@@ -74,7 +74,7 @@ def test_why_not_follows_a_priority_and_an_aggregate_to_the_nearest_row(library)
         "69 > 100 - 30: this is false",
         'loan("Bo", 69, 9)',
     ]
-    assert "It takes d > n - 30, but d is 69 and n is 100." in answer.to_plain()
+    assert "For the nearest, the value of day is 69, and must be above 70." in answer.to_plain()
 
 
 def test_why_not_shows_the_priority_that_won(library):

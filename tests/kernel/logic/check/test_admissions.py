@@ -71,6 +71,16 @@ def test_least_costs_are_dijkstras(program, rules, name):
     assert found == sorted(networkx.single_source_dijkstra_path_length(weighted, "a").items())
 
 
+@pytest.mark.parametrize("sign", ["<", ">", "<=", ">="])
+def test_the_first_or_last_of_many_rows_takes_work_in_step(program, sign):
+    result = program(f"""
+        .decl one(key: number, at: number, note: number) one(t % 2, t, -t) :- t = range(0, 5000).
+        one(k, t, _) <= one(k, u, _) :- u {sign} t.
+    """).run()
+    assert [at for _, at, _ in result["one"]] == ([0, 1] if "<" in sign else [4998, 4999])
+    assert steps_taken(result) < 100 * 5000
+
+
 def test_a_conclusion_outlives_the_subsumed_row_that_gave_it(program):
     result = program(ROADS + LEAST + 'dist("far", 0) :- dist("c", x), x > 5.').run()
     [premise, _] = result.why('dist("far", 0)').proof.children
