@@ -248,7 +248,8 @@ class Queries:
             return round_, True
         lower = {a.relation for rule in stratum.rules for a in joined(rule.body)}
         is_first = self.strata.keys().isdisjoint(lower.difference(stratum.relations))
-        return round_, is_first and not stratum.lazy and not self._evaluation.has_changed
+        is_breadth_first = not stratum.lazy and stratum not in self._evaluation.reordered
+        return round_, is_first and is_breadth_first and not self._evaluation.has_changed
 
     def chain(self, relation: Relation, number: int) -> list[int]:
         """The numbers of the fewest offers, of earlier rounds, that link a pair of an `eqrel`."""
