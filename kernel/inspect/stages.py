@@ -12,19 +12,14 @@ from kosumi.kernel.logic.check.load_options import given_options
 from kosumi.kernel.logic.check.loading import Loading
 from kosumi.kernel.logic.check.reading import parse_files
 from kosumi.kernel.logic.stages import LOADING, run_stages
-from kosumi.kernel.logic.syntax.parser import Paragraph, paragraphs
+from kosumi.kernel.logic.syntax.parser import Passage
 from kosumi.kernel.logic.syntax.tree import Statement
 
 
-def read_program(path: Path, limits: Limits) -> tuple[list[Statement], list[Paragraph]]:
+def read_program(path: Path, limits: Limits) -> tuple[list[Statement], list[tuple[Path, Passage]]]:
     """The statements that a program has once its macros, includes and components are put in, and
-    the paragraphs that they came from. What cannot be read is left out, and nothing is checked."""
-    found: list[Paragraph] = []
-
-    def parse(text: str, file: str) -> list[Paragraph]:
-        found.extend(own := list(paragraphs(text, file)))
-        return own
-
-    loading = Loading(path, limits, options=given_options(), recovers=True, parse=parse)
+    the passages that they came from. What cannot be read is left out, and nothing is checked."""
+    passages: list[tuple[Path, Passage]] = []
+    loading = Loading(path, limits, options=given_options(), recovers=True, passages=passages)
     run_stages(loading, (parse_files, instantiate_components))
-    return loading.statements, found
+    return loading.statements, passages

@@ -15,6 +15,7 @@ from kosumi.kernel.logic.syntax.formatter import WIDTH, format_rules
 from kosumi.kernel.logic.syntax.lexer import Token, code_tokens, linked_paths, tokenize, unquoted
 from kosumi.kernel.logic.syntax.parser import (
     Paragraph,
+    Passage,
     paragraphs,
     parse,
     parse_atom,

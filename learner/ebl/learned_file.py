@@ -20,7 +20,15 @@ from kosumi.base.wording import counted
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.programs import on_demand
 from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Relation, Rule, atoms
-from kosumi.kernel.inspect.text import format_rules, lexer, parse, passages, provenance, tree
+from kosumi.kernel.inspect.text import (
+    format_rules,
+    lexer,
+    parse,
+    passages,
+    provenance,
+    renaming,
+    tree,
+)
 from kosumi.learner.ebl import source
 from kosumi.learner.ebl.derivation import Derivation, parse_derivation
 from kosumi.learner.ebl.learned import LearnedRule
@@ -127,7 +135,7 @@ class LearnedFile:
                         yield source.reordered(piece, self._orders(piece)) if self.rules else piece
                 elif heads & exact or (heads <= declared and _is_fact(statement)):
                     yield piece
-            elif not self.settings.alone or self._is_needed(piece, declared):
+            elif not self.settings.alone or self._is_needed(piece, exact, declared):
                 yield piece
 
     def _carried(self) -> tuple[set[str], set[str]]:
@@ -138,13 +146,14 @@ class LearnedFile:
         goals = {goal.name for goal in theory.goals}
         named = [(a, a in r.rule.body) for r in self.rules for a in atoms(r.rule.body)]
         exact = {a.relation.name for a, is_top in named if not (is_top and _may_be_less(a, goals))}
-        clauses = [p.statement for p in theory.pieces if isinstance(p.statement, tree.Clause)]
-        rules = by_first((head.name, c) for c in clauses if not _is_fact(c) for head in c.heads)
+        exact |= {name for piece in theory.pieces for name in piece.needs}
+        statements = [piece.statement for piece in theory.pieces if piece.statement]
+        rules = by_first((name, s) for s in statements for name in _defined_by(s))
         imports = by_first((name.partition(".")[0], name) for name in theory.checked.relations)
 
         def needed_by(name: str) -> list[str]:
             """What its rules name; and with one relation of an import come all the others."""
-            used = [atom.name for c in rules.get(name, ()) for atom in kernel.written_atoms(c)]
+            used = [other for s in rules.get(name, ()) for other in renaming.relations_named(s)]
             return used if theory.declares(name) else used + imports.get(name.partition(".")[0], [])
 
         exact = reachable(exact, needed_by)
@@ -152,11 +161,15 @@ class LearnedFile:
         given = {name for name, r in theory.checked.relations.items() if not theory.rules(r)}
         return exact, exact | goals | set(filter(theory.declares, given))
 
-    def _is_needed(self, piece: SourcePiece, declared: set[str]) -> bool:
+    def _is_needed(self, piece: SourcePiece, exact: set[str], declared: set[str]) -> bool:
         match statement := piece.statement:
             case tree.Directive():
                 is_input = statement.kind == "input" and statement.relation in declared
                 return is_input or self.theory.is_goal(statement.relation)
+            case tree.Subsumption():
+                return statement.dominated.name in exact
+            case tree.SizeLimit():
+                return statement.relation.name in exact
             case tree.Import():
                 return any(name.partition(".")[0] == statement.name for name in declared)
             case tree.Pragma():
@@ -284,8 +297,15 @@ def _may_be_less(atom: Atom, goals: set[str]) -> bool:
 
 
 def _is_fact(clause: tree.Clause) -> bool:
-    arguments = (term for head in clause.heads for term in head.arguments)
-    return not clause.body and all(isinstance(term, tree.Constant) for term in arguments)
+    return not clause.body and len(kernel.written_atoms(clause)) == len(clause.heads)
+
+
+def _defined_by(s: tree.Statement) -> list[str]:
+    """The relations whose rows the statement makes depend on others."""
+    if isinstance(s, tree.Declaration) and s.delta_of:
+        return [s.names[0].name]
+    is_rule = isinstance(s, tree.Subsumption) or (isinstance(s, tree.Clause) and not _is_fact(s))
+    return [head.name for head in getattr(s, "heads", ())] * is_rule
 
 
 def _one_line(text: str) -> str:

@@ -1,6 +1,7 @@
 """Reordering the conditions of a whole rule file, and counting what that saves on real facts."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import Any
 from kosumi.base.codes import Code
 from kosumi.base.containers import by_first
 from kosumi.base.errors import error
+from kosumi.base.files import read_text
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel import Program
+from kosumi.kernel import Program, load
 from kosumi.kernel.inspect.counting import Count, Counter
-from kosumi.kernel.inspect.rules import AS_WRITTEN, Checked, Rule, load_checked
+from kosumi.kernel.inspect.programs import checked_of
+from kosumi.kernel.inspect.rules import AS_WRITTEN, Checked, Rule
 from kosumi.kernel.inspect.runs import evaluation_of
 from kosumi.kernel.inspect.text import format_rules, tree
 from kosumi.learner.ebl import source
@@ -54,7 +57,7 @@ def reorder(
     limits: Limits = DEFAULT_LIMITS,
 ) -> Reordered:
     """The text is to be saved as `out`. A rule that would get slower stays as it is."""
-    checked = load_checked(Path(path), limits, functors or {})
+    checked = checked_of(load(path, functors=functors, limits=limits))
     program = _planned(str(path), checked, limits)
     run = evaluation_of(program.run(example.facts, facts_dir=example.folder))
     statistics = Statistics()
@@ -64,6 +67,11 @@ def reorder(
     pieces, reports = source.read_pieces(Path(path), limits), dict[Rule, RuleReport]()
     if Path(out).resolve() in {piece.file.resolve() for piece in pieces} - {Path(path).resolve()}:
         cause = f"'{path}' includes this file"
+        raise error(Code.WOULD_OVERWRITE, out, cause, "give -o another name")
+    if Path(out).resolve() == Path(path).resolve() and re.search(
+        r"^\s*#", read_text(Path(path), limits), re.M
+    ):
+        cause = "the new file would lose this one's preprocessor lines"
         raise error(Code.WOULD_OVERWRITE, out, cause, "give -o another name")
     for i, piece in enumerate(pieces):
         if rules := [rule for head in piece.heads for rule in rules_at.get(head.place, ())]:

@@ -1,15 +1,15 @@
 """A rule file and all that it includes, as pieces of text that can be written out as one file."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kosumi.base.containers import by_first
-from kosumi.base.files import read_text
 from kosumi.base.limits import Limits
 from kosumi.kernel.inspect.rules import Condition, Rule, show_value
-from kosumi.kernel.inspect.text import Statement, Token, lexer, passages, provenance, tree
+from kosumi.kernel.inspect.stages import read_program
+from kosumi.kernel.inspect.text import Passage, Statement, Token, lexer, provenance, renaming, tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,8 @@ class SourcePiece:
     """One statement, with the comments before it and beside it. Some are comments alone.
 
     `before` has a comment in each item, or "" for a blank line. `tokens` are those of `text`, as
-    it was read.
+    it was read. In a component, `statement` is the start of that, and `inner` the piece's own. An
+    `.init` `needs` the relations that the program's instances name.
     """
 
     file: Path
@@ -26,6 +27,8 @@ class SourcePiece:
     tokens: Sequence[Token] = ()
     text: str = ""
     beside: str = ""
+    inner: Statement | None = None
+    needs: frozenset[str] = frozenset()
 
     def __str__(self) -> str:
         lines = [*self.before, self.text + self.beside] if self.text else self.before
@@ -40,46 +43,70 @@ class SourcePiece:
         return [token for token in self.tokens if token.kind != lexer.COMMENT]
 
 
-def read_pieces(path: Path, limits: Limits, seen: set[Path] | None = None) -> list[SourcePiece]:
-    """With includes put in. The file must have been loaded, and so have no errors."""
-    seen = set() if seen is None else seen
-    if path.resolve() in seen:
-        return []
-    seen.add(path.resolve())
+def read_pieces(path: Path, limits: Limits) -> list[SourcePiece]:
+    """With includes and macros put in. The file must have been loaded, and so have no errors."""
+    statements, passages = read_program(path, limits)
     pieces: list[SourcePiece] = []
-    for passage in passages(read_text(path, limits), str(path)):
-        tokens, code = passage.tokens, passage.code
-        start = tokens.index(code[0]) if code else len(tokens)
-        end = tokens.index(code[-1]) + 1 if code else start
-        before: list[str] = [] if pieces else [""]  # A blank line parts the files.
-        for token in tokens[: start + 1]:
-            before += [""] * (token.space.count("\n") > 1)
-            if token.kind == lexer.COMMENT and before and before[-1] and not token.starts_line:
-                before[-1] += f" {token.text}"
-            elif token.kind == lexer.COMMENT:
-                before.append(token.text)
-        own, beside = tokens[start:end], _as_written(tokens[end:])
-        match passage.statements:
-            case []:  # A `.plan` is left out: a reordering would change what its numbers name.
-                pieces.append(SourcePiece(path, None, before))
-            case [tree.Include(path=included)]:
-                pieces.append(SourcePiece(path, None, before))
-                pieces += read_pieces(path.parent / included, limits, seen)
-            case [statement]:
-                text = _as_written(own).lstrip()
-                pieces.append(SourcePiece(path, statement, before, own, text, beside))
-            case directives:  # As from `.input a, b`. Each may be kept or left out.
-                options = _as_written([*itertools.dropwhile(lambda t: t.text != "(", code)])
-                for one in (one for one in directives if isinstance(one, tree.Directive)):
-                    text = f".{one.kind} {one.relation}{options}"
-                    pieces.append(SourcePiece(path, one, before, own, text, beside))
-                    before, own, beside = [], [], ""
+    opened: list[Statement] = []
+    written = {id(statement) for _, passage in passages for statement in passage.statements}
+    copies = (statement for statement in statements if id(statement) not in written)
+    of_instances = frozenset(name for one in copies for name in renaming.relations_named(one))
+    files = set()
+    for file, passage in passages:
+        own = _pieces(file, passage, is_first=file not in files)
+        files.add(file)
+        opened += (one for one in passage.statements if isinstance(one, tree.ComponentStart))
+        for piece in own:
+            if opened and piece.statement:
+                piece = replace(piece, statement=opened[0], inner=piece.statement)
+            elif isinstance(piece.statement, tree.Instantiation):
+                piece = replace(piece, needs=of_instances)
+            pieces.append(piece)
+        if any(isinstance(one, tree.ComponentEnd) for one in passage.statements):
+            opened.pop()
     return pieces
+
+
+def _pieces(file: Path, passage: Passage, is_first: bool) -> Iterator[SourcePiece]:
+    tokens = [*_preprocessed(passage.tokens)]
+    at = [i for i, token in enumerate(tokens) if token.kind not in (lexer.COMMENT, lexer.END)]
+    start, end = (at[0], at[-1] + 1) if at else (len(tokens), len(tokens))
+    before: list[str] = [""] * is_first  # A blank line parts the files.
+    for token in tokens[: start + 1]:
+        before += [""] * (token.space.count("\n") > 1)
+        if token.kind == lexer.COMMENT and before and before[-1] and not token.starts_line:
+            before[-1] += f" {token.text}"
+        elif token.kind == lexer.COMMENT:
+            before.append(token.text)
+    own, beside = tokens[start:end], _as_written(tokens[end:])
+    match passage.statements:
+        # A `.plan` is left out: a reordering would change what its numbers name.
+        case [] | [tree.Include() | tree.Once() | tree.QueryPlan()]:
+            yield SourcePiece(file, None, before)
+        case [statement]:
+            yield SourcePiece(file, statement, before, own, _as_written(own).lstrip(), beside)
+        case directives:  # As from `.input a, b`. Each may be kept or left out.
+            options = _as_written([*itertools.dropwhile(lambda t: t.text != "(", own)])
+            for one in (d for d in directives if isinstance(d, tree.Directive | tree.SizeLimit)):
+                name = one.relation if isinstance(one, tree.Directive) else one.relation.name
+                text = f"{passage.code[0].text} {name}{options}"
+                yield SourcePiece(file, one, before, own, text, beside)
+                before, own, beside = [], [], ""
+
+
+def _preprocessed(tokens: Sequence[Token]) -> Iterator[Token]:
+    """Without the preprocessor's lines, what those leave out, and the calls of macros."""
+    space = ""
+    for token in tokens:
+        space = max(token.space, space, key=lambda one: (one.count("\n"), len(one)))
+        if not lexer.is_of_preprocessor(token):
+            yield token._replace(space=space)
+            space = ""
 
 
 def moved(piece: SourcePiece, out: Path) -> SourcePiece:
     """The piece as it must read in the file `out`."""
-    statement = piece.statement
+    statement = piece.inner or piece.statement
     if isinstance(statement, tree.Import):
         path = provenance.relative(piece.file.parent / statement.path, out)
         return replace(piece, text=f".import {show_value(path)} as {statement.name}")
@@ -96,11 +123,19 @@ def declared(piece: SourcePiece, qualifiers: Mapping[str, Iterable[str]]) -> Sou
     """A declaration of just these relations, each with its qualifiers."""
     statement = piece.statement
     assert isinstance(statement, tree.Declaration)
-    columns = ", ".join(f"{name}: {type_.name}" for name, type_ in statement.columns)
+    columns = ", ".join(
+        f"{name}: {type_.name}{'<>' * (i in statement.lattice_columns)}"
+        for i, (name, type_) in enumerate(statement.columns)
+    )
+    shape = f" = debug_delta({statement.delta_of.name})" if statement.delta_of else f"({columns})"
+    keys = ", ".join(f"({', '.join(c.name for c in key)})" for key in statement.choice_domains)
+    choice = f" choice-domain {keys}" * bool(keys)
     alike = by_first((tuple(dict.fromkeys(own)), name) for name, own in qualifiers.items())
     if alike == {statement.qualifiers: [name.name for name in statement.names]}:
         return piece
-    lines = [f".decl {', '.join(some)}({columns}) {' '.join(own)}" for own, some in alike.items()]
+    lines = [
+        f".decl {', '.join(some)}{shape} {' '.join(own)}{choice}" for own, some in alike.items()
+    ]
     return replace(piece, text="\n".join(line.rstrip() for line in lines))
 
 
@@ -161,7 +196,7 @@ def split(tokens: Sequence[Token], separator: str) -> list[Sequence[Token]]:
     parts: list[list[Token]] = [[]]
     depth = 0
     for token in tokens:
-        depth += (token.text in ("(", "{")) - (token.text in (")", "}"))
+        depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
         if token.text == separator and not depth:
             parts.append([])
         else:

@@ -47,8 +47,8 @@ class Coverage:
         run as such."""
         if self._resolved(str(path)) in self._files:
             return
-        statements, paragraphs = read_program(path, self._limits)
-        for name in (str(path), *(one.places[0].file for one in paragraphs if one.places)):
+        statements, passages = read_program(path, self._limits)
+        for name in map(str, dict.fromkeys([path, *(file for file, _ in passages)])):
             self._files.setdefault(self._resolved(name), _File(name, LOGIC))
         declared = (s for s in statements if isinstance(s, Declaration))
         inline = {name.name for d in declared if INLINE in d.qualifiers for name in d.names}

@@ -64,10 +64,10 @@ class Version:
     @cached_property
     def _written(self) -> dict[Place, list[tuple[str, str]]]:
         """The name and the rule of each head, by its place."""
-        _, paragraphs = read_program(Path(programs.file_of(self.program)), limits_of(self.program))
+        _, passages = read_program(Path(programs.file_of(self.program)), limits_of(self.program))
         return by_first(
             (head.place, (head.name, lexer.one_line(passage.code)))
-            for passage in (passage for paragraph in paragraphs for passage in paragraph.passages)
+            for _, passage in passages
             for rule in passage.statements
             if isinstance(rule, tree.Clause | tree.Subsumption) and rule.body
             for head in rule.heads

@@ -143,7 +143,7 @@ class Catalogue:
             tokens, code, spans, place = passage.tokens, passage.code, [], rule.heads[0].place
             first = tokens.index(code[0])
             for token in tokens[first : len(tokens) - tokens[::-1].index(code[-1])]:
-                if token.kind == lexer.COMMENT and token.text[:1] not in ("/", "@"):
+                if lexer.is_of_preprocessor(token):
                     continue  # A macro's call: what it gives is shown.
                 symbol = named.get((token.line, token.column + len(token.text)))
                 style = "builtin" if symbol and symbol.kind == symbols.BUILTIN else ""

@@ -38,17 +38,15 @@ def is_test_file(file: object) -> bool:
 
 def cases(statements: Sequence[Statement]) -> list[Case]:
     found: dict[str, Case] = {}
-    for case in map(_case, filter(_is_test, statements)):
+    for case in map(_case, filter(is_test, statements)):
         if (first := found.setdefault(case.name, case)) is not case:
             cause = f"a test of this name is already at line {first.place.line}"
             raise error(Code.BAD_TEST, case.place, cause)
     return list(found.values())
 
 
-def as_rules(statements: Sequence[Statement]) -> list[Statement]:
-    """The statements of one test file, with rules in place of its tests."""
-    tests = cases(statements)
-    kept = [s for s in statements if not _is_test(s)]
+def as_rules(tests: Sequence[Case]) -> list[Statement]:
+    kept: list[Statement] = []
     if tests:
         place = tests[0].place
         columns = (("test", Variable(tree.SYMBOL, place)), ("part", Variable(tree.NUMBER, place)))
@@ -105,8 +103,9 @@ def _calls(term: Term, name: str) -> Iterator[Call]:
         yield from _calls(part, name)
 
 
-def _is_test(statement: Statement) -> TypeGuard[Clause]:
-    return isinstance(statement, Clause) and any(head.name == "test" for head in statement.heads)
+def is_test(statement: Statement) -> TypeGuard[Clause]:
+    heads = statement.heads if isinstance(statement, Clause) else ()
+    return any(head.name == "test" and is_test_file(head.place.file) for head in heads)
 
 
 def _case(clause: Clause) -> Case:

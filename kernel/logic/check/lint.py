@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Diagnostic, Place, did_you_mean, error
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.clauses import written_atoms
@@ -47,24 +48,66 @@ def unknown_placeholders(sentence: str, known: Collection[str], at: Place) -> It
             )
 
 
-def unknown_terms(rule: Rule) -> Iterator[Diagnostic]:
-    """Symbols that stand for a term of a fuzzy variable, or are compared with one, and are none."""
+def unknown_terms(own: Sequence[Rule], given: Collection[str]) -> Iterator[Diagnostic]:
+    """Symbols that stand where a fuzzy variable's terms do, or are compared with one, and are none.
+
+    A column that only rules fill, and only with terms, counts too. But facts may yet be given for
+    it, so there it is a warning. `given` are the relations that are known to have facts.
+    """
+    known: dict[tuple[Relation, int], list[str]] = {
+        (atom.relation, 1): [term.name for term in atom.relation.source.terms]
+        for rule in own
+        for atom in rules.atoms(rule.body)
+        if hasattr(atom.relation.source, "terms")
+    }
+    readers = by_first((atom.relation, rule) for rule in own for atom in rules.atoms(rule.body))
+    concluding = by_first((rule.relation, rule) for rule in own if not rule.subsumes)
+    for relation, column in (pending := list(known)):
+        for rule in dict.fromkeys(readers.get(relation, ())):
+            yield from _unknown_terms(rule, relation, column, known[relation, column])
+            for i in range(len(rule.head)) if rule.relation.name not in given else ():
+                each = [_terms_of(one, i, known) for one in concluding.get(rule.relation, ())]
+                is_new = isinstance(rule.head[i], Variable) and (rule.relation, i) not in known
+                if is_new and each and all(each):
+                    known[rule.relation, i] = [*dict.fromkeys(t for some in each for t in some)]
+                    pending.append((rule.relation, i))
+
+
+def _terms_of(
+    rule: Rule, column: int, known: Mapping[tuple[Relation, int], list[str]]
+) -> list[str]:
+    """What the head can have in the column, if that is a symbol or a term. Else nothing."""
+    if isinstance(value := rule.head[column], Constant):
+        return [value.value] * (value.type == tree.SYMBOL)
+    atoms = (c for c in rule.body if isinstance(c, Atom) and not c.negated)
+    uses = (
+        (a.relation, i) for a in atoms for i, term in enumerate(a.arguments) if _is(term, value)
+    )
+    return next(filter(None, map(known.get, uses)), [])
+
+
+def _is(term: Term, other: Term) -> bool:
+    return isinstance(term, Variable) and isinstance(other, Variable) and term.name == other.name
+
+
+def _unknown_terms(
+    rule: Rule, relation: Relation, column: int, terms: list[str]
+) -> Iterator[Diagnostic]:
     conditions = list(nested(rule.body))
-    for atom in (c for c in conditions if isinstance(c, Atom)):
-        if terms := [term.name for term in getattr(atom.relation.source, "terms", ())]:
-            used = [atom.arguments[1]]
-            same = rules.with_aliases(tree.names(*used), conditions)
-            for test in (
-                c for c in conditions if isinstance(c, Test) and c.operator in ("=", "!=")
-            ):
-                if any(isinstance(s, Variable) and s.name in same for s in (test.left, test.right)):
-                    used += (test.left, test.right)
-            for term in (
-                one for one in used if isinstance(one, Constant) and one.value not in terms
-            ):
-                cause = f"'{atom.relation.name}' has no term {show_value(term.value)}"
-                hint = did_you_mean(term.value, terms) or f"its terms are {', '.join(terms)}"
-                yield Diagnostic(Code.UNKNOWN_NAME, term.place, cause, hint)
+    used = [
+        c.arguments[column] for c in conditions if isinstance(c, Atom) and c.relation is relation
+    ]
+    same = rules.with_aliases(tree.names(*used), conditions)
+    for test in (c for c in conditions if isinstance(c, Test) and c.operator in ("=", "!=")):
+        if any(isinstance(s, Variable) and s.name in same for s in (test.left, test.right)):
+            used += (test.left, test.right)
+    for term in (one for one in used if isinstance(one, Constant) and one.value not in terms):
+        cause = f"'{relation.name}' has no term {show_value(term.value)}"
+        hint = did_you_mean(term.value, terms) or f"its terms are {', '.join(terms)}"
+        is_sure = relation.compute is not None
+        yield Diagnostic(
+            Code.UNKNOWN_NAME, term.place, cause, hint, "error" if is_sure else "warning"
+        )
 
 
 def _uses(term: Term) -> Iterator[Variable]:

@@ -16,7 +16,7 @@ from kosumi.kernel.logic.check.load_options import NO_OPTIONS, LoadOptions
 from kosumi.kernel.logic.check.rules import Relation, Row, Rule
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.check.user_functors import Function
-from kosumi.kernel.logic.syntax.parser import Paragraph, paragraphs
+from kosumi.kernel.logic.syntax.parser import Paragraph, Passage, paragraphs
 from kosumi.kernel.logic.syntax.tree import Clause, Directive, Pragma, Statement
 
 _Kind = TypeVar("_Kind", bound=Statement)
@@ -110,6 +110,7 @@ class Loading:
     statements: list[Statement] = field(default_factory=list)
     # For each statement in a component, by `id`: what it becomes in each instance.
     copies: dict[int, list[Statement]] = field(default_factory=dict)
+    passages: list[tuple[Path, Passage]] | None = None  # Filled if it is given, in their order.
     lacks_a_file: bool = False
     # What is wrongly declared is reported once, not again at each use.
     broken: set[str] = field(default_factory=set)

@@ -14,6 +14,7 @@ from kosumi.kernel.logic.check.imports import importer_for
 from kosumi.kernel.logic.check.loading import Loading
 from kosumi.kernel.logic.check.user_functors import refusing
 from kosumi.kernel.logic.syntax import lexer, recovery, tree
+from kosumi.kernel.logic.syntax.parser import Passage
 from kosumi.kernel.logic.syntax.preprocessor import Preprocessor, Source, included_path
 from kosumi.kernel.logic.syntax.renaming import relations_named
 from kosumi.kernel.logic.syntax.tree import Statement
@@ -26,8 +27,16 @@ def parse_files(loading: Loading) -> None:
         loading.statements = [tree.Import(path.name, "", Place(str(path)))]
     else:
         reader = _Reader(loading)
-        loading.statements = [*reader.file(path, None)]
+        passages = reader.file(path, None)
+        statements = (s for passage in passages for s in passage.statements)
+        loading.statements = [s for s in statements if type(s) not in (tree.Include, tree.Once)]
         loading.program.warnings += reader.preprocessor.warnings
+        if reader.has_tests:
+            tests = [*filter(expectations.is_test, loading.statements)]
+            loading.statements = [s for s in loading.statements if not expectations.is_test(s)]
+            with loading.collecting():
+                loading.program.tests = expectations.cases(tests)
+                loading.statements += expectations.as_rules(loading.program.tests)
 
 
 def refuse_stale_learned_rules(loading: Loading) -> None:
@@ -65,9 +74,12 @@ def note_sentences(loading: Loading) -> None:
 
 
 def check_fuzzy_terms(loading: Loading) -> None:
-    if any(not one.files for one in loading.program.imports):  # An ontology has files.
-        for checked in loading.sound.values():
-            loading.problems += (one for rule in checked.rules for one in lint.unknown_terms(rule))
+    program = loading.program
+    if any(not one.files for one in program.imports):  # An ontology has files.
+        given = {d.relation for d in program.directives if d.kind == "input"}
+        given |= {relation.name for relation in program.facts}
+        for one in lint.unknown_terms(program.rules, given):
+            (loading.problems if one.severity == "error" else program.warnings).append(one)
 
 
 def bind_functions(loading: Loading) -> None:
@@ -104,10 +116,11 @@ class _Reader:
             options.macros,
         )
         self._included: list[set[Path]] = [set()]  # For each open component.
+        self.has_tests = False
         self._open: list[Path] = []
         self._past_once: set[tuple[Path, int]] = set()
 
-    def file(self, path: Path, named_at: Place | None) -> Iterator[Statement]:
+    def file(self, path: Path, named_at: Place | None) -> Iterator[Passage]:
         if (real := real_path(path)) in self._included[-1] or real in self._open:
             return
         try:
@@ -120,41 +133,40 @@ class _Reader:
         else:
             yield from self._with_includes(source)
 
-    def _with_includes(self, source: Source) -> Iterator[Statement]:
+    def _with_includes(self, source: Source) -> Iterator[Passage]:
         self._included[-1].add(real := real_path(source.path))
         self._open.append(real)
-        for s in self._statements(source):
-            if isinstance(s, tree.Include):
-                if s.place.line not in source.included:
-                    path = included_path(s.path, s.place, self._loading.options.include_dirs)
-                    yield from self.file(path, s.place)
-                elif included := source.included[s.place.line]:
+        for passage in self._passages(source):
+            yield passage
+            if self._loading.passages is not None:
+                self._loading.passages.append((source.path, passage))
+            match passage.statements:
+                case [tree.Clause()]:
+                    continue
+                case [tree.Include(name, place)] if place.line not in source.included:
+                    path = included_path(name, place, self._loading.options.include_dirs)
+                    yield from self.file(path, place)
+                case [tree.Include(_, place)] if included := source.included[place.line]:
                     yield from self._with_includes(included)
-            elif isinstance(s, tree.Once):
-                if (real, s.place.line) in self._past_once:
+                case [tree.Once(place)] if (real, place.line) in self._past_once:
                     break
-                self._past_once.add((real, s.place.line))
-            else:
-                if isinstance(s, tree.ComponentStart):
+                case [tree.Once(place)]:
+                    self._past_once.add((real, place.line))
+                case [tree.ComponentStart()]:
                     self._included.append(set())
-                elif isinstance(s, tree.ComponentEnd) and len(self._included) > 1:
+                case [tree.ComponentEnd()] if len(self._included) > 1:
                     self._included.pop()
-                yield s
         self._open.pop()
 
-    def _statements(self, source: Source) -> list[Statement]:
-        loading, statements, problems = self._loading, [], []
+    def _passages(self, source: Source) -> list[Passage]:
+        loading, passages, problems = self._loading, [], []
         for paragraph in loading.parse(source.text, str(source.path)):
-            statements += paragraph.statements
+            passages += paragraph.passages
             if paragraph.problems:
                 problems += paragraph.problems
                 loading.broken.update(*(p.names_meant() for p in paragraph.passages if p.problem))
             if paragraph.places:
                 check_time(paragraph.places[0])
         loading.problems += problems if loading.recovers else recovery.reported(problems)
-        if expectations.is_test_file(source.path):
-            with loading.collecting():
-                loading.program.tests += expectations.cases(statements)
-                return expectations.as_rules(statements)
-            return [s for s in statements if not (isinstance(s, tree.Clause) and s.body)]
-        return statements
+        self.has_tests |= expectations.is_test_file(source.path)
+        return passages

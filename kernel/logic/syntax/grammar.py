@@ -399,13 +399,16 @@ class Grammar:
 
     def _plan(self, _: str) -> list[Statement]:
         """`.plan 0: (2, 1), …` is a hint for Soufflé's planner, and says nothing to ours."""
-        self._several(self._order)
-        return []
+        place = self._last_place()
+        return [tree.QueryPlan(self._several(self._order), place)]
 
-    def _order(self) -> None:
-        self._take(NUMERAL, "a number")
+    def _order(self) -> tuple[int, tuple[int, ...]]:
+        version = self._integer()
         self._expect(":")
-        self._bracketed(lambda: self._take(NUMERAL, "a number"))
+        return version, self._bracketed(self._integer)
+
+    def _integer(self) -> int:
+        return int(_number(*self._take(NUMERAL, "a number")).value)
 
     def _several(self, item: Callable[[], _Item], separator: str = ",") -> tuple[_Item, ...]:
         items = [item()]

@@ -106,6 +106,11 @@ def replaced(written: str, meant: str) -> str:
     return f"\ufdd0{meant}\ufdd1{written}\ufdd2"
 
 
+def is_of_preprocessor(token: Token) -> bool:
+    """Whether it is a `#` line or text that was `replaced`, and no comment of the author's."""
+    return token.kind == COMMENT and not token.text.startswith(("/", "@"))
+
+
 def as_written(text: str) -> str:
     """Undoes `replaced`."""
     return re.sub("\ufdd0[^\ufdd1\n]*\ufdd1|\ufdd2", "", text) if "\ufdd0" in text else text

@@ -227,6 +227,14 @@ class Override:
 
 
 @_node
+class QueryPlan:
+    """`.plan 0: (2, 1), …`: for each version of the rule above, the order of its atoms."""
+
+    orders: tuple[tuple[int, tuple[int, ...]], ...]
+    place: Place
+
+
+@_node
 class Once:
     place: Place
 
@@ -253,7 +261,9 @@ class Import:
 AnyTypeDeclaration = TypeDeclaration | RecordDeclaration | AdtDeclaration
 AnyDeclaration = Declaration | AnyTypeDeclaration | LatticeDeclaration | FunctorDeclaration
 _Structure = ComponentStart | ComponentEnd | Instantiation | Override | Once | Include | Import
-Statement = Clause | Subsumption | AnyDeclaration | Pragma | Directive | SizeLimit | _Structure
+Statement = (
+    Clause | Subsumption | AnyDeclaration | Pragma | Directive | SizeLimit | QueryPlan | _Structure
+)
 
 
 def parts(term: Term) -> tuple[Term, ...]:

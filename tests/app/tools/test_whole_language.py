@@ -237,6 +237,13 @@ def test_check_finds_names_that_do_not_exist(kosumi):
     assert "has {y}" in printed
     assert "did you mean 'food'" in printed
     assert "0 errors, 2 warnings" in printed
+    more = """.decl level(t: symbol) output
+        level(t) :- r(x), tip.food(x, t, _). level("none") :- r(0).
+        r(1) :- level("none"), level("god")."""
+    Path("a.dl").write_text(Path("a.dl").read_text() + more)
+    printed = kosumi("check", "a.dl").output
+    assert "warning: 'level' has no term \"god\"" in printed
+    assert "0 errors, 3 warnings" in printed
 
 
 def test_check_looks_at_the_input_files_that_it_can_see(kosumi):

@@ -33,7 +33,7 @@ def printed_by(command, typed, monkeypatch):
     return ""
 
 
-@pytest.mark.parametrize("page", ["tutorial", "testing"])
+@pytest.mark.parametrize("page", ["tutorial", "workbooks", "testing"])
 def test_each_command_prints_what_the_page_shows(page, tmp_path, monkeypatch):
     """A `diff FILE` block edits the file, and another block with a file's name is that file."""
     monkeypatch.chdir(tmp_path)

@@ -96,7 +96,10 @@ def test_conditions(text, expected):
         (".output a\n, b /* x\n*/ b(1).", ["Directive", "Directive", "Clause"]),
         (".input a.output a", ["Directive", "Directive"]),
         (".functor f(number): number stateful\nstateful(1).", ["FunctorDeclaration", "Clause"]),
-        ("a(1).\n.plan 0: (1, 2), 1: ()\n.symbol_type T", ["Clause", "TypeDeclaration"]),
+        (
+            "a(1).\n.plan 0: (1, 2), 1: ()\n.symbol_type T",
+            ["Clause", "QueryPlan", "TypeDeclaration"],
+        ),
     ],
 )
 def test_where_statements_end(text, kinds):
