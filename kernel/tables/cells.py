@@ -16,7 +16,7 @@ from kosumi.kernel.logic.check.io_options import EPOCH_UNITS
 from kosumi.kernel.logic.check.spelling import fits, from_python, read_value, show_float
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
 from kosumi.kernel.tables.blocks import Block, Coded, Column, Refusal
-from kosumi.kernel.tables.dates import DateReader, read_duration
+from kosumi.kernel.tables.dates import IF_COUNTED, DateReader, read_duration
 from kosumi.kernel.tables.numerals import all_fit, numeral, read_numerals, settle_marks
 
 __all__ = ["NUMBERS", "Block", "Column", "from_text", "from_values", "numeral"]
@@ -196,8 +196,7 @@ def _one_by_one(cells: Any, column: Column, refuse: Refusal, converts: bool) -> 
                 is_nested = isinstance(type_, Compound)
                 cause = f"in '{column.name}', {problem}" if is_nested else column.misfit(cell)
                 is_count = type_ == TIME and isinstance(cell, Number)
-                hint = 'a count from 1970 needs dates="seconds" or dates="milliseconds"' * is_count
-                raise refuse(row, cause, hint) from None
+                raise refuse(row, cause, IF_COUNTED * is_count) from None
     if rows := list(texts):
         found = _as_text([*texts.values()], column, lambda at, *why: refuse(rows[at], *why))
         for row, value in zip(

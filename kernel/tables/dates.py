@@ -13,6 +13,9 @@ from kosumi.kernel.logic.check import times
 from kosumi.kernel.logic.check.io_options import EPOCH_UNITS, date_order
 from kosumi.kernel.tables.blocks import Column, Refusal
 
+IF_COUNTED = (
+    'a count from 1970 needs dates="seconds" or "milliseconds", and a spreadsheet\'s dates="serial"'
+)
 _ORDERS = {"DMY": "DD/MM/YYYY", "MDY": "MM/DD/YYYY", "YMD": "YY/MM/DD"}
 # In English, German, French, Spanish, Italian, Portuguese and Dutch. Any may be cut short.
 _MONTHS = (
@@ -89,14 +92,18 @@ class DateReader:
                 elif self._readings(cell):
                     hint = f"the column's other dates are {_ORDERS[min(self._orders)]}"
                 elif re.fullmatch(r"[\d.]+", cell):
-                    hint = 'a count from 1970 needs dates="seconds" or dates="milliseconds"'
+                    hint = IF_COUNTED
                 raise refuse(cells.index(cell), self._column.misfit(cell), hint) from None
         return [*map(read.__getitem__, cells)]
 
     def _time(self, cell: str) -> datetime:
         if self._dates in EPOCH_UNITS and re.fullmatch(r"-?\d+(\.\d+)?", cell):
-            count = float(cell) if "." in cell else int(cell)
-            return times.EPOCH + round(count * EPOCH_UNITS[self._dates]) * times.MICROSECOND
+            unit, start = EPOCH_UNITS[self._dates]
+            count = ((float(cell) if "." in cell else int(cell)) - start) * unit
+            if start:  # A spreadsheet's day is a float, to the millisecond, on the local clock.
+                moment = times.EPOCH + round(count, -3) * times.MICROSECOND
+                return times.instant(moment.replace(tzinfo=None), self._zone)
+            return times.EPOCH + round(count) * times.MICROSECOND
         with suppress(ValueError, re.error):
             if "%" in self._dates:
                 return times.instant(datetime.strptime(cell, self._dates), self._zone)

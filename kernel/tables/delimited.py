@@ -236,6 +236,8 @@ class DelimitedText:
         cell = place.line_text[place.column - 1 :]
         if place.line == 1 and cell[:1].isalpha():
             hint = "a header needs the option headers=true"
+        elif self._is_csv and TOTAL.match(place.line_text):
+            hint = "if this row holds totals, delete it"
         elif cell.startswith('"') and not self._is_csv:
             hint = "quoted cells need the option rfc4180=true"
         return error(Code.BAD_CELL, place, cause, hint)

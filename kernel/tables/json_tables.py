@@ -31,6 +31,8 @@ def open_json(
         raise error(Code.PAST_LIMIT, file, cause) from None
     if not (found or has_lines):
         raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
+    if has_lines and len(found) == 1 and isinstance(found[0], list):  # It may be misnamed.
+        has_lines = not all(isinstance(row, dict) for row in found[0])
     rows = found if has_lines or len(found) > 1 else _rows_in(found[0], name)
     if not columns and rows == [None]:  # So Soufflé writes the row of a relation with no columns.
         rows = [()]

@@ -24,7 +24,8 @@ _OPTIONS = (
 )
 _HEADER = "header."
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-EPOCH_UNITS = {"seconds": 10**6, "milliseconds": 1000}
+# Times that are counts: the microseconds in each, and the count at the start of 1970.
+EPOCH_UNITS = {"seconds": (10**6, 0), "milliseconds": (1000, 0), "serial": (86_400 * 10**6, 25_569)}
 
 
 @dataclass(frozen=True)

@@ -223,6 +223,7 @@ def test_an_empty_symbol_in_text_is_kept(program, folder):
         (["2026-07-01 12:00"], {"zone": "Europe/Berlin"}, "2026-07-01 10:00"),
         (["2026-07-01T12:00+05:00"], {"zone": "Europe/Berlin"}, "2026-07-01 07:00"),
         (["1767225600000"], {"dates": "milliseconds"}, "2026-01-01"),
+        (["46023.340277778"], {"dates": "serial"}, "2026-01-01 08:10"),
         (["1767225600"], {}, 'dates="seconds"'),
         (["2026-02-30"], {}, "needs a time"),
         (["3 Marbles 2026"], {}, "needs a time"),
