@@ -1,5 +1,8 @@
 """Small ontologies for tests."""
 
+from kosumi.ontology.owl.checks import infer
+from kosumi.ontology.owl.reading import read_ontology
+
 PREFIXES = """\
 @prefix : <http://example.org/t#> . @prefix owl: <http://www.w3.org/2002/07/owl#> . \
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> . \
@@ -11,6 +14,10 @@ def turtle(folder, text, name="t.ttl"):
     """The prefixes take no line of their own, so the text's lines keep their numbers."""
     (folder / name).write_text(PREFIXES + text, "utf-8")
     return folder / name
+
+
+def closed(*files):
+    return infer(read_ontology(files))
 
 
 def restriction(property_, how, filler):

@@ -12,6 +12,7 @@ from functools import cache
 from kosumi.base.containers import by_first, reachable
 from kosumi.ontology.games.naming import OWN, VALUE
 from kosumi.ontology.games.sources import SOURCES, StoredRelation
+from kosumi.ontology.owl.rules.graded import is_graded
 from kosumi.ontology.owl.rules.horn import Goal, Horn, is_variable
 from kosumi.ontology.owl.rules.solver import HornSolver
 from kosumi.ontology.owl.rules.specialise import CONTRADICTION, Key, Specialised
@@ -31,7 +32,14 @@ class Narrowed:
     def __init__(
         self, specialised: Specialised, kind_of: Callable[[str], str], open_keys: Iterable[Key] = ()
     ) -> None:
-        self._kind_of = cache(lambda thing: VALUE if isinstance(thing, Value) else kind_of(thing))
+        self.named_kinds: set[str] = set()  # Of the individuals that the ontology names.
+
+        @cache
+        def noted_kind(thing: str | Value) -> str:
+            self.named_kinds.add(kind := VALUE if isinstance(thing, Value) else kind_of(thing))
+            return kind
+
+        self._kind_of = noted_kind
         self.sources: dict[Node, list[StoredRelation]] = by_first(
             ((source.key, tuple(kind.name for kind in source.kinds)), source)
             for source in SOURCES
@@ -42,7 +50,7 @@ class Narrowed:
         self.rules: dict[Node, list[Horn]] = {}
         for key in open_keys:
             for kinds in itertools.product(_ALL_KINDS, repeat=1 + (key[0] != "type")):
-                self.facts.setdefault((key, kinds), [])
+                self.facts.setdefault((key, kinds + (VALUE,) * is_graded(key)), [])
         # Run on kinds in place of individuals, the rules derive the nodes.
         on_kinds = {rule: self._on_kinds(rule) for rule in specialised.rules}
         given = by_first([*self.sources, *self.facts])

@@ -30,7 +30,7 @@ def reduce(
     found: dict[Goal, list[Row]] = {}
     pending, unsifted = [*dict.fromkeys(goals)], dict(sieves)
     while pending:
-        ways = [(goal, *way) for goal in pending for way in _ways_in(goal, domains)]
+        ways = [(goal, *way) for goal in pending for way in ways_in(goal, domains)]
         if len(ways) > 1:
             ways.sort(key=lambda way: relations.estimate(way[0].relation, *way[1:]))
         goal, column, among = ways[0]
@@ -46,13 +46,13 @@ def reduce(
     return [found[goal] for goal in goals]
 
 
-def _ways_in(goal: Goal, domains: Domains) -> list[tuple[int, Among]]:
+def ways_in(goal: Goal, domains: Domains) -> list[tuple[int, Among]]:
     known = ((i, domains.get(a) if is_variable(a) else {a}) for i, a in enumerate(goal.arguments))
     return [(i, among) for i, among in known if among is not None] or [(0, None)]
 
 
 def _narrow(goal: Goal, rows: list[Row], domains: Domains, checked: int = -1) -> list[Row]:
-    for i, among in _ways_in(goal, domains):
+    for i, among in ways_in(goal, domains):
         if among is not None and i != checked:
             rows = [row for row in rows if row[i] in among]
     for i, name in enumerate(goal.arguments):

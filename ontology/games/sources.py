@@ -1,9 +1,10 @@
 """Which of the store's columns fill which class or property, and reading just the rows wanted."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from sqlite3 import Connection, Cursor
+from sqlite3 import Connection, Cursor, connect
 from typing import Any, NamedTuple
 
 from kosumi.base.codes import Code
@@ -102,6 +103,23 @@ class Archive:
         condition, values = self._condition
         narrowed = (f"({condition}) AND id {_LISTED}", [*values, json.dumps([*ids])])
         return Archive(self._connection, narrowed, self.max_stored)
+
+    def anew(self) -> "Archive":
+        """The same games, with nothing counted as read, and at least the usual limit."""
+        return Archive(self._connection, self._condition, max(self.max_stored, MAX_STORED))
+
+    def one_of_each(self, sources: Sequence[StoredRelation]) -> "Archive":
+        """Made-up games, one for each way in which these games fill the sources' columns."""
+        sql = " ".join(part for source in sources for part in (*source.columns, source.where))
+        known = self._connection.execute("SELECT name FROM pragma_table_info('games')")
+        listed = ", ".join(name for (name,) in known if name in {*re.findall(r"\w+", sql)} - {"id"})
+        if not listed or _VERDICT in sql or any(MOVE in source.kinds for source in sources):
+            return self.anew()
+        few = connect(":memory:")
+        few.execute(f"CREATE TABLE games (id INTEGER PRIMARY KEY, {listed})")
+        adding = f"INSERT INTO games ({listed}) VALUES ({re.sub(r'[^,]+', '?', listed)})"
+        few.executemany(adding, map(tuple, self._select(f"DISTINCT {listed}", "1")))
+        return Archive(few, max_stored=max(self.max_stored, MAX_STORED))
 
     def kind_of(self, individual: str) -> str:
         classes = (source for source in SOURCES if len(source.kinds) == 1)

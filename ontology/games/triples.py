@@ -6,8 +6,10 @@ from typing import Any
 
 from kosumi.base.containers import by_first
 from kosumi.ontology.games.narrowing import Node
-from kosumi.ontology.games.patterns import WITHIN
 from kosumi.ontology.games.view import StoreView
+from kosumi.ontology.owl.degrees import decimal
+from kosumi.ontology.owl.patterns import WITHIN
+from kosumi.ontology.owl.rules.graded import is_graded
 from kosumi.ontology.owl.rules.horn import Row
 from kosumi.ontology.owl.rules.solver import Among
 from kosumi.ontology.owl.rules.specialise import CONTRADICTION, Key, Specialised, key_term
@@ -30,7 +32,9 @@ class Triples:
         self._specialised, self._view = specialised, view
         graph = specialised.entities.graph
         self._spellings: dict[Row, list[str]] = by_first(
-            ((s, p, graph.values.get(o, o)), o) for s, p, o in graph.triples
+            ((s, p, graph.values.get(o, o)), o)
+            for s, p, o in graph.triples
+            if (s, p, o) not in specialised.entities.degrees.weights
         )
         self._of_schema, self._nodes = cache(self._schema_rows), cache(self._matching_nodes)
 
@@ -39,12 +43,15 @@ class Triples:
         rows = [r for r in self._of_schema(relation[0]) if among is None or r[column] in among]
         for node, at, wanted in self._ways(relation, column, among):
             key, found = node[0], self._view.ask(node, at, wanted)
-            if key[0] == "type":
+            if is_graded(key):  # A class with degrees is also a property, that gives them.
+                greatest = {x: d for x, d in sorted(found, key=lambda row: row[1].value)}  # noqa: C416
+                rows += [(x, key[1], decimal(degree.value)) for x, degree in greatest.items()]
+            elif key[0] == "type":
                 rows += [(x, TYPE, key[1]) for (x,) in found]
             else:
                 predicate = key_term(key)
                 rows += [(x, predicate, y) for x, y in found]
-        return rows
+        return rows if among is None else [row for row in rows if row[column] in among]
 
     def estimate(self, relation: Choice, column: int, among: Among) -> float:
         ways = self._ways(relation, column, None if column == 1 else among)
@@ -72,6 +79,8 @@ class Triples:
         for node in self._nodes(relation):
             if among is None or column == 0:
                 yield node, 0, among
+            elif is_graded(node[0]):
+                yield node, 0, None
             elif node[0][0] != "type":
                 yield node, 1, among
             elif node[0][1] in among:
@@ -83,6 +92,8 @@ class Triples:
         def matches(key: Key) -> bool:
             if key == CONTRADICTION and classes != frozenset(key[1:]):  # It reads too much.
                 return False
+            if is_graded(key):
+                return key[0] == "type" and key[1] in (predicates or ())
             if key[0] == "type" and classes is not None and key[1] not in classes:
                 return False
             predicate = TYPE if key[0] == "type" else key_term(key)

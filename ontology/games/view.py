@@ -1,7 +1,7 @@
 """The store as the ontology's relations. Only the rows that are asked for are worked out."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -9,12 +9,27 @@ from kosumi.base.limits import Limits
 from kosumi.ontology.games.naming import GAME, MOVE, RESULT, SIDES
 from kosumi.ontology.games.narrowing import Narrowed, Node
 from kosumi.ontology.games.sources import Archive, StoredRelation
+from kosumi.ontology.owl.rules.graded import is_graded
 from kosumi.ontology.owl.rules.horn import Goal, Horn, Row
 from kosumi.ontology.owl.rules.solver import Among, HornSolver, Join
+from kosumi.ontology.owl.rules.specialise import CONTRADICTION, EQUATED
 
 _SAMPLE, _MOVES_IN_A_GAME = 200, 200
 _SCAN = 0.04  # What SQLite takes to pass over a game, against a row that it gives.
 _ONE_FOR_EACH_GAME = {GAME.name, RESULT.name, MOVE.name, *SIDES}
+
+
+def contradicts(program: Narrowed, archive: Archive, limits: Limits) -> bool:
+    """Whether any of the games, or the ontology itself, is in a contradiction.
+
+    Rules cannot tell apart games that agree in all the columns that they read, unless they name one
+    or can find two to be the same. So as a rule one of each sort is enough.
+    """
+    if program.nodes(EQUATED) or program.named_kinds & _ONE_FOR_EACH_GAME:
+        games = archive.anew()
+    else:
+        games = archive.one_of_each(program.sources_behind([CONTRADICTION]))
+    return any(map(StoreView(program, games, limits).ask, program.nodes(CONTRADICTION)))
 
 
 class StoreView(HornSolver):
@@ -26,6 +41,7 @@ class StoreView(HornSolver):
         super().__init__(itertools.chain(*program.rules.values()), program.facts, limits, "kosumi")
         self.program, self._archive, self._is_sample = program, archive, is_sample
         self.read: dict[StoredRelation, set[Row]] = {}
+        self._greatest: dict[Node, dict[Row, float]] = {}
         self._sources = cache(lambda node: program.sources_under([node]))
 
     def fetch(self, relation: Node, column: int, among: Among) -> Iterator[Row]:
@@ -67,6 +83,14 @@ class StoreView(HornSolver):
                 return None
             found.update(*filter(None, lists), (r[-1] for r in self.program.facts.get(node, ())))
         return found
+
+    def _add(self, relation: Node, found: Mapping[Row, Any]) -> None:
+        """A degree is added only if it is the greatest so far, so that a recursion ends."""
+        if is_graded(relation[0]):
+            best, rows = self._greatest.setdefault(relation, {}), found
+            found = {row: why for row, why in rows.items() if row[-1].value > best.get(row[:-1], 0)}
+            best |= {row[:-1]: row[-1].value for row in sorted(found, key=lambda r: r[-1].value)}
+        super()._add(relation, found)
 
     def _ways(self, goal: Goal, found: Join, rule: Horn) -> list[tuple[int, Among]]:
         if known := found.known(goal):

@@ -8,6 +8,7 @@ from kosumi.base.errors import Place
 from kosumi.ontology.owl import terms
 from kosumi.ontology.owl.data_ranges import BOUNDS, facets
 from kosumi.ontology.owl.graph import Graph
+from kosumi.ontology.owl.names import Names, short_name
 from kosumi.ontology.owl.terms import TYPE, Triple, is_blank, is_literal, literal_parts
 
 CARDINALITIES = {
@@ -54,21 +55,10 @@ class Axiom(NamedTuple):
     text: str
 
 
-def short_name(term: str) -> str:
-    if is_literal(term):
-        text, datatype, language = literal_parts(term)
-        is_bare = text.strip("+-.0123456789") in ("", "true", "false")
-        if is_bare and datatype in ("xsd:integer", "xsd:decimal", "xsd:boolean"):
-            return text or '""'
-        is_plain = language or datatype == "xsd:string"
-        return term if is_plain else f"{term.rpartition('^^')[0]}^^{short_name(datatype)}"
-    return terms.split_iri(term)[1] if term[0] == "<" else term
-
-
 class Writer:
     """Class expressions, data ranges and properties as text."""
 
-    def __init__(self, graph: Graph, name: Callable[[str], str] = short_name) -> None:
+    def __init__(self, graph: Graph, name: Callable[[str], str]) -> None:
         self._graph, self._name = graph, name
         self._texts: dict[str, str] = {}
         self._depth = 0
@@ -128,8 +118,8 @@ class Writer:
 class Axioms:
     """An axiom's *root* is the one of its triples that stands for it."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph, self.writer = graph, Writer(graph)
+    def __init__(self, graph: Graph, names: Names | None = None) -> None:
+        self._graph, self.writer = graph, Writer(graph, (names or Names(graph)).shown)
         self._axioms: dict[Triple, Axiom] = {}
 
     def is_part(self, triple: Triple) -> bool:
@@ -178,8 +168,7 @@ class Axioms:
         graph = self._graph
         nodes = [term for term in (root[0], root[2]) if is_blank(term)]
         near = [(s, p, o) for s in nodes for p, objects in graph.about(s).items() for o in objects]
-        file, line = graph.triples[root]
-        return Place(file, min([line, *(graph.triples[triple][1] for triple in near)]))
+        return min(map(graph.place, [root, *near]))
 
     def _text(self, s: str, p: str, o: str) -> str:
         graph, text, listed = self._graph, self.writer.text, self.writer.listed
@@ -209,7 +198,9 @@ class Axioms:
         name = graph.one(node, *(f"swrl:{p}" for p in predicates))
         kind = "sameAs" if "Same" in graph.one(node, TYPE) else "differentFrom"
         arguments = [
-            "?" * ("swrl:Variable" in graph.objects(term, TYPE)) + short_name(term)
+            f"?{short_name(term)}"
+            if "swrl:Variable" in graph.objects(term, TYPE)
+            else self.writer.text(term)
             for term in swrl_arguments(graph, node)
         ]
         return f"{self.writer.part(name) if name else kind}({', '.join(arguments)})"

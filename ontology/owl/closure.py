@@ -1,29 +1,36 @@
-"""Running all of `rulesets/owl/` on the kernel: the closure as a graph, and its contradictions."""
+"""Running `rulesets/owl/` on the kernel: the closure as a graph, and its contradictions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from kosumi.base.containers import nearest_first
-from kosumi.base.errors import Place
+import numpy as np
+
+from kosumi.base.jit import Array
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.kernel.explain.proof import Proof
-from kosumi.kernel.inspect.programs import checked_of
-from kosumi.kernel.inspect.rules import Checked, load_checked, show_fact, stratify
-from kosumi.kernel.inspect.runs import fill_sentence, prove
+from kosumi.kernel.inspect.numbered import run_numbered, words_of
+from kosumi.kernel.inspect.rules import Checked, Relation, load_checked, stratify
+from kosumi.kernel.inspect.runs import symbols_of
+from kosumi.kernel.inspect.text import FLOAT, SYMBOL
 from kosumi.kernel.program import Program
 from kosumi.kernel.result import Result
 from kosumi.ontology.owl.axioms import Axiom, Axioms
+from kosumi.ontology.owl.derivations import Derivations, Fact
 from kosumi.ontology.owl.entities import Entities
+from kosumi.ontology.owl.graph import Graph
 from kosumi.ontology.owl.rules.columns import Columns
-from kosumi.ontology.owl.rules.horn import Goal, Row
-from kosumi.ontology.owl.rules.ruleset import FOLDER, schema_facts
+from kosumi.ontology.owl.rules.graded import add_degrees, is_graded
+from kosumi.ontology.owl.rules.horn import Goal, Horn, Row
+from kosumi.ontology.owl.rules.ruleset import FOLDER, range_facts
+from kosumi.ontology.owl.rules.specialise import Specialised, Steps
 from kosumi.ontology.owl.rules.swrl import swrl_rules
-from kosumi.ontology.owl.terms import SAME_AS, Triple, is_blank, is_literal, n_triples
-from kosumi.ontology.owl.values import DATATYPES, Value, term_of
+from kosumi.ontology.owl.terms import SAME_AS, TYPE, Triple, as_line, is_blank, is_named, n_triples
+from kosumi.ontology.owl.values import DATATYPES, DEGREE, Value, term_of
 
+MAIN, PROBES, HIERARCHY = "main.dl", "probes.dl", "hierarchy.dl"
 _PROBE = "_:probe"
+_AT_A_TIME = 100_000
 
 
 class Contradiction(NamedTuple):
@@ -39,121 +46,267 @@ def _rules(file: str) -> Checked:
     return load_checked(FOLDER / file, DEFAULT_LIMITS)
 
 
+@lru_cache(maxsize=8)
+def _shared_program(file: str, limits: Limits) -> Program:
+    """For any ontology that adds no rules. Its plans serve again."""
+    return Program(str(FOLDER / file), _rules(file), limits)
+
+
 class _Terms(Columns):
-    """Here every column holds terms. `values` gains those that SWRL's built-ins make."""
+    """Here every column but a degree holds terms. `made` has the values that built-ins make."""
 
-    def __init__(self, spellings: Mapping[Value, str]) -> None:
+    def __init__(self, graph: Graph) -> None:
         super().__init__(str)
-        self._spellings: dict[Value, str] = dict(spellings)
-        self.values = {term: value for value, term in spellings.items()}
+        self._graph = graph
+        self.made: dict[str, Value] = {}
 
-    def cell(self, thing: str | Value, datatype: str) -> str:
-        if isinstance(thing, str):
-            return thing
-        term = self._spellings.setdefault(thing, term_of(thing))
-        self.values.setdefault(term, thing)
-        return term
+    def cell(self, thing: str | Value, datatype: str) -> Any:
+        if isinstance(thing, str) or datatype == DEGREE:
+            return thing if isinstance(thing, str) else thing.value
+        if thing not in self._spellings:
+            self._spellings[thing] = term_of(thing)
+            self.made[term_of(thing)] = thing
+        return self._spellings[thing]
 
     def thing(self, cell: Any, datatype: str) -> Value:
-        return self.values.get(cell) or Value("", cell)
+        return self._graph.values.get(cell) or self.made.get(cell) or Value("", cell)
 
     def signature(self, goal: Goal, datatypes: Mapping[str, str]) -> tuple[str, ...]:
-        return ("",) * len(goal.arguments)
+        return ("",) * (len(goal.arguments) - 1) + (DEGREE * (goal.relation.gives == DEGREE),)
+
+    @cached_property
+    def _spellings(self) -> dict[Value, str]:
+        respelt = self._graph.respelt
+        return {value: respelt.get(term, term) for term, value in self._graph.values.items()}
 
 
 class Reasoner:
-    """Runs the OWL rules, and the ontology's own SWRL rules, on its triples."""
+    """Runs the OWL rules, with the ontology's own SWRL rules and degrees.
 
-    def __init__(self, entities: Entities, limits: Limits = DEFAULT_LIMITS) -> None:
-        self.entities, self.axioms, self._limits = entities, Axioms(entities.graph), limits
-        self._swrl, self.warnings = swrl_rules(entities.graph, self.axioms)
-        self._terms = _Terms(entities.graph.spellings)
-        self._program = cache(self._new_program)
+    `entities` may be those of the schema alone, and `graph` then has all the triples. Degrees
+    pass along the inferred `steps` too.
+    """
 
-    def run(self, probed: Sequence[str] = ()) -> "Closure":
+    def __init__(
+        self,
+        entities: Entities,
+        limits: Limits = DEFAULT_LIMITS,
+        graph: Graph | None = None,
+        steps: Steps | None = None,
+    ) -> None:
+        self.entities, self.graph, self._limits = entities, graph or entities.graph, limits
+        self._steps = steps
+        self._swrl, self.warnings = swrl_rules(entities.graph, entities.axioms)
+        self._terms, self._program = _Terms(self.graph), cache(self._new_program)
+        self.graded: dict[str, Row] = {}  # The key of each relation that has degrees.
+        self._degrees: dict[str, list[Row]] = {}
+
+    @cached_property
+    def axioms(self) -> Axioms:
+        return self.entities.axioms if self.graph is self.entities.graph else Axioms(self.graph)
+
+    def run(self, file: str = MAIN, probed: Sequence[str] = ()) -> "Closure":
         """Each of the classes `probed` is given a fresh individual."""
-        program, values = self._program("probes.dl" if probed else "main.dl"), self._terms.values
+        program, made = self._program(file), self._terms.made
         probes = {f"{_PROBE}{number}": class_ for number, class_ in enumerate(probed)}
+        facts = range_facts(self.entities) | ({"probe": [*probes.items()]} if probes else {})
+        if file != PROBES:
+            facts["classified"] = [(class_,) for class_ in self.entities.classes]
+        if file != HIERARCHY:
+            facts["datatype"] = [(datatype,) for datatype in DATATYPES]
+        facts |= self._degrees if file == MAIN else {}
         while True:  # Again if a built-in made a value, whose data ranges the rules were not told.
-            count = len(values)
-            result = program.run(self._facts() | ({"probe": [*probes.items()]} if probes else {}))
-            if len(values) == count:
-                return Closure(self, result, probes)
+            count = len(made)
+            result, words = run_numbered(program, *self._numbered(), facts)
+            if len(made) == count:
+                return Closure(self, result, words, probes)
 
-    def _facts(self) -> dict[str, list[Row]]:
-        graph, ranges, values = self.entities.graph, self.entities.ranges, self._terms.values
-        facts = schema_facts(graph, ranges)
-        pairs = [(term, data_range) for data_range in ranges.all for term in values]
-        named = (graph.spellings[graph.values[o]] for _, o in graph.pairs(SAME_AS) if is_literal(o))
-        pairs += [(term, datatype) for term in named for datatype in DATATYPES]
-        return facts | {
-            "literal": [(term,) for term in values],
-            "fits": [pair for pair in pairs if ranges.holds(pair[1], values[pair[0]])],
-            "datatype": [(datatype,) for datatype in DATATYPES],
-        }
+    def _numbered(self) -> tuple[list[str], dict[str, Any]]:
+        """The terms, and the rows that there may be millions of, as places in those."""
+        graph, ranges = self.graph, self.entities.ranges
+        values = graph.typed | self._terms.made
+        numbers = graph.numbers.copy()
+
+        def number(term: str) -> int:
+            return numbers.setdefault(term, len(numbers))
+
+        seen = np.arange(len(numbers), dtype=np.int32)
+        seen[[*map(number, graph.respelt)]] = [*map(number, graph.respelt.values())]
+        stated = seen[np.asarray(graph.rows)].reshape(-1, 3)
+        if weights := {(*map(number, triple),) for triple in self.entities.degrees.weights}:
+            stated = stated[[row not in weights for row in map(tuple, stated.tolist())]]
+        typed = {number(graph.respelt.get(term, term)): value for term, value in values.items()}
+        literals = np.array([*map(number, graph.literals), *typed], np.int32)
+        plain = np.setdiff1d(literals, [*map(number, values)])
+        pairs = [(n, number(r)) for r in ranges.all for n, v in typed.items() if ranges.holds(r, v)]
+        equals = stated[stated[:, 1] == numbers.get(SAME_AS, -1), 2]
+        for n in np.intersect1d(equals, literals).tolist():  # A name for a value.
+            value = typed.get(n) or graph.values[graph.terms[n]]
+            pairs += [(n, number(name)) for name in DATATYPES if ranges.holds(name, value)]
+        fits = [np.array(pairs, np.int32).reshape(-1, 2)]
+        for data_range in ranges.all:
+            inside = plain[ranges.holds_of_texts(data_range, (graph.terms[n][1:-1] for n in plain))]
+            fits.append(np.column_stack([inside.ravel(), np.full(inside.size, number(data_range))]))
+        blanks = [n for n, term in enumerate(graph.terms) if term[0] == "_"]
+        rows = {"stated": stated, "literal": literals, "blank": blanks, "fits": np.vstack(fits)}
+        return [*numbers], rows
 
     def _new_program(self, file: str) -> Program:
         checked = _rules(file)
-        relations = {name: (r, [""] * len(r.types)) for name, r in checked.relations.items()}
-        rules = list(checked.rules)
-        for horn in self._swrl:
-            axiom = self.axioms.of(horn.body[0].arguments)
-            rules += filter(None, [self._terms.rule(horn, relations, axiom.place, "")])
-        if self._swrl:
-            checked = replace(checked, rules=rules, strata=stratify(rules, []))
+        relations: dict[Any, Any] = {
+            n: (r, [""] * len(r.types)) for n, r in checked.relations.items()
+        }
+        horns = [] if file == HIERARCHY else list(self._swrl)
+        if file == MAIN and self.entities.degrees:
+            horns += self._graded_rules(relations)
+        if not horns:
+            return _shared_program(file, self._limits)
+        own = (self._terms.rule(horn, relations, checked.rules[0].place, "") for horn in horns)
+        rules, named = [*checked.rules, *filter(None, own)], type(checked.relations)()
+        named.update({relation.name: relation for relation, _ in relations.values()})
+        checked = replace(checked, relations=named, rules=rules, strata=stratify(rules, []))
         return Program(str(FOLDER / file), checked, self._limits)
+
+    def _graded_rules(self, relations: dict[Any, Any]) -> Iterator[Horn]:
+        """Those of an import, reading the general relations. Their own join `relations`."""
+        specialised = Specialised(self.entities, self._limits, self._steps)
+        add_degrees(specialised)
+
+        def general(goal: Goal) -> Goal:
+            key, things = goal.relation, goal.arguments
+            if goal.is_computed:
+                return goal
+            if not is_graded(key):
+                return Goal(key[0], (things[0], *key[1:], *things[1:]))
+            if key not in relations:
+                name, types = " ".join(key), (*[SYMBOL] * (len(things) - 1), FLOAT)
+                relation = Relation(name, types, types, relations["type"][0].place, graded=True)
+                relations[key] = relation, [""] * (len(things) - 1) + [DEGREE]
+                self.graded |= {name: key} if is_named(key[1]) else {}
+            return goal
+
+        for key in filter(is_graded, specialised.facts):
+            for row in specialised.facts[key]:
+                datatypes = relations[general(Goal(key, row)).relation][1]
+                cells = (*map(self._terms.cell, row, datatypes),)
+                self._degrees.setdefault(" ".join(key), []).append(cells)
+        for horn in (rule for rule in specialised.rules if is_graded(rule.head.relation)):
+            yield Horn(general(horn.head), (*map(general, horn.body),))
 
 
 class Closure:
-    def __init__(self, reasoner: Reasoner, result: Result, probes: Mapping[str, str]) -> None:
-        self._graph, self._axioms = reasoner.entities.graph, reasoner.axioms
-        self._result, self._probes = result, probes
+    """A finished run. `words` has the run's word for each of the graph's terms."""
 
-    def triples(self) -> list[Triple]:
-        """Those stated, and then the rest. A derived value is spelt as its subject had it."""
-        stated = self._graph.by_value
-        spelt = {(s, o): written[2] for (s, _, o), written in stated.items() if is_literal(o)}
-        rows: list[Any] = self._result["closure"]
-        return [*self._graph.triples] + [
-            (s, p, spelt.get((s, o), o))
-            for s, p, o in rows
-            if (s, p, o) not in stated and not is_blank(p)
-        ]
+    def __init__(
+        self, reasoner: Reasoner, result: Result, words: Array, probes: Mapping[str, str]
+    ) -> None:
+        self.reasoner, self.result, self._words, self._probes = reasoner, result, words, probes
+        self.derivations = Derivations(result)
+
+    def named_triples(self, predicates: Collection[str] | None = None) -> list[Triple]:
+        """What holds outright, but for each term's being the same as itself, and the derived
+        members of expressions. A derived value is spelt as its subject had it."""
+        rows, terms = self._rows, np.array(symbols_of(self.result), object)
+        if predicates is not None:
+            wanted = [word for word in np.unique(rows[:, 1]) if terms[word] in predicates]
+            rows = rows[np.isin(rows[:, 1], wanted)]
+        stated, triples = self.reasoner.graph.triples, zip(*terms[rows.T].tolist(), strict=True)
+        in_part = {*self.reasoner.entities.degrees.weights}
+        in_part -= {triple for triple, degree in self.degrees().items() if degree == 1}
+        named = (t for t in triples if t[1] != TYPE or not is_blank(t[2]) or t in stated)
+        return [triple for triple in named if triple not in in_part]
+
+    def degrees(self) -> dict[Triple, float]:
+        """What holds to a degree above 0, of the named classes and properties that can have one."""
+        return {
+            (row[0], TYPE, key[1]) if key[0] == "type" else (row[0], key[1], row[1]): row[-1]
+            for name, key in self.reasoner.graded.items()
+            for row in self.result[name]
+            if row[-1]
+        }
+
+    def annotations(self) -> Iterator[Triple]:
+        """What holds in part and is not stated so, as Fuzzy OWL 2 has it."""
+        degrees = self.reasoner.entities.degrees
+        for number, (triple, degree) in enumerate(self.degrees().items()):
+            if degrees.weights.get(triple, 0) < degree < 1:
+                yield from degrees.annotated(triple, degree, f"_:degree{number}")
 
     def lines(self) -> Iterator[str]:
-        written = cache(n_triples)
-        return (f"{written(s)} {written(p)} {written(o)} .\n" for s, p, o in self.triples())
+        """The whole graph as N-Triples, in pieces of many lines."""
+        rows, symbols = self._rows, symbols_of(self.result)
+        terms = np.array([t if t[:1] in '<"_' else _spelt_out(t) for t in symbols], object)
+        for start in range(0, len(rows), _AT_A_TIME):
+            block = np.full((len(some := rows[start : start + _AT_A_TIME]), 6), " ", object)
+            block[:, ::2], block[:, 5] = terms[some], " .\n"
+            yield "".join(block.ravel().tolist())
+        used = terms[np.flatnonzero(np.bincount(rows.ravel()))].tolist()
+        same = n_triples(SAME_AS)
+        yield "".join([f"{t} {same} {t} .\n" for t in dict.fromkeys([*used, same]) if t[0] != '"'])
+        yield from map(as_line, self.annotations())
+
+    @cached_property
+    def _rows(self) -> Array:
+        """Each once, and those of a subject together."""
+        graph, derived = self.reasoner.graph, words_of(self.result, "closure")
+        stated = self._words[np.asarray(graph.rows)].reshape(-1, 3)
+        if graph.respelt:
+            derived = self._as_written(derived, stated)
+        s, p, o = np.vstack([stated, derived]).T
+        count = len(symbols_of(self.result))
+        predicates = np.flatnonzero(np.bincount(p))
+        places = np.zeros(count, np.int64)
+        places[predicates] = range(len(predicates))
+        keys = np.sort(
+            np.ravel_multi_index((s, places[p], o), shape := (count, len(predicates), count))
+        )
+        s, p, o = np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], shape)
+        is_itself = (s == o) & (predicates[p] == self._word_of_same_as)
+        return np.column_stack([s, predicates[p], o]).compress(~is_itself, axis=0)
+
+    @property
+    def _word_of_same_as(self) -> int:
+        number = self.reasoner.graph.numbers.get(SAME_AS)
+        return -1 if number is None else int(self._words[number])
+
+    def _as_written(self, derived: Array, stated: Array) -> Array:
+        """Each value as its subject had it, and no stated triple in another spelling."""
+        words = {term: word for word, term in enumerate(symbols_of(self.result))}
+        seen_as = {words[a]: words[b] for a, b in self.reasoner.graph.respelt.items()}
+        written = stated[np.isin(stated[:, 2], [*seen_as, *seen_as.values()])].tolist()
+        spelt: dict[Row, int] = {(s, seen_as.get(o, o)): o for s, _, o in written}
+        spelt |= {(s, p, seen_as.get(o, o)): o for s, p, o in written}
+        derived, at = derived.copy(), np.isin(derived[:, 2], [*seen_as.values()])
+        some = derived[at].tolist()
+        derived[at, 2] = [spelt.get((s, p, o), spelt.get((s, o), o)) for s, p, o in some]
+        return derived
 
     @property
     def culprits(self) -> list[str]:
         """The individuals that are in a contradiction."""
-        return [str(term) for (term,) in self._result["contradiction"]]
+        return [str(term) for (term,) in self.result["contradiction"]]
 
     def probed_class(self, individual: str) -> str | None:
         return self._probes.get(individual.partition(" ")[0])
 
     def contradiction(self, culprit: str) -> Contradiction:
-        proof = prove(self._result, "contradiction", [culprit])
-        assert proof
-        steps = nearest_first([proof], lambda step: step.children)
-        given = [self._given[step.fact] for step in steps if step.fact in self._given]
-        axioms = self._axioms.behind(row for row in given if len(row) == 3)
-        probed = {row[1] for row in given if len(row) == 2}
-        return Contradiction(self._reason(proof), sorted(axioms), probed)
+        return self.explained(("contradiction", (culprit,)))
 
-    @cached_property
-    def _given(self) -> dict[str, Row]:
-        rows = {"stated": self._graph.by_value, "probe": self._probes.items()}
-        return {show_fact(name, row): row for name, some in rows.items() for row in some}
-
-    def _reason(self, proof: Proof) -> str:
-        rules = checked_of(self._result).rules
-        place = Place(proof.file, proof.line)
-        sentence = next(r.sentence for r in rules if replace(r.place, column=0) == place)
-        names = {name: self._name(str(term)) for name, term in proof.bindings.items()}
-        return fill_sentence(sentence, names) or "A SWRL rule forbids this."
+    def explained(self, fact: Fact) -> Contradiction:
+        """A fact that says that something cannot be."""
+        given = self.derivations.given(fact)
+        axioms = self.reasoner.axioms.behind(row for name, row in given if name == "stated")
+        probed = {row[1] for name, row in given if name == "probe"}
+        reason = self.derivations.reason(fact, self._name) or "A SWRL rule forbids this."
+        return Contradiction(reason, sorted(axioms), probed)
 
     def _name(self, term: str) -> str:
+        part = self.reasoner.axioms.writer.part
         if not term.startswith(_PROBE):
-            return self._axioms.writer.part(term)
-        return "'s ".join(["a member", *map(self._axioms.writer.part, term.split()[1::2])])
+            return part(term)
+        return "'s ".join(["a member", *map(part, term.split()[1::2])])
+
+
+def _spelt_out(symbol: str) -> str:
+    """A symbol that the rules made up is left as it is."""
+    return n_triples(symbol) if ":" in symbol[:6] and symbol[0] != "{" else symbol

@@ -1,13 +1,25 @@
 """Data ranges: datatypes, narrowed by facets or combined, as tests on a value."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from kosumi.base.containers import reachable
+from kosumi.ontology.owl.degrees import Degrees
 from kosumi.ontology.owl.graph import Graph
 from kosumi.ontology.owl.terms import is_literal
-from kosumi.ontology.owl.values import DATATYPES, ILL_TYPED, TAGGED, Value, compared, is_of, text_of
+from kosumi.ontology.owl.values import (
+    DATATYPES,
+    ILL_TYPED,
+    NUMBER,
+    STRING,
+    TAGGED,
+    Value,
+    compared,
+    family_of,
+    is_of,
+    text_of,
+)
 from kosumi.ontology.owl.xpath import matcher
 
 BOUNDS = {
@@ -26,8 +38,8 @@ _Test = Callable[[Value], bool]
 class DataRanges:
     """The data ranges of one ontology. `all` has each that it names or defines."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, degrees: Degrees) -> None:
+        self._graph, self._degrees = graph, degrees
         self._tests: dict[str, _Test] = {}
 
     @cached_property
@@ -36,6 +48,7 @@ class DataRanges:
         mentioned = dict.fromkeys(o for _, p, o in graph.triples if p != "rdfs:subClassOf")
         found = [o for o in mentioned if o.startswith("xsd:") or o in DATATYPES]
         found += graph.members("rdfs:Datatype", "owl:DataRange")
+        found += self._degrees.sets
         found += [s for s, _ in graph.pairs("owl:onDatatype", _COMPLEMENT)]
         found += [s for s, o in graph.pairs("owl:oneOf") if any(map(is_literal, graph.items(o)))]
         known = set(found)
@@ -45,11 +58,23 @@ class DataRanges:
     def holds(self, data_range: str, value: Value) -> bool:
         return self._test(data_range)(value)
 
+    def holds_of_texts(self, data_range: str, texts: Iterable[str]) -> bool | list[bool]:
+        """Whether it holds of each, or one answer where that is the same for all text."""
+        if data_range in (STRING, "rdfs:Literal", "rdf:PlainLiteral"):
+            return True
+        if all(family_of(base) != STRING for base in self.bases(data_range)):
+            return False
+        return [self.holds(data_range, Value(STRING, text)) for text in texts] or False
+
+    def is_in_bounds(self, fuzzy_datatype: str, value: Value) -> bool:
+        """Outside the range that it is defined as, if it has one, its degree is 0."""
+        return all(self.holds(part, value) for part in self._parts(fuzzy_datatype))
+
     def is_known(self, data_range: str) -> bool:
         """Whether its values are known, so that one can be found to lie outside it."""
         graph = self._graph
         parts = reachable([data_range], lambda t: self._parts(t) + graph.objects(t, _COMPLEMENT))
-        is_odd = any(map(self.odd_facets, parts))
+        is_odd = any(map(self.odd_facets, parts)) or not parts.isdisjoint(self._degrees.sets)
         return not is_odd and all(self.bases(part) <= {*DATATYPES} for part in parts)
 
     def odd_facets(self, data_range: str) -> list[str]:
@@ -68,7 +93,8 @@ class DataRanges:
             values = [graph.values[o] for o in self._listed(term) if o in graph.values]
             found |= {"xsd:integer" if is_of(v, "xsd:integer") else v.family for v in values}
             if not values and not self._parts(term):
-                found.add("rdfs:Literal" if graph.one(term, _COMPLEMENT) else term)
+                base = NUMBER if term in self._degrees.sets else term
+                found.add("rdfs:Literal" if graph.one(term, _COMPLEMENT) else base)
         return found
 
     def _parts(self, term: str) -> list[str]:
@@ -89,6 +115,8 @@ class DataRanges:
 
     def _new_test(self, term: str) -> _Test:
         graph = self._graph
+        if term in (degrees := self._degrees).sets:  # Only its full members are in it outright.
+            return lambda v: degrees.membership(term, v) == 1 and self.is_in_bounds(term, v)
         if listed := self._listed(term):
             return {graph.values.get(item) for item in listed}.__contains__
         if other := graph.one(term, _COMPLEMENT):

@@ -1,16 +1,18 @@
 """An ontology's classes, properties and individuals, and the names that rules know them by."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from kosumi.base.containers import nearest_first
+from kosumi.base.containers import by_first, nearest_first
 from kosumi.base.errors import Place
 from kosumi.ontology.owl import terms
+from kosumi.ontology.owl.axioms import Axioms
 from kosumi.ontology.owl.data_ranges import DataRanges
+from kosumi.ontology.owl.degrees import Degrees
 from kosumi.ontology.owl.graph import Graph
+from kosumi.ontology.owl.names import Names, identifier, is_opaque
 from kosumi.ontology.owl.terms import TYPE, Triple, iri_of, is_literal, is_standard, literal_parts
 from kosumi.ontology.owl.values import INTEGERS, STRING, family_of
 
@@ -44,12 +46,19 @@ _USES = {
 }
 _LISTED = {"owl:AllDisjointClasses": CLASS, "owl:AllDisjointProperties": _PROPERTY}
 _USEFUL_ANNOTATIONS = ("rdfs:label", "rdfs:comment", "rdfs:seeAlso")
+_DESCRIPTIONS = (
+    f"<{terms.OBO_NAMESPACE}IAO_0000115>",
+    "rdfs:comment",
+    "<http://www.w3.org/2004/02/skos/core#definition>",
+)
+Named = tuple[str, str]  # "type" and a class, or "triple" and a property.
 _NEIGHBOURS = ("rdfs:subPropertyOf", "owl:equivalentProperty")
 
 
 @dataclass(frozen=True)
 class Entity:
-    """`parents` are the names of its stated superclasses, superproperties or classes."""
+    """`name` is the one that rules write. `parents` are those of its stated superclasses,
+    superproperties or classes."""
 
     name: str
     iri: str
@@ -60,20 +69,17 @@ class Entity:
     parents: tuple[str, ...] = ()
 
 
-def relation_name(term: str) -> str:
-    """The local name, with `_` for what a name in a rule cannot hold."""
-    return re.sub(r"\W|^(?=\d)|^$", "_", terms.split_iri(term)[1])
-
-
 class Entities:
     """`classes`, `properties` and `individuals` have the triple that first names each term."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph, self.ranges = graph, DataRanges(graph)
+    def __init__(self, graph: Graph, languages: list[str] | None = None) -> None:
+        self.graph, self.names, self.degrees = graph, Names(graph, languages), Degrees(graph)
+        self.ranges, self.axioms = DataRanges(graph, self.degrees), Axioms(graph, self.names)
         self.classes: dict[str, Triple] = {}
         self.properties: dict[str, Triple] = {}
         self.individuals: dict[str, Triple] = {}
         self._kinds: dict[str, str] = {}
+        self._homonyms: dict[str, str] = {}
         self.datatype = cache(self._datatype)
         tables = {CLASS: self.classes, INDIVIDUAL: self.individuals}
         for term, kind, triple in self._mentions():
@@ -96,20 +102,63 @@ class Entities:
             CLASS: (self.classes, "rdfs:subClassOf"),
             INDIVIDUAL: (self.individuals, TYPE),
         }.get(kind, (self.properties, "rdfs:subPropertyOf"))
+        names, how = self.relation_names, "type" if kind in (CLASS, INDIVIDUAL) else "triple"
         return Entity(
-            self.symbol(term) if kind == INDIVIDUAL else relation_name(term),
+            self.symbol(term) if kind == INDIVIDUAL else names[how, term],
             iri_of(term),
             kind,
             self.graph.place(table[term]) if term in table else Place(self.graph.files[0]),
-            self.text(term, "rdfs:label"),
-            self.text(term, "rdfs:comment"),
-            tuple(relation_name(o) for o in self.graph.objects(term, above) if o[0] == "<"),
+            self.names.label(term),
+            self.names.text(term, *_DESCRIPTIONS),
+            tuple(
+                names[how, o]
+                for o in self.graph.objects(term, above)
+                if o[0] == "<" and (how, o) in names
+            ),
         )
 
-    def text(self, term: str, annotation: str) -> str:
-        """In English or in no language, if there is a choice."""
-        found = [literal_parts(o) for o in self.graph.objects(term, annotation) if is_literal(o)]
-        return min(found, key=lambda parts: parts[2][:2] not in ("", "en"))[0] if found else ""
+    @cached_property
+    def relation_names(self) -> dict[Named, str]:
+        """The name that each has in rules and proofs: its local name, or its label where that is
+        a serial number or is shared, or else its prefixed name."""
+        meanings, found = self.meanings, {}
+        for key in self._keys:
+            local, _, prefixed = self._spellings(key)
+            label = [identifier(self.names.label(key[1]))] * bool(self.names.label(key[1]))
+            choices = [*label, local] if is_opaque(key[1]) else [local, *label]
+            found[key] = next((n for n in choices if meanings[n] == [key]), prefixed)
+        return found
+
+    @cached_property
+    def meanings(self) -> dict[str, list[Named]]:
+        """What each name in a rule can mean. A label gives way to a local name; an annotation
+        property, a standard term or a deprecated one gives way to any other."""
+        ranked = []
+        for key in self._keys:
+            local, labels, prefixed = self._spellings(key)
+            term = key[1]
+            is_minor = is_standard(term) or (key[0] == "triple" and self.kind(term) == ANNOTATION)
+            is_retired = is_minor or "true" in self.graph.one(term, "owl:deprecated")
+            ranked += [(prefixed, (0, key)), (local, (1 + is_minor, key))]
+            ranked += [(label, (3 + is_retired, key)) for label in labels]
+        rivals = by_first(dict.fromkeys(ranked)).items()
+        return {name: [k for rank, k in some if rank == min(some)[0]] for name, some in rivals}
+
+    @cached_property
+    def _keys(self) -> list[Named]:
+        classes = [("type", c) for c in (*self.classes, terms.THING, terms.NOTHING)]
+        return classes + [("triple", p) for p in (*self.properties, terms.SAME_AS)]
+
+    def _spellings(self, key: Named) -> tuple[str, list[str], str]:
+        """Its local name, its labels in every language, and a name that no other has."""
+        how, term = key
+        prefix, name = self.names.prefixed(term)
+        prefixed = f"{identifier(prefix)}.{identifier(name)}"
+        if self._homonyms.setdefault(prefixed, term) != term:  # As `a-b` and `a_b` are.
+            prefixed += f"_{self.graph.numbers[term]}"
+        if term in self.classes and term in self.properties:
+            prefixed += ".class" if how == "type" else ".property"
+        return identifier(name), [*map(identifier, self.names.labels(term))], prefixed
 
     @cached_property
     def namespace(self) -> str:
@@ -169,7 +218,7 @@ class Entities:
         """Each term with the kind that a triple shows it to be. Declarations come first."""
         graph = self.graph
         yield from ((s, _DECLARED.get(o, ""), (s, TYPE, o)) for s, o in graph.pairs(TYPE))
-        headers = graph.members("owl:Ontology", "owl:Axiom")
+        headers = {*graph.members("owl:Ontology", "owl:Axiom"), *self.ranges.all}
         for triple in graph.triples:
             s, p, o = triple
             if p == TYPE and not is_standard(o):

@@ -1,29 +1,107 @@
-"""An ontology's triples, each with the line that stated it. Knows nothing of OWL's meaning."""
+"""An ontology's triples, each with the line that stated it. Knows little of OWL's meaning."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
+from operator import itemgetter, or_
 
 from kosumi.base.containers import by_first
 from kosumi.base.errors import Diagnostic, Place
-from kosumi.ontology.owl.terms import TYPE, Triple, is_literal
-from kosumi.ontology.owl.values import Value, value_of
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.ontology.owl.terms import TYPE, Triple, is_plain
+from kosumi.ontology.owl.values import STRING, Value, term_of, value_of
+
+# Standard terms that say something of an individual, and nothing of the schema.
+_OF_INDIVIDUALS = {"owl:NamedIndividual", "owl:Thing", "owl:sameAs", "owl:differentFrom"}
+_OF_INDIVIDUALS |= {"rdfs:label", "rdfs:comment", "rdfs:seeAlso"}
 
 
-@dataclass(eq=False)
 class Graph:
-    """`files` starts with the one that was asked for, and `prefixes` are the first seen.
+    """`rows` has three numbers for each triple, which are places in `terms`. All else is worked out
+    on first use, so that millions of assertions can reach the kernel as numbers.
 
-    Nothing is added once it has been read.
+    `files` starts with the one that was asked for, and `prefixes` are the first seen. Nothing is
+    added once it has been read.
     """
 
-    triples: dict[Triple, tuple[str, int]] = field(default_factory=dict)
-    files: list[str] = field(default_factory=list)
-    prefixes: dict[str, str] = field(default_factory=dict)
-    warnings: list[Diagnostic] = field(default_factory=list)
+    def __init__(self, limits: Limits = DEFAULT_LIMITS) -> None:
+        self.limits = limits
+        self.terms: list[str] = []
+        self.numbers: dict[str, int] = {}
+        self.rows = array("i")
+        self.files: list[str] = []
+        self.prefixes: dict[str, str] = {}
+        self.warnings: list[Diagnostic] = []
+        self._places: list[tuple[int, Callable[[int], Place]]] = []
+
+    @staticmethod
+    def of(triples: Iterable[Triple], place: Place, others: "Graph | None" = None) -> "Graph":
+        """These triples, which all stand at one place, after the `others`."""
+        graph = others._part() if others else Graph()
+        if others:
+            graph.add(others.terms, others.rows, others.place_of_row)
+        terms = [term for triple in triples for term in triple]
+        graph.add(terms, range(len(terms)), lambda _: place)
+        return graph
+
+    def _part(self) -> "Graph":
+        """An empty graph of the same files."""
+        part = Graph(self.limits)
+        part.files, part.prefixes, part.warnings = self.files, self.prefixes, self.warnings
+        return part
+
+    def add(self, terms: Sequence[str], rows: Iterable[int], place: Callable[[int], Place]) -> None:
+        """`rows` are places in these `terms`, and `place` tells where the nth triple stands."""
+        known = self.numbers
+        numbers = [known.setdefault(term, len(known)) for term in terms]
+        self.terms = [*known]
+        self._places.append((len(self.rows) // 3, place))
+        self.rows.extend(map(numbers.__getitem__, rows))
+
+    def __iter__(self) -> Iterator[Triple]:
+        terms = map(self.terms.__getitem__, self.rows)
+        return zip(terms, terms, terms, strict=True)
+
+    @cached_property
+    def triples(self) -> dict[Triple, int]:
+        """Each once, with the number of its first row."""
+        found: dict[Triple, int] = {}
+        for row, triple in enumerate(self):
+            found.setdefault(triple, row)
+        return found
 
     def place(self, triple: Triple) -> Place:
-        return Place(*self.triples[triple])
+        return self.place_of_row(self.triples[triple])
+
+    def place_of_row(self, row: int) -> Place:
+        start, place = self._places[bisect_right(self._places, row, key=itemgetter(0)) - 1]
+        return place(row - start)
+
+    @cached_property
+    def schema(self) -> "Graph":
+        """The axioms, and all that is said of the terms in them. Of the other assertions, which may
+        be millions, it has only one for each class and property."""
+        terms, rows, type_ = self.terms, self.rows, self.numbers.get(TYPE)
+        subjects, predicates, objects = (rows[i::3] for i in range(3))
+        # What an assertion is about: its class, or else its property.
+        topics = [o if p == type_ else p for p, o in zip(predicates, objects, strict=True)]
+        one_of_each = dict(zip(topics, range(len(topics)), strict=True))
+        of_axioms = {t for t in one_of_each if terms[t][0] != "<"}
+        of_axioms -= {self.numbers.get(term) for term in _OF_INDIVIDUALS}
+        is_axiom = [*map(of_axioms.__contains__, topics)]
+        used = {*compress(subjects, is_axiom), *compress(objects, is_axiom), *one_of_each}
+        is_kept = map(or_, is_axiom, map(used.__contains__, subjects))
+        kept = sorted({*compress(range(len(topics)), is_kept), *one_of_each.values()})
+        if len(kept) == len(topics):
+            return self
+        part, numbers = self._part(), [n for row in kept for n in rows[3 * row : 3 * row + 3]]
+        places = {number: i for i, number in enumerate(dict.fromkeys(numbers))}
+        renumbered = map(places.__getitem__, numbers)
+        part.add([terms[n] for n in places], renumbered, lambda i: self.place_of_row(kept[i]))
+        part.respelt = self.respelt
+        return part
 
     def about(self, subject: str) -> dict[str, list[str]]:
         """The objects under each predicate."""
@@ -33,7 +111,7 @@ class Graph:
         return [o for p in predicates for o in self.about(subject).get(p, ())]
 
     def subjects(self, object_: str, *predicates: str) -> list[str]:
-        return [s for s, o in self.pairs(*predicates) if o == object_]
+        return [s for p in predicates for s in self._by_object.get((p, object_), ())]
 
     def one(self, subject: str, *predicates: str) -> str:
         """The first object under any of them, or nothing."""
@@ -60,26 +138,42 @@ class Graph:
         return by_first((p, (s, o)) for s, p, o in self.triples)
 
     @cached_property
-    def values(self) -> dict[str, Value]:
-        """What each literal stands for."""
-        literals = dict.fromkeys(o for _, _, o in self.triples if is_literal(o))
-        return {term: value_of(term) for term in literals}
+    def literals(self) -> list[str]:
+        return [term for term in self.terms if term[0] == '"']
 
     @cached_property
-    def spellings(self) -> dict[Value, str]:
-        """The first literal that has each value."""
-        return {value: term for term, value in reversed(self.values.items())}
+    def typed(self) -> dict[str, Value]:
+        """What each literal stands for, but for plain text."""
+        return {term: value_of(term) for term in self.literals if not is_plain(term)}
+
+    @cached_property
+    def values(self) -> dict[str, Value]:
+        """What each literal stands for."""
+        typed = self.typed
+        found = {term: typed.get(term) or Value(STRING, term[1:-1]) for term in self.literals}
+        return found | {self.respelt[term]: typed[term] for term in typed if term in self.respelt}
+
+    @cached_property
+    def respelt(self) -> dict[str, str]:
+        """Rules see one spelling of each value: the first, or for text the plain one. This has it
+        for each literal that is spelt otherwise."""
+        typed = self.typed.items()
+        first = {v: term_of(v) if v.family == STRING else term for term, v in reversed(typed)}
+        return {term: first[value] for term, value in typed if first[value] != term}
 
     @cached_property
     def by_value(self) -> dict[Triple, Triple]:
-        """The triples with one spelling for each value, as rules see them, and each as written."""
-        values, spellings = self.values, self.spellings
-        return {
-            (s, p, spellings[values[o]] if o in values else o): (s, p, o)
-            for s, p, o in self.triples
-        }
+        """The triples as rules see them, and each as written."""
+        respelt = self.respelt
+        return {(s, p, respelt.get(o, o)): (s, p, o) for s, p, o in self.triples}
 
     @cached_property
     def _by_subject(self) -> dict[str, dict[str, list[str]]]:
-        said = by_first((s, (p, o)) for s, p, o in self.triples)
-        return {subject: by_first(pairs) for subject, pairs in said.items()}
+        found: dict[str, dict[str, list[str]]] = {}
+        for s, p, o in self.triples:
+            found.setdefault(s, {}).setdefault(p, []).append(o)
+        return found
+
+    @cached_property
+    def _by_object(self) -> dict[tuple[str, str], list[str]]:
+        return by_first(((p, o), s) for s, p, o in self.triples)

@@ -1,8 +1,8 @@
 """An ontology's layers as SVG: the domain, a column for each category, and its concepts below.
 
 The annotations `layer`, `isPartOf`, `attribute`, `operation` and `association` say where a class
-goes and what it shows. Without them, the top classes are the categories, and subclasses hang from
-their first superclass.
+goes and what it shows. Without them, the top classes are the categories, and each class hangs from
+the first that classification puts just above it.
 """
 
 import textwrap
@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kosumi.kernel.explain.picture import escaped, text_columns
-from kosumi.ontology.owl.axioms import short_name
-from kosumi.ontology.owl.entities import Entities
+from kosumi.ontology.owl.entities import CLASS, Entities
 from kosumi.ontology.owl.graph import Graph
-from kosumi.ontology.owl.terms import TYPE, is_literal, literal_parts
+from kosumi.ontology.owl.hierarchy import Hierarchy, classify
+from kosumi.ontology.owl.terms import NOTHING, TYPE, is_literal, literal_parts
 
 _CHARACTER, _LINE, _PADDING, _GAP, _INDENT, _BETWEEN, _MARGIN = 7.3, 16, 6, 8, 22, 74, 16
 _WRAP_AT, _LEFT, _BAND, _DEEPEST = 40, 104, 76, 12
@@ -68,9 +68,9 @@ def draw(graph: Graph) -> str:
     stated = graph.pairs(_annotation(graph, "layer"))
     layers = {s: literal_parts(o)[0] for s, o in stated if is_literal(o)}
     boxes = {c: _box(entities, c) for c in entities.classes if layers.get(c) != "domain"}
-    title = entities.text(next(iter(graph.members("owl:Ontology")), ""), "rdfs:label")
+    title = entities.names.text(next(iter(graph.members("owl:Ontology")), ""), "rdfs:label")
     domain = _Box([("name", title or Path(graph.files[0]).stem)])
-    columns = _columns(graph, boxes, layers)
+    columns = _columns(graph, classify(entities, graph.limits), boxes, layers)
     links: list[tuple[str, str]] = []
     x, bottom = float(_LEFT), 3.0 * _BAND
     for column in columns:
@@ -104,27 +104,43 @@ def draw(graph: Graph) -> str:
 
 def _box(entities: Entities, class_: str) -> _Box:
     graph = entities.graph
+
+    def name(term: str) -> str:
+        return entities.names.shown(term).strip("'")
+
     attributes = [p for p in graph.subjects(class_, "rdfs:domain") if p[0] == "<"]
     attributes += graph.objects(class_, _annotation(graph, "attribute"))
     stated = graph.objects(class_, _annotation(graph, "operation"))
     operations = [literal_parts(o)[0] for o in stated if is_literal(o)]
     texts = {
-        "attribute": ", ".join(map(short_name, attributes)),
-        "operation": " ".join(f"{name.rpartition(' ')[2]}()" for name in operations),
+        "attribute": ", ".join(map(name, attributes)),
+        "operation": " ".join(f"{one.rpartition(' ')[2]}()" for one in operations),
     }
     lines = [(role, line) for role, text in texts.items() for line in textwrap.wrap(text, _WRAP_AT)]
-    tip = entities.text(class_, "rdfs:comment") or class_[1:-1]
-    return _Box([("name", short_name(class_)), *lines], tip)
+    tip = entities.entity(class_, CLASS).comment or class_[1:-1]
+    return _Box(
+        [*(("name", line) for line in textwrap.wrap(name(class_), _WRAP_AT) or [""]), *lines], tip
+    )
 
 
-def _columns(graph: Graph, boxes: dict[str, _Box], layers: dict[str, str]) -> list[_Box]:
+def _columns(
+    graph: Graph, hierarchy: Hierarchy, boxes: dict[str, _Box], layers: dict[str, str]
+) -> list[_Box]:
     """Hangs each box from another, never in a circle, and gives the categories."""
     parents: dict[str, str] = {}
     for class_, box in boxes.items():
         wholes = graph.objects(class_, _annotation(graph, "isPartOf"))
-        above = graph.objects(class_, "rdfs:subClassOf", "owl:equivalentClass")
-        for one in (class_, *above):
-            above += graph.items(graph.one(one, "owl:intersectionOf"))
+        stated = graph.objects(class_, "rdfs:subClassOf")
+        above = sorted(hierarchy.parents(class_), key=lambda parent: parent not in stated)
+        if above == [NOTHING]:
+            box.lines.append(("note", "can have no member"))
+            above = stated
+        elif others := above[1:] + hierarchy.equivalents(class_):
+            words = ("also below " if o in above else "the same as " for o in others)
+            notes = (
+                w + boxes[o].lines[0][1] for w, o in zip(words, others, strict=True) if o in boxes
+            )
+            box.lines += [("note", note) for note in notes]
         for parent in wholes + above if layers.get(class_) != "category" else ():
             top = parent
             while top in parents:

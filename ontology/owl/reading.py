@@ -1,9 +1,11 @@
 """Reading an ontology with all that it imports. Only local files are read."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import unquote, urlsplit
@@ -11,12 +13,14 @@ from urllib.parse import unquote, urlsplit
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place
 from kosumi.base.files import check_access, read_bytes
-from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.base.limits import DEFAULT_LIMITS, Limits, time_limit
+from kosumi.base.text import decode
 from kosumi.ontology.owl.graph import Graph
-from kosumi.ontology.owl.syntax.formats import RdfDocument, read_document, text_of_file
-from kosumi.ontology.owl.terms import TYPE, iri_of, is_blank, is_named
+from kosumi.ontology.owl.syntax.formats import read_document
+from kosumi.ontology.owl.syntax.rdf import RdfDocument
+from kosumi.ontology.owl.syntax.suffixes import SYNTAXES
+from kosumi.ontology.owl.terms import TYPE, iri_of, is_named
 
-SUFFIXES = (".ttl", ".owl", ".rdf", ".owx", ".nt")
 # The ontologies that come with Kosumi, which can be imported with no copy of them.
 _SHIPPED = {path.name: path for path in Path(__file__).parents[1].glob("*/*.ttl")}
 _CATALOG = "catalog-v001.xml"
@@ -26,19 +30,25 @@ def read_ontology(
     paths: Sequence[Path], limits: Limits = DEFAULT_LIMITS, named_at: Place | None = None
 ) -> Graph:
     """`named_at` is the directive that asked for the files, if one did."""
+    return read_named([(path, named_at) for path in paths], limits)
+
+
+def read_named(files: Sequence[tuple[Path, Place | None]], limits: Limits) -> Graph:
+    """Each file comes with the directive that asked for it, if one did."""
     reader = _OntologyReader(limits)
-    for path in paths:
-        is_bare = path.parent == (Path(named_at.file).parent if named_at else Path())
-        is_missing = is_bare and not os.path.lexists(path)
-        reader.add(_SHIPPED.get(path.name, path) if is_missing else path, named_at)
-    reader.add_imports()
+    with time_limit(limits.max_seconds):
+        for path, named_at in files:
+            is_bare = path.parent == (Path(named_at.file).parent if named_at else Path())
+            is_missing = is_bare and not os.path.lexists(path)
+            reader.add(_SHIPPED.get(path.name, path) if is_missing else path, named_at)
+        reader.add_imports()
     return reader.graph
 
 
 def _names(document: RdfDocument) -> set[str]:
     """The IRIs by which it can be imported."""
-    terms = [s for (s, p, o), _ in document.triples if (p, o) == (TYPE, "owl:Ontology")]
-    terms += [o for (_, p, o), _ in document.triples if p == "owl:versionIRI"]
+    terms = [s for _, (s, p, _) in document.having("owl:Ontology") if p == TYPE]
+    terms += [o for _, (_, _, o) in document.having("owl:versionIRI")]
     return {iri_of(term).rstrip("#/") for term in terms if is_named(term)}
 
 
@@ -46,40 +56,40 @@ class _OntologyReader:
     """Adds documents to one graph, and finds the files that they import."""
 
     def __init__(self, limits: Limits) -> None:
-        self.graph, self._limits = Graph(), limits
+        self.graph, self._limits = Graph(limits), limits
         self._documents: dict[Path, RdfDocument] = {}
-        self._added: set[Path] = set()
-        self._names: set[str] = set()
+        self._added: dict[Path, RdfDocument] = {}
         self._imports: list[tuple[str, Place]] = []
-        self._blank_nodes = 0
+        self._labels = map("_:b{}".format, itertools.count())
 
     def add(self, path: Path, named_at: Place | None) -> None:
         document, graph = self._document(path, named_at), self.graph
         if path.resolve() in self._added:
             return
-        self._added.add(path.resolve())
-        self._names |= _names(document)
-        file = str(path)
+        self._added[path.resolve()] = document
+        file, line = str(path), document.line
         graph.files.append(file)
-        graph.prefixes = document.prefixes | graph.prefixes
+        graph.prefixes |= {k: v for k, v in document.prefixes.items() if k not in graph.prefixes}
         graph.warnings += document.warnings
-        if not document.triples:
+        if not document.rows:
             self._warn(Code.TOO_LITTLE_DATA, Place(file), "the file states nothing")
-        terms = dict.fromkeys(term for triple, _ in document.triples for term in triple)
-        nodes = enumerate(filter(is_blank, terms), self._blank_nodes)
-        labels = {node: f"_:b{n}" for n, node in nodes}
-        self._blank_nodes += len(labels)
-        # The kernel holds text in Unicode's composed form.
-        labels |= {t: normalize("NFC", t) for t in terms if not t.isascii() and not is_blank(t)}
-        for (s, p, o), line in document.triples:
-            triple = labels.get(s, s), labels.get(p, p), labels.get(o, o)
-            graph.triples.setdefault(triple, (file, line))
+        terms = [  # The kernel holds text in Unicode's composed form.
+            next(self._labels)
+            if term[0] == "_"
+            else term
+            if term.isascii()
+            else normalize("NFC", term)
+            for term in document.terms
+        ]
+        graph.add(terms, document.rows, lambda row: Place(file, line(row)))
+        for row, (_, p, o) in document.having("owl:imports"):
             if p == "owl:imports" and is_named(o):
-                self._imports.append((iri_of(o), Place(file, line)))
+                self._imports.append((iri_of(o), Place(file, line(row))))
 
     def add_imports(self) -> None:
+        names = cache(lambda path: _names(self._added[path]))
         for iri, place in self._imports:
-            if iri.rstrip("#/") in self._names:
+            if any(iri.rstrip("#/") in names(path) for path in self._added):
                 continue
             if path := self._find(iri, place):
                 self.add(path, place)
@@ -107,7 +117,7 @@ class _OntologyReader:
                 return path
         last = unquote(re.split(r"[/:\\]", name)[-1])
         beside = [
-            p for p in sorted(folder.glob("*")) if p.suffix.lower() in SUFFIXES and p.is_file()
+            p for p in sorted(folder.glob("*")) if p.suffix.lower() in SYNTAXES and p.is_file()
         ]
         alike = [path for path in beside if last in (path.name, path.stem)]
         for path in (*alike, *beside, *_SHIPPED.values()):
@@ -121,7 +131,7 @@ class _OntologyReader:
         if (catalog := folder / _CATALOG).is_file():
             from kosumi.ontology.owl.syntax import xml_tree
 
-            text = text_of_file(read_bytes(catalog, self._limits, place), str(catalog))
+            text = decode(read_bytes(catalog, self._limits, place), str(catalog))
             root = xml_tree.parse(text, str(catalog))
             for entry in root.iter("{*}uri"):
                 if entry.get("name", "").rstrip("#/") == name:

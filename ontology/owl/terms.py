@@ -17,6 +17,8 @@ STANDARD = {
     "swrl": "http://www.w3.org/2003/11/swrl#",
     "swrlb": "http://www.w3.org/2003/11/swrlb#",
 }
+SHACL = "http://www.w3.org/ns/shacl#"
+OBO_NAMESPACE = "http://purl.obolibrary.org/obo/"
 TYPE, THING, NOTHING, SAME_AS = "rdf:type", "owl:Thing", "owl:Nothing", "owl:sameAs"
 # Each word stands for a kind of property, as Functional does for owl:FunctionalProperty.
 CHARACTERISTICS = {"Functional", "InverseFunctional", "Reflexive", "Irreflexive"}
@@ -43,6 +45,11 @@ def is_literal(term: str) -> bool:
     return term[0] == '"'
 
 
+def is_plain(literal: str) -> bool:
+    """Whether it is text that stands between its quotes just as it is."""
+    return literal[-1] == '"' and "\\" not in literal
+
+
 def is_blank(term: str) -> bool:
     return term[0] == "_"
 
@@ -57,6 +64,10 @@ def is_named(term: str) -> bool:
 
 def n_triples(term: str) -> str:
     return f"<{iri_of(term)}>" if is_standard(term) else term
+
+
+def as_line(triple: Triple) -> str:
+    return f"{' '.join(map(n_triples, triple))} .\n"
 
 
 def literal(text: str, datatype: str = "xsd:string", language: str = "") -> str:

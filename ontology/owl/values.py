@@ -19,6 +19,8 @@ from kosumi.ontology.owl.terms import literal, literal_parts
 
 NUMBER, STRING, TAGGED, ILL_TYPED = "xsd:decimal", "xsd:string", "rdf:langString", "ill-typed"
 DOUBLE, FLOAT, DURATION = "xsd:double", "xsd:float", "xsd:duration"
+DEGREE = "degree"  # Not a literal's: it says how far a fact holds, and its value is a float.
+DATE_TIME = "xsd:dateTime"
 NUMERIC = (NUMBER, DOUBLE, FLOAT)
 TIMES = tuple(
     f"xsd:{name}" for name in ("dateTime", "date", "time", "gYear", "gYearMonth", "gMonth", "gDay")

@@ -6,25 +6,49 @@ with several kinds of value, their datatypes with spaces between.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from kosumi.base.errors import Place
-from kosumi.kernel.inspect.rules import UNNAMED, Atom, Condition, Relation, Row, Rule, Test
+from kosumi.kernel.inspect.rules import (
+    TIME,
+    UNNAMED,
+    Atom,
+    Condition,
+    Relation,
+    Row,
+    Rule,
+    Test,
+    read_time,
+    write_time,
+)
 from kosumi.kernel.inspect.text import tree
 from kosumi.ontology.owl import values
 from kosumi.ontology.owl.rules.builtins import LIKE_ITS_INPUTS
 from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, in_order, is_variable
-from kosumi.ontology.owl.values import NUMBER, NUMERIC, STRING, TAGGED, Value, text_of
+from kosumi.ontology.owl.values import (
+    DATE_TIME,
+    DEGREE,
+    NUMBER,
+    NUMERIC,
+    STRING,
+    TAGGED,
+    Value,
+    text_of,
+)
 
 INTEGER = "xsd:integer"
 _Relations = Mapping[Any, tuple[Relation, Sequence[str]]]  # Each with its columns' datatypes.
+_T_NORMS = ("min", "prod", "bdif")
 _UNCHANGED = Computed("as", lambda value: value, LIKE_ITS_INPUTS)
 
 
 def column_type(datatype: str) -> str:
     if datatype == INTEGER:
         return tree.NUMBER
-    return tree.FLOAT if datatype and {*datatype.split()} <= {*NUMERIC} else tree.SYMBOL
+    if datatype == DATE_TIME:
+        return TIME
+    return tree.FLOAT if datatype and {*datatype.split()} <= {*NUMERIC, DEGREE} else tree.SYMBOL
 
 
 class Columns:
@@ -35,28 +59,35 @@ class Columns:
         self._computed: dict[tuple[Computed, tuple[str, ...]], Relation] = {}
         self._stated: dict[tuple[Any, str], Value] = {}
 
-    def cell(self, thing: str | Value, datatype: str) -> tree.Value | None:
+    def cell(self, thing: str | Value, datatype: str) -> Any:
         """None if the column cannot hold it."""
-        cell: tree.Value | None = None
+        if isinstance(thing, Value) and datatype == DEGREE:
+            return float(thing.value)
+        cell: Any = None
         if (type_ := column_type(datatype)) == tree.SYMBOL:
             cell = text_of(thing) if isinstance(thing, Value) else self._symbol(thing)
-        elif isinstance(thing, Value) and thing.family in NUMERIC:
+        elif type_ == TIME and isinstance(thing, Value) and thing.family == DATE_TIME:
+            with suppress(ValueError):  # Its year is not from 1 to 9999.
+                cell = read_time(thing.value)
+        elif type_ != TIME and isinstance(thing, Value) and thing.family in NUMERIC:
             exact = thing.value if thing.family == NUMBER else float(thing.value)
             if type_ == tree.FLOAT:
                 cell = float(text_of(thing))
             elif abs(exact) < 2**63 and exact == int(exact):
                 cell = int(exact)
-        if isinstance(thing, Value) and (" " in datatype or datatype == TAGGED):
+        if isinstance(thing, Value) and (" " in datatype or datatype in (TAGGED, DATE_TIME)):
             self._stated.setdefault((cell, datatype), thing)
         return cell
 
     def thing(self, cell: Any, datatype: str) -> Value:
-        """A cell does not show its language, or which of several datatypes it has. So it is the
-        stated value that is written like it, or else of the first datatype that can read it."""
+        """A cell does not show its language, its zone, or which of several datatypes it has. So it
+        is the stated value that is written like it, or else of the first datatype that reads it."""
         if stated := self._stated.get((cell, datatype)):
             return stated
         if datatype == TAGGED:
             return Value(TAGGED, (cell, ""))
+        if datatype == DATE_TIME:
+            return values.parsed(write_time(cell), DATE_TIME)
         datatypes = datatype.split() or [STRING]
         if isinstance(cell, str):
             readings = (values.parsed(cell, one) for one in datatypes)
@@ -90,7 +121,19 @@ class Columns:
             for goal in in_order(horn.body):
                 if not goal.is_computed:
                     relation, wanted = relations[goal.relation]
-                    body.append(Atom(relation, terms(goal, wanted), place))
+                    body.append(Atom(relation, terms(goal, wanted), place, goal.negated))
+                    continue
+                if goal.relation.name == ">=":  # A degree is 1.
+                    one = tree.Constant(1.0, tree.FLOAT, place)
+                    body.append(Test(">=", terms(goal, [DEGREE])[0], one, place))
+                    continue
+                if goal.relation.name in _T_NORMS:  # The kernel's own, so that it sees them rise.
+                    *parts, result = terms(goal, [DEGREE] * 3)
+                    both = tree.Call(goal.relation.name, (*parts,), place, tree.FLOAT)
+                    body.append(Test("=", result, both, place))
+                    body += [Test(">", result, tree.Constant(0.0, tree.FLOAT, place), place)] * (
+                        goal.relation.name == "bdif"
+                    )
                     continue
                 wanted = self.signature(goal, datatypes)
                 if goal.relation.name == "!=":
@@ -139,6 +182,7 @@ class Columns:
                 inputs=len(types) - bool(computed.gives),
                 compute=lambda batch: [*map(rows, batch)],
                 source=computed,
+                declared_types=(*types[:-1], tree.DEGREE) if computed.gives == DEGREE else types,
                 qualifiers=frozenset([UNNAMED]),
             )
         return self._computed[computed, datatypes]

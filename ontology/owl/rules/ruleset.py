@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from kosumi.base.knowledge import RULESETS
 from kosumi.kernel.inspect.text import parse, tree
-from kosumi.ontology.owl.data_ranges import DataRanges
-from kosumi.ontology.owl.graph import Graph
+from kosumi.ontology.owl.entities import Entities
 from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, Row
 
 FOLDER = RULESETS / "owl"
@@ -38,11 +37,12 @@ def ruleset() -> OwlRules:
     return found
 
 
-def schema_facts(graph: Graph, ranges: DataRanges) -> dict[str, list[Row]]:
-    counts = [(term, v.value) for v, term in graph.spellings.items() if type(v.value) is int]
+def range_facts(entities: Entities) -> dict[str, list[Row]]:
+    """What the rules are told of data ranges and of cardinalities."""
+    graph, ranges = entities.graph, entities.ranges
+    counts = [(graph.respelt.get(term, term), value.value) for term, value in graph.typed.items()]
     return {
-        "stated": [*graph.by_value],
-        "cardinality": [(term, n) for term, n in counts if n in (0, 1)],
+        "cardinality": [(term, n) for term, n in counts if type(n) is int and n in (0, 1)],
         "data_range": [(term,) for term in ranges.all],
         "known_range": [(term,) for term in ranges.all if ranges.is_known(term)],
     }

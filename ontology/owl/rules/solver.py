@@ -105,9 +105,11 @@ class HornSolver:
         self._finish()
         return self._joined(Horn(Goal(None, ()), tuple(body)), Join())
 
-    def support(self, body: Sequence[Goal], values: Mapping[Any, object]) -> list[Fact]:
-        """The rows on which these goals rest, down to those that were given."""
-        return nearest_first(_facts(body, values), self._premises)
+    def support(self, body: Sequence[Goal], values: Mapping[Any, object], last: Any) -> list[Fact]:
+        """The rows on which these goals rest, down to those that were given or are of `last`."""
+        return nearest_first(
+            _facts(body, values), lambda f: self._premises(f) if f[0] != last else ()
+        )
 
     def spend(self, rows: int) -> None:
         """Counts these many more against the limits, and raises KosumiError past one."""
@@ -134,7 +136,7 @@ class HornSolver:
         return min(goals, key=fanout) if len(goals) > 1 else goals[0], 0, None
 
     def _premises(self, fact: Fact) -> Iterator[Fact]:
-        goals, terms, held = self._rows[fact[0]][fact[1]] or ((), (), ())
+        goals, terms, held = self._rows[fact[0]].get(fact[1]) or ((), (), ())
         return _facts(goals, dict(zip(terms, held, strict=False)))
 
     def _derive(self, relation: Any, column: int, among: Among) -> None:

@@ -6,53 +6,73 @@ An individual is a term, and a literal a `Value`.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
+from kosumi.base.containers import by_first, reachable
 from kosumi.base.errors import Place
 from kosumi.base.limits import Limits
 from kosumi.ontology.owl import terms
-from kosumi.ontology.owl.axioms import Axioms, Writer
+from kosumi.ontology.owl.axioms import Writer
 from kosumi.ontology.owl.entities import Entities
 from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, Row, is_variable, upstream
-from kosumi.ontology.owl.rules.ruleset import ruleset, schema_facts
+from kosumi.ontology.owl.rules.ruleset import range_facts, ruleset
 from kosumi.ontology.owl.rules.solver import HornSolver
 from kosumi.ontology.owl.rules.swrl import swrl_rules
 from kosumi.ontology.owl.terms import NOTHING, THING, Triple, is_blank, is_literal
 from kosumi.ontology.owl.values import Value
 
 Key = tuple[str, ...]
+Steps = Mapping[tuple[str, str], list[Triple]]
 SAME: Key = ("same",)
+EQUATED: Key = ("equated",)
 CONTRADICTION: Key = ("type", NOTHING)
-_KEPT = ("type", "triple", "same", "apart")  # Other relations are unfolded where they are used.
+# Other relations are unfolded where they are used.
+_KEPT = ("type", "triple", "same", "equated", "apart", "among")
 _BY_EQUALITY = "What holds of an individual holds of any that is the same."
 _STANDARD = (THING, NOTHING, "owl:differentFrom")
 # Each instance of a general rule behind a rule or a fact: its schema goals and their values.
-_Origin = tuple[tuple[Sequence[Goal], dict[str, object]], ...]
+Origin = tuple[tuple[Sequence[Goal], dict[str, object]], ...]
 
 
 def key_term(key: Key) -> str:
     """The class or property that a key stands for."""
-    return terms.SAME_AS if key == SAME else key[1]
+    return terms.SAME_AS if key in (SAME, EQUATED) else key[1]
 
 
 class Specialised:
-    """`named` are the keys that have a name of their own, and the rest are expressions."""
+    """`named` are the keys that have a name of their own, and the rest are expressions. `fuzzy` has
+    the datatype behind each test for a fuzzy one.
 
-    def __init__(self, entities: Entities, limits: Limits) -> None:
+    `inferred` are subsumptions that classification found, each with the triples behind it. Axioms
+    that hold only to a degree are left out, unless it is `weighted`.
+    """
+
+    def __init__(
+        self,
+        entities: Entities,
+        limits: Limits,
+        inferred: Steps | None = None,
+        weighted: bool = False,
+    ) -> None:
         graph = self._graph = entities.graph
-        self.entities, self.axioms, self.limits = entities, Axioms(graph), limits
+        self.entities, self.axioms, self.limits = entities, entities.axioms, limits
+        self._inferred = inferred or {}
+        self._whole = self  # The one whose schema has every origin.
+        self.fuzzy: dict[Computed, str] = {}
         swrl, self.warnings = swrl_rules(graph, self.axioms)
         rules, self._things = ruleset()
         of_schema = [rule for rule in rules if not self._things[rule.head.relation]]
-        facts = schema_facts(graph, entities.ranges)
+        stated = [t for t in graph.by_value if weighted or t not in entities.degrees.weights]
+        facts: Any = range_facts(entities) | {"stated": stated, "step": [*self._inferred]}
         self.schema = HornSolver(of_schema, facts, limits, graph.files[0])
         self.named: dict[Key, None] = dict.fromkeys(
             [("type", c) for c in (*entities.classes, THING, NOTHING)]
             + [("triple", p) for p in entities.properties]
         )
-        self.facts: dict[Key, dict[Row, _Origin]] = {}
+        self.facts: dict[Key, dict[Row, Origin]] = {}
         self._merge_expressions()
         self._rules: dict[Key, list[Horn]] = {}
         open_rules = []
@@ -62,38 +82,79 @@ class Specialised:
             elif rule not in of_schema:
                 self._add_instances(rule)
         self.rules = self._tidied()
-        if SAME in self.facts or any(rule.head.relation == SAME for rule in self.rules):
+        if EQUATED in self.facts or any(rule.head.relation == EQUATED for rule in self.rules):
             self.named[SAME] = None
             for rule in open_rules:
                 self._add_for_every_key(rule)
             self.rules = self._tidied()
+
+    def with_weighted_axioms(self) -> "Specialised":
+        self._whole = Specialised(self.entities, self.limits, self._inferred, weighted=True)
+        return self._whole
 
     def source(self, rule: Horn) -> tuple[Place, str]:
         """Where a proof shows the rule to stand, and its sentence: the axioms behind it.
 
         A rule that only says what an expression means stands at the first axiom that has that.
         """
-        triples = [t for goals, values in rule.origin for t in self._support(goals, values)]
+        triples = self.triples_behind(rule.origin)
         used = dict.fromkeys(term for _, values in rule.origin for term in values.values())
         merged = [self._definitions[term] for term in used if term in self._definitions]
         axioms = self.axioms.behind(triples + merged)
         if not axioms and not triples:
-            is_by_equality = any(goal.relation == SAME for goal in rule.body)
+            is_by_equality = any(goal.relation == EQUATED for goal in rule.body)
             return Place(self._graph.files[0]), _BY_EQUALITY if is_by_equality else ""
         first = axioms[0] if axioms else self.axioms.of(triples[0])
         return replace(first.place, line_text=first.text), "; ".join(a.text for a in axioms)
 
-    def place(self, origin: _Origin) -> Place:
+    def place(self, origin: Origin) -> Place:
         """Of a fact. Quicker than `source`, for the many that are simply stated."""
-        triple = self._support(*origin[0])[0]
+        [(goals, values)] = origin
+        is_stated = goals[0].relation == "stated"
+        triple: Any = (
+            goals[0].put(values).arguments if is_stated else self.triples_behind(origin)[0]
+        )
         return self._graph.place(self._graph.by_value[triple])
+
+    def triples_behind(self, origin: Origin) -> list[Triple]:
+        """A list's cell rests on the triple that has the whole list, which is found at once."""
+        self.schema.spend(0)
+        found: list[Triple] = []
+        for goals, values in origin:
+            for name, row in self._whole.schema.support(goals, values, "cell"):
+                if name == "cell":
+                    found.append((row[0], row[1], self._lists[row[2]]))
+                found += (
+                    [row]
+                    if name == "stated"
+                    else self._inferred.get(row, ())
+                    if name == "step"
+                    else ()
+                )
+        return found
+
+    @cached_property
+    def _lists(self) -> dict[str, str]:
+        """The first cell of the list that each cell is in."""
+        graph = self._graph
+        starts = {s for s, _ in graph.pairs("rdf:first")} & {
+            o for _, p, o in graph.triples if p != "rdf:rest"
+        }
+        return {
+            c: s
+            for s in sorted(starts)
+            for c in reachable([s], lambda c: graph.objects(c, "rdf:rest"))
+        }
+
+    def is_inferred(self, rule: Horn) -> bool:
+        """Whether it is a step that classification found."""
+        steps = (
+            g.put(values) for goals, values in rule.origin for g in goals if g.relation == "step"
+        )
+        return any(step.arguments in self._inferred for step in steps)
 
     def is_data(self, key: Key) -> bool:
         return key[0] == "triple" and bool(self.entities.datatype(key[1]))
-
-    def _support(self, goals: Sequence[Goal], values: dict[str, object]) -> list[Triple]:
-        self.schema.spend(0)
-        return [row for name, row in self.schema.support(goals, values) if name == "stated"]
 
     def _merge_expressions(self) -> None:
         """Expressions written alike are one, and one that defines a class is that class."""
@@ -118,7 +179,9 @@ class Specialised:
 
     def _is_open(self, rule: Horn) -> bool:
         """Whether it is about every class or property, as the rules that replace equals are."""
-        return SAME[0] in (goal.relation for goal in rule.body) and bool(self._open_variables(rule))
+        return EQUATED[0] in (goal.relation for goal in rule.body) and bool(
+            self._open_variables(rule)
+        )
 
     def _open_variables(self, rule: Horn) -> list[str]:
         fixed = {v for a in rule.body if not self._is_about_things(a) for v in a.variables}
@@ -138,10 +201,10 @@ class Specialised:
         fixed += [a for a in rule.body if a.is_computed and a.variables and known >= {*a.variables}]
         rest = [goal for goal in rule.body if goal not in fixed]
         found = self.schema.solve(fixed)
-        for goal in rest:  # A group of individuals is in no schema goal, but has facts of its own.
-            if goal.relation == "apart" and goal.arguments[1] not in found.terms:
-                groups = [key[1:] for key in self.facts if key[0] == "apart"]
-                found.add(Goal(None, goal.arguments[1:]), groups)
+        for goal in rest:  # A group is in no schema goal, but has facts or rules of its own.
+            if goal.relation in ("apart", "among") and goal.arguments[1] not in found.terms:
+                groups = [key[1:] for key in (*self.facts, *self._rules) if key[0] == goal.relation]
+                found.add(Goal(None, goal.arguments[1:2]), groups)
         for row in found.rows:
             self._add_instance(rule, fixed, rest, dict(zip(found.terms, row, strict=True)))
 
@@ -173,7 +236,10 @@ class Specialised:
         if name == "fits":
             text = self.axioms.writer.text(key[1])
             holds = partial(self._fits, key[1], goal.negated)
-            return Goal(Computed(f"{'outside' if goal.negated else 'in'} {text}", holds), arguments)
+            test = Computed(f"{'outside' if goal.negated else 'in'} {text}", holds)
+            if key[1] in self.entities.degrees.sets and not goal.negated:
+                self.fuzzy[test] = key[1]
+            return Goal(test, arguments)
         return Goal(CONTRADICTION if name == "contradiction" else key, arguments, goal.negated)
 
     def _fits(self, data_range: str, negated: bool, value: object) -> bool:
@@ -189,12 +255,16 @@ class Specialised:
             for flat in filter(None, map(self._sorted_out, self._unfolded(rule))):
                 if flat.head not in flat.body:
                     distinct.setdefault((flat.head, frozenset(flat.body)), flat)
-        rules: list[Horn] = []
-        waiting, filled = list(distinct.values()), {*self.named, *self.facts}
-        while ready := {r: None for r in waiting if all(a.relation in filled for a in r.stored)}:
-            rules += ready
-            filled.update(rule.head.relation for rule in ready)
-            waiting = [rule for rule in waiting if rule not in ready]
+        lacking = {rule: {goal.relation for goal in rule.stored} for rule in distinct.values()}
+        readers = by_first((key, rule) for rule, keys in lacking.items() for key in keys)
+        rules = [rule for rule, keys in lacking.items() if not keys]
+        filled = [*self.named, *self.facts, *(rule.head.relation for rule in rules)]
+        for key in filled:
+            for rule in readers.pop(key, ()):
+                lacking[rule].remove(key)
+                if not lacking[rule]:
+                    rules.append(rule)
+                    filled.append(rule.head.relation)
         useful = upstream(rules, [*self.named, SAME])
         return [rule for rule in rules if rule.head.relation in useful]
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic
-from kosumi.ontology.owl.axioms import Axioms, short_name, swrl_arguments
+from kosumi.ontology.owl.axioms import Axioms, swrl_arguments
 from kosumi.ontology.owl.graph import Graph
+from kosumi.ontology.owl.names import short_name
 from kosumi.ontology.owl.rules.builtins import BUILTINS
 from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, in_order, is_variable
 from kosumi.ontology.owl.terms import TYPE, is_literal
@@ -36,6 +37,7 @@ def _rules(graph: Graph, node: str, cell: str) -> list[Horn]:
         raise _UnusableError("it is switched off")
     body = [_atom(graph, item) for item in graph.items(cell)]
     heads = [_atom(graph, item) for item in graph.items(graph.one(node, "swrl:head"))]
+    heads = [h._replace(relation="equated") if h.relation == "same" else h for h in heads]
     if any(head.is_computed or head.relation == "fits" for head in heads):
         raise _UnusableError("its head is a built-in or a data range")
     given = {v for a in body if not a.is_computed and a.relation != "fits" for v in a.variables}
@@ -74,7 +76,7 @@ def _on_individuals(atom: Goal) -> bool:
 def _argument(graph: Graph, term: str) -> str:
     if "swrl:Variable" in graph.objects(term, TYPE):
         return f"?{term}"
-    return graph.spellings[graph.values[term]] if is_literal(term) else term
+    return graph.respelt.get(term, term)
 
 
 def _atom(graph: Graph, node: str) -> Goal:

@@ -1,1 +1,1 @@
-"""Turtle, RDF/XML and OWL/XML to triples with their lines."""
+"""The syntaxes that Protégé saves, to triples with their lines, and back."""

@@ -1,14 +1,21 @@
-"""OWL/XML to triples, by the W3C's "OWL 2 Mapping to RDF Graphs", with Protégé's SWRL."""
+"""OWL/XML to triples, by the W3C's "OWL 2 Mapping to RDF Graphs", with Protégé's SWRL.
+
+py-horned-owl has this mapping too, but keeps no lines.
+"""
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from operator import attrgetter
 from urllib.parse import urljoin
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
+from kosumi.ontology.owl.syntax.rdf import RdfDocument, numbered
 from kosumi.ontology.owl.syntax.xml_tree import Element, local
 from kosumi.ontology.owl.terms import CHARACTERISTICS, STANDARD, TYPE, Triple, escaped, literal
+from kosumi.ontology.owl.values import DATATYPES
 
 _XML = "{http://www.w3.org/XML/1998/namespace}"
 _ENTITIES = {
@@ -40,6 +47,8 @@ _APART = {
     "DifferentIndividuals": ("owl:differentFrom", "owl:AllDifferent"),
 }
 _CHARACTERISTICS = {f"{word}Property" for word in CHARACTERISTICS}
+# The last triple of an axiom that has a node of its own, which then bears its annotations.
+_OF_A_NODE = ("owl:members", "owl:targetValue", "owl:targetIndividual", "swrl:head")
 _ATOMS = {
     "ClassAtom": ("ClassAtom", "classPredicate"),
     "DataRangeAtom": ("DataRangeAtom", "dataRange"),
@@ -56,7 +65,12 @@ def is_owl_xml(root: Element) -> bool:
 
 
 def _bare(element: Element) -> str:
-    return re.sub(r"Object|Data(?!type)|Annotation(?=Property)", "", local(element))
+    return _bare_name(element.tag)
+
+
+@cache
+def _bare_name(tag: str) -> str:
+    return re.sub(r".*\}|Object|Data(?!type)|Annotation(?=Property)", "", tag)
 
 
 def _lower(name: str) -> str:
@@ -64,41 +78,69 @@ def _lower(name: str) -> str:
 
 
 class Translation:
-    """Of a whole document, into `triples` with their lines, `prefixes` and `warnings`."""
+    """Of a document: an `<Ontology>`, and perhaps more that only add axioms to it.
 
-    def __init__(self, root: Element, file: str, base: str) -> None:
-        self.triples: list[tuple[Triple, int]] = []
-        self.warnings: list[Diagnostic] = []
-        self.prefixes = STANDARD | {
-            e.get("name", ""): e.get("IRI", "") for e in root if local(e) == "Prefix"
-        }
-        self._file, self._line, self._nodes = file, root.sourceline, itertools.count()
+    `line` gives an axiom's line in the file.
+    """
+
+    def __init__(
+        self,
+        roots: Sequence[Element],
+        file: str,
+        base: str,
+        line: Callable[[Element], int] = attrgetter("sourceline"),
+    ) -> None:
+        self._triples: list[Triple] = []
+        self._elements: list[Element] = []  # The axiom that each triple is part of.
+        self._warnings: list[Diagnostic] = []
+        root = self._element = roots[0]
+        prefixes = {e.get("name", ""): e.get("IRI", "") for e in root.iterchildren("{*}Prefix")}
+        self._prefixes, self._named = STANDARD | prefixes, cache(self._resolved)
+        self._file, self._nodes = file, itertools.count()
+        self._line = cache(lambda element: line(element) if element is not root else 1)
         self._base = root.get(f"{_XML}base") or root.get("ontologyIRI") or base
-        self._used: set[Triple] = set()
+        self._declarations: dict[str, set[str]] = {}
         iri = root.get("ontologyIRI")
         self._ontology = self._named(iri) if iri else self._node({})
         self._add(self._ontology, TYPE, "owl:Ontology")
         if version := root.get("versionIRI"):
             self._add(self._ontology, "owl:versionIRI", self._named(version))
-        for element in root:
+        for element in itertools.chain(*roots):
             self._add_element(element)
 
+    def document(self) -> RdfDocument:
+        def line(row: int) -> int:
+            return self._line(self._elements[row])
+
+        return RdfDocument(*numbered(self._triples), line, self._prefixes, self._warnings)
+
     def _add_element(self, element: Element) -> None:
-        self._line = element.sourceline
-        parts = [part for part in element if local(part) != "Annotation"]
+        self._element, before = element, len(self._triples)
+        notes = [part for part in element if local(part) == "Annotation"]
         try:
-            self._axiom(element, _bare(element), parts)
+            self._axiom(element, _bare(element), [part for part in element if part not in notes])
+            if notes and len(self._triples) > before:
+                self._annotate(self._triples[-1], notes)
         except KosumiError:
             raise
         except (ValueError, IndexError):
             cause = f"<{local(element)}> has too few parts, or too many"
-            raise self._malformed(element, cause) from None
+            raise self._malformed(cause) from None
 
-    def _malformed(self, element: Element, cause: str) -> KosumiError:
-        return error(Code.MALFORMED_FILE, Place(self._file, element.sourceline), cause)
+    def _annotate(self, main: Triple, notes: list[Element]) -> None:
+        node = main[0]
+        if main[1] not in _OF_A_NODE:
+            parts = ("owl:annotatedSource", "owl:annotatedProperty", "owl:annotatedTarget")
+            node = self._node({TYPE: "owl:Axiom", **dict(zip(parts, main, strict=True))})
+        for *_, property_, value in notes:
+            self._add(node, self._term(property_), self._term(value))
+
+    def _malformed(self, cause: str) -> KosumiError:
+        return error(Code.MALFORMED_FILE, Place(self._file, self._line(self._element)), cause)
 
     def _add(self, s: str, p: str, o: str) -> None:
-        self.triples.append(((s, p, o), self._line))
+        self._triples.append((s, p, o))
+        self._elements.append(self._element)
 
     def _node(self, properties: dict[str, str]) -> str:
         node = f"_:{next(self._nodes)}"
@@ -163,32 +205,32 @@ class Translation:
             self._node({TYPE: f"owl:{name}", **dict(zip(keys, terms, strict=True))})
         else:
             cause = f"<{local(element)}> is not an axiom of OWL 2, and is left out"
-            place = Place(self._file, self._line)
-            self.warnings.append(Diagnostic(Code.AXIOM_LEFT_OUT, place, cause, "", "warning"))
+            place = Place(self._file, self._line(element))
+            self._warnings.append(Diagnostic(Code.AXIOM_LEFT_OUT, place, cause, "", "warning"))
 
-    def _named(self, iri: str) -> str:
+    def _resolved(self, iri: str) -> str:
         """Protégé writes a name as whatever follows `xml:base`, which is not how URLs resolve."""
         if not re.match(r"[a-zA-Z][\w+.-]*:", iri):
             is_suffix = iri[:1] in "#/" or self._base.endswith(("#", "/"))
             iri = self._base + iri if is_suffix else urljoin(self._base, iri)
         return escaped(iri.replace("##", "#"))
 
-    def _abbreviated(self, name: str, element: Element) -> str:
+    def _abbreviated(self, name: str) -> str:
         prefix, _, rest = name.partition(":") if ":" in name else ("", "", name)
-        if prefix not in self.prefixes:
-            raise self._malformed(element, f"no prefix '{prefix}:' is declared")
-        return self._named(self.prefixes[prefix] + rest)
+        if prefix not in self._prefixes:
+            raise self._malformed(f"no prefix '{prefix}:' is declared")
+        return self._named(self._prefixes[prefix] + rest)
 
     def _term(self, element: Element) -> str:
         name, text = local(element), element.text or ""
         if name in _ENTITIES and element.get("IRI") is not None:
             return self._declared(self._named(element.get("IRI")), name)
         if name in _ENTITIES and element.get("abbreviatedIRI"):
-            return self._declared(self._abbreviated(element.get("abbreviatedIRI"), element), name)
+            return self._declared(self._abbreviated(element.get("abbreviatedIRI")), name)
         if name == "IRI":
             return self._named(text.strip())
         if name == "AbbreviatedIRI":
-            return self._abbreviated(text.strip(), element)
+            return self._abbreviated(text.strip())
         if name == "AnonymousIndividual":
             return f"_:given {element.get('nodeID')}"
         if name == "Literal":
@@ -198,12 +240,17 @@ class Translation:
         return self._node(self._expression(element, _bare(element), list(element)))
 
     def _declared(self, term: str, name: str) -> str:
-        """Here every use says what an entity is, and in RDF only a declaration does."""
-        triple = (term, TYPE, _ENTITIES[name])
-        if term[0] == "<" and triple not in self._used:
-            self._used.add(triple)
-            self._add(*triple)
+        """Here every use says what an entity is, and in RDF only a declaration does. Read from
+        Manchester syntax, a data property or a datatype may come as its counterpart for objects."""
+        kinds = self._declarations.setdefault(term, set())
+        is_misread = {"ObjectProperty": "DataProperty", "Class": "Datatype"}.get(name) in kinds
+        if name not in kinds and term[0] == "<" and not is_misread:
+            kinds.add(name)
+            self._add(term, TYPE, _ENTITIES[name])
         return term
+
+    def _is_datatype(self, term: str) -> bool:
+        return term in DATATYPES or "Datatype" in self._declarations.get(term, ())
 
     def _expression(self, element: Element, name: str, parts: list[Element]) -> dict[str, str]:
         kind = "rdfs:Datatype" if local(element).startswith("Data") else "owl:Class"
@@ -214,12 +261,17 @@ class Translation:
             return {TYPE: kind, "owl:onDatatype": self._term(parts[0]), **limits}
         if name == "BuiltInAtom":
             iri, short = element.get("IRI"), element.get("abbreviatedIRI", "")
-            builtin = self._named(iri) if iri else self._abbreviated(short, element)
+            builtin = self._named(iri) if iri else self._abbreviated(short)
             arguments = self._list(parts)
             return {TYPE: "swrl:BuiltinAtom", "swrl:builtin": builtin, "swrl:arguments": arguments}
         terms = [*map(self._term, parts)]
+        if local(element) in _ATOMS and terms[0].startswith("swrlb:"):  # From Manchester syntax.
+            arguments = self._list(parts[1:])
+            return {TYPE: "swrl:BuiltinAtom", "swrl:builtin": terms[0], "swrl:arguments": arguments}
         if local(element) in _ATOMS:
-            kind, predicate = _ATOMS[local(element)]
+            kind, predicate = _ATOMS[
+                "DataRangeAtom" if self._is_datatype(terms[0]) else local(element)
+            ]
             keys = [predicate] * bool(predicate) + ["argument1", "argument2"]
             pairs = zip(keys, terms, strict=False)
             return {TYPE: f"swrl:{kind}", **{f"swrl:{key}": term for key, term in pairs}}
@@ -239,11 +291,13 @@ class Translation:
         elif name == "HasSelf":
             rest = {"owl:hasSelf": literal("true", "xsd:boolean")}
         elif found := re.fullmatch("(Min|Max|Exact)Cardinality", name):
+            terms = terms[:1] if terms[1:] in (["owl:Thing"], ["rdfs:Literal"]) else terms
             words = found[1].replace("Exact", "") + "Qualified" * (len(terms) > 1) + "Cardinality"
             count = literal(element.get("cardinality", ""), "xsd:nonNegativeInteger")
-            on = "owl:onDataRange" if local(element).startswith("Data") else "owl:onClass"
+            is_data = local(element).startswith("Data") or self._is_datatype(terms[-1])
+            on = "owl:onDataRange" if is_data else "owl:onClass"
             rest = {_lower(words): count, **dict(zip([on], terms[1:], strict=False))}
         else:
             cause = f"<{local(element)}> is not an OWL 2 expression, or lacks its IRI"
-            raise self._malformed(element, cause)
+            raise self._malformed(cause)
         return {TYPE: "owl:Restriction", "owl:onProperty": terms[0], **rest}

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pyoxigraph
 import pytest
-from owl_support import between, restriction
+from owl_support import between, closed, restriction
 from support import json_lines
 
 from kosumi.kernel import KosumiError, Limits, load
@@ -14,8 +14,7 @@ from kosumi.ontology.games.facts import stored_facts
 from kosumi.ontology.games.naming import GAME_RECORD, NAMESPACE
 from kosumi.ontology.games.sources import Archive
 from kosumi.ontology.games.store.store import Store
-from kosumi.ontology.owl.checks import check
-from kosumi.ontology.owl.terms import STANDARD
+from kosumi.ontology.owl.terms import STANDARD, as_line
 
 UPSET = f"""
 :Upset a owl:Class ; owl:equivalentClass [ owl:intersectionOf ( :Game
@@ -79,10 +78,12 @@ def everything(db, extended):
     exported = extended.with_name("games.ttl")
     with Store(db) as store, exported.open("w", encoding="utf-8") as file:
         write_turtle(store.connection, range(1, 25), file, moves=True)
-    report = check([extended, exported], probes=False)
+    report = closed(extended, exported)
     assert not report.contradictions
     graph = pyoxigraph.Store()
-    graph.load("".join(report.closure.lines()), pyoxigraph.RdfFormat.N_TRIPLES)
+    graph.load(
+        "".join(map(as_line, report.closure.named_triples())), pyoxigraph.RdfFormat.N_TRIPLES
+    )
     return graph
 
 
@@ -187,6 +188,45 @@ def test_stored_games_that_contradict_the_ontology_stop_a_run(connection, progra
     loaded = program('.import "mine.ttl" as go .output go.Event')
     with pytest.raises(KosumiError, match=r'go.year\("game2", 2015\)'):
         loaded.run(stored_facts(loaded, connection))
+
+
+def test_they_stop_a_query_too(kosumi, db, tmp_path):
+    axiom = restriction(":year", "hasValue", 2015) + " owl:disjointWith :Game ."
+    (tmp_path / "mine.ttl").write_text(GAME_RECORD.read_text("utf-8") + axiom, "utf-8")
+    options = ("--db", db, "--ontology", tmp_path / "mine.ttl")
+    refused = kosumi("games", "query", "SELECT * { ?e a go:Event }", *options, status=1)
+    assert (refused.stdout, 'year("game2", 2015)' in refused.stderr) == ("", True)
+    kosumi("games", "query", "SELECT * { ?e a go:Event }", *options, "--date", "2009")
+    assert (
+        kosumi("games", "query", "SELECT * { ?g a owl:Nothing }", *options).stdout == "g\ngame2\n"
+    )
+
+
+def test_a_narrow_rule_loads_few_rows_and_loses_none(connection, program, monkeypatch):
+    loaded = program("""
+        .import "game-record.ttl" as go
+        .decl found(g: symbol, name: symbol, n: number)
+        found(g, name, n) :-
+            go.year(g, 2009), go.playedBy(g, p), go.name(p, name), !go.Amateur(p),
+            n = count : { go.name(_, name) }.
+    """)
+    whole = stored_facts(loaded, connection, ["found"])
+    monkeypatch.setattr(view, "_SAMPLE", 8)
+    narrow = stored_facts(loaded, connection)
+    assert len(narrow["go.year"]) < 5 < len(whole["go.year"])
+    assert loaded.run(narrow)["found"] == loaded.run(whole)["found"] != []
+
+
+def test_close_games_and_strong_players_hold_to_a_degree(connection, program):
+    loaded = program(
+        '.import "game-record.ttl" as go .output go.CloseGame.degree, go.StrongPlayer.degree'
+    )
+    result = loaded.run(stored_facts(loaded, connection))
+    assert ("game2", 0.8) in result["go.CloseGame.degree"]
+    assert ("game1_B", 0.4) in result["go.StrongPlayer.degree"]
+    for name in ("CloseGame", "StrongPlayer"):
+        answer = sparql.query(Archive(connection), f"SELECT * {{ ?x go:{name} ?degree }}")
+        assert (sorted(answer.rows), answer.warnings) == (result[f"go.{name}.degree"], [])
 
 
 def test_a_long_chain_of_classes(connection, tmp_path):

@@ -3,15 +3,15 @@ import shlex
 from xml.etree import ElementTree
 
 import pytest
-from owl_support import between, restriction, swrl, turtle
+from owl_support import between, closed, restriction, swrl, turtle
 from support import ROOT, json_lines
 
 from kosumi.base.limits import DEFAULT_LIMITS
 from kosumi.kernel import load
 from kosumi.kernel.logic.stages import load_checked
 from kosumi.ontology.games.naming import GAME_RECORD, GAME_RECORD_IRI
-from kosumi.ontology.owl.axioms import short_name
 from kosumi.ontology.owl.checks import check
+from kosumi.ontology.owl.names import short_name
 from kosumi.ontology.owl.reading import read_ontology
 
 CATS = """:Cat rdfs:subClassOf :Pet .
@@ -44,9 +44,9 @@ def test_infer_writes_the_closure_and_keeps_spellings(kosumi, tmp_path):
     assert "overwritten" in kosumi("ontology", "infer", file, "-o", file, status=1).stderr
 
 
-def test_infer_refuses_the_name_of_another_syntax(kosumi, tmp_path):
-    kosumi("ontology", "infer", turtle(tmp_path, CATS), "-o", tmp_path / "out.owl", status=2)
-    assert not (tmp_path / "out.owl").exists()
+def test_infer_refuses_the_name_of_no_syntax(kosumi, tmp_path):
+    kosumi("ontology", "infer", turtle(tmp_path, CATS), "-o", tmp_path / "out.csv", status=2)
+    assert not (tmp_path / "out.csv").exists()
 
 
 def test_classes_that_can_have_no_member(tmp_path):
@@ -61,9 +61,16 @@ def test_classes_that_can_have_no_member(tmp_path):
     assert not report.contradictions
     # One and Other cannot both have members, but either can.
     assert [*map(short_name, report.empty)] == ["Below", "Both", "Promises"]
-    assert (
-        "a member's p is in both A and B" in report.empty["<http://example.org/t#Promises>"].reason
+    assert "below both A and B" in report.empty["<http://example.org/t#Promises>"].reason
+
+
+def test_a_class_that_only_a_probe_shows_to_be_empty(tmp_path):
+    some, only = restriction(":p", "someValuesFrom", ":A"), restriction(":p", "allValuesFrom", ":B")
+    report = check(
+        [turtle(tmp_path, f":A owl:disjointWith :B . :C rdfs:subClassOf {some}, {only} .")]
     )
+    [why] = report.empty.values()
+    assert "a member's p is in both A and B" in why.reason
 
 
 def test_pizzas_two_empty_classes(data):
@@ -92,7 +99,7 @@ def test_pizzas_two_empty_classes(data):
 )
 def test_data_ranges(tmp_path, data_range, inside, outside):
     file = turtle(tmp_path, f":p rdfs:range {data_range} . :good :p {inside} . :bad :p {outside} .")
-    assert check([file], probes=False).closure.culprits == ["<http://example.org/t#bad>"]
+    assert closed(file).closure.culprits == ["<http://example.org/t#bad>"]
 
 
 def test_a_value_that_swrl_makes_is_tested_against_data_ranges(tmp_path):
@@ -102,7 +109,7 @@ def test_a_value_that_swrl_makes_is_tested_against_data_ranges(tmp_path):
     text += swrl("swrl:DifferentIndividualsAtom :x :y", ":unlike :x :y")
     text += "[] a owl:AllDifferent ; owl:members ( :a :b ) ."
     file = turtle(tmp_path, text)
-    triples = {(*map(short_name, t),) for t in check([file], probes=False).closure.triples()}
+    triples = {(*map(short_name, t),) for t in closed(file).closure.named_triples()}
     assert {s for s, p, o in triples if (p, o) == ("rdf:type", "Soon")} == {"a"}
     assert {("a", "next", "18"), ("b", "unlike", "a")} <= triples
     result = load(file).run()
@@ -113,18 +120,30 @@ def test_all_that_is_not_used_is_listed(tmp_path):
     some, only = (restriction(":p", how, ":B") for how in ("someValuesFrom", "allValuesFrom"))
     lines = {
         f":A rdfs:subClassOf {only} . {some} rdfs:subClassOf :A .": "",
-        f":A rdfs:subClassOf {some} .": "('some' as a superclass): A SubClassOf p some B",
+        f":A rdfs:subClassOf {some} . :p a owl:ReflexiveProperty .": "",
         f"{only} rdfs:subClassOf :A .": "('only' as a subclass): p only B SubClassOf A",
         ":C owl:equivalentClass [ owl:unionOf ( :A :B ) ] .": "('or' as a superclass)",
-        ":p a owl:ReflexiveProperty .": "Reflexive: p",
+        f"{some} rdfs:subClassOf [ owl:intersectionOf ( {some} {only} ) ] .": "",
         ":A rdfs:subclassOf :B .": "did you mean 'rdfs:subClassOf'?",
         ':a :n "x"^^xsd:int .': '"x" is not an xsd:int',
         swrl(":A :x", ":p :x :y").strip(): "y never gets a value: A(?x) -> p(?x, ?y)",
     }
-    report = check([turtle(tmp_path, "\n".join(lines))], probes=False)
-    assert [warning.place.line for warning in report.warnings] == [*range(2, 9)]
-    for warning, expected in zip(report.warnings, [*lines.values()][1:], strict=True):
-        assert expected in str(warning)
+    report = closed(turtle(tmp_path, "\n".join(lines)))
+    expected = [(line, text) for line, text in enumerate(lines.values(), 1) if text]
+    for warning, (line, text) in zip(sorted(report.diagnostics(True)), expected, strict=True):
+        assert (warning.place.line, text in str(warning)) == (line, True)
+
+
+def test_what_is_left_out_takes_one_line_and_qualifies_the_verdict(kosumi, tmp_path):
+    text = "\n".join(f":C{n} rdfs:subClassOf [ owl:unionOf ( :A :B ) ] ." for n in range(5))
+    file = turtle(tmp_path, text)
+    summary, verdict = kosumi("ontology", "check", file).stdout.splitlines()
+    assert "5 axioms are outside OWL 2 RL and EL" in summary
+    assert "consistent as far as its axioms were used (5 left out)" in verdict
+    assert kosumi("ontology", "check", file, "--left-out").stdout.count("SubClassOf A or B") == 5
+    [report] = json_lines(kosumi("ontology", "check", file, "--json"), "ontology-check")
+    assert [warning["line"] for warning in report["left_out"]] == [1, 2, 3, 4, 5]
+    assert len(kosumi("ontology", "infer", file).stderr.splitlines()) == 1
 
 
 def test_expressions_and_lists_that_contain_themselves_end(kosumi, tmp_path):

@@ -7,12 +7,12 @@ import pyoxigraph
 import rdflib
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from owl_support import PREFIXES, restriction, turtle
+from owl_support import PREFIXES, closed, restriction, turtle
 
 from kosumi.kernel import load
-from kosumi.ontology.owl.checks import check
 
-COMPARED = {rdflib.RDF.type, rdflib.RDFS.subClassOf, rdflib.OWL.equivalentClass}
+HIERARCHY = {rdflib.RDFS.subClassOf, rdflib.OWL.equivalentClass}
+COMPARED = {rdflib.RDF.type, *HIERARCHY}
 
 
 def test_the_owl_2_rl_cases(data, tmp_path):
@@ -20,7 +20,7 @@ def test_the_owl_2_rl_cases(data, tmp_path):
     lines = (data / "owl" / "owl2rl-cases.jsonl").read_text("utf-8").splitlines()
     for case in map(json.loads, lines):
         file.write_text(case["premise"], "utf-8")
-        report = check([file], probes=False)
+        report = closed(file)
         closure = set(
             pyoxigraph.parse("".join(report.closure.lines()), pyoxigraph.RdfFormat.N_TRIPLES)
         )
@@ -42,9 +42,7 @@ def named(graph, namespace, predicates):
 
 
 def ours(file):
-    return rdflib.Graph().parse(
-        data="".join(check([file], probes=False).closure.lines()), format="nt"
-    )
+    return rdflib.Graph().parse(data="".join(closed(file).closure.lines()), format="nt")
 
 
 def theirs(**source):
@@ -53,11 +51,11 @@ def theirs(**source):
     return graph
 
 
-def test_pizza_has_owlrls_hierarchy_and_types(data):
+def test_pizza_has_all_of_owlrls_hierarchy_and_types(data):
     file, namespace = data / "owl" / "pizza.owl", "http://www.co-ode.org/"
     expected = named(theirs(source=file, format="xml"), namespace, COMPARED)
     assert len(expected) > 700
-    assert named(ours(file), namespace, COMPARED) == expected
+    assert named(ours(file), namespace, COMPARED) > expected
 
 
 classes, properties = st.sampled_from([":A", ":B", ":C", ":D"]), st.sampled_from([":p", ":q", ":r"])
@@ -109,9 +107,12 @@ def test_the_closure_and_an_import_agree_with_owlrl(tmp_path_factory, axioms, as
     file = turtle(tmp_path_factory.getbasetemp(), text)
     predicates = COMPARED | {rdflib.URIRef(namespace + p) for p in "pqr"} | {rdflib.OWL.sameAs}
     expected = named(theirs(data=PREFIXES + text, format="turtle"), namespace, predicates)
-    assert named(ours(file), namespace, predicates) == expected
+    found = named(ours(file), namespace, predicates)
+    assert found >= expected
+    if "someValuesFrom" not in text:  # Only that promises individuals which RL never sees.
+        assert {t for t in found - expected if t[1] not in HIERARCHY} == set()
 
-    local = {tuple(term.rpartition("#")[2] for term in triple) for triple in expected}
+    local = {tuple(term.rpartition("#")[2] for term in triple) for triple in found}
     result = load(file).run()
     for c in "ABCD":
         assert set(result[c]) == {(s,) for s, p, o in local if (p, o) == ("type", c)}

@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 import pytest
 from owl_support import between, restriction, swrl, turtle
 
@@ -11,7 +12,7 @@ FAMILY = f"""
 :Parent owl:disjointWith :Baby .
 :ann a :Mother ; :age 40 .
 :bo :hasParent :cy ; :age "017"^^xsd:int .
-"""  # noqa: E501
+"""
 
 
 @pytest.fixture
@@ -146,6 +147,21 @@ def test_columns_have_their_ranges_types(imported):
     assert repr(values) == "[1.5, 2, '2001-02-03', 'Al', 4]"
 
 
+def test_a_date_and_time_is_an_instant(imported):
+    late = restriction(
+        ":on",
+        "someValuesFrom",
+        between("dateTime", "minInclusive", '"2026-01-01T00:00:00Z"^^xsd:dateTime'),
+    )
+    ontology = f""":on rdfs:range xsd:dateTime . {late} rdfs:subClassOf :Late .
+        :a :on "2026-01-01T01:00:00+05:00"^^xsd:dateTime . :b :on "2025-12-31T23:00:00Z"^^xsd:dateTime ."""
+    rules = """.decl before(x: symbol, y: symbol) before(x, y) :- t.on(x, s), t.on(y, u), s < u.
+        t.on("c", "2025-12-31T23:00:00-02:00")."""
+    result = imported(ontology, rules).run()
+    assert result["before"] == [("a", "b"), ("a", "c"), ("b", "c")]
+    assert result["t.Late"] == [("c",)]
+
+
 def test_a_value_that_its_column_cannot_hold_is_reported(imported):
     program = imported(':age rdfs:range xsd:integer .\n:a :age "old" .')
     assert """t.ttl:2:1: warning: "old" is left out of 't.age'""" in program.warnings[0]
@@ -164,9 +180,9 @@ def test_a_clash_of_local_names_is_an_error_only_where_the_name_is_used(imported
     assert [result[f"t.{name}"] for name in "BCD"] == [[("x",)], [("y",)], [("y",)]]
     assert result.why('t.C("y")')
     for use in (".decl a(x: symbol) a(x) :- t.A(x).", ".output t.A"):
-        with pytest.raises(KosumiError, match=r":2:.*'t.A' is the name of <.*A> and <.*A>"):
+        with pytest.raises(KosumiError, match=r":2:.*'t.A' could be t.t.A or t.other.A"):
             imported(ontology, use)
-    with pytest.raises(KosumiError, match="#P> as a property"):
+    with pytest.raises(KosumiError, match=r"t.t.P.class or t.t.P.property"):
         result.why('t.P("x")')
 
 
@@ -191,7 +207,7 @@ def test_swrl_rules_run_with_their_built_ins(imported):
 def test_what_is_left_out_is_warned_of(imported):
     ontology = f":A rdfs:subClassOf {restriction(':p', 'minCardinality', 2)} .\n"
     first, second = imported(ontology + swrl(":p :x :y, swrlb:sin :z :y", ":A :x")).warnings
-    assert "t.ttl:1:1: warning: outside OWL 2 RL ('min 2' as a superclass): A SubClassOf p" in first
+    assert "t.ttl:1:1: warning: outside OWL 2 RL and EL ('min 2' as a superclass): A" in first
     assert "SWRL rule is not used, since swrlb:sin is not a built-in that we have" in second
 
 
@@ -206,5 +222,5 @@ def test_an_ontology_is_a_program_by_itself(tmp_path):
 
 
 def test_the_limits_hold_while_axioms_become_rules(tmp_path):
-    with pytest.raises(KosumiError, match="axioms derived more than 10 tuples"):
+    with pytest.raises(KosumiError, match="derived more than 10 tuples"):
         load(turtle(tmp_path, FAMILY), limits=Limits(max_tuples=10))

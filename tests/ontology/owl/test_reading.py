@@ -8,6 +8,8 @@ from rdflib.compare import isomorphic
 from kosumi.base.files import confined
 from kosumi.kernel import KosumiError, load
 from kosumi.ontology.owl.axioms import Axioms
+from kosumi.ontology.owl.graph import Graph
+from kosumi.ontology.owl.names import Names
 from kosumi.ontology.owl.reading import read_ontology
 from kosumi.ontology.owl.terms import n_triples
 
@@ -106,7 +108,10 @@ def test_pizza_has_the_same_axioms_in_owl_xml(data):
     def axioms(name):
         graph = read_ontology([data / "owl" / name])
         kinds = ("rdfs:subClassOf", "owl:equivalentClass", "rdfs:domain", "owl:inverseOf")
-        return {a.text for a in Axioms(graph).behind(t for t in graph.triples if t[1] in kinds)}
+        return {
+            a.text
+            for a in Axioms(graph, Names(Graph())).behind(t for t in graph.triples if t[1] in kinds)
+        }
 
     rdf, owl = axioms("pizza.owl"), axioms("pizza-extended.owx")
     assert len(rdf & owl) > 270
@@ -134,7 +139,14 @@ def _between_iris(graph):
         (PREFIXES + ":a :b :c .\n:a nope:b :c .", r"t\.owl:2:4: error: .*nope"),
         (PREFIXES + "\n:a :b", r"t\.owl:2:"),
         ("\n", "the file is empty"),
-        ("Prefix(:=<a:>)\nOntology()", "functional syntax"),
+        ("Prefix(:=<a:b#>)\nOntology(\nSubClassOf(:A ))", r":3:15: .*not OWL's functional syntax"),
+        ("Ontology(\n\nSubClassOf(x:A x:B))", r":3:\d+: .*undefined prefix"),
+        ("Ontology(\nSubClassOf(<a:a> <a:b>)\n", "seems to be cut off"),
+        ("Ontology:\nClass: <a:a>\n  SubClasOf: <a:b>", r":3:\d+: .*not Manchester syntax"),
+        ("[Term]\nid: T:1\nis_a T:2\n", r":3:1: .*not OBO"),
+        ("[Term]\nid: T:1\nrelationship: part_of ! x\n", r":3:1: .*lacks an id"),
+        ('{"@id": "a:b",\n "a:c": }', r"t\.owl:2:"),
+        ('{"@context": "context.jsonld", "@id": "a:b"}', "nothing is fetched"),
         ("<!DOCTYPE html>\n<html><p>Not found</p></html>", "neither RDF/XML nor OWL/XML"),
         (OWL_XML.replace('<Class IRI="#A"/><Object', "<Object"), r":3:1: .*too few parts"),
         (RDF_XML.replace("rdf:about", 'rdf:ID="a" rdf:about'), r"t\.owl:6:"),

@@ -1,9 +1,8 @@
 import pytest
-from owl_support import between, restriction, swrl, turtle
+from owl_support import between, closed, restriction, swrl, turtle
 
 from kosumi.kernel import load
-from kosumi.ontology.owl.axioms import short_name
-from kosumi.ontology.owl.checks import check
+from kosumi.ontology.owl.names import short_name
 from kosumi.ontology.owl.rules.builtins import BUILTINS
 from kosumi.ontology.owl.values import ILL_TYPED, compared, parsed, text_of
 from kosumi.ontology.owl.xpath import matcher
@@ -107,9 +106,12 @@ def test_a_pattern_that_cannot_be_run_is_warned_of_and_excludes_nothing(tmp_path
     odd = between("string", "pattern", '"[a"')
     text = f':p rdfs:range [ owl:unionOf ( {odd} xsd:int ) ] . :a :p "aa" .\n'
     text += swrl(r':p :x :y, swrlb:matches :y "(a)\\1"', ":A :x")
-    report = check([turtle(tmp_path, text)], probes=False)
+    report = closed(turtle(tmp_path, text))
     assert not report.contradictions
-    assert ["pattern" in warning.cause for warning in report.warnings] == [True, True]
+    assert ["pattern" in warning.cause for warning in report.warnings + report.left_out] == [
+        True,
+        True,
+    ]
 
 
 def test_a_closure_and_an_import_give_values_the_same_meaning(tmp_path):
@@ -117,7 +119,7 @@ def test_a_closure_and_an_import_give_values_the_same_meaning(tmp_path):
     text = f"{restriction(':takes', 'someValuesFrom', short)} rdfs:subClassOf :Quick ."
     text += ':a :takes "P10D"^^xsd:duration ; :n 4e0 . :b :takes "PT30H"^^xsd:duration ; :n 5e0 .'
     file = turtle(tmp_path, text + swrl(":n :x :y, swrlb:add 5 :y 1", ":Four :x"))
-    triples = {(*map(short_name, t),) for t in check([file], probes=False).closure.triples()}
+    triples = {(*map(short_name, t),) for t in closed(file).closure.named_triples()}
     assert {(s, o) for s, _, o in triples if o in ("Quick", "Four") and s in "ab"} == {
         ("b", "Quick"),
         ("a", "Four"),

@@ -6,7 +6,7 @@ string that starts with `?`, a literal is a `Value`, and anything else is a term
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urljoin
@@ -47,6 +47,12 @@ class GraphPattern:
     def variables(self) -> set[str]:
         return {term for triple in self.triples for term in triple if is_variable(term)}
 
+    def all_triples(self) -> Iterator[Row]:
+        """Its own, and those of all the patterns below it."""
+        yield from self.triples
+        for child, _ in self.children:
+            yield from child.all_triples()
+
 
 class Patterns:
     """Reads a query that is known to be valid into a tree of patterns, `root`.
@@ -65,6 +71,11 @@ class Patterns:
         self.enough = None
         if _NOT_MONOTONE.isdisjoint(words) and words.count("SELECT") == 1 and "LIMIT" in words:
             self.enough = int(tokens[words.index("LIMIT") + 1])
+
+    def predicates(self) -> set[str] | None:
+        """Those of the triples that the query can match. None is any."""
+        found = {p for _, p, _ in self.root.all_triples()}
+        return None if any(map(is_variable, found)) else found
 
     def _next(self) -> str:
         return self._tokens[-1].upper()
