@@ -22,7 +22,6 @@ from kosumi.kernel.logic.check.degrees import Monotonicity, greatest_degree
 from kosumi.kernel.logic.check.functors import (
     ANY,
     AS_DEGREE,
-    INTEGER_RANGES,
     INTEGERS,
     ON_SYMBOLS,
     PROMOTE,
@@ -35,7 +34,7 @@ from kosumi.kernel.logic.check.grounding import check_grounded, definitions, is_
 from kosumi.kernel.logic.check.imports import UNNAMED, Imported
 from kosumi.kernel.logic.check.intervals import MIRRORED, Intervals
 from kosumi.kernel.logic.check.loading import Checked
-from kosumi.kernel.logic.check.printing import is_plumbing, show, show_fact, show_float, show_value
+from kosumi.kernel.logic.check.printing import is_plumbing, show, show_fact, show_value
 from kosumi.kernel.logic.check.rules import (
     AS_WRITTEN,
     HOLDS,
@@ -61,9 +60,17 @@ from kosumi.kernel.logic.check.rules import (
     with_terms,
     written_name,
 )
-from kosumi.kernel.logic.check.spelling import from_python, read_value, to_json, write_value
+from kosumi.kernel.logic.check.spelling import (
+    INTEGER_RANGES,
+    from_python,
+    read_value,
+    show_float,
+    to_json,
+    write_value,
+)
 from kosumi.kernel.logic.check.strata import Stratum, stratify
+from kosumi.kernel.logic.check.term_types import is_literal, typed_constant
 from kosumi.kernel.logic.check.times import read_duration, read_time, write_time
-from kosumi.kernel.logic.check.type_inference import typed_constant, with_types
+from kosumi.kernel.logic.check.type_inference import with_types
 from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.stages import load_checked

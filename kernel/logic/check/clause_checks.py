@@ -23,7 +23,7 @@ def resolve_names(loading: Loading) -> None:
     relations, earlier = loading.program.relations, loading.earlier
     still_sound = earlier.sound if earlier and _context(earlier) == _context(loading) else {}
     unknown: dict[str, Diagnostic] = {}
-    for clause in (*loading.each(Clause), *loading.each(Subsumption)):
+    for clause in (s for s in loading.statements if isinstance(s, Clause | Subsumption)):
         known = still_sound.get(id(clause))
         if isinstance(clause, Clause) and (relation := _relation_of_row(loading, clause)):
             loading.rows.append((clause, relation))

@@ -13,9 +13,7 @@ from kosumi.kernel.fuzzy.names import NORMS, POINTWISE_HEDGES
 from kosumi.kernel.logic.check import patterns, time_functors, times
 from kosumi.kernel.logic.check.column_types import DURATION, TIME
 from kosumi.kernel.logic.check.rules import Relation, Row
-from kosumi.kernel.logic.check.spelling import INTEGER_RANGES as INTEGER_RANGES
-from kosumi.kernel.logic.check.spelling import fits as fits
-from kosumi.kernel.logic.check.spelling import spelled
+from kosumi.kernel.logic.check.spelling import INTEGER_RANGES, spelled
 from kosumi.kernel.logic.check.strata import ITERATION
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
 

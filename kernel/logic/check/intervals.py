@@ -13,13 +13,13 @@ from typing import NamedTuple
 from kosumi.kernel.fuzzy.names import POINTWISE_HEDGES
 from kosumi.kernel.logic.check.functors import (
     AS_DEGREE,
-    INTEGER_RANGES,
     NORM_FUNCTORS,
     NUMERIC,
     PROMOTE,
 )
 from kosumi.kernel.logic.check.grounding import definitions
 from kosumi.kernel.logic.check.rules import SAME, Aggregate, Atom, Condition, Range, Test, type_of
+from kosumi.kernel.logic.check.spelling import INTEGER_RANGES
 from kosumi.kernel.logic.syntax.tree import DEGREE, FLOAT, Call, Constant, Term, Variable
 
 ON_DEGREES = (*NORM_FUNCTORS, *POINTWISE_HEDGES)

@@ -6,7 +6,6 @@ from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.column_types import MISSING
 from kosumi.kernel.logic.check.functors import AS_DEGREE, AUTOINC, PROMOTE
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
-from kosumi.kernel.logic.check.spelling import show_float as show_float
 from kosumi.kernel.logic.check.spelling import spelled
 from kosumi.kernel.logic.syntax.lexer import ESCAPES
 from kosumi.kernel.logic.syntax.tree import OPERATORS, RECORD, Call, Constant, Term, Value, Variable

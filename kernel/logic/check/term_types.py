@@ -257,8 +257,9 @@ class TermTypes:
         if name == functors.COALESCE:
             type_ = self.natural(call) or wanted
             has_gaps = [isinstance(self.natural(part), Nullable) for part in parts] or [False]
-            types = [nullable(type_) if has else type_ for has in has_gaps]
-            return self.applied(call, types, type_)
+            return self.applied(
+                call, [nullable(type_) if has else type_ for has in has_gaps], type_
+            )
         if name == functors.AUTOINC:
             if not parts:
                 raise error(Code.UNSUPPORTED, call.place, "an aggregate cannot hold autoinc()")

@@ -26,7 +26,6 @@ from kosumi.kernel.logic.check.functors import NUMERIC, TEMPORAL
 from kosumi.kernel.logic.check.gaps import with_gaps
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.check.term_types import OPEN, TermTypes
-from kosumi.kernel.logic.check.term_types import typed_constant as typed_constant
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import (
     FLOAT,

@@ -189,7 +189,7 @@ class Values:
         if isinstance(type_, Nullable):
             if isinstance(column, np.ma.MaskedArray):
                 has_value = ~np.ma.getmaskarray(column)
-                given = column.data[has_value]
+                given: Any = column.data[has_value]
             else:
                 has_value = np.array([v is not None and v is not MISSING for v in column], bool)
                 given = [*itertools.compress(column, has_value)]
@@ -226,7 +226,8 @@ class Values:
             return words.view(DTYPES[type_])
         plain, gaps = self._without_gaps(words)
         if type_.present in DTYPES:
-            return np.ma.MaskedArray(plain.view(DTYPES[type_.present]), gaps)
+            masked: Array = np.ma.MaskedArray(plain.view(DTYPES[type_.present]), gaps)
+            return masked
         given = iter(self._column(type_.present, plain[~gaps]))
         return [None if is_gap else next(given) for is_gap in gaps.tolist()]
 
