@@ -16,6 +16,7 @@ from kosumi.kernel.logic.check.column_types import (
     TIME,
     Compound,
     Nullable,
+    nullable,
     present,
 )
 from kosumi.kernel.logic.check.degrees import Monotonicity, greatest_degree

@@ -9,7 +9,7 @@ A type is a string everywhere. One with a structure is a string that carries it.
 Where None could also mean "any value", in rules and proofs, `NIL` and `MISSING` stand for it.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -103,7 +103,7 @@ def present(type_: str) -> str:
     return type_.present if isinstance(type_, Nullable) else type_
 
 
-def constructed(constructor: Constructor, fields: list[Any]) -> tuple[Any, ...]:
+def constructed(constructor: Constructor, fields: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(fields) if constructor.name == RECORD else Branch((constructor.name[1:], *fields))
 
 

@@ -4,7 +4,13 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from kosumi.kernel.logic.check.times import instant, read_duration, read_time, zone_named
+from kosumi.kernel.logic.check.times import (
+    MICROSECOND,
+    instant,
+    read_duration,
+    read_time,
+    zone_named,
+)
 
 _PARTS: dict[str, Callable[[datetime], int]] = {
     "year": lambda t: t.year,
@@ -19,6 +25,7 @@ _PARTS: dict[str, Callable[[datetime], int]] = {
     "second": lambda t: t.second,
 }
 PARTS = tuple(_PARTS)
+OFFSET, FROM_LOCAL = "the zone", "the local time"
 _FIRST_DAYS: dict[str, Callable[[date], date]] = {
     "year": lambda day: day.replace(month=1, day=1),
     "quarter": lambda day: day.replace(month=day.month - (day.month - 1) % 3, day=1),
@@ -31,6 +38,11 @@ _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 
 def _part(of: Callable[[datetime], int]) -> Callable[..., int]:
     return lambda moment, zone="UTC": of(moment.astimezone(zone_named(zone)))
+
+
+def _offset(moment: datetime, zone: str) -> int:
+    near = min(max(moment, instant(date(1, 1, 2))), instant(date(9999, 12, 30)))
+    return (near.astimezone(zone_named(zone)).utcoffset() or timedelta()) // MICROSECOND
 
 
 def _truncate(moment: datetime, unit: str, zone: str = "UTC") -> datetime:
@@ -72,6 +84,8 @@ def _format_time(moment: datetime, form: str, zone: str = "UTC") -> str:
 
 ON_TIMES: dict[str, Any] = {
     **{name: _part(of) for name, of in _PARTS.items()},
+    OFFSET: _offset,
+    FROM_LOCAL: lambda local, zone: instant(local.replace(tzinfo=None), zone_named(zone)),
     "truncate": _truncate,
     "add_months": _add_months,
     "add_days": _add_days,

@@ -8,6 +8,7 @@ values whose words lie just above that are stored as records, so none can be tak
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 from kosumi.kernel.logic.vm import hashing
 from kosumi.kernel.logic.vm.memory import WORD, fields
@@ -30,6 +31,11 @@ def pack(table: Table, words: Sequence[int], tag: int = 0, depth: int = 1) -> in
     return depth << DEPTH_SHIFT | (row[-1] + 1) << ROW_SHIFT | tag
 
 
+def row_of(word: Any) -> Any:
+    """Of a word, or of each in an array."""
+    return (word >> ROW_SHIFT & ROW_MASK) - 1
+
+
 def unpack(table: Table, word: int) -> list[int]:
-    words: list[int] = table.rows[(word >> ROW_SHIFT & ROW_MASK) - 1].tolist()
+    words: list[int] = table.rows[row_of(word)].tolist()
     return words

@@ -4,7 +4,7 @@ import itertools
 import math
 import struct
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC
 from functools import partial
 from typing import Any
@@ -19,6 +19,7 @@ from kosumi.kernel.logic.check.column_types import (
     NIL,
     TIME,
     Compound,
+    Constructor,
     Nested,
     Nullable,
     constructed,
@@ -42,6 +43,11 @@ _WORD, _DOUBLE = struct.Struct("q"), struct.Struct("d")
 
 def _places(keys: Sequence[Any]) -> Array:
     return np.argsort(np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64))
+
+
+def _is_bulk(words: Array, level: int) -> bool:
+    """Whether to take records apart a field at a time. Deeper ones may share their parts."""
+    return len(words) > 16 and level < 4
 
 
 def _byte_order(symbols: Sequence[str]) -> Array:
@@ -216,12 +222,11 @@ class Values:
         """An array for each type in `DTYPES`, masked if the type has a `?`. Otherwise a list."""
         return [self._column(type_, column) for type_, column in zip(types, words.T, strict=True)]
 
-    def _column(self, type_: str, words: Array) -> list[Any] | Array:
+    def _column(self, type_: str, words: Array, level: int = 0) -> list[Any] | Array:
         if type_ == SYMBOL:
             return [*map(self.symbols.__getitem__, words.tolist())]
         if isinstance(type_, Compound):
-            done: dict[tuple[str, int], Any] = {}
-            return [unwound(self._unpack(type_, word, done)) for word in words.tolist()]
+            return self._records(type_, words, level)
         if not isinstance(type_, Nullable):
             return words.view(DTYPES[type_])
         plain, gaps = self._without_gaps(words)
@@ -230,6 +235,36 @@ class Values:
             return masked
         given = iter(self._column(type_.present, plain[~gaps]))
         return [None if is_gap else next(given) for is_gap in gaps.tolist()]
+
+    def _records(self, type_: Compound, words: Array, level: int) -> list[Any]:
+        if not _is_bulk(words, level):
+            done: dict[tuple[str, int], Any] = {}
+            return [unwound(self._unpack(type_, word, done)) for word in words.tolist()]
+        found = np.full(len(words), None, object)
+        for constructor, places, fields in self._by_constructor(type_, words):
+            parts = [self._listed(*field, level + 1) for field in fields]
+            rows = zip(*parts, strict=True) if parts else [()] * len(places)
+            made = rows if type_.is_record else (constructed(constructor, row) for row in rows)
+            found[places] = np.fromiter(made, object, len(places))
+        return [*found]
+
+    def _by_constructor(
+        self, type_: Compound, words: Array
+    ) -> Iterator[tuple[Constructor, Array, list[tuple[str, Array]]]]:
+        """In the order of their tags: where each made a value, and its fields' types and words."""
+        tags = np.where((words == 0) & type_.is_record, -1, words & records.TAG_MASK)
+        for tag in np.unique(tags[tags >= 0]).tolist():
+            constructor, places = type_.by_tag[tag], np.flatnonzero(tags == tag)
+            width, fields = len(constructor.types), []
+            if width:
+                rows = self.interned(RECORDS, width).rows[records.row_of(words[places])]
+                fields = [*zip(constructor.types, rows.T, strict=True)]
+            yield constructor, places, fields
+
+    def _listed(self, type_: str, words: Array, level: int = 0) -> list[Any]:
+        column = self._column(type_, words, level)
+        values = column if isinstance(column, list) else column.tolist()
+        return [t and t.replace(tzinfo=UTC) for t in values] if present(type_) == TIME else values
 
     def _without_gaps(self, words: Array) -> tuple[Array, Array]:
         """The plain words of a `T?` column, with 0 in its gaps, and where those are."""
@@ -240,10 +275,7 @@ class Values:
         return plain, gaps
 
     def decode(self, types: Sequence[str], words: Array) -> list[Row]:
-        columns = [c if isinstance(c, list) else c.tolist() for c in self.columns(types, words)]
-        for i, type_ in enumerate(types):
-            if present(type_) == TIME:
-                columns[i] = [value and value.replace(tzinfo=UTC) for value in columns[i]]
+        columns = map(self._listed, types, words.T)
         return list(zip(*columns, strict=True)) if types else [()] * len(words)
 
     def ranks(self) -> Array:
@@ -267,7 +299,7 @@ class Values:
     def in_order(self, types: Sequence[str], words: Array) -> Array:
         return words[self.order(types, words)]
 
-    def sort_keys(self, type_: str, words: Array) -> list[Array]:
+    def sort_keys(self, type_: str, words: Array, level: int = 0) -> list[Array]:
         """Numbers to sort a column by. A missing value comes last, and nil first."""
         if isinstance(type_, Nullable):
             plain, gaps = self._without_gaps(words)
@@ -277,10 +309,20 @@ class Values:
             return [gaps, filled]
         if isinstance(type_, Compound):
             used, places = np.unique(words, return_inverse=True)
-            done: dict[tuple[str, int], Any] = {}
-            keys = [unwound(self._unpack(type_, word, done, True)) for word in used.tolist()]
-            try:
-                return [_places(keys)[places]]
-            except RecursionError:  # They agree to a greater depth than Python compares.
-                return [_places([spelled(key, str) for key in keys])[places]]
+            return [self._record_ranks(type_, used, level)[places]]
         return [self._ranked(words) if type_ == SYMBOL else words.view(DTYPES[type_])]
+
+    def _record_ranks(self, type_: Compound, words: Array, level: int) -> Array:
+        if _is_bulk(words, level):
+            ranks, taken = np.zeros(len(words), np.int64), 1
+            for _, places, fields in self._by_constructor(type_, words):
+                keys = [key for field in fields for key in self.sort_keys(*field, level + 1)]
+                ordered = places[np.lexsort(keys[::-1])] if keys else places
+                ranks[ordered], taken = taken + np.arange(len(places)), taken + len(places)
+            return ranks
+        done: dict[tuple[str, int], Any] = {}
+        tuples = [unwound(self._unpack(type_, word, done, True)) for word in words.tolist()]
+        try:
+            return _places(tuples)
+        except RecursionError:  # They agree to a greater depth than Python compares.
+            return _places([spelled(one, str) for one in tuples])

@@ -139,3 +139,20 @@ def test_autoinc_keeps_its_numbers_through_asking_proofs_and_changes(program):
     session.update(add={"name": [("c",)]}, retract={"name": [("a",)]})
     assert session["id"] == [("B", 1), ("C", 2)]
     assert session.why('id("B", 1)').to_json()["holds"]
+
+
+def test_many_records_come_out_as_they_went_in_and_sorted(program):
+    choose = random.Random(0)
+
+    def names():
+        return (choose.choice("abc"), names()) if choose.random() < 0.8 else ()
+
+    def shape():
+        forms = [("Dot",), ("Circle", choose.uniform(-1, 1))]
+        return ("Group", names(), shape()) if choose.random() < 0.7 else choose.choice(forms)
+
+    def with_nil(value):  # `()` sorts as nil does.
+        return (tuple(map(with_nil, value)) or None) if isinstance(value, tuple) else value
+
+    rows = [with_nil((one,)) for one in sorted({shape() for _ in range(400)})]
+    assert program(SHAPES).run({"shape": choose.sample(rows, len(rows))})["shape"] == rows
