@@ -21,16 +21,13 @@ from typing import Any, Self, TypeVar
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
+from kosumi.base.threads import cores as cores
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _TASKS_AHEAD_OF_A_WORKER = 3
 _CONNECT_SECONDS, _PATIENCE_SECONDS = 10, 120
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Workers:

@@ -155,7 +155,7 @@ class Result(Mapping[str, list[Row]]):
             raise KeyError(f"no stored relation '{name}'. {did_you_mean(str(name), self)}".strip())
         return self._checked.relations[name]
 
-    def _words(self, name: str, sort_up_to: int = 0) -> Stored:
+    def _words(self, name: str) -> Stored:
         relation = self._relation(name)
         with self._lock:
             evaluation = self._evaluation()

@@ -10,6 +10,7 @@ from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.base.limits import DEFAULT_PROOF_DEPTH, MAX_PROOF_DEPTH, Limits
+from kosumi.base.threads import using_threads
 from kosumi.base.writing import write_file
 from kosumi.ontology.games.limits import MAX_STORED
 
@@ -23,6 +24,11 @@ _Rules = Annotated[
 _Db = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Fill the game-record ontology from this game store."),
+]
+
+_Jobs = Annotated[
+    int | None,
+    typer.Option("-j", "--jobs", min=1, metavar="N", help="Threads. Default: one for each core."),
 ]
 
 
@@ -85,6 +91,7 @@ def run(
         typer.Option(metavar="COLUMN", help="Run the cases that this column names in parts."),
     ] = None,
     scheduler: by.Scheduler = None,
+    jobs: _Jobs = None,
     *,
     source: _Source,
     games: by.Chosen,
@@ -95,7 +102,7 @@ def run(
         raise typer.BadParameter("it needs --partition COLUMN", param_hint="--scheduler")
     if partition and (profile or source.db):
         raise typer.BadParameter("it cannot go with --profile or --db", param_hint="--partition")
-    with command():
+    with command(), using_threads(jobs):
         from kosumi.kernel.outputs import write_outputs
 
         if partition:
@@ -137,6 +144,7 @@ def why(
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE.svg", help="Draw the answer too.")
     ] = None,
+    jobs: _Jobs = None,
     *,
     source: _Source,
     games: by.Chosen,
@@ -147,7 +155,7 @@ def why(
         raise typer.BadParameter("the file's name must end in .svg", param_hint="--picture")
     if plain and json:
         raise typer.BadParameter("it cannot go with --json", param_hint="--plain")
-    with command():
+    with command(), using_threads(jobs):
         result = _result(rules, source, games, limits, fact)
         explanation = result.why(fact)
         if unfold:

@@ -19,6 +19,7 @@ from kosumi.base.errors import Diagnostic, KosumiError
 from kosumi.base.files import one_run, read_bytes, real_path
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
+from kosumi.base.threads import using_threads
 from kosumi.base.workers import Workers
 from kosumi.kernel.logic.check.load_options import LoadOptions, given_options, loading_with
 from kosumi.kernel.logic.check.rules import Relation
@@ -28,7 +29,7 @@ from kosumi.kernel.partition.cases import case_columns
 from kosumi.kernel.program import Program, load
 from kosumi.kernel.result import Result
 from kosumi.kernel.tables.blocks import Coded, numbered
-from kosumi.kernel.tables.inputs import encoded, encoded_blocks
+from kosumi.kernel.tables.inputs import Encoder, encoded
 from kosumi.kernel.tables.text_outputs import Stored
 
 _SLOT_BITS = 12  # A case falls into a slot, and a part is a run of slots.
@@ -49,6 +50,7 @@ class _Job(NamedTuple):
     limits: Limits
     shared: dict[str, _Rows]
     split_outputs: set[str]
+    threads: int | None
 
 
 @dataclass
@@ -89,7 +91,7 @@ class Gathered(Result):
     def _size(self, name: str) -> int:
         return self.counts[self._relation(name).name]
 
-    def _words(self, name: str, sort_up_to: int = 0) -> Stored:
+    def _words(self, name: str) -> Stored:
         relation = self._relation(name)
         words = np.frombuffer(self.rows[relation.name], np.int64)
         return Stored(relation, self._values, words.reshape(self._size(name), len(relation.types)))
@@ -116,7 +118,10 @@ def run_in_parts(program: Program, folder: Path, column: str, scheduler: str | N
             relation = checked.links.get(relation, relation)
             blocks = inputs.read(directive, folder)
             if relation in split:
-                for rows in encoded_blocks(blocks, relation, values):
+                encoder = Encoder(relation, values)
+                for block in blocks:
+                    rows = np.empty((len(block.lines), len(relation.types)), np.int64)
+                    encoder.encode(block, rows)
                     spills[relation].add(rows, split[relation])
             else:
                 rows = encoded(blocks, relation, values)
@@ -125,7 +130,8 @@ def run_in_parts(program: Program, folder: Path, column: str, scheduler: str | N
         options = given_options()
         options = replace(options, include_dirs=[*map(real_path, options.include_dirs)])
         main, outputs = real_path(Path(inputs._file)), {r.name for r in split} & checked.shown
-        job = _Job(secrets.token_hex(), main, files, options, program._limits, shared, outputs)
+        key, threads = secrets.token_hex(), 1 if scheduler else None  # Dask fills the cores.
+        job = _Job(key, main, files, options, program._limits, shared, outputs, threads)
         tasks = (
             (
                 first == 0,
@@ -188,7 +194,8 @@ def _run_part(
                 np.concatenate([given[relation], words]) if relation in given else words
             )
     try:
-        result = program._run(values, given)
+        with using_threads(job.threads):
+            result = program._run(values, given)
         written = {
             checked.relations[d.relation].name for d in checked.directives if d.kind == "output"
         }

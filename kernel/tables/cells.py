@@ -17,9 +17,7 @@ from kosumi.kernel.logic.check.spelling import fits, from_python, read_value, sh
 from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
 from kosumi.kernel.tables.blocks import Block, Coded, Column, Refusal
 from kosumi.kernel.tables.dates import IF_COUNTED, DateReader, read_duration
-from kosumi.kernel.tables.numerals import all_fit, numeral, read_numerals, settle_marks
-
-__all__ = ["NUMBERS", "Block", "Column", "from_text", "from_values", "numeral"]
+from kosumi.kernel.tables.numerals import all_fit, read_numerals, settle_marks
 
 NUMBERS = (NUMBER, UNSIGNED, FLOAT)
 # What programs and people write for no value. In a column of symbols, only nothing is a gap.

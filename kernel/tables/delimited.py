@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from math import isclose
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ import numpy as np
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.slips import warn
+from kosumi.base.threads import in_threads
 from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.syntax.tree import SYMBOL
 from kosumi.kernel.tables.blocks import Block, Column
@@ -31,7 +33,7 @@ from kosumi.kernel.tables.headers import (
 from kosumi.kernel.tables.numerals import numeral
 
 _DELIMITERS = ",;\t|"
-_CHARACTERS_IN_A_BLOCK = 2**18
+_CHARACTERS_IN_A_BLOCK, _CHUNKS_AT_ONCE = 2**18, 8
 _QUOTED = "\0"  # Stands for a quoted cell while the text around it is split.
 TOTAL = re.compile(r"(?i:(grand )?total(s|e|es)?|sum|summe|gesamt|合計|合计)\b")
 # How text starts that a spreadsheet would compute, behind any apostrophes that guard it.
@@ -53,7 +55,6 @@ class DelimitedText:
         self._is_all_text = all(column.plain_type == SYMBOL for column in columns)
         self._may_be_blank = all(column.type == SYMBOL or column.has_gaps for column in columns)
         self._is_verbatim, self._header_text, self._has_warned = dialect.is_verbatim, "", False
-        self._scanner: Any = None
         self._places = list(dialect.picked or range(len(columns)))
         self.header: list[str] = []
         self.header_line = 0
@@ -120,34 +121,54 @@ class DelimitedText:
         )
 
     def _text_blocks(self) -> Iterator[Block]:
-        done = self.header_line
-        for text in self._chunks:
-            if scanned := self._scanned(text):
-                cells, count = scanned
-                lines: Sequence[int] = range(done + 1, done + 1 + count)
-            else:
-                text = self._to_end_of_cell(text, done) if self._is_csv else text
+        done, chunks = self.header_line, self._scanned_chunks()
+        for text, count, cells in chunks:
+            lines: Sequence[int] = range(done + 1, done + 1 + count)
+            if not count:
+                if self._is_csv:
+                    text = self._to_end_of_cell(text, done, (more for more, _, _ in chunks))
                 cells, lines = self._split_by_row(text, done)
                 count = len(_LINE_END.findall(text))
             yield Block(cells, lines, partial(self._refusal, text, done, lines))
             done += count
 
-    def _scanned(self, text: str) -> tuple[list[Any], int] | None:
-        """The quick way, for text in which each line is one whole row and nothing else is odd."""
-        delimiter, places = self._delimiter, self._places
-        if len(text) < _FEWEST_SCANNED or len(delimiter.encode()) > 1 or not places:
-            return None
-        if self.header and (text.startswith(self._header_text) or f"\n{self._header_text}" in text):
-            return None
-        if self._is_csv and (_QUOTED in text or self._has_odd_edges(text)):
-            return None
-        if len({*places}) < len(places) or self._has_brackets(text):
-            return None
-        from kosumi.kernel.tables.scanning import Scanner
+    def _scanned_chunks(self) -> Iterator[tuple[str, int, list[Any]]]:
+        """Each chunk, with its number of lines and its cells if the compiled scanner takes it.
 
-        if self._scanner is None:
-            self._scanner = Scanner(self._columns, places, self._width, delimiter, self._is_csv)
-        return self._scanner.scan(text, self._marks)  # type: ignore[no-any-return]
+        While some are scanned, those before them are interned, and those after them are read.
+        """
+        first, delimiter, places = next(self._chunks, ""), self._delimiter, self._places
+        is_simple = len(delimiter.encode()) == 1 and len({*places}) == len(places) > 0
+        if len(first) < _FEWEST_SCANNED or not is_simple:
+            yield from ((text, 0, []) for text in chain([first], self._chunks) if text)
+            return
+        from kosumi.kernel.tables.scanning import Scan, Scanner
+
+        scanner = Scanner(self._columns, places, self._width, delimiter, self._is_csv)
+
+        def scan(text: str) -> tuple[str, Scan | None]:
+            return text, None if self._is_odd(text) else scanner.scan(text, self._marks)
+
+        def finish(scans: list[tuple[str, Scan | None]]) -> list[tuple[str, int, list[Any]]]:
+            return [(t, s.lines, scanner.cells(s)) if s else (t, 0, []) for t, s in scans]
+
+        def read() -> list[str]:
+            return [*islice(self._chunks, _CHUNKS_AT_ONCE)]
+
+        yield from finish([scan(first)])  # It settles most decimal marks.
+        texts, scans = read(), list[Any]()
+        while texts or scans:
+            steps: list[Any] = [partial(finish, scans), read, *(partial(scan, t) for t in texts)]
+            finished, texts, *scans = in_threads(call, steps)
+            yield from finished
+
+    def _is_odd(self, text: str) -> bool:
+        """Whether it needs more than the scanner does, though each line may be one whole row."""
+        if self.header and (text.startswith(self._header_text) or f"\n{self._header_text}" in text):
+            return True
+        if self._is_csv:
+            return _QUOTED in text or self._has_odd_edges(text)
+        return self._has_brackets(text)
 
     def _has_odd_edges(self, text: str) -> bool:
         """Whether a cell may start with a guarding apostrophe, or lie in spaces beyond ASCII."""
@@ -160,7 +181,7 @@ class DelimitedText:
         """In the plain form, a comma inside a record's brackets does not end the cell."""
         return not self._is_csv and "," in self._delimiter and ("[" in text or "$" in text)
 
-    def _to_end_of_cell(self, text: str, done: int) -> str:
+    def _to_end_of_cell(self, text: str, done: int, chunks: Iterator[str]) -> str:
         """The text, with more of the file if it stops inside a quoted cell."""
         if _QUOTED in text:
             place = Place(self._file, done + 1 + text.count("\n", 0, text.index(_QUOTED)))
@@ -170,7 +191,7 @@ class DelimitedText:
         while '"' in (rest := _masked(text, self._delimiter)[0]) and (
             stray := opening.search(rest)
         ):
-            longer = "".join(islice(self._chunks, more))
+            longer = "".join(islice(chunks, more))
             if not longer or more > 2**8:
                 row = rest.count("\n", 0, stray.start())
                 line, _, _ = next(islice(_rows(text, self._delimiter, True), row, None))

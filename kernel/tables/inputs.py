@@ -5,6 +5,7 @@ import re
 import sys
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -16,18 +17,21 @@ from kosumi.base.errors import Place, did_you_mean, error
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.base.slips import warn
-from kosumi.kernel.logic.check.column_types import present
+from kosumi.kernel.logic.check.column_types import TIME, present
 from kosumi.kernel.logic.check.io_options import Dialect, dialect_of, is_set, name_of
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Atom, Relation, Test, nested
-from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant, Directive
+from kosumi.kernel.logic.check.spelling import fits
+from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED, Constant, Directive
 from kosumi.kernel.logic.vm import ordinals
+from kosumi.kernel.logic.vm.memory import Growing
 from kosumi.kernel.logic.vm.records import MISSING_WORD
 from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.tables.blocks import Block, Coded
 from kosumi.kernel.tables.reading import Table, columns_of, read_table
 
 Facts = Mapping[str, Any]
+_FEW_ROWS, _PLAIN_KINDS = 8, {SYMBOL: str, NUMBER: int, UNSIGNED: int, FLOAT: float}
 _STRAY = " \t\r\n\"'"
 _LOOKALIKES = re.compile("[\xa0\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff]")
 _PLAIN = str.maketrans("\xa0\u202f\u3000\u2018\u2019\u201c\u201d", "   ''\"\"", "\u200b\ufeff")
@@ -100,6 +104,9 @@ class Inputs:
             if relation.compute or relation in program.inline:
                 cause = f"facts were given for '{name}', which is not stored"
                 raise error(Code.NOT_STORED, relation.place, cause)
+            if (words := _as_they_stand(rows, relation, values)) is not None:
+                given[program.links.get(relation, relation)] = words
+                continue
             # The relation's `.input` says how its tables are headed and spelt, wherever they are.
             directive = next((one for one in self.directives if one.relation == name), None)
             dialect = Dialect(sheet=directive.options.get("sheet") if directive else None)
@@ -155,44 +162,74 @@ def encoded(
     padded: _Padded | None = None,
 ) -> Array:
     """The rows as words."""
-    held, count = bytearray(), 0
-    for words in encoded_blocks(blocks, relation, values, file, padded):
-        held += words.data  # This grows in place, where joining arrays would need twice the memory.
-        count += len(words)
-    return np.frombuffer(held, np.int64).reshape(count, len(relation.types))
-
-
-def encoded_blocks(
-    blocks: Iterable[Block],
-    relation: Relation,
-    values: Values,
-    file: str = "",
-    padded: _Padded | None = None,
-) -> Iterator[Array]:
-    types = relation.types
-    texts = [i for i, type_ in enumerate(types) if present(type_) == SYMBOL]
-    known: dict[
-        int, tuple[list[str], array[int]]
-    ] = {}  # The words of each list of distinct values.
+    encoder, held, count = (
+        Encoder(relation, values, file, padded),
+        Growing(np.int64, len(relation.types)),
+        0,
+    )
     for block in blocks:
-        before, rows = len(values.symbols), len(block.lines)
-        words = np.empty((rows, len(types)), np.int64)
-        for i, (type_, cells) in enumerate(zip(types, block.cells, strict=True)):
+        if (end := count + len(block.lines)) > len(held.array):
+            held.resize(count, max(end, 4 * count))
+        encoder.encode(block, held.array[count:end])
+        count = end
+    return held.array[:count]
+
+
+class Encoder:
+    """Turns one table's blocks into words. With `padded`, it notes symbols that have odd spaces."""
+
+    def __init__(
+        self, relation: Relation, values: Values, file: str = "", padded: _Padded | None = None
+    ) -> None:
+        self._types, self._values, self._file, self._padded = relation.types, values, file, padded
+        # For each column, its last list of distinct values, and their words after that of a gap.
+        self._known: dict[int, tuple[list[str], array[int]]] = {}
+
+    def encode(self, block: Block, words: Array) -> None:
+        values, before = self._values, len(self._values.symbols)
+        for i, (type_, cells) in enumerate(zip(self._types, block.cells, strict=True)):
             if isinstance(cells, Coded):
-                if i not in known or known[i][0] is not cells.distinct:
-                    shared = (one for one in known.values() if one[0] is cells.distinct)
-                    known[i] = next(shared, (cells.distinct, array("q", [MISSING_WORD])))
-                found = known[i][1]
-                found.frombytes(values.intern(cells.distinct[len(found) - 1 :]).tobytes())
-                words[:, i] = np.frombuffer(found, np.int64)[np.add(cells.codes, 1, dtype=np.int64)]
+                known = np.frombuffer(self._words_of(cells.distinct, i), np.int64)
+                words[:, i] = known.take(np.add(cells.codes, 1, dtype=np.int64))
+                del known  # Its array cannot grow while this holds it.
             else:
-                words[:, i] = values.encode([type_], [cells], rows)[:, 0]
+                words[:, i] = values.encode([type_], [cells], len(words))[:, 0]
         new = values.symbols[before:]
-        if padded is not None and (
+        if self._padded is not None and (
             [*map(str.strip, new, repeat(_STRAY))] != new or _LOOKALIKES.search("".join(new))
         ):
-            for cells in map(block.cells.__getitem__, texts):
-                for cell, line in zip(cells, block.lines, strict=True):
+            for type_, cells in zip(self._types, block.cells, strict=True):
+                for cell, line in (
+                    zip(cells, block.lines, strict=True) if present(type_) == SYMBOL else ()
+                ):
                     if cell and _bare(cell) != cell:
-                        padded.setdefault(cell, (file, line))
-        yield words
+                        self._padded.setdefault(cell, (self._file, line))
+
+    def _words_of(self, distinct: list[str], column: int) -> "array[int]":
+        shared = (known for known in self._known.values() if known[0] is distinct)
+        _, words = self._known[column] = next(shared, (distinct, array("q", [MISSING_WORD])))
+        if len(words) <= len(distinct):
+            words.frombytes(self._values.intern(distinct[len(words) - 1 :]).tobytes())
+        return words
+
+
+def _as_they_stand(rows: Any, relation: Relation, values: Values) -> Array | None:
+    """The quick way for a session's events: a few tuples or dicts of plain values that fit."""
+    if type(rows) is not list or not 0 < len(rows) <= _FEW_ROWS or relation.graded:
+        return None
+    words = []
+    for row in rows:
+        if type(row) is dict and len(row) == len(relation.columns):
+            row = tuple(row.get(name, ...) for name in relation.columns)
+        if type(row) is not tuple or len(row) != len(relation.types):
+            return None
+        for value, type_ in zip(row, relation.types, strict=True):
+            kind, plain = type(value), present(type_)
+            is_instant = kind is datetime and plain == TIME and value.tzinfo is UTC
+            if not (
+                is_instant
+                or (_PLAIN_KINDS.get(plain) is kind and value == value and fits(value, plain))
+            ):
+                return None
+            words.append(values.word(type_, value))
+    return np.array(words, np.int64).reshape(len(rows), len(relation.types))

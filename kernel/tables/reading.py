@@ -208,7 +208,3 @@ def _open_file(
         return open_json(pieces, file, name, columns, format_ == io.JSON_LINES)
     text = DelimitedText(pieces, file, columns, dialect)
     return OpenTable(text.header, text.blocks, text.header_line)
-
-
-def text_table(path: Path, columns: Sequence[Column], limits: Limits = _ANY_SIZE) -> Any:
-    return open_table(path, "", columns, limits)

@@ -26,12 +26,12 @@ def rows_of(stored: Stored) -> Iterator[Row]:
     """In order, and decoded only as far as they are taken."""
     relation, values, words = stored
     for block in sorted_blocks(values, relation.types, words):
-        yield from values.decode(relation.types, block)
+        yield from values.decode(relation.types, block())
 
 
 def columns_in_order(stored: Stored) -> list[Any]:
     relation, values, words = stored
-    blocks = [words[:0], *sorted_blocks(values, relation.types, words)]
+    blocks = [words[:0], *(block() for block in sorted_blocks(values, relation.types, words))]
     return values.columns(relation.types, np.concatenate(blocks))
 
 

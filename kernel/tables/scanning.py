@@ -5,7 +5,7 @@ text with any other row is left to `delimited.py`.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,17 @@ _LINE_FEED, _RETURN, _QUOTE, _SPACE, _ZERO = b'\n\r" 0'
 _MIXER, _LOW_HALF, _ONES = 0x1E3779B97F4A7C15, 2**32 - 1, 0x0101010101010101
 
 
+class Scan(NamedTuple):
+    """`as_text` are the places in a line of the cells that are in `texts`, and not in `words`."""
+
+    lines: int
+    data: Array
+    words: Array
+    notes: Array
+    as_text: list[int]
+    texts: Array
+
+
 class Scanner:
     """Scans one file's text, a piece at a time. All its columns share one list of symbols."""
 
@@ -56,8 +67,8 @@ class Scanner:
         self._slots, self._starts = np.zeros(1, np.int64), np.zeros(1, np.int64)
         self._spelt = np.zeros(0, np.uint8)
 
-    def scan(self, text: str, marks: Mapping[int, str | None]) -> tuple[list[Any], int] | None:
-        """Each column's cells, and the number of lines."""
+    def scan(self, text: str, marks: Mapping[int, str | None]) -> Scan | None:
+        """Any thread may call this. `cells` finishes the scans, one at a time and in order."""
         data = np.frombuffer(f"{text}\n\0\0\0\0\0\0\0\0".encode(), np.uint8)
         size = len(data) - 8 - text.endswith("\n")
         most = size // self._width + 1
@@ -68,17 +79,19 @@ class Scanner:
             if_empty = _GAP if column.has_gaps else _KEPT if is_kept else _ODD
             plan[place] = _KINDS.get(column.plain_type, _TEXT), ord(mark), if_empty, i * most
         words, texts = np.empty((len(self._columns), most), np.int64), np.empty(len(data), np.uint8)
-        notes, sizes = np.empty(words.size * _NOTE_FIELDS, np.int64), np.zeros(2, np.int64)
+        notes, sizes = np.empty((words.size, _NOTE_FIELDS), np.int64), np.zeros(2, np.int64)
         form, results = (plan, self._width, self._delimiter, self._is_csv), (texts, notes, sizes)
         while (count := _scan(data, size, *form, powers_of_ten(), words, *results)) < _ODD_ROW:
             plan[-2 - count, _KIND] = _TEXT
-        if count == _ODD_ROW:
-            return None
-        text_size, noted = sizes.tolist()
-        if noted:
-            self._intern(data, notes, noted, words)
         as_text = np.flatnonzero(plan[:, _KIND] == _TEXT).tolist()
-        text_cells = _lines(texts[:text_size])
+        found = Scan(count, data, words, notes[: sizes[1]], as_text, texts[: sizes[0]])
+        return None if count == _ODD_ROW else found
+
+    def cells(self, scan: Scan) -> list[Any]:
+        count, data, words, notes, as_text, texts = scan
+        if len(notes):
+            self._intern(data, notes, len(notes), words)
+        text_cells = _lines(texts)
         cells: list[Any] = []
         for column, place, found in zip(self._columns, self._places, words[:, :count], strict=True):
             if place in as_text:
@@ -92,7 +105,7 @@ class Scanner:
                     if column.has_gaps
                     else numbers
                 )
-        return cells, count
+        return cells
 
     def _intern(self, data: Array, notes: Array, noted: int, words: Array) -> None:
         count = len(self._symbols)

@@ -4,12 +4,14 @@ Columns of symbols and integers are packed into one number a row, which numpy so
 instructions.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from kosumi.base.jit import Array
+from kosumi.base.threads import in_threads, shares
 from kosumi.kernel.logic.check.column_types import DURATION, TIME
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL, UNSIGNED
 from kosumi.kernel.logic.vm.values import Values
@@ -41,21 +43,25 @@ def used_symbols(values: Values, column: Array) -> Array:
 
 def sorted_blocks(
     values: Values, types: Sequence[str], words: Array, most_compared: float = np.inf
-) -> Iterator[Array]:
-    """More than `most_compared` rows stay as they are, if they cannot be sorted by packing."""
+) -> list[Callable[[], Array]]:
+    """For each block, a function that any thread may call for its rows.
+
+    More than `most_compared` rows stay as they are, if they cannot be sorted by packing.
+    """
     fields = _fields(values, types, words) if len(words) >= _FEWEST_PACKED else []
     if fields and len(fields) == len(types):
-        return (_unpacked(fields, keys) for keys in in_blocks(_sorted_keys(fields, words)))
+        return [partial(_unpacked, fields, keys) for keys in in_blocks(_sorted_keys(fields, words))]
     bits = len(words).bit_length()
     while sum(field.bits for field in fields) + bits > 63:
         fields.pop()
     if fields:  # The first columns may be a key.
         keys = _sorted_keys(fields, words, bits)
         if (np.diff(keys >> bits) != 0).all():
-            return (words[block & (2**bits - 1)] for block in in_blocks(keys))
+            keys &= 2**bits - 1
+            return [partial(words.__getitem__, block) for block in in_blocks(keys)]
     if len(words) > most_compared:
-        return in_blocks(words)
-    return (words[block] for block in in_blocks(values.order(types, words)))
+        return [block.view for block in in_blocks(words)]
+    return [partial(words.__getitem__, block) for block in in_blocks(values.order(types, words))]
 
 
 def _fields(values: Values, types: Sequence[str], words: Array) -> list[_Field]:
@@ -69,7 +75,7 @@ def _fields(values: Values, types: Sequence[str], words: Array) -> list[_Field]:
             ranks[used] = np.arange(len(used))
             field = _Field(0, (len(used) - 1).bit_length(), ranks, used)
         elif type_ in (NUMBER, UNSIGNED, TIME, DURATION):
-            ends = [(block.min(), block.max()) for block in map(np.copy, in_blocks(column))]
+            ends = in_threads(_ends, in_blocks(column))
             least, greatest = int(np.min(ends)), int(np.max(ends))
             is_wrapped = type_ == UNSIGNED and least < 0
             field = _Field(least, 64 if is_wrapped else (greatest - least).bit_length())
@@ -81,19 +87,36 @@ def _fields(values: Values, types: Sequence[str], words: Array) -> list[_Field]:
     return fields
 
 
+def _ends(column: Array) -> tuple[int, int]:
+    adjacent = column.copy()
+    return adjacent.min(), adjacent.max()
+
+
 def _sorted_keys(fields: list[_Field], words: Array, bits_of_row: int = 0) -> Array:
     is_narrow = sum(field.bits for field in fields) + bits_of_row <= 32
-    keys, start = np.empty(len(words), np.uint32 if is_narrow else np.int64), 0
-    for block, part in zip(in_blocks(words), in_blocks(keys), strict=True):
+    keys = np.empty(len(words), np.uint32 if is_narrow else np.int64)
+
+    def pack(start: int) -> None:
+        block = words[start : start + _ROWS_IN_A_BLOCK]
         packed = np.zeros(len(block), np.int64)
         for field, column in zip(fields, block.T, strict=False):
             packed <<= field.bits
             packed |= column - field.least if field.ranks is None else field.ranks[column]
         if bits_of_row:
-            packed = packed << bits_of_row | np.arange(start, start := start + len(block))
-        part[:] = packed
-    keys.sort()
+            packed = packed << bits_of_row | np.arange(start, start + len(block))
+        keys[start : start + len(block)] = packed
+
+    in_threads(pack, range(0, len(words), _ROWS_IN_A_BLOCK))
+    parts = [keys]
+    while 2 * len(parts) <= len(shares(len(keys), _ROWS_IN_A_BLOCK)):
+        parts = [half for halves in in_threads(_halves, parts) for half in halves]
+    in_threads(np.ndarray.sort, parts)
     return keys
+
+
+def _halves(keys: Array) -> tuple[Array, Array]:
+    keys.partition(middle := len(keys) // 2)
+    return keys[:middle], keys[middle:]
 
 
 def _unpacked(fields: list[_Field], keys: Array) -> Array:

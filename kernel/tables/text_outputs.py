@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kosumi.base.jit import Array
+from kosumi.base.threads import in_threads, thread_count
 from kosumi.kernel.logic.check import column_types as kinds
 from kosumi.kernel.logic.check.column_types import TIME, Compound, Nested, Nullable, present
 from kosumi.kernel.logic.check.io_options import Dialect
@@ -27,6 +27,7 @@ from kosumi.kernel.tables.sorting import sorted_blocks, used_symbols
 _PART_OF_A_CHARACTER = "[\ud800-\udfff]"
 _UNSAFE_IN_CSV = rf'["\t\r\n]|^[\s\ufeff]|\s$|^$|^{TOTAL.pattern}'
 _MOST_ROWS_COMPARED = 500_000  # Sorting more so takes longer than deriving, and cannot be stopped.
+_CSV = Dialect()
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -55,7 +56,11 @@ def delimited(
         if type_ == FLOAT and dialect.quotes_cells and delimiter == ";":
             return [f"{x}0" if EITHER_WAY.fullmatch(x) else x for x in values]  # Not thousands.
         is_text = type_ == SYMBOL or is_record
-        return _quoted(values, dialect, is_text, must_read_back) if dialect.quotes_cells else values
+        return (
+            _quoted(values, dialect, is_text, is_text and must_read_back)
+            if dialect.quotes_cells
+            else values
+        )
 
     def is_plain(type_: str, numbers: Array) -> bool:
         if type_ == FLOAT and dialect.quotes_cells and delimiter == ";":
@@ -68,15 +73,15 @@ def delimited(
     return _lines(stored, spell, is_plain, marks, '""' if is_all_gaps else "")
 
 
-def header(columns: Sequence[str], dialect: Dialect) -> str:
+def header(columns: Sequence[str], dialect: Dialect = _CSV) -> str:
     names = [*columns] or ["()"]
     if dialect.quotes_cells:
-        names = _quoted(names, replace(dialect, is_csv=False), False, True)
+        names = _quoted(names, dialect, False, True)
     return dialect.usual_delimiter.join(names)
 
 
-def _quoted(texts: list[str], dialect: Dialect, is_text: bool, is_file: bool) -> list[str]:
-    if is_text and is_file and dialect.guards_formulas:
+def _quoted(texts: list[str], dialect: Dialect, is_text: bool, is_guarded: bool) -> list[str]:
+    if is_guarded and dialect.guards_formulas:
         texts = [*map(partial(re.compile(f"^(?={FORMULA})").sub, "'"), texts)]
     needs = re.compile(f"{re.escape(dialect.usual_delimiter)}|{_UNSAFE_IN_CSV}").search
     is_always = is_text and dialect.is_csv  # As Soufflé does.
@@ -198,5 +203,12 @@ def _lines(
             )
         return Cells(places, Texts(texts), has_gaps)
 
-    for block in sorted_blocks(values, relation.types, words, _MOST_ROWS_COMPARED):
-        yield lines([*map(cells, range(block.shape[1]), block.T)], marks, gap)
+    def block_of_lines(rows: Callable[[], Array]) -> memoryview:
+        return lines([*map(cells, range(len(relation.types)), rows().T)], marks, gap)
+
+    blocks, step = (
+        sorted_blocks(values, relation.types, words, _MOST_ROWS_COMPARED),
+        8 * thread_count(),
+    )
+    for at in range(0, len(blocks), step):
+        yield from in_threads(block_of_lines, blocks[at : at + step])

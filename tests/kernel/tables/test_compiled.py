@@ -50,7 +50,8 @@ def test_floats_are_read_as_python_reads_them():
     compiled = 0
     for at in range(0, len(texts), 30):
         some = texts[at : at + 30]
-        [cells], _ = Scanner([Column("x")], [0], 1, "\t", False).scan("\n".join(some), {})
+        scanner = Scanner([Column("x")], [0], 1, "\t", False)
+        [cells] = scanner.cells(scanner.scan("\n".join(some), {}))
         compiled += isinstance(cells, np.ndarray)
         assert [*map(float, cells)] == [*map(float, some)]
     assert compiled > 500
@@ -109,7 +110,9 @@ def test_the_scanner_gives_what_splitting_by_row_does(monkeypatch, delimiter, ha
     "types",
     ["symbol number", "number float", "unsigned symbol number", "float symbol", "number number"],
 )
-def test_many_rows_are_sorted_and_read_back(program, tmp_path, types):
+def test_many_rows_are_sorted_and_read_back(program, tmp_path, types, monkeypatch):
+    monkeypatch.setattr("kosumi.kernel.tables.sorting._ROWS_IN_A_BLOCK", 200)
+    monkeypatch.setattr("kosumi.kernel.tables.delimited._CHARACTERS_IN_A_BLOCK", 5000)
     chance, types = random.Random(types), types.split()
     make = {
         "symbol": lambda: chance.choice("aé古Z") + str(chance.randrange(3000)),
