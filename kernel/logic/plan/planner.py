@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
+from kosumi.kernel.logic.check.functors import MAY_STOP
 from kosumi.kernel.logic.check.grounding import is_ready
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Test
 from kosumi.kernel.logic.plan.statistics import Fanout
@@ -12,6 +13,7 @@ from kosumi.kernel.logic.syntax.tree import FLOAT, Call, Constant, Term, is_wild
 _FILTER, _BINDING, _LOOKUP, _AGGREGATE, _LOOP, _MAY_STOP_THE_RUN, _WAITING_LOOP = range(7)
 _ROWS_IN_A_RANGE = 30
 _MOST_STARTS = 8
+_MANY_ROWS = 1e6
 
 
 def plan(
@@ -26,9 +28,12 @@ def plan(
     """
     bound = set(bound)
     ordered = _greedy(body, bound, fanout, first)
-    if first or not fanout or not _estimate(ordered, bound, fanout)[1]:
+    if first or not fanout:
         return ordered
-    # A product of unrelated atoms often comes of a bad start, so the others are tried.
+    total, has_product = _estimate(ordered, bound, fanout)
+    if not has_product and total < _MANY_ROWS:
+        return ordered
+    # Much work, or a product of unrelated atoms, often comes of a bad start, so others are tried.
     starts = sorted(rules.joined(body), key=lambda atom: _rows(atom, bound, fanout))[:_MOST_STARTS]
     plans = [ordered, *(_greedy(body, bound, fanout, start) for start in starts)]
     return min(plans, key=lambda one: _estimate(one, bound, fanout)[0])
@@ -38,9 +43,14 @@ def _estimate(ordered: Sequence[Condition], bound: set[str], fanout: Fanout) -> 
     """The rows that a plan visits, and whether it loops over an atom unrelated to those before."""
     known, rows, total, has_product = set(bound), 1.0, 0.0, False
     joined = set(rules.joined(ordered))
+    compared = [
+        rules.mentioned(c) for c in ordered if isinstance(c, Test) and c.operator[0] in "<>"
+    ]
     for condition in ordered:
-        if condition in joined and rules.mentioned(condition) - known:
+        if condition in joined and (new := rules.mentioned(condition) - known):
             each = _rows(condition, known, fanout)
+            if any(sum(some - known == {name} for some in compared) > 1 for name in new):
+                each **= 0.25  # It is likely to be between two bounds, which an index can find.
             has_product |= rows > 1 and each > 1 and not rules.mentioned(condition) & known
             rows *= each
         total += rows
@@ -122,5 +132,5 @@ def is_partial(term: Term) -> bool:
             return True
         if int(right.value) < 0 if term.name == "^" else right.value == 0:
             return True
-    converts = term.name in ("to_number", "to_unsigned", "to_float")
+    converts = term.name in MAY_STOP
     return converts or term.functor is not None or any(map(is_partial, term.arguments))

@@ -4,10 +4,18 @@
 `admitting.py` ends a round, for a relation that does not hold every row offered.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from typing import NamedTuple
 
-from kosumi.kernel.logic.check.rules import AS_WRITTEN, IN_ORDER, Atom, Condition, Relation, Rule
+from kosumi.kernel.logic.check.rules import (
+    AS_WRITTEN,
+    IN_ORDER,
+    Atom,
+    Condition,
+    Relation,
+    Rule,
+    joined,
+)
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.syntax.tree import names
 from kosumi.kernel.logic.vm import best_first
@@ -32,7 +40,8 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     code = Assembler()
     code.unit.written = [*map(TableSpec.of, stratum.relations)]
     tables = [*map(code.link, code.unit.written)]
-    recursive = {rule: atoms for rule in stratum.passes if (atoms := stratum.recursive_atoms(rule))}
+    passes = live_rules(stratum, advice.is_empty) if advice.is_empty else stratum.passes
+    recursive = {rule: atoms for rule in passes if (atoms := stratum.recursive_atoms(rule))}
     admitters = [Admitter(code, admission, stratum, advice) for admission in stratum.admissions]
     choosers = {one.offers: one for one in admitters if one.admits_after_each_rule}
     sizes = {r: code.registers() for r in stratum.relations if r.size_limit is not None}
@@ -66,7 +75,7 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
         add_pass(rule, rule.lead, {}, may_grow(rule))
     for chooser in choosers.values():
         chooser.admit()
-    for rule in (rule for rule in stratum.passes if rule not in recursive):
+    for rule in (rule for rule in passes if rule not in recursive):
         add_pass(rule, rule.lead, {}, may_grow(rule))
         if rule.relation in choosers:
             choosers[rule.relation].admit()
@@ -111,6 +120,20 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     code.place(full)
     code.site = None
     return code.finish()
+
+
+def live_rules(stratum: Stratum, is_empty: Callable[[Relation], bool]) -> list[Rule]:
+    """Those that join no relation which is empty and will stay so."""
+    if stratum.goes_by_rounds:
+        return stratum.passes
+    lacking = {
+        rule: {atom.relation for atom in joined(rule.body) if is_empty(atom.relation)}
+        for rule in stratum.passes
+    }
+    filled: set[Relation] = set()
+    while more := {rule.relation for rule, some in lacking.items() if some <= filled} - filled:
+        filled |= more
+    return [rule for rule, some in lacking.items() if some <= filled]
 
 
 def _derive(join: Join, skips: bool) -> None:

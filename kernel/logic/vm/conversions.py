@@ -84,11 +84,9 @@ def cast(code: Assembler, word: int, type_: str) -> int:
 def _check_word(register: int, type_: str, registers: Any, database: Any) -> bool:
     word, values = registers[register], database.values
     try:
-        if values.word(type_, values.value(type_, word)) == word:
-            return True
+        return bool(values.word(type_, values.value(type_, word)) == word)
     except (LookupError, ValueError, OverflowError):
-        pass
-    raise FunctorError(f"as(…) finds no value of the type {type_} with the ord {word}")
+        return False
 
 
 def _pack(

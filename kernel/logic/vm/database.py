@@ -1,6 +1,6 @@
 """The tables of one run, and what the run has used of its limits."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -56,9 +56,9 @@ class Database:
             self._sorted[how] = SortedIndex(self.table(how.table), how, self.sorted_index)
         return self._sorted[how]
 
-    def forget_sorted(self, is_needed: Callable[[Any], bool]) -> None:
-        """Free the sorted indexes of relations that are not needed, or may change from now on."""
-        self._sorted = {how: index for how, index in self._sorted.items() if is_needed(how.table)}
+    def forget_sorted(self, last_read: Mapping[Any, int], done: int) -> None:
+        """Free the sorted indexes of the relations that no stratum after this one reads."""
+        self._sorted = {how: i for how, i in self._sorted.items() if last_read[how.table] > done}
 
     def fanout(self, relation: Relation, columns: tuple[int, ...]) -> float:
         """For a relation that is about complete."""

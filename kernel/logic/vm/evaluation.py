@@ -12,6 +12,7 @@ from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.printing import show_value
 from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation
 from kosumi.kernel.logic.check.strata import Stratum, is_eqrel
+from kosumi.kernel.logic.plan import access
 from kosumi.kernel.logic.plan.magic_sets import Demands
 from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL
@@ -34,7 +35,8 @@ class Plans:
     def __init__(self, program: Checked) -> None:
         self.program = program
         self.demands = Demands(program.strata)
-        self.units: dict[tuple[Stratum, bool, _Columns], Unit] = {}
+        self.units: dict[tuple[Stratum, bool, bool, _Columns], Unit] = {}
+        self.last_read = {r: i for i, stratum in enumerate(program.strata) for r in stratum.reads}
 
 
 class Evaluation:
@@ -56,13 +58,16 @@ class Evaluation:
 
     def run(self) -> None:
         """Derive all that is not lazy from the rows in the tables."""
-        self.database.start_budget()
-        for stratum in self.plans.program.strata:
-            if not stratum.lazy:
-                machine = Machine(self._unit(stratum), self.database, self._satisfy)
+        database, strata = self.database, self.plans.program.strata
+        database.start_budget()
+        for number, stratum in enumerate(strata):
+            unit = None if stratum.lazy else self._unit(stratum, is_fresh=True)
+            if unit and (unit.passes or stratum.goes_by_rounds):
+                machine = Machine(unit, database, self._satisfy)
                 for table in machine.written:
                     table.rewind()
                 self._finish(stratum, machine)
+            database.forget_sorted(self.plans.last_read, number)
 
     def resume(self, stratum: Stratum) -> None:
         """Run the stratum's entries, and its recursion from the rows that are new."""
@@ -114,19 +119,35 @@ class Evaluation:
 
         return Advice(fanout, demand)
 
-    def _unit(self, stratum: Stratum) -> Unit:
-        """A plan serves again while the relations that it reads stay about the same size."""
-        table, units = self.database.table, self.plans.units
+    def _unit(self, stratum: Stratum, is_fresh: bool = False) -> Unit:
+        """A plan serves again while the relations that it reads stay about the same size.
+
+        One that `is_fresh` runs once, on relations that are complete.
+        """
+        table, units, is_profiled = self.database.table, self.plans.units, self.profile is not None
         is_as_written = all(AS_WRITTEN in r.qualifiers for r in stratum.relations)
+        is_fresh &= not is_as_written
         reads = () if is_as_written and not stratum.entries else stratum.reads
         sizes = [len(table(r)).bit_length() for r in reads if r not in self._lazy]
-        key = (stratum, self.profile is not None, tuple(sizes))
+        sizes += [len(table(r)) > 0 for r in stratum.relations if is_fresh]
+        key = (stratum, is_profiled, is_fresh, tuple(sizes))
         if key not in units:
             growing = None if stratum.entries else stratum
             advice = self.advice(lambda atom: atom.relation not in stratum.relations, growing)
+            if is_fresh:
+                advice = advice._replace(
+                    may_sort=lambda r: r not in stratum.relations and self._is_worth_sorting(r),
+                    is_empty=None
+                    if is_profiled
+                    else lambda r: r not in self._lazy and not table(r),
+                )
             with self.database.timed():
-                units[key] = compile_stratum(stratum, advice, self.profile is not None)
+                units[key] = compile_stratum(stratum, advice, is_profiled)
         return units[key]
+
+    def _is_worth_sorting(self, relation: Relation) -> bool:
+        is_stored = not (relation.compute or relation in self._lazy or is_eqrel(relation))
+        return is_stored and len(self.database.table(relation)) >= access.LEAST_ROWS
 
     def _finish(self, stratum: Stratum, machine: Machine) -> None:
         before = machine.steps

@@ -1,12 +1,13 @@
 """A rule's body as nested loops, one for each atom or range, with its tests between them."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.degrees import greatest_degree
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.check.strata import is_eqrel
+from kosumi.kernel.logic.plan.access import Access, AccessPlanner
 from kosumi.kernel.logic.plan.planner import is_partial, plan
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax import tree
@@ -15,6 +16,7 @@ from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.aggregates import add_aggregate
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec
 from kosumi.kernel.logic.vm.expressions import RuleScope
+from kosumi.kernel.logic.vm.sorting import Sorting
 
 # A pair of an `eqrel` is two rows of its table. Its number has theirs as digits in this base.
 PAIR_BASE = 2**31
@@ -30,11 +32,15 @@ class Advice(NamedTuple):
     """What code is shaped by, besides the rules. With no `fanout`, they run as written.
 
     Given an atom and its columns that have a value, `demand` gives the relation through which
-    its rows must first be asked for, if any, and the columns that make the key.
+    its rows must first be asked for, if any, and the columns that make the key. Only code for
+    one run from the start may leave out the rules that need a relation that `is_empty`, and read
+    sorted indexes on those that it `may_sort`.
     """
 
     fanout: Fanout | None
     demand: Callable[[Atom, tuple[int, ...]], tuple[Relation, tuple[int, ...]] | None]
+    may_sort: Callable[[Relation], bool] | None = None
+    is_empty: Callable[[Relation], bool] | None = None
 
 
 class Join:
@@ -73,18 +79,24 @@ class Join:
         """
         ordered = plan(body, self.scope.bound, self._advice.fanout, first)
         last_use = {name: i for i, c in enumerate(ordered) for name in rules.mentioned(c)}
+        met: set[Atom] = set()
         for i, condition in enumerate(ordered):
             self.scope.mark_site()
             skips_settled = skips_settled and not self._skip_settled_key()
             match condition:
+                case Atom() if condition in met:
+                    pass
                 case Atom():
                     new = rules.mentioned(condition) - self.scope.bound.keys()
-                    if wanted is None:
-                        once = by_assignment and not new
-                    else:
-                        once = not any(name in wanted or last_use[name] > i for name in new)
+                    if wanted is not None:
+                        new = {name for name in new if name in wanted or last_use[name] > i}
+                    used = new if wanted is not None or by_assignment else None
+                    once = used is not None and not used
                     if is_eqrel(condition.relation):
                         self._pair(condition, once, wanted is None, by_assignment)
+                    elif access := self._access(condition, ordered[i + 1 :], used, by_assignment):
+                        self._sorted_atom(condition, access, used)
+                        met.update(access.partners)
                     else:
                         self._atom(condition, once, by_assignment)
                 case Test():
@@ -119,20 +131,12 @@ class Join:
 
     def _atom(self, atom: Atom, once: bool, by_assignment: bool) -> None:
         code, bound, outer = self._code, self.scope.bound, self._code.fail
-        arguments = dict(enumerate(atom.arguments))
-        key = {c: self.scope.value(t) for c, t in arguments.items() if tree.is_known(t, bound)}
+        key = self._key(atom)
         if atom.relation.compute:
             code.ask(atom.relation, [key[column] for column in range(atom.relation.inputs)])
         elif demand := self._advice.demand(atom, tuple(key)):
             code.ask(demand[0], [key[column] for column in demand[1]])
-        loads, repeats = {}, []
-        for column, term in arguments.items():
-            if column not in key and isinstance(term, tree.Variable) and not tree.is_wildcard(term):
-                loads[column] = code.registers()
-                if bound.setdefault(term.name, loads[column]) != loads[column]:
-                    repeats.append((bound[term.name], loads[column]))
-                if not once:
-                    self._looped.add(term.name)
+        loads, repeats = self._bind(atom, key, range(0 if once else len(atom.arguments)))
         table, beaten_too = TableSpec.of(atom.relation), atom.relation in self._beaten_too
         if atom.negated:
             with code.block():
@@ -150,6 +154,71 @@ class Join:
         if by_assignment and not once and any(map(tree.is_wildcard, atom.arguments)):
             # Of the rows that agree on the named columns, take only the newest.
             code.require(row, "=", code.lookup(table, key | loads, {}))
+        if once:
+            code.fail = outer
+
+    def _key(self, atom: Atom) -> dict[int, int]:
+        terms, bound = enumerate(atom.arguments), self.scope.bound
+        return {c: self.scope.value(term) for c, term in terms if tree.is_known(term, bound)}
+
+    def _bind(
+        self, atom: Atom, key: Container[int], varying: Container[int]
+    ) -> tuple[dict[int, int], list[tuple[int, int]]]:
+        """Registers for the columns with new variables, and the pairs that must be equal."""
+        bound, loads, repeats = self.scope.bound, {}, []
+        for column, term in enumerate(atom.arguments):
+            if column not in key and isinstance(term, tree.Variable):
+                if column in varying and not atom.negated:
+                    self._looped.add(term.name)
+                if not tree.is_wildcard(term):
+                    loads[column] = self._code.registers()
+                    if bound.setdefault(term.name, loads[column]) != loads[column]:
+                        repeats.append((bound[term.name], loads[column]))
+        return loads, repeats
+
+    def _access(
+        self, atom: Atom, later: Sequence[Condition], used: Set[str] | None, by_assignment: bool
+    ) -> Access | None:
+        fanout, may_sort = self._advice.fanout, self._advice.may_sort
+        if not fanout or not may_sort or not may_sort(atom.relation):
+            return None
+        planner = AccessPlanner(set(self.scope.bound), self.scope.rule.types, fanout, may_sort)
+        access = planner.choose(atom, later, used)
+        if access and by_assignment and used and any(map(tree.is_wildcard, atom.arguments)):
+            named = (c for c, term in enumerate(atom.arguments) if not tree.is_wildcard(term))
+            return access._replace(distinct=tuple(named))
+        return access
+
+    def _sorted_atom(self, atom: Atom, access: Access, used: Set[str] | None) -> None:
+        code, scope, outer = self._code, self.scope, self._code.fail
+        kind = arithmetic.KINDS[scope.rule.types[access.by]] if access.by else 0
+
+        def sorting(one: Atom, key: Iterable[int], distinct: tuple[int, ...] = ()) -> Sorting:
+            columns = (c for c, term in enumerate(one.arguments) if access.by in tree.names(term))
+            return Sorting(one.relation, tuple(key), next(columns, None), kind, distinct)
+
+        others = {}
+        for partner in access.partners:
+            key = self._key(partner)
+            how = sorting(partner, key)
+            others[code.open_sorted(how, [*key.values()], how.order)] = how
+        key, once = self._key(atom), used is not None and not used
+        how = sorting(atom, key, access.distinct)
+        sums = [[(sign, scope.value(term)) for sign, term in one.addends] for one in access.bounds]
+        varying = () if once else access.distinct or range(len(atom.arguments))
+        loads, repeats = self._bind(atom, key, varying)
+        first_read = next(iter(loads), None) if how.order is None else how.order
+        cursor = code.open_sorted(how, [*key.values()], first_read)
+        for bound, addends in zip(access.bounds, sums, strict=True):
+            code.narrow(cursor, how, bound.operator, addends)
+        if atom.negated:
+            with code.block():
+                code.loop_sorted(cursor, how, {}, {})
+                code.jump(outer)
+            return
+        code.loop_sorted(cursor, how, loads, others)
+        for one, other in repeats:
+            code.require(one, "=", other)
         if once:
             code.fail = outer
 

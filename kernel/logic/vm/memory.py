@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.base.native import address
 
 WORD = 8
 _LARGE = _HUGE_PAGE = 2**21
-_LINE = 64
 _PRIVATE: dict[str, Any] = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
 
 
@@ -59,16 +57,6 @@ class Growing:
             if len(pages) >= math.prod(shape) * dtype.itemsize:
                 self.array = np.frombuffer(pages, dtype, math.prod(shape)).reshape(shape)
         return True
-
-
-def zeroed_lines(count: int) -> Array:
-    """32-bit zeros that fill so many cache lines exactly."""
-    size = count * _LINE
-    if size >= _LARGE:
-        return np.frombuffer(_pages(size + -size % _HUGE_PAGE), np.int32, size // 4)
-    zeros = np.zeros((size + _LINE) // 4, np.int32)
-    start = -address(zeros) % _LINE // 4
-    return zeros[start : start + size // 4]
 
 
 def _pages(size: int) -> mmap.mmap:

@@ -9,6 +9,7 @@ any other is looked up in a table of KEYS.
 # mypy: disable-error-code="empty-body, no-any-return"
 import math
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ from kosumi.base.native import (
     prefetch,
     trailing_zeros,
 )
-from kosumi.base.threads import in_threads, shares
+from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import EQUAL, FLOAT_KIND, GREATER, LESS, SIGNED_KIND
 from kosumi.kernel.logic.vm.memory import fields
@@ -37,7 +38,6 @@ WHOLE, ORDER = (
     -1,
     -2,
 )  # Parts of an index, beside its columns: its fields, and the keys of its order.
-MOST_ADDENDS = 7
 _LEAST_WORD, _MOST_WORD = -(2**63), 2**63 - 1
 _NO_OVERFLOW = 2**59
 _AT_ONCE = 8
@@ -101,8 +101,8 @@ class SortedIndex:
         """It has spare words at its end, so that several can be read at once."""
         words = np.empty(self._count + _AT_ONCE, np.int64)
         listed = 0 if self._numbers is None else self._numbers
-        parts = shares(self._count, ROWS_FOR_A_THREAD)
-        in_threads(lambda part: _copy(self._table.address, column, listed, *part, words), parts)
+        copy = partial(_copy, self._table.address, column, listed, words)
+        in_shares(copy, self._count, ROWS_FOR_A_THREAD)
         return words
 
     def _order_keys(self, words: Array) -> Array:
@@ -142,7 +142,7 @@ def _sorted_places(keys: Array) -> Array:
 
 
 @native
-def _copy(table: Words, column: int, numbers: Ints, start: int, end: int, words: Words) -> None:
+def _copy(table: Words, column: int, numbers: Ints, words: Words, start: int, end: int) -> None:
     for i in range(start, end):
         if numbers and i + 2 * h.AHEAD < end:
             prefetch(h.row_at(table, numbers[i + 2 * h.AHEAD]), column)

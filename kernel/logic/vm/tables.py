@@ -1,15 +1,16 @@
 """The arrays behind tables and indexes, and growing them. `hashing.py` describes the layout."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.base.native import address
-from kosumi.base.threads import in_threads, shares
+from kosumi.base.threads import in_shares, in_threads
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER, LESS
-from kosumi.kernel.logic.vm.memory import Growing, fields, zeroed_lines
+from kosumi.kernel.logic.vm.memory import Growing, fields
 
 _FIRST_ROWS = 768
 _KEYS_IN_A_BUCKET = 12
@@ -25,8 +26,7 @@ class Index:
     def __init__(self, table_address: int, columns: tuple[int, ...]) -> None:
         words = [table_address, len(columns), *[0] * (h.COLUMNS - 2), *columns]
         self.fields, self.address = fields(words)
-        self._slots: Array = np.empty(0, np.int32)
-        self._chain = Growing(np.int32)
+        self._slots, self._chain = Growing(np.int32), Growing(np.int32)
 
     @property
     def chain(self) -> Array:
@@ -36,22 +36,22 @@ class Index:
         """Make room for so many keys and rows. It has `indexed` rows so far."""
         own, newest = self.fields, None
         if own[h.KEYS] < indexed:
-            newest = (self._slots[self._slots != 0] & own[h.ROW_MASK]) - 1
+            newest = (self._slots.array[self._slots.array != 0] & own[h.ROW_MASK]) - 1
         buckets = -(-keys // _KEYS_IN_A_BUCKET)
-        self._slots = zeroed_lines(buckets)  # The old ones go before these take up any memory.
-        own[h.SLOTS], own[h.BUCKETS] = address(self._slots), buckets
+        self._slots.resize(0, buckets * h.BUCKET)
+        slots, listed = self._slots.array, 0 if newest is None else newest
+        own[h.SLOTS], own[h.BUCKETS] = address(slots), buckets
         own[h.MOST_KEYS], own[h.ROW_MASK] = keys, 2 ** rows.bit_length() - 1
+        in_shares(lambda start, end: slots[start:end].fill(0), len(slots), 32 * ROWS_FOR_A_THREAD)
         if own[h.KEYS]:
-            listed = 0 if newest is None else newest
-            parts = shares(own[h.KEYS], ROWS_FOR_A_THREAD)
-            in_threads(lambda part: h.place_rows(self.address, listed, *part), parts)
+            in_shares(partial(h.place_rows, self.address, listed), own[h.KEYS], ROWS_FOR_A_THREAD)
 
     def lengthen_chain(self, used: int, rows: int) -> None:
         own, mask = self.fields, 2 ** rows.bit_length() - 1
         self._chain.resize(used, rows)
         own[h.CHAIN], own[h.MOST_ROWS] = address(self.chain), rows
         if mask > own[h.ROW_MASK]:  # Row numbers take bits from the hash.
-            self._slots &= ~(mask ^ own[h.ROW_MASK])
+            self._slots.array &= ~(mask ^ own[h.ROW_MASK])
             own[h.ROW_MASK] = mask
 
     def update(self, rows: int, capacity: int) -> None:
@@ -66,7 +66,7 @@ class Index:
         """Leaves room for so many keys."""
         self.fields[h.KEYS] = self.fields[h.INDEXED] = 0
         if self.fields[h.MOST_KEYS] == keys:
-            self._slots.fill(0)
+            self._slots.array.fill(0)
         else:
             self.resize(keys, max(keys, self.fields[h.MOST_ROWS]))
 

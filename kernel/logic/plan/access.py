@@ -1,0 +1,161 @@
+"""How to read an atom of a large relation that is complete, and so can have sorted indexes."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from typing import NamedTuple
+
+from kosumi.kernel.logic.check import rules
+from kosumi.kernel.logic.check.column_types import DURATION, TIME
+from kosumi.kernel.logic.check.functors import PROMOTE
+from kosumi.kernel.logic.check.grounding import assignment
+from kosumi.kernel.logic.check.rules import Atom, Condition, Relation, Test
+from kosumi.kernel.logic.plan.planner import is_partial
+from kosumi.kernel.logic.plan.statistics import Fanout
+from kosumi.kernel.logic.syntax.tree import (
+    FLOAT,
+    NUMBER,
+    UNSIGNED,
+    Call,
+    Term,
+    Variable,
+    is_known,
+    is_wildcard,
+    names,
+)
+
+LEAST_ROWS = 2048  # A power of two, since a plan serves for all sizes between two such.
+MOST_ADDENDS = 7
+_WORTH_GROUPING, _WORTH_ORDERING = 3, 12  # Rows for each key.
+_NUMERIC = (NUMBER, UNSIGNED, FLOAT)
+_PLAIN = ("+", "-", "*", "/", "%", "neg", "abs", "min", "max", PROMOTE)
+_FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_Addends = list[tuple[int, Term]]  # Terms with their signs.
+
+
+class Bound(NamedTuple):
+    """A variable must compare so with the sum."""
+
+    operator: str
+    addends: _Addends
+
+
+class Access(NamedTuple):
+    """Each key's rows are in the order of the variable `by`, so that they can be cut to `bounds`,
+    and intersected with the `partners`: atoms that would only be tested for it.
+
+    With `distinct`, one row stands for all that agree on those columns.
+    """
+
+    by: str | None = None
+    bounds: Sequence[Bound] = ()
+    partners: Sequence[Atom] = ()
+    distinct: tuple[int, ...] = ()
+
+
+class AccessPlanner(NamedTuple):
+    """For a place in a rule where the variables `known` have values."""
+
+    known: Set[str]
+    types: Mapping[str, str]
+    fanout: Fanout
+    may_sort: Callable[[Relation], bool]
+
+    def choose(
+        self, atom: Atom, later: Sequence[Condition], used: Set[str] | None
+    ) -> Access | None:
+        """None for a hash index or a scan. Only the variables `used` matter, or else every row."""
+        relation, key = atom.relation, self.key(atom)
+        if not self.may_sort(relation) or atom.round or {*key} >= {*range(relation.key_width)}:
+            return None
+        rows, distinct = self.fanout(relation, key), ()
+        new = [names(term) - self.known for term in atom.arguments]
+        if used is not None and any(map(used.__and__, new)):
+            named = [name for some in new for name in some]  # One that is repeated is a test.
+            kept = {name for name in named if name in used or named.count(name) > 1}
+            columns = tuple(c for c, some in enumerate(new) if c in key or some & kept)
+            if (alike := self.fanout(relation, columns)) >= _WORTH_GROUPING:
+                rows, distinct = rows / alike, columns
+                new = [some & kept for some in new]
+        best = Access(distinct=distinct)
+        if rows >= _WORTH_ORDERING and self.known and not atom.negated:
+            filters, defined = self._filters(atom, later)
+            for name in sorted(set[str]().union(*new)):
+                tests = (c for c in filters if isinstance(c, Test))
+                bounds = [bound for test in tests for bound in self._bounds(name, test, defined)]
+                partners = [c for c in filters if isinstance(c, Atom) and self._meets(name, c)]
+                best = max(best, Access(name, bounds, partners, distinct), key=_promise)
+        is_grouped = bool(key) and (len(key) == 1 or rows >= _WORTH_GROUPING)
+        return best if best.by or distinct or is_grouped else None
+
+    def key(self, atom: Atom) -> tuple[int, ...]:
+        return tuple(c for c, term in enumerate(atom.arguments) if is_known(term, self.known))
+
+    def _filters(
+        self, atom: Atom, later: Sequence[Condition]
+    ) -> tuple[list[Condition], dict[str, Term]]:
+        """The conditions right after the atom that only test its rows, and what they define."""
+        known, filters, defined = self.known | rules.mentioned(atom), list[Condition](), {}
+        for c in later:
+            if isinstance(c, Test) and not (is_partial(c.left) or is_partial(c.right)):
+                if binding := assignment(c, known):
+                    defined[binding[0].name] = binding[1]
+                    known |= {binding[0].name}
+                    continue
+            elif not isinstance(c, Atom):
+                break
+            if not rules.mentioned(c) <= known:
+                break
+            filters.append(c)
+        return filters, defined
+
+    def _meets(self, name: str, atom: Atom) -> bool:
+        key = self.key(atom)
+        rest = [term for column, term in enumerate(atom.arguments) if column not in key]
+        is_plain = not (atom.negated or atom.round) and self.may_sort(atom.relation)
+        has_only_it = len(rest) == 1 and not is_wildcard(rest[0]) and names(*rest) == {name}
+        return is_plain and has_only_it and bool(rules.mentioned(atom) & self.known)
+
+    def _bounds(self, name: str, test: Test, defined: Mapping[str, Term]) -> Iterator[Bound]:
+        """The comparison solved for the variable, where it is a sum with that in it once."""
+        type_ = self.types[name]
+        if type_ not in (*_NUMERIC, TIME, DURATION):
+            return
+        for operator in ("<=", ">=") if test.operator == "=" else {test.operator} & _FLIPPED.keys():
+            less, more = (test.left, test.right)[:: 1 if "<" in operator else -1]
+            while isinstance(less, Variable) and less.name in defined:
+                less = defined[less.name]
+            is_size = isinstance(less, Call) and less.name == "abs" and type_ != UNSIGNED
+            for sign in (1, -1) if is_size else (1,):
+                inner = less.arguments[0] if isinstance(less, Call) and is_size else less
+                # Their sum is below zero.
+                terms = self._addends(inner, sign, defined) + self._addends(more, -1, defined)
+                own = [s for s, term in terms if isinstance(term, Variable) and term.name == name]
+                others = [(s, term) for s, term in terms if self._can_go_first(term)]
+                is_exact = len(others) == 1 and own == [-others[0][0]]
+                is_solved = len(own) == 1 and 0 < len(others) == len(terms) - 1 <= MOST_ADDENDS
+                if is_solved and (is_exact or type_ != UNSIGNED):
+                    below = "<" + operator[1:]
+                    addends = [(-s * own[0], term) for s, term in others]
+                    yield Bound(below if own[0] > 0 else _FLIPPED[below], addends)
+
+    def _addends(self, term: Term, sign: int, defined: Mapping[str, Term]) -> _Addends:
+        if isinstance(term, Variable) and term.name in defined:
+            return self._addends(defined[term.name], sign, {})
+        if not isinstance(term, Call) or term.name not in ("+", "-") or self._can_go_first(term):
+            return [(sign, term)]
+        signs = [sign, *[-sign if term.name == "-" else sign] * (len(term.arguments) - 1)]
+        parts = zip(term.arguments, signs, strict=True)
+        return [addend for part, own in parts for addend in self._addends(part, own, defined)]
+
+    def _can_go_first(self, term: Term) -> bool:
+        """Whether the term has a value before the atom is read, at no risk of an error."""
+        if not isinstance(term, Call):
+            return is_known(term, self.known)
+        if term.type == DURATION and not names(term):
+            return True
+        is_plain = term.name in _PLAIN and term.type in _NUMERIC and not is_partial(term)
+        return is_plain and all(map(self._can_go_first, term.arguments))
+
+
+def _promise(access: Access) -> tuple[bool, int, bool]:
+    sides = {bound.operator[0] for bound in access.bounds}
+    return len(sides) == 2, len(access.partners), bool(sides)

@@ -1,0 +1,252 @@
+"""What only large runs use: threads, compiled rules, sorted indexes and best-first rounds.
+
+Their thresholds are lowered here, so that small programs take those paths.
+"""
+
+import heapq
+import itertools
+import math
+import random
+import signal
+import threading
+
+import numpy as np
+import pytest
+from random_programs import (
+    all_facts,
+    clingo_model,
+    declarations,
+    random_facts,
+    random_rules,
+    written,
+)
+
+from kosumi.base.threads import using_threads
+from kosumi.kernel import KosumiError
+from kosumi.kernel.inspect.runs import evaluation_of, steps_taken
+from kosumi.kernel.logic.plan import access
+from kosumi.kernel.logic.vm import executor, hot_rules, lanes, machine
+from kosumi.kernel.logic.vm.tables import Table
+
+GRAPH = ".decl e(a: number, b: number, w: degree)\n"
+MIXED = f"""{GRAPH}
+    .decl reach(a: number, b: number)  .decl best(a: number, b: number, d: degree)
+    .decl least(a: number, b: number, cost: number) btree_delete
+    .decl share(a: number, b: number, part: float)  .decl named(a: symbol)
+    .type Pair = [a: number, b: number]  .decl boxed(pair: Pair)
+    reach(a, b) :- e(a, b, _).
+    reach(a, c) :- reach(a, b), reach(b, c), a != c.
+    best(a, b, w) :- e(a, b, w).
+    best(a, c, d * w) :- best(a, b, d), e(b, c, w).
+    least(a, a, 0) :- e(a, _, _).
+    least(a, c, n + c % 5) :- least(a, b, n), e(b, c, _).
+    least(a, b, n) <= least(a, b, m) :- m < n.
+    share(a, b, w / s) :- e(a, b, w), s = sum v : e(a, _, v), !reach(b, a).
+    named(to_string(a % 7)) :- reach(a, b), to_string(a) < to_string(b).
+    boxed([a % 5, b % 3]) :- reach(a, b).
+"""
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """Gives the list of the loops that were shared among threads."""
+    shared, run = [], lanes.Lanes.run
+    monkeypatch.setattr(lanes.Lanes, "run", lambda self: shared.append(self) or run(self))
+    monkeypatch.setattr(machine, "STEPS_BETWEEN_LOOKS", 40)
+    monkeypatch.setattr(machine, "_LEAST_SETBACK", 100)
+    monkeypatch.setattr(lanes, "STEPS_IN_A_LANE", 3000)
+    monkeypatch.setattr(lanes, "ROWS_IN_A_LANE", 64)
+    monkeypatch.setattr(hot_rules, "warm", lambda *_: None)
+    return shared
+
+
+@pytest.fixture
+def sorts(monkeypatch):
+    for name in ("LEAST_ROWS", "_WORTH_GROUPING", "_WORTH_ORDERING"):
+        monkeypatch.setattr(access, name, 1)
+
+
+def edges(seed, nodes=30, count=70):
+    choose = random.Random(seed)
+    ends = {(choose.randrange(nodes), choose.randrange(nodes)) for _ in range(count)}
+    return [(a, b, choose.randint(1, 20) / 20) for a, b in sorted(ends)]
+
+
+def stored(result):
+    """Every row and round, in the order of the tables, from which proofs are made."""
+    evaluation = evaluation_of(result)
+    tables = map(evaluation.database.table, evaluation.plans.program.relations.values())
+    return [(table.rows.tolist(), table.stamps.tolist()) for table in tables], steps_taken(result)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_rounds_steps_and_proofs_are_those_of_one_thread(program, eager, sorts, seed):
+    rules, outcomes = program(MIXED), []
+    for threads in (1, 2, 5):
+        with using_threads(threads):
+            result = rules.run({"e": edges(seed)})
+        a, b, _ = result["best"][-seed]
+        outcomes.append((stored(result), result.why(f"best({a}, {b}, _)").to_json()))
+        assert bool(eager) == (threads > 1)
+    assert outcomes[0] == outcomes[1] == outcomes[2]
+
+
+@pytest.mark.parametrize("most", [10**6, *range(1900, 2500, 100)])
+def test_the_error_is_that_of_one_thread(program, eager, most):
+    rules = program(
+        """.decl n(x: number) .decl r(x: number, y: number)
+        r(x, y / ((x - 37) * (x - 41))) :- n(x), n(y), y > 30.
+        r(x, y) :- r(y, x).""",
+        max_tuples=most,
+    )
+    messages = set()
+    for threads in (1, 2, 4):
+        with using_threads(threads), pytest.raises(KosumiError) as caught:
+            rules.run({"n": [n * 2000 if n > 45 else n for n in range(105)]})
+        messages.add(str(caught.value))
+    assert len(messages) == 1
+    assert eager
+    assert most < 10**6 or "x = 37" in messages.pop()
+
+
+def test_ctrl_c_stops_every_thread(program, eager, monkeypatch):
+    def interrupt(unit, hot, steps):
+        if eager:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(hot_rules, "warm", interrupt)
+    rules = program(".decl n, r(x: number) r(x + y + z) :- n(x), n(y), n(z).")
+    before = threading.active_count()
+    with using_threads(3), pytest.raises(KeyboardInterrupt):
+        rules.run({"n": range(2000)})
+    assert threading.active_count() == before
+
+
+def test_compiled_rules_do_what_the_executor_does(program, sorts, monkeypatch):
+    text = f"""{GRAPH} .decl best(a: number, d: degree)  .decl r(a: number, n: number, m: float)
+        best(0, 1).  best(b, d * w) :- best(a, d), e(a, b, w).
+        r(a, c / i, m) :- e(a, b, _), e(b, c, _), e(c, a, 0.5), c > a - 9, i = range(1, 3),
+            m = mean w : e(c, _, w), !best(b, 1).
+    """
+    facts = {"e": edges(0, 40, 900)}
+    interpreted = program(text).run(facts)
+    monkeypatch.setattr(machine, "STEPS_BETWEEN_LOOKS", 100)
+    monkeypatch.setattr(hot_rules, "STEPS_TO_START", 500)
+    monkeypatch.setattr(hot_rules, "STEPS_FOR_AN_INSTRUCTION", 0)
+    compiled = program(text).run(facts)
+    units = evaluation_of(compiled).plans.units.values()
+    heads = [unit.code[: len(unit.instructions) * 7 : 7].max() for unit in units]
+    assert sum(head > executor.COMPILED for head in heads) == 2
+    assert interpreted["r"]
+    assert stored(compiled) == stored(interpreted)
+
+
+@pytest.mark.parametrize("seed", range(300, 330))
+def test_random_programs_on_sorted_indexes_agree_with_clingo(program, sorts, seed):
+    choose = random.Random(seed)
+    facts, (ours, theirs) = random_facts(choose, 25), random_rules(choose)
+    result = program(declarations() + written(facts) + ours).run()
+    assert all_facts(result) == clingo_model(written(facts) + theirs)
+
+
+_COMPARISONS = [
+    *("y > x, y <= x + 3", "x - 2 <= y, 4 > y - x", "abs(x - y) < 3", "y + 1 = x + 4"),
+    *("d = x - y, d >= 1, d < 5", "y >= x", "x > y", "y + x < 2", "abs(y) <= x", "3 - y > x"),
+]
+_VALUES = {
+    "number": [*range(-12, 12), -(2**63), 1 - 2**63, 2**63 - 2, 2**63 - 1],
+    "unsigned": [*range(20), 2**63 - 1, 2**63, 2**64 - 2, 2**64 - 1],
+    "float": [*(n / 10 for n in range(-20, 50, 3)), 1e17, -1e308, math.inf, -math.inf, math.nan],
+}
+
+
+@pytest.mark.parametrize("type_", _VALUES)
+def test_narrowing_loses_no_row_to_overflow_or_rounding(program, monkeypatch, request, type_):
+    columns = f"(k: number, x: {type_}, y: {type_})"
+    text = f".decl v(k: number, x: {type_})\n" + "".join(
+        f".decl r{i}{columns} r{i}(k, x, y) :- v(k, x), v(k, y), {test}.\n"
+        for i, test in enumerate(_COMPARISONS)
+        if type_ != "unsigned" or "abs" not in test
+    )
+    values = _VALUES[type_]
+    facts = {"v": [(0, value) for value in values] + [(1, value) for value in values[:-5]]}
+    plain = program(text).run(facts)
+    request.getfixturevalue("sorts")
+    narrowed = program(text).run(facts)
+    assert repr(dict(narrowed)) == repr(dict(plain))
+    assert steps_taken(narrowed) < 0.9 * steps_taken(plain)
+
+
+_GROWING = {
+    "a band": "r(x, y) :- n(x), n(y), y > x, y < x + 3.",
+    "points in intervals": "r(x, y) :- span(x, z), n(y), y % 2 = 0, x <= y, y < z.",
+    "triangles at a hub": "r(x, z) :- hub(x, y), hub(y, z), hub(z, x).",
+    "a few large groups": "r(k, s) :- group(k, _), s = sum v : group(k, v).",
+    "each row of a group": "r(v, s) :- group(k, v), s = count : group(k, _).",
+}
+
+
+@pytest.mark.parametrize("case", _GROWING)
+def test_work_grows_with_the_input(program, case):
+    rules = program(
+        f".decl n(x: number) .decl span, hub, group, r(a: number, b: number) {_GROWING[case]}"
+    )
+
+    def steps(size):
+        spokes = [pair for i in range(1, size) for pair in ((0, i), (i, 0), (i, i + 1))]
+        spans, groups = [(i, i + 3) for i in range(2 * size)], [(i % 3, i) for i in range(size)]
+        result = rules.run({"n": range(size), "span": spans, "hub": spokes, "group": groups})
+        assert result["r"]
+        return steps_taken(result)
+
+    assert steps(10_000) < 5 * steps(2500)
+
+
+def test_a_recursion_that_keeps_beating_its_degrees_takes_the_best_first(program):
+    result = program(
+        """.decl e(a: number, b: number, d: degree) .decl r(a: number, d: degree)
+        e(i, i + 1, 0.999999) :- i = range(0, 3000).
+        e(0, i, 0.5 - to_float(i) / 12000) :- i = range(2, 3000).
+        r(0, 1).  r(y, d * w) :- r(x, d), e(x, y, w).""",
+        max_tuples=50_000,
+    ).run()
+    products = itertools.accumulate([1.0, *[0.999999] * 3000], lambda d, w: d * w)
+    assert result["r"] == list(enumerate(products))
+    proof, levels = result.why("r(40, _)").proof, 0
+    while proof.children:
+        proof, levels = proof.children[0], levels + 1
+        assert "greater degree" not in proof.sentence
+    assert levels == 40
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_least_costs_are_dijkstras_also_with_negative_ones(program, seed):
+    choose, size = random.Random(seed), 400
+    roads = [(i, i + 1, 1) for i in range(size)] + [(0, i, 9 * i) for i in range(size)]
+    roads += [(choose.randrange(size), choose.randrange(size), 300) for _ in range(size)]
+    costs, queue = {}, [(0, 0)]
+    while queue:
+        cost, here = heapq.heappop(queue)
+        if costs.setdefault(here, cost) == cost:
+            queue += [(cost + c, b) for a, b, c in roads if a == here and b not in costs]
+            heapq.heapify(queue)
+    # A potential makes some costs negative, and changes no best way.
+    lift = [0, *(choose.randrange(1 + 50 * seed) for _ in range(size))]
+    result = program(
+        """.decl e(a: number, b: number, c: number) .decl r(a: number, c: number) btree_delete
+        r(0, 0).  r(b, n + c) :- r(a, n), e(a, b, c).  r(a, n) <= r(a, m) :- m < n."""
+    ).run({"e": [(a, b, c + lift[b] - lift[a]) for a, b, c in roads]})
+    assert result["r"] == sorted((node, cost + lift[node]) for node, cost in costs.items())
+    assert evaluation_of(result).reordered
+
+
+def test_a_table_grows_while_a_view_of_its_rows_is_held():
+    table, rows = Table(2, 2), np.arange(800_000).reshape(-1, 2)
+    table.add(rows[:150_000])
+    view = table.rows
+    with using_threads(3):
+        table.add(rows[100_000:])
+        table.add(-rows[1:])
+    assert (view == rows[:150_000]).all()
+    assert (table.find(rows) == np.arange(len(rows))).all()
+    assert len(table) == 2 * len(rows) - 1
