@@ -28,6 +28,7 @@ from kosumi.kernel.result import Result
 from kosumi.kernel.tables.inputs import Facts, Inputs
 
 Subscriber = Callable[[list[Row], list[Row]], object]
+_FEW_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,8 @@ class Session(Result):
     def why(self, fact: str) -> Explanation:
         with self._lock:
             explanation = super().why(fact)
-            explanation.to_json()  # Works the steps out now, while the facts are as asked about.
+            explanation.to_json()  # These work the steps out while the facts are as asked about.
+            explanation.to_plain()
             return explanation
 
     def _change(
@@ -144,8 +146,7 @@ class Session(Result):
             is_declared = self._checked.relations.get(relation.name) is relation
             for rows, words in zip((changes.added, changes.removed), both, strict=True):
                 if len(words) and is_declared and UNNAMED not in relation.qualifiers:
-                    words = values.in_order(relation.types, words) if len(words) > 1 else words
-                    rows[relation.name] = values.decode(relation.types, words)
+                    rows[relation.name] = _sorted_rows(values, relation.types, words)
         for window, end in zip(windows.values(), ends, strict=True):
             window.end = end
         return changes
@@ -185,6 +186,15 @@ class Session(Result):
             raised[0].add_note("A subscriber raised this. The change to the session has been made.")
             raise raised[0]
         return changes
+
+
+def _sorted_rows(values: Values, types: tuple[str, ...], words: Array) -> list[Row]:
+    """Python sorts a few rows sooner than numpy starts to, but not gaps, records or NaN."""
+    if len(words) < _FEW_ROWS and all(type(type_) is str for type_ in types):
+        rows = values.decode(types, words)
+        if len(rows) == 1 or all(value == value for row in rows for value in row):
+            return sorted(rows)
+    return values.decode(types, values.in_order(types, words))
 
 
 def _number(value: Any, type_: str, relation: Relation) -> float:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from kosumi.base.jit import Array
+from kosumi.base.native import Ints, Words, native
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.tables import Table, rounds
 
@@ -16,38 +17,30 @@ class History:
         self._gone: Array = np.empty(0, np.int64)  # Rows that were live, and no longer are.
 
     def remove(self, keys: Array) -> Array:
-        """Returns the rows that had the keys. For use before any row is added."""
-        self._gone = self._table.find(keys)
-        self._table.remove(self._gone)
+        """Returns the live rows that had the keys. For use before any row is added."""
+        keys, gone = np.ascontiguousarray(keys), np.empty(len(keys), np.int64)
+        self._gone = gone[: _remove(self._table.address, keys, len(keys), gone)]
+        self._gone.sort()
         return self._table.rows[self._gone]
 
-    def remove_all(self) -> int:
+    def remove_all(self, key_width: int) -> int:
         """Subsumed rows go too, since they may be derived again. Returns how many rows went."""
-        stamps = self._table.stamps
-        self._gone = np.flatnonzero(stamps >= 0)
-        self._table.remove(present := np.flatnonzero(stamps >= -h.REMOVED))
+        present = self._table.rows[self._table.stamps >= -h.REMOVED]
+        self.remove(present[:, :key_width])
         return len(present)
 
     def settle(self) -> tuple[Array, Array]:
         """The rows added and those removed, leaving out any that went and came back."""
-        table, length = self._table, self._length
-        rows, stamps = table.rows, table.stamps
-        new = length + (stamps[length:] >= 0).nonzero()[0]
-        earlier = table.primary.chain[new]
-        while (latest := earlier.max(initial=h.NO_ROW)) >= length:
-            earlier = np.where(earlier >= length, table.primary.chain[earlier], earlier)
-        if latest == h.NO_ROW:
-            return rows[new], rows[self._gone]
-        if len(beaten := earlier[(earlier != h.NO_ROW) & (stamps[earlier] >= -h.REMOVED)]):
-            self._gone = np.union1d(self._gone, beaten)
-        gone = self._gone  # It is sorted.
-        if not len(gone):
-            return rows[new], rows[gone]
-        places = gone.searchsorted(earlier) % len(gone)
-        is_back = (gone[places] == earlier) & (rows[earlier] == rows[new]).all(axis=1)
-        stays_gone = np.ones(len(gone), bool)
-        stays_gone[places[is_back]] = False
-        return rows[new[~is_back]], rows[gone[stays_gone]]
+        table, rows, count = self._table, self._table.rows, len(self._gone)
+        if (extra := len(table) - self._length) == 0:
+            return rows[:0], rows[self._gone]
+        # Each new row is added, and may have beaten one or brought one back.
+        added, beaten, is_back = np.zeros((3, extra + count), np.int64)
+        sizes = _compare(table.address, self._length, self._gone, count, added, beaten, is_back)
+        removed = self._gone[is_back[:count] == 0]
+        if len(beaten := beaten[: sizes >> 32]):
+            self._gone, removed = np.append(self._gone, beaten), np.append(removed, beaten)
+        return rows[added[: sizes & (2**32 - 1)]], rows[removed]
 
     @contextmanager
     def as_it_was(self) -> Iterator[Array]:
@@ -63,3 +56,67 @@ class History:
     def old_rows(self) -> Array:
         with self.as_it_was() as stamps:
             return self._table.rows[: self._length][stamps >= 0]
+
+
+@native
+def _remove(table: Words, keys: Words, count: int, gone: Words) -> int:
+    """Hide each key's row for good, with those that it beat. Lists those that were live."""
+    index: Words = table[h.PRIMARY]
+    stamps: Ints = table[h.STAMPS]
+    found = 0
+    for i in range(count):
+        row = h.newest_row(index, keys[index[h.KEY_WIDTH] * i :], 0, index[h.KEY_WIDTH])
+        while row != h.NO_ROW and stamps[row] >= -h.REMOVED:
+            if stamps[row] >= 0:
+                gone[found] = row
+                found += 1
+            stamps[row] = ~(max(stamps[row], ~stamps[row]) | h.REMOVED)
+            table[h.HIDES] = 1
+            row = h.older_row(index, row)
+    return found
+
+
+@native
+def _compare(
+    table: Words, length: int, gone: Words, count: int, added: Words, beaten: Words, is_back: Words
+) -> int:
+    """Each live row past `length` against its key's row before. `gone` is sorted.
+
+    Returns how many it listed as `beaten`, above the 32 bits of how many as `added`.
+    """
+    index: Words = table[h.PRIMARY]
+    additions, losses = 0, 0
+    for row in range(length, table[h.COUNT]):
+        if h.stamp_of(table, row) < 0:
+            continue
+        earlier = row
+        while earlier >= length:
+            earlier = h.older_row(index, earlier)
+        place = _place(gone, count, earlier)
+        if place < count and gone[place] == earlier and _are_equal(table, row, earlier):
+            is_back[place] = 1
+            continue
+        added[additions] = row
+        additions += 1
+        if earlier != h.NO_ROW and h.stamp_of(table, earlier) >= -h.REMOVED:
+            beaten[losses] = earlier
+            losses += 1
+    return losses << 32 | additions
+
+
+def _place(rising: Words, count: int, value: int) -> int:
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) >> 1
+        if rising[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+def _are_equal(table: Words, one: int, other: int) -> bool:
+    difference = 0
+    for column in range(table[h.WIDTH]):
+        difference |= h.row_at(table, one)[column] ^ h.row_at(table, other)[column]
+    return difference == 0

@@ -19,7 +19,7 @@ from kosumi.kernel.logic.vm.tables import Table
 from kosumi.kernel.logic.vm.values import Values
 
 Rows = Mapping[Relation, Array]
-_WASTE_TO_IGNORE = 100_000
+_WASTE_TO_IGNORE = 20_000
 
 
 class MaintenancePlans:
@@ -154,7 +154,7 @@ class _Change:
         for relation in own:
             self._histories[relation] = history = History(self._table(relation))
             if not rederive:
-                self.waste += history.remove_all()
+                self.waste += history.remove_all(relation.key_width)
             elif len(deleted := self._table(self._helpers[relation].deleted)):
                 self.waste += len(history.remove(deleted.rows))
         self._database.forget_aggregates()
@@ -210,4 +210,5 @@ class _Change:
     def finish(self) -> None:
         for helpers in map(self._helpers.__getitem__, self._touched):
             for relation in (helpers.newly_given, helpers.deleted, helpers.added, helpers.removed):
-                self._table(relation).clear()
+                if len(table := self._table(relation)):
+                    table.clear()
