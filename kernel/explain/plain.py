@@ -70,8 +70,8 @@ class _Teller:
             if self._new(cause):
                 lines.append((below, with_short_floats(cause)))
                 below += 1
-            if failure.blocked_by:
-                instead = [*self._steps(failure.blocked_by, below, self._depth)]
+            if proof := failure.blocked_by or failure.grounds:
+                instead = [*self._steps(proof, below, self._depth)]
                 lines += [(at, "But: " * (at == below and not cause) + s) for at, s in instead]
             lines += self.failures(failure.causes, below)
         return lines

@@ -75,10 +75,16 @@ def _subsumed(queries: Queries, prover: Prover, relation: Relation, row: Row) ->
 
 
 def _not_chosen(queries: Queries, prover: Prover, relation: Relation, row: Row) -> Failure | None:
-    for domain in relation.choice_domains:
-        won = queries.find(relation, [v if c in domain else None for c, v in enumerate(row)])
-        if won is not None:
-            proof, columns = prover.prove(relation, won), [relation.columns[c] for c in domain]
-            reason = f"{proof.fact} was chosen for this {listed(columns)}"
-            return Failure(show_fact(relation.name, row), reason, relation.place, blocked_by=proof)
-    return None
+    """The rival to name is the one chosen first: a later one may only have filled the gap."""
+    rivals = [
+        (won, domain)
+        for domain in relation.choice_domains
+        for alike in [[value if c in domain else None for c, value in enumerate(row)]]
+        if (won := queries.find(relation, alike)) is not None
+    ]
+    if not rivals:
+        return None
+    won, domain = min(rivals)
+    proof, columns = prover.prove(relation, won), [relation.columns[c] for c in domain]
+    reason = f"{proof.fact} was chosen for this {listed(columns)}"
+    return Failure(show_fact(relation.name, row), reason, relation.place, blocked_by=proof)

@@ -74,7 +74,7 @@ class Failure:
 
     `causes` says why a missing atom is missing; `blocked_by` proves what holds in its way.
     A plain explanation has the rule's `sentence`, and then `plain` if there is one, which is empty
-    where the causes say it all.
+    where the causes say it all. It also tells the `grounds` of a value that a comparison refused.
     """
 
     condition: str
@@ -85,6 +85,7 @@ class Failure:
     blocked_by: Proof | None = None
     sentence: str = ""
     plain: str | None = None
+    grounds: Proof | None = None
 
     def to_json(self, depth: int) -> dict[str, Any]:
         return {

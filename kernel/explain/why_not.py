@@ -150,9 +150,13 @@ class WhyNot:
         if printing.is_plumbing(test) and rules.is_constructor(test.right):
             pattern = show(test.right, known)
             return Failure(show(test.left, known), f"this does not match {pattern}", test.place)
-        return Failure(
-            text, "this is false", test.place, plain=shortfall(self._queries, rule, test, values)
+        compared = rules.mentioned(test) - _asked_for(rule, values)
+        source = next((a for a in rules.joined(miss.met) if compared & rules.mentioned(a)), None)
+        grounds = (
+            self._prover.prove(source.relation, miss.solution.rows[source]) if source else None
         )
+        plain = shortfall(self._queries, rule, test, values)
+        return Failure(text, "this is false", test.place, plain=plain, grounds=grounds)
 
     def _other_result(
         self, rule: Rule, aggregate: Aggregate, values: Mapping[str, Value], wanted: Value | None
@@ -234,7 +238,7 @@ class WhyNot:
         """Where an atom is asked for the priority that won, its own is the one to look at."""
         values, relation = miss.solution.values, atom.relation
         own = self._queries.rules(self._queries.offers(relation))
-        asked = rules.with_aliases([name for name in values if name[0] == "@"], rule.body)
+        asked = _asked_for(rule, values)
         results = {name: one for one, aliases in _aggregates(miss.met) for name in aliases}
         clashes = min((_clashes(one, pattern) for one in own), key=len, default=set())
         for column, name in enumerate(map(_name, atom.arguments)):
@@ -303,6 +307,11 @@ def _name(term: Term) -> str:
 
 def _value(term: Term, values: Mapping[str, Value]) -> Value | None:
     return term.value if isinstance(term, Constant) else values.get(_name(term))
+
+
+def _asked_for(rule: Rule, values: Mapping[str, Value]) -> set[str]:
+    """The variables whose values the question fixes."""
+    return rules.with_aliases([name for name in values if name[0] == "@"], rule.body)
 
 
 def _clashes(rule: Rule, pattern: Pattern) -> set[int]:

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from random_dialect import FEATURES, check_against_souffle, random_edges, random_program
 from random_programs import all_facts, by_relation
+from random_records import random_record_rules
 
 from kosumi.kernel.logic.check.column_types import NIL
 from kosumi.kernel.logic.check.printing import show_fact
@@ -60,3 +61,21 @@ def test_a_session_equals_a_fresh_run_and_explains_itself(program, features, see
         for name, *row in sorted(before - after, key=repr)[:3]:
             assert session.why(show_fact(name, row)).to_json()["failures"]
         before = after
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sessions_and_explanations_with_records_of_every_shape(program, seed):
+    choose = random.Random(seed)
+    loaded = program(".decl e, f(a: number, b: number)\n" + random_record_rules(choose))
+    session, given = loaded.session(), set()
+    for _ in range(4):
+        add = [edge[:3] for edge in random_edges(choose, 5)]
+        retract, before = choose.sample(sorted(given), len(given) // 3), all_facts(session)
+        session.update(add=by_relation(add), retract=by_relation(retract))
+        given = given - set(retract) | set(add)
+        after = all_facts(loaded.run(by_relation(given)))
+        assert all_facts(session) == after
+        changed = sorted(before ^ after, key=repr)
+        for name, *row in choose.sample(changed, min(6, len(changed))):
+            fact = show_fact(name, [NIL if value is None else value for value in row])
+            assert session.why(fact).holds == ((name, *row) in after)

@@ -109,6 +109,7 @@ def test_a_choice_goes_to_the_first_rule_and_there_to_the_least_row(program):
         result = rules.run({"wants": order, "accepts": [("Al", "y"), ("Cy", "x")]})
         assert result["gets"] == [("Bo", "y"), ("Cy", "x")]
     assert first_failure(result, 'gets("Al", _)')[0] == 'gets("Bo", "y") was chosen for this room'
+    assert first_failure(result, 'gets("Cy", "y")')[1] == 'gets("Bo", "y")'
     assert result.why('gets("Cy", _)').proof.line == 5
 
 
