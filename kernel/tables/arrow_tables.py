@@ -1,6 +1,7 @@
 """Parquet files, and frames with the Arrow interface, by pyarrow."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
+from kosumi.base.threads import thread_count
 from kosumi.kernel.logic.check.column_types import DURATION, TIME, Compound, present
 from kosumi.kernel.logic.check.spelling import write_value
 from kosumi.kernel.logic.syntax.tree import SYMBOL
@@ -45,8 +47,21 @@ def open_parquet(file: IO[bytes], columns: Sequence[Column], place: Place) -> Op
         names = [header[i] for i in match_columns(header, columns, place)]
         texts = [name for name, one in zip(names, columns, strict=True) if one.plain_type == SYMBOL]
         reader = ParquetFile(file, read_dictionary=[name for name in texts if "." not in name])
-        batches = reader.iter_batches(_ROWS_IN_A_BATCH, columns=names)
+        batches = reader.iter_batches(
+            _ROWS_IN_A_BATCH, columns=names, use_threads=thread_count() > 1
+        )
+    if thread_count() > 1:
+        batches = _one_ahead(batches)
     return OpenTable(header, lambda: _blocks(batches, names, columns, place))
+
+
+def _one_ahead(batches: Iterator[Any]) -> Iterator[Any]:
+    """The next is decoded while the last is used."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 def open_stream(source: Any, columns: Sequence[Column], place: Place) -> OpenTable:

@@ -32,6 +32,7 @@ from kosumi.kernel.tables.reading import Table, columns_of, read_table
 
 Facts = Mapping[str, Any]
 _FEW_ROWS, _PLAIN_KINDS = 8, {SYMBOL: str, NUMBER: int, UNSIGNED: int, FLOAT: float}
+_ROWS_IN_THE_CACHE = 2**14
 _STRAY = " \t\r\n\"'"
 _LOOKALIKES = re.compile("[\xa0\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff]")
 _PLAIN = str.maketrans("\xa0\u202f\u3000\u2018\u2019\u201c\u201d", "   ''\"\"", "\u200b\ufeff")
@@ -187,13 +188,15 @@ class Encoder:
 
     def encode(self, block: Block, words: Array) -> None:
         values, before = self._values, len(self._values.symbols)
-        for i, (type_, cells) in enumerate(zip(self._types, block.cells, strict=True)):
-            if isinstance(cells, Coded):
-                known = np.frombuffer(self._words_of(cells.distinct, i), np.int64)
-                words[:, i] = known.take(np.add(cells.codes, 1, dtype=np.int64))
-                del known  # Its array cannot grow while this holds it.
-            else:
-                words[:, i] = values.encode([type_], [cells], len(words))[:, 0]
+        for start in range(0, len(words), _ROWS_IN_THE_CACHE):
+            rows = slice(start, start + _ROWS_IN_THE_CACHE)
+            for i, (type_, cells) in enumerate(zip(self._types, block.cells, strict=True)):
+                column = words[rows, i]
+                if isinstance(cells, Coded):
+                    places = np.add(cells.codes[rows], 1, dtype=np.int64)
+                    column[:] = np.frombuffer(self._words_of(cells.distinct, i), np.int64)[places]
+                else:
+                    column[:] = values.encode([type_], [cells[rows]], len(column))[:, 0]
         new = values.symbols[before:]
         if self._padded is not None and (
             [*map(str.strip, new, repeat(_STRAY))] != new or _LOOKALIKES.search("".join(new))

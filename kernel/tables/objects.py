@@ -54,6 +54,7 @@ def open_object(
         else:
             cells = [source[header[i]] for i in matching(source, False)] if source else []
             cells = [[*one.values()] if isinstance(one, Mapping) else one for one in cells]
+            cells = [one if isinstance(one, np.ndarray) else list(one) for one in cells]
             return _whole(header, cells or [()] * len(columns), sum(counts), columns, place, True)
     elif not isinstance(source, Iterable):
         raise error(Code.MISSING_COLUMN, place, "expected a list of rows")
