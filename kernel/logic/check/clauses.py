@@ -63,9 +63,6 @@ def unknown(name: str, place: Place, known: Collection[str], advice: str = "") -
     if len(meant := aliases.get(name, ())) > 1:
         cause = f"'{name}' could be {' or '.join(relation.name for relation in meant)}"
         return error(Code.DUPLICATE_NAME, place, cause, "write one of those")
-    if meanings := [other[len(name) :] for other in known if other.startswith(f"{name}<")]:
-        cause = f"'{name}' is the name of {' and '.join(meanings)}"
-        return error(Code.DUPLICATE_NAME, place, cause, "rename one")
     hint = did_you_mean(name, [*known, *aliases]) or advice
     return error(Code.UNKNOWN_NAME, place, f"unknown relation '{name}'", hint)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
-from kosumi.kernel.logic.check.column_types import DURATION, TIME
+from kosumi.kernel.logic.check.column_types import DURATION, TIME, Compound, Nullable
 from kosumi.kernel.logic.check.functors import FunctorError
 from kosumi.kernel.logic.check.printing import show_fact
 from kosumi.kernel.logic.check.rules import Relation, Row
@@ -49,10 +49,12 @@ def refusing(name: str) -> Function:
 
 
 def user_functor(name: str, function: Function, types: tuple[str, ...], place: Place) -> Relation:
-    """Where the function returns None it has no value, and the rule does not fire.
-
-    To give nil, it returns the text "nil".
-    """
+    """None from the function is a record's nil. For any other type it is no value, and the rule
+    does not fire."""
+    if Nullable in map(type, types):
+        cause = f"a functor neither takes nor gives a missing value, so '{name}' can have no '?'"
+        raise error(Code.BAD_DECLARATION, place, cause, "it may return None to give no value")
+    gives_records = isinstance(types[-1], Compound) and types[-1].is_record
 
     def results(arguments: Row) -> list[Row]:
         try:
@@ -63,7 +65,7 @@ def user_functor(name: str, function: Function, types: tuple[str, ...], place: P
             call = show_fact(f"@{name}", arguments)
             raise FunctorError(f"{call} raised {type(problem).__name__}: {problem}") from problem
         try:
-            return [] if value is None else [(from_python(value, types[-1]),)]
+            return [] if value is None and not gives_records else [(from_python(value, types[-1]),)]
         except ValueError:
             call, shown = show_fact(f"@{name}", arguments), reprlib.repr(value)
             raise FunctorError(f"{call} returned {shown}, which is not a {types[-1]}") from None

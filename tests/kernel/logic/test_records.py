@@ -130,6 +130,14 @@ def test_a_python_functor_takes_and_gives_records_and_folds_an_aggregate(program
     assert rules.run()["list"] == [(("b", ("a", None)),)]
 
 
+def test_none_from_a_functor_is_nil(program):
+    text = (
+        '.functor rest(names: List): List\nlist(["a", nil]). list(@rest(x)) :- list(x), x != nil.'
+    )
+    rules = program(SHAPES + text, functors={"rest": lambda names: names[1]})
+    assert rules.run()["list"] == [(None,), (("a", None),)]
+
+
 def test_autoinc_keeps_its_numbers_through_asking_proofs_and_changes(program):
     text = (
         ".decl name(x: symbol)\n.decl id(x: symbol, n: number)\nid(upper(x), autoinc()) :- name(x)."
