@@ -44,11 +44,10 @@ class Proof:
 
     def _json(self, depth: int, seen: set["Proof"]) -> dict[str, Any]:
         step: dict[str, Any] = {"kind": self.kind, "fact": self.fact}
-        source = {
-            "sentence": f"{self.sentence} {self.remark}".strip(),
-            "file": self.file,
-            "line": self.line,
-        }
+        said = f"{self.sentence} {self.remark}".strip()
+        if self.kind == "axiom" and self.sentence and self.remark:
+            said = f"{self.remark.removesuffix('.')}, by: {self.sentence}"
+        source = {"sentence": said, "file": self.file, "line": self.line}
         step |= {key: value for key, value in source.items() if value}
         if self.left_out:
             step["left_out"] = self.left_out

@@ -28,7 +28,12 @@ def narrowed(program: Program, keep: Callable[[Rule], bool]) -> Program:
 def _narrowed(stratum: Stratum, keep: Callable[[Rule], bool]) -> Stratum:
     rules = tuple(filter(keep, stratum.rules))
     read = {atom.relation for rule in rules for atom in atoms(rule.body)}
-    return replace(stratum, rules=rules, reads=tuple(r for r in stratum.reads if r in read))
+    admissions = tuple(
+        one._replace(subsumptions=tuple(filter(keep, one.subsumptions)))
+        for one in stratum.admissions
+    )
+    reads = tuple(relation for relation in stratum.reads if relation in read)
+    return replace(stratum, rules=rules, reads=reads, admissions=admissions)
 
 
 @lru_cache(8)
@@ -52,8 +57,9 @@ def narrowed_to(
         relation, symbols = demand
         if relation in checked.links:
             pending.append((checked.links[relation], frozenset()))
-        # Rules that are tried in order depend on one another, so all of them stay.
-        symbols = frozenset() if relation.qualifiers else symbols
+        # Rules that are tried in order, or whose rows compete, all stay.
+        if relation.qualifiers or relation in checked.links or relation.size_limit is not None:
+            symbols = frozenset()
         for rule in (rule for rule in rules if rule.relation is relation):
             head = [(rule.head[column], symbol) for column, symbol in symbols]
             if all(term.value == symbol for term, symbol in head if isinstance(term, Constant)):
