@@ -34,6 +34,8 @@ from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.syntax.tree import Value, names
 
 _GREATER_DEGREE = "(A greater degree was found later; this one is enough here.)"
+_EQUIVALENT = "An equivalence is reflexive, symmetric and transitive."
+_UPPER_BOUND = "It is the least upper bound of these rows."
 _SUBSUMED = "(It was subsumed later, after it had been used here.)"
 _EXTREMES = {
     "min": "This row has the least value: it beat {others}.",
@@ -96,17 +98,15 @@ class Prover:
                 return Proof("given", fact, wording=wording, remark=remark)
             where = clause.heads[0].place.file, clause.heads[0].place.line
             return Proof("given", fact, clause.sentence, *where, wording=wording, remark=remark)
-        if relation.lattice_columns:
-            return self._upper_bound(relation, number)
         if is_beaten:
             remark = _GREATER_DEGREE if relation.graded else _SUBSUMED
-        if is_eqrel(relation):
-            return self._equivalence(relation, number)
         rule, solution = way.derivation if way else self._queries.earliest(relation, number)
-        if self._queries.offers(relation) is not relation:  # It only repeats an offer.
-            [(link, link_number)] = solution.rows.items()
-            offer = self.prove(link.relation, link_number)
-            return replace(offer, remark=remark) if remark else offer
+        if (offers := self._queries.offers(relation)) is not relation:
+            for offered in solution.rows.values():
+                if self._queries.row(offers, offered) == row or not relation.keeps:
+                    offer = self.prove(offers, offered)  # The step would only repeat it.
+                    return replace(offer, remark=remark) if remark else offer
+            remark = _EQUIVALENT if is_eqrel(relation) else _UPPER_BOUND
         bindings = written(solution.values)
         is_axiom = rule.place.file in self._program.axiom_files
         sentence = rule.sentence if is_axiom else fill_sentence(rule.sentence, bindings)
@@ -118,37 +118,6 @@ class Prover:
         kind, place = "axiom" if is_axiom else "rule", rule.place
         where = place.file, place.line
         return Proof(kind, fact, sentence, *where, bindings, None, premises, wording, remark)
-
-    def _upper_bound(self, relation: Relation, number: int) -> Proof:
-        queries, place = self._queries, relation.place
-        offers, row = queries.offers(relation), queries.row(relation, number)
-        joined = queries.offered_before(relation, number)
-        if whole := [offer for offer in joined if queries.row(offers, offer) == row]:
-            return self.prove(offers, whole[0])
-
-        def premises() -> list[Proof]:
-            with self._guard():
-                return [self.prove(offers, offer) for offer in joined]
-
-        fact, remark = show_fact(relation.name, row), "It is the least upper bound of these rows."
-        return Proof("rule", fact, "", place.file, place.line, _premises=premises, remark=remark)
-
-    def _equivalence(self, relation: Relation, number: int) -> Proof:
-        queries, place = self._queries, relation.place
-        offers, chain = queries.offers(relation), queries.chain(relation, number)
-        row, first = queries.row(relation, number), queries.row(offers, chain[0])
-        if row == first:
-            return self.prove(offers, chain[0])
-        how = "holds both ways" if len(chain) == 1 else "is transitive, and holds both ways"
-        remark = f"An equivalence {'links each member to itself' if row[0] == row[1] else how}."
-
-        def links() -> list[Proof]:
-            with self._guard():
-                return [self.prove(offers, link) for link in chain]
-
-        fact = show_fact(relation.name, row)
-        where, wording = (place.file, place.line), self.wording(relation, row)
-        return Proof("rule", fact, "", *where, _premises=links, wording=wording, remark=remark)
 
     def steps(self, rule: Rule, body: Sequence[Condition], solution: Solution) -> Iterator[Proof]:
         values = solution.values

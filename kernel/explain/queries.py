@@ -25,7 +25,15 @@ from kosumi.kernel.logic.check.rules import (
     joined,
 )
 from kosumi.kernel.logic.check.strata import is_eqrel
-from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL, WILDCARD, Value, Variable
+from kosumi.kernel.logic.syntax.tree import (
+    NUMBER,
+    SYMBOL,
+    WILDCARD,
+    Constant,
+    Term,
+    Value,
+    Variable,
+)
 from kosumi.kernel.logic.vm import hashing
 from kosumi.kernel.logic.vm.codegen import Query, compile_query
 from kosumi.kernel.logic.vm.evaluation import Evaluation
@@ -154,6 +162,8 @@ class Queries:
 
     def earliest(self, relation: Relation, number: int) -> tuple[Rule, Solution]:
         """A rule that gives the row from rows of earlier rounds, so that a proof ends."""
+        if is_eqrel(relation) or relation.lattice_columns:
+            return self._from_offers(relation, number)
         row, stratum = self.row(relation, number), self.strata[relation]
         round_, _ = self.stamp(relation, number)
         hiding = tuple(r for r in stratum.relations if r.graded or r in self.program.links)
@@ -164,6 +174,19 @@ class Queries:
                     for derivation in self.derivations(relation, row, beaten_too, iteration):
                         return derivation
         raise AssertionError(f"no rule gives {row} of {relation.name}")
+
+    def _from_offers(self, relation: Relation, number: int) -> tuple[Rule, Solution]:
+        """A rule with an atom for each of the offers that together make the row."""
+        offers, place = self.offers(relation), relation.place
+
+        def terms(row: Row) -> tuple[Term, ...]:
+            return tuple(Constant(*pair, place) for pair in zip(row, offers.types, strict=True))
+
+        numbers = (self._chain if is_eqrel(relation) else self._offered_before)(relation, number)
+        rows = {Atom(offers, terms(self.row(offers, n)), place): n for n in numbers}
+        return Rule(relation, terms(self.row(relation, number)), (*rows,), place), Solution(
+            {}, rows
+        )
 
     def _with_head(self, rule: Rule, columns: tuple[int, ...]) -> Rule:
         """The rule, with conditions that tie these columns of its head to `head_variable`s."""
@@ -194,7 +217,7 @@ class Queries:
         is_unique = not self.is_lazy(relation) and self._database.fanout(relation, (column,)) == 1
         return int(self._database.fanout(relation, ())) * is_unique
 
-    def offered_before(self, relation: Relation, number: int) -> list[int]:
+    def _offered_before(self, relation: Relation, number: int) -> list[int]:
         """The numbers of the offers that were joined to make a row of a lattice."""
         offers, key = self.offers(relation), self.row(relation, number)[: relation.key_width]
         with self._before_round([offers], self.stamp(relation, number)[0]):
@@ -251,7 +274,7 @@ class Queries:
         is_breadth_first = not stratum.lazy and stratum not in self._evaluation.reordered
         return round_, is_first and is_breadth_first and not self._evaluation.has_changed
 
-    def chain(self, relation: Relation, number: int) -> list[int]:
+    def _chain(self, relation: Relation, number: int) -> list[int]:
         """The numbers of the fewest offers, of earlier rounds, that link a pair of an `eqrel`."""
         table = self._database.table
         start, end = table(relation).rows[divmod(number, PAIR_BASE), 0].tolist()

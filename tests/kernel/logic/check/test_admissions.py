@@ -221,3 +221,14 @@ def test_the_iteration_that_gave_each_row(program):
     result = program(rules).run()
     assert result["d"] == [(0, 4), (1, 3), (2, 2), (4, 1), (8, 0), (9, 0)]
     assert result.why("d(2, 2)").proof.children[0].fact == "n(2)"
+
+
+def test_diff_follows_an_equivalence_to_the_edited_fact(kosumi, tmp_path):
+    rules = """.decl same(a: number, b: number) eqrel .decl n, out(x: number) .output out
+        n({}). same(0, 1). out(x) :- same(0, x), x > {}.
+        same(x, x + 1) :- n(x).
+    """
+    for name, values in (("old", (5, 0)), ("new", (1, 1))):
+        (tmp_path / f"{name}.dl").write_text(rules.format(*values))
+    printed = kosumi("diff", tmp_path / "old.dl", tmp_path / "new.dl").stdout
+    assert "now n(1).\n  out(x): 1 appeared\n    + out(2)" in printed
