@@ -10,6 +10,7 @@ from typing import Any
 from kosumi.base.files import one_run, unsaved
 from kosumi.base.jit import Array
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
+from kosumi.base.threads import using_threads
 from kosumi.kernel.constraints import check_constraints
 from kosumi.kernel.logic.check.load_options import LoadOptions, given_options
 from kosumi.kernel.logic.check.loading import Checked
@@ -72,23 +73,28 @@ class Program:
         *,
         facts_dir: str | os.PathLike[str] | None = None,
         profile: bool = False,
+        threads: int | None = None,
     ) -> Result:
         """Derive all that follows from the rules and the rows given for each relation.
 
-        With `facts_dir`, each `.input` relation that `facts` leaves out is read from there.
+        With `facts_dir`, each `.input` relation that `facts` leaves out is read from there. The
+        result does not depend on `threads`, of which there is by default one for each core.
         """
-        with one_run(self._files_read) as files:
+        with one_run(self._files_read) as files, using_threads(threads):
             result = self._run(*self._inputs.initial(facts or {}, facts_dir), profile)
         result.files_read = files.read
         return result
 
     def session(
-        self, facts: Facts | None = None, *, facts_dir: str | os.PathLike[str] | None = None
+        self,
+        facts: Facts | None = None,
+        *,
+        facts_dir: str | os.PathLike[str] | None = None,
+        threads: int | None = None,
     ) -> Session:
         """As `run`, with a result whose facts can then be changed."""
-        with one_run(self._files_read) as files:
-            values, given = self._inputs.initial(facts or {}, facts_dir)
-        session = self._session(values, given)
+        with one_run(self._files_read) as files, using_threads(threads):
+            session = self._session(*self._inputs.initial(facts or {}, facts_dir))
         session.files_read = files.read
         return session
 

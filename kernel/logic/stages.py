@@ -26,6 +26,7 @@ from kosumi.kernel.logic.check import (
     deltas,
     program_checks,
     reading,
+    strictness,
 )
 from kosumi.kernel.logic.check.load_options import NO_OPTIONS, LoadOptions
 from kosumi.kernel.logic.check.loading import Checked, Loading
@@ -48,6 +49,7 @@ LOADING: tuple[Stage, ...] = (
     declaring.declare_functors,
     declaring.mark_inline_relations,  # Before the clauses: a caller binds an inline rule's head.
     declaring.check_directives,
+    strictness.refuse_repeats,
     clause_checks.resolve_names,  # Quick, so an editor shows what it has found up to here at once.
     clause_checks.check_rows,
     clause_checks.check_clauses,
@@ -57,6 +59,7 @@ LOADING: tuple[Stage, ...] = (
     admissions.divert_to_offers,  # Before the strata, which have the offers too.
     program_checks.stratify,
     counters.refuse_in_recursions,
+    strictness.check_plans,
     program_checks.check_degrees_rise,  # Needs the strata, as the rules have them before magic.
     program_checks.derive_on_demand,
     program_checks.warn_of_unused_relations,  # Last, since it is silent if there is an error.

@@ -248,7 +248,10 @@ class _Copier:
         for base in component.bases:
             around = component.around or component
             found += self._content(base, around, arguments, instance, above, depth + 1)
+        kept: Statement | None = None
         for s in component.statements:
+            if isinstance(s, tree.QueryPlan) and not kept:  # Its rule was overridden.
+                continue
             if isinstance(s, tree.Instantiation):
                 found += self._instance(s, component, arguments, instance, depth + 1)
             if kept := _not_overridden(s, overridden):

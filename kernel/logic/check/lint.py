@@ -27,7 +27,7 @@ def _slip(place: Place, cause: str, hint: str) -> Diagnostic:
     return Diagnostic(Code.LIKELY_SLIP, place, cause, hint, "warning")
 
 
-def variables_used_once(clause: Clause) -> Iterator[Diagnostic]:
+def variables_used_once(clause: Clause | tree.Subsumption) -> Iterator[Diagnostic]:
     """In the rule, or in its sentence alone."""
     uses = [use for term in (*clause.heads, clause.body) if term for use in _uses(term)]
     counts = Counter([*(use.name for use in uses), *re.findall(r"\{([\w?]+)", clause.sentence)])

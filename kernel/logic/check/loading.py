@@ -17,7 +17,7 @@ from kosumi.kernel.logic.check.rules import Relation, Row, Rule
 from kosumi.kernel.logic.check.strata import Stratum
 from kosumi.kernel.logic.check.user_functors import Function
 from kosumi.kernel.logic.syntax.parser import Paragraph, Passage, paragraphs
-from kosumi.kernel.logic.syntax.tree import Clause, Directive, Pragma, Statement
+from kosumi.kernel.logic.syntax.tree import Clause, Directive, Pragma, Statement, Subsumption
 
 _Kind = TypeVar("_Kind", bound=Statement)
 
@@ -77,7 +77,7 @@ class Checked:
 class CheckedClause(NamedTuple):
     """A sound clause's rules, before and after typing. `named` are the relations of its atoms."""
 
-    clause: Clause
+    clause: Clause | Subsumption
     named: list[Relation]
     untyped: list[Rule]
     rules: list[Rule]
@@ -116,7 +116,7 @@ class Loading:
     broken: set[str] = field(default_factory=set)
     rows: list[tuple[Clause, Relation]] = field(default_factory=list)  # Facts of constants.
     # The other clauses to check, with their atoms' relations; then those found sound, by `id`.
-    resolved: list[tuple[Clause, list[Relation]]] = field(default_factory=list)
+    resolved: list[tuple[Clause | Subsumption, list[Relation]]] = field(default_factory=list)
     sound: dict[int, CheckedClause] = field(default_factory=dict)
     untyped_rules: list[Rule] = field(default_factory=list)
 

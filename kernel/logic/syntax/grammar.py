@@ -7,6 +7,7 @@ A new directive is a method, a line of `_DIRECTIVES` and a word of `lexer.DIRECT
 term is a branch of `_operand`.
 """
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -21,6 +22,7 @@ _LOOSEST_FIRST = [[tree.OR], [tree.AND], tree.COMPARISONS, *map(str.split, tree.
 _BINDING = {op: level for level, operators in enumerate(_LOOSEST_FIRST, 1) for op in operators}
 _CONJUNCTION, _COMPARISON, _TIGHTEST = _BINDING[tree.AND], _BINDING["="], len(_LOOSEST_FIRST)
 _AFTER_A_VARIABLE = {",", ")", "]", "}", ";", ".", "", *tree.COMPARISONS}
+_AFTER_A_VALUE = {*_AFTER_A_VARIABLE, ":", ":-"}
 _STARTS_A_FORM = {*tree.AGGREGATES, *tree.ADDED_AGGREGATES, *tree.PREFIXES, tree.NIL}
 _STARTS_A_FORM |= {"__FILE__", "__LINE__"}
 _STARTS_A_VALUE = (NAME, NUMERAL, STRING, USER_FUNCTOR)
@@ -141,19 +143,29 @@ class Grammar:
         """`count : matches` or `sum value : matches`, where the matches are `{ conditions }` or an
         atom. A variable or a call may have the same name, and what follows decides."""
         target: Term | None = None
-        if following == "(" and name in ("count", "min", "max"):
-            arguments = self._arguments()
-            if name == "count" or self.tokens[self.at].text != ":":
-                return Call(name, arguments, place)
-            if len(arguments) != 1:
-                raise error(Code.SYNTAX_ERROR, place, f"the aggregate '{name}' takes one target")
-            target = arguments[0]
-        elif following != ":" if name == "count" else following in _AFTER_A_VARIABLE:
+        if following == "(" and (name == "count" or (name in ("min", "max") and self._is_a_call())):
+            return Call(name, self._arguments(), place)
+        if following != ":" if name == "count" else following in _AFTER_A_VARIABLE:
             return Variable(name, place)
-        elif name != "count":
+        if name != "count":
             target = self._value()
         self._expect(":")
         return AggregateTerm(name, target, self._matches(), place)
+
+    def _is_a_call(self) -> bool:
+        """Whether the bracket ahead has several arguments, or starts a value that no `:` ends."""
+        depth, is_closed = 0, False
+        for at in range(self.at, len(self.tokens)):
+            text = self.tokens[at].text
+            if (not depth and text in _AFTER_A_VALUE) or (depth, text, is_closed) == (
+                1,
+                ",",
+                False,
+            ):
+                return text != ":"
+            depth += (text in ("(", "[", "{")) - (text in (")", "]", "}"))
+            is_closed |= not depth
+        return True
 
     def _matches(self) -> Term:
         if not self.skip("{"):
@@ -283,8 +295,9 @@ class Grammar:
         `.type T = Branch {field: U, …} | …`, or Soufflé's older `.type T`."""
         name = self._name()
         if keyword != ".type" or not self.skip("="):
+            is_based = keyword == ".type" and self.skip("<:")
             base = Variable(tree.NUMBER if keyword == ".number_type" else tree.SYMBOL, name.place)
-            return [tree.TypeDeclaration(name, (self._name() if self.skip("<:") else base,), True)]
+            return [tree.TypeDeclaration(name, (self._name() if is_based else base,), True)]
         ahead = [token.text for token in self.tokens[self.at : self.at + 2]]
         if ahead[0] == "[":
             return [self._record(name, "[]")]
@@ -314,10 +327,10 @@ class Grammar:
         """`.limitsize name, …(n=rows)`"""
         names = self._several(self._name)
         rows = dict(self._bracketed(self._option)).get("n", "")
-        if not rows.isdecimal() or len(rows) > 18:
+        if not re.fullmatch("[0-9]{1,18}|0x[0-9a-fA-F]{1,15}|0b[01]{1,63}", rows):
             cause, hint = "a size limit needs a number of rows", f"write {names[0].name}(n=1000)"
             raise error(Code.BAD_DIRECTIVE, names[0].place, cause, hint)
-        return [tree.SizeLimit(name, int(rows)) for name in names]
+        return [tree.SizeLimit(name, _number(rows, name.place).value) for name in names]
 
     def _lattice(self, _: str) -> list[Statement]:
         """`.lattice type<> { operator -> value, … }`"""

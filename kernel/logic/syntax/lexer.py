@@ -7,6 +7,7 @@ has obeyed it by then.
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -46,7 +47,7 @@ _NOTE = functools.reduce(
 _OTHERS = {
     NUMERAL: r"[0-9]++(?:(?:\.[0-9]++){3}|\.[0-9]++)|(?:0x[0-9a-fA-F]++|0b[01]++|[0-9]++)u?",
     STRING: QUOTED,
-    COMMENT: rf"{C_COMMENT}|{HASH_LINE}|@!?\s*+\[{_NOTE}\]",
+    COMMENT: rf"{C_COMMENT}|{HASH_LINE}|@!?\s*+\[\s*+[\w?-]++\s*+(?:[=({{]|(?=[][])){_NOTE}\]",
     UNCLOSED: r'"[^\n]*|/\*(?s:.*)',
     USER_FUNCTOR: r"@@?[\w?]+",
     # In `a(1).input(2).` the first full stop ends a fact.
@@ -59,6 +60,8 @@ _OTHERS = {
 # The commonest come first, for speed. A group's number gives its kind, and the first is the space.
 _KINDS = ("", "", MARK, NAME, *_OTHERS)
 _TOKEN = re.compile(rf"(\s*+)(?:([(),]|\.(?![a-z]))|({_NAME})|({')|('.join(_OTHERS.values())}))")
+_BEFORE_A_VALUE = ("=", "!=", "<", "<=", ">", ">=", *"+-*/%^")
+_MAY_END_A_RULE = re.compile(r"[-=<>+*/%^](?<!:-) ?[\w?]++\.[\w?.]++\(")
 
 
 class Token(NamedTuple):
@@ -77,6 +80,34 @@ class Token(NamedTuple):
 
 def tokenize(text: str, line: int = 1) -> Iterator[Token]:
     """The last is of the kind END, and has no text."""
+    tokens = _tokens(text, line)
+    return _parted(tokens) if _MAY_END_A_RULE.search(text) else tokens
+
+
+def _parted(tokens: Iterator[Token]) -> Iterator[Token]:
+    """In `x = y.r(1).` the dot ends a rule, since no functor has one. Macros make such text."""
+    before, in_body = "", False
+    for token, following in itertools.pairwise(tokens):
+        name, dot, rest = token.text.partition(".")
+        if (
+            in_body
+            and before in _BEFORE_A_VALUE
+            and (token.kind, dot, following.text) == (NAME, ".", "(")
+        ):
+            step = len(name) * (token[3:] != following[3:])
+            yield token._replace(text=name)
+            yield Token(MARK, dot, "", token.line, token.column + step)
+            token, in_body = (
+                Token(NAME, rest, "", token.line, token.column + step + bool(step)),
+                False,
+            )
+        yield token
+        if token.kind != COMMENT:
+            before, in_body = token.text, token.text == ":-" or (in_body and token.text != ".")
+    yield following
+
+
+def _tokens(text: str, line: int) -> Iterator[Token]:
     column, new = 1, tuple.__new__  # Twice as fast as calling Token.
     for found in _TOKEN.finditer(text):
         group = found.lastindex or 0

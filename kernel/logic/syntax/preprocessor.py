@@ -5,6 +5,7 @@ that an `#if` leaves out is marked with what it stands for (`lexer.replaced`). S
 the line and column at which the author wrote it, or wrote its macro.
 """
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -25,17 +26,21 @@ if TYPE_CHECKING:
 
 MAX_INCLUDE_DEPTH, MAX_INCLUDES = 100, 10_000
 MAX_REPEATED_MB = 16  # Of files that are included more than once.
-_PREDEFINED = ("RAM_DOMAIN_SIZE=64", '__INCL__=""')
+_PREDEFINED = ("RAM_DOMAIN_SIZE=64", '__INCL__=""', "__STDC__")
 _OPENING, _GOING_ON = ("if", "ifdef", "ifndef"), ("elif", "else", "endif")
 _OTHER = ("include", "define", "undef", "pragma", "error", "warning", "line")
 
-_MAY_NEED = re.compile(rf"^[ \t]*#|{SPLICE}", re.M)
+_MAY_NEED = re.compile(rf"(?:^|\*/)[ \t]*#|{SPLICE}", re.M)
 _STRING = rf'"(?:[^"\\\n]++|{SPLICE}|\\.)*+"'
-_DIRECTIVE = re.compile(rf"^[ \t]*+({HASH_LINE})|{_STRING}|{C_COMMENT}", re.M)
+_DIRECTIVE = re.compile(
+    rf"^(?:[ \t]|/\*(?>(?s:.*?)\*/))*+({HASH_LINE})|{_STRING}|{C_COMMENT}", re.M
+)
 _WORD = re.compile(rf"{C_COMMENT}|#.*|({_STRING}|{SPLICE})|([\w?]++(?:\.[\w?]++)*+)")
 _IN_CALL = re.compile(rf"{_STRING}|{C_COMMENT}|[()]")
 _CALL = re.compile(rf"(?:\s|{SPLICE}|{C_COMMENT})*+\(")
 _TAIL = re.compile(r"(?:\.\w[\w?]*+)*+")
+_UNFINISHED = (":-", ",", ";", "(", "[", "=", "|")
+_GOES_ON = re.compile(rf"(?:\s|{C_COMMENT})*+[,;|]")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 
 
@@ -118,28 +123,32 @@ class Preprocessor:
             source.text = "".join(self._pieces(source, depth))
         return source
 
-    def _pieces(self, source: Source, depth: int) -> Iterator[str]:
+    def _pieces(self, source: Source, depth: int) -> list[str]:
         text, places, done = source.text, _Places(source.path, source.text), 0
         conditions: list[_Condition] = []
+        pieces: list[str] = []
+        last, looked_at = "", 0  # The last token before an `#include`, and how far that was sought.
         for found in (found for found in _DIRECTIVE.finditer(text) if found[1]):
             is_on = all(condition.is_taken for condition in conditions[-1:])
             if is_on:
-                yield from self._with_macros(text, done, found.start(1), places)
+                pieces += self._with_macros(text, done, found.start(1), places)
             else:
-                yield replaced(text[done : found.start(1)], "")
+                pieces.append(replaced(text[done : found.start(1)], ""))
             place, line, done = places.at(found.start(1)), found[1], found.end()
             check_time(place)
             word, rest = re.findall(r"#\s*(\w*)\s*(.*)", _plain(line).strip())[0]
             if word in (*_OPENING, *_GOING_ON):
                 self._branch(word, rest, place, conditions, is_on)
             elif is_on and word == "include":
-                line = self._include(source, line, rest, place, depth)
+                code = lexer.code_tokens("".join(pieces[looked_at:]))
+                last, looked_at = code[-1].text if code else last, len(pieces)
+                line = self._include(source, line, rest, place, depth, last in _UNFINISHED)
             elif is_on:
                 self._obey(word, rest, place)
-            yield line
+            pieces.append(line)
         for condition in conditions:
             raise error(Code.SYNTAX_ERROR, condition.place, "this has no #endif")
-        yield from self._with_macros(text, done, len(text), places)
+        return [*pieces, *self._with_macros(text, done, len(text), places)]
 
     def _branch(
         self, word: str, rest: str, place: Place, conditions: list[_Condition], is_on: bool
@@ -178,8 +187,11 @@ class Preprocessor:
             hint = did_you_mean(f"#{word}", known) or "a comment starts with //"
             raise error(Code.SYNTAX_ERROR, place, f"unknown directive #{word}", hint)
 
-    def _include(self, source: Source, line: str, rest: str, place: Place, depth: int) -> str:
-        """Returns the line, marked as an `.include` at the place of its name."""
+    def _include(
+        self, source: Source, line: str, rest: str, place: Place, depth: int, is_inside: bool
+    ) -> str:
+        """Returns the line, marked as an `.include` at the place of its name. A file that is a part
+        of a statement is put in as a macro is."""
         start = line.find(rest[:1], line.find("include") + len("include")) if rest else 0
         if not rest.startswith(('"', "<")):
             rest = self._macros.expanded(rest, place).strip()
@@ -189,6 +201,8 @@ class Preprocessor:
         named_at = Place(place.file, place.line, place.column + start, place.line_text)
         is_done = real_path(path) in self._only_once
         included = None if is_done else self._source(path, named_at, depth + 1)
+        if is_inside or (included and _GOES_ON.match(included.text)):
+            return replaced(line, lexer.one_line(_all_tokens(included) if included else ()))
         source.included[place.line] = included
         statement = '.include "{}"'.format(name.replace("\\", "\\\\"))
         if "\n" in line[:start]:
@@ -227,6 +241,14 @@ class Preprocessor:
             at = tail.end() if (tail := _TAIL.match(text, found.end(), end)) else found.end()
             meant = self._macros.expanded(_plain(text[start:at]), place)
         return meant, at
+
+
+def _all_tokens(source: Source) -> Iterator[lexer.Token]:
+    for line, tokens in itertools.groupby(lexer.code_tokens(source.text), lambda token: token.line):
+        if line not in source.included:
+            yield from tokens
+        elif included := source.included[line]:
+            yield from _all_tokens(included)
 
 
 class _Places:

@@ -81,6 +81,10 @@ def test_arithmetic_has_the_precedence_that_python_gives_it():
         ("n = @@f x : 0, { a(x) }, @ g(1) = 2", "(, (= n (@f 0 x (a x))) (= (@g 1) 2))"),
         ("n = top(3) x : a(x), top(top - 1)", "(, (= n (top 3 x (a x))) (top (- top 1)))"),
         ("n = median(x) : a(x) + sum top : a(top)", "(= n (+ (median x (a x)) (sum top (a top))))"),
+        (
+            "n = max (x) * 2 : a(x), m = max min(x, 2) : a(x)",
+            "(, (= n (max (* x 2) (a x))) (= m (max (min x 2) (a x))))",
+        ),
         ('a("e\u0301\\t")', "(a 'é\\t')"),
     ],
 )
@@ -94,6 +98,11 @@ def test_conditions(text, expected):
         ("a(1).b(2).input(3).output (4).", ["Clause"] * 4),
         (".decl a() inline\ninput(1).", ["Declaration", "Clause"]),
         (".output a\n, b /* x\n*/ b(1).", ["Directive", "Directive", "Clause"]),
+        (
+            "a(x) :- b(y), x = y.c.d(1). c.d(x) <= c.d(y) :- x < y.",
+            ["Clause", "Clause", "Subsumption"],
+        ),
+        ('@[a] @[b = "]" (c)] .decl a(@![d] x: number) }', ["Declaration", "ComponentEnd"]),
         (".input a.output a", ["Directive", "Directive"]),
         (".functor f(number): number stateful\nstateful(1).", ["FunctorDeclaration", "Clause"]),
         (

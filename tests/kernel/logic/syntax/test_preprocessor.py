@@ -91,6 +91,15 @@ def test_includes_share_macros_and_are_looked_for_in_the_folders(files):
     assert problem(main) == "main.dl:5:10 cannot read 'b.h': No such file or directory"
 
 
+def test_an_include_may_be_a_part_of_a_statement(files):
+    main = files(
+        f'{N}n(1). /* First. */\n/* Then: */ #define K 4\n'
+        'n(x + 1) :-\n#include "a.h"\n#include "b.h"\n.',
+        **{"a.h": "n(x) // Any.", "b.h": ", x < K"},
+    )
+    assert numbers(main) == [1, 2, 3, 4]
+
+
 def test_errors_and_proofs_name_the_place_that_was_written(files):
     macros = "#define LONG_ONE 1 + 0\n#define RULE(x) n(x + 1) :- \\\n n(x), x < 2.\n"
     main = files(f'#include "m.h"\n{N}n(LONG_ONE).\nRULE(\ny) RULE(z)', **{"m.h": macros})
