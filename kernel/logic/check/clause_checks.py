@@ -143,8 +143,8 @@ def _typed(loading: Loading, rule: Rule, warnings: list[Diagnostic]) -> Rule:
         own, columns = grounded(rule.body), zip(rule.head, rule.relation.types, strict=True)
         from_caller = {v.name: t for v, t in columns if type(v) is Variable and v.name not in own}
     check_grounded(rule, from_caller)
-    rule = with_types(replace(rule, types=from_caller), loading.functors, warnings, loading.types)
-    check_grounded(rule, from_caller)  # A promotion can take away an equality's power to bind.
+    typed = with_types(replace(rule, types=from_caller), loading.functors, warnings, loading.types)
+    check_grounded(typed, from_caller)  # A promotion can take away an equality's power to bind.
     if not rule.subsumes and loading.types.are_strict:
-        loading.problems += loading.types.check(rule)
-    return rule
+        loading.problems += loading.types.check(typed, rule)
+    return typed

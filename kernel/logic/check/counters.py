@@ -7,7 +7,7 @@ import itertools
 from dataclasses import replace
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic
+from kosumi.base.errors import Diagnostic, error
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.functors import AUTOINC
 from kosumi.kernel.logic.check.loading import Loading
@@ -43,8 +43,10 @@ def with_counters(rule: Rule, number: int) -> Rule:
     def counted(term: Term) -> Term:
         if not isinstance(term, Call):
             return term
-        if term.name != AUTOINC or term.arguments:
+        if term.name != AUTOINC:
             return replace(term, arguments=tuple(map(counted, term.arguments)))
+        if term.arguments:
+            raise error(Code.WRONG_ARITY, term.place, "'autoinc' takes no arguments")
         name = f"{rule.relation.name} {term.place} {number} {next(counters)}"
         variables = (Variable(name, term.place) for name in sorted(match))
         return replace(term, arguments=(Constant(name, tree.SYMBOL, term.place), *variables))

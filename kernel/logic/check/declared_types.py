@@ -72,7 +72,7 @@ class Types:
     def _constructor(self, name: str, tag: int, declaration: RecordDeclaration) -> Constructor:
         fields = tuple(field for field, _ in declaration.fields)
         for field, type_name in declaration.fields:
-            if fields.count(field) > 1:
+            if fields.count(field) > 1 and name == tree.RECORD:
                 cause = f"'{declaration.name.name}' has two fields named '{field}'"
                 raise error(Code.DUPLICATE_NAME, type_name.place, cause)
             if isinstance(self.primitive(type_name), Nullable):
@@ -125,14 +125,15 @@ class Types:
         declaration = self._declared.get(str(type_))
         return isinstance(type_, Compound) and isinstance(declaration, RecordDeclaration)
 
-    def check(self, rule: Rule) -> Iterator[Diagnostic]:
-        """For a typed rule: each variable of the head must lie within its column's type."""
+    def check(self, rule: Rule, untyped: Rule) -> Iterator[Diagnostic]:
+        """Each variable of the head must lie within its column's type."""
         columns = [
             (term, wanted)
             for term, wanted in zip(rule.head, rule.relation.declared_types, strict=True)
             if wanted.removesuffix("?") in self._declared or wanted in self._declared
         ]
         uses, compared = _uses(rule) if columns else ([], [])
+        uses += [(name, "") for name in _relabelled(untyped)] if columns else []
         for term, wanted in columns:
             term = _without_some(term)
             if not isinstance(term, Variable) or term.cast:
@@ -177,18 +178,17 @@ def _without_some(term: Term) -> Term:
 
 
 def _uses(rule: Rule) -> tuple[list[tuple[str, str]], list[Test]]:
-    """The declared type of each place where a variable stands, or "" if it may be any, and as
-    equalities the comparisons, whose sides have one type."""
+    """The declared type of each place where a variable stands, and as equalities the
+    comparisons, whose sides have one type."""
     places: list[tuple[Term, str]] = []
     compared, terms = [], list(rule.head)
     for c in rules.nested(rule.body):
         if isinstance(c, rules.Atom) and not c.negated and not c.relation.compute:
             places += zip(c.arguments, c.relation.declared_types, strict=False)
         elif isinstance(c, Test):
-            sides = (c.left, _without_some(c.right))
-            compared.append(Test("=", *sides, c.place))
+            sides = tree.parts(c.left) if c.operator == rules.HOLDS else (c.left, c.right)
+            compared.append(Test("=", sides[0], _without_some(sides[-1]), c.place))
             terms += sides
-            places += [(other, "") for side, other in (sides, sides[::-1]) if _is_cast(side)]
     for term in terms:
         terms += tree.parts(term)
         if isinstance(term, Call) and term.functor:
@@ -200,5 +200,14 @@ def _uses(rule: Rule) -> tuple[list[tuple[str, str]], list[Test]]:
     return [(v.name, type_) for v, type_ in places if type(v) is Variable and not v.cast], compared
 
 
-def _is_cast(term: Term) -> bool:
-    return term.cast is not None if isinstance(term, Variable) else rules.is_call(term, rules.CAST)
+def _relabelled(untyped: Rule) -> Iterator[str]:
+    """The variables that take their type from a cast, an aggregate or the user's functor."""
+    results = rules.results(rules.nested(untyped.body))
+    for test in (c for c in rules.nested(untyped.body) if isinstance(c, Test)):
+        for side, other in ((test.left, test.right), (test.right, test.left)):
+            if isinstance(side, Variable):
+                has_own_type = side.cast is not None or side.name in results
+            else:
+                has_own_type = isinstance(side, Call) and side.name.startswith((rules.CAST, "@"))
+            if has_own_type and isinstance(other, Variable):
+                yield other.name

@@ -260,6 +260,8 @@ class TermTypes:
             return self.applied(
                 call, [nullable(type_) if has else type_ for has in has_gaps], type_
             )
+        if name == "cat" and not parts:
+            return Constant("", SYMBOL, call.place)
         if name == functors.AUTOINC:
             if not parts:
                 raise error(Code.UNSUPPORTED, call.place, "an aggregate cannot hold autoinc()")

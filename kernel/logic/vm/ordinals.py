@@ -1,7 +1,8 @@
-"""Numbering a run's symbols much as Soufflé does, for a program whose `ord` can see the numbers.
+"""Ordering symbols and given rows much as Soufflé does, where `ord` or `autoinc` can show it.
 
-Soufflé leaves the order unspecified, but programs break ties by it. It takes the constants of one
+Soufflé leaves the order unspecified, but programs break ties by it. It numbers the constants of one
 stratum after another, by the names of their relations, and then each input row from left to right.
+It reads a relation's rows in the order of those numbers.
 """
 
 from collections.abc import Iterator
@@ -11,14 +12,16 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.column_types import Branch
+from kosumi.kernel.logic.check.functors import AUTOINC
 from kosumi.kernel.logic.check.loading import Checked
-from kosumi.kernel.logic.check.rules import Relation, is_call, terms_in
-from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant
+from kosumi.kernel.logic.check.rules import Relation, terms_in
+from kosumi.kernel.logic.syntax.tree import SYMBOL, Call, Constant
 from kosumi.kernel.logic.vm.values import Values
 
 
 def uses_ord(program: Checked) -> bool:
-    return any(is_call(term, "ord") for rule in program.rules for term in terms_in(rule))
+    terms = (term for rule in program.rules for term in terms_in(rule))
+    return any(type(term) is Call and term.name in ("ord", AUTOINC) for term in terms)
 
 
 def renumbered(
@@ -31,7 +34,8 @@ def renumbered(
         cells = words[:, [i for i, type_ in enumerate(types) if type_ == SYMBOL]].ravel()
         firsts = cells[np.sort(np.unique(cells, return_index=True)[1])]
         fresh.intern([*map(values.symbols.__getitem__, firsts.tolist())])
-        moved[relation] = fresh.encode(types, values.columns(types, words), len(words))
+        words = fresh.encode(types, values.columns(types, words), len(words))
+        moved[relation] = words[np.lexsort(words.T[::-1])] if types else words
     return fresh, moved
 
 
