@@ -146,7 +146,10 @@ class OntologyImport:
             spellings += [(name, symbol) for name in {*names, term[1:-1]}]
             if label := entities.names.label(term):
                 imported.labels[symbol] = label
-        imported.spellings = {n: some[0] for n, some in by_first(spellings).items() if not some[1:]}
+        symbols, meanings = {symbol for _, symbol in spellings}, by_first(spellings).items()
+        imported.spellings = {
+            n: s for n, [s, *others] in meanings if not others and n not in symbols
+        }
         imported.wording = self._wording
 
     def _wording(self, relation: Relation, row: Row) -> str:

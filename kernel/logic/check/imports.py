@@ -46,6 +46,11 @@ class Imported:
 Importer = Callable[[Path, Import, Limits], Imported]
 
 
+def individual_columns(relation: Relation) -> list[int]:
+    """Of a relation that an ontology brings."""
+    return [c for c, name in enumerate(relation.columns) if name in ("member", "subject", "object")]
+
+
 def read_import(path: Path, statement: Import, limits: Limits) -> Imported:
     if importer := importer_for(path):
         return importer(path, statement, limits)

@@ -65,7 +65,9 @@ class Specialised:
         swrl, self.warnings = swrl_rules(graph, self.axioms)
         rules, self._things = ruleset()
         of_schema = [rule for rule in rules if not self._things[rule.head.relation]]
-        stated = [t for t in graph.by_value if weighted or t not in entities.degrees.weights]
+        notes = {node for node, _ in graph.pairs("owl:annotatedSource")}  # Of axioms, not things.
+        weights = {} if weighted else entities.degrees.weights
+        stated = [t for t in graph.by_value if t[0] not in notes and t not in weights]
         facts: Any = range_facts(entities) | {"stated": stated, "step": [*self._inferred]}
         self.schema = HornSolver(of_schema, facts, limits, graph.files[0])
         self.named: dict[Key, None] = dict.fromkeys(

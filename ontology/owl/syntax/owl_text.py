@@ -6,7 +6,7 @@ so an axiom is traced by its names.
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import pyhornedowl
@@ -36,6 +36,7 @@ _FRAME += r"|Equivalent\w+es|SameIndividual|DifferentIndividuals):"
 # Where an axiom or a frame starts.
 _BLOCKS = {FUNCTIONAL: r"\s*(?!(Object|Data)\w+(From|Of|Value|lity)\()[A-Z]\w+\(", OBO: r"\["}
 _BLOCKS[MANCHESTER] = rf"\s*{_FRAME}"
+_IN_AN_ID = re.compile(r":(?=\w)")
 _WORD = re.compile(r"[\w-]+")
 # OBO's tags that state axioms.
 _LOGICAL = r"\[|(id|is_\w+|\w+_of|\w+_to|\w+_from|\w+_over|\w+_chain|relationship|domain|range)\b"
@@ -191,6 +192,7 @@ class _Tracer:
 
     def __init__(self, lines: list[str], syntax: str) -> None:
         self._lines, self._syntax = lines, syntax
+        self._outside_quotes = cache(lambda n: self._words(lines[n].partition('"')[0]))
 
     def line(self, axiom: Element) -> int:
         parts = [e for part in axiom if local(part) != "Annotation" for e in part.iter()]
@@ -213,12 +215,11 @@ class _Tracer:
         if self._syntax == FUNCTIONAL:
             return block.start + 1
         others = {*words[1:], re.sub(".*(?=[A-Z])", "", local(axiom)).lower()}
-        unquoted = {n: self._lines[n].partition('"')[0] for n in block}
-        return max(block, key=lambda n: len(others.intersection(self._words(unquoted[n])))) + 1
+        return max(block, key=lambda n: len(others.intersection(self._outside_quotes(n)))) + 1
 
     def _words(self, text: str) -> list[str]:
         if self._syntax == OBO:
-            text = re.sub(r"(?<=\w):(?=\w)", "_", text.partition(" ! ")[0])
+            text = _IN_AN_ID.sub("_", text.partition(" ! ")[0])
         return _WORD.findall(text)
 
     @cached_property
