@@ -50,7 +50,7 @@ class Printer:
                 return "!" * c.negated + f"{c.relation.name}({arguments})"
             case Test() if c.operator == kernel.HOLDS:
                 assert isinstance(c.right, Constant)
-                return "!" * (c.right.value == 0) + self._term(c.left)
+                return "!" * (not c.right.value) + self._term(c.left)
             case Test():
                 return self._comparison(c)
             case Range():

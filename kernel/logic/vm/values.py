@@ -228,7 +228,7 @@ class Values:
         if isinstance(type_, Compound):
             return self._records(type_, words, level)
         if not isinstance(type_, Nullable):
-            return words.view(DTYPES[type_])
+            return np.asarray(words.view(DTYPES[type_]))
         plain, gaps = self._without_gaps(words)
         if type_.present in DTYPES:
             masked: Array = np.ma.MaskedArray(plain.view(DTYPES[type_.present]), gaps)
