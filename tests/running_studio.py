@@ -1,5 +1,7 @@
 """A real `kosumi serve` on a free loopback port, and clients for it."""
 
+import base64
+import itertools
 import json
 import ssl
 import subprocess
@@ -111,6 +113,41 @@ class Client(httpx.Client):
         # With a full queue it would leave the server's pings unread, and be taken for dead.
         patient = {"max_queue": None, "open_timeout": PATIENCE, "proxy": None}
         return connect(address, **patient | {"additional_headers": headers} | options)
+
+
+class Bench:
+    """A new ruleset, and an editor's requests about it."""
+
+    numbers = itertools.count()
+
+    def __init__(self, studio, client, **options):
+        self.client, self.name = client, f"bench{next(self.numbers)}"
+        client.ok("POST", "rulesets", {"name": self.name} | options)
+        self.path, self.folder = f"rulesets/{self.name}", studio.rules / self.name
+
+    def save(self, file, text, base=""):
+        return self.client.put(f"{self.path}/files/{file}", json={"text": text, "base": base})
+
+    def ask(self, what, **body):
+        return self.client.post(f"{self.path}/{what}", json=body)
+
+    def ok(self, what, **body):
+        return self.client.ok("POST", f"{self.path}/{what}", body)
+
+    def read(self, file):
+        return (self.folder / file).read_text()
+
+    def problems(self, file, text):
+        return self.ok("check", file=file, edits=[{"file": file, "text": text}])
+
+    def changes(self, file, text, **more):
+        """The conclusions that a save would change."""
+        diff = self.ok("preview?tests=false", edits=[{"file": file, "text": text, **more}])["diff"]
+        return [change["text"] for group in diff for change in group["changes"]]
+
+
+def as_upload(file, data):
+    return {"file": file, "data": base64.b64encode(data).decode()}
 
 
 def as_files(*records):

@@ -110,8 +110,10 @@ def _move_searches_to_the_store(db: "Database") -> None:
         DELETE FROM analyses WHERE id = old.analysis; END""")
 
 
-def _tie_lessons_to_their_games(db: "Database") -> None:
-    """Version 2 knows a problem's game only by its title, and by the move that was played."""
+def _add_clocks_and_ties(db: "Database") -> None:
+    """Version 2 has one file to a save. It knows a problem's game only by its title, and by the
+    move that was played.
+    """
     for table, column in (
         ("problems", "game INTEGER REFERENCES studio_games ON DELETE CASCADE"),
         ("problems", "is_starter INTEGER NOT NULL DEFAULT 0"),
@@ -119,6 +121,8 @@ def _tie_lessons_to_their_games(db: "Database") -> None:
         ("jobs", "komi REAL"),
         ("jobs", "keeps_search INTEGER NOT NULL DEFAULT 0"),
         ("positions", "seconds REAL NOT NULL DEFAULT 0"),
+        ("revisions", "save INTEGER"),
+        ("revisions", "undoes INTEGER"),
     ):
         db.run(f"ALTER TABLE studio_{table} ADD {column}")
     db.run("CREATE INDEX studio_problems_by_game ON studio_problems (game)")
@@ -138,7 +142,7 @@ def _tie_lessons_to_their_games(db: "Database") -> None:
     db.run("UPDATE studio_reviews SET rules = ''")  # So that each page is made again.
 
 
-_MIGRATIONS = [_create, _move_searches_to_the_store, _tie_lessons_to_their_games]
+_MIGRATIONS = [_create, _move_searches_to_the_store, _add_clocks_and_ties]
 
 
 class Database:

@@ -40,7 +40,7 @@ class Learning:
         if task := self._tasks.pop((user, folder), None):
             task.cancel()
 
-    async def accept(self, user: int, folder: Path, file: str, numbers: list[int]) -> str:
+    async def accept(self, user: int, folder: Path, numbers: list[int]) -> Row:
         if self.state(user, folder)["state"] != "done":
             raise Refusal(CONFLICT, "no run of yours has finished here")
-        return str(await self._worker.call("learning.text", user, folder, file, numbers))
+        return dict(await self._worker.call("learning.accept", user, folder, numbers))

@@ -7,7 +7,10 @@ _Edit = tuple[int, int, list[str]]
 
 
 def merge(base: str, mine: str, theirs: str) -> tuple[str, bool]:
-    """The text with both edits, and whether they were apart. A clash is marked as git marks it."""
+    """The text with both edits, and whether they were apart. A clash is marked as git marks it.
+
+    Where both only add lines at one place, theirs come first, and then mine.
+    """
     if theirs in (base, mine) or mine == base:
         return (theirs if mine == base else mine), True
     lines = _lines(base)
@@ -29,6 +32,8 @@ def merge(base: str, mine: str, theirs: str) -> tuple[str, bool]:
         merged += lines[done:start]
         if ours == others or lines[start:end] in (ours, others):
             merged += others if ours == lines[start:end] else ours
+        elif lines and start == end:
+            merged += others + ours
         else:
             is_clean = False
             merged += [f"{_MINE}\n", *ours, f"{_BETWEEN}\n", *others, f"{_THEIRS}\n"]

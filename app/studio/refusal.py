@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 BAD_INPUT, UNKNOWN_USER, FORBIDDEN, NOT_FOUND, CONFLICT = 400, 401, 403, 404, 409
 TOO_LARGE, TOO_MANY, UNAVAILABLE = 413, 429, 503
+DRAFTS = ".drafts"  # Among the rulesets, the folder of copies that edits are tried on.
 
 
 class Refusal(Exception):
@@ -27,4 +29,4 @@ def without_folders(value: Any, *folders: Path) -> Any:
     text = json.dumps(value, allow_nan=False)
     for folder in (*folders, Path(__file__).parents[2]):
         text = text.replace(json.dumps(f"{folder}{os.sep}")[1:-1], "")
-    return json.loads(text)
+    return json.loads(re.sub(rf"\{DRAFTS}[/\\]+[0-9a-f]{{16}}[/\\]+", "", text))

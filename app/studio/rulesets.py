@@ -1,25 +1,34 @@
 """The folder of rulesets that the studio runs and edits, each in a subfolder."""
 
 import hashlib
+import io
 import os
-import re
 import shutil
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from kosumi.app.studio.refusal import BAD_INPUT, NOT_FOUND, Refusal
+from kosumi.app.tools.editing import kinds
 from kosumi.base import knowledge
 from kosumi.base.files import confined
+from kosumi.base.text import xml_encoding
 
 # The rulesets that the studio itself runs.
-GO, COACH, PLAY, MOGO = "go", "coach", "play", "mogo"
+RUNNING = GO, COACH, PLAY, MOGO = "go", "coach", "play", "mogo"
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
-FUZZY = (".fml", ".xml", ".fll", ".fcl", ".fis")
-ONTOLOGIES = (".ttl", ".nt", ".owl", ".rdf", ".owx")
-SUFFIXES = (".dl", ".toml", ".md", ".csv", ".facts", *FUZZY, *ONTOLOGIES)
+_FUZZY_KINDS = (kinds.FML, kinds.FUZZY_TEXT)
+FUZZY = tuple(suffix for suffix, kind in kinds.SUFFIXES.items() if kind in _FUZZY_KINDS)
+ONTOLOGIES = tuple(suffix for suffix, kind in kinds.SUFFIXES.items() if kind == kinds.ONTOLOGY)
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".db", ".sqlite", ".gz")
+TABLES = (".facts", ".csv", ".tsv", ".txt", ".json", ".jsonl", *_NOT_TEXT)
+_OTHERS = (".h", ".toml", ".md", ".sgf")
+_BY_KIND = {"fuzzy": FUZZY, "ontology": ONTOLOGIES, "table": TABLES, "other": _OTHERS}
+KINDS = {".dl": "rules"} | {suffix: kind for kind, some in _BY_KIND.items() for suffix in some}
+SUFFIXES = tuple(KINDS)
 LIBRARIES = ("owl", "learning")  # The importer's and the learner's own rules.
 
 
@@ -29,11 +38,29 @@ def within(folder: Path) -> AbstractContextManager[None]:
     return confined(folder, [ontologies, *(knowledge.RULESETS / name for name in LIBRARIES)])
 
 
-def copy_folder(source: Path, target: Path) -> None:
+def copy_folder(
+    source: Path, target: Path, changes: Mapping[str, bytes | None], shares: bool = False
+) -> None:
+    """A copy that is only read `shares` the unchanged files, where the disk allows."""
     with whole(target) as partial:
-        for name, _ in _entries(source, source):
-            (partial / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source / name, partial / name)
+        for name in {name for name, _ in _entries(source, source)} | changes.keys():
+            (path := partial / name).parent.mkdir(parents=True, exist_ok=True)
+            if (data := changes.get(name)) is not None:
+                path.write_bytes(data)
+            elif name not in changes:
+                with suppress(OSError):
+                    if shares:
+                        path.hardlink_to((source / name).resolve())
+                if not path.exists():
+                    shutil.copyfile(source / name, path)
+
+
+def zipped(folder: Path) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for name in files(folder):
+            archive.write(folder / name, f"{folder.name}/{name}")
+    return packed.getvalue()
 
 
 @contextmanager
@@ -41,7 +68,7 @@ def whole(target: Path) -> Iterator[Path]:
     """A folder to fill, which becomes the target all at once."""
     partial = target.with_name(f".{target.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
+    partial.mkdir(parents=True)
     yield partial
     partial.rename(target)
 
@@ -77,13 +104,20 @@ def _entries(folder: Path, inner: Path) -> Iterator[tuple[str, os.DirEntry[str]]
 def file_in(folder: Path, name: str) -> Path:
     """It need not exist."""
     is_usable = name.isprintable() and len(name.encode()) <= 200 and not set(name) & set("\\:")
-    is_plain = not Path(name).is_absolute() and all(part[0] != "." for part in Path(name).parts)
-    if not (is_usable and is_plain and Path(name).suffix.lower() in SUFFIXES):
-        cause = f"a ruleset's file has a plain name ending in {' '.join(SUFFIXES)}"
-        raise Refusal(BAD_INPUT, cause)
+    is_plain = all(part[:1] not in ("", ".") for part in name.split("/"))
+    if not (is_usable and is_plain):
+        raise Refusal(BAD_INPUT, f"{name!r} is not a plain name inside the ruleset's folder")
+    if not name.lower().endswith(SUFFIXES):
+        raise Refusal(BAD_INPUT, f"the name '{name}' must end in one of {' '.join(SUFFIXES)}")
+    if (folder / name).is_dir() or any((folder / one).is_file() for one in Path(name).parents):
+        raise Refusal(BAD_INPUT, f"'{name}' cannot be both a file and a folder")
     if not (folder / name).resolve().is_relative_to(folder.resolve()):
         raise Refusal(BAD_INPUT, f"'{name}' is outside the ruleset's folder")
     return folder / name
+
+
+def is_text(name: str) -> bool:
+    return not name.lower().endswith(_NOT_TEXT)
 
 
 def entry_of(folder: Path) -> str | None:
@@ -108,5 +142,5 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def as_utf8(text: str) -> bytes:
     """An XML declaration must not go on naming the encoding that the file once had."""
-    declared = r"""\A(<\?xml[^>]*encoding\s*=\s*["'])(?!(?i:utf-8))[^"']*"""
-    return re.sub(declared, r"\1UTF-8", text).encode()
+    declared = xml_encoding(text[:800].encode()) or "UTF-8"
+    return (text if declared.upper() == "UTF-8" else text.replace(declared, "UTF-8", 1)).encode()

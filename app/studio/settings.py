@@ -13,6 +13,7 @@ RULE_LIMITS: dict[str, Any] = {
     "max_symbol_mb": 128,
     "max_seconds": 30,
 }
+UNPACKED_TIMES = 8  # An archive may unpack to so many times the largest upload.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -196,6 +196,7 @@ class Workers:
         self.play = Worker(settings, rank=0)
         self.long_play = Worker(settings, rank=1)
         self.rules = Worker(settings, rank=1)
+        self.editing = Worker(settings, rank=1)
         self.records = Worker(settings, rank=1)
         self.problems = Worker(settings, rank=1)
         self.tests = Worker(settings, rank=2)

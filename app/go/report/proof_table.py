@@ -1,14 +1,12 @@
 """Many proofs as one table, in which a step that they share stands once."""
 
-import re
 from collections import deque
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from kosumi.kernel import Proof
-
-_ROWS_OF_AN_AGGREGATE = 12
+from kosumi.kernel.inspect.runs import with_short_floats
 
 
 class ProofTable:
@@ -45,14 +43,12 @@ class ProofTable:
             if left <= self._depths.get(number, 0):
                 continue
             self._depths[number] = left
-            children = step.children
-            shown = children[:_ROWS_OF_AN_AGGREGATE] if step.kind == "aggregate" else children
-            numbers = [self._number(child) for child in shown]
-            self._steps[number][5:] = numbers, len(children) - len(shown)
+            numbers = [self._number(child) for child in step.children]
+            self._steps[number][5:] = numbers, step.left_out
             # A fuzzy system always unfolds whole: its rules are what a reader came for.
             pending += (
                 (child, n, max(left - 1, child.kind.startswith("fuzzy")))
-                for child, n in zip(shown, numbers, strict=True)
+                for child, n in zip(step.children, numbers, strict=True)
             )
         return root
 
@@ -63,13 +59,8 @@ class ProofTable:
         if key not in self._numbers:
             self._numbers[key] = len(self._steps)
             place = f"{self._file_name(step.file)}:{step.line}" if step.file else ""
-            fact = re.sub(
-                r"(?<![\w.])(\d+\.\d{4})\d+", lambda found: f"{float(found[0]):.4f}", step.fact
-            )
-            texts = [
-                self._texts.setdefault(t, len(self._texts))
-                for t in (step.kind, fact, step.sentence, place)
-            ]
+            said = step.kind, with_short_floats(step.fact), f"{step.sentence} {step.remark}".strip()
+            texts = [self._texts.setdefault(text, len(self._texts)) for text in (*said, place)]
             self._steps.append([*texts, degree, [] if is_leaf else None, 0])
         return self._numbers[key]
 

@@ -7,7 +7,9 @@ from typing_extensions import TypedDict
 
 from kosumi.app.studio.routes.game_answers import Created, Diagnostic, Seconds
 
-Value = Annotated[int | float | str, Field(description="NaN and infinities come as text.")]
+Value = Annotated[
+    int | float | str | list[Any] | None, Field(description="NaN and infinities come as text.")
+]
 
 
 class RulesetName(TypedDict):
@@ -17,10 +19,15 @@ class RulesetName(TypedDict):
 class ListedRuleset(RulesetName):
     files: list[str]
     entry: str | None
+    is_live: Annotated[bool, Field(description="Whether the studio itself runs it.")]
 
 
 class Text(TypedDict):
     text: str
+
+
+class FileText(Text):
+    file: str
 
 
 class ListedRelation(TypedDict):
@@ -29,6 +36,33 @@ class ListedRelation(TypedDict):
     types: list[str]
     is_derived: bool
     is_output: bool
+
+
+class InputFile(TypedDict):
+    relation: str
+    file: str
+    is_plain: Annotated[bool, Field(description="Cells between tabs, with no header.")]
+
+
+class Span(TypedDict):
+    name: str
+    low: float
+    high: float
+
+
+class Outline(TypedDict):
+    file: str
+    relations: list[ListedRelation]
+    inputs: list[InputFile]
+    folders: Annotated[list[str], Field(description="Those that hold some of the inputs.")]
+    has_examples: Annotated[bool, Field(description="Whether the studio can make some.")]
+    variables: Annotated[list[Span], Field(description="A fuzzy system's inputs.")]
+
+
+class Cells(TypedDict):
+    cells: dict[str, list[list[str]]]
+    truncated: list[str]
+    warnings: list[str]
 
 
 class Rows(TypedDict):
@@ -43,8 +77,14 @@ class Conclusions(TypedDict):
     warnings: list[str]
 
 
+class FiredRule(TypedDict):
+    rule: str
+    strength: Value
+
+
 class Inference(TypedDict):
-    outputs: dict[str, Value | list[Value]]
+    outputs: dict[str, Value]
+    rules: Annotated[list[FiredRule], Field(description="Empty for several rows of inputs.")]
     warnings: list[str]
 
 
@@ -72,9 +112,16 @@ class Tested(TypedDict):
 class Difference(TypedDict):
     """As `kosumi diff --json` prints it, with only the first changes of each relation."""
 
+    program: str
     causes: list[dict[str, Any]]
     changes: list[dict[str, Any]]
     counts: dict[str, int]
+
+
+class ChangedFile(TypedDict):
+    file: str
+    fate: Literal["added", "changed", "deleted"]
+    lines: Annotated[list[str], Field(description="As a unified diff has them.")]
 
 
 class Preview(Tested):
@@ -82,28 +129,71 @@ class Preview(Tested):
     diagnostics: list[Diagnostic]
     diff: list[Difference]
     tried_on: list[str]
+    is_compared: Annotated[bool, Field(description="Whether any rules run before and after.")]
+    files: list[ChangedFile]
+    left_out: Annotated[list[str], Field(description="Of an upload.")]
+    merged: bool
+    is_live: bool
+    stamp: str
 
 
 class Saved(Preview):
     revision: Annotated[int | None, Field(description="Null if nothing changed.")]
-    text: str
-    merged: bool
-
-
-class Undone(Preview):
-    revision: int | None
-    file: str
-    text: Annotated[str | None, Field(description="Null if the file is gone.")]
 
 
 class Revision(Created):
-    file: str
+    files: list[str]
     author: str
     time: Seconds
+    undoes: int | None
+    is_undone: bool
 
 
-class RevisionLines(TypedDict):
-    lines: Annotated[list[str], Field(description="As a unified diff has them.")]
+class MarkedDiagnostic(Diagnostic):
+    end_column: int
+
+
+class Completion(TypedDict):
+    text: str
+    kind: str
+    detail: str
+    columns: list[str] | None
+
+
+class Definition(TypedDict):
+    file: str
+    line: int
+    column: int
+
+
+class Assistance(TypedDict):
+    typed: Annotated[int, Field(description="How many characters an offer replaces.")]
+    offers: list[Completion]
+    hover: Annotated[str, Field(description="Markdown.")]
+    definition: Definition | None
+
+
+class ListedVariable(TypedDict):
+    name: str
+    is_output: bool
+    terms: list[str]
+
+
+class ListedRule(TypedDict):
+    name: str
+    sentence: str
+    conditions: list[dict[str, str]]
+    then: list[dict[str, str]]
+    is_and: bool
+    weight: float
+    is_editable: bool
+
+
+class Sentences(Text):
+    is_editable: bool
+    hedges: list[str]
+    variables: list[ListedVariable]
+    rules: list[ListedRule]
 
 
 class FuzzySet(TypedDict):
@@ -124,7 +214,7 @@ class FuzzyVariable(TypedDict):
     terms: list[FuzzySet]
 
 
-class Cells(TypedDict):
+class MapCells(TypedDict):
     """Row by row from the top, and last at the probe's `inputs`."""
 
     values: list[Value]
@@ -136,13 +226,13 @@ class VerdictMap(TypedDict):
     axes: list[str]
     output: str
     columns: int
-    saved: Cells
-    draft: Cells
+    saved: MapCells
+    draft: MapCells
 
 
 class Verdicts(TypedDict):
     overall: str | None
-    situations: Annotated[dict[str, str], Field(description="By the move's number.")]
+    situations: Annotated[dict[int, str], Field(description="By the move's number.")]
 
 
 class GameVerdicts(TypedDict):
@@ -160,23 +250,53 @@ class SetsView(Text):
 
 
 class ListedEntity(TypedDict):
-    name: str
+    term: str
+    label: str
+    name: Annotated[str, Field(description="As a rule writes it.")]
     kind: str
+    stated: Annotated[list[str], Field(description="The terms above it, or its classes.")]
+    inferred: Annotated[list[str], Field(description="Other classes that are just above it.")]
 
 
-class OntologyView(Text):
-    svg: str
+class ListedStatement(TypedDict):
+    id: str
+    text: str
+    predicate: Annotated[str | None, Field(description="Null if it has another subject.")]
+    value: str
+    is_here: Annotated[bool, Field(description="False if it is imported.")]
+
+
+class OntologyView(TypedDict):
+    is_editable: bool
     entities: list[ListedEntity]
-    datatypes: list[str]
+    stated: list[ListedStatement]
+    inferred: list[str]
+    problems: list[Diagnostic]
+
+
+class ChangedOntology(Text):
+    term: str
+
+
+class Picture(TypedDict):
+    svg: str
+
+
+class ProposedRule(Text):
+    number: int
+    note: str
 
 
 class LearningRun(TypedDict):
-    """Once done, it also has the fields that `kosumi learn --json` prints."""
-
     state: Literal["none", "running", "failed", "done"]
     goal: NotRequired[str]
     progress: NotRequired[float]
-    examples: NotRequired[int]
-    rules: NotRequired[list[dict[str, Any]]]
+    summary: NotRequired[str]
+    rules: NotRequired[list[ProposedRule]]
+    file: NotRequired[Annotated[str, Field(description="Where accepted rules would go.")]]
     error: NotRequired[str]
     diagnostics: NotRequired[list[Diagnostic]]
+
+
+class LearnedEdit(FileText):
+    base: str

@@ -1,28 +1,41 @@
 """Editing rulesets, which only an editor may do."""
 
-import re
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal
 from kosumi.app.studio.routes import rule_answers as answers
 from kosumi.app.studio.routes.common import ONLY_EDITORS, Body, Here, Id
-from kosumi.app.studio.routes.game_answers import Diagnostic
-from kosumi.app.studio.routes.rulesets import AtDesk, Data, Desk, Facts, File
+from kosumi.app.studio.routes.rulesets import (
+    AtDesk,
+    Data,
+    Desk,
+    Facts,
+    File,
+    Program,
+    RunRequest,
+    Text,
+    Unsaved,
+    Upload,
+)
 
 router = APIRouter(prefix="/api/rulesets", tags=["Workbench"], dependencies=[ONLY_EDITORS])
 
-Text = Annotated[str, AfterValidator(lambda text: re.sub(r"\r\n?", "\n", text.encode().decode()))]
 WithTests = Annotated[bool, Query(description="False leaves the ruleset's tests out, for speed.")]
 
 
-class NewRuleset(Body):
+class Named(Body):
     name: Annotated[str, Field(pattern=rulesets.NAME)]
+
+
+class NewRuleset(Named):
     copy_of: Annotated[str | None, Field(description="Default: an empty main.dl.")] = None
+    uploads: tuple[Upload, ...] = ()
 
 
 class Draft(Body):
@@ -30,17 +43,67 @@ class Draft(Body):
     text: Text
 
 
-class Editing(Draft):
-    base: Text | None = Field(None, description="If given, saves since this text are merged in.")
+class OpenFile(Unsaved):
+    file: str
 
 
-class Trial(Editing, Data):
-    pass
+class Cursor(OpenFile):
+    line: Annotated[int, Field(ge=1)]
+    column: Annotated[int, Field(ge=0, description="The characters before it in its line.")]
+    completes: bool = False
+
+
+class StoredTable(Body):
+    file: str
+    sheet: str = ""
+
+
+class Proposal(Unsaved, Data):
+    uploads: Annotated[tuple[Upload, ...], Field(description="A zip is unpacked.")] = ()
+    renames: dict[str, str] = Field(default={})
+    removals: tuple[str, ...] = ()
+    undo: Annotated[int | None, Field(ge=1, le=2**62, description="A save to take back.")] = None
+    stamp: Annotated[str | None, Field(description="A preview's, which must still hold.")] = None
+
+    def plain(self) -> Row:
+        return self.model_dump(exclude={"uploads"}) | {"uploads": [*map(dict, self.uploads)]}
 
 
 class Save(Data):
     text: Text
     base: Annotated[Text, Field(description="The text that you began from; empty for a new file.")]
+
+
+class FuzzyClause(Body):
+    variable: str
+    term: str
+    hedge: str = ""
+
+
+class Sentence(Body):
+    conditions: Annotated[list[FuzzyClause], Field(min_length=1)]
+    then: Annotated[list[FuzzyClause], Field(min_length=1)]
+    is_and: bool = True
+    weight: Annotated[float, Field(ge=0, le=1)] = 1
+
+
+class NewVariable(Body):
+    name: str
+    is_output: bool
+    low: float
+    high: float
+    terms: Annotated[list[str], Field(min_length=2, max_length=50)]
+
+
+class FuzzyChange(Body):
+    number: Annotated[int | None, Field(ge=0, description="The rule to replace or delete.")] = None
+    rule: Sentence | None = None
+    variables: tuple[NewVariable, ...] = ()
+    without: Annotated[str | None, Field(description="A variable to delete.")] = None
+
+
+class Sentences(Draft):
+    change: FuzzyChange = FuzzyChange()
 
 
 class Drag(Body):
@@ -57,34 +120,45 @@ class Sets(Draft, Data):
 
 
 class NewEntity(Body):
-    kind: Literal["class", "object property", "data property"]
-    name: Annotated[str, Field(max_length=100, pattern=r"^\p{L}[\p{L}\p{Nd}_]*$")]
-    parent: str = ""
-    domain: str = ""
-    range: Annotated[str, Field(description="A class; for a data property, an XSD type.")] = ""
-    traits: tuple[Literal["transitive", "symmetric", "functional"], ...] = ()
-    comment: str = ""
+    kind: Literal["class", "object property", "data property", "individual"]
+    label: Annotated[str, Field(max_length=200)]
+    parent: Annotated[str, Field(description="The term of one above it, or of its class.")] = ""
+    datatype: Literal["string", "integer", "decimal", "boolean", "dateTime"] = "string"
 
 
-class Ontology(Draft):
-    add: NewEntity | None = None
+class NewStatement(Body):
+    predicate: str
+    value: Annotated[str, Field(description="A name, a text, or a class in Manchester syntax.")]
+
+
+class Selection(Program):
+    term: Annotated[str, Field(description="An entity's, as the list of them has it.")] = ""
+
+
+class OntologyChange(Selection):
+    new: NewEntity | None = None
+    added: NewStatement | None = None
+    removed: Annotated[str | None, Field(description="A statement's id.")] = None
+    deletes: Annotated[bool, Field(description="The entity, and all that is said of it.")] = False
 
 
 class Lesson(Body):
-    goal: Annotated[str, Field(description="The relation to learn rules for.")]
+    method: Literal["explanation", "labels"] = "explanation"
+    goal: Annotated[str, Field(description="The relation, or the table's column, to learn.")]
     file: File = None
     examples: Annotated[
         tuple[Facts, ...], Field(description="Default: each of the ruleset's folders of facts.")
     ] = ()
+    cells: Annotated[dict[str, list[list[str]]] | None, Field(description="One example.")] = None
     generate: Annotated[
         int, Field(ge=0, le=10_000, description="For cubes and firm: make so many examples.")
     ] = 0
+    seconds: Annotated[float, Field(gt=0, description="For a search from labels.")] = 20
     alone: Annotated[bool, Field(description="Do not fall back on the theory.")] = False
 
 
 class Accepted(Body):
     rules: list[int]
-    file: Annotated[str, Field(pattern=r"\.dl$")] = "learned.dl"
 
 
 def _edit(desk: Desk, draft: Draft, suffixes: tuple[str, ...]) -> tuple[str, str]:
@@ -94,91 +168,124 @@ def _edit(desk: Desk, draft: Draft, suffixes: tuple[str, ...]) -> tuple[str, str
     return draft.file, draft.text
 
 
-async def _as_saved(desk: Desk, draft: Editing) -> tuple[str, str]:
-    """The draft's file, and the text that a save would give it."""
-    file, text = _edit(desk, draft, rulesets.SUFFIXES)
-    if draft.base is not None:
-        _, text = await desk.studio.workbench.merged(desk.folder, file, text, draft.base)
-    return file, text
+def _vacant(studio: Here, name: str) -> str:
+    if name.casefold() in (path.name.casefold() for path in studio.settings.rules.iterdir()):
+        raise Refusal(CONFLICT, f"there is already a ruleset '{name}'")
+    return name
 
 
-async def _tests(desk: Desk, file: str, text: str | None) -> Any:
-    """In a worker of their own, since they can take many seconds."""
-    worker = desk.studio.workers.tests
-    return await worker.call("drafts.test", desk.folder, file, text, key=desk.user.id)
-
-
-async def _with_tests(desk: Desk, file: str, saved: Row, is_wanted: bool) -> Row:
-    """The file is written, so tests that are stopped must not make the save look refused."""
-    try:
-        return saved | {"tests": await _tests(desk, file, saved["text"]) if is_wanted else None}
-    except Refusal:
-        return saved | {"tests": None}
+async def _saved(desk: Desk, proposal: Row, data: Data, with_tests: bool) -> Row:
+    workbench, tests = desk.studio.workbench, None
+    saved = await workbench.save(desk.user, desk.folder, proposal, desk.trial(data))
+    if with_tests:
+        with suppress(Refusal):  # Tests that are stopped must not make the save look refused.
+            tests = await workbench.tests(desk.user, await workbench.plan(desk.folder, {}))
+    return saved | {"tests": tests}
 
 
 @router.post("", response_model=answers.RulesetName, status_code=201)
 async def start_a_ruleset(studio: Here, body: NewRuleset) -> Any:
     root = studio.settings.rules
-    if body.name.casefold() in (path.name.casefold() for path in root.iterdir()):
-        raise Refusal(CONFLICT, f"there is already a ruleset '{body.name}'")
-    if body.copy_of:
-        rulesets.copy_folder(rulesets.folder_of(root, body.copy_of), root / body.name)
-    else:
-        (root / body.name).mkdir()
-        (root / body.name / "main.dl").touch()
+    source = rulesets.folder_of(root, body.copy_of) if body.copy_of else None
+    uploads = [*map(dict, body.uploads)]
+    await studio.workbench.start(root / _vacant(studio, body.name), source, uploads)
     return {"name": body.name}
 
 
-@router.post("/{ruleset}/check", response_model=list[Diagnostic])
-async def check_a_draft(desk: AtDesk, body: Draft) -> Any:
-    return await desk.ask("drafts.check", *_edit(desk, body, rulesets.SUFFIXES))
+@router.patch("/{ruleset}", status_code=204)
+async def rename_a_ruleset(desk: AtDesk, body: Named) -> None:
+    await desk.studio.workbench.move(desk.folder, _vacant(desk.studio, body.name))
+
+
+@router.delete("/{ruleset}", status_code=204)
+async def delete_a_ruleset(desk: AtDesk) -> None:
+    """Its folder is moved into `.deleted`, beside the rulesets."""
+    await desk.studio.workbench.move(desk.folder, None)
+
+
+@router.post("/{ruleset}/check", response_model=list[answers.MarkedDiagnostic])
+async def check_a_draft(desk: AtDesk, body: OpenFile) -> Any:
+    rulesets.file_in(desk.folder, body.file)
+    return await desk.ask("drafts.check", body.file, on=body, by=desk.studio.workers.editing)
+
+
+@router.post("/{ruleset}/assist", response_model=answers.Assistance)
+async def ask_the_language_server(desk: AtDesk, body: Cursor) -> Any:
+    """What may be typed at the cursor, or else what stands there and where it is defined."""
+    for file in (body.file, *(edit.file for edit in body.edits)):
+        rulesets.file_in(desk.folder, file)
+    asked = {edit.file: edit.text for edit in body.edits}, body.model_dump(exclude={"edits"})
+    return await desk.ask("editing.assist", *asked, by=desk.studio.workers.editing)
 
 
 @router.post("/{ruleset}/format", response_model=answers.Text)
 async def lay_a_draft_out(desk: AtDesk, body: Draft) -> Any:
-    return {"text": await desk.ask("drafts.lay_out", *_edit(desk, body, (".dl", ".fml", ".xml")))}
+    edit = _edit(desk, body, rulesets.SUFFIXES)
+    return {"text": await desk.ask("editing.lay_out", *edit, by=desk.studio.workers.editing)}
 
 
 @router.post("/{ruleset}/preview", response_model=answers.Preview)
-async def preview_a_save(desk: AtDesk, body: Trial, tests: WithTests = True) -> Any:
-    """The draft's `diagnostics`, the `diff` of what is concluded, and the ruleset's `tests`."""
-    edit = await _as_saved(desk, body)
-    report = await desk.ask("drafts.preview", *edit, desk.trial(body))
-    return report | {"tests": await _tests(desk, *edit) if tests and report["can_save"] else None}
+async def preview_a_save(desk: AtDesk, body: Proposal, tests: WithTests = True) -> Any:
+    """The `files` that it would write, their `diagnostics`, the `diff` of what is concluded, and
+    the ruleset's `tests`.
+    """
+    workbench = desk.studio.workbench
+    plan = await workbench.plan(desk.folder, body.plain())
+    report = await workbench.preview(desk.user, plan, desk.trial(body))
+    is_tested = tests and report["can_save"]
+    return report | {"tests": await workbench.tests(desk.user, plan) if is_tested else None}
 
 
 @router.post("/{ruleset}/tests", response_model=answers.Tested)
-async def test_a_draft(desk: AtDesk, body: Editing) -> Any:
+async def test_a_draft(desk: AtDesk, body: Proposal) -> Any:
     """The ruleset's `tests` as they would do after the save, or null if it has none."""
     desk.studio.workers.tests.stop(desk.user.id)  # Those of the user's earlier draft.
-    return {"tests": await _tests(desk, *await _as_saved(desk, body))}
+    plan = await desk.studio.workbench.plan(desk.folder, body.plain())
+    return {"tests": await desk.studio.workbench.tests(desk.user, plan)}
+
+
+@router.post("/{ruleset}/save", response_model=answers.Saved)
+async def save_files(desk: AtDesk, body: Proposal, tests: WithTests = True) -> Any:
+    """Answers as a preview does. Edits saved since each `base` are merged in. Where they clash,
+    nothing is saved, and the refusal has the `file`, its `merged` text and the `saved` one.
+    """
+    return await _saved(desk, body.plain(), body, tests)
 
 
 @router.put("/{ruleset}/files/{file:path}", response_model=answers.Saved)
-async def save_a_file(desk: AtDesk, file: str, body: Save, tests: WithTests = True) -> Any:
-    """Answers as a preview does. Others' edits since `base` are merged in. Where they clash,
-    nothing is saved, and the refusal has the `merged` text with both, and the `saved` one.
-    """
-    edit = desk.folder, file, body.text, body.base
-    saved = await desk.studio.workbench.save(desk.user, *edit, desk.trial(body))
-    return await _with_tests(desk, file, saved, tests)
+async def save_one_file(desk: AtDesk, file: str, body: Save, tests: WithTests = True) -> Any:
+    edit = {"file": file, "text": body.text, "base": body.base}
+    return await _saved(desk, {"edits": [edit]}, body, tests)
 
 
 @router.get("/{ruleset}/revisions", response_model=list[answers.Revision])
 async def list_saves(desk: AtDesk) -> Any:
-    return desk.studio.workbench.revisions(desk.folder)
+    return desk.studio.workbench.history(desk.folder)
 
 
-@router.get("/{ruleset}/revisions/{revision}", response_model=answers.RevisionLines)
+@router.get("/{ruleset}/revisions/{revision}", response_model=list[answers.ChangedFile])
 async def read_a_save(desk: AtDesk, revision: Id) -> Any:
-    return {"lines": await desk.studio.workbench.changed_lines(desk.folder, revision)}
+    return await desk.studio.workbench.changed_files(desk.folder, revision)
 
 
-@router.post("/{ruleset}/revisions/{revision}/undo", response_model=answers.Undone)
-async def undo_a_save(desk: AtDesk, revision: Id, tests: WithTests = True) -> Any:
-    """Later saves stay. The undoing is a revision too."""
-    saved = await desk.studio.workbench.undo(desk.user, desk.folder, revision, desk.trial(Data()))
-    return await _with_tests(desk, saved["file"], saved, tests)
+@router.post("/{ruleset}/case", response_model=answers.FileText)
+async def write_a_case_as_a_test(desk: AtDesk, body: RunRequest) -> Any:
+    """The program's file of tests, with one that expects just what this run concludes."""
+    return await desk.ask("rules.as_test", desk.trial(body), [*body.relations], on=body)
+
+
+@router.post("/{ruleset}/declaration", response_model=answers.Text)
+async def declare_a_table(desk: AtDesk, body: StoredTable) -> Any:
+    """The lines by which rules would read one of the ruleset's tables."""
+    rulesets.file_in(desk.folder, body.file)
+    return await desk.ask("grids.declare", body.file, body.sheet)
+
+
+@router.post("/{ruleset}/sentences", response_model=answers.Sentences)
+async def change_a_fuzzy_rule(desk: AtDesk, body: Sentences) -> Any:
+    """The draft's text after the `change`, its rules and its variables."""
+    edit = _edit(desk, body, rulesets.FUZZY)
+    return await desk.ask("sentences.view", *edit, body.change.model_dump())
 
 
 @router.post("/{ruleset}/sets", response_model=answers.SetsView)
@@ -191,15 +298,31 @@ async def move_a_fuzzy_set(desk: AtDesk, body: Sets) -> Any:
 
 
 @router.post("/{ruleset}/ontology", response_model=answers.OntologyView)
-async def add_to_an_ontology(desk: AtDesk, body: Ontology) -> Any:
-    """The draft's text with what `add` describes, its graph as SVG, and its entities."""
-    edit = _edit(desk, body, rulesets.ONTOLOGIES)
-    return await desk.ask("ontology.view", *edit, body.add and body.add.model_dump())
+async def read_an_ontology(desk: AtDesk, body: Selection) -> Any:
+    """Its entities, and what is stated and what follows of the one that is selected."""
+    return await desk.ask("ontology.view", body.term, on=body)
+
+
+@router.post("/{ruleset}/ontology/change", response_model=answers.ChangedOntology)
+async def change_an_ontology(desk: AtDesk, body: OntologyChange) -> Any:
+    """The draft's text after the change."""
+    return await desk.ask("ontology.change", body.model_dump(exclude={"edits"}), on=body)
+
+
+@router.post("/{ruleset}/ontology/extension", response_model=answers.FileText)
+async def extend_an_ontology(desk: AtDesk, body: Program) -> Any:
+    """A new file of Turtle that imports it."""
+    return await desk.ask("ontology.extension", on=body)
+
+
+@router.post("/{ruleset}/ontology/picture", response_model=answers.Picture)
+async def draw_an_ontology(desk: AtDesk, body: Program) -> Any:
+    return await desk.ask("ontology.picture", on=body)
 
 
 @router.post("/{ruleset}/learning", response_model=answers.LearningRun, status_code=202)
 async def start_learning(desk: AtDesk, body: Lesson) -> Any:
-    file = desk.program(body.file)
+    desk.read(file := body.file or rulesets.entry_of(desk.folder) or "main.dl")
     return desk.studio.learning.start(desk.user.id, desk.folder, file, body.model_dump())
 
 
@@ -214,9 +337,7 @@ async def stop_learning(desk: AtDesk) -> None:
     desk.studio.learning.stop(desk.user.id, desk.folder)
 
 
-@router.post("/{ruleset}/learning/accept", response_model=answers.Text)
+@router.post("/{ruleset}/learning/accept", response_model=answers.LearnedEdit)
 async def accept_learned_rules(desk: AtDesk, body: Accepted) -> Any:
-    """The text of a rule file with just these rules, to be saved like any other."""
-    rulesets.file_in(desk.folder, body.file)
-    text = await desk.studio.learning.accept(desk.user.id, desk.folder, body.file, body.rules)
-    return {"text": text}
+    """The edit that adds these rules to the earlier ones, to be saved like any other."""
+    return await desk.studio.learning.accept(desk.user.id, desk.folder, body.rules)

@@ -1,82 +1,106 @@
-// Running the saved rules on some facts, and asking why a fact holds or why not.
+// Running the open rules on some facts, and asking why a fact holds or why not.
 
-import { get, post } from "./api.js";
-import { button, div, field, fill, form, html, input, muted, select, submit, table } from "./dom.js";
-import { stopButton } from "./saving.js";
+import { download, get, post, remembered } from "./api.js";
+import { button, div, field, fill, form, html, input, muted, problemList, select, submit, table, tick } from "./dom.js";
+import { editsOf, openDraft } from "./drafts.js";
+import { caseGrids } from "./facts.js";
+import { results } from "./grid.js";
+import { explanation } from "./proofs.js";
+import { openAt, saveDrafts, stopButton } from "./saving.js";
 
-const ROWS_SHOWN = 100;
-const TAGS = { given: "fact", absent: "no such fact", aggregate: "total", fuzzy: "fuzzy system", fuzzy_rule: "fuzzy rule", axiom: "axiom" };
-const place = ({ file, line }) => file && html("span", { "data-file": file, "data-line": line }, `${file}${line ? `:${line}` : ""}`);
-const cell = (value) => (typeof value === "number" ? String(Number(value.toPrecision(6))) : value);
+const warningList = (texts) => texts.length > 0 && html("ul", { class: "problems", id: "warnings" }, texts.map((text) => html("li", { class: "warning" }, text)));
 
 export async function reviewedGames(ruleset) {
   const { games } = ruleset.name === "go" ? await get("games", { scope: "reviewed" }) : { games: [] };
   return games.map((game) => [game.id, `${game.black || "Black"} vs ${game.white || "White"} (${game.file})`]);
 }
 
-export async function asking(root, { path, ruleset, draft, openAt }) {
-  const [relations, games] = await Promise.all([get(`${path}/relations`), reviewedGames(ruleset)]);
-  const [answer, rows] = [html("div", { id: "answer" }), div("stack")];
-  const given = relations.filter((one) => !one.is_derived && !one.name.includes("."));
+// What the work gives goes into the target, and so does its failure. Only the latest is shown.
+async function into(target, work) {
+  const turn = (target.turn = {});
+  target.classList.remove("stale");
+  fill(target, div("row", html("progress", { class: "grow" }), stopButton()));
+  const shown = await work().catch((problem) => problemList(problem.diagnostics ?? []) || html("p", { class: "error" }, problem.message));
+  if (turn === target.turn) fill(target, shown);
+}
+
+export const caseOf = (ruleset) => remembered(`case ${ruleset.name}`, { source: null, cells: {}, relation: null, wanted: null, hasRun: false, fact: "", isPlain: false });
+
+export async function asking(root, bench) {
+  const { path, ruleset, draft, kindOf, isEditor } = bench;
+  const isProgram = ["rules", "fuzzy", "ontology"].includes(kindOf(draft.file));
+  fill(root, html("progress"));
+  const [outline, games] = await Promise.all([
+    post(`${path}/outline`, { file: isProgram ? draft.file : null, edits: editsOf(ruleset.name) }), reviewedGames(ruleset)]);
+  const program = () => ({ file: outline.file, edits: editsOf(ruleset.name) });
+  const heading = muted("This runs ", html("strong", {}, outline.file), program().edits.length > 0 && ", with your unsaved changes", ".");
+  if (kindOf(outline.file) === "fuzzy") return inference(root, heading, bench, program, outline);
+  if (!outline.relations.length) return fill(root, div("empty", `${outline.file} has nothing to run yet. Declare a relation in its text.`));
+
+  const state = caseOf(ruleset);
+  const [answer, rows, grids] = [html("div", { id: "answer" }), div("stack"), div("")];
+  const sources = [...games.map(([id, name]) => [`game ${id}`, `The game ${name}`]),
+    ...outline.folders.map((name) => [`folder ${name}`, name ? `The files in ${name}` : "The ruleset's facts files"]), ["cells", "A case that I type or paste"]];
+  const source = select("source", sources, state.source, { onchange: () => showSource(fill(rows), fill(answer)) });
+  const wanted = select("relation", [["", "The outputs"], ...outline.relations.map((one) => one.name)], state.wanted ?? (ruleset.name === "go" && "mistake"));
+  const fact = input("fact", { required: true, list: "patterns", spellcheck: "false", class: "code", value: state.fact });
   const pattern = (relation) => `${relation.name}(${relation.columns.map(() => "_").join(", ")})`;
-  const facts = html("textarea", {
-    name: "facts", rows: 3, spellcheck: "false",
-    placeholder: given.slice(0, 3).map((one) => `${one.name}(${one.columns.join(", ")}).`).join("\n"),
-  });
-  const game = games.length > 0 && select("game", games);
-  const data = () => (facts.value.trim() ? { facts: facts.value } : game ? { game: Number(game.value) } : {});
-  const fact = input("fact", { required: true, list: "patterns", spellcheck: "false", class: "code" });
-  const wanted = select("relation", [["", "The outputs"], ...relations.map((one) => one.name)], ruleset.name === "go" && "mistake");
-  const waiting = async (target, work) => {
-    fill(target, div("row", html("progress", { class: "grow" }), stopButton()));
-    return work.finally(() => fill(target));
+  const asked = () => {
+    const [, kind, name] = source.value.match(/^(\w+) ?(.*)/);
+    return { ...program(), [kind]: { cells: state.cells, game: Number(name), folder: name }[kind] };
   };
+  const outdate = () => [rows, answer].forEach((one) => one.classList.add("stale"));
+  const showSource = () => fill(grids, (state.source = source.value) === "cells" && caseGrids(bench, program, outline, state, outdate));
 
-  async function ask() {
-    const { holds, proof, failures } = await waiting(answer, post(`${path}/why`, { fact: fact.value, ...data() }));
-    fill(answer, html("h2", {}, holds ? "It holds, because" : "It does not hold. What each rule lacks:"), holds ? step(proof, 2) : failures.map(failure));
-    answer.scrollIntoView({ block: "nearest" });
+  const ask = () => into(answer, async () => {
+    const question = { ...asked(), fact: (state.fact = fact.value) };
+    if (!state.isPlain) return explanation(await post(`${path}/why`, question));
+    const { text } = await post(`${path}/plain-why`, question);
+    return html("p", { class: "plain" }, text);
+  });
+
+  async function keepAsTest(shown) {
+    const { file, text } = await post(`${path}/case`, { ...shown, edits: editsOf(ruleset.name) });
+    (await openDraft(ruleset.name, file)).set(text);
+    await saveDrafts(ruleset.name);
   }
 
-  async function run() {
-    const asked = { ...data(), relations: wanted.value ? [wanted.value] : [], max_rows: ROWS_SHOWN, as_facts: true };
-    const result = await waiting(rows, post(`${path}/run`, asked));
-    const why = (text) => button("Why?", () => ask((fact.value = text)), { class: "why" });
-    const warnings = result.warnings.length > 0 && html("ul", { class: "problems", id: "warnings" }, result.warnings.map((text) => html("li", { class: "warning" }, text)));
-    fill(rows, warnings, Object.entries(result.relations).map(([name, relation]) => div("", html("h2", {}, name),
-      relation.rows.length ? table([...relation.columns, ""], relation.rows.map((row, i) => [...row.map(cell), why(relation.facts[i])])) : muted("No rows."),
-      relation.truncated && muted(`Only the first ${ROWS_SHOWN} rows are shown.`))));
-  }
+  const run = () => into(rows, async () => {
+    Object.assign(state, { wanted: wanted.value, hasRun: true });
+    const given = structuredClone(asked());
+    const shown = { ...given, relations: wanted.value ? [wanted.value] : [] };
+    const { relations, warnings } = await post(`${path}/run`, { ...shown, as_facts: true });
+    const why = (text) => button("Why?", () => ask((fact.value = text)).then(() => answer.scrollIntoView({ block: "nearest" })), { class: "why" });
+    const exports = (relation) => [["csv", "CSV"], ["xlsx", "Workbook"]].map(([format, label]) =>
+      button(label, () => download(`${relation}.${format}`, `${path}/export`, { ...given, relation, format }), { title: "Download all its rows" }));
+    return [warningList(warnings), Object.entries(relations).map(([name, relation]) =>
+      results(name, relation, remembered(`result ${ruleset.name}/${name}`, {}), (i) => why(relation.facts[i]), exports(name))),
+    isEditor && !given.game && /\.dl$/i.test(outline.file) && div("row", button("Keep this case as a test", () => keepAsTest(shown)))];
+  });
 
-  answer.addEventListener("click", ({ target: { dataset: { file, line } } }) => ruleset.files.includes(file) && openAt({ file, line: Number(line) }));
-  fill(root, draft.isChanged && html("p", { class: "changed" }, "These are the saved rules, without your changes."), game && field("On the game", game),
-    field(`${game ? "Or on" : "On"} these facts${game ? "" : ". Left empty, the ruleset's own facts files are read"}`, facts),
+  answer.addEventListener("click", ({ target: { dataset: { file, line } } }) => ruleset.files.includes(file) && openAt(ruleset.name, { file, line: Number(line) }));
+  const plain = tick("In plain words", "plain", { checked: state.isPlain, onchange: ({ target }) => ((state.isPlain = target.checked), fact.value && ask()) });
+  fill(root, div("row ends", field("On", source), heading), grids,
     div("split",
       div("stack", form(run, div("row ends", div("grow", field("Show", wanted)), submit("Run"))), rows),
-      div("stack", form(ask, div("row ends", div("grow", field("A fact, with _ for any value", fact)), submit("Why, or why not?")),
-        html("datalist", { id: "patterns" }, relations.map((one) => html("option", { value: pattern(one) }, one.columns.join(", "))))), answer)));
+      div("stack", form(ask, div("row ends", div("grow", field("A fact, with _ for any value", fact)), submit("Why, or why not?")), plain,
+        html("datalist", { id: "patterns" }, outline.relations.map((one) => html("option", { value: pattern(one) }, one.columns.join(", "))))), answer)));
+  showSource();
+  if (state.hasRun) run();
+  if (outline.relations.some((one) => state.fact.startsWith(`${one.name}(`))) ask();
 }
 
-function branch(kind, content, below, isOpen) {
-  if (!below) return div(`step leaf ${kind}`, content);
-  const premises = div("premises");
-  const unfold = () => premises.firstChild || fill(premises, below());
-  if (isOpen) unfold();
-  return html("details", { class: `step ${kind}`, open: isOpen, ontoggle: unfold }, html("summary", {}, content), premises);
-}
-
-function step(proof, levels) {
-  const degree = proof.degree ?? proof.strength;
-  const note = (proof.repeated && "proved above") || (proof.truncated && "ask about this fact to go deeper");
-  return branch(proof.kind, [
-    html("span", { class: "claim" }, TAGS[proof.kind] && html("span", { class: "tag" }, TAGS[proof.kind]), proof.sentence ?? html("code", {}, proof.fact),
-      degree !== undefined && html("span", { class: "strength" }, html("meter", { value: degree }), degree.toFixed(2))),
-    html("span", { class: "source" }, proof.sentence && html("code", {}, proof.fact), place(proof), note && ` · ${note}`),
-  ], proof.children.length > 0 && (() => proof.children.map((child) => step(child, levels - 1))), levels > 0);
-}
-
-function failure(miss) {
-  const below = () => [miss.failures.map(failure), miss.blocked_by && step(miss.blocked_by, 1)];
-  return branch("failure", [html("code", {}, miss.condition), `: ${miss.reason}`, html("span", { class: "source" }, place(miss))],
-    (miss.failures.length > 0 || miss.blocked_by) && below, true);
+function inference(root, heading, { path, ruleset }, program, { file, variables }) {
+  const [state, answer] = [remembered(`inputs ${ruleset.name}/${file}`, {}), div("stack")];
+  const run = (values) => into(answer, async () => {
+    const inputs = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, (state[name] = Number(value))]));
+    const { outputs, rules, warnings } = await post(`${path}/run`, { ...program(), inputs });
+    const short = (value) => (typeof value === "number" ? Number(value.toPrecision(5)) : value);
+    return [warningList(warnings), html("div", { class: "figures", id: "outputs" }, Object.entries(outputs).map(([name, value]) => div("figure", muted(name), html("strong", {}, short(value))))),
+      table(["The rules that fire", "Strength"], rules.filter((one) => one.strength > 0).map(({ rule, strength }) => [rule, short(strength)]))];
+  });
+  const fields = form(run, div("fields", variables.map(({ name, low, high }) =>
+    field(`${name}, from ${low} to ${high}`, input(name, { type: "number", step: "any", required: true, value: state[name] ?? (low + high) / 2 })))), submit("Run"));
+  fill(root, heading, fields, answer);
+  fields.requestSubmit();
 }

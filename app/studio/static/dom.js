@@ -64,6 +64,7 @@ export const problemList = (problems) =>
 export function notify(text, kind = "", ...more) {
   const notice = html("div", { class: `notice ${kind}`, onclick: () => notice.remove() }, text, more);
   byId("notices").append(notice);
+  for (const isShown of [false, true]) byId("notices").togglePopover(isShown); // So that it lies over an open dialog.
   setTimeout(() => notice.remove(), kind || more.length ? 9000 : 4000);
 }
 

@@ -1,26 +1,63 @@
 // Starting a learning run, and accepting or rejecting each rule that it gives.
 
-import { api, get, go, post } from "./api.js";
-import { button, counted, div, field, fill, form, html, input, muted, poll, problemList, select, submit, tick } from "./dom.js";
-import { hasDraft, openDraft, reviewAndSave } from "./saving.js";
+import { api, get, go, post, refresh, remembered } from "./api.js";
+import { caseOf } from "./asking.js";
+import { button, div, field, fill, form, html, input, link, muted, poll, problemList, select, submit, tick } from "./dom.js";
+import { draftsOf } from "./drafts.js";
+import { reviewAndSave } from "./saving.js";
 
-const GENERATED = ["cubes", "firm"];
+const METHODS = {
+  labels: "New rules, from rows that do and do not hold",
+  explanation: "Faster rules, from proofs of examples",
+};
 
-function unusedName(ruleset, number = 1) {
-  const name = number > 1 ? `learned${number}.dl` : "learned.dl";
-  return ruleset.files.includes(name) || hasDraft(ruleset.name, name) ? unusedName(ruleset, number + 1) : name;
-}
-
-export async function learning(root, { path, ruleset, address, life }) {
-  const derived = (await get(`${path}/relations`)).filter((one) => one.is_derived);
-  const goals = derived.sort((a, b) => b.is_output - a.is_output).map((one) => one.name);
-  const result = div("stack");
+export async function learning(root, { path, ruleset, draft, kindOf, address, life }) {
+  const file = kindOf(draft.file) === "rules" && ruleset.files.includes(draft.file) && !/^learned\d*\.dl$/.test(draft.file) ? draft.file : null;
+  const state = remembered(`learning ${ruleset.name}`, { method: "labels", goals: {}, marks: {} });
+  const outline = await post(`${path}/outline`, { file }).catch(() => ({ relations: [], folders: [] }));
+  const [result, fields] = [div("stack"), div("stack")];
   let run = await get(`${path}/learning`);
 
-  async function start(values) {
-    const examples = values.examples.split(/\n\s*\n/).filter((text) => text.trim());
-    show(await post(`${path}/learning`, { goal: values.goal, examples, generate: examples.length ? 0 : Number(values.generate ?? 0), alone: "alone" in values }));
+  function goalField(relations) {
+    const names = relations.sort((a, b) => b.is_output - a.is_output).map((one) => one.name);
+    const keep = ({ target }) => showFields((state.goals = { ...state.goals, [state.method]: target.value }));
+    return names.length > 0 && field("Goal", select("goal", names, state.goals[state.method], { onchange: keep }));
   }
+
+  const lesson = (asked, ...children) => form(async (values) => {
+    state.marks = {};
+    show(await post(`${path}/learning`, { method: state.method, file: outline.file, goal: values.goal, ...asked(values) }));
+  }, children, submit("Start learning"));
+  const seconds = () => field("Seconds, at most", input("seconds", { type: "number", min: 1, value: 20, required: true }));
+
+  const FIELDS = {
+    explanation() {
+      const goal = goalField(outline.relations.filter((one) => one.is_derived));
+      if (!goal) return div("empty", "This method speeds up rules that exist. Write and save some first.");
+      const sources = [...(outline.has_examples ? [["made", "20 that the studio makes"]] : []),
+        ...(outline.folders.length ? [["folders", "Each folder of facts files"]] : []), ["cells", "The case typed under Run and ask why"]];
+      const asked = ({ source, alone }) => ({ generate: source === "made" ? 20 : 0, cells: source === "cells" ? caseOf(ruleset).cells : null, alone: Boolean(alone) });
+      return lesson(asked, muted(`Kosumi proves each example by ${outline.file}, and generalises each proof into one rule that goes straight to the goal.`),
+        div("row ends", goal, field("Examples", select("source", sources)), tick("The learned rules run without the theory", "alone")));
+    },
+    labels() {
+      const goal = goalField(outline.relations.filter((one) => !one.name.includes(".") && one.columns.length > 0));
+      if (!goal) return div("empty", "Declare and save the relation to learn, and those that its rules may use.");
+      const name = goal.lastChild.value;
+      const labels = (suffix, text) => link(address("grid", `${name}${suffix}`), text, ruleset.files.includes(name + suffix) ? "" : " (none yet)");
+      return lesson((values) => ({ seconds: Number(values.seconds) }),
+        muted(`Kosumi looks for rules that fit the labels, from the other relations of ${outline.file} and the ruleset's facts. Rules that the goal has are kept or mended.`),
+        div("row ends", goal, seconds()), html("p", {}, "Its labels: ", labels(".facts", "rows that hold"), ", and ", labels(".not.facts", "rows that do not"), "."));
+    },
+    fuzzy() {
+      const tables = ruleset.files.filter((one) => kindOf(one) === "table" && !one.endsWith(".facts"));
+      if (!tables.length) return div("empty", "Upload a table with a header first: a CSV file or a workbook.");
+      return lesson((values) => ({ file: values.file }), muted("Kosumi chooses the inputs, their terms and a few rules that give one column from the others."),
+        div("row ends", field("The table", select("file", tables, draft.file)), field("The column to learn", input("goal", { required: true, value: state.goals.fuzzy,
+          oninput: ({ target }) => (state.goals = { ...state.goals, fuzzy: target.value }) }))));
+    },
+  };
+  const showFields = () => fill(fields, FIELDS[state.method]());
 
   function show(next) {
     run = next;
@@ -31,38 +68,25 @@ export async function learning(root, { path, ruleset, address, life }) {
   }
 
   function choices() {
-    const accepted = new Set();
-    const summary = html("h2", {}, `${counted(run.rules.length, "rule")} for ${run.goal}, from ${counted(run.examples, "example")}`);
-    const count = muted();
-    const cards = run.rules.map((rule) => {
-      const decide = (isAccepted) => {
-        accepted[isAccepted ? "add" : "delete"](rule.number);
-        card.className = `learned ${isAccepted ? "accepted" : "rejected"}`;
-        count.textContent = `${accepted.size} accepted`;
-      };
-      const card = div("learned", html("pre", {}, rule.text), div("row", button("Accept", () => decide(true)), button("Reject", () => decide(false)),
-        muted(`From ${rule.fact} in example ${rule.example}. It applies in ${counted(rule.examples, "example")}${rule.kept ? "" : ", and costs more time than it saves"}.`)));
-      return card;
-    });
-    const save = async ({ file }) => {
-      if (!accepted.size) throw new Error("Accept at least one rule first.");
-      const { text } = await post(`${path}/learning/accept`, { file, rules: [...accepted] });
-      // A copy is saved, so that an unsaved draft of the same file stays as it is.
-      const draft = await openDraft(ruleset.name, file);
-      await reviewAndSave({ ...draft, text, base: draft.saved, set() {} }, () => go(address("text", file)),
-        draft.saved && `This replaces all that is in ${file}. To keep that, save these rules under another name.`);
-    };
-    const acceptAll = () => cards.forEach((card) => card.querySelector("button").click());
-    return [div("row", summary, cards.length > 1 && button("Accept all", acceptAll)), cards,
-      !cards.length && muted(`${run.goal} holds in none of the examples, or needs no rule there. Try other examples, or another goal.`), cards.length > 0 && form(save,
-      div("row ends", field("Save the accepted rules as", input("file", { value: unusedName(ruleset), required: true })), submit("Review and save them"), count))];
+    const mark = (rules, verdict) => show(run, (state.marks = { ...state.marks, ...Object.fromEntries(rules.map(({ number }) => [number, verdict])) }));
+    const accepted = run.rules.map((rule) => rule.number).filter((number) => state.marks[number] === "accepted");
+
+    async function save() {
+      if (draftsOf(ruleset.name).some((one) => one.file === run.file)) throw new Error(`Save or discard your changes to ${run.file} first.`);
+      const edit = await post(`${path}/learning/accept`, { rules: accepted });
+      const tryThem = () => api("DELETE", `${path}/learning`).then(() => refresh(go(address("ask", edit.file))));
+      await reviewAndSave(ruleset.name, "Save", () => ({ edits: [edit] }), tryThem);
+    }
+
+    return [div("row", html("h2", { id: "learned", class: "grow" }, run.summary), run.rules.length > 1 && button("Accept all", () => mark(run.rules, "accepted"))),
+      run.rules.map((rule) => div(`learned ${state.marks[rule.number] ?? ""}`, html("pre", {}, rule.text),
+        div("row", button("Accept", () => mark([rule], "accepted")), button("Reject", () => mark([rule], "rejected")), muted(rule.note)))),
+      run.rules.length > 0 && div("row", button(`Review and save them in ${run.file}`, save, { class: "primary", disabled: !accepted.length }), muted(`${accepted.length} accepted`))];
   }
 
-  fill(root, muted("Kosumi proves each example by the saved rules, and generalises each proof into one rule that goes straight to the goal."),
-    form(start, div("row ends", field("Goal", select("goal", goals, run.goal)),
-      GENERATED.includes(ruleset.name) && field("Examples to make", input("generate", { type: "number", min: 0, value: 20 })), tick("The learned rules run without the theory", "alone")),
-      field("Examples as facts, with a blank line between two. Left empty, each of the ruleset's folders of facts files is one",
-        html("textarea", { name: "examples", rows: 4, spellcheck: "false" })), submit("Start learning")), result);
+  fill(root, div("row ends", field("Learn", select("method", METHODS, state.method, { onchange: ({ target }) => showFields((state.method = target.value)) })),
+    draftsOf(ruleset.name).length > 0 && html("p", { class: "changed" }, "Learning reads the saved files, without your changes.")), fields, result);
+  showFields();
   show(run);
   poll(life, async () => run.state === "running" && show(await get(`${path}/learning`)), 400);
 }

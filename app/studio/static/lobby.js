@@ -6,7 +6,7 @@ import { players } from "./library.js";
 import { ENGINES, searchFields, searchOf } from "./uploads.js";
 
 const ADVICE = {
-  engine: { me: "Show me the top moves", none: "None" },
+  engine: { me: "The top moves", none: "None" },
   user: { both: "For both players", me: "For me", them: "For my opponent", none: "None" },
 };
 

@@ -58,7 +58,7 @@ export default async function practice(root, _, life) {
     fill(task, div("row", html("h2", { class: "grow" }, dot(attempt.to_play), `${COLORS[attempt.to_play]} to play`),
       html("span", { class: "chip" }, `difficulty ${signed(attempt.difficulty)}`)),
     outcome && html("p", { id: "outcome", class: outcome }, OUTCOMES[outcome]), remark, stepper, hint && speaker.element,
-    muted([attempt.title, attempt.task, played && `The game's move was ${played}.`].filter(Boolean).join(" · ")),
+    muted([attempt.title, attempt.task].filter(Boolean).join(" · "), played && ` That was ${played}.`),
     muted([attempt.explanation, conclusion && `In the end: ${conclusion}`].filter(Boolean).join(" ")),
     div("row", outcome ? button("Next problem", next, { class: "primary" }) : [
       button(`Hint ${Math.min(attempt.hints + 1, 3)} of 3`, async () => show(await act("hint")), { disabled: attempt.hints === 3 }),

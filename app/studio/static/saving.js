@@ -1,77 +1,77 @@
-// Saving a draft: first what it would change, then the save, and the way back.
+// Saving: first what it would change, then the save, and the way back.
 
-import { api, get, post, refresh } from "./api.js";
-import { button, counted, dialog, div, fill, html, muted, notify, problemList, table, when } from "./dom.js";
+import { api, get, go, post, refresh } from "./api.js";
+import { button, counted, dialog, div, fill, html, muted, notify, problemList, table, tick, when } from "./dom.js";
+import { draftsOf, encoded, keepDraft, pathOf } from "./drafts.js";
 
-const RUNNING = ["go", "coach", "play", "mogo"];
 const SIGNS = { appeared: "added", vanished: "removed", changed: "" };
 
-// A file's text as it is being edited. It lasts as long as the tab, and remembers where it began.
-export async function openDraft(ruleset, file) {
-  const key = `draft ${ruleset}/${file}`;
-  const path = `rulesets/${encodeURIComponent(ruleset)}`;
-  const address = `${path}/files/${file.split("/").map(encodeURIComponent).join("/")}`;
-  const { text: saved } = await get(address).catch((problem) => (problem.status === 404 ? { text: "" } : Promise.reject(problem)));
-  const draft = {
-    ruleset, file, path, address, saved, text: saved, base: saved, ...JSON.parse(sessionStorage.getItem(key)), onChange() {},
-    get isChanged() { return draft.text !== draft.base; },
-    set(text, base = draft.base) {
-      Object.assign(draft, { text, base });
-      try {
-        if (draft.isChanged) sessionStorage.setItem(key, JSON.stringify({ text, base }));
-        else sessionStorage.removeItem(key);
-      } catch {
-        notify("This draft is too large to outlast the page.");
-      }
-      draft.onChange();
-    },
-  };
-  return draft;
-}
-
-export const hasDraft = (ruleset, file) => sessionStorage.getItem(`draft ${ruleset}/${file}`) !== null;
 export const stopButton = () => button("Stop", () => api("DELETE", "task"));
 
-export async function reviewAndSave(draft, afterwards = refresh, warning = null) {
-  const body = div("stack", muted("Checking, and comparing what the rules conclude…"), html("progress"), div("row", stopButton()));
-  const box = dialog(`Save ${draft.file}`, body);
-  const { file, text, base } = draft;
-
-  function showClash(problem) {
-    if (!problem.merged) throw problem;
-    draft.set(problem.merged, problem.saved);
-    notify("Someone else changed the same lines. Both versions are marked in the text: keep what is wanted, delete the marks, and save again.", "bad");
-    afterwards();
-  }
-
-  function showSaved(saved) {
-    draft.set(saved.text, saved.text);
-    notify(saved.merged ? "Saved, together with someone else's edits. " : "Saved. ", "",
-      saved.revision && button("Undo", () => undo(draft.path, saved.revision)));
-    afterwards();
-  }
-
-  const save = () => api("PUT", `${draft.address}?tests=false`, { text, base }).then(showSaved, showClash);
-  const report = await post(`${draft.path}/preview?tests=false`, { file, text, base }).catch((problem) => showClash(problem, box.close()));
-  if (!report) return;
-  if (!report.can_save) return fill(body, problemList(report.diagnostics), muted("A file with errors is not saved."));
-  const [failures, tally] = [div(""), html("p", { id: "tests", class: "muted" }, "Running the ruleset's tests…")];
-  fill(body, warning && html("p", { class: "error" }, warning), problemList(report.diagnostics), behaviour(report), failures,
-    RUNNING.includes(draft.ruleset) && muted("The studio itself runs these rules, so the save takes effect for everyone."),
-    div("row footer", button("Save", save, { class: "primary" }), button("Keep editing", () => box.close()), tally));
-  post(`${draft.path}/tests`, { file, text, base }).then(({ tests }) => {
-    const failed = tests?.failed ?? [];
-    fill(tally, tests && `Tests: ${tests.passed} pass${failed.length ? `, ${failed.length} fail` : ""}.`).className = failed.length ? "error" : "muted";
-    fill(failures, failed.map((test) => html("details", {}, html("summary", { class: "error" }, `${test.file}:${test.line} ${test.test}`), html("pre", {}, test.detail))));
-  }, (problem) => fill(tally, `The tests did not finish. ${problem.message}`));
+// All drafts, or those of `files`. The others may be ticked too.
+export function saveDrafts(ruleset, files, afterwards) {
+  const drafts = draftsOf(ruleset);
+  const ticks = drafts.map(({ file }) => tick(file, "file", { checked: files?.includes(file) ?? true }));
+  const chosen = () => drafts.filter((_, i) => ticks[i].firstChild.checked).map((one) => ({ ...one, base: one.base ?? "" }));
+  return reviewAndSave(ruleset, "Save", () => ({ edits: chosen() }), afterwards, drafts.length > 1 && div("row", ticks));
 }
 
-function behaviour({ diff, tried_on: data }) {
+// `proposed` gives what the routes of previews and saves take. `choices` are fields that change it.
+export async function reviewAndSave(ruleset, verb, proposed, afterwards = refresh, choices = null) {
+  const [path, body] = [pathOf(ruleset), div("stack")];
+  const box = dialog(`${verb}: what it would change`, div("stack", choices, body));
+  let turns = 0;
+
+  function showRefusal(problem, { edits }) {
+    if (problem.is_stale) return preview(html("p", { class: "error" }, "Nothing was saved, since the ruleset has changed meanwhile. This is what it would change now."));
+    if (!problem.merged || !edits) return fill(body, html("p", { class: "error" }, problem.message), problemList(problem.diagnostics ?? []));
+    box.close();
+    keepDraft(ruleset, problem.file, problem.merged, problem.saved);
+    notify(`${problem.message}. Both versions are marked in the text: keep what is wanted, delete the marks, and save again.`, "bad");
+    openAt(ruleset, { file: problem.file, line: problem.merged.split("\n").findIndex((line) => line.startsWith("<<<<<<<")) + 1 });
+  }
+
+  function showSaved({ merged, revision }, { edits = [], undo }) {
+    for (const { file } of edits) keepDraft(ruleset, file);
+    box.close();
+    notify(undo ? "The save is undone. " : merged ? "Saved, together with the edits saved meanwhile. " : "Saved. ", "",
+      revision && !undo && button("Undo", () => undoSave(ruleset, revision)));
+    afterwards();
+  }
+
+  async function preview(remark) {
+    const [turn, proposal] = [++turns, proposed()];
+    fill(body, muted("Checking, and comparing what the rules conclude…"), html("progress"), div("row", stopButton()));
+    const report = await post(`${path}/preview?tests=false`, proposal).catch((problem) => void (turn === turns && showRefusal(problem, proposal)));
+    if (!report || turn !== turns) return;
+    const leftOut = report.left_out.length > 0 && muted(`Left out, since rules read no such files: ${report.left_out.join(", ")}`);
+    if (!report.can_save) return fill(body, problemList(report.diagnostics), muted("Nothing is saved with errors."));
+    const [failures, tally] = [div(""), html("p", { id: "tests", class: "muted" }, "Running the ruleset's tests…")];
+    const save = () => post(`${path}/save?tests=false`, { ...proposal, stamp: report.stamp })
+      .then((saved) => showSaved(saved, proposal), (problem) => showRefusal(problem, proposal));
+    fill(body, remark, problemList(report.diagnostics), leftOut, behaviour(report), failures, fileChanges(report.files, false),
+      report.is_live && muted("The studio itself runs these rules, so this takes effect for everyone."),
+      div("row footer", button(verb, save, { class: "primary" }), button("Not now", () => box.close()), tally));
+    post(`${path}/tests`, proposal).then(({ tests }) => showTests(tally, failures, tests), (problem) => fill(tally, `The tests did not finish. ${problem.message}`));
+  }
+
+  if (choices) choices.addEventListener("change", () => preview());
+  await preview();
+}
+
+export function showTests(tally, failures, tests) {
+  const failed = tests?.failed ?? [];
+  fill(tally, tests ? `Tests: ${tests.passed} pass${failed.length ? `, ${failed.length} fail` : ""}.` : "This ruleset has no tests.").className = failed.length ? "error" : "muted";
+  fill(failures, failed.map((test) => html("details", {}, html("summary", { class: "error" }, `${test.file}:${test.line} ${test.test}`), html("pre", {}, test.detail))));
+}
+
+function behaviour({ diff, tried_on: data, is_compared: isCompared }) {
   const changed = diff.some((group) => group.changes.length);
-  return html("div", { id: "diff", class: "stack" },
-    html("h2", {}, changed ? "These conclusions change" : data.length ? "No conclusion changes" : "There are no facts to compare on"),
+  const isOfSeveral = new Set(diff.map((group) => group.program)).size > 1;
+  const unchanged = data.length ? "No conclusion changes" : isCompared ? "There are no facts to compare on" : "No rules run both before and after, so nothing is compared";
+  return html("div", { id: "diff", class: "stack" }, html("h2", {}, changed ? "These conclusions change" : unchanged),
     data.length > 0 && muted(`Tried on ${data.join(", ")}.`),
-    diff.map((group) => div("group",
+    diff.map((group) => div("group", isOfSeveral && muted(`In ${group.program}`),
       group.causes.map((edit) => [html("strong", {}, `${edit.kind.replaceAll("_", " ")} ${edit.name}`),
         edit.old && html("pre", { class: "removed" }, edit.old), edit.new && html("pre", { class: "added" }, edit.new)]),
       Object.entries(group.counts).map(([relation, count], i) => html("details", { open: i < 2 },
@@ -79,21 +79,27 @@ function behaviour({ diff, tried_on: data }) {
         group.changes.filter((one) => one.relation === relation).map((one) => html("pre", { class: SIGNS[one.kind] }, one.text)))))));
 }
 
-async function undo(path, revision) {
-  await post(`${path}/revisions/${revision}/undo?tests=false`);
-  notify("The save is undone.");
-  refresh();
+const fileChanges = (files, open) => div("group", files.length ? files.map(({ file, fate, lines }) =>
+  html("details", { open }, html("summary", {}, `${file} is ${fate}`),
+    lines.map((line) => html("pre", { class: { "+": "added", "-": "removed" }[line[0]] }, line)))) : muted("No file changes."));
+
+const undoSave = (ruleset, undo) => reviewAndSave(ruleset, "Undo", () => ({ undo }));
+
+// The editor takes the place when it next opens that file.
+export let wantedPlace = {};
+export function openAt(ruleset, place) {
+  const before = location.href;
+  wantedPlace = { ...place };
+  go(`workbench/${encodeURIComponent(ruleset)}/text/${encoded(place.file)}`);
+  if (location.href === before) refresh();
 }
 
-async function showLines(path, { id, file, author }) {
-  const { lines } = await get(`${path}/revisions/${id}`);
-  dialog(`What ${author} changed in ${file}`,
-    div("stack", div("group", lines.map((line) => html("pre", { class: { "+": "added", "-": "removed", "@": "muted" }[line[0]] }, line)))));
-}
-
-export async function history(root, { path }) {
-  const revisions = await get(`${path}/revisions`);
-  fill(root, revisions.length ? table(["File", "By", "When", ""], revisions.map((one) =>
-    [one.file, one.author, when(one.time), [button("Show", () => showLines(path, one)), " ", button("Undo", () => undo(path, one.id))]]), { id: "history" })
+export async function history(root, { path, ruleset }) {
+  const saves = await get(`${path}/revisions`);
+  const show = async ({ id, author }) => dialog(`What ${author} changed in save ${id}`, div("stack", fileChanges(await get(`${path}/revisions/${id}`), true)));
+  const what = ({ files, undoes }) => [undoes && html("span", { class: "tag" }, `undoes ${undoes}`),
+    files.length > 3 ? `${files[0]} and ${files.length - 1} more` : files.join(", ")];
+  fill(root, saves.length ? table(["Save", "Files", "By", ""], saves.map((one) => [one.id, what(one), [one.author, div("muted", when(one.time))],
+    [button("Show", () => show(one)), " ", one.is_undone ? html("span", { class: "muted" }, "undone") : button("Undo", () => undoSave(ruleset.name, one.id))]]), { id: "history" })
     : div("empty", "Nothing has been saved in this ruleset yet."));
 }

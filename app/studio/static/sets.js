@@ -1,6 +1,6 @@
 // Dragging the corners of fuzzy sets, beside the verdicts that follow from them.
 
-import { post } from "./api.js";
+import { post, remembered } from "./api.js";
 import { reviewedGames } from "./asking.js";
 import { chip, counted, div, field, fill, html, input, latest, muted, select, situationText, svg, words } from "./dom.js";
 
@@ -32,10 +32,11 @@ function handlesOf({ shape, parameters }) {
 export async function sets(root, { draft, ruleset }) {
   const games = await reviewedGames(ruleset);
   const [plots, verdicts, controls, trouble] = [div("stack"), div("stack"), div("stack"), div("")];
-  const probe = { inputs: {}, axes: [], output: "" };
+  const state = remembered(`sets ${ruleset.name}/${draft.file}`, { probe: { inputs: {}, axes: [], output: "" }, game: null });
+  const { probe } = state;
   const strips = div("");
-  let [game, judged] = [games[0]?.[0], ""];
-  const [chosen, moves] = [{}, new Map()];
+  let [game, judged] = [(games.find(([id]) => id === state.game) ?? games[0])?.[0], ""];
+  const [chosen, moves] = [remembered(`picked sets ${ruleset.name}/${draft.file}`, {}), new Map()];
   let [view, drawn] = [null, []];
 
   const update = latest(async () => {
@@ -48,9 +49,9 @@ export async function sets(root, { draft, ruleset }) {
       } while (moves.size);
       fill(trouble);
     } catch (problem) {
-      if (!view) throw problem;
       fill(trouble, html("p", { class: "error" }, problem.message));
     }
+    Object.assign(state, { probe, game });
     if (!drawn.length) layOut();
     view.variables.forEach((variable, i) => drawn[i]?.(variable));
     fill(verdicts, view.verdicts && verdictMap(view, pickPoint));
@@ -81,12 +82,14 @@ export async function sets(root, { draft, ruleset }) {
         oninput: (event) => update((probe.inputs[name] = Number(event.target.value))),
       }))),
       names(false).length > 2 && ["Across", "Up"].map((label, i) => choice(label, names(false), probe.axes[i], (name) => (probe.axes[i] = name))),
-      names(true).length > 1 && choice("Output", names(true), "", (name) => (probe.output = name)),
+      names(true).length > 1 && choice("Output", names(true), probe.output, (name) => (probe.output = name)),
       games.length > 1 && choice("Game", games, game, (id) => (game = Number(id)))));
   }
 
   fill(root, trouble, div("split", plots, div("stack sticky", verdicts, strips, controls)));
+  if (!draft.text.trim()) return fill(root, div("empty", "Add a variable under Fuzzy rules first."));
   fill(plots, html("progress"));
+  view = await post(`${draft.path}/sets`, { file: draft.file, text: draft.text, ...probe });
   await update();
 }
 
@@ -149,10 +152,13 @@ function plot(first, chosen, onMove, probed) {
     fill(handles, order.map(([term, i]) => svg("g", { class: picked && term !== picked ? "faint" : null },
       handlesOf(term).map((corner, number) => handle({ ...term }, i, corner, number)))));
     if (numbers.contains(document.activeElement) && numbers.dataset.term === picked?.name) return;
-    const typed = () => onMove(name, picked.name, [...numbers.querySelectorAll("input")].map((one) => Number(one.value)));
+    const typed = () => {
+      const inputs = [...numbers.querySelectorAll("input")];
+      if (inputs.every((one) => one.reportValidity())) onMove(name, picked.name, inputs.map((one) => Number(one.value)));
+    };
     numbers.dataset.term = picked?.name;
     fill(numbers, picked && [html("span", { class: "muted" }, picked.shape), picked.is_movable
-      ? picked.parameters.map((value, i) => input("parameter", { type: "number", step: "any", value, "aria-label": `${picked.name} ${i + 1}`, onchange: typed }))
+      ? picked.parameters.map((value, i) => input("parameter", { type: "number", step: "any", required: true, value, "aria-label": `${picked.name} ${i + 1}`, onchange: typed }))
       : muted("This set is changed in the text.")]);
   }
 

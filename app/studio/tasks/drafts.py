@@ -1,10 +1,9 @@
-"""Checking, comparing and testing an edit before it is saved, always confined to its folder."""
+"""Checking, comparing and testing a draft: a copy of a ruleset, with what a save would change."""
 
-import hashlib
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,157 +15,189 @@ from kosumi.app.studio.database import Row
 from kosumi.app.studio.merging import marked_lines
 from kosumi.app.studio.phrasebook import read_book
 from kosumi.app.studio.refusal import without_folders
+from kosumi.app.studio.tasks.cases import Case, cases, fact_folders, input_files
 from kosumi.app.studio.tasks.context import COACH, Context
-from kosumi.app.studio.tasks.rules import Case, cases, fact_folders
 from kosumi.app.tools.authoring.changes import Change, Edit, grouped
 from kosumi.app.tools.authoring.diff import Comparison
 from kosumi.app.tools.authoring.fuzzy_diff import FuzzyComparison
 from kosumi.app.tools.authoring.outcomes import PASSED
 from kosumi.app.tools.authoring.suite import Suite
-from kosumi.app.tools.editing.diagnosis import diagnose
-from kosumi.app.tools.editing.formatting import formatted
+from kosumi.app.tools.editing.diagnosis import diagnose, without_parts
 from kosumi.app.tools.editing.kinds import kind_of
+from kosumi.app.tools.editing.sarif import end_column
 from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, Place
-from kosumi.base.files import unsaved
+from kosumi.base.errors import Diagnostic, Place, did_you_mean
+from kosumi.base.files import read_text
 from kosumi.kernel import KosumiError, Limits, Program, Result, load, load_fml
+from kosumi.kernel.inspect.narrowing import narrowed
 from kosumi.kernel.inspect.programs import checked_of
 
-_CHANGES_SHOWN, _MOST_FOLDERS, _PLACES_SEARCHED, _TEST_DEPTH = 30, 20, 3, 3
-_last_preview: dict[bytes, Row] = {}
+_CHANGES_SHOWN, _MOST_FOLDERS, _MOST_PROGRAMS, _PLACES_SEARCHED, _TEST_DEPTH = 30, 20, 8, 3, 3
+_last_preview: dict[int, Row] = {}
 
 
-def check(context: Context, folder: Path, file: str, text: str) -> Any:
-    with rulesets.within(folder):
-        found = _diagnostics(folder, file, text, context.settings.limits)
-    return without_folders([one.to_json() for one in found], folder)
+def check(context: Context, draft: Path, file: str) -> Any:
+    """The problems of the file, of the ruleset's programs, and of the facts that they read."""
+    with rulesets.within(draft):
+        found = _diagnostics(draft, file, context.settings.limits)
+    # The rules that the studio runs are large and read no files, so their save checks the rest.
+    if draft.name not in rulesets.RUNNING and not any(one.severity == "error" for one in found):
+        found += _elsewhere(context, draft, [file])
+    listed = [one.to_json() | {"end_column": end_column(one.place)} for one in sorted({*found})]
+    return without_folders(listed, draft)
 
 
-def lay_out(_: Context, folder: Path, file: str, text: str) -> str:
-    with rulesets.within(folder):
-        return formatted(text, folder / file)
-
-
-def _diagnostics(folder: Path, file: str, text: str, limits: Limits) -> list[Diagnostic]:
+def _diagnostics(folder: Path, file: str, limits: Limits) -> list[Diagnostic]:
     path = folder / file
-    if marked := marked_lines(text, path.suffix == ".md"):
-        cause, hint = "this line marks two edits that clash", "keep what is wanted, and delete it"
-        return [Diagnostic(Code.SYNTAX_ERROR, Place(str(path), n, 1), cause, hint) for n in marked]
-    if kind_of(path):
-        return diagnose(path, {path: text}, limits)
+    if not (path.is_file() and rulesets.is_text(file)):
+        return []
     try:
-        with unsaved({path: text}):
-            if folder.name == rulesets.COACH and path.suffix == ".toml":
-                Model.read(folder) if file == MODEL_FILE else read_book(path)
-            elif path.suffix == ".toml":
-                rulesets.read_toml(path)
+        if marked := marked_lines(read_text(path, limits), path.suffix == ".md"):
+            about = "this line marks two edits that clash", "keep what is wanted, and delete it"
+            return [Diagnostic(Code.SYNTAX_ERROR, Place(str(path), n, 1), *about) for n in marked]
+        if kind_of(path):
+            return list(diagnose(path, {}, limits))
+        if folder.name == rulesets.COACH and path.suffix == ".toml":
+            Model.read(folder) if file == MODEL_FILE else read_book(path)
+        elif path.suffix == ".toml":
+            rulesets.read_toml(path)
     except KosumiError as problem:
         return problem.diagnostics
     return []
 
 
-def preview(context: Context, folder: Path, file: str, text: str | None, trial: Row) -> Row:
-    """What saving this text would do, found on a copy. With no text, the file would go."""
-    asked = (folder, rulesets.stamp(folder), file, text, trial)
-    if (key := hashlib.sha256(ascii(asked).encode()).digest()) not in _last_preview:
-        with _edited_copy(folder, file, text) as draft:
-            report = _report(context, folder, draft, file, text, trial)
+def _elsewhere(context: Context, folder: Path, files: list[str]) -> list[Diagnostic]:
+    """What is wrong with the ruleset's programs, and with the facts files that they read."""
+    programs, problems = context.loaded(_programs, folder)
+    found = list(problems)
+    for program in programs.values():
+        bare = narrowed(program, lambda _: False)
+        names = _folders_to_try([(folder, program)], files)
+        for case in cases(program, folder, {"folders": names}) if names else ():
+            try:
+                case.run(bare, folder)
+            except KosumiError as problem:
+                found += problem.diagnostics
+        found += _missing_inputs(program, folder, names)
+    return found
+
+
+def _missing_inputs(program: Program, folder: Path, inners: list[str]) -> Iterator[Diagnostic]:
+    """Rules with no facts files at all are given their facts, unless they name a file."""
+    with suppress(KosumiError):  # A run names an input that lies outside the ruleset.
+        each = (input_files(program, folder, name) for name in inners or [""])
+        for places in zip(*each, strict=True):
+            directive, path = places[0]
+            is_meant = inners or "filename" in directive.options
+            if path and is_meant and not any(one and one.is_file() for _, one in places):
+                cause = f"there is no file '{path.name}', so '{directive.relation}' has no rows"
+                hint = did_you_mean(path.name, (Path(one).name for one in rulesets.files(folder)))
+                yield Diagnostic(Code.CANNOT_READ, directive.place, cause, hint, "warning")
+
+
+def preview(context: Context, folder: Path, draft: Path, files: list[str], trial: Row) -> Row:
+    """The draft `is_sound` unless it brings an error. Its save asks for the same report again."""
+    asked = (folder, rulesets.stamp(folder), draft, trial)
+    if (key := hash(ascii(asked))) not in _last_preview:
+        report = without_folders(_report(context, folder, draft, files, trial), draft, folder)
         _last_preview.clear()
-        _last_preview[key] = without_folders(report, draft, folder)
+        _last_preview[key] = report
     return _last_preview[key]
 
 
-def test(context: Context, folder: Path, file: str, text: str | None) -> Row | None:
-    """How the ruleset's tests would do after the save, if it has any."""
-    with _edited_copy(folder, file, text) as draft, rulesets.within(draft):
-        if not any(".test." in name for name in rulesets.files(draft)):
-            return None
+def test(context: Context, draft: Path) -> Row | None:
+    """How the ruleset's tests do, if it has any."""
+    if not any(".test." in name for name in rulesets.files(draft)):
+        return None
+    with rulesets.within(draft):
         outcomes = list(Suite([draft], context.settings.limits, _TEST_DEPTH).run())
     failed = [outcome.to_json() for outcome in outcomes if outcome.status != PASSED]
     return {"passed": len(outcomes) - len(failed), "failed": without_folders(failed, draft)}
 
 
-@contextmanager
-def _edited_copy(folder: Path, file: str, text: str | None) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as scratch:
-        draft = Path(scratch, folder.name).resolve()
-        rulesets.copy_folder(folder, draft)
-        if text is None:
-            (draft / file).unlink(missing_ok=True)
-        else:
-            (draft / file).parent.mkdir(parents=True, exist_ok=True)
-            (draft / file).write_bytes(rulesets.as_utf8(text))
-        yield draft
-
-
-def _report(
-    context: Context, folder: Path, draft: Path, file: str, text: str | None, trial: Row
-) -> Row:
+def _report(context: Context, folder: Path, draft: Path, files: list[str], trial: Row) -> Row:
     limits = context.settings.limits
     with rulesets.within(draft):
-        found = [] if text is None else _diagnostics(draft, file, text, limits)
-        new, problems = _whole(draft, limits)
-    old, known = context.loaded(_whole, folder)
-    found = sorted({*found, *problems})
-    # What was already wrong in other files does not keep this one from being saved.
-    excused = {_gist(one) for one in known if Path(one.place.file) != folder / file}
-    errors = [one for one in found if one.severity == "error" and _gist(one) not in excused]
-    report: Row = {"diff": [], "tried_on": []}
+        found = [one for file in files for one in _diagnostics(draft, file, limits)]
+    found = sorted({*found, *_elsewhere(context, draft, files)})
+    errors = [one for one in found if one.severity == "error"]
+    if errors:  # What was already wrong in other files does not keep these from being saved.
+        edited = {str(folder / file) for file in files}
+        known = _elsewhere(context, folder, files)
+        excused = {_gist(one) for one in known if one.place.file not in edited}
+        errors = [one for one in errors if _gist(one) not in excused]
+    report: Row = {"diff": [], "tried_on": [], "is_compared": False}
     if not errors:
         try:
-            programs = {folder: old, draft: new} if old and new else {}
-            report = _compared(folder, draft, file, programs, trial, limits)
+            report = _compared(context, folder, draft, files, trial)
         except KosumiError as problem:
-            found = errors = [*problem.diagnostics, *found]
-    return report | {"can_save": not errors, "diagnostics": [one.to_json() for one in found]}
+            errors = problem.diagnostics
+            found = sorted({*errors, *found})
+    return report | {"is_sound": not errors, "diagnostics": [one.to_json() for one in found]}
 
 
 def _gist(found: Diagnostic) -> tuple[str, str]:
     return Path(found.place.file).name, found.cause
 
 
-def _whole(folder: Path, limits: Limits) -> tuple[Program | None, list[Diagnostic]]:
-    """The ruleset's program, loaded as the studio itself would use it."""
-    entry = rulesets.entry_of(folder) or ""
-    try:
-        if folder.name == rulesets.GO:
-            return Ruleset(folder, limits).program, []
-        if folder.name == rulesets.PLAY:
-            return PLAY_RULES.load(folder, limits), []
-        if folder.name == rulesets.COACH:
-            return COACH.load(folder, limits), []
-        is_program = entry.endswith((".dl", *rulesets.ONTOLOGIES))
-        return load(folder / entry, limits=limits) if is_program else None, []
-    except KosumiError as problem:
-        return None, problem.diagnostics
+def _programs(folder: Path, limits: Limits) -> tuple[dict[str, Program], list[Diagnostic]]:
+    """Those that no other includes, by file. The entry is loaded as the studio itself uses it.
+
+    Only the entry's errors count as such, so that learned rules do not freeze their theory.
+    """
+    entry, programs, found = rulesets.entry_of(folder) or "", {}, []
+    rules = [folder / name for name in rulesets.files(folder, (".dl",)) if ".test." not in name]
+    tops = [path.relative_to(folder).as_posix() for path in without_parts(rules, limits)]
+    firsts = [entry] * entry.endswith((".dl", *rulesets.ONTOLOGIES))
+    for name in [*dict.fromkeys(firsts + tops)][:_MOST_PROGRAMS]:
+        try:
+            if name == entry and folder.name == rulesets.GO:
+                programs[name] = Ruleset(folder, limits).program
+            elif name == entry and folder.name in (rulesets.PLAY, rulesets.COACH):
+                contract = PLAY_RULES if folder.name == rulesets.PLAY else COACH
+                programs[name] = contract.load(folder, limits)
+            else:
+                programs[name] = load(folder / name, limits=limits)
+        except KosumiError as problem:
+            first = problem.first
+            cause = f"{name} does not run: {first.cause}"
+            warned = [replace(first, cause=cause, severity="warning")]
+            found += problem.diagnostics if name == entry else warned
+    return programs, found
 
 
-def _compared(
-    folder: Path, draft: Path, file: str, programs: dict[Path, Program], trial: Row, limits: Limits
-) -> Row:
-    """`programs` has the program of each of the two folders, or neither."""
-    edits: list[Edit] = []
-    changes: list[Change] = []
+def _compared(context: Context, folder: Path, draft: Path, files: list[str], trial: Row) -> Row:
+    """`is_compared` is false where no program runs both before and after."""
+    olds, news = (context.loaded(_programs, one)[0] for one in (folder, draft))
+    diff: list[Row] = []
     tried_on = []
-    if programs:
-        old, new = programs.values()
+    for name, new in news.items():
+        old = olds.get(name)
+        sides = [(draft, new), *([(folder, old)] if old else [])]
+        asked = trial | {"folders": (folders := _folders_to_try(sides, files))}
+        afters = [(case, _run(new, draft, case)) for case in cases(new, draft, asked)]
+        if not old:
+            continue
         shown = [n for n in JUDGEMENTS if trial["games"] and n in checked_of(new).relations]
-        comparison = Comparison(old, new, shown, same_facts=False)
-        edits, folders = comparison.edits, _folders_to_try(programs, file)
-        trial = trial | {"folders": folders}
-        for before, after in zip(cases(old, folder, trial), cases(new, draft, trial), strict=True):
-            result = _run(new, draft, after)
+        comparison, changes = Comparison(old, new, shown, same_facts=False), []
+        for before, (after, result) in zip(cases(old, folder, asked), afters, strict=True):
             with suppress(KosumiError):  # Saved facts that are faulty must not bar their mending.
                 changes += comparison.of_results(_run(old, folder, before), result, after.name)
-                if (after.folder and folders) or any(map(len, after.facts.values())):
-                    tried_on.append(after.name or "the facts")
-    if file.endswith(rulesets.FUZZY) and not changes and (draft / file).exists():
-        with suppress(KosumiError):  # The saved file is new, broken or quite another system.
-            systems = [load_fml(place / file, limits=limits) for place in (folder, draft)]
-            fuzzy = FuzzyComparison(systems[0], systems[1], 1e-9)
-            edits, changes = fuzzy.edits, fuzzy.search(_PLACES_SEARCHED)
-            tried_on.append("the inputs where it differs most")
-    return {"diff": [*_groups(edits, changes)], "tried_on": tried_on}
+                has_facts = (after.folder and folders) or any(map(len, after.facts.values()))
+                if has_facts or changes or checked_of(new).facts:
+                    tried_on.append(after.name or ("the facts" if has_facts else "its own facts"))
+        diff += [group | {"program": name} for group in _groups(comparison.edits, changes)]
+    for file in files if not any(group["changes"] for group in diff) else ():
+        if file.lower().endswith(rulesets.FUZZY):
+            with suppress(KosumiError):  # The saved file is new, broken or quite another system.
+                limits = context.settings.limits
+                systems = [load_fml(place / file, limits=limits) for place in (folder, draft)]
+                fuzzy = FuzzyComparison(systems[0], systems[1], 1e-9)
+                groups = _groups(fuzzy.edits, fuzzy.search(_PLACES_SEARCHED))
+                diff = [g for g in diff if g["changes"]] + [g | {"program": file} for g in groups]
+                tried_on.append("the inputs where it differs most")
+    is_compared = bool(tried_on or olds.keys() & news.keys())
+    return {"diff": diff, "tried_on": [*dict.fromkeys(tried_on)], "is_compared": is_compared}
 
 
 def _groups(edits: list[Edit], changes: list[Change]) -> Iterator[Row]:
@@ -181,10 +212,11 @@ def _groups(edits: list[Edit], changes: list[Change]) -> Iterator[Row]:
         yield {"causes": causes, "counts": counts, "changes": listed}
 
 
-def _folders_to_try(programs: dict[Path, Program], file: str) -> list[str]:
-    """Those that the edited file lies in come first."""
-    names = {name for folder, program in programs.items() for name in fact_folders(program, folder)}
-    return sorted(names, key=lambda n: (not Path(file).is_relative_to(n), n))[:_MOST_FOLDERS]
+def _folders_to_try(programs: list[tuple[Path, Program]], files: list[str]) -> list[str]:
+    """Those that an edited file lies in come first."""
+    names = {name for folder, program in programs for name in fact_folders(program, folder)}
+    edited = {file.rpartition("/")[0] for file in files}
+    return sorted(names, key=lambda name: (name not in edited, name))[:_MOST_FOLDERS]
 
 
 def _run(program: Program, folder: Path, case: Case) -> Result:

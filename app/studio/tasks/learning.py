@@ -1,47 +1,129 @@
-"""Learning rules from examples. The learner stays in the worker until its rules are chosen."""
+"""Learning from examples. What was learned stays in the worker until its rules are chosen.
 
+Each method gives a `summary`, its numbered `rules`, and the `file` that they would go into.
+"""
+
+import itertools
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, CONFLICT, Refusal, without_folders
+from kosumi.app.studio.tasks.cases import cases, maker_for
 from kosumi.app.studio.tasks.context import Context
-from kosumi.app.studio.tasks.rules import cases, finite
-from kosumi.learner.domains import DOMAINS
+from kosumi.base.files import read_text
+from kosumi.base.wording import counted
+from kosumi.kernel import KosumiError
+from kosumi.kernel.inspect.text import Include, parse
 from kosumi.learner.ebl import Example, Learner, Settings, Theory
-from kosumi.learner.ebl.report import learning_json
+from kosumi.learner.induction import induce
 
-_GENERATED = ("cubes", "firm")
-_learners: dict[tuple[int, Path], Learner] = {}
+
+class _Learned(NamedTuple):
+    """`rules` pairs each number with the rule's text and a note. `text` takes those accepted."""
+
+    summary: str
+    rules: dict[int, tuple[str, str]]
+    file: str
+    text: Callable[[list[int]], str]
+    base: str = ""
+
+
+_held: dict[tuple[int, Path], _Learned] = {}
 
 
 def learn(context: Context, user: int, folder: Path, file: str, asked: Row) -> Any:
-    """With no `examples` of facts, each of the ruleset's folders of facts files is one."""
-    if asked["generate"] and folder.name not in _GENERATED:
-        raise Refusal(BAD_INPUT, f"examples can be made only for {' and '.join(_GENERATED)}")
-    program = context.program(folder, file)
     with rulesets.within(folder):
-        trials = [{"facts": facts} for facts in asked["examples"]] or [{}]
-        found = [case for trial in trials for case in cases(program, folder, trial)]
-        examples = [Example(c.name or str(i), c.facts, c.folder) for i, c in enumerate(found, 1)]
-        if asked["generate"]:
-            examples = DOMAINS[folder.name].examples(asked["generate"])
-        theory = Theory(folder / file, asked["goal"], limits=context.settings.limits)
-        learner = Learner(theory, Settings(alone=asked["alone"]))
-        for done, example in enumerate(examples, 1):
-            learner.learn(example)
-            context.progress(done, len(examples) + 1)
-        report = learning_json(learner, learner.finish(examples), folder)
-    _learners[user, folder] = learner
-    del report["file"]
-    return without_folders(finite(report), folder)
+        learned = _METHODS[asked["method"]](context, folder, file, asked)
+        base = read_text(folder / learned.file) if (folder / learned.file).is_file() else ""
+    _held[user, folder] = learned._replace(base=base)
+    rules = [{"number": n, "text": text, "note": note} for n, (text, note) in learned.rules.items()]
+    found = {"summary": learned.summary, "rules": rules, "file": learned.file}
+    return without_folders(found, folder)
 
 
-def text(_: Context, user: int, folder: Path, file: str, numbers: list[int]) -> str:
-    if not (learner := _learners.get((user, folder))):
+def accept(_: Context, user: int, folder: Path, numbers: list[int]) -> Row:
+    """An edit of the file as it was when the rules were learned."""
+    if not (learned := _held.get((user, folder))):
         raise Refusal(CONFLICT, "the learned rules are no longer held: start the run again")
-    for number in set(numbers) - {rule.number for rule in learner.rules}:
+    for number in set(numbers) - learned.rules.keys():
         raise Refusal(BAD_INPUT, f"no rule {number} was learned")
     with rulesets.within(folder):
-        return learner.text(folder / file, numbers)
+        return {"file": learned.file, "text": learned.text(numbers), "base": learned.base}
+
+
+def _by_explanation(context: Context, folder: Path, file: str, asked: Row) -> _Learned:
+    """With no `examples` of facts, each of the ruleset's folders of facts files is one."""
+    program = context.program(folder, file)
+    trials = [{"facts": facts} for facts in asked["examples"]] or [{"cells": asked["cells"]}]
+    found = [case for trial in trials for case in cases(program, folder, trial)]
+    examples = [Example(c.name or str(i), c.facts, c.folder) for i, c in enumerate(found, 1)]
+    if asked["generate"]:
+        if not (maker := maker_for(program)):
+            raise Refusal(BAD_INPUT, "examples can be made only for the rules of cubes and firm")
+        examples = maker.examples(asked["generate"])
+    theory = Theory(folder / file, asked["goal"], limits=context.settings.limits)
+    learner, out = _resumed(theory, Settings(alone=asked["alone"]), folder)
+    earlier = {rule.number for rule in learner.rules}
+    for done, example in enumerate(examples, 1):
+        learner.learn(example)
+        context.progress(done, len(examples) + 1)
+    learner.finish(examples)
+    rules = {}
+    for rule in (rule for rule in learner.rules if rule.number not in earlier):
+        use = f"It applies in {counted(rule.examples, 'example')}"
+        use += ", and costs more time than it saves" * (not rule.is_kept)
+        rules[rule.number] = (
+            rule.text.strip(),
+            f"From {rule.fact} in example {rule.example}. {use}.",
+        )
+    summary = f"{counted(len(rules), 'new rule')} for {asked['goal']}"
+    summary += f", from {counted(len(examples), 'example')}."
+    summary += f" {out} has {len(earlier)} already." * bool(earlier)
+    return _Learned(summary, rules, out, lambda new: learner.text(folder / out, [*earlier, *new]))
+
+
+def _resumed(theory: Theory, settings: Settings, folder: Path) -> tuple[Learner, str]:
+    """From the first file of rules that were learned for this goal from the theory as it stands."""
+    for number in itertools.count(1):
+        learner, out = Learner(theory, settings), f"learned{number if number > 1 else ''}.dl"
+        if not (folder / out).exists():
+            break
+        with suppress(KosumiError):
+            learner.resume(folder / out)
+            if learner.rules and all(r.rule.relation in theory.goals for r in learner.rules):
+                break
+    return learner, out
+
+
+def _from_labels(context: Context, folder: Path, file: str, asked: Row) -> _Learned:
+    """The rules go into the file itself, unless it has parts, which would have to be put in it."""
+    out = file
+    if any(isinstance(one, Include) for one in parse(read_text(folder / file), file)):
+        out = f"{Path(file).with_suffix('').as_posix()}.learned.dl"
+        file = out if (folder / out).is_file() else file
+    case = next(cases(context.program(folder, file), folder, {"folders": [""]}))
+    facts = {name: rows for name, rows in case.facts.items() if name != asked["goal"]}
+    seconds = min(asked["seconds"], context.settings.max_task_seconds / 2)
+    bounds: Row = {"max_seconds": seconds, "limits": context.settings.limits}
+    found = induce(folder / file, asked["goal"], facts, facts_dir=folder, **bounds)
+    rules = {
+        number: (one.text, f"In place of {one.was} " * bool(one.was) + one.coverage)
+        for number, one in enumerate(found.rules)
+        if one.change != "kept"
+    }
+    for number, text in enumerate(found.removed, len(found.rules)):
+        rules[number] = text, "The labels fit better without this rule. Accept to remove it."
+    score = found.held_out or found.training
+    summary = f"{counted(len(rules), 'change')} to the rules of {found.goal}. "
+    summary += f"With all of them, {score.rows - score.errors:,} of {counted(score.rows, 'row')} "
+    summary += "held out from the search" if found.held_out else "that they were fitted to"
+    summary += " come out right." + " The search ran out of time." * bool(found.stopped)
+    summary = " ".join([summary, *(f"Note: {one.cause}." for one in found.warnings)])
+    return _Learned(summary, rules, out, lambda new: found.text(folder / out, only=new))
+
+
+_METHODS = {"explanation": _by_explanation, "labels": _from_labels}

@@ -33,6 +33,7 @@ from kosumi.engine.replay import replay
 from kosumi.kernel import Result
 
 _DEEPEST, _MOST_NODES, _LONGEST_COMMENT = 100, 5000, 500
+_MOVES_A_SETUP_STONE = 4  # A long ladder starts from many stones, and a game from few.
 _STARTERS = "starters.sgf"
 _SHAPES, _LONGEST_LABEL = {"TR": "△", "SQ": "□", "CR": "○", "MA": "×"}, 2
 
@@ -78,9 +79,6 @@ def _imported(context: Context, model: Model, deadline: float, game: Game) -> Ro
         below = [depths[i] for i in node["next"] if tree[i]["right"]]
         node["right"], node["solved"] = bool(below or node["solved"]), node["solved"] and not below
         depths[number] = 1 + min(below, default=0)
-    if depths[0] - 1 > (most := model.longest_solution):
-        cause = f"its solution has over {most} moves, so it is a game: upload it under Games"
-        raise game.source.error(game.root.offset, cause)
     if not tree[0]["right"]:
         raise game.source.error(game.root.offset, "the solution's first move cannot be played")
     shares = priors(context, state.position[None], state.size, state.area_komi)[0]
@@ -105,9 +103,14 @@ def _written(task: str, start: Node, state: GameState, game: Game, model: Model)
     tree: list[Row] = [new_node(None, task)]
     _grow(tree, 0, start, state, game, model)
     if not any(node["solved"] for node in tree):
-        node = tree[0]
+        node, length = tree[0], 0
         while node["next"]:
-            node = tree[node["next"][0]]
+            node, length = tree[node["next"][0]], length + 1
+        if length > max(
+            model.longest_solution, _MOVES_A_SETUP_STONE * int((state.stones > 0).sum())
+        ):
+            cause = "it is a long game, with no line marked right: upload it under Games"
+            raise game.source.error(game.root.offset, cause)
         node["solved"] = node is not tree[0]
     return tree
 
@@ -159,7 +162,7 @@ def _is_marked(node: Node, model: Model) -> bool:
     def has(part: str, words: Iterable[str]) -> bool:
         return any(w in text if w.isupper() else w.casefold() in part.casefold() for w in words)
 
-    clauses = re.split("[,;，、]", opening)
+    clauses = re.split(r"[,;，、]| (?=[A-Z][a-z])", opening)
     first = next((one for one in clauses if has(one, model.right_words + model.wrong_words)), "")
     is_right = has(first, model.right_words) and not has(first, model.wrong_words)
     return "TE" in node.properties or is_right

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, TOO_LARGE, Refusal
+from kosumi.app.studio.settings import UNPACKED_TIMES
 from kosumi.app.studio.tasks.context import Context
 from kosumi.base.errors import KosumiError, error
 from kosumi.engine.records.archives import find_records
@@ -18,7 +19,6 @@ from kosumi.ontology.games.export import standard_sgf
 from kosumi.ontology.games.store.store import Store
 
 Files = Sequence[tuple[str, bytes]]
-_UNPACKED_TIMES = 8
 _LONGEST_TEXT = 200
 
 
@@ -50,7 +50,7 @@ def read_each(
 
 def unpacked(context: Context, files: Files) -> Iterator[Game | KosumiError]:
     megabytes = context.settings.max_upload_mb
-    room = megabytes * 2**20 * _UNPACKED_TIMES
+    room = megabytes * 2**20 * UNPACKED_TIMES
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "upload")
         for name, data in files:
@@ -61,7 +61,7 @@ def unpacked(context: Context, files: Files) -> Iterator[Game | KosumiError]:
                     yield error(code, name + file, found.first.cause)
                     continue
                 if (room := room - len(found.data)) < 0:
-                    cause = f"unpacked, it is over {_UNPACKED_TIMES} times --max-upload-mb"
+                    cause = f"unpacked, it is over {UNPACKED_TIMES} times --max-upload-mb"
                     raise Refusal(TOO_LARGE, cause)
                 yield from scan_games(found.data, plain(name + found.name.removeprefix(str(path))))
 

@@ -11,8 +11,9 @@ from kosumi.app.go.analysis.review import DEFAULT_SYSTEM
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.database import Row
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
+from kosumi.app.studio.tasks.cases import cases
 from kosumi.app.studio.tasks.context import Context, conclusions
-from kosumi.app.studio.tasks.rules import cases, finite
+from kosumi.app.studio.tasks.rules import finite
 from kosumi.app.tools.editing.markup import Node, read_markup
 from kosumi.base.files import read_text, unsaved
 from kosumi.kernel import FuzzySystem, KosumiError, Program, load, load_fml

@@ -1,17 +1,34 @@
 """The studio in a real browser."""
 
+import os
 import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from running_studio import PASSWORD, PATIENCE, PROBLEM, WALLS
-from support import SMALL_GAME, need_program
+from running_studio import PASSWORD, PATIENCE, PROBLEM, WALLS, Bench
+from support import ROOT, SMALL_GAME, _missing, need_program
 
 HOSTILE_NAME = "<img src=x onerror=alert(1)>"
 FRUGAL = ["--disable-gpu", "--disable-software-rasterizer", "--disable-site-isolation-trials"]
 FRUGAL += ["--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI"]
 DESKTOP = {"width": 900, "height": 600}
-LISTEN = "window.spoken = []; speechSynthesis.speak = (line) => spoken.push([line.lang, line.text])"
+# The system's speech service, with voices that write down what they are given to say.
+SPEECH = {
+    "speechd.conf": 'AudioOutputMethod "libao"\nAddModule "clerk" "sd_generic" "{0}/clerk.conf"\n',
+    "clerk.conf": """GenericExecuteSynth "echo \\'$LANGUAGE $DATA\\' >> {0}/heard.txt"
+GenericDelimiters "¬"
+GenericLanguage "en" "en" "utf-8"
+GenericLanguage "ja" "ja" "utf-8"
+AddVoice "en" "MALE1" "english"
+AddVoice "ja" "MALE1" "japanese"
+""",
+    ".libao": "default_driver=null\n",
+    "heard.txt": "",
+}
 # A notice goes after some seconds, in which a busy machine might not look.
 NOTE = """new MutationObserver(() => {
   const text = document.getElementById("notices")?.textContent;
@@ -20,16 +37,42 @@ NOTE = """new MutationObserver(() => {
 
 
 @pytest.fixture(scope="module")
-def tab():
+def voices(tmp_path_factory):
+    """The environment in which a browser finds them, if speech-dispatcher is installed."""
+    if not shutil.which("speech-dispatcher"):
+        yield None
+        return
+    home = tmp_path_factory.mktemp("voices")
+    for name, text in SPEECH.items():
+        (home / name).write_text(text.format(home), "utf-8")
+    environment = os.environ | dict.fromkeys(("HOME", "XDG_RUNTIME_DIR"), str(home))
+    environment["SPEECHD_ADDRESS"] = f"unix_socket:{home}/socket"
+    command = ["speech-dispatcher", "-s", "-t", "0", "-C", home, "-L", home, "-P", home / "pid"]
+    command += ["-c", "unix_socket", "-S", home / "socket"]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as service:
+        wait_until((home / "socket").exists)
+        yield environment
+        service.terminate()
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + PATIENCE
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.fixture(scope="module")
+def tab(voices):
     """One for all tests, since each new one starts several processes."""
     chromium = need_program("chromium")
     expect.set_options(timeout=1000 * PATIENCE / 2)
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=FRUGAL).new_page(
-            viewport=DESKTOP
-        )
+        flags = FRUGAL + ["--enable-speech-dispatcher"] * bool(voices)
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags, env=voices)
+        page = browser.new_page(viewport=DESKTOP)
         page.set_default_timeout(1000 * PATIENCE / 2)
-        page.add_init_script(f"{LISTEN}; {NOTE}")
+        page.add_init_script(NOTE)
         yield page
     expect.set_options(timeout=5000)
 
@@ -173,12 +216,20 @@ def test_a_9x9_game_is_played_to_its_score_with_live_advice(owner, studio):
     owner.get_by_label("The coach's language").select_option("ja")
     expect(owner.locator("#coach")).to_contain_text("白の16.5目勝ち")
     expect(owner.locator("#coach")).to_contain_text("top-move rate")
-    spoken = owner.evaluate("spoken")
-    assert spoken[0] == ["en", "Let's have a good game."]
-    assert ["ja", "ありがとうございました。"] in spoken
     check_the_phone_width(owner)
     press(owner, "Review the game")
     expect(owner).to_have_url(re.compile("#/games/"))
+
+
+def test_the_coach_speaks_through_the_systems_voices(owner, studio, voices):
+    need_program("speech-dispatcher")
+    (heard := Path(voices["HOME"], "heard.txt")).write_text("")
+    setup = {"black": "owner", "white": "owner", "size": 9, "visits": 2}
+    owner.get_by_role("link", name="API").click()  # A page may speak only once it has been used.
+    owner.goto(f"{studio.url}/#/play/{studio.owner.ok('POST', 'matches', setup)['match']}")
+    wait_until(lambda: re.search("^en Let.*s have a good game", heard.read_text("utf-8"), re.M))
+    owner.get_by_label("The coach's language").select_option("ja")
+    wait_until(lambda: re.search("^ja .*お願いします", heard.read_text("utf-8"), re.M))
 
 
 def test_a_problem_is_solved_with_a_hint(owner):
@@ -213,6 +264,8 @@ def test_dragging_a_fuzzy_set_changes_a_verdict(owner, studio):
     owner.get_by_role("link", name="Tune a verdict").click()
     expect(owner.locator("#moves-changed")).to_contain_text("after 0 of 16 moves")
     press(owner, "White Possible Advantage")
+    owner.get_by_label("WhitePossibleAdvantage 1").fill("")
+    owner.keyboard.press("Tab")
     corner = owner.locator("[data-handle='WhitePossibleAdvantage 3']")
     corner.hover()
     owner.mouse.down()
@@ -234,74 +287,107 @@ def test_dragging_a_fuzzy_set_changes_a_verdict(owner, studio):
     expect(owner.locator("dialog .added")).to_contain_text("WhitePossibleAdvantage")
     press(owner, "Close")
     owner.locator("#history").get_by_role("button", name="Undo").first.click()
+    owner.locator("dialog").get_by_role("button", name="Undo").click()
     expect_a_notice(owner, "undone")
     assert file.read_text() == before
 
 
-def test_the_other_tools_of_the_workbench(owner, studio):
-    owner.goto(f"{studio.url}/#/workbench/loans")
+def paste(cell, text):
+    cell.evaluate(
+        """(cell, text) => {
+          const clipboardData = new DataTransfer();
+          clipboardData.setData("text/plain", text);
+          cell.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
+        }""",
+        text,
+    )
+
+
+def test_the_editor_completes_marks_and_keeps_its_draft(owner, studio):
+    if not (ROOT / "app/studio/static/codemirror.js").exists():
+        _missing("the editor's bundle, which installing the package makes")
+    bench = Bench(studio, studio.owner, copy_of="loans")
+    owner.goto(f"{studio.url}/#/workbench/{bench.name}")
     owner.locator("#text").press("Control+End")
-    owner.keyboard.type("approved(x) :- defalted(x).")
+    owner.keyboard.insert_text("approved(x) :- defalted(x), bar")
+    owner.keyboard.type("r")
+    owner.get_by_role("option", name="barred").click()
+    owner.keyboard.type("x")
+    owner.keyboard.press("End")
+    owner.keyboard.insert_text(".")
     expect(owner.locator("#problems")).to_contain_text("did you mean 'defaulted'")
     owner.reload()
-    expect(owner.locator("#problems .error")).to_have_count(1)
-    owner.get_by_role("link", name="Run and ask why").click()
-    press(owner, "Run")
-    owner.get_by_role("button", name="Why?").first.click()
-    expect(owner.locator("#answer")).to_contain_text("It holds")
-    owner.locator("[name=fact]").fill('approved("nobody")')
-    press(owner, "Why, or why not?")
-    expect(owner.locator("#answer .failure").first).to_be_visible()
-    owner.get_by_role("link", name="Learn").click()
-    owner.get_by_label("Goal").select_option("barred")
-    press(owner, "Start learning")
-    owner.get_by_role("button", name="Accept", exact=True).first.click()
-    expect(owner.get_by_text("1 accepted")).to_be_visible()
-    owner.get_by_role("link", name="lending.ttl").click()
-    owner.get_by_label("Its name").fill("Tractor")
-    owner.get_by_label("Is a kind of").select_option("Vehicle")
-    press(owner, "Add it")
-    expect(owner.locator("#graph")).to_have_attribute("src", re.compile("Tractor"))
+    expect(owner.locator(".cm-lintRange-error")).to_have_text("defalted")
+    owner.locator("#text").press("ArrowLeft")
+    press(owner, "Format")
+    expect(owner.locator(".cm-activeLine")).to_have_text("approved(x) :- defalted(x), barred(x).")
+    owner.locator(".cm-activeLine").get_by_text("barred").hover()
+    owner.get_by_text("Go to its definition").click()
+    expect(owner.locator(".cm-activeLine")).to_contain_text(".decl barred")
+    press(owner, "New file")
+    owner.get_by_label("Its name").fill("extra")
+    press(owner, "Open it")
+    owner.get_by_role("link", name="risk.fml").click()
+    expect(owner.get_by_role("link", name="extra.dl •")).to_be_visible()
+    owner.get_by_role("button", name="Edit").first.click()
+    owner.get_by_label("Then 1: term").select_option("high")
+    press(owner, "Put it in the draft")
+    expect(owner.locator("#sentences td").nth(1)).to_contain_text("then Risk is high")
+    press(owner, "Review and save")
+    owner.get_by_label("main.dl").uncheck()
+    expect(owner.locator("#diff")).to_contain_text('"approve" -> "decline"')
     check_the_phone_width(owner)
 
 
-def test_why_asks_about_the_very_row_and_warnings_are_shown(owner, studio):
-    owner.goto(f"{studio.url}/#/workbench/loans/ask/main.dl")
-    facts = 'application("shop", 1000, 9000, 90). application("shop", 4000, 9000, 90).'
-    owner.locator("[name=facts]").fill(facts)
+def test_a_pasted_case_is_explained_kept_as_a_test_and_learned_from(owner, studio):
+    bench = Bench(studio, studio.owner, copy_of="loans")
+    owner.goto(f"{studio.url}/#/workbench/{bench.name}/ask/main.dl")
+    owner.locator("[name=source]").select_option("cells")
+    paste(owner.get_by_label("firm, row 1"), "shop\t1000\t9000\t90\nshop\t4000\t9000\t90")
+    expect(owner.get_by_label("payment, row 2")).to_have_value("4000")
     owner.locator("[name=relation]").select_option("burden")
     press(owner, "Run")
-    owner.get_by_role("button", name="Why?").last.click()
+    for _ in range(2):
+        owner.get_by_role("button", name=re.compile("^share")).click()
+    owner.get_by_role("button", name="Why?").first.click()
     expect(owner.locator("#answer")).to_contain_text("would pay 44%")
-    folder = studio.rules / "padded"
-    folder.mkdir()
-    (folder / "main.dl").write_text(".decl a(x: symbol) .input a .output a")
-    (folder / "a.facts").write_text("ann\nann \n")
-    owner.goto(f"{studio.url}/#/workbench/padded/ask/main.dl")
-    expect(owner.locator("[name=relation] option")).to_have_count(2)
-    press(owner, "Run")
-    expect(owner.locator("#warnings")).to_contain_text("will not join")
+    assert owner.locator("#answer .claim").first.bounding_box()["height"] > 10
+    owner.locator("#answer [data-file]").first.click()
+    expect(owner.locator("#text")).to_be_visible()
+    owner.go_back()
+    expect(owner.locator("#answer")).to_contain_text("would pay 44%")
+    owner.get_by_label("Filter burden").fill("0.11")
+    expect(owner.get_by_text("1 of 2 rows")).to_be_visible()
+    check_the_phone_width(owner)
+    press(owner, "Keep this case as a test")
+    expect(owner.locator("#tests")).to_have_text(re.compile(r"Tests: \d+ pass\."))
+    press(owner, "Save")
+    expect_a_notice(owner, "Saved")
+    assert 'burden("shop", about(0.444444, 0.000001))' in bench.read("main.test.dl")
 
-
-def test_learned_rules_replace_nothing_without_a_word(owner, studio):
-    studio.owner.ok("POST", "rulesets", {"name": "taught", "copy_of": "loans"})
-    (studio.rules / "taught" / "learned.dl").write_text("// Earlier rules.\n")
-    owner.goto(f"{studio.url}/#/workbench/taught/text/learned.dl")
-    owner.locator("#text").fill("// A draft.")
     owner.get_by_role("link", name="Learn", exact=True).click()
+    owner.locator("[name=method]").select_option("explanation")
     owner.get_by_label("Goal").select_option("barred")
     press(owner, "Start learning")
-    name = owner.get_by_label("Save the accepted rules as")
-    expect(name).to_have_value("learned2.dl")
-    press(owner, "Review and save them")
-    expect_a_notice(owner, "Accept at least one rule")
     owner.get_by_role("button", name="Accept", exact=True).first.click()
-    name.fill("learned.dl")
-    press(owner, "Review and save them")
-    expect(owner.locator("dialog")).to_contain_text("This replaces all that is in learned.dl")
-    press(owner, "Keep editing")
-    owner.get_by_role("link", name="Text", exact=True).click()
-    expect(owner.locator("#text")).to_have_value("// A draft.")
+    owner.reload()
+    press(owner, "Review and save them in learned.dl")
+    press(owner, "Save")
+    expect(owner.get_by_text("This runs learned.dl")).to_be_visible()
+
+
+def test_an_expert_adds_a_thing_and_sees_what_follows(owner, studio):
+    owner.goto(f"{studio.url}/#/workbench/loans/tree/lending.ttl")
+    owner.get_by_role("button", name="Things").click()
+    press(owner, "Add a thing")
+    owner.get_by_label("Its name").fill("Corner shop")
+    press(owner, "Put it in the draft")
+    expect(owner.locator("#use")).to_have_text('"Corner_shop"')
+    owner.locator("[name=predicate]").select_option(label="pledges")
+    owner.get_by_label("What", exact=True).fill("unit7")
+    press(owner, "State it")
+    expect(owner.locator("#inferred")).to_contain_text("'Corner shop' Type Secured")
+    check_the_phone_width(owner)
 
 
 def test_the_api_pages_need_no_network_and_can_try_a_route(owner, studio):

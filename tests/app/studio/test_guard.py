@@ -20,8 +20,12 @@ FOR_ANY_USER = {
     *("GET /api/matches", "POST /api/matches", "GET /api/languages", "POST /api/problems"),
     *("GET /api/ability", "POST /api/attempts", "GET /api/rulesets", "DELETE /api/task"),
     *("GET /api/rulesets/{ruleset}/files/{file:path}", "GET /api/rulesets/{ruleset}/relations"),
+    *("GET /api/rulesets/{ruleset}/originals/{file:path}", "GET /api/rulesets/{ruleset}/archive"),
+    *("POST /api/rulesets/{ruleset}/outline", "POST /api/rulesets/{ruleset}/cells"),
+    "GET /api/suffixes",
 }
-BODIES = {"gtp": {"opponent_command": "name"}, "why": {"fact": "overall(_, _)"}}
+BODIES = {"gtp": {"opponent_command": "name"}, "export": {"relation": "overall"}}
+BODIES |= {route: {"fact": "overall(_, _)"} for route in ("why", "plain-why")}
 
 
 def routes():
@@ -105,8 +109,7 @@ def test_not_even_the_owner_sees_a_private_game(studio, bo, editor, things):
         assert things["game"] not in [game["id"] for game in client.ok("GET", "games")["games"]]
         assert things["match"] not in [match["id"] for match in client.ok("GET", "matches")]
     editor.refused(403, "POST", "users", {"name": "Mal", "password": PASSWORD})
-    asked = {"file": "verdict.fml", "text": "", "game": things["game"]}
-    editor.refused(404, "POST", "rulesets/go/preview", asked)
+    editor.refused(404, "POST", "rulesets/go/preview", {"game": things["game"]})
 
 
 def test_a_cookie_needs_the_csrf_token_and_our_origin(studio, things):

@@ -182,7 +182,8 @@ def test_the_solver_agrees_with_each_starter_of_life_and_death():
     [
         ("Correct, but not the best.", True),
         ("Correct, White shouldn't play A.", True),
-        ("Almost correct.", False),
+        ("Correct\nIt's not easy to answer.", True),
+        ("Almost Correct.", False),
         ("Not bad, but the correct move is A.", False),
         ("Incorrect.", False),
     ],
