@@ -109,7 +109,7 @@ def data_types(choose, n, one, other):
     use = choose.choice([f"$Node{n}($Leaf{n}(a), b)", f"$Node{n}($Node{n}(_, a), b)"])
     return f""".type T{n} = Leaf{n} {{x: number}} | Node{n} {{t: T{n}, y: number}} | None{n} {{}}
 .decl t{n}(t: T{n}, x: number) btree_delete
-t{n}($Leaf{n}(9), 0).
+t{n}($None{n}(), 0).
 t{n}($Leaf{n}(a), b) :- {one}(a, b).
 t{n}($Node{n}(t, b), x + 3) :- t{n}(t, x), {other}(x, b).
 t{n}($Leaf{n}(a), x) <= t{n}($Leaf{n}(a), y) :- x < y.

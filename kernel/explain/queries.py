@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.base.containers import by_first
-from kosumi.kernel.logic.check.imports import UNNAMED, Imported
+from kosumi.kernel.logic.check.imports import UNNAMED, Imported, individual_columns
 from kosumi.kernel.logic.check.rules import (
     SAME,
     Aggregate,
@@ -27,7 +27,6 @@ from kosumi.kernel.logic.check.rules import (
 from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.syntax.tree import (
     NUMBER,
-    SYMBOL,
     WILDCARD,
     Constant,
     Term,
@@ -59,7 +58,6 @@ class Manner(NamedTuple):
 
 _PLAINLY = Manner()
 _ROWS = "$rows"
-_INDIVIDUALS = ("member", "subject", "object")
 
 
 def head_variable(column: int) -> str:
@@ -68,12 +66,6 @@ def head_variable(column: int) -> str:
 
 def head_values(pattern: Pattern) -> dict[str, Value]:
     return {head_variable(c): value for c, value in enumerate(pattern) if value is not None}
-
-
-def individual_columns(relation: Relation) -> list[int]:
-    """Of a relation that an ontology brings."""
-    columns = enumerate(zip(relation.columns, relation.types, strict=True))
-    return [c for c, (name, type_) in columns if name in _INDIVIDUALS and type_ == SYMBOL]
 
 
 class Queries:

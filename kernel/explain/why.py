@@ -9,13 +9,13 @@ from kosumi.base.errors import did_you_mean, error
 from kosumi.kernel.explain.outline import NO_INDIVIDUAL
 from kosumi.kernel.explain.proof import Explanation, Failure, Proof
 from kosumi.kernel.explain.prover import Prover
-from kosumi.kernel.explain.queries import Pattern, Queries, individual_columns
+from kosumi.kernel.explain.queries import Pattern, Queries
 from kosumi.kernel.explain.shallowest import shallowest_ways
 from kosumi.kernel.explain.why_not import WhyNot
 from kosumi.kernel.logic.check import printing
 from kosumi.kernel.logic.check.clauses import relation_of
 from kosumi.kernel.logic.check.column_types import NIL, Compound, present
-from kosumi.kernel.logic.check.imports import Imported
+from kosumi.kernel.logic.check.imports import Imported, individual_columns
 from kosumi.kernel.logic.check.rules import Relation, is_constructor
 from kosumi.kernel.logic.check.term_types import typed_constant
 from kosumi.kernel.logic.syntax.parser import parse_atom

@@ -15,6 +15,7 @@ from random_programs import (
 )
 
 from kosumi.kernel import KosumiError
+from kosumi.kernel.logic.check.printing import show_fact
 from kosumi.kernel.logic.incremental import maintenance
 
 CLOSURE = """.decl edge, path(a: number, b: number)
@@ -92,6 +93,36 @@ def test_degrees_equivalences_and_symbols(program, seed):
         assert (added, removed) == (after - before, before - after)
         for name, a, b, *rest in (fact for fact in after if fact[0] in ("widest", "same")):
             assert session.why(f"{name}({a}, {b}{', _' * len(rest)})").holds
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_degrees_in_relations_that_choose_their_rows(program, seed):
+    loaded = program("""
+        .type Step = [a: number, b: number]
+        .decl edge(a: number, b: number, d: degree)
+        .decl tree(a: number, b: number, d: degree) choice-domain b
+        tree(0, b, d) :- edge(0, b, d).
+        tree(b, c, min(d, e)) :- tree(_, b, d), edge(b, c, e).
+        .decl best(to: number, by: Step, d: degree)
+        best(b, [a, b], d) :- edge(a, b, d), a < 2.
+        best(c, [b, c], d * e) :- best(b, _, d), edge(b, c, e).
+        best(b, _, d) <= best(b, _, e) :- d < e.
+        .decl far(a: number, d: degree) .limitsize far(n=4)
+        far(0, 1). far(b, d * e) :- far(a, d), edge(a, b, e).
+    """)
+    choose = random.Random(seed)
+
+    def new_facts(count):
+        names = choose.choices(["edge", "tree"], [8, 1], k=count)
+        return [
+            (n, choose.randrange(5), choose.randrange(5), choose.randint(1, 4) / 4) for n in names
+        ]
+
+    for session, _, after, added, removed, before in changes_at_random(loaded, choose, new_facts):
+        assert (added, removed) == (after - before, before - after)
+        assert len({b for _, b, _ in session["tree"]}) == len(session["tree"])
+        for fact in added | removed:
+            assert session.why(show_fact(fact[0], fact[1:])).to_json()["holds"] == (fact in added)
 
 
 def test_work_that_a_change_does_not_touch_is_not_redone(program):
