@@ -81,7 +81,7 @@ def _derived(reached: list[Rule], split: dict[Relation, int], column: str) -> di
 
 def _is_same(term: Term, case: Term, body: Sequence[Condition]) -> bool:
     if isinstance(term, Constant) and isinstance(case, Constant):
-        return term.value == case.value
+        return bool(term.value == case.value)
     is_variable = not (parts(term) or is_wildcard(term) or isinstance(term, Constant))
     return is_variable and names(term) <= with_aliases(names(case), body) and bool(names(term))
 

@@ -61,7 +61,17 @@ class _Spill:
     width: int
     starts: list[Array] = field(default_factory=list)
 
-    def add(self, rows: Array, case: int) -> None:
+    def add(self, blocks: Iterable[Array], case: int) -> None:
+        waiting: list[Array] = []
+        for block in blocks:
+            waiting.append(block)
+            if sum(rows.size for rows in waiting) > _MOST_WORDS_IN_A_PART:
+                self._write(np.concatenate(waiting), case)
+                waiting.clear()
+        if waiting:
+            self._write(np.concatenate(waiting), case)
+
+    def _write(self, rows: Array, case: int) -> None:
         slots = (rows[:, case].view(np.uint64) * _MIXER >> np.uint64(64 - _SLOT_BITS)).astype("u2")
         sizes = np.bincount(slots, minlength=2**_SLOT_BITS) * 8 * self.width
         self.starts.append(np.cumsum([self.file.seek(0, os.SEEK_END), *sizes]))
@@ -112,17 +122,13 @@ def run_in_parts(program: Program, folder: Path, column: str, scheduler: str | N
         values, given = inputs.initial({}, None)
         spills = {relation: _Spill(file, len(relation.types)) for relation in split}
         for relation in given.keys() & split.keys():
-            spills[relation].add(given.pop(relation), split[relation])
+            spills[relation].add([given.pop(relation)], split[relation])
         for directive in inputs.directives:
             relation = checked.relations[directive.relation]
             relation = checked.links.get(relation, relation)
             blocks = inputs.read(directive, folder)
             if relation in split:
-                encoder = Encoder(relation, values)
-                for block in blocks:
-                    rows = np.empty((len(block.lines), len(relation.types)), np.int64)
-                    encoder.encode(block, rows)
-                    spills[relation].add(rows, split[relation])
+                spills[relation].add(map(Encoder(relation, values).encode, blocks), split[relation])
             else:
                 rows = encoded(blocks, relation, values)
                 given[relation] = np.concatenate([given.get(relation, rows[:0]), rows])
@@ -154,8 +160,8 @@ def run_in_parts(program: Program, folder: Path, column: str, scheduler: str | N
 
 def _parts(spills: Iterable[_Spill]) -> Iterator[tuple[int, int]]:
     """Runs of slots, each of about the same size."""
-    every = [starts - starts[0] for spill in spills for starts in spill.starts]
-    ends = np.sum(every, axis=0) if every else np.zeros(2**_SLOT_BITS + 1, int)
+    every = (starts - starts[0] for spill in spills for starts in spill.starts)
+    ends = sum(every, np.zeros(2**_SLOT_BITS + 1, np.int64))
     size = min(8 * _MOST_WORDS_IN_A_PART, ends[-1] // _FEWEST_PARTS + 1)
     firsts = [0, *(np.flatnonzero(np.diff(ends[:-1] // size)) + 1).tolist()]
     return zip(firsts, [*firsts[1:], 2**_SLOT_BITS], strict=True)

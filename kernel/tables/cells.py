@@ -159,7 +159,7 @@ def _whole_array(cells: Array, column: Column) -> Array | None:
         low, high = (
             (times.EARLIEST, times.LATEST) if kind == "M" else (-times.LONGEST, times.LONGEST)
         )
-        is_fit = ((given.view(np.int64) >= low) & (given.view(np.int64) <= high)).all()
+        is_fit = bool(((given.view(np.int64) >= low) & (given.view(np.int64) <= high)).all())
     else:
         is_fit = all_fit(given, column)
     return None if not is_fit else np.ma.MaskedArray(cells, gaps) if column.has_gaps else cells

@@ -54,7 +54,7 @@ class DelimitedText:
         self._names = [column.name for column in columns]
         self._is_all_text = all(column.plain_type == SYMBOL for column in columns)
         self._may_be_blank = all(column.type == SYMBOL or column.has_gaps for column in columns)
-        self._is_verbatim, self._header_text, self._has_warned = dialect.is_verbatim, "", False
+        self._is_verbatim, self._header_text, self._has_met_empty = dialect.is_verbatim, "", False
         self._places = list(dialect.picked or range(len(columns)))
         self.header: list[str] = []
         self.header_line = 0
@@ -147,7 +147,10 @@ class DelimitedText:
         scanner = Scanner(self._columns, places, self._width, delimiter, self._is_csv)
 
         def scan(text: str) -> tuple[str, Scan | None]:
-            return text, None if self._is_odd(text) else scanner.scan(text, self._marks)
+            if self._is_odd(text):
+                return text, None
+            keeps_empty = self._has_met_empty or not (self._is_csv and self.header)
+            return text, scanner.scan(text, self._marks, keeps_empty)
 
         def finish(scans: list[tuple[str, Scan | None]]) -> list[tuple[str, int, list[Any]]]:
             return [(t, s.lines, scanner.cells(s)) if s else (t, 0, []) for t, s in scans]
@@ -224,7 +227,7 @@ class DelimitedText:
                 raise error(Code.BAD_CELL, self._place(text, done, line, 0), cause, hint)
             if len(cells) < needed:
                 self._check_short_row(cells, text, done, line)
-            if self._is_csv and self.header and not has_quotes and "" in cells:
+            if self._is_csv and self.header and not self._has_met_empty and "" in cells:
                 self._warn_of_empty_symbols(cells, text, done, line)
             rows.append(cells + [""] * (needed - len(cells)))
             lines.append(done + line)
@@ -235,10 +238,13 @@ class DelimitedText:
         return columns, lines
 
     def _warn_of_empty_symbols(self, cells: list[str], text: str, done: int, line: int) -> None:
-        for column, at in () if self._has_warned else zip(self._columns, self._places, strict=True):
+        """Of the first only, and not if quotes show that it is meant."""
+        for column, at in zip(self._columns, self._places, strict=True):
             if column.type == SYMBOL and not column.optional and cells[at : at + 1] == [""]:
-                self._has_warned = True
-                warn(self._place(text, done, line, at), *column.empty('empty, and is read as ""'))
+                self._has_met_empty, place = True, self._place(text, done, line, at)
+                if not place.line_text[place.column - 1 :].startswith('""'):
+                    warn(place, *column.empty('empty, and is read as ""'))
+                return
 
     def _check_short_row(self, cells: list[str], text: str, done: int, line: int) -> None:
         for column, place in zip(self._columns, self._places, strict=True):

@@ -110,7 +110,7 @@ def _digit_count(word: int) -> int:
     if word < 0:
         return 19 + (word >= _TWENTY_DIGITS)
     count = (64 - leading_zeros(word | 1)) * 1233 >> 12
-    return count + (word | 1 >= _POWERS[count])
+    return count + int(word | 1 >= _POWERS[count])
 
 
 def _digits(word: int, count: int, out: Bytes) -> int:

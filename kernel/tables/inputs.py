@@ -186,7 +186,9 @@ class Encoder:
         # For each column, its last list of distinct values, and their words after that of a gap.
         self._known: dict[int, tuple[list[str], array[int]]] = {}
 
-    def encode(self, block: Block, words: Array) -> None:
+    def encode(self, block: Block, words: Array | None = None) -> Array:
+        """`words` is where to put them."""
+        words = np.empty((len(block.lines), len(self._types)), np.int64) if words is None else words
         values, before = self._values, len(self._values.symbols)
         for start in range(0, len(words), _ROWS_IN_THE_CACHE):
             rows = slice(start, start + _ROWS_IN_THE_CACHE)
@@ -207,6 +209,7 @@ class Encoder:
                 ):
                     if cell and _bare(cell) != cell:
                         self._padded.setdefault(cell, (self._file, line))
+        return words
 
     def _words_of(self, distinct: list[str], column: int) -> "array[int]":
         shared = (known for known in self._known.values() if known[0] is distinct)

@@ -1,6 +1,5 @@
 """Tables that Python holds: rows, dicts, frames, arrays and cursors. JSON comes as these."""
 
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from itertools import chain
@@ -133,8 +132,12 @@ def _by_key(
 
 def _as_rows(rows: list[Any], width: int, place: Place) -> list[Any]:
     if set(map(type, rows)) != {tuple}:
-        sequences = (tuple, list, np.ndarray, getattr(sys.modules.get("sqlite3"), "Row", tuple))
-        rows = [row if isinstance(row, sequences) else (row,) for row in rows]
+        rows = [
+            row
+            if isinstance(row, Sequence | np.ndarray) and not isinstance(row, str | bytes)
+            else (row,)
+            for row in rows
+        ]
     if set(map(len, rows)) - {width}:
         number, row = next((n, row) for n, row in enumerate(rows, 1) if len(row) != width)
         cause = f"row {number}: expected {width} values, found {len(row)}"

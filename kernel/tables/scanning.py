@@ -67,15 +67,16 @@ class Scanner:
         self._slots, self._starts = np.zeros(1, np.int64), np.zeros(1, np.int64)
         self._spelt = np.zeros(0, np.uint8)
 
-    def scan(self, text: str, marks: Mapping[int, str | None]) -> Scan | None:
+    def scan(self, text: str, marks: Mapping[int, str | None], keeps_empty: bool) -> Scan | None:
         """Any thread may call this. `cells` finishes the scans, one at a time and in order."""
-        data = np.frombuffer(f"{text}\n\0\0\0\0\0\0\0\0".encode(), np.uint8)
+        padded = f"{text}\n\0\0\0\0\0\0\0\0"
+        data = np.frombuffer(bytearray(padded, "utf-8"), np.uint8)
         size = len(data) - 8 - text.endswith("\n")
         most = size // self._width + 1
         plan = np.zeros((self._width, _PLAN_FIELDS), np.int64)
         for i, (column, place) in enumerate(zip(self._columns, self._places, strict=True)):
             mark = "." if marks.get(i) is None else marks[i] or "\n"
-            is_kept = column.type == SYMBOL and not self._is_csv
+            is_kept = column.type == SYMBOL and keeps_empty
             if_empty = _GAP if column.has_gaps else _KEPT if is_kept else _ODD
             plan[place] = _KINDS.get(column.plain_type, _TEXT), ord(mark), if_empty, i * most
         words, texts = np.empty((len(self._columns), most), np.int64), np.empty(len(data), np.uint8)
@@ -83,6 +84,7 @@ class Scanner:
         form, results = (plan, self._width, self._delimiter, self._is_csv), (texts, notes, sizes)
         while (count := _scan(data, size, *form, powers_of_ten(), words, *results)) < _ODD_ROW:
             plan[-2 - count, _KIND] = _TEXT
+            data.data[:] = padded.encode()  # The scan has undone doubled quotes in it.
         as_text = np.flatnonzero(plan[:, _KIND] == _TEXT).tolist()
         found = Scan(count, data, words, notes[: sizes[1]], as_text, texts[: sizes[0]])
         return None if count == _ODD_ROW else found
@@ -165,6 +167,11 @@ def _scan(
             at = _next_stop(text, at + is_quoted, _QUOTE if is_quoted else delimiter)
             end = at
             if is_quoted:
+                while text[at] == _QUOTE and text[at + 1] == _QUOTE:
+                    stop = _next_stop(text, at + 2, _QUOTE)
+                    for i in range(at + 1, stop):
+                        text[end], end = text[i], end + 1
+                    at = stop
                 if text[at] != _QUOTE:
                     return _ODD_ROW
                 start, at = start + 1, at + 1

@@ -14,7 +14,7 @@ from typing import Any
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.files import too_large
-from kosumi.base.limits import Limits
+from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.check.rules import Row
 from kosumi.kernel.logic.check.spelling import spelled, write_value
@@ -48,6 +48,7 @@ Sheets = Mapping[str, tuple[Sequence[str], Iterable[Row]]]  # Each one's header 
 def open_sheet(
     data: bytes, file: str, name: str, columns: Sequence[Column], dialect: Dialect, limits: Limits
 ) -> OpenTable:
+    limits = limits if isfinite(limits.max_file_mb) else DEFAULT_LIMITS  # It cannot be streamed.
     sheet, rows = _load(data, file, name, columns, dialect.sheet, limits)
     line, _, header = _header(rows, [] if dialect.picked else columns)
     if not line:

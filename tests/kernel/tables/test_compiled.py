@@ -51,7 +51,7 @@ def test_floats_are_read_as_python_reads_them():
     for at in range(0, len(texts), 30):
         some = texts[at : at + 30]
         scanner = Scanner([Column("x")], [0], 1, "\t", False)
-        [cells] = scanner.cells(scanner.scan("\n".join(some), {}))
+        [cells] = scanner.cells(scanner.scan("\n".join(some), {}, False))
         compiled += isinstance(cells, np.ndarray)
         assert [*map(float, cells)] == [*map(float, some)]
     assert compiled > 500
@@ -96,7 +96,19 @@ def test_the_scanner_gives_what_splitting_by_row_does(monkeypatch, delimiter, ha
         "\r",
         "\n",
     ]
-    odd += ["9" * 19, "+1", "NA", delimiter, "a", "1e", ".", f'"1{delimiter}2"', "\x1fx"]
+    odd += [
+        "9" * 19,
+        "+1",
+        "NA",
+        delimiter,
+        "a",
+        "1e",
+        ".",
+        f'"1{delimiter}2"',
+        "\x1fx",
+        '""',
+        '"""a""b"',
+    ]
     monkeypatch.setattr("kosumi.kernel.tables.delimited._CHARACTERS_IN_A_BLOCK", 60)
     for _ in range(150):
         rows = [[chance.choice(cells) for cells in usual] for _ in range(8)]
