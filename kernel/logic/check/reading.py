@@ -158,15 +158,16 @@ class _Reader:
                     self._included.pop()
         self._open.pop()
 
-    def _passages(self, source: Source) -> list[Passage]:
-        loading, passages, problems = self._loading, [], []
-        for paragraph in loading.parse(source.text, str(source.path)):
-            passages += paragraph.passages
-            if paragraph.problems:
-                problems += paragraph.problems
-                loading.broken.update(*(p.names_meant() for p in paragraph.passages if p.problem))
-            if paragraph.places:
-                check_time(paragraph.places[0])
-        loading.problems += problems if loading.recovers else recovery.reported(problems)
+    def _passages(self, source: Source) -> Iterator[Passage]:
+        loading, problems = self._loading, []
         self.has_tests |= expectations.is_test_file(source.path)
-        return passages
+        try:
+            for paragraph in loading.parse(source.text, str(source.path)):
+                if paragraph.problems:
+                    problems += paragraph.problems
+                    loading.broken.update(*(p.names_meant() for p in paragraph.passages if p.problem))
+                if paragraph.places:
+                    check_time(paragraph.places[0])
+                yield from paragraph.passages
+        finally:
+            loading.problems += problems if loading.recovers else recovery.reported(problems)

@@ -227,21 +227,22 @@ class Grammar:
     def _arguments(self) -> tuple[Term, ...]:
         """`(value, …)`. Most of a file is these, so this takes the shortest way."""
         self._expect("(")
-        tokens = self.tokens
+        tokens, place = self.tokens, self.place
         arguments: list[Term] = []
         if tokens[self.at].text == ")":
             self.at += 1
             return ()
         while True:
             kind, text, _, line, column = tokens[self.at]
-            if kind in _SIMPLE and tokens[self.at + 1].text in ",)" and text not in _STARTS_A_FORM:
-                arguments.append(_SIMPLE[kind](text, self.place(line, column)))
-                self.at += 1
+            following = kind in _SIMPLE and text not in _STARTS_A_FORM and tokens[self.at + 1][1]
+            if following in (",", ")"):
+                arguments.append(_SIMPLE[kind](text, place(line, column)))
+                self.at += 2
             else:
                 arguments.append(self.expression(_COMPARISON))
-            if (following := tokens[self.at].text) not in (",", ")"):
-                raise UnexpectedTokenError("',' or ')'")
-            self.at += 1
+                if (following := tokens[self.at].text) not in (",", ")"):
+                    raise UnexpectedTokenError("',' or ')'")
+                self.at += 1
             if following == ")":
                 return tuple(arguments)
 

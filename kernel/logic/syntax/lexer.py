@@ -32,7 +32,8 @@ PLACEHOLDER = re.compile(r"\{([\w?]+)(?::(\+?\.[0-9][f%]))?\}")
 HASH_INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)[">]')
 
 _WORD = r"(?:[^\W\d]|\?)[\w?]*+"
-_NAME = rf"{_WORD}(?:\.(?!(?:decl|type|input|output|printsize|plan)\s){_WORD})*"
+_DOTTED = rf"{_WORD}(?:\.(?!(?:decl|type|input|output|printsize|plan)\s){_WORD})*"
+_NAME = rf"[a-zA-Z_][a-zA-Z_0-9]*+(?=[(), ])|{_DOTTED}"  # The first is quicker, and mostly enough.
 QUOTED = r'"(?:[^"\\\n]++|\\.)*+"'
 C_COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
 SPLICE = r"\\[ \t]*\n"  # It joins two lines, for the preprocessor.
@@ -110,12 +111,17 @@ def _parted(tokens: Iterator[Token]) -> Iterator[Token]:
 def _tokens(text: str, line: int) -> Iterator[Token]:
     column, new = 1, tuple.__new__  # Twice as fast as calling Token.
     for found in _TOKEN.finditer(text):
-        group = found.lastindex or 0
-        space, word = found.group(1, group)
-        if space:
+        space, word = found[1], found[group := found.lastindex or 0]
+        if space == " ":
+            column += 1
+        elif space:
             column += len(space)
             if "\n" in space:
                 line, column = line + space.count("\n"), len(space) - space.rindex("\n")
+        if group < 4:  # A common mark or a name.
+            yield new(Token, (_KINDS[group], word, space, line, column))
+            column += len(word)
+            continue
         if (kind := _KINDS[group]) is _REPLACED:
             meant, _, word = word[1:-1].partition("\ufdd1")
             for token in code_tokens(meant.lstrip()):
@@ -124,11 +130,10 @@ def _tokens(text: str, line: int) -> Iterator[Token]:
             kind = COMMENT
         yield new(Token, (kind, word, space, line, column))
         column += len(word)
-        if group > 3:  # Neither a common mark nor a name.
-            if "\n" in word:
-                line, column = line + word.count("\n"), len(word) - word.rindex("\n")
-            elif kind is END:
-                return
+        if "\n" in word:
+            line, column = line + word.count("\n"), len(word) - word.rindex("\n")
+        elif kind is END:
+            return
 
 
 def replaced(written: str, meant: str) -> str:

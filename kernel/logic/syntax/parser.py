@@ -7,6 +7,7 @@ whole lines that are each parsed alone, and an editor need parse only those that
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import TypeVar
 
 from kosumi.base.codes import Code
@@ -121,17 +122,17 @@ def _token_paragraphs(tokens: Iterator[Token]) -> Iterator[tuple[list[Token], li
     written: list[Token] = []
     code: list[Token] = []
     cut = 0  # The first start of a line after the last code.
-    for token in tokens:
-        if "\n" in token.space and code and not cut:
+    for _, on_one_line in itertools.groupby(tokens, itemgetter(3)):
+        line = [*on_one_line]
+        if code and not cut and line[0].starts_line:
             cut = len(written)
-        if token.kind is not COMMENT:
-            if cut and (code[-1].text == "." or token.kind is DIRECTIVE):
-                code.append(_NO_MORE)
-                yield written[:cut], code
+        if more := [token for token in line if token[0] is not COMMENT]:
+            if cut and (code[-1].text == "." or more[0].kind is DIRECTIVE):
+                yield written[:cut], [*code, _NO_MORE]
                 written, code = written[cut:], []
             cut = 0
-            code.append(token)
-        written.append(token)
+            code += more
+        written += line
     yield written, code
 
 
