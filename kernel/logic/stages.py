@@ -24,6 +24,7 @@ from kosumi.kernel.logic.check import (
     counters,
     declaring,
     deltas,
+    individuals,
     program_checks,
     reading,
     strictness,
@@ -54,6 +55,7 @@ LOADING: tuple[Stage, ...] = (
     clause_checks.check_rows,
     clause_checks.check_clauses,
     reading.check_fuzzy_terms,
+    individuals.resolve_spellings,
     program_checks.find_cycles_among_wrong_rules,
     program_checks.inline_relations,  # After typing, so that errors are in the rules as written.
     admissions.divert_to_offers,  # Before the strata, which have the offers too.

@@ -165,7 +165,9 @@ class _Reader:
             for paragraph in loading.parse(source.text, str(source.path)):
                 if paragraph.problems:
                     problems += paragraph.problems
-                    loading.broken.update(*(p.names_meant() for p in paragraph.passages if p.problem))
+                    loading.broken.update(
+                        *(p.names_meant() for p in paragraph.passages if p.problem)
+                    )
                 if paragraph.places:
                     check_time(paragraph.places[0])
                 yield from paragraph.passages
