@@ -53,13 +53,12 @@ def _program(rules: Path, limits: Limits) -> "Program":
 
 
 def _result(
-    rules: Path, source: _Source, games: by.Chosen, limits: Limits, fact: str, profile: bool = False
+    program: "Program", source: _Source, games: by.Chosen, fact: str, profile: bool = False
 ) -> "Result":
     from kosumi.kernel.inspect.programs import allow_asking, run_with
 
     if any(games.values()) and not source.db:
         raise typer.BadParameter("games can be chosen only from a store", param_hint="--db")
-    program = _program(rules, limits)
     stored: dict[str, Any] = {}
     if fact:
         allow_asking(program, fact)
@@ -103,14 +102,16 @@ def run(
     if partition and (profile or source.db):
         raise typer.BadParameter("it cannot go with --profile or --db", param_hint="--partition")
     with command(), using_threads(jobs):
-        from kosumi.kernel.outputs import write_outputs
+        from kosumi.kernel.outputs import skip_absent_inputs, write_outputs
 
+        program = _program(rules, limits)
+        skip_absent_inputs(program, source.fact_dir)
         if partition:
             from kosumi.kernel.partition.parts import run_in_parts
 
-            result = run_in_parts(_program(rules, limits), source.fact_dir, partition, scheduler)
+            result = run_in_parts(program, source.fact_dir, partition, scheduler)
         else:
-            result = _result(rules, source, games, limits, "", profile)
+            result = _result(program, source, games, "", profile)
         write_outputs(result, None if str(output_dir) == "-" else output_dir)
         for warning in result.warnings:
             tell(warning)
@@ -156,7 +157,7 @@ def why(
     if plain and json:
         raise typer.BadParameter("it cannot go with --json", param_hint="--plain")
     with command(), using_threads(jobs):
-        result = _result(rules, source, games, limits, fact)
+        result = _result(_program(rules, limits), source, games, fact)
         explanation = result.why(fact)
         if unfold:
             from kosumi.learner.ebl import justification

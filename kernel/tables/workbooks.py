@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from html import escape
 from itertools import chain, islice
@@ -31,6 +32,7 @@ from kosumi.kernel.tables.headers import (
 )
 
 _MOST_ROWS, _MOST_CHARACTERS, _MOST_DIGITS = 2**20, 2**15 - 1, 15
+_MANIFEST = "META-INF/manifest.xml"
 _ODS_NAMES = ("office", "table", "text", "style", "manifest", "number")
 _ODS_STYLES = (
     '<office:automatic-styles><number:date-style style:name="iso">'
@@ -116,18 +118,28 @@ def _load(
             for row in rows[top + 1 : bottom + 1] if left < width else ():
                 row[left] = rows[top][left]
         return sheet, rows
-    except calamine.PasswordError:
-        hint = "save a copy without the password"
-        raise error(Code.CANNOT_READ, file, "the workbook is encrypted", hint) from None
     except BaseException as problem:
         # Rust's panic is no Exception, and zipfile has many kinds for a damaged directory.
         is_damage = isinstance(problem, Exception) or type(problem).__name__ == "PanicException"
         if isinstance(problem, KosumiError | MemoryError) or not is_damage:
             raise
+        if _is_encrypted(data):
+            hint = "save a copy without the password"
+            raise error(Code.CANNOT_READ, file, "the workbook is encrypted", hint) from None
         if "limit exceeded" in str(problem):
             raise _too_wide(file) from None
         cause = f"this is not a workbook, or it is damaged: {problem}"
         raise error(Code.MALFORMED_FILE, file, cause, "open it and save it again") from None
+
+
+def _is_encrypted(data: bytes) -> bool:
+    """calamine tells no cause for bytes that it cannot open. An .xls has a FILEPASS record."""
+    if not data.startswith(b"PK"):
+        is_locked = re.search(rb"(?s)\x09\x08\x10\0.{16}(\x86\0\0\0)?\x2f\0", data)
+        return bool(is_locked) or "EncryptedPackage".encode("utf-16-le") in data
+    with suppress(Exception), zipfile.ZipFile(io.BytesIO(data)).open(_MANIFEST) as manifest:
+        return b"encryption-data" in manifest.read(2**20)
+    return False
 
 
 def _too_wide(file: str) -> KosumiError:
@@ -228,7 +240,7 @@ def write_ods(path: Path, sheets: Sheets) -> None:
         archive.writestr("mimetype", kind, zipfile.ZIP_STORED)
         entries = entry("/", kind) + entry("content.xml", "text/xml")
         manifest = f"<manifest:manifest {spaces}>{entries}</manifest:manifest>"
-        archive.writestr("META-INF/manifest.xml", manifest)
+        archive.writestr(_MANIFEST, manifest)
         archive.writestr("content.xml", "".join(parts))
 
 

@@ -284,6 +284,7 @@ TABLE = [["m", "x"], ["a", 1], ["b", 2]]
     [
         ("a.xlsx", workbook(r=TABLE)[:900], "not a workbook, or it is damaged"),
         ("a.xlsx", b"m,x\n", "not a workbook, or it is damaged"),
+        ("a.xlsx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "is encrypted"),
         ("a.xlsx", swollen(), "larger than the limit of 1 MB"),
         ("a.xlsx", far_cell(2**20, 2**14), "spans too many cells"),
         ("a.xlsx", far_cell(2000, 100), "spans too many cells"),
@@ -295,7 +296,7 @@ TABLE = [["m", "x"], ["a", 1], ["b", 2]]
         ("a.json", b'[{"m": "a", "x": [1]}]', "row 1: 'x' needs a float"),
         ("a.jsonl", b'{"m": "a", "x": 1}\n[1]', "row 2: expected names"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_file_is_named(program, folder, name, content, message):
     (folder / name).write_bytes(content)
@@ -333,6 +334,16 @@ def test_souffles_options(kosumi, folder):
     assert (folder / "r.csv").read_text() == 'A,B\n"nil","q"\n"[1, ""x""]","é"\n"[2, ""y""]","z"\n'
     with closing(sqlite3.connect("t.sqlite")) as database:
         assert database.execute("SELECT count(*) FROM t").fetchall() == [(3,)]
+
+
+def test_run_goes_without_a_file_that_no_output_needs(kosumi, folder):
+    rules = ".decl a, b, c(x: number) .input a, b .output c c(x) :- {}."
+    (folder / "a.facts").write_text("1\n")
+    (folder / "r.dl").write_text(rules.format("a(x)"))
+    assert "warning: 'b.facts' is absent" in kosumi("run", "r.dl").stderr
+    assert (folder / "c.csv").read_text() == "1\n"
+    (folder / "r.dl").write_text(rules.format("a(x), !b(x)"))
+    assert "cannot read 'b.facts'" in kosumi("run", "r.dl", status=1).stderr
 
 
 def test_a_notebook_shows_text_as_text(program):
