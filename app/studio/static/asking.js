@@ -29,7 +29,6 @@ export const caseOf = (ruleset) => remembered(`case ${ruleset.name}`, { source: 
 export async function asking(root, bench) {
   const { path, ruleset, draft, kindOf, isEditor } = bench;
   const isProgram = ["rules", "fuzzy", "ontology"].includes(kindOf(draft.file));
-  fill(root, html("progress"));
   const [outline, games] = await Promise.all([
     post(`${path}/outline`, { file: isProgram ? draft.file : null, edits: editsOf(ruleset.name) }), reviewedGames(ruleset)]);
   const program = () => ({ file: outline.file, edits: editsOf(ruleset.name) });

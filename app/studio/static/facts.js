@@ -1,12 +1,17 @@
 // Facts in grids: those of a case to try, and those of one of the ruleset's files.
 
 import { post, refresh } from "./api.js";
-import { button, complain, counted, dialog, div, field, fill, form, html, input, muted, notify, select, submit, table } from "./dom.js";
+import { button, complain, counted, dialog, div, field, fill, form, html, input, latest, muted, notify, problemList, select, submit, table } from "./dom.js";
 import { editsOf, isText, openDraft } from "./drafts.js";
 import { grid, readTable, results } from "./grid.js";
 import { openAt, saveDrafts } from "./saving.js";
 
-const asText = (rows) => rows.map((row) => `${row.join("\t")}\n`).join("");
+function asText(rows) {
+  const unfit = rows.flat().find((cell) => /[\t\r\n]/.test(cell));
+  if (unfit) throw new Error(`A .facts file cannot hold a tab or a line break, as in ${JSON.stringify(unfit)}. Upload the table as it is.`);
+  return rows.map((row) => `${row.join("\t")}\n`).join("");
+}
+
 const uploadButton = (take) => html("label", { class: "button" }, "Read a workbook or CSV",
   input("table", { type: "file", class: "unseen", onchange: ({ target }) => take(target.files[0]).catch(complain).finally(() => (target.value = "")) }));
 
@@ -83,7 +88,10 @@ export async function factsFile(root, bench) {
       const found = await read(file, false);
       if (found) refresh(draft.set(asText(found)), notify(`${counted(found.length, "row")} read.`));
     };
-    return fill(root, grid(relation, rows, (kept) => draft.set(asText(kept)), known && ((file) => read(file, true))),
+    const problems = div("");
+    const check = latest(async () => fill(problems, problemList(await post(`${path}/check`, { file: draft.file, edits: draft.edits }))));
+    check();
+    return fill(root, grid(relation, rows, (kept) => check(draft.set(asText(kept))), known && ((file) => read(file, true))), problems,
       div("row small", known && uploadButton(replace), muted("Type, or paste rows from a spreadsheet.")));
   }
   if (!readers.length) return declaration(root, bench);

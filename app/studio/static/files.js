@@ -2,7 +2,7 @@
 
 import { api, download, go, post, refresh } from "./api.js";
 import { button, dialog, div, field, form, input, muted, select, submit } from "./dom.js";
-import { draftsOf, encoded, keepDraft, pathOf } from "./drafts.js";
+import { draftsOf, encoded, keepDraft, openDraft, pathOf } from "./drafts.js";
 import { reviewAndSave } from "./saving.js";
 
 const KINDS = { ".dl": "Rules", ".facts": "Facts", ".fml": "A fuzzy system", ".ttl": "An ontology", ".test.dl": "Tests", ".md": "Notes" };
@@ -38,7 +38,7 @@ export function rulesetActions({ name, files, is_live: isLive }, isEditor) {
   async function newFile({ file, kind }) {
     const whole = /\.\w+$/.test(file) ? file : file + kind;
     if (!files.includes(whole) && !draftsOf(name).some((one) => one.file === whole)) {
-      await post(`${path}/check`, { file: whole, edits: [{ file: whole, text: "" }] });
+      await openDraft(name, whole); // The server refuses a name that no file may have.
       keepDraft(name, whole, kind === ".test.dl" && files.includes("main.dl") ? '.include "main.dl"\n\n' : "", null);
     }
     show(name, whole);

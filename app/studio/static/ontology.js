@@ -75,7 +75,8 @@ export async function ontology(root, { draft, ruleset, address }) {
     const word = state.filter.toLowerCase();
     const tops = some.filter((one) => (word ? `${one.label} ${one.name}`.toLowerCase().includes(word) : !parentsOf(one).length || !reached.has(one.term)));
     fill(tree, tops.slice(0, MOST_LISTED).map((one) => (word ? div("leaf", name(one)) : branch(one, []))),
-      tops.length > MOST_LISTED && muted(`${tops.length - MOST_LISTED} more. Find them by name.`), !tops.length && muted(word ? "None has that name." : "There are none yet."));
+      tops.length > MOST_LISTED && muted(`${tops.length - MOST_LISTED} more. Find them by name.`), some.some((one) => one.inferred.length) && !word && muted("A class in italics is inferred to be there."),
+      !tops.length && muted(word ? "None has that name." : "There are none yet."));
     fill(tabs, Object.entries(KINDS).map(([kind, title]) =>
       button(`${title} (${ofKind(kind).length})`, () => drawTree((state.kind = kind)), { "aria-pressed": String(kind === state.kind) })));
     fill(adding, view.is_editable ? button(`Add a ${NOUNS[state.kind]}`, newEntity) : button("Extend it in a file of my own", extend));
@@ -129,19 +130,17 @@ export async function ontology(root, { draft, ruleset, address }) {
       sayingsOf(entity).some(([predicate]) => predicate === one.predicate) && button("Edit", () => dialog("A statement", div("stack", statementForm(entity, one)))), " ",
       button("×", () => change({ removed: one.id }), { "aria-label": `Remove: ${one.text}` })];
     return fill(detail, div("row small", html("h2", { class: "grow" }, entity.label), view.is_editable && button("Delete", remove)),
-      muted("A rule writes ", html("code", { id: "use" }, use), ", after ", html("code", {}, `.import "${draft.file}" as ${alias}`), "."),
+      muted(entity.kind === "individual" ? "Rules and tables write " : "A rule writes ", html("code", { id: "use" }, use), ", after ", html("code", {}, `.import "${draft.file}" as ${alias}`), "."),
       view.stated.length > 0 && table(["Stated", ""], view.stated.map((one) => [one.text, actions(one)]), { id: "stated" }),
       view.is_editable && statementForm(entity),
       view.inferred.length > 0 && table(["Inferred", ""], view.inferred.map((text) => [text]), { id: "inferred" }));
   }
 
-  fill(root, html("progress"));
   await show();
   fill(root, problems, div("split tree-first", div("stack", tabs, filter, tree, adding), detail));
 }
 
 export async function graph(root, { draft }) {
-  fill(root, html("progress"));
   const { svg } = await post(`${draft.path}/ontology/picture`, { file: draft.file, edits: draft.edits });
   if (!svg) return fill(root, div("empty", "There are no classes to draw yet."));
   const picture = html("img", { id: "graph", alt: "The classes and their relations", src: `data:image/svg+xml,${encodeURIComponent(svg)}` });

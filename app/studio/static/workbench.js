@@ -73,6 +73,7 @@ export default async function workbench(root, [name, toolName, ...parts], life) 
     card(null, div("row heading", html("h2", { class: "grow" }, file), actions,
       div("tabs", tools.map(([key, one]) => marked(link(address(key), one.title), key === current)))), body)));
   listed.querySelector("[aria-current]").scrollIntoView({ block: "nearest", inline: "center" });
+  fill(body, html("progress"));
   try {
     await tool.show(body, { path: draft.path, draft, ruleset, kindOf, address, isEditor, life });
   } catch (problem) {
