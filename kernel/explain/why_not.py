@@ -240,13 +240,16 @@ class WhyNot:
         own = self._queries.rules(self._queries.offers(relation))
         asked = _asked_for(rule, values)
         results = {name: one for one, aliases in _aggregates(miss.met) for name in aliases}
-        clashes = min((_clashes(one, pattern) for one in own), key=len, default=set())
+        clashes = [_clashes(rule, pattern) for rule in own]
         for column, name in enumerate(map(_name, atom.arguments)):
             if name not in values or name in asked or column < relation.inputs:
                 continue
-            if name not in results and not (
-                clashes and any(_clashes(r, pattern) == {column} for r in own)
-            ):
+            # A priority is compared among the relation's own rows, or is the key of a table.
+            is_priority = name in results and (
+                any(other.relation is relation for other in rules.atoms([results[name]]))
+                or self._queries.rows_if_unique(relation, column) > 1
+            )
+            if not (is_priority or (all(clashes) and {column} in clashes)):
                 continue
             wider = [None if c == column else value for c, value in enumerate(pattern)]
             text, number = show_fact(relation.name, wider), self._queries.find(relation, wider)

@@ -183,3 +183,15 @@ def test_why_not_says_that_a_value_was_missing(program):
     assert [step.fact for step in result.why('odd("a")').proof.children][1:] == ["!known(missing)"]
     assert "!known(70): such a fact holds" in str(result.why('odd("b")'))
     assert result.why('reading("a", missing)').holds
+
+
+def test_a_latest_time_is_no_priority_but_the_key_of_a_table_is(program):
+    result = program("""
+        .decl seen, price(item: symbol, day: number) .decl label(rank: number, name: symbol)
+        seen("a", 1). seen("a", 2). price("a", 1). price("b", 1). label(2, "old"). label(3, "new").
+        .decl priced(item: symbol) .decl called(item: symbol, name: symbol)
+        priced(i) :- seen(i, _), t = max d : seen(i, d), price(i, t).
+        called(i, n) :- seen(i, _), t = max d : seen(i, d), label(t, n).
+    """).run()
+    assert 'price("a", 2): no such fact was given' in str(result.why('priced("a")'))
+    assert 'seen("a", 3): no such fact was given' in str(result.why('called("a", "new")'))
