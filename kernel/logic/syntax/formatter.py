@@ -104,7 +104,7 @@ def _words(passage: Passage) -> Iterator[_Word]:
         is_called = before.kind in (NAME, USER_FUNCTOR) and not keyword and before.text[:2] != "@@"
         is_tight = (
             after_prefix
-            or before.text in ("(", "[", *opening)
+            or before.text in ("(", "[", ".", *opening)
             or text in (")", "]", ",", ";", ".", *closing)
             or (before.text == "$" and token.kind == NAME and text not in tree.KEYWORDS)
             or (text == "(" and is_called)

@@ -76,7 +76,7 @@ class Grammar:
     def atom(self) -> Call:
         """`name(value, …)`"""
         name, place = self._take(NAME, "a name")
-        return Call(name, self._arguments(), place)
+        return Call(self._qualified(name), self._arguments(), place)
 
     def expression(self, above: int = 0) -> Term:
         """Operands, joined by operators that bind more tightly than `above`. By default that is
@@ -87,7 +87,7 @@ class Grammar:
             place = self.place(token.line, token.column)
             left: Term = Call(tree.NOT, (self.expression(_CONJUNCTION),), place)
         else:
-            left = self._operand()
+            left = self._operand(above < _COMPARISON)
         while above < (level := _BINDING.get((token := tokens[self.at]).text, 0)) < below:
             if level <= _CONJUNCTION:
                 terms = [left]
@@ -111,7 +111,7 @@ class Grammar:
         if self.tokens[self.at].kind != END:
             raise UnexpectedTokenError("nothing more")
 
-    def _operand(self) -> Term:
+    def _operand(self, starts_condition: bool = False) -> Term:
         """A variable, a constant, a call, a record, a branch, an aggregate or `(conditions)`,
         perhaps with a sign before it and `^ operand` after it."""
         kind, text, _, line, column = self.tokens[self.at]
@@ -119,6 +119,10 @@ class Grammar:
             raise UnexpectedTokenError("a value")
         self.at += 1
         place, following = self.place(line, column), self.tokens[self.at].text
+        if following == "." and kind == NAME and text not in ("true", "false"):
+            is_a_type = any(token.text == ")" for token in self.tokens[self.at + 2 : self.at + 3])
+            text = self._qualified(text) if starts_condition or is_a_type else text
+            following = self.tokens[self.at].text
         term: Term
         is_keyword = text in _STARTS_A_FORM
         if kind == NAME and following == "(" and not is_keyword:
@@ -181,7 +185,8 @@ class Grammar:
         if text == tree.BRANCH:
             if self.tokens[self.at].kind != NAME or following in _BINDING:
                 return Call("autoinc", (), place)
-            name = tree.BRANCH + self._name().name  # With no fields it is printed as `$Leaf`.
+            name = tree.BRANCH + self._take(NAME, "")[0]  # With no fields it is printed as `$Leaf`.
+            name = self._qualified(name) if self.tokens[self.at].space == " " else name
             return Call(name, self._arguments() if self.tokens[self.at].text == "(" else (), place)
         if text[0] == "@":
             return self._user_defined(text, place)
@@ -444,7 +449,17 @@ class Grammar:
         return word * is_one
 
     def _name(self) -> Variable:
-        return Variable(*self._take(NAME, "a name"))
+        name, place = self._take(NAME, "a name")
+        return Variable(self._qualified(name), place)
+
+    def _qualified(self, name: str) -> str:
+        """With the parts that follow it on its line. A C preprocessor writes `a.r` as `a .r`."""
+        while self.tokens[self.at].text == ".":
+            last, _, part = self.tokens[self.at - 1 : self.at + 2]
+            if part.kind != NAME or part.line != last.line:
+                break
+            name, self.at = f"{name}.{part.text}", self.at + 2
+        return name
 
     def _string(self) -> tuple[str, Place]:
         literal, place = self._take(STRING, "a quoted string")

@@ -85,6 +85,7 @@ def test_arithmetic_has_the_precedence_that_python_gives_it():
             "n = max (x) * 2 : a(x), m = max min(x, 2) : a(x)",
             "(, (= n (max (* x 2) (a x))) (= m (max (min x 2) (a x))))",
         ),
+        ("c .a($c .B(), as(x, c . T)), ! c. b(1)", "(, (c.a $c.B (as x c.T)) (! (c.b 1)))"),
         ('a("e\u0301\\t")', "(a 'é\\t')"),
     ],
 )

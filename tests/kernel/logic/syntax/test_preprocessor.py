@@ -93,7 +93,7 @@ def test_includes_share_macros_and_are_looked_for_in_the_folders(files):
 
 def test_an_include_may_be_a_part_of_a_statement(files):
     main = files(
-        f'{N}n(1). /* First. */\n/* Then: */ #define K 4\n'
+        f"{N}n(1). /* First. */\n/* Then: */ #define K 4\n"
         'n(x + 1) :-\n#include "a.h"\n#include "b.h"\n.',
         **{"a.h": "n(x) // Any.", "b.h": ", x < K"},
     )
