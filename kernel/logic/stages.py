@@ -42,7 +42,7 @@ LOADING: tuple[Stage, ...] = (
     components.instantiate_components,
     reading.stop_if_unreadable,
     reading.gather_ontologies,
-    reading.note_sentences,
+    reading.note_pragmas_and_sentences,
     reading.bind_functions,
     deltas.spell_out_deltas,
     declaring.declare_types,  # First, since a type may be used above its declaration.

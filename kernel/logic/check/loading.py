@@ -60,6 +60,7 @@ class Checked:
     imports: list[Imported] = field(default_factory=list)
     types: Types = field(default_factory=Types)
     functors: dict[str, Relation] = field(default_factory=dict)
+    pragmas: dict[str, str] = field(default_factory=dict)  # The last value of each.
     tests: list[Case] = field(default_factory=list)
     sentences: dict[str, str] = field(default_factory=dict)
 

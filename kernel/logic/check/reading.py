@@ -65,7 +65,8 @@ def gather_ontologies(loading: Loading) -> None:
     loading.statements = [*filter(None, (merged.get(id(s), s) for s in loading.statements))]
 
 
-def note_sentences(loading: Loading) -> None:
+def note_pragmas_and_sentences(loading: Loading) -> None:
+    loading.program.pragmas = {one.key: one.value for one in loading.each(tree.Pragma)}
     for declaration in (one for one in loading.each(tree.Declaration) if one.sentence):
         columns, place = dict(declaration.columns), declaration.names[0].place
         loading.program.warnings += lint.unknown_placeholders(declaration.sentence, columns, place)
