@@ -76,7 +76,11 @@ def _stored_among(
 
 
 def _term(symbol: str, imported: OntologyImport) -> str:
-    return named(symbol if ":" in symbol else imported.specialised.entities.namespace + symbol)
+    return named(
+        symbol
+        if ":" in symbol
+        else imported.specialised.entities.namespace + symbol.replace(" ", "%20")
+    )
 
 
 def _cells(imported: OntologyImport, things: Sequence[Any], datatype: str) -> Iterable[Any]:

@@ -137,7 +137,7 @@ class Reasoner:
             stated = stated[[row not in weights for row in map(tuple, stated.tolist())]]
         typed = {number(graph.respelt.get(term, term)): value for term, value in values.items()}
         literals = np.array([*map(number, graph.literals), *typed], np.int32)
-        plain = np.setdiff1d(literals, [*map(number, values)])
+        plain = np.setdiff1d(literals, [*map(number, values), *typed])
         pairs = [(n, number(r)) for r in ranges.all for n, v in typed.items() if ranges.holds(r, v)]
         equals = stated[stated[:, 1] == numbers.get(SAME_AS, -1), 2]
         for n in np.intersect1d(equals, literals).tolist():  # A name for a value.

@@ -14,7 +14,13 @@ from kosumi.ontology.owl.rules.horn import Row
 Fact = tuple[str, Row]
 # These only say what is worth deriving, so nothing rests on the axioms behind them.
 _SCAFFOLDING = {"classified", "recognised", "context", "world", "matters", "singleton", "nominal"}
-_SCAFFOLDING |= {"narrowed", "asks_for_difference", "speaks_of_everything", "makes_up"}
+_SCAFFOLDING |= {
+    "narrowed",
+    "starts_a_chain",
+    "asks_for_difference",
+    "speaks_of_everything",
+    "makes_up",
+}
 
 
 class Derivation(NamedTuple):

@@ -120,12 +120,12 @@ class Entities:
     @cached_property
     def relation_names(self) -> dict[Named, str]:
         """The name that each has in rules and proofs: its local name, or its label where that is
-        a serial number or is shared, or else its prefixed name."""
+        a serial number. If those are shared, its prefixed name."""
         meanings, found = self.meanings, {}
         for key in self._keys:
             local, _, prefixed = self._spellings(key)
             label = [identifier(self.names.label(key[1]))] * bool(self.names.label(key[1]))
-            choices = [*label, local] if is_opaque(key[1]) else [local, *label]
+            choices = [*label, local] if is_opaque(key[1]) else [local]
             found[key] = next((n for n in choices if meanings[n] == [key]), prefixed)
         return found
 
@@ -142,7 +142,20 @@ class Entities:
             ranked += [(prefixed, (0, key)), (local, (1 + is_minor, key))]
             ranked += [(label, (3 + is_retired, key)) for label in labels]
         rivals = by_first(dict.fromkeys(ranked)).items()
-        return {name: [k for rank, k in some if rank == min(some)[0]] for name, some in rivals}
+        best = {name: [k for rank, k in some if rank == min(some)[0]] for name, some in rivals}
+        return {
+            name: keys[:1] if self._are_equivalent(keys) else keys for name, keys in best.items()
+        }
+
+    def _are_equivalent(self, keys: list[Named]) -> bool:
+        """Whether they are stated to be, so that it does not matter which a name means."""
+        hows, [(kind, first), *others] = ("owl:equivalentClass", "owl:equivalentProperty"), keys
+        equals = (
+            (*self.graph.objects(first, *hows), *self.graph.subjects(first, *hows))
+            if others
+            else ()
+        )
+        return all(how == kind and term in equals for how, term in others)
 
     @cached_property
     def _keys(self) -> list[Named]:
@@ -172,11 +185,12 @@ class Entities:
         return next((name for name in choices if name in used), graph.prefixes.get("", ""))
 
     def symbol(self, term: str) -> str:
-        """An individual as rules write it."""
+        """An individual as rules write it. In a local name, `%20` is the space that data has."""
         if terms.is_blank(term):
             return term
         iri = iri_of(term)
-        return iri.removeprefix(self.namespace) or iri
+        name = iri.removeprefix(self.namespace)
+        return name.replace("%20", " ") if name and name != iri else iri
 
     def kind(self, property_: str) -> str:
         if property_ in self._kinds or is_standard(property_):

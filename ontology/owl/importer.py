@@ -1,5 +1,6 @@
 """`.import "x.ttl" as name`: a relation for each class and property, and rules from the axioms."""
 
+import re
 from collections.abc import Iterator
 from itertools import filterfalse
 from pathlib import Path
@@ -31,6 +32,7 @@ from kosumi.ontology.owl.terms import SAME_AS, THING, is_literal
 from kosumi.ontology.owl.values import DEGREE, Value, term_of
 
 _ON_DEMAND = ("type", THING)  # It reads nearly all the others.
+_LACKS_A_VERB = re.compile(r"(\w*[^\Ws] )+(of|in|to|by|with|from|at|on)")  # As "part of" does.
 _DEGREE = ".degree"
 _GROUP, _TOGETHER = ("group", SAME_AS), ("together", SAME_AS)
 # The relations that only rules use: what a proof calls each, and its number of columns.
@@ -143,7 +145,9 @@ class OntologyImport:
         for term in entities.individuals:
             symbol = entities.symbol(term)
             names = (*entities.names.labels(term), ":".join(entities.names.prefixed(term)))
-            spellings += [(name, symbol) for name in {*names, term[1:-1]}]
+            spellings += [
+                (name, symbol) for name in {*names, term[1:-1], symbol.replace(" ", "%20")}
+            ]
             if label := entities.names.label(term):
                 imported.labels[symbol] = label
         symbols, meanings = {symbol for _, symbol in spellings}, by_first(spellings).items()
@@ -157,7 +161,8 @@ class OntologyImport:
         word, labels = entity.label or entity.name.replace("_", " "), self.imported.labels
         cells = (labels.get(c, c) if isinstance(c, str) else show_value(c) for c in row)
         subject, *others = [*cells][: relation.key_width]
-        verb = f"is {'an' if word[0].lower() in 'aeiou' else 'a'} {word}" if not others else word
+        article = "" if others else "an " if word[0].lower() in "aeiou" else "a "
+        verb = f"is {article}{word}" if article or _LACKS_A_VERB.fullmatch(word) else word
         degree = f", to the degree {row[-1]:.3g}" if relation.graded else ""
         return " ".join([subject, verb, *others]) + degree
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from kosumi.base.knowledge import RULESETS
-from kosumi.kernel.inspect.text import parse, tree
+from kosumi.kernel.inspect.parsing import parse, tree
 from kosumi.ontology.owl.entities import Entities
 from kosumi.ontology.owl.rules.horn import Computed, Goal, Horn, Row
 

@@ -84,6 +84,7 @@ def test_pizzas_two_empty_classes(data):
         ("xsd:byte", "127.0", "128"),
         ("xsd:decimal", '"5"^^xsd:int', "5e0"),
         ("xsd:string", '"a"', '"a"@en'),
+        ("xsd:token", '"a"^^xsd:NCName', r'"a\tb"'),
         (between("decimal", "maxExclusive", 2), "1.99", "2"),
         (between("string", "pattern", '"[a-c]+"'), '"abc"', '"abcd"'),
         (between("string", "maxLength", 2), '"ab"', '"abc"'),
@@ -188,10 +189,15 @@ def test_the_picture_has_three_layers_and_keeps_text_as_text(kosumi, tmp_path):
     assert "<script>&" in [title.text for title in svg.findall(".//{*}title")]
 
 
-def test_the_walk_through_in_the_docs(kosumi, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["ontology.md", "game-ontology.md"])
+def test_the_walk_throughs_in_the_docs(kosumi, tmp_path, monkeypatch, page):
     """A block that names a file is added to its end."""
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs" / "ontology.md").read_text("utf-8")
+    relations = """@prefix : <http://purl.obolibrary.org/obo/> . :ro.owl a owl:Ontology .
+        :BFO_0000050 a owl:TransitiveProperty ; rdfs:label "part of" ; owl:inverseOf :BFO_0000051 .
+        :BFO_0000051 rdfs:label "has part" ."""
+    turtle(tmp_path, relations, "ro.owl")
+    page = (ROOT / "docs" / page).read_text("utf-8")
     commands = 0
     for name, code in re.findall(r"^```\w+ ?(\S*)\n(.*?)^```", page, re.S | re.M):
         if name:
@@ -200,4 +206,4 @@ def test_the_walk_through_in_the_docs(kosumi, tmp_path, monkeypatch):
         for command, shown in re.findall(r"^\$ kosumi (.*)\n((?:(?!\$).*\n)*)", code, re.M):
             printed, commands = kosumi(*shlex.split(command)).stdout, commands + 1
             assert re.fullmatch(".*".join(map(re.escape, shown.split("…"))), printed, re.S), printed
-    assert commands >= 5
+    assert commands >= 4

@@ -140,6 +140,13 @@ def test_an_individual_of_an_empty_class_is_a_contradiction(tmp_path):
     assert "Ventricle SubClassOf 'part of' some Heart" in [axiom.text for axiom in why.axioms]
 
 
+def test_a_chain_leads_an_individual_to_a_value_that_is_only_promised(tmp_path):
+    text = f"""{BODY} :affects owl:propertyChainAxiom ( :harms :partOf ) . :x :harms :v . :v a :Valve .
+        {some(":affects", ":Heart")} rdfs:subClassOf :Grave . :y :harms :x ."""
+    triples = closed(turtle(tmp_path, text)).closure.named_triples(["rdf:type"])
+    assert [s for s, _, o in triples if o.endswith("#Grave>")] == ["<http://example.org/t#x>"]
+
+
 def test_self_and_everything_reach_individuals(tmp_path):
     text = f""":Vain owl:equivalentClass {restriction(":likes", "hasSelf", "true")} .
         :knows a owl:ReflexiveProperty . :likes a owl:ObjectProperty . :a :likes :a, :b . :c a :Vain ."""

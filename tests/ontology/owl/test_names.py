@@ -59,6 +59,28 @@ def test_a_clash_has_a_way_out_even_with_no_prefix_declared(tmp_path, program):
     assert program('.import "t.nt" as o').run()["o.b.has"] == [("x", "b")]
 
 
+def test_equivalent_entities_may_share_a_name(tmp_path, program):
+    turtle(tmp_path, ":has owl:equivalentProperty <http://b.org/has> . :x <http://b.org/has> :y .")
+    assert program('.import "t.ttl" as o').run()["o.has"] == [("x", "y")]
+
+
+def test_a_rule_names_an_individual_by_its_label_or_its_prefix(imported):
+    result = imported("""
+        .decl whole(x: symbol, n: number) .output whole
+        o.part_of("cusp", "d:i001").
+        whole(x, n) :- o.part_of("the valve", x), n = count : o.part_of(_, "d:i002").
+    """).run()
+    assert result["whole"] == [(HEART, 2)]
+
+
+def test_an_individual_with_a_space_joins_with_data(tmp_path, program):
+    turtle(tmp_path, ":Low%20Bog a :Protected .")
+    loaded = program(
+        '.import "t.ttl" as o .decl site, no(s: symbol) no(s) :- site(s), o.Protected(s).'
+    )
+    assert loaded.run({"site": ["Low Bog", "High Moor"]})["no"] == [("Low Bog",)]
+
+
 def test_several_files_import_under_one_name(tmp_path, program):
     turtle(tmp_path, ":Pump rdfs:subClassOf :Machine .")
     (tmp_path / "d.ofn").write_text("Ontology(ClassAssertion(<http://example.org/t#Pump> <urn:p>))")
