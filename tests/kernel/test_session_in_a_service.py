@@ -1,14 +1,16 @@
 """Subscribing to a session, sliding a window over its facts, and saving it."""
 
+import gc
 import json
 import math
 import random
+import weakref
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from kosumi.kernel import KosumiError
-from kosumi.kernel.inspect.runs import symbols_of
+from kosumi.kernel.inspect.runs import evaluation_of, symbols_of
 from kosumi.kernel.logic.incremental import maintenance
 
 RULES = """.decl event(id: symbol, at: number, size: number)
@@ -71,6 +73,20 @@ def test_a_window_holds_just_the_recent_rows_and_their_symbols(program, monkeypa
         assert session["event"] == sorted(e for e in events if e[1] > latest - 10)
     assert len(symbols_of(session)) < 100
     assert session.update(now=1000).added == {"total": [(0,)]}
+
+
+def test_old_tables_are_freed_without_the_collector(program, monkeypatch):
+    monkeypatch.setattr(maintenance, "_WASTE_TO_IGNORE", 10)
+    session = program(RULES).session()
+    session.window("event", "at", 2)
+    first = weakref.ref(evaluation_of(session).database)
+    gc.disable()
+    try:
+        for i in range(20):
+            session.add({"event": [(f"e{i}", i, 1)]})
+        assert first() is None
+    finally:
+        gc.enable()
 
 
 ALL_TYPES = """.type Tree = [label: symbol, rest: Tree]

@@ -114,6 +114,8 @@ class Maintenance:
 
     def _start_over(self, given_instead: Rows) -> None:
         """The next use runs afresh, with only the symbols and records that the given rows hold."""
+        # Its machines refer back to it, which would keep its tables until a full collection.
+        self.evaluation._kept.clear()
         self._given, self._evaluation = self.given_rows() | dict(given_instead), None
         if not self._plans.shows_numbering:
             old, self._values = self._values, Values()
