@@ -8,7 +8,7 @@ from kosumi.kernel.logic.check.strata import ITERATION
 from kosumi.kernel.logic.check.time_functors import ON_TIMES
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable
-from kosumi.kernel.logic.vm import conversions
+from kosumi.kernel.logic.vm import conversions, local_time
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, Site, TableSpec
 
@@ -75,6 +75,8 @@ class RuleScope:
         types = (*map(self.type_of, term.arguments), term.type)
         if rules.is_constructor(term) or term.name in _ON_WORDS or isinstance(term.type, Nullable):
             return conversions.apply(self.code, term, types, [*map(self.key, term.arguments)])
+        if local_time.takes(term):
+            return local_time.apply(self.code, term, [*map(self.key, term.arguments)])
         if term.functor or tree.SYMBOL in types or term.name in ON_TIMES:
             relation = term.functor or symbol_functor(term.name, types)
             result, key = self.code.registers(), [*map(self.key, term.arguments)]
