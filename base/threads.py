@@ -40,12 +40,11 @@ def shares(count: int, least: int) -> list[tuple[int, int]]:
     return [(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
 
 
-def in_shares(function: Callable[[int, int], object], count: int, least: int) -> None:
+def in_shares(function: Callable[[int, int], Outcome], count: int, least: int) -> list[Outcome]:
     """Call the function with the start and end of each of the `shares`."""
     if count < 2 * least:
-        function(0, count)
-    else:
-        in_threads(lambda share: function(*share), shares(count, least))
+        return [function(0, count)]
+    return in_threads(lambda share: function(*share), shares(count, least))
 
 
 def in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:

@@ -24,6 +24,9 @@ def apply(code: Assembler, call: Call, types: Sequence[str], arguments: list[int
     """The register of the result. `types` are the arguments' and then the result's."""
     if call.name == SOME:
         return _boxed(code, arguments[0], types[0])
+    if call.name == "ord" and isinstance(types[0], Compound) and types[0].is_record:
+        number = code.apply("bshr", NUMBER, arguments[0], code.integer(records.ROW_SHIFT))
+        return code.apply("band", NUMBER, number, code.integer(records.ROW_MASK))
     if call.name in (CAST, "ord"):
         return cast(code, arguments[0], call.type)
     if call.name == AUTOINC:

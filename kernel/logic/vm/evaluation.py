@@ -18,7 +18,7 @@ from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL
 from kosumi.kernel.logic.vm import best_first
 from kosumi.kernel.logic.vm import executor as x
-from kosumi.kernel.logic.vm.assembler import Unit
+from kosumi.kernel.logic.vm.assembler import Link, Unit
 from kosumi.kernel.logic.vm.codegen import compile_stratum
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.equivalence import count_pairs, pairs
@@ -64,9 +64,12 @@ class Evaluation:
             unit = None if stratum.lazy else self._unit(stratum, is_fresh=True)
             if unit and (unit.passes or stratum.goes_by_rounds):
                 machine = Machine(unit, database, self._satisfy)
-                for table in machine.written:
+                for spec, table in zip(unit.written, machine.written, strict=True):
                     table.rewind()
+                    table.allow_bitmap(Link(spec, primary=True) not in unit.links)
                 self._finish(stratum, machine)
+                for table in machine.written:
+                    table.allow_bitmap(False)
             database.forget_sorted(self.plans.last_read, number)
 
     def resume(self, stratum: Stratum) -> None:

@@ -244,7 +244,10 @@ def _next_with_key(
         row = h.older_row(index, row)
     if row < first:
         return FAILS
-    r[cursor + NEXT] = h.older_row(index, row)
+    r[cursor + NEXT] = older = h.older_row(index, row)
+    chain: Ints = index[h.CHAIN]
+    prefetch(chain[max(older, 0) :], 0)
+    prefetch(h.row_at(table, max(older, 0)), 0)
     return _load_row(r, cursor, table, row, loads)
 
 
@@ -342,6 +345,8 @@ def _flush(r: Words, table: Words) -> int:
     if not r[LANE] and table[h.COUNT] + r[QUEUED] > table[h.CAPACITY]:
         return TABLE_FULL
     new = h.insert(table, r[QUEUE], r[QUEUED], h.SIFT if r[LANE] else r[ROUND])
+    if new == h.STUCK:
+        return TABLE_FULL
     r[QUEUED] = 0
     if r[LANE]:
         r[QUEUE] += 8 * new * table[h.WIDTH]

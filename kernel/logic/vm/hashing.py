@@ -15,7 +15,8 @@ An index is a hash table from a key to the newest row that has it; CHAIN leads f
 next older one. A bucket is one cache line of 32-bit slots, which are compared all at once. A slot
 has the row's number plus one in the bits of ROW_MASK, and part of the hash in the others. Each
 table has a PRIMARY index, on its key, with a CHAIN only if it KEEPS a best value or is a session's.
-Other threads may search that index while one adds to it.
+Other threads may search that index while one adds to it. It is left unbuilt while nothing needs it:
+where rows are known to differ, or a BITMAP tells which are held.
 
 A key is given as words and `picks`, the places of its words among them. With no picks, it is the
 first words.
@@ -31,18 +32,20 @@ from kosumi.base.native import (
     prefetch,
     trailing_zeros,
 )
+from kosumi.kernel.logic.vm import bitmaps
 from kosumi.kernel.logic.vm.arithmetic import EQUAL, order
+from kosumi.kernel.logic.vm.bitmaps import GOLDEN
 
 ROWS, WIDTH, STAMPS, COUNT, CAPACITY, DELTA, END, PRIMARY, HIDES = range(9)
-KEEPS, KEPT_KIND, TABLE_FIELDS = range(9, 12)
+KEEPS, KEPT_KIND, BITMAP = range(9, 12)
+TABLE_FIELDS = BITMAP + bitmaps.FIELDS
 TABLE, KEY_WIDTH, SLOTS, BUCKETS, ROW_MASK, KEYS, MOST_KEYS, CHAIN, MOST_ROWS, INDEXED = range(10)
 COLUMNS = 10  # They follow an index's fields.
-NO_ROW = SIFT = -1
+NO_ROW = SIFT = STUCK = -1
 REMOVED = 2**30
 BUCKET = 16
 CACHED_BUCKETS = 2**11  # Up to this size, prefetching gains nothing.
 AHEAD = 12  # How many rows before its turn each step of a lookup is prefetched.
-_GOLDEN = -0x61C8864680B583EB
 _LOW_HALF = 2**32 - 1
 
 
@@ -106,10 +109,10 @@ def hide(table: Words, row: int) -> None:
 
 
 def hash_of(words: Words, picks: Words, width: int) -> int:
-    mixed = _GOLDEN
+    mixed = GOLDEN
     for i in range(width):
         mixed ^= words[picks[i] if picks else i]
-        mixed = mixed * _GOLDEN ^ high_product(mixed, _GOLDEN)
+        mixed = mixed * GOLDEN ^ high_product(mixed, GOLDEN)
     return mixed
 
 
@@ -208,7 +211,43 @@ def add_row(table: Words, values: Words, stamp: int, width: int, even_if_held: b
         _append(table, values, stamp, width, hashed, found)
 
 
+def _insert_by_bitmap(table: Words, rows: Words, count: int, stamp: int, width: int) -> int:
+    """Each row is written where it would go, and is overwritten if it was held."""
+    bitmap, first = table[BITMAP:], 0 if stamp == SIFT else table[COUNT]
+    target, kept = rows if stamp == SIFT else row_at(table, first), 0
+    for i in range(-2 * AHEAD, count):
+        if i + 2 * AHEAD < count:
+            bitmaps.prefetch_block(bitmap, rows[width * (i + 2 * AHEAD) :], width)
+        if i >= 0:
+            is_new = bitmaps.lacks(bitmap, rows[width * i :], width, stamp != SIFT)
+            if stamp != SIFT and bitmap[bitmaps.IS_STUCK]:
+                break
+            for column in range(width):
+                target[width * kept + column] = rows[width * i + column]
+            kept += is_new
+    if stamp == SIFT:
+        return kept
+    stamps: Ints = table[STAMPS]
+    for row in range(first, first + kept):
+        stamps[row] = stamp
+    table[COUNT] += kept
+    return STUCK if bitmap[bitmaps.IS_STUCK] else kept
+
+
+@native
+def fill_bitmap(table: Words) -> bool:
+    """False if the table's rows do not fit in it."""
+    bitmap, width = table[BITMAP:], table[WIDTH]
+    for row in range(table[COUNT]):
+        bitmaps.prefetch_block(bitmap, row_at(table, min(row + 2 * AHEAD, table[COUNT] - 1)), width)
+        if bitmaps.lacks(bitmap, row_at(table, row), width, True) and bitmap[bitmaps.IS_STUCK]:
+            return False
+    return True
+
+
 def _insert(table: Words, rows: Words, count: int, stamp: int, width: int, key_width: int) -> int:
+    if key_width == width and table[BITMAP + bitmaps.BLOCKS]:
+        return _insert_by_bitmap(table, rows, count, stamp, width)
     index: Words = table[PRIMARY]
     is_large, kept = count > 1 and index[BUCKETS] > CACHED_BUCKETS, 0
     for i in range(-2 * AHEAD * is_large, count):
@@ -236,7 +275,8 @@ def _insert(table: Words, rows: Words, count: int, stamp: int, width: int, key_w
 def insert(table: Words, rows: Words, count: int, stamp: int) -> int:
     """Add the rows that are new or better their key's value, and count them. There must be room.
 
-    With SIFT for the stamp, the table is only read, and those rows are moved to the front.
+    With SIFT for the stamp, the table is only read, and those rows are moved to the front. With a
+    bitmap it may be STUCK after some rows, and is to be called again once the table has seen to it.
     """
     index: Words = table[PRIMARY]
     width, key_width = table[WIDTH], index[KEY_WIDTH]
@@ -289,13 +329,12 @@ def extend_index(index: Words, most: int) -> bool:
 
 
 @native
-def place_rows(index: Words, rows: Ints, start: int, end: int) -> None:
-    """Give slots to rows whose keys all differ: those listed, or with no list those so numbered.
-
-    Several threads may do this at once.
+def place_rows(index: Words, rows: Ints, start: int, end: int) -> bool:
+    """Give slots to the rows listed, or with no list to those so numbered. False if two of them
+    have one key. Several threads may do this at once.
     """
     slots: Ints = index[SLOTS]
-    width = index[KEY_WIDTH]
+    width, columns = index[KEY_WIDTH], index[COLUMNS:]
     for i in range(start, end):
         if i + 4 * AHEAD < end:
             soon = i + 2 * AHEAD
@@ -304,10 +343,23 @@ def place_rows(index: Words, rows: Ints, start: int, end: int) -> None:
                 prefetch(row_at(index[TABLE], rows[i + 4 * AHEAD]), 0)
         row = rows[i] if rows else i
         hashed = _hash_of_row(index, row, width)
-        bucket = _home(index, hashed)
         while True:
-            empty = _matching(slots[bucket:], -1, 0)
-            if not empty:
-                bucket = _onward(index, bucket)
-            elif _claim(slots[bucket + trailing_zeros(empty) :], _entry(index, hashed, row)):
+            found = _find(index, hashed, row_at(index[TABLE], row), columns, columns, width)
+            if found & _LOW_HALF:
+                return False
+            if _claim(slots[found >> 32 :], _entry(index, hashed, row)):
                 break
+    return True
+
+
+@native
+def are_in_order(table: Words) -> bool:
+    """Whether each row comes after the one before, which shows cheaply that they all differ."""
+    width = table[WIDTH]
+    for number in range(1, table[COUNT]):
+        row, column = row_at(table, number), 0
+        while column < width - 1 and row[column] == row[column - width]:
+            column += 1
+        if row[column] <= row[column - width]:
+            return False
+    return True

@@ -10,7 +10,7 @@ from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Pass, Unit
 
 # A pass is compiled once it has run for about as long as that takes.
-STEPS_TO_START, STEPS_FOR_AN_INSTRUCTION = 20_000_000, 1_000_000
+STEPS_TO_START, STEPS_FOR_AN_INSTRUCTION = 10_000_000, 500_000
 _Instructions = dict[int, tuple[int, ...]]
 
 

@@ -24,7 +24,7 @@ from kosumi.kernel.logic.vm.memory import WORD
 from kosumi.kernel.logic.vm.sorting import END, NEXT
 from kosumi.kernel.logic.vm.tables import Table
 
-STEPS_IN_A_LANE, ROWS_IN_A_LANE = 500_000, 2**16
+STEPS_IN_A_LANE, ROWS_IN_A_LANE = 1_000_000, 2**17
 _LANES_FOR_A_THREAD = 3
 
 
@@ -163,8 +163,7 @@ class Lanes:
 
     def _commit(self, lane: _Lane) -> None:
         main, r, count = self._main, lane.registers, self._waiting_rows(lane)
-        if has_room := self._table.has_room(count):
-            h.insert(self._table.address, lane.buffer, count, r[x.ROUND])
+        if has_room := self._table.try_adding(lane.buffer, count, r[x.ROUND]):
             r[x.QUEUE], r[x.QUEUED], lane.kept = address(lane.buffer), 0, lane.kept + count
         with self._changed:
             if has_room and lane.status == x.BUFFER_FULL:

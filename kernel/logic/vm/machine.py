@@ -15,7 +15,7 @@ from kosumi.kernel.logic.check.functors import FunctorError
 from kosumi.kernel.logic.check.printing import show_value
 from kosumi.kernel.logic.check.rules import Relation, Row, written_name
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Value
-from kosumi.kernel.logic.vm import arithmetic, best_first, hashing, hot_rules
+from kosumi.kernel.logic.vm import arithmetic, best_first, hot_rules
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Pass, Site, Unit
 from kosumi.kernel.logic.vm.database import Database
@@ -133,8 +133,8 @@ class Machine:
 
     def _flush(self, current: Pass) -> Table:
         registers, table = self.registers, self._database.stored(current.table)
-        table.reserve(registers[x.QUEUED])
-        hashing.insert(table.address, registers[x.QUEUE], registers[x.QUEUED], registers[x.ROUND])
+        while not table.try_adding(registers[x.QUEUE], registers[x.QUEUED], registers[x.ROUND]):
+            table.reserve(registers[x.QUEUED])
         registers[x.QUEUED] = 0
         return table
 

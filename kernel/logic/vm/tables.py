@@ -8,12 +8,15 @@ import numpy as np
 from kosumi.base.jit import Array
 from kosumi.base.native import address
 from kosumi.base.threads import in_shares, in_threads
+from kosumi.kernel.logic.vm import bitmaps
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER, LESS
-from kosumi.kernel.logic.vm.memory import Growing, fields
+from kosumi.kernel.logic.vm.memory import WORD, Growing, fields
 
 _FIRST_ROWS = 768
 _KEYS_IN_A_BUCKET = 12
+LEAST_ROWS_FOR_A_BITMAP = 2**15
+_DENSE = 3  # The rows that a block must have, on average, to be worth its memory.
 _SMALL = 2**19  # Below this many keys, growing by more than is needed wastes little.
 ROWS_FOR_A_THREAD = 2**15
 
@@ -32,8 +35,11 @@ class Index:
     def chain(self) -> Array:
         return self._chain.array
 
-    def resize(self, keys: int, rows: int, indexed: int = 0) -> None:
-        """Make room for so many keys and rows. It has `indexed` rows so far."""
+    def resize(self, keys: int, rows: int, indexed: int = 0) -> bool:
+        """Make room for so many keys and rows. It has `indexed` rows so far.
+
+        False if they have fewer keys than it was told.
+        """
         own, newest = self.fields, None
         if own[h.KEYS] < indexed:
             newest = (self._slots.array[self._slots.array != 0] & own[h.ROW_MASK]) - 1
@@ -43,8 +49,8 @@ class Index:
         own[h.SLOTS], own[h.BUCKETS] = address(slots), buckets
         own[h.MOST_KEYS], own[h.ROW_MASK] = keys, 2 ** rows.bit_length() - 1
         in_shares(lambda start, end: slots[start:end].fill(0), len(slots), 32 * ROWS_FOR_A_THREAD)
-        if own[h.KEYS]:
-            in_shares(partial(h.place_rows, self.address, listed), own[h.KEYS], ROWS_FOR_A_THREAD)
+        place = partial(h.place_rows, self.address, listed)
+        return not own[h.KEYS] or all(in_shares(place, own[h.KEYS], ROWS_FOR_A_THREAD))
 
     def lengthen_chain(self, used: int, rows: int) -> None:
         own, mask = self.fields, 2 ** rows.bit_length() - 1
@@ -61,6 +67,10 @@ class Index:
             self.lengthen_chain(own[h.INDEXED], capacity)
         while not h.extend_index(self.address, rows):
             self.resize(_grown(own[h.MOST_KEYS]), own[h.MOST_ROWS], own[h.INDEXED])
+
+    def release(self) -> None:
+        """It must be resized before it is used again."""
+        self._slots = Growing(np.int32)
 
     def clear(self, keys: int) -> None:
         """Leaves room for so many keys."""
@@ -79,11 +89,12 @@ class Table:
 
     def __init__(self, width: int, key_width: int, keeps_history: bool = False) -> None:
         self.fields, self.address = fields([0] * h.TABLE_FIELDS)
-        self.primary = Index(self.address, tuple(range(key_width)))
-        self.fields[h.WIDTH], self.fields[h.PRIMARY] = width, self.primary.address
+        self._primary = Index(self.address, tuple(range(key_width)))
+        self.fields[h.WIDTH], self.fields[h.PRIMARY] = width, self._primary.address
         self.fields[h.HIDES] = width != key_width
         self.round = 0
-        self._has_chain = keeps_history
+        self._has_chain, self._is_indexed, self._may_use_bitmap = keeps_history, True, False
+        self._blocks: Array | None = None
         self._indexes: dict[tuple[int, ...], Index] = {}
         self._rows, self._stamps = Growing(np.int64, width), Growing(np.int32)
         self._allocate(_FIRST_ROWS)
@@ -94,7 +105,59 @@ class Table:
         self.fields[h.KEPT_KIND] = kind
         if which != "last" and not self._has_chain:
             self._has_chain = True
-            self.primary.lengthen_chain(0, self.fields[h.CAPACITY])
+            self._primary.lengthen_chain(0, self.fields[h.CAPACITY])
+
+    @property
+    def primary(self) -> Index:
+        """It is built now, if it was not needed before."""
+        if not self._is_indexed:
+            self._drop_bitmap()
+            self._build_primary()
+        return self._primary
+
+    def _build_primary(self) -> bool:
+        self._primary.fields[h.KEYS], capacity = len(self), self.fields[h.CAPACITY]
+        self._is_indexed = self._primary.resize(capacity, capacity)
+        return self._is_indexed
+
+    @property
+    def _is_plain(self) -> bool:
+        return not self._has_chain and self.fields[h.WIDTH] == self._primary.fields[h.KEY_WIDTH] > 0
+
+    def allow_bitmap(self, may_use: bool) -> None:
+        """Allow one only while no code looks up whole rows. Afterwards its memory is freed."""
+        self._may_use_bitmap = may_use and self._is_plain and self.fields[h.WIDTH] <= bitmaps.WIDEST
+        if not may_use:
+            self._drop_bitmap()
+        elif not self._is_indexed and not self._try_bitmap():
+            self._build_primary()
+
+    def _try_bitmap(self) -> bool:
+        """Use a bitmap in place of the primary index, if the rows are dense enough."""
+        if self._may_use_bitmap and len(self) >= LEAST_ROWS_FOR_A_BITMAP:
+            self._new_blocks(2 * len(self) // _DENSE + 1, 0)
+            if h.fill_bitmap(self.address):
+                self._is_indexed = False
+                self._primary.release()
+                return True
+        self._drop_bitmap()
+        return False
+
+    def _new_blocks(self, size: int, used: int) -> None:
+        self._blocks = np.zeros((size, bitmaps.BLOCK), np.int64)
+        self.fields[h.BITMAP :] = fields([address(self._blocks), size, used, 0])[0]
+
+    def _grow_or_drop_bitmap(self) -> None:
+        old, (_, size, used, stuck) = self._blocks, self.fields[h.BITMAP :]
+        if stuck == bitmaps.FULL and len(self) >= _DENSE * used:
+            self._new_blocks(2 * size, used)
+            bitmaps.move_blocks(self.address + WORD * h.BITMAP, old, size)
+        else:
+            self._drop_bitmap()
+
+    def _drop_bitmap(self) -> None:
+        self._blocks = None
+        self.fields[h.BITMAP + bitmaps.BLOCKS] = self.fields[h.BITMAP + bitmaps.IS_STUCK] = 0
 
     def __len__(self) -> int:
         """The number of rows, beaten and removed ones included."""
@@ -111,12 +174,19 @@ class Table:
     def live_rows(self) -> Array:
         return self.rows[self.stamps >= 0] if self.fields[h.HIDES] else self.rows
 
-    def has_room(self, extra: int) -> bool:
-        return len(self) + extra <= self.fields[h.CAPACITY]
+    def try_adding(self, rows: Array | int, count: int, stamp: int) -> bool:
+        """False if it must `reserve` first, which it cannot while other threads read it."""
+        has_room = len(self) + count <= self.fields[h.CAPACITY]
+        return has_room and h.insert(self.address, rows, count, stamp) != h.STUCK
 
     def reserve(self, extra: int) -> None:
-        if not self.has_room(extra):
-            self._allocate(max(len(self) + extra, _grown(self.fields[h.CAPACITY])))
+        own = self.fields
+        if len(self) + extra > own[h.CAPACITY]:
+            self._allocate(max(len(self) + extra, _grown(own[h.CAPACITY])))
+        if own[h.BITMAP + bitmaps.IS_STUCK]:
+            self._grow_or_drop_bitmap()
+        if not self._is_indexed and self._blocks is None:
+            self._build_primary()
 
     def _allocate(self, capacity: int) -> None:
         for field, words in ((h.ROWS, self._rows), (h.STAMPS, self._stamps)):
@@ -124,10 +194,24 @@ class Table:
                 words.resize(len(self), capacity)
             finally:
                 self.fields[field] = address(words.array)
-        self.primary.resize(capacity, capacity, len(self))
+        if self._is_indexed and not self._try_bitmap():
+            self._primary.resize(capacity, capacity, len(self))
         if self._has_chain:
-            self.primary.lengthen_chain(len(self), capacity)
+            self._primary.lengthen_chain(len(self), capacity)
         self.fields[h.CAPACITY] = capacity
+
+    def adopt(self, rows: Array) -> None:
+        """As `add`, for an array that nobody will change. It may be kept instead of a copy."""
+        if len(rows) >= ROWS_FOR_A_THREAD and self._is_plain and not len(self):
+            own, rows = self.fields, np.ascontiguousarray(rows, np.int64)
+            self._rows.array, self._stamps.array = rows, np.zeros(len(rows), np.int32)
+            own[h.ROWS], own[h.STAMPS] = address(rows), address(self._stamps.array)
+            own[h.COUNT] = own[h.END] = own[h.CAPACITY] = len(rows)
+            self._is_indexed = False
+            if h.are_in_order(self.address) or self._build_primary():
+                return
+            self.clear()
+        self.add(rows)
 
     def add(self, rows: Array) -> None:
         """Add given rows, and make them visible at once."""
@@ -139,7 +223,8 @@ class Table:
         rows = np.ascontiguousarray(rows, np.int64)
         assert rows.shape[1:] == self._rows.array.shape[1:]
         self.reserve(len(rows))
-        h.insert(self.address, rows, len(rows), 0)
+        while not self.try_adding(rows, len(rows), 0):
+            self.reserve(len(rows))
 
     def rewind(self) -> None:
         """Make the rows so far the new ones of the next round."""
@@ -155,25 +240,20 @@ class Table:
     def has(self, key: Array) -> bool:
         return len(self.find(key[None])) > 0
 
-    def remove(self, numbers: Array) -> None:
-        """Hide these live rows for good, with the rows that they beat."""
-        self.fields[h.HIDES] |= len(numbers) > 0
-        while len(numbers):
-            self._stamps.array[numbers] = ~(rounds(self._stamps.array[numbers]) | h.REMOVED)
-            older = self.primary.chain[numbers]
-            numbers = older[(older != h.NO_ROW) & (self._stamps.array[older] >= -h.REMOVED)]
-
     def clear(self, room: int = _FIRST_ROWS) -> None:
         """Leaves room for so many rows."""
         if len(self) or self.fields[h.CAPACITY] > room:
             self.fields[h.COUNT] = self.fields[h.END] = self.round = 0
+            if not self._is_indexed:
+                self._drop_bitmap()
+                self._is_indexed, self._primary.fields[h.MOST_KEYS] = True, 0
             for index in self.indexes():
                 index.clear(room)
             if self.fields[h.CAPACITY] != room:
                 self._allocate(room)
 
     def indexes(self) -> list[Index]:
-        return [*self._indexes.values(), self.primary]
+        return [*self._indexes.values(), self._primary]
 
     def index(self, columns: tuple[int, ...]) -> Index:
         if columns not in self._indexes:

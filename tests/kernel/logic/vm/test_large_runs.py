@@ -25,7 +25,7 @@ from kosumi.base.threads import using_threads
 from kosumi.kernel import KosumiError
 from kosumi.kernel.inspect.runs import evaluation_of, steps_taken
 from kosumi.kernel.logic.plan import access
-from kosumi.kernel.logic.vm import executor, hot_rules, lanes, machine
+from kosumi.kernel.logic.vm import bitmaps, executor, hot_rules, lanes, machine, tables
 from kosumi.kernel.logic.vm.tables import Table
 
 GRAPH = ".decl e(a: number, b: number, w: degree)\n"
@@ -75,8 +75,8 @@ def edges(seed, nodes=30, count=70):
 def stored(result):
     """Every row and round, in the order of the tables, from which proofs are made."""
     evaluation = evaluation_of(result)
-    tables = map(evaluation.database.table, evaluation.plans.program.relations.values())
-    return [(table.rows.tolist(), table.stamps.tolist()) for table in tables], steps_taken(result)
+    own = map(evaluation.database.table, evaluation.plans.program.relations.values())
+    return [(table.rows.tolist(), table.stamps.tolist()) for table in own], steps_taken(result)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -238,6 +238,41 @@ def test_least_costs_are_dijkstras_also_with_negative_ones(program, seed):
     ).run({"e": [(a, b, c + lift[b] - lift[a]) for a, b, c in roads]})
     assert result["r"] == sorted((node, cost + lift[node]) for node, cost in costs.items())
     assert evaluation_of(result).reordered
+
+
+@pytest.mark.parametrize("stray", [7, -1, 2**40])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_bitmap_holds_the_rows_that_an_index_would(program, eager, monkeypatch, stray, threads):
+    """The rows are dense at first. Then come sparse ones, and one that no bitmap may fit."""
+    rules = program(
+        f""".decl n(x: number) .decl r(x: number, y: number, z: number) .decl lacking(x: number)
+        r(x / 2, 3, y) :- n(x), n(y).
+        r(x + 200, 3, y) :- r(x, 3, y), x < 400.
+        r({stray}, 4, 0) :- r(405, 3, 5).
+        r(x, 5, 64 * y) :- r(x, 3, y), r({stray}, 4, _), x < 300.
+        lacking(x) :- n(x), !r(x, 3, x)."""
+    )
+    indexed = rules.run({"n": range(70)})
+    monkeypatch.setattr(tables, "LEAST_ROWS_FOR_A_BITMAP", 100)
+    grown, grow = [], bitmaps.move_blocks
+    monkeypatch.setattr(bitmaps, "move_blocks", lambda *given: grown.append(grow(*given)))
+    with using_threads(threads):
+        result = rules.run({"n": range(70)})
+    assert grown or threads > 1  # With several, it depends on the sizes of their lanes.
+    assert stored(result) == stored(indexed)
+    assert result["lacking"] == [(x,) for x in range(35, 70)]
+    assert result.why("r(201, 5, 128)").holds
+
+
+@pytest.mark.parametrize("order", ["sorted", "shuffled", "repeated"])
+def test_large_inputs_are_sets_however_they_come(program, order):
+    rows = np.column_stack(np.divmod(np.arange(80_000), 7))
+    given = rows if order == "sorted" else np.random.default_rng(0).permutation(rows)
+    given = np.vstack([given, given[5]]) if order == "repeated" else given
+    rules = ".decl e, r(a: number, b: number) e(a, 7) :- e(a, 6). r(a, b) :- e(a, b), !e(a, b + 1)."
+    result = program(rules).run({"e": given})
+    assert len(result["e"]) == 80_000 + 80_000 // 7
+    assert result["r"] == [*((a, 7) for a in range(80_000 // 7)), divmod(79_999, 7)]
 
 
 def test_a_table_grows_while_a_view_of_its_rows_is_held():
