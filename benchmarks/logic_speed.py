@@ -1,116 +1,164 @@
-"""The logic kernel beside its peers. Name the parts to run, or none for all:
+"""The logic kernel beside its peers. Name the workloads or parts to run, or none for the default:
 
-    python benchmarks/logic_speed.py [million] [ten_million] [pydatalog] [degrees] [small] [session]
+    python benchmarks/logic_speed.py [--souffle PATH] [--program RULES.dl FACTS] [NAME…]
 
-`degrees` needs `swipl` on the PATH.
+Workloads are whole processes, beside Soufflé (compiled and interpreted) and DuckDB. Their facts and
+Soufflé's compiled programs are kept in `--cache`; the part `prepare` only makes those. `pydatalog`
+and `degrees` (which needs `swipl`) run only when named.
 """
 
+import argparse
+import filecmp
+import hashlib
+import inspect
+import os
 import random
+import re
+import shutil
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import logic_workloads
 from common import KOSUMI, median_run, run
 
+from kosumi.base.threads import cores
 from kosumi.kernel import load
 
 WORK = tempfile.TemporaryDirectory()
 FOLDER = Path(WORK.name)
-# Grounding alone solves a positive program, and the count is read without making a symbol each.
-CLINGO = """import clingo, sys
-control = clingo.Control(); control.load(sys.argv[1]); control.ground()
-print(len(control.symbolic_atoms) - int(sys.argv[2]))"""
+WORKLOADS = {make.__name__: make for make in logic_workloads.WORKLOADS}
+PATIENCE = 10  # The seconds after which a peer that sets no target is stopped.
+DUCKDB = """import duckdb, pathlib, sys
+for file in pathlib.Path(sys.argv[1]).glob("*.facts"):
+    names = list("abcd")[: len(file.open().readline().split("\\t"))]
+    duckdb.read_csv(str(file), sep="\\t", header=False, names=names).distinct().create(file.stem)
+print(duckdb.sql(sys.argv[2]).fetchone()[0])"""
+HEADINGS = (
+    *("workload", "seconds", "first run", "1 thread", "Soufflé compiled", "on 1 thread"),
+    *("interpreted", "DuckDB", "times Soufflé", "times 1 thread", "10x the work", "MB / Soufflé's"),
+)
+
+
+def digest(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def prepared(make, scale, cache):
+    """The folder with a workload's rules, facts and SQL."""
+    folder = cache / f"{make.__name__}-{scale}-{digest(inspect.getsource(make))}"
+    if not (folder / "rules.dl").exists():
+        rules, facts, sql = make(scale)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, columns in facts.items():
+            rows = zip(*(map(str, column.tolist()) for column in columns), strict=True)
+            (folder / f"{name}.facts").write_text("".join("\t".join(row) + "\n" for row in rows))
+        (folder / "query.sql").write_text(sql)
+        (folder / "rules.dl").write_text(rules + "\n")
+    return folder
+
+
+def compiled(rules, options):
+    program = options.cache / f"souffle-{digest(rules.read_text())}"
+    if not program.exists():
+        run(options.souffle, "-w", "-j", 2, "-o", program, rules)
+    return program
+
+
+def beside_peers(name, rules, facts, tenth, options):
+    """Prints a row, and returns how many times faster we are than compiled Soufflé: on all
+    cores, and at its best, since some programs lose by its threads."""
+    mine, others = (Path(tempfile.mkdtemp(dir=FOLDER)) for _ in range(2))
+    command = (KOSUMI, "run", rules, "-D", mine, "-F")
+    first = run(*command, facts)
+    ours, alone = median_run(*command, facts), median_run(*command, facts, "-j", 1)
+    files, program = ("-F", facts, "-D", others, "-j"), compiled(rules, options)
+    theirs = run(program, *files, cores())
+    for file in others.iterdir():
+        if not filecmp.cmp(file, mine / file.name, shallow=False):
+            assert sorted(file.open()) == sorted((mine / file.name).open()), file.name
+    theirs_alone = theirs.seconds < 3 and run(program, *files, 1)
+    interpreted = run(options.souffle, "-w", rules, *files, cores(), patience=PATIENCE)
+    small = tenth and median_run(*command, tenth)
+    sql = tenth and (facts / "query.sql").read_text()
+    duckdb = bool(sql) and run(sys.executable, "-c", DUCKDB, facts, sql, patience=PATIENCE)
+    for other in filter(None, (first, alone, theirs, interpreted)):
+        assert sorted(other.output.splitlines()) == sorted(ours.output.splitlines()), name
+    assert not duckdb or duckdb.output.split()[-1] == ours.output.split()[-1], name
+    ratios = [one.seconds / ours.seconds for one in (theirs, min(theirs, theirs_alone or theirs))]
+    timed = (ours, first, alone, theirs, theirs_alone, interpreted, duckdb)
+    print_row(
+        name,
+        *(f"{one.seconds:.2f}" if one else f">{PATIENCE}" * (one is None) for one in timed),
+        f"{ratios[0]:.1f}",
+        f"{alone.seconds / ours.seconds:.2f}",
+        f"{ours.seconds / small.seconds:.1f}" if small else "",
+        f"{ours.megabytes:.0f} / {theirs.megabytes:.0f}",
+    )
+    for folder in (mine, others):
+        shutil.rmtree(folder)
+    return ratios
+
+
+def print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def workloads(names, options):
+    """A first run has the kernel compiled but none of its rules, as after editing them."""
+    cases = [(Path(rules).name, Path(rules), Path(facts), None) for rules, facts in options.program]
+    for name in names:
+        whole, tenth = (prepared(WORKLOADS[name], scale, options.cache) for scale in (1, 0.1))
+        cases.append((name, whole / "rules.dl", whole, tenth))
+    os.environ["XDG_CACHE_HOME"] = str(FOLDER / "machine code")
+    for name in ("grouping", "band", "closure_written"):
+        folder = prepared(WORKLOADS[name], 0.03, options.cache)
+        run(KOSUMI, "run", folder / "rules.dl", "-F", folder, "-D", FOLDER)
+    print_row(*HEADINGS)
+    print_row(*["---"] * len(HEADINGS))
+    ratios = [beside_peers(*case, options) for case in cases]
+    for label, each in zip(
+        (f"on {cores()} threads", "at its best"), zip(*ratios, strict=True), strict=True
+    ):
+        mean = statistics.geometric_mean(each)
+        print(f"compiled Soufflé {label}: {mean:.1f} times faster, and at least {min(each):.1f}")
+
+
+def start():
+    (FOLDER / "tiny.dl").write_text(".decl n(x: number) .output n n(1). n(x + 1) :- n(x), x < 9.")
+    command = (KOSUMI, "run", FOLDER / "tiny.dl", "-D", FOLDER)
+    first = run(*command, XDG_CACHE_HOME=str(FOLDER / "empty"))
+    run(*command)
+    tiny = median_run(*command, times=7)
+    numpy = median_run(sys.executable, "-c", "import numpy", times=7)
+    print(
+        f"a tiny run: {tiny.seconds:.2f} s and {tiny.megabytes:.0f} MB, "
+        f"{tiny.seconds / numpy.seconds:.1f} times importing numpy; "
+        f"the first ever {first.seconds:.1f} s"
+    )
 
 
 def pairs(choose, count, left, right):
     return sorted({(choose.choice(left), choose.choice(right)) for _ in range(count)})
 
 
-def closure(scale):
-    nodes = range(round(1000 * scale**0.5))
-    rules = "path(X, Y) :- edge(X, Y).\npath(X, Z) :- path(X, Y), edge(Y, Z).\n"
-    return rules, {"edge": pairs(random.Random(0), 5 * len(nodes), nodes, nodes)}, ["path"]
+def binary(name, scale):
+    """A workload of binary relations: its rules alone, its facts as pairs, and what it derives."""
+    rules, facts, _ = WORKLOADS[name](scale)
+    declarations, _, rest = rules.partition("\n")
+    rows = {n: [*zip(*(c.tolist() for c in columns), strict=True)] for n, columns in facts.items()}
+    return inspect.cleandoc(rest) + "\n", rows, declarations.split()[-1:]
 
 
-def same_generation(scale):
-    """Ten generations. Each person has two parents in the one before."""
-    choose, width = random.Random(0), round(430 * scale**0.52)
-    parents = {
-        (generation * width + i, (generation - 1) * width + choose.randrange(width))
-        for generation in range(1, 10)
-        for i in [*range(width)] * 2
-    }
-    rules = (
-        "same(X, Y) :- parent(X, P), parent(Y, P), X != Y.\n"
-        "same(X, Y) :- parent(X, A), same(A, B), parent(Y, B).\n"
-    )
-    return rules, {"parent": sorted(parents)}, ["same"]
-
-
-def points_to(scale):
-    """Andersen's analysis of many functions, each with 120 variables and 30 objects."""
-    choose = random.Random(0)
-    facts = {"alloc": [], "assign": [], "load": [], "store": []}
-    for start in range(0, 150 * max(round(1500 * scale), 1), 150):
-        variables, objects = range(start, start + 120), range(start + 120, start + 150)
-        facts["alloc"] += pairs(choose, 40, variables, objects)
-        for name, count in (("assign", 130), ("load", 12), ("store", 12)):
-            facts[name] += pairs(choose, count, variables, variables)
-    rules = (
-        "points(V, O) :- alloc(V, O).\n"
-        "points(V, O) :- assign(V, W), points(W, O).\n"
-        "points(V, O) :- load(V, P), points(P, Q), points(Q, O).\n"
-        "points(Q, O) :- store(P, W), points(P, Q), points(W, O).\n"
-    )
-    return rules, facts, ["points"]
-
-
-PROGRAMS = (closure, same_generation, points_to)
-
-
-def write_program(rules, facts, derived, directive=".printsize"):
+def write_program(rules, facts, derived):
     names = ", ".join([*facts, *derived])
     header = f".decl {names}(a: number, b: number)\n.input {', '.join(facts)}\n"
-    (FOLDER / "rules.dl").write_text(f"{header}{directive} {', '.join(derived)}\n{rules}")
+    (FOLDER / "rules.dl").write_text(f"{header}.printsize {', '.join(derived)}\n{rules}")
     for name, rows in facts.items():
         (FOLDER / f"{name}.facts").write_text("".join(f"{a}\t{b}\n" for a, b in rows))
     return FOLDER / "rules.dl"
-
-
-def beside_clingo(scale, times):
-    command = [KOSUMI, "run", write_program(*closure(1e-5)), "-F", FOLDER, "-D", FOLDER]
-    run(*command)
-    idle = median_run(*command)
-    print(f"a tiny run: {idle.seconds:.2f} s, {idle.megabytes:.0f} MB")
-    for make in PROGRAMS:
-        rules, facts, derived = make(scale)
-        write_program(rules, facts, derived, ".output")
-        writing = median_run(*command, times=times)
-        write_program(rules, facts, derived)
-        ours = median_run(*command, times=times)
-        written = [f"{name}({a},{b}).\n" for name, rows in facts.items() for a, b in rows]
-        (FOLDER / "rules.lp").write_text("".join(written) + rules)
-        clingo = [sys.executable, "-c", CLINGO, FOLDER / "rules.lp", len(written)]
-        theirs = median_run(*clingo, times=times)
-        tuples = int(ours.output.split()[-1])
-        assert tuples == int(theirs.output)
-        each = (ours.megabytes - idle.megabytes) * 2**20 / (tuples + len(written))
-        print(
-            f"{make.__name__}, {tuples:,} tuples: {ours.seconds:.2f} s "
-            f"({writing.seconds:.2f} s writing them), {ours.megabytes:.0f} MB, {each:.0f} B a "
-            f"tuple; clingo {theirs.seconds:.2f} s, {theirs.megabytes:.0f} MB; "
-            f"{theirs.seconds / ours.seconds:.1f} times faster"
-        )
-
-
-def million():
-    beside_clingo(1, times=3)
-
-
-def ten_million():
-    beside_clingo(10, times=1)
 
 
 def seconds_of(work, times=1):
@@ -123,9 +171,8 @@ def seconds_of(work, times=1):
 
 
 def pydatalog():
-    """Without points-to, on which pyDatalog 0.22 does not end."""
-    for make, scale in ((closure, 0.02), (same_generation, 0.01)):
-        _beside_pydatalog(make.__name__, *make(scale))
+    for name, scale in (("closure", 0.002), ("same_generation", 0.001)):
+        _beside_pydatalog(name, *binary(name, scale))
 
 
 def _beside_pydatalog(label, rules, facts, derived):
@@ -136,7 +183,8 @@ def _beside_pydatalog(label, rules, facts, derived):
     seconds = seconds_of(lambda: program.run(facts), 9)
     pyDatalog.clear()
     for line in rules.splitlines():
-        head, body = line.removesuffix(".").replace("X != Y", "(X != Y)").split(" :- ")
+        head, body = re.sub(r"\b\w\b", lambda m: m[0].upper(), line.strip(" .")).split(" :- ")
+        body = body.replace("X != Y", "(X != Y)")
         pyDatalog.load(f"{head} <= {body.replace('), ', ') & ')}")
     for name, rows in facts.items():
         for row in rows:
@@ -201,12 +249,12 @@ def small():
 
 def session():
     """A thousand nodes reach one another, and then new nodes are tied to them, an edge each."""
-    rules, facts, derived = closure(1)
+    rules, facts, derived = binary("closure", 0.098)
     program = load(write_program(rules, facts, derived))
     fresh = seconds_of(lambda: program.run(facts), 5)
     live, changed = program.session(facts), []
     print(f"a fresh run of {len(live['path']):,} tuples: {fresh * 1000:.0f} ms")
-    new = [(1000 + n, n) if n % 2 else (n, 1000 + n) for n in range(40)]
+    new = [(2000 + n, n) if n % 2 else (n, 2000 + n) for n in range(40)]
     for label, change, edges in (
         ("adding a new edge", live.add, new),
         ("retracting it", live.retract, new),
@@ -225,7 +273,25 @@ def session():
         )
 
 
-if __name__ == "__main__":
-    parts = {p.__name__: p for p in (million, ten_million, pydatalog, degrees, small, session)}
-    for name in sys.argv[1:] or parts:
+def main():
+    parts = {part.__name__: part for part in (start, small, session, pydatalog, degrees)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=", ".join([*WORKLOADS, *parts, "prepare"]))
+    parser.add_argument("--souffle", default="souffle")
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "kosumi-benchmarks")
+    parser.add_argument("--program", nargs=2, action="append", default=[], help="one more to run")
+    options = parser.parse_args()
+    options.cache.mkdir(parents=True, exist_ok=True)
+    names = options.names or ["start", *WORKLOADS, "small", "session"]
+    if "prepare" in names:
+        for make in WORKLOADS.values():
+            prepared(make, 0.1, options.cache)
+            compiled(prepared(make, 1, options.cache) / "rules.dl", options)
+    for name in filter(parts.__contains__, names):
         parts[name]()
+    if (chosen := [name for name in names if name in WORKLOADS]) or options.program:
+        workloads(chosen, options)
+
+
+if __name__ == "__main__":
+    main()

@@ -46,8 +46,10 @@ def _commands(words: list[str]) -> typer.Typer:
         app.command()(getattr(import_module(f"kosumi.app.cli.{_COMMANDS[name]}"), name))
     if not is_one:
         games = _group("Read game records, and keep them in a store.")
-        games.command()(import_module("kosumi.app.cli.games").info)
-        for module in _REGISTERING:
+        is_ontology = words[:1] == ["ontology"] or words[:2] == ["games", "query"]
+        if not is_ontology:
+            games.command()(import_module("kosumi.app.cli.games").info)
+        for module in ["ontology"] if is_ontology else _REGISTERING:
             import_module(f"kosumi.app.cli.{module}").register(app, games)
         app.add_typer(games, name="games")
         _keep_only(app, words)
