@@ -18,6 +18,11 @@ from kosumi.kernel.tables.saving import save, shown
 from kosumi.kernel.tables.text_outputs import Stored
 
 
+def folder_for(program: Program, pragma: str, named: Path) -> Path:
+    """Where no other folder than the working one is `named`, the program may name one."""
+    return Path(program._checked.pragmas.get(pragma, named)) if named == Path() else named
+
+
 def skip_absent_inputs(program: Program, folder: Path) -> None:
     """For a run whose outputs are all that counts: Soufflé opens no file that they do not need."""
     checked, directives = program._checked, program._inputs.directives

@@ -56,6 +56,7 @@ def _result(
     program: "Program", source: _Source, games: by.Chosen, fact: str, profile: bool = False
 ) -> "Result":
     from kosumi.kernel.inspect.programs import allow_asking, run_with
+    from kosumi.kernel.outputs import folder_for
 
     if any(games.values()) and not source.db:
         raise typer.BadParameter("games can be chosen only from a store", param_hint="--db")
@@ -71,7 +72,7 @@ def _result(
         with Store(source.db) as store:
             most = source.max_stored
             stored |= stored_facts(program, store.connection, asked, games=where, max_stored=most)
-    return run_with(program, source.fact_dir, stored, profile)
+    return run_with(program, folder_for(program, "fact-dir", source.fact_dir), stored, profile)
 
 
 @options.loads_rules
@@ -102,14 +103,16 @@ def run(
     if partition and (profile or source.db):
         raise typer.BadParameter("it cannot go with --profile or --db", param_hint="--partition")
     with command(), using_threads(jobs):
-        from kosumi.kernel.outputs import skip_absent_inputs, write_outputs
+        from kosumi.kernel.outputs import folder_for, skip_absent_inputs, write_outputs
 
         program = _program(rules, limits)
-        skip_absent_inputs(program, source.fact_dir)
+        fact_dir = folder_for(program, "fact-dir", source.fact_dir)
+        output_dir = folder_for(program, "output-dir", output_dir)
+        skip_absent_inputs(program, fact_dir)
         if partition:
             from kosumi.kernel.partition.parts import run_in_parts
 
-            result = run_in_parts(program, source.fact_dir, partition, scheduler)
+            result = run_in_parts(program, fact_dir, partition, scheduler)
         else:
             result = _result(program, source, games, "", profile)
         write_outputs(result, None if str(output_dir) == "-" else output_dir)

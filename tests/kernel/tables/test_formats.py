@@ -346,6 +346,15 @@ def test_run_goes_without_a_file_that_no_output_needs(kosumi, folder):
     assert "cannot read 'b.facts'" in kosumi("run", "r.dl", status=1).stderr
 
 
+def test_a_pragma_names_the_folders(kosumi, folder):
+    (folder / "in").mkdir()
+    (folder / "in" / "a.facts").write_text("1\n")
+    pragmas = '.pragma "fact-dir" "in" .pragma "output-dir" "out"'
+    (folder / "r.dl").write_text(f"{pragmas} .decl a(x: number) .input a .output a")
+    kosumi("run", "r.dl"), kosumi("run", "r.dl", "-D", "other")
+    assert [(folder / name / "a.csv").read_text() for name in ("out", "other")] == ["1\n"] * 2
+
+
 def test_a_notebook_shows_text_as_text(program):
     result = program(".decl r(x: symbol?) .output r").run(
         {"r": ["<b>", *map("a{}".format, range(40))]}
