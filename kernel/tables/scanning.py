@@ -72,7 +72,7 @@ class Scanner:
         padded = f"{text}\n\0\0\0\0\0\0\0\0"
         data = np.frombuffer(bytearray(padded, "utf-8"), np.uint8)
         size = len(data) - 8 - text.endswith("\n")
-        most = size // self._width + 1
+        most = int(np.count_nonzero(data == _LINE_FEED))
         plan = np.zeros((self._width, _PLAN_FIELDS), np.int64)
         for i, (column, place) in enumerate(zip(self._columns, self._places, strict=True)):
             mark = "." if marks.get(i) is None else marks[i] or "\n"
@@ -80,7 +80,8 @@ class Scanner:
             if_empty = _GAP if column.has_gaps else _KEPT if is_kept else _ODD
             plan[place] = _KINDS.get(column.plain_type, _TEXT), ord(mark), if_empty, i * most
         words, texts = np.empty((len(self._columns), most), np.int64), np.empty(len(data), np.uint8)
-        notes, sizes = np.empty((words.size, _NOTE_FIELDS), np.int64), np.zeros(2, np.int64)
+        symbols = most * int(np.count_nonzero(plan[:, _KIND] == _SYMBOL))
+        notes, sizes = np.empty((symbols, _NOTE_FIELDS), np.int64), np.zeros(2, np.int64)
         form, results = (plan, self._width, self._delimiter, self._is_csv), (texts, notes, sizes)
         while (count := _scan(data, size, *form, powers_of_ten(), words, *results)) < _ODD_ROW:
             plan[-2 - count, _KIND] = _TEXT
