@@ -99,6 +99,10 @@ class Unit:
         before = bisect_right(self.passes, pc, key=lambda one: one.places.start)
         return self.passes[before - 1] if before and pc in self.passes[before - 1].places else None
 
+    def is_like(self, other: "Unit") -> bool:
+        has_same_links = (self.links, self.sortings) == (other.links, other.sortings)
+        return has_same_links and _encoded(self.instructions) == _encoded(other.instructions)
+
     def instruction(self, pc: int) -> tuple[int, ...]:
         """As it was first written, with its lists right after it."""
         return tuple(_encoded([self.instructions[pc // x.INSTRUCTION]]))

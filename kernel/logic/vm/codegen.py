@@ -63,6 +63,13 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
             with code.block():
                 code.add(x.YIELD)
 
+    end_of_round, onward, full = Label(), Label(), Label()
+    # A plan that joins growing relations rests on guesses, so a long recursion is planned again.
+    guesses = any(len(atoms) > 1 and len(joined(r.body)) > 2 for r, atoms in recursive.items())
+    if may_replan := guesses and advice.may_sort and not (ranked or stratum.goes_by_rounds):
+        with code.block():
+            code.require(x.RESUMES, ">", code.integer(0))
+            code.jump(onward)
     # Where the rounds decide the rows, given rows are new along with those of the first rules.
     with code.block():
         code.add(x.NEXT_ROUND, [] if stratum.goes_by_rounds else tables)
@@ -79,7 +86,6 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
         add_pass(rule, rule.lead, {}, may_grow(rule))
         if rule.relation in choosers:
             choosers[rule.relation].admit()
-    end_of_round, full = Label(), Label()
     if stratum.goes_by_rounds:
         code.jump(end_of_round)
     next_round = code.place()
@@ -107,6 +113,11 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     code.site = None
     if may_reorder:
         code.add(x.REORDER, ranked)
+    if may_replan:
+        with code.block():
+            code.require(x.STEPS, ">=", x.REPLAN_AT)
+            code.jump(full)
+    code.place(onward)
     with code.block():  # It is left at the fixpoint.
         code.add(x.NEXT_ROUND, tables)
         code.jump(next_round)

@@ -27,6 +27,7 @@ from kosumi.kernel.logic.vm.machine import Machine
 from kosumi.kernel.logic.vm.profile import Profile
 
 _Columns = tuple[int, ...]
+STEPS_TO_REPLAN = 20_000  # For each instruction: several times what planning it costs.
 
 
 class Plans:
@@ -63,14 +64,31 @@ class Evaluation:
         for number, stratum in enumerate(strata):
             unit = None if stratum.lazy else self._unit(stratum, is_fresh=True)
             if unit and (unit.passes or stratum.goes_by_rounds):
-                machine = Machine(unit, database, self._satisfy)
-                for spec, table in zip(unit.written, machine.written, strict=True):
-                    table.rewind()
-                    table.allow_bitmap(Link(spec, primary=True) not in unit.links)
-                self._finish(stratum, machine)
-                for table in machine.written:
-                    table.allow_bitmap(False)
+                self._run_fresh(stratum, unit)
             database.forget_sorted(self.plans.last_read, number)
+
+    def _run_fresh(self, stratum: Stratum, unit: Unit) -> None:
+        machine = self._fresh_machine(unit)
+        for table in machine.written:
+            table.rewind()
+        while True:
+            patience = STEPS_TO_REPLAN * len(unit.instructions) + 2 * self.steps.get(stratum, 0)
+            machine.registers[x.REPLAN_AT] = machine.steps + patience
+            self._finish(stratum, machine)
+            if stratum.goes_by_rounds or not any(table.has_new_rows for table in machine.written):
+                break
+            if not (other := self._compile(stratum, is_fresh=True, samples=True)).is_like(unit):
+                for spec, table in zip(unit.written, machine.written, strict=True):
+                    table.keep_indexes({link.columns for link in other.links if link.table == spec})
+                unit, machine = other, self._fresh_machine(other)
+            machine.registers[x.RESUMES] = 1
+        for table in machine.written:
+            table.allow_bitmap(False)
+
+    def _fresh_machine(self, unit: Unit) -> Machine:
+        for spec in unit.written:
+            self.database.stored(spec).allow_bitmap(Link(spec, primary=True) not in unit.links)
+        return Machine(unit, self.database, self._satisfy)
 
     def resume(self, stratum: Stratum) -> None:
         """Run the stratum's entries, and its recursion from the rows that are new."""
@@ -106,13 +124,19 @@ class Evaluation:
     def query_machine(self, unit: Unit) -> Machine:
         return Machine(unit, self.database, self._satisfy, ask_at_once=True)
 
-    def advice(self, may_ask: Callable[[Atom], bool], growing: Stratum | None = None) -> Advice:
+    def advice(
+        self, may_ask: Callable[[Atom], bool], growing: Stratum | None = None, samples: bool = False
+    ) -> Advice:
+        """The relations of `growing` are guessed at, unless it `samples` and they are large."""
+
         def demand(atom: Atom, known: _Columns) -> tuple[Relation, _Columns] | None:
             is_asked = atom.relation in self._lazy and may_ask(atom)
             return self.plans.demands.of(atom.relation, known) if is_asked else None
 
         def fanout(relation: Relation, columns: _Columns) -> float:
             if growing and relation in growing.relations:
+                if samples and columns and len(self.database.table(relation)) >= access.LEAST_ROWS:
+                    return self.database.fanout(relation, columns)
                 # These tend to outgrow the relations that they are made from.
                 sizes = [len(self.database.table(r)) for r in (relation, *growing.reads)]
                 return guessed_fanout(8 * max(*sizes, 1), relation, columns)
@@ -135,22 +159,24 @@ class Evaluation:
         sizes += [len(table(r)) > 0 for r in stratum.relations if is_fresh]
         key = (stratum, is_profiled, is_fresh, tuple(sizes))
         if key not in units:
-            growing = None if stratum.entries else stratum
-            advice = self.advice(lambda atom: atom.relation not in stratum.relations, growing)
-            if is_fresh:
-                advice = advice._replace(
-                    may_sort=lambda r: r not in stratum.relations and self._is_worth_sorting(r),
-                    is_empty=None
-                    if is_profiled
-                    else lambda r: r not in self._lazy and not table(r),
-                )
-            with self.database.timed():
-                units[key] = compile_stratum(stratum, advice, is_profiled)
+            units[key] = self._compile(stratum, is_fresh)
         return units[key]
 
-    def _is_worth_sorting(self, relation: Relation) -> bool:
-        is_stored = not (relation.compute or relation in self._lazy or is_eqrel(relation))
-        return is_stored and len(self.database.table(relation)) >= access.LEAST_ROWS
+    def _compile(self, stratum: Stratum, is_fresh: bool, samples: bool = False) -> Unit:
+        def may_sort(relation: Relation) -> bool:
+            is_stored = not (relation.compute or relation in self._lazy or is_eqrel(relation))
+            is_large = is_stored and len(self.database.table(relation)) >= access.LEAST_ROWS
+            return is_large and relation not in stratum.relations
+
+        def is_empty(relation: Relation) -> bool:
+            return relation not in self._lazy and not self.database.table(relation)
+
+        growing, is_profiled = None if stratum.entries else stratum, self.profile is not None
+        advice = self.advice(lambda atom: atom.relation not in stratum.relations, growing, samples)
+        if is_fresh:  # A profile lists every rule.
+            advice = advice._replace(may_sort=may_sort, is_empty=None if is_profiled else is_empty)
+        with self.database.timed():
+            return compile_stratum(stratum, advice, is_profiled)
 
     def _finish(self, stratum: Stratum, machine: Machine) -> None:
         before = machine.steps

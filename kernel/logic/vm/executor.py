@@ -70,7 +70,9 @@ PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, RANKED, EMITTED = range(8
 CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, STEPS, MAX_DEPTH, PAUSE_AT = range(8, 16)
 # A lane runs a share of the loop whose cursor is LANE, and keeps its rows up to QUEUE_END. It stops
 # where it would change anything that others can see.
-ALLOWED, SKIPPED, LANE, QUEUE_END, BEST_FIRST = range(16, 21)
+ALLOWED, SKIPPED, LANE, QUEUE_END = range(16, 20)
+# A recursion may break off after REPLAN_AT steps. One that RESUMES goes on from there.
+REPLAN_AT, RESUMES, BEST_FIRST = range(20, 23)
 FIRST_REGISTER = BEST_FIRST + best_first.FIELDS
 REQUEST_WORDS = 2**15
 BATCH = 512
@@ -93,11 +95,11 @@ def execute(r: Words) -> int:
     code: Words = r[CODE]
     pc, steps, status = r[PC], r[STEPS], HOLDS
     while status < DONE:
-        at = code[pc:]
+        at, r[STEPS] = code[pc:], steps
         if steps >= r[PAUSE_AT]:
             status = PAUSED
         elif at[0] > COMPILED:
-            r[PC], r[STEPS] = pc, steps
+            r[PC] = pc
             status = _run_compiled(at[0], r)
             pc, steps = r[PC], r[STEPS]
         else:

@@ -1,5 +1,6 @@
 """The arrays behind tables and indexes, and growing them. `hashing.py` describes the layout."""
 
+from collections.abc import Container
 from functools import partial
 from typing import Any
 
@@ -129,7 +130,7 @@ class Table:
         self._may_use_bitmap = may_use and self._is_plain and self.fields[h.WIDTH] <= bitmaps.WIDEST
         if not may_use:
             self._drop_bitmap()
-        elif not self._is_indexed and not self._try_bitmap():
+        elif not self._is_indexed and self._blocks is None and not self._try_bitmap():
             self._build_primary()
 
     def _try_bitmap(self) -> bool:
@@ -226,6 +227,10 @@ class Table:
         while not self.try_adding(rows, len(rows), 0):
             self.reserve(len(rows))
 
+    @property
+    def has_new_rows(self) -> bool:
+        return len(self) > self.fields[h.END]
+
     def rewind(self) -> None:
         """Make the rows so far the new ones of the next round."""
         self.fields[h.END] = 0
@@ -260,6 +265,11 @@ class Table:
             self._indexes[columns] = index = Index(self.address, columns)
             index.resize(*[min(self.fields[h.CAPACITY], _FIRST_ROWS)] * 2)
         return self._indexes[columns]
+
+    def keep_indexes(self, wanted: Container[object]) -> None:
+        self._indexes = {
+            columns: one for columns, one in self._indexes.items() if columns in wanted
+        }
 
     def update_indexes(self) -> None:
         count, capacity = len(self), self.fields[h.CAPACITY]

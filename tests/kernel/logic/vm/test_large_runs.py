@@ -25,7 +25,7 @@ from kosumi.base.threads import using_threads
 from kosumi.kernel import KosumiError
 from kosumi.kernel.inspect.runs import evaluation_of, steps_taken
 from kosumi.kernel.logic.plan import access
-from kosumi.kernel.logic.vm import bitmaps, executor, hot_rules, lanes, machine, tables
+from kosumi.kernel.logic.vm import bitmaps, evaluation, executor, hot_rules, lanes, machine, tables
 from kosumi.kernel.logic.vm.tables import Table
 
 GRAPH = ".decl e(a: number, b: number, w: degree)\n"
@@ -64,6 +64,7 @@ def eager(monkeypatch):
 def sorts(monkeypatch):
     for name in ("LEAST_ROWS", "_WORTH_GROUPING", "_WORTH_ORDERING"):
         monkeypatch.setattr(access, name, 1)
+    monkeypatch.setattr(evaluation, "STEPS_TO_REPLAN", 0)
 
 
 def edges(seed, nodes=30, count=70):
@@ -74,8 +75,8 @@ def edges(seed, nodes=30, count=70):
 
 def stored(result):
     """Every row and round, in the order of the tables, from which proofs are made."""
-    evaluation = evaluation_of(result)
-    own = map(evaluation.database.table, evaluation.plans.program.relations.values())
+    run = evaluation_of(result)
+    own = map(run.database.table, run.plans.program.relations.values())
     return [(table.rows.tolist(), table.stamps.tolist()) for table in own], steps_taken(result)
 
 
@@ -200,6 +201,22 @@ def test_work_grows_with_the_input(program, case):
         return steps_taken(result)
 
     assert steps(10_000) < 5 * steps(2500)
+
+
+def test_a_long_recursion_is_planned_again_on_its_own_rows(program, monkeypatch):
+    """A guess joins `few` before `r`, whose lookups look costly but give one row each."""
+    text = """.decl few, r(a: number, b: number)
+        few(x % 40, x) :- x = range(0, 4000).
+        r(x, x + 1) :- x = range(0, 3000).
+        r(x + 3000, z + 3000) :- r(x, z), x < 90000.
+        r(y, 0) :- r(x, y), k = x % 40, few(k, z), r(y, z)."""
+    monkeypatch.setattr(evaluation, "STEPS_TO_REPLAN", 10**12)
+    guessed = program(text).run()
+    monkeypatch.setattr(evaluation, "STEPS_TO_REPLAN", 1000)
+    sampled = program(text).run()
+    assert sampled["r"] == guessed["r"]
+    assert steps_taken(sampled) < steps_taken(guessed) / 4
+    assert sampled.why("r(60000, 60001)").holds
 
 
 def test_a_recursion_that_keeps_beating_its_degrees_takes_the_best_first(program):
