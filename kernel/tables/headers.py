@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from kosumi.base.codes import Code
@@ -20,6 +21,7 @@ class Heading(NamedTuple):
     cells: list[str]
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What must agree for two names of a column to be the same: not case, spaces or `_`."""
     return re.sub(r"[\s_\-\ufeff\u200b\"'#]+", "", unicodedata.normalize("NFC", name)).casefold()
@@ -55,8 +57,11 @@ def choose_header(rows: Sequence[Heading], columns: Sequence[Column], is_stated:
     Unless a header `is_stated` to be there, a row that names some columns is the likelier. With no
     column to go by, it is the first that is nearly as full as any.
     """
+    for row in sorted(rows, key=lambda row: row.line) if columns else ():
+        if count_named(row.cells, columns) == len(columns):
+            return row
     named = max(rows, key=lambda row: (count_named(row.cells, columns), -row.line))
-    if count_named(named.cells, columns) >= (len(columns) if is_stated else 1) > 0:
+    if not is_stated and count_named(named.cells, columns):
         return named
     if not (columns or is_stated):
         widths = [sum(map(bool, row.cells)) for row in rows]
