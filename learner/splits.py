@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kosumi.base.codes import Code
+from kosumi.base.errors import error
+
 _BLOCKS = 50
 
 
@@ -16,6 +19,15 @@ class Split(NamedTuple):
     seed: int = 0
     fold: int = 0
     fraction: float = 1.0
+
+    @classmethod
+    def of(cls, held_out: "float | Split | None", seed: int, is_enough: bool, file: str) -> "Split":
+        """From a learner's options. By default a fifth is held out, if there are enough rows."""
+        if isinstance(held_out, Split):
+            return held_out
+        if held_out is not None and not 0 <= held_out < 1:
+            raise error(Code.BAD_OPTION, file, "the share to hold out must be from 0 to below 1")
+        return cls(cls().share * is_enough if held_out is None else held_out, seed)
 
     def sides(
         self, strata: NDArray[np.generic], in_blocks: bool = False

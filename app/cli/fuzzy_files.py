@@ -88,11 +88,12 @@ def tune(
             counts = {"file": str(out), "rows": done.rows, "held_out": done.held_out}
             print_json(counts | {"before": done.before, "after": done.after})
             return
-        print(
-            f"Tuned on {done.rows:,} rows. Mean squared error on {done.held_out:,} held-out rows:"
-        )
+        classes = {variable.name for variable in loaded.model.outputs if variable.is_labelled}
+        measure = "Share of wrong classes" if classes >= {*loaded.outputs} else "Mean squared error"
+        print(f"Tuned on {done.rows:,} rows. {measure} on {done.held_out:,} held-out rows:")
         for name, before in done.before.items():
             after = done.after[name]
             change = f" ({after / before - 1:+.1%})" if before else ""
+            change += ", as the share of wrong classes" * (name in classes < {*loaded.outputs})
             print(printable(f"  {name}: {before:.4g} before, {after:.4g} after{change}"))
         print(printable(f"Wrote {out}"))

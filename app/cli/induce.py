@@ -1,7 +1,8 @@
 """`induce`."""
 
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,6 +10,11 @@ from kosumi.app.cli import options
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.app.cli.learn import INTERRUPTED, ending_as_interrupt
 from kosumi.base.limits import Limits
+
+
+class GoalKind(StrEnum):
+    CLASS = "class"
+    NUMBER = "number"
 
 
 @options.loads_rules
@@ -43,6 +49,15 @@ def induce(
     max_seconds: Annotated[
         float, typer.Option(min=0, metavar="N", help="Then the best so far is the result.")
     ] = 60,
+    max_rules: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Of a fuzzy system. Default: 20.")
+    ] = None,
+    terms: Annotated[
+        int | None, typer.Option(min=2, max=7, metavar="N", help="Of each fuzzy input.")
+    ] = None,
+    kind: Annotated[
+        GoalKind | None, typer.Option("--as", help="What a table's goal is. Default: as it looks.")
+    ] = None,
     show: Annotated[
         int, typer.Option(min=0, metavar="N", help="Rows to list of each kind; 0 is all.")
     ] = 3,
@@ -52,25 +67,32 @@ def induce(
 ) -> None:
     """Learn or repair logic rules from labelled rows, or learn a fuzzy system from a table."""
     limits = Limits(max_file_mb=max_file_mb, max_tuples=max_tuples)
+    is_logic = ".dl" in (source.suffix.lower(), out.suffix.lower())
+    of_tables = {"max_rules": max_rules, "terms": terms, "kind": kind}
+    of_tables = {name: value for name, value in of_tables.items() if value}
+    if is_logic and of_tables:
+        raise typer.BadParameter("--max-rules, --terms and --as are for learning from a table")
+    if is_logic and {source.suffix.lower(), out.suffix.lower()} & {".csv", ".xlsx", ".fml"}:
+        raise typer.BadParameter("RULES.dl gives OUT.dl, and a table gives OUT.fml")
+    shared: dict[str, Any] = {"ignore": ignore or (), "held_out": held_out, "seed": seed}
+    shared |= {"max_seconds": max_seconds, "out": out, "limits": limits, **of_tables}
     with command(), ending_as_interrupt():
-        from kosumi.learner.induction import induce, report
+        found: Any
+        if is_logic:
+            from kosumi.learner.induction import induce, report
 
-        found = induce(
-            *(source, goal),
-            facts_dir=fact_dir,
-            ignore=ignore or (),
-            held_out=held_out,
-            seed=seed,
-            max_seconds=max_seconds,
-            out=out,
-            limits=limits,
-        )
+            found = induce(source, goal, facts_dir=fact_dir, **shared)
+        else:
+            from kosumi.learner.fuzzy import induce_fuzzy, report  # type: ignore[no-redef]
+
+            found = induce_fuzzy(source, goal, **shared)
         for warning in found.warnings:
             tell(warning)
         if json:
             print_json({"file": str(out), **report.as_json(found)})
         else:
-            changes = _repair(source, out, goal, fact_dir, show, limits) if found.before else []
+            is_repair = is_logic and found.before
+            changes = _repair(source, out, goal, fact_dir, show, limits) if is_repair else []
             print(printable("\n".join([*changes, *report.lines(found, show), f"Wrote {out}"])))
     if found.stopped == "interrupt":
         raise typer.Exit(INTERRUPTED)

@@ -37,6 +37,7 @@ def register(app: typer.Typer, games: typer.Typer) -> None:
     app.command()(experiment)
 
 
+@options.loads_rules
 @options.with_limits
 def learn(
     rules: _Rules,
@@ -164,6 +165,7 @@ def _saving_if_interrupted(learner: "Learner", out: Path) -> Iterator[None]:
         raise typer.Exit(INTERRUPTED) from None
 
 
+@options.loads_rules
 @options.with_limits
 def reorder_rules(
     rules: _Rules,

@@ -1,6 +1,5 @@
 """Running a fuzzy system on each row of a table, and tuning it on a table of examples."""
 
-import csv
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -10,10 +9,13 @@ import numpy as np
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.jit import Array
-from kosumi.kernel.fuzzy.model import Model
+from kosumi.kernel.fuzzy.model import Model, Variable
 from kosumi.kernel.fuzzy.system import FuzzySystem, RowSequence
-from kosumi.kernel.tables.reading import read_numbers
+from kosumi.kernel.tables.formatting import Cells, Texts, lines
+from kosumi.kernel.tables.text_outputs import Dialect, header
+from kosumi.learner.fuzzy.tables import read_variables
 
+_CSV = Dialect(",", has_header=True)
 _LEAST_EXAMPLES = 10
 _HELD_OUT_SHARE = 0.2
 
@@ -28,25 +30,31 @@ class TableInference:
         self.remarks = self._series.remarks
 
     def write_csv(self, file: IO[str]) -> None:
-        names = self._system.inputs + self._system.outputs
-        # A spreadsheet would run a heading that starts like a formula.
-        headings = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in names]
-        csv.writer(file, lineterminator="\n").writerow(headings)
-        line = ",".join(["%r"] * len(names)) + "\n"
+        columns = self._system.model.columns
+        file.write(header([variable.column for variable in columns], _CSV) + "\n")
+        marks = ["", *[","] * (len(columns) - 1), "\n"]
         for inputs, outputs, _ in self._blocks():
-            text = line * len(inputs) % tuple(np.hstack([inputs, outputs]).ravel().tolist())
-            file.write(text.replace(".0,", ",").replace(".0\n", "\n"))
+            cells = [*map(_cells, columns, (*inputs.T, *outputs.T))]
+            file.write(str(lines(cells, marks), "utf-8"))
 
     def workings(self, explain: bool) -> Iterator[tuple[dict[str, Any], int]]:
         """Each row as JSON, with its line."""
         system = self._system
-        for inputs, outputs, lines in self._blocks():
-            for row, found, line in zip(inputs.tolist(), outputs.tolist(), lines, strict=True):
+        labels = {v.name: {x: name for name, x in v.codes.items()} for v in system.model.columns}
+
+        def shown(names: Sequence[str], values: Sequence[float]) -> dict[str, Any]:
+            # JSON has no NaN, which is the default value of many fuzzylite systems.
+            pairs = zip(names, values, strict=True)
+            return {name: labels[name].get(x, x) if x == x else None for name, x in pairs}
+
+        for inputs, outputs, places in self._blocks():
+            for row, found, line in zip(inputs.tolist(), outputs.tolist(), places, strict=True):
                 given = dict(zip(system.inputs, row, strict=True))
-                working = system.explain(given) if explain else {"inputs": given}
-                # JSON has no NaN, which is the default value of many fuzzylite systems.
-                finite = [x if x - x == 0 else None for x in found]
-                yield working | {"outputs": dict(zip(system.outputs, finite, strict=True))}, line
+                both = {
+                    "inputs": shown(system.inputs, row),
+                    "outputs": shown(system.outputs, found),
+                }
+                yield (system.explain(given) if explain else {}) | both, line
 
     def kept_inputs(self) -> Array:
         """The inputs in the row `kept_row`, which counts from 1."""
@@ -56,37 +64,50 @@ class TableInference:
         return self._kept
 
     def _blocks(self) -> Iterator[tuple[Array, Array, Sequence[int]]]:
-        for inputs, lines in read_numbers(self._table, self._system.inputs):
+        for inputs, places in read_variables(self._table, self._system.model.inputs):
             if 0 < self._kept_row - self._count <= len(inputs):
                 self._kept = inputs[self._kept_row - self._count - 1]
             self._count += len(inputs)
-            yield inputs, self._series.outputs(inputs), lines
+            yield inputs, self._series.outputs(inputs), places
+
+
+def _cells(variable: Variable, values: Array) -> Cells:
+    """A labelled output that has no label, as where no rule fires, is an empty cell."""
+    if not (codes := variable.codes):
+        return Cells(values)
+    places = np.column_stack([values[:, None] == [*codes.values()], np.ones(len(values))])
+    return Cells(places.argmax(axis=1), Texts([*(header([name], _CSV) for name in codes), ""]))
 
 
 def in_words(working: dict[str, Any], line: int) -> Iterator[str]:
     """A row of `TableInference.workings`, with its explanation."""
 
-    def listed(values: dict[str, float | None], joiner: str = " = ") -> str:
-        return ", ".join(
-            f"{name}{joiner}{'none' if x is None else f'{x:.6g}'}" for name, x in values.items()
-        )
+    def listed(values: dict[str, float | str | None], joiner: str = " = ") -> str:
+        texts = {name: x if isinstance(x, str | None) else f"{x:.6g}" for name, x in values.items()}
+        return ", ".join(f"{name}{joiner}{text or 'none'}" for name, text in texts.items())
 
     yield f"line {line}: {listed(working['inputs'])}  ->  {listed(working['outputs'])}"
     for name, degrees in working["memberships"].items():
         held = {term: round(degree, 3) for term, degree in degrees.items() if degree > 0}
         yield f"  {name}: {listed(held, ' ') or 'in no term'}"
     for rule in working["rules"]:
-        shifts = (
-            f"alone gives {name}" if x is None else f"moves {name} by {round(x, 9) + 0:+.4g}"
-            for name, x in rule["shift"].items()
-        )
+        shifts = (_effect(name, x, working["outputs"][name]) for name, x in rule["shift"].items())
         yield f"  {rule['name']} fired at strength {rule['strength']:.3g} and {', '.join(shifts)}"
         yield f"    {rule['rule']}"
     yield from (f"  no rule fired for {name}" for name in working["defaults"])
 
 
+def _effect(output: str, shift: float | None, value: float | str | None) -> str:
+    if shift is None:
+        return f"alone gives {output}"
+    if isinstance(value, str):
+        return f"decides {output}" if shift else f"does not change {output}"
+    return f"moves {output} by {round(shift, 9) + 0:+.4g}"
+
+
 class Tuning(NamedTuple):
-    """`before` and `after` have each output's mean squared error on the held-out rows."""
+    """`before` and `after` have each output's mean squared error on the held-out rows, or for
+    classes the share that is wrong."""
 
     model: Model
     rows: int
@@ -105,20 +126,22 @@ def tune_on_tables(
     advance: Callable[[], object],
 ) -> Tuning:
     """Without a `test` table, some of the examples are held out."""
-    from kosumi.learner.fuzzy.tuner import Tuner, split, squared_errors
+    from kosumi.learner.fuzzy.tuner import Tuner, errors, sides_of
 
     def rows_of(path: Path, least: int) -> Array:
-        blocks = [block.numbers for block in read_numbers(path, system.inputs + system.outputs)]
+        blocks = [block.numbers for block in read_variables(path, system.model.columns)]
         if sum(map(len, blocks)) < least:
             raise error(Code.TOO_LITTLE_DATA, path, f"tuning needs at least {least} rows here")
         return np.concatenate(blocks)
 
     system.require_rules()
     rows = rows_of(examples, _LEAST_EXAMPLES)
-    fitted, held_out = (rows, rows_of(test, 1)) if test else split(rows, _HELD_OUT_SHARE, seed)
+    fitted, held_out = (
+        (rows, rows_of(test, 1)) if test else sides_of(system.model, rows, _HELD_OUT_SHARE, seed)
+    )
     tuned = Tuner(system.model, fitted, parts, seed).tune(rounds, advance)
     before, after = (
-        dict(zip(system.outputs, squared_errors(model, held_out).tolist(), strict=True))
+        dict(zip(system.outputs, errors(model, held_out).tolist(), strict=True))
         for model in (system.model, tuned)
     )
     return Tuning(tuned, len(fitted), len(held_out), before, after)

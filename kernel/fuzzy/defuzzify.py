@@ -181,7 +181,7 @@ def _of_singletons(layout: Layout, strengths: Array, index: int) -> float:
                 total, top, moment = total + height, max(top, height), moment + height * position
             elif method == COA and below + height >= total / 2:
                 return position
-            elif height >= top - _TIE:
+            elif height >= top * (1 - _TIE):
                 peaks, peak_sum = peaks + 1, peak_sum + position
                 chosen = position if method == RM or peaks == 1 else chosen
             below, height = below + height if walk else 0.0, 0.0

@@ -49,6 +49,36 @@ def evaluate(layout: Layout, inputs: Array) -> Evaluation:
     return evaluation
 
 
+def strengths_by_row(layout: Layout, inputs: Array) -> tuple[Array, Array, Array]:
+    """As `evaluate`'s outputs, with strengths[row, rule] and strengths[row, conclusion]."""
+    work, rows = new_evaluation(layout, 1, inputs.shape[1]), len(inputs)
+    widths = (work.outputs.shape[1], len(layout.rules), len(layout.conclusions))
+    outputs, rules, conclusions = (np.empty((rows, width)) for width in widths)
+    _keep_strengths(
+        layout, np.require(inputs, np.float64, ["C", "W"]), work, outputs, rules, conclusions
+    )
+    return outputs, rules, conclusions
+
+
+@lean
+def _keep_strengths(
+    layout: Layout,
+    inputs: Array,
+    work: Evaluation,
+    outputs: Array,
+    rules: Array,
+    conclusions: Array,
+) -> None:
+    for row in range(len(inputs)):
+        evaluate_rows(layout, inputs[row : row + 1], work)
+        for i in range(outputs.shape[1]):
+            outputs[row, i] = work.outputs[0, i]
+        for i in range(rules.shape[1]):  # A rule that is not visited would keep its last strength.
+            rules[row, i], work.rule_strengths[i] = work.rule_strengths[i], 0.0
+        for i in range(conclusions.shape[1]):
+            conclusions[row, i] = work.conclusion_strengths[i]
+
+
 @inlined
 def _fire(layout: Layout, work: Evaluation, number: int, scale: float) -> None:
     rule, links, strengths = layout.rules[number], layout.links, work.conclusion_strengths

@@ -130,7 +130,9 @@ class Variable:
     Where no rule fires an output is `default`, even if that is only its format's custom and the
     file declares none; with `keeps_previous`, only until it has had another value. A disabled input
     is in no term, and a disabled output has no value. With `merges_rules`, of the rules that
-    conclude equal TSK terms only the strongest counts.
+    conclude equal TSK terms only the strongest counts. In a table, the values of one that
+    `is_labelled` are the names of its terms. Where a table's words are no names of FML,
+    `heading` has the column's and `spellings` each label.
     """
 
     name: str
@@ -149,6 +151,24 @@ class Variable:
     keeps_previous: bool = False
     merges_rules: bool = False
     is_enabled: bool = True
+    is_labelled: bool = False
+    heading: str = ""
+    spellings: tuple[str, ...] = ()
+
+    @property
+    def column(self) -> str:
+        return self.heading or self.name
+
+    @property
+    def codes(self) -> dict[str, float]:
+        """For a labelled variable, the value that each label stands for: its term's peak."""
+        peaks = {}
+        for i, term in enumerate(self.terms if self.is_labelled else ()):
+            p = term.parameters
+            points = term.spikes or [*zip(p[::2], p[1::2], strict=False)]
+            label = self.spellings[i] if self.spellings else term.name
+            peaks[label] = max(points, key=lambda point: point[1])[0]
+        return peaks
 
     @property
     def is_bracket(self) -> bool:

@@ -46,7 +46,7 @@ class FuzzySystem:
 
     def __init__(self, model: Model, custom: Functions | None = None) -> None:
         self.model, self.flattened = model, Flattened(model, Bindings(custom))
-        self._thread = threading.local()
+        self._thread, self._custom = threading.local(), custom
         moving = {name for v in model.variables for term in v.terms for name in term.moves_with}
         self._moving = [i for i, v in enumerate(model.inputs) if v.name.lower() in moving]
         self._fixed = lru_cache(lambda **values: FuzzySystem(fixed(model, values), custom))
@@ -54,6 +54,10 @@ class FuzzySystem:
         self._can_hurry &= not any(variable.keeps_previous for variable in model.outputs)
         self.inputs = tuple(variable.name for variable in model.inputs)
         self.outputs = tuple(variable.name for variable in model.outputs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can go to another process, as scikit-learn sends its estimators."""
+        return FuzzySystem, (self.model, self._custom)
 
     def infer(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Each output, for a number or an array for each input. Arrays are broadcast together.

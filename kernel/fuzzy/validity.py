@@ -49,6 +49,13 @@ def _of_variable(v: Variable) -> Iterator[str]:
         yield f"the domain from {v.low:g} to {v.high:g} is empty"
     elif max(ends, default=0) > _GREATEST or (needs_ends and len(ends) < 2):
         yield f"'{v.name}' needs a range that lies within ±{_GREATEST:g}"
+    shapes = {"singleton"} if v.is_output else {"singleton", m.POINT_SET}
+    if v.is_labelled and not all(term.shape in shapes and term.parameters for term in v.terms):
+        yield f"the labelled '{v.name}' needs singletons as terms, or as an input point sets"
+    elif v.is_labelled and v.is_output and v.defuzzifier not in ("LM", "RM"):
+        yield f"the labelled '{v.name}' needs the defuzzifier LM or RM, which picks one term"
+    if v.spellings and len({*v.spellings}) != len(v.terms):
+        yield f"'{v.name}' needs a spelling of its own for each of its terms"
     if not v.terms or not all(part.strip() for part in (v.name, *(t.name for t in v.terms))):
         yield "a variable needs a name, and a term with a name"
 

@@ -1,7 +1,7 @@
 """The numbers of a fuzzy system that tuning may turn, and the order that they must keep."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,7 +38,19 @@ class Knobs:
         self.all = [knob for v in model.variables for knob in _knobs_of(v, model, spans)]
         self.start = np.array([knob.slots[0][0].parameters[knob.slots[0][1]] for knob in self.all])
         self._index = {slot: i for i, knob in enumerate(self.all) for slot in knob.slots}
-        self._orders = [order for v in model.variables for order in _orders_of(v)]
+        orders = [order for v in model.variables for order in _orders_of(v)]
+        # Each order's distance is linear in the knobs.
+        self._gaps = np.array([gap for _, _, gap in orders])
+        self._slopes, self._offsets = np.zeros((len(orders), len(self.all))), np.zeros(len(orders))
+        self._involved = np.zeros(self._slopes.shape, bool)
+        for i, (low, high, _) in enumerate(orders):
+            for slots, sign in ((low, -1), (high, 1)):
+                for slot in slots:
+                    if (knob := self._index.get(slot)) is None:
+                        self._offsets[i] += sign * slot[0].parameters[slot[1]] / len(slots)
+                    else:
+                        self._slopes[i, knob] += sign / len(slots)
+                        self._involved[i, knob] = True
 
     def turned(self, term: Term, values: Array) -> Term:
         slots = ((term, i) for i in range(len(term.parameters)))
@@ -46,28 +58,17 @@ class Knobs:
 
     def kept_in_order(self, before: Array, after: Array) -> Array:
         """`after`, with the knobs that would break an order held back towards `before`."""
-        after = after.copy()
+        after, least = after.copy(), np.minimum(self._gaps - self._offsets, self._slopes @ before)
         for attempt in itertools.count():
-            broken = {
-                self._index[slot]
-                for low, high, gap in self._orders
-                if self._mean(high, after) - self._mean(low, after)
-                < min(gap, self._mean(high, before) - self._mean(low, before))
-                for slot in (*low, *high)
-                if slot in self._index
-            }
-            if not broken:
+            held = self._involved[self._slopes @ after < least].any(axis=0) & (after != before)
+            if not held.any():
                 break
-            held = list(broken)
             after[held] = (after[held] + before[held]) / 2 if attempt < 4 else before[held]
         return after
 
     def _value(self, slot: _Slot, values: Array) -> float:
         term, i = slot
         return float(values[self._index[slot]]) if slot in self._index else term.parameters[i]
-
-    def _mean(self, slots: Sequence[_Slot], values: Array) -> float:
-        return sum(self._value(slot, values) for slot in slots) / max(len(slots), 1)
 
 
 def _positions(term: Term) -> list[_Slot]:
@@ -76,6 +77,8 @@ def _positions(term: Term) -> list[_Slot]:
 
 
 def _knobs_of(variable: Variable, model: Model, spans: Mapping[Variable, float]) -> Iterator[Knob]:
+    if variable.is_labelled:  # Its terms stand where their labels are.
+        return
     width = spans.get(variable, variable.high - variable.low)
     shared: dict[float, list[_Slot]] = {}
     for term in variable.terms:

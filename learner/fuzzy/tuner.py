@@ -1,4 +1,4 @@
-"""Lowering a system's squared error on examples.
+"""Lowering a system's squared error on examples. For classes, that of each class's share.
 
 Each round tries every other term for each rule's conclusions, then takes Levenberg-Marquardt steps
 on the numbers, with derivatives by finite differences of the compiled inference. Some rows are kept
@@ -16,14 +16,14 @@ from kosumi.base.errors import error
 from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy import model as m
 from kosumi.kernel.fuzzy.custom import Bindings
-from kosumi.kernel.fuzzy.inference import evaluate
+from kosumi.kernel.fuzzy.inference import evaluate, strengths_by_row
 from kosumi.kernel.fuzzy.layout import Flattened, Layout
 from kosumi.kernel.fuzzy.model import FuzzyRule, Model
 from kosumi.kernel.fuzzy.rebuilding import rebuilt
 from kosumi.learner.fuzzy.knobs import Knobs
+from kosumi.learner.splits import Split
 
 SETS, WEIGHTS, CONSEQUENTS = "sets", "weights", "consequents"
-_BLOCKS = 50
 _SHARE_FOR_STOPPING = 0.2
 _MOST_ROWS, _MOST_COLUMNS = 6000, 1500
 _STEPS_IN_A_ROUND, _PATIENCE = 3, 3
@@ -33,26 +33,40 @@ _LEAST_WEIGHT = 0.01  # A rule that tuning silenced could leave a gap.
 _EVIDENCE = 4.0
 
 
-def split(rows: Array, share: float, seed: int) -> tuple[Array, Array]:
-    """The rest, and about this share of the rows. Neighbouring rows are often alike, as in a log,
-    so they go in blocks."""
-    blocks = np.arange(len(rows)) * min(_BLOCKS, len(rows)) // len(rows)
-    order = np.random.default_rng(seed).permutation(blocks[-1] + 1)
-    chosen = np.isin(blocks, order[: min(max(round(share * len(order)), 1), len(order) - 1)])
-    return rows[~chosen], rows[chosen]
+def sides_of(model: Model, rows: Array, share: float, seed: int) -> tuple[Array, Array]:
+    """The rest, and about this share of the rows, and of each class of the first output."""
+    strata = rows[:, len(model.inputs)] * model.outputs[0].is_labelled
+    kept, aside = Split(share, seed).sides(strata, in_blocks=True)
+    return rows[kept], rows[aside]
 
 
-def squared_errors(model: Model, rows: Array) -> Array:
-    """The mean for each output. A row is the inputs, then the wanted outputs."""
-    misses = _misses(Flattened(model, Bindings()).layout, rows, len(model.inputs))
-    return np.asarray((misses**2).mean(axis=0))
+def errors(model: Model, rows: Array) -> Array:
+    """Each output's mean squared error, or for classes the share that is wrong.
 
-
-def _misses(layout: Layout, rows: Array, inputs: int) -> Array:
+    A row is the inputs, then the wanted outputs.
+    """
+    inputs = len(model.inputs)
+    given = evaluate(Flattened(model, Bindings()).layout, rows[:, :inputs]).outputs
+    are_classes = [variable.is_labelled for variable in model.outputs]
     wanted = rows[:, inputs:]
-    misses = evaluate(layout, rows[:, :inputs]).outputs - wanted
+    return np.asarray(
+        np.where(are_classes, given != wanted, _misses(given, wanted) ** 2).mean(axis=0)
+    )
+
+
+def class_shares(model: Model, layout: Layout, conclusions: Array, output: int) -> Array:
+    """shares[row, term] of a labelled output, from the strengths of the conclusions."""
+    record = layout.variables[len(model.inputs) + output]
+    spikes = layout.spikes[record["first_spike"] : record["end_spike"]]
+    codes = np.array([*model.outputs[output].codes.values()])
+    heights = conclusions[:, spikes["conclusion"]] @ (spikes["position"][:, None] == codes)
+    totals = heights.sum(axis=1, keepdims=True)
+    return np.where(totals > 0, heights / np.where(totals > 0, totals, 1), 1 / len(codes))
+
+
+def _misses(given: Array, wanted: Array) -> Array:
     # An output with no default, where no rule fires, counts as wrong by the whole of its value.
-    return np.where(np.isnan(misses), np.abs(wanted), misses)
+    return np.where(np.isnan(given), np.abs(wanted), given - wanted)
 
 
 @dataclass(frozen=True)
@@ -82,7 +96,7 @@ class Tuner:
             raise error(Code.BAD_FUZZY_SYSTEM, variable.place, cause)
         self._model, self._parts, self._inputs = model, parts, len(model.inputs)
         self._random = np.random.default_rng(seed)
-        fitted, self._aside = split(rows, _SHARE_FOR_STOPPING, seed + 1)
+        fitted, self._aside = sides_of(model, rows, _SHARE_FOR_STOPPING, seed + 1)
         self._rows = fitted[self._random.permutation(len(fitted))[:_MOST_ROWS]]
         ranges = np.where(np.ptp(rows, axis=0) > 0, np.ptp(rows, axis=0), 1.0)
         self._output_scales = ranges[self._inputs :]
@@ -91,14 +105,19 @@ class Tuner:
         self._knobs = Knobs(model, {v: s for v, s in spans.items() if v.high - v.low > 1000 * s})
         self._damping = 0.01
 
-    def tune(self, rounds: int, on_round: Callable[[], object] = lambda: None) -> Model:
+    def tune(
+        self,
+        rounds: int,
+        on_round: Callable[[], object] = lambda: None,
+        steps: int = _STEPS_IN_A_ROUND,
+    ) -> Model:
         rules = self._model.rules
         weights = np.array([rule.weight for rule in rules])
         state = best = _State(self._model, self._knobs, self._knobs.start, weights, rules)
         least, idle = self._loss(state.flat.layout, self._aside), 0
         for _ in range(rounds):
             idle += 1
-            for state in self._round(state):  # noqa: B020 - each step starts from the last.
+            for state in self._round(state, steps):  # noqa: B020 - each step starts from the last.
                 loss = self._loss(state.flat.layout, self._aside)
                 if loss < least:
                     idle = 0 if loss < 0.995 * least else idle
@@ -108,14 +127,25 @@ class Tuner:
                 break
         return best.model
 
-    def _round(self, state: _State) -> Iterator[_State]:
+    def _round(self, state: _State, steps: int) -> Iterator[_State]:
         if CONSEQUENTS in self._parts:
             yield (state := self._better_conclusions(state))
-        for _ in range(_STEPS_IN_A_ROUND):
+        for _ in range(steps):
             yield (state := self._better_numbers(state))
 
     def _residuals(self, layout: Layout, rows: Array) -> Array:
-        return np.asarray(_misses(layout, rows, self._inputs) / self._output_scales)
+        model, (inputs, wanted) = self._model, np.hsplit(rows, [self._inputs])
+        given, _, conclusions = strengths_by_row(layout, inputs)
+        misses = _misses(given, wanted) / self._output_scales
+        return np.hstack(
+            [
+                class_shares(model, layout, conclusions, i)
+                - (wanted[:, [i]] == [*v.codes.values()])
+                if v.is_labelled
+                else misses[:, [i]]
+                for i, v in enumerate(model.outputs)
+            ]
+        )
 
     def _loss(self, layout: Layout, rows: Array) -> float:
         return float((self._residuals(layout, rows) ** 2).sum())
@@ -123,8 +153,7 @@ class Tuner:
     def _rows_of_each_rule(self, state: _State) -> list[Array]:
         """The rows on which each rule acts, which are the only ones that changing it can change."""
         layout, rules = state.flat.layout, self._model.rules
-        inputs = self._rows[:, None, : self._inputs]
-        acts = np.array([evaluate(layout, row).rule_strengths > 0 for row in inputs])
+        acts = strengths_by_row(layout, self._rows[:, : self._inputs])[1] > 0
         return [np.flatnonzero(acts[:, i] | bool(rule.otherwise)) for i, rule in enumerate(rules)]
 
     def _better_conclusions(self, state: _State) -> _State:

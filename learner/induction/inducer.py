@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kosumi.base.codes import Code
-from kosumi.base.errors import Diagnostic, error
+from kosumi.base.errors import Diagnostic
 from kosumi.base.files import one_run
 from kosumi.base.limits import DEFAULT_LIMITS, Limits, clock
 from kosumi.base.wording import counted
@@ -16,7 +15,7 @@ from kosumi.base.writing import check_output, write_file
 from kosumi.kernel.inspect.rules import Row
 from kosumi.kernel.inspect.text import format_rules
 from kosumi.learner.induction.background import Background, Extension
-from kosumi.learner.induction.labels import LEAST_TO_HOLD_OUT, Confusion, Labels, read_labels
+from kosumi.learner.induction.labels import Confusion, Labels, read_labels
 from kosumi.learner.induction.rounds import Judged, Rounds
 from kosumi.learner.induction.selection import Variant
 from kosumi.learner.induction.theory import GoalTheory, WrittenRule
@@ -24,6 +23,7 @@ from kosumi.learner.induction.wording import Worded
 from kosumi.learner.splits import Split
 
 TIME, INTERRUPT = "time", "interrupt"
+_LEAST_TO_HOLD_OUT = 10  # True rows.
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class InducedRule:
     sentence: str
     change: str
     was: str | None
-    right: list[Row]
-    wrong: list[Row]
-    held_out_right: list[Row]
-    held_out_wrong: list[Row]
+    right: list[Any]
+    wrong: list[Any]
+    held_out_right: list[Any]
+    held_out_wrong: list[Any]
 
     @property
     def coverage(self) -> str:
@@ -128,8 +128,6 @@ def induce(
     `max_seconds`, or on KeyboardInterrupt, the best so far is the result. It is saved to `out`.
     """
     deadline, others = clock() + max_seconds, dict(facts or {})
-    if isinstance(held_out, int | float) and not 0 <= held_out < 1:
-        raise error(Code.BAD_OPTION, rules, "the share to hold out must be from 0 to below 1")
 
     def check() -> None:
         if clock() > deadline:
@@ -143,9 +141,7 @@ def induce(
         holding, failing, given = read_labels(theory, true, false, ignore)
         if out:
             check_output(Path(out))
-        if held_out is None:
-            held_out = Split().share * (len(holding) >= LEAST_TO_HOLD_OUT)
-        split = held_out if isinstance(held_out, Split) else Split(held_out, seed)
+        split = Split.of(held_out, seed, len(holding) >= _LEAST_TO_HOLD_OUT, str(rules))
         labels = Labels(holding, failing, split)
         extensions = [Extension(theory.goal, labels.seen(True)), *given]
         variants = {}

@@ -23,7 +23,6 @@ from kosumi.learner.splits import Split
 
 _TRUE, _FALSE = f"{OWN}true", f"{OWN}false"
 _MOST_UNLISTED = 50_000
-LEAST_TO_HOLD_OUT = 10
 
 
 class Confusion(NamedTuple):

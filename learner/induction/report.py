@@ -1,50 +1,61 @@
 """What was learned, as text and as JSON."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from kosumi.base.wording import counted
 from kosumi.kernel.inspect.rules import Row, show_fact, to_json
 from kosumi.kernel.inspect.text import format_rules
-from kosumi.learner.induction.inducer import TIME, Induction
-from kosumi.learner.induction.labels import LEAST_TO_HOLD_OUT, Confusion
+from kosumi.learner.induction.inducer import TIME, InducedRule, Induction
+from kosumi.learner.induction.labels import Confusion
 
 
 def lines(found: Induction, most: int) -> Iterator[str]:
     """At most so many rows of each kind are listed; 0 is all."""
-
-    def rows(title: str, some: Sequence[Row]) -> Iterator[str]:
-        shown = [show_fact(found.goal, row) for row in some[: most or None]]
-        if shown:
-            more = f", and {len(some) - len(shown):,} more" * (len(some) > len(shown))
-            yield f"{title}: {', '.join(shown)}{more}"
-
+    show = partial(show_fact, found.goal)
     for rule in found.rules:
-        yield format_rules(rule.text).rstrip()
         told = rule.sentence.replace("{", "").replace("}", "")
-        yield textwrap.fill(told, 100, initial_indent="  ", subsequent_indent="  ")
-        yield f"  {rule.coverage}"
-        yield from rows("  rightly", rule.right + rule.held_out_right)
-        yield from rows("  wrongly", rule.wrong + rule.held_out_wrong)
-        yield ""
+        yield from rule_lines(rule, format_rules(rule.text).rstrip(), told, show, most)
     if not found.rules:
         yield f"No rule for {found.goal} was found that is shorter than listing its rows."
-    yield from rows("No rule gives", found.missed)
-    yield f"On the {counted(found.training.rows, 'row')} learned from: {_scores(found.training)}"
-    if found.held_out:
-        yield f"On {counted(found.held_out.rows, 'held-out row')}: {_scores(found.held_out)}"
+    yield from _rows("No rule gives", found.missed, show, most)
     if found.before:
-        yield f"The rules as they were, on the same rows: {_scores(found.before)}"
-    if not found.held_out:
-        yield "No row was held out, so this says nothing of other rows."
-        if found.training.true_positives + found.training.false_negatives < LEAST_TO_HOLD_OUT:
-            yield f"By default some are, once {LEAST_TO_HOLD_OUT} rows are labelled true."
-    elif found.held_out.errors and not found.training.errors:
+        side = "held-out rows" if found.held_out else "rows learned from"
+        yield f"Before, on the {side}: {_scores(found.before)}"
+    yield from score_lines(found, _scores)
+    if found.held_out and found.held_out.errors and not found.training.errors:
         yield "Only held-out rows are wrong. To learn from them too, add --held-out 0."
+
+
+def rule_lines(
+    rule: InducedRule, text: str, sentence: str, show: Callable[[Any], str], most: int
+) -> Iterator[str]:
+    yield text
+    yield textwrap.fill(sentence, 100, initial_indent="  ", subsequent_indent="  ")
+    yield f"  {rule.coverage}"
+    yield from _rows("  rightly", rule.right + rule.held_out_right, show, most)
+    yield from _rows("  wrongly", rule.wrong + rule.held_out_wrong, show, most)
+    yield ""
+
+
+def score_lines(found: Any, show: Callable[[Any], str]) -> Iterator[str]:
+    """For logic rules or a fuzzy system."""
+    yield f"On the {counted(found.training.rows, 'row')} learned from: {show(found.training)}"
+    if found.held_out:
+        yield f"On {counted(found.held_out.rows, 'held-out row')}: {show(found.held_out)}"
+    else:
+        yield "No row was held out, so this says nothing of other rows. See --held-out."
     if found.stopped:
         cause = "reached --max-seconds" if found.stopped == TIME else "was interrupted"
         yield f"The search {cause}; these are its best rules so far."
+
+
+def _rows(title: str, rows: Sequence[Any], show: Callable[[Any], str], most: int) -> Iterator[str]:
+    if shown := [*map(show, rows[: most or None])]:
+        more = f", and {len(rows) - len(shown):,} more" * (len(rows) > len(shown))
+        yield f"{title}: {', '.join(shown)}{more}"
 
 
 def _scores(score: Confusion) -> str:

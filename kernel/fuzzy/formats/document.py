@@ -16,7 +16,7 @@ from lxml import etree
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, error
-from kosumi.base.text import decode
+from kosumi.base.text import decode, xml_encoding
 from kosumi.kernel.fuzzy.validity import MOST_PROBLEMS
 
 NAMESPACE = "http://www.ieee1855.org"
@@ -66,7 +66,7 @@ def add(parent: Element, name: str, text: str | None = None, /, **attributes: ob
 
 def parse_xml(data: bytes, file: str) -> Document:
     """The tree as it was written."""
-    text = decode(data, file, _declared_encoding(data))
+    text = decode(data, file)
     if not text.strip():
         raise error(Code.TOO_LITTLE_DATA, file, "the file is empty")
     document = Document(None, file, text.split("\n"))
@@ -86,14 +86,9 @@ def parse_xml(data: bytes, file: str) -> Document:
     return document
 
 
-def _declared_encoding(data: bytes) -> str | None:
-    declared = re.search(rb"<\?xml[^>]*encoding=[\"']([\w-]+)", data[:800].replace(b"\0", b""))
-    return declared[1].decode() if declared else None
-
-
 def note_encoding(document: Document, data: bytes) -> None:
     """Other readers believe the declaration, which editors leave as it was when they convert."""
-    encoding = _declared_encoding(data) or ("UTF-16" if b"\0" in data else "UTF-8")
+    encoding = xml_encoding(data) or ("UTF-16" if b"\0" in data else "UTF-8")
     try:
         believed = data.decode(encoding).lstrip("\ufeff")
     except (LookupError, ValueError):

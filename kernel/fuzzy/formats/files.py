@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from kosumi.base.codes import Code
-from kosumi.base.errors import error
+from kosumi.base.errors import Diagnostic, Place, error
 from kosumi.base.text import decode
 from kosumi.base.writing import write_file
 from kosumi.kernel.fuzzy.formats import old_dialect
@@ -53,5 +53,10 @@ def save_model(model: Model, path: Path, format_: str | None = None) -> list[str
     name = format_of(path, format_)
     warnings: list[str] = []
     text = import_module(f"{__package__}.{_WRITERS[name]}").write(model, warnings)
+    for variable in (v for v in model.variables if v.is_labelled and name != "fml"):
+        cause = f"only FML has labels, so the values of '{variable.name}' are numbers here"
+        warnings.append(
+            str(Diagnostic(Code.CANNOT_CONVERT, Place(str(path)), cause, "", "warning"))
+        )
     write_file(path, text)
     return warnings

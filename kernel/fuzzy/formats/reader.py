@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, Place, did_you_mean
@@ -22,7 +23,12 @@ VARIABLE_TAGS = {
 }
 _KINDS = {name: kind for kind, name in VARIABLE_TAGS.items()}
 # The settings that are fields of a variable. `lockRange` and `declaresDefault` depend on more.
-FLAGS = {"lockPrevious": "keeps_previous", "mergesRules": "merges_rules", "enabled": "is_enabled"}
+FLAGS = {
+    "labelled": "is_labelled",
+    "lockPrevious": "keeps_previous",
+    "mergesRules": "merges_rules",
+    "enabled": "is_enabled",
+}
 _DEEPEST_DEFINITION = 100
 _Named = TypeVar("_Named", Term, Variable)
 
@@ -123,6 +129,8 @@ class FmlReader:
             defuzzifier=_operator(method or ("COG" if kind == m.FUZZY else "WA")),
             default=float(element.get("defaultValue", 0)),
             labels=_labels(element),
+            heading=element.get("heading", ""),
+            spellings=tuple(map(unquote, element.get("spellings", "").split())),
             is_locked=_flag(element, "lockRange", kind == m.FUZZY and not is_output),
             declares_default=_flag(element, "declaresDefault", "defaultValue" in element.attrib),
             **{field: _flag(element, key, key == "enabled") for key, field in FLAGS.items()},

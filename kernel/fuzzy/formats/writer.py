@@ -80,6 +80,9 @@ def _add_variable(parent: Element, variable: Variable) -> None:
             flags["declaresDefault"] = variable.declares_default, True
     element.attrib.update(dict(variable.labels))
     settings = {key: str(flag).lower() for key, (flag, usual) in flags.items() if flag != usual}
+    spellings = " ".join(one.replace("%", "%25").replace(" ", "%20") for one in variable.spellings)
+    texts = {"heading": variable.heading, "spellings": spellings}
+    settings |= {key: text for key, text in texts.items() if text}
     is_bounded = math.isfinite(variable.low) or math.isfinite(variable.high)
     _add_settings(element, settings | domain if kind == m.TSK and is_bounded else settings)
 
