@@ -239,7 +239,7 @@ def experiment(
     jobs: store_options.Jobs = None,
     scheduler: store_options.Scheduler = None,
 ) -> None:
-    """Measure learning curves and ablations on held-out examples. Run it again to resume."""
+    """Measure learning curves, ablations or cross-validation. Run it again to resume."""
     with command():
         from kosumi.base.workers import Workers
         from kosumi.learner.domains import DOMAINS
@@ -248,6 +248,8 @@ def experiment(
         from kosumi.learner.experiments.runner import Runner
 
         runner = Runner(read_plan(plan, DOMAINS), out)
+        for warning in runner.warnings:
+            tell(warning)
         with (
             Workers(scheduler, jobs) as workers,
             progress("Trials", runner.total, runner.finished) as advance,

@@ -12,10 +12,9 @@ from kosumi.base.jit import Array
 from kosumi.kernel.fuzzy.model import Model, Variable
 from kosumi.kernel.fuzzy.system import FuzzySystem, RowSequence
 from kosumi.kernel.tables.formatting import Cells, Texts, lines
-from kosumi.kernel.tables.text_outputs import Dialect, header
+from kosumi.kernel.tables.text_outputs import header
 from kosumi.learner.fuzzy.tables import read_variables
 
-_CSV = Dialect(",", has_header=True)
 _LEAST_EXAMPLES = 10
 _HELD_OUT_SHARE = 0.2
 
@@ -31,7 +30,7 @@ class TableInference:
 
     def write_csv(self, file: IO[str]) -> None:
         columns = self._system.model.columns
-        file.write(header([variable.column for variable in columns], _CSV) + "\n")
+        file.write(header([variable.column for variable in columns]) + "\n")
         marks = ["", *[","] * (len(columns) - 1), "\n"]
         for inputs, outputs, _ in self._blocks():
             cells = [*map(_cells, columns, (*inputs.T, *outputs.T))]
@@ -76,7 +75,7 @@ def _cells(variable: Variable, values: Array) -> Cells:
     if not (codes := variable.codes):
         return Cells(values)
     places = np.column_stack([values[:, None] == [*codes.values()], np.ones(len(values))])
-    return Cells(places.argmax(axis=1), Texts([*(header([name], _CSV) for name in codes), ""]))
+    return Cells(places.argmax(axis=1), Texts([*(header([name]) for name in codes), ""]))
 
 
 def in_words(working: dict[str, Any], line: int) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""Learning curves and ablations, from one TOML file to a CSV file and a report."""
+"""Learning curves, ablations and cross-validation, from a TOML file to a CSV file and a report."""

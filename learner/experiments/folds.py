@@ -54,7 +54,9 @@ def folds_of(plan: InductionPlan) -> tuple[list[Fold], Sequence[object]]:
     path, files = plan.file.parent / plan.induce, {}
     options: dict[str, Any] = {"goal": plan.goal, "max_seconds": plan.max_seconds}
     if plan.is_logic:
-        theory = GoalTheory(path, plan.goal, {}, plan.file.parent / plan.facts, None, DEFAULT_LIMITS)
+        theory = GoalTheory(
+            path, plan.goal, {}, plan.file.parent / plan.facts, None, DEFAULT_LIMITS
+        )
         true, false, background = read_labels(theory, None, None, plan.ignore)
         unused = theory.checked.relations.keys() - {one.relation.name for one in background}
         read = {d.relation for d in theory.checked.directives if d.kind == "input"} - {plan.goal}
@@ -88,7 +90,10 @@ def run_fold(fold: Fold) -> list[FoldScore]:
         from kosumi.learner.fuzzy import induce_fuzzy
 
         found = induce_fuzzy(held_out=split, seed=fold.seed, **fold.options)
-    place, seconds = (fold.seed, split.fold, round(100 * split.fraction)), time.thread_time() - start
+    place, seconds = (
+        (fold.seed, split.fold, round(100 * split.fraction)),
+        time.thread_time() - start,
+    )
     return [
         FoldScore(
             *(side, *place, score.rows, len(found.rules)),

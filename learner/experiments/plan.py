@@ -63,8 +63,30 @@ class Plan:
         return drawn[:most], drawn[most:]
 
 
-def read_plan(path: Path, domains: Mapping[str, LearningDomain]) -> Plan:
-    text = read_text(path)
+@dataclass(frozen=True)
+class InductionPlan:
+    """Cross-validation of `induce` on a rule file or a table. Fields with a default are keys."""
+
+    file: Path
+    induce: str = ""
+    goal: str = ""
+    facts: str = "."
+    ignore: Sequence[str] = ()
+    kind: str = ""
+    seeds: Sequence[int] = (0,)
+    folds: int = 5
+    percents: Sequence[int] = (25, 50, 100)
+    max_rules: int = 20
+    max_seconds: int = 60
+
+    @property
+    def is_logic(self) -> bool:
+        return self.induce.lower().endswith(".dl")
+
+
+def read_plan(path: Path, domains: Mapping[str, LearningDomain]) -> Plan | InductionPlan:
+    text, written = read_text(path), read_toml(path)
+    form = InductionPlan if "induce" in written else Plan
 
     def wrong(key: str, cause: str, hint: str = "") -> KosumiError:
         found = re.search(rf"(?m)^[ \t]*{re.escape(key)}[ \t]*=.*", text)
@@ -72,9 +94,9 @@ def read_plan(path: Path, domains: Mapping[str, LearningDomain]) -> Plan:
         place = Place(str(path), line, 0, found[0] if found else "")
         return error(Code.BAD_SETTING, place, cause, hint)
 
-    types = {key: type_ for key, type_ in get_type_hints(Plan).items() if hasattr(Plan, key)}
+    types = {key: type_ for key, type_ in get_type_hints(form).items() if hasattr(form, key)}
     values: dict[str, Any] = {}
-    for key, value in read_toml(path).items():
+    for key, value in written.items():
         if key not in types:
             hint = did_you_mean(key, types) or f"the keys are {', '.join(types)}"
             raise wrong(key, f"unknown key '{key}'", hint)
@@ -88,6 +110,18 @@ def read_plan(path: Path, domains: Mapping[str, LearningDomain]) -> Plan:
         if kind is int and (not items or (key != "seeds" and min(items) < 1)):
             raise wrong(key, f"'{key}' must be at least 1")
         values[key] = list(dict.fromkeys(items)) if is_list else value
+    if form is InductionPlan:
+        folded = InductionPlan(path, **values)
+        for key, is_wrong, cause in (
+            ("goal", not folded.goal, "the plan has no 'goal'"),
+            ("folds", folded.folds < 2, "'folds' must be at least 2"),
+            ("percents", max(folded.percents) > 100, "'percents' must be at most 100"),
+            ("seeds", min(folded.seeds) < 0, "'seeds' must not be negative"),
+            ("kind", folded.kind not in ("", "class", "number"), "'kind' is class or number"),
+        ):
+            if is_wrong:
+                raise wrong(key, cause)
+        return folded
     if values.get("ablations") == ["all"]:
         values["ablations"] = STEPS
     plan = Plan(path, domains.get(values.get("domain", "")), **values)

@@ -1,7 +1,6 @@
 """One learning curve: one seed, with at most one step left out. It may run on another machine."""
 
 import gc
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from kosumi.kernel.inspect.rules import Relation, Row
 from kosumi.kernel.inspect.runs import steps_taken
 from kosumi.learner.ebl import Example, Learner, Settings, Theory
 from kosumi.learner.ebl.theory import ROUNDING, by_key
+from kosumi.learner.experiments.portable import unpacked
 
 ALL_STEPS = "all steps"
 METARULES = "metarules"
@@ -60,12 +60,8 @@ class Measure(NamedTuple):
 
 
 def run_trial(trial: Trial) -> list[Point]:
-    with tempfile.TemporaryDirectory(prefix="kosumi-") as name:
-        folder = Path(name)
-        (folder / METARULES).mkdir()
-        for file, data in trial.files.items():
-            (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            (folder / file).write_bytes(data)
+    with unpacked(trial.files) as folder:
+        (folder / METARULES).mkdir(exist_ok=True)
         theory = Theory(folder / trial.theory, trial.goals, operational=trial.operational)
         learner = Learner(theory, replace(trial.settings, metarules=folder / METARULES))
         exact = measure(theory.program, theory.goals, trial.held_out)

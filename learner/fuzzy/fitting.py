@@ -42,7 +42,7 @@ def fit(
     seed: int = 0,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Model:
-    """`terms` is for each input: by default 3, and more where the inputs are few."""
+    """`terms` is for each input: by default 3, more where the inputs are few, and 2 where many."""
     goal, classes = table.goal, len(set(table.goal.values)) * bool(table.goal.labels)
     if max_rules < max(classes, 1):
         cause = f"'{goal.name}' has {classes:,} classes, more than the {max_rules} rules allowed"
@@ -55,7 +55,9 @@ def fit(
     rows = np.column_stack([one.values for one in (*inputs, goal)])
     standard = (rows - scales[:, 0]) / scales[:, 1]
     given, wanted = np.ascontiguousarray(standard[:, :-1]), standard[:, -1]
-    count = terms or (7 if len(inputs) == 1 else 5 if len(inputs) < 4 else 3)
+    count = terms or (
+        7 if len(inputs) == 1 else 5 if len(inputs) < 4 else 3 if len(inputs) < 40 else 2
+    )
     partition = Partition(given, [len(one.labels) for one in inputs], count)
     growth = Growth(given, wanted, classes, partition).grown(max_rules, should_stop)
     model, used = _model(growth, inputs, goal, scales, Place(table.file))

@@ -23,7 +23,8 @@ _INPUT_WEIGHT = 1.5  # Reading one more input costs as much as so many condition
 # How strongly centres, log sharpnesses, log weights and outputs are held to where they start.
 _PULLS = (4.0, 20.0, 0.05, 0.1)
 _LONG_RULE = 8
-_MARGIN = 1.0  # The right class must win by so many nats more than it needs to.
+_MARGIN = 1.3  # Times the log of the number of classes: the nats by which the right one should win.
+_SEEDS = 5  # The conditions that a rule starts afresh with.
 _LEAST_ERROR = 0.05  # As a share of the output's deviation. Less is not worth more conditions.
 _ROUNDS, _STEPS, _LAST_STEPS, _RATE = 30, 20, 120, 0.08
 _GRACE = 2  # The rounds before a new rule may be dropped.
@@ -73,6 +74,7 @@ class Growth:
         self.outputs = np.zeros(0 if classes else 1)
         self._columns = table.T[partition.inputs].astype(np.float32)
         self._logs = self._log_degrees(np.arange(len(partition.inputs)))
+        self._margin = _MARGIN * math.log(max(classes, 1))
         self._condition_price = _CLASS_CONDITION_PRICE if classes else _CONDITION_PRICE
         self._is_condition = partition.shapes != ANY
 
@@ -111,11 +113,17 @@ class Growth:
         """How many rules use each term."""
         return np.bincount(self.conditions.ravel(), minlength=len(self._logs)) * self._is_condition
 
+    def _length(self) -> float:
+        """Of the rules, as a share of what counts as long."""
+        return float(max(self._used().sum() / len(self.weights), 2) / _LONG_RULE)
+
     def _strengths(self) -> Array:
         """Their logarithms, by rule and row, less the margin."""
         uses = np.zeros((len(self.weights), len(self._logs)), np.float32)
         np.put_along_axis(uses, self.conditions, 1, axis=1)
-        margins = _MARGIN * (self.conclusions[:, None] == self._wanted) if self._is_class else 0
+        margins = (
+            self._margin * (self.conclusions[:, None] == self._wanted) if self._is_class else 0
+        )
         return np.asarray(uses @ self._logs + self.weights[:, None] - margins)
 
     def _shares(self, strengths: Array) -> tuple[Array, Array, Array]:
@@ -161,7 +169,9 @@ class Growth:
         share, own = shares[rule], owns[rule]
         slope, curve = (one.astype(np.float32) for one in self._slopes(share, own, given))
         now = self.conditions[rule][self.partition.inputs]
-        changes, total = self._logs - self._logs[now], curve.sum() + 1e-6
+        telling = np.flatnonzero(curve >= curve.max() / 200)  # In most rows a rule has no say.
+        logs, slope, curve = self._logs.take(telling, axis=1), slope[telling], curve[telling]
+        changes, total = logs - logs[now], curve.sum() + 1e-6
         # The rule's weight moves too, so that a change does not weaken it on the whole.
         shifts = changes @ curve / total
         changes -= shifts[:, None]
@@ -175,7 +185,8 @@ class Growth:
         guesses = scales * first + scales**2 * second / 2 + prices
         guesses[self.conditions[rule]] = np.inf
         tried = np.argsort(guesses)[:_EXACT_TRIES]
-        moves = changes[tried] * scales[tried, None]
+        moves = self._logs[tried] - self._logs[now[tried]] - shifts[tried, None]
+        moves *= scales[tried, None]
         gained = share * np.expm1(np.minimum(moves, 60))
         losses = self._loss((given + gained * own) / np.maximum(1 + gained, 1e-12)) + prices[tried]
         best, gain = int(losses.argmin()), float(self._loss(given) - losses.min())
@@ -210,13 +221,17 @@ class Growth:
         return total
 
     def _split(self, count: int) -> "Growth":
-        """A copy in which the most promising rules are two each, with unlike conditions."""
+        """A copy in which the most promising rules are two each, with unlike conditions.
+
+        Long rules would leave their halves nearly alike. So they start afresh, from the direction
+        in which their own rows vary most.
+        """
         shares, owns, given = self._shares(self._strengths())
-        plans = []
+        plans, is_afresh = [], self._is_class and self._length() > 1
         for rule, (share, own) in enumerate(zip(shares, owns, strict=True)):
             centred = self._table - share @ self._table / (share.sum() + 1e-9)
             if self._is_class:
-                slope = self._slopes(share, own, given)[0]
+                slope = -share * own if is_afresh else self._slopes(share, own, given)[0]
                 values, vectors = np.linalg.eigh(centred.T * slope @ centred)
                 plans.append((values[0], rule, vectors[:, 0]))
             else:
@@ -233,15 +248,19 @@ class Growth:
             self.numbers.copy(),
             self._logs.copy(),
         )
+        if is_afresh:
+            twin.conditions[:], twin.weights[:] = self.partition.anys, 0
         for child, parent in enumerate(parents, len(plans)):
             direction = plans[parent][2]
-            for j in np.argsort(-np.abs(direction))[: 1 + self._is_class]:
+            for j in np.argsort(-np.abs(direction))[: _SEEDS if is_afresh else 1 + self._is_class]:
                 if abs(direction[j]) >= np.abs(direction).max() / 2:
                     pair = [parent, child][:: 1 if direction[j] > 0 else -1]
                     twin.conditions[pair, j] = self._halves(
                         j, self.conditions[parent, j], shares[parent]
                     )
-            for one in (parent, child):  # Each starts with half of the rule's strength.
+            for one in (
+                () if is_afresh else (parent, child)
+            ):  # Each starts with half of the rule's strength.
                 change = (
                     self._logs[twin.conditions[one]] - self._logs[self.conditions[parent]]
                 ).sum(axis=0)
@@ -298,7 +317,7 @@ class Growth:
         knobs[: 2 * len(used), descent.USUAL] = partition.usual[:, used].ravel()
         knobs[:, descent.PULL] = np.repeat(_PULLS, sizes)
         # The terms of long rules share the evidence, so they are held nearer to their start.
-        length = max(self._used().sum() / len(self.weights), 2) / _LONG_RULE
+        length = self._length()
         knobs[: 2 * len(used), descent.PULL] *= max(length, 1)
         knobs[:, descent.LEAST] = np.repeat([0, -4, -20, self._wanted.min()], sizes)
         knobs[:, descent.MOST] = np.repeat([0, 4, 20, self._wanted.max()], sizes)
@@ -309,7 +328,7 @@ class Growth:
         descent.descend(
             *(self._table, self._wanted, *self._table.shape, knobs, len(knobs)),
             *(np.column_stack([partition.inputs[used], partition.shapes[used]]), len(used)),
-            *(np.array(rules), len(self.weights), precision, _MARGIN, steps, _RATE, length**2),
+            *(np.array(rules), len(self.weights), precision, self._margin, steps, _RATE, length**2),
             np.empty(3 * len(used) + len(self.weights)),
         )
         self.numbers[:, used] = values[: 2 * len(used)].reshape(2, -1)

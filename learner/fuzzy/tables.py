@@ -16,11 +16,11 @@ from kosumi.base.jit import Array
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
 from kosumi.base.wording import counted, listed
 from kosumi.kernel.fuzzy.model import Variable
-from kosumi.kernel.inspect.rules import show_float
+from kosumi.kernel.inspect.rules import nullable, show_float
 from kosumi.kernel.inspect.text import FLOAT, SYMBOL
 from kosumi.kernel.tables.blocks import Column
 from kosumi.kernel.tables.headers import name_key
-from kosumi.kernel.tables.reading import Numbers, header_of, nullable, read_table
+from kosumi.kernel.tables.reading import Numbers, header_of, read_table
 
 CLASS, NUMBER = "class", "number"
 _MOST_LABELS, _FEW_NUMBERS, _LEAST_ROWS = 20, 10, 10
@@ -182,7 +182,7 @@ def _without_gaps(table: LabelledTable) -> LabelledTable:
         return table
     has_gap = np.isnan([one.values for one in columns]).any(axis=0)
     names = listed([f"'{one.name}'" for one in columns])
-    cause = f"{counted(int(has_gap.sum()), 'row')} left out for blank cells in {names}; this is the first"
+    cause = f"{counted(int(has_gap.sum()), 'row')} left out for blank cells in {names}"
     table.warn(cause, line=int(table.lines[has_gap][0]))
     return table.part(~has_gap)
 

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.kernel.inspect.rules import DURATION, TIME, Relation, Row, present
+from kosumi.kernel.inspect.rules import DURATION, TIME, Compound, Relation, Row, present
 from kosumi.kernel.inspect.text import FLOAT, NUMBER, SYMBOL, UNSIGNED
+from kosumi.learner.induction.joins import GAP, UNORDERED
 
 GOAL = 0  # The number of the goal's extension, which holds the rows labelled true.
 WIDE = 5  # A relation of this many columns is taken for a table of attributes.
@@ -29,6 +30,10 @@ class Sort:
     is_joinable: bool
     first: int = 0
     codes: dict[Any, int] = field(default_factory=dict)
+
+    @property
+    def has_gaps(self) -> bool:
+        return None in self.values and not isinstance(self.primitive, Compound)
 
 
 class Role(NamedTuple):
@@ -185,13 +190,14 @@ def _numbered(values: Iterable[Any], first: int = 0) -> dict[Any, int]:
 
 
 def _ranks(sorts: Sequence[Sort], size: int) -> Array:
-    """Numbers in the order of the values, across sorts; -1 for a value that has no order."""
-    ranks = np.full(size, -1, np.int32)
+    """Numbers in the order of the values, across sorts."""
+    ranks = np.full(size, UNORDERED, np.int32)
     for primitive in _ORDERED:
         own = [sort for sort in sorts if sort.primitive == primitive]
         order = _numbered(sorted({v for sort in own for v in sort.values if _is_plain(v)}))
         for sort in own:
             ranks[sort.first : sort.first + len(sort.codes)] = [
-                order.get(v, -1) for v in sort.codes
+                order.get(v, UNORDERED) for v in sort.codes
             ]
+    ranks[[sort.codes[None] for sort in sorts if sort.has_gaps]] = GAP
     return ranks

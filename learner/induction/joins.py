@@ -1,6 +1,6 @@
 """Testing literals on substitutions, in machine code.
 
-`index` is the background's. It starts with each code's rank in the order of values, or -1. The rows
+`index` is the background's. It starts with each code's rank in the order of values. The rows
 that have a code in some column lie in it from index[base + code] up to index[base + code + 1].
 
 A table of substitutions is `values`, with a run of `rows` codes for each variable. A literal has
@@ -16,6 +16,7 @@ ATOM, NOT, EQUAL, UNEQUAL, LESS, AT_MOST = range(6)
 # of the LEAD codes from BASE there.
 OPERATION, RELATION, LEAD, BASE, ARITY, ARGUMENTS = range(6)
 FREE = -1
+UNORDERED, GAP = -1, -2  # The ranks of a value that has no order, and of a missing one.
 # An example has a weight if it is true, one if it is false, and a random mark. Summed, the marks
 # tell one set of examples from another. The others are for each constant of a test.
 TRUE, FALSE, MARK, LAST, COUNT = range(5)
@@ -41,10 +42,11 @@ def _value(argument: int, values: Ints, rows: int) -> int:
     return int(values[argument * rows]) if argument >= 0 else constant(argument)
 
 
-def _fits(cells: Ints, literal: Words, values: Ints, rows: int) -> bool:
+def _fits(index: Ints, cells: Ints, literal: Words, values: Ints, rows: int) -> bool:
     for column in range(literal[ARITY]):
         argument = literal[ARGUMENTS + column]
-        if argument != FREE and cells[column] != _value(argument, values, rows):
+        cell = cells[column]
+        if argument != FREE and (cell != _value(argument, values, rows) or index[cell] == GAP):
             return False
     return True
 
@@ -55,7 +57,7 @@ def _holds(index: Ints, literal: Words, values: Ints, rows: int) -> bool:
         entry = literal[BASE] + values[literal[LEAD] * rows]
         at = index[entry]
         while at < index[entry + 1]:
-            if _fits(index[at:], literal, values, rows):
+            if _fits(index, index[at:], literal, values, rows):
                 return operation == ATOM
             at += literal[ARITY]
         return operation == NOT
@@ -84,7 +86,7 @@ def join(
         elif _holds(index, literal, values[row:], rows):
             end = 1
         while at < end:
-            if not opens or _fits(index[at:], literal, values[row:], rows):
+            if not opens or _fits(index, index[at:], literal, values[row:], rows):
                 if count == room:
                     return -1
                 out[count], out[room + count] = row, at

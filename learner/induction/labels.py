@@ -45,6 +45,18 @@ class Confusion(NamedTuple):
     def accuracy(self) -> float:
         return 1 - self.errors / max(self.rows, 1)
 
+    @property
+    def recall(self) -> float | None:
+        """The share of the true rows that are given."""
+        true = self.true_positives + self.false_negatives
+        return self.true_positives / true if true else None
+
+    @property
+    def precision(self) -> float | None:
+        """The share of the given rows that are true."""
+        given = self.true_positives + self.false_positives
+        return self.true_positives / given if given else None
+
 
 class Labels:
     """`holds`, `training` and `held_out` have an item for each of `rows`.

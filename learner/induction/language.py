@@ -111,6 +111,10 @@ class Language:
             size = max(len(known[0].sort.codes), 1)
             if literal.operation == AT_MOST:
                 return 3 + math.log2(min(size, _MOST_THRESHOLDS))
+            if known[0].sort.has_gaps and literal.arguments[1] == constant(
+                known[0].sort.codes[None]
+            ):
+                return 3
             is_in_head = literal.arguments[0] < len(self.head)
             weight = _HEAD_CONSTANT_WEIGHT if is_in_head else _CONSTANT_WEIGHT
             return 1 + _NEGATION_BITS * (literal.operation == UNEQUAL) + weight * math.log2(size)
@@ -188,6 +192,9 @@ class Language:
                 BodyLiteral(test, -1, (last, FREE))
                 for test in (EQUAL, UNEQUAL)[: 1 + _is_total(own)]
             )
+        if own.sort.has_gaps:
+            gap = constant(own.sort.codes[None])
+            yield from (BodyLiteral(test, -1, (last, gap)) for test in (EQUAL, UNEQUAL))
         if own.is_ordered and not own.is_identifier:
             yield from (BodyLiteral(AT_MOST, -1, pair) for pair in ((last, FREE), (FREE, last)))
         for v, other in enumerate(roles[:-1]):

@@ -58,18 +58,19 @@ class GoalTheory:
     ) -> None:
         self.path, self.folder, self.facts = Path(path), folder, facts
         self._functors, self._limits = functors, limits
-        self.checked = checked_of(load(path, functors=functors, limits=limits))
-        self._pieces = source.read_pieces(self.path, limits)
+        self.program = load(path, functors=functors, limits=limits)
+        self.checked = checked_of(self.program)
+        self.pieces = source.read_pieces(self.path, limits)
         self.goal = self._find_goal(goal)
         self.warnings: list[Diagnostic] = []
-        self.rules = [rule for piece in self._pieces for rule in self._written_rules(piece)]
+        self.rules = [rule for piece in self.pieces for rule in self._written_rules(piece)]
         reads = [
             (a.relation, rule.relation) for rule in self.checked.rules for a in atoms(rule.body)
         ]
         self._readers = by_first(reads)
         after = self.resting_on(self._readers.get(self.goal, ()))
         self.is_recursive = bool(self.rules) and self.goal in after
-        statements = (piece.statement for piece in self._pieces)
+        statements = (piece.statement for piece in self.pieces)
         self._members = {
             one.name.name: [member.name for member in one.members]
             for one in statements
@@ -100,7 +101,7 @@ class GoalTheory:
         """The file as `out` must have it, with includes put in, and reading no rows of the goal."""
         edits = by_first((rule.piece, rule) for rule in replaced)
         parts = []
-        for piece in self._pieces:
+        for piece in self.pieces:
             statement = piece.statement
             if piece in edits:
                 parts.append(self._edited(piece, {r.place: replaced[r] for r in edits[piece]}))
@@ -158,11 +159,13 @@ class GoalTheory:
             raise error(Code.UNKNOWN_NAME, self.path, f"unknown goal '{name}'", hint)
         goal = relations[name]
         declarations = (
-            p.statement for p in self._pieces if isinstance(p.statement, tree.Declaration)
+            p.statement for p in self.pieces if isinstance(p.statement, tree.Declaration)
         )
         is_own = any(one.name == name for statement in declarations for one in statement.names)
         if not is_own or goal in self.checked.inline:
-            cause = f"the goal '{name}' is {'inline' if is_own else 'imported'}"
+            cause = (
+                f"the goal '{name}' is {'inline' if is_own else 'from an import or a component'}"
+            )
             raise error(Code.NOT_STORED, goal.place, cause, "declare a stored relation as the goal")
         if goal.graded or not goal.types:
             cause = f"the goal '{name}' has {'a degree' if goal.graded else 'no columns'}"

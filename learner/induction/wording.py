@@ -48,6 +48,7 @@ class Wording:
         self._body, self._kept = list(body[bool(variant) :]), []
         self._terms: dict[int, str] = {}
         namer = Namer()
+        namer.fresh("missing")
         if self._written:
             self._kept, names = self._written.without(self._dropped)
             self._terms = dict(enumerate([*self._written.head, *names]))
@@ -160,7 +161,7 @@ class Wording:
             return f"{'!' * (literal.operation == NOT)}{name}({arguments})"
         left, sign, right = self._comparison(literal)
         if isinstance(right, int) and right < FREE and self._value(right) is None:
-            return f"missing({self._term(left)})"
+            return f"{'!' * (sign == '!=')}missing({self._term(left)})"
         return f"{self._term(left)} {sign} {right if isinstance(right, str) else self._term(right)}"
 
     def _tell(self, literal: BodyLiteral) -> str:

@@ -4,8 +4,8 @@ import csv
 import io
 import itertools
 import json
-import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,7 +31,7 @@ def plants(seed, count=300):
 
 
 def write(name, header, rows):
-    with open(name, "w", newline="", encoding="utf-8") as file:
+    with Path(name).open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *rows])
     return name
 
@@ -132,7 +132,7 @@ def test_bad_tables_are_named(goal, change, message):
     write("in.csv", HEADER, change(list(plants(7, 40))))
     with pytest.raises(KosumiError, match=message):
         induce_fuzzy("in.csv", goal, out="out.fml")
-    assert not os.path.exists("out.fml")
+    assert not Path("out.fml").exists()
 
 
 def test_an_interrupt_or_the_time_limit_leaves_a_system(monkeypatch):

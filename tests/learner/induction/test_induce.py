@@ -127,6 +127,34 @@ def test_numbers_that_identify_rows_get_no_threshold(learn):
     assert rule.text == 'goal(item) :- colour(item, "red").'
 
 
+@pytest.mark.parametrize(
+    "truth",
+    [
+        'goal(t) :- ticket(t, opened, _, _, _), opened >= "2026-03-20".',
+        "goal(t) :- ticket(t, _, closed, _, _), missing(closed).",
+        "goal(t) :- ticket(t, _, _, owner, _), !missing(owner).",
+        "goal(t) :- ticket(t, _, _, owner, _), !senior(owner).",
+        "goal(p) :- ticket(_, _, closed, p, _), missing(closed), senior(p).",
+        "goal(t) :- ticket(t, _, _, _, place), closed_at(place).",
+    ],
+)
+def test_times_gaps_and_records(learn, rows, truth):
+    text = """.type Place = [floor: number, wing: symbol]
+    .decl ticket(id: symbol, opened: time, closed: time?, owner: symbol?, place: Place)
+    .decl senior(name: symbol?) .decl closed_at(place: Place) .decl goal(id: symbol)
+    """
+    draw, people = random.Random(0), [None] * 9 + [f"p{i}" for i in range(30)]
+    day = lambda: f"2026-03-{draw.randrange(10, 30)}"  # noqa: E731
+    tickets = [
+        (f"t{i}", day(), draw.choice([None, day(), day()]), draw.choice(people), (i % 5, "a"))
+        for i in range(60)
+    ]
+    facts = {"ticket": tickets, "senior": [(p,) for p in people[8:24]], "closed_at": [((1, "a"),)]}
+    found = learn(text, facts, rows(text + truth, facts))
+    assert rows(found.text(), facts) == rows(text + truth, facts)
+    assert len(found.rules) == 1
+
+
 def test_a_rare_mistake_in_a_vast_closed_world_is_found(learn, rows):
     truth = "goal(a, c) :- parent(a, b), parent(b, c), female(b)."
     facts = family(7, 1500)
