@@ -1,9 +1,8 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import fields
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from itertools import chain
@@ -135,8 +134,3 @@ def loads_rules(command: _Command) -> _Command:
             command(**arguments)
 
     return with_flags(loading=_load_flags)(run)
-
-
-def limits(arguments: Mapping[str, Any]) -> Limits:
-    """The kernel's limits, from those of a command's arguments that have their names."""
-    return Limits(**{f.name: arguments[f.name] for f in fields(Limits) if f.name in arguments})

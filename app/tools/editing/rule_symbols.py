@@ -137,9 +137,9 @@ class Names:
                     alias = self._alias(s.name)._replace(home=target)
                     yield _at(alias, place, len(alias.name), True)
             case tree.Pragma() if s.key.startswith("magic-transform"):
-                for name in (token for token in tokenize(s.value) if token.kind == lexer.NAME):
-                    place = replace(s.place, column=s.place.column + name.column)
-                    yield from self._relation(name.text, place)
+                for word in (token for token in tokenize(s.value) if token.kind == lexer.NAME):
+                    place = replace(s.place, column=s.place.column + word.column)
+                    yield from self._relation(word.text, place)
 
     def _in_clause(
         self, clause: tree.Clause | tree.Subsumption, file: RuleFile

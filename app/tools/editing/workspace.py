@@ -99,7 +99,7 @@ class EditedProgram:
     def file_named(self, link: Include | Import) -> Path:
         """An importer may have found it elsewhere, as it does the ontology that Kosumi ships."""
         if isinstance(link, Include):
-            return _found(link.place, link.path, self._loading and self._loading.options)
+            return _found(link.place, link.path, self._loading.options if self._loading else None)
         path = _beside(link.place, link.path)
         known = self._imports.get((path, link.name))
         return Path(known.imported.files[0]) if known and known.imported.files else path

@@ -30,7 +30,7 @@ class Relations(dict[str, Relation]):
         self.aliases: dict[str, list[Relation]] = {}
 
     def __missing__(self, name: str) -> Relation:
-        if len(meant := self.aliases.get(name, ())) != 1:
+        if len(meant := self.aliases.get(name, [])) != 1:
             raise KeyError(name)
         return meant[0]
 

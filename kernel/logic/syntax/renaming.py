@@ -17,7 +17,7 @@ def declared(statement: Statement) -> list[tuple[str, Variable]]:
     if isinstance(statement, tree.Instantiation):
         return [(INSTANCE, statement.name)]
     if isinstance(statement, tree.AdtDeclaration):
-        return [(TYPE, one.name) for one in (statement, *statement.branches)]
+        return [(TYPE, statement.name), *((TYPE, one.name) for one in statement.branches)]
     return [(TYPE, statement.name)] if isinstance(statement, tree.AnyTypeDeclaration) else []
 
 
