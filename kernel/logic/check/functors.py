@@ -5,8 +5,9 @@ Those on numbers are compiled, in `arithmetic.py`.
 
 import math
 import re
-from functools import cache, lru_cache, partial
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from kosumi.base.errors import Place
 from kosumi.kernel.fuzzy.names import NORMS, POINTWISE_HEDGES
@@ -113,6 +114,8 @@ def utf8(symbol: str) -> bytes:
 
 
 def _substr(text: str, start: int, length: int) -> str:
+    if text.isascii() and min(start, length) >= 0:
+        return text[start : start + length]
     data = utf8(text)[start:] if start >= 0 else b""
     return (data[:length] if length >= 0 else data).decode("utf-8", "surrogateescape")
 
@@ -148,6 +151,8 @@ def _match(pattern: str, text: str) -> int:
 
 
 def _to_string(value: Any, decimals: int | None = None) -> str:
+    if type(value) is int and decimals is None:
+        return str(value)
     if decimals is None:
         return f"{value:f}" if isinstance(value, float) else spelled(value, str)
     if not 0 <= decimals <= _MOST_DECIMALS:
@@ -186,13 +191,15 @@ ON_SYMBOLS: dict[str, Any] = {
     "cat": _cat,
     "min": lambda *symbols: min(symbols, key=utf8),
     "max": lambda *symbols: max(symbols, key=utf8),
-    "strlen": lambda text: len(utf8(text)),
+    "strlen": lambda text: len(text if text.isascii() else utf8(text)),
     "substr": _substr,
     "to_string": _to_string,
     "to_number": lambda text: _to_integer(text, NUMBER),
     "to_unsigned": lambda text: _to_integer(text, UNSIGNED),
     "to_float": _to_float,
-    "contains": lambda part, whole: int(utf8(part) in utf8(whole)),
+    "contains": lambda part, whole: int(
+        part in whole if part.isascii() else utf8(part) in utf8(whole)
+    ),
     "match": _match,
     "starts_with": lambda text, start: int(text.startswith(start)),
     "ends_with": lambda text, end: int(text.endswith(end)),
@@ -210,16 +217,23 @@ ON_SYMBOLS: dict[str, Any] = {
 }
 
 
+class BuiltIn(NamedTuple):
+    """A functor of `ON_SYMBOLS`, as a relation's `compute`."""
+
+    name: str
+
+    def results(self, columns: Iterable[Iterable[Any]]) -> list[Any]:
+        try:
+            return [*map(ON_SYMBOLS[self.name], *columns)]
+        except (ValueError, OverflowError, re.error) as problem:
+            raise FunctorError(f"{self.name} has no value: {problem}") from None
+
+    def __call__(self, rows: Sequence[Row]) -> list[list[Row]]:
+        results = self.results(zip(*rows, strict=True)) if rows else []
+        return [[] if result is None else [(result,)] for result in results]
+
+
 @cache
 def symbol_functor(name: str, types: tuple[str, ...]) -> Relation:
     """The functor as a computed relation. `types` are its arguments' and then its result's."""
-
-    def results(arguments: Row) -> list[Row]:
-        try:
-            value = ON_SYMBOLS[name](*arguments)
-        except (ValueError, OverflowError, re.error) as problem:
-            raise FunctorError(f"{name} has no value: {problem}") from None
-        return [] if value is None else [(value,)]
-
-    compute = partial(map, results)
-    return Relation(name, types, types, Place(name), inputs=len(types) - 1, compute=compute)
+    return Relation(name, types, types, Place(name), inputs=len(types) - 1, compute=BuiltIn(name))

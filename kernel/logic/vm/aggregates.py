@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kosumi.kernel.logic.check.column_types import DURATION
 from kosumi.kernel.logic.check.rules import Aggregate
-from kosumi.kernel.logic.syntax.tree import FLOAT, names
+from kosumi.kernel.logic.syntax.tree import FLOAT, Variable, names
 from kosumi.kernel.logic.vm import arithmetic, conversions, exact_sum
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import TableSpec
@@ -104,7 +104,10 @@ def _accumulate(
     code.add(x.MOVE, count, zero)
     with code.block():
         wanted = names(target) if target and is_extreme else None
-        add(aggregate.body, wanted, by_assignment=aggregate.by_assignment)
+        best = (
+            (aggregate.name, target.name) if is_extreme and isinstance(target, Variable) else None
+        )
+        add(aggregate.body, wanted, by_assignment=aggregate.by_assignment, extreme=best)
         if target and exact:
             code.add(x.ADD_TO_SUM, exact, scope.value(target))
         elif target:

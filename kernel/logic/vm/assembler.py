@@ -290,14 +290,18 @@ class Assembler:
         self.add(x.NARROW, cursor, self._sorted(how, ORDER), orders, listed, how.kind)
 
     def loop_sorted(
-        self, cursor: int, how: Sorting, loads: dict[int, int], others: dict[int, Sorting]
+        self,
+        cursor: int,
+        how: Sorting,
+        loads: dict[int, int],
+        others: dict[int, Sorting],
+        descends: bool = False,
     ) -> None:
         """Over the rows whose ordered column has a value that the `others` cursors have too."""
         pairs = [word for c, register in loads.items() for word in (self._sorted(how, c), register)]
-        listed = [
-            word for other, its in others.items() for word in (other, self._sorted(its, ORDER))
-        ]
-        self.repeat(x.NEXT_SORTED, cursor, pairs, self._sorted(how, ORDER) if others else 0, listed)
+        listed = [word for one, its in others.items() for word in (one, self._sorted(its, ORDER))]
+        keys = self._sorted(how, ORDER) if others else 0
+        self.repeat(x.NEXT_SORTED, cursor, pairs, keys, listed, int(descends))
 
     def lookup(
         self, table: TableSpec, key: dict[int, int], loads: dict[int, int], span: int = x.ALL_ROWS

@@ -32,7 +32,7 @@ FAIL = INSTRUCTION - 1
     NEXT_KEY,  # as NEXT_SCAN, with index b
     ONLY_ROW,  # as NEXT_KEY, for a primary index
     OPEN_SORTED,  # as OPEN_KEY, with a sorted index whose column e is read first
-    NEXT_SORTED,  # cursor a, list b of (column's address, register), keys c to meet list d on
+    NEXT_SORTED,  # cursor a, list b of (column, register), keys c to meet list d on, down if e
     NARROW,  # cursor a, with keys b of kind e, to those in an order among c to the sum of list d
     ROUND_OF,  # a = the round that derived the visible row b of table c
     NEXT_RANGE,  # a = the next value of the range whose state starts at register b, of kind c
@@ -72,9 +72,9 @@ CODE, QUEUE, SCRATCH, REQUEST_BUFFER, RANKS, STEPS, MAX_DEPTH, PAUSE_AT = range(
 # where it would change anything that others can see.
 ALLOWED, SKIPPED, LANE, QUEUE_END = range(16, 20)
 # A recursion may break off after REPLAN_AT steps. One that RESUMES goes on from there.
-REPLAN_AT, RESUMES, BEST_FIRST = range(20, 23)
+REPLAN_AT, RESUMES, REQUEST_WIDTH, BEST_FIRST = range(20, 24)
 FIRST_REGISTER = BEST_FIRST + best_first.FIELDS
-REQUEST_WORDS = 2**15
+MOST_REQUESTS = 2**13
 BATCH = 512
 
 # A range's state, counted from its first register.
@@ -140,7 +140,7 @@ def step(r: Words, at: Words, pc: int) -> int:
         _look_ahead_in_sorted(r, r[b], at[at[4] :], r[at[5]])
         sorting.open_group(r[a:], r[b], sorting.group_of(r[b], r, at[c + 1 :], at[c]))
     elif operation == NEXT_SORTED:
-        return _next_in_sorted(r, a, at[b:], r[c], at[at[4] :])
+        return _next_in_sorted(r, a, at[b:], r[c], at[at[4] :], at[5])
     elif operation == NARROW:
         sorting.narrow(r, r[a:], r[b], c, at[at[4] :], at[5])
     elif operation == ROUND_OF:
@@ -263,15 +263,17 @@ def _only_row(r: Words, cursor: int, index: Words, span: int, loads: Words) -> i
     return _load_row(r, cursor, table, row, loads)
 
 
-def _next_in_sorted(r: Words, cursor: int, loads: Words, keys: Words, others: Words) -> int:
+def _next_in_sorted(
+    r: Words, cursor: int, loads: Words, keys: Words, others: Words, descends: bool
+) -> int:
     has_more = r[cursor + NEXT] < r[cursor + END]
     if not (sorting.meet(r, r[cursor:], keys, others) if others[0] else has_more):
         return DONE if r[LANE] == cursor else FAILS
-    place = r[cursor + NEXT]
+    place = r[cursor + END] - 1 if descends else r[cursor + NEXT]
     for i in range(1, loads[0], 2):
         column: Words = r[loads[i]]
         r[loads[i + 1]] = column[place]
-    r[cursor + NEXT] = place + 1
+    r[cursor + (END if descends else NEXT)] = place if descends else place + 1
     return HOLDS
 
 
@@ -361,12 +363,13 @@ def _ask(r: Words, index: Words, key: Words, pc: int) -> int:
     if h.newest_row(index, r, key[1:], key[0]) != h.NO_ROW:
         return HOLDS
     used = r[REQUESTED]
-    if r[LANE] or used + 1 + key[0] > REQUEST_WORDS:
+    if r[LANE] or used == MOST_REQUESTS:
         return REQUESTS
     requests: Words = r[REQUEST_BUFFER]
-    requests[used] = pc  # A request is its instruction's place, then the key.
-    _gather(r, key, requests[used + 1 :])
-    r[REQUESTED] = used + 1 + key[0]
+    request = requests[used * r[REQUEST_WIDTH] :]
+    request[0] = pc  # The key follows.
+    _gather(r, key, request[1:])
+    r[REQUESTED] = used + 1
     if r[ASK_AT_ONCE]:
         return REQUESTS
     r[INCOMPLETE] = 1

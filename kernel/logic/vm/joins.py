@@ -72,14 +72,16 @@ class Join:
         first: Atom | None = None,
         by_assignment: bool = False,
         skips_settled: bool = False,
+        extreme: tuple[str, str] | None = None,
     ) -> list[Condition]:
         """The code that follows runs once for each match. Returns the conditions in their order.
 
-        `wanted` are the variables needed afterwards, or None if every match counts.
+        `wanted` are the variables needed afterwards, or None if every match counts. With
+        `extreme`, only the "min" or "max" of that variable does, so it may stop at one match.
         """
         ordered = plan(body, self.scope.bound, self._advice.fanout, first)
         last_use = {name: i for i, c in enumerate(ordered) for name in rules.mentioned(c)}
-        met: set[Atom] = set()
+        met, entry, has_best_first = set[Atom](), self._code.fail, False
         for i, condition in enumerate(ordered):
             self.scope.mark_site()
             skips_settled = skips_settled and not self._skip_settled_key()
@@ -95,7 +97,10 @@ class Join:
                     if is_eqrel(condition.relation):
                         self._pair(condition, once, wanted is None, by_assignment)
                     elif access := self._access(condition, ordered[i + 1 :], used, by_assignment):
-                        self._sorted_atom(condition, access, used)
+                        is_led = self._code.fail is entry and access.bounds and not access.partners
+                        order = extreme[0] if is_led and extreme and extreme[1] == access.by else ""
+                        self._sorted_atom(condition, access, used, descends=order == "max")
+                        has_best_first |= bool(order)
                         met.update(access.partners)
                     else:
                         self._atom(condition, once, by_assignment)
@@ -111,6 +116,8 @@ class Join:
                     self._range(condition)
             if condition in self.counters:
                 self._code.increment(self.counters[condition])
+        if has_best_first:
+            self._code.fail = entry
         return ordered
 
     def _skip_settled_key(self) -> bool:
@@ -189,7 +196,9 @@ class Join:
             return access._replace(distinct=tuple(named))
         return access
 
-    def _sorted_atom(self, atom: Atom, access: Access, used: Set[str] | None) -> None:
+    def _sorted_atom(
+        self, atom: Atom, access: Access, used: Set[str] | None, descends: bool
+    ) -> None:
         code, scope, outer = self._code, self.scope, self._code.fail
         kind = arithmetic.KINDS[scope.rule.types[access.by]] if access.by else 0
 
@@ -216,7 +225,7 @@ class Join:
                 code.loop_sorted(cursor, how, {}, {})
                 code.jump(outer)
             return
-        code.loop_sorted(cursor, how, loads, others)
+        code.loop_sorted(cursor, how, loads, others, descends)
         for one, other in repeats:
             code.require(one, "=", other)
         if once:

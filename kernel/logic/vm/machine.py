@@ -1,8 +1,8 @@
 """The Python half of the executor: growing tables, answering requests and refusing."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from kosumi.base.native import address
 from kosumi.base.threads import thread_count
 from kosumi.kernel.logic.check.functors import FunctorError
 from kosumi.kernel.logic.check.printing import show_value
-from kosumi.kernel.logic.check.rules import Relation, Row, written_name
-from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL, Value
+from kosumi.kernel.logic.check.rules import Relation, written_name
+from kosumi.kernel.logic.syntax.tree import FLOAT, Value
 from kosumi.kernel.logic.vm import arithmetic, best_first, hot_rules
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Pass, Site, Unit
+from kosumi.kernel.logic.vm.computing import compute
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.lanes import Lanes, loops_to_share
 from kosumi.kernel.logic.vm.memory import WORD, fields
@@ -39,12 +40,15 @@ class Machine:
     ) -> None:
         self._unit, self._database, self._satisfy = unit, database, satisfy
         queue, scratch = x.BATCH * unit.widest, unit.widest
-        self._buffers = np.empty(queue + scratch + x.REQUEST_WORDS * bool(unit.asked), np.int64)
+        self._buffers = np.empty(
+            queue + scratch + x.MOST_REQUESTS * (1 + scratch) * bool(unit.asked), np.int64
+        )
         self._requests = self._ranks = self._heap = self._buffers[queue + scratch :]
         start = address(self._buffers)
         words = [0] * unit.registers
         words[x.ASK_AT_ONCE], words[x.CODE], words[x.QUEUE] = ask_at_once, address(unit.code), start
         words[x.MAX_DEPTH] = database.limits.max_record_depth
+        words[x.REQUEST_WIDTH] = 1 + scratch
         words[x.SCRATCH] = start + WORD * queue
         words[x.REQUEST_BUFFER] = start + WORD * (queue + scratch)
         for (type_, value), register in unit.constants.items():
@@ -200,55 +204,17 @@ class Machine:
             raise error(Code.PAST_LIMIT, site.rule.place, cause, hint)
 
     def _answer(self) -> None:
-        code, words = self._unit.code, self._requests[: self.registers[x.REQUESTED]].tolist()
-        self.registers[x.REQUESTED] = 0
-        keys: dict[int, dict[tuple[int, ...], None]] = {}
-        widths: dict[int, int] = {}
-        start = 0
-        while start < len(words):
-            pc = words[start]
-            if pc not in keys:
-                keys[pc], widths[pc] = {}, int(code[pc + code[pc + 3]])
-            end = start + 1 + widths[pc]
-            keys[pc][tuple(words[start + 1 : end])] = None
-            start = end
-        for pc, batch in keys.items():
-            relation, asked = self._unit.asked[code[pc + 1]], np.array(list(batch), np.int64)
+        code, registers = self._unit.code, self.registers
+        count, registers[x.REQUESTED] = registers[x.REQUESTED], 0
+        requests = self._requests[: count * registers[x.REQUEST_WIDTH]].reshape(count, -1)
+        for pc in dict.fromkeys(requests[:, 0].tolist()):
+            keys = requests[requests[:, 0] == pc, 1 : 1 + code[pc + code[pc + 3]]]
+            relation = self._unit.asked[code[pc + 1]]
             if relation.compute:
-                self._compute(relation, asked, self._unit.sites[pc])
+                site = self._unit.sites[pc]
+                compute(relation, keys, self._database, site, partial(self._check_limits, site))
             else:
-                self._satisfy(relation, asked)
-
-    def _compute(self, relation: Relation, asked: Array, site: Site) -> None:
-        assert relation.compute
-        database = self._database
-        inputs = database.values.decode(relation.types[: relation.inputs], asked)
-        try:
-            answers = relation.compute(inputs)
-            if isinstance(answers, Iterator):
-                answers = self._within_limits(answers, relation.types[-1] == SYMBOL, site)
-        except FunctorError as problem:
-            raise error(Code.CANNOT_EVALUATE, site.rule.place, str(problem)) from problem.__cause__
-        rows = [key + rest for key, some in zip(inputs, answers, strict=True) for rest in some]
-        database.asked(relation).add(asked)
-        database.table(relation).add(database.values.encode_rows(relation.types, rows))
-        database.table(relation).update_indexes()
-        database.derived += len(rows)
-
-    def _within_limits(
-        self, answers: Iterator[Sequence[Row]], are_symbols: bool, site: Site
-    ) -> list[Sequence[Row]]:
-        """One batch may be thousands of slow matches, or of huge symbols."""
-        database, taken = self._database, []
-        with database.timed(), suppress(TimeoutError):
-            for rows in answers:
-                taken.append(rows)
-                if are_symbols and rows:
-                    database.values.word(SYMBOL, rows[0][-1])
-                if database.exceeded_limit():
-                    break
-        self._check_limits(site)
-        return taken
+                self._satisfy(relation, keys)
 
     def _failure(
         self, pc: int, cause: str, hint: str, code: Code = Code.CANNOT_EVALUATE

@@ -126,11 +126,13 @@ class Values:
         """The words of many symbols."""
         if not all(map(str.isascii, symbols)):
             symbols = [*map(partial(unicodedata.normalize, "NFC"), symbols)]
-        new = [*itertools.filterfalse(self._numbers.__contains__, dict.fromkeys(symbols))]
-        self._numbers.update(zip(new, itertools.count(len(self.symbols))))
-        self.symbols += new
+        numbers = self._numbers
+        unused = iter(numbers.__len__, None)  # It gives the next number each time.
+        words = np.fromiter(map(numbers.setdefault, symbols, unused), np.int64, len(symbols))
+        new = [*itertools.islice(reversed(numbers), len(numbers) - len(self.symbols))]
+        self.symbols += reversed(new)
         self.symbol_length += sum(map(len, new))
-        return np.fromiter(map(self._numbers.__getitem__, symbols), np.int64, len(symbols))
+        return words
 
     def _boxed(self, word: int) -> int:
         if word >= LEAST_PLAIN_WORD:
@@ -242,7 +244,7 @@ class Values:
             return [unwound(self._unpack(type_, word, done)) for word in words.tolist()]
         found = np.full(len(words), None, object)
         for constructor, places, fields in self._by_constructor(type_, words):
-            parts = [self._listed(*field, level + 1) for field in fields]
+            parts = [self.listed(*field, level + 1) for field in fields]
             rows = zip(*parts, strict=True) if parts else [()] * len(places)
             made = rows if type_.is_record else (constructed(constructor, row) for row in rows)
             found[places] = np.fromiter(made, object, len(places))
@@ -261,7 +263,7 @@ class Values:
                 fields = [*zip(constructor.types, rows.T, strict=True)]
             yield constructor, places, fields
 
-    def _listed(self, type_: str, words: Array, level: int = 0) -> list[Any]:
+    def listed(self, type_: str, words: Array, level: int = 0) -> list[Any]:
         column = self._column(type_, words, level)
         values = column if isinstance(column, list) else column.tolist()
         return [t and t.replace(tzinfo=UTC) for t in values] if present(type_) == TIME else values
@@ -275,7 +277,7 @@ class Values:
         return plain, gaps
 
     def decode(self, types: Sequence[str], words: Array) -> list[Row]:
-        columns = map(self._listed, types, words.T)
+        columns = map(self.listed, types, words.T)
         return list(zip(*columns, strict=True)) if types else [()] * len(words)
 
     def ranks(self) -> Array:

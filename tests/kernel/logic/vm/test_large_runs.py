@@ -162,10 +162,12 @@ _VALUES = {
 
 
 @pytest.mark.parametrize("type_", _VALUES)
-def test_narrowing_loses_no_row_to_overflow_or_rounding(program, monkeypatch, request, type_):
+def test_narrowing_loses_no_row_to_overflow_or_rounding(program, request, type_):
     columns = f"(k: number, x: {type_}, y: {type_})"
     text = f".decl v(k: number, x: {type_})\n" + "".join(
-        f".decl r{i}{columns} r{i}(k, x, y) :- v(k, x), v(k, y), {test}.\n"
+        f".decl r{i}, least{i}, most{i}{columns} r{i}(k, x, y) :- v(k, x), v(k, y), {test}."
+        f" least{i}(k, x, z) :- v(k, x), z = min y : {{ v(k, y), {test} }}."
+        f" most{i}(k, x, z) :- v(k, x), z = max y : {{ v(k, y), {test} }}.\n"
         for i, test in enumerate(_COMPARISONS)
         if type_ != "unsigned" or "abs" not in test
     )
@@ -182,6 +184,8 @@ _GROWING = {
     "a band": "r(x, y) :- n(x), n(y), y > x, y < x + 3.",
     "points in intervals": "r(x, y) :- span(x, z), n(y), y % 2 = 0, x <= y, y < z.",
     "triangles at a hub": "r(x, z) :- hub(x, y), hub(y, z), hub(z, x).",
+    "the next": "r(x, y) :- n(x), y = min z : { n(z), z > x }.",
+    "the last before": "r(v, y) :- group(k, v), y = max z : { group(k, z), z < v, z % 2 = 0 }.",
     "a few large groups": "r(k, s) :- group(k, _), s = sum v : group(k, v).",
     "each row of a group": "r(v, s) :- group(k, v), s = count : group(k, _).",
 }
