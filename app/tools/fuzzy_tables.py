@@ -1,6 +1,9 @@
 """Running a fuzzy system on each row of a table, and tuning it on a table of examples."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from operator import call
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -9,12 +12,14 @@ import numpy as np
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.jit import Array
+from kosumi.base.threads import in_threads
 from kosumi.kernel.fuzzy.model import Model, Variable
 from kosumi.kernel.fuzzy.system import FuzzySystem, RowSequence
 from kosumi.kernel.tables.formatting import Cells, Texts, lines
 from kosumi.kernel.tables.text_outputs import header
 from kosumi.learner.fuzzy.tables import read_variables
 
+_BLOCKS_AT_ONCE = 8
 _LEAST_EXAMPLES = 10
 _HELD_OUT_SHARE = 0.2
 
@@ -32,9 +37,19 @@ class TableInference:
         columns = self._system.model.columns
         file.write(header([variable.column for variable in columns]) + "\n")
         marks = ["", *[","] * (len(columns) - 1), "\n"]
-        for inputs, outputs, _ in self._blocks():
-            cells = [*map(_cells, columns, (*inputs.T, *outputs.T))]
-            file.write(str(lines(cells, marks), "utf-8"))
+
+        def write(blocks: list[Any]) -> None:
+            for inputs, outputs, _ in blocks:
+                cells = [*map(_cells, columns, (*inputs.T, *outputs.T))]
+                file.write(str(lines(cells, marks), "utf-8"))
+
+        def infer() -> list[Any]:
+            return [*islice(rest, _BLOCKS_AT_ONCE)]
+
+        rest = self._blocks()
+        done = infer()
+        while done:  # Some are written while the next are read and inferred.
+            _, done = in_threads(call, [partial(write, done), infer])
 
     def workings(self, explain: bool) -> Iterator[tuple[dict[str, Any], int]]:
         """Each row as JSON, with its line."""

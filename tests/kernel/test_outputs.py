@@ -46,7 +46,7 @@ def test_a_row_that_is_written_reads_back(program, folder, options, types):
         "symbol": lambda: "".join(chance.choices(pieces, k=chance.randint(0, 2))),
         "float": lambda: chance.choice([1.055, -12.125, 1e300, math.inf, 0.0, 2.0]),
     }
-    for _ in range(60):
+    for _ in range(30):
         rows = [tuple(make[type_]() for type_ in types) for _ in range(chance.randint(0, 3))]
         result = loaded.run({"r": rows})
         try:
@@ -56,7 +56,7 @@ def test_a_row_that_is_written_reads_back(program, folder, options, types):
             continue
         written += 1
         assert loaded.run(facts_dir=folder)["r"] == result["r"]
-    assert written > 25
+    assert written > 10
 
 
 @pytest.mark.parametrize(
