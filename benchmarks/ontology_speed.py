@@ -8,6 +8,7 @@ python benchmarks/ontology_speed.py queries [games.db]
 
 import collections
 import itertools
+import os
 import random
 import subprocess
 import sys
@@ -83,6 +84,12 @@ QUERIES = {
     "his games as a professional": '?g go:playedBy [ a go:Professional ; go:name "Cho Chikun" ]',
     "every upset": "?g a go:Upset",
 }
+
+
+def timed(*command):
+    before = sum(os.times()[2:4])
+    done = run(*command)
+    return done, f"{done.seconds:.1f} s ({sum(os.times()[2:4]) - before:.1f} s of CPU)"
 
 
 def pizza(folder):
@@ -166,11 +173,11 @@ def universities(folder, triples="1000000"):
     for size, commands in ((int(triples), [ours, theirs]), (10 * int(triples), [ours])):
         write_universities(file, size)
         for name, command in zip(("Kosumi", "reasonable"), commands, strict=False):
-            done = run(*command)
+            done, times = timed(*command)
             with out.open("rb") as closure:
                 counts = collections.Counter(b"#Student> ." in line for line in closure)
             print(
-                f"{size:,} triples, {name}: {done.seconds:.1f} s, {done.megabytes:.0f} MB, "
+                f"{size:,} triples, {name}: {times}, {done.megabytes:.0f} MB, "
                 f"{counts.total():,} written, {counts[True]:,} lines end in Student"
             )
 
@@ -181,13 +188,15 @@ def hierarchy(folder, *files):
     for seed, file in enumerate(batches[0] if not files else ()):
         file.write_text(hermit.random_el(seed, classes=30, axioms=40))
     for batch in batches:
-        ours = run(KOSUMI, "ontology", "infer", *batch, "-o", folder / "out.nt")
-        theirs = run(*hermit.hermit_command(), *(file.absolute().as_uri() for file in batch))
+        _, ours = timed(KOSUMI, "ontology", "infer", *batch, "-o", folder / "out.nt")
+        done, theirs = timed(
+            *hermit.hermit_command(), *(file.absolute().as_uri() for file in batch)
+        )
         found = hermit.subsumptions_in((folder / "out.nt").read_text("utf-8"))
-        expected = hermit.subsumptions(theirs.output)
+        expected = hermit.subsumptions(done.output)
         print(
-            f"{batch[0].name if files else 'random'}: {ours.seconds:.1f} s, HermiT "
-            f"{theirs.seconds:.1f} s; of its {len(expected):,} subsumptions "
+            f"{batch[0].name if files else 'random'}: {ours}, HermiT "
+            f"{theirs}; of its {len(expected):,} subsumptions "
             f"{len(expected - found)} are missed, and {len(found - expected)} are found besides"
         )
 

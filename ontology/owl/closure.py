@@ -109,12 +109,10 @@ class Reasoner:
         """Each of the classes `probed` is given a fresh individual."""
         program, made = self._program(file), self._terms.made
         probes = {f"{_PROBE}{number}": class_ for number, class_ in enumerate(probed)}
-        facts = range_facts(self.entities) | ({"probe": [*probes.items()]} if probes else {})
-        if file != PROBES:
-            facts["classified"] = [(class_,) for class_ in self.entities.classes]
-        if file != HIERARCHY:
-            facts["datatype"] = [(datatype,) for datatype in DATATYPES]
-        facts |= self._degrees if file == MAIN else {}
+        facts = range_facts(self.entities) | {"probe": [*probes.items()]}
+        facts["classified"] = [(class_,) for class_ in self.entities.classes]
+        facts["datatype"] = [(datatype,) for datatype in DATATYPES]
+        facts |= self._degrees
         while True:  # Again if a built-in made a value, whose data ranges the rules were not told.
             count = len(made)
             result, words = run_numbered(program, *self._numbered(), facts)

@@ -100,7 +100,7 @@ class Graph:
         places = {number: i for i, number in enumerate(dict.fromkeys(numbers))}
         renumbered = map(places.__getitem__, numbers)
         part.add([terms[n] for n in places], renumbered, lambda i: self.place_of_row(kept[i]))
-        part.respelt = self.respelt
+        part.respelt = {term: seen for term, seen in self.respelt.items() if term in part.numbers}
         return part
 
     def about(self, subject: str) -> dict[str, list[str]]:

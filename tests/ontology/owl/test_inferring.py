@@ -57,6 +57,11 @@ def test_the_work_on_a_chain_of_equals_is_quadratic(tmp_path):
     assert all(long < 20 * short for short, long in zip(steps(20), steps(80), strict=True))
 
 
+def test_a_value_that_only_assertions_spell_twice(kosumi, tmp_path):
+    text = ":n a owl:FunctionalProperty . :A a owl:Class . :a :n 1 . :b :n 01 . :c :n 2 ."
+    assert ": consistent" in kosumi("ontology", "check", turtle(tmp_path, text)).stdout
+
+
 def test_many_assertions_leave_the_schema_small(tmp_path):
     data = "".join(f":i{n} a :Cat ; :age {n} ; rdfs:label 'cat {n}' ." for n in range(100))
     report = closed(turtle(tmp_path, f"{PETS} {data} :age rdfs:range xsd:positiveInteger ."))
