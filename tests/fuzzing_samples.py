@@ -247,8 +247,8 @@ lines\"\"\"@en, 'it'^^:t, -1.5e3 .
 """
 
 TABLE_RULES = """.type Pair = [a: number, rest: Pair]
-.decl r(m: symbol, t: time?, x: float?, n: number, d: duration?, p: Pair?)"""
-_TABLE_ROWS = 'a,13/04/2026 8:10 PM,1.5,2,1:30,"[1, nil]"\n"b",2026-01-02T03:04Z,,-7,PT1S,\n'
+.decl r(m: symbol, t: time?, x: float?, n: number, d: duration?, p: Pair)"""
+_TABLE_ROWS = 'a,13/04/2026 8:10 PM,1.5,2,1:30,"[1, nil]"\n"b",2026-01-02T03:04Z,,-7,PT1S,nil\n'
 TABLES = {
     "a.csv": "m,t,x,n,d,p\n" + _TABLE_ROWS,
     "long.csv": "m,t,x,n,d,p\n" + _TABLE_ROWS * 70,

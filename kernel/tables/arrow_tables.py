@@ -127,8 +127,8 @@ def arrow_table(
     """From the columns that `Values` gives. A record is written as its text."""
     pa, arrays = arrow(place), []
     for type_, cells in zip(types, columns, strict=True):
-        if isinstance(present(type_), Compound):
-            cells = [write_value(cell, type_, quoted=True) or None for cell in cells]
+        if isinstance(type_, Compound):
+            cells = [write_value(cell, type_, quoted=True) for cell in cells]
         kind = pa.timestamp("us", "UTC") if present(type_) == TIME else None
         arrays.append(pa.array(cells, pa.string() if isinstance(cells, list) else kind))
     return pa.table(arrays, list(names))

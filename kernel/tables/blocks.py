@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.jit import Array
-from kosumi.kernel.logic.check.column_types import Nullable, present
+from kosumi.kernel.logic.check.column_types import Compound, Nullable, present
 from kosumi.kernel.logic.syntax.tree import FLOAT
 
 ROWS_IN_A_BLOCK = 2**17
@@ -39,7 +39,8 @@ class Column(NamedTuple):
     def empty(self, shown: str = "empty") -> tuple[str, str]:
         """The cause and the hint for a cell with no value."""
         hint = f"if it may be missing, declare it as {self.name}: {self.type}?"
-        return f"{self.name} is {shown}", "" if self.is_finite or self.is_degree else hint
+        cannot_be_missing = self.is_finite or self.is_degree or isinstance(self.type, Compound)
+        return f"{self.name} is {shown}", "" if cannot_be_missing else hint
 
     def misfit(self, value: object) -> str:
         needed = "degree from 0 to 1" if self.is_degree else "number" if self.is_finite else ""
