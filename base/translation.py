@@ -86,7 +86,7 @@ def _parsed(file: str) -> tuple[dict[int, ast.FunctionDef], set[str]]:
     functions, modules = {}, set()
     for node in ast.parse(Path(file).read_bytes()).body:
         if isinstance(node, ast.FunctionDef):
-            functions[min(one.lineno for one in (node, *node.decorator_list))] = node
+            functions[min([node.lineno, *(one.lineno for one in node.decorator_list)])] = node
         elif isinstance(node, ast.ImportFrom) and str(node.module).startswith("kosumi"):
             modules |= {str(node.module), *(f"{node.module}.{one.name}" for one in node.names)}
     files = (getattr(sys.modules.get(name), "__file__", None) for name in modules)

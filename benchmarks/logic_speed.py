@@ -35,7 +35,7 @@ DUCKDB = """import duckdb, pathlib, sys
 for file in pathlib.Path(sys.argv[1]).glob("*.facts"):
     names = list("abcd")[: len(file.open().readline().split("\\t"))]
     duckdb.read_csv(str(file), sep="\\t", header=False, names=names).distinct().create(file.stem)
-print(duckdb.sql(sys.argv[2]).fetchone()[0])"""
+print(duckdb.sql(sys.argv[2]).fetchall()[0][0])"""
 HEADINGS = (
     *("workload", "seconds", "first run", "1 thread", "Soufflé compiled", "on 1 thread"),
     *("interpreted", "DuckDB", "times Soufflé", "times 1 thread", "10x the work", "MB / Soufflé's"),

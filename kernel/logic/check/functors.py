@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from kosumi.base.errors import Place
 from kosumi.kernel.fuzzy.names import NORMS, POINTWISE_HEDGES
@@ -217,10 +217,11 @@ ON_SYMBOLS: dict[str, Any] = {
 }
 
 
-class BuiltIn(NamedTuple):
+class BuiltIn:
     """A functor of `ON_SYMBOLS`, as a relation's `compute`."""
 
-    name: str
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     def results(self, columns: Iterable[Iterable[Any]]) -> list[Any]:
         try:

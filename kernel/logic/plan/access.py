@@ -66,7 +66,7 @@ class AccessPlanner(NamedTuple):
         relation, key = atom.relation, self.key(atom)
         if not self.may_sort(relation) or atom.round or {*key} >= {*range(relation.key_width)}:
             return None
-        rows, distinct = self.fanout(relation, key), ()
+        rows, distinct = self.fanout(relation, key), tuple[int, ...]()
         new = [names(term) - self.known for term in atom.arguments]
         if used is not None and any(map(used.__and__, new)):
             named = [name for some in new for name in some]  # One that is repeated is a test.

@@ -1,5 +1,6 @@
 """Estimates of how many rows a lookup will give, from a sample of the table."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -42,4 +43,13 @@ def sampled_fanout(rows: Array, columns: tuple[int, ...]) -> float:
 
 @lru_cache(maxsize=8)
 def _sample_rows(count: int) -> Array:
-    return np.random.default_rng(0).choice(count, _SAMPLE, replace=False)
+    """Row numbers at random, enough for some pairs to agree where a key has a few rows.
+
+    They come from a hash, since importing numpy's generators takes longer than many runs.
+    """
+    mixed = np.arange(1, 1 + max(_SAMPLE, 6 * math.isqrt(count)), dtype=np.uint64)
+    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        mixed *= np.uint64(factor)
+        mixed ^= mixed >> 31
+    numbers = np.sort(mixed % count).astype(np.int64)
+    return numbers[np.diff(numbers, prepend=-1) > 0]

@@ -244,7 +244,7 @@ class Join:
         representative, beaten_too = code.registers(), atom.relation in self._beaten_too
         if atom.negated:
             code.fail = Label()
-        absent, rows = code.fail, []
+        absent, rows = code.fail, list[int]()
         for term, own_span in zip(terms, spans.get(span, (span, span)), strict=True):
             if rows and tree.is_wildcard(term) and (by_assignment or not each_row):
                 break

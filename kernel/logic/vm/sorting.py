@@ -57,6 +57,11 @@ class Sorting(NamedTuple):
 
 
 class SortedIndex:
+    """The rows' `numbers` in their order, and where among them each group `starts`."""
+
+    numbers: Array
+    starts: Array
+
     def __init__(self, table: Table, how: Sorting, other: Callable[[Sorting], "SortedIndex"]):
         self._table, self._how = table, how
         self._parts: dict[int, Array] = {}

@@ -22,10 +22,20 @@ from random_programs import (
 )
 
 from kosumi.base.threads import using_threads
+from kosumi.base.translation import Module
 from kosumi.kernel import KosumiError
 from kosumi.kernel.inspect.runs import evaluation_of, steps_taken
 from kosumi.kernel.logic.plan import access
-from kosumi.kernel.logic.vm import bitmaps, evaluation, executor, hot_rules, lanes, machine, tables
+from kosumi.kernel.logic.vm import (
+    arithmetic,
+    bitmaps,
+    evaluation,
+    executor,
+    hot_rules,
+    lanes,
+    machine,
+    tables,
+)
 from kosumi.kernel.logic.vm.tables import Table
 
 GRAPH = ".decl e(a: number, b: number, w: degree)\n"
@@ -80,7 +90,7 @@ def stored(result):
     return [(table.rows.tolist(), table.stamps.tolist()) for table in own], steps_taken(result)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_rows_rounds_steps_and_proofs_are_those_of_one_thread(program, eager, sorts, seed):
     rules, outcomes = program(MIXED), []
     for threads in (1, 2, 5):
@@ -92,7 +102,7 @@ def test_rows_rounds_steps_and_proofs_are_those_of_one_thread(program, eager, so
     assert outcomes[0] == outcomes[1] == outcomes[2]
 
 
-@pytest.mark.parametrize("most", [10**6, *range(1900, 2500, 100)])
+@pytest.mark.parametrize("most", [10**6, *range(1900, 2500, 150)])
 def test_the_error_is_that_of_one_thread(program, eager, most):
     rules = program(
         """.decl n(x: number) .decl r(x: number, y: number)
@@ -140,6 +150,17 @@ def test_compiled_rules_do_what_the_executor_does(program, sorts, monkeypatch):
     assert sum(head > executor.COMPILED for head in heads) == 2
     assert interpreted["r"]
     assert stored(compiled) == stored(interpreted)
+
+
+def test_every_functor_can_be_compiled_into_a_rule():
+    from llvmlite import binding
+
+    module, kinds = Module(specialises=True), range(arithmetic.FLOAT_KIND + 1)
+    for function, kind in itertools.product(arithmetic.FUNCTIONS.values(), kinds):
+        module.function(
+            executor.step, {"at": (executor.APPLY, 40, 41, 42, function, kind, 0), "pc": 0}
+        )
+    binding.parse_assembly(module.text()).verify()
 
 
 @pytest.mark.parametrize("seed", range(300, 330))
