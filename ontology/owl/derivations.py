@@ -15,7 +15,8 @@ Fact = tuple[str, Row]
 # These only say what is worth deriving, so nothing rests on the axioms behind them.
 _SCAFFOLDING = {"classified", "recognised", "context", "world", "matters", "singleton", "nominal"}
 _SCAFFOLDING |= {
-    "narrowed", "deepest",
+    "narrowed",
+    "deepest",
     "starts_a_chain",
     "asks_for_difference",
     "speaks_of_everything",

@@ -84,7 +84,7 @@ class Lanes:
         self._spare: list[_Lane] = []
         self._changed, self._caller = threading.Condition(), threading.get_ident()
         self._is_halted = self._is_over = False
-        self._steps = 0
+        self._steps, self._fewest_turns = 0, turns // 2 + 1
 
     def run(self) -> bool:
         """Leaves the machine at the loop's end, or else, with False, where a lane had to stop."""
@@ -127,7 +127,7 @@ class Lanes:
         left = self._end - self._next
         if left and len(self._open) < _LANES_FOR_A_THREAD * self._threads:
             # Toward the end lanes are shorter, so that the threads finish together.
-            last = max(left // (2 * self._threads), self._turns // 8, 1)
+            last = max(left // (2 * self._threads), self._fewest_turns)
             return self._start_lane(min(self._turns, last, left))
         self._is_halted = not self._open
         return None

@@ -1,6 +1,7 @@
 """The Python half of the executor: growing tables, answering requests and refusing."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
@@ -26,6 +27,7 @@ from kosumi.kernel.logic.vm.sorting import END, NEXT
 from kosumi.kernel.logic.vm.tables import Table
 
 STEPS_BETWEEN_LOOKS = 200_000  # Then Python checks the limits, and sees what could go quicker.
+_SECONDS_BETWEEN_LOOKS = 0.0006  # Steps that wait for memory are slow, and then it looks sooner.
 _LEAST_SETBACK = 10 * STEPS_BETWEEN_LOOKS
 
 # Derives the rows that have the keys, which were asked for through this demand relation.
@@ -74,7 +76,7 @@ class Machine:
 
         After `patience` pauses, of some milliseconds' work each, it ends as if it were done.
         """
-        registers, site = self.registers, None
+        registers, site, looked = self.registers, None, math.inf
         for table in self._indexed:
             table.update_indexes()
         registers[x.PC] = registers[x.REQUESTED] = registers[x.QUEUED] = 0
@@ -97,12 +99,18 @@ class Machine:
                 self._check_limits(site)
             if status == x.PAUSED:
                 if site and patience == math.inf and (current := self._unit.pass_at(pc)):
-                    self._hasten(current, site)
+                    is_slow = time.perf_counter() - looked > _SECONDS_BETWEEN_LOOKS
+                    self._hasten(current, site, interval)
+                    interval = interval // 2 if is_slow else interval * 2
+                    interval = min(
+                        max(interval, 1 + STEPS_BETWEEN_LOOKS // 16), STEPS_BETWEEN_LOOKS
+                    )
+                looked = time.perf_counter()
                 registers[x.PAUSE_AT] = registers[x.STEPS] + interval
         if self.written and self._unit.sites:
             self._check_limits(site or self._unit.sites[next(reversed(self._unit.sites))])
 
-    def _hasten(self, current: Pass, site: Site) -> None:
+    def _hasten(self, current: Pass, site: Site, steps: int) -> None:
         """Have the pass compiled if it is hot, and share it among threads if much is left of it."""
 
         def attend(steps: int) -> None:
@@ -110,7 +118,7 @@ class Machine:
             hot_rules.warm(self._unit, current, steps)
 
         registers = self.registers
-        hot_rules.warm(self._unit, current, STEPS_BETWEEN_LOOKS)
+        hot_rules.warm(self._unit, current, steps)
         may_share = thread_count() > 1 and self.steps >= self._alone_until
         loops = loops_to_share(self._unit, current) if may_share else []
         places = [registers[loop.cursor + NEXT] for loop in loops]
