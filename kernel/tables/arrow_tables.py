@@ -107,6 +107,8 @@ def _cells(pa: Any, array: Any, column: Column) -> Any:
         return _numbers(array, f"datetime64[{type_.unit}]")
     if column.plain_type == DURATION and types.is_duration(type_):
         return _numbers(array, f"timedelta64[{type_.unit}]")
+    if types.is_timestamp(type_):  # Python has no nanoseconds.
+        array = array.cast(pa.timestamp("us", type_.tz), safe=False)
     return array.to_pylist()
 
 

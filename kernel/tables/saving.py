@@ -45,6 +45,9 @@ def save(outputs: Iterable[tuple[Stored, Directive, Path]]) -> None:
             if (key := (directive.relation, io.name_of(directive), path, dialect)) in done:
                 continue
             done.add(key)
+            if not stored.relation.types and dialect.format in (io.PARQUET, io.XLSX, io.ODS):
+                cause = f"'{directive.relation}' has no columns, which this format needs"
+                raise error(Code.CANNOT_WRITE, directive.place, cause)
             if dialect.format not in (io.SQLITE, io.XLSX, io.ODS):
                 _write(stored, directive, path, finishing.enter_context(replacing(path)))
                 continue

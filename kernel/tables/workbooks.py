@@ -165,7 +165,7 @@ def _chosen(book: Any, file: str, name: str, columns: Sequence[Column], sheet: s
         best = [one for one, count in counts.items() if count == max(counts.values())]
         if len(best) == 1:
             return str(best[0])
-        cause += ", and no other alone has its columns"
+        cause = "it is not clear which sheet holds the table"
     hint = f'the sheets are {", ".join(names)[:200]}; choose one, as in sheet="{names[0]}"'
     raise error(Code.UNKNOWN_NAME, file, cause, hint)
 

@@ -288,7 +288,7 @@ TABLE = [["m", "x"], ["a", 1], ["b", 2]]
         ("a.xlsx", swollen(), "larger than the limit of 1 MB"),
         ("a.xlsx", far_cell(2**20, 2**14), "spans too many cells"),
         ("a.xlsx", far_cell(2000, 100), "spans too many cells"),
-        ("a.xlsx", workbook(A=TABLE, B=TABLE), r"no sheet 'r'(?s:.*)sheets are Sheet, A, B"),
+        ("a.xlsx", workbook(A=TABLE, B=TABLE), r"which sheet(?s:.*)sheets are Sheet, A, B"),
         ("a.xlsx", workbook(r=[*TABLE, ["Total", 3]]), "cell B4: the last row holds totals"),
         ("a.parquet", b"PAR1\x15 and no more", "damaged"),
         ("a.json", b'[{"m": "a",\n "x": }]', "a.json:2:7: error: not valid JSON"),
