@@ -1,8 +1,6 @@
 """Where the shipped rulesets are, and reading the TOML files that hold settings and wording."""
 
 import re
-import tomllib
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +8,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Place, error
 from kosumi.base.files import read_text
 
-RULESETS = Path(str(resources.files("kosumi.rulesets")))
+RULESETS = Path(__file__).parents[1] / "rulesets"
 
 # What word processors and Windows put into a line, where tomllib's message would not explain it.
 _HINTS = {
@@ -21,6 +19,8 @@ _HINTS = {
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib  # Most commands read none.
+
     text = read_text(path)
     try:
         return tomllib.loads(text)

@@ -12,6 +12,8 @@ from kosumi.ontology.owl.degrees import ANNOTATED, annotated_triples
 from kosumi.ontology.owl.entities import ANNOTATION, DATA, Entities
 from kosumi.ontology.owl.terms import (
     CHARACTERISTICS,
+    NOTHING,
+    THING,
     TYPE,
     Triple,
     is_blank,
@@ -44,6 +46,7 @@ _SETS = ("owl:intersectionOf", "owl:unionOf", "owl:oneOf", "owl:complementOf")
 _SETS_OF_VALUES = (*_SETS[:3], "owl:datatypeComplementOf", "owl:onDatatype")
 _FILLERS = ("owl:someValuesFrom", "owl:allValuesFrom", "owl:hasValue")
 _OF_NO_INDIVIDUAL = ("rdf:first", "owl:members", "owl:distinctMembers", "owl:sourceIndividual")
+_NOTES = ("rdfs:isDefinedBy", "owl:deprecated", "owl:versionInfo", "owl:priorVersion")
 _Axiom = tuple[str, list[str]]
 
 
@@ -76,7 +79,11 @@ class FunctionalSyntax:
         kinds += [(f"{self._kind(p)}Property", p) for p in entities.properties]
         kinds += [("NamedIndividual", x) for x in entities.individuals]
         kinds += [("Datatype", d) for d in entities.ranges.all]
-        return (f"Declaration({kind}({term}))" for kind, term in kinds if term[0] == "<")
+        # Protégé's reader of Manchester syntax wants the standard terms declared too.
+        kinds += [("AnnotationProperty", p) for p in _NOTES if p in self._graph.by_predicate]
+        kinds += [("Class", c) for c in (THING, NOTHING)]
+        named = dict.fromkeys((kind, n_triples(term)) for kind, term in kinds if not is_blank(term))
+        return (f"Declaration({kind}({term}))" for kind, term in named)
 
     def _is_axiom(self, triple: Triple) -> bool:
         (s, p, o), graph = triple, self._graph
@@ -95,7 +102,12 @@ class FunctionalSyntax:
 
     def _notes(self, node: str) -> list[str]:
         said = self._graph.about(node).items()
-        pairs = ((p, o) for p, some in said if p[0] == "<" or p[:5] == "rdfs:" for o in some)
+        pairs = (
+            (p, o)
+            for p, some in said
+            if p[0] == "<" or p[:5] == "rdfs:" or p in _NOTES
+            for o in some
+        )
         return [f"Annotation({n_triples(p)} {_plain(o)})" for p, o in pairs]
 
     def _kind(self, property_: str) -> str:
