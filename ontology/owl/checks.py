@@ -94,7 +94,9 @@ def infer(graph: Graph, limits: Limits = DEFAULT_LIMITS) -> Report:
     return report
 
 
-def check(paths: Sequence[Path], limits: Limits = DEFAULT_LIMITS) -> Report:
+def check(
+    paths: Sequence[Path], limits: Limits = DEFAULT_LIMITS, with_shapes: bool = True
+) -> Report:
     """The files are one ontology."""
     report = _closed(graph := read_ontology(paths, limits), limits)
     if not report.contradictions:
@@ -103,7 +105,9 @@ def check(paths: Sequence[Path], limits: Limits = DEFAULT_LIMITS) -> Report:
             others = [class_ for class_ in entities.classes if class_ not in report.empty]
             report.empty |= _empty_by_probes(Reasoner(entities, limits), others)
         report.empty = dict(sorted(report.empty.items()))
-    if profile.has_shapes(graph):
+    if not with_shapes:
+        report.warnings += profile.unchecked_shapes(graph)
+    elif profile.has_shapes(graph):
         from kosumi.ontology.owl import shapes  # pySHACL is slow to import.
 
         report.violations = shapes.violations(report.closure, limits)
@@ -111,8 +115,9 @@ def check(paths: Sequence[Path], limits: Limits = DEFAULT_LIMITS) -> Report:
 
 
 def diagnose(path: Path, limits: Limits = DEFAULT_LIMITS) -> list[Diagnostic]:
+    """For an editor, which cannot wait for shapes: those of a large ontology take minutes."""
     try:
-        return check([path], limits).diagnostics()
+        return check([path], limits, with_shapes=False).diagnostics()
     except KosumiError as problem:
         return problem.diagnostics
 

@@ -31,7 +31,8 @@ def violations(closure: Closure, limits: Limits) -> list[Diagnostic]:
     node = cache(_node)
     triples = closure.named_triples()
     shapes, data = (_as_rdflib(some, graph, node) for some in (graph.triples, triples))
-    report = within(limits.max_seconds, partial(_report, data, shapes, graph), graph.files[0])
+    validate = partial(_report, data, shapes, graph)
+    report = within(limits.max_seconds, validate, graph.files[0], "checking the SHACL shapes")
     term_of = {node(term): term for triple in triples for term in triple}
     results = (_Result(report, one, term_of, closure) for one in report.objects(None, SH.result))
     found = [result.diagnostic() for result in results if not result.is_spurious(data)]

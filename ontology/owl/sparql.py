@@ -201,7 +201,7 @@ def without_services(text: str, prefixes: Mapping[str, str], file: str) -> str:
     return TOKEN.sub(harmless, text)
 
 
-def within(seconds: float, work: Callable[[], _T], file: str) -> _T:
+def within(seconds: float, work: Callable[[], _T], file: str, what: str = "the query") -> _T:
     """In a thread, for a library that heeds neither a clock nor Ctrl-C."""
     results: list[_T] = []
     problems: list[BaseException] = []
@@ -220,8 +220,9 @@ def within(seconds: float, work: Callable[[], _T], file: str) -> _T:
     thread.join(min(seconds, threading.TIMEOUT_MAX))
     if results:
         return results[0]
-    hint = "join its patterns by shared variables, or raise the limit with --max-seconds"
-    cause = f"the query took more than {seconds:g} s"
+    hint = "join its patterns by shared variables, or " * (what == "the query")
+    hint += "raise the limit with --max-seconds"
+    cause = f"{what} took more than {seconds:g} s"
     raise [*problems, error(Code.PAST_LIMIT, file, cause, hint)][0]
 
 

@@ -13,6 +13,11 @@ from kosumi.ontology.owl.terms import STANDARD
 _XML = re.compile(
     r"\s*<(?:[?!]|[\w.-]+(?::[\w.-]+)?(?:\s+[\w:.-]+\s*(?:=|\Z)|\s*\Z))|\s*<(?:html|Ontology)>"
 )
+_DEEPEST = 250  # About as for XML.
+_NESTING = re.compile(
+    r""""(?:[^"\\]|\\.)*+"|<[^<>\s]*>|(?P<opens>[({])|(?P<closes>[)}])|,|:\s"""
+    r"|\s(?:and|or|(?P<nests>some|only|not|min|max|exactly))(?=\s)"
+)
 _COMMENTS = re.compile(r"(?:\s+|[#!].*)*+")
 _STARTS: dict[str, str | RdfFormat] = {
     r"(Prefix|Ontology)\s*\(": FUNCTIONAL,
@@ -30,11 +35,24 @@ def read_document(data: bytes, file: str) -> RdfDocument:
         return _read_xml(text, file, base)
     start = next(_COMMENTS.finditer(text)).end()
     found = (syntax for mark, syntax in _STARTS.items() if re.compile(mark).match(text, start))
-    if not isinstance(syntax := next(found, RdfFormat.TURTLE), str):
+    if (syntax := next(found, RdfFormat.TURTLE)) not in (RdfFormat.TURTLE, OBO):
+        _check_depth(text, file)
+    if not isinstance(syntax, str):
         return read_lines(text, syntax, file, base)
     from kosumi.ontology.owl.syntax import owl_text
 
     return owl_text.read(text, syntax, file)
+
+
+def _check_depth(text: str, file: str) -> None:
+    """These parsers recurse, and end the process when their stack runs out."""
+    brackets = run = 0  # The run is of words that nest without brackets: `p some not q some …`.
+    for token in _NESTING.finditer(text):
+        brackets += bool(token["opens"]) - bool(token["closes"])
+        run = run + 1 if token["nests"] else run * (token[0][0] in "<(")
+        if brackets + run > _DEEPEST:
+            place = Place(file, text.count("\n", 0, token.start()) + 1)
+            raise error(Code.PAST_LIMIT, place, f"this is nested more than {_DEEPEST} deep")
 
 
 def _read_xml(text: str, file: str, base: str) -> RdfDocument:

@@ -145,6 +145,8 @@ def _between_iris(graph):
         ("Ontology:\nClass: <a:a>\n  SubClasOf: <a:b>", r":3:\d+: .*not Manchester syntax"),
         ("[Term]\nid: T:1\nis_a T:2\n", r":3:1: .*not OBO"),
         ("[Term]\nid: T:1\nrelationship: part_of ! x\n", r":3:1: .*lacks an id"),
+        pytest.param("Ontology(" + "ObjectComplementOf(" * 9999, "nested more", id="deep"),
+        pytest.param("Ontology: Class: A SubClassOf:" + " p some" * 9999, "nested more", id="long"),
         ('{"@id": "a:b",\n "a:c": }', r"t\.owl:2:"),
         ('{"@context": "context.jsonld", "@id": "a:b"}', "nothing is fetched"),
         ("<!DOCTYPE html>\n<html><p>Not found</p></html>", "neither RDF/XML nor OWL/XML"),
