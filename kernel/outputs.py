@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from kosumi.base.containers import by_first
+from kosumi.base.containers import by_first, reachable
 from kosumi.base.files import one_run
 from kosumi.base.slips import warn
 from kosumi.kernel.logic.check.io_options import name_of
@@ -23,24 +24,40 @@ def folder_for(program: Program, pragma: str, named: Path) -> Path:
     return Path(program._checked.pragmas.get(pragma, named)) if named == Path() else named
 
 
+def for_outputs(program: Program) -> Program:
+    """As in Soufflé, rules that no output rests on are not run, if the program has any output."""
+    checked, needed = program._checked, _needed(program)
+    strata = [s for s in checked.strata if s.lazy or any(r.name in needed for r in s.relations)]
+    if len(strata) == len(checked.strata):
+        return program
+    smaller = Program(program._inputs._file, replace(checked, strata=strata), program._limits)
+    smaller._files_read = program._files_read
+    return smaller
+
+
 def skip_absent_inputs(program: Program, folder: Path) -> None:
-    """For a run whose outputs are all that counts: Soufflé opens no file that they do not need."""
-    checked, directives = program._checked, program._inputs.directives
+    """Soufflé opens no file that the outputs do not need, so such a file may be absent."""
+    directives = program._inputs.directives
     paths = [(one, path_of(one, folder)) for one in directives]
     absent = [(one, path) for one, path in paths if path and not os.path.lexists(path)]
-    if not (absent and checked.shown):
-        return
-    rules = by_first((rule.relation.name, rule) for rule in checked.rules)
-    pending = [*checked.shown, *(one.constraint.name for one in checked.imports if one.constraint)]
-    needed = set(pending)
-    for name in pending:
-        read = {atom.relation.name for rule in rules.get(name, ()) for atom in atoms(rule.body)}
-        pending += read - needed
-        needed |= read
+    needed = _needed(program) if absent else set()
     for directive, path in absent:
-        if checked.relations[directive.relation].name not in needed:
+        if program._checked.relations[directive.relation].name not in needed:
             warn(directive.place, f"'{path}' is absent, but no output needs it")
             directives.remove(directive)
+
+
+def _needed(program: Program) -> set[str]:
+    """The relations that outputs and constraints rest on. With no output, all of them."""
+    checked = program._checked
+    rules = by_first((rule.relation.name, rule) for rule in checked.rules)
+    constraints = (one.constraint.name for one in checked.imports if one.constraint)
+    wanted = [*(checked.shown or (*checked.relations, *rules)), *constraints]
+
+    def read_by(name: str) -> list[str]:
+        return [atom.relation.name for rule in rules.get(name, ()) for atom in atoms(rule.body)]
+
+    return set(reachable(wanted, read_by))
 
 
 def write_outputs(result: Result, folder: Path | None) -> None:

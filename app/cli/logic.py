@@ -103,9 +103,10 @@ def run(
     if partition and (profile or source.db):
         raise typer.BadParameter("it cannot go with --profile or --db", param_hint="--partition")
     with command(), using_threads(jobs):
-        from kosumi.kernel.outputs import folder_for, skip_absent_inputs, write_outputs
+        from kosumi.kernel.outputs import folder_for, for_outputs, skip_absent_inputs, write_outputs
 
         program = _program(rules, limits)
+        program = program if profile else for_outputs(program)
         fact_dir = folder_for(program, "fact-dir", source.fact_dir)
         output_dir = folder_for(program, "output-dir", output_dir)
         skip_absent_inputs(program, fact_dir)

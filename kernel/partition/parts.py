@@ -25,6 +25,7 @@ from kosumi.kernel.logic.check.load_options import LoadOptions, given_options, l
 from kosumi.kernel.logic.check.rules import Relation
 from kosumi.kernel.logic.syntax.tree import SYMBOL
 from kosumi.kernel.logic.vm.values import Values
+from kosumi.kernel.outputs import for_outputs
 from kosumi.kernel.partition.cases import case_columns
 from kosumi.kernel.program import Program, load
 from kosumi.kernel.result import Result
@@ -227,7 +228,7 @@ def _loaded(job: _Job) -> Program:
         with loading_with(
             replace(job.options, include_dirs=[*map(mirrored, job.options.include_dirs)])
         ):
-            program = load(mirrored(job.main), limits=job.limits)
+            program = for_outputs(load(mirrored(job.main), limits=job.limits))
     _programs.clear()
     _programs[job.key] = program
     return program

@@ -346,6 +346,15 @@ def test_run_goes_without_a_file_that_no_output_needs(kosumi, folder):
     assert "cannot read 'b.facts'" in kosumi("run", "r.dl", status=1).stderr
 
 
+def test_run_leaves_out_the_rules_that_no_output_needs(kosumi, folder):
+    rules = """.decl a, dead, out(x: number) .decl asked(x: number, y: number) magic a(0).
+        dead(1 / x) :- asked(x, _). asked(x, x + 1) :- a(x). out(y) :- asked(0, y)."""
+    (folder / "r.dl").write_text(f"{rules} .printsize out")
+    assert kosumi("run", "r.dl").stdout == "out\t1\n"
+    (folder / "r.dl").write_text(rules)
+    assert "division by zero" in kosumi("run", "r.dl", status=1).stderr
+
+
 def test_a_pragma_names_the_folders(kosumi, folder):
     (folder / "in").mkdir()
     (folder / "in" / "a.facts").write_text("1\n")
