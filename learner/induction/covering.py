@@ -53,7 +53,17 @@ class Covering:
         self._worth = float(coding.bits(0, 0) - coding.bits(coding.true, 0)) / coding.true
         self._written, self._least = lengths.written, np.inf
 
-    def search(self, incumbent: Hypothesis, trusts_labels: bool) -> None:
+    def evident_steps(self) -> list[Body]:
+        """Recursive rules of one move, by which many true rows and hardly a false one lead to
+        another true row."""
+        head, pool = self._language.head, self._pool(self._root)
+        moves = itertools.islice(self._moves((), head, tuple(range(len(head)))), _MOVES)
+        steps = ((*body, BodyLiteral(ATOM, GOAL, arguments)) for body, _, arguments in moves)
+        tallies = ((step, *pool.cover([step]) @ self._weights) for step in steps)
+        least = self._coding.true / 3
+        return [step for step, true, false, _ in tallies if true > max(least, 20 * false)]
+
+    def search(self, incumbent: Hypothesis, trusts_labels: bool, recursion_first: bool) -> None:
         """With `trusts_labels`, a recursive rule reads the goal's labels, not what follows."""
         pool, before = self._pool(self._root), self._joiner.work
         steps = [] if trusts_labels else [*filter(is_step, incumbent)]
@@ -62,9 +72,11 @@ class Covering:
         self._note(pool, pool.select(start, self._lengths.unchanged), [])
         if steps and (root := self._joiner.reached(self._root, steps)):
             self._note(self._pool(root), tuple(start), steps)
+        if recursion_first:
+            self._add_recursion(start, steps, _LEAST_WORK * 2**self._level)
         best = self._cover(pool, start, [], self._breadth, trusts_labels)
         is_simple = len(best) == 1 and (pool.cover(best) == (self._weights[:, 0] > 0)).all()
-        if steps or not (trusts_labels or is_simple):
+        if not recursion_first and (steps or not (trusts_labels or is_simple)):
             self._add_recursion(start, steps, max(self._joiner.work - before, _LEAST_WORK))
 
     def _pool(self, root: Substitutions) -> Pool:
@@ -170,6 +182,7 @@ class Covering:
     def _steps(self) -> Iterator[Body]:
         """Recursive rules: those that the labels bear out, then any that moves an argument."""
         head, pool = self._language.head, self._pool(self._root)
+        yield from self.evident_steps()
         rules: list[Body] = []
         for _ in range(2 + self._level):
             if (found := self._next_rule(pool, rules, (), self._breadth, True)) is not None:

@@ -23,7 +23,8 @@ from kosumi.learner.induction.substitutions import Joiner
 from kosumi.learner.induction.theory import OWN, GoalTheory
 from kosumi.learner.induction.wording import Worded, Wording
 
-_STRATUM = 1000  # The rows of each kind in the first window.
+# The rows of each kind in the first window. A recursion follows each to many more.
+_STRATUM, _RECURSIVE_STRATUM = 1000, 100
 _MANY_ROWS = 1_000_000
 
 
@@ -65,11 +66,16 @@ class Rounds:
                 self._latest = hypothesis
                 on_better(hypothesis)
 
-        idle = 0
+        def covering(level: int, size: int) -> Covering:
+            window = self._window(int(size * 1.5**level))
+            return Covering(self._joiner, self._lengths, *window, level, note)
+
+        idle, is_recursive = 0, self._theory.is_recursive
+        recursion_first = not is_recursive and bool(covering(0, _STRATUM).evident_steps())
         for level in itertools.count():
             incumbent = self._best
-            covering = Covering(self._joiner, self._lengths, *self._window(level), level, note)
-            covering.search(incumbent.hypothesis, self._theory.is_recursive)
+            size = _RECURSIVE_STRATUM if recursion_first and not idle else _STRATUM
+            covering(level, size).search(incumbent.hypothesis, is_recursive, recursion_first)
             idle = idle + 1 if self.finish() is incumbent else 0
             note(self._best.hypothesis)
             labels = self._labels
@@ -148,9 +154,9 @@ class Rounds:
         bits = coding.bits((given & true).sum(), (given & false).sum())
         return float(bits) + sum(map(self._lengths.of, judged.hypothesis))
 
-    def _window(self, level: int) -> tuple[Array, Array, Coding]:
+    def _window(self, most: int) -> tuple[Array, Array, Coding]:
         """A weighted sample of the training rows, true ones first, in which errors are frequent."""
-        labels, most = self._labels, int(_STRATUM * 1.5**level)
+        labels = self._labels
         given, were_wrong = labels.mask(self._best.given), labels.mask([*self._were_wrong])
         true, false = labels.training & labels.holds, labels.training & ~labels.holds
         strata = (true & ~given, true & given, false & were_wrong, false & ~were_wrong)
