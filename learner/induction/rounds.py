@@ -81,7 +81,8 @@ class Rounds:
             labels = self._labels
             score = labels.confusion(labels.mask(self._best.given), labels.training)
             # The worse the program is, the more rounds may fail to better it.
-            if idle > bool(score.errors) + (score.errors > score.true_positives):
+            is_plain = not score.errors and len(self._best.rules) == 1
+            if idle > (not is_plain) + (score.errors > score.true_positives):
                 return
             if not score.errors and self._is_beyond_doubt():
                 return
