@@ -38,7 +38,7 @@ class Split(NamedTuple):
         """
         random = np.random.default_rng(self.seed)
         training, held_out = np.zeros((2, len(strata)), bool)
-        for stratum in np.unique(strata):
+        for stratum in sorted(set(strata.tolist())):
             rows = np.flatnonzero(strata == stratum)
             count = min(_BLOCKS, len(rows)) if in_blocks else len(rows)
             places = (random.permutation(count) + 0.5) / count
@@ -46,9 +46,8 @@ class Split(NamedTuple):
             is_held &= not is_held.all()
             order = random.permutation(count)
             others = order[~is_held[order]]
-            is_seen = np.isin(
-                np.arange(count), others[: max(round(self.fraction * len(others)), 1)]
-            )
+            is_seen = np.zeros(count, bool)
+            is_seen[others[: max(round(self.fraction * len(others)), 1)]] = True
             blocks = np.arange(len(rows)) * count // len(rows)
             training[rows], held_out[rows] = is_seen[blocks], is_held[blocks]
         return training, held_out

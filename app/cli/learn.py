@@ -98,6 +98,10 @@ def learn(
         if not any(directive.kind == "input" for directive in theory.checked.directives):
             cause = "the theory has no .input, so it reads nothing of the examples"
             warn(Code.LIKELY_SLIP, rules, cause)
+        files = (Path(one.folder or "", f"{g.name}.facts") for one in given for g in theory.goals)
+        if labels := next(filter(Path.exists, files), None):
+            cause = "`learn` restates the theory, and does not hold it to these labels"
+            warn(Code.LIKELY_SLIP, labels, f"{cause}; `induce` repairs rules to fit them")
         if resume and out.exists():
             learner.resume(out)
         else:

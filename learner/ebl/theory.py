@@ -197,7 +197,8 @@ class Theory:
         goal = self.checked.links.get(goal, goal)
         if not self.rules(goal):
             cause = f"there is nothing to learn: no rule concludes '{name}'"
-            raise error(Code.CANNOT_LEARN, goal.place, cause)
+            hint = "to learn rules from labelled rows, use `kosumi induce`"
+            raise error(Code.CANNOT_LEARN, goal.place, cause, hint)
         if all(map(self.obstacle, rules := self.rules(goal))):
             cause = f"no rule for '{name}' can be unfolded: this one has {self.obstacle(rules[0])}"
             hint = "move that part to a relation of its own, which will stay as a condition"

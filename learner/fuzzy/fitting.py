@@ -118,7 +118,7 @@ def _model(
     weights = np.exp(growth.weights - growth.weights.max())
     weights /= 1.001 * np.bincount(growth.conclusions, weights).max() if goal.labels else 1
     always = (Clause(variables[0], variables[0].terms[0], "any"),)
-    rules = []
+    rules: list[FuzzyRule] = []
     for r in sorted(range(len(weights)), key=lambda r: (conclusions[r], -weights[r])):
         conditions = tuple(clauses[t] for t in growth.conditions[r].tolist() if t in clauses)
         then, weight = (Clause(output, output.terms[conclusions[r]]),), float(f"{weights[r]:.4g}")
@@ -166,8 +166,8 @@ def _input(
     terms = [*map(Term, _NAMES[len(centres)].split(), shapes, parameters, [place] * len(centres))]  # type: ignore[arg-type]
     low, high = float(column.values.min()), float(column.values.max())
     room = (high - low or 1) / 10  # Other rows may lie a little outside those that were seen.
-    ends = _rounded(np.array([low - room, high + room]), 100 * room)
-    return Variable(column.name, m.FUZZY, *ends, (*terms,), place, is_locked=True)  # type: ignore[arg-type]
+    low, high = _rounded(np.array([low - room, high + room]), 100 * room)
+    return Variable(column.name, m.FUZZY, low, high, (*terms,), place, is_locked=True)
 
 
 def _output(growth: Growth, goal: Attribute, scale: Array, place: Place) -> tuple[Variable, Array]:

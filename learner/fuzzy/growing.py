@@ -9,7 +9,7 @@ likelihood, plus a price for each condition, each rule and each input.
 import copy
 import math
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Partition:
     labels, or 0 if it is a number; then it gets `count` terms, or one for each of its values."""
 
     def __init__(self, table: Array, labels: Sequence[int], count: int) -> None:
-        terms = []
+        terms: list[tuple[float, ...]] = []
         lows, highs = table.min(axis=0), table.max(axis=0)
         ends = np.quantile(table, [0.3 / count, 1 - 0.3 / count], axis=0).T
         distinct = 1 + (np.diff(np.sort(table, axis=0), axis=0) > 0).sum(axis=0)
@@ -111,7 +111,8 @@ class Growth:
 
     def _used(self) -> Array:
         """How many rules use each term."""
-        return np.bincount(self.conditions.ravel(), minlength=len(self._logs)) * self._is_condition
+        counts = np.bincount(self.conditions.ravel(), minlength=len(self._logs))
+        return np.asarray(counts * self._is_condition)
 
     def _length(self) -> float:
         """Of the rules, as a share of what counts as long."""
@@ -325,12 +326,13 @@ class Growth:
         precision = (
             0.0 if self._is_class else float(1 / self._variance(self._shares(self._strengths())[2]))
         )
-        descent.descend(
+        arguments: tuple[Any, ...] = (
             *(self._table, self._wanted, *self._table.shape, knobs, len(knobs)),
             *(np.column_stack([partition.inputs[used], partition.shapes[used]]), len(used)),
             *(np.array(rules), len(self.weights), precision, self._margin, steps, _RATE, length**2),
             np.empty(3 * len(used) + len(self.weights)),
         )
+        descent.descend(*arguments)
         self.numbers[:, used] = values[: 2 * len(used)].reshape(2, -1)
         self.weights, self.outputs = np.split(values[others].copy(), [len(self.weights)])
         self._logs[used] = self._log_degrees(used)

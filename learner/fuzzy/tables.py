@@ -158,7 +158,7 @@ def _attributes(source: Any, names: list[str], limits: Limits, lines: list[int])
                 _label(names[0]), np.array([labels.get(t, np.nan) for t in texts], float), [*labels]
             )
         ]
-    numbers = (np.ma.concatenate([np.zeros(0), *own]).filled(np.nan) for own in parts)
+    numbers = (np.ma.concatenate([np.zeros(0), *own]).filled(np.nan) for own in parts)  # type: ignore[no-untyped-call]
     return [*map(Attribute, map(_label, names), numbers)]
 
 
@@ -180,7 +180,7 @@ def _without_gaps(table: LabelledTable) -> LabelledTable:
     columns = [one for one in (*table.inputs, table.goal) if np.isnan(one.values).any()]
     if not columns:
         return table
-    has_gap = np.isnan([one.values for one in columns]).any(axis=0)
+    has_gap = np.isnan(np.sum([one.values for one in columns], axis=0))
     names = listed([f"'{one.name}'" for one in columns])
     cause = f"{counted(int(has_gap.sum()), 'row')} left out for blank cells in {names}"
     table.warn(cause, line=int(table.lines[has_gap][0]))

@@ -7,7 +7,7 @@ of literals, each using a variable of the one before, and the cheapest chains ar
 import heapq
 import math
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -143,7 +143,8 @@ class Beam:
         self._tally(table)
         kept = np.empty(len(bits))
         given = (table.values, len(table.examples), encoded, len(bits), bits, kept)
-        joins.try_literals(*self._addresses, *given, len(self._origins), false)
+        arguments: list[Any] = [*self._addresses, *given, len(self._origins), false]
+        joins.try_literals(*arguments)
         return list(kept.tolist())
 
 

@@ -59,9 +59,9 @@ class Covering:
         head, pool = self._language.head, self._pool(self._root)
         moves = itertools.islice(self._moves((), head, tuple(range(len(head)))), _MOVES)
         steps = ((*body, BodyLiteral(ATOM, GOAL, arguments)) for body, _, arguments in moves)
-        tallies = ((step, *pool.cover([step]) @ self._weights) for step in steps)
+        tallies = ((step, pool.cover([step]) @ self._weights) for step in steps)
         least = self._coding.true / 3
-        return [step for step, true, false, _ in tallies if true > max(least, 20 * false)]
+        return [step for step, (true, false, _) in tallies if true > max(least, 20 * false)]
 
     def search(self, incumbent: Hypothesis, trusts_labels: bool, recursion_first: bool) -> None:
         """With `trusts_labels`, a recursive rule reads the goal's labels, not what follows."""

@@ -202,7 +202,7 @@ def _result(
         sides = (labels.training, labels.held_out)
         rows = [labels.chosen(own & side & kind) for side in sides for kind in (true, false)]
         change = "added" if not written else "edited" if worded.is_changed else "kept"
-        was = written and _as_written(theory, written)
+        was = _as_written(theory, written) if written else None
         rules.append(
             InducedRule(worded.text(theory.goal.name), worded.sentence, change, was, *rows)
         )

@@ -61,8 +61,8 @@ def _holds(index: Ints, literal: Words, values: Ints, rows: int) -> bool:
                 return operation == ATOM
             at += literal[ARITY]
         return operation == NOT
-    left = _value(literal[ARGUMENTS], values, rows)
-    right = _value(literal[ARGUMENTS + 1], values, rows)
+    left: int = _value(literal[ARGUMENTS], values, rows)
+    right: int = _value(literal[ARGUMENTS + 1], values, rows)
     if operation <= UNEQUAL:
         return left == right if operation == EQUAL else left != right
     left, right = index[left], index[right]

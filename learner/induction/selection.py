@@ -168,7 +168,7 @@ class _SetCover:
         """Adds the best rule each time, and goes on a little where that is no gain."""
         best, idle = (np.inf, chosen), 0
         while True:
-            covered = self._covers[chosen].any(axis=0)
+            covered = np.asarray(self._covers[chosen].any(axis=0))
             tally, length = covered @ self._weights, self._lengths[chosen].sum()
             bits = float(self._coding.bits(*tally) + length)
             best, idle = ((bits, chosen), 0) if bits < best[0] else (best, idle + 1)

@@ -120,7 +120,7 @@ class GoalTheory:
 
     def run(self, more: str, facts: Mapping[str, Any], most_tuples: int | None = None) -> Result:
         """With this text in place of the goal's rules, and these facts beside the background's."""
-        trial = self.path.with_name(f"{self.path.name}.trial")
+        trial = self.path.with_name(f"{self.path.stem}.trial.dl")
         limits = replace(self._limits, max_tuples=most_tuples or self._limits.max_tuples)
         text = f"{self.text(trial, dict.fromkeys(self.rules, ''))}\n{more}"
         program = load(trial, text=text, functors=self._functors, limits=limits)

@@ -45,7 +45,7 @@ class Wording:
         self._written = rules[variant.rule] if variant else None
         self._dropped = variant.dropped if variant else None
         self._unbound, self._roles = language.unbound(body), language.head
-        self._body, self._kept = list(body[bool(variant) :]), []
+        self._body, self._kept = list(body[bool(variant) :]), list[str]()
         self._terms: dict[int, str] = {}
         namer = Namer()
         namer.fresh("missing")
