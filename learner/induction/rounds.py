@@ -25,6 +25,7 @@ from kosumi.learner.induction.wording import Worded, Wording
 
 # The rows of each kind in the first window. A recursion follows each to many more.
 _STRATUM, _RECURSIVE_STRATUM = 1000, 100
+LEAST_WORK_WITH_ERRORS = 200_000_000  # Some seconds. Until then, errors are not put down to noise.
 _MANY_ROWS = 1_000_000
 
 
@@ -80,9 +81,9 @@ class Rounds:
             note(self._best.hypothesis)
             labels = self._labels
             score = labels.confusion(labels.mask(self._best.given), labels.training)
-            # The worse the program is, the more rounds may fail to better it.
             is_plain = not score.errors and len(self._best.rules) == 1
-            if idle > (not is_plain) + (score.errors > score.true_positives):
+            may_end = not score.errors or self._joiner.work > LEAST_WORK_WITH_ERRORS
+            if idle > (not is_plain) and (may_end or idle > 4):
                 return
             if not score.errors and self._is_beyond_doubt():
                 return

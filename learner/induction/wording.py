@@ -18,6 +18,7 @@ from kosumi.learner.induction.theory import WrittenRule
 
 _SIGNS = {EQUAL: "=", UNEQUAL: "!=", LESS: "<", AT_MOST: "<="}
 _WORDS = {"=": "is", "!=": "is not", "<": "is below", "<=": "is at most", ">=": "is at least"}
+_VERB = re.compile(r"is .*|\w*[^\Wsuia]s( .*)?")  # Such as "owns", and not "status".
 _PRIMITIVES = (SYMBOL, NUMBER, UNSIGNED, FLOAT, "degree", "time", "duration")
 
 
@@ -183,6 +184,8 @@ def _atom_in_words(extension: Extension, said: Mapping[int, str], is_negated: bo
     name = _words(relation.name)
     if len(roles) == 1:
         return f"{said[0]} is {'not ' * is_negated}{name.removeprefix('is ')}"
+    if len(said) == len(roles) == 2 and not is_negated and _VERB.fullmatch(name):
+        return f"{said[0]} {name} {said[1]}"
     if len(roles) == 2 and roles[0].sort is roles[1].sort:
         ends = [said.get(c, "anything" if is_negated else "something") for c in (0, 1)]
         return f"{name} {'does not link' if is_negated else 'links'} {ends[0]} to {ends[1]}"

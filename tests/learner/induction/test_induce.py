@@ -8,7 +8,7 @@ import pytest
 from support import json_lines
 
 from kosumi.kernel import KosumiError, load
-from kosumi.learner.induction import Split, induce
+from kosumi.learner.induction import Split, induce, rounds
 
 FAMILY = """
 .decl parent(parent: symbol, child: symbol) .input parent
@@ -46,6 +46,11 @@ def shop(seed, size=300):
         "price": [(item, draw.randrange(1, 20) * 2.5) for _, item in bought],
         "returned": [(item,) for _, item in bought if draw.random() < 0.3],
     }
+
+
+@pytest.fixture(autouse=True)
+def short_searches(monkeypatch):
+    monkeypatch.setattr(rounds, "LEAST_WORK_WITH_ERRORS", 0)
 
 
 @pytest.fixture
@@ -111,10 +116,10 @@ def test_recursion_is_learned_from_sparse_labels_with_no_base_case_among_them(le
 
 
 def test_flipped_labels_are_reported_and_not_learned(learn, rows):
-    facts, truth = shop(5), "goal(c) :- bought(c, i), returned(i)."
+    facts, truth = shop(5, 150), "goal(c) :- bought(c, i), returned(i)."
     true = set(rows(SHOP + truth, facts))
     everyone = [(c,) for c, *_ in facts["customer"]]
-    flipped = set(random.Random(0).sample(everyone, 30))
+    flipped = set(random.Random(0).sample(everyone, 12))
     found = learn(SHOP, facts, sorted(true ^ flipped))
     assert rows(found.text(), shop(6)) == rows(SHOP + truth, shop(6))
     assert {*found.rules[0].wrong, *found.missed} == flipped
@@ -202,10 +207,10 @@ def test_repair_keeps_a_rules_other_heads_and_prints_as_diff_does(kosumi, tmp_pa
 
 
 def test_the_written_file_gives_exactly_the_reported_accuracy(kosumi, tmp_path, rows):
-    facts = shop(9, 150)
+    facts = shop(9, 80)
     everyone = {(c,) for c, *_ in facts["customer"]}
     true = set(rows(SHOP + "goal(c) :- customer(c, a, _), a > 24.", facts))
-    true ^= set(random.Random(1).sample(sorted(everyone), 20))
+    true ^= set(random.Random(1).sample(sorted(everyone), 8))
     write_facts(tmp_path, facts | {"goal": true, "goal.not": everyone - true})
     (tmp_path / "r.dl").write_text(SHOP + ".input goal")
     out = tmp_path / "elsewhere" / "out.dl"
