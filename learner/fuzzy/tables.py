@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kosumi.base.codes import Code
+from kosumi.base.containers import by_first
 from kosumi.base.errors import Diagnostic, KosumiError, Place, did_you_mean, error
 from kosumi.base.jit import Array
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
@@ -54,6 +56,7 @@ def _label(cell: str | float) -> str:
     """With nothing that XML would lose or refuse."""
     if not isinstance(cell, str):
         return show_float(float(cell))
+    cell = unicodedata.normalize("NFC", cell)
     return " ".join(re.sub("[\0-\x1f\ud800-\udfff\ufffe\uffff]", " ", cell).split())
 
 
@@ -200,6 +203,11 @@ def _check(table: LabelledTable) -> None:
     if not any(np.ptp(one.values) for one in table.inputs):
         cause = f"no column beside '{goal.name}' has numbers or a few labels that vary"
         raise error(Code.TOO_LITTLE_DATA, table.file, cause)
+    for one in (*table.inputs, goal):
+        bare = (unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in one.labels)
+        for alike in by_first(zip(bare, map(repr, one.labels), strict=True)).values():
+            if len(alike) > 1:
+                table.warn(f"in '{one.name}', {listed(alike)} look alike, and count as different")
     for one in table.inputs:
         pairs = len(set(zip(one.values.tolist(), goal.values.tolist(), strict=True)))
         is_renamed = pairs == len(set(one.values)) == len(set(goal.values)) <= len(goal.values) / 2

@@ -107,11 +107,12 @@ def test_the_strongest_singleton_wins_however_weak_it_is():
 def test_columns_and_rows_that_cannot_be_used_are_named():
     rows = [[i, f"name {i}", row[4].upper(), *row] for i, row in enumerate(plants(6, 60))]
     rows[7][5] = ""
-    rows.append([60, "twin", *rows[0][2:-1], "moss"])
+    rows.append([60, "twin", *rows[0][2:-1], "Fern."])
     write("in.csv", ["row", "name", "copy", *HEADER], rows)
     said = "\n".join(map(str, induce_fuzzy("in.csv", "plant").warnings))
     assert "'row' is not used: it only numbers the rows" in said
     assert "'name' is not used" in said
+    assert "'Fern.' and 'fern' look alike" in said
     assert "in.csv:9:1: warning: 1 row left out for blank cells in 'depth'" in said
     assert "in.csv:62:1: warning: this row is labelled both ways: line 2" in said
     write("in.csv", ["row", "name", "copy", *HEADER], rows[:-1])
