@@ -30,7 +30,7 @@ from kosumi.kernel import load
 WORK = tempfile.TemporaryDirectory()
 FOLDER = Path(WORK.name)
 WORKLOADS = {make.__name__: make for make in logic_workloads.WORKLOADS}
-PATIENCE = 10  # The seconds after which a peer that sets no target is stopped.
+PATIENCE = 8  # The seconds after which a peer that sets no target is stopped.
 DUCKDB = """import duckdb, pathlib, sys
 for file in pathlib.Path(sys.argv[1]).glob("*.facts"):
     names = list("abcd")[: len(file.open().readline().split("\\t"))]
@@ -122,8 +122,10 @@ def workloads(names, options):
     for label, each in zip(
         (f"on {cores()} threads", "at its best"), zip(*ratios, strict=True), strict=True
     ):
-        mean = statistics.geometric_mean(each)
-        print(f"compiled Soufflé {label}: {mean:.1f} times faster, and at least {min(each):.1f}")
+        print(
+            f"times faster than compiled Soufflé {label}: {statistics.geometric_mean(each):.1f} in "
+            f"the geometric mean, median {statistics.median(each):.1f}, least {min(each):.1f}"
+        )
 
 
 def start():

@@ -14,9 +14,9 @@ what an instruction does: `hot_rules.py` compiles it too, with the instruction a
 from kosumi.base.native import Ints, Words, as_float, as_word, intrinsic, native, prefetch
 from kosumi.kernel.logic.vm import arithmetic, best_first, exact_sum, sorting
 from kosumi.kernel.logic.vm import hashing as h
+from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.records import DEPTH_SHIFT, ROW_MASK, ROW_SHIFT, TAG_MASK
 from kosumi.kernel.logic.vm.sorting import CURRENT_ROW, END, NEXT
-from kosumi.kernel.logic.vm.tables import ROWS_FOR_A_THREAD
 
 INSTRUCTION = 7
 FAIL = INSTRUCTION - 1

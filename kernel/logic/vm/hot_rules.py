@@ -27,7 +27,10 @@ def warm(unit: Unit, hot: Pass, steps: int) -> None:
     if hot.steps < enough:
         code = machine_code.cached(name)
     else:
-        code = machine_code.load(name, lambda: _translate(instructions))
+        try:
+            code = machine_code.load(name, lambda: _translate(instructions))
+        except OSError:  # LLVM cannot be loaded, as under a limit on memory. The run goes on.
+            return
     for pc, instruction in instructions.items():
         if code and instruction[0] in x.LOOPS:
             unit.code[pc] = code

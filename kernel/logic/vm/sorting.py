@@ -29,8 +29,9 @@ from kosumi.base.native import (
 from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import EQUAL, FLOAT_KIND, GREATER, LESS, SIGNED_KIND
+from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import fields
-from kosumi.kernel.logic.vm.tables import ROWS_FOR_A_THREAD, Table
+from kosumi.kernel.logic.vm.tables import Table
 
 STARTS, GROUPS, LEAST, KEYS = range(4)
 NEXT, CURRENT_ROW, END, CURSOR_FIELDS = range(4)

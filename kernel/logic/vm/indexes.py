@@ -1,0 +1,80 @@
+"""The arrays behind a hash index, and growing them. `hashing.py` describes the layout."""
+
+from functools import partial
+
+import numpy as np
+
+from kosumi.base.jit import Array
+from kosumi.base.native import address
+from kosumi.base.threads import in_shares
+from kosumi.kernel.logic.vm import hashing as h
+from kosumi.kernel.logic.vm.memory import Growing, fields
+
+ROWS_FOR_A_THREAD = 2**15
+_KEYS_IN_A_BUCKET = 12
+_SMALL = 2**19  # Below this many keys, growing by more than is needed wastes little.
+
+
+def grown(size: int) -> int:
+    return size * (4 if size < _SMALL else 2)
+
+
+class Index:
+    def __init__(self, table_address: int, columns: tuple[int, ...]) -> None:
+        words = [table_address, len(columns), *[0] * (h.COLUMNS - 2), *columns]
+        self.fields, self.address = fields(words)
+        self._slots, self._chain = Growing(np.int32), Growing(np.int32)
+
+    @property
+    def chain(self) -> Array:
+        return self._chain.array
+
+    def resize(self, keys: int, rows: int, indexed: int = 0) -> bool:
+        """Make room for so many keys and rows. It has `indexed` rows so far.
+
+        False if they have fewer keys than it was told.
+        """
+        own, newest = self.fields, None
+        if own[h.KEYS] < indexed:
+            newest = (self._slots.array[self._slots.array != 0] & own[h.ROW_MASK]) - 1
+        buckets = -(-keys // _KEYS_IN_A_BUCKET)
+        self._slots.resize(0, buckets * h.BUCKET)
+        slots, listed = self._slots.array, 0 if newest is None else newest
+        own[h.SLOTS], own[h.BUCKETS] = address(slots), buckets
+        own[h.MOST_KEYS], own[h.ROW_MASK] = keys, 2 ** rows.bit_length() - 1
+        in_shares(lambda start, end: slots[start:end].fill(0), len(slots), 32 * ROWS_FOR_A_THREAD)
+        place = partial(h.place_rows, self.address, listed)
+        return not own[h.KEYS] or all(in_shares(place, own[h.KEYS], ROWS_FOR_A_THREAD))
+
+    def lengthen_chain(self, used: int, rows: int) -> None:
+        own, mask = self.fields, 2 ** rows.bit_length() - 1
+        self._chain.resize(used, rows)
+        own[h.CHAIN], own[h.MOST_ROWS] = address(self.chain), rows
+        if mask > own[h.ROW_MASK]:  # Row numbers take bits from the hash.
+            self._slots.array &= ~(mask ^ own[h.ROW_MASK])
+            own[h.ROW_MASK] = mask
+
+    def update(self, rows: int, capacity: int) -> None:
+        """Index a table's rows, of which there are so many."""
+        own = self.fields
+        try:
+            if rows > own[h.MOST_ROWS]:
+                self.lengthen_chain(own[h.INDEXED], capacity)
+            while not h.extend_index(self.address, rows):
+                self.resize(grown(own[h.MOST_KEYS]), own[h.MOST_ROWS], own[h.INDEXED])
+        except BaseException:  # Half built, it would mislead the next question after Ctrl-C.
+            own[h.MOST_KEYS] = own[h.MOST_ROWS] = 0
+            self.clear(_KEYS_IN_A_BUCKET)
+            raise
+
+    def release(self) -> None:
+        """It must be resized before it is used again."""
+        self._slots = Growing(np.int32)
+
+    def clear(self, keys: int) -> None:
+        """Leaves room for so many keys."""
+        self.fields[h.KEYS] = self.fields[h.INDEXED] = 0
+        if self.fields[h.MOST_KEYS] == keys:
+            self._slots.array.fill(0)
+        else:
+            self.resize(keys, max(keys, self.fields[h.MOST_ROWS]))
