@@ -44,10 +44,10 @@ class InputFile(TypedDict):
     is_plain: Annotated[bool, Field(description="Cells between tabs, with no header.")]
 
 
-class Span(TypedDict):
+class FuzzyInput(TypedDict):
     name: str
-    low: float
-    high: float
+    span: tuple[float, float]
+    labels: Annotated[dict[str, float], Field(description="Where its values stand for classes.")]
 
 
 class Outline(TypedDict):
@@ -56,7 +56,7 @@ class Outline(TypedDict):
     inputs: list[InputFile]
     folders: Annotated[list[str], Field(description="Those that hold some of the inputs.")]
     has_examples: Annotated[bool, Field(description="Whether the studio can make some.")]
-    variables: Annotated[list[Span], Field(description="A fuzzy system's inputs.")]
+    variables: Annotated[list[FuzzyInput], Field(description="A fuzzy system's inputs.")]
 
 
 class Cells(TypedDict):
@@ -84,6 +84,7 @@ class FiredRule(TypedDict):
 
 class Inference(TypedDict):
     outputs: dict[str, Value]
+    labels: Annotated[dict[str, str], Field(description="Of the outputs that are classes.")]
     rules: Annotated[list[FiredRule], Field(description="Empty for several rows of inputs.")]
     warnings: list[str]
 

@@ -143,7 +143,7 @@ class OntologyChange(Selection):
 
 
 class Lesson(Body):
-    method: Literal["explanation", "labels"] = "explanation"
+    method: Literal["explanation", "labels", "fuzzy"] = "explanation"
     goal: Annotated[str, Field(description="The relation, or the table's column, to learn.")]
     file: File = None
     examples: Annotated[
@@ -153,7 +153,7 @@ class Lesson(Body):
     generate: Annotated[
         int, Field(ge=0, le=10_000, description="For cubes and firm: make so many examples.")
     ] = 0
-    seconds: Annotated[float, Field(gt=0, description="For a search from labels.")] = 20
+    seconds: Annotated[float, Field(gt=0, description="For a search of either kind.")] = 20
     alone: Annotated[bool, Field(description="Do not fall back on the theory.")] = False
 
 

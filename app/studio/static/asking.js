@@ -93,13 +93,14 @@ function inference(root, heading, { path, ruleset }, program, { file, variables 
   const [state, answer] = [remembered(`inputs ${ruleset.name}/${file}`, {}), div("stack")];
   const run = (values) => into(answer, async () => {
     const inputs = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, (state[name] = Number(value))]));
-    const { outputs, rules, warnings } = await post(`${path}/run`, { ...program(), inputs });
+    const { outputs, labels, rules, warnings } = await post(`${path}/run`, { ...program(), inputs });
     const short = (value) => (typeof value === "number" ? Number(value.toPrecision(5)) : value);
-    return [warningList(warnings), html("div", { class: "figures", id: "outputs" }, Object.entries(outputs).map(([name, value]) => div("figure", muted(name), html("strong", {}, short(value))))),
+    return [warningList(warnings), html("div", { class: "figures", id: "outputs" }, Object.entries(outputs).map(([name, value]) => div("figure", muted(name), html("strong", {}, labels[name] ?? short(value))))),
       table(["The rules that fire", "Strength"], rules.filter((one) => one.strength > 0).map(({ rule, strength }) => [rule, short(strength)]))];
   });
-  const fields = form(run, div("fields", variables.map(({ name, low, high }) =>
-    field(`${name}, from ${low} to ${high}`, input(name, { type: "number", step: "any", required: true, value: state[name] ?? (low + high) / 2 })))), submit("Run"));
+  const fields = form(run, div("fields", variables.map(({ name, span: [low, high], labels }) => Object.keys(labels).length
+    ? field(name, select(name, Object.entries(labels).map(([label, code]) => [code, label]), state[name]))
+    : field(`${name}, from ${low} to ${high}`, input(name, { type: "number", step: "any", required: true, value: state[name] ?? (low + high) / 2 })))), submit("Run"));
   fill(root, heading, fields, answer);
   fields.requestSubmit();
 }

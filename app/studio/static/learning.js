@@ -8,6 +8,7 @@ import { reviewAndSave } from "./saving.js";
 
 const METHODS = {
   labels: "New rules, from rows that do and do not hold",
+  fuzzy: "A fuzzy system, from a table",
   explanation: "Faster rules, from proofs of examples",
 };
 
@@ -52,9 +53,9 @@ export async function learning(root, { path, ruleset, draft, kindOf, address, li
     fuzzy() {
       const tables = ruleset.files.filter((one) => kindOf(one) === "table" && !one.endsWith(".facts"));
       if (!tables.length) return div("empty", "Upload a table with a header first: a CSV file or a workbook.");
-      return lesson((values) => ({ file: values.file }), muted("Kosumi chooses the inputs, their terms and a few rules that give one column from the others."),
+      return lesson((values) => ({ file: values.file, seconds: Number(values.seconds) }), muted("Kosumi chooses the inputs, their terms and a few rules that give one column from the others."),
         div("row ends", field("The table", select("file", tables, draft.file)), field("The column to learn", input("goal", { required: true, value: state.goals.fuzzy,
-          oninput: ({ target }) => (state.goals = { ...state.goals, fuzzy: target.value }) }))));
+          oninput: ({ target }) => (state.goals = { ...state.goals, fuzzy: target.value }) })), seconds()));
     },
   };
   const showFields = () => fill(fields, FIELDS[state.method]());
@@ -78,7 +79,7 @@ export async function learning(root, { path, ruleset, draft, kindOf, address, li
       await reviewAndSave(ruleset.name, "Save", () => ({ edits: [edit] }), tryThem);
     }
 
-    return [div("row", html("h2", { id: "learned", class: "grow" }, run.summary), run.rules.length > 1 && button("Accept all", () => mark(run.rules, "accepted"))),
+    return [div("row", html("p", { id: "learned", class: "grow" }, run.summary), run.rules.length > 1 && button("Accept all", () => mark(run.rules, "accepted"))),
       run.rules.map((rule) => div(`learned ${state.marks[rule.number] ?? ""}`, html("pre", {}, rule.text),
         div("row", button("Accept", () => mark([rule], "accepted")), button("Reject", () => mark([rule], "rejected")), muted(rule.note)))),
       run.rules.length > 0 && div("row", button(`Review and save them in ${run.file}`, save, { class: "primary", disabled: !accepted.length }), muted(`${accepted.length} accepted`))];

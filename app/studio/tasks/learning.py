@@ -4,8 +4,10 @@ Each method gives a `summary`, its numbered `rules`, and the `file` that they wo
 """
 
 import itertools
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +19,10 @@ from kosumi.app.studio.tasks.context import Context
 from kosumi.base.files import read_text
 from kosumi.base.wording import counted
 from kosumi.kernel import KosumiError
+from kosumi.kernel.fuzzy.formats.writer import write
 from kosumi.kernel.inspect.text import Include, parse
 from kosumi.learner.ebl import Example, Learner, Settings, Theory
+from kosumi.learner.fuzzy import induce_fuzzy
 from kosumi.learner.induction import induce
 
 
@@ -107,9 +111,7 @@ def _from_labels(context: Context, folder: Path, file: str, asked: Row) -> _Lear
         file = out if (folder / out).is_file() else file
     case = next(cases(context.program(folder, file), folder, {"folders": [""]}))
     facts = {name: rows for name, rows in case.facts.items() if name != asked["goal"]}
-    seconds = min(asked["seconds"], context.settings.max_task_seconds / 2)
-    bounds: Row = {"max_seconds": seconds, "limits": context.settings.limits}
-    found = induce(folder / file, asked["goal"], facts, facts_dir=folder, **bounds)
+    found = induce(folder / file, asked["goal"], facts, facts_dir=folder, **_bounds(context, asked))
     rules = {
         number: (one.text, f"In place of {one.was} " * bool(one.was) + one.coverage)
         for number, one in enumerate(found.rules)
@@ -118,12 +120,45 @@ def _from_labels(context: Context, folder: Path, file: str, asked: Row) -> _Lear
     for number, text in enumerate(found.removed, len(found.rules)):
         rules[number] = text, "The labels fit better without this rule. Accept to remove it."
     score = found.held_out or found.training
-    summary = f"{counted(len(rules), 'change')} to the rules of {found.goal}. "
-    summary += f"With all of them, {score.rows - score.errors:,} of {counted(score.rows, 'row')} "
-    summary += "held out from the search" if found.held_out else "that they were fitted to"
-    summary += " come out right." + " The search ran out of time." * bool(found.stopped)
-    summary = " ".join([summary, *(f"Note: {one.cause}." for one in found.warnings)])
+    what = f"{counted(len(rules), 'change')} to the rules of {found.goal}"
+    summary = _summary(what, found, f"{score.rows - score.errors:,} are right")
     return _Learned(summary, rules, out, lambda new: found.text(folder / out, only=new))
 
 
-_METHODS = {"explanation": _by_explanation, "labels": _from_labels}
+def _fuzzy(context: Context, folder: Path, file: str, asked: Row) -> _Learned:
+    """A system is learned whole, so it goes into a file that is not there yet."""
+    found = induce_fuzzy(folder / file, asked["goal"], **_bounds(context, asked))
+    model, score = found.system.model, found.held_out or found.training
+    stem = re.sub(r"\W+", "_", found.goal.lower())
+    names = (f"{stem}{number if number > 1 else ''}.fml" for number in itertools.count(1))
+
+    def text(numbers: list[int]) -> str:
+        kept = {model.rules[number] for number in numbers}
+        bases = [replace(b, rules=tuple(r for r in b.rules if r in kept)) for b in model.rule_bases]
+        return write(replace(model, rule_bases=tuple(base for base in bases if base.rules)), [])
+
+    if score.accuracy is None:
+        told = (
+            f"the root mean squared error is {score.error:.4g}, and the mean's {score.baseline:.4g}"
+        )
+    else:
+        told = f"{score.accuracy:.1%} are right, and {score.baseline:.1%} by the commonest class"
+    summary = _summary(f"{counted(len(found.rules), 'rule')} for {found.goal}", found, told)
+    rules = {number: (rule.text, rule.coverage) for number, rule in enumerate(found.rules)}
+    return _Learned(summary, rules, next(n for n in names if not (folder / n).exists()), text)
+
+
+def _bounds(context: Context, asked: Row) -> Row:
+    seconds = min(asked["seconds"], context.settings.max_task_seconds / 2)
+    return {"max_seconds": seconds, "limits": context.settings.limits}
+
+
+def _summary(what: str, found: Any, score: str) -> str:
+    rows = counted((found.held_out or found.training).rows, "row")
+    which = "held out from the search" if found.held_out else "that they were fitted to"
+    notes = ["The search ran out of time."] * bool(found.stopped)
+    notes += [f"Note: {warning.cause}." for warning in found.warnings]
+    return " ".join([f"{what}. With all of them, of {rows} {which}, {score}.", *notes])
+
+
+_METHODS = {"explanation": _by_explanation, "labels": _from_labels, "fuzzy": _fuzzy}

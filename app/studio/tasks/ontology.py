@@ -187,13 +187,17 @@ def _beginning(name: str, more: str = "") -> str:
 def _new_entity(
     known: _Reasoned, namespace: str, new: Row, short: Callable[[str], str]
 ) -> tuple[str, list[tuple[str, str]]]:
-    """A class's name is in camel case, and any other has `_` between its words."""
+    """A class's name is in camel case, and a property's has `_` between its words. An individual
+    is called just what was typed, so that it joins with the cells of tables.
+    """
     kind, label = new["kind"], " ".join(new["label"].split())
     if not (words := re.findall(r"\w+", label)):
         raise Refusal(BAD_INPUT, "a name needs a letter or a digit")
     if not namespace:
         raise Refusal(BAD_INPUT, "the ontology has no namespace: give it a line `@prefix : <…> .`")
     name = "".join(w[0].upper() + w[1:] for w in words) if kind == CLASS else "_".join(words)
+    if kind == INDIVIDUAL:
+        name = re.sub(r'[\x00-\x1f\x7f<>"{}|^`\\#%\[\]]', "_", label).replace(" ", "%20")
     if known.entities.names.terms_called(name) or known.entities.names.labelled(label):
         raise Refusal(BAD_INPUT, f"the ontology already has '{label}'")
     said = [(TYPE, short(_TYPES[kind]))] + [("rdfs:label", terms.literal(label))] * (label != name)

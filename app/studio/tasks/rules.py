@@ -83,7 +83,12 @@ def infer(context: Context, folder: Path, file: str, inputs: Row) -> Row:
     is_one_row = not any(isinstance(value, list) for value in inputs.values())
     fired = system.explain(inputs)["rules"] if is_one_row else []
     remarks = [str(one.message) for one in caught]
-    return dict(finite({"outputs": values, "warnings": remarks, "rules": fired}))
+    labels = {
+        one.name: min(one.codes, key=lambda label: abs(one.codes[label] - values[one.name]))
+        for one in system.model.outputs
+        if is_one_row and one.codes and math.isfinite(values[one.name])
+    }
+    return dict(finite({"outputs": values, "labels": labels, "warnings": remarks, "rules": fired}))
 
 
 def why(context: Context, folder: Path, file: str, trial: Row, fact: str, depth: int) -> Any:
@@ -114,7 +119,7 @@ def outline(context: Context, folder: Path, file: str) -> Row:
     with rulesets.within(folder):
         if file.lower().endswith(rulesets.FUZZY):
             inputs = load_fml(folder / file, limits=context.settings.limits).model.inputs
-            spans = [{"name": v.name, "low": v.span[0], "high": v.span[1]} for v in inputs]
+            spans = [{"name": v.name, "span": v.span, "labels": v.codes} for v in inputs]
             return found | {"file": file, "variables": spans, "has_examples": False}
         try:
             program = context.program(folder, file)

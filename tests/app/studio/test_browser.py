@@ -382,7 +382,7 @@ def test_an_expert_adds_a_thing_and_sees_what_follows(owner, studio):
     press(owner, "Add a thing")
     owner.get_by_label("Its name").fill("Corner shop")
     press(owner, "Put it in the draft")
-    expect(owner.locator("#use")).to_have_text('"Corner_shop"')
+    expect(owner.locator("#use")).to_have_text('"Corner shop"')
     owner.locator("[name=predicate]").select_option(label="pledges")
     owner.get_by_label("What", exact=True).fill("unit7")
     press(owner, "State it")

@@ -58,6 +58,7 @@ def test_an_ontology_is_built_from_an_empty_file_by_labels(tmp_path):
     expert.state("Low Moss", "rdfs:comment", 'A "wet" place .\n:x a :Y')
     view = expert.view("Low Moss")
     assert {"'Low Moss' Type 'wet plot'", "'Low Moss' Type source"} <= set(view["inferred"])
+    assert "Low Moss" in [one["name"] for one in view["entities"]]
     (bog,) = [one for one in view["entities"] if one["name"] == "PeatBog"]
     assert (bog["stated"], bog["inferred"]) == ([expert.term("plot")], [expert.term("source")])
     expert.state("peat bog", "owl:disjointWith", "wet_plot")

@@ -387,6 +387,18 @@ def test_rules_are_learned_from_labels_beside_those_that_the_goal_has(bench):
     assert "70" in bench.ok("plain-why", fact="linked(80, 70)", **case)["text"]
 
 
+def test_a_fuzzy_system_is_learned_from_a_table(bench):
+    rows = "".join(f"{heat},{'boils' if heat > 20 else 'calm'}\n" for heat in range(40))
+    bench.save("pots.csv", f"heat,state\n{rows}")
+    numbers = [
+        one["number"] for one in learned(bench, method="fuzzy", file="pots.csv", goal="state")
+    ]
+    assert bench.ok("learning/accept", rules=numbers[:1])["text"].count("<rule ") == 1
+    bench.ok("save", edits=[bench.ok("learning/accept", rules=numbers)])
+    runs = [bench.ok("run", file="state.fml", inputs={"heat": heat}) for heat in (3, 35)]
+    assert [run["labels"] for run in runs] == [{"state": "calm"}, {"state": "boils"}]
+
+
 @pytest.mark.parametrize("file", ["edge.facts", "data/links.csv"])
 def test_an_edit_of_the_facts_shows_what_it_changes(studio, editor, file):
     bench = Bench(studio, editor)
