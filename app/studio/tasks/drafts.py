@@ -1,11 +1,12 @@
 """Checking, comparing and testing a draft: a copy of a ruleset, with what a save would change."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import suppress
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kosumi.app.go.analysis.ruleset import JUDGEMENTS, Ruleset
 from kosumi.app.go.play.play_rules import PLAY_RULES
@@ -170,23 +171,28 @@ def _compared(context: Context, folder: Path, draft: Path, files: list[str], tri
     """`is_compared` is false where no program runs both before and after."""
     olds, news = (context.loaded(_programs, one)[0] for one in (folder, draft))
     diff: list[Row] = []
-    tried_on = []
+    tried_on: list[str] = []
+    is_compared = False
     for name, new in news.items():
         old = olds.get(name)
         sides = [(draft, new), *([(folder, old)] if old else [])]
         asked = trial | {"folders": (folders := _folders_to_try(sides, files))}
-        afters = [(case, _run(new, draft, case)) for case in cases(new, draft, asked)]
-        if not old:
-            continue
         shown = [n for n in JUDGEMENTS if trial["games"] and n in checked_of(new).relations]
-        comparison, changes = Comparison(old, new, shown, same_facts=False), []
-        for before, (after, result) in zip(cases(old, folder, asked), afters, strict=True):
-            with suppress(KosumiError):  # Saved facts that are faulty must not bar their mending.
-                changes += comparison.of_results(_run(old, folder, before), result, after.name)
-                has_facts = (after.folder and folders) or any(map(len, after.facts.values()))
+        comparison, changes = old and Comparison(old, new, shown, same_facts=False), []
+        for before, after in zip(_runs(old, folder, asked), _runs(new, draft, asked), strict=False):
+            # A run that failed already must bar neither its mending nor other work.
+            if isinstance(after.end, KosumiError):
+                if not isinstance(before.end, KosumiError):
+                    raise after.end
+            elif comparison and isinstance(before.end, Result):
+                case, is_compared = after.case, True
+                changes += comparison.of_results(before.end, after.end, case.name)
+                sizes = (not isinstance(rows, Sized) or len(rows) for rows in case.facts.values())
+                has_facts = (case.folder and folders) or any(sizes)
                 if has_facts or changes or checked_of(new).facts:
-                    tried_on.append(after.name or ("the facts" if has_facts else "its own facts"))
-        diff += [group | {"program": name} for group in _groups(comparison.edits, changes)]
+                    tried_on.append(case.name or ("the facts" if has_facts else "its own facts"))
+        groups = _groups(comparison.edits, changes) if comparison else ()
+        diff += [group | {"program": name} for group in groups]
     for file in files if not any(group["changes"] for group in diff) else ():
         if file.lower().endswith(rulesets.FUZZY):
             with suppress(KosumiError):  # The saved file is new, broken or quite another system.
@@ -196,8 +202,25 @@ def _compared(context: Context, folder: Path, draft: Path, files: list[str], tri
                 groups = _groups(fuzzy.edits, fuzzy.search(_PLACES_SEARCHED))
                 diff = [g for g in diff if g["changes"]] + [g | {"program": file} for g in groups]
                 tried_on.append("the inputs where it differs most")
-    is_compared = bool(tried_on or olds.keys() & news.keys())
     return {"diff": diff, "tried_on": [*dict.fromkeys(tried_on)], "is_compared": is_compared}
+
+
+class _Run(NamedTuple):
+    case: Case
+    end: Result | KosumiError | None
+
+
+def _runs(program: Program | None, folder: Path, trial: Row) -> Iterator[_Run]:
+    """Facts for a relation that an edit has removed or has yet to add are left out."""
+    if not program:
+        yield from repeat(_Run(Case("", {}), None))
+        return
+    for case in cases(program, folder, trial):
+        own = {n: rows for n, rows in case.facts.items() if n in checked_of(program).relations}
+        try:
+            yield _Run(case, case._replace(facts=own).run(program, folder))
+        except KosumiError as problem:
+            yield _Run(case, problem)
 
 
 def _groups(edits: list[Edit], changes: list[Change]) -> Iterator[Row]:
@@ -217,9 +240,3 @@ def _folders_to_try(programs: list[tuple[Path, Program]], files: list[str]) -> l
     names = {name for folder, program in programs for name in fact_folders(program, folder)}
     edited = {file.rpartition("/")[0] for file in files}
     return sorted(names, key=lambda name: (name not in edited, name))[:_MOST_FOLDERS]
-
-
-def _run(program: Program, folder: Path, case: Case) -> Result:
-    """Facts for a relation that an edit has removed or has yet to add are left out."""
-    own = {name: rows for name, rows in case.facts.items() if name in checked_of(program).relations}
-    return case._replace(facts=own).run(program, folder)

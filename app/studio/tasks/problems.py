@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -25,6 +24,7 @@ from kosumi.app.studio.tasks.context import Context
 from kosumi.app.studio.tasks.play import priors
 from kosumi.base.files import read_bytes
 from kosumi.base.knowledge import RULESETS
+from kosumi.base.limits import clock
 from kosumi.engine import board
 from kosumi.engine.points import COLOR_NAMES, from_gtp, gtp
 from kosumi.engine.records.game import Game, point_list, steps_of
@@ -42,7 +42,7 @@ def read(context: Context, files: records.Files) -> tuple[list[Row], list[Row]]:
     """A row for each problem, and an error for each record that is none."""
     model = Model.read(context.folder(rulesets.COACH))
     # The rest of the task's time is for the problem in hand, and those that have solutions.
-    deadline = time.monotonic() + context.settings.max_task_seconds / 2
+    deadline = clock() + context.settings.max_task_seconds / 2
     imported = partial(_imported, context, model, deadline)
     rows, errors = records.read_each(context, records.unpacked(context, files), imported)
     tasks = [(number, *row.pop("task")) for number, row in enumerate(rows)]
@@ -91,7 +91,7 @@ def _imported(context: Context, model: Model, deadline: float, game: Game) -> Ro
 
 def _read_out(context: Context, deadline: float, state: GameState, game: Game) -> Row:
     try:
-        if time.monotonic() > deadline:
+        if clock() > deadline:
             raise solutions.Unsolved("this upload's time for solving is spent (--max-task-seconds)")
         return solutions.read_out(context, state)
     except solutions.Unsolved as why:

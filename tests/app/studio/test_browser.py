@@ -142,6 +142,8 @@ def test_a_player_signs_in_uploads_and_reviews(page, studio, bo):
     press(page, "Upload and analyse")
     expect(page.locator(".problems")).to_contain_text("1.sgf")
     check_the_phone_width(page)
+    page.get_by_label("Search").fill("0.sgf onerror")
+    wait_until(lambda: "onerror" in page.evaluate("Object.values(sessionStorage).join()"))
     page.get_by_role("link", name=HOSTILE_NAME).click()
     report = page.frame_locator("#report")
     expect(report.locator("h1")).to_contain_text(HOSTILE_NAME)
@@ -179,6 +181,8 @@ def test_a_player_signs_in_uploads_and_reviews(page, studio, bo):
     expect(page.locator("dialog")).to_contain_text("There is no game")
     check_the_phone_width(page)
     expect(page.locator("img")).to_have_count(0)
+    page.go_back()
+    expect(page.get_by_label("Search")).to_have_value("0.sgf onerror")
 
 
 def test_a_9x9_game_is_played_to_its_score_with_live_advice(owner, studio):
@@ -374,6 +378,20 @@ def test_a_pasted_case_is_explained_kept_as_a_test_and_learned_from(owner, studi
     press(owner, "Review and save them in learned.dl")
     press(owner, "Save")
     expect(owner.get_by_text("This runs learned.dl")).to_be_visible()
+
+
+def test_an_upload_and_a_clash_need_no_codemirror(owner, studio):
+    owner.route("**/codemirror.js", lambda route: route.abort(), times=1)
+    owner.get_by_role("link", name="Workbench").click()
+    press(owner, "New ruleset")
+    owner.get_by_label("Its name").fill("bench-uploaded")
+    rules = {"name": "main.dl", "mimeType": "text/plain", "buffer": b"// One.\n"}
+    owner.locator("[name=files]").set_input_files(rules)
+    press(owner, "Make it")
+    owner.locator("textarea#text").fill("// Mine.\n")
+    (studio.rules / "bench-uploaded/main.dl").write_text("// Theirs.\n")
+    press(owner, "Review and save")
+    expect(owner.locator("#problems")).to_contain_text("marks two edits that clash")
 
 
 def test_an_expert_adds_a_thing_and_sees_what_follows(owner, studio):

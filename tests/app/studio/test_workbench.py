@@ -113,6 +113,13 @@ def test_a_preview_covers_each_program_of_the_ruleset(bench):
     assert len(bench.changes("count.dl", text.replace("_, _", "1, _"))) > 0
 
 
+def test_a_fault_in_one_file_does_not_bar_work_on_another(bench):
+    (bench.folder / "edge.facts").write_text("one\ttwo\n")
+    saved = bench.save("main.dl", f"// More.\n{PATHS}", PATHS).json()
+    assert (saved["is_compared"], saved["diagnostics"][0]["file"]) == (False, "edge.facts")
+    assert bench.save("edge.facts", "one\ttwo\n1\t2\n", "one\ttwo\n").status_code == 400
+
+
 def test_only_an_editor_runs_unsaved_rules(bench, bo):
     edits = [{"file": "more.dl", "text": '.include "main.dl" path(0, 0).'}]
     assert bench.ok("run", file="more.dl", edits=edits)["relations"]["path"]["rows"][0] == [0, 0]
