@@ -42,11 +42,11 @@ def _commands(words: list[str]) -> typer.Typer:
     app = _group(_ABOUT, completes=True)
     app.callback()(_options)
     is_one = bool(words) and words[0] in _COMMANDS
-    for name in words[:1] if is_one else _COMMANDS:
+    is_ontology = words[:1] == ["ontology"] or words[:2] == ["games", "query"]
+    for name in words[:1] if is_one else [] if is_ontology else _COMMANDS:
         app.command()(getattr(import_module(f"kosumi.app.cli.{_COMMANDS[name]}"), name))
     if not is_one:
         games = _group("Read game records, and keep them in a store.")
-        is_ontology = words[:1] == ["ontology"] or words[:2] == ["games", "query"]
         if not is_ontology:
             games.command()(import_module("kosumi.app.cli.games").info)
         for module in ["ontology"] if is_ontology else _REGISTERING:
