@@ -38,9 +38,10 @@ def test_help_loads_nothing_heavy():
     assert not {"numba", "numpy", "torch"} & set(loaded.stdout.split())
 
 
-@pytest.mark.parametrize(
-    "page", ["README", "docs/tutorial", "docs/rules", "docs/python", "docs/fuzzy", "docs/learning"]
-)
+PAGES = "tutorial rules types relations explanations sessions python fuzzy learning induction"
+
+
+@pytest.mark.parametrize("page", ["README", *(f"docs/{name}" for name in PAGES.split())])
 def test_the_examples_in_the_docs_run(page, tmp_path, program, kosumi, monkeypatch):
     """A `prolog` block is `rules.dl`, and with `more` adds to it. A `text NAME` block is that file.
 

@@ -17,7 +17,7 @@ ORDERS = {
     "kernel": "fuzzy logic tables explain inspect",
     "kernel.logic": "syntax check plan vm incremental",
     "ontology": "owl games",
-    "learner": "splits ebl induction fuzzy experiments go",
+    "learner": "splits drafting ebl induction fuzzy experiments go",
     "app": "tools go studio cli",
     "app.go": "settings mogo solving engines analysis life report play",
 }
@@ -25,6 +25,7 @@ GO = ("engine", "ontology.games", "learner.go", "learner.domains", "app.go")
 FREE_OF_GO = (
     "kernel",
     "ontology.owl",
+    "learner.drafting",
     "learner.ebl",
     "learner.induction",
     "learner.fuzzy",

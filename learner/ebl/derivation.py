@@ -13,7 +13,7 @@ from kosumi.kernel.inspect.numbers import compare
 from kosumi.kernel.inspect.rules import Atom, Monotonicity, Relation, Row, Rule, Test, joined
 from kosumi.kernel.inspect.runs import Solution
 from kosumi.kernel.inspect.text import FLOAT, parts
-from kosumi.learner.ebl.terms import NOWHERE, constant, value_of
+from kosumi.learner.drafting.terms import NOWHERE, constant, value_of
 from kosumi.learner.ebl.theory import Deduction, Fact, Theory
 
 DEEPEST = 120  # Derivations are walked on Python's stack.

@@ -23,10 +23,17 @@ from kosumi.kernel.inspect.rules import (
 )
 from kosumi.kernel.inspect.runs import Queries, Solution, head_variable
 from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, is_wildcard, names
-from kosumi.learner.ebl import terms
+from kosumi.learner.drafting import terms
+from kosumi.learner.drafting.naming import is_telling, meaning_of, written_part
+from kosumi.learner.drafting.terms import (
+    constant,
+    may_fail,
+    rewritten,
+    substituted,
+    value_of,
+    variable,
+)
 from kosumi.learner.ebl.derivation import Derivation, guards_for
-from kosumi.learner.ebl.naming import is_telling, meaning_of, written_part
-from kosumi.learner.ebl.terms import constant, may_fail, rewritten, substituted, value_of, variable
 from kosumi.learner.ebl.theory import ROUNDING, Deduction, Fact
 
 

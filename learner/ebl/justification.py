@@ -24,11 +24,11 @@ from kosumi.kernel.inspect.rules import (
 )
 from kosumi.kernel.inspect.runs import Solution, fill_sentence, premises, rows_given, written
 from kosumi.kernel.inspect.text import Value, code_tokens, provenance, tree, unquoted
+from kosumi.learner.drafting.source import read_pieces
+from kosumi.learner.drafting.terms import NOWHERE, unchecked, variable
 from kosumi.learner.ebl import learned_file
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.generalising import ProofStep, Regression, solution_for
-from kosumi.learner.ebl.source import read_pieces
-from kosumi.learner.ebl.terms import NOWHERE, unchecked, variable
 from kosumi.learner.ebl.theory import Fact, Theory
 
 

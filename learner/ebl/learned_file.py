@@ -29,14 +29,14 @@ from kosumi.kernel.inspect.text import (
     renaming,
     tree,
 )
-from kosumi.learner.ebl import source
+from kosumi.learner.drafting import source
+from kosumi.learner.drafting.source import SourcePiece
+from kosumi.learner.drafting.terms import may_fail
 from kosumi.learner.ebl.derivation import Derivation, parse_derivation
 from kosumi.learner.ebl.learned import LearnedRule
 from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.settings import Settings
 from kosumi.learner.ebl.sharing import shared
-from kosumi.learner.ebl.source import SourcePiece
-from kosumi.learner.ebl.terms import may_fail
 from kosumi.learner.ebl.theory import ONE_ROW, OPERATIONAL, Theory
 
 _LEFT_OPEN = "A case of the theory that no learned rule covers."

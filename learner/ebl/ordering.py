@@ -27,8 +27,8 @@ from kosumi.kernel.inspect.rules import (
 )
 from kosumi.kernel.inspect.runs import Evaluation
 from kosumi.kernel.inspect.text import Constant, Value, Variable, is_wildcard, names
+from kosumi.learner.drafting.terms import all_terms, may_fail
 from kosumi.learner.ebl.settings import metarules
-from kosumi.learner.ebl.terms import all_terms, may_fail
 
 # The first choice matters most and is made knowing least, so a short rule tries a few.
 _STARTS, _LONGEST_WITH_STARTS = 6, 40

@@ -10,8 +10,15 @@ from kosumi.base.wording import counted, listed
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Range, Rule, Test
 from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, lexer, tree
-from kosumi.learner.ebl.naming import Namer, story_of, told_in
-from kosumi.learner.ebl.terms import PLACEHOLDER, all_terms, constant, unchecked, uses, variable
+from kosumi.learner.drafting.naming import Namer, story_of, told_in
+from kosumi.learner.drafting.terms import (
+    PLACEHOLDER,
+    all_terms,
+    constant,
+    unchecked,
+    uses,
+    variable,
+)
 
 _CONDITIONS_TOLD = 5
 _OF_SEVERAL_TYPES = {name for name, (_, types) in kernel.UNIFORM.items() if len(types) > 1}

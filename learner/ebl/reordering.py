@@ -18,11 +18,11 @@ from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.inspect.rules import AS_WRITTEN, Checked, Rule
 from kosumi.kernel.inspect.runs import evaluation_of
 from kosumi.kernel.inspect.text import format_rules, tree
-from kosumi.learner.ebl import source
+from kosumi.learner.drafting import source
+from kosumi.learner.drafting.source import SourcePiece
+from kosumi.learner.drafting.terms import may_fail
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.ordering import Orderer, Statistics
-from kosumi.learner.ebl.source import SourcePiece
-from kosumi.learner.ebl.terms import may_fail
 
 _PLANNERS_LEAD = 1.5  # The planner keeps a relation on which it does this many times better.
 

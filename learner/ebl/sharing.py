@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from kosumi.kernel.inspect.rules import Atom, Relation, Rule, joined, mentioned
 from kosumi.kernel.inspect.text import Variable, names
-from kosumi.learner.ebl.naming import told_in
+from kosumi.learner.drafting.naming import told_in
+from kosumi.learner.drafting.terms import NOWHERE, variable
 from kosumi.learner.ebl.printing import Printer
 from kosumi.learner.ebl.simplifying import with_wildcards
-from kosumi.learner.ebl.terms import NOWHERE, variable
 
 _FEWEST_ATOMS, _MOST_ATOMS, _RULES_THAT_OFFER = 2, 6, 12
 # The atoms of a rule that repeat a join, and its name for each variable of that join.

@@ -13,11 +13,11 @@ from kosumi.base.errors import KosumiError
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.rules import Atom, Condition, Intervals, Relation, Rule, Test
 from kosumi.kernel.inspect.text import Call, Constant, Term, Variable, is_wildcard, names, tree
-from kosumi.learner.ebl import terms
+from kosumi.learner.drafting import terms
+from kosumi.learner.drafting.naming import told_in
+from kosumi.learner.drafting.terms import NOWHERE, constant, rewritten, substituted, variable
 from kosumi.learner.ebl.generalising import unified
-from kosumi.learner.ebl.naming import told_in
 from kosumi.learner.ebl.subsumption import RuleShape, redundancy
-from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, substituted, variable
 
 _LARGEST_INLINED = 9  # Parts of a term. A larger one reads better under a name.
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from kosumi.kernel.inspect import rules as kernel
 from kosumi.kernel.inspect.rules import Aggregate, Atom, Condition, Intervals, Range, Rule, Test
 from kosumi.kernel.inspect.text import WILDCARD, Call, Constant, Term, Value, Variable, names
-from kosumi.learner.ebl.terms import NOWHERE, constant, rewritten, variable
+from kosumi.learner.drafting.terms import NOWHERE, constant, rewritten, variable
 
 # A variable's name, or a constant's value and type.
 _Leaf = str | tuple[Value, str]

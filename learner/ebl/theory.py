@@ -18,10 +18,10 @@ from kosumi.kernel.inspect.rules import AS_DEGREE, Relation, Row, Rule, Stratum,
 from kosumi.kernel.inspect.runs import Evaluation, Queries, evaluation_of, rows_derived
 from kosumi.kernel.inspect.text import provenance, tree
 from kosumi.kernel.tables.inputs import path_of
+from kosumi.learner.drafting.source import read_pieces
+from kosumi.learner.drafting.terms import NOWHERE, constant
 from kosumi.learner.ebl.examples import Example
 from kosumi.learner.ebl.opacity import obstacle
-from kosumi.learner.ebl.source import read_pieces
-from kosumi.learner.ebl.terms import NOWHERE, constant
 
 OPERATIONAL, ONE_ROW = "operational", "one-row"
 # Degrees this near are the same: the order of a sum is free, and the kernel allows as much.

@@ -10,11 +10,11 @@ from dataclasses import replace
 from kosumi.kernel.inspect.numbers import compare
 from kosumi.kernel.inspect.rules import SAME, Monotonicity, Relation, Rule, Test, joined, type_of
 from kosumi.kernel.inspect.text import FLOAT, SYMBOL, Constant, Variable
+from kosumi.learner.drafting.terms import may_fail
 from kosumi.learner.ebl.derivation import Derivation
 from kosumi.learner.ebl.generalising import generalise
 from kosumi.learner.ebl.simplifying import simplify
 from kosumi.learner.ebl.subsumption import RuleShape, subsumes
-from kosumi.learner.ebl.terms import may_fail
 from kosumi.learner.ebl.theory import Deduction, Theory
 
 _MOST_TRIED, _MOST_CASES, _MOST_CONDITIONS, _DEEPEST_RECURSION = 1500, 60, 80, 5

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kosumi.base.files import read_bytes
 from kosumi.kernel.inspect.text import Import
-from kosumi.learner.ebl.source import SourcePiece
+from kosumi.learner.drafting.source import SourcePiece
 
 
 def packed(main: Path, pieces: Iterable[SourcePiece], text: str | None = None) -> dict[str, bytes]:

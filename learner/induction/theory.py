@@ -15,8 +15,8 @@ from kosumi.kernel import Result, load
 from kosumi.kernel.inspect.programs import checked_of
 from kosumi.kernel.inspect.rules import Relation, Row, atoms, joined, present
 from kosumi.kernel.inspect.text import DEGREE, Token, Variable, lexer, tree
-from kosumi.learner.ebl import source
-from kosumi.learner.ebl.source import SourcePiece
+from kosumi.learner.drafting import source
+from kosumi.learner.drafting.source import SourcePiece
 from kosumi.learner.induction.background import Extension
 
 OWN = "induce_"  # Starts the names of the relations that trial runs add.

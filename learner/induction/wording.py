@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from kosumi.base.wording import listed
 from kosumi.kernel.inspect.rules import Relation, show_value
 from kosumi.kernel.inspect.text import FLOAT, NUMBER, SYMBOL, UNSIGNED, lexer
-from kosumi.learner.ebl.naming import Namer, is_telling
+from kosumi.learner.drafting.naming import Namer, is_telling
 from kosumi.learner.induction.background import Extension, Role
 from kosumi.learner.induction.joins import AT_MOST, ATOM, EQUAL, FREE, LESS, NOT, UNEQUAL, constant
 from kosumi.learner.induction.language import Body, BodyLiteral, Language

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from kosumi.kernel.inspect.rules import ANY, Aggregate, Relation, Rule, atoms, nested
 from kosumi.kernel.inspect.text import DEGREE, Variable, is_wildcard, lexer, tree
-from kosumi.learner.ebl.terms import PLACEHOLDER, unchecked, uses, variable
+from kosumi.learner.drafting.terms import PLACEHOLDER, unchecked, uses, variable
 
 _RESERVED = (*tree.KEYWORDS, *tree.QUALIFIERS, "true", "false", "nil", "as", "stateful")
 _RESULTS = {"min": "least", "max": "most", "sum": "total", "mean": "average"}
