@@ -65,6 +65,9 @@ export function showTests(tally, failures, tests) {
   fill(failures, failed.map((test) => html("details", {}, html("summary", { class: "error" }, `${test.file}:${test.line} ${test.test}`), html("pre", {}, test.detail))));
 }
 
+const cause = (edit) => [html("strong", {}, `${edit.kind.replaceAll("_", " ")} ${edit.name}`),
+  edit.old && html("pre", { class: "removed" }, edit.old), edit.new && html("pre", { class: "added" }, edit.new)];
+
 function behaviour({ diff, tried_on: data, is_compared: isCompared }) {
   const changed = diff.some((group) => group.changes.length);
   const isOfSeveral = new Set(diff.map((group) => group.program)).size > 1;
@@ -72,8 +75,8 @@ function behaviour({ diff, tried_on: data, is_compared: isCompared }) {
   return html("div", { id: "diff", class: "stack" }, html("h2", {}, changed ? "These conclusions change" : unchanged),
     data.length > 0 && muted(`Tried on ${data.join(", ")}.`),
     diff.map((group) => div("group", isOfSeveral && muted(`In ${group.program}`),
-      group.causes.map((edit) => [html("strong", {}, `${edit.kind.replaceAll("_", " ")} ${edit.name}`),
-        edit.old && html("pre", { class: "removed" }, edit.old), edit.new && html("pre", { class: "added" }, edit.new)]),
+      group.changes.length ? group.causes.map(cause)
+        : html("details", {}, html("summary", {}, `${counted(group.causes.length, "edit")} with no effect here`), group.causes.map(cause)),
       Object.entries(group.counts).map(([relation, count], i) => html("details", { open: i < 2 },
         html("summary", {}, `${relation}: ${counted(count, "change")}`),
         group.changes.filter((one) => one.relation === relation).map((one) => html("pre", { class: SIGNS[one.kind] }, one.text)))))));
