@@ -11,7 +11,9 @@ from kosumi.base.errors import Diagnostic
 from kosumi.kernel.logic.check.rules import (
     AS_WRITTEN,
     IN_ORDER,
+    Aggregate,
     Atom,
+    Condition,
     Relation,
     Rule,
     atoms,
@@ -20,6 +22,10 @@ from kosumi.kernel.logic.check.rules import (
 from kosumi.kernel.logic.syntax.tree import Call
 
 ITERATION = "recursive_iteration_cnt"
+_BEST_COST = (
+    "derive each cost with a plain rule, and keep the best by subsumption: "
+    "r(k, x) <= r(k, y) :- y < x."
+)
 _Graph = dict[Relation, list[Relation]]
 _DEEPEST = 50  # Lazy strata that ask one another do so on Python's stack.
 
@@ -106,6 +112,8 @@ def stratify(
                     cycle = " -> ".join(relation.name for relation in steps)
                     cause = f"'{rule.relation.name}' depends on itself through {way}: {cycle}"
                     hint = f"'{atom.relation.name}' must be complete before it is used in this way"
+                    if any(_is_extreme(c) and atom in atoms([c]) for c in rule.body):
+                        hint = _BEST_COST
                     problems.append(Diagnostic(Code.BAD_CYCLE, atom.place, cause, hint))
     return strata
 
@@ -164,6 +172,10 @@ def _shortest_path(graph: _Graph, start: Relation, end: Relation) -> list[Relati
 
 def _atoms(rules: Iterable[Rule]) -> Iterator[Atom]:
     return (atom for rule in rules for atom in atoms(rule.body))
+
+
+def _is_extreme(condition: Condition) -> bool:
+    return isinstance(condition, Aggregate) and condition.name in ("min", "max")
 
 
 def _needs_finished(rule: Rule) -> Iterator[tuple[Atom, str]]:

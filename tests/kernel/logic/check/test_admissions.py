@@ -186,6 +186,7 @@ def test_a_lattice_may_be_of_a_data_type(program):
             "cannot be an eqrel and have a choice",
         ),
         (".decl r, s(x: number) r(x) <= r(y) :- !s(x), x < y. s(x) :- r(x).", "through a negation"),
+        (".decl r(x: number) r(1). r(min x + 1 : r(x)).", "keep the best by subsumption"),
         (".decl d = debug_delta(r)", "unknown relation 'r'"),
     ],
 )
