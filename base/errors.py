@@ -2,16 +2,23 @@
 
 import difflib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar, dataclass_transform
 
 from kosumi.base.codes import Code
 
 _SHOWN_WIDTH = 120
+_Class = TypeVar("_Class", bound=type)
 
 
-@dataclass(frozen=True, order=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def value_class(order: bool = False) -> Callable[[_Class], _Class]:
+    """A dataclass that only mypy holds frozen: one that Python does is thrice as slow to make."""
+    return dataclass(unsafe_hash=True, slots=True, order=order)  # type: ignore[return-value]
+
+
+@value_class(order=True)
 class Place:
     """A position in a file. Line and column count from 1, and are 0 where unknown."""
 

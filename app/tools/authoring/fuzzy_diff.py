@@ -12,7 +12,7 @@ from kosumi.base.errors import did_you_mean, error
 from kosumi.base.jit import Array
 from kosumi.kernel import FuzzySystem
 from kosumi.kernel.fuzzy.model import Variable
-from kosumi.kernel.tables.reading import read_numbers
+from kosumi.learner.fuzzy.tables import read_variables
 
 SAMPLES = 40_000
 _CLIMBERS, _TRIALS, _STEPS = 24, 48, 36
@@ -42,7 +42,8 @@ class FuzzyComparison:
     def of_table(self, path: Path) -> list[Change]:
         """The greatest difference first."""
         found = []
-        for rows, lines in read_numbers(path, self._inputs):
+        variables = {v.name: v for system in self._systems for v in system.model.inputs}
+        for rows, lines in read_variables(path, [variables[name] for name in self._inputs]):
             both = self._evaluate(rows)
             gaps = _gaps(*both)
             for row, output in zip(*np.nonzero(gaps > self._tolerance), strict=True):

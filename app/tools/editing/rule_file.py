@@ -62,6 +62,6 @@ def _moved(paragraph: Paragraph, line: int) -> Paragraph:
     tokens keep their old lines."""
     if shift := line - paragraph.line:
         for place in paragraph.places:
-            vars(place)["line"] += shift
+            place.line += shift  # type: ignore[misc]
         paragraph.line = line
     return paragraph

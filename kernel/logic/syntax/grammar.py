@@ -46,10 +46,7 @@ class Grammar:
         self._file, self._lines, self._first_line = file, lines, first_line
 
     def place(self, line: int, column: int) -> Place:
-        # A frozen dataclass's own constructor would take a fifth of the time of parsing.
-        fields = vars(place := object.__new__(Place))
-        fields["file"], fields["line"], fields["column"] = self._file, line, column
-        fields["line_text"] = self._lines[line - self._first_line]
+        place = Place(self._file, line, column, self._lines[line - self._first_line])
         self.places.append(place)
         return place
 

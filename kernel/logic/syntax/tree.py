@@ -1,10 +1,10 @@
 """What a rule file says, as written. Nothing here has been checked."""
 
 from collections.abc import Container
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar, dataclass_transform
+from dataclasses import field
+from typing import Any, TypeAlias
 
-from kosumi.base.errors import Place
+from kosumi.base.errors import Place, value_class
 
 # A number or text as parsed. After checking, any value that a column may hold.
 Value: TypeAlias = Any
@@ -15,16 +15,9 @@ QUALIFIERS = (
     *("as_written", "in_order", "eqrel", "inline", "magic", "no_magic", "no_inline"),
     *("btree", "btree_delete", "brie", "overridable", "input", "output", "printsize"),
 )
-_Class = TypeVar("_Class", bound=type)
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def _node(class_: _Class) -> _Class:
-    """A dataclass that only mypy holds frozen: one that Python does is thrice as slow to make."""
-    return dataclass(class_, unsafe_hash=True, slots=True)  # type: ignore[return-value]
-
-
-@_node
+@value_class()
 class Variable:
     """`cast` is the type that `as(…)` gives this one use of it."""
 
@@ -33,7 +26,7 @@ class Variable:
     cast: "Variable | None" = None
 
 
-@_node
+@value_class()
 class Constant:
     """`type` is empty for a plain integer until its context decides."""
 
@@ -42,7 +35,7 @@ class Constant:
     place: Place
 
 
-@_node
+@value_class()
 class Call:
     """A functor, an operator or an atom. `[a, b]` is named RECORD, `nil` is NIL with no arguments,
     and `$Leaf(1)` is `$Leaf`. The counter `$` is `autoinc()`.
@@ -57,7 +50,7 @@ class Call:
     functor: Any = None
 
 
-@_node
+@value_class()
 class AggregateTerm:
     """`name(parameters) target : { body }`. The user-defined `@@f target : start, { body }` is
     named `@f`, and its start is its one parameter."""
@@ -84,7 +77,7 @@ KEYWORDS = {
 }
 
 
-@_node
+@value_class()
 class Clause:
     """A rule, or with no body a fact."""
 
@@ -93,7 +86,7 @@ class Clause:
     sentence: str
 
 
-@_node
+@value_class()
 class Subsumption:
     """`dominated <= dominating :- body.`"""
 
@@ -107,7 +100,7 @@ class Subsumption:
         return self.dominated, self.dominating
 
 
-@_node
+@value_class()
 class Declaration:
     """A column is a name and a type, whose name keeps the `?` of `float?`. `lattice_columns` are
     the positions of those written `T<>`. `.decl d = debug_delta(r)` has `delta_of`, and no columns.
@@ -122,7 +115,7 @@ class Declaration:
     sentence: str = ""
 
 
-@_node
+@value_class()
 class TypeDeclaration:
     """A subtype, a union, or with one member an alias."""
 
@@ -131,7 +124,7 @@ class TypeDeclaration:
     is_subtype: bool
 
 
-@_node
+@value_class()
 class RecordDeclaration:
     """`.type name = [field: type, …]`, or one branch of an algebraic data type."""
 
@@ -139,7 +132,7 @@ class RecordDeclaration:
     fields: tuple[tuple[str, Variable], ...]
 
 
-@_node
+@value_class()
 class AdtDeclaration:
     """`.type name = Branch {field: type, …} | …`"""
 
@@ -147,7 +140,7 @@ class AdtDeclaration:
     branches: tuple[RecordDeclaration, ...]
 
 
-@_node
+@value_class()
 class LatticeDeclaration:
     """`operators` are keyed by `Bottom`, `Top`, `Lub`, `Glb` or `Leq`, as in `Lub -> @f(_, _)`."""
 
@@ -155,7 +148,7 @@ class LatticeDeclaration:
     operators: tuple[tuple[str, Term], ...]
 
 
-@_node
+@value_class()
 class FunctorDeclaration:
     """`types` are the arguments' and then the result's."""
 
@@ -164,7 +157,7 @@ class FunctorDeclaration:
     is_stateful: bool = False
 
 
-@_node
+@value_class()
 class Pragma:
     """`place` is the value's, if there is one."""
 
@@ -173,7 +166,7 @@ class Pragma:
     place: Place
 
 
-@_node
+@value_class()
 class Directive:
     """`.input`, `.output` or `.printsize`, for one relation."""
 
@@ -183,7 +176,7 @@ class Directive:
     options: dict[str, str] = field(default_factory=dict)
 
 
-@_node
+@value_class()
 class SizeLimit:
     """`.limitsize relation(n=rows)`"""
 
@@ -191,7 +184,7 @@ class SizeLimit:
     rows: int
 
 
-@_node
+@value_class()
 class ComponentType:
     """`name<arguments>`"""
 
@@ -199,7 +192,7 @@ class ComponentType:
     arguments: tuple[Variable, ...]
 
 
-@_node
+@value_class()
 class ComponentStart:
     """`.comp type : bases {`. The statements up to its `ComponentEnd` are its body. No stage after
     `check/components.py` meets either, nor an `Instantiation` or an `Override`."""
@@ -208,12 +201,12 @@ class ComponentStart:
     bases: tuple[ComponentType, ...]
 
 
-@_node
+@value_class()
 class ComponentEnd:
     place: Place
 
 
-@_node
+@value_class()
 class Instantiation:
     """`.init name = type`"""
 
@@ -221,12 +214,12 @@ class Instantiation:
     type: ComponentType
 
 
-@_node
+@value_class()
 class Override:
     relation: Variable
 
 
-@_node
+@value_class()
 class QueryPlan:
     """`.plan 0: (2, 1), …`: for each version of the rule above, the order of its atoms."""
 
@@ -234,18 +227,18 @@ class QueryPlan:
     place: Place
 
 
-@_node
+@value_class()
 class Once:
     place: Place
 
 
-@_node
+@value_class()
 class Include:
     path: str
     place: Place
 
 
-@_node
+@value_class()
 class Import:
     """For an ontology, loading fills in the `others` that are imported under the same name, and
     the `degrees`: each `name.….degree` that the program mentions."""
