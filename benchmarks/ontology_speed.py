@@ -32,6 +32,15 @@ lines = infer(read_ontology([Path(sys.argv[1])])).closure.lines()
 Path(sys.argv[2]).write_text("".join(lines), "utf-8")
 print(time.perf_counter() - start)
 """
+EACH = """
+import sys
+from pathlib import Path
+from kosumi.ontology.owl.checks import infer
+from kosumi.ontology.owl.reading import read_ontology
+with open(sys.argv[1], "w", encoding="utf-8") as out:
+    for file in sys.argv[2:]:
+        out.writelines(infer(read_ontology([Path(file)])).closure.lines())
+"""
 OWLRL = """
 import sys, time, owlrl, rdflib
 start = time.perf_counter()
@@ -183,12 +192,12 @@ def universities(folder, triples="1000000"):
 
 
 def hierarchy(folder, *files):
-    """Of each file, or else of 200 random EL ontologies taken as one."""
-    batches = [[Path(file)] for file in files] or [[folder / f"{n}.ofn" for n in range(200)]]
-    for seed, file in enumerate(batches[0] if not files else ()):
-        file.write_text(hermit.random_el(seed, classes=30, axioms=40))
+    """Of each file, or else of 60 random EL ontologies, which each side takes in one process."""
+    batches = [[Path(file)] for file in files] or [[folder / f"{n}.ofn" for n in range(100, 160)]]
+    for file in batches[0] if not files else ():
+        file.write_text(hermit.random_el(int(file.stem), classes=40, axioms=50))
     for batch in batches:
-        _, ours = timed(KOSUMI, "ontology", "infer", *batch, "-o", folder / "out.nt")
+        _, ours = timed(sys.executable, "-c", EACH, folder / "out.nt", *batch)
         done, theirs = timed(
             *hermit.hermit_command(), *(file.absolute().as_uri() for file in batch)
         )

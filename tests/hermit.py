@@ -28,12 +28,15 @@ def hermit(*files):
 
 
 def subsumptions(printed):
-    """Every pair of named classes in HermiT's output. An empty class is only below Nothing."""
+    """Every pair of named classes in HermiT's output. An empty class is only below Nothing, and a
+    class of everything only above Thing."""
     steps, empty = [], set()
     for how, listed in re.findall(r"(?m)^(SubClassOf|EquivalentClasses)\( (.*) \)$", printed):
         names = listed.replace("owl:Thing", THING).replace("owl:Nothing", NOTHING).split()
         if NOTHING in names:
             empty.update(names)
+        elif THING in names:
+            steps += [(THING, name) for name in names if how != "SubClassOf"]
         else:
             steps += [names] if how == "SubClassOf" else [(a, b) for a in names for b in names]
     above = by_first(steps)
@@ -49,7 +52,9 @@ def subsumptions_in(n_triples):
 
 def _tidy(pairs):
     empty = {c for c, d in pairs if d == NOTHING}
-    named = {(c, d) for c, d in pairs if c != d and c not in (THING, NOTHING) and d != THING}
+    whole = {d for c, d in pairs if c == THING}
+    named = {(c, d) for c, d in pairs if c not in (d, NOTHING) and d != THING}
+    named = {(c, d) for c, d in named if d not in whole or c == THING}
     return {(c, d) for c, d in named if c not in empty or d == NOTHING}
 
 
