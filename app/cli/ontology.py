@@ -14,7 +14,6 @@ from kosumi.app.cli import options
 from kosumi.app.cli import store_options as by
 from kosumi.app.cli.console import command, print_json, printable, tell
 from kosumi.base.limits import DEFAULT_LIMITS, Limits
-from kosumi.base.writing import writing
 from kosumi.ontology.games.limits import MAX_STORED
 
 if TYPE_CHECKING:
@@ -191,5 +190,7 @@ def _shown(cell: object) -> str:
 
 
 def _write(texts: Iterable[str], out: Path | None) -> None:
+    from kosumi.base.writing import writing
+
     with writing(out) if out and str(out) != "-" else nullcontext(sys.stdout) as file:
         file.writelines(texts)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
-from kosumi.engine.records.header import read_date, read_rank
 from kosumi.ontology.games.store import schema
 
 Condition = tuple[str, list[object]]  # SQL on the table `games`, and its parameters.
@@ -79,6 +78,8 @@ def add_functions(connection: sqlite3.Connection) -> None:
 
 def period(text: str) -> tuple[str, str]:
     """The least and greatest stored date in `2016`, `2016-03`, `1900-1999`, `1990s` or `A..B`."""
+    from kosumi.engine.records.header import read_date  # A query with no filter is spared it.
+
     text = text.strip()
     if decade := re.fullmatch(r"(\d+?)(00?)s", text):
         text = f"{text[:-1]}..{decade[1]}{'9' * len(decade[2])}"
@@ -102,6 +103,8 @@ def _contains(column: str, text: str) -> Condition:
 
 
 def _ranked(side: str, text: str) -> Condition:
+    from kosumi.engine.records.header import read_rank
+
     if text.lower() in _STANDINGS:
         return f"{side}_standing = ?", [_STANDINGS[text.lower()]]
     ends = re.split(r"\.\.|(?<=[a-zA-Z])-(?=\d)", text, maxsplit=1)
