@@ -44,7 +44,13 @@ def query(
         raise lacks_games(Place(str(ontology)))
     on_answers = replace(limits, max_tuples=archive.max_stored)
     asked = Query(text, entities, on_answers, file, {"go": NAMESPACE}, "--max-stored")
-    specialised = Specialised(entities, limits, inferred_steps(entities, limits, is_open=False))
+    steps = inferred_steps(
+        entities,
+        limits,
+        is_open=asked.patterns.predicates() is None,
+        anyway=asked.patterns.names_hierarchy,
+    )
+    specialised = Specialised(entities, limits, steps)
     add_degrees(specialised)
     program, patterns = Narrowed(specialised, archive.kind_of), asked.patterns
     if not asked.reads_contradictions and contradicts(program, archive, limits):

@@ -10,10 +10,12 @@ from kosumi.ontology.owl.rules.specialise import Steps
 from kosumi.ontology.owl.terms import TYPE, is_blank
 
 
-def inferred_steps(entities: Entities, limits: Limits, is_open: bool) -> Steps:
+def inferred_steps(
+    entities: Entities, limits: Limits, is_open: bool, anyway: bool = False
+) -> Steps:
     """What classification adds to rules on individuals. That is nothing, unless an individual can
     be put in a restriction without meeting its conditions. With `is_open`, any class may be given
-    members."""
+    members. The steps are sought `anyway` where the hierarchy itself is wanted."""
     graph = entities.graph
     ways_in = (TYPE, "rdfs:subClassOf", "rdfs:domain", "rdfs:range", "swrl:classPredicate")
     starts = [o for _, o in graph.pairs(*ways_in)] + [*entities.classes] * is_open
@@ -27,7 +29,7 @@ def inferred_steps(entities: Entities, limits: Limits, is_open: bool) -> Steps:
         ]
 
     promising = ("owl:someValuesFrom", "owl:allValuesFrom", *CARDINALITIES)
-    if not any(graph.one(term, *promising) for term in reachable(starts, implied)):
+    if not anyway and not any(graph.one(term, *promising) for term in reachable(starts, implied)):
         return {}
     from kosumi.ontology.owl.hierarchy import classify  # It loads the compiled kernel.
 

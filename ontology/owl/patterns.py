@@ -68,6 +68,7 @@ class Patterns:
         self.root = self._query()
         self.names = [token[1:] for token in tokens if token[0] in "?$"]
         self.has_star = "SELECT" in words and "*" in words[words.index("SELECT") :][1:3]
+        self.names_hierarchy = any(re.search(r"(subClassOf|equivalentClass)>?$", t) for t in tokens)
         self.enough = None
         if _NOT_MONOTONE.isdisjoint(words) and words.count("SELECT") == 1 and "LIMIT" in words:
             self.enough = int(tokens[words.index("LIMIT") + 1])

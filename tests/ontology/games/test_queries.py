@@ -229,6 +229,11 @@ def test_close_games_and_strong_players_hold_to_a_degree(connection, program):
         assert (sorted(answer.rows), answer.warnings) == (result[f"go.{name}.degree"], [])
 
 
+def test_a_query_sees_the_inferred_hierarchy(connection):
+    text = "ASK { go:Professional9P rdfs:subClassOf go:Professional }"
+    assert sparql.query(Archive(connection), text).rows == [(True,)]
+
+
 def test_a_long_chain_of_classes(connection, tmp_path):
     chain = "".join(f":C{n} rdfs:subClassOf :C{n + 1} ." for n in range(250))
     file = tmp_path / "chain.ttl"
