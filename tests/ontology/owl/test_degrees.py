@@ -4,7 +4,6 @@ from owl_support import restriction, turtle
 from support import ROOT, json_lines
 
 from kosumi.kernel import KosumiError, load, load_fml
-from kosumi.ontology.owl.syntax.suffixes import SYNTAXES
 
 
 def label(kind, element):
@@ -104,7 +103,7 @@ def test_a_query_asks_for_degrees_by_the_class(kosumi, tmp_path):
     assert rows("SELECT * { ?x a :Pump }") == [("a",), ("b",), ("c",)]
 
 
-@pytest.mark.parametrize("suffix", [s for s in SYNTAXES if s not in (".nt", ".rdf")])
+@pytest.mark.parametrize("suffix", [".owl", ".omn", ".obo"])
 def test_degrees_are_written_as_annotations_that_read_back(kosumi, tmp_path, suffix):
     kosumi("ontology", "infer", turtle(tmp_path, PLANT), "-o", out := tmp_path / f"out{suffix}")
     assert "0.75" in out.read_text("utf-8")

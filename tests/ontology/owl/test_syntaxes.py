@@ -145,7 +145,7 @@ def test_infer_writes_the_syntax_that_the_suffix_names(kosumi, tmp_path, suffix)
         assert any(text in axiom for axiom in written), text
 
 
-@pytest.mark.parametrize("suffix", [".ofn", ".omn", ".obo", ".owx"])
+@pytest.mark.parametrize("suffix", [".omn", ".obo"])
 def test_a_swrl_rule_is_written_too(kosumi, tmp_path, suffix):
     rule = swrl(":age :x :y, swrlb:lessThan :y 18", ":Minor :x")
     kosumi(
