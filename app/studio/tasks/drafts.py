@@ -184,7 +184,7 @@ def _compared(context: Context, folder: Path, draft: Path, files: list[str], tri
             if isinstance(after.end, KosumiError):
                 if not isinstance(before.end, KosumiError):
                     raise after.end
-            elif comparison and isinstance(before.end, Result):
+            elif comparison and isinstance(before.end, Result) and after.end is not None:
                 case, is_compared = after.case, True
                 changes += comparison.of_results(before.end, after.end, case.name)
                 sizes = (not isinstance(rows, Sized) or len(rows) for rows in case.facts.values())
