@@ -8,7 +8,7 @@ from kosumi.base.jit import Array
 from kosumi.base.native import address
 from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.vm import hashing as h
-from kosumi.kernel.logic.vm.memory import Growing, fields
+from kosumi.kernel.logic.vm.memory import Growing, fields, zero
 
 ROWS_FOR_A_THREAD = 2**15
 _KEYS_IN_A_BUCKET = 12
@@ -42,7 +42,7 @@ class Index:
         slots, listed = self._slots.array, 0 if newest is None else newest
         own[h.SLOTS], own[h.BUCKETS] = address(slots), buckets
         own[h.MOST_KEYS], own[h.ROW_MASK] = keys, 2 ** rows.bit_length() - 1
-        in_shares(lambda start, end: slots[start:end].fill(0), len(slots), 32 * ROWS_FOR_A_THREAD)
+        zero(slots)
         place = partial(h.place_rows, self.address, listed)
         return not own[h.KEYS] or all(in_shares(place, own[h.KEYS], ROWS_FOR_A_THREAD))
 

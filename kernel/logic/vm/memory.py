@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kosumi.base.jit import Array
+from kosumi.base.threads import in_shares
 
 WORD = 8
 _LARGE = _HUGE_PAGE = 2**21
@@ -57,6 +58,11 @@ class Growing:
             if len(pages) >= math.prod(shape) * dtype.itemsize:
                 self.array = np.frombuffer(pages, dtype, math.prod(shape)).reshape(shape)
         return True
+
+
+def zero(words: Array) -> None:
+    """On all threads, since the first touch of fresh memory is slow."""
+    in_shares(lambda start, end: words[start:end].fill(0), len(words), _LARGE // words.strides[0])
 
 
 def _pages(size: int) -> mmap.mmap:

@@ -12,7 +12,7 @@ from kosumi.kernel.logic.vm import bitmaps
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER, LESS
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD, Index, grown
-from kosumi.kernel.logic.vm.memory import WORD, Growing, fields
+from kosumi.kernel.logic.vm.memory import WORD, Growing, fields, zero
 
 _FIRST_ROWS = 768
 LEAST_ROWS_FOR_A_BITMAP = 2**15
@@ -82,7 +82,8 @@ class Table:
         return False
 
     def _new_blocks(self, size: int, used: int) -> None:
-        self._blocks = np.zeros((size, bitmaps.BLOCK), np.int64)
+        self._blocks = np.empty((size, bitmaps.BLOCK), np.int64)
+        zero(self._blocks)
         self.fields[h.BITMAP :] = fields([address(self._blocks), size, used, 0])[0]
 
     def _grow_or_drop_bitmap(self) -> None:
