@@ -1,4 +1,9 @@
-"""Learned rules beside their theories. Name the parts to run: go, life, domains, reorder."""
+"""Learned rules beside their theories, and at play. Name the parts to run, or none for all:
+
+    python benchmarks/learning.py [forecasts] [selfplay[=GAMES]] [gnugo[=GAMES]] [domains] [reorder]
+
+`gnugo` needs GNU Go on the PATH.
+"""
 
 import functools
 import random
@@ -13,25 +18,29 @@ from pathlib import Path
 import numpy as np
 from common import DATA, ROOT
 
+from kosumi.app.go.life.judge import judge, shipped
+from kosumi.app.go.play.client import GtpClient
 from kosumi.engine import board
-from kosumi.engine.points import BLACK, PASS, WHITE
+from kosumi.engine.points import COLOR_NAMES, EMPTY, PASS, from_gtp, gtp
+from kosumi.engine.tactics.survey import THOROUGH
 from kosumi.kernel import load
-from kosumi.kernel.inspect.rerunning import Rerunner
 from kosumi.learner.domains import DOMAINS
 from kosumi.learner.ebl import Example, Learner, Settings, Theory, reorder
 from kosumi.learner.experiments.domain import Draw
 from kosumi.learner.experiments.trial import compare, measure
 from kosumi.learner.go import examples as go
-from kosumi.learner.go.forecast import forecast
-from kosumi.learner.go.forecast_facts import forecast_facts, forecast_words, size_of
+from kosumi.learner.go import playing
+from kosumi.learner.go.forecast import Forecast, learned_rules
+from kosumi.learner.go.forecast_facts import go_rules, judged, move_facts, size_of
 
 sys.path.insert(0, str(ROOT / "tests"))
 from simulations import cubes, firm
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
-POSITION = DOMAINS["go"].theory.with_name("position.dl")
 SEED = 700  # The theories were written against the first few seeds.
+SHIPPED_SEED = 1  # It holds out the records that the shipped rules did not learn from.
+POSITIONS, MOVES_TRIED, LARGE_CHANGE = 60, 16, 0.3
 
 
 @functools.cache
@@ -53,24 +62,6 @@ def learn(name, count, seed, drop_costly=False):
     return theory, load(FOLDER / "learned.dl"), len(learner.ordered())
 
 
-def held_out_positions(seed, count):
-    return [position for _, position in islice(go.positions(Draw(seed, True, games())), count)]
-
-
-def played(position, points):
-    """The position, and then the one after each move."""
-    size, color = size_of(position), int(position[board.TO_PLAY])
-    boards = np.tile(position, (len(points) + 1, 1))
-    neighbours, work = board.neighbour_table(size), board.new_work(size)
-    for after, point in zip(boards[1:], points, strict=True):
-        board.play(after, neighbours, color, point, work)
-    return boards
-
-
-def moves_of(position):
-    return forecast_words(position[None], BLACK, WHITE)["move"][:, 1].tolist()
-
-
 def milliseconds(work, count=1):
     """Of CPU time, for one of `count` positions."""
     start = time.process_time()
@@ -78,151 +69,86 @@ def milliseconds(work, count=1):
     return 1000 * (time.process_time() - start) / count
 
 
-def report(figures):
-    for name in figures[0]:
-        values = [one[name] for one in figures]
-        spread = f"{statistics.fmean(values):.2f} ± {statistics.stdev(values):.2f}"
-        print(f"{name:<58}{spread:>18}   {min(values):.2f} to {max(values):.2f}")
+def degrees(position):
+    """Each stone's, as `life --no-network` has it."""
+    groups = judge(shipped(), position, size_of(position)).groups
+    return {stone: group.degree for group in groups for stone in group.stones}, groups
 
 
-def reader(program, relations, with_moves):
-    """A function that makes the facts of some boards, runs the program and reads its answers."""
-    runner = Rerunner(program)
-    colors = runner.word("B"), runner.word("W")
-
-    def read(boards):
-        runner.run(forecast_words(boards, *colors, with_moves))
-        return [runner[name] for name in relations]
-
-    return read
-
-
-def go_seed(seed):
-    """Both sides run in the same way, and by turns. The moves played are those that the rules look
-    at, and the facts made after them only those that `position.dl` reads."""
-    theory, rules, count = learn("go", 100, seed)
-    static, goals = load(POSITION), DOMAINS["go"].goals
-    positions = held_out_positions(seed, 100)
-    examples = [Example("", forecast_facts(position[None])) for position in positions]
-    exact, found = (measure(p, theory.goals, examples).degrees for p in (theory.program, rules))
-    coverage, exceeded = compare(found, exact)
-    timed = [(position, moves_of(position)) for position in positions]
-    by_size = [[pair for pair in timed if size_of(pair[0]) == size] for size in (9, 19)]
-    batches = [some[i : i + 10] for some in by_size for i in range(0, len(some), 10)]
-
-    def forecasting(program, groups):
-        read = reader(program, goals, True)
-        return lambda: [read(np.array([position for position, _ in some])) for some in groups]
-
-    def playing(stacks):
-        read = reader(static, ["life"], False)
-        return lambda: [read(boards) for boards in stacks()]
-
-    each = [[pair] for pair in timed]
-    works = {
-        "rules, a position a run": forecasting(rules, each),
-        "rules, 10 positions a run": forecasting(rules, batches),
-        "the theory, a position a run": forecasting(theory.program, each),
-        "playing, a board a run": playing(lambda: (b[None] for p in timed for b in played(*p))),
-        "playing, a position a run": playing(lambda: (played(*pair) for pair in timed)),
-        "playing, 10 positions a run": playing(
-            lambda: (np.concatenate([played(*pair) for pair in some]) for some in batches)
-        ),
-    }
-    _, *turns = ([milliseconds(work, len(timed)) for work in works.values()] for _ in range(6))
-    ms = dict(zip(works, np.median(turns, axis=0), strict=True))
-    return {
-        "rules": count,
-        "gains anticipated, %": 100 * coverage,
-        "gains that exceed the theory": exceeded,
-        "moves in a position": statistics.fmean(len(some) for _, some in timed),
-        **{f"ms: {name}": one for name, one in ms.items()},
-        **{
-            f"times faster than {slow}": ms[slow] / ms[f"rules, {fast} a run"]
-            for slow, fast in zip(
-                list(works)[3:], ("a position", "a position", "10 positions"), strict=True
-            )
-        },
-    }
+def forecast_figures():
+    """Moves are drawn from the legal ones within two steps of a stone. A group is followed by its
+    first stone, and a captured one has degree 0."""
+    choose, borne_out, reached, foreseen = random.Random(SEED), [], [], []
+    found = go.positions(Draw(SHIPPED_SEED, True, [*games(), games()[1]]))
+    for _, position in islice(found, POSITIONS):
+        size, mover = size_of(position), int(position[board.TO_PLAY])
+        facts = judged(go_rules(), move_facts(position[None], THOROUGH))
+        changes = Forecast(learned_rules(), facts, COLOR_NAMES[mover], board.NO_POINT).changes
+        (before, groups), is_empty = degrees(position), position[: size * size] == EMPTY
+        near = np.flatnonzero(board.spread(~is_empty, is_empty, size, 2) & is_empty).tolist()
+        for point in choose.sample(near, min(MOVES_TRIED, len(near))):
+            moved, tables = position.copy(), (board.neighbour_table(size), board.new_work(size))
+            if board.play(moved, tables[0], mover, point, tables[1]) != board.LEGAL:
+                continue
+            after, right = degrees(moved)[0], set()
+            for change in changes.get(point, ()):
+                degree, way = after.get(change.group, 0), np.sign(change.after - change.before)
+                borne_out.append(way * (degree - change.before) > 1e-9)
+                reached.append(way * (degree - change.after) > -0.1)
+                right |= {change.group} if borne_out[-1] else set()
+            firsts = [group.number for group in groups]
+            foreseen += [
+                s in right for s in firsts if abs(after.get(s, 0) - before[s]) >= LARGE_CHANGE
+            ]
+    print(f"Of {len(borne_out)} forecasts, the degree goes that way in {np.mean(borne_out):.1%},")
+    print(f"  and to within 0.1 of the forecast or past it in {np.mean(reached):.1%}.")
+    print(f"Of {len(foreseen)} changes of 0.3 or more, {np.mean(foreseen):.1%} were forecast.")
 
 
-def go_figures():
-    report([go_seed(seed) for seed in range(SEED, SEED + 5)])
+def selfplay_figures(count=200):
+    won = playing.wins(learned_rules(), count, SEED)
+    print(f"against itself with no learned rules: won {won} of {count}")
 
 
-def by_geometry(static, position):
-    """Each stone's degree of life."""
-    size = size_of(position)
-    string, liberties = np.empty((2, size * size), np.int16)
-    work = board.new_work(size)
-    board.label_strings(position, board.neighbour_table(size), string, liberties, work)
-    result = static.run(forecast_facts(position[None], with_moves=False))
-    group, life = (dict(row[1:] for row in result[name]) for name in ("member", "life"))
-    return {stone: life[group[s]] for stone, s in enumerate(string.tolist()) if s in group}
+def gnugo_game(gnugo, number):
+    """The rule player's lead, by GNU Go's count. Each opening is played from both sides."""
+    ours, first_moves = playing.rule_player(learned_rules()), playing.opening((SEED, number // 2))
+    for line in ("boardsize 9", "clear_board", f"komi {playing.KOMI}"):
+        gnugo.send(line)
+    for color, point in zip("BW", first_moves, strict=True):
+        gnugo.send(f"play {color} {gtp(point, 9)}")
+
+    def tell(position, is_allowed):
+        point = ours(position, is_allowed)
+        gnugo.send(f"play {COLOR_NAMES[position[board.TO_PLAY]]} {gtp(point, 9)}")
+        return point
+
+    def ask(position, _):
+        reply = gnugo.send(f"genmove {COLOR_NAMES[position[board.TO_PLAY]]}").strip()
+        return PASS if reply.lower() == "pass" else from_gtp(reply, 9)
+
+    for _ in playing.game(*((ask, tell) if number % 2 else (tell, ask)), first_moves):
+        pass
+    winner, points = gnugo.send("final_score").strip().split("+")
+    return float(points) * (1 if winner == "BW"[number % 2] else -1)
 
 
-def by_life(network, position):
-    from kosumi.app.go.life.judge import judge, shipped
-    from kosumi.app.go.life.opinions import opinion_facts
-
-    size = size_of(position)
-    groups = judge(
-        shipped(), position, size, network and opinion_facts(network, position, size, 6.5)
-    )
-    return {stone: group.degree for group in groups.groups for stone in group.stones}
-
-
-def borne_out(name, trials, judged, against_a_pass=False):
-    """Whether a forecast group's degree goes the forecast way, once the move is played."""
-    outcomes = []
-    for position, point, change in trials:
-        before, passed, after = played(position, [PASS, point])
-        old, new = (
-            judged(one.tobytes()).get(change.group, 0)
-            for one in (passed if against_a_pass else before, after)
-        )
-        sign = np.sign(change.after - change.before)
-        way, miss = np.sign(round(new - old, 6)) * sign, sign * (change.after - new)
-        outcomes.append((way > 0, way == 0, way < 0, miss <= 0.005, abs(miss)))
-    shares = "that way {:.0%}, stays {:.0%}, the other way {:.0%}; reached {:.0%}, off by {:.2f}"
-    print(f"{name:<42}{shares.format(*np.mean(outcomes, axis=0))}")
-
-
-def life_figures():
-    from kosumi.engine.network.runtime import Network
-
-    choose, trials, static, gains = random.Random(0), [], load(POSITION), []
-    for position in held_out_positions(SEED, 100):
-        mover, moves = int(position[board.TO_PLAY]), moves_of(position)
-        found = forecast(position, mover)
-        forecasts = [(position, p, change) for p, some in found.changes.items() for change in some]
-        trials += choose.sample(forecasts, min(2, len(forecasts)))
-        groups = [row[1] for row in static.run(forecast_facts(position[None], False))["life"]]
-        before, *afters = (by_geometry(static, one) for one in played(position, moves))
-        gains += [
-            any(change.group == g for change in found.changes.get(point, ()))
-            for point, after in zip(moves, afters, strict=True)
-            for g in groups
-            if (after.get(g, 0) - before[g]) * (1 if position[g] == mover else -1) > 0
-        ]
-    print(f"Of {len(gains):,} gains that playing finds, {np.mean(gains):.0%} are forecast.")
-    print(f"Of {len(trials)} forecasts:")
-    for name, degrees in (
-        ("position.dl", functools.partial(by_geometry, static)),
-        ("life --no-network", functools.partial(by_life, None)),
-        ("life", functools.partial(by_life, Network())),
-    ):
-        judged = functools.cache(lambda data, of=degrees: of(np.frombuffer(data, np.int16).copy()))
-        borne_out(name, trials, judged)
-    # The network's ownership counts on the mover's playing well, so a pass is a baseline too.
-    borne_out("life, against a pass", trials, judged, against_a_pass=True)
+def gnugo_figures(count=100):
+    command = f"gnugo --mode gtp --level 1 --chinese-rules --never-resign --seed {SEED}"
+    with GtpClient(command, timeout=300) as gnugo:
+        leads = [gnugo_game(gnugo, number) for number in range(count)]
+    won, median = sum(lead > 0 for lead in leads), statistics.median(leads)
+    print(f"against GNU Go at level 1: won {won} of {count}; the median lead is {median:+g}")
 
 
 def domain_figures():
     for name, count in (("cubes", 100), ("firm", 100), ("go", 100)):
         theory, rules, kept = learn(name, count, SEED)
         held_out = DOMAINS[name].examples(
-            1000, SEED, held_out=True, records=games() if name == "go" else ()
+            100 if name == "go" else 1000,
+            SEED,
+            held_out=True,
+            records=games() if name == "go" else (),
         )
         turns = [
             [measure(p, theory.goals, held_out) for p in (theory.program, rules)] for _ in range(3)
@@ -281,10 +207,12 @@ def reorder_figures():
 
 if __name__ == "__main__":
     parts = {
-        "go": go_figures,
-        "life": life_figures,
+        "forecasts": forecast_figures,
+        "selfplay": selfplay_figures,
+        "gnugo": gnugo_figures,
         "domains": domain_figures,
         "reorder": reorder_figures,
     }
     for part in sys.argv[1:] or parts:
-        parts[part]()
+        name, *count = part.split("=")
+        parts[name](*map(int, count))

@@ -16,7 +16,6 @@ from common import KOSUMI, ROOT, run
 from go_data import GO, WORK, held_back_games, referee, run_parts, table
 from matplotlib.figure import Figure
 
-from kosumi.app.go.analysis.board_facts import board_facts
 from kosumi.app.go.life.judge import Judgement, shipped
 from kosumi.app.go.life.opinions import opinion_facts, shipped_network
 from kosumi.app.go.life.player import choose_move
@@ -28,6 +27,7 @@ from kosumi.engine.katago import position_query
 from kosumi.engine.points import BLACK, PASS, WHITE
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array
+from kosumi.engine.tactics.facts import board_facts
 from kosumi.engine.tactics.survey import THOROUGH
 
 COUNTED_GAMES, MOVES_APART, PLAYED_GAMES = 60, 60, 50
@@ -119,7 +119,7 @@ def player():
         while not state.is_over and len(state.moves) < 400:
             color, allowed = state.to_play, state.allowed(state.to_play)
             if color == ours:
-                state.play(color, choose_move(state.position, 9, allowed.__getitem__))
+                state.play(color, choose_move(state.position, allowed.__getitem__))
                 continue
             beside = np.append(state.stones, color)[neighbour_table(9)]
             points = np.flatnonzero(allowed & (beside != color).any(axis=1)).tolist()

@@ -1,4 +1,4 @@
-"""`life` and `solve`."""
+"""`life`, `solve` and `lessons`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -41,6 +41,7 @@ class Color(StrEnum):
 def register(app: typer.Typer, games: typer.Typer) -> None:
     app.command()(life)
     app.command()(solve)
+    app.command()(lessons)
 
 
 def life(
@@ -175,3 +176,23 @@ def _write(path: Path, count: int, content: bytes) -> None:
     path = path.with_stem(f"{path.stem}-{count + 1}") if count else path
     write_file(path, content)
     tell(f"Wrote {path}")
+
+
+def lessons(
+    rules: Annotated[
+        Path, typer.Argument(metavar="LEARNED.dl", help="Go rules from `learn`.", readable=False)
+    ],
+    examples: Annotated[Path, typer.Option(metavar="DIR", help="What they were learned from.")],
+    out: Annotated[Path, typer.Option("-o", "--out", metavar="PAGE.html", help="The page.")],
+    rule: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Show only this rule. Repeatable.")
+    ] = None,
+) -> None:
+    """Draw each learned Go rule as a diagram, with the problem that taught it."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("the page's name must end in .html", param_hint="-o")
+    with command():
+        from kosumi.app.go.life.lessons import lessons_page
+
+        write_file(out, lessons_page(rules, examples, rule or []))
+        print(printable(f"Wrote {out}"))

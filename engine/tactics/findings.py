@@ -6,10 +6,10 @@ from kosumi.base.jit import Array, inner
 
 KINDS = (
     *("unconditional", "capture", "connection", "eye_space", "eye", "life_base", "reading"),
-    *("near", "region", "placement"),
+    *("near", "region", "placement", "capture_after", "connection_after"),
 )
 UNCONDITIONAL, CAPTURE, CONNECTION, EYE_SPACE, EYE, LIFE_BASE, READING = range(7)
-NEAR, REGION, PLACEMENT = range(7, 10)
+NEAR, REGION, PLACEMENT, CAPTURE_AFTER, CONNECTION_AFTER = range(7, 12)
 
 
 def new_findings() -> Array:

@@ -68,17 +68,24 @@ def _status(moving_second: int, moving_first: int) -> int:
 
 
 @inner
-def of_strings(bench: Bench, first: int, second: int, budget: int) -> tuple[int, int, int]:
+def read_out(bench: Bench, first: int, second: int, budget: int) -> tuple[int, int, int]:
     """The goal of keeping the string at `first`, or of joining it to one at `second`."""
+    owner, early, make = bench.grid[BOARD, first], SUCCEEDS, NONE
+    late, spoil = read(bench.grid, bench.frames, first, second, BLACK + WHITE - owner, budget)
+    if late != SUCCEEDS:
+        early, make = read(bench.grid, bench.frames, first, second, owner, budget)
+    return _status(late, early), make, spoil
+
+
+@inner
+def of_strings(bench: Bench, first: int, second: int, budget: int) -> tuple[int, int, int]:
+    """The same, remembered."""
     grid, key = bench.grid, first * CELLS + second
     row = bench.readings[(key * 0x9E3779B1 >> 16) % _REMEMBERED]
     if row[_KEY] != key:
         g.fill(grid, g.SEEN, 0)
-        owner, early, make = grid[BOARD, first], SUCCEEDS, NONE
-        late, spoil = read(grid, bench.frames, first, second, BLACK + WHITE - owner, budget)
-        if late != SUCCEEDS:
-            early, make = read(grid, bench.frames, first, second, owner, budget)
-        row[_KEY], row[_STATUS], row[_MAKE], row[_SPOIL] = key, _status(late, early), make, spoil
+        row[_STATUS], row[_MAKE], row[_SPOIL] = read_out(bench, first, second, budget)
+        row[_KEY] = key
         for word in range(_WORDS):
             row[_FOOTPRINT + word] = 0
         for cell in range(CELLS):

@@ -1,7 +1,6 @@
-"""The searches about strings: capture, connection, life, and where a new stone could stand."""
+"""The searches about strings: capture, connection and life."""
 
 from kosumi.base.jit import Array, inner, lean
-from kosumi.engine.points import BLACK, EMPTY, WHITE
 from kosumi.engine.tactics import area as a
 from kosumi.engine.tactics import findings as f
 from kosumi.engine.tactics import goals
@@ -9,7 +8,7 @@ from kosumi.engine.tactics import grid as g
 from kosumi.engine.tactics.goals import Bench
 from kosumi.engine.tactics.grid import BOARD, CAPTIVE, CELLS, CHAIN, NONE, SAFE, SIDES, STRING
 from kosumi.engine.tactics.local import ESCAPE, LIFE
-from kosumi.engine.tactics.reader import FAILS, OUT_OF_REACH, read
+from kosumi.engine.tactics.reader import OUT_OF_REACH
 
 _LIFE_REACH = 10
 
@@ -97,18 +96,3 @@ def find_readings(bench: Bench, findings: Array, budget: int, most_room: int) ->
             for string in range(CELLS):
                 if grid[CHAIN, string] == chain:
                     f.note(findings, f.READING, string, 0, outcome)
-
-
-@lean
-def find_placements(bench: Bench, findings: Array, budget: int) -> None:
-    """For each legal move: its string's liberties, the stones taken, and if it can be captured."""
-    grid = bench.grid
-    for cell in range(CELLS):
-        for color in range(BLACK, WHITE + 1):
-            if grid[BOARD, cell] == EMPTY and g.play(grid, cell, color):
-                taken, liberties = grid[g.COUNTS, g.CHANGES] - 1, g.trace(grid, cell, CELLS)
-                outcome = read(grid, bench.frames, cell, NONE, BLACK + WHITE - color, budget)[0]
-                g.take_back(grid, 0)
-                f.note(
-                    findings, f.PLACEMENT, cell, color, (liberties, taken, int(outcome == FAILS))
-                )

@@ -11,6 +11,7 @@ from kosumi.engine.tactics import goals, spaces, strings
 from kosumi.engine.tactics import grid as g
 from kosumi.engine.tactics.benson import mark_safe
 from kosumi.engine.tactics.findings import KINDS, new_findings
+from kosumi.engine.tactics.placements import find_deciding_moves, find_placements
 
 _POSITIONS_FOR_A_THREAD = 64
 
@@ -49,7 +50,8 @@ def survey(
             spaces.find_eyes(bench, findings, effort.eye_nodes)
             strings.find_readings(bench, findings, effort.life_nodes, effort.life_room)
             if placements:
-                strings.find_placements(bench, findings, effort.string_nodes)
+                find_placements(bench, findings, effort.string_nodes)
+                find_deciding_moves(bench, findings, effort.string_nodes)
             rows = findings[1 : findings[0, 0] + 1]
             found.append(np.column_stack([rows[:, 0], np.full(len(rows), index), rows[:, 1:]]))
         return found

@@ -27,10 +27,14 @@ class Draw:
 
 @dataclass(frozen=True)
 class LearningDomain:
+    """`strength` plays so many seeded games with a file of learned rules, against a player that has
+    none, and returns the share that it won."""
+
     theory: Path
     goals: tuple[str, ...]
     source: Callable[[Draw], Iterator[Example]]
     takes_records: bool = False
+    strength: Callable[[Path, int, int], float] | None = None
 
     def examples(
         self, count: int, seed: int = 0, *, held_out: bool = False, records: Sequence[Path] = ()

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +39,13 @@ class Plan:
     drop_costly: bool = True
     max_rules: int = 500
     max_seconds: int = 60
+    played: int = 10
+
+    @property
+    def strength(self) -> Callable[[Path, int, int], float] | None:
+        """The domain's player reads the domain's own goals."""
+        is_wanted = self.played and not self.theory and not self.goals
+        return self.shipped.strength if self.shipped and is_wanted else None
 
     @cached_property
     def loaded(self) -> Theory:
@@ -107,8 +114,9 @@ def read_plan(path: Path, domains: Mapping[str, LearningDomain]) -> Plan | Induc
         items = value if is_list and isinstance(value, list) else [value]
         if any(type(item) is not kind for item in items):
             raise wrong(key, f"'{key}' takes {_KINDS[kind]}{', or a list of such' * is_list}")
-        if kind is int and (not items or (key != "seeds" and min(items) < 1)):
-            raise wrong(key, f"'{key}' must be at least 1")
+        least = int(key != "played")
+        if kind is int and (not items or (key != "seeds" and min(items) < least)):
+            raise wrong(key, f"'{key}' must be at least {least}")
         values[key] = list(dict.fromkeys(items)) if is_list else value
     if form is InductionPlan:
         folded = InductionPlan(path, **values)
@@ -137,4 +145,7 @@ def read_plan(path: Path, domains: Mapping[str, LearningDomain]) -> Plan | Induc
     if plan.games and (plan.examples or not (plan.shipped and plan.shipped.takes_records)):
         takers = " or ".join(name for name, one in domains.items() if one.takes_records)
         raise wrong("games", f"only the domain {takers} draws its examples from 'games'")
+    if values.get("played") and not plan.strength:
+        takers = " or ".join(name for name, one in domains.items() if one.strength)
+        raise wrong("played", f"only the domain {takers}, with its own theory and goals, is played")
     return plan

@@ -45,6 +45,10 @@ _OF_EXPLAINING = _Measures(
         "learned_steps": "Executor steps for one example",
     },
 )
+_OF_PLAYING = _OF_EXPLAINING._replace(
+    columns={"won": ("Games won", ".0%"), **_OF_EXPLAINING.columns},
+    plots={"won": "Games won against the player with no learned rules", **_OF_EXPLAINING.plots},
+)
 _OF_FOLDS = _Measures(
     "percent",
     "Percent of the other folds' rows learned from",
@@ -67,7 +71,9 @@ _OF_FOLDS = _Measures(
 
 def write_report(plan: Plan | InductionPlan, points: Sequence[Any], out: Path) -> Path:
     with writing(out / "results.csv") as file:
-        csv.writer(file, lineterminator="\n").writerows([points[0]._fields, *points])
+        fields = [name for name in points[0]._fields if name != "won" or _has_games(points)]
+        table = [fields, *(point[: len(fields)] for point in points)]
+        csv.writer(file, lineterminator="\n").writerows(table)
     plots = {name: _plot(points, name) for name in _measures(points).plots}
     for name, picture in plots.items():
         write_file(out / f"{name}.svg", picture)
@@ -103,10 +109,14 @@ def _mishaps(points: Sequence[Any]) -> dict[str, int]:
     return {"exceeded": exceeded, "stopped": sum(point.learned_ms is None for point in points)}
 
 
+def _has_games(points: Sequence[Any]) -> bool:
+    return any(isinstance(point, Point) and point.won is not None for point in points)
+
+
 def _measures(points: Sequence[Any]) -> _Measures:
     """Of folds, only those that this learner has."""
     if isinstance(points[0], Point):
-        return _OF_EXPLAINING
+        return _OF_PLAYING if _has_games(points) else _OF_EXPLAINING
     had = {name for point in points for name, value in point._asdict().items() if value is not None}
     columns = {name: column for name, column in _OF_FOLDS.columns.items() if name in had}
     plots = {name: title for name, title in _OF_FOLDS.plots.items() if name in had}

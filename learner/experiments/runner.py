@@ -79,6 +79,7 @@ def _trials(plan: Plan) -> Iterator[Trial]:
             yield Trial(
                 *(variant, seed, files, main, goals, operational, settings),
                 *(plan.max_seconds, sorted(plan.sizes), training, held_out),
+                *((plan.played, plan.strength) if plan.strength and not step else ()),
             )
 
 
@@ -86,6 +87,8 @@ def _fingerprint(trial: Trial | Fold) -> str:
     """Of all that the outcome depends on, so that a changed plan never meets an old outcome."""
     digest = hashlib.sha256()
     for name, value in vars(trial).items():
+        if name == "strength" or (name == "played" and not value):
+            continue
         if name in ("training", "held_out"):
             facts = (pair for example in value for pair in example.facts.items())
             value = [(relation, plain_rows(rows)) for relation, rows in facts]

@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,8 @@ _Degrees = dict[tuple[int, str, Row], float]
 
 @dataclass(frozen=True)
 class Trial:
-    """`files` has the theory's and the metarules' files, by relative path."""
+    """`files` has the theory's and the metarules' files, by relative path. Where there are
+    games to be `played`, `strength` is the domain's."""
 
     variant: str
     seed: int
@@ -34,11 +35,13 @@ class Trial:
     sizes: Sequence[int]
     training: Sequence[Example]
     held_out: Sequence[Example]
+    played: int = 0
+    strength: Callable[[Path, int, int], float] | None = None
 
 
 class Point(NamedTuple):
     """Times and steps are for one held-out example. Where the rules ran past the time limit, what
-    was to be measured on them is None."""
+    was to be measured on them is None. `won` is a share of the games played, if any were."""
 
     variant: str
     seed: int
@@ -51,6 +54,7 @@ class Point(NamedTuple):
     learned_steps: float | None
     theory_steps: float
     learning_seconds: float
+    won: float | None = None
 
 
 class Measure(NamedTuple):
@@ -89,7 +93,8 @@ def _point(
         return Point(*known, None, None, None, exact.milliseconds, None, exact.steps, seconds)
     coverage, exceeded = compare(found.degrees, exact.degrees)
     times = (found.milliseconds, exact.milliseconds, found.steps, exact.steps)
-    return Point(*known, coverage, exceeded, *times, seconds)
+    won = trial.strength(file, trial.played, trial.seed) if trial.strength else None
+    return Point(*known, coverage, exceeded, *times, seconds, won)
 
 
 def compare(found: _Degrees, exact: _Degrees) -> tuple[float | None, int]:

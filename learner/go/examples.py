@@ -18,6 +18,7 @@ from kosumi.engine.replay import replay
 from kosumi.learner.ebl import Example
 from kosumi.learner.experiments.domain import Draw, LearningDomain
 from kosumi.learner.go.forecast_facts import forecast_facts
+from kosumi.learner.go.playing import strength
 
 _FIRST_MOVE, _RANDOM_GAME = 10, range(15, 60)
 
@@ -89,5 +90,9 @@ def _examples(draw: Draw) -> Iterator[Example]:
 
 
 DOMAIN = LearningDomain(
-    RULESETS / "forecast" / "main.dl", ("strengthens", "weakens"), _examples, takes_records=True
+    RULESETS / "forecast" / "main.dl",
+    ("achieves", "strengthens", "weakens"),
+    _examples,
+    takes_records=True,
+    strength=strength,
 )

@@ -1,19 +1,17 @@
-"""What each move would do to a Go position's groups, by learned rules and without playing it."""
+"""What each move would do to a Go position's groups, by learned rules, and the move to choose."""
 
-import threading
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from kosumi.base.jit import Array
-from kosumi.base.knowledge import RULESETS
 from kosumi.engine import board
+from kosumi.engine.points import COLOR_NAMES, PASS
+from kosumi.engine.tactics.facts import Facts
 from kosumi.kernel import Program, Result, load
-from kosumi.kernel.inspect.rerunning import Rerunner
-from kosumi.kernel.inspect.rules import Row
 from kosumi.kernel.inspect.runs import prove
-from kosumi.learner.go.forecast_facts import forecast_facts, forecast_words
+from kosumi.learner.go.forecast_facts import FOLDER, conclusions, go_rules, judged, move_facts
 
 
 class GroupChange(NamedTuple):
@@ -27,38 +25,67 @@ class GroupChange(NamedTuple):
 
 
 class Forecast(dict[int, float]):
-    """The gain of each legal move that has one, the greatest first."""
+    """The gain of each legal move that changes a group's life, the greatest first."""
 
-    def __init__(self, changes: Iterable[Row], with_proofs: Callable[[], Result]) -> None:
-        self._with_proofs = cache(with_proofs)
+    def __init__(self, program: Program, facts: Facts, mover: str, barred: int) -> None:
+        self._program, self._facts, self._mover = program, facts, mover
+        found = conclusions(program, facts, "change", "forecast")
         self.changes: dict[int, list[GroupChange]] = {}
-        for _, point, group, color, *degrees in sorted(changes):
-            change = GroupChange(int(group), str(color), *map(float, degrees))
-            self.changes.setdefault(int(point), []).append(change)
-        gains = {point: sum(c.gain for c in some) for point, some in self.changes.items()}
-        super().__init__(sorted(gains.items(), key=lambda item: -item[1]))
+        for _, point, whose, group, color, *degrees in sorted(found["change"]):
+            if whose == mover and point != barred:
+                change = GroupChange(int(group), str(color), *map(float, degrees))
+                self.changes.setdefault(int(point), []).append(change)
+        gains = [
+            (int(point), float(gain))
+            for _, point, whose, gain in sorted(found["forecast"])
+            if whose == mover and point in self.changes and float(gain) > 0
+        ]
+        super().__init__(sorted(gains, key=lambda item: -item[1]))
 
     def reason(self, point: int) -> str:
         """The sentence of the learned rule behind the move's greatest change."""
         change = max(self.changes[point], key=lambda one: one.gain)
         goal = "strengthens" if change.after > change.before else "weakens"
-        proof = prove(self._with_proofs(), goal, [0, point, change.group, None])
+        proof = prove(self._with_proofs, goal, [None, point, self._mover, change.group, None])
         return proof.sentence if proof else ""
 
+    @cached_property
+    def _with_proofs(self) -> Result:
+        return self._program.run(self._facts)
 
-def forecast(position: Array, color: int, rules: Path | None = None) -> Forecast:
-    """For `color` to play, whoever's turn it is. `rules` is a copy of `rulesets/forecast`."""
-    position = position.copy()
-    if color != position[board.TO_PLAY]:
-        position[board.TO_PLAY], position[board.KO] = color, board.NO_POINT
-    program, runner, lock = _loaded(rules)
-    with lock:
-        runner.run(forecast_words(position[None], runner.word("B"), runner.word("W")))
-        changes = runner["change"]
-    return Forecast(changes, lambda: program.run(forecast_facts(position[None])))
+
+def forecast(
+    position: Array, color: int, rules: Path | None = None, go: Program | None = None
+) -> Forecast:
+    """For `color` to play, whoever's turn it is. `rules` is a copy of `rulesets/forecast`, and `go`
+    one of the Go rules."""
+    barred = int(position[board.KO]) if color == position[board.TO_PLAY] else board.NO_POINT
+    facts = judged(go or go_rules(), move_facts(position[None]))
+    return Forecast(learned_rules(rules), facts, COLOR_NAMES[color], barred)
+
+
+def foresight(go: Program, facts: Facts, learned: Program) -> Facts:
+    """What the learned rules tell the Go rules about the moves of `move_facts`."""
+    return {**conclusions(learned, judged(go, facts), "forecast", "foreseen")}
+
+
+def facts_to_choose(position: Array, go: Program, learned: Program | None) -> Facts:
+    """For the side to play. With no `learned` rules the player has no foresight."""
+    facts = move_facts(position[None])
+    asked = [(int(position[board.MOVE]), COLOR_NAMES[position[board.TO_PLAY]])]
+    return facts | (foresight(go, facts, learned) if learned else {}) | {"asked_for_move": asked}
+
+
+def preferred_move(
+    position: Array, is_allowed: Callable[[int], bool], go: Program, learned: Program | None
+) -> int:
+    """For the side to play: the allowed point that the rules prefer, or a pass."""
+    rows = conclusions(go, facts_to_choose(position, go, learned), "preference")["preference"]
+    mover = COLOR_NAMES[position[board.TO_PLAY]]
+    ranked = sorted((-round(float(worth), 9), int(p)) for _, p, c, worth in rows if c == mover)
+    return next((point for _, point in ranked if is_allowed(point)), PASS)
 
 
 @cache
-def _loaded(folder: Path | None) -> tuple[Program, Rerunner, threading.Lock]:
-    program = load((folder or RULESETS / "forecast") / "suggest.dl")
-    return program, Rerunner(program), threading.Lock()
+def learned_rules(folder: Path | None = None) -> Program:
+    return load((folder or FOLDER) / "suggest.dl")

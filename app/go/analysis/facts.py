@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from kosumi.app.go.analysis import precompiling
-from kosumi.app.go.analysis.board_facts import Facts as Facts
-from kosumi.app.go.analysis.board_facts import board_facts, ownership_facts
+from kosumi.app.go.analysis.board_facts import ownership_facts
 from kosumi.base.jit import Array
 from kosumi.engine.geometry import geometry
 from kosumi.engine.points import COLOR_NAMES, gtp
 from kosumi.engine.records.game import Game, Step
 from kosumi.engine.search import Reading
+from kosumi.engine.tactics.facts import Facts as Facts
+from kosumi.engine.tactics.facts import board_facts
 from kosumi.engine.tactics.survey import QUICK
 
 

@@ -166,7 +166,8 @@ class Review:
 
         def hint(m: int) -> dict[str, Any] | None:
             assert self.searched
-            gains = forecast(self.searched.positions[m - 1], self.searched.moves[m - 1].color)
+            position, mover = self.searched.positions[m - 1], self.searched.moves[m - 1].color
+            gains = forecast(position, mover, go=self.rules.program)
             tried = [move.point for move in self.searched.readings[m - 1].candidates]
             if (point := next((p for p in gains if p in tried), None)) != tried[0] or point is None:
                 return None

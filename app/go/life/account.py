@@ -39,7 +39,7 @@ def to_json(file: str, judgement: Judgement, by_area: bool | None = None) -> dic
         "gains": {
             color: [
                 {"point": judgement.name(point), "gain": round(gain, 2)}
-                for point, gain in judgement.preferred(color, "gain")[:_MOVES_SHOWN]
+                for point, gain in judgement.gains(color)[:_MOVES_SHOWN]
                 if gain > 0
             ]
             for color in PLAYERS

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from kosumi.app.go.analysis.board_facts import Facts, board_facts, prisoner_facts
+from kosumi.app.go.analysis.board_facts import prisoner_facts
 from kosumi.app.go.analysis.groups import Group, groups_in
 from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.analysis.ruleset import shipped as shipped
@@ -12,6 +12,7 @@ from kosumi.base.jit import Array
 from kosumi.engine import board
 from kosumi.engine.geometry import geometry
 from kosumi.engine.points import gtp
+from kosumi.engine.tactics.facts import Facts, board_facts
 from kosumi.engine.tactics.survey import THOROUGH, Effort
 from kosumi.kernel import Explanation, Result
 
@@ -38,9 +39,9 @@ class Judgement:
         """The most important first."""
         return groups_in(self.result, [self.move])[self.move]
 
-    def preferred(self, color: str, relation: str = "preference") -> list[tuple[int, float]]:
-        """Moves with their values, from the best down."""
-        moves = [(point, value) for point, whose, value in self.rows(relation) if whose == color]
+    def gains(self, color: str) -> list[tuple[int, float]]:
+        """Moves with what they gain, from the best down."""
+        moves = [(point, value) for point, whose, value in self.rows("gain") if whose == color]
         return sorted(moves, key=lambda move: -move[1])
 
     def why_life(self, stone: int) -> Explanation:
@@ -62,6 +63,10 @@ def judge(
 ) -> Judgement:
     positions = position[None]
     facts = board_facts(positions, size, geometry(positions, size), effort, weighs_moves)
+    if weighs_moves:
+        from kosumi.learner.go.forecast import foresight, learned_rules
+
+        facts |= foresight(rules.program, facts, learned_rules())
     return Judgement(position, size, rules.run(facts | (more or {})))
 
 

@@ -63,6 +63,33 @@ def life_svg(judgement: "Judgement") -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
+def move_svg(
+    stones: Mapping[int, str], size: int, move: tuple[int, str], ringed: list[int], cropped: bool
+) -> str:
+    """The stones, by their colours, and the move as stone 1. `cropped` shows only its area."""
+    point, color = move
+    top, left, bottom, right = -0.9, -1.3, size + 0.3, size - 0.1
+    if cropped:
+        rows, columns = zip(*(divmod(p, size) for p in (point, *ringed)), strict=True)
+        top, left = (max(min(some) - 2, 0) - 0.5 for some in (rows, columns))
+        bottom, right = (min(max(some) + 2, size - 1) + 0.5 for some in (rows, columns))
+    x, y, width, height = (f"{n:g}" for n in (left, top, right - left, bottom - top))
+    box, place = f'viewBox="{x} {y} {width} {height}"', f'width="{width}" height="{height}"'
+    font = 'font-family="sans-serif" font-size="0.4" text-anchor="middle"'
+    parts = [
+        f'<svg role="img" aria-label="Go diagram" {box} {font}>',
+        f'<svg x="{x}" y="{y}" {place} {box}><rect x="{x}" y="{y}" {place} fill="#e3c07f"/>',
+        *_lines(size),
+    ]
+    for p, whose in {**stones, point: color}.items():
+        ring = ' stroke="#d73a2d" stroke-width="0.12"' * (p in ringed)
+        look = f'r="0.44" fill="{_STONES[whose][1]}"{ring}'
+        parts.append(f'<circle cx="{p % size}" cy="{p // size}" {look}/>')
+    ink = f'font-size="0.65" fill="{_STONES["W" if color == "B" else "B"][1]}"'
+    number = f'<text x="{point % size}" y="{point // size + 0.23:g}" {ink}>1</text>'
+    return "".join([*parts, number, "</svg></svg>"])
+
+
 def _lines(size: int) -> Iterator[str]:
     for i in range(size):
         yield f'<path d="M0 {i}H{size - 1}M{i} 0V{size - 1}" stroke="#6b5426" stroke-width="0.03"/>'

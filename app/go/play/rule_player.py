@@ -1,4 +1,4 @@
-"""The player that moves, and names dead stones, by the rules of `rulesets/go` alone."""
+"""The player that moves, and names dead stones, by rules alone."""
 
 from collections.abc import Generator
 from contextlib import closing
@@ -47,4 +47,4 @@ class RulePlayer(Player):
 
     def _move(self, question: Question) -> int:
         position, allowed = question.positions[-1], question.allowed
-        return choose_move(position, question.size, lambda point: allowed[point], self._rules)
+        return choose_move(position, lambda point: allowed[point], self._rules)

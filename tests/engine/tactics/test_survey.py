@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from boards import drawn, random_game
 
-from kosumi.app.go.analysis.board_facts import board_facts
 from kosumi.engine import board
 from kosumi.engine.geometry import geometry
 from kosumi.engine.points import from_gtp, gtp
+from kosumi.engine.tactics.facts import board_facts
 from kosumi.engine.tactics.survey import QUICK, THOROUGH, Effort, survey
 
 

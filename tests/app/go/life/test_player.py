@@ -11,7 +11,7 @@ from kosumi.engine.points import BLACK, WHITE, gtp
 def chosen(picture, color, barred=()):
     position = drawn(picture)
     position[board.TO_PLAY] = color
-    return gtp(choose_move(position, 9, lambda point: gtp(point, 9) not in barred), 9)
+    return gtp(choose_move(position, lambda point: gtp(point, 9) not in barred), 9)
 
 
 CORNER = " ".join(["...XO....", "XXXXO....", "OOOOO...."] + ["........."] * 2 + ["..O...O.."] * 3)
