@@ -95,10 +95,15 @@ def run_fold(fold: Fold) -> list[FoldScore]:
         time.thread_time() - start,
     )
     return [
-        FoldScore(
-            *(side, *place, score.rows, len(found.rules)),
-            *(getattr(score, name, None) for name in ("accuracy", "recall", "precision", "error")),
-            *(seconds, bool(found.stopped)),
+        FoldScore._make(
+            [
+                *(side, *place, score.rows, len(found.rules)),
+                *(
+                    getattr(score, name, None)
+                    for name in ("accuracy", "recall", "precision", "error")
+                ),
+                *(seconds, bool(found.stopped)),
+            ]
         )
         for side, score in ((HELD_OUT, found.held_out), (TRAINING, found.training))
         if score
