@@ -49,7 +49,8 @@ class TableInference:
         rest = self._blocks()
         done = infer()
         while done:  # Some are written while the next are read and inferred.
-            _, done = in_threads(call, [partial(write, done), infer])
+            steps: list[Any] = [partial(write, done), infer]
+            _, done = in_threads(call, steps)
 
     def workings(self, explain: bool) -> Iterator[tuple[dict[str, Any], int]]:
         """Each row as JSON, with its line."""

@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.base.native import Bytes, Words, address, leading_zeros, native, unsigned_quotient
+from kosumi.base.native import (
+    Bytes,
+    Words,
+    address,
+    as_float,
+    leading_zeros,
+    native,
+    unsigned_quotient,
+)
 from kosumi.kernel.logic.vm.records import MISSING_WORD
 from kosumi.kernel.tables.floats import decimal_power, powers_of_ten, shortest_digits
 
@@ -128,6 +136,16 @@ def _float(word: int, powers: Words, out: Bytes) -> int:
         return 3
     if word == 0:
         return _digits(0, 1, out)
+    value = as_float(word)
+    millionths = int(min(value, 1e9) * 1e6 + 0.5)
+    if 1e-4 <= value < 1e9 and millionths / 1e6 == value:  # Up to 15 digits always read back.
+        whole = unsigned_quotient(millionths, 1_000_000)
+        at = _digits(whole, _digit_count(whole), out)
+        out[at] = ord(".")
+        end = at + _digits(millionths - 1_000_000 * whole, 6, out[at + 1 :])
+        while out[end] == _ZERO:
+            end -= 1
+        return end + (end > at)
     digits = shortest_digits(word, powers)
     count = _digit_count(digits)
     point = count + decimal_power(word)
