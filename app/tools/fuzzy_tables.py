@@ -1,9 +1,7 @@
 """Running a fuzzy system on each row of a table, and tuning it on a table of examples."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from operator import call
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -38,19 +36,19 @@ class TableInference:
         file.write(header([variable.column for variable in columns]) + "\n")
         marks = ["", *[","] * (len(columns) - 1), "\n"]
 
-        def write(blocks: list[Any]) -> None:
-            for inputs, outputs, _ in blocks:
-                cells = [*map(_cells, columns, (*inputs.T, *outputs.T))]
-                file.write(str(lines(cells, marks), "utf-8"))
+        def write(block: tuple[Array, Array, Sequence[int]]) -> None:
+            cells = [*map(_cells, columns, (*block[0].T, *block[1].T))]
+            file.write(str(lines(cells, marks), "utf-8"))
 
-        def infer() -> list[Any]:
-            return [*islice(rest, _BLOCKS_AT_ONCE)]
-
-        rest = self._blocks()
-        done = infer()
-        while done:  # Some are written while the next are read and inferred.
-            steps: list[Any] = [partial(write, done), infer]
-            _, done = in_threads(call, steps)
+        rest = read_variables(self._table, self._system.model.inputs)
+        read, done = [*islice(rest, _BLOCKS_AT_ONCE)], list[Any]()
+        while read or done:  # Some blocks are written while the next are inferred, and more read.
+            steps: list[Any] = [
+                self._inferred(read),
+                islice(rest, _BLOCKS_AT_ONCE),
+                map(write, done),
+            ]
+            done, read, _ = in_threads(list[Any], steps)
 
     def workings(self, explain: bool) -> Iterator[tuple[dict[str, Any], int]]:
         """Each row as JSON, with its line."""
@@ -62,7 +60,9 @@ class TableInference:
             pairs = zip(names, values, strict=True)
             return {name: labels[name].get(x, x) if x == x else None for name, x in pairs}
 
-        for inputs, outputs, places in self._blocks():
+        for inputs, outputs, places in self._inferred(
+            read_variables(self._table, system.model.inputs)
+        ):
             for row, found, line in zip(inputs.tolist(), outputs.tolist(), places, strict=True):
                 given = dict(zip(system.inputs, row, strict=True))
                 both = {
@@ -78,8 +78,8 @@ class TableInference:
             raise error(Code.BAD_OPTION, self._table, cause)
         return self._kept
 
-    def _blocks(self) -> Iterator[tuple[Array, Array, Sequence[int]]]:
-        for inputs, places in read_variables(self._table, self._system.model.inputs):
+    def _inferred(self, blocks: Iterable[Any]) -> Iterator[tuple[Array, Array, Sequence[int]]]:
+        for inputs, places in blocks:
             if 0 < self._kept_row - self._count <= len(inputs):
                 self._kept = inputs[self._kept_row - self._count - 1]
             self._count += len(inputs)
