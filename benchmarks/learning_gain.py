@@ -1,6 +1,6 @@
 """What `learn` writes by default, beside its theory, on held-out examples ten times as large.
 
-    python benchmarks/learning_gain.py [cubes] [firm] [go] [recall] [ownership]
+    python benchmarks/learning_gain.py [cubes] [firm] [go] [licences] [timetable]
 
 Times are of CPU, for `Program.run` on rows in memory.
 """
@@ -24,34 +24,33 @@ from kosumi.learner.go import examples as go
 from kosumi.learner.go.forecast_facts import forecast_facts, size_of
 
 SEED, EXAMPLES, HELD_OUT = 700, 40, 5
-RECALL = """
-.decl part_of(part: number, whole: number)
-.decl shipped(product: number, customer: number)
-.decl faulty(part: number)
-.input part_of, shipped, faulty
-.decl inside(part: number, whole: number)
-inside(p, w) :- part_of(p, w).
-inside(p, w) :- inside(p, q), part_of(q, w).
-.decl holds(customer: number, part: number)
-holds(c, p) :- shipped(w, c), inside(p, w).
-.decl notify(customer: number, part: number)
-.output notify
-notify(c, p) :- faulty(p), holds(c, p).
+LICENCES = """
+.decl depends(package: number, on: number)
+.decl licence(package: number, kind: number)
+.decl forbids(own: number, other: number)
+.decl release(package: number)
+.input depends, licence, forbids, release
+.decl needs(package: number, other: number)
+needs(p, d) :- depends(p, d).
+needs(p, e) :- needs(p, d), depends(d, e).
+.decl clash(package: number, other: number)
+clash(p, d) :- needs(p, d), licence(p, own), licence(d, other), forbids(own, other).
+.decl blocked(package: number, by: number)
+.output blocked
+blocked(p, d) :- release(p), clash(p, d).
 """
-OWNERSHIP = """
-.decl owns(owner: number, firm: number, share: degree)
-.decl listed(owner: number)
-.decl applies(firm: number)
-.decl cleared(firm: number)
-.input owns, listed, applies, cleared
-.decl controls(owner: number, firm: number, share: degree)
-controls(o, f, s) :- owns(o, f, s).
-controls(o, f, min(s, t)) :- controls(o, g, s), owns(g, f, t).
-.decl exposed(firm: number, share: degree)
-exposed(f, s) :- listed(o), controls(o, f, s).
-.decl refer(firm: number, share: degree)
-.output refer
-refer(f, s) :- applies(f), exposed(f, s), s >= 0.25, !cleared(f).
+TIMETABLE = """
+.decl takes(student: number, course: number)
+.decl held(course: number, slot: number)
+.decl proposed(course: number, slot: number)
+.input takes, held, proposed
+.decl overlap(course: number, other: number)
+overlap(c, d) :- takes(s, c), takes(s, d), c != d.
+.decl taken(course: number, slot: number, by: number)
+taken(c, slot, d) :- overlap(c, d), held(d, slot).
+.decl refused(course: number, slot: number, for: number)
+.output refused
+refused(c, slot, d) :- proposed(c, slot), taken(c, slot, d).
 """
 
 
@@ -68,24 +67,22 @@ def firm(choose, scale):
     return random_firm(choose) | {"order": quantities, "shift": quantities}
 
 
-def recall(choose, scale):
-    n = 100 * scale  # Parts on each of five levels. Those of the last are products.
-    levels = [range(n * level, n * (level + 1)) for level in range(5)]
+def licences(choose, scale):
+    n = 200 * scale
     return {
-        "part_of": [(p, choose.choice(levels[p // n + 1])) for p in range(4 * n) for _ in "ab"],
-        "shipped": [(w, choose.randrange(n)) for w in levels[-1] for _ in "abc"],
-        "faulty": [(choose.randrange(4 * n),) for _ in range(2 * scale)],
+        "depends": [(p, choose.randrange(p)) for p in range(1, n) for _ in "abc"],
+        "licence": [(p, choose.randrange(6)) for p in range(n)],
+        "forbids": [(0, 5), (1, 5), (2, 4), (0, 4)],
+        "release": [(choose.randrange(n),) for _ in range(4 * scale)],
     }
 
 
-def ownership(choose, scale):
-    n = 200 * scale
-    stakes = ((choose.randrange(f), f) for f in range(1, n) for _ in "ab")
+def timetable(choose, scale):
+    courses = 60 * scale
     return {
-        "owns": [(*pair, choose.randint(1, 20) / 20) for pair in stakes],
-        "listed": [(choose.randrange(n),) for _ in range(4 * scale)],
-        "applies": [(choose.randrange(n),) for _ in range(20 * scale)],
-        "cleared": [(choose.randrange(n),) for _ in range(10 * scale)],
+        "takes": [(s, choose.randrange(courses)) for s in range(150 * scale) for _ in range(8)],
+        "held": [(c, choose.randrange(30)) for c in range(courses) for _ in "abc"],
+        "proposed": [(choose.randrange(courses), choose.randrange(30)) for _ in range(5 * scale)],
     }
 
 
@@ -133,9 +130,12 @@ def report(name, path, goals, examples):
 if __name__ == "__main__":
     SCRATCH = tempfile.TemporaryDirectory()
     theories = {name: (domain.theory, domain.goals) for name, domain in DOMAINS.items()}
-    for name, text, goal in (("recall", RECALL, "notify"), ("ownership", OWNERSHIP, "refer")):
+    for name, text, goal in (
+        ("licences", LICENCES, "blocked"),
+        ("timetable", TIMETABLE, "refused"),
+    ):
         theories[name] = Path(SCRATCH.name, f"{name}.dl"), goal
         theories[name][0].write_text(text)
-    makers = {make.__name__: drawn(make) for make in (cubes, firm, recall, ownership)}
+    makers = {make.__name__: drawn(make) for make in (cubes, firm, licences, timetable)}
     for name in sys.argv[1:] or theories:
         report(name, *theories[name], makers.get(name, positions))

@@ -93,7 +93,9 @@ def test_held_out_positions_come_from_other_games(data):
 CORNER = " ".join(["...XO....", "XXXXO....", "OOOOO...."] + ["........."] * 2 + ["..O...O.."] * 3)
 
 
-@pytest.mark.parametrize(("color", "after", "words"), [(BLACK, 1, "from 0.50 to 1.00"), (WHITE, 0, "captures 5")])
+@pytest.mark.parametrize(
+    ("color", "after", "words"), [(BLACK, 1, "from 0.50 to 1.00"), (WHITE, 0, "captures 5")]
+)
 def test_the_shipped_rules_find_the_vital_point(color, after, words):
     position, vital = drawn(CORNER), from_gtp("B9", 9)
     found = forecast(position, color)
