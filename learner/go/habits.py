@@ -76,8 +76,9 @@ class Tutor:
         lead = self._network.evaluate(position[None], SIZE, KOMI).lead * black_sign(position[None])
         komi = KOMI + round(float(lead[0].clip(-_MOST_LEAD, _MOST_LEAD)))
         logits = self._network.evaluate(position[None], SIZE, komi).policy[0].astype(float)
-        odds: Array = np.exp(logits - logits.max())
-        return odds / odds.sum()
+        odds = np.exp(logits - logits.max())
+        shares: Array = odds / odds.sum()
+        return shares
 
     def fit(self) -> None:
         """A softmax over each position's moves, by Adam's method from the weights so far."""

@@ -10,6 +10,7 @@ from kosumi.base.jit import Array
 from kosumi.base.writing import write_file
 from kosumi.engine import board
 from kosumi.engine.points import BLACK, PASS, WHITE
+from kosumi.engine.tactics.facts import Facts
 from kosumi.kernel import Program, load
 from kosumi.learner.go.forecast import preferred_move
 from kosumi.learner.go.forecast_facts import FOLDER, conclusions, go_rules, move_facts
@@ -56,7 +57,7 @@ def game(black: Chooser, white: Chooser, first_moves: list[int]) -> Iterator[Arr
 
 def winner(position: Array) -> int:
     """By area, with the dead stones that the Go rules name."""
-    counted = {"scored": [int(position[board.MOVE])], "komi": [(KOMI, 0)]}
+    counted: Facts = {"scored": [int(position[board.MOVE])], "komi": [(KOMI, 0)]}
     scores = conclusions(go_rules(), move_facts(position[None]) | counted, "score")["score"]
     return BLACK if any(how == "area" and float(lead) > 0 for _, how, lead in scores) else WHITE
 
@@ -77,5 +78,6 @@ def wins(learned: Program, games: int, seed: int) -> int:
 
 def strength(learned: Path, games: int, seed: int) -> float:
     """The share of `wins` with the rules of this file, which is named `learned.dl`."""
-    write_file(suggest := learned.with_name("suggest.dl"), read_text(FOLDER / "suggest.dl"))
+    if not (suggest := learned.with_name("suggest.dl")).exists():
+        write_file(suggest, read_text(FOLDER / "suggest.dl"))
     return wins(load(suggest), games, seed) / games

@@ -143,10 +143,10 @@ def test_the_moves_that_decide_a_capture_agree_with_playing_them():
 
 
 def test_an_experiment_plots_the_games_that_learned_rules_win(kosumi, tmp_path):
-    plan = 'domain = "go"\nseeds = 1\nsizes = [1]\nheld_out = 1\nplayed = 1\ndrop_costly = false'
+    plan = 'domain = "go"\nseeds = 1\nsizes = [1, 2]\nheld_out = 1\nplayed = 1\ndrop_costly = false'
     (tmp_path / "plan.toml").write_text(plan)
     kosumi("experiment", tmp_path / "plan.toml", "-o", tmp_path, "--jobs", 1)
-    header, row = (tmp_path / "results.csv").read_text().splitlines()
+    header, _, row = (tmp_path / "results.csv").read_text().splitlines()
     assert (header.split(",")[-1], row.split(",")[-1]) in {("won", "0.0"), ("won", "1.0")}
     assert "Games won against" in (tmp_path / "won.svg").read_text()
 

@@ -39,7 +39,8 @@ def lessons_page(learned: Path, examples: Path, only: list[int]) -> str:
     wanted = sorted((o for o in found if not only or o.number in only), key=lambda o: o.number)
     template = (files("kosumi.app.go.life") / "lessons.html").read_text("utf-8")
     lessons = [*_lessons(program, read_text(learned).split("\n"), wanted, examples)]
-    return jinja2.Template(template, autoescape=True).render(name=learned.name, lessons=lessons)
+    page = jinja2.Template(template, autoescape=True)
+    return str(page.render(name=learned.name, lessons=lessons))
 
 
 def _lessons(
