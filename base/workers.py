@@ -21,7 +21,7 @@ from typing import Any, Self, TypeVar
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, error
-from kosumi.base.threads import cores as cores
+from kosumi.base.threads import cores
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")

@@ -12,7 +12,7 @@ from kosumi.app.go.analysis.facts import game_facts
 from kosumi.app.go.analysis.review import Review
 from kosumi.app.go.analysis.ruleset import Ruleset
 from kosumi.app.go.engines import EngineChoice, open_engine
-from kosumi.base.workers import cores
+from kosumi.base.threads import cores
 from kosumi.engine.katago import KataGo, packaged_net, position_query
 from kosumi.engine.records.game import read_games
 from kosumi.engine.replay import replay, step_array

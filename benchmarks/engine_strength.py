@@ -28,7 +28,7 @@ from go_data import held_back_games
 
 from kosumi.app.go.engines import EngineChoice, open_engine
 from kosumi.app.go.play.state import GameState
-from kosumi.base.workers import cores
+from kosumi.base.threads import cores
 from kosumi.engine.katago import B6, B10, KataGo, packaged_net, position_query
 from kosumi.engine.network.runtime import Network
 from kosumi.engine.points import gtp

@@ -18,7 +18,7 @@ from common import KOSUMI, ROOT, run
 from go_data import GO, held_back_games
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.workers import cores
+from kosumi.base.threads import cores
 from kosumi.engine.katago import B10, KataGo, packaged_net, position_query
 from kosumi.engine.network.runtime import Network, black_sign
 from kosumi.engine.points import BLACK, PASS, from_gtp

@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.base.workers import cores
+from kosumi.base.threads import cores
 from kosumi.engine import board
 from kosumi.engine import tree as puct
 from kosumi.engine.limits import MAX_VISITS

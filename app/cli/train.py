@@ -113,7 +113,7 @@ def train(
         if not find_spec("torch"):
             hint = "install Kosumi's train extra: pip install '.[train]' in a checkout"
             raise error(Code.NOT_INSTALLED, "kosumi", "training needs torch", hint)
-        from kosumi.base.workers import cores
+        from kosumi.base.threads import cores
         from kosumi.engine.katago import B10, packaged_net
         from kosumi.engine.network.weights import Shape
         from kosumi.learner.go.network.run import TrainingRun

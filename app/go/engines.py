@@ -14,7 +14,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import did_you_mean, error
 from kosumi.base.jit import Array
 from kosumi.base.knowledge import RULESETS, read_toml
-from kosumi.base.workers import cores
+from kosumi.base.threads import cores
 from kosumi.engine.limits import MAX_VISITS
 from kosumi.engine.records.game import Game
 from kosumi.engine.replay import MAX_SIZE, MIN_SIZE

@@ -1,6 +1,7 @@
 """Sheets of workbooks: read by calamine, written by XlsxWriter or as OpenDocument."""
 
 import io
+import posixpath
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ from itertools import chain, islice
 from math import isfinite
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
@@ -32,7 +34,10 @@ from kosumi.kernel.tables.headers import (
 )
 
 _MOST_ROWS, _MOST_CHARACTERS, _MOST_DIGITS = 2**20, 2**15 - 1, 15
-_MANIFEST = "META-INF/manifest.xml"
+_MANIFEST, _SHEET_LIST = "META-INF/manifest.xml", "xl/workbook.xml"
+_ERROR_CELL = re.compile(
+    rb'<c (?=[^>]*t="e")[^>]*r="([A-Z]+[0-9]+)"[^>]*>(?:(?!</c>).)*?<v>(#[^<]*)'
+)
 _ODS_NAMES = ("office", "table", "text", "style", "manifest", "number")
 _ODS_STYLES = (
     '<office:automatic-styles><number:date-style style:name="iso">'
@@ -114,6 +119,8 @@ def _load(
             [cell.strip() or None if type(cell) is str else cell for cell in row]
             for row in found.to_python(skip_empty_area=False)
         ]
+        for row_number, column, text in _error_cells(data, sheet):
+            rows[row_number][column] = text
         for (top, left), (bottom, _) in found.merged_cell_ranges or ():
             for row in rows[top + 1 : bottom + 1] if left < width else ():
                 row[left] = rows[top][left]
@@ -130,6 +137,22 @@ def _load(
             raise _too_wide(file) from None
         cause = f"this is not a workbook, or it is damaged: {problem}"
         raise error(Code.MALFORMED_FILE, file, cause, "open it and save it again") from None
+
+
+def _error_cells(data: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
+    """Those of an .xlsx, such as #REF!. calamine gives them as empty, which would mean missing."""
+    book = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+    if not book or _SHEET_LIST not in book.namelist():
+        return
+    sheets = ElementTree.fromstring(book.read(_SHEET_LIST)).iterfind(".//{*}sheet")
+    ids = {v for s in sheets if s.get("name") == sheet for k, v in s.items() if k.endswith("}id")}
+    for link in ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels")):
+        if link.get("Id") in ids:
+            xml = book.read(posixpath.join("/xl", link.attrib["Target"])[1:])
+            for name, text in _ERROR_CELL.findall(xml) if b't="e"' in xml else ():
+                from xlsxwriter.utility import xl_cell_to_rowcol
+
+                yield *xl_cell_to_rowcol(name.decode()), text.decode()
 
 
 def _is_encrypted(data: bytes) -> bool:

@@ -11,7 +11,7 @@ from kosumi.app.go.analysis.ruleset import Budget
 from kosumi.app.go.engines import Engine
 from kosumi.app.go.mogo.rules import load_knowledge
 from kosumi.base.jit import Array
-from kosumi.base.workers import cores
+from kosumi.base.threads import cores
 from kosumi.engine.mogo.team import read_positions
 from kosumi.engine.network.runtime import Network, black_sign
 from kosumi.engine.points import PASS

@@ -13,7 +13,7 @@ from kosumi.app.go.play.players import open_player
 from kosumi.app.studio import rulesets
 from kosumi.app.studio.refusal import BAD_INPUT, Refusal
 from kosumi.app.studio.settings import Settings
-from kosumi.base.workers import cores
+from kosumi.base.threads import cores
 from kosumi.engine.network.runtime import Network
 from kosumi.kernel import Limits, Program, Result, load
 from kosumi.kernel.inspect.contracts import Contract
