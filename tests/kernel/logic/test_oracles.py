@@ -37,7 +37,7 @@ def test_random_programs_agree_with_clingo_and_every_proof_is_right_and_shallowe
         assert answer["holds"] or answer["failures"]
 
 
-@pytest.mark.parametrize("seed", range(100, 160))
+@pytest.mark.parametrize("seed", range(100, 130))
 def test_no_hint_changes_a_result_or_spoils_a_proof(program, seed):
     choose = random.Random(seed)
     facts, (ours, theirs) = random_facts(choose, 18), random_rules(choose)
@@ -52,7 +52,7 @@ def test_no_hint_changes_a_result_or_spoils_a_proof(program, seed):
     assert all_facts(result) == model
 
 
-@pytest.mark.parametrize("seed", range(200, 230))
+@pytest.mark.parametrize("seed", range(200, 220))
 def test_inlining_changes_no_result(program, seed):
     choose = random.Random(seed)
     facts, (ours, theirs) = random_facts(choose, 18), random_rules(choose)

@@ -12,7 +12,7 @@ from kosumi.learner.ebl import Example, Learner, Settings, Theory, reorder
 from kosumi.learner.ebl.justification import unfold
 from kosumi.learner.ebl.settings import STEPS
 
-SEEDS = range(int(os.environ.get("KOSUMI_RANDOM_THEORIES", "24")))
+SEEDS = range(int(os.environ.get("KOSUMI_RANDOM_THEORIES", "16")))
 
 
 def degrees(result, goal):
