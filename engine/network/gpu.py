@@ -49,8 +49,8 @@ class TorchTrunk:
     def __call__(self, inputs: Inputs, size: int) -> tuple[Array, Array]:
         table, rows, numbers = (torch.from_numpy(array).to(self._device) for array in inputs)
         for _ in range(2):
-            parts = zip(rows.split(_MOST_AT_ONCE), numbers.split(_MOST_AT_ONCE), strict=True)
-            outputs = [self._run(table, *part, size) for part in parts]
+            parts = zip(*(torch.split(one, _MOST_AT_ONCE) for one in (rows, numbers)), strict=True)
+            outputs = [self._run(table, some, own, size) for some, own in parts]
             points, whole = (torch.cat(kind) for kind in zip(*outputs, strict=True))
             if (points.sum() + whole.sum()).isfinite():
                 break

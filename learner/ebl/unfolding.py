@@ -106,5 +106,5 @@ def _never_holds(test: Test, type_: str) -> bool:
     if not (isinstance(left, Constant) and isinstance(right, Constant)):
         return isinstance(left, Variable) and left == right and operator in ("!=", "<", ">")
     if operator in ("=", "!="):
-        return (left.value == right.value) != (operator == "=")
+        return bool(left.value == right.value) != (operator == "=")
     return type_ != SYMBOL and not compare(operator, left.value, right.value)

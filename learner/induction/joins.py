@@ -65,8 +65,9 @@ def _holds(index: Ints, literal: Words, values: Ints, rows: int) -> bool:
     right: int = _value(literal[ARGUMENTS + 1], values, rows)
     if operation <= UNEQUAL:
         return left == right if operation == EQUAL else left != right
-    left, right = index[left], index[right]
-    return left >= 0 and (left < right if operation == LESS else left <= right)
+    first: int = index[left]
+    second: int = index[right]
+    return first >= 0 and (first < second if operation == LESS else first <= second)
 
 
 @native
