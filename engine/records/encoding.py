@@ -9,7 +9,7 @@ _DECLARED = re.compile(rb"CA\s*\[\s*(?!(?i:iso-?8859-1|latin-?1)\b)([\w.:-]+)\s*
 _WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+(?:[\x80-\xff][@-~]?[A-Za-z]*+)++")
 # Servers cut a long name to so many bytes, even in the middle of a character of UTF-8.
 _CUT_NAME = re.compile(
-    rb"(P[BW]\[(?:[^\]\x80-\xff]*+[\xe0-\xef][\x80-\xbf]{2}){2,}+)[\xe0-\xef][\x80-\xbf]?\]"
+    rb"(P[BW]\[(?>(?:[^\]\x80-\xff]*+[\xe0-\xef][\x80-\xbf]{2}){2,}))[\xe0-\xef][\x80-\xbf]?\]"
 )
 
 

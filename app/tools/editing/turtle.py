@@ -17,7 +17,7 @@ _LETTER = r"""(?:\\.|[^\s<>"'#;,.()\[\]{}|^~\\])"""
 # A dot belongs to a prefixed name or a number only if more of it follows.
 _WORD = (
     r"[+-]?(?:[0-9]+\.?[0-9]*[eE][+-]?[0-9]+|[0-9]*\.[0-9]+(?:[eE][+-]?[0-9]+)?|[0-9]+)"
-    rf"|@[\w-]+|(?:true|false)(?![\w.-]*:)|{_LETTER}++(?:\.++{_LETTER}++)*+"
+    rf"|@[\w-]+|(?:true|false)(?![\w.-]*:)|(?>{_LETTER}+(?:\.+{_LETTER}+)*)"
 )
 TOKEN = re.compile(
     r"#.*"

@@ -240,7 +240,7 @@ class Assembler:
         """
         cursor, primary = self.registers(CURSOR_FIELDS), tuple(range(table.key_width))
         columns = () if scans else tuple(sorted(key))
-        is_primary = bool(columns) and columns[: len(primary)] == primary and not beaten_too
+        is_primary = bool(primary) and columns[: len(primary)] == primary and not beaten_too
         if is_primary:
             columns = primary
         unchecked = {column: self.registers() for column in key if column not in columns}

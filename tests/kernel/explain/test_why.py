@@ -74,6 +74,13 @@ def test_a_degree_is_proved_by_the_rule_that_won(program):
     assert "the degree is 0.7" in str(result.why("d(0.2)"))
 
 
+def test_a_relation_of_a_degree_alone_is_looked_up_by_that_degree(program):
+    rules = """.decl d(x: degree)  .decl tried, found, lacking(x: float)  d(0.2). d(0.7).
+        found(x) :- tried(x), d(x).  lacking(x) :- tried(x), !d(x)."""
+    result = program(rules).run({"tried": [0.2, 0.7]})
+    assert (result["found"], result["lacking"]) == ([(0.7,)], [(0.2,)])
+
+
 def test_a_proof_unfolds_to_the_fuzzy_rules_that_fired(program, tmp_path):
     (tmp_path / "tip.fml").write_text(TIP)
     result = program('.import "tip.fml" as tip .decl paid(x: float) paid(x) :- tip(7.5, x).').run()
