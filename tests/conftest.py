@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -14,6 +15,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and a tested command would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small_heap():
+    """Each full collection would otherwise go through all the libraries imported so far."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
