@@ -22,7 +22,7 @@ _MOST_AT_ONCE, _FEWEST_AT_ONCE = 1024, 8  # Positions. More would only take memo
 class TorchTrunk:
     """Called as `trunk.Trunk` is. A vector is kept as a board of one point.
 
-    A GPU keeps boards in half precision, which is twice as fast, unless a net overflows it.
+    A GPU keeps boards in half precision, to move less memory, unless a net overflows it.
     """
 
     def __init__(self, layers: Sequence[Layer], device: str) -> None:

@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import unsaved
@@ -111,16 +112,17 @@ class Arranger:
 
     def _on_demand(self, file: LearnedFile) -> LearnedFile:
         """What the goals do not need is derived only if asked for, and so may be all the rest."""
-        free = self._free()
+        free = self._free
         idle = replace(file, on_demand=free - file.needed())
         return self._best(idle if self._measure(idle) else file, replace(file, on_demand=free))
 
     def _single_changes(self, file: LearnedFile) -> Iterator[LearnedFile]:
         for relations in self._costliest():
-            if some := self._free() & file.needed() & {*relations}:
+            if some := self._free & file.needed() & {*relations}:
                 changed = replace(file, on_demand=file.on_demand ^ some)
                 yield (file := self._best(file, changed))
 
+    @cached_property
     def _free(self) -> frozenset[Relation]:
         """The derived relations for which the theory leaves open when they are derived."""
         theory, lazy = self._theory, on_demand(self._theory.program)

@@ -155,9 +155,11 @@ class Learner:
     def _gain(self, examples: list[Example]) -> Gain | None:
         teachers = {rule.example for rule in self.ordered()}
         fresh = [one for one in examples if one.name not in teachers][:_MOST_MEASURED]
+        if not fresh:
+            return None
         try:
             programs = self.theory.program, loaded(self.file)
-            return gain_of(*programs, [*map(self.theory.in_memory, fresh)]) if fresh else None
+            return gain_of(*programs, [*map(self.theory.in_memory, fresh)])
         except KosumiError:  # Rules that are kept whatever they cost may run past a limit.
             return None
 
