@@ -1,0 +1,1 @@
+"""What both learners of logic rules write with: terms, names, and the source that they extend."""
