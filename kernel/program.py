@@ -122,7 +122,7 @@ class Program:
     def _run(self, values: Values, given: dict[Relation, Array], profile: bool = False) -> Result:
         database = Database(self._limits, values)
         for relation in list(given):
-            database.table(relation).adopt(given.pop(relation))
+            database.table(relation, len(given[relation])).adopt(given.pop(relation))
         evaluation = Evaluation(self._plans, database, Profile() if profile else None)
         evaluation.run()
         check_constraints(evaluation)

@@ -29,22 +29,23 @@ class Database:
         self._fanouts: dict[tuple[Relation, tuple[int, ...], int], float] = {}
         self._deadline, self._most_rows = 0.0, min(limits.max_tuples, _MOST_ROWS)
 
-    def table(self, relation: Relation) -> WordTable:
+    def table(self, relation: Relation, expected: int = 0) -> WordTable:
         table = self._of_relations.get(relation)
         if table is None:
-            table = self._of_relations[relation] = self.stored(TableSpec.of(relation))
+            table = self._of_relations[relation] = self.stored(TableSpec.of(relation), expected)
         return table
 
     def asked(self, relation: Relation) -> WordTable:
         """The inputs for which a computed relation has been called."""
         return self.stored(TableSpec.asked_of(relation))
 
-    def stored(self, spec: TableSpec) -> WordTable:
+    def stored(self, spec: TableSpec, expected: int = 0) -> WordTable:
         table = self._tables.get(spec)
         if table is None:
             if isinstance(spec.owner, str):
                 return self.values.interned(spec.owner, spec.width)
-            table = self._tables[spec] = WordTable(spec.width, spec.key_width, self._keeps_history)
+            table = WordTable(spec.width, spec.key_width, self._keeps_history, expected)
+            self._tables[spec] = table
             table.keep(spec.keeps, spec.kind)
             if isinstance(spec.owner, Aggregate):
                 self._aggregates.append(table)

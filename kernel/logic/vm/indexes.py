@@ -1,6 +1,7 @@
 """The arrays behind a hash index, and growing them. `hashing.py` describes the layout."""
 
-from functools import partial
+from array import array
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -13,17 +14,38 @@ from kosumi.kernel.logic.vm.memory import Growing, fields, zero
 ROWS_FOR_A_THREAD = 2**15
 _KEYS_IN_A_BUCKET = 12
 _SMALL = 2**19  # Below this many keys, growing by more than is needed wastes little.
+_NOTHING = np.empty(0, np.int32)
 
 
 def grown(size: int) -> int:
     return size * (4 if size < _SMALL else 2)
 
 
+def _buckets(keys: int) -> int:
+    return -(-keys // _KEYS_IN_A_BUCKET)
+
+
+@lru_cache(1024)
+def _blank(columns: tuple[int, ...]) -> bytes:
+    words = array("q", [*[0] * h.COLUMNS, *columns])
+    words[h.KEY_WIDTH] = len(columns)
+    return words.tobytes()
+
+
 class Index:
-    def __init__(self, table_address: int, columns: tuple[int, ...]) -> None:
-        self.fields, self.address = fields([*[0] * h.COLUMNS, *columns])
-        self.fields[h.TABLE], self.fields[h.KEY_WIDTH] = table_address, len(columns)
-        self._slots, self._chain = Growing(np.int32), Growing(np.int32)
+    """It starts with room for so many keys and rows, which should be few."""
+
+    def __init__(self, table_address: int, columns: tuple[int, ...], room: int) -> None:
+        self.fields, self.address = fields(_blank(columns))
+        self.fields[h.TABLE] = table_address
+        self._slots = Growing(np.zeros(_buckets(room) * h.BUCKET, np.int32))
+        self._chain = Growing(_NOTHING)
+        self._use_slots(room, room)
+
+    def _use_slots(self, keys: int, rows: int) -> None:
+        own, slots = self.fields, self._slots.array
+        own[h.SLOTS], own[h.BUCKETS] = address(slots), len(slots) // h.BUCKET
+        own[h.MOST_KEYS], own[h.ROW_MASK] = keys, (1 << rows.bit_length()) - 1
 
     @property
     def chain(self) -> Array:
@@ -34,14 +56,13 @@ class Index:
 
         False if they have fewer keys than it was told.
         """
-        own, buckets = self.fields, -(-keys // _KEYS_IN_A_BUCKET)
+        own = self.fields
         # Where rows share keys, only the old slots tell which are the newest.
         old, old_mask = self._slots.array if own[h.KEYS] < indexed else None, own[h.ROW_MASK]
         if old is not None:
             self.release()
-        self._slots.resize(0, buckets * h.BUCKET)
-        own[h.SLOTS], own[h.BUCKETS] = address(self._slots.array), buckets
-        own[h.MOST_KEYS], own[h.ROW_MASK] = keys, 2 ** rows.bit_length() - 1
+        self._slots.resize(0, _buckets(keys) * h.BUCKET)
+        self._use_slots(keys, rows)
         zero(self._slots.array)
         source, count = (0, own[h.KEYS]) if old is None else (old, len(old))
         place = partial(h.place_rows, self.address, source, old_mask)
@@ -80,7 +101,7 @@ class Index:
 
     def release(self) -> None:
         """It must be resized before it is used again."""
-        self._slots = Growing(np.int32)
+        self._slots = Growing(_NOTHING)
 
     def clear(self, keys: int) -> None:
         """Leaves room for so many keys."""

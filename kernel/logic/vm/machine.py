@@ -180,8 +180,10 @@ class Machine:
         code, registers = self._unit.code, self.registers
         count, registers[x.REQUESTED] = registers[x.REQUESTED], 0
         requests = self._requests[: count * registers[x.REQUEST_WIDTH]].reshape(count, -1)
-        for pc in dict.fromkeys(requests[:, 0].tolist()):
-            keys = requests[requests[:, 0] == pc, 1 : 1 + code[pc + code[pc + 3]]]
+        while len(requests):
+            is_own = requests[:, 0] == (pc := int(requests[0, 0]))
+            keys = requests.compress(is_own, 0)[:, 1 : 1 + code[pc + code[pc + 3]]]
+            requests = requests.compress(~is_own, 0) if len(keys) < len(requests) else requests[:0]
             relation = self._unit.asked[code[pc + 1]]
             if relation.compute:
                 site = self._unit.sites[pc]

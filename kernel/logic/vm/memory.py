@@ -19,7 +19,7 @@ _PAGE, _TOUCHED_AT_ONCE = 2**12, 4 * HUGE_PAGE
 _PRIVATE: dict[str, Any] = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
 
 
-def fields(words: list[int]) -> tuple["array[int]", int]:
+def fields(words: list[int] | bytes) -> tuple["array[int]", int]:
     """Words that both Python and compiled code read one at a time, and their address."""
     stored = array("q", words)
     return stored, stored.buffer_info()[0]
@@ -28,8 +28,10 @@ def fields(words: list[int]) -> tuple["array[int]", int]:
 class Growing:
     """An array that can be made longer. A large one is given more pages, and not copied."""
 
-    def __init__(self, dtype: Any, *row: int) -> None:
-        self.array: Array = np.empty((0, *row), dtype)
+    __slots__ = ("_pages", "array")
+
+    def __init__(self, start: Array) -> None:
+        self.array = start
         self._pages: mmap.mmap | None = None
 
     def resize(self, used: int, length: int) -> None:
@@ -70,7 +72,7 @@ class Filling:
     the pages ahead. That thread must be done before the memory moves, or is let go."""
 
     def __init__(self, width: int) -> None:
-        self._held, self._count = Growing(np.int64, width), 0
+        self._held, self._count = Growing(np.empty((0, width), np.int64)), 0
         self._helpers, self._touched = list[Helper](), 0
 
     def __enter__(self) -> Self:
@@ -112,7 +114,10 @@ def touch_pages(memory: Bytes, start: int, end: int) -> None:
 
 def zero(words: Array) -> None:
     """On all threads, since the first touch of fresh memory is slow."""
-    in_shares(lambda start, end: words[start:end].fill(0), len(words), _LARGE // words.strides[0])
+    if words.nbytes < _LARGE:
+        words.fill(0)
+    else:
+        in_shares(lambda at, end: words[at:end].fill(0), len(words), _LARGE // words.strides[0])
 
 
 def pages(size: int) -> mmap.mmap:

@@ -32,22 +32,24 @@ TEXT, STARTS, SLOTS, MASK, COUNT, ROOM, _FIELDS = range(7)
 NO_ROOM = -1
 AHEAD = 8  # Each step of a look-up is fetched into the cache so many symbols before the next.
 _LINE_FEED, _LOW_HALF, _SPARE = 10, 2**32 - 1, bytes(8)
-_FEW, _MANY = 8, 2**19
+_FEW, _MANY, _USUAL_SIZE = 8, 2**19, 12
 
 
 class Symbols(Sequence[str]):
     """Texts as they are given: `Values` sees to Unicode's composed form."""
 
-    def __init__(self) -> None:
+    def __init__(self, count: int = 0, size: int = 0) -> None:
+        """With room for so many, of so many bytes in all."""
         self._fields, self.address = fields([0] * _FIELDS)
-        self._text, self._starts = Growing(np.uint8), Growing(np.int64)
-        self._starts.array = self._slots = np.zeros(1, np.int64)
+        self._slots = np.zeros(1, np.int64)
+        self._text, self._starts = Growing(np.empty(0, np.uint8)), Growing(self._slots)
         self._decoded: list[str] = []  # The first so many.
         self._asked: dict[str, int] = {}
-        self.reserve(100, 2**12)
+        self.reserve(count + 100, size + 2**12)
 
-    def copy(self) -> "Symbols":
-        other = Symbols()
+    def copy(self, more: int = 0) -> "Symbols":
+        """With room for so many `more` of the usual length."""
+        other = Symbols(len(self) + more, self.size + _USUAL_SIZE * more)
         if len(self):
             other.add_from(self, 0)
             other._decoded, other._asked = self.decoded().copy(), self._asked.copy()

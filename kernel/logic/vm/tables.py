@@ -17,6 +17,7 @@ from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD, Index, grown
 from kosumi.kernel.logic.vm.memory import WORD, Growing, fields, zero
 
 _FIRST_ROWS = 768
+_BLANK = bytes(WORD * h.TABLE_FIELDS)
 LEAST_ROWS_FOR_A_BITMAP = 2**15
 _DENSE = 3  # The rows that a block must have, on average, to be worth its memory.
 
@@ -25,19 +26,25 @@ class WordTable:
     """A set of rows of 64-bit words. Columns past `key_width` hold the value that it keeps.
 
     Only a table that `keeps_history` can have rows removed. `round` is the last that ran on it.
+    A small run is mostly the making of tables, so one starts with room for the rows `expected`.
     """
 
-    def __init__(self, width: int, key_width: int, keeps_history: bool = False) -> None:
-        self.fields, self.address = fields([0] * h.TABLE_FIELDS)
-        self._primary = Index(self.address, tuple(range(key_width)))
-        self.fields[h.WIDTH], self.fields[h.PRIMARY] = width, self._primary.address
-        self.fields[h.HIDES] = width != key_width
-        self.round = 0
+    def __init__(
+        self, width: int, key_width: int, keeps_history: bool = False, expected: int = 0
+    ) -> None:
+        room = _first_room(expected)
+        self.fields, self.address = own, _ = fields(_BLANK)
+        self._primary = Index(self.address, tuple(range(key_width)), room)
+        self._rows = Growing(rows := np.empty((room, width), np.int64))
+        self._stamps = Growing(stamps := np.empty(room, np.int32))
+        own[h.ROWS], own[h.STAMPS], own[h.CAPACITY] = address(rows), address(stamps), room
+        own[h.WIDTH], own[h.PRIMARY] = width, self._primary.address
+        own[h.HIDES], self.round = width != key_width, 0
         self._has_chain, self._is_indexed, self._may_use_bitmap = keeps_history, True, False
         self._blocks: Array | None = None
         self._indexes: dict[tuple[int, ...], Index] = {}
-        self._rows, self._stamps = Growing(np.int64, width), Growing(np.int32)
-        self._allocate(_FIRST_ROWS)
+        if keeps_history:
+            self._primary.lengthen_chain(0, room)
 
     def keep(self, which: str, kind: int) -> None:
         """Of a key's values, keep the "min" or the "max", and not the "last"."""
@@ -210,8 +217,8 @@ class WordTable:
 
     def index(self, columns: tuple[int, ...]) -> Index:
         if columns not in self._indexes:
-            self._indexes[columns] = index = Index(self.address, columns)
-            index.resize(*[min(self.fields[h.CAPACITY], _FIRST_ROWS)] * 2)
+            room = min(self.fields[h.CAPACITY], _first_room(len(self)))
+            self._indexes[columns] = Index(self.address, columns, room)
         return self._indexes[columns]
 
     def keep_indexes(self, wanted: Container[object]) -> None:
@@ -234,6 +241,11 @@ class WordTable:
             else:
                 for index in stale:
                     index.update(count, capacity)
+
+
+def _first_room(expected: int) -> int:
+    """Many rows may be adopted, or have few keys."""
+    return expected if _FIRST_ROWS < expected < ROWS_FOR_A_THREAD else _FIRST_ROWS
 
 
 def rounds(stamps: Array) -> Any:

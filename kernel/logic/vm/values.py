@@ -61,8 +61,8 @@ class Values:
         self._layouts: dict[tuple[str, ...], Array] = {}
         self._interned: dict[tuple[str, int], WordTable] = {}
 
-    def copy(self) -> "Values":
-        other = Values(self.symbols.copy())
+    def copy(self, more_symbols: int = 0) -> "Values":
+        other = Values(self.symbols.copy(more_symbols))
         for key, table in self._interned.items():
             other.interned(*key).add(table.rows)
         return other
