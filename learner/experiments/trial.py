@@ -111,7 +111,7 @@ def measure(
             yield (result := program.run(example.facts))
             steps += steps_taken(result)
             start = time.thread_time()
-            program.run(example.facts)
+            program.run(example.facts, threads=1)  # The clock would miss other threads.
             if (seconds := seconds + time.thread_time() - start) > max_seconds:
                 raise TimeoutError
 
