@@ -65,9 +65,16 @@ def decode_stream(stream: IO[bytes], file: object, declared: str | None = None) 
             decoder = codecs.getincrementaldecoder(encoding)()
         text = _decoded(decoder, encoding, piece, file, line, final=False)
         is_ascii = is_ascii and encoding == "utf-8" and piece.isascii()
-        line += text.count("\n")
+        line += _line_feeds(piece) if encoding == "utf-8" else text.count("\n")
         yield text
     _decoded(decoder, encoding, b"", file, line)
+
+
+def _line_feeds(data: bytes) -> int:
+    """Python's own count is several times slower, and holds up the threads that scan the text."""
+    import numpy as np
+
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def xml_encoding(data: bytes) -> str | None:

@@ -141,8 +141,8 @@ def larger(cache):
         folder = prepared(WORKLOADS[name], scale, cache)
         command = (KOSUMI, "run", folder / "rules.dl", "-D", FOLDER, "-F", folder, "-j")
         first = run(*command, 2)  # It compiles the hot rules.
-        turns = [(run(*command, 1), run(*command, 2)) for _ in range(3)]
-        alone, shared = (sorted(runs)[1] for runs in zip(*turns, strict=True))
+        turns = [(run(*command, 1), run(*command, 2)) for _ in range(5)]
+        alone, shared = (sorted(runs)[2] for runs in zip(*turns, strict=True))
         assert first.output == alone.output == shared.output, name
         figures = (alone.seconds, shared.seconds, alone.seconds / shared.seconds)
         print_row(name, str(scale), *(f"{one:.2f}" for one in figures), f"{shared.megabytes:.0f}")

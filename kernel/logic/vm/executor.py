@@ -11,7 +11,16 @@ what an instruction does: `hot_rules.py` compiles it too, with the instruction a
 """
 
 # mypy: disable-error-code="no-any-return"
-from kosumi.base.native import Ints, Words, as_float, as_word, call_at, native, prefetch
+from kosumi.base.native import (
+    Ints,
+    Words,
+    as_float,
+    as_word,
+    call_at,
+    native,
+    prefetch,
+    read_shared,
+)
 from kosumi.kernel.logic.vm import arithmetic, best_first, exact_sum, ordering, sorting, text
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
@@ -70,11 +79,13 @@ BUFFER_FULL, PAST_LIMIT, REQUESTS, NO_ROOM, NO_VALUE, BAD_DEGREE, CALLED, TOO_DE
 # The machine's own state, in the first registers. ALLOWED are the rows that it may still add.
 PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, EMITTED, SYMBOLS = range(8)
 CODE, QUEUE, SCRATCH, REQUEST_BUFFER, REQUEST_WIDTH, STEPS, MAX_DEPTH, PAUSE_AT = range(8, 16)
-# A lane runs a share of the loop whose cursor is LANE, and keeps its rows up to QUEUE_END. It stops
-# where it would change anything that others can see.
-ALLOWED, SKIPPED, LANE, QUEUE_END = range(16, 20)
+# A lane runs a share of the loop whose cursor is LANE, and keeps its rows from QUEUE_START up to
+# QUEUE_END. It stops where it would change anything that others can see. But once all earlier lanes
+# are in the table, it MAY_FILL that to so many rows. That word precedes the registers.
+ALLOWED, SKIPPED, LANE, QUEUE_START, QUEUE_END = range(16, 21)
+MAY_FILL = -1
 # A recursion may break off after REPLAN_AT steps. One that RESUMES goes on from there.
-REPLAN_AT, RESUMES, BEST_FIRST = range(20, 23)
+REPLAN_AT, RESUMES, BEST_FIRST = range(21, 24)
 FIRST_REGISTER = BEST_FIRST + best_first.FIELDS
 MOST_REQUESTS = 2**13
 BATCH = 512
@@ -347,15 +358,21 @@ def _emit(r: Words, items: Words) -> int:
 
 
 def _flush(r: Words, table: Words) -> int:
-    """A lane leaves the table alone, and keeps the rows that it lacks."""
-    if not r[LANE] and table[h.COUNT] + r[QUEUED] > table[h.CAPACITY]:
-        return TABLE_FULL
-    new = h.insert(table, r[QUEUE], r[QUEUED], h.SIFT if r[LANE] else r[ROUND])
-    if new == h.STUCK:
-        return TABLE_FULL
-    r[QUEUED] = 0
+    """A lane that may not fill the table keeps the rows that it lacks."""
+    rows, count, stamp, size = r[QUEUE], r[QUEUED], r[ROUND], 8 * table[h.WIDTH]
     if r[LANE]:
-        r[QUEUE] += 8 * new * table[h.WIDTH]
+        most, held = read_shared(r[MAY_FILL:]), count + (rows - r[QUEUE_START]) // size
+        if most and table[h.COUNT] + held <= min(most, table[h.CAPACITY]):
+            rows, count = r[QUEUE_START], held
+        else:
+            stamp = h.SIFT
+    elif table[h.COUNT] + count > table[h.CAPACITY]:
+        return TABLE_FULL
+    new = h.insert(table, rows, count, stamp)
+    if new == h.STUCK:
+        return TABLE_FULL if not r[LANE] else BUFFER_FULL
+    r[QUEUE], r[QUEUED] = rows + size * new * (stamp == h.SIFT), 0
+    if r[LANE]:
         return BUFFER_FULL if r[QUEUE] >= r[QUEUE_END] else HOLDS
     r[ALLOWED] -= new
     return PAST_LIMIT if r[ALLOWED] < 0 else HOLDS

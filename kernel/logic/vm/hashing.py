@@ -231,6 +231,8 @@ def add_row(table: Words, values: Words, stamp: int, width: int, even_if_held: b
 def _insert_by_bitmap(table: Words, rows: Words, count: int, stamp: int, width: int) -> int:
     """Each row is written where it would go, and is overwritten if it was held."""
     bitmap, first = table[BITMAP:], 0 if stamp == SIFT else table[COUNT]
+    if stamp != SIFT and bitmap[bitmaps.IS_STUCK]:
+        return STUCK
     target, kept = rows if stamp == SIFT else row_at(table, first), 0
     for i in range(-2 * AHEAD, count):
         if i + 2 * AHEAD < count:

@@ -2,8 +2,9 @@
 
 The loop's remaining rows are cut into stretches. A lane is a copy of the machine that runs one
 stretch, and keeps the rows that it emits unless the table has them already. Lanes are committed to
-the table strictly in their order, by one thread at a time, while the others go on. So the table
-gets the same rows in the same order, and of several errors the first is met.
+the table strictly in their order, by one thread at a time, while the others go on. The earliest
+lane adds its rows as it goes, which spares looking them up twice. So the table gets the same rows
+in the same order, and of several errors the first is met.
 
 All of this is compiled code, so a loop of some tens of microseconds is worth sharing. Lanes are
 short, and a thread commits its own if it can, since what a lane looked up is still in its cache.
@@ -269,17 +270,23 @@ def _open(team: Words, lane: Words, thread: int, turns: int) -> None:
     lane[_START], lane[_TURNS], team[NEXT_TURN] = team[NEXT_TURN], turns, team[NEXT_TURN] + turns
     if team[FIRST]:
         last: Words = team[LAST]
-        last[_FOLLOWER] = lane
+        last[_FOLLOWER], lane[LANE_FIELDS + x.MAY_FILL] = lane, 0
     else:
-        team[FIRST] = lane
+        _make_first(team, lane)
     team[LAST] = lane
+
+
+def _make_first(team: Words, lane: Words) -> None:
+    team[FIRST] = lane
+    if lane:
+        write_shared(lane[LANE_FIELDS + x.MAY_FILL :], team[MOST_ROWS])
 
 
 def _prepare(team: Words, lane: Words) -> None:
     r, cursor, buffer = lane[LANE_FIELDS:], team[CURSOR], _buffer(team, lane)
     _copy(team[MACHINE], r, team[REGISTERS])
     r[x.PC], r[x.LANE], r[x.STEPS], r[x.EMITTED], r[x.QUEUED] = team[HEAD], cursor, 0, 0, 0
-    r[x.QUEUE], r[x.QUEUE_END] = buffer, buffer[team[BUFFER_SIZE] :]
+    r[x.QUEUE], r[x.QUEUE_START], r[x.QUEUE_END] = buffer, buffer, buffer[team[BUFFER_SIZE] :]
     r[cursor + NEXT], r[cursor + END] = lane[_START], lane[_START] + lane[_TURNS]
 
 
@@ -387,12 +394,13 @@ def _commit(team: Words, lane: Words) -> None:
     if not fits:
         state, team[ROOM] = NEEDS_ROOM, count
     elif status == x.BUFFER_FULL and not must_stop:
-        r[x.QUEUE], lane[_STATUS] = buffer, x.PAUSED
+        r[x.QUEUE], r[x.QUEUED], lane[_STATUS] = buffer, 0, x.PAUSED
     else:
         team[STEPS], team[EMITTED] = team[STEPS] + r[x.STEPS], team[EMITTED] + r[x.EMITTED]
         team[SKIPPED] |= r[x.SKIPPED]
         if not must_stop:
-            lane[_IS_OPEN], team[FIRST] = False, lane[_FOLLOWER]
+            lane[_IS_OPEN] = False
+            _make_first(team, _follower(lane))
         if must_stop or (not team[FIRST] and team[NEXT_TURN] == team[LAST_TURN]):
             state = OVER
     write_shared(team[STATE:], max(state, team[STATE]))
