@@ -32,7 +32,7 @@ from kosumi.kernel.tables.headers import (
 from kosumi.kernel.tables.numerals import numeral
 
 _DELIMITERS = ",;\t|"
-_CHARACTERS_IN_A_BLOCK, _CHUNKS_AHEAD = 2**18, 16
+_CHARACTERS_IN_A_BLOCK, _CHUNKS_AHEAD = 2**18, 8
 _QUOTED = "\0"  # Stands for a quoted cell while the text around it is split.
 TOTAL = re.compile(r"(?i:(grand )?total(s|e|es)?|sum|summe|gesamt|合計|合计)\b")
 # How text starts that a spreadsheet would compute, behind any apostrophes that guard it.
@@ -187,7 +187,7 @@ class DelimitedText:
             stray := opening.search(rest)
         ):
             longer = "".join(islice(chunks, more))
-            if not longer or more > 2**8:
+            if not longer or more > 2**6:
                 row = rest.count("\n", 0, stray.start())
                 line, _, _ = next(islice(_rows(text, self._delimiter, True), row, None))
                 cause = "not valid CSV: a cell starts with a quote and does not end with one"
@@ -311,14 +311,21 @@ def _rejoined(parts: list[str], delimiter: str) -> list[str]:
 
 
 def _chunks(pieces: Iterable[str]) -> Iterator[str]:
-    """The same text, in whole lines, about a block at a time."""
-    text = ""
+    """The same text, in whole lines, about a block at a time.
+
+    Far into a file, blocks are up to four times as long, so that threads wait less for one another.
+    """
+    text, done = "", 0
     for piece in pieces:
-        text, start = text + piece, 0
-        while end := _WHOLE_LINE_END.search(text, start + _CHARACTERS_IN_A_BLOCK):
+        size = _CHARACTERS_IN_A_BLOCK << min(done // (16 * _CHARACTERS_IN_A_BLOCK), 2)
+        text, start, done = text + piece, 0, done + len(piece)
+        while end := _WHOLE_LINE_END.search(text, start + size):
             yield text[start : end.end()]
             start = end.end()
         text = text[start:]
+        if 2 * len(text) > size and text.endswith("\n"):  # It need not be copied into the next.
+            yield text
+            text = ""
     if text:
         yield text
 
