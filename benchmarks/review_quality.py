@@ -1,10 +1,11 @@
 """Whether the mistakes that `analyze` names are true, by KataGo's b10. Needs `katago` on the PATH.
 
-    python benchmarks/review_quality.py [--amateur N] [--professional N] [--work DIR] [FLAG...]
+    python benchmarks/review_quality.py [--amateur N] [--professional N] [--work DIR]
+                                        [--games DIR] [FLAG...]
 
 Other flags go to `analyze`. KataGo's answers and the reviews are kept in the work folder, so a
 stopped run goes on; delete its `reviews` after a change. The games are the amateur
-ones that the rules were not tuned on, and the network's test games.
+ones that the rules were not tuned on, or those in `--games`, and the network's test games.
 """
 
 import argparse
@@ -97,14 +98,16 @@ class Referee:
 
     def agrees_with_reason(self, mistake):
         """Whether the ownership moves the way that is said, and whether by enough: a group's
-        chance by a third of what is said."""
-        group = mistake["group"]
-        names = group["stones"] if group else mistake["area"]
-        shifts = self.shift(mistake["number"], "ownership")
-        shifts = shifts[[from_gtp(name, self.game.size) for name in names]]
+        chance by a third of what is said. Stones that are named beside ground must move that way."""
+        shifts, group = self.shift(mistake["number"], "ownership"), mistake["group"]
+        area, stones = (
+            shifts[[from_gtp(name, self.game.size) for name in mistake[which]]]
+            for which in ("area", "stones")
+        )
+        way = area.sum() > 0 and (stones.sum() > 0 or not len(stones))
         if not group:
-            return shifts.sum() > 0, shifts.sum() >= LEAST_SHIFT
-        return shifts.sum() > 0, shifts.mean() / 2 >= abs(group["after"] - group["before"]) / 3
+            return way, way and area.sum() >= LEAST_SHIFT
+        return way, stones.mean() / 2 >= abs(group["after"] - group["before"]) / 3
 
 
 def share(label, answers):
@@ -117,9 +120,11 @@ def main():
     parser.add_argument("--amateur", type=int, default=45)
     parser.add_argument("--professional", type=int, default=30)
     parser.add_argument("--work", type=Path, default=ROOT / "training" / "review")
+    parser.add_argument("--games", type=Path)
     options, flags = parser.parse_known_args()
     net = packaged_net("katago", B10)
     network, named, lesser, found, false = Network(net), [], [], [], []
+    amateurs = sorted(options.games.glob("*.sgf")) if options.games else amateur_games()[1]
 
     def mistakes_in(file):
         path = options.work / "reviews" / f"{file.stem}.json"
@@ -127,7 +132,7 @@ def main():
         return review["mistakes"]
 
     with KataGo("katago", net, cores()) as katago:
-        for file in amateur_games()[1][: options.amateur]:
+        for file in amateurs[: options.amateur]:
             referee, mistakes = Referee(katago, file, options.work), mistakes_in(file)
             for one in mistakes[:3]:
                 has_reason = bool(one["group"] or one.get("area"))

@@ -124,7 +124,8 @@ class Review:
                 "better": better,
                 "reasons": [self.sentence("reason", m, *row) for row in self._of("reason", m)],
                 "group": self._harmed_group(m, *harmed[m]) if m in harmed else None,
-                "area": self._lost_points(m),
+                "area": self._points("lost_point", m),
+                "stones": self._points("named_stone", m),
                 "punishment": [point for _, point in self._of("expected", m)],
                 "better_line": [point for _, point in self._of("expected", m - 1)],
                 "repeats": [number for (number,) in self._of("repeat", m)],
@@ -179,13 +180,13 @@ class Review:
             for rank, one in enumerate(self.mistakes)
         ]
 
-    def _lost_points(self, move: int) -> list[str]:
+    def _points(self, relation: str, move: int) -> list[str]:
         assert self.searched
-        return [self.searched.name(point) for (point,) in self._of("lost_point", move)]
+        return [self.searched.name(point) for (point,) in self._of(relation, move)]
 
     def _harmed_group(self, move: int, color: str, before: float, after: float) -> dict[str, Any]:
         chances = {"before": round(before, 3), "after": round(after, 3)}
-        return {"color": color, "stones": self._lost_points(move), **chances}
+        return {"color": color, "stones": self._points("lost_point", move), **chances}
 
     def _stone_names(self, position: int, number: int) -> list[str]:
         assert self.searched

@@ -55,6 +55,7 @@ GO = Contract(
         "overturned": "symbol",
         "expected": "number number symbol",
         "lost_point": "number number",
+        "named_stone": "number number",
         # What `life`, the rule player and `solve` read besides.
         "attribute": "number number symbol number",
         "surrounded": "number number symbol",
