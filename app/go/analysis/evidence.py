@@ -61,7 +61,7 @@ def evidence(searched: SearchedGame, engine: Engine, budget: Budget, threads: in
     return {
         "spent": [(what, float(amount)) for what, amount in budget._asdict().items()],
         "engine": searched.facts.get("engine", [described]),
-        "sequel": _sequels(searched, network, budget) if network else [],
+        "sequel": _sequels(searched, network, budget) if network and not network.is_katago else [],
         "surprise": [
             (m, surprise(network, searched.positions[m - 1], size, komi, game.moves[m - 1].point))
             for m in suspects

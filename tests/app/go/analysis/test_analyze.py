@@ -2,7 +2,9 @@
 
 import pytest
 from sgfmill import sgf
-from support import SAMPLE, SMALL_GAME, copy_of_rules, json_lines
+from support import SAMPLE, SMALL_GAME, copy_of_rules, json_lines, need_program
+
+from kosumi.engine.katago import packaged_net
 
 # Black's wall holds the left and White's the right. White's stone at A5 is dead.
 FINISHED = "(;SZ[9]KM[6.5]AB[fa:fi][bd:bf][ad]AW[ga:gi][ae]PL[B])"
@@ -49,11 +51,19 @@ def test_the_verdicts_proof_tells_how_the_game_was_played_on(kosumi, small, tmp_
     assert "played on by the playouts" in report
 
 
+def test_a_net_of_katagos_gives_the_verdict_by_its_search_alone(kosumi, small, tmp_path):
+    net = packaged_net(need_program("katago"))
+    kosumi("analyze", small, "--visits", 1, "--weights", net, "--out", tmp_path)
+    report = (tmp_path / "small.html").read_text()
+    assert "Over the last positions" in report
+    assert "played on by" not in report
+
+
 def test_a_mistake_that_lets_a_group_die_is_told_in_its_terms(analyze, tmp_path):
     (tmp_path / "corner.sgf").write_text(CORNER)
     [review] = analyze(tmp_path / "corner.sgf")
     [mistake] = [one for one in review["mistakes"] if one["number"] == 1]
-    assert mistake["group"]["stones"] == ["D9", "A8", "B8", "C8", "D8"]
+    assert mistake["group"]["stones"] == ["D9", "A8", "B8", "C8", "D8"] == mistake["stones"]
     assert mistake["reasons"][0] == "It leaves Black's 5 stones around D9 to die."
     assert mistake["reasons"][1].startswith("White punishes it with B9")
     assert mistake["reasons"][2] == "B9 would have made the group live."
