@@ -50,7 +50,8 @@ def amateur_games():
 
 
 def professional_games(count):
-    games = (file for file in held_back_games()[::7] if len(read_games(file)[0].moves) > 120)
+    """Those from the first of every seven had a part in choosing thresholds."""
+    games = (file for file in held_back_games()[3::7] if len(read_games(file)[0].moves) > 120)
     return [file for file, _ in zip(games, range(count), strict=False)]
 
 
