@@ -78,7 +78,8 @@ class Machine:
         for table in self._indexed:
             table.update_indexes()
         registers[x.PC] = registers[x.REQUESTED] = registers[x.QUEUED] = 0
-        interval = STEPS_BETWEEN_LOOKS // 8 if patience == math.inf else x.STEPS_BETWEEN_PAUSES
+        first = STEPS_BETWEEN_LOOKS // 8
+        interval = first if patience == math.inf else x.STEPS_BETWEEN_PAUSES
         registers[x.PAUSE_AT] = registers[x.STEPS] + interval
         if self.written:
             self._counted = sum(map(len, self.written))
@@ -99,7 +100,9 @@ class Machine:
                 if status == x.PAUSED and patience == math.inf:
                     if current := self._unit.pass_at(pc):
                         hot_rules.warm(self._unit, current, interval)
-                        if not team and thread_count() > 1 and loops_to_share(self._unit, current):
+                        # A team costs more than it saves a run that ends by the second pause.
+                        is_wanted = not team and thread_count() > 1 and interval > first
+                        if is_wanted and loops_to_share(self._unit, current):
                             team = LaneTeam(self._unit, registers, self._linked)
                     interval = min(2 * interval, STEPS_BETWEEN_LOOKS)
                 if status == x.PAUSED:
