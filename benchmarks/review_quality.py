@@ -99,7 +99,7 @@ class Referee:
 
     def agrees_with_reason(self, mistake):
         """Whether the ownership moves the way that is said, and whether by enough: a group's
-        chance by a third of what is said. Stones that are named beside ground must move that way."""
+        chance by a third of what is said. Stones named beside ground must move that way."""
         shifts, group = self.shift(mistake["number"], "ownership"), mistake["group"]
         area, stones = (
             shifts[[from_gtp(name, self.game.size) for name in mistake[which]]]

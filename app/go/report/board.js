@@ -98,7 +98,8 @@ function drawBoard(board, number, move, mistake) {
     parts.push(svg("circle", { ...centre(played, size), r: 0.32, class: kind }));
   }
   for (const name of mistake?.area ?? []) {
-    parts.push(svg("circle", { ...centre(pointOf(name, size), size), r: 0.11, class: "mistake" }));
+    const dot = { r: 0.11, class: "mistake", "pointer-events": "none" }; // A move may lie under it.
+    parts.push(svg("circle", { ...centre(pointOf(name, size), size), ...dot }));
   }
   showOnBoard(size, parts);
 }
