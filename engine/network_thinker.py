@@ -8,8 +8,9 @@ import numpy as np
 from kosumi.base.jit import Array
 from kosumi.engine import board
 from kosumi.engine import tree as puct
+from kosumi.engine.evaluator import Evaluator
 from kosumi.engine.points import PASS
-from kosumi.engine.search import Evaluator, Grower, reading_of
+from kosumi.engine.search import Grower, reading_of
 from kosumi.engine.thinking import Question, Thought, Thoughts, in_slices
 
 _MOVES_FOLLOWED = 4

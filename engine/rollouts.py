@@ -6,9 +6,9 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.engine import board
+from kosumi.engine.evaluator import Evaluator
 from kosumi.engine.network.runtime import black_sign
 from kosumi.engine.points import PASS
-from kosumi.engine.search import Evaluator
 
 
 def after(position: Array, size: int, line: Iterable[int]) -> Array:

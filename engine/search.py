@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from kosumi.base.jit import Array
 from kosumi.base.threads import cores
 from kosumi.engine import board
 from kosumi.engine import tree as puct
+from kosumi.engine.evaluator import Evaluator, Remembering
 from kosumi.engine.limits import MAX_VISITS
 from kosumi.engine.points import BLACK
 
@@ -26,16 +27,6 @@ _RUNS_TOGETHER, _RUNS_TOGETHER_ON_A_GPU = 2, 64
 # A tree has one more leaf out for each so many visits, up to the second number.
 _BATCHING, _BATCHING_ON_A_GPU = (24, 16), (8, 128)
 _LINE_LENGTH = 6
-
-
-class Evaluator(Protocol):
-    """What a search needs of `network.runtime.Network`."""
-
-    is_on_a_gpu: bool
-
-    def evaluate(
-        self, positions: Array, size: int, komi: float, turns: Array, /
-    ) -> tuple[Array, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -107,9 +98,13 @@ class Search:
         """A reading of each position, where played[i] leads from position i to the next."""
         every = range(len(positions))
         runs = [every[start : start + _RUN_LENGTH] for start in every[::_RUN_LENGTH]]
-        readings = self._read_runs(positions, played, runs, threads, on_position)
+        # Remembering costs Python's time for each leaf, which a GPU's batches cannot spare.
+        network = self.network if self.network.is_on_a_gpu else Remembering(self.network)
+        first = replace(self, network=network)
+        readings = first._read_runs(positions, played, runs, threads, on_position)
         if look := self.second_look:
-            deeper = replace(self, visits=int(min(look.times_the_visits * self.visits, MAX_VISITS)))
+            visits = int(min(look.times_the_visits * self.visits, MAX_VISITS))
+            deeper = replace(first, visits=visits)
             runs = _turning_points([readings[index] for index in every], look)
             readings |= deeper._read_runs(positions, played, runs, threads, lambda: None)
         return [readings[index] for index in every]

@@ -170,9 +170,9 @@ def descend(tree: Tree, root: Array, leaves: Leaves, first: int, most: int, full
             _take_in(tree, int(index), key % len(tree.cached_nodes))
             state[CACHE_HITS] += 1
         else:
-            # Leaves take turns among the symmetries, so that the network's errors average out.
+            # Symmetries vary between positions, so that the network's errors average out.
             leaves.nodes[first + count] = index
-            leaves.turns[first + count] = (index + leaf[board.MOVE]) % 8
+            leaves.turns[first + count] = key >> 32 & 7
             count += 1
     return count
 

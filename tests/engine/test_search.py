@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from support import SMALL_GAME
 from kosumi.app.go.engines import EngineChoice, open_engine
 from kosumi.app.go.play.state import GameState
 from kosumi.base.errors import KosumiError
-from kosumi.engine import board, tree
+from kosumi.engine import board, evaluator, tree
 from kosumi.engine.network import marks, planes
 from kosumi.engine.network.runtime import NEVER, Network
 from kosumi.engine.network_thinker import NetworkThinker
@@ -103,6 +104,39 @@ def test_leaves_come_in_batches_and_a_transposition_is_evaluated_once():
     assert 3001 - sum(counter.batches) == searched.state[tree.CACHE_HITS] > 100
     leads = {}
     assert all(leads.setdefault(n["key"], n["lead"]) == n["lead"] for n in searched.nodes)
+
+
+def test_remembering_changes_no_reading_and_spares_the_network(monkeypatch):
+    def searched():
+        asked = []
+
+        def evaluate(positions, *rest):
+            asked.extend(position.tobytes() for position in positions)
+            return network.evaluate(positions, *rest)
+
+        spy = SimpleNamespace(is_on_a_gpu=False, evaluate=evaluate)
+        search = Search(spy, game.size, game.area_komi, 16, SecondLook(4, 3, 15))
+        readings = search.read_game(replay(game), [move.point for move in game.moves], 1)
+        return [(r.lead, r.candidates, r.ownership.tolist()) for r in readings], asked
+
+    network, [game] = Network(), parse_games(SMALL_GAME.encode())
+    readings, asked = searched()
+    monkeypatch.setattr(evaluator, "_MOST_REMEMBERED", 0)
+    plain_readings, plain_asked = searched()
+    assert readings == plain_readings
+    assert len(asked) == len(set(plain_asked)) < 0.9 * len(plain_asked)
+
+
+def test_leaves_are_seen_under_every_symmetry_about_equally():
+    turns = []
+
+    class Spy(StoneCounter):
+        def evaluate(self, positions, size, komi, asked):
+            turns.extend(asked.tolist())
+            return super().evaluate(positions, size, komi, asked)
+
+    grown(Spy(), 1000)
+    assert np.bincount(turns) / len(turns) == pytest.approx([1 / 8] * 8, abs=0.04)
 
 
 def test_the_move_that_turns_the_game_and_the_end_get_more_visits():
