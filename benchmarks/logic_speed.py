@@ -19,6 +19,7 @@ import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import logic_workloads
@@ -134,17 +135,29 @@ def workloads(names, options):
 
 
 def larger(cache):
-    """The same workloads with more facts, on one thread and on two, in turns."""
-    print_row("workload", "scale", "1 thread", "2 threads", "times 1 thread", "MB")
-    print_row(*["---"] * 6)
+    """The same workloads with more facts, on one thread and on two, in turns.
+
+    Two separate runs at once share no work and no data, and so show what the second core is worth.
+    """
+    print_row("workload", "scale", "1 thread", "2 threads", "times 1 thread", "two runs", "MB")
+    print_row(*["---"] * 7)
     for name, scale in LARGER.items():
         folder = prepared(WORKLOADS[name], scale, cache)
-        command = (KOSUMI, "run", folder / "rules.dl", "-D", FOLDER, "-F", folder, "-j")
-        first = run(*command, 2)  # It compiles the hot rules.
-        turns = [(run(*command, 1), run(*command, 2)) for _ in range(5)]
-        alone, shared = (sorted(runs)[2] for runs in zip(*turns, strict=True))
+
+        def on(threads, out="first", facts=folder):
+            files = (facts / "rules.dl", "-F", facts, "-D", FOLDER / out)
+            return run(KOSUMI, "run", *files, "-j", threads)
+
+        def apart():
+            with ThreadPoolExecutor(2) as pool:
+                return max(pool.map(on, (1, 1), ("first", "second")))
+
+        first = on(2)  # It compiles the hot rules.
+        turns = [(on(1), on(2), apart()) for _ in range(5)]
+        alone, shared, both = (sorted(runs)[2] for runs in zip(*turns, strict=True))
         assert first.output == alone.output == shared.output, name
-        figures = (alone.seconds, shared.seconds, alone.seconds / shared.seconds)
+        gains = (alone.seconds / shared.seconds, 2 * alone.seconds / both.seconds)
+        figures = (alone.seconds, shared.seconds, *gains)
         print_row(name, str(scale), *(f"{one:.2f}" for one in figures), f"{shared.megabytes:.0f}")
 
 
