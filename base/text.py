@@ -95,7 +95,8 @@ def _is_wide(data: bytes) -> bool:
 def _is_utf8(data: bytes) -> bool:
     """A piece of a stream may end inside a character."""
     try:
-        codecs.utf_8_decode(data, "strict", len(data) < _PIECE_BYTES)
+        if not data.isascii():
+            codecs.utf_8_decode(data, "strict", len(data) < _PIECE_BYTES)
     except UnicodeDecodeError:
         return False
     return True

@@ -99,6 +99,8 @@ def main() -> None:
     # Results are UTF-8 on every system, and a symbol's bytes pass through unchanged.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    # numpy's idle threads would spin for a tenth of a second, on the cores that a run needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # Most objects are made by imports and last to the end, so looking for garbage finds little.
     gc.set_threshold(200_000)
     try:

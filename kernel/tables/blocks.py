@@ -17,7 +17,8 @@ Refusal = Callable[[int, str, str], KosumiError]  # Of a cell, by its row, a cau
 class Column(NamedTuple):
     """What a reader wants of one column. A row of text may end before an `optional` one.
 
-    `heading`, `dates` and `zone` are as the options of `.input` give them.
+    `heading`, `dates` and `zone` are as the options of `.input` give them. `symbols` are the
+    run's own, which a reader may add to where they need no composing.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Column(NamedTuple):
     heading: str = ""
     dates: str = ""
     zone: str = ""
+    symbols: Symbols | None = None
 
     @property
     def has_gaps(self) -> bool:
@@ -51,11 +53,12 @@ class Column(NamedTuple):
 class Coded(Sequence[Any]):
     """A column as places in a list of its distinct values, with -1 in its gaps.
 
-    The blocks of one table may share the list, which then only grows.
+    The blocks of one table may share the list, which then only grows. `added` is the place of the
+    first that this block may have added.
     """
 
-    def __init__(self, distinct: Sequence[Any], codes: Array) -> None:
-        self.distinct, self.codes = distinct, codes
+    def __init__(self, distinct: Sequence[Any], codes: Array, added: int = 0) -> None:
+        self.distinct, self.codes, self.added = distinct, codes, added
 
     def __len__(self) -> int:
         return len(self.codes)

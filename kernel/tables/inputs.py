@@ -15,7 +15,7 @@ from kosumi.base.errors import Place, did_you_mean, error
 from kosumi.base.jit import Array
 from kosumi.base.limits import Limits
 from kosumi.base.slips import warn
-from kosumi.kernel.logic.check.column_types import present
+from kosumi.kernel.logic.check.column_types import Nullable, present
 from kosumi.kernel.logic.check.io_options import Dialect, dialect_of, is_set, name_of
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Atom, Relation, Test, nested
@@ -23,6 +23,7 @@ from kosumi.kernel.logic.syntax.tree import SYMBOL, Constant, Directive
 from kosumi.kernel.logic.vm import ordinals
 from kosumi.kernel.logic.vm.memory import Filling
 from kosumi.kernel.logic.vm.records import MISSING_WORD
+from kosumi.kernel.logic.vm.symbols import Symbols
 from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.tables.blocks import Block, Coded
 from kosumi.kernel.tables.plain_rows import plain_words
@@ -79,7 +80,7 @@ class Inputs:
         for directive in self.directives if folder is not None else ():
             if directive.relation not in facts:
                 relation = program.relations[directive.relation]
-                blocks = self.read(directive, Path(folder or ""))
+                blocks = self.read(directive, Path(folder or ""), values.symbols)
                 file = str(path_of(directive, Path(folder or "")) or "<stdin>")
                 rows = encoded(blocks, relation, values, file, padded)
                 parts.append((program.links.get(relation, relation), rows))
@@ -122,14 +123,17 @@ class Inputs:
         directive = next((one for one in self.directives if one.relation == name), None)
         dialect = Dialect(sheet=directive.options.get("sheet") if directive else None)
         relation = self._program.relations[name]
-        blocks = read_table(rows, name, columns_of(relation, directive), self._limits, dialect)
+        columns = columns_of(relation, directive, values.symbols)
+        blocks = read_table(rows, name, columns, self._limits, dialect)
         source = rows.source if isinstance(rows, Table) else rows
         file = str(source) if isinstance(source, str | os.PathLike) else ""
         return encoded(blocks, relation, values, file, padded if file else None)
 
-    def read(self, directive: Directive, folder: Path) -> Iterator[Block]:
+    def read(
+        self, directive: Directive, folder: Path, symbols: Symbols | None = None
+    ) -> Iterator[Block]:
         source, dialect = path_of(directive, folder) or sys.stdin, dialect_of(directive)
-        columns = columns_of(self._program.relations[directive.relation], directive)
+        columns = columns_of(self._program.relations[directive.relation], directive, symbols)
         name = name_of(directive)
         return read_table(source, name, columns, self._limits, dialect, directive.place)
 
@@ -211,11 +215,15 @@ class Encoder:
             rows = slice(start, start + _ROWS_IN_THE_CACHE)
             for i, (type_, cells) in enumerate(zip(self._types, block.cells, strict=True)):
                 column = words[rows, i]
-                if isinstance(cells, Coded):
+                if isinstance(cells, Coded) and cells.distinct is values.symbols:
+                    column[:], before = cells.codes[rows], min(before, cells.added)
+                    if isinstance(type_, Nullable):
+                        column[column < 0] = MISSING_WORD
+                elif isinstance(cells, Coded):
                     places = np.add(cells.codes[rows], 1, dtype=np.int64)
                     column[:] = np.frombuffer(self._words_of(cells.distinct, i), np.int64)[places]
                 else:
-                    column[:] = values.encode([type_], [cells[rows]], len(column))[:, 0]
+                    column[:] = values.words(type_, cells[rows])
         if self._padded is not None and _may_be_padded(*values.symbols.since(before)):
             for type_, cells in zip(self._types, block.cells, strict=True):
                 for cell, line in (

@@ -29,6 +29,7 @@ from kosumi.kernel.logic.check.column_types import nullable
 from kosumi.kernel.logic.check.io_options import Dialect
 from kosumi.kernel.logic.check.rules import Relation
 from kosumi.kernel.logic.syntax.tree import FLOAT, Directive
+from kosumi.kernel.logic.vm.symbols import Symbols
 from kosumi.kernel.tables.blocks import Block, Column, OpenTable
 from kosumi.kernel.tables.delimited import DelimitedText
 from kosumi.kernel.tables.objects import open_object
@@ -66,7 +67,9 @@ class Numbers(NamedTuple):
     lines: Sequence[int]
 
 
-def columns_of(relation: Relation, directive: Directive | None = None) -> list[Column]:
+def columns_of(
+    relation: Relation, directive: Directive | None = None, symbols: Symbols | None = None
+) -> list[Column]:
     options = directive.options if directive else {}
     dates, zone = options.get("dates", ""), options.get("zone", "")
     headings = io.headings(directive, relation) if directive else relation.columns
@@ -78,6 +81,7 @@ def columns_of(relation: Relation, directive: Directive | None = None) -> list[C
             heading=headings[i] * (headings[i] != name),
             dates=dates,
             zone=zone,
+            symbols=symbols,
         )
         for i, (name, type_) in enumerate(zip(relation.columns, relation.types, strict=True))
     ]

@@ -46,10 +46,14 @@ class Scan(NamedTuple):
     notes: Array
     as_text: list[int]
     texts: Array
+    store: symbols.Symbols
 
 
 class Scanner:
-    """Scans one file's text, a piece at a time. All its columns share one list of symbols."""
+    """Scans one file's text, a piece at a time.
+
+    The symbols of a piece in ASCII go straight to the run's own, and others to the file's.
+    """
 
     def __init__(
         self,
@@ -62,7 +66,8 @@ class Scanner:
         self._columns, self._places, self._width = columns, places, width
         self._delimiter, self._is_csv = ord(delimiter), is_csv
         self._symbols = symbols.Symbols()
-        self._known: tuple[int, object] | None = None  # As of the last `cells`.
+        self._ascii_symbols = self._symbols if columns[0].symbols is None else columns[0].symbols
+        self._known: dict[symbols.Symbols, tuple[int, object]] = {}  # As of the last `cells`.
 
     def scan(self, text: str, marks: Mapping[int, str | None], keeps_empty: bool) -> Scan | None:
         """Any thread may call this. `cells` finishes the scans, one at a time and in order."""
@@ -84,24 +89,26 @@ class Scanner:
             plan[-2 - count, _KIND] = _TEXT
             data.data[:] = padded.encode()  # The scan has undone doubled quotes in it.
         as_text = np.flatnonzero(plan[:, _KIND] == _TEXT).tolist()
-        if count != _ODD_ROW and (known := self._known) and thread_count() > 1:
+        store = self._ascii_symbols if text.isascii() else self._symbols
+        if count != _ODD_ROW and (known := self._known.get(store)) and thread_count() > 1:
             sizes[1] = _intern(data, notes, int(sizes[1]), words, known[0], False)
-        found = Scan(count, data, words, notes[: sizes[1]], as_text, texts[: sizes[0]])
+        found = Scan(count, data, words, notes[: sizes[1]], as_text, texts[: sizes[0]], store)
         return None if count == _ODD_ROW else found
 
     def cells(self, scan: Scan) -> list[Any]:
-        count, data, words, notes, as_text, texts = scan
+        count, data, words, notes, as_text, texts, store = scan
+        added = len(store)
         if len(notes):
-            self._symbols.reserve(len(notes), len(data))
-            _intern(data, notes, len(notes), words, self._symbols.address, True)
-            self._known = self._symbols.snapshot()
+            store.reserve(len(notes), len(data))
+            _intern(data, notes, len(notes), words, store.address, True)
+            self._known[store] = store.snapshot()
         text_cells = str(texts.data, "utf-8").split("\n")[:-1]
         cells: list[Any] = []
         for column, place, found in zip(self._columns, self._places, words[:, :count], strict=True):
             if place in as_text:
                 cells.append(text_cells[as_text.index(place) :: len(as_text)])
             elif column.plain_type == SYMBOL:
-                cells.append(Coded(self._symbols, found))
+                cells.append(Coded(store, found, added))
             else:
                 numbers = found.view(DTYPES[column.plain_type])
                 cells.append(

@@ -71,7 +71,7 @@ def _fields(values: Values, types: Sequence[str], words: Array) -> list[_Field]:
     for type_, column in zip(types, words.T, strict=True):
         if type_ == SYMBOL:
             used = used_symbols(values, column)
-            used = used[values.order([SYMBOL], used[:, None])]
+            used = used[values.distinct_order(SYMBOL, used)]
             ranks = np.empty(len(values.symbols), np.int64)
             ranks[used] = np.arange(len(used))
             field = _Field(0, (len(used) - 1).bit_length(), ranks, used)

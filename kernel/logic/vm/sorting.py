@@ -134,13 +134,14 @@ class SortedIndex:
             self._keys = keys = WordTable(len(key), len(key))
             listed, picks = 0 if self._numbers is None else self._numbers, np.array(key, np.int64)
             number = partial(_number_keys, keys.address, self._table.address, picks, listed, groups)
-            batch = thread_count() * ROWS_FOR_A_THREAD
+            batch, new = thread_count() * ROWS_FOR_A_THREAD, count
             for start in range(0, count, batch):
-                size = min(batch, count - start)
-                if start and size > ROWS_FOR_A_THREAD:  # Threads find the keys that are known.
+                size, known = min(batch, count - start), len(keys)
+                if 4 * new < size > ROWS_FOR_A_THREAD:  # Threads find the keys that are known.
                     in_shares(partial(number, False, start), size, ROWS_FOR_A_THREAD // 2)
                 keys.reserve(size)
                 number(True, start, 0, size)
+                new = len(keys) - known
             self._fields[KEYS], self._fields[GROUPS] = keys.primary.address, len(keys)
             self._fields[LEAST] = 1
         return groups

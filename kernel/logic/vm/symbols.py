@@ -30,7 +30,7 @@ from kosumi.kernel.logic.vm.memory import Growing, fields, zero
 
 TEXT, STARTS, SLOTS, MASK, COUNT, ROOM, _FIELDS = range(7)
 NO_ROOM = -1
-AHEAD = 8  # Each step of a look-up is fetched into the cache so many symbols before the next.
+AHEAD = 24  # Each step of a look-up is prefetched so many symbols before the next.
 _LINE_FEED, _LOW_HALF, _SPARE = 10, 2**32 - 1, bytes(8)
 _FEW, _MANY, _USUAL_SIZE = 8, 2**19, 12
 

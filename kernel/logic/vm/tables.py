@@ -128,7 +128,7 @@ class WordTable:
         return self._stamps.array[: len(self)]
 
     def live_rows(self) -> Array:
-        return self.rows[self.stamps >= 0] if self.fields[h.HIDES] else self.rows
+        return self.rows.compress(self.stamps >= 0, 0) if self.fields[h.HIDES] else self.rows
 
     def try_adding(self, rows: Array | int, count: int, stamp: int) -> bool:
         """False if it must `reserve` first, which it cannot while other threads read it."""

@@ -33,6 +33,7 @@ from kosumi.kernel.logic.syntax.tree import FLOAT, NUMBER, SYMBOL, UNSIGNED
 from kosumi.kernel.logic.vm import ordering, records
 from kosumi.kernel.logic.vm.record_texts import RecordTexts
 from kosumi.kernel.logic.vm.records import LEAST_PLAIN_WORD, MISSING_WORD, RECORDS
+from kosumi.kernel.logic.vm.symbol_order import symbol_order
 from kosumi.kernel.logic.vm.symbols import Symbols
 from kosumi.kernel.logic.vm.tables import WordTable
 
@@ -174,10 +175,11 @@ class Values:
         """
         words = np.empty((count, len(types)), np.int64)
         for i, (type_, column) in enumerate(zip(types, columns, strict=False)):
-            words[:, i] = self._words(type_, column)
+            words[:, i] = self.words(type_, column)
         return words
 
-    def _words(self, type_: str, column: Any) -> Any:
+    def words(self, type_: str, column: Any) -> Any:
+        """As `encode`, for one column."""
         if isinstance(type_, Nullable):
             if isinstance(column, np.ma.MaskedArray):
                 has_value = ~np.ma.getmaskarray(column)
@@ -185,7 +187,7 @@ class Values:
             else:
                 has_value = np.array([v is not None and v is not MISSING for v in column], bool)
                 given = [*itertools.compress(column, has_value)]
-            plain = np.array(self._words(type_.present, given), np.int64)
+            plain = np.array(self.words(type_.present, given), np.int64)
             low = plain < LEAST_PLAIN_WORD
             plain[low] = [*map(self._boxed, plain[low].tolist())]
             words = np.full(len(has_value), MISSING_WORD)
@@ -206,7 +208,7 @@ class Values:
     def _built(self, column: RecordTexts) -> Array:
         steps, leaves = column.steps()
         for type_, places, given in leaves:
-            steps[places, 1] = self._words(type_, given)
+            steps[places, 1] = self.words(type_, given)
         counts = np.bincount(np.maximum(steps[:, 0], 0))
         tables = np.zeros_like(counts)
         for width in (np.flatnonzero(counts[1:]) + 1).tolist():
@@ -331,5 +333,11 @@ class Values:
             return np.asarray(words.view(DTYPES[type_]))
         used, places = np.unique(words, return_inverse=True)
         ranks = np.empty(len(used), np.int64)
-        ranks[self._compared([type_], used[:, None])] = np.arange(len(used))
+        ranks[self.distinct_order(type_, used)] = np.arange(len(used))
         return ranks[places]
+
+    def distinct_order(self, type_: str, words: Array) -> Array:
+        """As `order`, for one column of words that all differ."""
+        if type_ == SYMBOL and len(words) >= _FEW_ROWS:
+            return symbol_order(self.layout((SYMBOL,)), words)
+        return self._compared([type_], words[:, None])

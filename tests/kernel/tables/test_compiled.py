@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from kosumi.base.errors import Place
+from kosumi.base.slips import InputWarning
 from kosumi.kernel import KosumiError, Limits, Table
 from kosumi.kernel.logic.check.column_types import nullable
 from kosumi.kernel.logic.check.io_options import Dialect
@@ -116,6 +117,41 @@ def test_the_scanner_gives_what_splitting_by_row_does(monkeypatch, delimiter, ha
         rows = ["abcde"] * has_header + rows
         text = chance.choice(["\n", "\r\n"]).join(map(delimiter.join, rows))
         assert read(text, 0) == read(text, math.inf), text
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_files_share_their_symbols_however_these_are_spelt(program, tmp_path, monkeypatch, threads):
+    monkeypatch.setattr("kosumi.kernel.tables.delimited._CHARACTERS_IN_A_BLOCK", 5000)
+    chance = random.Random(0)
+    names = [f"name {chance.randrange(9000)}" for _ in range(6000)]
+    rows = {"a": [(x, chance.choice(["", x])) for x in names[:4000]]}
+    rows["b"] = [(x, "") for x in names[3000:]]
+    rows["a"][1500], rows["b"][2000] = ("caf\xe9", ""), ("cafe\u0301", "")
+    rows["b"][900] = ("name 1 ", "")
+    for name, some in rows.items():
+        (tmp_path / f"{name}.facts").write_text("".join(f"{x}\t{y}\n" for x, y in some), "utf-8")
+    loaded = program("""
+        .decl a, b(x: symbol, y: symbol?) .input a, b
+        .decl both(x: symbol) both(x) :- a(x, _), b(x, _). both("name 1").""")
+    with pytest.warns(InputWarning, match="b.facts:901.*only by spaces"):
+        result = loaded.run(facts_dir=tmp_path, threads=threads)
+    assert set(result["a"]) == {(x, y or None) for x, y in rows["a"]}
+    shared = {x for x, _ in rows["a"]} & {x for x, _ in rows["b"]}
+    assert result["both"] == [(x,) for x in sorted({*shared, "caf\xe9", "name 1"})]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_symbols_are_in_the_order_of_their_bytes(seed):
+    chance = random.Random(seed)
+    starts = ["", "a", "http://example.org/", "http://example.org/people/", "x" * 300][seed:]
+    texts = {
+        chance.choice(starts) + "".join(chance.choices("\0\0a\n古", k=chance.randrange(12)))
+        for _ in range(9000)
+    }
+    values = Values()
+    words = values.intern(chance.sample(sorted(texts), len(texts)))
+    found = values.decode(["symbol"], values.in_order(["symbol"], words[:, None]))
+    assert found == [(text,) for text in sorted(texts, key=str.encode)]
 
 
 @pytest.mark.parametrize(
