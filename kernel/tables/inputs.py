@@ -30,7 +30,7 @@ from kosumi.kernel.tables.plain_rows import plain_words
 from kosumi.kernel.tables.reading import Table, columns_of, read_table
 
 Facts = Mapping[str, Any]
-_ROWS_IN_THE_CACHE = _FEW_SYMBOLS = 2**14
+_ROWS_IN_THE_CACHE = 2**14
 _STRAY = " \t\r\n\"'"
 _IS_STRAY = np.array([chr(byte) in _STRAY for byte in range(256)])
 _LOOKALIKES = re.compile("[\xa0\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff]")
@@ -56,7 +56,6 @@ class Inputs:
     def __init__(self, file: str, program: Checked, limits: Limits) -> None:
         self._file, self._program, self._limits = file, program, limits
         self._values = Values()
-        self._symbols_expected = 0  # Runs tend to be alike, and growing takes time.
         self._uses_ord = ordinals.uses_ord(program)
         self.directives = [one for one in program.directives if one.kind == "input"]
         for directive in self.directives:
@@ -73,7 +72,7 @@ class Inputs:
         self, facts: Facts, folder: str | os.PathLike[str] | None, more: Facts | None = None
     ) -> tuple[Values, dict[Relation, Array]]:
         """`facts` take the place of `.input` files, and `more` come beside them."""
-        values, program = self._values.copy(self._symbols_expected), self._program
+        values, program = self._values.copy(), self._program
         padded: _Padded = {}
         parts = [*self.encode(facts, values, padded).items()]
         parts += self.encode(more or {}, values).items()
@@ -86,7 +85,6 @@ class Inputs:
                 parts.append((program.links.get(relation, relation), rows))
         if padded:
             self._warn_of_near_misses(padded, values)
-        self._symbols_expected = min(len(values.symbols) - len(self._values.symbols), _FEW_SYMBOLS)
         given = dict(self._written)
         for relation, rows in parts:
             given[relation] = np.concatenate([given[relation], rows]) if relation in given else rows

@@ -26,6 +26,7 @@ from kosumi.kernel.logic.vm.values import Values
 _FEW_ROWS, _PYTHON_TYPES = 8, {SYMBOL: str, NUMBER: int, UNSIGNED: int, FLOAT: float}
 _TEXT, _SIGNED, _UNSIGNED, _REAL, _DEGREE = range(5)
 _KINDS = {SYMBOL: _TEXT, NUMBER: _SIGNED, UNSIGNED: _UNSIGNED, FLOAT: _REAL}
+_MOST_EXPECTED, _USUAL_SIZE = 2**12, 12  # New symbols, and the bytes of one.
 _HAS_GAPS = 8  # Added to a kind.
 _TYPE_OF = object.__basicsize__ // 8 - 1  # The word of an object that points to its type.
 
@@ -51,6 +52,9 @@ def plain_words(rows: Any, relation: Relation, values: Values) -> Array | None:
         return None
     rows, layout = tuple(rows), _layout(relation.types, relation.graded)
     words = np.empty((len(rows), len(relation.types)), np.int64)
+    if SYMBOL in relation.types:  # Growing step by step would take longer.
+        expected = min(len(rows), _MOST_EXPECTED)
+        values.symbols.reserve(expected, _USUAL_SIZE * expected)
     store, others = values.symbols.address, _OtherSymbols(values)
     if not rows or (layout and _take(rows, layout, store, others, words, _PYTHON)):
         return words

@@ -1,7 +1,6 @@
 """The arrays behind a hash index, and growing them. `hashing.py` describes the layout."""
 
-from array import array
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -25,19 +24,12 @@ def _buckets(keys: int) -> int:
     return -(-keys // _KEYS_IN_A_BUCKET)
 
 
-@lru_cache(1024)
-def _blank(columns: tuple[int, ...]) -> bytes:
-    words = array("q", [*[0] * h.COLUMNS, *columns])
-    words[h.KEY_WIDTH] = len(columns)
-    return words.tobytes()
-
-
 class Index:
     """It starts with room for so many keys and rows, which should be few."""
 
     def __init__(self, table_address: int, columns: tuple[int, ...], room: int) -> None:
-        self.fields, self.address = fields(_blank(columns))
-        self.fields[h.TABLE] = table_address
+        self.fields, self.address = fields([0] * h.COLUMNS + [*columns])
+        self.fields[h.TABLE], self.fields[h.KEY_WIDTH] = table_address, len(columns)
         self._slots = Growing(np.zeros(_buckets(room) * h.BUCKET, np.int32))
         self._chain = Growing(_NOTHING)
         self._use_slots(room, room)

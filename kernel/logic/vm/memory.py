@@ -19,7 +19,7 @@ _PAGE, _TOUCHED_AT_ONCE = 2**12, 4 * HUGE_PAGE
 _PRIVATE: dict[str, Any] = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
 
 
-def fields(words: list[int] | bytes) -> tuple["array[int]", int]:
+def fields(words: list[int]) -> tuple["array[int]", int]:
     """Words that both Python and compiled code read one at a time, and their address."""
     stored = array("q", words)
     return stored, stored.buffer_info()[0]
@@ -114,10 +114,7 @@ def touch_pages(memory: Bytes, start: int, end: int) -> None:
 
 def zero(words: Array) -> None:
     """On all threads, since the first touch of fresh memory is slow."""
-    if words.nbytes < _LARGE:
-        words.fill(0)
-    else:
-        in_shares(lambda at, end: words[at:end].fill(0), len(words), _LARGE // words.strides[0])
+    in_shares(lambda at, end: words[at:end].fill(0), len(words), _LARGE // words.strides[0])
 
 
 def pages(size: int) -> mmap.mmap:

@@ -32,7 +32,7 @@ TEXT, STARTS, SLOTS, MASK, COUNT, ROOM, _FIELDS = range(7)
 NO_ROOM = -1
 AHEAD = 24  # Each step of a look-up is prefetched so many symbols before the next.
 _LINE_FEED, _LOW_HALF, _SPARE = 10, 2**32 - 1, bytes(8)
-_FEW, _MANY, _USUAL_SIZE = 8, 2**19, 12
+_FEW, _MANY = 8, 2**19
 
 
 class Symbols(Sequence[str]):
@@ -47,9 +47,8 @@ class Symbols(Sequence[str]):
         self._asked: dict[str, int] = {}
         self.reserve(count + 100, size + 2**12)
 
-    def copy(self, more: int = 0) -> "Symbols":
-        """With room for so many `more` of the usual length."""
-        other = Symbols(len(self) + more, self.size + _USUAL_SIZE * more)
+    def copy(self) -> "Symbols":
+        other = Symbols(len(self), self.size)
         if len(self):
             other.add_from(self, 0)
             other._decoded, other._asked = self.decoded().copy(), self._asked.copy()

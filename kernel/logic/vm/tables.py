@@ -17,7 +17,6 @@ from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD, Index, grown
 from kosumi.kernel.logic.vm.memory import WORD, Growing, fields, zero
 
 _FIRST_ROWS = 768
-_BLANK = bytes(WORD * h.TABLE_FIELDS)
 LEAST_ROWS_FOR_A_BITMAP = 2**15
 _DENSE = 3  # The rows that a block must have, on average, to be worth its memory.
 
@@ -33,7 +32,7 @@ class WordTable:
         self, width: int, key_width: int, keeps_history: bool = False, expected: int = 0
     ) -> None:
         room = _first_room(expected)
-        self.fields, self.address = own, _ = fields(_BLANK)
+        self.fields, self.address = own, _ = fields([0] * h.TABLE_FIELDS)
         self._primary = Index(self.address, tuple(range(key_width)), room)
         self._rows = Growing(rows := np.empty((room, width), np.int64))
         self._stamps = Growing(stamps := np.empty(room, np.int32))

@@ -62,8 +62,8 @@ class Values:
         self._layouts: dict[tuple[str, ...], Array] = {}
         self._interned: dict[tuple[str, int], WordTable] = {}
 
-    def copy(self, more_symbols: int = 0) -> "Values":
-        other = Values(self.symbols.copy(more_symbols))
+    def copy(self) -> "Values":
+        other = Values(self.symbols.copy())
         for key, table in self._interned.items():
             other.interned(*key).add(table.rows)
         return other
