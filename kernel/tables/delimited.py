@@ -33,6 +33,7 @@ from kosumi.kernel.tables.numerals import numeral
 
 _DELIMITERS = ",;\t|"
 _CHARACTERS_IN_A_BLOCK, _CHUNKS_AHEAD = 2**18, 8
+_MOST_BLOCKS_IN_A_CELL = 2**7  # After so many, its opening quote is taken to be a stray one.
 _QUOTED = "\0"  # Stands for a quoted cell while the text around it is split.
 TOTAL = re.compile(r"(?i:(grand )?total(s|e|es)?|sum|summe|gesamt|合計|合计)\b")
 # How text starts that a spreadsheet would compute, behind any apostrophes that guard it.
@@ -187,7 +188,7 @@ class DelimitedText:
             stray := opening.search(rest)
         ):
             longer = "".join(islice(chunks, more))
-            if not longer or more > 2**6:
+            if not longer or more >= _MOST_BLOCKS_IN_A_CELL:
                 row = rest.count("\n", 0, stray.start())
                 line, _, _ = next(islice(_rows(text, self._delimiter, True), row, None))
                 cause = "not valid CSV: a cell starts with a quote and does not end with one"

@@ -16,6 +16,7 @@ from kosumi.kernel.logic.check.spelling import show_float
 from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.outputs import write_outputs
 from kosumi.kernel.tables.blocks import Column
+from kosumi.kernel.tables.delimited import DelimitedText
 from kosumi.kernel.tables.formatting import Cells, lines
 from kosumi.kernel.tables.inputs import encoded
 from kosumi.kernel.tables.reading import read_table
@@ -117,6 +118,21 @@ def test_the_scanner_gives_what_splitting_by_row_does(monkeypatch, delimiter, ha
         rows = ["abcde"] * has_header + rows
         text = chance.choice(["\n", "\r\n"]).join(map(delimiter.join, rows))
         assert read(text, 0) == read(text, math.inf), text
+
+
+def test_a_quoted_cell_may_span_blocks_but_a_stray_quote_is_refused_early(monkeypatch):
+    monkeypatch.setattr("kosumi.kernel.tables.delimited._CHARACTERS_IN_A_BLOCK", 50)
+
+    def read(pieces):
+        table = DelimitedText(pieces, "r.csv", [Column("a", "symbol")], Dialect(",", True, True))
+        return [cell for block in table.blocks() for cell in block.cells[0]]
+
+    line = "x" * 59 + "\n"
+    assert read(['a\n"', *[line] * 100, '"\nlast\n']) == [line * 100, "last"]
+    pieces = iter(['a\nfirst\n"', *[line] * 10_000])
+    with pytest.raises(KosumiError, match=r"r\.csv:3.*starts with a quote"):
+        read(pieces)
+    assert len([*pieces]) > 9000
 
 
 @pytest.mark.parametrize("threads", [1, 3])
