@@ -11,6 +11,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
 KOSUMI = str(Path(sys.executable).with_name("kosumi"))
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 
 
 class Run(NamedTuple):
