@@ -1,13 +1,23 @@
 """Grounding: which variables of a body get a value, and from which condition."""
 
 from collections.abc import Iterable, Sequence, Set
+from dataclasses import replace
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, error
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
-from kosumi.kernel.logic.syntax.tree import Call, Term, Variable, is_wildcard, names, variables
+from kosumi.kernel.logic.syntax.tree import (
+    NUMBER,
+    UNSIGNED,
+    Call,
+    Term,
+    Variable,
+    is_wildcard,
+    names,
+    variables,
+)
 
 
 def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
@@ -17,6 +27,26 @@ def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
             if isinstance(target, Variable) and target.name not in known and names(source) <= known:
                 return None if _has_wildcards(source) else (target, source)
     return None
+
+
+def solution(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
+    """As `assignment`, for a variable inside a sum of integers. They wrap, so this is exact.
+
+    It grounds nothing, as in Soufflé, but lets a plan look up `t` where it knows `t + 1`.
+    """
+    side, value = (test.right, test.left) if names(test.left) <= known else (test.left, test.right)
+    if test.operator not in ("=", rules.SAME) or type(side) is not Call or names(value) - known:
+        return None
+    while isinstance(side, Call) and side.name in ("+", "-") and side.type in (NUMBER, UNSIGNED):
+        given = [term for term in side.arguments if names(term) <= known]
+        if len(given) != len(side.arguments) - 1:
+            return None
+        if side.name == "-" and given[0] is side.arguments[0]:
+            value = replace(side, arguments=(*given, value))
+        else:
+            value = replace(side, name="+" if side.name == "-" else "-", arguments=(value, *given))
+        side = next(term for term in side.arguments if names(term) - known)
+    return (side, value) if isinstance(side, Variable) else None
 
 
 def unpacking(test: Test, known: Set[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.functors import MAY_STOP
-from kosumi.kernel.logic.check.grounding import grounded, is_ready
+from kosumi.kernel.logic.check.grounding import grounded, is_ready, solution
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Test
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax.tree import FLOAT, Call, Constant, Term, is_wildcard, names
@@ -92,23 +92,44 @@ def _greedy(
     ready = {condition for condition in pending if is_ready(condition, known)}
     costs: dict[Condition, tuple[int, float]] = {}
     awaited: set[str] = set()
+    solvable = _solvable(pending, known) if fanout else {}
     while choices := [condition for condition in pending if condition in ready]:
         check_time((best := choices[0]).place)
         if fanout:
             # A division waits for the atoms that may be guarding it, but not for one that it feeds.
             now = {name for c in partial if c in ready for name in pending[c] - known}
             costs, awaited = costs if now == awaited else {}, now
-            costs |= {c: _cost(c, known, awaited, fanout) for c in choices if c not in costs}
+            for c in (c for c in choices if c not in costs):
+                costs[c] = _cost(c, known.union(_solved_for(c, solvable)), awaited, fanout)
             best = min(choices, key=costs.__getitem__)
-        ordered.append(best)
+        # A variable is solved for only just before its atom, so nothing else sees a value that
+        # the atom lacks.
+        taken = [*(solvable[name] for name in _solved_for(best, solvable)), best]
+        ordered += taken
         ready.remove(best)
-        new = pending.pop(best) - known
+        new = set[str]().union(*map(pending.pop, taken)) - known
         known |= new
+        found = _solvable([c for c, own in pending.items() if own & new and fanout], known)
+        solvable = {name: test for name, test in (found | solvable).items() if name not in known}
+        new |= found.keys()
         for condition in (c for c, own in pending.items() if not own.isdisjoint(new)):
             costs.pop(condition, None)
             if is_ready(condition, known):
                 ready.add(condition)
     return ordered
+
+
+def _solvable(conditions: Iterable[Condition], known: set[str]) -> dict[str, Test]:
+    """The variables that one of these equalities can be solved for, with no risk of an error."""
+    tests = (c for c in conditions if isinstance(c, Test) and not _may_stop_the_run(c))
+    return {solved[0].name: test for test in tests if (solved := solution(test, known))}
+
+
+def _solved_for(condition: Condition, solvable: dict[str, Test]) -> list[str]:
+    """Those that make a key for the condition."""
+    if not (solvable and isinstance(condition, Atom) and rules.joined([condition])):
+        return []
+    return sorted(names(*condition.arguments) & solvable.keys())
 
 
 def _cost(

@@ -4,7 +4,7 @@ from kosumi.base.native import address
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.column_types import DURATION, TIME, Nullable
 from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE, TAKING_GAPS, symbol_functor
-from kosumi.kernel.logic.check.grounding import assignment, unpacking
+from kosumi.kernel.logic.check.grounding import assignment, solution, unpacking
 from kosumi.kernel.logic.check.strata import ITERATION
 from kosumi.kernel.logic.check.time_functors import ON_TIMES
 from kosumi.kernel.logic.syntax import tree
@@ -36,7 +36,7 @@ class RuleScope:
             self.code.require(self.bound[variable.name], "=", register)
 
     def test(self, test: rules.Test) -> None:
-        if binding := assignment(test, self.bound.keys()):
+        if binding := assignment(test, self.bound.keys()) or solution(test, self.bound.keys()):
             self.bound[binding[0].name] = self.key(binding[1])
         elif unpacking(test, self.bound.keys()):
             assert isinstance(test.right, Call)
