@@ -226,15 +226,17 @@ def results(body: Iterable[Condition]) -> set[str]:
     return {c.result.name for c in body if isinstance(c, Aggregate | Range)}
 
 
+def is_alias(c: Condition) -> TypeGuard[Test]:
+    """Whether it equates two variables."""
+    if not (isinstance(c, Test) and c.operator in ("=", SAME)):
+        return False
+    return isinstance(c.left, Variable) and isinstance(c.right, Variable)
+
+
 def with_aliases(variables: Iterable[str], body: Sequence[Condition]) -> set[str]:
     """The variables, and those that the body equates with one of them."""
     found = set(variables)
-    pairs = [
-        {c.left.name, c.right.name}
-        for c in body
-        if isinstance(c, Test) and c.operator in ("=", SAME)
-        if isinstance(c.left, Variable) and isinstance(c.right, Variable)
-    ]
+    pairs = [mentioned(c) for c in body if is_alias(c)]
     while more := [pair for pair in pairs if len(pair & found) == 1 < len(pair)]:
         found = found.union(*more)
     return found

@@ -1,6 +1,7 @@
 """Choosing the order of a rule's conditions, greedily by how many rows each is expected to give."""
 
 from collections.abc import Iterable, Sequence
+from itertools import permutations
 
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
@@ -14,6 +15,7 @@ _FILTER, _BINDING, _LOOKUP, _AGGREGATE, _LOOP, _MAY_STOP_THE_RUN, _WAITING_LOOP 
 _ROWS_IN_A_RANGE = 30
 _MOST_STARTS = _NEARLY_WHOLE = 8
 _MANY_ROWS = 1e6
+_Solutions = dict[str, list[Test]]  # For a variable, the equalities that give it its value.
 
 
 def plan(
@@ -71,6 +73,8 @@ def _estimate(ordered: Sequence[Condition], bound: set[str], fanout: Fanout) -> 
                 each **= 0.25  # It is likely to be between two bounds, which an index can find.
             has_product |= rows > 1 and each > 1 and not rules.mentioned(condition) & known
             rows *= each
+        elif isinstance(condition, Range) and condition.result.name not in known:
+            rows *= _values_in(condition)
         total += rows
         known |= rules.mentioned(condition)
     return total, has_product
@@ -80,6 +84,14 @@ def _rows(atom: Atom, known: set[str], fanout: Fanout) -> float:
     arguments = enumerate(atom.arguments)
     columns = (i for i, term in arguments if not is_wildcard(term) and names(term) <= known)
     return fanout(atom.relation, tuple(columns))
+
+
+def _values_in(range_: Range) -> float:
+    given = [term.value for term in range_.arguments if isinstance(term, Constant)]
+    if len(given) < len(range_.arguments) or not all(isinstance(one, int) for one in given):
+        return _ROWS_IN_A_RANGE
+    start, end, step, *_ = (*given, 1)
+    return float(max(abs((end - start) / step), 1)) if step else 1
 
 
 def _greedy(
@@ -92,7 +104,7 @@ def _greedy(
     ready = {condition for condition in pending if is_ready(condition, known)}
     costs: dict[Condition, tuple[int, float]] = {}
     awaited: set[str] = set()
-    solvable = _solvable(pending, known) if fanout else {}
+    solvable = _solvable(pending, pending, known) if fanout else {}
     while choices := [condition for condition in pending if condition in ready]:
         check_time((best := choices[0]).place)
         if fanout:
@@ -102,15 +114,16 @@ def _greedy(
             for c in (c for c in choices if c not in costs):
                 costs[c] = _cost(c, known.union(_solved_for(c, solvable)), awaited, fanout)
             best = min(choices, key=costs.__getitem__)
-        # A variable is solved for only just before its atom, so nothing else sees a value that
-        # the atom lacks.
-        taken = [*(solvable[name] for name in _solved_for(best, solvable)), best]
+        # A variable is solved for only just before its atom or range, so nothing else sees a value
+        # that this lacks.
+        solving = (test for name in _solved_for(best, solvable) for test in solvable[name])
+        taken = [*dict.fromkeys(solving), best]
         ordered += taken
         ready.remove(best)
         new = set[str]().union(*map(pending.pop, taken)) - known
         known |= new
-        found = _solvable([c for c, own in pending.items() if own & new and fanout], known)
-        solvable = {name: test for name, test in (found | solvable).items() if name not in known}
+        found = _solvable((c for c in pending if pending[c] & new and fanout), pending, known)
+        solvable = {name: tests for name, tests in (found | solvable).items() if name not in known}
         new |= found.keys()
         for condition in (c for c, own in pending.items() if not own.isdisjoint(new)):
             costs.pop(condition, None)
@@ -119,17 +132,21 @@ def _greedy(
     return ordered
 
 
-def _solvable(conditions: Iterable[Condition], known: set[str]) -> dict[str, Test]:
-    """The variables that one of these equalities can be solved for, with no risk of an error."""
-    tests = (c for c in conditions if isinstance(c, Test) and not _may_stop_the_run(c))
-    return {solved[0].name: test for test in tests if (solved := solution(test, known))}
+def _solvable(some: Iterable[Condition], body: Iterable[Condition], known: set[str]) -> _Solutions:
+    """The variables that `some` conditions can be solved for safely, and their other names."""
+    tests = (c for c in some if isinstance(c, Test) and not _may_stop_the_run(c))
+    found = {solved[0].name: [test] for test in tests if (solved := solution(test, known))}
+    for alias in (c for c in body if rules.is_alias(c)) if found else ():
+        for one, other in permutations(sorted(rules.mentioned(alias) - known), 2):
+            if one in found:
+                found.setdefault(other, [*found[one], alias])
+    return found
 
 
-def _solved_for(condition: Condition, solvable: dict[str, Test]) -> list[str]:
+def _solved_for(condition: Condition, solvable: _Solutions) -> list[str]:
     """Those that make a key for the condition."""
-    if not (solvable and isinstance(condition, Atom) and rules.joined([condition])):
-        return []
-    return sorted(names(*condition.arguments) & solvable.keys())
+    is_keyed = solvable and (isinstance(condition, Range) or rules.joined([condition]))
+    return sorted(rules.mentioned(condition) & solvable.keys()) if is_keyed else []
 
 
 def _cost(
@@ -145,7 +162,7 @@ def _cost(
     if isinstance(condition, Aggregate):
         return _AGGREGATE, 0
     if isinstance(condition, Range):
-        return _LOOP, _ROWS_IN_A_RANGE if new else 1
+        return _LOOP, _values_in(condition) if new else 1
     if condition.relation.compute:
         is_test = condition.relation.inputs == len(condition.arguments)
         return (_FILTER, 1) if is_test else (_LOOP, 2)
@@ -159,6 +176,14 @@ def _cost(
 
 def _may_stop_the_run(condition: Condition) -> bool:
     return isinstance(condition, Test) and any(map(is_partial, (condition.left, condition.right)))
+
+
+def is_pure(condition: Condition) -> bool:
+    """Whether a run cannot show how often it was tried: by an error, or by asking Python."""
+    if isinstance(condition, Aggregate):
+        return False
+    is_computed = isinstance(condition, Atom) and condition.relation.compute
+    return not is_computed and not any(map(is_partial, rules.terms_of(condition)))
 
 
 def is_partial(term: Term) -> bool:

@@ -20,6 +20,7 @@ from kosumi.base.native import (
     native,
     prefetch,
     read_shared,
+    unsigned_quotient,
 )
 from kosumi.kernel.logic.vm import arithmetic, best_first, exact_sum, ordering, sorting, text
 from kosumi.kernel.logic.vm import hashing as h
@@ -44,7 +45,7 @@ FAIL = INSTRUCTION - 1
     NEXT_SORTED,  # cursor a, list b of (column, register), keys c to meet list d on, down if e
     NARROW,  # cursor a, with keys b of kind e, to those in an order among c to the sum of list d
     ROUND_OF,  # a = the round that derived the visible row b of table c
-    NEXT_RANGE,  # a = the next value of the range whose state starts at register b, of kind c
+    NEXT_RANGE,  # a = the next value of the range with its state from b, of kind c; d is sought
     TEXT,  # a = text function b of list c, and fail; or else go on, to ask Python
     CHECK_DEGREE,  # a = b, if that is from 0 to 1; if not, fail where c is set, and else stop
     CLEAR_SUM,  # the exact sum whose state starts at register a
@@ -155,7 +156,7 @@ def step(r: Words, at: Words, pc: int) -> int:
     elif operation == ROUND_OF:
         r[a] = h.stamp_of(r[c], r[b])
     elif operation == NEXT_RANGE:
-        holds = _next_in_range(r[b:], c)
+        holds = _next_in_range(r[b:], c, at[4] != 0, r[at[4]])
         r[a] = r[b + RANGE_NEXT]
         return _outcome(holds)
     elif operation == TEXT:
@@ -320,8 +321,11 @@ def _look_ahead_in_sorted(r: Words, index: Words, scan: Words, column: Words) ->
             prefetch(column, starts[max(group, 0)])
 
 
-def _next_in_range(state: Words, kind: int) -> bool:
-    """Move RANGE_NEXT to the range's next value, if it has one."""
+def _next_in_range(state: Words, kind: int, seeks: bool, sought: int) -> bool:
+    """Move RANGE_NEXT to the range's next value, if it has one.
+
+    A range of integers that `seeks` gives only its last value that is not past the one `sought`.
+    """
     value, end, stride = state[RANGE_NEXT], state[RANGE_END], state[RANGE_STEP]
     phase = state[RANGE_PHASE]
     if phase == RANGE_NEW:
@@ -341,8 +345,12 @@ def _next_in_range(state: Words, kind: int) -> bool:
         if arithmetic.order(kind, before, value) != onward:  # It overflowed, or stood still.
             return False
         state[RANGE_NEXT] = value
-    state[RANGE_PHASE] = phase
+    state[RANGE_PHASE] = _RANGE_OVER if seeks else phase
     onward = arithmetic.LESS if phase == _RANGE_UP else arithmetic.GREATER
+    if seeks and phase != _RANGE_OVER and arithmetic.order(kind, value, sought) == onward:
+        sign = 1 if phase == _RANGE_UP else -1
+        value += stride * unsigned_quotient(sign * (sought - value), sign * stride)
+        state[RANGE_NEXT] = value
     return phase != _RANGE_OVER and arithmetic.order(kind, value, end) == onward
 
 

@@ -8,7 +8,7 @@ from kosumi.kernel.logic.check.degrees import greatest_degree
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.plan.access import Access, AccessPlanner
-from kosumi.kernel.logic.plan.planner import is_partial, plan
+from kosumi.kernel.logic.plan.planner import is_partial, is_pure, plan
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.vm import arithmetic
@@ -82,14 +82,21 @@ class Join:
         ordered = plan(body, self.scope.bound, self._advice.fanout, first)
         last_use = {name: i for i, c in enumerate(ordered) for name in rules.mentioned(c)}
         met, entry, has_best_first = set[Atom](), self._code.fail, False
+        # Once nothing needs a condition's variables, its other matches would only repeat the rest.
+        # For the latest such conditions: the last that needs them, and the way past those matches.
+        open_choices: list[tuple[int, Label]] = []
         for i, condition in enumerate(ordered):
             self.scope.mark_site()
             skips_settled = skips_settled and not self._skip_settled_key()
+            new = rules.mentioned(condition) - self.scope.bound.keys()
+            if wanted is None or new & wanted or not is_pure(condition):
+                open_choices.clear()
+            else:
+                open_choices.append((max((last_use[n] for n in new), default=i), self._code.fail))
             match condition:
                 case Atom() if condition in met:
                     pass
                 case Atom():
-                    new = rules.mentioned(condition) - self.scope.bound.keys()
                     if wanted is not None:
                         new = {name for name in new if name in wanted or last_use[name] > i}
                     used = new if wanted is not None or by_assignment else None
@@ -116,6 +123,8 @@ class Join:
                     self._range(condition)
             if condition in self.counters:
                 self._code.increment(self.counters[condition])
+            while open_choices and open_choices[-1][0] <= i:
+                self._code.fail = open_choices.pop()[1]
         if has_best_first:
             self._code.fail = entry
         return ordered
@@ -267,12 +276,14 @@ class Join:
             code.fail = outer
 
     def _range(self, condition: Range) -> None:
-        code, kind = self._code, arithmetic.KINDS[self.scope.type_of(condition.result)]
+        code, result = self._code, condition.result
+        kind = arithmetic.KINDS[self.scope.type_of(result)]
         state, value = code.registers(x.RANGE_FIELDS), code.registers()
         for field, term in enumerate(condition.arguments):
             code.add(x.MOVE, state + field, self.scope.key(term))
         phase = x.RANGE_NEW if len(condition.arguments) == 2 else x.RANGE_NEW_WITH_STEP
         code.add(x.MOVE, state + x.RANGE_PHASE, code.integer(phase))
-        code.repeat(x.NEXT_RANGE, value, state, kind)
-        self.scope.bind(condition.result, value)
-        self._looped.add(condition.result.name)
+        sought = 0 if kind == arithmetic.FLOAT_KIND else self.scope.bound.get(result.name, 0)
+        code.repeat(x.NEXT_RANGE, value, state, kind, sought)
+        self.scope.bind(result, value)
+        self._looped.add(result.name)

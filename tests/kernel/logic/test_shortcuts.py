@@ -1,10 +1,11 @@
-"""Joins on a sum, such as `t + 1`, are look-ups from either side."""
+"""Joins that need no search: on a sum such as `t + 1`, in a range, or where one match will do."""
 
 import random
 from itertools import product
 
 import pytest
 
+from kosumi.kernel import KosumiError
 from kosumi.kernel.inspect.runs import work_done
 
 SUMS = ["x + k", "k - x", "x - k", "k - (x - 2) + 1", "3 - (k - x)", "x + x", "k * x + 1"]
@@ -67,3 +68,55 @@ def test_a_session_finds_the_reading_before_a_new_one(program):
     session = loaded.session({"reading": [(t, t * t) for t in range(5000)]})
     assert session.add({"reading": [(5000, 0)]}).added["rise"] == [(5000, -(4999**2))]
     assert session.retract({"reading": [(9, 81)]}).removed["rise"] == [(9, 17), (10, 19)]
+
+
+@pytest.mark.parametrize(("type_", "least"), [("number", -(2**63)), ("unsigned", 0)])
+def test_a_known_value_is_in_a_range_as_it_is_in_pythons(program, type_, least):
+    chance = random.Random(type_)
+    edges = [least, least + 2**63 - 9, least + 2**64 - 19]
+    values = [edge + step for edge in edges for step in range(19)]
+    steps = [0, 1, 2, 7, 2**62 + 1, *([-1, -3, least] if least else [2**63 + 2])]
+    ranges = {(*chance.choices(values, k=2), chance.choice(steps)) for _ in range(300)}
+    loaded = program(f"""
+        .decl case, plain, stepped(a: {type_}, b: {type_}, step: {type_}, x: {type_})
+        plain(a, b, s, x) :- case(a, b, s, x), x = range(a, b).
+        stepped(a, b, s, x) :- case(a, b, s, x), x = range(a, b, s).""")
+    cases = [(*given, x) for given, x in product(ranges, values)]
+    result = loaded.run({"case": cases})
+    plain = {(a, b, s, x) for a, b, s, x in cases if x in range(a, b, 1 if a < b else -1)}
+    stepped = {(a, b, s, x) for a, b, s, x in cases if (x in range(a, b, s) if s else x == a != b)}
+    assert (set(result["plain"]), set(result["stepped"])) == (plain, stepped)
+
+
+LINEAR = {
+    "a recursion along a range": (
+        "out(0, 0). out(1, 1)."
+        "out(n, (a + b) % 9) :- n = range(2, SIZE), out(n - 1, a), out(n - 2, b).",
+        lambda size: size,
+    ),
+    "a value sought in a long range": (
+        "out(x, y) :- n(x), y = 3 * x, y = range(0, SIZE, 2).",
+        lambda size: len(range(0, size, 6)),
+    ),
+    "all but the least": ("out(x, 0) :- n(x), n(y), y < x.", lambda size: size - 1),
+    "a witness of several conditions": (
+        "out(x, 0) :- n(x), y = range(0, x), n(y + 1), y % 2 = 1.",
+        lambda size: size - 2,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", LINEAR)
+def test_ten_times_the_rows_take_about_ten_times_the_steps(program, case):
+    rules, count = LINEAR[case]
+    text = f".decl n(x: number) .decl out(x: number, y: number) n(x) :- x = range(0, SIZE). {rules}"
+    small, large = (program(text.replace("SIZE", str(size))).run() for size in (300, 3000))
+    assert (len(small["out"]), len(large["out"])) == (count(300), count(3000))
+    assert work_done(large).steps < 13 * work_done(small).steps
+
+
+@pytest.mark.parametrize("divisors", [[1, 0], [0, 1]])
+def test_one_match_does_not_hide_the_error_of_another(program, divisors):
+    loaded = program(".decl n, d, out(x: number) out(x) :- n(x), d(y), x / y > 0.")
+    with pytest.raises(KosumiError, match="division by zero"):
+        loaded.run({"n": [(5,)], "d": [(y,) for y in divisors]})
