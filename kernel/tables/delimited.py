@@ -231,7 +231,9 @@ class DelimitedText:
         return columns, lines
 
     def _warn_of_empty_symbols(self, cells: list[str], text: str, done: int, line: int) -> None:
-        """Of the first only, and not if quotes show that it is meant."""
+        """Of the first only, and not if quotes show, or other lines may hide, that it is meant."""
+        if _LINE_END.search("".join(cells)):
+            return
         for column, at in zip(self._columns, self._places, strict=True):
             if column.type == SYMBOL and not column.optional and cells[at : at + 1] == [""]:
                 self._has_met_empty, place = True, self._place(text, done, line, at)

@@ -135,6 +135,14 @@ def test_a_quoted_cell_may_span_blocks_but_a_stray_quote_is_refused_early(monkey
     assert len([*pieces]) > 9000
 
 
+def test_a_quoted_empty_symbol_beside_a_cell_of_two_lines_is_no_slip(program, recwarn):
+    loaded = program(".decl r(a: symbol, b: symbol)")
+    assert loaded.run({"r": Table(b'a,b\n"","x\ny"\n')})["r"] == [("", "x\ny")]
+    assert not recwarn
+    with pytest.warns(InputWarning, match=":4:1: .*a is empty"):
+        loaded.run({"r": Table(b'a,b\n"","x\ny"\n,z\n')})
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_files_share_their_symbols_however_these_are_spelt(program, tmp_path, monkeypatch, threads):
     monkeypatch.setattr("kosumi.kernel.tables.delimited._CHARACTERS_IN_A_BLOCK", 5000)
