@@ -34,8 +34,10 @@ def solution(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
 
     It grounds nothing, as in Soufflé, but lets a plan look up `t` where it knows `t + 1`.
     """
+    if test.operator not in ("=", rules.SAME):
+        return None
     side, value = (test.right, test.left) if names(test.left) <= known else (test.left, test.right)
-    if test.operator not in ("=", rules.SAME) or type(side) is not Call or names(value) - known:
+    if not isinstance(side, Call) or names(value) - known:
         return None
     while isinstance(side, Call) and side.name in ("+", "-") and side.type in (NUMBER, UNSIGNED):
         given = [term for term in side.arguments if names(term) <= known]

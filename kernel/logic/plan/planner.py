@@ -1,6 +1,6 @@
 """Choosing the order of a rule's conditions, greedily by how many rows each is expected to give."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import permutations
 
 from kosumi.base.limits import check_time
@@ -23,10 +23,12 @@ def plan(
     bound: Iterable[str],
     fanout: Fanout | None,
     first: Atom | None = None,
+    wanted: Set[str] | None = None,
 ) -> list[Condition]:
     """The conditions in the order to run them. Any that cannot get its inputs is left out.
 
     With no `fanout`, the order is the written one, but for conditions that wait for a value.
+    If only some variables are `wanted`, a search for the others may stop at its first match.
     """
     bound = set(bound)
     ordered = _greedy(body, bound, fanout, first)
@@ -38,7 +40,7 @@ def plan(
     # Much work, or a product of unrelated atoms, often comes of a bad start, so others are tried.
     starts = sorted(rules.joined(body), key=lambda atom: _rows(atom, bound, fanout))[:_MOST_STARTS]
     plans = [ordered, *(_greedy(body, bound, fanout, start) for start in starts)]
-    return min(plans, key=lambda one: _estimate(one, bound, fanout)[0])
+    return min(plans, key=lambda one: _estimate(one, bound, fanout, wanted)[0])
 
 
 def better_start(body: Sequence[Condition], new: Atom, fanout: Fanout) -> Atom | None:
@@ -59,7 +61,9 @@ def better_start(body: Sequence[Condition], new: Atom, fanout: Fanout) -> Atom |
     return None
 
 
-def _estimate(ordered: Sequence[Condition], bound: set[str], fanout: Fanout) -> tuple[float, bool]:
+def _estimate(
+    ordered: Sequence[Condition], bound: set[str], fanout: Fanout, wanted: Set[str] | None = None
+) -> tuple[float, bool]:
     """The rows that a plan visits, and whether it loops over an atom unrelated to those before."""
     known, rows, total, has_product = set(bound), 1.0, 0.0, False
     joined = set(rules.joined(ordered))
@@ -71,6 +75,8 @@ def _estimate(ordered: Sequence[Condition], bound: set[str], fanout: Fanout) -> 
             each = _rows(condition, known, fanout)
             if any(sum(some - known == {name} for some in compared) > 1 for name in new):
                 each **= 0.25  # It is likely to be between two bounds, which an index can find.
+            if wanted is not None and wanted <= known and each > 2:
+                each /= 2  # No more is counted on, since there may be no match.
             has_product |= rows > 1 and each > 1 and not rules.mentioned(condition) & known
             rows *= each
         elif isinstance(condition, Range) and condition.result.name not in known:
@@ -134,8 +140,8 @@ def _greedy(
 
 def _solvable(some: Iterable[Condition], body: Iterable[Condition], known: set[str]) -> _Solutions:
     """The variables that `some` conditions can be solved for safely, and their other names."""
-    tests = (c for c in some if isinstance(c, Test) and not _may_stop_the_run(c))
-    found = {solved[0].name: [test] for test in tests if (solved := solution(test, known))}
+    solved = ((c, solution(c, known)) for c in some if isinstance(c, Test))
+    found = {one[0].name: [test] for test, one in solved if one and not _may_stop_the_run(test)}
     for alias in (c for c in body if rules.is_alias(c)) if found else ():
         for one, other in permutations(sorted(rules.mentioned(alias) - known), 2):
             if one in found:

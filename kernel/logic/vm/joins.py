@@ -79,7 +79,7 @@ class Join:
         `wanted` are the variables needed afterwards, or None if every match counts. With
         `extreme`, only the "min" or "max" of that variable does, so it may stop at one match.
         """
-        ordered = plan(body, self.scope.bound, self._advice.fanout, first)
+        ordered = plan(body, self.scope.bound, self._advice.fanout, first, wanted)
         last_use = {name: i for i, c in enumerate(ordered) for name in rules.mentioned(c)}
         met, entry, has_best_first = set[Atom](), self._code.fail, False
         # Once nothing needs a condition's variables, its other matches would only repeat the rest.

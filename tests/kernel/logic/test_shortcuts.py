@@ -99,6 +99,7 @@ LINEAR = {
         lambda size: len(range(0, size, 6)),
     ),
     "all but the least": ("out(x, 0) :- n(x), n(y), y < x.", lambda size: size - 1),
+    "the witness written first": ("out(x, 0) :- n(y), n(x), y < x.", lambda size: size - 1),
     "a witness of several conditions": (
         "out(x, 0) :- n(x), y = range(0, x), n(y + 1), y % 2 = 1.",
         lambda size: size - 2,
