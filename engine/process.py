@@ -95,6 +95,7 @@ class ChildProcess:
                 pipe.flush()
 
     def _read(self, pipe: IO[bytes]) -> None:
+        """To the very end, since a closed pipe would kill a program that is still finishing."""
         with pipe:
             while True:
                 line = pipe.readline(_LONGEST_LINE)
@@ -102,7 +103,7 @@ class ChildProcess:
                     with suppress(queue.Full):
                         self._incoming.put(line, timeout=0.1)
                         break
-                if not line or self.is_closed:
+                if not line:
                     return
 
     def _keep_log(self, pipe: IO[bytes]) -> None:
