@@ -166,15 +166,9 @@ def analyze():
 
 
 def match():
-    """Each side has fixed visits, so that load changes nothing. A short match first finds how many
-    of ours take as long as KataGo's. Our slower start weighs more there, which errs against us."""
-    ours, theirs = play("trial", 4 * MATCH_VISITS, 4)
-    play("b10", int(4 * MATCH_VISITS * theirs / ours), 40)
-
-
-def play(name, visits, games):
-    """The seconds that each side took, its start included."""
-    folder = ROOT / "build" / "matches" / f"katago-{name}"
+    """Each side has fixed visits, so that load changes nothing. Ours should take less time, which
+    is counted with each side's start."""
+    folder, visits, games = ROOT / "build" / "matches" / "katago-b10", VISITS, 40
     folder.mkdir(parents=True, exist_ok=True)
     settings = {"maxVisits": MATCH_VISITS, "numSearchThreads": 1, "numEigenThreadsPerModel": 1}
     settings |= {"rules": "chinese", "ponderingEnabled": "false", "nnCacheSizePowerOfTwo": 16}
@@ -186,14 +180,13 @@ def play(name, visits, games):
         "katago": ["katago", "gtp", "-model", b10_net(), "-config", folder / "katago.cfg"],
     }
     commands = [
-        shlex.join(map(str, ["/usr/bin/time", "-a", "-o", folder / side, "-f", "%U %S", *command]))
+        shlex.join(map(str, ["/usr/bin/time", "-qao", folder / side, "-f", "%U %S", *command]))
         for side, command in sides.items()
     ]
     options = ["--games", games, "--size", MATCH_SIZE, "--out", folder / "games", "--json"]
     result = run(KOSUMI, "match", *commands, *options, "--engine-timeout", 900).objects()[-1]
     ours, theirs = (np.loadtxt(folder / side).sum() for side in sides)
     print(f"{visits} visits in {ours:.0f} s against {MATCH_VISITS} in {theirs:.0f} s: {result}")
-    return ours, theirs
 
 
 if __name__ == "__main__":
