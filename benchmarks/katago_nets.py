@@ -24,7 +24,7 @@ from kosumi.engine.replay import replay, step_array
 from kosumi.engine.search import Search
 
 GAME, MOVES, VISITS = GO / "leesedol5" / "5.sgf", 100, 64
-MATCH_SIZE, MATCH_VISITS = 9, 24
+MATCH_GAMES, MATCH_SIZE, MATCH_VISITS = 40, 9, 24
 ONE_THREAD = {"numAnalysisThreads": 1, "numSearchThreadsPerAnalysisThread": 1}
 ONE_THREAD |= {"numEigenThreadsPerModel": 1, "nnMaxBatchSize": 1, "nnCacheSizePowerOfTwo": 16}
 # KataGo's analysis would hide the last moves from the net, turn the board, and mix two policies.
@@ -168,7 +168,7 @@ def analyze():
 def match():
     """Each side has fixed visits, so that load changes nothing. Ours should take less time, which
     is counted with each side's start."""
-    folder, visits, games = ROOT / "build" / "matches" / "katago-b10", VISITS, 40
+    folder = ROOT / "build" / "matches" / "katago-b10"
     folder.mkdir(parents=True, exist_ok=True)
     settings = {"maxVisits": MATCH_VISITS, "numSearchThreads": 1, "numEigenThreadsPerModel": 1}
     settings |= {"rules": "chinese", "ponderingEnabled": "false", "nnCacheSizePowerOfTwo": 16}
@@ -176,17 +176,17 @@ def match():
     settings |= dict.fromkeys(("logAllGTPCommunication", "logSearchInfo", "logToStderr"), "false")
     (folder / "katago.cfg").write_text(config(settings).read_text())
     sides = {
-        "kosumi": [KOSUMI, "gtp", "--weights", b10_net(), "--threads", 1, "--visits", visits],
+        "kosumi": [KOSUMI, "gtp", "--weights", b10_net(), "--threads", 1, "--visits", VISITS],
         "katago": ["katago", "gtp", "-model", b10_net(), "-config", folder / "katago.cfg"],
     }
     commands = [
         shlex.join(map(str, ["/usr/bin/time", "-qao", folder / side, "-f", "%U %S", *command]))
         for side, command in sides.items()
     ]
-    options = ["--games", games, "--size", MATCH_SIZE, "--out", folder / "games", "--json"]
+    options = ["--games", MATCH_GAMES, "--size", MATCH_SIZE, "--out", folder / "games", "--json"]
     result = run(KOSUMI, "match", *commands, *options, "--engine-timeout", 900).objects()[-1]
     ours, theirs = (np.loadtxt(folder / side).sum() for side in sides)
-    print(f"{visits} visits in {ours:.0f} s against {MATCH_VISITS} in {theirs:.0f} s: {result}")
+    print(f"{VISITS} visits in {ours:.0f} s against {MATCH_VISITS} in {theirs:.0f} s: {result}")
 
 
 if __name__ == "__main__":

@@ -118,7 +118,8 @@ def _greedy(
             now = {name for c in partial if c in ready for name in pending[c] - known}
             costs, awaited = costs if now == awaited else {}, now
             for c in (c for c in choices if c not in costs):
-                costs[c] = _cost(c, known.union(_solved_for(c, solvable)), awaited, fanout)
+                solved = _solved_for(c, solvable)
+                costs[c] = _cost(c, known.union(solved) if solved else known, awaited, fanout)
             best = min(choices, key=costs.__getitem__)
         # A variable is solved for only just before its atom or range, so nothing else sees a value
         # that this lacks.
@@ -128,9 +129,10 @@ def _greedy(
         ready.remove(best)
         new = set[str]().union(*map(pending.pop, taken)) - known
         known |= new
-        found = _solvable((c for c in pending if pending[c] & new and fanout), pending, known)
-        solvable = {name: tests for name, tests in (found | solvable).items() if name not in known}
-        new |= found.keys()
+        if fanout:
+            found = _solvable((c for c in pending if pending[c] & new), pending, known)
+            solvable = {n: tests for n, tests in (found | solvable).items() if n not in known}
+            new |= found.keys()
         for condition in (c for c, own in pending.items() if not own.isdisjoint(new)):
             costs.pop(condition, None)
             if is_ready(condition, known):
