@@ -91,7 +91,7 @@ def _cells(variable: FuzzyVariable, values: Array) -> Cells:
     if not (codes := variable.codes):
         return Cells(values)
     places = np.column_stack([values[:, None] == [*codes.values()], np.ones(len(values))])
-    return Cells(places.argmax(axis=1), Texts([*(header([name]) for name in codes), ""]))
+    return Cells(places.argmax(axis=1), Texts.of([*(header([name]) for name in codes), ""]))
 
 
 def in_words(working: dict[str, Any], line: int) -> Iterator[str]:

@@ -28,18 +28,24 @@ _INFINITY, _ZERO = 0x7FF << 52, ord("0")
 _INF, _NAN = (int.from_bytes(name, "little") for name in (b"inf", b"nan"))
 
 
-class Texts:
-    """Texts by number, in UTF-8. With `numbers`, which ascend, the others are empty."""
+class Texts(NamedTuple):
+    """Texts by number, laid out as `Symbols` are: UTF-8, with a line feed after each, and seven
+    bytes to spare."""
 
-    def __init__(self, texts: Sequence[str], numbers: Array | None = None) -> None:
-        self.data = np.frombuffer(f"{''.join(texts)}        ".encode(errors="replace"), np.uint8)
+    data: Array
+    starts: Array
+    longest: int
+
+    @classmethod
+    def of(cls, texts: Sequence[str], numbers: Array | None = None) -> "Texts":
+        """With `numbers`, which ascend, there are no others."""
+        data = np.frombuffer("\n".join([*texts, " " * 7]).encode(errors="replace"), np.uint8)
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        if len(self.data) != lengths.sum() + 8:
+        if len(data) != lengths.sum() + len(texts) + 7:
             lengths = np.array([len(text.encode(errors="replace")) for text in texts])
-        self.starts = np.zeros((len(texts) if numbers is None else numbers[-1] + 1) + 1, np.int64)
-        self.starts[slice(1, None) if numbers is None else numbers + 1] = lengths
-        self.starts.cumsum(out=self.starts)
-        self.longest = int(lengths.max(initial=0))
+        starts = np.zeros((len(texts) if numbers is None else numbers[-1] + 1) + 1, np.int64)
+        starts[slice(1, None) if numbers is None else numbers + 1] = lengths + 1
+        return cls(data, starts.cumsum(out=starts), int(lengths.max(initial=0)))
 
 
 class Cells(NamedTuple):
@@ -51,12 +57,12 @@ class Cells(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Cells":
-        return cls(np.arange(len(texts)), Texts(texts))
+        return cls(np.arange(len(texts)), Texts.of(texts))
 
 
 def lines(columns: Sequence[Cells], marks: Sequence[str], gap: str = "") -> memoryview:
     """`marks` stand before each column of a row, and after the last."""
-    count, around = len(columns[0].words), Texts([*marks, gap])
+    count, around = len(columns[0].words), Texts.of([*marks, gap])
     kept = [np.ascontiguousarray(column.words) for column in columns]
     plan, size = [], count * (len(around.data) + len(columns) * (_LONGEST_NUMBER + len(gap))) + 8
     for words, (_, texts, has_gaps) in zip(kept, columns, strict=True):
@@ -103,7 +109,7 @@ def _write(
 
 def _text(data: Bytes, starts: Words, number: int, out: Bytes) -> int:
     """Copies whole words, so it may spill over seven more bytes."""
-    length: int = starts[number + 1] - starts[number]
+    length: int = starts[number + 1] - starts[number] - 1
     source: Words = data[starts[number] :]
     target: Words = out
     target[0] = source[0]

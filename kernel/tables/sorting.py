@@ -14,7 +14,7 @@ from kosumi.base.jit import Array
 from kosumi.base.threads import in_threads
 from kosumi.kernel.logic.check.column_types import DURATION, TIME
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL, UNSIGNED
-from kosumi.kernel.logic.vm.sorting import sort
+from kosumi.kernel.logic.vm.sorting import extremes, sort
 from kosumi.kernel.logic.vm.values import Values
 
 _ROWS_IN_A_BLOCK = 2**15
@@ -76,8 +76,7 @@ def _fields(values: Values, types: Sequence[str], words: Array) -> list[_Field]:
             ranks[used] = np.arange(len(used))
             field = _Field(0, (len(used) - 1).bit_length(), ranks, used)
         elif type_ in (NUMBER, UNSIGNED, TIME, DURATION):
-            ends = in_threads(_ends, in_blocks(column))
-            least, greatest = int(np.min(ends)), int(np.max(ends))
+            least, greatest = extremes(column)
             is_wrapped = type_ == UNSIGNED and least < 0
             field = _Field(least, 64 if is_wrapped else (greatest - least).bit_length())
         else:
@@ -86,11 +85,6 @@ def _fields(values: Values, types: Sequence[str], words: Array) -> list[_Field]:
             break
         fields.append(field)
     return fields
-
-
-def _ends(column: Array) -> tuple[int, int]:
-    adjacent = column.copy()
-    return adjacent.min(), adjacent.max()
 
 
 def _sorted_keys(fields: list[_Field], words: Array, bits_of_row: int = 0) -> Array:

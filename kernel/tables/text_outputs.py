@@ -16,6 +16,7 @@ from kosumi.kernel.logic.check.rules import Relation
 from kosumi.kernel.logic.check.spelling import MOST_PARTS, write_value
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL
 from kosumi.kernel.logic.vm.records import LEAST_PLAIN_WORD, MISSING_WORD
+from kosumi.kernel.logic.vm.symbols import Symbols
 from kosumi.kernel.logic.vm.values import DTYPES, Values
 from kosumi.kernel.tables.cells import NUMBERS
 from kosumi.kernel.tables.delimited import TOTAL, guarded
@@ -26,6 +27,7 @@ from kosumi.kernel.tables.sorting import sorted_blocks, used_symbols
 _PART_OF_A_CHARACTER = "[\ud800-\udfff]"
 _UNSAFE_IN_CSV = rf'["\t\r\n]|^[\s\ufeff]|\s$|^$|^{TOTAL.pattern}'
 _MOST_ROWS_COMPARED = 500_000  # Sorting more so takes longer than deriving, and cannot be stopped.
+_SYMBOLS_FOR_A_ROW = 128  # With more in the run, a pass over them all costs more than it saves.
 _CSV = Dialect()
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -69,10 +71,19 @@ def delimited(
             return False
         return not re.search(r"[-+.:\w]", delimiter)
 
+    def are_plain(symbols: Symbols) -> bool:
+        if dialect.quotes_cells:
+            return False
+        text = symbols.since(0)[0]
+        is_odd = text >= 0x80
+        for byte in f"\n\r{delimiter}".encode()[:3]:
+            is_odd |= text == byte
+        return np.count_nonzero(is_odd) == len(symbols)  # A line feed follows each.
+
     # A row of nothing but gaps must not look blank.
     is_all_gaps = dialect.quotes_cells and all(isinstance(type_, Nullable) for type_ in types)
     marks = ["", *[delimiter] * (len(types) - 1), "\n"]
-    return _lines(stored, spell, is_plain, marks, '""' if is_all_gaps else "")
+    return _lines(stored, spell, is_plain, marks, '""' if is_all_gaps else "", are_plain)
 
 
 def header(columns: Sequence[str], dialect: Dialect = _CSV) -> str:
@@ -178,15 +189,20 @@ def _lines(
     is_plain: Callable[[str, Array], bool],
     marks: list[str],
     gap: str,
+    are_plain: Callable[[Symbols], bool] = lambda _: False,
 ) -> Iterator[memoryview]:
-    """`spell` gives the texts of words, except for numbers and times that are `is_plain`."""
+    """`spell` gives the texts of words, except for numbers and times that are `is_plain`, and for
+    symbols if all of the run's `are_plain`."""
     relation, values, words = stored
     symbols: dict[int, Texts] = {}
-    for i, type_ in enumerate(relation.types):
-        if present(type_) == SYMBOL and 16 * len(words) > len(values.symbols):
+    if _SYMBOLS_FOR_A_ROW * len(words) > len(values.symbols):
+        columns = [i for i, type_ in enumerate(relation.types) if present(type_) == SYMBOL]
+        if columns and are_plain(values.symbols):
+            text, starts = values.symbols.since(0)
+            symbols = dict.fromkeys(columns, Texts(text, starts, np.diff(starts).max(initial=0)))
+        for i in () if symbols else columns:
             used = used_symbols(values, words[:, i])
-            texts = spell(used, SYMBOL)
-            symbols[i] = Texts(texts, used if len(used) else None)
+            symbols[i] = Texts.of(spell(used, SYMBOL), used if len(used) else None)
 
     def cells(i: int, column: Array) -> Cells:
         type_, has_gaps = present(relation.types[i]), isinstance(relation.types[i], Nullable)
@@ -202,7 +218,7 @@ def _lines(
             texts = np.datetime_as_string(used.view(DTYPES[TIME]), "s", "UTC").tolist()
         else:
             texts = spell(used, relation.types[i])
-        return Cells(places, Texts(texts), has_gaps)
+        return Cells(places, Texts.of(texts), has_gaps)
 
     def block_of_lines(rows: Callable[[], Array]) -> memoryview:
         return lines([*map(cells, range(len(relation.types)), rows().T)], marks, gap)

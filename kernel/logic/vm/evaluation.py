@@ -116,7 +116,9 @@ class Evaluation:
         """The number of rows. An `eqrel`'s are counted and not made."""
         if is_eqrel(relation):
             return count_pairs(self.database.table(relation).live_rows())
-        return len(self.complete_rows(relation))
+        if relation in self._lazy:
+            return len(self.complete_rows(relation))
+        return self.database.table(relation).live_count()
 
     def invalid_patterns(self) -> list[Diagnostic]:
         """A warning if `match` met any. Loading sees only those written in a condition."""

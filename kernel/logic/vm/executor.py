@@ -24,7 +24,6 @@ from kosumi.base.native import (
 )
 from kosumi.kernel.logic.vm import arithmetic, best_first, exact_sum, ordering, sorting, text
 from kosumi.kernel.logic.vm import hashing as h
-from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.records import DEPTH_SHIFT, ROW_MASK, ROW_SHIFT, TAG_MASK
 from kosumi.kernel.logic.vm.sorting import CURRENT_ROW, END, NEXT
 
@@ -58,7 +57,7 @@ FAIL = INSTRUCTION - 1
     REMEMBER,  # add list b to table a at once
     FLUSH,  # add the queue to table a
     YIELD,  # stop with ROW
-    UPDATE_INDEX,  # index a
+    UPDATE_INDEX,  # index a; with more than MOST_INDEXED new rows it stops, for threads to help
     REORDER,  # have the next round start from the best rows of the tables of list a, if that pays
     NEXT_ROUND,  # advance the tables of list a, and fail if none has new rows
     PACK,  # b = the record of table a with the fields of list c and tag e; list d are records
@@ -86,7 +85,7 @@ CODE, QUEUE, SCRATCH, REQUEST_BUFFER, REQUEST_WIDTH, STEPS, MAX_DEPTH, PAUSE_AT 
 ALLOWED, SKIPPED, LANE, QUEUE_START, QUEUE_END = range(16, 21)
 MAY_FILL = -1
 # A recursion may break off after REPLAN_AT steps. One that RESUMES goes on from there.
-REPLAN_AT, RESUMES, BEST_FIRST = range(21, 24)
+REPLAN_AT, RESUMES, MOST_INDEXED, BEST_FIRST = range(21, 25)
 FIRST_REGISTER = BEST_FIRST + best_first.FIELDS
 MOST_REQUESTS = 2**13
 BATCH = 512
@@ -189,7 +188,7 @@ def step(r: Words, at: Words, pc: int) -> int:
     elif operation == FLUSH:
         return _flush(r, r[a]) if r[QUEUED] else PAST_LIMIT if r[ALLOWED] < 0 else HOLDS
     elif operation == UPDATE_INDEX:
-        return HOLDS if h.extend_index(r[a], ROWS_FOR_A_THREAD) else INDEX_FULL
+        return HOLDS if h.extend_index(r[a], r[MOST_INDEXED]) else INDEX_FULL
     elif operation == REORDER:
         needs = best_first.reorder(r[BEST_FIRST:], r, at[a:], r[ROUND])
         return (HOLDS, HEAP_FULL, TABLE_FULL)[needs]

@@ -424,10 +424,10 @@ def place_rows(index: Words, old: Ints, old_mask: int, start: int, end: int) -> 
 
 
 @native
-def are_in_order(table: Words) -> bool:
+def are_in_order(table: Words, start: int, end: int) -> bool:
     """Whether each row comes after the one before, which shows cheaply that they all differ."""
     width = table[WIDTH]
-    for number in range(1, table[COUNT]):
+    for number in range(max(start, 1), end):
         row, column = row_at(table, number), 0
         while column < width - 1 and row[column] == row[column - width]:
             column += 1

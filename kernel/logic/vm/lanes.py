@@ -25,21 +25,22 @@ from kosumi.base.native import (
 )
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm import hashing as h
+from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import HUGE_PAGE, LINE, WORD, touch_pages
 from kosumi.kernel.logic.vm.sorting import END, NEXT
 
-# A team's settings. EXECUTE, INSERT and GIVE_WAY are functions. PASSES has a pass for each
+# A team's settings. EXECUTE, INSERT, EXTEND and GIVE_WAY are functions. PASSES has a pass for each
 # instruction. A thread that waits looks SPINS times before it gives way.
 MACHINE, REGISTERS, EXECUTE, GIVE_WAY, PASSES, THREADS, LANES, LANES_EACH, LANE_SIZE = range(9)
-BUFFER_SIZE, LANE_STEPS, GLANCE_STEPS, SPINS, INSERT = range(9, 14)
+BUFFER_SIZE, LANE_STEPS, GLANCE_STEPS, SPINS, INSERT, EXTEND = range(9, 15)
 # The loop that is shared, among as many threads as are WANTED for its length.
-PASS, HEAD, CURSOR, TABLE, LAST_TURN, FEWEST_TURNS, MOST_ROWS, WANTED = range(14, 22)
+PASS, HEAD, CURSOR, TABLE, LAST_TURN, FEWEST_TURNS, MOST_ROWS, WANTED = range(15, 23)
 # The leader's own. Of the steps that lanes have WORKED, Python has been told of those REPORTED.
 # GAZE are the steps until its next glance, which grow while it finds nothing to share.
 SEEN_PASS, SEEN_ROUND, REPORTED, GAZE = range(4 * LINE, 4 * LINE + 4)
 # Under the LOCK. Open lanes are a list from FIRST to LAST. Idle threads watch CHANGES.
 LOCK, STATE, BUSY, FIRST, LAST, NEXT_TURN, TURNS, WORKED = range(6 * LINE, 7 * LINE)
-STEPS, EMITTED, SKIPPED, HELPERS, ROOM, IS_TOUCHING = range(7 * LINE, 7 * LINE + 6)
+STEPS, EMITTED, SKIPPED, HELPERS, ROOM, IS_TOUCHING, NEXT_UPDATE = range(7 * LINE, 7 * LINE + 7)
 CHANGES, TEAM_FIELDS = 9 * LINE, 11 * LINE
 ALONE, SHARING, NEEDS_ROOM, OVER, DISMISSED = range(5)
 NEEDS_HELP, NEEDS_PASS = -1, -2  # These, and TABLE_FULL where it NEEDS_ROOM, are for `sharing.py`.
@@ -92,7 +93,8 @@ def assist(team: Words, thread: int) -> None:
         changes = read_shared(team[CHANGES:])
         if read_shared(team[STATE:]) == DISMISSED:
             break
-        has_worked = thread < read_shared(team[WANTED:]) and _work(team, thread)
+        is_wanted = thread < read_shared(team[WANTED:])
+        has_worked = (is_wanted and _work(team, thread)) or _update_next_index(team)
         idle = 0 if has_worked else _wait_for_change(team, changes, idle)
     _count_helper(team, -1)
 
@@ -113,6 +115,8 @@ def _go_alone(team: Words, r: Words) -> int:
     status = call_at(team[EXECUTE], r)
     r[x.PAUSE_AT] = due
     passes: Words = team[PASSES]
+    if status == x.INDEX_FULL:
+        return x.HOLDS if _update_indexes(team, r) else status
     if status != x.PAUSED or r[x.STEPS] >= due:
         return status
     if not passes[r[x.PC] // x.INSTRUCTION]:
@@ -122,6 +126,44 @@ def _go_alone(team: Words, r: Words) -> int:
         return x.HOLDS
     team[GAZE] = team[GLANCE_STEPS]
     return NEEDS_HELP if read_shared(team[HELPERS:]) < team[WANTED] - 1 else x.HOLDS
+
+
+# Between rounds.
+
+
+@intrinsic("%is_done = call i64 %code(ptr %index, i64 %most)", "ret i64 %is_done")
+def _extend(code: Words, index: Words, most: int) -> int:
+    """Calls `hashing.extend_index` where it is."""
+
+
+def _update_indexes(team: Words, r: Words) -> bool:
+    """Those of this instruction and the next ones, each on a thread. False if the first needs
+    Python, to grow or to be cut into parts."""
+    code: Words = r[x.CODE]
+    _lock(team)
+    write_shared(team[NEXT_UPDATE:], code[r[x.PC] + x.INSTRUCTION :])
+    _announce(team)
+    is_done = _extend(team[EXTEND], r[code[r[x.PC] + 1]], ROWS_FOR_A_THREAD)
+    while _update_next_index(team):
+        continue
+    _wait_for_tasks(team)
+    return is_done != 0
+
+
+def _update_next_index(team: Words) -> bool:
+    r: Words = team[MACHINE]
+    _lock(team)
+    at: Words = team[NEXT_UPDATE]
+    if not at or at[0] != x.UPDATE_INDEX:
+        _unlock(team)
+        return False
+    team[NEXT_UPDATE], team[BUSY] = at[x.INSTRUCTION :], team[BUSY] + 1
+    _unlock(team)
+    _extend(team[EXTEND], r[at[1]], ROWS_FOR_A_THREAD)
+    _lock(team)
+    write_shared(team[BUSY:], team[BUSY] - 1)
+    _announce(team)
+    return True
 
 
 # Waiting.

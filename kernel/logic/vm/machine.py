@@ -20,6 +20,7 @@ from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Pass, Site, Unit
 from kosumi.kernel.logic.vm.computing import compute
 from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import WORD, fields
 from kosumi.kernel.logic.vm.sharing import LaneTeam, loops_to_share
 from kosumi.kernel.logic.vm.tables import WordTable
@@ -46,6 +47,7 @@ class Machine:
         words = [0] * unit.registers
         words[x.ASK_AT_ONCE], words[x.CODE], words[x.QUEUE] = ask_at_once, address(unit.code), start
         words[x.MAX_DEPTH] = database.limits.max_record_depth
+        words[x.MOST_INDEXED] = ROWS_FOR_A_THREAD
         words[x.REQUEST_WIDTH] = 1 + scratch
         words[x.SCRATCH] = start + WORD * queue
         words[x.REQUEST_BUFFER] = start + WORD * (queue + scratch)

@@ -12,12 +12,14 @@ from kosumi.base.threads import Helper, cores, finish, thread_count
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm import lanes
 from kosumi.kernel.logic.vm.assembler import Link, Pass, Unit
-from kosumi.kernel.logic.vm.hashing import insert
+from kosumi.kernel.logic.vm.hashing import extend_index, insert
+from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import LINE, WORD, fields, pages
 from kosumi.kernel.logic.vm.tables import WordTable
 
 STEPS_IN_A_LANE, STEPS_BETWEEN_GLANCES, WORDS_IN_A_LANE = 20_000, 256, 2**17
 SPINS = 20_000  # Less than a millisecond. A core that is given away may be long in coming back.
+ROWS_INDEXED_ALONE = 512
 _LANES, _FEWEST_LANES_EACH = 32, 4
 
 
@@ -61,7 +63,7 @@ class LaneTeam:
         self._unit, self._registers, self._tables = unit, registers, tables
         for function in (lanes.assist, lanes.change_state):  # These must not fail to compile later.
             entry_of(function)
-        threads = thread_count()
+        threads, registers[x.MOST_INDEXED] = thread_count(), ROWS_INDEXED_ALONE
         each = max(_LANES // threads, _FEWEST_LANES_EACH)
         size = lanes.LANE_FIELDS + len(registers) + WORDS_IN_A_LANE + 2 * x.BATCH * unit.widest
         size += -size % LINE
@@ -75,6 +77,7 @@ class LaneTeam:
             lanes.REGISTERS: len(registers),
             lanes.EXECUTE: entry_of(x.execute),
             lanes.INSERT: entry_of(insert),
+            lanes.EXTEND: entry_of(extend_index),
             lanes.GIVE_WAY: _give_way(),
             lanes.PASSES: address(self._pass_at),
             lanes.THREADS: threads,
@@ -125,3 +128,4 @@ class LaneTeam:
     def dismiss(self) -> None:
         lanes.change_state(self._address, lanes.DISMISSED)
         finish(filter(None, self._helpers))
+        self._registers[x.MOST_INDEXED] = ROWS_FOR_A_THREAD

@@ -125,7 +125,7 @@ class SortedIndex:
         key, count = self._how.key, self._count
         if len(key) == 1 and count:
             column = self._column(key[0])[:count]
-            least, most = int(column.min()), int(column.max())
+            least, most = extremes(column)
             if most - least < 8 * count:
                 self._fields[LEAST], self._fields[GROUPS] = least, most - least + 1
                 return column
@@ -185,6 +185,17 @@ def _row(table: Words, numbers: Ints, i: int) -> Words:
     return h.row_at(table, numbers[i] if numbers else i)
 
 
+def extremes(words: Array) -> tuple[int, int]:
+    """The least and the greatest, found on all threads."""
+
+    def of_block(start: int) -> tuple[int, int]:
+        adjacent = np.ascontiguousarray(words[start : start + 4 * ROWS_FOR_A_THREAD])
+        return int(adjacent.min()), int(adjacent.max())
+
+    ends = in_threads(of_block, range(0, len(words), 4 * ROWS_FOR_A_THREAD))
+    return min(low for low, _ in ends), max(high for _, high in ends)
+
+
 def sort(keys: Array) -> None:
     """In place, on all threads."""
 
@@ -200,8 +211,8 @@ def sort(keys: Array) -> None:
 
 def _sorted_places(keys: Array) -> Array:
     """A stable order, which uses up the keys. Sorting each above its place is the quickest."""
-    bits, least = len(keys).bit_length(), int(keys.min(initial=_MOST_WORD))
-    if (int(keys.max(initial=least)) - least).bit_length() + bits > 63:
+    bits, (least, most) = len(keys).bit_length(), extremes(keys) if len(keys) else (0, 0)
+    if (most - least).bit_length() + bits > 63:
         return np.argsort(keys, kind="stable").astype(np.int32)
     places = np.empty(len(keys), np.int32)
 

@@ -129,6 +129,9 @@ class WordTable:
     def live_rows(self) -> Array:
         return self.rows.compress(self.stamps >= 0, 0) if self.fields[h.HIDES] else self.rows
 
+    def live_count(self) -> int:
+        return int(np.count_nonzero(self.stamps >= 0)) if self.fields[h.HIDES] else len(self)
+
     def try_adding(self, rows: Array | int, count: int, stamp: int) -> bool:
         """False if it must `reserve` first, which it cannot while other threads read it."""
         has_room = len(self) + count <= self.fields[h.CAPACITY]
@@ -163,7 +166,8 @@ class WordTable:
             own[h.ROWS], own[h.STAMPS] = address(rows), address(self._stamps.array)
             own[h.COUNT] = own[h.END] = own[h.CAPACITY] = len(rows)
             self._is_indexed = False
-            if h.are_in_order(self.address) or self._build_primary():
+            in_order = partial(h.are_in_order, self.address)
+            if all(in_shares(in_order, len(rows), ROWS_FOR_A_THREAD)) or self._build_primary():
                 return
             self.clear()
         self.add(rows)

@@ -201,3 +201,19 @@ def test_many_rows_are_sorted_and_read_back(program, tmp_path, types, monkeypatc
     data = (tmp_path / "r.csv").read_bytes()
     assert data.decode().splitlines()[1:] == ["\t".join(map(str, row)) for row in sorted(rows)]
     assert loaded.run({"r": Table(data)})["r"] == sorted(rows)
+
+
+@pytest.mark.parametrize("delimiter", ["\t", "::", "§"])
+@pytest.mark.parametrize("odd", ["plain", "a\nb", "a\r", "DELIMITER", "\ufeffa"])
+def test_a_symbol_that_would_not_read_back_stops_only_its_own_output(
+    program, tmp_path, delimiter, odd
+):
+    odd, texts = odd.replace("DELIMITER", delimiter), ["", *("x" * n for n in range(1, 20))]
+    rows = [(text, other) for text in texts for other in texts[::3]]
+    loaded = program(f'.decl r, unused(a: symbol, b: symbol) .output r(delimiter="{delimiter}")')
+    write_outputs(loaded.run({"r": rows, "unused": [(odd, odd)]}), tmp_path)
+    expected = "".join(f"{a}{delimiter}{b}\n" for a, b in rows).encode()
+    assert (tmp_path / "r.csv").read_bytes() == expected
+    if odd != "plain":
+        with pytest.raises(KosumiError, match="would not read back"):
+            write_outputs(loaded.run({"r": [*rows, (odd, "x")]}), tmp_path)

@@ -77,6 +77,7 @@ def eager(monkeypatch):
     monkeypatch.setattr(sharing, "STEPS_BETWEEN_GLANCES", 10)
     monkeypatch.setattr(sharing, "STEPS_IN_A_LANE", 300)
     monkeypatch.setattr(sharing, "WORDS_IN_A_LANE", 128)
+    monkeypatch.setattr(sharing, "ROWS_INDEXED_ALONE", 2)
     for module in (indexes, sorting, tables):
         monkeypatch.setattr(module, "ROWS_FOR_A_THREAD", 24)
     monkeypatch.setattr(hot_rules, "warm", lambda *_: None)
@@ -113,6 +114,18 @@ def test_rows_rounds_steps_and_proofs_are_those_of_one_thread(program, eager, so
         outcomes.append((stored(result), result.why(f"best({a}, {b}, _)").to_json()))
         assert bool(eager) == (threads > 1)
     assert outcomes[0] == outcomes[1] == outcomes[2]
+
+
+def test_a_team_updates_the_indexes_of_short_rounds_without_python(program, eager, monkeypatch):
+    rules, calls, update = program(MIXED), [], WordTable.update_indexes
+    monkeypatch.setattr(WordTable, "update_indexes", lambda one: calls.append(update(one)))
+    chain, counts = [(n, n + 1, 1.0) for n in range(25)], []
+    for rows in (2, 10**6):
+        monkeypatch.setattr(sharing, "ROWS_INDEXED_ALONE", rows)
+        assert len(rules.run({"e": chain}, threads=2)["reach"]) == 25 * 26 // 2
+        counts.append(len(calls) - sum(counts))
+    assert eager
+    assert counts[0] == counts[1]
 
 
 @pytest.mark.parametrize("seed", range(8))
