@@ -23,7 +23,8 @@ def shortfall(
 ) -> str:
     """It speaks of the variable `subject`, or else of the first side that has a variable."""
     known = {**printing.spelled_out(rule.body), **values}
-    if test.operator not in _MUST or not rules.mentioned(test) & values.keys():
+    own = rules.mentioned(test)
+    if test.operator not in _MUST or not own or own - values.keys():
         return f"{printing.show_condition(test, known)} is false."
     sides, operator = [test.left, test.right], test.operator
     if not names(test.left) or (subject and subject not in names(test.left)):
@@ -34,7 +35,7 @@ def shortfall(
         for name, side in zip(results, sides, strict=True)
     ]
     worked_out = replace(rule, body=tuple(ties), types=rule.types | dict.fromkeys(results, type_))
-    given = {name: values[name] for name in rules.mentioned(test) & values.keys()}
+    given = {name: values[name] for name in own}
     for found in queries.solve(worked_out, worked_out.body, given):
         has, needs = (in_words(found.values[name]) for name in results)
         must = (_MUST_IN_TIME if type_ == TIME else _MUST)[operator]

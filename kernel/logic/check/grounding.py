@@ -1,6 +1,6 @@
 """Grounding: which variables of a body get a value, and from which condition."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from kosumi.base.codes import Code
@@ -9,6 +9,7 @@ from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
 from kosumi.kernel.logic.syntax.tree import (
+    FLOAT,
     NUMBER,
     UNSIGNED,
     Call,
@@ -61,10 +62,13 @@ def _has_wildcards(term: Term) -> bool:
     return rules.is_constructor(term) and any(map(is_wildcard, term.arguments))
 
 
-def definitions(body: Sequence[Condition]) -> dict[Test, tuple[str, Term]]:
+def definitions(
+    body: Sequence[Condition], fixed: Iterable[str] = ()
+) -> dict[Test, tuple[str, Term]]:
     """The equalities that give variables their values, each after those that it needs."""
     positive = (c for c in body if isinstance(c, Atom) and not c.negated)
     known = rules.results(body).union(*(names(*a.arguments[a.relation.inputs :]) for a in positive))
+    known.update(fixed)
     found: dict[Test, tuple[str, Term]] = {}
     pending = [c for c in body if isinstance(c, Test) and not rules.mentioned(c) <= known]
     while pending:
@@ -78,6 +82,23 @@ def definitions(body: Sequence[Condition]) -> dict[Test, tuple[str, Term]]:
                 known |= names(test.right)
         pending = [test for test in pending if test not in found] * (len(known) > before)
     return found
+
+
+def with_checks_marked(
+    body: Sequence[Condition], fixed: Iterable[str], types: Mapping[str, str]
+) -> tuple[Condition, ...]:
+    """An equality of floats `only_checks`, unless it defines a variable or joins two."""
+    defining = definitions(body, fixed)
+
+    def marked(c: Condition) -> Condition:
+        if isinstance(c, Aggregate):
+            return replace(c, body=with_checks_marked(c.body, c.inputs, types))
+        if not isinstance(c, Test) or c.operator != "=" or rules.is_constructor(c.right):
+            return c
+        binds = c in defining or (rules.is_alias(c) and len(rules.mentioned(c)) == 2)
+        return c if binds or rules.type_of(c.left, types) != FLOAT else replace(c, only_checks=True)
+
+    return tuple(map(marked, body))
 
 
 def grounded(body: Sequence[Condition], fixed: Iterable[str] = ()) -> set[str]:

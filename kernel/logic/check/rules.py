@@ -86,12 +86,23 @@ class Atom:
 
 @dataclass(frozen=True, eq=False)
 class Test:
-    """A comparison. An equality also binds, when one side is a variable that has no value yet."""
+    """A comparison. An equality also binds, when one side is a variable that has no value yet.
+
+    So that it does not matter which is known first, NaN equals itself beside such a variable,
+    unless the equality `only_checks` one that gets its value elsewhere.
+    """
 
     operator: str
     left: Term
     right: Term
     place: Place
+    only_checks: bool = False
+
+    @property
+    def compares_as_keys(self) -> bool:
+        has_variable = isinstance(self.left, Variable) or isinstance(self.right, Variable)
+        may_bind = self.operator == "=" and has_variable and not self.only_checks
+        return may_bind or self.operator == SAME
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +179,7 @@ def with_terms(c: Condition, change: Callable[[Term], Term]) -> Condition:
     if isinstance(c, Atom):
         return Atom(c.relation, tuple(map(change, c.arguments)), c.place, c.negated)
     if isinstance(c, Test):
-        return Test(c.operator, change(c.left), change(c.right), c.place)
+        return Test(c.operator, change(c.left), change(c.right), c.place, c.only_checks)
     result = change(c.result)
     assert isinstance(result, Variable)
     if isinstance(c, Range):

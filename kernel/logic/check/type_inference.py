@@ -24,6 +24,7 @@ from kosumi.kernel.logic.check.column_types import (
 from kosumi.kernel.logic.check.declared_types import Types
 from kosumi.kernel.logic.check.functors import NUMERIC, TEMPORAL
 from kosumi.kernel.logic.check.gaps import with_gaps
+from kosumi.kernel.logic.check.grounding import with_checks_marked
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.check.term_types import OPEN, TermTypes
 from kosumi.kernel.logic.syntax import tree
@@ -56,10 +57,12 @@ def with_types(
     Each variable must be grounded, or have its type in `rule.types` already. `declared`
     are the user's functors, and `known` the program's types.
     """
-    rule = with_gaps(rule)
+    given, rule = [*rule.types], with_gaps(rule)
     typer = _Typer(dict(rule.types), declared, known or Types(), warnings)
     typer.infer(rule)
     body = typer.conditions(rule.body)
+    if FLOAT in typer.types.values():
+        body = with_checks_marked(body, given, typer.types)
     if rule.subsumes:
         both = rules.joined(body)[:2]
         body = (*both, *(c for c in body if c not in both))

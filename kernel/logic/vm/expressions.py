@@ -37,11 +37,13 @@ class RuleScope:
 
     def test(self, test: rules.Test) -> None:
         if binding := assignment(test, self.bound.keys()) or solution(test, self.bound.keys()):
-            self.bound[binding[0].name] = self.key(binding[1])
+            self.bound[binding[0].name] = value = self.key(binding[1])
+            if test.only_checks:
+                self.code.require(value, "=", value, tree.FLOAT)
         elif unpacking(test, self.bound.keys()):
             assert isinstance(test.right, Call)
             self._match(test.right, self.key(test.left))
-        elif test.operator == rules.SAME:
+        elif test.compares_as_keys:
             self.code.require(self.key(test.left), "=", self.key(test.right))
         else:
             sides, type_ = [self.value(test.left), self.value(test.right)], self.type_of(test.left)

@@ -4,6 +4,7 @@ import math
 import random
 import re
 from fractions import Fraction
+from itertools import permutations
 
 import pytest
 
@@ -159,6 +160,29 @@ def test_aggregates_are_exact_in_any_order_of_rows_and_in_a_session(program, see
         session.retract({"v": rows[:100]})
         session.add({"v": rows[:100]})
         assert repr(loaded.run({"v": rows})["out"]) == repr(session["out"]) == repr(expected)
+
+
+@pytest.mark.parametrize(
+    ("conditions", "holds"),
+    [
+        (["a(x)", "b(y)", "x = y"], True),
+        (["a(x)", "b(y)", "x = y + 1"], False),
+        (["a(x)", "b(x + 1)"], True),
+        (["a(x)", "x = x"], False),
+        (["a(y)", "x = y + 1"], True),
+        (["a(y)", "x = y + 1", "x = y + 2"], False),
+        (["a(x)", "1 = count : { b(y), y = x + 1 }"], False),
+        (["a(x)", "1 = count : { b(_), y = x + 1, y != 0 }"], True),
+    ],
+)
+def test_an_equality_treats_nan_alike_in_any_order(program, conditions, holds):
+    facts = {"a": [(math.nan,)], "b": [(math.nan,)]}
+    for order in permutations(conditions):
+        text = f".decl a, b(x: float) .decl r(x: float) as_written r(x) :- {', '.join(order)}."
+        session = program(text).session(facts)
+        assert len(session["r"]) == holds == session.why("r(_)").to_json()["holds"]
+        session.retract(facts)
+        assert not session["r"]
 
 
 def test_a_session_judges_the_range_of_a_degree_on_final_values(program):
