@@ -23,7 +23,7 @@ from kosumi.kernel.logic.check.rules import (
     joined,
     mentioned,
 )
-from kosumi.kernel.logic.plan.planner import is_partial
+from kosumi.kernel.logic.plan.risks import is_partial
 from kosumi.kernel.logic.syntax.tree import Value, names
 
 _PATIENCE = 5  # Without a condition, the rest of a body may be a huge product.

@@ -1,8 +1,10 @@
 """A comparison that failed, as a sentence: The value of heat is 72, and must be above 80."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
+from kosumi.base.errors import KosumiError
 from kosumi.kernel.explain.queries import Queries
 from kosumi.kernel.explain.sentences import in_words
 from kosumi.kernel.logic.check import printing, rules
@@ -36,10 +38,11 @@ def shortfall(
     ]
     worked_out = replace(rule, body=tuple(ties), types=rule.types | dict.fromkeys(results, type_))
     given = {name: values[name] for name in own}
-    for found in queries.solve(worked_out, worked_out.body, given):
-        has, needs = (in_words(found.values[name]) for name in results)
-        must = (_MUST_IN_TIME if type_ == TIME else _MUST)[operator]
-        return f"The {named(sides[0], rule)} is {has}, and must {must} {needs}."
+    with suppress(KosumiError):  # A side may lie past the year 9999.
+        for found in queries.solve(worked_out, worked_out.body, given):
+            has, needs = (in_words(found.values[name]) for name in results)
+            must = (_MUST_IN_TIME if type_ == TIME else _MUST)[operator]
+            return f"The {named(sides[0], rule)} is {has}, and must {must} {needs}."
     return f"{printing.show_condition(test, known)} is false."
 
 

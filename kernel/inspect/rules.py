@@ -73,6 +73,7 @@ from kosumi.kernel.logic.check.strata import Stratum, stratify
 from kosumi.kernel.logic.check.term_types import is_literal, typed_constant
 from kosumi.kernel.logic.check.times import read_duration, read_time, write_time
 from kosumi.kernel.logic.check.type_inference import with_types
-from kosumi.kernel.logic.plan.planner import is_partial, plan
+from kosumi.kernel.logic.plan.planner import plan
+from kosumi.kernel.logic.plan.risks import is_partial
 from kosumi.kernel.logic.stages import load_checked
 from kosumi.kernel.logic.vm.ordinals import uses_ord

@@ -78,7 +78,7 @@ def delimited(
         is_odd = text >= 0x80
         for byte in f"\n\r{delimiter}".encode()[:3]:
             is_odd |= text == byte
-        return np.count_nonzero(is_odd) == len(symbols)  # A line feed follows each.
+        return int(np.count_nonzero(is_odd)) == len(symbols)  # A line feed follows each.
 
     # A row of nothing but gaps must not look blank.
     is_all_gaps = dialect.quotes_cells and all(isinstance(type_, Nullable) for type_ in types)

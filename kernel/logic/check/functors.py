@@ -98,7 +98,7 @@ AUTOINC, COALESCE, AVERAGE = "autoinc", "coalesce", "(average)"
 TAKING_GAPS = ("missing", COALESCE, AUTOINC)
 # Some arguments make these an error, so they wait for the conditions that may be guarding them.
 MAY_STOP = {"to_number", "to_unsigned", "to_float", "to_time", "to_duration", "date"}
-MAY_STOP |= {"add_days", "add_months", *times.UNITS}
+MAY_STOP |= {"add_days", "add_months"}
 NAMES = (*FIXED, *UNIFORM, *ROUNDING, AUTOINC, COALESCE, "range")
 PROMOTE, AS_DEGREE = "(float)", "(degree)"
 REGISTERING = "give its file with --functors FILE.py, or use load(path, functors={name: function})"

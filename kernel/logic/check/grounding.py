@@ -7,6 +7,7 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, error
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
+from kosumi.kernel.logic.check.column_types import DURATION, TIME
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
 from kosumi.kernel.logic.syntax.tree import (
     FLOAT,
@@ -20,6 +21,8 @@ from kosumi.kernel.logic.syntax.tree import (
     variables,
 )
 
+_WHOLE = (NUMBER, UNSIGNED, TIME, DURATION)
+
 
 def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
     """The variable that the test binds and its value, if it binds one."""
@@ -31,7 +34,7 @@ def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
 
 
 def solution(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
-    """As `assignment`, for a variable inside a sum of integers. They wrap, so this is exact.
+    """As `assignment`, for a variable inside a sum of integers or times, which is exact.
 
     It grounds nothing, as in Soufflé, but lets a plan look up `t` where it knows `t + 1`.
     """
@@ -40,7 +43,7 @@ def solution(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:
     side, value = (test.right, test.left) if names(test.left) <= known else (test.left, test.right)
     if not isinstance(side, Call) or names(value) - known:
         return None
-    while isinstance(side, Call) and side.name in ("+", "-") and side.type in (NUMBER, UNSIGNED):
+    while isinstance(side, Call) and side.name in ("+", "-") and side.type in _WHOLE:
         given = [term for term in side.arguments if names(term) <= known]
         if len(given) != len(side.arguments) - 1:
             return None

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeGuard
 
 from kosumi.base.errors import Place
+from kosumi.kernel.logic.check.column_types import DURATION, TIME
 from kosumi.kernel.logic.syntax.tree import (
     BRANCH,
     RECORD,
@@ -161,6 +162,10 @@ def is_call(term: Term, name: str) -> TypeGuard[Call]:
     return isinstance(term, Call) and term.name == name
 
 
+def is_sum_of_times(term: Term) -> TypeGuard[Call]:
+    return isinstance(term, Call) and term.name in ("+", "-") and term.type in (TIME, DURATION)
+
+
 def mentioned(condition: Condition) -> set[str]:
     """The variables that the condition shares with those around it."""
     match condition:
@@ -172,6 +177,10 @@ def mentioned(condition: Condition) -> set[str]:
             return {condition.result.name, *condition.inputs}
         case Range():
             return names(condition.result, *condition.arguments)
+
+
+def column_of(variable: str, atom: Atom) -> int:
+    return next(c for c, term in enumerate(atom.arguments) if variable in names(term))
 
 
 def with_terms(c: Condition, change: Callable[[Term], Term]) -> Condition:

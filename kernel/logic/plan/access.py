@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.column_types import DURATION, TIME
-from kosumi.kernel.logic.check.functors import PROMOTE
 from kosumi.kernel.logic.check.grounding import assignment
 from kosumi.kernel.logic.check.rules import Atom, Condition, Relation, Test
-from kosumi.kernel.logic.plan.planner import is_partial
+from kosumi.kernel.logic.plan.risks import is_partial, is_partial_if_compared
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax.tree import (
     FLOAT,
@@ -25,8 +24,7 @@ from kosumi.kernel.logic.syntax.tree import (
 LEAST_ROWS = 2048  # A power of two, since a plan serves for all sizes between two such.
 MOST_ADDENDS = 7
 _WORTH_GROUPING, _WORTH_ORDERING = 3, 12  # Rows for each key.
-_NUMERIC = (NUMBER, UNSIGNED, FLOAT)
-_PLAIN = ("+", "-", "*", "/", "%", "neg", "abs", "min", "max", PROMOTE)
+_ORDERED = (NUMBER, UNSIGNED, FLOAT, TIME, DURATION)
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _Addends = list[tuple[int, Term]]  # Terms with their signs.
 
@@ -42,13 +40,22 @@ class Access(NamedTuple):
     """Each key's rows are in the order of the variable `by`, so that they can be cut to `bounds`,
     and intersected with the `partners`: atoms that would only be tested for it.
 
-    With `distinct`, one row stands for all that agree on those columns.
+    With `distinct`, one row stands for all that agree on those columns. Rows are passed over in
+    blocks where the variable of the `sieve` is outside its bound, as an interval's other end.
     """
 
     by: str | None = None
     bounds: Sequence[Bound] = ()
     partners: Sequence[Atom] = ()
     distinct: tuple[int, ...] = ()
+    sieve: tuple[str, Bound] | None = None
+
+
+class Tally(NamedTuple):
+    """What an aggregate takes of each match: the `target` if any, by "+", "min" or "max"."""
+
+    function: str
+    target: Term | None
 
 
 class AccessPlanner(NamedTuple):
@@ -78,13 +85,41 @@ class AccessPlanner(NamedTuple):
         best = Access(distinct=distinct)
         if rows >= _WORTH_ORDERING and self.known and not atom.negated:
             filters, defined = self._filters(atom, later)
+            sieves: list[tuple[str, Bound]] = []
             for name in sorted(set[str]().union(*new)):
                 tests = (c for c in filters if isinstance(c, Test))
                 bounds = [bound for test in tests for bound in self._bounds(name, test, defined)]
                 partners = [c for c in filters if isinstance(c, Atom) and self._meets(name, c)]
                 best = max(best, Access(name, bounds, partners, distinct), key=_promise)
+                sieves += [(name, b) for b in bounds if [sign for sign, _ in b.addends] == [1]]
+            if _promise(best) == (False, 0, True):
+                best = best._replace(sieve=next((one for one in sieves if one[0] != best.by), None))
         is_grouped = bool(key) and (len(key) == 1 or rows >= _WORTH_GROUPING)
         return best if best.by or distinct or is_grouped else None
+
+    def stretch(self, atom: Atom, later: Sequence[Condition], tally: Tally) -> Access | None:
+        """For an aggregate's last atom: the bounds on one column, if nothing else follows it.
+
+        None too for an extreme that the first row shows.
+        """
+        new = [name for term in atom.arguments for name in names(term) - self.known]
+        compared = set[str]().union(*map(rules.mentioned, later))
+        if len(new) > len({*new}) or len(compared - self.known) != 1 or not compared & self.known:
+            return None
+        [by] = compared - self.known
+        bounds = [bound for c in later if (bound := _plain_bound(by, c))]
+        if by not in new or self.types[by] not in _ORDERED or len(bounds) < len(later):
+            return None
+        if target := tally.target:
+            is_column = isinstance(target, Variable) and target.name in new
+            if not is_column or (tally.function != "+" and names(target) == {by}):
+                return None
+        return Access(by, bounds)
+
+    def is_costly(self, atom: Atom) -> bool:
+        """Whether its key leaves so many rows that another way to read them may pay."""
+        is_plain = not (atom.negated or atom.round) and self.may_sort(atom.relation)
+        return is_plain and self.fanout(atom.relation, self.key(atom)) >= _WORTH_ORDERING
 
     def key(self, atom: Atom) -> tuple[int, ...]:
         return tuple(c for c, term in enumerate(atom.arguments) if is_known(term, self.known))
@@ -92,19 +127,15 @@ class AccessPlanner(NamedTuple):
     def _filters(
         self, atom: Atom, later: Sequence[Condition]
     ) -> tuple[list[Condition], dict[str, Term]]:
-        """The conditions right after the atom that only test its rows, and what they define."""
+        """The later conditions that only test the atom's rows, and what they define."""
         known, filters, defined = self.known | rules.mentioned(atom), list[Condition](), {}
         for c in later:
-            if isinstance(c, Test) and not (is_partial(c.left) or is_partial(c.right)):
-                if binding := assignment(c, known):
-                    defined[binding[0].name] = binding[1]
-                    known |= {binding[0].name}
-                    continue
-            elif not isinstance(c, Atom):
-                break
-            if not rules.mentioned(c) <= known:
-                break
-            filters.append(c)
+            is_safe = isinstance(c, Test) and not is_partial_if_compared(c)
+            if isinstance(c, Test) and is_safe and (binding := assignment(c, known)):
+                defined[binding[0].name] = binding[1]
+                known |= {binding[0].name}
+            elif (is_safe or isinstance(c, Atom)) and rules.mentioned(c) <= known:
+                filters.append(c)
         return filters, defined
 
     def _meets(self, name: str, atom: Atom) -> bool:
@@ -117,7 +148,7 @@ class AccessPlanner(NamedTuple):
     def _bounds(self, name: str, test: Test, defined: Mapping[str, Term]) -> Iterator[Bound]:
         """The comparison solved for the variable, where it is a sum with that in it once."""
         type_ = self.types[name]
-        if type_ not in (*_NUMERIC, TIME, DURATION):
+        if type_ not in _ORDERED:
             return
         for operator in ("<=", ">=") if test.operator == "=" else {test.operator} & _FLIPPED.keys():
             less, more = (test.left, test.right)[:: 1 if "<" in operator else -1]
@@ -148,12 +179,18 @@ class AccessPlanner(NamedTuple):
 
     def _can_go_first(self, term: Term) -> bool:
         """Whether the term has a value before the atom is read, at no risk of an error."""
-        if not isinstance(term, Call):
-            return is_known(term, self.known)
-        if term.type == DURATION and not names(term):
-            return True
-        is_plain = term.name in _PLAIN and term.type in _NUMERIC and not is_partial(term)
-        return is_plain and all(map(self._can_go_first, term.arguments))
+        return names(term) <= self.known and not is_partial(term)
+
+
+def _plain_bound(name: str, c: Condition) -> Bound | None:
+    """If the condition compares the variable, as it stands, with a term that lacks it."""
+    if not isinstance(c, Test) or c.operator not in _FLIPPED:
+        return None
+    own, given, operator = c.left, c.right, c.operator
+    if name in names(given):
+        own, given, operator = given, own, _FLIPPED[operator]
+    is_plain = isinstance(own, Variable) and own.name == name and name not in names(given)
+    return Bound(operator, [(1, given)]) if is_plain else None
 
 
 def _promise(access: Access) -> tuple[bool, int, bool]:

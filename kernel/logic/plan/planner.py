@@ -5,11 +5,11 @@ from itertools import permutations
 
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
-from kosumi.kernel.logic.check.functors import MAY_STOP
-from kosumi.kernel.logic.check.grounding import grounded, is_ready, solution
+from kosumi.kernel.logic.check.grounding import definitions, grounded, is_ready, solution
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Test
+from kosumi.kernel.logic.plan.risks import is_partial_if_compared, may_stop_the_run
 from kosumi.kernel.logic.plan.statistics import Fanout
-from kosumi.kernel.logic.syntax.tree import FLOAT, Call, Constant, Term, is_wildcard, names
+from kosumi.kernel.logic.syntax.tree import Constant, is_wildcard, names
 
 _FILTER, _BINDING, _LOOKUP, _AGGREGATE, _LOOP, _MAY_STOP_THE_RUN, _WAITING_LOOP = range(7)
 _ROWS_IN_A_RANGE = 30
@@ -49,7 +49,7 @@ def better_start(body: Sequence[Condition], new: Atom, fanout: Fanout) -> Atom |
     It has their values inside a record, say, or they are computed from its own.
     """
     joined, own = rules.joined(body), rules.mentioned(new)
-    tests = [c for c in body if isinstance(c, Test) and not _may_stop_the_run(c)]
+    tests = [c for c in body if isinstance(c, Test) and not may_stop_the_run(c)]
     for atom in (atom for atom in joined if atom is not new and tests):
         whole = _rows(atom, set(), fanout)
         if whole > _NEARLY_WHOLE**2 and own & grounded([atom, *tests]) - rules.mentioned(atom):
@@ -61,6 +61,11 @@ def better_start(body: Sequence[Condition], new: Atom, fanout: Fanout) -> Atom |
     return None
 
 
+def work_of(ordered: Sequence[Condition], bound: Iterable[str], fanout: Fanout) -> float:
+    """About how many rows these conditions visit."""
+    return _estimate(ordered, set(bound), fanout)[0]
+
+
 def _estimate(
     ordered: Sequence[Condition], bound: set[str], fanout: Fanout, wanted: Set[str] | None = None
 ) -> tuple[float, bool]:
@@ -70,6 +75,9 @@ def _estimate(
     compared = [
         rules.mentioned(c) for c in ordered if isinstance(c, Test) and c.operator[0] in "<>"
     ]
+    if len(compared) > 1:  # A bound may have a name, which gets its value only later.
+        for name, term in reversed(definitions(ordered, bound).values()):
+            compared = [some - {name} | names(term) if name in some else some for some in compared]
     for condition in ordered:
         if condition in joined and (new := rules.mentioned(condition) - known):
             each = _rows(condition, known, fanout)
@@ -106,7 +114,7 @@ def _greedy(
     known = bound | (rules.mentioned(first) if first else set())
     ordered: list[Condition] = [first] if first else []
     pending = {c: rules.mentioned(c) for c in body if c is not first}
-    partial = [condition for condition in pending if _may_stop_the_run(condition)]
+    partial = [condition for condition in pending if may_stop_the_run(condition)]
     ready = {condition for condition in pending if is_ready(condition, known)}
     costs: dict[Condition, tuple[int, float]] = {}
     awaited: set[str] = set()
@@ -143,7 +151,9 @@ def _greedy(
 def _solvable(some: Iterable[Condition], body: Iterable[Condition], known: set[str]) -> _Solutions:
     """The variables that `some` conditions can be solved for safely, and their other names."""
     solved = ((c, solution(c, known)) for c in some if isinstance(c, Test))
-    found = {one[0].name: [test] for test, one in solved if one and not _may_stop_the_run(test)}
+    found = {
+        one[0].name: [test] for test, one in solved if one and not is_partial_if_compared(test)
+    }
     for alias in (c for c in body if rules.is_alias(c)) if found else ():
         for one, other in permutations(sorted(rules.mentioned(alias) - known), 2):
             if one in found:
@@ -163,7 +173,7 @@ def _cost(
     new = rules.mentioned(condition) - known
     if isinstance(condition, Atom):
         new &= names(*condition.arguments)
-    if _may_stop_the_run(condition):
+    if may_stop_the_run(condition):
         return _MAY_STOP_THE_RUN, len(new)
     if isinstance(condition, Test):
         return (_BINDING if new else _FILTER), 0
@@ -180,29 +190,3 @@ def _cost(
     if rows <= 1:
         return _LOOKUP, rows
     return (_WAITING_LOOP if new & awaited else _LOOP), rows
-
-
-def _may_stop_the_run(condition: Condition) -> bool:
-    return isinstance(condition, Test) and any(map(is_partial, (condition.left, condition.right)))
-
-
-def is_pure(condition: Condition) -> bool:
-    """Whether a run cannot show how often it was tried: by an error, or by asking Python."""
-    if isinstance(condition, Aggregate):
-        return False
-    is_computed = isinstance(condition, Atom) and condition.relation.compute
-    return not is_computed and not any(map(is_partial, rules.terms_of(condition)))
-
-
-def is_partial(term: Term) -> bool:
-    """Whether some values of its variables make the term an error."""
-    if not isinstance(term, Call):
-        return False
-    if term.name in ("/", "%", "^") and term.type != FLOAT:
-        right = term.arguments[1]  # A negative power is a division too.
-        if not isinstance(right, Constant):
-            return True
-        if int(right.value) < 0 if term.name == "^" else right.value == 0:
-            return True
-    converts = term.name in MAY_STOP
-    return converts or term.functor is not None or any(map(is_partial, term.arguments))

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kosumi.kernel.logic.check.column_types import DURATION
-from kosumi.kernel.logic.check.rules import Aggregate
+from kosumi.kernel.logic.check.rules import Aggregate, Atom, column_of
+from kosumi.kernel.logic.plan.access import Access, Tally
 from kosumi.kernel.logic.syntax.tree import FLOAT, Variable, names
 from kosumi.kernel.logic.vm import arithmetic, conversions, exact_sum
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import TableSpec
 from kosumi.kernel.logic.vm.expressions import RuleScope
+from kosumi.kernel.logic.vm.sorting import END, NEXT, Sorting
+from kosumi.kernel.logic.vm.stretches import ColumnSummary
 from kosumi.kernel.logic.vm.summaries import summary
 
 if TYPE_CHECKING:
@@ -19,6 +22,14 @@ if TYPE_CHECKING:
 
 _RUNNING = ("count", "sum", "min", "max")
 _AddBody = Callable[..., object]  # `Join.add`
+
+
+class Accumulator(NamedTuple):
+    """The registers of an aggregate's running state, and of its number of matches."""
+
+    tally: Tally
+    state: int
+    matches: int
 
 
 def add_aggregate(scope: RuleScope, aggregate: Aggregate, remembers: bool, add: _AddBody) -> None:
@@ -102,7 +113,9 @@ def _accumulate(
         best = (
             (aggregate.name, target.name) if is_extreme and isinstance(target, Variable) else None
         )
-        add(aggregate.body, wanted, by_assignment=aggregate.by_assignment, extreme=best)
+        tally = Tally(aggregate.name if is_extreme else "+", target)
+        into = Accumulator(tally, exact or total, count)
+        add(aggregate.body, wanted, by_assignment=aggregate.by_assignment, extreme=best, into=into)
         if target and exact:
             code.add(x.ADD_TO_SUM, exact, scope.value(target))
         elif target:
@@ -114,10 +127,31 @@ def _accumulate(
                     else:
                         code.require(count, "=", zero)
                     code.add(x.MOVE, total, value)
-            function = arithmetic.FUNCTIONS[aggregate.name if is_extreme else "+"]
-            code.add(x.APPLY, total, total, value, function, kind)
+            code.add(x.APPLY, total, total, value, arithmetic.FUNCTIONS[tally.function], kind)
         code.increment(count)
         code.jump(code.fail)
     if exact:
         code.add(x.ROUND_SUM, total, exact, count if aggregate.name == "mean" else one)
     scope.bound = outside
+
+
+def add_stretch(
+    scope: RuleScope, atom: Atom, key: dict[int, int], access: Access, into: Accumulator
+) -> None:
+    """Take at once all rows that have the key and lie within the bounds, and then fail."""
+    assert access.by
+    code, type_, column = scope.code, scope.rule.types[access.by], column_of(access.by, atom)
+    how = Sorting(atom.relation, tuple(key), column, arithmetic.KINDS[type_], access.distinct)
+    cursor, levels = code.open_sorted(how, [*key.values()], column), None
+    if type_ == FLOAT:  # NaN is sorted last, and passes no comparison.
+        code.narrow(cursor, how, "<=", [(1, code.constant(FLOAT, math.inf))])
+    for operator, [(_, term)] in access.bounds:
+        code.require(cursor + NEXT, "<", cursor + END)  # With no row, it is never worked out.
+        bound = scope.compared(term)
+        code.require(bound, "=", bound, type_)
+        code.narrow(cursor, how, operator, [(1, bound)])
+    function, target = into.tally
+    if isinstance(target, Variable):
+        kind = arithmetic.KINDS[scope.type_of(target)]
+        levels = ColumnSummary(column_of(target.name, atom), arithmetic.FUNCTIONS[function], kind)
+    code.fold(cursor, how, levels, into.state, into.matches)

@@ -14,6 +14,7 @@ from kosumi.kernel.logic.syntax.tree import NUMBER, Value
 from kosumi.kernel.logic.vm import arithmetic, hashing
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.sorting import CURRENT_ROW, CURSOR_FIELDS, ORDER, WHOLE, Sorting
+from kosumi.kernel.logic.vm.stretches import ColumnSummary
 
 
 @dataclass(eq=False)
@@ -93,7 +94,7 @@ class Unit:
     written: list[TableSpec] = field(default_factory=list)
     sites: dict[int, Site] = field(default_factory=dict)
     widest: int = 0
-    sortings: dict[tuple[Sorting, int], int] = field(default_factory=dict)
+    sortings: dict[tuple[Sorting, int | ColumnSummary], int] = field(default_factory=dict)
     passes: list[Pass] = field(default_factory=list)
     instructions: list[list[Operand]] = field(default_factory=list)
 
@@ -279,7 +280,7 @@ class Assembler:
         scan, columns = self._scan
         return [*scan, *map(columns.__getitem__, key)] if key and columns.keys() >= {*key} else []
 
-    def _sorted(self, how: Sorting, part: int) -> int:
+    def _sorted(self, how: Sorting, part: int | ColumnSummary) -> int:
         if (how, part) not in self.unit.sortings:
             self.unit.sortings[how, part] = self.registers()
         return self.unit.sortings[how, part]
@@ -314,6 +315,20 @@ class Assembler:
         listed = [word for one, its in others.items() for word in (one, self._sorted(its, ORDER))]
         keys = self._sorted(how, ORDER) if others else 0
         self.repeat(x.NEXT_SORTED, cursor, pairs, keys, listed, int(descends))
+
+    def skip(
+        self, cursor: int, how: Sorting, column: int, kind: int, operator: str, bound: int
+    ) -> None:
+        """Past the coming rows in which this column does not compare so with the bound."""
+        summary = ColumnSummary(column, arithmetic.MAX if ">" in operator else arithmetic.MIN, kind)
+        orders = arithmetic.ACCEPTED_ORDERS[operator]
+        self.add(x.SKIP, cursor, self._sorted(how, summary), orders, bound)
+
+    def fold(
+        self, cursor: int, how: Sorting, summary: ColumnSummary | None, state: int, count: int
+    ) -> None:
+        """Take all of a cursor's rows into an aggregate, and fail. A count needs no summary."""
+        self.add(x.FOLD, cursor, self._sorted(how, summary) if summary else 0, state, count)
 
     def lookup(
         self, table: TableSpec, key: dict[int, int], loads: dict[int, int], span: int = x.ALL_ROWS

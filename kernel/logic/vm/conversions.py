@@ -156,12 +156,16 @@ def on_times(code: Assembler, call: Call, types: Sequence[str], arguments: list[
     return code.apply("to_number", FLOAT, check_range(code, whole, DURATION, FLOAT))
 
 
+def require_in_range(code: Assembler, word: int, type_: str, held_as: str = NUMBER) -> None:
+    for comparison, bound in zip((">=", "<="), _RANGES.get(type_, ()), strict=False):
+        code.require(word, comparison, code.constant(held_as, bound), held_as)
+
+
 def check_range(code: Assembler, word: int, type_: str, held_as: str = NUMBER) -> int:
     with code.block() as outer:
         within = code.fail
         with code.block():
-            for comparison, bound in zip((">=", "<="), _RANGES[type_], strict=True):
-                code.require(word, comparison, code.constant(held_as, bound), held_as)
+            require_in_range(code, word, type_, held_as)
             code.jump(within)
         code.fail = outer
         code.call(partial(_refuse, type_))

@@ -59,7 +59,12 @@ class Database:
 
     def forget_sorted(self, last_read: Mapping[Any, int], done: int) -> None:
         """Free the sorted indexes of the relations that no stratum after this one reads."""
-        self._sorted = {how: i for how, i in self._sorted.items() if last_read[how.table] > done}
+        kept = (how for how in self._sorted if last_read.get(how.table, done) > done)
+        self._sorted = {how: self._sorted[how] for how in kept}
+
+    def forget(self, relation: Relation) -> None:
+        self._tables.pop(TableSpec.of(relation), None)
+        self._of_relations.pop(relation, None)
 
     def fanout(self, relation: Relation, columns: tuple[int, ...]) -> float:
         """For a relation that is about complete."""

@@ -1,6 +1,7 @@
 """Running a checked program's strata on one database, with plans that later runs use again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.functors import symbol_functor
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.printing import show_value
-from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation
+from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation, Rule, Test, joined
 from kosumi.kernel.logic.check.strata import Stratum, is_eqrel
 from kosumi.kernel.logic.plan import access
 from kosumi.kernel.logic.plan.magic_sets import Demands
@@ -59,6 +60,7 @@ class Evaluation:
         self._lazy = plans.demands.lazy
         self._kept: dict[Stratum, tuple[list[Any], list[int], Machine]] = {}
         self._failure: KosumiError | None = None
+        self._copies: dict[Hashable, Relation | None] = {}  # For the stratum that is running.
 
     def run(self) -> None:
         """Derive all that is not lazy from the rows in the tables."""
@@ -69,6 +71,26 @@ class Evaluation:
             if unit and (unit.passes or stratum.goes_by_rounds):
                 self._run_fresh(stratum, unit)
             database.forget_sorted(self.plans.last_read, number)
+            while self._copies:
+                if copy := self._copies.popitem()[1]:
+                    database.forget(copy)
+
+    def _fill(self, owner: Stratum, rule: Rule) -> Relation | None:
+        """The relation with this rule's rows, which count as an index does. None after an error,
+        since the `owner` itself may never come to the row that causes it."""
+        source, database = joined(rule.body)[0].relation, self.database
+        tests = ((c.operator, c.left, c.right) for c in rule.body if isinstance(c, Test))
+        if (key := (source, rule.head, *tests)) not in self._copies:
+            stratum, derived = Stratum((rule.relation,), (rule,), (source,)), database.derived
+            try:
+                self._run_fresh(stratum, self._compile(stratum, is_fresh=False))
+                self._copies[key] = rule.relation
+            except KosumiError:
+                database.forget(rule.relation)
+                self._copies[key] = None
+            database.derived = derived
+            self.steps[owner] = self.steps.get(owner, 0) + self.steps.pop(stratum, 0)
+        return self._copies[key]
 
     def _run_fresh(self, stratum: Stratum, unit: Unit) -> None:
         machine = self._fresh_machine(unit)
@@ -169,7 +191,10 @@ class Evaluation:
         sizes += [len(table(r)) > 0 for r in stratum.relations if is_fresh]
         key = (stratum, is_profiled, is_fresh, tuple(sizes))
         if key not in units:
-            units[key] = self._compile(stratum, is_fresh)
+            unit = self._compile(stratum, is_fresh)
+            if is_fresh and self._copies:  # It reads tables that only this run has.
+                return unit
+            units[key] = unit
         return units[key]
 
     def _compile(self, stratum: Stratum, is_fresh: bool, samples: bool = False) -> Unit:
@@ -185,6 +210,7 @@ class Evaluation:
         advice = self.advice(lambda atom: atom.relation not in stratum.relations, growing, samples)
         if is_fresh:  # A profile lists every rule.
             advice = advice._replace(may_sort=may_sort, is_empty=None if is_profiled else is_empty)
+            advice = advice._replace(fills=partial(self._fill, stratum))
         with self.database.timed():
             return compile_stratum(stratum, advice, is_profiled)
 

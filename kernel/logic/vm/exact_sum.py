@@ -42,6 +42,13 @@ def add(state: Words, word: int) -> None:
         state[_HIGH] = max(state[_HIGH], first + 4 + _CARRY_DIGITS)
 
 
+def add_sum(state: Words, other: Words) -> None:
+    state[_NOT_FINITE] = as_word(as_float(state[_NOT_FINITE]) + as_float(other[_NOT_FINITE]))
+    for i in range(_DIGITS + other[_LOW], _DIGITS + other[_HIGH]):
+        state[i] += other[i]
+    state[_LOW], state[_HIGH] = min(state[_LOW], other[_LOW]), max(state[_HIGH], other[_HIGH])
+
+
 def _carry(state: Words, sign: int) -> int:
     """Multiply by the sign and carry. Returns -1 if that is negative, and otherwise 0."""
     carry = 0

@@ -22,7 +22,15 @@ from kosumi.base.native import (
     read_shared,
     unsigned_quotient,
 )
-from kosumi.kernel.logic.vm import arithmetic, best_first, exact_sum, ordering, sorting, text
+from kosumi.kernel.logic.vm import (
+    arithmetic,
+    best_first,
+    exact_sum,
+    ordering,
+    sorting,
+    stretches,
+    text,
+)
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.records import DEPTH_SHIFT, ROW_MASK, ROW_SHIFT, TAG_MASK
 from kosumi.kernel.logic.vm.sorting import CURRENT_ROW, END, NEXT
@@ -43,6 +51,8 @@ FAIL = INSTRUCTION - 1
     OPEN_SORTED,  # as OPEN_KEY, with a sorted index whose column e is read first
     NEXT_SORTED,  # cursor a, list b of (column, register), keys c to meet list d on, down if e
     NARROW,  # cursor a, with keys b of kind e, to those in an order among c to the sum of list d
+    SKIP,  # cursor a to its next row whose column, of summary b, is in an order among c to d
+    FOLD,  # the rows of cursor a, by summary b, into the aggregate whose state is c and count d
     ROUND_OF,  # a = the round that derived the visible row b of table c
     NEXT_RANGE,  # a = the next value of the range with its state from b, of kind c; d is sought
     TEXT,  # a = text function b of list c, and fail; or else go on, to ask Python
@@ -66,7 +76,7 @@ FAIL = INSTRUCTION - 1
     SORT,  # table a by layout b, first by degree if c, for a choice in table e; it is cleared next
     CLEAR,  # table a, which has no index but its primary
     COMPILED,  # Any greater number is the address of machine code that starts here.
-) = range(36)
+) = range(38)
 LOOPS = (NEXT_SCAN, NEXT_KEY, NEXT_SORTED, NEXT_RANGE)
 
 ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO = range(4)
@@ -152,6 +162,13 @@ def step(r: Words, at: Words, pc: int) -> int:
         return _next_in_sorted(r, a, at[b:], r[c], at[at[4] :], at[5])
     elif operation == NARROW:
         sorting.narrow(r, r[a:], r[b], c, at[at[4] :], at[5])
+    elif operation == SKIP:
+        r[a + NEXT] = stretches.first_beyond(r[b], r[a + NEXT], r[a + END], c, r[at[4]])
+    elif operation == FOLD:
+        if b:
+            stretches.fold(r[b], r[a + NEXT], r[a + END], r[c:], r[at[4]] == 0)
+        r[at[4]] += r[a + END] - r[a + NEXT]
+        return FAILS
     elif operation == ROUND_OF:
         r[a] = h.stamp_of(r[c], r[b])
     elif operation == NEXT_RANGE:

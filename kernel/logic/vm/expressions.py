@@ -36,17 +36,21 @@ class RuleScope:
             self.code.require(self.bound[variable.name], "=", register)
 
     def test(self, test: rules.Test) -> None:
-        if binding := assignment(test, self.bound.keys()) or solution(test, self.bound.keys()):
+        if binding := assignment(test, self.bound.keys()):
             self.bound[binding[0].name] = value = self.key(binding[1])
             if test.only_checks:
                 self.code.require(value, "=", value, tree.FLOAT)
+        elif solved := solution(test, self.bound.keys()):
+            self.bound[solved[0].name] = value = self.compared(solved[1])
+            conversions.require_in_range(self.code, value, self.type_of(solved[0]))
         elif unpacking(test, self.bound.keys()):
             assert isinstance(test.right, Call)
             self._match(test.right, self.key(test.left))
         elif test.compares_as_keys:
-            self.code.require(self.key(test.left), "=", self.key(test.right))
+            left, right = (self.stored(t, self.compared(t)) for t in (test.left, test.right))
+            self.code.require(left, "=", right)
         else:
-            sides, type_ = [self.value(test.left), self.value(test.right)], self.type_of(test.left)
+            sides, type_ = [*map(self.compared, (test.left, test.right))], self.type_of(test.left)
             if type_ == tree.SYMBOL and test.operator not in ("=", "!="):
                 with self.code.block():
                     self.code.add(x.TEXT, order := self.code.registers(), text.COMPARE, sides)
@@ -93,6 +97,15 @@ class RuleScope:
         result, *others = map(self.value, term.arguments)
         for other in others or [result]:
             result = self.code.apply(name, types[0], result, other)
+        return result
+
+    def compared(self, term: Term) -> int:
+        """As `value`, for one that is only compared or looked up, and so may lie past year 9999."""
+        if not rules.is_sum_of_times(term):
+            return self.value(term)
+        result, *others = map(self.compared, term.arguments)
+        for other in others:
+            result = self.code.apply(term.name, tree.NUMBER, result, other)
         return result
 
     def _computed(self, call: Call, types: tuple[str, ...]) -> int:

@@ -1,6 +1,7 @@
 """A rule's body as nested loops, one for each atom or range, with its tests between them."""
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import NamedTuple
 
 from kosumi.kernel.logic.check import rules
@@ -8,12 +9,14 @@ from kosumi.kernel.logic.check.degrees import greatest_degree
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.plan.access import Access, AccessPlanner
-from kosumi.kernel.logic.plan.planner import is_partial, is_pure, plan
+from kosumi.kernel.logic.plan.computed_columns import worth_widening
+from kosumi.kernel.logic.plan.planner import plan, work_of
+from kosumi.kernel.logic.plan.risks import is_partial, is_pure
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.vm import arithmetic
 from kosumi.kernel.logic.vm import executor as x
-from kosumi.kernel.logic.vm.aggregates import add_aggregate
+from kosumi.kernel.logic.vm.aggregates import Accumulator, add_aggregate, add_stretch
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec
 from kosumi.kernel.logic.vm.expressions import RuleScope
 from kosumi.kernel.logic.vm.sorting import Sorting
@@ -34,13 +37,15 @@ class Advice(NamedTuple):
     Given an atom and its columns that have a value, `demand` gives the relation through which
     its rows must first be asked for, if any, and the columns that make the key. Only code for
     one run from the start may leave out the rules that need a relation that `is_empty`, and read
-    sorted indexes on those that it `may_sort`.
+    sorted indexes on those that it `may_sort`, or copies with computed columns. `fills` derives
+    such a copy by its rule at once, unless that causes an error.
     """
 
     fanout: Fanout | None
     demand: Callable[[Atom, tuple[int, ...]], tuple[Relation, tuple[int, ...]] | None]
     may_sort: Callable[[Relation], bool] | None = None
     is_empty: Callable[[Relation], bool] | None = None
+    fills: Callable[[Rule], Relation | None] | None = None
 
 
 class Join:
@@ -64,6 +69,7 @@ class Join:
         self.counters: dict[Condition, int] = {}
         self._code, self._advice, self.spans, self._beaten_too = code, advice, spans, beaten_too
         self._looped: set[str] = set()
+        self._times = 1.0  # About how often the body that is being compiled will be entered.
 
     def add(
         self,
@@ -73,13 +79,16 @@ class Join:
         by_assignment: bool = False,
         skips_settled: bool = False,
         extreme: tuple[str, str] | None = None,
+        into: Accumulator | None = None,
     ) -> list[Condition]:
         """The code that follows runs once for each match. Returns the conditions in their order.
 
         `wanted` are the variables needed afterwards, or None if every match counts. With
         `extreme`, only the "min" or "max" of that variable does, so it may stop at one match.
+        The matches may go straight `into` an aggregate, and not to the code that follows.
         """
-        ordered = plan(body, self.scope.bound, self._advice.fanout, first, wanted)
+        given = set(self.scope.bound)
+        ordered, into = self._plan(body, wanted, first, into)
         last_use = {name: i for i, c in enumerate(ordered) for name in rules.mentioned(c)}
         met, entry, has_best_first = set[Atom](), self._code.fail, False
         # Once nothing needs a condition's variables, its other matches would only repeat the rest.
@@ -88,7 +97,7 @@ class Join:
         for i, condition in enumerate(ordered):
             self.scope.mark_site()
             skips_settled = skips_settled and not self._skip_settled_key()
-            new = rules.mentioned(condition) - self.scope.bound.keys()
+            new, later = rules.mentioned(condition) - self.scope.bound.keys(), ordered[i + 1 :]
             if wanted is None or new & wanted or not is_pure(condition):
                 open_choices.clear()
             else:
@@ -96,6 +105,8 @@ class Join:
             match condition:
                 case Atom() if condition in met:
                     pass
+                case Atom() if into and self._fold(condition, later, into, by_assignment):
+                    break
                 case Atom():
                     if wanted is not None:
                         new = {name for name in new if name in wanted or last_use[name] > i}
@@ -103,7 +114,7 @@ class Join:
                     once = used is not None and not used
                     if is_eqrel(condition.relation):
                         self._pair(condition, once, wanted is None, by_assignment)
-                    elif access := self._access(condition, ordered[i + 1 :], used, by_assignment):
+                    elif access := self._access(condition, later, used, by_assignment):
                         is_led = self._code.fail is entry and access.bounds and not access.partners
                         order = extreme[0] if is_led and extreme and extreme[1] == access.by else ""
                         self._sorted_atom(condition, access, used, descends=order == "max")
@@ -117,8 +128,11 @@ class Join:
                     # Remembering keeps a join on a group's total linear in the size of the group.
                     looped = set(self._looped)
                     remembers = bool(looped - condition.inputs or self.spans)
+                    times = self._times
+                    if self._advice.fills and self._advice.fanout:
+                        self._times *= max(work_of(ordered[:i], given, self._advice.fanout), 1)
                     add_aggregate(self.scope, condition, remembers, self.add)
-                    self._looped = looped
+                    self._looped, self._times = looped, times
                 case Range():
                     self._range(condition)
             if condition in self.counters:
@@ -128,6 +142,47 @@ class Join:
         if has_best_first:
             self._code.fail = entry
         return ordered
+
+    def _planner(self) -> AccessPlanner | None:
+        fanout, may_sort, scope = self._advice.fanout, self._advice.may_sort, self.scope
+        if not fanout or not may_sort:
+            return None
+        return AccessPlanner(set(scope.bound), scope.rule.types, fanout, may_sort)
+
+    def _plan(
+        self,
+        body: Sequence[Condition],
+        wanted: Set[str] | None,
+        first: Atom | None,
+        into: Accumulator | None,
+    ) -> tuple[list[Condition], Accumulator | None]:
+        """An atom may give way to a copy with computed columns, and the target to one of those."""
+        scope, fills = self.scope, self._advice.fills
+        while True:
+            ordered = plan(body, scope.bound, self._advice.fanout, first, wanted)
+            if not fills or not (planner := self._planner()):
+                return ordered, into
+            tally = into.tally if into else None
+            for wider in worth_widening(scope.rule, ordered, planner, self._times, tally):
+                if copy := fills(wider.filling):
+                    body, scope.rule = wider.body(copy), replace(scope.rule, types=wider.types)
+                    into = into._replace(tally=wider.tally) if into and wider.tally else None
+                    break
+            else:
+                return ordered, into
+
+    def _fold(
+        self, atom: Atom, later: Sequence[Condition], into: Accumulator, by_assignment: bool
+    ) -> bool:
+        """The atom and the conditions after it as one step of an aggregate, if they can be."""
+        planner = self._planner()
+        access = planner and planner.is_costly(atom) and planner.stretch(atom, later, into.tally)
+        if not access:
+            return False
+        key, distinct = self._key(atom), _named_columns(atom) if by_assignment else ()
+        add_stretch(self.scope, atom, key, access._replace(distinct=distinct), into)
+        self._bind(atom, key, ())
+        return True
 
     def _skip_settled_key(self) -> bool:
         """Fail where this rule could add nothing to the head's key. False if that is not known."""
@@ -195,14 +250,10 @@ class Join:
     def _access(
         self, atom: Atom, later: Sequence[Condition], used: Set[str] | None, by_assignment: bool
     ) -> Access | None:
-        fanout, may_sort = self._advice.fanout, self._advice.may_sort
-        if not fanout or not may_sort or not may_sort(atom.relation):
-            return None
-        planner = AccessPlanner(set(self.scope.bound), self.scope.rule.types, fanout, may_sort)
-        access = planner.choose(atom, later, used)
-        if access and by_assignment and used and any(map(tree.is_wildcard, atom.arguments)):
-            named = (c for c, term in enumerate(atom.arguments) if not tree.is_wildcard(term))
-            return access._replace(distinct=tuple(named))
+        planner = self._planner()
+        access = planner.choose(atom, later, used) if planner else None
+        if access and by_assignment and used:
+            return access._replace(distinct=_named_columns(atom) or access.distinct)
         return access
 
     def _sorted_atom(
@@ -222,8 +273,10 @@ class Join:
             others[code.open_sorted(how, [*key.values()], how.order)] = how
         key, once = self._key(atom), used is not None and not used
         how = sorting(atom, key, access.distinct)
-        sums = [[(sign, scope.value(term)) for sign, term in one.addends] for one in access.bounds]
+        sums = [[(sign, scope.compared(term)) for sign, term in b.addends] for b in access.bounds]
         varying = () if once else access.distinct or range(len(atom.arguments))
+        sieve = access.sieve if access.sieve and not descends else None
+        limit = scope.compared(sieve[1].addends[0][1]) if sieve else 0
         loads, repeats = self._bind(atom, key, varying)
         first_read = next(iter(loads), None) if how.order is None else how.order
         cursor = code.open_sorted(how, [*key.values()], first_read)
@@ -235,6 +288,9 @@ class Join:
                 code.jump(outer)
             return
         code.loop_sorted(cursor, how, loads, others, descends)
+        if sieve:
+            name, own_kind = sieve[0], arithmetic.KINDS[scope.rule.types[sieve[0]]]
+            code.skip(cursor, how, rules.column_of(name, atom), own_kind, sieve[1].operator, limit)
         for one, other in repeats:
             code.require(one, "=", other)
         if once:
@@ -287,3 +343,9 @@ class Join:
         code.repeat(x.NEXT_RANGE, value, state, kind, sought)
         self.scope.bind(result, value)
         self._looped.add(result.name)
+
+
+def _named_columns(atom: Atom) -> tuple[int, ...]:
+    """Nothing if it has no wildcard."""
+    named = tuple(c for c, term in enumerate(atom.arguments) if not tree.is_wildcard(term))
+    return named if len(named) < len(atom.arguments) else ()

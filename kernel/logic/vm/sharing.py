@@ -42,6 +42,7 @@ def loops_to_share(unit: Unit, one: Pass) -> list[tuple[int, int]]:
         )
 
     heads = (pc for pc in code if code[pc][0] in (x.NEXT_SCAN, x.NEXT_SORTED))
+    heads = (pc for pc in heads if code[pc + x.INSTRUCTION][0] != x.SKIP)  # That moves the cursor.
     return [(pc, code[pc][1]) for pc in heads if holds_all_the_rest(pc)]
 
 

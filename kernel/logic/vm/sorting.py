@@ -31,6 +31,7 @@ from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import EQUAL, FLOAT_KIND, GREATER, LESS, SIGNED_KIND
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import fields
+from kosumi.kernel.logic.vm.stretches import ColumnSummary, Levels
 from kosumi.kernel.logic.vm.tables import WordTable
 
 STARTS, GROUPS, LEAST, KEYS = range(4)
@@ -66,6 +67,7 @@ class SortedIndex:
     def __init__(self, table: WordTable, how: Sorting, other: Callable[[Sorting], "SortedIndex"]):
         self._table, self._how = table, how
         self._parts: dict[int, Array] = {}
+        self._levels: dict[ColumnSummary, Levels] = {}
         self._numbers: Array | None = None  # The rows' numbers in the table, if not all in turn.
         if how.distinct:
             whole = other(Sorting(how.table, how.distinct))
@@ -95,8 +97,13 @@ class SortedIndex:
         _counts_to_places(earlier, len(earlier), last, size)
         in_threads(lambda job: _scatter(*job, listed, self.numbers), jobs)
 
-    def address(self, part: int) -> int:
-        """Of a column, or of WHOLE or ORDER."""
+    def address(self, part: int | ColumnSummary) -> int:
+        """Of a column or its summary, or of WHOLE or ORDER."""
+        if isinstance(part, ColumnSummary):
+            if part not in self._levels:
+                self.address(part.column)
+                self._levels[part] = Levels(part, self._parts[part.column][: self._count])
+            return self._levels[part].address
         order = self._how.order
         if part == ORDER and order is not None and part not in self._parts:
             self.address(order)

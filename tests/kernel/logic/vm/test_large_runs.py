@@ -60,6 +60,9 @@ MIXED = f"""{GRAPH}
     share(a, b, w / s) :- e(a, b, w), s = sum v : e(a, _, v), !reach(b, a).
     named(to_string(a % 7)) :- reach(a, b), to_string(a) < to_string(b).
     boxed([a % 5, b % 3]) :- reach(a, b).
+    .decl overlap(a: number, b: number, total: float)
+    overlap(a, c, s) :-
+        e(a, b, _), reach(c, d), c <= b, a <= d, s = sum w : {{ e(x, _, w), x < c }}.
 """
 
 
