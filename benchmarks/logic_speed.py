@@ -4,7 +4,7 @@
 
 Workloads are whole processes, beside Soufflé (compiled and interpreted) and DuckDB. Their facts and
 Soufflé's compiled programs are kept in `--cache`; the part `prepare` only makes those. `larger`,
-`pydatalog` and `degrees` (which needs `swipl`) run only when named.
+`shapes`, `pydatalog` and `degrees` (which needs `swipl`) run only when named.
 """
 
 import argparse
@@ -161,6 +161,18 @@ def larger(cache):
         print_row(name, str(scale), *(f"{one:.2f}" for one in figures), f"{shared.megabytes:.0f}")
 
 
+def shapes(cache):
+    print_row("workload", "seconds", "DuckDB", "10x the work")
+    print_row(*["---"] * 4)
+    for make in logic_workloads.SHAPES:
+        whole, tenth = (prepared(make, scale, cache) for scale in (1, 0.1))
+        ours, small = (median_run(KOSUMI, "run", f / "rules.dl", "-F", f) for f in (whole, tenth))
+        theirs = median_run(sys.executable, "-c", DUCKDB, whole, (whole / "query.sql").read_text())
+        assert theirs.output.split()[-1] == ours.output.split()[-1], make.__name__
+        figures = (ours.seconds, theirs.seconds, ours.seconds / small.seconds)
+        print_row(make.__name__, *(f"{one:.2f}" for one in figures))
+
+
 def start():
     (FOLDER / "tiny.dl").write_text(".decl n(x: number) .output n n(1). n(x + 1) :- n(x), x < 9.")
     command = (KOSUMI, "run", FOLDER / "tiny.dl", "-D", FOLDER)
@@ -312,7 +324,7 @@ def main():
     parts = {part.__name__: part for part in (start, small, session, pydatalog, degrees)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", help=", ".join([*WORKLOADS, *parts, "larger", "prepare"])
+        "names", nargs="*", help=", ".join([*WORKLOADS, *parts, "larger", "shapes", "prepare"])
     )
     parser.add_argument("--souffle", default="souffle")
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "kosumi-benchmarks")
@@ -328,8 +340,9 @@ def main():
         parts[name]()
     if (chosen := [name for name in names if name in WORKLOADS]) or options.program:
         workloads(chosen, options)
-    if "larger" in names:
-        larger(options.cache)
+    for part in (larger, shapes):
+        if part.__name__ in names:
+            part(options.cache)
 
 
 if __name__ == "__main__":

@@ -190,6 +190,38 @@ def borrow_check(scale):
     return Workload(rules, facts)
 
 
+def running_total(scale):
+    account, day, cents = _random(2e6 * scale, 20, 10**7, 10**5)
+    rules = """.decl entry(a: number, b: number, c: float) .input entry
+        .decl balance(account: number, day: number, total: float) .printsize balance
+        balance(a, d, s) :- entry(a, d, _), s = sum x : { entry(a, e, x), e <= d }."""
+    sql = """select count(s) from (select distinct a, b, sum(c) over (partition by a order by b) s
+        from entry)"""
+    return Workload(rules, {"entry": [account, day, cents / 100]}, sql)
+
+
+def intervals(scale):
+    start, length = _random(1e6 * scale, 1e7 * scale, 40)
+    rules = """.decl span(a: number, b: number) .input span
+        .decl overlap(a: number, b: number, c: number, d: number) .printsize overlap
+        overlap(a, b, c, d) :- span(a, b), span(c, d), a <= d, c <= b."""
+    sql = "select count(*) from span x, span y where x.a <= y.b and y.a <= x.b"
+    return Workload(rules, {"span": [start, start + length]}, sql)
+
+
+def computed_join(scale):
+    count = 1e6 * scale
+    facts = {name: _random(count, 100 * count, seed=len(name)) for name in ("sent", "got")}
+    rules = """.decl sent, got(a: number) .input sent, got
+        .decl near(a: number, b: number) .printsize near
+        near(x, y) :- sent(x), got(y), x / 100 = y / 100."""
+    return Workload(
+        rules, facts, "select count(*) from sent s, got g where s.a // 100 = g.a // 100"
+    )
+
+
+# Soufflé visits every pair of rows for these, so they run beside DuckDB alone.
+SHAPES = (running_total, intervals, computed_join)
 WORKLOADS = (
     *(closure, closure_written, same_generation, alias, chain, grouping),
     *(triangles, band, shortest_paths, borrow_check),

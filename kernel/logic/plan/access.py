@@ -24,7 +24,7 @@ from kosumi.kernel.logic.syntax.tree import (
 LEAST_ROWS = 2048  # A power of two, since a plan serves for all sizes between two such.
 MOST_ADDENDS = 7
 _WORTH_GROUPING, _WORTH_ORDERING = 3, 12  # Rows for each key.
-_ORDERED = (NUMBER, UNSIGNED, FLOAT, TIME, DURATION)
+ORDERED = (NUMBER, UNSIGNED, FLOAT, TIME, DURATION)
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _Addends = list[tuple[int, Term]]  # Terms with their signs.
 
@@ -42,6 +42,8 @@ class Access(NamedTuple):
 
     With `distinct`, one row stands for all that agree on those columns. Rows are passed over in
     blocks where the variable of the `sieve` is outside its bound, as an interval's other end.
+    A bound that may be an error is `late`: it cuts the rest only once a row has come to its test.
+    An equality that gives all rows one value is listed there too, with no bound.
     """
 
     by: str | None = None
@@ -49,9 +51,14 @@ class Access(NamedTuple):
     partners: Sequence[Atom] = ()
     distinct: tuple[int, ...] = ()
     sieve: tuple[str, Bound] | None = None
+    late: Mapping[Condition, Bound | None] = {}
+
+    @property
+    def sides(self) -> int:
+        return len({bound.operator[0] for bound in (*self.bounds, *self.late.values()) if bound})
 
 
-class Tally(NamedTuple):
+class Gathering(NamedTuple):
     """What an aggregate takes of each match: the `target` if any, by "+", "min" or "max"."""
 
     function: str
@@ -90,14 +97,17 @@ class AccessPlanner(NamedTuple):
                 tests = (c for c in filters if isinstance(c, Test))
                 bounds = [bound for test in tests for bound in self._bounds(name, test, defined)]
                 partners = [c for c in filters if isinstance(c, Atom) and self._meets(name, c)]
-                best = max(best, Access(name, bounds, partners, distinct), key=_promise)
+                late = self._late_bounds(name, [c for c in later if c not in filters])
+                best = max(best, Access(name, bounds, partners, distinct, None, late), key=_promise)
                 sieves += [(name, b) for b in bounds if [sign for sign, _ in b.addends] == [1]]
-            if _promise(best) == (False, 0, True):
+            if best.sides == 1 and not best.partners:
                 best = best._replace(sieve=next((one for one in sieves if one[0] != best.by), None))
         is_grouped = bool(key) and (len(key) == 1 or rows >= _WORTH_GROUPING)
         return best if best.by or distinct or is_grouped else None
 
-    def stretch(self, atom: Atom, later: Sequence[Condition], tally: Tally) -> Access | None:
+    def stretch(
+        self, atom: Atom, later: Sequence[Condition], gathering: Gathering
+    ) -> Access | None:
         """For an aggregate's last atom: the bounds on one column, if nothing else follows it.
 
         None too for an extreme that the first row shows.
@@ -107,12 +117,12 @@ class AccessPlanner(NamedTuple):
         if len(new) > len({*new}) or len(compared - self.known) != 1 or not compared & self.known:
             return None
         [by] = compared - self.known
-        bounds = [bound for c in later if (bound := _plain_bound(by, c))]
-        if by not in new or self.types[by] not in _ORDERED or len(bounds) < len(later):
+        bounds = [bound for c in later if (bound := plain_bound(by, c))]
+        if by not in new or self.types[by] not in ORDERED or len(bounds) < len(later):
             return None
-        if target := tally.target:
+        if target := gathering.target:
             is_column = isinstance(target, Variable) and target.name in new
-            if not is_column or (tally.function != "+" and names(target) == {by}):
+            if not is_column or (gathering.function != "+" and names(target) == {by}):
                 return None
         return Access(by, bounds)
 
@@ -138,6 +148,16 @@ class AccessPlanner(NamedTuple):
                 filters.append(c)
         return filters, defined
 
+    def _late_bounds(self, name: str, others: Sequence[Condition]) -> dict[Condition, Bound | None]:
+        steady, found = set(self.known), dict[Condition, Bound | None]()
+        for c in others if self.types[name] in ORDERED else ():
+            if isinstance(c, Test) and (binding := assignment(c, steady)):
+                steady.add(binding[0].name)
+                found[c] = None
+            elif (bound := plain_bound(name, c)) and rules.mentioned(c) - {name} <= steady:
+                found[c] = bound
+        return found
+
     def _meets(self, name: str, atom: Atom) -> bool:
         key = self.key(atom)
         rest = [term for column, term in enumerate(atom.arguments) if column not in key]
@@ -148,7 +168,7 @@ class AccessPlanner(NamedTuple):
     def _bounds(self, name: str, test: Test, defined: Mapping[str, Term]) -> Iterator[Bound]:
         """The comparison solved for the variable, where it is a sum with that in it once."""
         type_ = self.types[name]
-        if type_ not in _ORDERED:
+        if type_ not in ORDERED:
             return
         for operator in ("<=", ">=") if test.operator == "=" else {test.operator} & _FLIPPED.keys():
             less, more = (test.left, test.right)[:: 1 if "<" in operator else -1]
@@ -182,7 +202,7 @@ class AccessPlanner(NamedTuple):
         return names(term) <= self.known and not is_partial(term)
 
 
-def _plain_bound(name: str, c: Condition) -> Bound | None:
+def plain_bound(name: str, c: Condition) -> Bound | None:
     """If the condition compares the variable, as it stands, with a term that lacks it."""
     if not isinstance(c, Test) or c.operator not in _FLIPPED:
         return None
@@ -194,5 +214,4 @@ def _plain_bound(name: str, c: Condition) -> Bound | None:
 
 
 def _promise(access: Access) -> tuple[bool, int, bool]:
-    sides = {bound.operator[0] for bound in access.bounds}
-    return len(sides) == 2, len(access.partners), bool(sides)
+    return access.sides == 2, len(access.partners), bool(access.sides)

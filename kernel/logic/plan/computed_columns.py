@@ -14,47 +14,58 @@ from kosumi.kernel.logic.check.functors import AS_DEGREE, AUTOINC
 from kosumi.kernel.logic.check.grounding import assignment, is_ready
 from kosumi.kernel.logic.check.rules import SAME, Atom, Condition, Relation, Rule, Test
 from kosumi.kernel.logic.check.strata import ITERATION
-from kosumi.kernel.logic.plan.access import AccessPlanner, Tally
+from kosumi.kernel.logic.plan.access import ORDERED, AccessPlanner, Gathering, plain_bound
 from kosumi.kernel.logic.plan.planner import work_of
 from kosumi.kernel.logic.plan.risks import may_fail
 from kosumi.kernel.logic.syntax.tree import FLOAT, Call, Term, Variable, is_wildcard, names
 
-WORTH_A_COPY = 16  # The times that a search would read the whole relation.
+WORTH_A_COPY = 32  # The times that a search would read the whole relation.
 
 
 class Widened(NamedTuple):
     """`filling` derives the copy, which `atom` reads. The conditions around it then give the same
-    matches as the body did, and the `tally` is of a column. `types` has the new variables too."""
+    matches as the body did, and an aggregate's target is a column. `types` has the new variables.
+    """
 
     filling: Rule
     earlier: Sequence[Condition]
     atom: Atom
     later: Sequence[Condition]
-    tally: Tally | None
+    gathering: Gathering | None
     types: dict[str, str]
     has_new_key: bool
+    has_new_bound: bool
 
     def body(self, copy: Relation) -> list[Condition]:
         return [*self.earlier, replace(self.atom, relation=copy), *self.later]
 
 
 def worth_widening(
-    rule: Rule, ordered: list[Condition], start: AccessPlanner, times: float, tally: Tally | None
+    rule: Rule,
+    ordered: list[Condition],
+    start: AccessPlanner,
+    times: float,
+    gathering: Gathering | None,
 ) -> Iterator[Widened]:
     """For a plan that is entered so many `times`: each atom that it would search many times over,
-    and in a copy would look up, or sum up at once."""
+    and in a copy would look up, narrow down, or sum up at once."""
     known, fanout = set(start.known), start.fanout
     for i, atom in enumerate(ordered):
         here, known = start._replace(known=known), known | rules.mentioned(atom)
         if not (isinstance(atom, Atom) and here.known and here.is_costly(atom)):
             continue
-        if not (wider := _widened(rule, ordered[:i], atom, ordered[i + 1 :], here.known, tally)):
+        if not (
+            wider := _widened(rule, ordered[:i], atom, ordered[i + 1 :], here.known, gathering)
+        ):
             continue
-        here = here._replace(types=wider.types)
-        is_stretch = wider.tally and here.stretch(wider.atom, wider.later, wider.tally)
         visits = times * max(work_of(ordered[:i], start.known, fanout), 1)
         rows, whole = (fanout(atom.relation, key) for key in (here.key(atom), ()))
-        if (wider.has_new_key or is_stretch) and visits * rows >= WORTH_A_COPY * whole:
+        if visits * rows < WORTH_A_COPY * whole:
+            continue
+        access, typed = here.choose(atom, ordered[i + 1 :], None), here._replace(types=wider.types)
+        is_narrow = access and (access.sides == 2 or access.sieve)
+        is_stretch = wider.gathering and typed.stretch(wider.atom, wider.later, wider.gathering)
+        if wider.has_new_key or is_stretch or (wider.has_new_bound and not is_narrow):
             yield wider
 
 
@@ -64,14 +75,13 @@ def _widened(
     atom: Atom,
     later: Sequence[Condition],
     known: Set[str],
-    tally: Tally | None,
+    gathering: Gathering | None,
 ) -> Widened | None:
     """None if nothing is computed from the atom's rows alone."""
-    target = tally.target if tally else None
+    target = gathering.target if gathering else None
     own, local = _local(atom, later, known | names(*filter(None, [target])))
     added = [Variable(name, atom.place) for name in sorted(own - rules.mentioned(atom))]
-    has_new_key, types = any(one.name in known for one in added), dict(rule.types)
-    rest = [c for c in later if c not in local]
+    types = dict(rule.types)
 
     def is_computed(term: Term) -> bool:
         is_own = isinstance(term, Call) and names(term) <= own and not names(term) <= known
@@ -86,18 +96,25 @@ def _widened(
         local.append(Test(SAME, added[-1], term, atom.place))
         return added[-1]
 
-    for i, test in enumerate(rest):
+    def on_columns(test: Condition) -> list[Condition]:
         if not isinstance(test, Test) or test.operator in ("!=", rules.HOLDS):
-            continue
-        turn, is_key = 1 if is_computed(test.left) else -1, test.operator in ("=", SAME)
+            return [test]
+        turn = 1 if is_computed(test.left) else -1
         term, given = (test.left, test.right)[::turn]
-        if is_computed(term) and names(given) <= known and (not is_key or _may_be_key(given)):
-            checks = is_key and rules.type_of(term, types) == FLOAT and not test.compares_as_keys
-            left, right = (column(term), given)[::turn]
-            rest[i] = Test(test.operator, left, right, test.place, checks)
-            has_new_key |= is_key
-    if tally and target and is_computed(target):
-        tally = tally._replace(target=column(target))
+        if not is_computed(term) or names(given) - known:
+            return [test]
+        type_, operators = rules.type_of(term, types), [test.operator]
+        if test.operator in ("=", SAME) and not _may_be_key(given):
+            if type_ not in ORDERED or test.compares_as_keys:
+                return [test]
+            operators = [">=", "<="]  # These give no value, so they keep their place.
+        left, right = (column(term), given)[::turn]
+        checks = type_ == FLOAT and not test.compares_as_keys
+        return [Test(one, left, right, test.place, checks and one == "=") for one in operators]
+
+    rest = [new for c in later if c not in local for new in on_columns(c)]
+    if gathering and target and is_computed(target):
+        gathering = gathering._replace(target=column(target))
     if not local:
         return None
     # Rows that differ only under a wildcard stay apart, since an aggregate counts each.
@@ -109,7 +126,12 @@ def _widened(
     source = replace(atom, arguments=whole)
     filling = Rule(copy, (*whole, *added), (source, *local), rule.place, types=types)
     reading = Atom(copy, (*atom.arguments, *added), atom.place)
-    return Widened(filling, earlier, reading, rest, tally, types, has_new_key)
+    own = {one.name for one in added}
+    tests = [c for c in rest if isinstance(c, Test) and rules.mentioned(c) & known]
+    keys = {binding[0].name for c in tests if (binding := assignment(c, known))}
+    is_keyed = bool(own & (keys | known))
+    is_bounded = any(plain_bound(n, c) for n in own if types[n] in ORDERED for c in tests)
+    return Widened(filling, earlier, reading, rest, gathering, types, is_keyed, is_bounded)
 
 
 def _local(atom: Atom, later: Sequence[Condition], needed: Set[str]) -> tuple[set[str], list[Test]]:

@@ -7,9 +7,9 @@ from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.grounding import definitions, grounded, is_ready, solution
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Test
-from kosumi.kernel.logic.plan.risks import is_partial_if_compared, may_stop_the_run
+from kosumi.kernel.logic.plan.risks import is_partial_if_compared, is_pure, may_stop_the_run
 from kosumi.kernel.logic.plan.statistics import Fanout
-from kosumi.kernel.logic.syntax.tree import Constant, is_wildcard, names
+from kosumi.kernel.logic.syntax.tree import Constant, Variable, is_wildcard, names
 
 _FILTER, _BINDING, _LOOKUP, _AGGREGATE, _LOOP, _MAY_STOP_THE_RUN, _WAITING_LOOP = range(7)
 _ROWS_IN_A_RANGE = 30
@@ -59,6 +59,22 @@ def better_start(body: Sequence[Condition], new: Atom, fanout: Fanout) -> Atom |
             if search > (whole**0.25 if atom is joined[0] else whole / _NEARLY_WHOLE) + len(body):
                 return atom
     return None
+
+
+def enough_matches(count: Aggregate, body: Sequence[Condition], wanted: Set[str]) -> int | None:
+    """For a count that is only compared with numbers: the one past which it changes nothing."""
+    own = rules.with_aliases([count.result.name], body)
+    if count.name != "count" or own & wanted or not all(map(is_pure, count.body)):
+        return None
+    limits = [0]
+    for c in body:
+        if c is not count and own & rules.mentioned(c) and not rules.is_alias(c):
+            sides = {type(side): side for side in rules.terms_of(c)}
+            limit = sides.get(Constant)
+            if not (isinstance(c, Test) and Variable in sides and isinstance(limit, Constant)):
+                return None
+            limits.append(limit.value)
+    return min(max(limits) + 1, 2**63 - 1)
 
 
 def work_of(ordered: Sequence[Condition], bound: Iterable[str], fanout: Fanout) -> float:

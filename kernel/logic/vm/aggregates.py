@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kosumi.kernel.logic.check.column_types import DURATION
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, column_of
-from kosumi.kernel.logic.plan.access import Access, Tally
+from kosumi.kernel.logic.plan.access import Access, Gathering
 from kosumi.kernel.logic.syntax.tree import FLOAT, Variable, names
 from kosumi.kernel.logic.vm import arithmetic, conversions, exact_sum
 from kosumi.kernel.logic.vm import executor as x
@@ -20,34 +20,49 @@ from kosumi.kernel.logic.vm.summaries import summary
 if TYPE_CHECKING:
     from kosumi.kernel.logic.vm.database import Database
 
-_RUNNING = ("count", "sum", "min", "max")
 _AddBody = Callable[..., object]  # `Join.add`
 
 
-class Accumulator(NamedTuple):
+class RunningState(NamedTuple):
     """The registers of an aggregate's running state, and of its number of matches."""
 
-    tally: Tally
+    gathering: Gathering
     state: int
     matches: int
 
 
-def add_aggregate(scope: RuleScope, aggregate: Aggregate, remembers: bool, add: _AddBody) -> None:
-    """`add` compiles its body. If it `remembers`, it is worked out once for each set of inputs."""
+def gathering_of(scope: RuleScope, aggregate: Aggregate) -> Gathering | None:
+    """None if it needs all of its values at once."""
+    name, is_float = aggregate.name, scope.type_of(aggregate.result) == FLOAT
+    if name in ("count", "sum") or (name == "mean" and is_float):
+        return Gathering("+", aggregate.target)
+    return Gathering(name, aggregate.target) if name in ("min", "max") else None
+
+
+def add_aggregate(
+    scope: RuleScope, aggregate: Aggregate, remembers: bool, add: _AddBody, enough: int | None
+) -> None:
+    """`add` compiles its body. If it `remembers`, it is worked out once for each set of inputs.
+
+    A count may stop at `enough` matches. It is then remembered apart, since a proof needs them all.
+    """
     code = scope.code
     total, count = code.registers(), code.registers()
-    key = dict(enumerate(scope.bound[name] for name in sorted(aggregate.inputs)))
+    inputs = [scope.bound[name] for name in sorted(aggregate.inputs)]
+    key = dict(enumerate([*inputs, code.integer(enough)] if enough else inputs))
     memory = TableSpec(aggregate, len(key) + 2, len(key))
     with code.block():
         if remembers:
             with code.block() as computed:
                 code.lookup(memory, key, {len(key): total, len(key) + 1: count})
                 code.jump(computed)
-        is_float = scope.type_of(aggregate.result) == FLOAT
-        is_running = aggregate.name in _RUNNING or (aggregate.name == "mean" and is_float)
-        (_accumulate if is_running else _collect)(scope, aggregate, total, count, add)
+        if gathering := gathering_of(scope, aggregate):
+            _accumulate(scope, aggregate, RunningState(gathering, total, count), add, enough)
+        else:
+            _collect(scope, aggregate, total, count, add)
         if remembers:
             code.add(x.REMEMBER, code.link(memory), [*key.values(), total, count])
+    is_float = scope.type_of(aggregate.result) == FLOAT
     if aggregate.name not in ("count", "sum"):
         code.require(count, ">", code.integer(0))
     result = total if aggregate.target else count
@@ -97,9 +112,9 @@ def _summarise(
 
 
 def _accumulate(
-    scope: RuleScope, aggregate: Aggregate, total: int, count: int, add: _AddBody
+    scope: RuleScope, aggregate: Aggregate, into: RunningState, add: _AddBody, enough: int | None
 ) -> None:
-    code, outside, target = scope.code, dict(scope.bound), aggregate.target
+    code, outside, ((function, target), total, count) = scope.code, dict(scope.bound), into
     zero, one, type_ = code.integer(0), code.integer(1), scope.type_of(aggregate.result)
     is_extreme, kind = aggregate.name in ("min", "max"), arithmetic.KINDS[type_]
     exact = code.registers(exact_sum.FIELDS) if type_ == FLOAT and not is_extreme else None
@@ -113,8 +128,7 @@ def _accumulate(
         best = (
             (aggregate.name, target.name) if is_extreme and isinstance(target, Variable) else None
         )
-        tally = Tally(aggregate.name if is_extreme else "+", target)
-        into = Accumulator(tally, exact or total, count)
+        into = into._replace(state=exact or total)
         add(aggregate.body, wanted, by_assignment=aggregate.by_assignment, extreme=best, into=into)
         if target and exact:
             code.add(x.ADD_TO_SUM, exact, scope.value(target))
@@ -127,16 +141,19 @@ def _accumulate(
                     else:
                         code.require(count, "=", zero)
                     code.add(x.MOVE, total, value)
-            code.add(x.APPLY, total, total, value, arithmetic.FUNCTIONS[tally.function], kind)
+            code.add(x.APPLY, total, total, value, arithmetic.FUNCTIONS[function], kind)
         code.increment(count)
-        code.jump(code.fail)
+        if enough:  # With so many, it goes on to the end of the block.
+            code.require(count, ">=", code.integer(enough))
+        else:
+            code.jump(code.fail)
     if exact:
         code.add(x.ROUND_SUM, total, exact, count if aggregate.name == "mean" else one)
     scope.bound = outside
 
 
 def add_stretch(
-    scope: RuleScope, atom: Atom, key: dict[int, int], access: Access, into: Accumulator
+    scope: RuleScope, atom: Atom, key: dict[int, int], access: Access, into: RunningState
 ) -> None:
     """Take at once all rows that have the key and lie within the bounds, and then fail."""
     assert access.by
@@ -150,7 +167,7 @@ def add_stretch(
         bound = scope.compared(term)
         code.require(bound, "=", bound, type_)
         code.narrow(cursor, how, operator, [(1, bound)])
-    function, target = into.tally
+    function, target = into.gathering
     if isinstance(target, Variable):
         kind = arithmetic.KINDS[scope.type_of(target)]
         levels = ColumnSummary(column_of(target.name, atom), arithmetic.FUNCTIONS[function], kind)

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.degrees import greatest_degree
+from kosumi.kernel.logic.check.grounding import assignment
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.check.strata import is_eqrel
-from kosumi.kernel.logic.plan.access import Access, AccessPlanner
+from kosumi.kernel.logic.plan.access import Access, AccessPlanner, Bound, Gathering
 from kosumi.kernel.logic.plan.computed_columns import worth_widening
-from kosumi.kernel.logic.plan.planner import plan, work_of
+from kosumi.kernel.logic.plan.planner import enough_matches, plan, work_of
 from kosumi.kernel.logic.plan.risks import is_partial, is_pure
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.vm import arithmetic
 from kosumi.kernel.logic.vm import executor as x
-from kosumi.kernel.logic.vm.aggregates import Accumulator, add_aggregate, add_stretch
+from kosumi.kernel.logic.vm.aggregates import RunningState, add_aggregate, add_stretch, gathering_of
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec
 from kosumi.kernel.logic.vm.expressions import RuleScope
 from kosumi.kernel.logic.vm.sorting import Sorting
@@ -48,6 +49,15 @@ class Advice(NamedTuple):
     fills: Callable[[Rule], Relation | None] | None = None
 
 
+class _Late(NamedTuple):
+    """A test among an access's `late` ones, with the loop that it cuts short."""
+
+    bound: Bound | None
+    cursor: int
+    how: Sorting
+    outside: Label
+
+
 class Join:
     """One pass over a rule, which starts from the atom `first`. An atom sees its span of rows.
 
@@ -69,6 +79,7 @@ class Join:
         self.counters: dict[Condition, int] = {}
         self._code, self._advice, self.spans, self._beaten_too = code, advice, spans, beaten_too
         self._looped: set[str] = set()
+        self._late: dict[Condition, _Late] = {}
         self._times = 1.0  # About how often the body that is being compiled will be entered.
 
     def add(
@@ -79,7 +90,7 @@ class Join:
         by_assignment: bool = False,
         skips_settled: bool = False,
         extreme: tuple[str, str] | None = None,
-        into: Accumulator | None = None,
+        into: RunningState | None = None,
     ) -> list[Condition]:
         """The code that follows runs once for each match. Returns the conditions in their order.
 
@@ -88,7 +99,7 @@ class Join:
         The matches may go straight `into` an aggregate, and not to the code that follows.
         """
         given = set(self.scope.bound)
-        ordered, into = self._plan(body, wanted, first, into)
+        ordered, _ = self._plan(body, wanted, first)
         last_use = {name: i for i, c in enumerate(ordered) for name in rules.mentioned(c)}
         met, entry, has_best_first = set[Atom](), self._code.fail, False
         # Once nothing needs a condition's variables, its other matches would only repeat the rest.
@@ -123,16 +134,9 @@ class Join:
                     else:
                         self._atom(condition, once, by_assignment)
                 case Test():
-                    self.scope.test(condition)
+                    self._test(condition)
                 case Aggregate():
-                    # Remembering keeps a join on a group's total linear in the size of the group.
-                    looped = set(self._looped)
-                    remembers = bool(looped - condition.inputs or self.spans)
-                    times = self._times
-                    if self._advice.fills and self._advice.fanout:
-                        self._times *= max(work_of(ordered[:i], given, self._advice.fanout), 1)
-                    add_aggregate(self.scope, condition, remembers, self.add)
-                    self._looped, self._times = looped, times
+                    self._aggregate(condition, ordered, given, wanted)
                 case Range():
                     self._range(condition)
             if condition in self.counters:
@@ -142,6 +146,38 @@ class Join:
         if has_best_first:
             self._code.fail = entry
         return ordered
+
+    def _test(self, test: Test) -> None:
+        """Where a value that all rows of a loop share is lacking, the loop ends."""
+        code, late = self._code, self._late.pop(test, None)
+        next_row = code.fail
+        if late and late.bound:
+            code.fail, (operator, [(sign, term)]) = late.outside, late.bound
+            code.narrow(late.cursor, late.how, operator, [(sign, self.scope.compared(term))])
+            code.fail = next_row
+        elif late and assignment(test, self.scope.bound.keys()):
+            code.fail = late.outside
+        self.scope.test(test)
+        code.fail = next_row
+
+    def _aggregate(
+        self, c: Aggregate, ordered: list[Condition], given: Set[str], wanted: Set[str] | None
+    ) -> None:
+        looped, times, enough = set(self._looped), self._times, None
+        if fanout := self._advice.fanout:
+            self._times *= max(work_of(ordered[: ordered.index(c)], given, fanout), 1)
+            enough = None if wanted is None else enough_matches(c, ordered, wanted | given)
+        # Remembering keeps a join on a group's total linear in the size of the group.
+        remembers = bool(looped - c.inputs or self.spans)
+        planner, gathering = self._planner(), gathering_of(self.scope, c)
+        if planner and gathering and any(map(planner.is_costly, rules.joined(c.body))):
+            body, own = self._plan(c.body, None, None, gathering)
+            if own and {*body} - {*c.body}:
+                c, gathering = replace(c, body=tuple(body), target=own.target), own
+            if isinstance(body[0], Atom) and self._stretch(body[0], body[1:], gathering):
+                remembers = False  # It would cost as much, and keep threads from sharing the rule.
+        add_aggregate(self.scope, c, remembers, self.add, enough)
+        self._looped, self._times = looped, times
 
     def _planner(self) -> AccessPlanner | None:
         fanout, may_sort, scope = self._advice.fanout, self._advice.may_sort, self.scope
@@ -154,30 +190,31 @@ class Join:
         body: Sequence[Condition],
         wanted: Set[str] | None,
         first: Atom | None,
-        into: Accumulator | None,
-    ) -> tuple[list[Condition], Accumulator | None]:
+        gathering: Gathering | None = None,
+    ) -> tuple[list[Condition], Gathering | None]:
         """An atom may give way to a copy with computed columns, and the target to one of those."""
         scope, fills = self.scope, self._advice.fills
         while True:
             ordered = plan(body, scope.bound, self._advice.fanout, first, wanted)
             if not fills or not (planner := self._planner()):
-                return ordered, into
-            tally = into.tally if into else None
-            for wider in worth_widening(scope.rule, ordered, planner, self._times, tally):
+                return ordered, gathering
+            for wider in worth_widening(scope.rule, ordered, planner, self._times, gathering):
                 if copy := fills(wider.filling):
-                    body, scope.rule = wider.body(copy), replace(scope.rule, types=wider.types)
-                    into = into._replace(tally=wider.tally) if into and wider.tally else None
+                    body, gathering = wider.body(copy), wider.gathering
+                    scope.rule = replace(scope.rule, types=wider.types)
                     break
             else:
-                return ordered, into
+                return ordered, gathering
+
+    def _stretch(self, atom: Atom, later: Sequence[Condition], what: Gathering) -> Access | None:
+        planner = self._planner()
+        return planner.stretch(atom, later, what) if planner and planner.is_costly(atom) else None
 
     def _fold(
-        self, atom: Atom, later: Sequence[Condition], into: Accumulator, by_assignment: bool
+        self, atom: Atom, later: Sequence[Condition], into: RunningState, by_assignment: bool
     ) -> bool:
         """The atom and the conditions after it as one step of an aggregate, if they can be."""
-        planner = self._planner()
-        access = planner and planner.is_costly(atom) and planner.stretch(atom, later, into.tally)
-        if not access:
+        if not (access := self._stretch(atom, later, into.gathering)):
             return False
         key, distinct = self._key(atom), _named_columns(atom) if by_assignment else ()
         add_stretch(self.scope, atom, key, access._replace(distinct=distinct), into)
@@ -288,6 +325,8 @@ class Join:
                 code.jump(outer)
             return
         code.loop_sorted(cursor, how, loads, others, descends)
+        for test, late in access.late.items():
+            self._late.setdefault(test, _Late(late, cursor, how, outer))
         if sieve:
             name, own_kind = sieve[0], arithmetic.KINDS[scope.rule.types[sieve[0]]]
             code.skip(cursor, how, rules.column_of(name, atom), own_kind, sieve[1].operator, limit)

@@ -41,9 +41,12 @@ def loops_to_share(unit: Unit, one: Pass) -> list[tuple[int, int]]:
             head <= to < one.places.stop for to in fails
         )
 
+    def takes_every_turn(head: int) -> bool:
+        moving = ((operation, code[head][1]) for operation in (x.SKIP, x.NARROW))
+        return {*moving}.isdisjoint(code[pc][:2] for pc in code if pc > head)
+
     heads = (pc for pc in code if code[pc][0] in (x.NEXT_SCAN, x.NEXT_SORTED))
-    heads = (pc for pc in heads if code[pc + x.INSTRUCTION][0] != x.SKIP)  # That moves the cursor.
-    return [(pc, code[pc][1]) for pc in heads if holds_all_the_rest(pc)]
+    return [(pc, code[pc][1]) for pc in heads if holds_all_the_rest(pc) and takes_every_turn(pc)]
 
 
 @cache

@@ -68,9 +68,20 @@ def test_intervals_overlap_as_a_search_finds(program, eager, size):
 
 COLUMNS = "(n: number, x: float, t: time, s: symbol, p: Pair, gap: number?)"
 TERMS = {
-    "number": ["n#", "n#", "n# / 3", "n# % 4", "strlen(s#)", "day(t#)", "a#", "g#", "12 / n#"],
+    "number": [
+        "n#",
+        "n#",
+        "n# / 3",
+        "n# % 4",
+        "strlen(s#)",
+        "day(t#)",
+        "a#",
+        "g#",
+        "12 / n#",
+        'index_of(s#, "a")',
+    ],
     "float": ["x#", "x#", "x# * 2", "round(x# / 2, 0)", "x# + n#"],
-    "time": ["t#", "t#", 'truncate(t#, "week")', "t# - days(2)"],
+    "time": ["t#", "t#", 'truncate(t#, "week")', "t# - days(2)", "add_days(t#, n#)"],
     "symbol": ["s#", "lower(s#)", "left(s#, 1)"],
 }
 
@@ -87,7 +98,13 @@ def random_rule(chance):
             chance.choice([(1, 2), (2, 1)] * 3 + [(2, 2)]),
         )
         operator = chance.choice(["=", "=", "<", "<=", ">", ">=", "!="])
-        return f"{term(type_, sides[0])} {operator} {term(type_, sides[1])}"
+        left, right, name = *(term(type_, side) for side in sides), f"k{chance.randrange(10**6)}"
+        is_named = chance.random() < 0.3
+        return (
+            f"{name} = {left}, {name} {operator} {right}"
+            if is_named
+            else f"{left} {operator} {right}"
+        )
 
     def atom(name, side, text):
         own = [f"{letter}{side}" for letter in "nxtsag"]
@@ -100,6 +117,8 @@ def random_rule(chance):
     function = chance.choice(["", "", "count", "sum", "min", "max", "mean"])
     body = f"v = {function} {target * (function != 'count')} : {{ {inner} }}"
     type_ = {"count": "number", "mean": "float"}.get(function, type_)
+    if function == "count" and chance.random() < 0.5:
+        body = f"v = n1, count : {{ {inner} }} {chance.choice(['= 0', '> 0', '!= 9', '<= 40'])}"
     body = body if function else f"{inner}, v = {target}"
     return type_, f"(n1, x1, v) :- {atom('a', 1, f'{tests} n1 x1')}, {body}."
 
@@ -151,6 +170,15 @@ LINEAR = {
     "the next hour": f"{TIMES} out(day(t), hour(u)) :- at(t), at(u), u > t, u <= t + hours(1).",
     "the same, by name": f"""{TIMES} out(day(t), hour(u) + y) :-
         at(t), at(u), end = t + hours(1), u > t, u <= end, n(y), y < minute(u) / 30.""",
+    "a calendar day later": f"""{TIMES} out(day(t), hour(u)) :-
+        at(t), at(u), start = add_days(t, 1), u >= start, u < start + minutes(minute(t)).""",
+    "numerals": """.decl s(s: symbol) s(to_string(x)) :- n(x).
+        out(to_number(a), 0) :- s(a), s(b), to_number(a) + 1 = to_number(b).""",
+    "a column with gaps": """.decl v(x: float?) v(missing). v(x) :- n(x).
+        out(floor(x), floor(y)) :- v(x), v(y), y > x, y < x + 3.""",
+    "whole numbers near a float": "out(x, y) :- n(x), n(y), y > x * 0.5, y < x * 0.5 + 3.",
+    "none that is better": "out(x, 0) :- n(x), 0 = count : { n(y), y > x, y % 9 > x % 9 }.",
+    "at least three": "out(x, 0) :- n(x), k = count : { n(y), y != x }, k >= 3.",
     "steps in time": """.decl r(t: time, n: number) r("2026-01-01", 0). r("2026-01-02", 1).
         r(t + days(1), k + 1) :- r(t, k), r(t - days(1), _), k < SIZE. out(k, 0) :- r(_, k).""",
 }
@@ -164,6 +192,13 @@ def test_ten_times_the_rows_take_about_ten_times_the_steps(program, case):
     )
     assert len(large["out"]) >= len(small["out"]) > 100
     assert work_done(large).steps < 13 * work_done(small).steps
+
+
+def test_a_proof_has_the_whole_of_a_count_that_stopped_early(program):
+    result = program(""".decl n(x: number, y: number) .decl out(x: number)
+        n(x, y) :- x = range(0, 3), y = range(0, 9).
+        out(x) :- n(x, y), y > 0, count : n(x, _) > 2.""").run()
+    assert "9 > 2" in str(result.why("out(1)"))
 
 
 def test_a_row_that_no_match_reaches_causes_no_error_and_a_copy_counts_as_no_tuples(program, eager):
