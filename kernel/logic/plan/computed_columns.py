@@ -5,7 +5,7 @@ atom's relation with that value as one more column, which any index can then use
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Hashable, Iterator, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +17,16 @@ from kosumi.kernel.logic.check.strata import ITERATION
 from kosumi.kernel.logic.plan.access import ORDERED, AccessPlanner, Gathering, plain_bound
 from kosumi.kernel.logic.plan.planner import work_of
 from kosumi.kernel.logic.plan.risks import may_fail
-from kosumi.kernel.logic.syntax.tree import FLOAT, Call, Term, Variable, is_wildcard, names
+from kosumi.kernel.logic.syntax.tree import (
+    FLOAT,
+    WILDCARD,
+    Call,
+    Constant,
+    Term,
+    Variable,
+    is_wildcard,
+    names,
+)
 
 WORTH_A_COPY = 32  # The times that a search would read the whole relation.
 
@@ -132,6 +141,22 @@ def _widened(
     is_keyed = bool(own & (keys | known))
     is_bounded = any(plain_bound(n, c) for n in own if types[n] in ORDERED for c in tests)
     return Widened(filling, earlier, reading, rest, gathering, types, is_keyed, is_bounded)
+
+
+def shape_of(filling: Rule) -> Hashable:
+    """Equal for two that give the same rows, though their variables have other names."""
+    columns = {t.name: c for c, t in enumerate(filling.head) if isinstance(t, Variable)}
+
+    def shape(term: Term) -> Hashable:
+        if isinstance(term, Call):
+            return term.name, term.type, *map(shape, term.arguments)
+        if isinstance(term, Constant):
+            return term.type, repr(term.value)
+        return columns.get(min(names(term), default=WILDCARD))
+
+    [source], tests = rules.joined(filling.body), (c for c in filling.body if isinstance(c, Test))
+    compared = ((c.operator, c.only_checks, shape(c.left), shape(c.right)) for c in tests)
+    return source.relation, filling.relation.types, *map(shape, filling.head), *compared
 
 
 def _local(atom: Atom, later: Sequence[Condition], needed: Set[str]) -> tuple[set[str], list[Test]]:

@@ -12,9 +12,10 @@ from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.functors import symbol_functor
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.printing import show_value
-from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation, Rule, Test, joined
+from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation, Rule, joined
 from kosumi.kernel.logic.check.strata import Stratum, is_eqrel
 from kosumi.kernel.logic.plan import access
+from kosumi.kernel.logic.plan.computed_columns import shape_of
 from kosumi.kernel.logic.plan.magic_sets import Demands
 from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL
@@ -79,8 +80,7 @@ class Evaluation:
         """The relation with this rule's rows, which count as an index does. None after an error,
         since the `owner` itself may never come to the row that causes it."""
         source, database = joined(rule.body)[0].relation, self.database
-        tests = ((c.operator, c.left, c.right) for c in rule.body if isinstance(c, Test))
-        if (key := (source, rule.head, *tests)) not in self._copies:
+        if (key := shape_of(rule)) not in self._copies:
             stratum, derived = Stratum((rule.relation,), (rule,), (source,)), database.derived
             try:
                 self._run_fresh(stratum, self._compile(stratum, is_fresh=False))

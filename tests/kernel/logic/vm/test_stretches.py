@@ -194,6 +194,19 @@ def test_ten_times_the_rows_take_about_ten_times_the_steps(program, case):
     assert work_done(large).steps < 13 * work_done(small).steps
 
 
+def test_rules_that_compute_the_same_column_share_its_index(program, eager):
+    result = program(""".decl n(x: number) .decl out(x: number, y: number)
+        n(x) :- x = range(0, 40).
+        out(x, y) :- n(x), n(y), x / 2 = y / 7.
+        out(a, b) :- n(a), n(b), a % 2 = b / 7.
+        out(a, b) :- n(a), n(b), a % 2 = b / 9.""").run(profile=True)
+    pairs = product(range(40), repeat=2)
+    assert result["out"] == [
+        (a, b) for a, b in pairs if b // 7 in (a // 2, a % 2) or b // 9 == a % 2
+    ]
+    assert [cost.tuples for cost in result.profile if "computed" in cost.relation] == [40, 40]
+
+
 def test_a_proof_has_the_whole_of_a_count_that_stopped_early(program):
     result = program(""".decl n(x: number, y: number) .decl out(x: number)
         n(x, y) :- x = range(0, 3), y = range(0, 9).
