@@ -1,4 +1,4 @@
-"""The Python half of `lanes.py`: which loops may be shared, and the team's memory and threads."""
+"""The Python half of a team: which loops may be shared, and its memory and threads."""
 
 import ctypes
 import sys
@@ -10,7 +10,7 @@ import numpy as np
 from kosumi.base.native import address, entry_of
 from kosumi.base.threads import Helper, cores, finish, thread_count
 from kosumi.kernel.logic.vm import executor as x
-from kosumi.kernel.logic.vm import lanes
+from kosumi.kernel.logic.vm import lanes, team
 from kosumi.kernel.logic.vm.assembler import Link, Pass, Unit
 from kosumi.kernel.logic.vm.hashing import extend_index, insert
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
@@ -65,7 +65,7 @@ class LaneTeam:
 
     def __init__(self, unit: Unit, registers: "array[int]", tables: dict[int, WordTable]) -> None:
         self._unit, self._registers, self._tables = unit, registers, tables
-        for function in (lanes.assist, lanes.change_state):  # These must not fail to compile later.
+        for function in (lanes.assist, team.change_state):  # These must not fail to compile later.
             entry_of(function)
         threads, registers[x.MOST_INDEXED] = thread_count(), ROWS_INDEXED_ALONE
         each = max(_LANES // threads, _FEWEST_LANES_EACH)
@@ -75,24 +75,24 @@ class LaneTeam:
         self._pass_at = np.zeros(len(unit.instructions), np.int64)
         self._passes: list[array[int]] = []
         self._helpers: list[Helper | None] = [None] * (threads - 1)
-        self._fields, self._address = fields([0] * lanes.TEAM_FIELDS)
+        self._fields, self._address = fields([0] * team.TEAM_FIELDS)
         for field, value in {
-            lanes.MACHINE: registers.buffer_info()[0],
-            lanes.REGISTERS: len(registers),
-            lanes.EXECUTE: entry_of(x.execute),
-            lanes.INSERT: entry_of(insert),
-            lanes.EXTEND: entry_of(extend_index),
-            lanes.GIVE_WAY: _give_way(),
-            lanes.PASSES: address(self._pass_at),
-            lanes.THREADS: threads,
-            lanes.LANES: address(self._lanes),
-            lanes.LANES_EACH: each,
-            lanes.LANE_SIZE: size,
-            lanes.BUFFER_SIZE: WORDS_IN_A_LANE,
-            lanes.LANE_STEPS: STEPS_IN_A_LANE * (1 + threads // 8),  # All take the one lock.
-            lanes.GLANCE_STEPS: STEPS_BETWEEN_GLANCES,
-            lanes.GAZE: STEPS_BETWEEN_GLANCES,
-            lanes.SPINS: SPINS if threads <= cores() else 0,
+            team.MACHINE: registers.buffer_info()[0],
+            team.REGISTERS: len(registers),
+            team.EXECUTE: entry_of(x.execute),
+            team.INSERT: entry_of(insert),
+            team.EXTEND: entry_of(extend_index),
+            team.GIVE_WAY: _give_way(),
+            team.PASSES: address(self._pass_at),
+            team.THREADS: threads,
+            team.LANES: address(self._lanes),
+            team.LANES_EACH: each,
+            team.LANE_SIZE: size,
+            team.BUFFER_SIZE: WORDS_IN_A_LANE,
+            team.LANE_STEPS: STEPS_IN_A_LANE * (1 + threads // 8),  # All take the one lock.
+            team.GLANCE_STEPS: STEPS_BETWEEN_GLANCES,
+            team.GAZE: STEPS_BETWEEN_GLANCES,
+            team.SPINS: SPINS if threads <= cores() else 0,
         }.items():
             self._fields[field] = value
 
@@ -109,16 +109,16 @@ class LaneTeam:
     def execute(self) -> int:
         own = self._fields
         while True:
-            if own[lanes.STATE] == lanes.SHARING and own[lanes.HELPERS] + 1 < own[lanes.WANTED]:
-                self._call_helpers(own[lanes.WANTED] - 1)
+            if own[team.STATE] == team.SHARING and own[team.HELPERS] + 1 < own[team.WANTED]:
+                self._call_helpers(own[team.WANTED] - 1)
             status = lanes.lead(self._address)
-            if status == x.TABLE_FULL and own[lanes.STATE] == lanes.NEEDS_ROOM:
-                table = next(t for t in self._tables.values() if t.address == own[lanes.TABLE])
-                table.reserve(own[lanes.ROOM])
-                lanes.change_state(self._address, lanes.SHARING)
-            elif status == lanes.NEEDS_PASS:
+            if status == x.TABLE_FULL and own[team.STATE] == team.NEEDS_ROOM:
+                table = next(t for t in self._tables.values() if t.address == own[team.TABLE])
+                table.reserve(own[team.ROOM])
+                team.change_state(self._address, team.SHARING)
+            elif status == team.NEEDS_PASS:
                 self._describe_pass()
-            elif status != lanes.NEEDS_HELP:
+            elif status != team.NEEDS_HELP:
                 return status
 
     def _call_helpers(self, count: int) -> None:
@@ -130,6 +130,6 @@ class LaneTeam:
         lanes.assist(self._address, thread)
 
     def dismiss(self) -> None:
-        lanes.change_state(self._address, lanes.DISMISSED)
+        team.change_state(self._address, team.DISMISSED)
         finish(filter(None, self._helpers))
         self._registers[x.MOST_INDEXED] = ROWS_FOR_A_THREAD

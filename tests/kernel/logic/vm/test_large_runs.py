@@ -36,12 +36,12 @@ from kosumi.kernel.logic.vm import (
     hashing,
     hot_rules,
     indexes,
-    lanes,
     machine,
     sharing,
     sorting,
     tables,
 )
+from kosumi.kernel.logic.vm import team as t
 from kosumi.kernel.logic.vm.tables import WordTable
 
 GRAPH = ".decl e(a: number, b: number, w: degree)\n"
@@ -72,7 +72,7 @@ def eager(monkeypatch):
     shared, dismiss = [], sharing.LaneTeam.dismiss
 
     def note(team):
-        shared.extend([team] * bool(team._fields[lanes.PASS]))
+        shared.extend([team] * bool(team._fields[t.PASS]))
         dismiss(team)
 
     monkeypatch.setattr(sharing.LaneTeam, "dismiss", note)
