@@ -231,7 +231,7 @@ def test_a_hot_rule_is_interpreted_once_its_source_is_replaced(program, monkeypa
     monkeypatch.setattr(machine, "STEPS_BETWEEN_LOOKS", 100)
     monkeypatch.setattr(hot_rules, "STEPS_TO_START", 500)
     monkeypatch.setattr(hot_rules, "STEPS_FOR_AN_INSTRUCTION", 0)
-    result = rules.run({"n": range(40)})
+    result = rules.run({"n": range(40)}, threads=1)  # A team may not be compiled yet.
     assert result["r"] == expected
     units = evaluation_of(result).plans.units.values()
     assert max(one.steps for unit in units for one in unit.passes) > 500
