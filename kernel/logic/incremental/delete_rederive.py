@@ -40,7 +40,7 @@ class DeleteRederive:
 
     With no `delete`, a change that may take a row away has the stratum run `anew`; with no
     `rederive`, any change does. `opposed` are read by a negation or an aggregate, so a row added
-    to them may take one away.
+    to them may take one away. A change in one that is `sweeping` would touch every match anyway.
     """
 
     written: Stratum
@@ -48,6 +48,7 @@ class DeleteRederive:
     rederive: Stratum | None
     anew: Stratum
     opposed: frozenset[Relation]
+    sweeping: frozenset[Relation] = frozenset()
 
 
 def delete_rederive(
@@ -76,7 +77,21 @@ def delete_rederive(
     spreading = (writer.deleting(one) for rule in recursive for one in writer.spreading(rule))
     losses = (writer.deleting(one) for rule in passes for one in writer.triggered(rule, False))
     delete = Stratum(deleted, tuple(spreading), reads, tuple(losses))
-    return DeleteRederive(stratum, delete, rederive, anew, opposed)
+    if recursive or not passes:
+        return DeleteRederive(stratum, delete, rederive, anew, opposed)
+    sweeping = frozenset.intersection(*map(_sweeping, passes))
+    return DeleteRederive(stratum, delete, rederive, anew, opposed, sweeping)
+
+
+def _sweeping(rule: Rule) -> frozenset[Relation]:
+    """Those whose rows do not say which groups of an aggregate they are in, as in a rank."""
+    usable, aggregates = rules.looked_up(rule.body), (c for c in rule.body if type(c) is Aggregate)
+    return frozenset(
+        atom.relation
+        for c in aggregates
+        for atom in rules.atoms([c])
+        if c.inputs and not any(is_known(term, usable & c.inputs) for term in atom.arguments)
+    )
 
 
 class _Writer:

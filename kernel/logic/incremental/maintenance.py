@@ -10,6 +10,7 @@ from kosumi.kernel.logic.check.rules import Relation
 from kosumi.kernel.logic.check.strata import Stratum, functors_of, is_eqrel
 from kosumi.kernel.logic.incremental.delete_rederive import DeleteRederive, Helpers, delete_rederive
 from kosumi.kernel.logic.incremental.history import History
+from kosumi.kernel.logic.plan import access
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.equivalence import pairs
 from kosumi.kernel.logic.vm.evaluation import Evaluation, Plans
@@ -148,10 +149,11 @@ class _Change:
         if step.written.lazy:
             self._forget(step.written)
             return
-        may_lose = self._may_lose(step)
-        if may_lose and step.delete:
+        swept = (len(self._table(r)) for r in self._changed & step.sweeping)
+        may_lose, is_swept = self._may_lose(step), max(swept, default=0) >= access.LEAST_ROWS
+        if may_lose and step.delete and not is_swept:
             self._overdelete(step.delete)
-        rederive = step.rederive if step.delete or not may_lose else None
+        rederive = step.rederive if (step.delete or not may_lose) and not is_swept else None
         for relation in own:
             self._histories[relation] = history = History(self._table(relation))
             if not rederive:
@@ -159,7 +161,10 @@ class _Change:
             elif len(deleted := self._table(self._helpers[relation].deleted)):
                 self.waste += len(history.remove(deleted.rows))
         self._database.forget_aggregates()
-        self._evaluation.resume(rederive or step.anew)
+        if is_swept:
+            self._evaluation.run_once(step.anew)
+        else:
+            self._evaluation.resume(rederive or step.anew)
         for relation in own:
             self._settle(relation)
 

@@ -68,13 +68,22 @@ class Evaluation:
         database, strata = self.database, self.plans.program.strata
         database.start_budget()
         for number, stratum in enumerate(strata):
-            unit = None if stratum.lazy else self._unit(stratum, is_fresh=True)
-            if unit and (unit.passes or stratum.goes_by_rounds):
-                self._run_fresh(stratum, unit)
+            if not stratum.lazy:
+                self._run_complete(stratum)
             database.forget_sorted(self.plans.last_read, number)
-            while self._copies:
-                if copy := self._copies.popitem()[1]:
-                    database.forget(copy)
+
+    def run_once(self, stratum: Stratum) -> None:
+        """As `resume` where there is no recursion, with a fresh run's plans and sorted indexes."""
+        self._run_complete(stratum)
+        self.database.forget_sorted({}, 0)
+
+    def _run_complete(self, stratum: Stratum) -> None:
+        unit = self._unit(stratum, is_fresh=True)
+        if unit.passes or stratum.goes_by_rounds:
+            self._run_fresh(stratum, unit)
+        while self._copies:
+            if copy := self._copies.popitem()[1]:
+                self.database.forget(copy)
 
     def _fill(self, owner: Stratum, rule: Rule) -> Relation | None:
         """The relation with this rule's rows, which count as an index does. None after an error,

@@ -148,7 +148,8 @@ def test_random_rules_give_the_rows_of_plain_loops(program, eager, seed):
             .decl out(n: number, x: float, v: {type_}) {qualifier} out{rule}""")
         session = loaded.session(facts)
         before = session["out"]
-        session.retract({"b": facts["b"][:3]})
+        session.update(add={"a": facts["b"][:2]}, retract={"b": facts["b"][:3]})
+        session.retract({"a": facts["a"][:2]})
         outcomes.append(repr((before, session["out"])))
     assert outcomes[0] == outcomes[1]
 
@@ -192,6 +193,21 @@ def test_ten_times_the_rows_take_about_ten_times_the_steps(program, case):
     )
     assert len(large["out"]) >= len(small["out"]) > 100
     assert work_done(large).steps < 13 * work_done(small).steps
+
+
+@pytest.mark.parametrize("case", ["a running total", "a rank", "groups by a quotient"])
+def test_a_change_that_touches_every_row_costs_a_session_about_a_fresh_run(program, case):
+    loaded = program(f".decl n(x: number) .decl out(x: number, y: number) {LINEAR[case]}")
+    rows = {(x,) for x in range(0, 9000, 3)}
+    session = loaded.session({"n": rows, "out": [(-1, -1)]})
+    for add, retract in (({(50,)}, set()), ({(7,)}, {(8997,)})):
+        before, steps, rows = set(session["out"]), work_done(session).steps, rows - retract | add
+        changes = session.update(add={"n": add}, retract={"n": retract})
+        fresh = loaded.run({"n": rows, "out": [(-1, -1)]})
+        assert session["out"] == fresh["out"]
+        assert set(changes.added["out"]) == set(fresh["out"]) - before
+        assert work_done(session).steps - steps < 2 * work_done(fresh).steps
+    assert session.why(f"out{fresh['out'][9]}").to_json()["holds"]
 
 
 def test_rules_that_compute_the_same_column_share_its_index(program, eager):
