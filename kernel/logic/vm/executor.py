@@ -19,7 +19,6 @@ from kosumi.base.native import (
     call_at,
     native,
     prefetch,
-    read_shared,
     unsigned_quotient,
 )
 from kosumi.kernel.logic.vm import (
@@ -89,11 +88,9 @@ BUFFER_FULL, PAST_LIMIT, REQUESTS, NO_ROOM, NO_VALUE, BAD_DEGREE, CALLED, TOO_DE
 # The machine's own state, in the first registers. ALLOWED are the rows that it may still add.
 PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, EMITTED, SYMBOLS = range(8)
 CODE, QUEUE, SCRATCH, REQUEST_BUFFER, REQUEST_WIDTH, STEPS, MAX_DEPTH, PAUSE_AT = range(8, 16)
-# A lane runs a share of the loop whose cursor is LANE, and keeps its rows from QUEUE_START up to
-# QUEUE_END. It stops where it would change anything that others can see. But once all earlier lanes
-# are in the table, it MAY_FILL that to so many rows. That word precedes the registers.
-ALLOWED, SKIPPED, LANE, QUEUE_START, QUEUE_END = range(16, 21)
-MAY_FILL = -1
+# A lane runs a share of the loop whose cursor is LANE, and keeps its rows up to QUEUE_END. It sifts
+# those past SIFT_FROM, and stops where it would change anything that others can see.
+ALLOWED, SKIPPED, LANE, SIFT_FROM, QUEUE_END = range(16, 21)
 # A recursion may break off after REPLAN_AT steps. One that RESUMES goes on from there.
 REPLAN_AT, RESUMES, MOST_INDEXED, BEST_FIRST = range(21, 25)
 FIRST_REGISTER = BEST_FIRST + best_first.FIELDS
@@ -382,23 +379,19 @@ def _emit(r: Words, items: Words) -> int:
 
 
 def _flush(r: Words, table: Words) -> int:
-    """A lane that may not fill the table keeps the rows that it lacks."""
-    rows, count, stamp, size = r[QUEUE], r[QUEUED], r[ROUND], 8 * table[h.WIDTH]
-    if r[LANE]:
-        most, held = read_shared(r[MAY_FILL:]), count + (rows - r[QUEUE_START]) // size
-        if most and table[h.COUNT] + held <= min(most, table[h.CAPACITY]):
-            rows, count = r[QUEUE_START], held
-        else:
-            stamp = h.SIFT
-    elif table[h.COUNT] + count > table[h.CAPACITY]:
+    """A lane keeps the rows, or once it sifts only those that the table lacks."""
+    rows, count = r[QUEUE], r[QUEUED]
+    if not r[LANE] and table[h.COUNT] + count > table[h.CAPACITY]:
         return TABLE_FULL
-    new = h.insert(table, rows, count, stamp)
-    if new == h.STUCK:
-        return TABLE_FULL if not r[LANE] else BUFFER_FULL
-    r[QUEUE], r[QUEUED] = rows + size * new * (stamp == h.SIFT), 0
+    if not r[LANE] or rows >= r[SIFT_FROM]:
+        count = h.insert(table, rows, count, h.SIFT if r[LANE] else r[ROUND])
+    if count == h.STUCK:
+        return TABLE_FULL
+    r[QUEUED] = 0
     if r[LANE]:
+        r[QUEUE] += 8 * table[h.WIDTH] * count
         return BUFFER_FULL if r[QUEUE] >= r[QUEUE_END] else HOLDS
-    r[ALLOWED] -= new
+    r[ALLOWED] -= count
     return PAST_LIMIT if r[ALLOWED] < 0 else HOLDS
 
 

@@ -1,10 +1,12 @@
 """One loop of a pass on several threads, with the very result of one thread.
 
 The loop's remaining rows are cut into stretches. A lane is a copy of the machine that runs one
-stretch, and keeps the rows that it emits unless the table has them already. Lanes are committed to
-the table strictly in their order, by one thread at a time, while the others go on. The earliest
-lane adds its rows as it goes, which spares looking them up twice. So the table gets the same rows
-in the same order, and of several errors the first is met.
+stretch, and keeps the rows that it emits. Lanes are committed to the table strictly in their order,
+by one thread at a time, while the others go on. So the table gets the same rows in the same order,
+and of several errors the first is met.
+
+A lane may *sift* out the rows that the table has already. That shortens its commit, but the rest
+are looked up twice. So it does only if commits are falling behind, or its buffer is half full.
 
 All of this is compiled code, so a loop of some tens of microseconds is worth sharing. Lanes are
 short, and a thread commits its own if it can, since what a lane looked up is still in its cache.
@@ -23,12 +25,12 @@ TABLE_REGISTER, ALONE_UNTIL, SETBACK, LOOPS, PASS_FIELDS = range(5)
 LOOP_HEAD, LOOP_CURSOR, LOOP_SEEN_AT, LOOP_FIELDS = range(4)
 
 # A lane's fields. Its registers follow them, and then its buffer.
-_IS_OPEN, _IS_BUSY, _OWNER, _STATUS, _FOLLOWER, _START, _TURNS = range(7)
+_IS_OPEN, _IS_BUSY, _OWNER, _STATUS, _FOLLOWER, _START, _TURNS, _SIFTS = range(8)
 LANE_FIELDS = 2 * LINE
 _NEW = -1
 
 _WORTH_SHARING, _WORTH_A_TURN = 8, 256  # In glances.
-_MOST_SETBACK = 64  # In lanes.
+_MOST_SETBACK, _BACKLOG = 64, 6  # In lanes.
 _ROWS_TO_TOUCH = 2**12
 
 
@@ -196,23 +198,19 @@ def _open(team: Words, lane: Words, thread: int, turns: int) -> None:
     )
     if team[t.FIRST]:
         last: Words = team[t.LAST]
-        last[_FOLLOWER], lane[LANE_FIELDS + x.MAY_FILL] = lane, 0
+        last[_FOLLOWER] = lane
     else:
-        _make_first(team, lane)
-    team[t.LAST] = lane
-
-
-def _make_first(team: Words, lane: Words) -> None:
-    team[t.FIRST] = lane
-    if lane:
-        write_shared(lane[LANE_FIELDS + x.MAY_FILL :], team[t.MOST_ROWS])
+        team[t.FIRST], team[t.OPEN] = lane, 0
+    lane[_SIFTS] = team[t.OPEN] >= _BACKLOG
+    team[t.LAST], team[t.OPEN] = lane, team[t.OPEN] + 1
 
 
 def _prepare(team: Words, lane: Words) -> None:
     r, cursor, buffer = lane[LANE_FIELDS:], team[t.CURSOR], _buffer(team, lane)
     _copy(team[t.MACHINE], r, team[t.REGISTERS])
     r[x.PC], r[x.LANE], r[x.STEPS], r[x.EMITTED], r[x.QUEUED] = team[t.HEAD], cursor, 0, 0, 0
-    r[x.QUEUE], r[x.QUEUE_START], r[x.QUEUE_END] = buffer, buffer, buffer[team[t.BUFFER_SIZE] :]
+    r[x.QUEUE], r[x.QUEUE_END] = buffer, buffer[team[t.BUFFER_SIZE] :]
+    r[x.SIFT_FROM] = buffer[0 if lane[_SIFTS] else team[t.BUFFER_SIZE] // 2 :]
     r[cursor + NEXT], r[cursor + END] = lane[_START], lane[_START] + lane[_TURNS]
 
 
@@ -326,7 +324,7 @@ def _commit(team: Words, lane: Words) -> None:
         team[t.SKIPPED] |= r[x.SKIPPED]
         if not must_stop:
             lane[_IS_OPEN] = False
-            _make_first(team, _follower(lane))
+            team[t.FIRST], team[t.OPEN] = _follower(lane), team[t.OPEN] - 1
         if must_stop or (not team[t.FIRST] and team[t.NEXT_TURN] == team[t.LAST_TURN]):
             state = t.OVER
     write_shared(team[t.STATE :], max(state, team[t.STATE]))

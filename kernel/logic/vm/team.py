@@ -29,9 +29,9 @@ PASS, HEAD, CURSOR, TABLE, LAST_TURN, FEWEST_TURNS, MOST_ROWS, WANTED = range(15
 # The leader's own. Of the steps that lanes have WORKED, Python has been told of those REPORTED.
 # GAZE are the steps until its next glance, which grow while it finds nothing to share.
 SEEN_PASS, SEEN_ROUND, REPORTED, GAZE = range(4 * LINE, 4 * LINE + 4)
-# Under the LOCK. Open lanes are a list from FIRST to LAST. Idle threads watch CHANGES.
+# Under the LOCK. The OPEN lanes are a list from FIRST to LAST. Idle threads watch CHANGES.
 LOCK, STATE, BUSY, FIRST, LAST, NEXT_TURN, TURNS, WORKED = range(6 * LINE, 7 * LINE)
-STEPS, EMITTED, SKIPPED, HELPERS, ROOM, IS_TOUCHING, NEXT_UPDATE = range(7 * LINE, 7 * LINE + 7)
+STEPS, EMITTED, SKIPPED, HELPERS, ROOM, IS_TOUCHING, NEXT_UPDATE, OPEN = range(7 * LINE, 8 * LINE)
 CHANGES, TEAM_FIELDS = 9 * LINE, 11 * LINE
 ALONE, SHARING, NEEDS_ROOM, OVER, DISMISSED = range(5)
 NEEDS_HELP, NEEDS_PASS = -1, -2  # These, and TABLE_FULL where it NEEDS_ROOM, are for `sharing.py`.
