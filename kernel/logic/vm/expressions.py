@@ -22,10 +22,12 @@ class RuleScope:
     def __init__(self, code: Assembler, rule: rules.Rule) -> None:
         self.code, self.rule = code, rule
         self.bound: dict[str, int] = {}
+        self.cut_short: set[str] = set()  # Counts that may have stopped early.
 
     def mark_site(self) -> None:
         """An error in the code that follows is to name this rule and these variables."""
-        self.code.site = Site(self.rule, dict(self.bound))
+        exact = {name: at for name, at in self.bound.items() if name not in self.cut_short}
+        self.code.site = Site(self.rule, exact)
 
     def type_of(self, term: Term) -> str:
         return rules.type_of(term, self.rule.types)

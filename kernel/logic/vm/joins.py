@@ -167,6 +167,8 @@ class Join:
         if fanout := self._advice.fanout:
             self._times *= max(work_of(ordered[: ordered.index(c)], given, fanout), 1)
             enough = None if wanted is None else enough_matches(c, ordered, wanted | given)
+        if enough:
+            self.scope.cut_short |= rules.with_aliases([c.result.name], ordered)
         # Remembering keeps a join on a group's total linear in the size of the group.
         remembers = bool(looped - c.inputs or self.spans)
         planner, gathering = self._planner(), gathering_of(self.scope, c)

@@ -230,6 +230,14 @@ def test_a_proof_has_the_whole_of_a_count_that_stopped_early(program):
     assert "9 > 2" in str(result.why("out(1)"))
 
 
+def test_an_error_gives_no_value_for_a_count_that_stopped_early(program):
+    loaded = program(""".decl n, out(x: number) n(x) :- x = range(0, 9).
+        out(1 / x) :- n(x), k = count : n(_), k > 2.""")
+    with pytest.raises(KosumiError) as refusal:
+        loaded.run()
+    assert refusal.value.first.cause.endswith("with x = 0")
+
+
 def test_a_row_that_no_match_reaches_causes_no_error_and_a_copy_counts_as_no_tuples(program, eager):
     text = """.decl a, b(group: number, x: number) .decl out(x: number, y: number)
         out(x, y) :- a(g, x), b(g, y), x + 1 = 100 / y."""
