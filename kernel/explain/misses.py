@@ -20,6 +20,7 @@ from kosumi.kernel.logic.check.rules import (
     Rule,
     Test,
     atoms,
+    column_of,
     joined,
     mentioned,
 )
@@ -117,7 +118,7 @@ def _reading_order(
 
     def claim(atom: Atom, name: str) -> tuple[int, bool]:
         """An atom in which a value stands only once says whose that value is."""
-        column = next(i for i, term in enumerate(atom.arguments) if name in names(term))
+        column = column_of(name, atom)
         return queries.rows_if_unique(atom.relation, column), not asked.isdisjoint(variables[atom])
 
     ordered = []

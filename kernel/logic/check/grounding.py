@@ -7,12 +7,10 @@ from kosumi.base.codes import Code
 from kosumi.base.errors import Diagnostic, KosumiError, error
 from kosumi.base.limits import check_time
 from kosumi.kernel.logic.check import rules
-from kosumi.kernel.logic.check.column_types import DURATION, TIME
+from kosumi.kernel.logic.check.functors import INTEGERS, TEMPORAL
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Rule, Test
 from kosumi.kernel.logic.syntax.tree import (
     FLOAT,
-    NUMBER,
-    UNSIGNED,
     Call,
     Term,
     Variable,
@@ -21,7 +19,7 @@ from kosumi.kernel.logic.syntax.tree import (
     variables,
 )
 
-_WHOLE = (NUMBER, UNSIGNED, TIME, DURATION)
+_WHOLE = (*INTEGERS, *TEMPORAL)
 
 
 def assignment(test: Test, known: Set[str]) -> tuple[Variable, Term] | None:

@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from kosumi.kernel.logic.check import rules
-from kosumi.kernel.logic.check.column_types import DURATION, TIME
+from kosumi.kernel.logic.check.functors import NUMERIC, TEMPORAL
 from kosumi.kernel.logic.check.grounding import assignment
 from kosumi.kernel.logic.check.rules import Atom, Condition, Relation, Test
 from kosumi.kernel.logic.plan.risks import is_partial, is_partial_if_compared
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax.tree import (
-    FLOAT,
-    NUMBER,
     UNSIGNED,
     Call,
     Term,
@@ -24,7 +22,7 @@ from kosumi.kernel.logic.syntax.tree import (
 LEAST_ROWS = 2048  # A power of two, since a plan serves for all sizes between two such.
 MOST_ADDENDS = 7
 _WORTH_GROUPING, _WORTH_ORDERING = 3, 12  # Rows for each key.
-ORDERED = (NUMBER, UNSIGNED, FLOAT, TIME, DURATION)
+ORDERED = (*NUMERIC, *TEMPORAL)
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _Addends = list[tuple[int, Term]]  # Terms with their signs.
 
@@ -92,12 +90,13 @@ class AccessPlanner(NamedTuple):
         best = Access(distinct=distinct)
         if rows >= _WORTH_ORDERING and self.known and not atom.negated:
             filters, defined = self._filters(atom, later)
+            others = [c for c in later if c not in filters]
             sieves: list[tuple[str, Bound]] = []
             for name in sorted(set[str]().union(*new)):
                 tests = (c for c in filters if isinstance(c, Test))
                 bounds = [bound for test in tests for bound in self._bounds(name, test, defined)]
                 partners = [c for c in filters if isinstance(c, Atom) and self._meets(name, c)]
-                late = self._late_bounds(name, [c for c in later if c not in filters])
+                late = self._late_bounds(name, others)
                 best = max(best, Access(name, bounds, partners, distinct, None, late), key=_promise)
                 sieves += [(name, b) for b in bounds if [sign for sign, _ in b.addends] == [1]]
             if best.sides == 1 and not best.partners:

@@ -16,7 +16,7 @@ from kosumi.kernel.logic.check.rules import SAME, Atom, Condition, Relation, Rul
 from kosumi.kernel.logic.check.strata import ITERATION
 from kosumi.kernel.logic.plan.access import ORDERED, AccessPlanner, Gathering, plain_bound
 from kosumi.kernel.logic.plan.planner import work_of
-from kosumi.kernel.logic.plan.risks import may_fail
+from kosumi.kernel.logic.plan.risks import is_partial
 from kosumi.kernel.logic.syntax.tree import (
     FLOAT,
     WILDCARD,
@@ -33,15 +33,13 @@ WORTH_A_COPY = 32  # The times that a search would read the whole relation.
 
 class Widened(NamedTuple):
     """`filling` derives the copy, which `atom` reads. The conditions around it then give the same
-    matches as the body did, and an aggregate's target is a column. `types` has the new variables.
-    """
+    matches as the body did, and an aggregate's target is a column."""
 
     filling: Rule
     earlier: Sequence[Condition]
     atom: Atom
     later: Sequence[Condition]
     gathering: Gathering | None
-    types: dict[str, str]
     has_new_key: bool
     has_new_bound: bool
 
@@ -63,15 +61,14 @@ def worth_widening(
         here, known = start._replace(known=known), known | rules.mentioned(atom)
         if not (isinstance(atom, Atom) and here.known and here.is_costly(atom)):
             continue
-        if not (
-            wider := _widened(rule, ordered[:i], atom, ordered[i + 1 :], here.known, gathering)
-        ):
+        later = ordered[i + 1 :]
+        if not (wider := _widened(rule, ordered[:i], atom, later, here.known, gathering)):
             continue
         visits = times * max(work_of(ordered[:i], start.known, fanout), 1)
         rows, whole = (fanout(atom.relation, key) for key in (here.key(atom), ()))
         if visits * rows < WORTH_A_COPY * whole:
             continue
-        access, typed = here.choose(atom, ordered[i + 1 :], None), here._replace(types=wider.types)
+        access, typed = here.choose(atom, later, None), here._replace(types=wider.filling.types)
         is_narrow = access and (access.sides == 2 or access.sieve)
         is_stretch = wider.gathering and typed.stretch(wider.atom, wider.later, wider.gathering)
         if wider.has_new_key or is_stretch or (wider.has_new_bound and not is_narrow):
@@ -140,7 +137,7 @@ def _widened(
     keys = {binding[0].name for c in tests if (binding := assignment(c, known))}
     is_keyed = bool(own & (keys | known))
     is_bounded = any(plain_bound(n, c) for n in own if types[n] in ORDERED for c in tests)
-    return Widened(filling, earlier, reading, rest, gathering, types, is_keyed, is_bounded)
+    return Widened(filling, earlier, reading, rest, gathering, is_keyed, is_bounded)
 
 
 def shape_of(filling: Rule) -> Hashable:
@@ -194,5 +191,5 @@ def _is_repeatable(*terms: Term) -> bool:
 
 def _may_be_key(term: Term) -> bool:
     """A key is worked out before the atom is read, which may be what guards it from an error."""
-    is_safe = not any(may_fail(call) or rules.is_constructor(call) for call in _calls(term))
+    is_safe = not (is_partial(term) or any(map(rules.is_constructor, _calls(term))))
     return is_safe and _is_repeatable(term)

@@ -12,10 +12,10 @@ _WITHOUT_A_ZONE = {**dict.fromkeys(PARTS, 1), "truncate": 2, "format_time": 2}  
 
 def is_partial(term: Term) -> bool:
     """Whether some values of its variables make the term an error."""
-    return isinstance(term, Call) and (may_fail(term) or any(map(is_partial, term.arguments)))
+    return isinstance(term, Call) and (_may_fail(term) or any(map(is_partial, term.arguments)))
 
 
-def may_fail(call: Call) -> bool:
+def _may_fail(call: Call) -> bool:
     """As `is_partial`, once its arguments have values."""
     name, last = call.name, call.arguments[-1] if call.arguments else None
     given = last.value if isinstance(last, Constant) else None

@@ -164,9 +164,10 @@ class Join:
         self, c: Aggregate, ordered: list[Condition], given: Set[str], wanted: Set[str] | None
     ) -> None:
         looped, times, enough = set(self._looped), self._times, None
-        if fanout := self._advice.fanout:
+        if (fanout := self._advice.fanout) and self._advice.fills:
             self._times *= max(work_of(ordered[: ordered.index(c)], given, fanout), 1)
-            enough = None if wanted is None else enough_matches(c, ordered, wanted | given)
+        if fanout and wanted is not None:
+            enough = enough_matches(c, ordered, wanted | given)
         if enough:
             self.scope.cut_short |= rules.with_aliases([c.result.name], ordered)
         # Remembering keeps a join on a group's total linear in the size of the group.
@@ -203,7 +204,7 @@ class Join:
             for wider in worth_widening(scope.rule, ordered, planner, self._times, gathering):
                 if copy := fills(wider.filling):
                     body, gathering = wider.body(copy), wider.gathering
-                    scope.rule = replace(scope.rule, types=wider.types)
+                    scope.rule = replace(scope.rule, types=wider.filling.types)
                     break
             else:
                 return ordered, gathering

@@ -5,7 +5,6 @@ word, or for a sum of floats the state of an exact sum. So a running total or a 
 step with the rows, and a search for intervals can pass over those that end too early.
 """
 
-from array import array
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +34,6 @@ class Levels:
         node, self._levels = exact_sum.FIELDS if is_exact else 1, [column]
         while (below := len(self._levels[-1])) > _IN_A_NODE:
             self._levels.append(np.zeros((-(-below // _IN_A_NODE), node), np.int64))
-        self._fields: array[int]
         self._fields, self.address = fields([*summary[1:], node, *map(address, self._levels)])
         for level, nodes in enumerate(self._levels[:-1]):
             _build(self.address, level, len(nodes))
