@@ -10,13 +10,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kosumi.kernel.logic.check import rules
-from kosumi.kernel.logic.check.functors import AS_DEGREE, AUTOINC
 from kosumi.kernel.logic.check.grounding import assignment, is_ready
 from kosumi.kernel.logic.check.rules import SAME, Atom, Condition, Relation, Rule, Test
-from kosumi.kernel.logic.check.strata import ITERATION
 from kosumi.kernel.logic.plan.access import ORDERED, AccessPlanner, Gathering, plain_bound
 from kosumi.kernel.logic.plan.planner import work_of
-from kosumi.kernel.logic.plan.risks import is_partial
+from kosumi.kernel.logic.plan.risks import calls_in, is_partial, is_repeatable
 from kosumi.kernel.logic.syntax.tree import (
     FLOAT,
     WILDCARD,
@@ -91,7 +89,7 @@ def _widened(
 
     def is_computed(term: Term) -> bool:
         is_own = isinstance(term, Call) and names(term) <= own and not names(term) <= known
-        return is_own and _is_repeatable(term) and not rules.is_constructor(term)
+        return is_own and is_repeatable(term) and not rules.is_constructor(term)
 
     def variable(type_: str) -> Variable:
         types[name := f"$column{len(types)}"] = type_
@@ -162,7 +160,7 @@ def _local(atom: Atom, later: Sequence[Condition], needed: Set[str]) -> tuple[se
     A value that is neither `needed` nor tested is left until its row has matched.
     """
     own, local = rules.mentioned(atom), list[Test]()
-    pending = [c for c in later if isinstance(c, Test) and _is_repeatable(c.left, c.right)]
+    pending = [c for c in later if isinstance(c, Test) and is_repeatable(c.left, c.right)]
     uses = Counter(name for test in pending for name in rules.mentioned(test))
 
     def is_next(test: Test) -> bool:
@@ -177,19 +175,7 @@ def _local(atom: Atom, later: Sequence[Condition], needed: Set[str]) -> tuple[se
     return own, local
 
 
-def _calls(*terms: Term) -> Iterator[Call]:
-    for term in terms:
-        if isinstance(term, Call):
-            yield term
-            yield from _calls(*term.arguments)
-
-
-def _is_repeatable(*terms: Term) -> bool:
-    """Whether nobody can tell for which rows, and when, they are worked out."""
-    return not any(c.functor or c.name in (AUTOINC, ITERATION, AS_DEGREE) for c in _calls(*terms))
-
-
 def _may_be_key(term: Term) -> bool:
     """A key is worked out before the atom is read, which may be what guards it from an error."""
-    is_safe = not (is_partial(term) or any(map(rules.is_constructor, _calls(term))))
-    return is_safe and _is_repeatable(term)
+    is_safe = not (is_partial(term) or any(map(rules.is_constructor, calls_in(term))))
+    return is_safe and is_repeatable(term)

@@ -1,9 +1,12 @@
 """What may stop a run with an error, and so waits for the conditions that may be guarding it."""
 
+from collections.abc import Iterator
+
 from kosumi.kernel.logic.check import rules, times
 from kosumi.kernel.logic.check.column_types import DURATION, TIME
-from kosumi.kernel.logic.check.functors import MAY_STOP
+from kosumi.kernel.logic.check.functors import AS_DEGREE, AUTOINC, MAY_STOP
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Test
+from kosumi.kernel.logic.check.strata import ITERATION
 from kosumi.kernel.logic.check.time_functors import PARTS
 from kosumi.kernel.logic.syntax.tree import FLOAT, Call, Constant, Term, Variable
 
@@ -58,3 +61,15 @@ def is_pure(condition: Condition) -> bool:
         return isinstance(condition, Test) and not may_stop_the_run(condition)
     is_computed = isinstance(condition, Atom) and condition.relation.compute
     return not is_computed and not any(map(is_partial, rules.terms_of(condition)))
+
+
+def calls_in(*terms: Term) -> Iterator[Call]:
+    for term in terms:
+        if isinstance(term, Call):
+            yield term
+            yield from calls_in(*term.arguments)
+
+
+def is_repeatable(*terms: Term) -> bool:
+    """Whether nobody can tell for which rows, and when, they are worked out."""
+    return not any(c.functor or c.name in (AUTOINC, ITERATION, AS_DEGREE) for c in calls_in(*terms))

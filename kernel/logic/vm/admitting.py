@@ -10,13 +10,14 @@ from dataclasses import replace
 from kosumi.kernel.logic.check.admissions import CostOrder, cost_order
 from kosumi.kernel.logic.check.rules import Atom, Relation, Rule, atoms
 from kosumi.kernel.logic.check.strata import Admission, Stratum, is_eqrel
-from kosumi.kernel.logic.syntax.tree import NUMBER, WILDCARD, Variable
+from kosumi.kernel.logic.syntax.tree import WILDCARD, Variable
 from kosumi.kernel.logic.vm import arithmetic
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Assembler, Site, TableSpec
 from kosumi.kernel.logic.vm.joins import Advice, Join
+from kosumi.kernel.logic.vm.union_find import UNTOUCHED
 
-_ANY_ROW = x.UNFINISHED_ROWS_TOO
+_ANY_ROW, _SO_FAR = x.UNFINISHED_ROWS_TOO, x.EARLIER_PASSES_TOO
 
 
 class Admitter:
@@ -54,24 +55,26 @@ class Admitter:
                     if not (order and order.is_strict):
                         self._reject(rule, self.offers, x.NEW_ROWS)
             code.site = Site(self._rule, {})
-            row = [code.registers() for _ in self.relation.types]
-            target = self.candidates if chooses else self._table
-            with code.block():
-                number = code.loop(self._offered, {}, dict(enumerate(row)), x.NEW_ROWS)
-                if self._subsumptions:
-                    self._require_none(self._rejected, {0: number})
-                if is_eqrel(self.relation):
-                    self._unite(*row)
-                elif self.relation.lattice_columns:
-                    self._join(row)
-                else:
-                    code.add(x.EMIT, code.link(target), row)
-                code.jump(code.fail)
-            code.add(x.FLUSH, code.link(target))
-            if self._subsumptions:
-                code.clear(self._rejected)
+            if is_eqrel(self.relation):
+                self._unite()
+            else:
+                self._take_the_rest(self.candidates if chooses else self._table)
             if chooses:
                 self.choose()
+
+    def _take_the_rest(self, target: TableSpec) -> None:
+        code, row = self._code, [self._code.registers() for _ in self.relation.types]
+        with code.one_pass(target):
+            number = code.loop(self._offered, {}, dict(enumerate(row)), x.NEW_ROWS)
+            if self._subsumptions:
+                self._require_none(self._rejected, {0: number}, _SO_FAR)
+            if self.relation.lattice_columns:
+                self._join(row)
+                code.jump(code.fail)
+            else:
+                code.add(x.EMIT, code.link(target), row)
+        if self._subsumptions:
+            code.clear(self._rejected)
 
     def choose(self, are_checked: bool = False) -> None:
         """Among the candidates, in order. If they `are_checked`, no earlier round has a rival."""
@@ -137,7 +140,7 @@ class Admitter:
             code.add(x.EMIT, code.link(best), [*key, cost])
         with code.one_pass(self._rejected):
             number = code.loop(self._offered, {}, loads, x.NEW_ROWS)
-            code.lookup(best, dict(enumerate(key)), {width: (least := code.registers())}, _ANY_ROW)
+            code.lookup(best, dict(enumerate(key)), {width: (least := code.registers())}, _SO_FAR)
             code.require(least, "<" if order.best == "min" else ">", cost, type_)
             code.add(x.EMIT, code.link(self._rejected), [number])
         code.clear(best)
@@ -156,7 +159,7 @@ class Admitter:
             join.add([first], None, first)
             onward = code.fail
             if first is worse:
-                self._require_none(marks, {0: join.rows[worse]})
+                self._require_none(marks, {0: join.rows[worse]}, _SO_FAR)
             join.add([condition for condition in rule.body if condition is not first], None)
             if worse.relation is better.relation:
                 code.require(join.rows[worse], "!=", join.rows[better])
@@ -179,30 +182,39 @@ class Admitter:
         code.add(x.MOVE, x.ASK_AT_ONCE, code.integer(0))
         self._store(self._table, row)
 
-    def _unite(self, *members: int) -> None:
-        """The smaller class takes the other's representative, so a member moves log n times."""
-        code, table = self._code, self._table
-        sizes = TableSpec((self.relation, "sizes"), 2, 1)
-        classes = [(code.registers(), code.registers()) for _ in members]
-        for member, (representative, size) in zip(members, classes, strict=True):
-            with code.block():
-                self._require_none(table, {0: member})
-                self._store(table, [member, member])
-                self._store(sizes, [member, code.integer(1)])
-            code.lookup(table, {0: member}, {1: representative}, _ANY_ROW)
-            code.lookup(sizes, {0: representative}, {1: size}, _ANY_ROW)
-        (kept, one_size), (dropped, other_size) = classes
-        code.require(kept, "!=", dropped)
+    def _unite(self) -> None:
+        """A member gets a row only once all the offers are in, and if its representative is new."""
+        code, table, round_ = self._code, self._table, self._code.registers()
+        nodes = TableSpec((self.relation, "nodes"), 2, 1)
+        absorbed = TableSpec((self.relation, "absorbed"), 1, 1)
+        member, other, representative = (code.registers() for _ in range(3))
+        for column in range(2):
+            with code.one_pass(nodes):
+                code.loop(self._offered, {}, {column: member}, x.NEW_ROWS)
+                self._require_none(table, {0: member}, _SO_FAR)
+                code.add(x.EMIT, code.link(nodes), [member, code.integer(UNTOUCHED)])
+        code.add(x.MOVE, round_, x.ROUND)
         with code.block():
-            code.require(one_size, "<", other_size)
-            spare = code.registers()
-            for target, source in ((spare, kept), (kept, dropped), (dropped, spare)):
-                code.add(x.MOVE, target, source)
-        self._store(sizes, [kept, code.apply("+", NUMBER, one_size, other_size)])
-        with code.indexing([self.relation]), code.block():
-            code.loop(table, {1: dropped}, {0: (moved := code.registers())}, _ANY_ROW)
-            code.add(x.EMIT, code.link(table), [moved, kept])
-        code.add(x.FLUSH, code.link(table))
+            code.add(x.NEXT_ROUND, [code.link(nodes)])
+        code.add(x.MOVE, x.ROUND, round_)
+        with code.block():  # It is no pass, since threads could not share it.
+            offer = code.loop(self._offered, {}, {}, x.NEW_ROWS)
+            code.add(x.UNITE, code.link(nodes), code.link(self._offered), offer, representative)
+            code.add(x.EMIT, code.link(absorbed), [representative])
+        code.add(x.FLUSH, code.link(absorbed))
+        with code.block():
+            code.lookup(absorbed, {}, {}, _ANY_ROW)  # Only then is an index needed.
+            with code.indexing([self.relation]), code.one_pass(table):
+                code.loop(absorbed, {}, {0: other}, _SO_FAR)
+                row = code.lookup(nodes, {0: other}, {})
+                code.add(x.REPRESENTATIVE, representative, row, code.link(nodes))
+                code.loop(table, {1: other}, {0: member}, _SO_FAR)
+                code.add(x.EMIT, code.link(table), [member, representative])
+            code.clear(absorbed)
+        with code.one_pass(table):
+            row = code.loop(nodes, {}, {0: member}, x.NEW_ROWS)
+            code.add(x.REPRESENTATIVE, representative, row, code.link(nodes))
+            code.add(x.EMIT, code.link(table), [member, representative])
 
     def _require_none(self, table: TableSpec, key: dict[int, int], span: int = _ANY_ROW) -> None:
         with self._code.block() as present:

@@ -8,17 +8,19 @@ good.
 """
 
 # mypy: disable-error-code="no-any-return"
-from kosumi.base.native import Words
+from kosumi.base.native import Words, prefetch
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER
 from kosumi.kernel.logic.vm.sorting import order_key
 
-# The state, in a machine's registers. The tables had ROWS_BEFORE when the mode began.
-HEAP, HEAP_ROOM, WAITING, MODE, ROWS_BEFORE, IS_RELEASING, BEST, FIELDS = range(8)
+# The state, in a machine's registers. The tables had ROWS_BEFORE when the mode began. The
+# last so many entries that were taken from the heap had been BEATEN while they waited.
+HEAP, HEAP_ROOM, WAITING, MODE, ROWS_BEFORE, IS_RELEASING, BEST, BEATEN, FIELDS = range(9)
 STARTING, PLAIN, BEST_FIRST, GIVEN_UP = range(4)
 DONE, HEAP_FULL, TABLE_FULL = range(3)
 ENTRY = 2  # A rank, and then a table's place in the list times 2^32 plus a row.
 ROWS_FOR_A_KEY, SPARE_ROWS = 4, 1000
+_FEW_BEATEN, _LOW_HALF = 64, 2**32 - 1
 _DYING_OUT = 0.9  # A round's rows, as a share of those of the round before.
 
 
@@ -32,17 +34,52 @@ def reorder(state: Words, r: Words, tables: Words, stamp: int) -> int:
     while state[WAITING]:
         if state[IS_RELEASING] and state[MODE] == BEST_FIRST and heap[0] != state[BEST]:
             break
-        table: Words = r[tables[1 + (heap[1] >> 32)]]
-        index: Words = table[h.PRIMARY]
-        row = heap[1] & (2**32 - 1)
-        if h.newest_row(index, h.row_at(table, row), 0, index[h.KEY_WIDTH]) == row:
+        table = _table_of(r, tables, heap)
+        if _is_best(table, heap):
             if table[h.COUNT] == table[h.CAPACITY]:
                 return TABLE_FULL
-            h.add_row(table, h.row_at(table, row), stamp, table[h.WIDTH], True)
-            state[IS_RELEASING], state[BEST] = True, heap[0]
-        _pop(state)
+            h.add_row(table, _row_of(table, heap), stamp, table[h.WIDTH], True)
+            state[IS_RELEASING], state[BEST], state[BEATEN] = True, heap[0], 0
+        else:
+            state[BEATEN] += 1
+        state[WAITING] -= 1
+        _sink(heap, 0, state[WAITING])
+        if state[BEATEN] > _FEW_BEATEN + state[WAITING] // _FEW_BEATEN:
+            _drop_beaten(state, r, tables)
     state[IS_RELEASING] = False
     return DONE
+
+
+def _table_of(r: Words, tables: Words, entry: Words) -> Words:
+    return r[tables[1 + (entry[1] >> 32)]]
+
+
+def _row_of(table: Words, entry: Words) -> Words:
+    return h.row_at(table, entry[1] & _LOW_HALF)
+
+
+def _is_best(table: Words, entry: Words) -> bool:
+    index: Words = table[h.PRIMARY]
+    return h.newest_row(index, _row_of(table, entry), 0, index[h.KEY_WIDTH]) == entry[1] & _LOW_HALF
+
+
+def _drop_beaten(state: Words, r: Words, tables: Words) -> None:
+    """All at once, which is far quicker than taking each from the top."""
+    heap: Words = state[HEAP]
+    last, kept = state[WAITING] - 1, 0
+    for place in range(last + 1):
+        far = heap[ENTRY * min(place + 2 * h.AHEAD, last) :]
+        prefetch(_row_of(_table_of(r, tables, far), far), 0)
+        near = heap[ENTRY * min(place + h.AHEAD, last) :]
+        table = _table_of(r, tables, near)
+        index: Words = table[h.PRIMARY]
+        h.prefetch_bucket(index, h.hash_of(_row_of(table, near), 0, index[h.KEY_WIDTH]))
+        _move(heap, kept, place)
+        kept += _is_best(_table_of(r, tables, heap[ENTRY * kept :]), heap[ENTRY * kept :])
+    for place in range(kept // 2 - 1, -1, -1):
+        _move(heap, kept, place)
+        _sink(heap, place, kept)
+    state[WAITING], state[BEATEN] = kept, 0
 
 
 def _choose_mode(state: Words, r: Words, tables: Words) -> None:
@@ -79,18 +116,16 @@ def _postpone(state: Words, r: Words, tables: Words) -> bool:
     return True
 
 
-def _pop(state: Words) -> None:
-    heap: Words = state[HEAP]
-    state[WAITING] -= 1
-    last, place = state[WAITING], 0
-    while 2 * place + 1 < last:
+def _sink(heap: Words, place: int, count: int) -> None:
+    """Fill the gap at this place, or one below it, with the entry that follows the heap's last."""
+    while 2 * place + 1 < count:
         child = 2 * place + 1
         child += heap[ENTRY * (child + 1)] < heap[ENTRY * child]
-        if heap[ENTRY * child] >= heap[ENTRY * last]:
+        if heap[ENTRY * child] >= heap[ENTRY * count]:
             break
         _move(heap, place, child)
         place = child
-    _move(heap, place, last)
+    _move(heap, place, count)
 
 
 def _move(heap: Words, to: int, source: int) -> None:

@@ -12,11 +12,11 @@ from kosumi.base.jit import Array
 from kosumi.kernel.logic.check.functors import symbol_functor
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.printing import show_value
-from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation, Rule, joined
+from kosumi.kernel.logic.check.rules import AS_WRITTEN, Atom, Relation, Rule, atoms, terms_in
 from kosumi.kernel.logic.check.strata import Stratum, is_eqrel
 from kosumi.kernel.logic.plan import access
-from kosumi.kernel.logic.plan.computed_columns import shape_of
 from kosumi.kernel.logic.plan.magic_sets import Demands
+from kosumi.kernel.logic.plan.risks import is_repeatable
 from kosumi.kernel.logic.plan.statistics import UNKNOWN_SIZE, guessed_fanout
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL
 from kosumi.kernel.logic.vm import best_first
@@ -85,21 +85,23 @@ class Evaluation:
             if copy := self._copies.popitem()[1]:
                 self.database.forget(copy)
 
-    def _fill(self, owner: Stratum, rule: Rule) -> Relation | None:
+    def _fill(self, owner: Stratum, rule: Rule, name: Hashable) -> Relation | None:
         """The relation with this rule's rows, which count as an index does. None after an error,
         since the `owner` itself may never come to the row that causes it."""
-        source, database = joined(rule.body)[0].relation, self.database
-        if (key := shape_of(rule)) not in self._copies:
-            stratum, derived = Stratum((rule.relation,), (rule,), (source,)), database.derived
+        reads, database = [*dict.fromkeys(a.relation for a in atoms(rule.body))], self.database
+        if any(r.compute or r in self._lazy for r in reads) or not is_repeatable(*terms_in(rule)):
+            return None
+        if name not in self._copies:
+            stratum, derived = Stratum((rule.relation,), (rule,), tuple(reads)), database.derived
             try:
-                self._run_fresh(stratum, self._compile(stratum, is_fresh=False))
-                self._copies[key] = rule.relation
+                self._run_fresh(stratum, self._compile(stratum, is_fresh=True))
+                self._copies[name] = rule.relation
             except KosumiError:
                 database.forget(rule.relation)
-                self._copies[key] = None
+                self._copies[name] = None
             database.derived = derived
             self.steps[owner] = self.steps.get(owner, 0) + self.steps.pop(stratum, 0)
-        return self._copies[key]
+        return self._copies[name]
 
     def _run_fresh(self, stratum: Stratum, unit: Unit) -> None:
         machine = self._fresh_machine(unit)

@@ -19,16 +19,17 @@ from kosumi.base.native import (
     call_at,
     native,
     prefetch,
-    unsigned_quotient,
 )
 from kosumi.kernel.logic.vm import (
     arithmetic,
     best_first,
     exact_sum,
     ordering,
+    ranges,
     sorting,
     stretches,
     text,
+    union_find,
 )
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.records import DEPTH_SHIFT, ROW_MASK, ROW_SHIFT, TAG_MASK
@@ -53,7 +54,8 @@ FAIL = INSTRUCTION - 1
     SKIP,  # cursor a to its next row whose column, of summary b, is in an order among c to d
     FOLD,  # the rows of cursor a, by summary b, into the aggregate whose state is c and count d
     ROUND_OF,  # a = the round that derived the visible row b of table c
-    NEXT_RANGE,  # a = the next value of the range with its state from b, of kind c; d is sought
+    OPEN_RANGE,  # cursor a, list b of its arguments, which are of kind c; d is sought
+    NEXT_RANGE,  # cursor a, of kind b
     TEXT,  # a = text function b of list c, and fail; or else go on, to ask Python
     CHECK_DEGREE,  # a = b, if that is from 0 to 1; if not, fail where c is set, and else stop
     CLEAR_SUM,  # the exact sum whose state starts at register a
@@ -74,11 +76,14 @@ FAIL = INSTRUCTION - 1
     HIDE,  # the live row b of table a
     SORT,  # table a by layout b, first by degree if c, for a choice in table e; it is cleared next
     CLEAR,  # table a, which has no index but its primary
+    UNITE,  # among nodes a, by row c of offers b; fail unless an older root, d, is absorbed
+    REPRESENTATIVE,  # a = that of row b of nodes c
     COMPILED,  # Any greater number is the address of machine code that starts here.
-) = range(38)
+) = range(41)
 LOOPS = (NEXT_SCAN, NEXT_KEY, NEXT_SORTED, NEXT_RANGE)
 
-ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO = range(4)
+# The last two spans are alike, but with the last a pass adds no row that it could itself find.
+ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO, EARLIER_PASSES_TOO = range(5)
 
 # What came of an instruction. With those from DONE on the machine stops, and but for ROW and CALLED
 # it repeats the instruction when it goes on.
@@ -96,10 +101,6 @@ REPLAN_AT, RESUMES, MOST_INDEXED, BEST_FIRST = range(21, 25)
 FIRST_REGISTER = BEST_FIRST + best_first.FIELDS
 MOST_REQUESTS = 2**13
 BATCH = 512
-
-# A range's state, counted from its first register.
-RANGE_NEXT, RANGE_END, RANGE_STEP, RANGE_PHASE, RANGE_FIELDS = range(5)
-RANGE_NEW, RANGE_NEW_WITH_STEP, _RANGE_UP, _RANGE_DOWN, _RANGE_OVER = range(5)
 
 STEPS_BETWEEN_PAUSES = 2_000_000  # Of a machine whose patience is counted in pauses.
 _DEGREE_ROUNDING = 1e-9
@@ -168,10 +169,11 @@ def step(r: Words, at: Words, pc: int) -> int:
         return FAILS
     elif operation == ROUND_OF:
         r[a] = h.stamp_of(r[c], r[b])
+    elif operation == OPEN_RANGE:
+        ranges.open_range(r[a:], r, at[b:], c, at[4])
     elif operation == NEXT_RANGE:
-        holds = _next_in_range(r[b:], c, at[4] != 0, r[at[4]])
-        r[a] = r[b + RANGE_NEXT]
-        return _outcome(holds)
+        if not ranges.advance(r[a:], b):
+            return DONE if r[LANE] == a else FAILS
     elif operation == TEXT:
         outcome = text.apply(r[SYMBOLS], b, r, at[c:], r[a:], r[LANE])
         return NO_ROOM if outcome == text.NEEDS_ROOM else _outcome(outcome == text.UNUSUAL)
@@ -220,6 +222,10 @@ def step(r: Words, at: Words, pc: int) -> int:
         if r[LANE]:
             return TABLE_FULL
         h.clear(r[a])
+    elif operation == UNITE:
+        return _outcome(union_find.unite(r[a], r[b], r[c], r[at[4] :]))
+    elif operation == REPRESENTATIVE:
+        r[a] = union_find.representative(r[c], r[b])
     else:  # Another thread may have put compiled code here since `execute` looked.
         return ROW if operation == YIELD else DONE if operation == HALT else PAUSED
     return HOLDS
@@ -332,39 +338,6 @@ def _look_ahead_in_sorted(r: Words, index: Words, scan: Words, column: Words) ->
             prefetch(starts[sorting.group_of(index, _coming_row(r, scan, 2), scan[3:], 1) :], 0)
             group = sorting.group_of(index, _coming_row(r, scan, 1), scan[3:], 1)
             prefetch(column, starts[max(group, 0)])
-
-
-def _next_in_range(state: Words, kind: int, seeks: bool, sought: int) -> bool:
-    """Move RANGE_NEXT to the range's next value, if it has one.
-
-    A range of integers that `seeks` gives only its last value that is not past the one `sought`.
-    """
-    value, end, stride = state[RANGE_NEXT], state[RANGE_END], state[RANGE_STEP]
-    phase = state[RANGE_PHASE]
-    if phase == RANGE_NEW:
-        down = arithmetic.order(kind, value, end) == arithmetic.GREATER
-        stride = -1 if down else 1
-        state[RANGE_STEP] = as_word(stride) if kind == arithmetic.FLOAT_KIND else stride
-        phase = _RANGE_DOWN if down else _RANGE_UP
-    elif phase == RANGE_NEW_WITH_STEP:
-        direction = arithmetic.order(kind, stride, 0)
-        if direction == arithmetic.EQUAL:
-            state[RANGE_PHASE] = _RANGE_OVER
-            return arithmetic.order(kind, value, end) != arithmetic.EQUAL
-        phase = _RANGE_DOWN if direction == arithmetic.LESS else _RANGE_UP
-    elif phase != _RANGE_OVER:
-        before, value = value, arithmetic.apply(arithmetic.ADD, kind, value, stride)
-        onward = arithmetic.LESS if phase == _RANGE_UP else arithmetic.GREATER
-        if arithmetic.order(kind, before, value) != onward:  # It overflowed, or stood still.
-            return False
-        state[RANGE_NEXT] = value
-    state[RANGE_PHASE] = _RANGE_OVER if seeks else phase
-    onward = arithmetic.LESS if phase == _RANGE_UP else arithmetic.GREATER
-    if seeks and phase != _RANGE_OVER and arithmetic.order(kind, value, sought) == onward:
-        sign = 1 if phase == _RANGE_UP else -1
-        value += stride * unsigned_quotient(sign * (sought - value), sign * stride)
-        state[RANGE_NEXT] = value
-    return phase != _RANGE_OVER and arithmetic.order(kind, value, end) == onward
 
 
 def _emit(r: Words, items: Words) -> int:

@@ -92,6 +92,16 @@ def _claim(slot: Ints, entry: int) -> bool:
     """Fill an empty slot, unless another thread just has."""
 
 
+@intrinsic(
+    "%narrow = trunc i64 %entry to i32",
+    "%old = atomicrmw umin ptr %slot, i32 %narrow monotonic",
+    "%word = zext i32 %old to i64",
+    "ret i64 %word",
+)
+def _keep_earlier(slot: Ints, entry: int) -> int:
+    """Of two entries with one hash. Returns the one that was there."""
+
+
 def row_at(table: Words, row: int) -> Words:
     rows: Words = table[ROWS]
     return rows[row * table[WIDTH] :]
@@ -400,8 +410,9 @@ def _row_in(slots: Ints, mask: int, i: int) -> int:
 @native
 def place_rows(index: Words, old: Ints, old_mask: int, start: int, end: int) -> bool:
     """Give slots to the rows in these `old` slots, or with none to the rows so numbered. False if
-    two of them have one key. Several threads may do this at once.
+    some have one key, and then all but the first are hidden. Several threads may do this at once.
     """
+    all_differ = True
     slots: Ints = index[SLOTS]
     width, columns = index[KEY_WIDTH], index[COLUMNS:]
     for i in range(start, end):
@@ -416,11 +427,26 @@ def place_rows(index: Words, old: Ints, old_mask: int, start: int, end: int) -> 
         hashed = _hash_of_row(index, row, width)
         while True:
             found = _find(index, hashed, row_at(index[TABLE], row), columns, columns, width)
-            if found & _LOW_HALF:
-                return False
-            if _claim(slots[found >> 32 :], _entry(index, hashed, row)):
+            slot, held = slots[found >> 32 :], (found & _LOW_HALF) - 1
+            if held > row:
+                held = (_keep_earlier(slot, _entry(index, hashed, row)) & index[ROW_MASK]) - 1
+            if held != NO_ROW:
+                hide(index[TABLE], max(held, row))
+                all_differ = False
                 break
-    return True
+            if _claim(slot, _entry(index, hashed, row)):
+                break
+    return all_differ
+
+
+@native
+def copy_live_rows(table: Words, start: int, end: int, target: Words) -> None:
+    width = table[WIDTH]
+    for row in range(start, end):
+        if stamp_of(table, row) >= 0:
+            for column in range(width):
+                target[column] = row_at(table, row)[column]
+            target = target[width:]
 
 
 @native

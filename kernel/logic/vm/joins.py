@@ -1,6 +1,6 @@
 """A rule's body as nested loops, one for each atom or range, with its tests between them."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,12 +10,13 @@ from kosumi.kernel.logic.check.grounding import assignment
 from kosumi.kernel.logic.check.rules import Aggregate, Atom, Condition, Range, Relation, Rule, Test
 from kosumi.kernel.logic.check.strata import is_eqrel
 from kosumi.kernel.logic.plan.access import Access, AccessPlanner, Bound, Gathering
-from kosumi.kernel.logic.plan.computed_columns import worth_widening
+from kosumi.kernel.logic.plan.computed_columns import shape_of, worth_widening
+from kosumi.kernel.logic.plan.group_tables import GroupTable, group_table, pays_to_tabulate
 from kosumi.kernel.logic.plan.planner import enough_matches, plan, work_of
 from kosumi.kernel.logic.plan.risks import is_partial, is_pure
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax import tree
-from kosumi.kernel.logic.vm import arithmetic
+from kosumi.kernel.logic.vm import arithmetic, ranges
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.aggregates import RunningState, add_aggregate, add_stretch, gathering_of
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec
@@ -38,15 +39,15 @@ class Advice(NamedTuple):
     Given an atom and its columns that have a value, `demand` gives the relation through which
     its rows must first be asked for, if any, and the columns that make the key. Only code for
     one run from the start may leave out the rules that need a relation that `is_empty`, and read
-    sorted indexes on those that it `may_sort`, or copies with computed columns. `fills` derives
-    such a copy by its rule at once, unless that causes an error.
+    sorted indexes on those that it `may_sort`, or relations made for the pass. `fills` derives
+    one by its rule at once, or has done so under the same name, unless that causes an error.
     """
 
     fanout: Fanout | None
     demand: Callable[[Atom, tuple[int, ...]], tuple[Relation, tuple[int, ...]] | None]
     may_sort: Callable[[Relation], bool] | None = None
     is_empty: Callable[[Relation], bool] | None = None
-    fills: Callable[[Rule], Relation | None] | None = None
+    fills: Callable[[Rule, Hashable], Relation | None] | None = None
 
 
 class _Late(NamedTuple):
@@ -101,7 +102,7 @@ class Join:
         given = set(self.scope.bound)
         ordered, _ = self._plan(body, wanted, first)
         last_use = {name: i for i, c in enumerate(ordered) for name in rules.mentioned(c)}
-        met, entry, has_best_first = set[Atom](), self._code.fail, False
+        met, entry, has_best_first = set[Condition](), self._code.fail, False
         # Once nothing needs a condition's variables, its other matches would only repeat the rest.
         # For the latest such conditions: the last that needs them, and the way past those matches.
         open_choices: list[tuple[int, Label]] = []
@@ -114,7 +115,7 @@ class Join:
             else:
                 open_choices.append((max((last_use[n] for n in new), default=i), self._code.fail))
             match condition:
-                case Atom() if condition in met:
+                case _ if condition in met:
                     pass
                 case Atom() if into and self._fold(condition, later, into, by_assignment):
                     break
@@ -136,7 +137,7 @@ class Join:
                 case Test():
                     self._test(condition)
                 case Aggregate():
-                    self._aggregate(condition, ordered, given, wanted)
+                    met.update(self._aggregate(condition, ordered, given, wanted))
                 case Range():
                     self._range(condition)
             if condition in self.counters:
@@ -162,8 +163,9 @@ class Join:
 
     def _aggregate(
         self, c: Aggregate, ordered: list[Condition], given: Set[str], wanted: Set[str] | None
-    ) -> None:
-        looped, times, enough = set(self._looped), self._times, None
+    ) -> Sequence[Condition]:
+        """Returns the later conditions that it has seen to as well."""
+        looped, times, enough, written = set(self._looped), self._times, None, c
         if (fanout := self._advice.fanout) and self._advice.fills:
             self._times *= max(work_of(ordered[: ordered.index(c)], given, fanout), 1)
         if fanout and wanted is not None:
@@ -179,8 +181,29 @@ class Join:
                 c, gathering = replace(c, body=tuple(body), target=own.target), own
             if isinstance(body[0], Atom) and self._stretch(body[0], body[1:], gathering):
                 remembers = False  # It would cost as much, and keep threads from sharing the rule.
-        add_aggregate(self.scope, c, remembers, self.add, enough)
+        table, fills = None, self._advice.fills
+        may_tabulate = remembers and gathering and not (given or self.spans)
+        if may_tabulate and planner and fills and pays_to_tabulate(written, ordered, planner):
+            groups = group_table(self.scope.rule, ordered, written, wanted, self._late)
+            keys = fills(groups.rule_for_keys(), (groups.earlier, *groups.key))
+            if keys and groups.are_single_rows(keys, planner.fanout):
+                looped, remembers = set(groups.key), False
+            elif keys:
+                table = fills(groups.rule_for_values(keys), (keys, groups.own, *groups.values))
+        if table:
+            self._look_up(groups, table)
+        else:
+            add_aggregate(self.scope, c, remembers, self.add, enough)
         self._looped, self._times = looped, times
+        return groups.own if table else ()
+
+    def _look_up(self, groups: GroupTable, table: Relation) -> None:
+        atom, outer = groups.atom(table), self._code.fail
+        if groups.values and (access := self._access(atom, (), None, False)):
+            self._sorted_atom(atom, access, None, descends=False)
+        else:
+            self._atom(atom, not groups.values, False)
+        self._code.fail = outer  # A group has one row.
 
     def _planner(self) -> AccessPlanner | None:
         fanout, may_sort, scope = self._advice.fanout, self._advice.may_sort, self.scope
@@ -202,7 +225,7 @@ class Join:
             if not fills or not (planner := self._planner()):
                 return ordered, gathering
             for wider in worth_widening(scope.rule, ordered, planner, self._times, gathering):
-                if copy := fills(wider.filling):
+                if copy := fills(wider.filling, shape_of(wider.filling)):
                     body, gathering = wider.body(copy), wider.gathering
                     scope.rule = replace(scope.rule, types=wider.filling.types)
                     break
@@ -376,14 +399,10 @@ class Join:
     def _range(self, condition: Range) -> None:
         code, result = self._code, condition.result
         kind = arithmetic.KINDS[self.scope.type_of(result)]
-        state, value = code.registers(x.RANGE_FIELDS), code.registers()
-        for field, term in enumerate(condition.arguments):
-            code.add(x.MOVE, state + field, self.scope.key(term))
-        phase = x.RANGE_NEW if len(condition.arguments) == 2 else x.RANGE_NEW_WITH_STEP
-        code.add(x.MOVE, state + x.RANGE_PHASE, code.integer(phase))
-        sought = 0 if kind == arithmetic.FLOAT_KIND else self.scope.bound.get(result.name, 0)
-        code.repeat(x.NEXT_RANGE, value, state, kind, sought)
-        self.scope.bind(result, value)
+        cursor, sought = code.registers(ranges.FIELDS), self.scope.bound.get(result.name, 0)
+        code.add(x.OPEN_RANGE, cursor, [*map(self.scope.key, condition.arguments)], kind, sought)
+        code.repeat(x.NEXT_RANGE, cursor, kind)
+        self.scope.bind(result, cursor + ranges.VALUE)
         self._looped.add(result.name)
 
 

@@ -126,7 +126,7 @@ def _start_loop(team: Words, r: Words, current: Words, loop: Words, turns: int) 
     team[t.PASS], team[t.HEAD], team[t.CURSOR] = current, loop[LOOP_HEAD], loop[LOOP_CURSOR]
     team[t.TABLE], team[t.MOST_ROWS] = table, table[h.COUNT] + r[x.ALLOWED]
     team[t.NEXT_TURN], team[t.LAST_TURN] = cursor[NEXT], cursor[END]
-    _want_threads(team, 0, (cursor[END] - cursor[NEXT]) // turns * team[t.GAZE])
+    _want_threads(team, 0, min((cursor[END] - cursor[NEXT]) // turns, 2**32) * team[t.GAZE])
     team[t.TURNS], team[t.FEWEST_TURNS], team[t.FIRST] = 2 * turns, turns, 0
     team[t.WORKED] = team[t.REPORTED] = team[t.STEPS] = team[t.EMITTED] = team[t.SKIPPED] = 0
     _open(team, lane, 0, turns)

@@ -45,7 +45,7 @@ def loops_to_share(unit: Unit, one: Pass) -> list[tuple[int, int]]:
         moving = ((operation, code[head][1]) for operation in (x.SKIP, x.NARROW))
         return {*moving}.isdisjoint(code[pc][:2] for pc in code if pc > head)
 
-    heads = (pc for pc in code if code[pc][0] in (x.NEXT_SCAN, x.NEXT_SORTED))
+    heads = (pc for pc in code if code[pc][0] in (x.NEXT_SCAN, x.NEXT_SORTED, x.NEXT_RANGE))
     return [(pc, code[pc][1]) for pc in heads if holds_all_the_rest(pc) and takes_every_turn(pc)]
 
 

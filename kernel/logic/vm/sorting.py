@@ -86,7 +86,7 @@ class SortedIndex:
         """A counting sort of the rows' numbers. Each share of them has its own counters."""
         least, size = self._fields[LEAST], self._fields[GROUPS]
         self.starts, self.numbers = np.zeros(size + 1, np.int32), np.empty(self._count, np.int32)
-        parts = shares(self._count, max(ROWS_FOR_A_THREAD, size))
+        parts = shares(self._count, max(ROWS_FOR_A_THREAD, size // 3))
         earlier = np.zeros((len(parts) - 1, size), np.int32)
         last = self.starts[1:]  # These end where the next group starts.
         jobs = [

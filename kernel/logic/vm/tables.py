@@ -2,13 +2,14 @@
 
 from collections.abc import Container
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.base.native import address
-from kosumi.base.threads import in_shares, in_threads, thread_count
+from kosumi.base.threads import in_shares, in_threads, shares, thread_count
 from kosumi.kernel.logic.plan.statistics import sampled_fanout
 from kosumi.kernel.logic.vm import bitmaps
 from kosumi.kernel.logic.vm import hashing as h
@@ -127,7 +128,16 @@ class WordTable:
         return self._stamps.array[: len(self)]
 
     def live_rows(self) -> Array:
-        return self.rows.compress(self.stamps >= 0, 0) if self.fields[h.HIDES] else self.rows
+        if not self.fields[h.HIDES]:
+            return self.rows
+        if len(self) < ROWS_FOR_A_THREAD:
+            return self.rows.compress(self.stamps >= 0, 0)
+        parts, is_live = shares(len(self), ROWS_FOR_A_THREAD), self.stamps >= 0
+        places = [0, *accumulate(int(np.count_nonzero(is_live[slice(*part)])) for part in parts)]
+        rows = np.empty((places[-1], self.fields[h.WIDTH]), np.int64)
+        jobs = ((*part, rows[place:]) for part, place in zip(parts, places, strict=False))
+        in_threads(lambda job: h.copy_live_rows(self.address, *job), jobs)
+        return rows
 
     def live_count(self) -> int:
         return int(np.count_nonzero(self.stamps >= 0)) if self.fields[h.HIDES] else len(self)
@@ -160,17 +170,20 @@ class WordTable:
 
     def adopt(self, rows: Array) -> None:
         """As `add`, for an array that nobody will change. It may be kept instead of a copy."""
-        if len(rows) >= ROWS_FOR_A_THREAD and self._is_plain and not len(self):
-            own, rows = self.fields, np.ascontiguousarray(rows, np.int64)
-            self._rows.array, self._stamps.array = rows, np.zeros(len(rows), np.int32)
-            own[h.ROWS], own[h.STAMPS] = address(rows), address(self._stamps.array)
-            own[h.COUNT] = own[h.END] = own[h.CAPACITY] = len(rows)
-            self._is_indexed = False
-            in_order = partial(h.are_in_order, self.address)
-            if all(in_shares(in_order, len(rows), ROWS_FOR_A_THREAD)) or self._build_primary():
-                return
-            self.clear()
-        self.add(rows)
+        if len(rows) < ROWS_FOR_A_THREAD or not self._is_plain or len(self):
+            self.add(rows)
+            return
+        self._hold(np.ascontiguousarray(rows, np.int64))
+        in_order = partial(h.are_in_order, self.address)
+        if not all(in_shares(in_order, len(rows), ROWS_FOR_A_THREAD)) and not self._build_primary():
+            self._primary.release()  # It has hidden the rows that repeat others.
+            self._hold(self.live_rows())
+
+    def _hold(self, rows: Array) -> None:
+        own, self._is_indexed = self.fields, False
+        self._rows.array, self._stamps.array = rows, np.zeros(len(rows), np.int32)
+        own[h.ROWS], own[h.STAMPS], own[h.HIDES] = address(rows), address(self._stamps.array), 0
+        own[h.COUNT] = own[h.END] = own[h.CAPACITY] = len(rows)
 
     def add(self, rows: Array) -> None:
         """Add given rows, and make them visible at once."""

@@ -10,6 +10,7 @@ import random
 import signal
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 from random_programs import (
@@ -36,6 +37,8 @@ from kosumi.kernel.logic.vm import (
     hashing,
     hot_rules,
     indexes,
+    joins,
+    lanes,
     machine,
     sharing,
     sorting,
@@ -146,6 +149,80 @@ def test_random_programs_give_the_same_on_any_threads(program, eager, sorts, see
     assert outcomes == outcomes[:1] * 4
 
 
+_SHARED = {
+    "a range": "r(x, x * x % 7) :- x = range(3000, -3000, -3).",
+    "a group's total": "r(a * 1000 + b, n) :- e(a, b), n = sum c : { e(b, c), e(c, _) }.",
+    "a subsumption": "r(a, b) :- e(a, b), a + b > 150.  r(a, b) <= r(c, d) :- c <= a, d <= b.",
+}
+
+
+@pytest.mark.parametrize("case", _SHARED)
+def test_threads_share_the_whole_of(program, eager, sorts, monkeypatch, case):
+    worked, dismiss = [], sharing.LaneTeam.dismiss
+
+    def note(team):
+        worked.extend(words[lanes.SETBACK] for words in team._passes if words[lanes.LOOPS])
+        dismiss(team)
+
+    monkeypatch.setattr(sharing.LaneTeam, "dismiss", note)
+    rules = program(f".decl e, r(a: number, b: number) {_SHARED[case]}")
+    facts = {"e": [edge[:2] for edge in edges(0, 200, 600)]}
+    assert stored(rules.run(facts, threads=3)) == stored(rules.run(facts, threads=1))
+    assert eager
+    assert set(worked) == {0}  # No lane had to hand its place back.
+
+
+@pytest.mark.parametrize("type_", ["number", "unsigned"])
+def test_ranges_of_integers_are_pythons(program, type_):
+    least, most = (-(2**63), 2**63 - 1) if type_ == "number" else (0, 2**64 - 1)
+    ends = [least, least + 5, 0, 1, 7, 2**62, most - 4, most]
+    steps = [step for step in (1, 3, -2, 2**62, -(2**63), most) if step >= least]
+    spans = {(a, b, s): range(a, b, s) for a in ends for b in ends for s in steps}
+    short = {key: values for key, values in spans.items() if not values[20:]}
+    result = program(f"""
+        .decl span, short(a: {type_}, b: {type_}, s: {type_})  .decl n(x: {type_})
+        .decl listed, found(a: {type_}, b: {type_}, s: {type_}, x: {type_})
+        listed(a, b, s, x) :- short(a, b, s), x = range(a, b, s).
+        found(a, b, s, x) :- span(a, b, s), n(x), x = range(a, b, s).""").run(
+        {"span": list(spans), "short": list(short), "n": ends}
+    )
+    assert set(result["listed"]) == {(*key, x) for key, values in short.items() for x in values}
+    assert set(result["found"]) == {(*key, x) for key in spans for x in ends if x in spans[key]}
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_classes_that_grow_over_many_rounds_are_the_components(program, eager, threads):
+    choose = random.Random(threads)
+    links = [(choose.randrange(900), choose.randrange(900), n % 9) for n in range(600)]
+    result = program(""".decl link(a: number, b: number, stage: number) .decl stage(n: number)
+        .decl same(a: number, b: number) eqrel
+        stage(0).  stage(n + 1) :- stage(n), link(a, _, n), same(a, a).
+        same(a, b) :- stage(n), link(a, b, n).""").run({"link": links}, threads=threads)
+    classes = nx.connected_components(nx.Graph(link[:2] for link in links))
+    assert set(result["same"]) == {(a, b) for members in classes for a in members for b in members}
+    assert result.why(f"same{result['same'][500]}").holds
+
+
+def test_least_labels_spread_through_each_component(program):
+    """Most of the rows that wait on the heap are beaten before their turn."""
+    graph = nx.random_geometric_graph(3000, 0.022, seed=0)
+    result = program(""".decl e, label(a: number, b: number)
+        e(b, a) :- e(a, b).  label(a, a) :- e(a, _).  label(b, n) :- label(a, n), e(a, b).
+        label(a, n) <= label(a, m) :- m < n.""").run({"e": list(graph.edges)})
+    linked = (nodes for nodes in nx.connected_components(graph) if len(nodes) > 1)
+    assert result["label"] == sorted((node, min(nodes)) for nodes in linked for node in nodes)
+    assert evaluation_of(result).reordered
+
+
+@pytest.mark.parametrize("values", [3, 60, 2000])
+def test_given_rows_keep_the_order_in_which_each_first_came(eager, values):
+    rows, table = np.random.default_rng(0).integers(0, values, (20_000, 2)), WordTable(2, 2)
+    with using_threads(4):
+        table.adopt(rows)
+    assert [*map(tuple, table.rows.tolist())] == [*dict.fromkeys(map(tuple, rows.tolist()))]
+    assert (table.find(rows) == np.arange(len(table))).all()
+
+
 @pytest.mark.parametrize("keys", [3, 900, 10**6])
 def test_an_index_built_in_parts_chains_each_keys_rows_in_order(eager, keys):
     table, firsts = WordTable(2, 2), np.random.default_rng(0).integers(0, keys, 5000)
@@ -243,6 +320,7 @@ def test_compiled_rules_do_what_the_executor_does(program, sorts, monkeypatch):
         r(a, c / i, m) :- e(a, b, _), e(b, c, _), e(c, a, 0.5), c > a - 9, i = range(1, 3),
             m = mean w : e(c, _, w), !best(b, 1).
     """
+    monkeypatch.setattr(joins, "pays_to_tabulate", lambda *_: False)  # Its plan is not kept.
     facts = {"e": edges(0, 40, 900)}
     interpreted = program(text).run(facts)
     monkeypatch.setattr(machine, "STEPS_BETWEEN_LOOKS", 100)
