@@ -139,6 +139,15 @@ def write_shared(place: Words, word: int) -> None: ...
 def exchange(place: Words, word: int) -> int: ...
 
 
+@intrinsic(
+    "%outcome = cmpxchg ptr %place, i64 0, i64 %word monotonic monotonic",
+    "%held = extractvalue {i64, i1} %outcome, 0",
+    "ret i64 %held",
+)
+def claim(place: Words, word: int) -> int:
+    """The word that was there, or else 0, and then it is this one."""
+
+
 @intrinsic(*["call void @llvm.x86.sse2.pause()"] * _IS_X86, "ret void")
 def relax() -> None:
     """For a loop that waits: it leaves the core to the thread that shares it."""

@@ -3,17 +3,18 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from kosumi.base.codes import Code
 from kosumi.base.errors import error
 from kosumi.base.files import check_access, current_run, is_database, real_path
 
 _PARTIAL = re.compile(r"\..*\.(\d{1,9})\.partial", re.DOTALL)
+_SENT_AT_ONCE = 2**23
 _ANOTHER_NAME = "give the output another name or folder"
 
 
@@ -86,6 +87,18 @@ def write_file(path: Path, content: str | bytes, in_place: bool = False) -> None
     """As `replacing`, for content that is ready. Text is written as UTF-8."""
     with replacing(path, in_place) as partial, partial.open("ab") as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def write_steadily(file: BinaryIO, pieces: Iterable[bytes | memoryview]) -> None:
+    """Send much text on to the disk as it comes. Else, to replace a file, ext4 sends all of it at
+    the end, while no other thread has work."""
+    sent = size = 0
+    for piece in pieces:
+        size += file.write(piece)
+        if size - sent >= _SENT_AT_ONCE:
+            with suppress(OSError, AttributeError):  # Only some files and systems take advice.
+                os.posix_fadvise(file.fileno(), sent, size - sent, os.POSIX_FADV_DONTNEED)
+            sent = size
 
 
 def _is_stream(path: Path) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.files import real_path
-from kosumi.base.writing import replacing
+from kosumi.base.writing import replacing, write_steadily
 from kosumi.kernel.logic.check import io_options as io
 from kosumi.kernel.logic.check.rules import Row
 from kosumi.kernel.logic.syntax.tree import Directive
@@ -73,7 +73,7 @@ def _write(stored: Stored, directive: Directive, path: Path, partial: Path) -> N
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                 packed.writelines(_text(stored, directive, dialect))
         else:
-            file.writelines(_text(stored, directive, dialect))
+            write_steadily(file, _text(stored, directive, dialect))
 
 
 def _write_shared(

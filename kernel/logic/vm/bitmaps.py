@@ -7,7 +7,7 @@ index, and finding a row reads one cache line, not two. Other threads may read w
 """
 
 # mypy: disable-error-code="empty-body, no-any-return"
-from kosumi.base.native import Words, high_product, intrinsic, native, prefetch, shift_right
+from kosumi.base.native import Words, claim, high_product, intrinsic, native, prefetch, shift_right
 from kosumi.kernel.logic.vm.memory import LINE
 
 BLOCKS, SIZE, IS_STUCK = range(3)
@@ -64,15 +64,6 @@ def lacks(bitmap: Words, row: Words, width: int, adds: bool) -> bool:
     return bits & bit == 0
 
 
-@intrinsic(
-    "%outcome = cmpxchg ptr %place, i64 0, i64 %key monotonic monotonic",
-    "%held = extractvalue {i64, i1} %outcome, 0",
-    "ret i64 %held",
-)
-def _claim(place: Words, key: int) -> int:
-    """The key that was there, or else 0, and then it is this one."""
-
-
 @intrinsic("%old = atomicrmw add ptr %place, i64 %more monotonic", "ret i64 %old")
 def _add(place: Words, more: int) -> int: ...
 
@@ -89,10 +80,10 @@ def fill(bitmap: Words, rows: Words, count: int, width: int) -> bool:
             return False
         if is_last or key != _key(row[width:], width):
             place = _home(bitmap, key)
-            held = _claim(blocks[BLOCK * place :], key)
+            held = claim(blocks[BLOCK * place :], key)
             while held not in (0, key):
                 place = place + 1 if place + 1 < bitmap[SIZE] else 0
-                held = _claim(blocks[BLOCK * place :], key)
+                held = claim(blocks[BLOCK * place :], key)
             _add(blocks[BLOCK * place + 1 :], bits)
             bits, new = 0, new + (held == 0)
         if is_last or new == _COUNTED_AT_ONCE:
@@ -103,12 +94,12 @@ def fill(bitmap: Words, rows: Words, count: int, width: int) -> bool:
 
 
 @native
-def move_blocks(bitmap: Words, old: Words, count: int) -> None:
-    """Fill the bitmap's new, empty blocks from the old."""
+def move_blocks(bitmap: Words, old: Words, start: int, end: int) -> None:
+    """Fill the bitmap's new, empty blocks from these old ones. Threads may do this at once."""
     blocks: Words = bitmap[BLOCKS]
-    for i in range(0, BLOCK * count, BLOCK):
+    for i in range(BLOCK * start, BLOCK * end, BLOCK):
         if old[i]:
             place = _home(bitmap, old[i])
-            while blocks[BLOCK * place]:
+            while claim(blocks[BLOCK * place :], old[i]):
                 place = place + 1 if place + 1 < bitmap[SIZE] else 0
-            blocks[BLOCK * place], blocks[BLOCK * place + 1] = old[i], old[i + 1]
+            blocks[BLOCK * place + 1] = old[i + 1]

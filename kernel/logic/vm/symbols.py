@@ -7,6 +7,7 @@ Eight bytes may be read at once anywhere in a text, so one that is given must ha
 
 # mypy: disable-error-code="no-any-return"
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,14 @@ from kosumi.base.native import (
     Bytes,
     Words,
     address,
+    claim,
     high_product,
     native,
     prefetch,
     shift_right,
     trailing_zeros,
 )
+from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.check.functors import utf8
 from kosumi.kernel.logic.vm.bitmaps import GOLDEN
 from kosumi.kernel.logic.vm.memory import Growing, fields, zero
@@ -140,7 +143,8 @@ class Symbols(Sequence[str]):
             slots = np.empty(2 << (most * (1 + (most < _MANY))).bit_length(), np.int64)
             zero(slots)
             if len(self):
-                _move_slots(self._slots, len(self._slots), slots, len(slots) - 1)
+                move = partial(_move_slots, self._slots, slots, len(slots) - 1)
+                in_shares(move, len(self._slots), _MANY)
             self._starts.resize(len(self) + 1, len(slots) // 2 + 1)
             own[STARTS], own[SLOTS] = address(self._starts.array), address(slots)
             own[MASK], self._slots = len(slots) - 1, slots
@@ -264,10 +268,9 @@ def _add_all(store: Words, text: Bytes, starts: Words, done: int, count: int, fo
 
 
 @native
-def _move_slots(old: Words, count: int, slots: Words, mask: int) -> None:
-    for i in range(count):
+def _move_slots(old: Words, slots: Words, mask: int, start: int, end: int) -> None:
+    for i in range(start, end):
         if old[i]:
             at = (old[i] >> 32) & mask
-            while slots[at]:
+            while claim(slots[at:], old[i]):
                 at = (at + 1) & mask
-            slots[at] = old[i]

@@ -107,7 +107,8 @@ class WordTable:
         size, used, stuck = own[bitmaps.SIZE], own[bitmaps.USED], own[bitmaps.IS_STUCK]
         if stuck == bitmaps.FULL and len(self) >= _DENSE * used:
             self._new_blocks(2 * size, used)
-            bitmaps.move_blocks(self.address + WORD * h.BITMAP, old, size)
+            move = partial(bitmaps.move_blocks, self.address + WORD * h.BITMAP, old)
+            in_shares(move, size, ROWS_FOR_A_THREAD)
         else:
             self._drop_bitmap()
 
