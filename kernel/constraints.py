@@ -8,6 +8,7 @@ from kosumi.base.errors import Place, error
 from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, atoms
 from kosumi.kernel.logic.vm.evaluation import Evaluation
+from kosumi.kernel.logic.vm.sorted_rows import in_order
 
 
 def check_constraints(evaluation: Evaluation) -> None:
@@ -21,7 +22,7 @@ def check_constraints(evaluation: Evaluation) -> None:
         from kosumi.kernel.explain.why import Explainer
 
         values = evaluation.database.values
-        [row] = values.decode(relation.types, values.in_order(relation.types, words)[:1])
+        [row] = values.decode(relation.types, in_order(values, relation.types, words)[:1])
         proof = Explainer(evaluation, nullcontext()).proof(relation, row)
         assert proof
         others = f", as one of {len(words):,} rows" * (len(words) > 1)

@@ -23,6 +23,7 @@ from kosumi.kernel.logic.check.loading import Checked
 from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.incremental.window import WINDOW_TYPES, Window
 from kosumi.kernel.logic.syntax.tree import SYMBOL
+from kosumi.kernel.logic.vm.sorted_rows import in_order
 from kosumi.kernel.logic.vm.values import Values
 
 _FORMAT, _VERSION = "kosumi-session", 1
@@ -132,7 +133,9 @@ def _cells(relation: Relation, values: Values, rows: set[tuple[int, ...]]) -> li
             return value
         return spelling.write_value(value, type_, quoted=True)
 
-    decoded = values.decode(relation.types, values.in_order(relation.types, _array(relation, rows)))
+    decoded = values.decode(
+        relation.types, in_order(values, relation.types, _array(relation, rows))
+    )
     return [[*map(cell, row, relation.types)] for row in decoded]
 
 

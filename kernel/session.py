@@ -23,6 +23,7 @@ from kosumi.kernel.logic.check.rules import Relation, Row
 from kosumi.kernel.logic.check.spelling import from_python
 from kosumi.kernel.logic.incremental.maintenance import Maintenance
 from kosumi.kernel.logic.incremental.window import WINDOW_TYPES, Window
+from kosumi.kernel.logic.vm.sorted_rows import in_order
 from kosumi.kernel.logic.vm.values import Values
 from kosumi.kernel.result import Result
 from kosumi.kernel.tables.inputs import Facts, Inputs
@@ -194,7 +195,7 @@ def _sorted_rows(values: Values, types: tuple[str, ...], words: Array) -> list[R
         rows = [tuple(map(values.value, types, row)) for row in words.tolist()]
         if len(rows) == 1 or all(value == value for row in rows for value in row):
             return sorted(rows)
-    return values.decode(types, values.in_order(types, words))
+    return values.decode(types, in_order(values, types, words))
 
 
 def _number(value: Any, type_: str, relation: Relation) -> float:

@@ -37,8 +37,8 @@ from kosumi.kernel.logic.syntax.tree import (
 from kosumi.kernel.logic.vm import hashing
 from kosumi.kernel.logic.vm.codegen import Query, compile_query
 from kosumi.kernel.logic.vm.evaluation import Evaluation
-from kosumi.kernel.logic.vm.joins import PAIR_BASE
 from kosumi.kernel.logic.vm.machine import Machine
+from kosumi.kernel.logic.vm.pair_atoms import PAIR_BASE
 from kosumi.kernel.logic.vm.tables import rounds
 
 Pattern = Sequence[Value | None]

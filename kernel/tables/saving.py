@@ -9,8 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kosumi.base.codes import Code
 from kosumi.base.errors import KosumiError, Place, error
 from kosumi.base.files import real_path
@@ -18,7 +16,7 @@ from kosumi.base.writing import replacing, write_steadily
 from kosumi.kernel.logic.check import io_options as io
 from kosumi.kernel.logic.check.rules import Row
 from kosumi.kernel.logic.syntax.tree import Directive
-from kosumi.kernel.tables.sorting import sorted_blocks
+from kosumi.kernel.logic.vm.sorted_rows import in_order, sorted_blocks
 from kosumi.kernel.tables.text_outputs import Stored, as_json, delimited, header
 
 
@@ -31,8 +29,7 @@ def rows_of(stored: Stored) -> Iterator[Row]:
 
 def columns_in_order(stored: Stored) -> list[Any]:
     relation, values, words = stored
-    blocks = [words[:0], *(block() for block in sorted_blocks(values, relation.types, words))]
-    return values.columns(relation.types, np.concatenate(blocks))
+    return values.columns(relation.types, in_order(values, relation.types, words))
 
 
 def save(outputs: Iterable[tuple[Stored, Directive, Path]]) -> None:

@@ -16,13 +16,13 @@ from kosumi.kernel.logic.check.rules import Relation
 from kosumi.kernel.logic.check.spelling import MOST_PARTS, write_value
 from kosumi.kernel.logic.syntax.tree import FLOAT, SYMBOL
 from kosumi.kernel.logic.vm.records import LEAST_PLAIN_WORD, MISSING_WORD
+from kosumi.kernel.logic.vm.sorted_rows import sorted_blocks, used_symbols
 from kosumi.kernel.logic.vm.symbols import Symbols
 from kosumi.kernel.logic.vm.values import DTYPES, Values
 from kosumi.kernel.tables.cells import NUMBERS
 from kosumi.kernel.tables.delimited import TOTAL, guarded
 from kosumi.kernel.tables.formatting import Cells, Texts, lines
 from kosumi.kernel.tables.numerals import EITHER_WAY
-from kosumi.kernel.tables.sorting import sorted_blocks, used_symbols
 
 _PART_OF_A_CHARACTER = "[\ud800-\udfff]"
 _UNSAFE_IN_CSV = rf'["\t\r\n]|^[\s\ufeff]|\s$|^$|^{TOTAL.pattern}'

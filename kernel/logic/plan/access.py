@@ -1,4 +1,4 @@
-"""How to read an atom of a large relation that is complete, and so can have sorted indexes."""
+"""How to read an atom of a large relation. One that is complete can have sorted indexes."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
@@ -93,8 +93,7 @@ class AccessPlanner(NamedTuple):
             others = [c for c in later if c not in filters]
             sieves: list[tuple[str, Bound]] = []
             for name in sorted(set[str]().union(*new)):
-                tests = (c for c in filters if isinstance(c, Test))
-                bounds = [bound for test in tests for bound in self._bounds(name, test, defined)]
+                bounds = self._all_bounds(name, filters, defined)
                 partners = [c for c in filters if isinstance(c, Atom) and self._meets(name, c)]
                 late = self._late_bounds(name, others)
                 best = max(best, Access(name, bounds, partners, distinct, None, late), key=_promise)
@@ -103,6 +102,18 @@ class AccessPlanner(NamedTuple):
                 best = best._replace(sieve=next((one for one in sieves if one[0] != best.by), None))
         is_grouped = bool(key) and (len(key) == 1 or rows >= _WORTH_GROUPING)
         return best if best.by or distinct or is_grouped else None
+
+    def between(self, atom: Atom, later: Sequence[Condition]) -> Access | None:
+        """The best bounds on one column, for a relation that it may not sort."""
+        tests = [c for c in later if isinstance(c, Test)]
+        if not (self.known and tests) or {*self.key(atom)} >= {*range(atom.relation.key_width)}:
+            return None
+        filters, defined = self._filters(atom, tests)
+        choices = (
+            Access(name, self._all_bounds(name, filters, defined))
+            for name in sorted(names(*atom.arguments) - self.known)
+        )
+        return max((one for one in choices if one.bounds), key=_promise, default=None)
 
     def stretch(
         self, atom: Atom, later: Sequence[Condition], gathering: Gathering
@@ -163,6 +174,12 @@ class AccessPlanner(NamedTuple):
         is_plain = not (atom.negated or atom.round) and self.may_sort(atom.relation)
         has_only_it = len(rest) == 1 and not is_wildcard(rest[0]) and names(*rest) == {name}
         return is_plain and has_only_it and bool(rules.mentioned(atom) & self.known)
+
+    def _all_bounds(
+        self, name: str, filters: Sequence[Condition], defined: Mapping[str, Term]
+    ) -> list[Bound]:
+        tests = (c for c in filters if isinstance(c, Test))
+        return [bound for test in tests for bound in self._bounds(name, test, defined)]
 
     def _bounds(self, name: str, test: Test, defined: Mapping[str, Term]) -> Iterator[Bound]:
         """The comparison solved for the variable, where it is a sum with that in it once."""

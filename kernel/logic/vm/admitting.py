@@ -5,7 +5,9 @@ it, and a row held goes once an admitted one does. A choice goes to the first ru
 row, and there to the least row. An `eqrel`'s table gives each member its class's representative.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from kosumi.kernel.logic.check.admissions import CostOrder, cost_order
 from kosumi.kernel.logic.check.rules import Atom, Relation, Rule, atoms
@@ -14,7 +16,10 @@ from kosumi.kernel.logic.syntax.tree import WILDCARD, Variable
 from kosumi.kernel.logic.vm import arithmetic
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Assembler, Site, TableSpec
+from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.hashing import END
 from kosumi.kernel.logic.vm.joins import Advice, Join
+from kosumi.kernel.logic.vm.sorted_rows import in_order
 from kosumi.kernel.logic.vm.union_find import UNTOUCHED
 
 _ANY_ROW, _SO_FAR = x.UNFINISHED_ROWS_TOO, x.EARLIER_PASSES_TOO
@@ -90,7 +95,9 @@ class Admitter:
             code.add(x.MOVE, offered_in, x.ROUND)
             code.add(x.NEXT_ROUND, [candidates])
             code.add(x.MOVE, admitted_in, x.ROUND)
-            code.add(x.SORT, candidates, layout, int(self.relation.graded), domains, chosen)
+            with code.block():
+                code.add(x.SORT, candidates, layout, int(self.relation.graded), domains, chosen)
+                code.call(partial(_sort, self.candidates, self.relation.types))
             with code.block():
                 code.loop(self.candidates, {}, dict(enumerate(row)))
                 with code.indexing([self.relation]):
@@ -225,6 +232,13 @@ class Admitter:
         with self._code.block():
             self._code.add(x.EMIT, self._code.link(table), row)
         self._code.add(x.FLUSH, self._code.link(table))
+
+
+def _sort(candidates: TableSpec, types: Sequence[str], _: object, database: Database) -> bool:
+    table = database.stored(candidates)
+    rows = table.rows[: table.fields[END]]
+    rows[:] = in_order(database.values, types, rows)
+    return True
 
 
 def count_rows(code: Assembler, relation: Relation, size: int, advice: Advice, anew: bool) -> None:

@@ -12,8 +12,9 @@ from kosumi.kernel.logic.syntax.tree import FLOAT, Variable, names
 from kosumi.kernel.logic.vm import arithmetic, conversions, exact_sum
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import TableSpec
+from kosumi.kernel.logic.vm.cursors import END, NEXT
 from kosumi.kernel.logic.vm.expressions import RuleScope
-from kosumi.kernel.logic.vm.sorting import END, NEXT, Sorting
+from kosumi.kernel.logic.vm.sorting import Sorting
 from kosumi.kernel.logic.vm.stretches import ColumnSummary
 from kosumi.kernel.logic.vm.summaries import summary
 

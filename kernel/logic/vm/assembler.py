@@ -1,7 +1,7 @@
 """Writing the executor's instructions, lists and registers. Knows nothing of a rule's parts."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kosumi.base.jit import Array
+from kosumi.base.native import address
 from kosumi.kernel.logic.check.rules import Relation, Rule
 from kosumi.kernel.logic.syntax.tree import NUMBER, Value
-from kosumi.kernel.logic.vm import arithmetic, hashing
+from kosumi.kernel.logic.vm import arithmetic, hashing, ordered_runs
 from kosumi.kernel.logic.vm import executor as x
-from kosumi.kernel.logic.vm.sorting import CURRENT_ROW, CURSOR_FIELDS, ORDER, WHOLE, Sorting
+from kosumi.kernel.logic.vm.cursors import CURRENT_ROW, CURSOR_FIELDS
+from kosumi.kernel.logic.vm.sorting import ORDER, WHOLE, Sorting
 from kosumi.kernel.logic.vm.stretches import ColumnSummary
 
 
@@ -64,6 +66,7 @@ class Site(NamedTuple):
 
 
 Operand = int | Label | Sequence[int]
+Addends = Sequence[tuple[int, int]]  # Signs and registers.
 
 
 @dataclass(eq=False)
@@ -95,6 +98,7 @@ class Unit:
     sites: dict[int, Site] = field(default_factory=dict)
     widest: int = 0
     sortings: dict[tuple[Sorting, int | ColumnSummary], int] = field(default_factory=dict)
+    runs: dict[tuple[Link, int, int], int] = field(default_factory=dict)  # By column and kind.
     passes: list[Pass] = field(default_factory=list)
     instructions: list[list[Operand]] = field(default_factory=list)
 
@@ -103,12 +107,17 @@ class Unit:
         return self.passes[before - 1] if before and pc in self.passes[before - 1].places else None
 
     def is_like(self, other: "Unit") -> bool:
-        has_same_links = (self.links, self.sortings) == (other.links, other.sortings)
+        own, others = ((one.links, one.sortings, one.runs) for one in (self, other))
+        has_same_links = own == others
         return has_same_links and _encoded(self.instructions) == _encoded(other.instructions)
 
     def instruction(self, pc: int) -> tuple[int, ...]:
         """As it was first written, with its lists right after it."""
         return tuple(_encoded([self.instructions[pc // x.INSTRUCTION]]))
+
+
+def _flat(pairs: Iterable[tuple[int, int]]) -> list[int]:
+    return [word for pair in pairs for word in pair]
 
 
 def _encoded(instructions: Sequence[Sequence[Operand]]) -> list[int]:
@@ -148,6 +157,11 @@ class Assembler:
 
     def integer(self, value: int) -> int:
         return self.constant(NUMBER, value)
+
+    def array(self, items: Array) -> int:
+        """The register of its address."""
+        self.unit.arrays.append(items)
+        return self.integer(address(items))
 
     def link(
         self, table: TableSpec, columns: tuple[int, ...] | None = None, primary: bool = False
@@ -257,7 +271,7 @@ class Assembler:
         if is_primary:
             columns = primary
         unchecked = {column: self.registers() for column in key if column not in columns}
-        pairs = [word for pair in (loads | unchecked).items() for word in pair]
+        pairs = _flat((loads | unchecked).items())
         least_stamp, wanted = -hashing.REMOVED * beaten_too, [key[column] for column in columns]
         if columns:
             source = self.link(table, primary=True) if is_primary else self.link(table, columns)
@@ -273,6 +287,31 @@ class Assembler:
             self.repeat(step, cursor, source, span, pairs, least_stamp)
         for column, register in unchecked.items():
             self.require(key[column], "=", register)
+        return cursor + CURRENT_ROW
+
+    def loop_within(
+        self,
+        table: TableSpec,
+        key: dict[int, int],
+        loads: dict[int, int],
+        span: int,
+        order: tuple[int, int],
+        bounds: Sequence[tuple[str, Addends]],
+    ) -> int:
+        """As `loop`, but it may leave out rows whose column is outside the bounds.
+
+        `order` is that column and its kind.
+        """
+        cursor, columns = self.registers(ordered_runs.FIELDS), tuple(sorted(key))
+        index, wanted = self.link(table, columns), [key[column] for column in columns]
+        runs = self.unit.runs.setdefault((Link(table, columns), *order), self.registers())
+        words = [len(bounds)]
+        for operator, addends in bounds:
+            words += [arithmetic.ACCEPTED_ORDERS[operator], 2 * len(addends), *_flat(addends)]
+        self.add(x.OPEN_KEY, cursor, index, wanted, self._coming(wanted))
+        self.add(x.MOVE, cursor + ordered_runs.VISITS, self.integer(0))
+        how = [runs, self.array(np.array(words, np.int64))]
+        self.repeat(x.NEXT_BOUNDED, cursor, index, span, _flat(loads.items()), how)
         return cursor + CURRENT_ROW
 
     def _coming(self, key: Sequence[int]) -> list[int]:
@@ -292,15 +331,10 @@ class Assembler:
         self.add(x.OPEN_SORTED, cursor, index, key, self._coming(key), column)
         return cursor
 
-    def narrow(
-        self, cursor: int, how: Sorting, operator: str, addends: Sequence[tuple[int, int]]
-    ) -> None:
-        """To the rows whose ordered column compares so with a sum of signed registers."""
-        listed, orders = (
-            [word for pair in addends for word in pair],
-            arithmetic.ACCEPTED_ORDERS[operator],
-        )
-        self.add(x.NARROW, cursor, self._sorted(how, ORDER), orders, listed, how.kind)
+    def narrow(self, cursor: int, how: Sorting, operator: str, addends: Addends) -> None:
+        """To the rows whose ordered column compares so with the sum."""
+        orders = arithmetic.ACCEPTED_ORDERS[operator]
+        self.add(x.NARROW, cursor, self._sorted(how, ORDER), orders, _flat(addends), how.kind)
 
     def loop_sorted(
         self,

@@ -11,7 +11,7 @@ good.
 from kosumi.base.native import Words, prefetch
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER
-from kosumi.kernel.logic.vm.sorting import order_key
+from kosumi.kernel.logic.vm.cursors import order_key
 
 # The state, in a machine's registers. The tables had ROWS_BEFORE when the mode began. The
 # last so many entries that were taken from the heap had been BEATEN while they waited.

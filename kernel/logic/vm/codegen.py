@@ -1,6 +1,6 @@
 """Rules to the executor's code: a stratum as a semi-naive loop, or one body as a query.
 
-`joins.py` compiles a body, with the help of `expressions.py` and `aggregates.py`.
+`joins.py` compiles a body, with the help of `expressions.py`, `aggregates.py` and `pair_atoms.py`.
 `admitting.py` ends a round, for a relation that does not hold every row offered.
 """
 
@@ -23,7 +23,8 @@ from kosumi.kernel.logic.vm import best_first
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.admitting import Admitter, count_rows
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec, Unit
-from kosumi.kernel.logic.vm.joins import Advice, Join, new_spans
+from kosumi.kernel.logic.vm.joins import Advice, Join
+from kosumi.kernel.logic.vm.pair_atoms import new_spans
 
 
 class Query(NamedTuple):

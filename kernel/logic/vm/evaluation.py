@@ -219,6 +219,7 @@ class Evaluation:
 
         growing, is_profiled = None if stratum.entries else stratum, self.profile is not None
         advice = self.advice(lambda atom: atom.relation not in stratum.relations, growing, samples)
+        advice = advice._replace(growing=stratum.relations)
         if is_fresh:  # A profile lists every rule.
             advice = advice._replace(may_sort=may_sort, is_empty=None if is_profiled else is_empty)
             advice = advice._replace(fills=partial(self._fill, stratum))

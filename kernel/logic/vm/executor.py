@@ -23,7 +23,9 @@ from kosumi.base.native import (
 from kosumi.kernel.logic.vm import (
     arithmetic,
     best_first,
+    cursors,
     exact_sum,
+    ordered_runs,
     ordering,
     ranges,
     sorting,
@@ -32,8 +34,8 @@ from kosumi.kernel.logic.vm import (
     union_find,
 )
 from kosumi.kernel.logic.vm import hashing as h
+from kosumi.kernel.logic.vm.cursors import CURRENT_ROW, END, NEXT
 from kosumi.kernel.logic.vm.records import DEPTH_SHIFT, ROW_MASK, ROW_SHIFT, TAG_MASK
-from kosumi.kernel.logic.vm.sorting import CURRENT_ROW, END, NEXT
 
 INSTRUCTION = 7
 FAIL = INSTRUCTION - 1
@@ -48,6 +50,7 @@ FAIL = INSTRUCTION - 1
     OPEN_KEY,  # cursor a, index b, list c of the key's registers; list d is for `_look_ahead`
     NEXT_KEY,  # as NEXT_SCAN, with index b
     ONLY_ROW,  # as NEXT_KEY, for a primary index
+    NEXT_BOUNDED,  # as NEXT_KEY, but list e has its ordered runs and its bounds
     OPEN_SORTED,  # as OPEN_KEY, with a sorted index whose column e is read first
     NEXT_SORTED,  # cursor a, list b of (column, register), keys c to meet list d on, down if e
     NARROW,  # cursor a, with keys b of kind e, to those in an order among c to the sum of list d
@@ -79,8 +82,8 @@ FAIL = INSTRUCTION - 1
     UNITE,  # among nodes a, by row c of offers b; fail unless an older root, d, is absorbed
     REPRESENTATIVE,  # a = that of row b of nodes c
     COMPILED,  # Any greater number is the address of machine code that starts here.
-) = range(41)
-LOOPS = (NEXT_SCAN, NEXT_KEY, NEXT_SORTED, NEXT_RANGE)
+) = range(42)
+LOOPS = (NEXT_SCAN, NEXT_KEY, NEXT_BOUNDED, NEXT_SORTED, NEXT_RANGE)
 
 # The last two spans are alike, but with the last a pass adds no row that it could itself find.
 ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO, EARLIER_PASSES_TOO = range(5)
@@ -89,6 +92,7 @@ ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO, EARLIER_PASSES_TOO = range(5)
 # it repeats the instruction when it goes on.
 HOLDS, FAILS, QUEUE_FULL, DONE, ROW, PAUSED, TABLE_FULL, INDEX_FULL, HEAP_FULL = range(9)
 BUFFER_FULL, PAST_LIMIT, REQUESTS, NO_ROOM, NO_VALUE, BAD_DEGREE, CALLED, TOO_DEEP = range(9, 17)
+RUNS_STALE = 17
 
 # The machine's own state, in the first registers. ALLOWED are the rows that it may still add.
 PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, EMITTED, SYMBOLS = range(8)
@@ -104,6 +108,7 @@ BATCH = 512
 
 STEPS_BETWEEN_PAUSES = 2_000_000  # Of a machine whose patience is counted in pauses.
 _DEGREE_ROUNDING = 1e-9
+_MOST_SORTED = 2**13
 
 
 @native
@@ -153,13 +158,15 @@ def step(r: Words, at: Words, pc: int) -> int:
         return _next_with_key(r, a, r[b], c, at[at[4] :], at[5])
     elif operation == ONLY_ROW:
         return _only_row(r, a, r[b], c, at[at[4] :])
+    elif operation == NEXT_BOUNDED:
+        return _next_in_bounds(r, a, r[b], c, at[at[4] :], at[at[5] :])
     elif operation == OPEN_SORTED:
         _look_ahead_in_sorted(r, r[b], at[at[4] :], r[at[5]])
         sorting.open_group(r[a:], r[b], sorting.group_of(r[b], r, at[c + 1 :], at[c]))
     elif operation == NEXT_SORTED:
         return _next_in_sorted(r, a, at[b:], r[c], at[at[4] :], at[5])
     elif operation == NARROW:
-        sorting.narrow(r, r[a:], r[b], c, at[at[4] :], at[5])
+        cursors.narrow(r, r[a:], r[b], c, at[at[4] :], at[5])
     elif operation == SKIP:
         r[a + NEXT] = stretches.first_beyond(r[b], r[a + NEXT], r[a + END], c, r[at[4]])
     elif operation == FOLD:
@@ -286,6 +293,19 @@ def _next_with_key(
     return _load_row(r, cursor, table, row, loads)
 
 
+def _next_in_bounds(
+    r: Words, cursor: int, index: Words, span: int, loads: Words, how: Words
+) -> int:
+    table: Words = index[h.TABLE]
+    first, end = _first_row(table, span), _end_row(table, span)
+    while True:
+        row = ordered_runs.next_row(r, r[cursor:], index, r[how[1]], r[how[2]], first, end)
+        if row < 0:
+            return RUNS_STALE if row == ordered_runs.STALE else FAILS
+        if not _is_hidden(table, row, 0):
+            return _load_row(r, cursor, table, row, loads)
+
+
 def _only_row(r: Words, cursor: int, index: Words, span: int, loads: Words) -> int:
     table: Words = index[h.TABLE]
     row = r[cursor + NEXT]
@@ -300,7 +320,7 @@ def _next_in_sorted(
     r: Words, cursor: int, loads: Words, keys: Words, others: Words, descends: bool
 ) -> int:
     has_more = r[cursor + NEXT] < r[cursor + END]
-    if not (sorting.meet(r, r[cursor:], keys, others) if others[0] else has_more):
+    if not (cursors.meet(r, r[cursor:], keys, others) if others[0] else has_more):
         return DONE if r[LANE] == cursor else FAILS
     place = r[cursor + END] - 1 if descends else r[cursor + NEXT]
     for i in range(1, loads[0], 2):
@@ -420,7 +440,10 @@ def _subsume(table: Words, row: int) -> None:
 def _sort(
     state: Words, table: Words, layout: Words, by_degree: bool, domains: Words, chosen: Words
 ) -> int:
-    """It borrows the heap. Rows that must lose on one of the `domains` may go past the END."""
+    """It borrows the heap. Rows that must lose on one of the `domains` may go past the END.
+
+    It fails unless the rest are so many that Python is to sort them.
+    """
     count, width = table[h.COUNT], table[h.WIDTH]
     if count * (width + 1) > best_first.ENTRY * state[best_first.HEAP_ROOM]:
         return HEAP_FULL
@@ -430,13 +453,15 @@ def _sort(
         numbers[row] = row
     if domains[0] and chosen[h.COUNT] == chosen[h.END]:  # No other rule has chosen in this round.
         table[h.END] = ordering.without_losers(layout, rows, numbers, count, domains)
-    ordering.sort(layout, rows, numbers, numbers[count:], table[h.END], 1, by_degree)
+    is_left = table[h.END] > _MOST_SORTED and not by_degree
+    if not is_left:
+        ordering.sort(layout, rows, numbers, numbers[count:], table[h.END], 1, by_degree)
     for i in range(count * width):
         numbers[count + i] = rows[i]
     for row in range(count):
         for column in range(width):
             rows[row * width + column] = numbers[count + numbers[row] * width + column]
-    return HOLDS
+    return _outcome(is_left)
 
 
 def _pack(r: Words, table: Words, target: int, items: Words, nested: Words, tag: int) -> int:

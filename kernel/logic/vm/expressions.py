@@ -1,6 +1,5 @@
 """Terms and comparisons as code that leaves each value in a register."""
 
-from kosumi.base.native import address
 from kosumi.kernel.logic.check import rules
 from kosumi.kernel.logic.check.column_types import DURATION, TIME, Nullable
 from kosumi.kernel.logic.check.functors import AS_DEGREE, PROMOTE, TAKING_GAPS, symbol_functor
@@ -117,8 +116,7 @@ class RuleScope:
         pattern = call.arguments[0] if call.name == "match" and not call.functor else None
         automaton = automata.of(str(pattern.value)) if isinstance(pattern, Constant) else None
         if automaton is not None:
-            code.unit.arrays.append(automaton)
-            function, extra = text.MATCH, [code.integer(address(automaton))]
+            function, extra = text.MATCH, [code.array(automaton)]
         with code.block() as outer:
             if function is not None:
                 code.add(x.TEXT, result, function, key + extra)

@@ -19,18 +19,11 @@ from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.vm import arithmetic, ranges
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.aggregates import RunningState, add_aggregate, add_stretch, gathering_of
-from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec
+from kosumi.kernel.logic.vm.assembler import Addends, Assembler, Label, TableSpec
 from kosumi.kernel.logic.vm.expressions import RuleScope
+from kosumi.kernel.logic.vm.ordered_runs import PATIENCE
+from kosumi.kernel.logic.vm.pair_atoms import add_pair
 from kosumi.kernel.logic.vm.sorting import Sorting
-
-# A pair of an `eqrel` is two rows of its table. Its number has theirs as digits in this base.
-PAIR_BASE = 2**31
-_SECOND_IS_NEW = -1  # A span of such pairs. In `NEW_ROWS`, the first member's row is new.
-
-
-def new_spans(atom: Atom) -> list[int]:
-    """The spans that together have the atom's new rows."""
-    return [x.NEW_ROWS, _SECOND_IS_NEW] if is_eqrel(atom.relation) else [x.NEW_ROWS]
 
 
 class Advice(NamedTuple):
@@ -41,6 +34,7 @@ class Advice(NamedTuple):
     one run from the start may leave out the rules that need a relation that `is_empty`, and read
     sorted indexes on those that it `may_sort`, or relations made for the pass. `fills` derives
     one by its rule at once, or has done so under the same name, unless that causes an error.
+    Code that is told which relations are `growing` searches often enough to pay for ordered runs.
     """
 
     fanout: Fanout | None
@@ -48,6 +42,7 @@ class Advice(NamedTuple):
     may_sort: Callable[[Relation], bool] | None = None
     is_empty: Callable[[Relation], bool] | None = None
     fills: Callable[[Rule, Hashable], Relation | None] | None = None
+    growing: Container[Relation] | None = None
 
 
 class _Late(NamedTuple):
@@ -133,7 +128,7 @@ class Join:
                         has_best_first |= bool(order)
                         met.update(access.partners)
                     else:
-                        self._atom(condition, once, by_assignment)
+                        self._atom(condition, once, by_assignment, self._between(condition, later))
                 case Test():
                     self._test(condition)
                 case Aggregate():
@@ -263,7 +258,9 @@ class Join:
             code.jump(settled)
         return True
 
-    def _atom(self, atom: Atom, once: bool, by_assignment: bool) -> None:
+    def _atom(
+        self, atom: Atom, once: bool, by_assignment: bool, access: Access | None = None
+    ) -> None:
         code, bound, outer = self._code, self.scope.bound, self._code.fail
         key = self._key(atom)
         if atom.relation.compute:
@@ -279,7 +276,13 @@ class Join:
             return
         # A pass starts from the rows that are new, which it reads once: an index would not pay.
         span, scans = self.spans.get(atom, x.ALL_ROWS), atom is self.first
-        self.rows[atom] = row = code.loop(table, key, loads, span, scans, beaten_too)
+        if access and access.by:
+            kind = arithmetic.KINDS[self.scope.rule.types[access.by]]
+            order = rules.column_of(access.by, atom), kind
+            row = code.loop_within(table, key, loads, span, order, self._sums(access))
+        else:
+            row = code.loop(table, key, loads, span, scans, beaten_too)
+        self.rows[atom] = row
         if atom.round:
             bound[atom.round.name] = code.registers()
             code.add(x.ROUND_OF, bound[atom.round.name], row, code.link(table))
@@ -290,6 +293,21 @@ class Join:
             code.require(row, "=", code.lookup(table, key | loads, {}))
         if once:
             code.fail = outer
+
+    def _between(self, atom: Atom, later: Sequence[Condition]) -> Access | None:
+        fanout, growing, relation = self._advice.fanout, self._advice.growing, atom.relation
+        if not fanout or growing is None or atom is self.first or atom.negated or relation.compute:
+            return None
+        known, types = self.scope.bound.keys(), self.scope.rule.types
+        planner = AccessPlanner(known, types, fanout, may_sort=lambda _: False)
+        is_long = relation in growing or fanout(relation, planner.key(atom)) > 2 * PATIENCE
+        return planner.between(atom, later) if is_long else None
+
+    def _sums(self, access: Access) -> list[tuple[str, Addends]]:
+        return [
+            (bound.operator, [(sign, self.scope.compared(term)) for sign, term in bound.addends])
+            for bound in access.bounds
+        ]
 
     def _key(self, atom: Atom) -> dict[int, int]:
         terms, bound = enumerate(atom.arguments), self.scope.bound
@@ -336,15 +354,15 @@ class Join:
             others[code.open_sorted(how, [*key.values()], how.order)] = how
         key, once = self._key(atom), used is not None and not used
         how = sorting(atom, key, access.distinct)
-        sums = [[(sign, scope.compared(term)) for sign, term in b.addends] for b in access.bounds]
+        sums = self._sums(access)
         varying = () if once else access.distinct or range(len(atom.arguments))
         sieve = access.sieve if access.sieve and not descends else None
         limit = scope.compared(sieve[1].addends[0][1]) if sieve else 0
         loads, repeats = self._bind(atom, key, varying)
         first_read = next(iter(loads), None) if how.order is None else how.order
         cursor = code.open_sorted(how, [*key.values()], first_read)
-        for bound, addends in zip(access.bounds, sums, strict=True):
-            code.narrow(cursor, how, bound.operator, addends)
+        for operator, addends in sums:
+            code.narrow(cursor, how, operator, addends)
         if atom.negated:
             with code.block():
                 code.loop_sorted(cursor, how, {}, {})
@@ -362,39 +380,14 @@ class Join:
             code.fail = outer
 
     def _pair(self, atom: Atom, once: bool, each_row: bool, by_assignment: bool) -> None:
-        """An atom of an `eqrel`: a member, and then the members with the same representative."""
-        code, bound, table = self._code, self.scope.bound, TableSpec.of(atom.relation)
-        span, outer = self.spans.get(atom, x.ALL_ROWS), code.fail
-        terms = [*atom.arguments]
-        if span not in (x.NEW_ROWS, _SECOND_IS_NEW):
-            terms.sort(key=lambda term: (not tree.is_known(term, bound), tree.is_wildcard(term)))
-        if span == _SECOND_IS_NEW:
-            terms.reverse()
-        spans = {x.NEW_ROWS: (span, x.ALL_ROWS), _SECOND_IS_NEW: (x.NEW_ROWS, x.OLD_ROWS)}
-        representative, beaten_too = code.registers(), atom.relation in self._beaten_too
-        if atom.negated:
-            code.fail = Label()
-        absent, rows = code.fail, list[int]()
-        for term, own_span in zip(terms, spans.get(span, (span, span)), strict=True):
-            if rows and tree.is_wildcard(term) and (by_assignment or not each_row):
-                break
-            key, loads = ({1: representative}, {}) if rows else ({}, {1: representative})
-            if tree.is_known(term, bound):
-                key[0] = self.scope.value(term)
-            elif isinstance(term, tree.Variable) and not tree.is_wildcard(term):
-                bound[term.name] = loads[0] = code.registers()
-                self._looped.add(term.name)
-            scans = atom is self.first and not rows
-            rows.append(code.loop(table, key, loads, own_span, scans, beaten_too))
-        if atom.negated:
-            code.jump(outer)
-            code.place(absent)
-        elif each_row:
-            first, second = (rows * 2)[:2] if terms[0] is atom.arguments[0] else (rows * 2)[1:3]
-            high = code.apply("*", tree.NUMBER, first, code.integer(PAIR_BASE))
-            self.rows[atom] = code.apply("+", tree.NUMBER, high, second)
-        if once or atom.negated:
-            code.fail = outer
+        self._looped |= rules.mentioned(atom) - self.scope.bound.keys()
+        how = (
+            self.spans.get(atom, x.ALL_ROWS),
+            atom is self.first,
+            atom.relation in self._beaten_too,
+        )
+        if number := add_pair(self.scope, atom, *how, once, each_row, by_assignment):
+            self.rows[atom] = number
 
     def _range(self, condition: Range) -> None:
         code, result = self._code, condition.result

@@ -17,8 +17,8 @@ from kosumi.base.native import Words, call_at, intrinsic, native, read_shared, w
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm import team as t
+from kosumi.kernel.logic.vm.cursors import END, NEXT
 from kosumi.kernel.logic.vm.memory import HUGE_PAGE, LINE, WORD, touch_pages
-from kosumi.kernel.logic.vm.sorting import END, NEXT
 
 # A pass: the register of its table, and its LOOPS, which are counted and then follow.
 TABLE_REGISTER, ALONE_UNTIL, SETBACK, LOOPS, PASS_FIELDS = range(5)

@@ -20,8 +20,10 @@ from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Pass, Site, Unit
 from kosumi.kernel.logic.vm.computing import compute
 from kosumi.kernel.logic.vm.database import Database
+from kosumi.kernel.logic.vm.hashing import END
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
-from kosumi.kernel.logic.vm.memory import WORD, fields
+from kosumi.kernel.logic.vm.memory import WORD, Growing, fields
+from kosumi.kernel.logic.vm.ordered_runs import OrderedRuns
 from kosumi.kernel.logic.vm.sharing import LaneTeam, loops_to_share
 from kosumi.kernel.logic.vm.tables import WordTable
 
@@ -42,7 +44,8 @@ class Machine:
         self._buffers = np.empty(
             queue + scratch + x.MOST_REQUESTS * (1 + scratch) * bool(unit.asked), np.int64
         )
-        self._requests = self._heap = self._buffers[queue + scratch :]
+        self._requests = self._buffers[queue + scratch :]
+        self._heap = Growing(self._buffers[:0])
         start = address(self._buffers)
         words = [0] * unit.registers
         words[x.ASK_AT_ONCE], words[x.CODE], words[x.QUEUE] = ask_at_once, address(unit.code), start
@@ -67,6 +70,10 @@ class Machine:
                 self._indexed.append(table)
         for (how, part), register in unit.sortings.items():
             words[register] = database.sorted_index(how).address(part)
+        self._runs: dict[int, OrderedRuns] = {}
+        for ((spec, columns, _), by, kind), register in unit.runs.items():
+            self._runs[register] = database.stored(spec).ordered_runs(columns or (), by, kind)
+            words[register] = self._runs[register].address
         self.written = [*map(database.stored, unit.written)]
         self.registers, self._state = fields(words)
         self._counted = 0
@@ -138,12 +145,18 @@ class Machine:
                 table.reserve(max(registers[x.QUEUED], 1))
         elif status == x.INDEX_FULL:
             self._linked[code[pc + 1]].update_indexes()
+        elif status == x.RUNS_STALE:
+            index, runs = code[pc + 2], self._runs[code[pc + code[pc + 5] + 1]]
+            runs.extend(registers[index], self._linked[index].fields[END])
         elif status == x.PAST_LIMIT:
             registers[x.ALLOWED] = 0
         elif status == x.HEAP_FULL:
             room = registers[x.BEST_FIRST + best_first.HEAP_ROOM] * 2 + x.BATCH
-            self._heap = np.resize(self._heap, best_first.ENTRY * room)
-            registers[x.BEST_FIRST + best_first.HEAP] = address(self._heap)
+            waiting = registers[x.BEST_FIRST + best_first.WAITING]
+            try:
+                self._heap.resize(best_first.ENTRY * waiting, best_first.ENTRY * room)
+            finally:
+                registers[x.BEST_FIRST + best_first.HEAP] = address(self._heap.array)
             registers[x.BEST_FIRST + best_first.HEAP_ROOM] = room
         elif status == x.REQUESTS:
             self._answer()

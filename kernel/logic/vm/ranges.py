@@ -8,7 +8,7 @@ scan. Each float is the one before plus the step, with its rounding, so that cur
 from kosumi.base.native import Words, as_word, unsigned_quotient
 from kosumi.kernel.logic.vm import arithmetic
 from kosumi.kernel.logic.vm.arithmetic import EQUAL, FLOAT_KIND, GREATER, LESS, UNORDERED, order
-from kosumi.kernel.logic.vm.sorting import CURSOR_FIELDS, END, NEXT
+from kosumi.kernel.logic.vm.cursors import CURSOR_FIELDS, END, NEXT
 
 VALUE, _FIRST, _LIMIT, _STEP, _ONWARD, FIELDS = range(CURSOR_FIELDS, CURSOR_FIELDS + 6)
 _ENDLESS = 2**62  # So many values would take centuries.

@@ -30,7 +30,7 @@ def loops_to_share(unit: Unit, one: Pass) -> list[tuple[int, int]]:
     if not one.table.width:  # Its one row takes no room in a queue.
         return []
     for operation, _, _, span, *_ in code.values():
-        is_read = operation in (x.NEXT_SCAN, x.NEXT_KEY, x.ONLY_ROW)
+        is_read = operation in (x.NEXT_SCAN, x.NEXT_KEY, x.NEXT_BOUNDED, x.ONLY_ROW)
         if is_read and span == x.UNFINISHED_ROWS_TOO:
             return []
 

@@ -6,8 +6,7 @@ an array of its own. A key that is one number from a short range is its group's 
 any other is looked up in a table of KEYS.
 """
 
-# mypy: disable-error-code="empty-body, no-any-return"
-import math
+# mypy: disable-error-code="no-any-return"
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import NamedTuple
@@ -15,34 +14,18 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.base.native import (
-    Ints,
-    Words,
-    address,
-    as_float,
-    as_word,
-    intrinsic,
-    native,
-    prefetch,
-    trailing_zeros,
-)
+from kosumi.base.native import Ints, Words, address, native, prefetch
 from kosumi.base.threads import in_shares, in_threads, shares, thread_count
 from kosumi.kernel.logic.vm import hashing as h
-from kosumi.kernel.logic.vm.arithmetic import EQUAL, FLOAT_KIND, GREATER, LESS, SIGNED_KIND
+from kosumi.kernel.logic.vm.arithmetic import SIGNED_KIND
+from kosumi.kernel.logic.vm.cursors import AT_ONCE, END, NEXT, order_key
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import fields
 from kosumi.kernel.logic.vm.stretches import ColumnSummary, Levels
 from kosumi.kernel.logic.vm.tables import WordTable
 
 STARTS, GROUPS, LEAST, KEYS = range(4)
-NEXT, CURRENT_ROW, END, CURSOR_FIELDS = range(4)
-WHOLE, ORDER = (
-    -1,
-    -2,
-)  # Parts of an index, beside its columns: its fields, and the keys of its order.
-_LEAST_WORD, _MOST_WORD = -(2**63), 2**63 - 1
-_NO_OVERFLOW = 2**59
-_AT_ONCE = 8
+WHOLE, ORDER = -1, -2  # Parts of an index, beside its columns: its fields, and its order's keys.
 
 
 class Sorting(NamedTuple):
@@ -114,7 +97,7 @@ class SortedIndex:
 
     def _column(self, column: int) -> Array:
         """It has spare words at its end, so that several can be read at once."""
-        words = np.empty(self._count + _AT_ONCE, np.int64)
+        words = np.empty(self._count + AT_ONCE, np.int64)
         listed = 0 if self._numbers is None else self._numbers
         copy = partial(_copy, self._table.address, column, listed, words)
         in_shares(copy, self._count, ROWS_FOR_A_THREAD)
@@ -273,13 +256,6 @@ def _scatter(
         places[groups[i] - least] += 1
 
 
-def order_key(word: int, kind: int) -> int:
-    """A signed word that sorts as the value does."""
-    if kind == FLOAT_KIND:
-        return word ^ (word >> 63 & _MOST_WORD)
-    return word if kind == SIGNED_KIND else word ^ _LEAST_WORD
-
-
 @native
 def _to_order_keys(words: Words, count: int, kind: int, keys: Words) -> None:
     for i in range(count):
@@ -299,83 +275,3 @@ def group_of(index: Words, words: Words, picks: Words, width: int) -> int:
 def open_group(cursor: Words, index: Words, group: int) -> None:
     starts: Ints = index[STARTS]
     cursor[NEXT], cursor[END] = (starts[group], starts[group + 1]) if group >= 0 else (0, 0)
-
-
-@intrinsic(
-    "%words = load <8 x i64>, ptr %keys, align 8",
-    "%one = insertelement <1 x i64> poison, i64 %key, i32 0",
-    "%all = shufflevector <1 x i64> %one, <1 x i64> poison, <8 x i32> zeroinitializer",
-    "%reached = icmp sge <8 x i64> %words, %all",
-    "%bits = bitcast <8 x i1> %reached to i8",
-    "%word = zext i8 %bits to i64",
-    "ret i64 %word",
-)
-def _reaching(keys: Words, key: int) -> int:
-    """A bit for each of eight keys that is not less than this one."""
-
-
-def _seek(keys: Words, start: int, end: int, key: int) -> int:
-    """The first place with this key or a greater, or `end`. It gallops, and then halves."""
-    if not _reaching(keys[start:], key):
-        stride = _AT_ONCE
-        while start + stride < end and keys[start + stride] < key:
-            start, stride = start + stride, 2 * stride
-        while stride > _AT_ONCE:
-            stride >>= 1
-            start += stride * (keys[min(start + stride, end)] < key and start + stride < end)
-    return min(start + trailing_zeros(_reaching(keys[start:], key) | 1 << _AT_ONCE), end)
-
-
-def narrow(r: Words, cursor: Words, keys: Words, accepted: int, addends: Words, kind: int) -> None:
-    """Leave out rows whose order to a sum is not `accepted`. `addends` lists signs and registers.
-
-    A sum of several comes of solving a comparison for the column, which overflow or rounding could
-    falsify. So it may leave more rows than it should, and the comparison itself must follow.
-    """
-    start, end, count = cursor[NEXT], cursor[END], addends[0] // 2
-    if start == end:
-        return
-    is_solved = count > 1 or addends[1] < 0
-    if kind == FLOAT_KIND:
-        total, size = 0.0, 0.0
-        for i in range(count):
-            total += addends[1 + 2 * i] * as_float(r[addends[2 + 2 * i]])
-            size += abs(as_float(r[addends[2 + 2 * i]]))
-        if is_solved:
-            if not size < 1e300:
-                return
-            slack = size * 2.0**-45 + math.ulp(0.0)
-            total += -slack if accepted & GREATER else slack
-        bound = as_word(total + 0.0)
-    else:
-        bound, bits = 0, keys[start] + _NO_OVERFLOW | keys[end - 1] + _NO_OVERFLOW
-        for i in range(count):
-            bound += addends[1 + 2 * i] * r[addends[2 + 2 * i]]
-            bits |= r[addends[2 + 2 * i]] + _NO_OVERFLOW
-        if is_solved and not 0 <= bits < 2 * _NO_OVERFLOW:
-            return
-    bound = order_key(bound, kind)
-    if accepted in (GREATER, LESS | EQUAL):
-        place = end if bound == _MOST_WORD else _seek(keys, start, end, bound + 1)
-    else:
-        place = _seek(keys, start, end, bound)
-    cursor[NEXT if accepted & GREATER else END] = place
-
-
-def meet(r: Words, cursor: Words, keys: Words, others: Words) -> bool:
-    """Advance the cursor and the `others`, which lists cursors and their keys, to a common key."""
-    place, end = cursor[NEXT], cursor[END]
-    while place < end:
-        key = most = keys[place]
-        for i in range(1, others[0], 2):
-            other = r[others[i] :]
-            its_keys: Words = r[others[i + 1]]
-            other[NEXT] = _seek(its_keys, other[NEXT], other[END], most)
-            if other[NEXT] == other[END]:
-                return False
-            most = its_keys[other[NEXT]]
-        if most == key:
-            cursor[NEXT] = place
-            return True
-        place = _seek(keys, place + 1, end, most)
-    return False

@@ -11,6 +11,7 @@ from kosumi.kernel.logic.check.functors import FunctorError, utf8
 from kosumi.kernel.logic.check.printing import show_value
 from kosumi.kernel.logic.check.rules import Aggregate
 from kosumi.kernel.logic.syntax.tree import FLOAT, UNSIGNED
+from kosumi.kernel.logic.vm.sorted_rows import in_order
 from kosumi.kernel.logic.vm.values import Values
 
 
@@ -21,7 +22,7 @@ def summary(aggregate: Aggregate, type_: str, words: Array, values: Values, give
         return len(np.unique(words))
     if aggregate.functor:
         assert aggregate.functor.compute
-        for (value,) in values.decode([type_], values.in_order([type_], words[:, None])):
+        for (value,) in values.decode([type_], in_order(values, [type_], words[:, None])):
             [rows] = aggregate.functor.compute([(None if given is NIL else given, value)])
             if not rows:
                 return None

@@ -16,6 +16,7 @@ from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER, LESS
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD, Index, grown
 from kosumi.kernel.logic.vm.memory import WORD, Growing, fields, zero
+from kosumi.kernel.logic.vm.ordered_runs import OrderedRuns
 
 _FIRST_ROWS = 768
 LEAST_ROWS_FOR_A_BITMAP = 2**15
@@ -43,6 +44,7 @@ class WordTable:
         self._has_chain, self._is_indexed, self._may_use_bitmap = keeps_history, True, False
         self._blocks: Array | None = None
         self._indexes: dict[tuple[int, ...], Index] = {}
+        self._runs: dict[tuple[tuple[int, ...], int], OrderedRuns] = {}
         if keeps_history:
             self._primary.lengthen_chain(0, room)
 
@@ -226,6 +228,8 @@ class WordTable:
                 self._is_indexed, self._primary.fields[h.MOST_KEYS] = True, 0
             for index in self.indexes():
                 index.clear(room)
+            for runs in self._runs.values():
+                runs.clear()
             if self.fields[h.CAPACITY] != room:
                 self._allocate(room)
 
@@ -237,6 +241,12 @@ class WordTable:
             room = min(self.fields[h.CAPACITY], _first_room(len(self)))
             self._indexes[columns] = Index(self.address, columns, room)
         return self._indexes[columns]
+
+    def ordered_runs(self, columns: tuple[int, ...], by: int, kind: int) -> OrderedRuns:
+        """For the `index` on these columns."""
+        if (columns, by) not in self._runs:
+            self._runs[columns, by] = OrderedRuns(by, kind)
+        return self._runs[columns, by]
 
     def keep_indexes(self, wanted: Container[object]) -> None:
         self._indexes = {

@@ -312,9 +312,6 @@ class Values:
             return self._compared(types, words)
         return np.lexsort([*map(self._sort_key, types, words.T)][::-1])
 
-    def in_order(self, types: Sequence[str], words: Array) -> Array:
-        return words[self.order(types, words)]
-
     def _compared(self, types: Sequence[str], words: Array) -> Array:
         numbers: Array = np.arange(count := len(words))
         if count > 1 and types:

@@ -174,7 +174,7 @@ def test_many_symbols_are_in_the_order_of_their_bytes(seed):
     }
     values = Values()
     words = values.intern(chance.sample(sorted(texts), len(texts)))
-    found = values.decode(["symbol"], values.in_order(["symbol"], words[:, None]))
+    found = values.decode(["symbol"], words[values.order(["symbol"], words[:, None]), None])
     assert found == [(text,) for text in sorted(texts, key=str.encode)]
 
 
@@ -183,7 +183,7 @@ def test_many_symbols_are_in_the_order_of_their_bytes(seed):
     ["symbol number", "number float", "unsigned symbol number", "float symbol", "number number"],
 )
 def test_many_rows_are_sorted_and_read_back(program, tmp_path, types, monkeypatch):
-    monkeypatch.setattr("kosumi.kernel.tables.sorting._ROWS_IN_A_BLOCK", 200)
+    monkeypatch.setattr("kosumi.kernel.logic.vm.sorted_rows._ROWS_IN_A_BLOCK", 200)
     monkeypatch.setattr("kosumi.kernel.tables.delimited._CHARACTERS_IN_A_BLOCK", 5000)
     chance, types = random.Random(types), types.split()
     make = {

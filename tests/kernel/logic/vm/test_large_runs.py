@@ -152,7 +152,7 @@ def test_random_programs_give_the_same_on_any_threads(program, eager, sorts, see
 _SHARED = {
     "a range": "r(x, x * x % 7) :- x = range(3000, -3000, -3).",
     "a group's total": "r(a * 1000 + b, n) :- e(a, b), n = sum c : { e(b, c), e(c, _) }.",
-    "a subsumption": "r(a, b) :- e(a, b), a + b > 150.  r(a, b) <= r(c, d) :- c <= a, d <= b.",
+    "a subsumption": "r(a % 9, b) :- e(a, b).  r(a, b) <= r(a, c) :- b % (c + 2) = 0, b != c.",
 }
 
 
@@ -212,6 +212,20 @@ def test_least_labels_spread_through_each_component(program):
     linked = (nodes for nodes in nx.connected_components(graph) if len(nodes) > 1)
     assert result["label"] == sorted((node, min(nodes)) for nodes in linked for node in nodes)
     assert evaluation_of(result).reordered
+
+
+@pytest.mark.parametrize("type_", ["number", "symbol", "float"])
+def test_many_candidates_are_chosen_in_their_order(program, type_):
+    choose, spell = random.Random(0), {"number": int, "symbol": str, "float": float}[type_]
+    pairs = [(spell(choose.randrange(-9000, 9000)), choose.randrange(9000)) for _ in range(40_000)]
+    chosen, taken = {}, set()
+    for a, b in sorted(pairs):
+        if a not in chosen and b not in taken:
+            chosen[a] = b
+            taken.add(b)
+    result = program(f""".decl e(a: {type_}, b: number)
+        .decl r(a: {type_}, b: number) choice-domain a, b  r(a, b) :- e(a, b).""").run({"e": pairs})
+    assert result["r"] == [*chosen.items()]
 
 
 @pytest.mark.parametrize("values", [3, 60, 2000])

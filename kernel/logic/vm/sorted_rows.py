@@ -65,6 +65,13 @@ def sorted_blocks(
     return [partial(words.__getitem__, block) for block in in_blocks(values.order(types, words))]
 
 
+def in_order(values: Values, types: Sequence[str], words: Array) -> Array:
+    if len(words) < _FEWEST_PACKED:
+        return words[values.order(types, words)]
+    blocks = in_threads(lambda block: block(), sorted_blocks(values, types, words))
+    return np.concatenate(blocks)
+
+
 def _fields(values: Values, types: Sequence[str], words: Array) -> list[_Field]:
     """For as many of the first columns as fit a word."""
     fields: list[_Field] = []

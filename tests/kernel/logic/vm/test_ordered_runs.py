@@ -1,0 +1,122 @@
+"""Comparisons with rows that cannot be sorted once: a recursion's own, and a session's."""
+
+import math
+import random
+
+import pytest
+
+from kosumi.kernel.inspect.runs import steps_taken
+from kosumi.kernel.logic.vm import joins, ordered_runs, sharing
+
+COMPARISONS = [
+    *("y > x, y <= x + 3", "x - 2 <= y, 4 > y - x", "y + 1 = x + 4", "y >= x", "x > y"),
+    *("d = x - y, d >= 1, d < 5", "y + x < 20", "30 - y > x", "y < x, k < j + 1"),
+]
+EDGES = {
+    "number": [-(2**63), 1 - 2**63, -1, 2**63 - 2, 2**63 - 1],
+    "unsigned": [2**63 - 1, 2**63, 2**64 - 2, 2**64 - 1],
+    "float": [0.1, -2.5, 1e17, -1e308, math.inf, -math.inf, math.nan],
+}
+MERGE = """.decl span, joined(a: number, b: number)
+    joined(a, b) :- span(a, b).
+    joined(a, d) :- joined(a, b), joined(c, d), a <= c, c <= b, d > b."""
+
+
+@pytest.fixture
+def extended(monkeypatch):
+    """Gives the list of the sizes to which runs have been extended."""
+    sizes, cover = [], ordered_runs._cover
+
+    def note(runs, index, end, spare):
+        sizes.append(end)
+        cover(runs, index, end, spare)
+
+    monkeypatch.setattr(ordered_runs, "_cover", note)
+    return sizes
+
+
+def plainly(monkeypatch, work):
+    with monkeypatch.context() as patch:
+        patch.setattr(joins.Join, "_between", lambda *_: None)
+        return work()
+
+
+@pytest.mark.parametrize("type_", EDGES)
+@pytest.mark.parametrize("qualifier", ["", "magic"])
+def test_a_recursion_has_the_rows_of_plain_loops(program, monkeypatch, extended, type_, qualifier):
+    chance = random.Random(type_)
+    values = [*range(90), *EDGES[type_]]
+    facts = {"v": [(chance.randrange(3), chance.choice(values)) for _ in range(250)]}
+    for test in COMPARISONS:
+        key = "j" if "j" in test else chance.choice("k_")
+        text = f""".decl v(k: number, x: {type_})  .decl out(x: {type_}, n: number)
+            .decl r(k: number, x: {type_}, n: number) {qualifier}
+            r(k, x, 0) :- v(k, x).
+            r(k, x, n + m + 1) :- r(k, x, n), r({key}, y, m), {test}, n + m != 2, n < 2, m < 2.
+            out(y, n) :- v(k, x), r({key}, y, n), {test}."""
+
+        def rows(text=text):
+            return repr(dict(program(text).run(facts)))
+
+        assert rows() == plainly(monkeypatch, rows), text
+    assert len(extended) > len(COMPARISONS)
+
+
+def spans(count):
+    chance = random.Random(0)
+    starts = (chance.randrange(15 * count) for _ in range(count))
+    return [(start, start + chance.randrange(20)) for start in starts]
+
+
+def test_merging_intervals_takes_about_linear_work_on_any_threads(program, monkeypatch):
+    monkeypatch.setattr(sharing, "STEPS_IN_A_LANE", 300)
+    loaded = program(MERGE)
+    small, large, shared = (
+        loaded.run({"span": spans(count)}, threads=threads)
+        for count, threads in ((1000, 1), (8000, 1), (8000, 3))
+    )
+    assert steps_taken(shared) == steps_taken(large) < 12 * steps_taken(small)
+    assert shared["joined"] == large["joined"]
+    plain = plainly(monkeypatch, lambda: program(MERGE).run({"span": spans(1000)}))
+    assert small["joined"] == plain["joined"]
+    assert large.why(f"joined{max(large['joined'], key=lambda row: row[1] - row[0])}").holds
+
+
+def test_a_round_for_each_row_takes_about_linear_work(program):
+    def steps(size):
+        result = program(f""".decl n(x: number) n(0). n(1).
+            n(x + 2) :- n(x), n(y), y < x, y >= x - 3, x < {2 * size}.""").run()
+        assert len(result["n"]) == size + 2
+        return steps_taken(result)
+
+    assert steps(8000) < 5 * steps(2000)
+
+
+@pytest.mark.parametrize("qualifier", ["", "magic"])
+def test_a_session_has_a_fresh_runs_rows(program, monkeypatch, extended, qualifier):
+    text = f"""{MERGE} .decl near(a: number, b: number) {qualifier}
+        .decl crowd(a: number, n: number)
+        near(a, c) :- span(a, _), span(c, _), c > a, c < a + 30.
+        crowd(a, n) :- span(a, _), n = count : {{ near(b, _), b < a, b > a - 90 }}."""
+    chance, given = random.Random(1), set(spans(300))
+    session = program(text).session({"span": given})
+    for _ in range(12):
+        gone = chance.sample(sorted(given), 15)
+        new = {(a + 7, b + 9) for a, b in chance.sample(sorted(given), 25)} - {*gone}
+        session.update(add={"span": new}, retract={"span": gone})
+        given = given - {*gone} | new
+        fresh = plainly(monkeypatch, lambda given=given: program(text).run({"span": given}))
+        for name in ("joined", "near", "crowd"):
+            assert session[name] == fresh[name]
+    assert len(extended) > 5
+
+
+def test_a_wide_front_of_unbeaten_rows(program, extended):
+    chance = random.Random(2)
+    points = {(x, 900 - x + chance.randrange(9)) for x in chance.choices(range(900), k=700)}
+    result = program(""".decl point, front(x: number, y: number)
+        front(x, y) :- point(x, y).
+        front(x, y) <= front(u, v) :- u <= x, v <= y.""").run({"point": points})
+    beaten = {(x, y) for x, y in points for u, v in points if u <= x and v <= y and u + v < x + y}
+    assert set(result["front"]) == points - beaten
+    assert extended
