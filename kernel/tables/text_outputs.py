@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.base.threads import ahead, thread_count
+from kosumi.base.threads import ahead, in_threads, thread_count
 from kosumi.kernel.logic.check import column_types as kinds
 from kosumi.kernel.logic.check.column_types import TIME, Compound, Nested, Nullable, present
 from kosumi.kernel.logic.check.io_options import Dialect
@@ -28,6 +28,7 @@ _PART_OF_A_CHARACTER = "[\ud800-\udfff]"
 _UNSAFE_IN_CSV = rf'["\t\r\n]|^[\s\ufeff]|\s$|^$|^{TOTAL.pattern}'
 _MOST_ROWS_COMPARED = 500_000  # Sorting more so takes longer than deriving, and cannot be stopped.
 _SYMBOLS_FOR_A_ROW = 128  # With more in the run, a pass over them all costs more than it saves.
+_BYTES_IN_A_BLOCK = 2**18
 _CSV = Dialect()
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -75,15 +76,21 @@ def delimited(
         if dialect.quotes_cells:
             return False
         text = symbols.since(0)[0]
-        is_odd = text >= 0x80
-        for byte in f"\n\r{delimiter}".encode()[:3]:
-            is_odd |= text == byte
-        return int(np.count_nonzero(is_odd)) == len(symbols)  # A line feed follows each.
+        starts = range(0, len(text), _BYTES_IN_A_BLOCK)
+        odd = in_threads(lambda at: _odd_bytes(text[at:][:_BYTES_IN_A_BLOCK], delimiter), starts)
+        return sum(odd) == len(symbols)  # A line feed follows each.
 
     # A row of nothing but gaps must not look blank.
     is_all_gaps = dialect.quotes_cells and all(isinstance(type_, Nullable) for type_ in types)
     marks = ["", *[delimiter] * (len(types) - 1), "\n"]
     return _lines(stored, spell, is_plain, marks, '""' if is_all_gaps else "", are_plain)
+
+
+def _odd_bytes(text: Array, delimiter: str) -> int:
+    is_odd = text >= 0x80
+    for byte in f"\n\r{delimiter}".encode()[:3]:
+        is_odd |= text == byte
+    return int(np.count_nonzero(is_odd))
 
 
 def header(columns: Sequence[str], dialect: Dialect = _CSV) -> str:

@@ -124,12 +124,16 @@ class AccessPlanner(NamedTuple):
         """
         new = [name for term in atom.arguments for name in names(term) - self.known]
         compared = set[str]().union(*map(rules.mentioned, later))
-        if len(new) > len({*new}) or len(compared - self.known) != 1 or not compared & self.known:
+        if len(new) > len({*new}):
             return None
-        [by] = compared - self.known
-        bounds = [bound for c in later if (bound := plain_bound(by, c))]
-        if by not in new or self.types[by] not in ORDERED or len(bounds) < len(later):
-            return None
+        by, bounds = None, []
+        if later:
+            if len(compared - self.known) != 1 or not compared & self.known:
+                return None
+            [by] = compared - self.known
+            bounds = [bound for c in later if (bound := plain_bound(by, c))]
+            if by not in new or self.types[by] not in ORDERED or len(bounds) < len(later):
+                return None
         if target := gathering.target:
             is_column = isinstance(target, Variable) and target.name in new
             if not is_column or (gathering.function != "+" and names(target) == {by}):
@@ -140,6 +144,11 @@ class AccessPlanner(NamedTuple):
         """Whether its key leaves so many rows that another way to read them may pay."""
         is_plain = not (atom.negated or atom.round) and self.may_sort(atom.relation)
         return is_plain and self.fanout(atom.relation, self.key(atom)) >= _WORTH_ORDERING
+
+    def has_groups(self, atom: Atom) -> bool:
+        """Whether it can be sorted by its key, which is only a part of a row."""
+        is_plain = not (atom.negated or atom.round) and self.may_sort(atom.relation)
+        return is_plain and set() < {*self.key(atom)} < {*range(atom.relation.key_width)}
 
     def key(self, atom: Atom) -> tuple[int, ...]:
         return tuple(c for c, term in enumerate(atom.arguments) if is_known(term, self.known))

@@ -30,6 +30,7 @@ class RunningState(NamedTuple):
     gathering: Gathering
     state: int
     matches: int
+    enough: int | None
 
 
 def gathering_of(scope: RuleScope, aggregate: Aggregate) -> Gathering | None:
@@ -58,7 +59,7 @@ def add_aggregate(
                 code.lookup(memory, key, {len(key): total, len(key) + 1: count})
                 code.jump(computed)
         if gathering := gathering_of(scope, aggregate):
-            _accumulate(scope, aggregate, RunningState(gathering, total, count), add, enough)
+            _accumulate(scope, aggregate, RunningState(gathering, total, count, enough), add)
         else:
             _collect(scope, aggregate, total, count, add)
         if remembers:
@@ -112,10 +113,8 @@ def _summarise(
     return True
 
 
-def _accumulate(
-    scope: RuleScope, aggregate: Aggregate, into: RunningState, add: _AddBody, enough: int | None
-) -> None:
-    code, outside, ((function, target), total, count) = scope.code, dict(scope.bound), into
+def _accumulate(scope: RuleScope, aggregate: Aggregate, into: RunningState, add: _AddBody) -> None:
+    code, outside, ((function, target), total, count, enough) = scope.code, dict(scope.bound), into
     zero, one, type_ = code.integer(0), code.integer(1), scope.type_of(aggregate.result)
     is_extreme, kind = aggregate.name in ("min", "max"), arithmetic.KINDS[type_]
     exact = code.registers(exact_sum.FIELDS) if type_ == FLOAT and not is_extreme else None
@@ -156,11 +155,13 @@ def _accumulate(
 def add_stretch(
     scope: RuleScope, atom: Atom, key: dict[int, int], access: Access, into: RunningState
 ) -> None:
-    """Take at once all rows that have the key and lie within the bounds, and then fail."""
-    assert access.by
-    code, type_, column = scope.code, scope.rule.types[access.by], column_of(access.by, atom)
-    how = Sorting(atom.relation, tuple(key), column, arithmetic.KINDS[type_], access.distinct)
-    cursor, levels = code.open_sorted(how, [*key.values()], column), None
+    """Take at once all rows that have the key and lie within the bounds, and then fail, unless a
+    count has enough."""
+    code, how, type_ = scope.code, Sorting(atom.relation, tuple(key), distinct=access.distinct), ""
+    if access.by:
+        type_ = scope.rule.types[access.by]
+        how = how._replace(order=column_of(access.by, atom), kind=arithmetic.KINDS[type_])
+    cursor, levels = code.open_sorted(how, [*key.values()], how.order), None
     if type_ == FLOAT:  # NaN is sorted last, and passes no comparison.
         code.narrow(cursor, how, "<=", [(1, code.constant(FLOAT, math.inf))])
     for operator, [(_, term)] in access.bounds:
@@ -172,4 +173,4 @@ def add_stretch(
     if isinstance(target, Variable):
         kind = arithmetic.KINDS[scope.type_of(target)]
         levels = ColumnSummary(column_of(target.name, atom), arithmetic.FUNCTIONS[function], kind)
-    code.fold(cursor, how, levels, into.state, into.matches)
+    code.fold(cursor, how, levels, into.state, into.matches, into.enough)

@@ -359,10 +359,20 @@ class Assembler:
         self.add(x.SKIP, cursor, self._sorted(how, summary), orders, bound)
 
     def fold(
-        self, cursor: int, how: Sorting, summary: ColumnSummary | None, state: int, count: int
+        self,
+        cursor: int,
+        how: Sorting,
+        summary: ColumnSummary | None,
+        state: int,
+        count: int,
+        enough: int | None,
     ) -> None:
-        """Take all of a cursor's rows into an aggregate, and fail. A count needs no summary."""
-        self.add(x.FOLD, cursor, self._sorted(how, summary) if summary else 0, state, count)
+        """Take all of a cursor's rows into an aggregate, and fail unless they make `enough`.
+
+        A count needs no summary.
+        """
+        levels = self._sorted(how, summary) if summary else 0
+        self.add(x.FOLD, cursor, levels, state, count, self.integer(enough) if enough else 0)
 
     def lookup(
         self, table: TableSpec, key: dict[int, int], loads: dict[int, int], span: int = x.ALL_ROWS

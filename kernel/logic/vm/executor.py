@@ -55,7 +55,7 @@ FAIL = INSTRUCTION - 1
     NEXT_SORTED,  # cursor a, list b of (column, register), keys c to meet list d on, down if e
     NARROW,  # cursor a, with keys b of kind e, to those in an order among c to the sum of list d
     SKIP,  # cursor a to its next row whose column, of summary b, is in an order among c to d
-    FOLD,  # the rows of cursor a, by summary b, into the aggregate whose state is c and count d
+    FOLD,  # the rows of cursor a, by summary b, into state c and count d; fail unless e is reached
     ROUND_OF,  # a = the round that derived the visible row b of table c
     OPEN_RANGE,  # cursor a, list b of its arguments, which are of kind c; d is sought
     NEXT_RANGE,  # cursor a, of kind b
@@ -173,7 +173,7 @@ def step(r: Words, at: Words, pc: int) -> int:
         if b:
             stretches.fold(r[b], r[a + NEXT], r[a + END], r[c:], r[at[4]] == 0)
         r[at[4]] += r[a + END] - r[a + NEXT]
-        return FAILS
+        return _outcome(at[5] != 0 and r[at[4]] >= r[at[5]])
     elif operation == ROUND_OF:
         r[a] = h.stamp_of(r[c], r[b])
     elif operation == OPEN_RANGE:

@@ -170,7 +170,8 @@ class Join:
         # Remembering keeps a join on a group's total linear in the size of the group.
         remembers = bool(looped - c.inputs or self.spans)
         planner, gathering = self._planner(), gathering_of(self.scope, c)
-        if planner and gathering and any(map(planner.is_costly, rules.joined(c.body))):
+        joined = rules.joined(c.body)
+        if planner and gathering and any(planner.may_sort(atom.relation) for atom in joined):
             body, own = self._plan(c.body, None, None, gathering)
             if own and {*body} - {*c.body}:
                 c, gathering = replace(c, body=tuple(body), target=own.target), own
@@ -228,8 +229,12 @@ class Join:
                 return ordered, gathering
 
     def _stretch(self, atom: Atom, later: Sequence[Condition], what: Gathering) -> Access | None:
-        planner = self._planner()
-        return planner.stretch(atom, later, what) if planner and planner.is_costly(atom) else None
+        """A group's total is better kept in a table, but a recursion cannot tell its groups."""
+        if not (planner := self._planner()):
+            return None
+        is_whole_group = planner.has_groups(atom) and bool(self.spans or not what.target)
+        pays = planner.is_costly(atom) if later else is_whole_group
+        return planner.stretch(atom, later, what) if pays else None
 
     def _fold(
         self, atom: Atom, later: Sequence[Condition], into: RunningState, by_assignment: bool

@@ -14,7 +14,7 @@ from kosumi.base.jit import Array
 from kosumi.base.threads import in_threads
 from kosumi.kernel.logic.check.column_types import DURATION, TIME
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL, UNSIGNED
-from kosumi.kernel.logic.vm.sorting import extremes, sort
+from kosumi.kernel.logic.vm.sorting import extremes, sort, taken
 from kosumi.kernel.logic.vm.values import Values
 
 _ROWS_IN_A_BLOCK = 2**15
@@ -37,8 +37,7 @@ def in_blocks(words: Array) -> Iterator[Array]:
 def used_symbols(values: Values, column: Array) -> Array:
     """The distinct words in a column of symbols, in ascending order, without the missing one."""
     is_used = np.zeros(len(values.symbols) + 1, bool)
-    for block in in_blocks(column):
-        is_used[np.maximum(block, -1)] = True
+    in_threads(lambda block: is_used.put(np.maximum(block, -1), True), in_blocks(column))
     return np.flatnonzero(is_used[:-1])
 
 
@@ -78,7 +77,7 @@ def _fields(values: Values, types: Sequence[str], words: Array) -> list[_Field]:
     for type_, column in zip(types, words.T, strict=True):
         if type_ == SYMBOL:
             used = used_symbols(values, column)
-            used = used[values.distinct_order(SYMBOL, used)]
+            used = taken(used, values.distinct_order(SYMBOL, used))
             ranks = np.empty(len(values.symbols), np.int64)
             ranks[used] = np.arange(len(used))
             field = _Field(0, (len(used) - 1).bit_length(), ranks, used)

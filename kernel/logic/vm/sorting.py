@@ -59,8 +59,8 @@ class SortedIndex:
             self._numbers = np.flatnonzero(table.stamps >= 0).astype(np.int32)
         self._count = len(table if self._numbers is None else self._numbers)
         if how.order is not None:
-            order = _sorted_places(self._order_keys(self._column(how.order))[: self._count])
-            self._numbers = order if self._numbers is None else self._numbers[order]
+            order = sorted_places(self._order_keys(self._column(how.order))[: self._count])
+            self._numbers = order if self._numbers is None else taken(self._numbers, order)
         self._fields, self._address = fields([0, 1, 0, 0])
         self._group(self._groups())
         self._numbers, self._fields[STARTS] = self.numbers, address(self.starts)
@@ -199,11 +199,23 @@ def sort(keys: Array) -> None:
     in_threads(np.ndarray.sort, parts)
 
 
-def _sorted_places(keys: Array) -> Array:
+def taken(items: Array, places: Array) -> Array:
+    """`items[places]`, on all threads."""
+    found = np.empty(len(places), items.dtype)
+
+    def take(start: int, end: int) -> None:
+        items.take(places[start:end], out=found[start:end], mode="wrap")  # So it needs no buffer.
+
+    in_shares(take, len(places), ROWS_FOR_A_THREAD)
+    return found
+
+
+def sorted_places(keys: Array) -> Array:
     """A stable order, which uses up the keys. Sorting each above its place is the quickest."""
     bits, (least, most) = len(keys).bit_length(), extremes(keys) if len(keys) else (0, 0)
     if (most - least).bit_length() + bits > 63:
-        return np.argsort(keys, kind="stable").astype(np.int32)
+        by_low_half = sorted_places(keys & 2**32 - 1)
+        return taken(by_low_half, sorted_places(taken(keys, by_low_half) >> 32))
     places = np.empty(len(keys), np.int32)
 
     def unpack(start: int, end: int) -> None:

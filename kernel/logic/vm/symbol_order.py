@@ -1,11 +1,16 @@
 """Sorting many symbols. A comparison of two would miss the cache, so each gets a key to sort by."""
 
+from functools import partial
+
 import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.base.native import Words, native
+from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.vm import ordering
-from kosumi.kernel.logic.vm.symbols import size_of, text_of
+from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
+from kosumi.kernel.logic.vm.sorting import sorted_places, taken
+from kosumi.kernel.logic.vm.symbols import compare_bytes, size_of, text_of
 
 _BYTES_IN_A_KEY = 7
 _FEW_TIED = 2**9
@@ -14,31 +19,46 @@ _FEW_TIED = 2**9
 def symbol_order(layout: Array, numbers: Array) -> Array:
     """The places of these distinct symbols, in their order. `layout` is that of one symbol."""
     places = np.arange(len(numbers))
-    pending, spare = [places], np.empty_like(places)
+    pending = [places]
     while pending:
         part = pending.pop()
-        keys = np.empty_like(part)
-        _make_keys(int(layout[0]), numbers[part], len(part), keys)
-        order = np.argsort(keys)
-        part[:] = part[order]
-        starts = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-1))
+        keys = _keys(int(layout[0]), taken(numbers, part))
+        order = sorted_places(keys.copy())
+        part[:], keys = taken(part, order), taken(keys, order)
+        starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
         sizes = np.diff(starts)
         few, many = (sizes > 1) & (sizes <= _FEW_TIED), np.flatnonzero(sizes > _FEW_TIED)
-        _sort_ties(layout, numbers, part, spare, starts[:-1][few], sizes[few], int(few.sum()))
+        tied = (starts[:-1][few], sizes[few], np.empty_like(part))
+        in_shares(partial(_sort_ties, layout, numbers, part, *tied), len(tied[0]), _FEW_TIED)
         pending += [part[starts[i] : starts[i + 1]] for i in many.tolist()]
     return places
 
 
-@native
-def _make_keys(store: Words, numbers: Words, count: int, keys: Words) -> None:
+def _keys(store: int, numbers: Array) -> Array:
     """From the bytes after those that all share, and then how many of them a symbol has."""
+    keys, count = np.empty_like(numbers), len(numbers)
+    shared = min(in_shares(partial(_shared_bytes, store, numbers), count, ROWS_FOR_A_THREAD))
+    in_shares(partial(_make_keys, store, numbers, shared, keys), count, ROWS_FOR_A_THREAD)
+    return keys
+
+
+@native
+def _shared_bytes(store: Words, numbers: Words, start: int, end: int) -> int:
     first, shared = text_of(store, numbers[0]), size_of(store, numbers[0])
-    for i in range(count):
-        text, size, at = text_of(store, numbers[i]), size_of(store, numbers[i]), 0
-        while at < min(shared, size) and text[at] == first[at]:
-            at += 1
-        shared = at
-    for i in range(count):
+    for i in range(start, end):
+        text, shared = text_of(store, numbers[i]), min(shared, size_of(store, numbers[i]))
+        if compare_bytes(first, text, shared):
+            shared = 0
+            while text[shared] == first[shared]:
+                shared += 1
+    return shared
+
+
+@native
+def _make_keys(
+    store: Words, numbers: Words, shared: int, keys: Words, start: int, end: int
+) -> None:
+    for i in range(start, end):
         text, size, key = text_of(store, numbers[i]), size_of(store, numbers[i]), 0
         for at in range(shared, shared + _BYTES_IN_A_KEY):
             key = key << 8 | (text[at] if at < size else 0)
@@ -47,7 +67,14 @@ def _make_keys(store: Words, numbers: Words, count: int, keys: Words) -> None:
 
 @native
 def _sort_ties(
-    layout: Words, rows: Words, places: Words, spare: Words, starts: Words, sizes: Words, count: int
+    layout: Words,
+    rows: Words,
+    places: Words,
+    starts: Words,
+    sizes: Words,
+    spare: Words,
+    first: int,
+    end: int,
 ) -> None:
-    for i in range(count):
-        ordering.sort(layout, rows, places[starts[i] :], spare, sizes[i], 1, False)
+    for i in range(first, end):
+        ordering.sort(layout, rows, places[starts[i] :], spare[starts[i] :], sizes[i], 1, False)

@@ -99,3 +99,35 @@ def test_keys_that_stand_once_need_no_table(program, tables):
     )
     assert result["out"] == [(n, n % 3, 2 * (n < 2500)) for n in range(3000)]
     assert not tables
+
+
+@pytest.mark.parametrize(
+    ("aggregate", "oracle"),
+    [("count", len), ("sum v", sum), ("min v", min), ("max v", max)],
+)
+def test_a_recursion_takes_a_group_at_once(program, aggregate, oracle):
+    chance = random.Random(0)
+    sales = [(i, int(chance.random() ** 4 * 900), chance.randrange(900)) for i in range(9000)]
+    groups = {shop: [v for _, s, v in sales if s == shop] for shop in {s for _, s, _ in sales}}
+    result = program(f"""{SALES} .decl out(shop: number, n: number)
+        out(0, 0).
+        out(s, n) :- out(r, _), sale(_, r, s), s < 300, n = {aggregate} : sale(_, s, v).""").run(
+        {"sale": sales}
+    )
+    reached = [0]
+    for shop in reached:
+        reached += {s for s in groups.get(shop, ()) if s < 300} - {*reached}
+    assert set(result["out"]) == {(0, 0), *((s, oracle(groups[s])) for s in reached)}
+    assert steps_taken(result) < 25 * len(sales)
+
+
+def test_a_count_of_whole_groups_stops_once_it_has_enough(program):
+    result = program(f"""{SALES} .decl out(id: number)
+        out(i) :- sale(i, s, _), count : {{ sale(j, s, a), j != i, shop(a, _z) }} > 4.""").run(
+        {
+            "sale": [(i, i % 2, i % 5) for i in range(3000)],
+            "shop": [(n % 5, n) for n in range(20_000)],
+        }
+    )
+    assert len(result["out"]) == 3000
+    assert steps_taken(result) < 40 * 3000
