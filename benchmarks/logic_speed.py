@@ -37,6 +37,7 @@ LARGER = {
     **{"closure": 4, "closure_written": 3, "same_generation": 4, "alias": 2, "grouping": 4},
     **{"triangles": 6, "band": 4, "shortest_paths": 5, "borrow_check": 4},
 }
+TURNS = 9
 DUCKDB = """import duckdb, pathlib, sys
 for file in pathlib.Path(sys.argv[1]).glob("*.facts"):
     names = list("abcd")[: len(file.open().readline().split("\\t"))]
@@ -153,8 +154,8 @@ def larger(cache):
                 return max(pool.map(on, (1, 1), ("first", "second")))
 
         first = on(2)  # It compiles the hot rules.
-        turns = [(on(1), on(2), apart()) for _ in range(5)]
-        alone, shared, both = (sorted(runs)[2] for runs in zip(*turns, strict=True))
+        turns = [(on(1), on(2), apart()) for _ in range(TURNS)]
+        alone, shared, both = (sorted(runs)[TURNS // 2] for runs in zip(*turns, strict=True))
         assert first.output == alone.output == shared.output, name
         gains = (alone.seconds / shared.seconds, 2 * alone.seconds / both.seconds)
         figures = (alone.seconds, shared.seconds, *gains)

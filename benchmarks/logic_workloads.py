@@ -190,6 +190,66 @@ def borrow_check(scale):
     return Workload(rules, facts)
 
 
+def merged_intervals(scale):
+    """A recursion that compares its own rows."""
+    start, length = _random(1e6 * scale, 1.5e7 * scale, 20)
+    rules = """.decl span, joined(a: number, b: number) .input span .printsize joined
+        joined(a, b) :- span(a, b).
+        joined(a, d) :- joined(a, b), joined(c, d), a <= c, c <= b, d > b."""
+    return Workload(rules, {"span": [start, start + length]})
+
+
+def shares_of_groups(scale):
+    count = round(3e6 * scale)
+    shop, amount = np.random.default_rng(0).integers(1, (count // 16, 10**5), (count, 2)).T
+    rules = """.decl sale(a: number, b: number, c: number) .input sale
+        .decl large(sale: number, percent: number) .printsize large
+        large(i, 100 * v / t) :- sale(i, s, v), t = sum w : { sale(_, s, w) }, 12 * v > t."""
+    sql = """select count(*) from (select c, sum(c) over (partition by b) t from sale)
+        where 12 * c > t"""
+    return Workload(rules, {"sale": [np.arange(count), shop, amount]}, sql)
+
+
+def pareto_routes(scale):
+    nodes = round(100_000 * scale)
+    rules = """.decl road(a: number, b: number, c: number, d: number) .input road
+        .decl route(to: number, cost: number, hours: number) btree_delete .printsize route
+        route(x, 0, 0) :- x = range(0, 3).
+        route(y, c + u, t + v) :- route(x, c, t), road(x, y, u, v).
+        route(x, c, t) <= route(x, u, v) :- u <= c, v <= t."""
+    return Workload(rules, {"road": _random(4 * nodes, nodes, nodes, 100, 100)})
+
+
+def classes(scale):
+    nodes = round(2e6 * scale)
+    rules = """.decl link(a: number, b: number) .input link
+        .decl same(a: number, b: number) eqrel .decl with_first(a: number) .printsize with_first
+        same(x, y) :- link(x, y).
+        with_first(y) :- same(0, y)."""
+    return Workload(rules, {"link": _random(nodes, nodes, nodes)})
+
+
+def spanning_tree(scale):
+    nodes = round(500_000 * scale)
+    rules = """.decl edge(a: number, b: number) .input edge
+        .decl tree(a: number, b: number) choice-domain b .printsize tree
+        tree(0, 0).
+        tree(y, z) :- tree(_, y), edge(y, z)."""
+    return Workload(rules, {"edge": _random(5 * nodes, nodes, nodes)})
+
+
+def new_symbols(scale):
+    kinds = round(40_000 * scale)
+    folder, kind = _random(10 * kinds, 100 * kinds, kinds)
+    own_kind, file = _random(8 * kinds, kinds, 5000)
+    rules = """.decl folder(a: symbol, b: number) .decl file(a: number, b: symbol)
+        .decl path(a: symbol) .input folder, file .printsize path
+        path(cat(d, "/", f)) :- folder(d, k), file(k, f)."""
+    sql = "select count(distinct d.a || '/' || f.b) from folder d, file f where d.b = f.a"
+    facts = {"folder": [_named("folder", folder), kind], "file": [own_kind, _named("file", file)]}
+    return Workload(rules, facts, sql)
+
+
 def running_total(scale):
     account, day, cents = _random(2e6 * scale, 20, 10**7, 10**5)
     rules = """.decl entry(a: number, b: number, c: float) .input entry
@@ -225,4 +285,5 @@ SHAPES = (running_total, intervals, computed_join)
 WORKLOADS = (
     *(closure, closure_written, same_generation, alias, chain, grouping),
     *(triangles, band, shortest_paths, borrow_check),
+    *(merged_intervals, shares_of_groups, pareto_routes, classes, spanning_tree, new_symbols),
 )

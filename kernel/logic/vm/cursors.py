@@ -3,13 +3,21 @@
 # mypy: disable-error-code="empty-body, no-any-return"
 import math
 
-from kosumi.base.native import Words, as_float, as_word, intrinsic, trailing_zeros
+from kosumi.base.native import (
+    Words,
+    as_float,
+    as_word,
+    intrinsic,
+    prefetch,
+    trailing_zeros,
+)
 from kosumi.kernel.logic.vm.arithmetic import EQUAL, FLOAT_KIND, GREATER, LESS, SIGNED_KIND
 
 NEXT, CURRENT_ROW, END, CURSOR_FIELDS = range(4)
 AT_ONCE = 8  # An array of keys needs so many spare words at its end.
 _LEAST_WORD, _MOST_WORD = -(2**63), 2**63 - 1
 _NO_OVERFLOW = 2**59
+_FAR = 64
 
 
 def order_key(word: int, kind: int) -> int:
@@ -37,10 +45,15 @@ def seek(keys: Words, start: int, end: int, key: int) -> int:
     if not _reaching(keys[start:], key):
         stride = AT_ONCE
         while start + stride < end and keys[start + stride] < key:
-            start, stride = start + stride, 2 * stride
-        while stride > AT_ONCE:
-            stride >>= 1
-            start += stride * (keys[min(start + stride, end)] < key and start + stride < end)
+            # Strides that are large powers of two would all meet in a few sets of the cache.
+            start, stride = start + stride, 2 * stride if stride < _FAR else end
+        left = min(stride, end - start)
+        while left > AT_ONCE:
+            half = left >> 1
+            if left > _FAR:
+                prefetch(keys, start + (half >> 1))
+                prefetch(keys, start + half + (half >> 1))
+            start, left = start + half * (keys[start + half] < key), left - half
     return min(start + trailing_zeros(_reaching(keys[start:], key) | 1 << AT_ONCE), end)
 
 

@@ -309,9 +309,10 @@ class Join:
         return planner.between(atom, later) if is_long else None
 
     def _sums(self, access: Access) -> list[tuple[str, Addends]]:
+        """Lower bounds come first, since a search starts from the lower end."""
         return [
             (bound.operator, [(sign, self.scope.compared(term)) for sign, term in bound.addends])
-            for bound in access.bounds
+            for bound in sorted(access.bounds, key=lambda bound: "<" in bound.operator)
         ]
 
     def _key(self, atom: Atom) -> dict[int, int]:

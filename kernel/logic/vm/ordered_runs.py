@@ -1,16 +1,19 @@
 """Finding the rows between bounds in a table that still grows, and so cannot be sorted once.
 
 A search follows its key's chain, as any other does. Only if that is long does it take the older
-rows from *runs*, which are made when a search first needs them. The first so many rows are COVERED,
-by a run for each bit of that number, so a new row is merged log n times. A run has TAGS, each a
-key's hash above a row's number, and the KEYS of one column, in the order of the hashes and then of
-those keys.
+rows from *runs*, which are made when a search first needs them. Each run has a range of rows, and
+is several times as long as the next, so there are few and a row is seldom merged. It has TAGS, each
+a key's hash above a row's number, and the KEYS of one column, in the order of the hashes and then
+of those keys.
 """
 
 # mypy: disable-error-code="no-any-return"
+from functools import partial
+
 import numpy as np
 
 from kosumi.base.native import Words, address, native, prefetch, shift_right
+from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.cursors import (
     AT_ONCE,
@@ -21,43 +24,49 @@ from kosumi.kernel.logic.vm.cursors import (
     order_key,
     seek,
 )
+from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import Growing, fields
+from kosumi.kernel.logic.vm.vector_sorts import sorted_places, taken
 
-_COVERED, _TAGS, _KEYS, _COLUMN, _KIND = range(5)
+# The COUNT runs have the first COVERED rows. STARTS has where each starts, and the last ends.
+_COVERED, _TAGS, _KEYS, _COLUMN, _KIND, _COUNT, _STARTS = range(7)
 # A cursor has made so many VISITS along the chain, or is IN_RUNS. There, it is in a STRETCH of one
-# run, and the next ends at RUN_END.
-VISITS, _RUN_END, _STRETCH = range(CURSOR_FIELDS, CURSOR_FIELDS + 3)
+# run, and has RUNS_LEFT.
+VISITS, _RUNS_LEFT, _STRETCH = range(CURSOR_FIELDS, CURSOR_FIELDS + 3)
 FIELDS = _STRETCH + CURSOR_FIELDS
 _IN_RUNS, STALE = -1, -2
 PATIENCE = 32  # The visits that cost about as much as a search of the runs.
-_SHORTEST, _NEXT_HASH = 64, 2**32
+MOST_MERGED = 2**11  # More new rows are quicker sorted by numpy.
+_TIMES_AS_LONG, _MOST_RUNS, _NEXT_HASH = 8, 12, 2**32
 
 
 class OrderedRuns:
     """For the keys of a hash index, in the order of a column of this kind."""
 
     def __init__(self, column: int, kind: int) -> None:
-        self._fields, self.address = fields([0, 0, 0, column, kind])
+        self._fields, self.address = fields([0, 0, 0, column, kind, 0, 0, *[0] * _MOST_RUNS])
         self._arrays = {field: Growing(np.empty(0, np.int64)) for field in (_TAGS, _KEYS)}
 
-    def extend(self, index: int, visible: int) -> None:
-        """To the rows that are visible, but for a few."""
-        own, end = self._fields, _coverable(visible)
+    def extend(self, index: int, rows: int) -> None:
+        own = self._fields
         for field, words in self._arrays.items():
-            if len(words.array) < end + AT_ONCE:
+            if len(words.array) < rows + AT_ONCE:
                 try:
-                    words.resize(own[_COVERED], 2 * end)
+                    words.resize(own[_COVERED], 2 * rows)
                 finally:
                     own[field] = address(words.array)
-        longest = 1 << (own[_COVERED] ^ end).bit_length() - 1
-        _cover(self.address, index, end, np.empty(longest, np.int64))
+        start, spare = own[_COVERED], np.empty(2 * rows, np.int64)
+        in_shares(partial(_enter, self.address, index, start), rows - start, ROWS_FOR_A_THREAD)
+        if is_sorted := rows - start > MOST_MERGED:
+            tags, keys = (words.array[start:rows] for words in self._arrays.values())
+            order = sorted_places(keys.copy())
+            if (hashes := tags >> 32).min() < hashes.max():
+                order = taken(order, sorted_places(taken(hashes, order)))
+            tags[:], keys[:] = taken(tags, order), taken(keys, order)
+        _add_run(self.address, rows, is_sorted, spare)
 
     def clear(self) -> None:
-        self._fields[_COVERED] = 0
-
-
-def _coverable(rows: int) -> int:
-    return rows - rows % _SHORTEST
+        self._fields[_COVERED] = self._fields[_COUNT] = 0
 
 
 def _hash_tag(index: Words, row: int) -> int:
@@ -66,31 +75,40 @@ def _hash_tag(index: Words, row: int) -> int:
 
 
 @native
-def _cover(runs: Words, index: Words, end: int, spare: Words) -> None:
+def _enter(runs: Words, index: Words, first: int, start: int, end: int) -> None:
     tags: Words = runs[_TAGS]
     keys: Words = runs[_KEYS]
-    for row in range(runs[_COVERED], end):
+    for row in range(first + start, first + end):
         tags[row] = _hash_tag(index, row) + row
         keys[row] = order_key(h.row_at(index[h.TABLE], row)[runs[_COLUMN]], runs[_KIND])
-        half = 1
-        while row & half:
-            _merge(tags[row + 1 - 2 * half :], keys[row + 1 - 2 * half :], half, spare)
-            half *= 2
-    runs[_COVERED] = end
 
 
-def _merge(tags: Words, keys: Words, half: int, spare: Words) -> None:
-    for i in range(half):
-        spare[2 * i], spare[2 * i + 1] = tags[i], keys[i]
-    left, right = 0, half
-    while left < half and right < 2 * half:
-        tag, key, at = spare[2 * left], spare[2 * left + 1], left + right - half
-        takes_right = (tags[right] >> 32) - (tag >> 32) < int(keys[right] < key)
-        tags[at] = tags[right] if takes_right else tag
-        keys[at] = keys[right] if takes_right else key
-        left, right = left + (not takes_right), right + takes_right
-    for i in range(left, half):
-        tags[half + i], keys[half + i] = spare[2 * i], spare[2 * i + 1]
+@native
+def _add_run(runs: Words, end: int, is_sorted: bool, spare: Words) -> None:
+    tags, keys, starts = runs[_TAGS], runs[_KEYS], runs[_STARTS:]
+    count, start = runs[_COUNT], runs[_COVERED]
+    size = end - start if is_sorted else 1
+    while size < end - start:
+        for at in range(start, end - size, 2 * size):
+            _merge(tags, keys, at, at + size, min(at + 2 * size, end), spare)
+        size *= 2
+    while count and starts[count] - starts[count - 1] < _TIMES_AS_LONG * (end - starts[count]):
+        _merge(tags, keys, starts[count - 1], starts[count], end, spare)
+        count -= 1
+    starts[count + 1], runs[_COUNT], runs[_COVERED] = end, count + 1, end
+
+
+def _merge(tags: Words, keys: Words, start: int, middle: int, end: int, spare: Words) -> None:
+    for i in range(end - middle):
+        spare[2 * i], spare[2 * i + 1] = tags[middle + i], keys[middle + i]
+    left, right = middle - 1, end - middle - 1
+    while left >= start and right >= 0:
+        tag, key, at = spare[2 * right], spare[2 * right + 1], left + right + 1
+        takes_left = (tag >> 32) - (tags[left] >> 32) < int(key < keys[left])
+        tags[at], keys[at] = tags[left] if takes_left else tag, keys[left] if takes_left else key
+        left, right = left - takes_left, right - (not takes_left)
+    for i in range(right + 1):
+        tags[start + i], keys[start + i] = spare[2 * i], spare[2 * i + 1]
 
 
 def next_row(
@@ -105,17 +123,18 @@ def next_row(
     stretch = cursor[_STRETCH:]
     while cursor[VISITS] != _IN_RUNS:
         row = cursor[NEXT]
-        if row < first:
+        if row < first or first >= end:
             return h.NO_ROW
-        if cursor[VISITS] < PATIENCE or row >= _coverable(table[h.END]):
+        is_long = cursor[VISITS] >= PATIENCE or index[h.INDEXED] > 2 * PATIENCE * index[h.KEYS]
+        if is_long and runs[_COVERED] + PATIENCE < table[h.END]:
+            return STALE
+        if is_long and row < runs[_COVERED]:
+            cursor[VISITS], cursor[_RUNS_LEFT] = _IN_RUNS, runs[_COUNT]
+            stretch[NEXT] = stretch[END] = 0
+        else:
             cursor[NEXT], cursor[VISITS] = h.older_to_visit(index, row), cursor[VISITS] + 1
             if row < end:
                 return row
-        elif runs[_COVERED] < _coverable(table[h.END]):
-            return STALE
-        else:
-            cursor[VISITS], cursor[_RUN_END] = _IN_RUNS, runs[_COVERED]
-            stretch[NEXT] = stretch[END] = 0
     tags: Words = runs[_TAGS]
     newest, end = cursor[NEXT], min(end, cursor[NEXT] + 1)
     while True:
@@ -125,20 +144,24 @@ def next_row(
             row, stretch[NEXT] = tags[stretch[NEXT]] & _NEXT_HASH - 1, stretch[NEXT] + 1
             if first <= row < end and _have_one_key(index, row, newest):
                 return row
-        run_end = cursor[_RUN_END]
+        run_end = runs[_STARTS + cursor[_RUNS_LEFT]]
         if run_end <= first:
             return h.NO_ROW
-        cursor[_RUN_END] = start = run_end & run_end - 1
+        cursor[_RUNS_LEFT] -= 1
+        start = runs[_STARTS + cursor[_RUNS_LEFT]]
         if start < end:
             stretch[NEXT], stretch[END] = start, run_end
             if index[h.KEY_WIDTH]:
-                stretch[NEXT] = seek(tags, start, run_end, _hash_tag(index, newest))
-                beyond = _hash_tag(index, newest) + _NEXT_HASH
-                stretch[END] = seek(tags, stretch[NEXT], run_end, beyond)
+                tag = _hash_tag(index, newest)
+                stretch[NEXT] = seek(tags, start, run_end, tag)
+                stretch[END] = seek(tags, stretch[NEXT], run_end, tag + _NEXT_HASH)
             bound = bounds[1:]
             for _ in range(bounds[0]):
                 narrow(r, stretch, runs[_KEYS], bound[0], bound[1:], runs[_KIND])
                 bound = bound[2 + bound[1] :]
+                prefetch(tags, stretch[NEXT])
+            for place in range(stretch[NEXT], min(stretch[NEXT] + h.AHEAD, stretch[END])):
+                prefetch(h.row_at(table, tags[place] & _NEXT_HASH - 1), 0)
 
 
 def _have_one_key(index: Words, one: int, other: int) -> bool:

@@ -14,8 +14,8 @@ from kosumi.base.jit import Array
 from kosumi.base.threads import in_threads
 from kosumi.kernel.logic.check.column_types import DURATION, TIME
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL, UNSIGNED
-from kosumi.kernel.logic.vm.sorting import extremes, sort, taken
 from kosumi.kernel.logic.vm.values import Values
+from kosumi.kernel.logic.vm.vector_sorts import extremes, sort, taken
 
 _ROWS_IN_A_BLOCK = 2**15
 _FEWEST_PACKED = 2**11

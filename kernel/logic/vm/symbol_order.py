@@ -9,8 +9,8 @@ from kosumi.base.native import Words, native
 from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.vm import ordering
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
-from kosumi.kernel.logic.vm.sorting import sorted_places, taken
 from kosumi.kernel.logic.vm.symbols import compare_bytes, size_of, text_of
+from kosumi.kernel.logic.vm.vector_sorts import sorted_places, taken
 
 _BYTES_IN_A_KEY = 7
 _FEW_TIED = 2**9

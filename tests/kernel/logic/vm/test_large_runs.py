@@ -43,6 +43,7 @@ from kosumi.kernel.logic.vm import (
     sharing,
     sorting,
     tables,
+    vector_sorts,
 )
 from kosumi.kernel.logic.vm import team as t
 from kosumi.kernel.logic.vm.tables import WordTable
@@ -84,7 +85,7 @@ def eager(monkeypatch):
     monkeypatch.setattr(sharing, "STEPS_IN_A_LANE", 300)
     monkeypatch.setattr(sharing, "WORDS_IN_A_LANE", 128)
     monkeypatch.setattr(sharing, "ROWS_INDEXED_ALONE", 2)
-    for module in (indexes, sorting, tables):
+    for module in (indexes, sorting, tables, vector_sorts):
         monkeypatch.setattr(module, "ROWS_FOR_A_THREAD", 24)
     monkeypatch.setattr(hot_rules, "warm", lambda *_: None)
     return shared

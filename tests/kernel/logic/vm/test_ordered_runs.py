@@ -25,13 +25,14 @@ MERGE = """.decl span, joined(a: number, b: number)
 @pytest.fixture
 def extended(monkeypatch):
     """Gives the list of the sizes to which runs have been extended."""
-    sizes, cover = [], ordered_runs._cover
+    sizes, extend = [], ordered_runs.OrderedRuns.extend
 
-    def note(runs, index, end, spare):
-        sizes.append(end)
-        cover(runs, index, end, spare)
+    def note(runs, index, rows):
+        sizes.append(rows)
+        extend(runs, index, rows)
 
-    monkeypatch.setattr(ordered_runs, "_cover", note)
+    monkeypatch.setattr(ordered_runs.OrderedRuns, "extend", note)
+    monkeypatch.setattr(ordered_runs, "MOST_MERGED", 150)
     return sizes
 
 
