@@ -305,11 +305,11 @@ class Assembler:
         cursor, columns = self.registers(ordered_runs.FIELDS), tuple(sorted(key))
         index, wanted = self.link(table, columns), [key[column] for column in columns]
         runs = self.unit.runs.setdefault((Link(table, columns), *order), self.registers())
-        words = [len(bounds)]
+        words = [len({operator[0] for operator, _ in bounds}) - 1, len(bounds)]
         for operator, addends in bounds:
             words += [arithmetic.ACCEPTED_ORDERS[operator], 2 * len(addends), *_flat(addends)]
         self.add(x.OPEN_KEY, cursor, index, wanted, self._coming(wanted))
-        self.add(x.MOVE, cursor + ordered_runs.VISITS, self.integer(0))
+        self.add(x.MOVE, cursor + ordered_runs.VISITS, self.integer(ordered_runs.NEW))
         how = [runs, self.array(np.array(words, np.int64))]
         self.repeat(x.NEXT_BOUNDED, cursor, index, span, _flat(loads.items()), how)
         return cursor + CURRENT_ROW

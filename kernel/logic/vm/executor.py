@@ -298,6 +298,9 @@ def _next_in_bounds(
 ) -> int:
     table: Words = index[h.TABLE]
     first, end = _first_row(table, span), _end_row(table, span)
+    if r[cursor + ordered_runs.VISITS] > 0 and r[cursor + NEXT] < end:
+        r[cursor + ordered_runs.VISITS] -= 1
+        return _next_with_key(r, cursor, index, span, loads, 0)
     while True:
         row = ordered_runs.next_row(r, r[cursor:], index, r[how[1]], r[how[2]], first, end)
         if row < 0:

@@ -30,12 +30,15 @@ from kosumi.kernel.logic.vm.vector_sorts import sorted_places, taken
 
 # The COUNT runs have the first COVERED rows. STARTS has where each starts, and the last ends.
 _COVERED, _TAGS, _KEYS, _COLUMN, _KIND, _COUNT, _STARTS = range(7)
-# A cursor has made so many VISITS along the chain, or is IN_RUNS. There, it is in a STRETCH of one
-# run, and has RUNS_LEFT.
+# A cursor is NEW, or has so many VISITS left along the chain. Or it is IN_RUNS, in a STRETCH of
+# one, with RUNS_LEFT.
 VISITS, _RUNS_LEFT, _STRETCH = range(CURSOR_FIELDS, CURSOR_FIELDS + 3)
 FIELDS = _STRETCH + CURSOR_FIELDS
-_IN_RUNS, STALE = -1, -2
-PATIENCE = 32  # The visits that cost about as much as a search of the runs.
+NEW, _IN_RUNS, _ALL = -1, -2, 2**62
+STALE = h.NO_ROW - 1
+# The visits that cost about as much as a search of the runs, which with one bound is often in vain.
+PATIENCE, _PATIENCE_WITH_ONE_BOUND = 32, 256
+_FEW, _MOST_UNCOVERED = 8, 32
 MOST_MERGED = 2**11  # More new rows are quicker sorted by numpy.
 _TIMES_AS_LONG, _MOST_RUNS, _NEXT_HASH = 8, 12, 2**32
 
@@ -117,51 +120,78 @@ def next_row(
     """Of those from `first` to `end` that have the key, and may be within the bounds. It may be
     hidden. With STALE, the runs must be extended first.
 
-    `bounds` has their number, and for each the orders and the list that `narrow` takes.
+    `bounds` has whether they are on both sides, their number, and for each the orders and the list
+    that `narrow` takes.
     """
     table: Words = index[h.TABLE]
-    stretch = cursor[_STRETCH:]
+    if cursor[VISITS] == NEW:
+        patience = PATIENCE if bounds[0] else _PATIENCE_WITH_ONE_BOUND
+        cursor[VISITS] = 0 if index[h.INDEXED] > 2 * patience * index[h.KEYS] else patience
     while cursor[VISITS] != _IN_RUNS:
         row = cursor[NEXT]
         if row < first or first >= end:
             return h.NO_ROW
-        is_long = cursor[VISITS] >= PATIENCE or index[h.INDEXED] > 2 * PATIENCE * index[h.KEYS]
-        if is_long and runs[_COVERED] + PATIENCE < table[h.END]:
+        if not cursor[VISITS] and runs[_COVERED] + _MOST_UNCOVERED < table[h.END]:
             return STALE
-        if is_long and row < runs[_COVERED]:
-            cursor[VISITS], cursor[_RUNS_LEFT] = _IN_RUNS, runs[_COUNT]
-            stretch[NEXT] = stretch[END] = 0
+        if not cursor[VISITS] and row < runs[_COVERED]:
+            pays = bounds[0] or _leaves_few(r, cursor, index, runs, bounds)
+            cursor[VISITS], cursor[_RUNS_LEFT] = _IN_RUNS if pays else _ALL, runs[_COUNT]
+            cursor[_STRETCH + NEXT] = cursor[_STRETCH + END] = 0
         else:
-            cursor[NEXT], cursor[VISITS] = h.older_to_visit(index, row), cursor[VISITS] + 1
+            cursor[NEXT], cursor[VISITS] = h.older_to_visit(index, row), max(cursor[VISITS] - 1, 0)
             if row < end:
                 return row
+    return _next_in_runs(r, cursor, index, runs, bounds, first, min(end, cursor[NEXT] + 1))
+
+
+def _leaves_few(r: Words, cursor: Words, index: Words, runs: Words, bounds: Words) -> bool:
+    """If not, the chain is quicker, since it keeps to the order of memory."""
+    rows = within = 0
+    for number in range(runs[_COUNT]):
+        rows += _open_run(r, cursor, index, runs, bounds, number)
+        within += cursor[_STRETCH + END] - cursor[_STRETCH + NEXT]
+    return _FEW * within < rows
+
+
+def _open_run(
+    r: Words, cursor: Words, index: Words, runs: Words, bounds: Words, number: int
+) -> int:
+    """Returns how many of its rows have the key."""
+    stretch, start, end = cursor[_STRETCH:], runs[_STARTS + number], runs[_STARTS + number + 1]
+    if index[h.KEY_WIDTH]:
+        tag = _hash_tag(index, cursor[NEXT])
+        start = seek(runs[_TAGS], start, end, tag)
+        end = seek(runs[_TAGS], start, end, tag + _NEXT_HASH)
+    stretch[NEXT], stretch[END], bound = start, end, bounds[2:]
+    for _ in range(bounds[1]):
+        narrow(r, stretch, runs[_KEYS], bound[0], bound[1:], runs[_KIND])
+        bound = bound[2 + bound[1] :]
+        prefetch(runs[_TAGS], stretch[NEXT])
+    return end - start
+
+
+def _next_in_runs(
+    r: Words, cursor: Words, index: Words, runs: Words, bounds: Words, first: int, end: int
+) -> int:
     tags: Words = runs[_TAGS]
-    newest, end = cursor[NEXT], min(end, cursor[NEXT] + 1)
+    stretch = cursor[_STRETCH:]
     while True:
         while stretch[NEXT] < stretch[END]:
-            soon = tags[min(stretch[NEXT] + h.AHEAD, stretch[END] - 1)] & _NEXT_HASH - 1
-            prefetch(h.row_at(table, soon), 0)
+            _prefetch_row(index, tags[min(stretch[NEXT] + h.AHEAD, stretch[END] - 1)])
             row, stretch[NEXT] = tags[stretch[NEXT]] & _NEXT_HASH - 1, stretch[NEXT] + 1
-            if first <= row < end and _have_one_key(index, row, newest):
+            if first <= row < end and _have_one_key(index, row, cursor[NEXT]):
                 return row
-        run_end = runs[_STARTS + cursor[_RUNS_LEFT]]
-        if run_end <= first:
+        if runs[_STARTS + cursor[_RUNS_LEFT]] <= first:
             return h.NO_ROW
         cursor[_RUNS_LEFT] -= 1
-        start = runs[_STARTS + cursor[_RUNS_LEFT]]
-        if start < end:
-            stretch[NEXT], stretch[END] = start, run_end
-            if index[h.KEY_WIDTH]:
-                tag = _hash_tag(index, newest)
-                stretch[NEXT] = seek(tags, start, run_end, tag)
-                stretch[END] = seek(tags, stretch[NEXT], run_end, tag + _NEXT_HASH)
-            bound = bounds[1:]
-            for _ in range(bounds[0]):
-                narrow(r, stretch, runs[_KEYS], bound[0], bound[1:], runs[_KIND])
-                bound = bound[2 + bound[1] :]
-                prefetch(tags, stretch[NEXT])
+        if runs[_STARTS + cursor[_RUNS_LEFT]] < end:
+            _open_run(r, cursor, index, runs, bounds, cursor[_RUNS_LEFT])
             for place in range(stretch[NEXT], min(stretch[NEXT] + h.AHEAD, stretch[END])):
-                prefetch(h.row_at(table, tags[place] & _NEXT_HASH - 1), 0)
+                _prefetch_row(index, tags[place])
+
+
+def _prefetch_row(index: Words, tag: int) -> None:
+    prefetch(h.row_at(index[h.TABLE], tag & _NEXT_HASH - 1), 0)
 
 
 def _have_one_key(index: Words, one: int, other: int) -> bool:

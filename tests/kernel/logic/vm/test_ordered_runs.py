@@ -60,7 +60,7 @@ def test_a_recursion_has_the_rows_of_plain_loops(program, monkeypatch, extended,
             return repr(dict(program(text).run(facts)))
 
         assert rows() == plainly(monkeypatch, rows), text
-    assert len(extended) > len(COMPARISONS)
+    assert len(extended) > 5
 
 
 def spans(count):
@@ -81,6 +81,25 @@ def test_merging_intervals_takes_about_linear_work_on_any_threads(program, monke
     plain = plainly(monkeypatch, lambda: program(MERGE).run({"span": spans(1000)}))
     assert small["joined"] == plain["joined"]
     assert large.why(f"joined{max(large['joined'], key=lambda row: row[1] - row[0])}").holds
+
+
+@pytest.mark.parametrize("test", ["y > x + 900", "y < x - 900", "x + y < 100", "y >= x"])
+def test_one_bound_on_long_chains(program, extended, test):
+    values = random.Random(test).sample(range(1000), 800)
+    result = program(f""".decl v(k: number, x: number)  .decl r(k: number, x: number, y: number)
+        r(k, x, -1) :- v(k, x).
+        r(k, x, y) :- r(k, x, -1), r(k, y, -1), {test}.""").run(
+        {"v": [(k, x) for k in range(2) for x in values]}
+    )
+    holds = {
+        "y > x + 900": lambda x, y: y > x + 900,
+        "y < x - 900": lambda x, y: y < x - 900,
+        "x + y < 100": lambda x, y: x + y < 100,
+        "y >= x": lambda x, y: y >= x,
+    }[test]
+    pairs = [(x, y) for x in values for y in (-1, *values) if y < 0 or holds(x, y)]
+    assert result["r"] == sorted((k, *pair) for k in range(2) for pair in pairs)
+    assert extended
 
 
 def test_a_round_for_each_row_takes_about_linear_work(program):
@@ -114,7 +133,7 @@ def test_a_session_has_a_fresh_runs_rows(program, monkeypatch, extended, qualifi
 
 def test_a_wide_front_of_unbeaten_rows(program, extended):
     chance = random.Random(2)
-    points = {(x, 900 - x + chance.randrange(9)) for x in chance.choices(range(900), k=700)}
+    points = {(x, 900 - x + chance.randrange(9)) for x in chance.choices(range(900), k=900)}
     result = program(""".decl point, front(x: number, y: number)
         front(x, y) :- point(x, y).
         front(x, y) <= front(u, v) :- u <= x, v <= y.""").run({"point": points})
