@@ -118,7 +118,7 @@ class AccessPlanner(NamedTuple):
     def stretch(
         self, atom: Atom, later: Sequence[Condition], gathering: Gathering
     ) -> Access | None:
-        """For an aggregate's last atom: the bounds on one column, if nothing else follows it.
+        """For an aggregate's last atom: any bounds on one column, if nothing else follows it.
 
         None too for an extreme that the first row shows.
         """
@@ -142,13 +142,18 @@ class AccessPlanner(NamedTuple):
 
     def is_costly(self, atom: Atom) -> bool:
         """Whether its key leaves so many rows that another way to read them may pay."""
-        is_plain = not (atom.negated or atom.round) and self.may_sort(atom.relation)
-        return is_plain and self.fanout(atom.relation, self.key(atom)) >= _WORTH_ORDERING
+        return (
+            self._is_sortable(atom)
+            and self.fanout(atom.relation, self.key(atom)) >= _WORTH_ORDERING
+        )
 
     def has_groups(self, atom: Atom) -> bool:
         """Whether it can be sorted by its key, which is only a part of a row."""
-        is_plain = not (atom.negated or atom.round) and self.may_sort(atom.relation)
-        return is_plain and set() < {*self.key(atom)} < {*range(atom.relation.key_width)}
+        is_part = set() < {*self.key(atom)} < {*range(atom.relation.key_width)}
+        return is_part and self._is_sortable(atom)
+
+    def _is_sortable(self, atom: Atom) -> bool:
+        return not (atom.negated or atom.round) and self.may_sort(atom.relation)
 
     def key(self, atom: Atom) -> tuple[int, ...]:
         return tuple(c for c, term in enumerate(atom.arguments) if is_known(term, self.known))
@@ -180,9 +185,8 @@ class AccessPlanner(NamedTuple):
     def _meets(self, name: str, atom: Atom) -> bool:
         key = self.key(atom)
         rest = [term for column, term in enumerate(atom.arguments) if column not in key]
-        is_plain = not (atom.negated or atom.round) and self.may_sort(atom.relation)
         has_only_it = len(rest) == 1 and not is_wildcard(rest[0]) and names(*rest) == {name}
-        return is_plain and has_only_it and bool(rules.mentioned(atom) & self.known)
+        return self._is_sortable(atom) and has_only_it and bool(rules.mentioned(atom) & self.known)
 
     def _all_bounds(
         self, name: str, filters: Sequence[Condition], defined: Mapping[str, Term]

@@ -387,12 +387,9 @@ class Join:
 
     def _pair(self, atom: Atom, once: bool, each_row: bool, by_assignment: bool) -> None:
         self._looped |= rules.mentioned(atom) - self.scope.bound.keys()
-        how = (
-            self.spans.get(atom, x.ALL_ROWS),
-            atom is self.first,
-            atom.relation in self._beaten_too,
-        )
-        if number := add_pair(self.scope, atom, *how, once, each_row, by_assignment):
+        span, beaten_too = self.spans.get(atom, x.ALL_ROWS), atom.relation in self._beaten_too
+        how = (span, atom is self.first, beaten_too, once, each_row, by_assignment)
+        if number := add_pair(self.scope, atom, *how):
             self.rows[atom] = number
 
     def _range(self, condition: Range) -> None:
