@@ -182,7 +182,7 @@ def step(r: Words, at: Words, pc: int) -> int:
         if not ranges.advance(r[a:], b):
             return DONE if r[LANE] == a else FAILS
     elif operation == TEXT:
-        outcome = text.apply(r[SYMBOLS], b, r, at[c:], r[a:], r[LANE])
+        outcome = text.apply(r[SYMBOLS], b, r, at[c:], r[a:], r[SCRATCH] if r[LANE] else 0)
         return NO_ROOM if outcome == text.NEEDS_ROOM else _outcome(outcome == text.UNUSUAL)
     elif operation == CHECK_DEGREE:
         degree = as_float(r[b])

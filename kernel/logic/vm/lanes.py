@@ -19,14 +19,15 @@ from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm import team as t
 from kosumi.kernel.logic.vm.cursors import END, NEXT
 from kosumi.kernel.logic.vm.memory import HUGE_PAGE, LINE, WORD, touch_pages
+from kosumi.kernel.logic.vm.text import LONGEST
 
 # A pass: the register of its table, and its LOOPS, which are counted and then follow.
 TABLE_REGISTER, ALONE_UNTIL, SETBACK, LOOPS, PASS_FIELDS = range(5)
 LOOP_HEAD, LOOP_CURSOR, LOOP_SEEN_AT, LOOP_FIELDS = range(4)
 
-# A lane's fields. Its registers follow them, and then its buffer.
+# A lane's fields. Its registers follow them, then its buffer, and last the words for a text.
 _IS_OPEN, _IS_BUSY, _OWNER, _STATUS, _FOLLOWER, _START, _TURNS, _SIFTS = range(8)
-LANE_FIELDS = 2 * LINE
+LANE_FIELDS, TEXT_WORDS = 2 * LINE, LONGEST // WORD + 1
 _NEW = -1
 
 _WORTH_SHARING, _WORTH_A_TURN = 8, 256  # In glances.
@@ -210,6 +211,7 @@ def _prepare(team: Words, lane: Words) -> None:
     _copy(team[t.MACHINE], r, team[t.REGISTERS])
     r[x.PC], r[x.LANE], r[x.STEPS], r[x.EMITTED], r[x.QUEUED] = team[t.HEAD], cursor, 0, 0, 0
     r[x.QUEUE], r[x.QUEUE_END] = buffer, buffer[team[t.BUFFER_SIZE] :]
+    r[x.SCRATCH] = lane[team[t.LANE_SIZE] - TEXT_WORDS :]
     r[x.SIFT_FROM] = buffer[0 if lane[_SIFTS] else team[t.BUFFER_SIZE] // 2 :]
     r[cursor + NEXT], r[cursor + END] = lane[_START], lane[_START] + lane[_TURNS]
 

@@ -70,6 +70,7 @@ class LaneTeam:
         threads, registers[x.MOST_INDEXED] = thread_count(), ROWS_INDEXED_ALONE
         each = max(_LANES // threads, _FEWEST_LANES_EACH)
         size = lanes.LANE_FIELDS + len(registers) + WORDS_IN_A_LANE + 2 * x.BATCH * unit.widest
+        size += lanes.TEXT_WORDS
         size += -size % LINE
         self._lanes = pages(WORD * size * each * threads)
         self._pass_at = np.zeros(len(unit.instructions), np.int64)

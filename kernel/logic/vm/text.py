@@ -29,8 +29,9 @@ _MOST_DIGITS, _EXACT_DIGITS, _LONGEST_NUMBER = 18, 15, 20
 _ZERO, _MINUS, _POINT = b"0-."
 
 
-def apply(store: Words, function: int, r: Words, items: Words, result: Words, is_lane: bool) -> int:
-    """`items` lists the arguments' registers. A lane adds no symbol: it NEEDS_ROOM."""
+def apply(store: Words, function: int, r: Words, items: Words, result: Words, lane: Bytes) -> int:
+    """`items` lists the arguments' registers. A `lane` has its own place to put a text together,
+    and adds no symbol: it NEEDS_ROOM."""
     first, last = r[items[1]], r[items[items[0]]]
     if function == COMPARE:
         result[0] = symbols.compare(store, first, last)
@@ -53,15 +54,13 @@ def apply(store: Words, function: int, r: Words, items: Words, result: Words, is
         whole = size_of(store, first)
         start = min(r[items[2]], whole) if r[items[2]] >= 0 else whole
         size = min(last, whole - start) if last >= 0 else whole - start
-        return _symbol(store, text_of(store, first)[start:], size, result, is_lane)
+        return _symbol(store, text_of(store, first)[start:], size, result, bool(lane))
     elif function == MATCH:
         return _match(text_of(store, r[items[2]]), size_of(store, r[items[2]]), last, result)
-    elif is_lane:  # The others put their text together where the next symbol would go.
-        return NEEDS_ROOM
     elif function == CAT:
-        return _cat(store, r, items, result)
+        return _cat(store, r, items, result, lane)
     else:
-        return _write_number(store, first, function == SIGNED_TO_STRING and first < 0, result)
+        return _write_number(store, first, function == SIGNED_TO_STRING and first < 0, result, lane)
     return ANSWERED
 
 
@@ -100,8 +99,13 @@ def _stands_alone(lead: int) -> bool:
     return lead < 0x80 or 0xC2 <= lead <= 0xCB or 0xCE <= lead <= 0xD1 or 0xE4 <= lead <= 0xE9
 
 
-def _cat(store: Words, r: Words, items: Words, result: Words) -> int:
-    new, size = text_of(store, store[symbols.COUNT]), 0
+def _place(store: Words, lane: Bytes) -> Bytes:
+    """For a new text. Outside a lane, that is where the next symbol would go."""
+    return lane if lane else text_of(store, store[symbols.COUNT])
+
+
+def _cat(store: Words, r: Words, items: Words, result: Words, lane: Bytes) -> int:
+    new, size = _place(store, lane), 0
     for i in range(items[0]):
         part, length = text_of(store, r[items[1 + i]]), size_of(store, r[items[1 + i]])
         if size + length > LONGEST or (size and not _stands_alone(part[0])):
@@ -110,13 +114,13 @@ def _cat(store: Words, r: Words, items: Words, result: Words) -> int:
             return NEEDS_ROOM
         symbols.copy_bytes(new[size:], part, length)
         size += length
-    return _symbol(store, new, size, result, False)
+    return _symbol(store, new, size, result, bool(lane))
 
 
-def _write_number(store: Words, number: int, is_negative: bool, result: Words) -> int:
+def _write_number(store: Words, number: int, is_negative: bool, result: Words, lane: Bytes) -> int:
     if not symbols.has_room(store, _LONGEST_NUMBER):
         return NEEDS_ROOM
-    new, size = text_of(store, store[symbols.COUNT]), 1 + is_negative
+    new, size = _place(store, lane), 1 + is_negative
     left = -number if is_negative else number
     rest = unsigned_quotient(left, 10)
     while rest:
@@ -125,7 +129,7 @@ def _write_number(store: Words, number: int, is_negative: bool, result: Words) -
     for at in range(size - 1, is_negative - 1, -1):
         rest = unsigned_quotient(left, 10)
         new[at], left = _ZERO + left - 10 * rest, rest
-    return _symbol(store, new, size, result, False)
+    return _symbol(store, new, size, result, bool(lane))
 
 
 def _read_number(text: Bytes, size: int, function: int, result: Words) -> int:

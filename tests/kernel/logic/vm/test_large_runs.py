@@ -153,6 +153,7 @@ def test_random_programs_give_the_same_on_any_threads(program, eager, sorts, see
 _SHARED = {
     "a range": "r(x, x * x % 7) :- x = range(3000, -3000, -3).",
     "a group's total": "r(a * 1000 + b, n) :- e(a, b), n = sum c : { e(b, c), e(c, _) }.",
+    "known symbols": 'r(a, c) :- e(a, b), e(b, c), cat("n", to_string(-(c % 2))) != "n0".',
     "a subsumption": "r(a % 9, b) :- e(a, b).  r(a, b) <= r(a, c) :- b % (c + 2) = 0, b != c.",
 }
 
