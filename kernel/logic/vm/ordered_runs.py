@@ -7,12 +7,12 @@ a key's hash above a row's number, and the KEYS of one column, in the order of t
 of those keys.
 """
 
-# mypy: disable-error-code="no-any-return"
+# mypy: disable-error-code="empty-body, no-any-return"
 from functools import partial
 
 import numpy as np
 
-from kosumi.base.native import Words, address, native, prefetch, shift_right
+from kosumi.base.native import Words, address, entry_of, intrinsic, native, prefetch, shift_right
 from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.cursors import (
@@ -29,7 +29,7 @@ from kosumi.kernel.logic.vm.memory import Growing, fields
 from kosumi.kernel.logic.vm.vector_sorts import sorted_places, taken
 
 # The COUNT runs have the first COVERED rows. STARTS has where each starts, and the last ends.
-_COVERED, _TAGS, _KEYS, _COLUMN, _KIND, _COUNT, _STARTS = range(7)
+_COVERED, _TAGS, _KEYS, _COLUMN, _KIND, _SEARCH, _COUNT, _STARTS = range(8)
 # A cursor is NEW, or has so many VISITS left along the chain. Or it is IN_RUNS, in a STRETCH of
 # one, with RUNS_LEFT.
 VISITS, _RUNS_LEFT, _STRETCH = range(CURSOR_FIELDS, CURSOR_FIELDS + 3)
@@ -47,7 +47,8 @@ class OrderedRuns:
     """For the keys of a hash index, in the order of a column of this kind."""
 
     def __init__(self, column: int, kind: int) -> None:
-        self._fields, self.address = fields([0, 0, 0, column, kind, 0, 0, *[0] * _MOST_RUNS])
+        words = [0, 0, 0, column, kind, entry_of(_search), 0, 0, *[0] * _MOST_RUNS]
+        self._fields, self.address = fields(words)
         self._arrays = {field: Growing(np.empty(0, np.int64)) for field in (_TAGS, _KEYS)}
 
     def extend(self, index: int, rows: int) -> None:
@@ -114,7 +115,21 @@ def _merge(tags: Words, keys: Words, start: int, middle: int, end: int, spare: W
         tags[start + i], keys[start + i] = spare[2 * i], spare[2 * i + 1]
 
 
+@intrinsic(
+    f"%field = getelementptr i64, ptr %runs, i64 {_SEARCH}",
+    "%code = load ptr, ptr %field",
+    "%row = call i64 %code(ptr %r, ptr %cursor, ptr %index, ptr %runs, ptr %bounds,"
+    " i64 %first, i64 %end)",
+    "ret i64 %row",
+)
 def next_row(
+    r: Words, cursor: Words, index: Words, runs: Words, bounds: Words, first: int, end: int
+) -> int:
+    """Calls `_search` where it is, since a copy in each hot rule would take long to compile."""
+
+
+@native
+def _search(
     r: Words, cursor: Words, index: Words, runs: Words, bounds: Words, first: int, end: int
 ) -> int:
     """Of those from `first` to `end` that have the key, and may be within the bounds. It may be
