@@ -108,8 +108,7 @@ class Unit:
 
     def is_like(self, other: "Unit") -> bool:
         own, others = ((one.links, one.sortings, one.runs) for one in (self, other))
-        has_same_links = own == others
-        return has_same_links and _encoded(self.instructions) == _encoded(other.instructions)
+        return own == others and _encoded(self.instructions) == _encoded(other.instructions)
 
     def instruction(self, pc: int) -> tuple[int, ...]:
         """As it was first written, with its lists right after it."""
@@ -297,6 +296,7 @@ class Assembler:
         span: int,
         order: tuple[int, int],
         bounds: Sequence[tuple[str, Addends]],
+        has_both_sides: bool,
     ) -> int:
         """As `loop`, but it may leave out rows whose column is outside the bounds.
 
@@ -305,7 +305,7 @@ class Assembler:
         cursor, columns = self.registers(ordered_runs.FIELDS), tuple(sorted(key))
         index, wanted = self.link(table, columns), [key[column] for column in columns]
         runs = self.unit.runs.setdefault((Link(table, columns), *order), self.registers())
-        words = [len({operator[0] for operator, _ in bounds}) - 1, len(bounds)]
+        words = [int(has_both_sides), len(bounds)]
         for operator, addends in bounds:
             words += [arithmetic.ACCEPTED_ORDERS[operator], 2 * len(addends), *_flat(addends)]
         self.add(x.OPEN_KEY, cursor, index, wanted, self._coming(wanted))

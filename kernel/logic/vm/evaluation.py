@@ -88,19 +88,20 @@ class Evaluation:
     def _fill(self, owner: Stratum, rule: Rule, name: Hashable) -> Relation | None:
         """The relation with this rule's rows, which count as an index does. None after an error,
         since the `owner` itself may never come to the row that causes it."""
+        if name in self._copies:
+            return self._copies[name]
         reads, database = [*dict.fromkeys(a.relation for a in atoms(rule.body))], self.database
         if any(r.compute or r in self._lazy for r in reads) or not is_repeatable(*terms_in(rule)):
             return None
-        if name not in self._copies:
-            stratum, derived = Stratum((rule.relation,), (rule,), tuple(reads)), database.derived
-            try:
-                self._run_fresh(stratum, self._compile(stratum, is_fresh=True))
-                self._copies[name] = rule.relation
-            except KosumiError:
-                database.forget(rule.relation)
-                self._copies[name] = None
-            database.derived = derived
-            self.steps[owner] = self.steps.get(owner, 0) + self.steps.pop(stratum, 0)
+        stratum, derived = Stratum((rule.relation,), (rule,), tuple(reads)), database.derived
+        try:
+            self._run_fresh(stratum, self._compile(stratum, is_fresh=True))
+            self._copies[name] = rule.relation
+        except KosumiError:
+            database.forget(rule.relation)
+            self._copies[name] = None
+        database.derived = derived
+        self.steps[owner] = self.steps.get(owner, 0) + self.steps.pop(stratum, 0)
         return self._copies[name]
 
     def _run_fresh(self, stratum: Stratum, unit: Unit) -> None:

@@ -91,8 +91,8 @@ ALL_ROWS, NEW_ROWS, OLD_ROWS, UNFINISHED_ROWS_TOO, EARLIER_PASSES_TOO = range(5)
 # What came of an instruction. With those from DONE on the machine stops, and but for ROW and CALLED
 # it repeats the instruction when it goes on.
 HOLDS, FAILS, QUEUE_FULL, DONE, ROW, PAUSED, TABLE_FULL, INDEX_FULL, HEAP_FULL = range(9)
-BUFFER_FULL, PAST_LIMIT, REQUESTS, NO_ROOM, NO_VALUE, BAD_DEGREE, CALLED, TOO_DEEP = range(9, 17)
-RUNS_STALE = 17
+BUFFER_FULL, PAST_LIMIT, REQUESTS, NO_ROOM, NO_VALUE, BAD_DEGREE = range(9, 15)
+CALLED, TOO_DEEP, RUNS_STALE = range(15, 18)
 
 # The machine's own state, in the first registers. ALLOWED are the rows that it may still add.
 PC, ROUND, QUEUED, REQUESTED, INCOMPLETE, ASK_AT_ONCE, EMITTED, SYMBOLS = range(8)

@@ -283,8 +283,8 @@ class Join:
         span, scans = self.spans.get(atom, x.ALL_ROWS), atom is self.first
         if access and access.by:
             kind = arithmetic.KINDS[self.scope.rule.types[access.by]]
-            order = rules.column_of(access.by, atom), kind
-            row = code.loop_within(table, key, loads, span, order, self._sums(access))
+            order, sums = (rules.column_of(access.by, atom), kind), self._sums(access)
+            row = code.loop_within(table, key, loads, span, order, sums, access.sides == 2)
         else:
             row = code.loop(table, key, loads, span, scans, beaten_too)
         self.rows[atom] = row
