@@ -99,6 +99,7 @@ class Unit:
     widest: int = 0
     sortings: dict[tuple[Sorting, int | ColumnSummary], int] = field(default_factory=dict)
     runs: dict[tuple[Link, int, int], int] = field(default_factory=dict)  # By column and kind.
+    drafted: set[int] = field(default_factory=set)  # Registers in which a lane may have a draft.
     passes: list[Pass] = field(default_factory=list)
     instructions: list[list[Operand]] = field(default_factory=list)
 

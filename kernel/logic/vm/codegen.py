@@ -25,6 +25,7 @@ from kosumi.kernel.logic.vm.admitting import Admitter, count_rows
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec, Unit
 from kosumi.kernel.logic.vm.joins import Advice, Join
 from kosumi.kernel.logic.vm.pair_atoms import new_spans
+from kosumi.kernel.logic.vm.stored_terms import only_stored
 
 
 class Query(NamedTuple):
@@ -166,9 +167,12 @@ def _derive(join: Join, new: Atom | None, skips: bool, chooser: Admitter | None)
         if new and join.first and join.first is not new:  # In many rounds it has no rows.
             code.lookup(TableSpec.of(new.relation), {}, {}, join.spans[new])
         skips_settled = IN_ORDER in rule.relation.qualifiers
+        looks_up_head = skips_settled or chooser
+        scope.only_stored = set() if looks_up_head else only_stored(rule)
         join.add(rule.body, names(*rule.head), join.first, skips_settled=skips_settled)
         scope.mark_site()
-        head, outside = [*map(scope.key, rule.head[: table.width - rule.relation.graded])], Label()
+        word = scope.key if looks_up_head else scope.draft
+        head, outside = [*map(word, rule.head[: table.width - rule.relation.graded])], Label()
         if rule.relation.graded:
             degree = scope.degree(rule.head[-1], outside if skips else None)
             head.append(scope.stored(rule.head[-1], degree))

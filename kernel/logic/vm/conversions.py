@@ -37,10 +37,7 @@ def apply(code: Assembler, call: Call, types: Sequence[str], arguments: list[int
         row = code.apply("band", NUMBER, word, code.integer(records.ROW_MASK))
         return code.apply("-", NUMBER, row, code.integer(1))
     if isinstance(call.type, Compound) and call.name in call.type.constructors:
-        nested = [
-            a for a, type_ in zip(arguments, types, strict=False) if isinstance(type_, Compound)
-        ]
-        return _pack(code, arguments, RECORDS, nested, call.type.constructors[call.name].tag)
+        return record(code, call, types, arguments, may_draft=False)
     result = code.registers()
     if call.name == COALESCE:
         with code.block() as none_has_a_value:
@@ -66,6 +63,14 @@ def apply(code: Assembler, call: Call, types: Sequence[str], arguments: list[int
                 code.require(arguments[0], "=", code.integer(MISSING_WORD))
                 code.add(x.MOVE, result, code.integer(1))
     return result
+
+
+def record(
+    code: Assembler, call: Call, types: Sequence[str], fields: list[int], may_draft: bool
+) -> int:
+    assert isinstance(call.type, Compound)
+    nested = [at for at, type_ in zip(fields, types, strict=False) if isinstance(type_, Compound)]
+    return _pack(code, fields, RECORDS, nested, call.type.constructors[call.name].tag, may_draft)
 
 
 def take_apart(code: Assembler, pattern: Call, whole: int) -> list[int]:
@@ -98,9 +103,12 @@ def _pack(
     owner: str = RECORDS,
     nested: Sequence[int] = (),
     tag: int = 0,
+    may_draft: bool = False,
 ) -> int:
     result, table = code.registers(), TableSpec(owner, len(fields), len(fields))
-    code.add(x.PACK, code.link(table), result, fields, list(nested), tag)
+    drafted = [place for place, field in enumerate(fields) if field in code.unit.drafted]
+    how = [tag, int(may_draft), len(drafted), *drafted]
+    code.add(x.PACK, code.link(table), result, fields, list(nested), how)
     return result
 
 

@@ -24,6 +24,7 @@ from kosumi.kernel.logic.vm import (
     arithmetic,
     best_first,
     cursors,
+    drafts,
     exact_sum,
     ordered_runs,
     ordering,
@@ -59,7 +60,7 @@ FAIL = INSTRUCTION - 1
     ROUND_OF,  # a = the round that derived the visible row b of table c
     OPEN_RANGE,  # cursor a, list b of its arguments, which are of kind c; d is sought
     NEXT_RANGE,  # cursor a, of kind b
-    TEXT,  # a = text function b of list c, and fail; or else go on, to ask Python
+    TEXT,  # a = text function b of list c, or its draft if d, and fail; or go on, to ask Python
     CHECK_DEGREE,  # a = b, if that is from 0 to 1; if not, fail where c is set, and else stop
     CLEAR_SUM,  # the exact sum whose state starts at register a
     ADD_TO_SUM,  # exact sum a, float b
@@ -74,7 +75,7 @@ FAIL = INSTRUCTION - 1
     UPDATE_INDEX,  # index a; with more than MOST_INDEXED new rows it stops, for threads to help
     REORDER,  # have the next round start from the best rows of the tables of list a, if that pays
     NEXT_ROUND,  # advance the tables of list a, and fail if none has new rows
-    PACK,  # b = the record of table a with the fields of list c and tag e; list d are records
+    PACK,  # b = the record of table a with the fields of list c, of which list d are records; how e
     CALL,  # have Python call the unit's function a, and fail if that gives False
     HIDE,  # the live row b of table a
     SORT,  # table a by layout b, first by degree if c, for a choice in table e; it is cleared next
@@ -102,7 +103,8 @@ CODE, QUEUE, SCRATCH, REQUEST_BUFFER, REQUEST_WIDTH, STEPS, MAX_DEPTH, PAUSE_AT 
 ALLOWED, SKIPPED, LANE, SIFT_FROM, QUEUE_END = range(16, 21)
 # A recursion may break off after REPLAN_AT steps. One that RESUMES goes on from there.
 REPLAN_AT, RESUMES, MOST_INDEXED, BEST_FIRST = range(21, 25)
-FIRST_REGISTER = BEST_FIRST + best_first.FIELDS
+DRAFTS = BEST_FIRST + best_first.FIELDS
+FIRST_REGISTER = DRAFTS + drafts.LOG_FIELDS
 MOST_REQUESTS = 2**13
 BATCH = 512
 
@@ -182,8 +184,7 @@ def step(r: Words, at: Words, pc: int) -> int:
         if not ranges.advance(r[a:], b):
             return DONE if r[LANE] == a else FAILS
     elif operation == TEXT:
-        outcome = text.apply(r[SYMBOLS], b, r, at[c:], r[a:], r[SCRATCH] if r[LANE] else 0)
-        return NO_ROOM if outcome == text.NEEDS_ROOM else _outcome(outcome == text.UNUSUAL)
+        return _text(r, a, b, at[c:], at[4])
     elif operation == CHECK_DEGREE:
         degree = as_float(r[b])
         if not -_DEGREE_ROUNDING <= degree <= 1 + _DEGREE_ROUNDING:
@@ -218,7 +219,7 @@ def step(r: Words, at: Words, pc: int) -> int:
     elif operation == NEXT_ROUND:
         return _outcome(_next_round(r, at[a:]))
     elif operation == PACK:
-        return _pack(r, r[a], b, at[c:], at[at[4] :], at[5])
+        return _pack(r, r[a], b, at[c:], at[at[4] :], at[at[5] :])
     elif operation == CALL:
         return FAILS if r[INCOMPLETE] else CALLED
     elif operation == HIDE:
@@ -467,24 +468,49 @@ def _sort(
     return _outcome(is_left)
 
 
-def _pack(r: Words, table: Words, target: int, items: Words, nested: Words, tag: int) -> int:
-    depth = 1
+def _text(r: Words, target: int, function: int, items: Words, may_draft: bool) -> int:
+    log = r[DRAFTS:]
+    if log[drafts.NEXT] > log[drafts.END]:
+        return BUFFER_FULL
+    outcome = text.apply(r[SYMBOLS], function, r, items, r[target:], log[drafts.NEXT])
+    if outcome != text.NEEDS_ROOM:
+        return _outcome(outcome == text.UNUSUAL)
+    if not (may_draft and r[LANE]):
+        return NO_ROOM
+    drafts.keep(log, r, target, 0)
+    return FAILS
+
+
+def _pack(r: Words, table: Words, target: int, items: Words, nested: Words, how: Words) -> int:
+    """`how` lists the tag, whether a draft will do, and a list of the fields that may be drafts."""
+    depth, log, row = 1, r[DRAFTS:], h.NO_ROW
     for i in range(nested[0]):
-        depth = max(depth, 1 + (r[nested[1 + i]] >> DEPTH_SHIFT))
+        depth = max(depth, 1 + (drafts.word_of(r[nested[1 + i]]) >> DEPTH_SHIFT))
     if depth > r[MAX_DEPTH]:
         return TOO_DEEP
-    row = h.newest_row(table[h.PRIMARY], r, items[1:], items[0])
+    word, has_drafts = depth << DEPTH_SHIFT | how[1], False
+    for i in range(how[3]):
+        has_drafts |= r[items[1 + how[4 + i]]] < 0
+    if not has_drafts:
+        row = h.newest_row(table[h.PRIMARY], r, items[1:], items[0])
+    if row == h.NO_ROW and how[2] and r[LANE]:
+        if log[drafts.NEXT] > log[drafts.END]:
+            return BUFFER_FULL
+        drafts.begin_record(log[drafts.NEXT], table, r, items, how[3:])
+        drafts.keep(log, r, target, word)
+        return HOLDS
     if row == h.NO_ROW:
         row = table[h.COUNT]
         if _remember(r, table, items) != HOLDS:
             return TABLE_FULL
-    r[target] = depth << DEPTH_SHIFT | (row + 1) << ROW_SHIFT | tag
+        r[ALLOWED] -= 1
+    r[target] = word | (row + 1) << ROW_SHIFT
     return HOLDS
 
 
 def _unpack(r: Words, table: Words, word: int, items: Words, tag: int) -> bool:
     row = (word >> ROW_SHIFT & ROW_MASK) - 1
-    if word & TAG_MASK != tag or not 0 <= row < table[h.COUNT]:
+    if word & TAG_MASK != tag or not 0 <= row < table[h.CAPACITY]:
         return False
     for i in range(items[0]):
         r[items[1 + i]] = h.row_at(table, row)[i]

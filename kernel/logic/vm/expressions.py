@@ -11,6 +11,7 @@ from kosumi.kernel.logic.syntax.tree import Call, Constant, Term, Variable
 from kosumi.kernel.logic.vm import automata, conversions, local_time, text
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, Site
+from kosumi.kernel.logic.vm.stored_terms import makes_value
 
 _ON_WORDS = ("ord", *TAKING_GAPS)
 
@@ -22,6 +23,7 @@ class RuleScope:
         self.code, self.rule = code, rule
         self.bound: dict[str, int] = {}
         self.cut_short: set[str] = set()  # Counts that may have stopped early.
+        self.only_stored: set[str] = set()
 
     def mark_site(self) -> None:
         """An error in the code that follows is to name this rule and these variables."""
@@ -38,7 +40,10 @@ class RuleScope:
 
     def test(self, test: rules.Test) -> None:
         if binding := assignment(test, self.bound.keys()):
-            self.bound[binding[0].name] = value = self.key(binding[1])
+            name, source = binding[0].name, binding[1]
+            self.bound[name] = value = (self.draft if name in self.only_stored else self.key)(
+                source
+            )
             if test.only_checks:
                 self.code.require(value, "=", value, tree.FLOAT)
         elif solved := solution(test, self.bound.keys()):
@@ -85,7 +90,7 @@ class RuleScope:
         if local_time.takes(term):
             return local_time.apply(self.code, term, [*map(self.key, term.arguments)])
         if term.functor or tree.SYMBOL in types or term.name in ON_TIMES:
-            return self._computed(term, types)
+            return self._computed(term, types, [*map(self.key, term.arguments)])
         if term.name == AS_DEGREE:  # A query may come to it before the conditions that guard it.
             return self.degree(term, self.code.fail)
         if TIME in types or DURATION in types:
@@ -109,9 +114,11 @@ class RuleScope:
             result = self.code.apply(term.name, tree.NUMBER, result, other)
         return result
 
-    def _computed(self, call: Call, types: tuple[str, ...]) -> int:
+    def _computed(
+        self, call: Call, types: tuple[str, ...], key: list[int], may_draft: bool = False
+    ) -> int:
         """By compiled code if there is some and it has the answer, and else by Python."""
-        code, key, result = self.code, [*map(self.key, call.arguments)], self.code.registers()
+        code, result = self.code, self.code.registers()
         function, extra = None if call.functor else text.FUNCTIONS.get((call.name, types[0])), []
         pattern = call.arguments[0] if call.name == "match" and not call.functor else None
         automaton = automata.of(str(pattern.value)) if isinstance(pattern, Constant) else None
@@ -119,7 +126,7 @@ class RuleScope:
             function, extra = text.MATCH, [code.array(automaton)]
         with code.block() as outer:
             if function is not None:
-                code.add(x.TEXT, result, function, key + extra)
+                code.add(x.TEXT, result, function, key + extra, int(may_draft))
             if function is None or function > text.MAX:
                 code.fail = outer
                 code.computed(call.functor or symbol_functor(call.name, types), key, result)
@@ -128,6 +135,21 @@ class RuleScope:
     def key(self, term: Term) -> int:
         """As `value`, in the form in which values are stored."""
         return self.stored(term, self.value(term))
+
+    def draft(self, term: Term) -> int:
+        """As `key`, for a value that is only stored, so that a lane may give a draft of it."""
+        if not makes_value(term, self.rule.types):
+            return self.key(term)
+        types = (*map(self.type_of, term.arguments), term.type)
+        arguments = [*map(self.draft, term.arguments)]
+        if term.name == rules.SOME:
+            return arguments[0]
+        if term.type == tree.SYMBOL:
+            result = self._computed(term, types, arguments, may_draft=True)
+        else:
+            result = conversions.record(self.code, term, types, arguments, may_draft=True)
+        self.code.unit.drafted.add(result)
+        return result
 
     def stored(self, term: Term, register: int) -> int:
         return self.code.apply("as_key", tree.FLOAT, register) if _makes_floats(term) else register

@@ -228,14 +228,16 @@ def _append(table: Words, values: Words, stamp: int, width: int, hashed: int, fo
     table[COUNT] = row + 1
 
 
-def add_row(table: Words, values: Words, stamp: int, width: int, even_if_held: bool) -> None:
-    """As `insert`, for one row."""
+def add_row(table: Words, values: Words, stamp: int, width: int, even_if_held: bool) -> int:
+    """As `insert`, for one row. Returns the newest that has its key."""
     index: Words = table[PRIMARY]
     key_width = index[KEY_WIDTH]
     hashed = hash_of(values, 0, key_width)
     found = _find(index, hashed, values, 0, 0, key_width)
     if even_if_held or _adds_to(table, values, (found & _LOW_HALF) - 1, width, key_width):
         _append(table, values, stamp, width, hashed, found)
+        return table[COUNT] - 1
+    return (found & _LOW_HALF) - 1
 
 
 def _insert_by_bitmap(table: Words, rows: Words, count: int, stamp: int, width: int) -> int:

@@ -14,20 +14,21 @@ short, and a thread commits its own if it can, since what a lane looked up is st
 
 # mypy: disable-error-code="empty-body, no-any-return"
 from kosumi.base.native import Words, call_at, intrinsic, native, read_shared, write_shared
+from kosumi.kernel.logic.vm import drafts
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm import team as t
 from kosumi.kernel.logic.vm.cursors import END, NEXT
 from kosumi.kernel.logic.vm.memory import HUGE_PAGE, LINE, WORD, touch_pages
-from kosumi.kernel.logic.vm.text import LONGEST
 
-# A pass: the register of its table, and its LOOPS, which are counted and then follow.
-TABLE_REGISTER, ALONE_UNTIL, SETBACK, LOOPS, PASS_FIELDS = range(5)
+# A pass: the register of its table, a list of the columns that may be DRAFTED, and its LOOPS, which
+# are counted and then follow.
+TABLE_REGISTER, DRAFTED, ALONE_UNTIL, SETBACK, LOOPS, PASS_FIELDS = range(6)
 LOOP_HEAD, LOOP_CURSOR, LOOP_SEEN_AT, LOOP_FIELDS = range(4)
 
-# A lane's fields. Its registers follow them, then its buffer, and last the words for a text.
+# A lane's fields. Its registers follow them, then its buffer, and last its log of drafts.
 _IS_OPEN, _IS_BUSY, _OWNER, _STATUS, _FOLLOWER, _START, _TURNS, _SIFTS = range(8)
-LANE_FIELDS, TEXT_WORDS = 2 * LINE, LONGEST // WORD + 1
+LANE_FIELDS = 2 * LINE
 _NEW = -1
 
 _WORTH_SHARING, _WORTH_A_TURN = 8, 256  # In glances.
@@ -48,7 +49,7 @@ def lead(team: Words) -> int:
         elif state != t.SHARING:
             t.wait_for_tasks(team)
             if state == t.NEEDS_ROOM:
-                return x.TABLE_FULL
+                return t.NEEDS_GROWTH
             _end_loop(team, r)
             if r[x.ALLOWED] < 0:
                 return x.PAST_LIMIT
@@ -211,9 +212,15 @@ def _prepare(team: Words, lane: Words) -> None:
     _copy(team[t.MACHINE], r, team[t.REGISTERS])
     r[x.PC], r[x.LANE], r[x.STEPS], r[x.EMITTED], r[x.QUEUED] = team[t.HEAD], cursor, 0, 0, 0
     r[x.QUEUE], r[x.QUEUE_END] = buffer, buffer[team[t.BUFFER_SIZE] :]
-    r[x.SCRATCH] = lane[team[t.LANE_SIZE] - TEXT_WORDS :]
+    _empty_log(team, lane)
     r[x.SIFT_FROM] = buffer[0 if lane[_SIFTS] else team[t.BUFFER_SIZE] // 2 :]
     r[cursor + NEXT], r[cursor + END] = lane[_START], lane[_START] + lane[_TURNS]
+
+
+def _empty_log(team: Words, lane: Words) -> None:
+    log, start = lane[LANE_FIELDS + x.DRAFTS :], lane[team[t.LOG_AT] :]
+    log[drafts.NEXT] = log[drafts.SETTLED] = start
+    log[drafts.END], log[drafts.RECORDS] = start[team[t.BUFFER_SIZE] :], 0
 
 
 def _ready(team: Words, thread: int, takes_any: bool) -> Words:
@@ -307,18 +314,44 @@ def _insert(code: Words, table: Words, rows: Words, count: int, stamp: int) -> i
     """Calls `hashing.insert` where it is, since a copy would take long to compile."""
 
 
+@intrinsic("%full = call i64 %code(ptr %log, ptr %r, ptr %store)", "ret i64 %full")
+def _settle(code: Words, log: Words, r: Words, store: Words) -> int:
+    """Calls `drafts.settle` where it is."""
+
+
+def _add_rows(team: Words, lane: Words, count: int) -> int:
+    """With the values that they draft. Returns 0, or else the address of what must grow first."""
+    table: Words = team[t.TABLE]
+    current: Words = team[t.PASS]
+    r, rows, log = lane[LANE_FIELDS:], _buffer(team, lane), lane[LANE_FIELDS + x.DRAFTS :]
+    if log[drafts.SETTLED] != log[drafts.NEXT]:
+        full = _settle(team[t.SETTLE], log, r, r[x.SYMBOLS])
+        if full:
+            return full
+        columns: Words = current[DRAFTED]
+        for i in range(columns[0]):
+            for at in range(columns[1 + i], count * table[h.WIDTH], table[h.WIDTH]):
+                rows[at] = drafts.word_of(rows[at])
+    fits = table[h.COUNT] + count <= table[h.CAPACITY]
+    if fits and _insert(team[t.INSERT], table, rows, count, r[x.ROUND]) != h.STUCK:
+        return 0
+    return int(table)
+
+
 def _commit(team: Words, lane: Words) -> None:
     """It ends with the lock held. A lane that had to stop is left as the FIRST."""
     table: Words = team[t.TABLE]
     r, buffer, status = lane[LANE_FIELDS:], _buffer(team, lane), lane[_STATUS]
     count = (r[x.QUEUE] - int(buffer)) // (WORD * table[h.WIDTH]) + r[x.QUEUED]
-    fits = table[h.COUNT] + count <= table[h.CAPACITY]
-    fits = fits and _insert(team[t.INSERT], table, buffer, count, r[x.ROUND]) != h.STUCK
+    full = _add_rows(team, lane, count)
     t.lock(team)
     state = t.SHARING
+    if not full:
+        team[t.MOST_ROWS] -= r[x.DRAFTS + drafts.RECORDS]
+        _empty_log(team, lane)
     must_stop = status not in (x.DONE, x.BUFFER_FULL) or table[h.COUNT] > team[t.MOST_ROWS]
-    if not fits:
-        state, team[t.ROOM] = t.NEEDS_ROOM, count
+    if full:
+        state, team[t.FULL], team[t.ROOM] = t.NEEDS_ROOM, full, max(count, 1)
     elif status == x.BUFFER_FULL and not must_stop:
         r[x.QUEUE], r[x.QUEUED], lane[_STATUS] = buffer, 0, x.PAUSED
     else:

@@ -112,7 +112,8 @@ class Machine:
                         # A team costs more than it saves a run that ends by the second pause.
                         is_wanted = not team and thread_count() > 1 and interval > first
                         if is_wanted and loops_to_share(self._unit, current):
-                            team = LaneTeam(self._unit, registers, self._linked)
+                            symbols = self._database.values.symbols
+                            team = LaneTeam(self._unit, registers, self._linked, symbols)
                     interval = min(2 * interval, STEPS_BETWEEN_LOOKS)
                 if status == x.PAUSED:
                     registers[x.PAUSE_AT] = registers[x.STEPS] + interval

@@ -9,12 +9,13 @@ import numpy as np
 
 from kosumi.base.native import address, entry_of
 from kosumi.base.threads import Helper, cores, finish, thread_count
+from kosumi.kernel.logic.vm import drafts, lanes, team, text
 from kosumi.kernel.logic.vm import executor as x
-from kosumi.kernel.logic.vm import lanes, team
 from kosumi.kernel.logic.vm.assembler import Link, Pass, Unit
 from kosumi.kernel.logic.vm.hashing import extend_index, insert
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import LINE, WORD, fields, pages
+from kosumi.kernel.logic.vm.symbols import Symbols
 from kosumi.kernel.logic.vm.tables import WordTable
 
 STEPS_IN_A_LANE, STEPS_BETWEEN_GLANCES, WORDS_IN_A_LANE = 20_000, 256, 2**17
@@ -49,6 +50,12 @@ def loops_to_share(unit: Unit, one: Pass) -> list[tuple[int, int]]:
     return [(pc, code[pc][1]) for pc in heads if holds_all_the_rest(pc) and takes_every_turn(pc)]
 
 
+def _drafted_columns(unit: Unit, one: Pass) -> list[int]:
+    emits = (at for at in map(unit.instruction, one.places) if at[0] == x.EMIT)
+    rows = (at[at[2] + 1 :] for at in emits)
+    return [column for row in rows for column, held in enumerate(row) if held in unit.drafted]
+
+
 @cache
 def _give_way() -> int:
     """The address of the system's function that lets another thread have the core."""
@@ -63,18 +70,22 @@ class LaneTeam:
     It must be dismissed before the machine's tables are used for anything else.
     """
 
-    def __init__(self, unit: Unit, registers: "array[int]", tables: dict[int, WordTable]) -> None:
-        self._unit, self._registers, self._tables = unit, registers, tables
+    def __init__(
+        self, unit: Unit, registers: "array[int]", tables: dict[int, WordTable], symbols: Symbols
+    ) -> None:
+        self._unit, self._registers, self._tables, self._symbols = unit, registers, tables, symbols
         for function in (lanes.assist, team.change_state):  # These must not fail to compile later.
             entry_of(function)
         threads, registers[x.MOST_INDEXED] = thread_count(), ROWS_INDEXED_ALONE
         each = max(_LANES // threads, _FEWEST_LANES_EACH)
-        size = lanes.LANE_FIELDS + len(registers) + WORDS_IN_A_LANE + 2 * x.BATCH * unit.widest
-        size += lanes.TEXT_WORDS
+        log_at = lanes.LANE_FIELDS + len(registers) + WORDS_IN_A_LANE + 2 * x.BATCH * unit.widest
+        longest_draft = drafts.BODY + max(text.LONGEST // WORD + 1, 2 * unit.widest)
+        size = log_at + WORDS_IN_A_LANE + longest_draft
         size += -size % LINE
         self._lanes = pages(WORD * size * each * threads)
         self._pass_at = np.zeros(len(unit.instructions), np.int64)
         self._passes: list[array[int]] = []
+        self._columns: list[array[int]] = []
         self._helpers: list[Helper | None] = [None] * (threads - 1)
         self._fields, self._address = fields([0] * team.TEAM_FIELDS)
         for field, value in {
@@ -83,12 +94,14 @@ class LaneTeam:
             team.EXECUTE: entry_of(x.execute),
             team.INSERT: entry_of(insert),
             team.EXTEND: entry_of(extend_index),
+            team.SETTLE: entry_of(drafts.settle) if unit.drafted else 0,
             team.GIVE_WAY: _give_way(),
             team.PASSES: address(self._pass_at),
             team.THREADS: threads,
             team.LANES: address(self._lanes),
             team.LANES_EACH: each,
             team.LANE_SIZE: size,
+            team.LOG_AT: log_at,
             team.BUFFER_SIZE: WORDS_IN_A_LANE,
             team.LANE_STEPS: STEPS_IN_A_LANE * (1 + threads // 8),  # All take the one lock.
             team.GLANCE_STEPS: STEPS_BETWEEN_GLANCES,
@@ -102,9 +115,12 @@ class LaneTeam:
         pc = self._registers[x.PC]
         one = self._unit.pass_at(pc)
         loops, places = (loops_to_share(self._unit, one), one.places) if one else ([], [pc])
-        words = [self._unit.links[Link(one.table)] if one else 0, 0, 0, len(loops)]
+        drafted = _drafted_columns(self._unit, one) if one else []
+        columns, listed = fields([len(drafted), *drafted])
+        words = [self._unit.links[Link(one.table)] if one else 0, listed, 0, 0, len(loops)]
         kept, at = fields(words + [word for loop in loops for word in (*loop, 0)])
         self._passes.append(kept)
+        self._columns.append(columns)
         self._pass_at[places[0] // x.INSTRUCTION :][: len(places)] = at
 
     def execute(self) -> int:
@@ -113,14 +129,22 @@ class LaneTeam:
             if own[team.STATE] == team.SHARING and own[team.HELPERS] + 1 < own[team.WANTED]:
                 self._call_helpers(own[team.WANTED] - 1)
             status = lanes.lead(self._address)
-            if status == x.TABLE_FULL and own[team.STATE] == team.NEEDS_ROOM:
-                table = next(t for t in self._tables.values() if t.address == own[team.TABLE])
-                table.reserve(own[team.ROOM])
+            if status == team.NEEDS_GROWTH:
+                self._grow(full := own[team.FULL])
                 team.change_state(self._address, team.SHARING)
+                if full == self._symbols.address:
+                    return x.PAUSED  # Their size has a limit.
             elif status == team.NEEDS_PASS:
                 self._describe_pass()
             elif status != team.NEEDS_HELP:
                 return status
+
+    def _grow(self, full: int) -> None:
+        if full == self._symbols.address:
+            self._symbols.reserve(1, text.LONGEST)
+        else:
+            table = next(one for one in self._tables.values() if one.address == full)
+            table.reserve(self._fields[team.ROOM])
 
     def _call_helpers(self, count: int) -> None:
         for i, helper in enumerate(self._helpers[:count]):

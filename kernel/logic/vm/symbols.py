@@ -23,18 +23,21 @@ from kosumi.base.native import (
     high_product,
     native,
     prefetch,
+    read_shared,
     shift_right,
     trailing_zeros,
+    write_shared,
 )
 from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.check.functors import utf8
 from kosumi.kernel.logic.vm.bitmaps import GOLDEN
-from kosumi.kernel.logic.vm.memory import Growing, fields, zero
+from kosumi.kernel.logic.vm.memory import LINE, Growing, fields, zero
 
-TEXT, STARTS, SLOTS, MASK, COUNT, ROOM, _FIELDS = range(7)
-NO_ROOM = -1
+TEXT, STARTS, SLOTS, MASK, ROOM = range(5)
+COUNT, _FIELDS = 2 * LINE, 3 * LINE  # It changes often, and so has a cache line to itself.
+NO_ROOM, LINE_FEED = -1, 10
 AHEAD = 24  # Each step of a look-up is prefetched so many symbols before the next.
-_LINE_FEED, _LOW_HALF, _SPARE = 10, 2**32 - 1, bytes(8)
+_LOW_HALF, _SPARE = 2**32 - 1, bytes(8)
 _FEW, _MANY = 8, 2**19
 
 
@@ -118,7 +121,7 @@ class Symbols(Sequence[str]):
         if len(symbols) < _FEW:
             return np.array([*map(self.number, symbols)], np.int64)
         text = np.frombuffer(_encoded("\n" + "\n".join(symbols) + "\n") + _SPARE, np.uint8)
-        starts = np.flatnonzero(text == _LINE_FEED) + 1
+        starts = np.flatnonzero(text == LINE_FEED) + 1
         if len(starts) > len(symbols) + 1:
             starts = np.cumsum([1, *(len(utf8(symbol)) + 1 for symbol in symbols)])
         return self._add(text, starts)
@@ -224,13 +227,14 @@ def look_ahead(store: Words, far: int, nearer: int, near: int) -> None:
 
 
 def number_of(store: Words, text: Bytes, size: int, hashed: int, may_add: bool) -> int:
-    """The text may be where the next symbol would go."""
+    """The text may be where the next symbol would go. Threads may search while one adds."""
     slots: Words = store[SLOTS]
-    at, count = hashed & store[MASK], store[COUNT]
+    at = hashed & store[MASK]
     slot = slots[at]
     while slot:
         held = (slot & _LOW_HALF) - 1
-        is_likely = slot >> 32 == hashed and held < count and size_of(store, held) == size
+        is_likely = slot >> 32 == hashed and held < read_shared(store[COUNT:])
+        is_likely = is_likely and size_of(store, held) == size
         if is_likely and not compare_bytes(text, text_of(store, held), size):
             return held
         at = (at + 1) & store[MASK]
@@ -238,10 +242,12 @@ def number_of(store: Words, text: Bytes, size: int, hashed: int, may_add: bool) 
     if not (may_add and has_room(store, size)):
         return NO_ROOM
     starts: Words = store[STARTS]
+    count = store[COUNT]
     new = text_of(store, count)
     copy_bytes(new, text, size)
-    new[size], starts[count + 1] = _LINE_FEED, starts[count] + size + 1
-    slots[at], store[COUNT] = hashed << 32 | count + 1, count + 1
+    new[size], starts[count + 1] = LINE_FEED, starts[count] + size + 1
+    slots[at] = hashed << 32 | count + 1
+    write_shared(store[COUNT:], count + 1)
     return count
 
 

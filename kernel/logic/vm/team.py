@@ -20,21 +20,22 @@ from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import LINE
 
-# A team's settings. EXECUTE, INSERT, EXTEND and GIVE_WAY are functions. PASSES has a pass for each
-# instruction. A thread that waits looks SPINS times before it gives way.
+# A team's settings. EXECUTE, INSERT, EXTEND, SETTLE and GIVE_WAY are functions. PASSES has a pass
+# for each instruction. A thread that waits looks SPINS times before it gives way.
 MACHINE, REGISTERS, EXECUTE, GIVE_WAY, PASSES, THREADS, LANES, LANES_EACH, LANE_SIZE = range(9)
-BUFFER_SIZE, LANE_STEPS, GLANCE_STEPS, SPINS, INSERT, EXTEND = range(9, 15)
+BUFFER_SIZE, LANE_STEPS, GLANCE_STEPS, SPINS, INSERT, EXTEND, SETTLE, LOG_AT = range(9, 17)
 # The loop that is shared, among as many threads as are WANTED for its length.
-PASS, HEAD, CURSOR, TABLE, LAST_TURN, FEWEST_TURNS, MOST_ROWS, WANTED = range(15, 23)
+PASS, HEAD, CURSOR, TABLE, LAST_TURN, FEWEST_TURNS, MOST_ROWS, WANTED = range(17, 25)
 # The leader's own. Of the steps that lanes have WORKED, Python has been told of those REPORTED.
 # GAZE are the steps until its next glance, which grow while it finds nothing to share.
 SEEN_PASS, SEEN_ROUND, REPORTED, GAZE = range(4 * LINE, 4 * LINE + 4)
 # Under the LOCK. The OPEN lanes are a list from FIRST to LAST. Idle threads watch CHANGES.
 LOCK, STATE, BUSY, FIRST, LAST, NEXT_TURN, TURNS, WORKED = range(6 * LINE, 7 * LINE)
 STEPS, EMITTED, SKIPPED, HELPERS, ROOM, IS_TOUCHING, NEXT_UPDATE, OPEN = range(7 * LINE, 8 * LINE)
-CHANGES, TEAM_FIELDS = 9 * LINE, 11 * LINE
+FULL = 8 * LINE  # The table that needs so much more ROOM, or else the symbols.
+CHANGES, TEAM_FIELDS = 10 * LINE, 12 * LINE
 ALONE, SHARING, NEEDS_ROOM, OVER, DISMISSED = range(5)
-NEEDS_HELP, NEEDS_PASS = -1, -2  # These, and TABLE_FULL where it NEEDS_ROOM, are for `sharing.py`.
+NEEDS_HELP, NEEDS_PASS, NEEDS_GROWTH = -1, -2, -3  # For `sharing.py`.
 HELPERS_PATIENCE = 100  # The times that one gives way before it leaves.
 
 

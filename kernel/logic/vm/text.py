@@ -7,7 +7,7 @@ number, a join that Unicode might compose, and a text so long that the time limi
 # mypy: disable-error-code="no-any-return"
 from kosumi.base.native import Bytes, Ints, Words, as_word, unsigned_quotient
 from kosumi.kernel.logic.syntax.tree import NUMBER, SYMBOL, UNSIGNED
-from kosumi.kernel.logic.vm import automata, symbols
+from kosumi.kernel.logic.vm import automata, drafts, symbols
 from kosumi.kernel.logic.vm.symbols import NO_ROOM, compare_bytes, size_of, text_of
 
 _ON_SYMBOLS = (
@@ -29,9 +29,9 @@ _MOST_DIGITS, _EXACT_DIGITS, _LONGEST_NUMBER = 18, 15, 20
 _ZERO, _MINUS, _POINT = b"0-."
 
 
-def apply(store: Words, function: int, r: Words, items: Words, result: Words, lane: Bytes) -> int:
-    """`items` lists the arguments' registers. A `lane` has its own place to put a text together,
-    and adds no symbol: it NEEDS_ROOM."""
+def apply(store: Words, function: int, r: Words, items: Words, result: Words, draft: Words) -> int:
+    """`items` lists the arguments' registers. A lane adds no symbol: it begins this `draft`, and
+    NEEDS_ROOM."""
     first, last = r[items[1]], r[items[items[0]]]
     if function == COMPARE:
         result[0] = symbols.compare(store, first, last)
@@ -51,23 +51,28 @@ def apply(store: Words, function: int, r: Words, items: Words, result: Words, la
     elif function <= TO_FLOAT:
         return _read_number(text_of(store, first), size_of(store, first), function, result)
     elif function == SUBSTR:
-        whole = size_of(store, first)
+        whole = drafts.size_of(store, first)
         start = min(r[items[2]], whole) if r[items[2]] >= 0 else whole
         size = min(last, whole - start) if last >= 0 else whole - start
-        return _symbol(store, text_of(store, first)[start:], size, result, bool(lane))
+        return _symbol(store, drafts.text_of(store, first)[start:], size, result, draft)
     elif function == MATCH:
         return _match(text_of(store, r[items[2]]), size_of(store, r[items[2]]), last, result)
     elif function == CAT:
-        return _cat(store, r, items, result, lane)
+        return _cat(store, r, items, result, draft)
     else:
-        return _write_number(store, first, function == SIGNED_TO_STRING and first < 0, result, lane)
+        return _write_number(
+            store, first, function == SIGNED_TO_STRING and first < 0, result, draft
+        )
     return ANSWERED
 
 
-def _symbol(store: Words, text: Bytes, size: int, result: Words, is_lane: bool) -> int:
+def _symbol(store: Words, text: Bytes, size: int, result: Words, draft: Words) -> int:
     if size > LONGEST:
         return UNUSUAL
-    result[0] = symbols.number_of(store, text, size, symbols.hash_of(text, size), not is_lane)
+    hashed = symbols.hash_of(text, size)
+    result[0] = symbols.number_of(store, text, size, hashed, not draft)
+    if draft and result[0] == NO_ROOM:
+        drafts.begin_symbol(draft, text, size, hashed)
     return NEEDS_ROOM if result[0] == NO_ROOM else ANSWERED
 
 
@@ -99,28 +104,30 @@ def _stands_alone(lead: int) -> bool:
     return lead < 0x80 or 0xC2 <= lead <= 0xCB or 0xCE <= lead <= 0xD1 or 0xE4 <= lead <= 0xE9
 
 
-def _place(store: Words, lane: Bytes) -> Bytes:
+def _place(store: Words, draft: Words) -> Bytes:
     """For a new text. Outside a lane, that is where the next symbol would go."""
-    return lane if lane else text_of(store, store[symbols.COUNT])
+    own: Bytes = draft[drafts.BODY :]
+    return own if draft else text_of(store, store[symbols.COUNT])
 
 
-def _cat(store: Words, r: Words, items: Words, result: Words, lane: Bytes) -> int:
-    new, size = _place(store, lane), 0
+def _cat(store: Words, r: Words, items: Words, result: Words, draft: Words) -> int:
+    new, size = _place(store, draft), 0
     for i in range(items[0]):
-        part, length = text_of(store, r[items[1 + i]]), size_of(store, r[items[1 + i]])
+        word = r[items[1 + i]]
+        part, length = drafts.text_of(store, word), drafts.size_of(store, word)
         if size + length > LONGEST or (size and not _stands_alone(part[0])):
             return UNUSUAL
-        if not symbols.has_room(store, size + length):
+        if not (draft or symbols.has_room(store, size + length)):
             return NEEDS_ROOM
         symbols.copy_bytes(new[size:], part, length)
         size += length
-    return _symbol(store, new, size, result, bool(lane))
+    return _symbol(store, new, size, result, draft)
 
 
-def _write_number(store: Words, number: int, is_negative: bool, result: Words, lane: Bytes) -> int:
-    if not symbols.has_room(store, _LONGEST_NUMBER):
+def _write_number(store: Words, number: int, is_negative: bool, result: Words, draft: Words) -> int:
+    if not (draft or symbols.has_room(store, _LONGEST_NUMBER)):
         return NEEDS_ROOM
-    new, size = _place(store, lane), 1 + is_negative
+    new, size = _place(store, draft), 1 + is_negative
     left = -number if is_negative else number
     rest = unsigned_quotient(left, 10)
     while rest:
@@ -129,7 +136,7 @@ def _write_number(store: Words, number: int, is_negative: bool, result: Words, l
     for at in range(size - 1, is_negative - 1, -1):
         rest = unsigned_quotient(left, 10)
         new[at], left = _ZERO + left - 10 * rest, rest
-    return _symbol(store, new, size, result, bool(lane))
+    return _symbol(store, new, size, result, draft)
 
 
 def _read_number(text: Bytes, size: int, function: int, result: Words) -> int:

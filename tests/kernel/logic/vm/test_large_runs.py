@@ -36,16 +36,12 @@ from kosumi.kernel.logic.vm import (
     executor,
     hashing,
     hot_rules,
-    indexes,
     joins,
     lanes,
     machine,
     sharing,
-    sorting,
     tables,
-    vector_sorts,
 )
-from kosumi.kernel.logic.vm import team as t
 from kosumi.kernel.logic.vm.tables import WordTable
 
 GRAPH = ".decl e(a: number, b: number, w: degree)\n"
@@ -68,27 +64,6 @@ MIXED = f"""{GRAPH}
     overlap(a, c, s) :-
         e(a, b, _), reach(c, d), c <= b, a <= d, s = sum w : {{ e(x, _, w), x < c }}.
 """
-
-
-@pytest.fixture
-def eager(monkeypatch):
-    """Gives the list of the teams that shared a loop."""
-    shared, dismiss = [], sharing.LaneTeam.dismiss
-
-    def note(team):
-        shared.extend([team] * bool(team._fields[t.PASS]))
-        dismiss(team)
-
-    monkeypatch.setattr(sharing.LaneTeam, "dismiss", note)
-    monkeypatch.setattr(machine, "STEPS_BETWEEN_LOOKS", 60)
-    monkeypatch.setattr(sharing, "STEPS_BETWEEN_GLANCES", 10)
-    monkeypatch.setattr(sharing, "STEPS_IN_A_LANE", 300)
-    monkeypatch.setattr(sharing, "WORDS_IN_A_LANE", 128)
-    monkeypatch.setattr(sharing, "ROWS_INDEXED_ALONE", 2)
-    for module in (indexes, sorting, tables, vector_sorts):
-        monkeypatch.setattr(module, "ROWS_FOR_A_THREAD", 24)
-    monkeypatch.setattr(hot_rules, "warm", lambda *_: None)
-    return shared
 
 
 @pytest.fixture
