@@ -23,6 +23,7 @@ from kosumi.kernel.logic.vm.sorted_rows import in_order
 from kosumi.kernel.logic.vm.union_find import UNTOUCHED
 
 _ANY_ROW, _SO_FAR = x.UNFINISHED_ROWS_TOO, x.EARLIER_PASSES_TOO
+_Targets = Sequence[tuple[TableSpec, int]]  # Tables, and the registers of their rows' rounds.
 
 
 class Admitter:
@@ -83,7 +84,7 @@ class Admitter:
 
     def choose(self, are_checked: bool = False) -> None:
         """Among the candidates, in order. If they `are_checked`, no earlier round has a rival."""
-        code, row = self._code, [self._code.registers() for _ in self.relation.types]
+        code = self._code
         code.site = Site(self._rule, {})
         layout = code.unit.layouts.setdefault(self.relation.types, code.registers())
         offered_in, admitted_in = code.registers(), code.registers()
@@ -98,15 +99,47 @@ class Admitter:
             with code.block():
                 code.add(x.SORT, candidates, layout, int(self.relation.graded), domains, chosen)
                 code.call(partial(_sort, self.candidates, self.relation.types))
-            with code.block():
-                code.loop(self.candidates, {}, dict(enumerate(row)))
-                with code.indexing([self.relation]):
-                    self.require_no_rival(row, _ANY_ROW)
-                for table, round_ in ((self._offered, offered_in), (self._table, admitted_in)):
-                    code.add(x.MOVE, x.ROUND, round_)
-                    self._store(table, row)
-                code.jump(code.fail)
+            targets = ((self._offered, offered_in), (self._table, admitted_in))
+            if len(self.relation.choice_domains) == 1 and not self.relation.graded:
+                self._choose_first_of_each(targets)
+            else:
+                self._choose_in_turn(targets)
             code.clear(self.candidates)
+
+    def _choose_in_turn(self, targets: _Targets) -> None:
+        code, row = self._code, [self._code.registers() for _ in self.relation.types]
+        with code.block():
+            code.loop(self.candidates, {}, dict(enumerate(row)))
+            with code.indexing([self.relation]):
+                self.require_no_rival(row, _ANY_ROW)
+            for table, round_ in targets:
+                code.add(x.MOVE, x.ROUND, round_)
+                self._store(table, row)
+            code.jump(code.fail)
+
+    def _choose_first_of_each(self, targets: _Targets) -> None:
+        """With one domain, no choice bears on that for another key, so threads can share them."""
+        code, row = self._code, [self._code.registers() for _ in self.relation.types]
+        [domain] = self.relation.choice_domains
+        columns = [*domain, None, *(c for c in range(len(row)) if c not in domain)]
+        firsts = TableSpec(
+            (self.relation, "firsts"),
+            len(columns),
+            len(domain),
+            keeps="min",
+            kind=arithmetic.SIGNED_KIND,
+        )
+        with code.indexing([self.relation]), code.one_pass(firsts):
+            place = code.loop(self.candidates, {}, dict(enumerate(row)))
+            self.require_no_rival(row, _SO_FAR)
+            code.add(x.EMIT, code.link(firsts), [place if c is None else row[c] for c in columns])
+        for table, round_ in targets:
+            code.add(x.MOVE, x.ROUND, round_)
+            with code.one_pass(table):
+                loads = {at: row[c] for at, c in enumerate(columns) if c is not None}
+                code.loop(firsts, {}, loads, _SO_FAR)
+                code.add(x.EMIT, code.link(table), row)
+        code.clear(firsts)
 
     def require_no_rival(self, row: list[int], span: int = x.ALL_ROWS) -> None:
         """Fail if a row that has been chosen agrees with this one on a domain."""
@@ -195,6 +228,10 @@ class Admitter:
         nodes = TableSpec((self.relation, "nodes"), 2, 1)
         absorbed = TableSpec((self.relation, "absorbed"), 1, 1)
         member, other, representative = (code.registers() for _ in range(3))
+
+        def find(node: int) -> None:
+            code.add(x.REPRESENTATIVE, representative, node, code.link(nodes))
+
         for column in range(2):
             with code.one_pass(nodes):
                 code.loop(self._offered, {}, {column: member}, x.NEW_ROWS)
@@ -204,24 +241,30 @@ class Admitter:
         with code.block():
             code.add(x.NEXT_ROUND, [code.link(nodes)])
         code.add(x.MOVE, x.ROUND, round_)
-        with code.block():  # It is no pass, since threads could not share it.
+        with code.one_pass(nodes):
             offer = code.loop(self._offered, {}, {}, x.NEW_ROWS)
-            code.add(x.UNITE, code.link(nodes), code.link(self._offered), offer, representative)
-            code.add(x.EMIT, code.link(absorbed), [representative])
-        code.add(x.FLUSH, code.link(absorbed))
+            code.add(x.UNITE, code.link(nodes), code.link(self._offered), offer)
+        with code.block():
+            code.lookup(table, {}, {}, _ANY_ROW)  # The first round has no older roots.
+            for column in range(2):
+                with code.one_pass(absorbed):
+                    code.loop(self._offered, {}, {column: member}, x.NEW_ROWS)
+                    code.lookup(table, {0: member}, {1: other}, _SO_FAR)
+                    find(code.lookup(nodes, {0: other}, {}))
+                    code.require(representative, "!=", other)
+                    code.add(x.EMIT, code.link(absorbed), [other])
+        with code.one_pass(table):
+            find(code.loop(nodes, {}, {0: member}, x.NEW_ROWS))
+            code.add(x.EMIT, code.link(table), [member, representative])
+        code.add(x.COUNT_MEMBERS, code.link(nodes), code.link(absorbed))
         with code.block():
             code.lookup(absorbed, {}, {}, _ANY_ROW)  # Only then is an index needed.
             with code.indexing([self.relation]), code.one_pass(table):
                 code.loop(absorbed, {}, {0: other}, _SO_FAR)
-                row = code.lookup(nodes, {0: other}, {})
-                code.add(x.REPRESENTATIVE, representative, row, code.link(nodes))
+                find(code.lookup(nodes, {0: other}, {}))
                 code.loop(table, {1: other}, {0: member}, _SO_FAR)
                 code.add(x.EMIT, code.link(table), [member, representative])
             code.clear(absorbed)
-        with code.one_pass(table):
-            row = code.loop(nodes, {}, {0: member}, x.NEW_ROWS)
-            code.add(x.REPRESENTATIVE, representative, row, code.link(nodes))
-            code.add(x.EMIT, code.link(table), [member, representative])
 
     def _require_none(self, table: TableSpec, key: dict[int, int], span: int = _ANY_ROW) -> None:
         with self._code.block() as present:

@@ -211,7 +211,7 @@ class Evaluation:
 
     def _compile(self, stratum: Stratum, is_fresh: bool, samples: bool = False) -> Unit:
         def may_sort(relation: Relation) -> bool:
-            is_stored = not (relation.compute or relation in self._lazy or is_eqrel(relation))
+            is_stored = not (relation.compute or relation in self._lazy)
             is_large = is_stored and len(self.database.table(relation)) >= access.LEAST_ROWS
             return is_large and relation not in stratum.relations
 

@@ -80,10 +80,11 @@ FAIL = INSTRUCTION - 1
     HIDE,  # the live row b of table a
     SORT,  # table a by layout b, first by degree if c, for a choice in table e; it is cleared next
     CLEAR,  # table a, which has no index but its primary
-    UNITE,  # among nodes a, by row c of offers b; fail unless an older root, d, is absorbed
+    UNITE,  # among nodes a, by row c of offers b, and fail
+    COUNT_MEMBERS,  # among nodes a, with the older roots that table b has
     REPRESENTATIVE,  # a = that of row b of nodes c
     COMPILED,  # Any greater number is the address of machine code that starts here.
-) = range(42)
+) = range(43)
 LOOPS = (NEXT_SCAN, NEXT_KEY, NEXT_BOUNDED, NEXT_SORTED, NEXT_RANGE)
 
 # The last two spans are alike, but with the last a pass adds no row that it could itself find.
@@ -231,7 +232,10 @@ def step(r: Words, at: Words, pc: int) -> int:
             return TABLE_FULL
         h.clear(r[a])
     elif operation == UNITE:
-        return _outcome(union_find.unite(r[a], r[b], r[c], r[at[4] :]))
+        union_find.unite(r[a], r[b], r[c])
+        return FAILS
+    elif operation == COUNT_MEMBERS:
+        union_find.count_members(r[a], r[b])
     elif operation == REPRESENTATIVE:
         r[a] = union_find.representative(r[c], r[b])
     else:  # Another thread may have put compiled code here since `execute` looked.

@@ -88,7 +88,7 @@ def _publish(slot: Ints, entry: int) -> None:
     "%word = zext i1 %won to i64",
     "ret i64 %word",
 )
-def _claim(slot: Ints, entry: int) -> bool:
+def claim_slot(slot: Ints, entry: int) -> bool:
     """Fill an empty slot, unless another thread just has."""
 
 
@@ -399,7 +399,7 @@ def extend_part(index: Words, end: int, parts: int, part: int) -> int:
             chain[row] = (found & _LOW_HALF) - 1
             if found & _LOW_HALF:
                 slots[found >> 32] = _entry(index, hashed, row)
-            elif not _claim(slots[found >> 32 :], _entry(index, hashed, row)):
+            elif not claim_slot(slots[found >> 32 :], _entry(index, hashed, row)):
                 continue
             keys, own = keys + (found & _LOW_HALF == 0), own & own - 1
     return keys
@@ -436,7 +436,7 @@ def place_rows(index: Words, old: Ints, old_mask: int, start: int, end: int) -> 
                 hide(index[TABLE], max(held, row))
                 all_differ = False
                 break
-            if _claim(slot, _entry(index, hashed, row)):
+            if claim_slot(slot, _entry(index, hashed, row)):
                 break
     return all_differ
 

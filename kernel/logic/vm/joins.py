@@ -205,7 +205,11 @@ class Join:
         fanout, may_sort, scope = self._advice.fanout, self._advice.may_sort, self.scope
         if not fanout or not may_sort:
             return None
-        return AccessPlanner(set(scope.bound), scope.rule.types, fanout, may_sort)
+
+        def has_its_rows(relation: Relation) -> bool:
+            return may_sort(relation) and not is_eqrel(relation)
+
+        return AccessPlanner(set(scope.bound), scope.rule.types, fanout, has_its_rows)
 
     def _plan(
         self,
@@ -388,7 +392,8 @@ class Join:
     def _pair(self, atom: Atom, once: bool, each_row: bool, by_assignment: bool) -> None:
         self._looped |= rules.mentioned(atom) - self.scope.bound.keys()
         span, beaten_too = self.spans.get(atom, x.ALL_ROWS), atom.relation in self._beaten_too
-        how = (span, atom is self.first, beaten_too, once, each_row, by_assignment)
+        sorts = bool(self._advice.may_sort and self._advice.may_sort(atom.relation))
+        how = (span, atom is self.first, sorts, beaten_too, once, each_row, by_assignment)
         if number := add_pair(self.scope, atom, *how):
             self.rows[atom] = number
 

@@ -6,6 +6,7 @@ from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Label, TableSpec
 from kosumi.kernel.logic.vm.expressions import RuleScope
+from kosumi.kernel.logic.vm.sorting import Sorting
 
 # A pair of an `eqrel` is two rows of its table. Its number has theirs as digits in this base.
 PAIR_BASE = 2**31
@@ -22,12 +23,13 @@ def add_pair(
     atom: Atom,
     span: int,
     scans: bool,
+    sorts: bool,
     beaten_too: bool,
     once: bool,
     each_row: bool,
     by_assignment: bool,
 ) -> int | None:
-    """For `each_row`, returns the register of the pair's number."""
+    """For `each_row`, returns the register of the pair's number, unless it `sorts` the members."""
     code, bound, table = scope.code, scope.bound, TableSpec.of(atom.relation)
     outer = code.fail
     terms = [*atom.arguments]
@@ -48,11 +50,15 @@ def add_pair(
             key[0] = scope.value(term)
         elif isinstance(term, tree.Variable) and not tree.is_wildcard(term):
             bound[term.name] = loads[0] = code.registers()
-        rows.append(code.loop(table, key, loads, own_span, scans and not rows, beaten_too))
+        if sorts and rows and 0 not in key:
+            by_class = Sorting(atom.relation, (1,))
+            code.loop_sorted(code.open_sorted(by_class, [representative], 0), by_class, loads, {})
+        else:
+            rows.append(code.loop(table, key, loads, own_span, scans and not rows, beaten_too))
     if atom.negated:
         code.jump(outer)
         code.place(absent)
-    elif each_row:
+    elif each_row and not sorts:
         first, second = (rows * 2)[:2] if terms[0] is atom.arguments[0] else (rows * 2)[1:3]
         high = code.apply("*", tree.NUMBER, first, code.integer(PAIR_BASE))
         number = code.apply("+", tree.NUMBER, high, second)

@@ -130,6 +130,11 @@ _SHARED = {
     "a group's total": "r(a * 1000 + b, n) :- e(a, b), n = sum c : { e(b, c), e(c, _) }.",
     "known symbols": 'r(a, c) :- e(a, b), e(b, c), cat("n", to_string(-(c % 2))) != "n0".',
     "a subsumption": "r(a % 9, b) :- e(a, b).  r(a, b) <= r(a, c) :- b % (c + 2) = 0, b != c.",
+    "a choice": """.decl c(a: number, b: number) choice-domain b
+        c(a, d) :- e(a, b), e(b, d).  r(a, b) :- c(a, b).""",
+    "an eqrel": """.decl q(a: number, b: number) eqrel
+        q(a, b + 200) :- e(a, b), a < 50.  q(a, b) :- q(a, c + 200), e(c, b), b < 9.
+        r(a, b) :- e(a, 0), q(a, b).""",
 }
 
 
@@ -180,6 +185,29 @@ def test_classes_that_grow_over_many_rounds_are_the_components(program, eager, t
     assert result.why(f"same{result['same'][500]}").holds
 
 
+def test_threads_that_unite_at_once_give_each_class_the_same_representative(program, sorts):
+    links = np.random.default_rng(0).integers(0, 150_000, (120_000, 2))
+    rules = program(""".decl link(a: number, b: number) .decl same(a: number, b: number) eqrel
+        .decl near(a: number, b: number)
+        same(a, b) :- link(a, b).  near(a, b) :- a = range(0, 20), same(a, b).""")
+    alone, shared = (rules.run({"link": links}, threads=threads) for threads in (1, 4))
+    graph = nx.Graph(links.tolist())
+    starts = (a for a in range(20) if a in graph)
+    assert {*shared["near"]} == {
+        (a, b) for a in starts for b in nx.node_connected_component(graph, a)
+    }
+    assert stored(shared) == stored(alone)
+
+
+def test_a_large_class_keeps_its_representative_as_small_ones_join_it(program):
+    result = program(""".decl same(a: number, b: number) eqrel  .decl turn(n: number)
+        same(0, x) :- x = range(0, 300).  same(x, x + 1) :- x = range(300, 900, 2).
+        turn(300).  turn(n + 2) :- turn(n), same(0, n), n < 898.  same(n, 0) :- turn(n).""").run()
+    run = evaluation_of(result)
+    assert len(result["turn"]) == 300
+    assert len(run.database.table(run.plans.program.relations["same"])) == 900 + 600
+
+
 def test_least_labels_spread_through_each_component(program):
     """Most of the rows that wait on the heap are beaten before their turn."""
     graph = nx.random_geometric_graph(3000, 0.022, seed=0)
@@ -191,18 +219,21 @@ def test_least_labels_spread_through_each_component(program):
     assert evaluation_of(result).reordered
 
 
+@pytest.mark.parametrize("domains", ["b", "a, b"])
 @pytest.mark.parametrize("type_", ["number", "symbol", "float"])
-def test_many_candidates_are_chosen_in_their_order(program, type_):
+def test_many_candidates_are_chosen_in_their_order(program, type_, domains):
     choose, spell = random.Random(0), {"number": int, "symbol": str, "float": float}[type_]
     pairs = [(spell(choose.randrange(-9000, 9000)), choose.randrange(9000)) for _ in range(40_000)]
-    chosen, taken = {}, set()
+    chosen, taken = [], set()
     for a, b in sorted(pairs):
-        if a not in chosen and b not in taken:
-            chosen[a] = b
-            taken.add(b)
+        keys = {key for key in (("a", a), ("b", b)) if key[0] in domains}
+        if not keys & taken:
+            chosen.append((a, b))
+            taken |= keys
     result = program(f""".decl e(a: {type_}, b: number)
-        .decl r(a: {type_}, b: number) choice-domain a, b  r(a, b) :- e(a, b).""").run({"e": pairs})
-    assert result["r"] == [*chosen.items()]
+        .decl r(a: {type_}, b: number) choice-domain {domains}
+        r(a, b) :- e(a, b).""").run({"e": pairs})
+    assert result["r"] == chosen
 
 
 @pytest.mark.parametrize("values", [3, 60, 2000])
