@@ -1,7 +1,7 @@
 """The classes of an `eqrel` while a round's offers unite them.
 
-A table of nodes has a row for each member, whose second word is changed in place. Its halves are the
-parent's row plus one, or 0 at a root, and the size of a root's class when the round began.
+A table of nodes has a row for each member, whose second word is changed in place. Its halves are
+the parent's row plus one, or 0 at a root, and the size of a root's class when the round began.
 
 Of two roots, the one of lower rank joins the other, and ranks do not change within a round. So a
 class ends with the same root in whatever order its offers come, and threads may take them at once.
