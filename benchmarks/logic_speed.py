@@ -36,6 +36,8 @@ PATIENCE = 8  # The seconds after which a peer that sets no target is stopped.
 LARGER = {
     **{"closure": 4, "closure_written": 3, "same_generation": 4, "alias": 2, "grouping": 4},
     **{"triangles": 6, "band": 4, "shortest_paths": 5, "borrow_check": 4},
+    **{"merged_intervals": 3, "shares_of_groups": 8, "pareto_routes": 2, "classes": 5},
+    **{"spanning_tree": 5, "new_symbols": 4, "new_records": 4},
 }
 TURNS = 9
 DUCKDB = """import duckdb, pathlib, sys

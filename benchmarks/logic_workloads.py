@@ -250,6 +250,16 @@ def new_symbols(scale):
     return Workload(rules, facts, sql)
 
 
+def new_records(scale):
+    nodes = round(3000 * scale)
+    rules = """.type List = [node: number, before: List]
+        .decl edge(a: number, b: number) .input edge
+        .decl walk(nodes: List, last: number, length: number) .printsize walk
+        walk([x, nil], x, 0) :- edge(x, _).
+        walk([y, l], y, n + 1) :- walk(l, x, n), n < 5, edge(x, y)."""
+    return Workload(rules, {"edge": _random(4 * nodes, nodes, nodes)})
+
+
 def running_total(scale):
     account, day, cents = _random(2e6 * scale, 20, 10**7, 10**5)
     rules = """.decl entry(a: number, b: number, c: float) .input entry
@@ -285,5 +295,6 @@ SHAPES = (running_total, intervals, computed_join)
 WORKLOADS = (
     *(closure, closure_written, same_generation, alias, chain, grouping),
     *(triangles, band, shortest_paths, borrow_check),
-    *(merged_intervals, shares_of_groups, pareto_routes, classes, spanning_tree, new_symbols),
+    *(merged_intervals, shares_of_groups, pareto_routes, classes, spanning_tree),
+    *(new_symbols, new_records),
 )

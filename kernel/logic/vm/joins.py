@@ -160,38 +160,55 @@ class Join:
         self, c: Aggregate, ordered: list[Condition], given: Set[str], wanted: Set[str] | None
     ) -> Sequence[Condition]:
         """Returns the later conditions that it has seen to as well."""
-        looped, times, enough, written = set(self._looped), self._times, None, c
+        looped, times, enough = set(self._looped), self._times, None
         if (fanout := self._advice.fanout) and self._advice.fills:
             self._times *= max(work_of(ordered[: ordered.index(c)], given, fanout), 1)
         if fanout and wanted is not None:
             enough = enough_matches(c, ordered, wanted | given)
         if enough:
             self.scope.cut_short |= rules.with_aliases([c.result.name], ordered)
-        # Remembering keeps a join on a group's total linear in the size of the group.
-        remembers = bool(looped - c.inputs or self.spans)
-        planner, gathering = self._planner(), gathering_of(self.scope, c)
-        joined = rules.joined(c.body)
-        if planner and gathering and any(planner.may_sort(atom.relation) for atom in joined):
-            body, own = self._plan(c.body, None, None, gathering)
-            if own and {*body} - {*c.body}:
-                c, gathering = replace(c, body=tuple(body), target=own.target), own
-            if isinstance(body[0], Atom) and self._stretch(body[0], body[1:], gathering):
-                remembers = False  # It would cost as much, and keep threads from sharing the rule.
-        table, fills = None, self._advice.fills
-        may_tabulate = remembers and gathering and not (given or self.spans)
-        if may_tabulate and planner and fills and pays_to_tabulate(written, ordered, planner):
-            groups = group_table(self.scope.rule, ordered, written, wanted, self._late)
-            keys = fills(groups.rule_for_keys(), (groups.earlier, *groups.key))
-            if keys and groups.are_single_rows(keys, planner.fanout):
-                looped, remembers = set(groups.key), False
-            elif keys:
-                table = fills(groups.rule_for_values(keys), (keys, groups.own, *groups.values))
-        if table:
+        planned, is_stretch = self._planned(c)
+        # Remembering keeps a join on a group's total linear in the size of the group. For a
+        # stretch it would cost as much, and keep threads from sharing the rule.
+        remembers = bool(looped - c.inputs or self.spans) and not is_stretch
+        may_tabulate = remembers and not (given or self.spans)
+        groups, table = self._tabulated(c, ordered, wanted) if may_tabulate else (None, None)
+        if groups and table:
             self._look_up(groups, table)
+        elif groups:
+            add_aggregate(self.scope, planned, False, self.add, enough)
+            looped = set(groups.key)
         else:
-            add_aggregate(self.scope, c, remembers, self.add, enough)
+            add_aggregate(self.scope, planned, remembers, self.add, enough)
         self._looped, self._times = looped, times
-        return groups.own if table else ()
+        return groups.own if groups and table else ()
+
+    def _planned(self, c: Aggregate) -> tuple[Aggregate, bool]:
+        """With any computed columns that it is to read, and whether it is then just one stretch."""
+        planner, gathering = self._planner(), gathering_of(self.scope, c)
+        joined = (atom.relation for atom in rules.joined(c.body))
+        if not (planner and gathering and any(map(planner.may_sort, joined))):
+            return c, False
+        body, own = self._plan(c.body, None, None, gathering)
+        if own and {*body} - {*c.body}:
+            c, gathering = replace(c, body=tuple(body), target=own.target), own
+        return c, isinstance(body[0], Atom) and bool(self._stretch(body[0], body[1:], gathering))
+
+    def _tabulated(
+        self, c: Aggregate, ordered: list[Condition], wanted: Set[str] | None
+    ) -> tuple[GroupTable | None, Relation | None]:
+        """Its groups, if they spare it remembering, and their values, unless each is one row."""
+        planner, fills = self._planner(), self._advice.fills
+        if not (planner and fills and gathering_of(self.scope, c)):
+            return None, None
+        if not pays_to_tabulate(c, ordered, planner):
+            return None, None
+        groups = group_table(self.scope.rule, ordered, c, wanted, self._late)
+        keys = fills(groups.rule_for_keys(), (groups.earlier, *groups.key))
+        if keys and groups.are_single_rows(keys, planner.fanout):
+            return groups, None
+        table = keys and fills(groups.rule_for_values(keys), (keys, groups.own, *groups.values))
+        return groups if table else None, table
 
     def _look_up(self, groups: GroupTable, table: Relation) -> None:
         atom, outer = groups.atom(table), self._code.fail
