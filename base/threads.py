@@ -62,7 +62,7 @@ def in_shares(function: Callable[[int, int], Outcome], count: int, least: int) -
     """Call the function with the start and end of each of the `shares`."""
     if count < 2 * least:
         return [function(0, count)]
-    each = min(1 + count // (16 * least), 8)  # So that a thread that is slow holds nobody up.
+    each = min(1 + count // (16 * least), 32)  # So that a thread that is slow holds nobody up.
     return in_threads(lambda share: function(*share), shares(count, least, each))
 
 

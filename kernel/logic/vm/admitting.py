@@ -17,7 +17,6 @@ from kosumi.kernel.logic.vm import arithmetic
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Assembler, Site, TableSpec
 from kosumi.kernel.logic.vm.database import Database
-from kosumi.kernel.logic.vm.hashing import END
 from kosumi.kernel.logic.vm.joins import Advice, Join
 from kosumi.kernel.logic.vm.sorted_rows import in_order
 from kosumi.kernel.logic.vm.union_find import UNTOUCHED
@@ -278,8 +277,7 @@ class Admitter:
 
 
 def _sort(candidates: TableSpec, types: Sequence[str], _: object, database: Database) -> bool:
-    table = database.stored(candidates)
-    rows = table.rows[: table.fields[END]]
+    rows = database.stored(candidates).rows
     rows[:] = in_order(database.values, types, rows)
     return True
 

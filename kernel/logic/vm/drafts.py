@@ -9,7 +9,8 @@ Nothing but a row or another draft may take such a word: `stored_terms.py` tells
 # mypy: disable-error-code="no-any-return"
 from kosumi.base.native import Bytes, Words, native, prefetch
 from kosumi.kernel.logic.vm import hashing as h
-from kosumi.kernel.logic.vm import records, symbols
+from kosumi.kernel.logic.vm import symbols
+from kosumi.kernel.logic.vm.records import ROW_SHIFT
 
 # A log. Its drafts up to SETTLED have their words, which took so many new RECORDS.
 NEXT, END, SETTLED, RECORDS, LOG_FIELDS = range(5)
@@ -81,7 +82,7 @@ def _settle_record(log: Words, draft: Words, table: Words) -> bool:
         return False
     for i in range(width, width + draft[SIZE]):
         fields[fields[i]] = word_of(fields[fields[i]])
-    draft[WORD] |= records.row_for(table, fields, width) + 1 << records.ROW_SHIFT
+    draft[WORD] |= h.add_row(table, fields, 0, width, False) + 1 << ROW_SHIFT
     log[RECORDS] += table[h.COUNT] - count
     return True
 

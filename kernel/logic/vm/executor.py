@@ -450,7 +450,7 @@ def _sort(
 ) -> int:
     """It borrows the heap. Rows that must lose on one of the `domains` may go past the END.
 
-    It fails unless the rest are so many that Python is to sort them.
+    It fails unless the rest are so many that Python is to sort the table.
     """
     count, width = table[h.COUNT], table[h.WIDTH]
     if count * (width + 1) > best_first.ENTRY * state[best_first.HEAP_ROOM]:
@@ -461,15 +461,16 @@ def _sort(
         numbers[row] = row
     if domains[0] and chosen[h.COUNT] == chosen[h.END]:  # No other rule has chosen in this round.
         table[h.END] = ordering.without_losers(layout, rows, numbers, count, domains)
-    is_left = table[h.END] > _MOST_SORTED and not by_degree
-    if not is_left:
-        ordering.sort(layout, rows, numbers, numbers[count:], table[h.END], 1, by_degree)
+    if table[h.END] > _MOST_SORTED and not by_degree:
+        table[h.END] = count
+        return HOLDS
+    ordering.sort(layout, rows, numbers, numbers[count:], table[h.END], 1, by_degree)
     for i in range(count * width):
         numbers[count + i] = rows[i]
     for row in range(count):
         for column in range(width):
             rows[row * width + column] = numbers[count + numbers[row] * width + column]
-    return _outcome(is_left)
+    return FAILS
 
 
 def _text(r: Words, target: int, function: int, items: Words, may_draft: bool) -> int:

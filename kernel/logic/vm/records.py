@@ -26,15 +26,12 @@ def pack(table: WordTable, words: Sequence[int], tag: int = 0, depth: int = 1) -
     row, at = fields([*words])
     if len(table) == table.fields[hashing.CAPACITY]:
         table.reserve(1)
-    return depth << DEPTH_SHIFT | row_for(table.address, at, len(row)) + 1 << ROW_SHIFT | tag
+    return depth << DEPTH_SHIFT | _add(table.address, at, len(row)) + 1 << ROW_SHIFT | tag
 
 
 @native
-def row_for(table: Words, words: Words, width: int) -> int:
-    """It is added if it is new, so there must be room."""
-    row = hashing.add_row(table, words, 0, width, False)
-    table[hashing.END] = table[hashing.COUNT]
-    return row
+def _add(table: Words, row: Words, width: int) -> int:
+    return hashing.add_row(table, row, 0, width, False)
 
 
 @native
@@ -50,8 +47,7 @@ def build(steps: Words, count: int, tables: Words, stack: Words, depths: Words) 
         if width:
             for field in range(top, top + width):
                 depth = max(depth, depths[field] + 1)
-            row = row_for(tables[width], stack[top:], width)
-            word |= depth << DEPTH_SHIFT | row + 1 << ROW_SHIFT
+            word |= depth << DEPTH_SHIFT | _add(tables[width], stack[top:], width) + 1 << ROW_SHIFT
         stack[top], depths[top] = word, depth
         top += 1
 
