@@ -39,7 +39,7 @@ LARGER = {
     **{"merged_intervals": 3, "shares_of_groups": 8, "pareto_routes": 2, "classes": 5},
     **{"spanning_tree": 5, "new_symbols": 4, "new_records": 4},
 }
-TURNS = 9
+TURNS = 11
 DUCKDB = """import duckdb, pathlib, sys
 for file in pathlib.Path(sys.argv[1]).glob("*.facts"):
     names = list("abcd")[: len(file.open().readline().split("\\t"))]
@@ -141,24 +141,28 @@ def larger(cache):
     """The same workloads with more facts, on one thread and on two, in turns.
 
     Two separate runs at once share no work and no data, and so show what the second core is worth.
+    A turn has every workload, since a shared host may be slow for a minute at a time.
     """
+    folders = {name: prepared(WORKLOADS[name], scale, cache) for name, scale in LARGER.items()}
+
+    def on(name, threads, out="first"):
+        files = (folders[name] / "rules.dl", "-F", folders[name], "-D", FOLDER / out)
+        return run(KOSUMI, "run", *files, "-j", threads)
+
+    def apart(name):
+        with ThreadPoolExecutor(2) as pool:
+            return max(pool.map(on, (name, name), (1, 1), ("first", "second")))
+
+    first = {name: on(name, 2) for name in LARGER}  # These compile the hot rules.
+    turns = [
+        {name: (on(name, 1), on(name, 2), apart(name)) for name in LARGER} for _ in range(TURNS)
+    ]
     print_row("workload", "scale", "1 thread", "2 threads", "times 1 thread", "two runs", "MB")
     print_row(*["---"] * 7)
     for name, scale in LARGER.items():
-        folder = prepared(WORKLOADS[name], scale, cache)
-
-        def on(threads, out="first", facts=folder):
-            files = (facts / "rules.dl", "-F", facts, "-D", FOLDER / out)
-            return run(KOSUMI, "run", *files, "-j", threads)
-
-        def apart():
-            with ThreadPoolExecutor(2) as pool:
-                return max(pool.map(on, (1, 1), ("first", "second")))
-
-        first = on(2)  # It compiles the hot rules.
-        turns = [(on(1), on(2), apart()) for _ in range(TURNS)]
-        alone, shared, both = (sorted(runs)[TURNS // 2] for runs in zip(*turns, strict=True))
-        assert first.output == alone.output == shared.output, name
+        kinds = zip(*(turn[name] for turn in turns), strict=True)
+        alone, shared, both = (sorted(runs)[TURNS // 2] for runs in kinds)
+        assert first[name].output == alone.output == shared.output, name
         gains = (alone.seconds / shared.seconds, 2 * alone.seconds / both.seconds)
         figures = (alone.seconds, shared.seconds, *gains)
         print_row(name, str(scale), *(f"{one:.2f}" for one in figures), f"{shared.megabytes:.0f}")

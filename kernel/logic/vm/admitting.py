@@ -9,6 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from kosumi.base.threads import in_threads
 from kosumi.kernel.logic.check.admissions import CostOrder, cost_order
 from kosumi.kernel.logic.check.rules import Atom, Relation, Rule, atoms
 from kosumi.kernel.logic.check.strata import Admission, Stratum, is_eqrel
@@ -18,7 +21,7 @@ from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.assembler import Assembler, Site, TableSpec
 from kosumi.kernel.logic.vm.database import Database
 from kosumi.kernel.logic.vm.joins import Advice, Join
-from kosumi.kernel.logic.vm.sorted_rows import in_order
+from kosumi.kernel.logic.vm.sorted_rows import in_blocks, in_order
 from kosumi.kernel.logic.vm.union_find import UNTOUCHED
 
 _ANY_ROW, _SO_FAR = x.UNFINISHED_ROWS_TOO, x.EARLIER_PASSES_TOO
@@ -278,7 +281,8 @@ class Admitter:
 
 def _sort(candidates: TableSpec, types: Sequence[str], _: object, database: Database) -> bool:
     rows = database.stored(candidates).rows
-    rows[:] = in_order(database.values, types, rows)
+    blocks = zip(in_blocks(rows), in_blocks(in_order(database.values, types, rows)), strict=True)
+    in_threads(lambda pair: np.copyto(*pair), blocks)
     return True
 
 

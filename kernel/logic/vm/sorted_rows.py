@@ -67,8 +67,10 @@ def sorted_blocks(
 def in_order(values: Values, types: Sequence[str], words: Array) -> Array:
     if len(words) < _FEWEST_PACKED:
         return words[values.order(types, words)]
-    blocks = in_threads(lambda block: block(), sorted_blocks(values, types, words))
-    return np.concatenate(blocks)
+    ordered = np.empty(words.shape, words.dtype)
+    jobs = zip(in_blocks(ordered), sorted_blocks(values, types, words), strict=True)
+    in_threads(lambda job: np.copyto(job[0], job[1]()), jobs)
+    return ordered
 
 
 def _fields(values: Values, types: Sequence[str], words: Array) -> list[_Field]:
