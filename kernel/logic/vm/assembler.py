@@ -384,6 +384,17 @@ class Assembler:
         self.fail = outer
         return row
 
+    def require_none(self, table: TableSpec, key: dict[int, int], span: int) -> None:
+        with self.block() as present:
+            self.loop(table, key, {}, span)
+            self.jump(present)
+
+    def store(self, table: TableSpec, row: list[int]) -> None:
+        """At once, and go on."""
+        with self.block():
+            self.add(x.EMIT, self.link(table), row)
+        self.add(x.FLUSH, self.link(table))
+
     def place(self, label: Label | None = None) -> Label:
         label = label or Label()
         label.pc = self._pc

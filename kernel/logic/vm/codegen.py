@@ -23,6 +23,7 @@ from kosumi.kernel.logic.vm import best_first
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.admitting import Admitter, count_rows
 from kosumi.kernel.logic.vm.assembler import Assembler, Label, TableSpec, Unit
+from kosumi.kernel.logic.vm.choosing import Chooser
 from kosumi.kernel.logic.vm.joins import Advice, Join
 from kosumi.kernel.logic.vm.pair_atoms import new_spans
 from kosumi.kernel.logic.vm.stored_terms import only_stored
@@ -46,7 +47,7 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
     passes = live_rules(stratum, advice.is_empty) if advice.is_empty else stratum.passes
     recursive = {rule: atoms for rule in passes if (atoms := stratum.recursive_atoms(rule))}
     admitters = [Admitter(code, admission, stratum, advice) for admission in stratum.admissions]
-    choosers = {one.offers: one for one in admitters if one.admits_after_each_rule}
+    choosers = {one.offers: one.chooser for one in admitters if one.admits_after_each_rule}
     code.unit.written += [one.candidates for one in choosers.values()]  # They count as tuples.
     sizes = {r: code.registers() for r in stratum.relations if r.size_limit is not None}
     # Only by these rows' values may the rounds be ordered.
@@ -86,8 +87,8 @@ def compile_stratum(stratum: Stratum, advice: Advice, stops_after_rules: bool = 
             code.add(x.MOVE, x.BEST_FIRST + field, code.integer(0))
     for rule in stratum.entries:
         add_pass(rule, rule.lead, {}, may_grow(rule))
-    for chooser in choosers.values():
-        chooser.admit()
+    for admitter in (one for one in admitters if one.admits_after_each_rule):
+        admitter.admit()
     for rule in (rule for rule in passes if rule not in recursive):
         add_pass(rule, rule.lead, {}, may_grow(rule))
         if rule.relation in choosers:
@@ -159,7 +160,7 @@ def _start(rule: Rule, new: Atom | None, advice: Advice) -> Atom | None:
     return better_start(rule.body, new, advice.fanout) or new
 
 
-def _derive(join: Join, new: Atom | None, skips: bool, chooser: Admitter | None) -> None:
+def _derive(join: Join, new: Atom | None, skips: bool, chooser: Chooser | None) -> None:
     """If it `skips`, a degree outside 0 to 1 sets SKIPPED and does not stop the run."""
     code, rule, scope = join.scope.code, join.scope.rule, join.scope
     table = chooser.candidates if chooser else TableSpec.of(rule.relation)
@@ -167,7 +168,7 @@ def _derive(join: Join, new: Atom | None, skips: bool, chooser: Admitter | None)
         if new and join.first and join.first is not new:  # In many rounds it has no rows.
             code.lookup(TableSpec.of(new.relation), {}, {}, join.spans[new])
         skips_settled = IN_ORDER in rule.relation.qualifiers
-        looks_up_head = skips_settled or chooser
+        looks_up_head = skips_settled or chooser is not None
         scope.only_stored = set() if looks_up_head else only_stored(rule)
         join.add(rule.body, names(*rule.head), join.first, skips_settled=skips_settled)
         scope.mark_site()

@@ -75,7 +75,7 @@ FAIL = INSTRUCTION - 1
     UPDATE_INDEX,  # index a; with more than MOST_INDEXED new rows it stops, for threads to help
     REORDER,  # have the next round start from the best rows of the tables of list a, if that pays
     NEXT_ROUND,  # advance the tables of list a, and fail if none has new rows
-    PACK,  # b = the record of table a with the fields of list c, of which list d are records; how e
+    PACK,  # b = the record of table a with fields c, among them records d, as list e tells `_pack`
     CALL,  # have Python call the unit's function a, and fail if that gives False
     HIDE,  # the live row b of table a
     SORT,  # table a by layout b, first by degree if c, for a choice in table e; it is cleared next

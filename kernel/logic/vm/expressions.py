@@ -23,7 +23,7 @@ class RuleScope:
         self.code, self.rule = code, rule
         self.bound: dict[str, int] = {}
         self.cut_short: set[str] = set()  # Counts that may have stopped early.
-        self.only_stored: set[str] = set()
+        self.only_stored: set[str] = set()  # Variables for which a draft will do.
 
     def mark_site(self) -> None:
         """An error in the code that follows is to name this rule and these variables."""
@@ -40,10 +40,8 @@ class RuleScope:
 
     def test(self, test: rules.Test) -> None:
         if binding := assignment(test, self.bound.keys()):
-            name, source = binding[0].name, binding[1]
-            self.bound[name] = value = (self.draft if name in self.only_stored else self.key)(
-                source
-            )
+            word = self.draft if binding[0].name in self.only_stored else self.key
+            self.bound[binding[0].name] = value = word(binding[1])
             if test.only_checks:
                 self.code.require(value, "=", value, tree.FLOAT)
         elif solved := solution(test, self.bound.keys()):

@@ -8,6 +8,8 @@ and of several errors the first is met.
 A lane may *sift* out the rows that the table has already. That shortens its commit, but the rest
 are looked up twice. So it does only if commits are falling behind, or its buffer is half full.
 
+A lane adds no symbol or record itself: `drafts.py` has what it does instead.
+
 All of this is compiled code, so a loop of some tens of microseconds is worth sharing. Lanes are
 short, and a thread commits its own if it can, since what a lane looked up is still in its cache.
 """

@@ -21,9 +21,8 @@ def makes_value(term: Term, types: Mapping[str, str]) -> TypeGuard[Call]:
         return term.name in term.type.constructors
     if term.type != SYMBOL or term.name == rules.CAST:
         return False
-    return (
-        text.FUNCTIONS.get((term.name, rules.type_of(term.arguments[0], types)), 0) >= text.SUBSTR
-    )
+    first = rules.type_of(term.arguments[0], types)
+    return text.FUNCTIONS.get((term.name, first), 0) >= text.SUBSTR
 
 
 def only_stored(rule: rules.Rule) -> set[str]:

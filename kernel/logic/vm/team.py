@@ -21,7 +21,8 @@ from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.memory import LINE
 
 # A team's settings. EXECUTE, INSERT, EXTEND, SETTLE and GIVE_WAY are functions. PASSES has a pass
-# for each instruction. A thread that waits looks SPINS times before it gives way.
+# for each instruction. A thread that waits looks SPINS times before it gives way. LOG_AT is where
+# a lane has its drafts.
 MACHINE, REGISTERS, EXECUTE, GIVE_WAY, PASSES, THREADS, LANES, LANES_EACH, LANE_SIZE = range(9)
 BUFFER_SIZE, LANE_STEPS, GLANCE_STEPS, SPINS, INSERT, EXTEND, SETTLE, LOG_AT = range(9, 17)
 # The loop that is shared, among as many threads as are WANTED for its length.

@@ -60,9 +60,8 @@ def apply(store: Words, function: int, r: Words, items: Words, result: Words, dr
     elif function == CAT:
         return _cat(store, r, items, result, draft)
     else:
-        return _write_number(
-            store, first, function == SIGNED_TO_STRING and first < 0, result, draft
-        )
+        is_negative = function == SIGNED_TO_STRING and first < 0
+        return _write_number(store, first, is_negative, result, draft)
     return ANSWERED
 
 
