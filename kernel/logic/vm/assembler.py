@@ -384,9 +384,11 @@ class Assembler:
         self.fail = outer
         return row
 
-    def require_none(self, table: TableSpec, key: dict[int, int], span: int) -> None:
+    def require_none(
+        self, table: TableSpec, key: dict[int, int], span: int, beaten_too: bool = False
+    ) -> None:
         with self.block() as present:
-            self.loop(table, key, {}, span)
+            self.loop(table, key, {}, span, beaten_too=beaten_too)
             self.jump(present)
 
     def store(self, table: TableSpec, row: list[int]) -> None:

@@ -514,6 +514,7 @@ def _pack(r: Words, table: Words, target: int, items: Words, nested: Words, how:
 
 
 def _unpack(r: Words, table: Words, word: int, items: Words, tag: int) -> bool:
+    """COUNT is no bound here, since a lane may find a record before its commit has counted it."""
     row = (word >> ROW_SHIFT & ROW_MASK) - 1
     if word & TAG_MASK != tag or not 0 <= row < table[h.CAPACITY]:
         return False

@@ -332,15 +332,16 @@ def clear(table: Words) -> None:
     """In time that goes by its rows, in whatever order they now are, and not by its room."""
     index: Words = table[PRIMARY]
     slots: Ints = index[SLOTS]
-    is_crowded = 4 * table[COUNT] > index[BUCKETS]
-    for slot in range(BUCKET * index[BUCKETS] * is_crowded):
-        slots[slot] = 0
-    for row in range(0 if is_crowded else table[COUNT]):
-        bucket = _home(index, hash_of(row_at(table, row), 0, index[KEY_WIDTH]))
-        while _matching(slots[bucket:], -1, 0) != 2**BUCKET - 1:
-            for slot in range(bucket, bucket + BUCKET):
-                slots[slot] = 0
-            bucket = _onward(index, bucket)
+    if 4 * table[COUNT] > index[BUCKETS]:  # Then one sweep is quicker than finding each row.
+        for slot in range(BUCKET * index[BUCKETS]):
+            slots[slot] = 0
+    else:
+        for row in range(table[COUNT]):
+            bucket = _home(index, hash_of(row_at(table, row), 0, index[KEY_WIDTH]))
+            while _matching(slots[bucket:], -1, 0) != 2**BUCKET - 1:
+                for slot in range(bucket, bucket + BUCKET):
+                    slots[slot] = 0
+                bucket = _onward(index, bucket)
     table[COUNT] = table[DELTA] = table[END] = index[KEYS] = 0
 
 

@@ -296,9 +296,7 @@ class Join:
         loads, repeats = self._bind(atom, key, range(0 if once else len(atom.arguments)))
         table, beaten_too = TableSpec.of(atom.relation), atom.relation in self._beaten_too
         if atom.negated:
-            with code.block():
-                code.loop(table, key, {}, beaten_too=beaten_too)
-                code.jump(outer)
+            code.require_none(table, key, x.ALL_ROWS, beaten_too)
             return
         # A pass starts from the rows that are new, which it reads once: an index would not pay.
         span, scans = self.spans.get(atom, x.ALL_ROWS), atom is self.first
@@ -408,10 +406,18 @@ class Join:
 
     def _pair(self, atom: Atom, once: bool, each_row: bool, by_assignment: bool) -> None:
         self._looped |= rules.mentioned(atom) - self.scope.bound.keys()
-        span, beaten_too = self.spans.get(atom, x.ALL_ROWS), atom.relation in self._beaten_too
-        sorts = bool(self._advice.may_sort and self._advice.may_sort(atom.relation))
-        how = (span, atom is self.first, sorts, beaten_too, once, each_row, by_assignment)
-        if number := add_pair(self.scope, atom, *how):
+        number = add_pair(
+            self.scope,
+            atom,
+            span=self.spans.get(atom, x.ALL_ROWS),
+            scans=atom is self.first,
+            sorts=bool(self._advice.may_sort and self._advice.may_sort(atom.relation)),
+            beaten_too=atom.relation in self._beaten_too,
+            once=once,
+            each_row=each_row,
+            by_assignment=by_assignment,
+        )
+        if number:
             self.rows[atom] = number
 
     def _range(self, condition: Range) -> None:
