@@ -139,6 +139,11 @@ def write_shared(place: Words, word: int) -> None: ...
 def exchange(place: Words, word: int) -> int: ...
 
 
+@intrinsic("%old = atomicrmw add ptr %place, i64 %more monotonic", "ret i64 %old")
+def add_shared(place: Words, more: int) -> int:
+    """Returns the word that was there."""
+
+
 @intrinsic(
     "%outcome = cmpxchg ptr %place, i64 0, i64 %word monotonic monotonic",
     "%held = extractvalue {i64, i1} %outcome, 0",

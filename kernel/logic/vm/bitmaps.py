@@ -7,7 +7,7 @@ index, and finding a row reads one cache line, not two. Other threads may read w
 """
 
 # mypy: disable-error-code="empty-body, no-any-return"
-from kosumi.base.native import Words, claim, high_product, intrinsic, native, prefetch, shift_right
+from kosumi.base.native import Words, add_shared, claim, high_product, native, prefetch, shift_right
 from kosumi.kernel.logic.vm.memory import LINE
 
 BLOCKS, SIZE, IS_STUCK = range(3)
@@ -64,10 +64,6 @@ def lacks(bitmap: Words, row: Words, width: int, adds: bool) -> bool:
     return bits & bit == 0
 
 
-@intrinsic("%old = atomicrmw add ptr %place, i64 %more monotonic", "ret i64 %old")
-def _add(place: Words, more: int) -> int: ...
-
-
 def fill(bitmap: Words, rows: Words, count: int, width: int) -> bool:
     """Add rows that all differ, and are not held. False if they do not fit."""
     blocks: Words = bitmap[BLOCKS]
@@ -84,10 +80,10 @@ def fill(bitmap: Words, rows: Words, count: int, width: int) -> bool:
             while held not in (0, key):
                 place = place + 1 if place + 1 < bitmap[SIZE] else 0
                 held = claim(blocks[BLOCK * place :], key)
-            _add(blocks[BLOCK * place + 1 :], bits)
+            add_shared(blocks[BLOCK * place + 1 :], bits)
             bits, new = 0, new + (held == 0)
         if is_last or new == _COUNTED_AT_ONCE:
-            if 2 * (_add(bitmap[USED:], new) + new) > bitmap[SIZE]:
+            if 2 * (add_shared(bitmap[USED:], new) + new) > bitmap[SIZE]:
                 return False
             new = 0
     return True

@@ -83,7 +83,7 @@ def _publish(slot: Ints, entry: int) -> None:
 
 @intrinsic(
     "%narrow = trunc i64 %entry to i32",
-    "%outcome = cmpxchg ptr %slot, i32 0, i32 %narrow monotonic monotonic",
+    "%outcome = cmpxchg ptr %slot, i32 0, i32 %narrow release monotonic",
     "%won = extractvalue {i32, i1} %outcome, 1",
     "%word = zext i1 %won to i64",
     "ret i64 %word",
@@ -238,6 +238,21 @@ def add_row(table: Words, values: Words, stamp: int, width: int, even_if_held: b
         _append(table, values, stamp, width, hashed, found)
         return table[COUNT] - 1
     return (found & _LOW_HALF) - 1
+
+
+def share_key(index: Words, words: Words, picks: Words, free: int) -> int:
+    """The key's row, or else the `free` one, where it is put. Threads may do this at once."""
+    slots: Ints = index[SLOTS]
+    width, target = index[KEY_WIDTH], row_at(index[TABLE], free)
+    hashed = hash_of(words, picks, width)
+    while True:
+        found = _find(index, hashed, words, picks, 0, width)
+        if found & _LOW_HALF:
+            return (found & _LOW_HALF) - 1
+        for column in range(width):
+            target[column] = words[picks[column]]
+        if claim_slot(slots[found >> 32 :], _entry(index, hashed, free)):
+            return free
 
 
 def _insert_by_bitmap(table: Words, rows: Words, count: int, stamp: int, width: int) -> int:

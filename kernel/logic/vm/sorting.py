@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.base.native import Ints, Words, address, native, prefetch
+from kosumi.base.native import Ints, Words, add_shared, address, native, prefetch
 from kosumi.base.threads import in_shares, in_threads, shares, thread_count
+from kosumi.kernel.logic.plan.statistics import sampled_fanout
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import SIGNED_KIND
 from kosumi.kernel.logic.vm.cursors import AT_ONCE, END, NEXT, order_key
@@ -27,6 +28,7 @@ from kosumi.kernel.logic.vm.vector_sorts import extremes, sorted_places, taken
 
 STARTS, GROUPS, LEAST, KEYS = range(4)
 WHOLE, ORDER = -1, -2  # Parts of an index, beside its columns: its fields, and its order's keys.
+_KEYS_AT_ONCE = 256  # The rows of KEYS that a thread reserves.
 
 
 class Sorting(NamedTuple):
@@ -54,8 +56,7 @@ class SortedIndex:
         self._levels: dict[ColumnSummary, Levels] = {}
         self._numbers: Array | None = None  # The rows' numbers in the table, if not all in turn.
         if how.distinct:
-            whole = other(Sorting(how.table, how.distinct))
-            self._numbers = whole.numbers[whole.starts[:-1][np.diff(whole.starts) > 0]]
+            self._numbers = other(Sorting(how.table, how.distinct)).first_rows()
         elif table.fields[h.HIDES]:
             self._numbers = np.flatnonzero(table.stamps >= 0).astype(np.int32)
         self._count = len(table if self._numbers is None else self._numbers)
@@ -80,6 +81,11 @@ class SortedIndex:
         in_threads(lambda job: _count(*job), jobs)
         _counts_to_places(earlier, len(earlier), last, size)
         in_threads(lambda job: _scatter(*job, listed, self.numbers), jobs)
+
+    def first_rows(self) -> Array:
+        """The number of each key's first row, in an order that does not depend on threads."""
+        firsts: Array = self.numbers[self.starts[:-1][np.diff(self.starts) > 0]]
+        return np.sort(firsts) if self._fields[KEYS] else firsts
 
     def address(self, part: int | ColumnSummary) -> int:
         """Of a column or its summary, or of WHOLE or ORDER."""
@@ -120,21 +126,24 @@ class SortedIndex:
             if most - least < 8 * count:
                 self._fields[LEAST], self._fields[GROUPS] = least, most - least + 1
                 return column
-        groups = np.zeros(count, np.int64)
-        if key and count:
-            self._keys = keys = WordTable(len(key), len(key))
-            listed, picks = 0 if self._numbers is None else self._numbers, np.array(key, np.int64)
-            number = partial(_number_keys, keys.address, self._table.address, picks, listed, groups)
-            batch, new = thread_count() * ROWS_FOR_A_THREAD, count
-            for start in range(0, count, batch):
-                size, known = min(batch, count - start), len(keys)
-                if 4 * new < size > ROWS_FOR_A_THREAD:  # Threads find the keys that are known.
-                    in_shares(partial(number, False, start), size, ROWS_FOR_A_THREAD // 2)
-                keys.reserve(size)
-                number(True, start, 0, size)
-                new = len(keys) - known
-            self._fields[KEYS], self._fields[GROUPS] = keys.primary.address, len(keys)
-            self._fields[LEAST] = 1
+        return self._numbered_keys() if key and count else np.zeros(count, np.int64)
+
+    def _numbered_keys(self) -> Array:
+        """Threads add the keys at once, so their numbers have gaps and vary from run to run."""
+        key, count, start = self._how.key, self._count, 0
+        self._keys = keys = WordTable(len(key), len(key))
+        listed, groups = 0 if self._numbers is None else self._numbers, np.empty(count, np.int64)
+        picks, index = np.array(key, np.int64), keys.primary
+        number = partial(_number_keys, keys.address, self._table.address, picks, listed, groups)
+        if count > (batch := 2 * thread_count() * ROWS_FOR_A_THREAD):
+            # Where some keys have more rows than others, a sample shows too few keys.
+            keys.reserve(min(int(2 * count / sampled_fanout(self._table.rows, key)), count))
+        while start < count:
+            keys.reserve(min(count - start, batch))
+            size = min(count - start, keys.fields[h.CAPACITY] - len(keys))
+            index.fields[h.KEYS] += sum(in_shares(partial(number, start), size, ROWS_FOR_A_THREAD))
+            start += size
+        self._fields[KEYS], self._fields[GROUPS] = index.address, len(keys)
         return groups
 
 
@@ -145,31 +154,26 @@ def _number_keys(
     picks: Words,
     numbers: Ints,
     groups: Words,
-    adds: bool,
     first: int,
     start: int,
     end: int,
-) -> None:
-    """For these rows from the `first` on, where `groups` has 0: their key's row, plus one."""
+) -> int:
+    """Give these rows from the `first` on their key's row, and count the new keys."""
     index: Words = keys[h.PRIMARY]
-    width, last = keys[h.WIDTH], first + end - 1
+    width, last, free, reserved, added = keys[h.WIDTH], first + end - 1, 0, 0, 0
     for i in range(first + start, first + end):
         far, near = min(i + 2 * h.AHEAD, last), min(i + h.AHEAD, last)
         prefetch(_row(table, numbers, min(i + 4 * h.AHEAD, last)), 0)
-        if not groups[far]:
-            h.prefetch_bucket(index, h.hash_of(_row(table, numbers, far), picks, width))
-        if not groups[near]:
-            likely = h.likely_row(index, h.hash_of(_row(table, numbers, near), picks, width))
-            prefetch(h.row_at(keys, likely), 0)
-        if not groups[i]:
-            row = _row(table, numbers, i)
-            groups[i] = h.newest_row(index, row, picks, width) + 1
-            if adds and not groups[i]:
-                new = h.row_at(keys, keys[h.COUNT])
-                for column in range(width):
-                    new[column] = row[picks[column]]
-                h.add_row(keys, new, 0, width, True)
-                groups[i] = keys[h.COUNT]
+        h.prefetch_bucket(index, h.hash_of(_row(table, numbers, far), picks, width))
+        likely = h.likely_row(index, h.hash_of(_row(table, numbers, near), picks, width))
+        prefetch(h.row_at(keys, likely), 0)
+        if free == reserved:
+            more = min(_KEYS_AT_ONCE, last + 1 - i)
+            free = add_shared(keys[h.COUNT :], more)
+            reserved = free + more
+        groups[i] = h.share_key(index, _row(table, numbers, i), picks, free)
+        added, free = added + (groups[i] == free), free + (groups[i] == free)
+    return added
 
 
 def _row(table: Words, numbers: Ints, i: int) -> Words:

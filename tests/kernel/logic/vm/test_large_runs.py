@@ -42,6 +42,7 @@ from kosumi.kernel.logic.vm import (
     sharing,
     tables,
 )
+from kosumi.kernel.logic.vm.sorting import SortedIndex, Sorting
 from kosumi.kernel.logic.vm.tables import WordTable
 
 GRAPH = ".decl e(a: number, b: number, w: degree)\n"
@@ -259,6 +260,23 @@ def test_an_index_built_in_parts_chains_each_keys_rows_in_order(eager, keys):
         newest[key] = row
     assert index.chain[:5000].tolist() == older
     assert index.fields[hashing.KEYS] == len(newest)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 8])
+@pytest.mark.parametrize(("values", "crowd"), [(4, 0), (150, 0), (10**6, 0), (10**6, 9000)])
+def test_threads_that_add_keys_at_once_give_each_one_group(eager, threads, values, crowd):
+    rows = np.random.default_rng(values).integers(values, size=(40_000, 3))
+    rows[:, 2], rows[:crowd, :2] = np.arange(len(rows)), 0  # A crowd hides keys from a sample.
+    table, expected = WordTable(3, 3), {}
+    table.adopt(rows)
+    for a, b, number in rows.tolist():
+        expected.setdefault((a, b), []).append(number)
+    with using_threads(threads):
+        index = SortedIndex(table, Sorting("t", (0, 1)), None)
+    numbers, starts = index.numbers.tolist(), index.starts.tolist()
+    groups = [numbers[start:end] for start, end in itertools.pairwise(starts) if start < end]
+    assert sorted(groups) == [*expected.values()]
+    assert index.first_rows().tolist() == [group[0] for group in expected.values()]
 
 
 def test_symbols_are_numbered_alike_however_many_threads_scan_them(program, tmp_path, monkeypatch):
