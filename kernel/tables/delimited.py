@@ -68,7 +68,8 @@ class DelimitedText:
         if dialect.has_header is not False and top.strip():
             self._find_header(top, dialect)
             top = "".join(_LINE_END.split(top, self.header_line)[self.header_line :])
-        first = next(_rows(top, self._delimiter, self._is_csv), (0, [], False))[1]
+        start = top if self._is_csv else _LINE_END.split(top, 1)[0]
+        first = next(_rows(start, self._delimiter, self._is_csv), (0, [], False))[1]
         self._width = max(len(self.header or first), max(self._places, default=0) + 1)
         if not self.header and len("".join(first)) > len(first) and first == self._names:
             cause = "the first line names the columns, and is read as a row"
@@ -154,7 +155,9 @@ class DelimitedText:
         def scan(chunk: tuple[str, dict[int, str | None], bool]) -> tuple[str, Scan | None]:
             return chunk[0], None if self._is_odd(chunk[0]) else scanner.scan(*chunk)
 
-        for chunks in ([first], self._chunks):  # The first settles most decimal marks.
+        # The first settles most decimal marks, of which the plain form has only one.
+        has_marks = self._is_csv or self.header
+        for chunks in ([first], self._chunks) if has_marks else [chain([first], self._chunks)]:
             for text, found in ahead(scan, map(as_read, chunks), _CHUNKS_AHEAD):
                 yield (text, found.lines, scanner.cells(found)) if found else (text, 0, [])
 

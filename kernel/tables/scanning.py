@@ -67,7 +67,9 @@ class Scanner:
         self._delimiter, self._is_csv = ord(delimiter), is_csv
         self._symbols = symbols.Symbols()
         self._ascii_symbols = self._symbols if columns[0].symbols is None else columns[0].symbols
-        self._known: dict[symbols.Symbols, tuple[int, object]] = {}  # As of the last `cells`.
+        self._known = {self._ascii_symbols: self._ascii_symbols.snapshot()}  # `cells` renews it.
+        has_floats = any(column.plain_type == FLOAT for column in columns)
+        self._powers = powers_of_ten() if has_floats else 0
 
     def scan(self, text: str, marks: Mapping[int, str | None], keeps_empty: bool) -> Scan | None:
         """Any thread may call this. `cells` finishes the scans, one at a time and in order."""
@@ -85,7 +87,7 @@ class Scanner:
         most_notes = most * int(np.count_nonzero(plan[:, _KIND] == _SYMBOL))
         notes, sizes = np.empty((most_notes, _NOTE_FIELDS), np.int64), np.zeros(2, np.int64)
         form, results = (plan, self._width, self._delimiter, self._is_csv), (texts, notes, sizes)
-        while (count := _scan(data, size, *form, powers_of_ten(), words, *results)) < _ODD_ROW:
+        while (count := _scan(data, size, *form, self._powers, words, *results)) < _ODD_ROW:
             plan[-2 - count, _KIND] = _TEXT
             data.data[:] = padded.encode()  # The scan has undone doubled quotes in it.
         as_text = np.flatnonzero(plan[:, _KIND] == _TEXT).tolist()
