@@ -306,7 +306,10 @@ class Assembler:
         cursor, columns = self.registers(ordered_runs.FIELDS), tuple(sorted(key))
         index, wanted = self.link(table, columns), [key[column] for column in columns]
         runs = self.unit.runs.setdefault((Link(table, columns), *order), self.registers())
-        words = [int(has_both_sides), len(bounds)]
+        (sign, start), *others = bounds[0][1]
+        has_plain_start = has_both_sides and sign > 0 and not others
+        coming = self._coming([*wanted, start]) if has_plain_start else []
+        words = [int(has_both_sides), len(bounds), len(coming), *coming]
         for operator, addends in bounds:
             words += [arithmetic.ACCEPTED_ORDERS[operator], 2 * len(addends), *_flat(addends)]
         self.add(x.OPEN_KEY, cursor, index, wanted, self._coming(wanted))

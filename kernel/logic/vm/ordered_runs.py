@@ -17,6 +17,7 @@ from kosumi.base.threads import in_shares
 from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.cursors import (
     AT_ONCE,
+    CURRENT_ROW,
     CURSOR_FIELDS,
     END,
     NEXT,
@@ -31,9 +32,11 @@ from kosumi.kernel.logic.vm.vector_sorts import sorted_places, taken
 # The COUNT runs have the first COVERED rows. STARTS has where each starts, and the last ends.
 _COVERED, _TAGS, _KEYS, _COLUMN, _KIND, _SEARCH, _COUNT, _STARTS = range(8)
 # A cursor is NEW, or has so many VISITS left along the chain. Or it is IN_RUNS, in a STRETCH of
-# one, with RUNS_LEFT.
+# one, with RUNS_LEFT. It has room for the searches that are COMING: a place, a tag and a key each.
 VISITS, _RUNS_LEFT, _STRETCH = range(CURSOR_FIELDS, CURSOR_FIELDS + 3)
-FIELDS = _STRETCH + CURSOR_FIELDS
+_COMING, _TOGETHER = _STRETCH + CURSOR_FIELDS, 16
+FIELDS = _COMING + 3 * _TOGETHER
+_CACHED_ROWS = 2**15  # In a shorter run, looking ahead gains nothing.
 NEW, _IN_RUNS, _ALL = -1, -2, 2**62
 STALE = h.NO_ROW - 1
 # The visits that cost about as much as a search of the runs, which with one bound is often in vain.
@@ -74,7 +77,10 @@ class OrderedRuns:
 
 
 def _hash_tag(index: Words, row: int) -> int:
-    hashed = h.hash_of(h.row_at(index[h.TABLE], row), index[h.COLUMNS :], index[h.KEY_WIDTH])
+    return _tag(h.hash_of(h.row_at(index[h.TABLE], row), index[h.COLUMNS :], index[h.KEY_WIDTH]))
+
+
+def _tag(hashed: int) -> int:
     return shift_right(hashed, 34) * _NEXT_HASH
 
 
@@ -135,13 +141,15 @@ def _search(
     """Of those from `first` to `end` that have the key, and may be within the bounds. It may be
     hidden. With STALE, the runs must be extended first.
 
-    `bounds` has whether they are on both sides, their number, and for each the orders and the list
-    that `narrow` takes.
+    `bounds` has whether they are on both sides, their number, the list that `_look_ahead` takes,
+    and for each the orders and the list that `narrow` takes.
     """
     table: Words = index[h.TABLE]
     if cursor[VISITS] == NEW:
         patience = PATIENCE if bounds[0] else _PATIENCE_WITH_ONE_BOUND
         cursor[VISITS] = 0 if index[h.INDEXED] > 2 * patience * index[h.KEYS] else patience
+        if bounds[2] and not cursor[VISITS] and first + _CACHED_ROWS < runs[_STARTS + 1]:
+            _look_ahead(r, cursor[_COMING:], index, runs, bounds[2:])
     while cursor[VISITS] != _IN_RUNS:
         row = cursor[NEXT]
         if row < first or first >= end:
@@ -159,6 +167,36 @@ def _search(
     return _next_in_runs(r, cursor, index, runs, bounds, first, min(end, cursor[NEXT] + 1))
 
 
+def _look_ahead(r: Words, coming: Words, index: Words, runs: Words, scan: Words) -> None:
+    """Search the first run for a scan's next rows side by side, so that their waits overlap.
+
+    `scan` lists its cursor, its table, and the columns of the key and of the lower bound.
+    """
+    outer, width, left = r[scan[1] :], index[h.KEY_WIDTH], runs[_STARTS + 1]
+    if outer[CURRENT_ROW] % _TOGETHER:
+        return
+    places, hashes, keys = coming, coming[_TOGETHER:], coming[2 * _TOGETHER :]
+    for i in range(_TOGETHER):
+        row = h.row_at(r[scan[2]], min(outer[CURRENT_ROW] + i, outer[END] - 1))
+        places[i], hashes[i] = 0, _tag(h.hash_of(row, scan[3:], width))
+        keys[i] = order_key(row[scan[3 + width]], runs[_KIND])
+    while left > 1:
+        half = left >> 1
+        for i in range(_TOGETHER):
+            places[i] += half * _is_before(runs, places[i] + half, width, hashes[i], keys[i])
+        left -= half
+    tags: Words = runs[_TAGS]
+    for i in range(_TOGETHER):
+        for place in range(places[i] + 1, min(places[i] + 4, runs[_STARTS + 1])):
+            _prefetch_row(index, tags[place])
+
+
+def _is_before(runs: Words, place: int, width: int, tag: int, key: int) -> bool:
+    tags: Words = runs[_TAGS]
+    keys: Words = runs[_KEYS]
+    return ((tags[place] >> 32) - (tag >> 32) if width else 0) < int(keys[place] < key)
+
+
 def _leaves_few(r: Words, cursor: Words, index: Words, runs: Words, bounds: Words) -> bool:
     """If not, the chain is quicker, since it keeps to the order of memory."""
     rows = within = 0
@@ -173,11 +211,15 @@ def _open_run(
 ) -> int:
     """Returns how many of its rows have the key."""
     stretch, start, end = cursor[_STRETCH:], runs[_STARTS + number], runs[_STARTS + number + 1]
-    if index[h.KEY_WIDTH]:
-        tag = _hash_tag(index, cursor[NEXT])
+    width, bound = index[h.KEY_WIDTH], bounds[3 + bounds[2] :]
+    tag = _hash_tag(index, cursor[NEXT]) if width else 0
+    if bounds[2] and number == 0:  # The place may have been found for another row.
+        place = min(cursor[_COMING + r[bounds[3] + CURRENT_ROW] % _TOGETHER], end - 1)
+        start = place * _is_before(runs, place, width, tag, order_key(r[bound[3]], runs[_KIND]))
+    if width:
         start = seek(runs[_TAGS], start, end, tag)
         end = seek(runs[_TAGS], start, end, tag + _NEXT_HASH)
-    stretch[NEXT], stretch[END], bound = start, end, bounds[2:]
+    stretch[NEXT], stretch[END] = start, end
     for _ in range(bounds[1]):
         narrow(r, stretch, runs[_KEYS], bound[0], bound[1:], runs[_KIND])
         bound = bound[2 + bound[1] :]

@@ -83,6 +83,29 @@ def test_merging_intervals_takes_about_linear_work_on_any_threads(program, monke
     assert large.why(f"joined{max(large['joined'], key=lambda row: row[1] - row[0])}").holds
 
 
+@pytest.mark.parametrize("keys", [1, 40])
+@pytest.mark.parametrize(
+    ("type_", "least"), [("number", -9), ("unsigned", 2**63 - 9), ("float", -9)]
+)
+def test_searches_made_ahead_in_a_long_run_lose_no_row(program, type_, least, keys):
+    chance, key = random.Random(keys), "k" if keys > 1 else "_"
+    given = {
+        (chance.randrange(keys), least + chance.randrange(80_000 // keys)) for _ in range(50_000)
+    }
+    loaded = program(f""".decl v(k: number, x: {type_}, end: {type_})
+        .decl r(k: number, x: {type_}, y: {type_}, n: number)
+        r(k, x, end, 0) :- v(k, x, end).
+        r(k, x, y, 1) :- r({key}, y, _, m), r(k, x, end, n), end != x + 2,
+            x <= y, y < end, n < 1, m < 1.""")
+    rows = [(k, x, x + 1 + x % 4) for k, x in given]
+    alone, shared = (loaded.run({"v": rows}, threads=threads) for threads in (1, 3))
+    near = {
+        (k, x, y) for k, x, end in rows if end != x + 2 for y in range(x, end) if (k, y) in given
+    }
+    assert {row[:3] for row in alone["r"] if row[3]} == near
+    assert (shared["r"], steps_taken(shared)) == (alone["r"], steps_taken(alone))
+
+
 @pytest.mark.parametrize("test", ["y > x + 900", "y < x - 900", "x + y < 100", "y >= x"])
 def test_one_bound_on_long_chains(program, extended, test):
     values = random.Random(test).sample(range(1000), 800)
