@@ -112,9 +112,14 @@ class DelimitedText:
         self._is_csv = dialect.is_csv or ((self._is_csv or not is_plain) and len(delimiter) == 1)
         self.header_line, self._delimiter, self._header_text = line, delimiter, place.line_text
 
+    @property
+    def _is_souffles(self) -> bool:
+        """Whether it is in the plain form, with no header."""
+        return not (self._is_csv or self.header)
+
     def blocks(self) -> Iterator[Block]:
         """The rows, with each cell as a value of its column's type."""
-        mark = None if not (self._is_csv or self.header) else "," if self._delimiter == ";" else "."
+        mark = None if self._is_souffles else "," if self._delimiter == ";" else "."
         blocks = from_text(self._text_blocks(), self._columns, mark, self._marks)
         if not self._is_csv:
             return blocks
@@ -155,9 +160,9 @@ class DelimitedText:
         def scan(chunk: tuple[str, dict[int, str | None], bool]) -> tuple[str, Scan | None]:
             return chunk[0], None if self._is_odd(chunk[0]) else scanner.scan(*chunk)
 
-        # The first settles most decimal marks, of which the plain form has only one.
-        has_marks = self._is_csv or self.header
-        for chunks in ([first], self._chunks) if has_marks else [chain([first], self._chunks)]:
+        # The first settles most decimal marks, of which Soufflé's form has only one.
+        rest = self._chunks
+        for chunks in [chain([first], rest)] if self._is_souffles else [[first], rest]:
             for text, found in ahead(scan, map(as_read, chunks), _CHUNKS_AHEAD):
                 yield (text, found.lines, scanner.cells(found)) if found else (text, 0, [])
 
@@ -216,7 +221,7 @@ class DelimitedText:
             if cells == self.header and self._is_csv and len(cells) > 1 and not has_quotes:
                 place, hint = self._place(text, done, line, 0), "delete it, or quote it to keep it"
                 raise error(Code.BAD_CELL, place, "this row repeats the header", hint)
-            if (self._is_csv or self.header) and "".join(cells[self._width :]).strip():
+            if not self._is_souffles and "".join(cells[self._width :]).strip():
                 above = "header" if self.header else "first"
                 cause = f"this row has {len(cells)} cells, and the {above} {self._width}"
                 hint = "a cell that holds the delimiter, as a decimal comma may, needs quotes"
@@ -249,7 +254,7 @@ class DelimitedText:
             if place >= len(cells) and not (column.optional or (column.has_gaps and self.header)):
                 separator = "tabs" if self._delimiter == "\t" else repr(self._delimiter)
                 hint = f"columns are separated by {separator}"
-                if not (self._is_csv or self.header) and re.search("[,;]", cells[0]):
+                if self._is_souffles and re.search("[,;]", cells[0]):
                     hint += "; CSV needs the option headers=true, or rfc4180=true"
                 cause = f"this row ends before the column {column.name}"
                 raise error(Code.MISSING_COLUMN, self._place(text, done, line, place), cause, hint)

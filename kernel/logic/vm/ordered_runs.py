@@ -36,7 +36,7 @@ _COVERED, _TAGS, _KEYS, _COLUMN, _KIND, _SEARCH, _COUNT, _STARTS = range(8)
 VISITS, _RUNS_LEFT, _STRETCH = range(CURSOR_FIELDS, CURSOR_FIELDS + 3)
 _COMING, _TOGETHER = _STRETCH + CURSOR_FIELDS, 16
 FIELDS = _COMING + 3 * _TOGETHER
-_CACHED_ROWS = 2**15  # In a shorter run, looking ahead gains nothing.
+_CACHED_ROWS = 2**15  # A shorter run fits the cache, and is searched with no look ahead.
 NEW, _IN_RUNS, _ALL = -1, -2, 2**62
 STALE = h.NO_ROW - 1
 # The visits that cost about as much as a search of the runs, which with one bound is often in vain.
