@@ -99,6 +99,7 @@ class Unit:
     widest: int = 0
     sortings: dict[tuple[Sorting, int | ColumnSummary], int] = field(default_factory=dict)
     runs: dict[tuple[Link, int, int], int] = field(default_factory=dict)  # By column and kind.
+    tested: set[TableSpec] = field(default_factory=set)  # For whole rows, by HAS_ROW.
     drafted: set[int] = field(default_factory=set)  # Registers in which a lane may have a draft.
     passes: list[Pass] = field(default_factory=list)
     instructions: list[list[Operand]] = field(default_factory=list)
@@ -386,6 +387,16 @@ class Assembler:
         row = self.loop(table, key, loads, span)
         self.fail = outer
         return row
+
+    def require_row(self, table: TableSpec, row: list[int], is_negated: bool) -> None:
+        """Of a table that is complete, and whose key is the whole row."""
+        self.unit.tested.add(table)
+        if is_negated:
+            with self.block() as present:
+                self.require_row(table, row, False)
+                self.jump(present)
+        else:
+            self.add(x.HAS_ROW, self.link(table), row, self._coming(row))
 
     def require_none(
         self, table: TableSpec, key: dict[int, int], span: int, beaten_too: bool = False

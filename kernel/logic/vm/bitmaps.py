@@ -20,17 +20,22 @@ LOW_BITS, _AHEAD = 6, 24
 _COUNTED_AT_ONCE = 16  # Blocks. A thread may take so many more than it should.
 
 
-def _key(row: Words, width: int) -> int:
+def _word(words: Words, picks: Words, column: int) -> int:
+    return words[picks[column] if picks else column]
+
+
+def _key(words: Words, picks: Words, width: int) -> int:
     """Never zero. Negative if the values do not fit."""
     bits = 62 // width
-    key = excess = shift_right(row[width - 1], LOW_BITS)
+    key = excess = shift_right(_word(words, picks, width - 1), LOW_BITS)
     for column in range(width - 1):
-        key, excess = key << bits | row[column], excess | row[column]
+        word = _word(words, picks, column)
+        key, excess = key << bits | word, excess | word
     return -1 if shift_right(excess, bits) else key + 1
 
 
-def _bit(row: Words, width: int) -> int:
-    return 1 << (row[width - 1] & 2**LOW_BITS - 1)
+def _bit(words: Words, picks: Words, width: int) -> int:
+    return 1 << (_word(words, picks, width - 1) & 2**LOW_BITS - 1)
 
 
 def _home(bitmap: Words, key: int) -> int:
@@ -38,14 +43,14 @@ def _home(bitmap: Words, key: int) -> int:
     return high_product((mixed ^ mixed >> 32) * GOLDEN, bitmap[SIZE])
 
 
-def prefetch_block(bitmap: Words, row: Words, width: int) -> None:
-    prefetch(bitmap[BLOCKS], BLOCK * _home(bitmap, _key(row, width)))
+def prefetch_block(bitmap: Words, words: Words, picks: Words, width: int) -> None:
+    prefetch(bitmap[BLOCKS], BLOCK * _home(bitmap, _key(words, picks, width)))
 
 
-def lacks(bitmap: Words, row: Words, width: int, adds: bool) -> bool:
+def lacks(bitmap: Words, words: Words, picks: Words, width: int, adds: bool) -> bool:
     """Whether the row is not in the set. If it `adds` it but cannot, it is stuck."""
     blocks: Words = bitmap[BLOCKS]
-    key, bit = _key(row, width), _bit(row, width)
+    key, bit = _key(words, picks, width), _bit(words, picks, width)
     place = _home(bitmap, key)
     held = blocks[BLOCK * place]
     while held != key:
@@ -70,11 +75,11 @@ def fill(bitmap: Words, rows: Words, count: int, width: int) -> bool:
     bits = new = 0
     for i in range(count):
         row, is_last = rows[width * i :], i == count - 1
-        prefetch_block(bitmap, rows[width * min(i + _AHEAD, count - 1) :], width)
-        key, bits = _key(row, width), bits | _bit(row, width)
+        prefetch_block(bitmap, rows[width * min(i + _AHEAD, count - 1) :], 0, width)
+        key, bits = _key(row, 0, width), bits | _bit(row, 0, width)
         if key < 0:
             return False
-        if is_last or key != _key(row[width:], width):
+        if is_last or key != _key(row[width:], 0, width):
             place = _home(bitmap, key)
             held = claim(blocks[BLOCK * place :], key)
             while held not in (0, key):

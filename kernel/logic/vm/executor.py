@@ -23,6 +23,7 @@ from kosumi.base.native import (
 from kosumi.kernel.logic.vm import (
     arithmetic,
     best_first,
+    bitmaps,
     cursors,
     drafts,
     exact_sum,
@@ -51,6 +52,7 @@ FAIL = INSTRUCTION - 1
     OPEN_KEY,  # cursor a, index b, list c of the key's registers; list d is for `_look_ahead`
     NEXT_KEY,  # as NEXT_SCAN, with index b
     ONLY_ROW,  # as NEXT_KEY, for a primary index
+    HAS_ROW,  # fail unless complete table a has the row of list b; list c is for `_look_ahead`
     NEXT_BOUNDED,  # as NEXT_KEY, but list e has its ordered runs and its bounds
     OPEN_SORTED,  # as OPEN_KEY, with a sorted index whose column e is read first
     NEXT_SORTED,  # cursor a, list b of (column, register), keys c to meet list d on, down if e
@@ -84,7 +86,7 @@ FAIL = INSTRUCTION - 1
     COUNT_MEMBERS,  # among nodes a, with the older roots that table b has
     REPRESENTATIVE,  # a = that of row b of nodes c
     COMPILED,  # Any greater number is the address of machine code that starts here.
-) = range(43)
+) = range(44)
 LOOPS = (NEXT_SCAN, NEXT_KEY, NEXT_BOUNDED, NEXT_SORTED, NEXT_RANGE)
 
 # The last two spans are alike, but with the last a pass adds no row that it could itself find.
@@ -161,6 +163,8 @@ def step(r: Words, at: Words, pc: int) -> int:
         return _next_with_key(r, a, r[b], c, at[at[4] :], at[5])
     elif operation == ONLY_ROW:
         return _only_row(r, a, r[b], c, at[at[4] :])
+    elif operation == HAS_ROW:
+        return _outcome(_has_row(r, r[a], at[b:], at[c:]))
     elif operation == NEXT_BOUNDED:
         return _next_in_bounds(r, a, r[b], c, at[at[4] :], at[at[5] :])
     elif operation == OPEN_SORTED:
@@ -324,6 +328,17 @@ def _only_row(r: Words, cursor: int, index: Words, span: int, loads: Words) -> i
     return _load_row(r, cursor, table, row, loads)
 
 
+def _has_row(r: Words, table: Words, row: Words, scan: Words) -> bool:
+    bitmap = table[h.BITMAP :]
+    if not bitmap[bitmaps.BLOCKS]:
+        _look_ahead(r, table[h.PRIMARY], scan)
+        found = h.newest_row(table[h.PRIMARY], r, row[1:], row[0])
+        return found != h.NO_ROW and not _is_hidden(table, found, 0)
+    if scan[0] and _has_rows_ahead(r, scan):
+        bitmaps.prefetch_block(bitmap, _coming_row(r, scan, 1), scan[3:], row[0])
+    return not bitmaps.lacks(bitmap, r, row[1:], row[0], False)
+
+
 def _next_in_sorted(
     r: Words, cursor: int, loads: Words, keys: Words, others: Words, descends: bool
 ) -> int:
@@ -360,12 +375,15 @@ def _look_ahead(r: Words, index: Words, scan: Words) -> None:
 def _look_ahead_in_sorted(r: Words, index: Words, scan: Words, column: Words) -> None:
     if scan[0] and index[sorting.GROUPS] > 4 * h.CACHED_BUCKETS and _has_rows_ahead(r, scan):
         starts: Ints = index[sorting.STARTS]
-        if index[sorting.KEYS]:
-            _look_ahead(r, index[sorting.KEYS], scan)
-        else:
-            prefetch(starts[sorting.group_of(index, _coming_row(r, scan, 2), scan[3:], 1) :], 0)
-            group = sorting.group_of(index, _coming_row(r, scan, 1), scan[3:], 1)
-            prefetch(column, starts[max(group, 0)])
+        keys: Words = index[sorting.KEYS]
+        if keys:
+            h.prefetch_bucket(keys, h.hash_of(_coming_row(r, scan, 3), scan[3:], scan[0] - 2))
+        far = sorting.likely_group(index, _coming_row(r, scan, 2), scan[3:], scan[0] - 2)
+        prefetch(starts[far:], 0)
+        if keys:
+            prefetch(h.row_at(keys[h.TABLE], far), 0)
+        near = sorting.likely_group(index, _coming_row(r, scan, 1), scan[3:], scan[0] - 2)
+        prefetch(column, starts[near])
 
 
 def _emit(r: Words, items: Words) -> int:

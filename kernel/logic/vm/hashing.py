@@ -263,9 +263,9 @@ def _insert_by_bitmap(table: Words, rows: Words, count: int, stamp: int, width: 
     target, kept = rows if stamp == SIFT else row_at(table, first), 0
     for i in range(-2 * AHEAD, count):
         if i + 2 * AHEAD < count:
-            bitmaps.prefetch_block(bitmap, rows[width * (i + 2 * AHEAD) :], width)
+            bitmaps.prefetch_block(bitmap, rows[width * (i + 2 * AHEAD) :], 0, width)
         if i >= 0:
-            is_new = bitmaps.lacks(bitmap, rows[width * i :], width, stamp != SIFT)
+            is_new = bitmaps.lacks(bitmap, rows[width * i :], 0, width, stamp != SIFT)
             if stamp != SIFT and bitmap[bitmaps.IS_STUCK]:
                 break
             for column in range(width):

@@ -295,6 +295,10 @@ class Join:
             code.ask(demand[0], [key[column] for column in demand[1]])
         loads, repeats = self._bind(atom, key, range(0 if once else len(atom.arguments)))
         table, beaten_too = TableSpec.of(atom.relation), atom.relation in self._beaten_too
+        is_whole_row = 0 < table.key_width == table.width == len(key) and not atom.round
+        if is_whole_row and self._advice.may_sort and self._advice.may_sort(atom.relation):
+            code.require_row(table, [*key.values()], atom.negated)
+            return
         if atom.negated:
             code.require_none(table, key, x.ALL_ROWS, beaten_too)
             return

@@ -41,7 +41,13 @@ _ROWS_TO_TOUCH = 2**12
 @native
 def lead(team: Words) -> int:
     """As `execute`. After PAUSED, a loop may still be running on the other threads."""
-    r: Words = team[t.MACHINE]
+    status = _lead(team, team[t.MACHINE])
+    if status != x.PAUSED:  # Python may move the memory that a helper is touching.
+        t.wait_until_zero(team, t.IS_TOUCHING)
+    return status
+
+
+def _lead(team: Words, r: Words) -> int:
     while True:
         changes, state = read_shared(team[t.CHANGES :]), read_shared(team[t.STATE :])
         if state == t.ALONE:
@@ -49,7 +55,7 @@ def lead(team: Words) -> int:
             if status != x.HOLDS:
                 return status
         elif state != t.SHARING:
-            t.wait_for_tasks(team)
+            t.wait_until_zero(team, t.BUSY)
             if state == t.NEEDS_ROOM:
                 return t.NEEDS_GROWTH
             _end_loop(team, r)
@@ -258,30 +264,27 @@ def _work(team: Words, thread: int) -> bool:
     table: Words = team[t.TABLE]
     if team[t.STATE] == t.SHARING:
         start, end = max(table[h.TOUCHED], table[h.COUNT]), _rows_soon(table)
-        # A second thread would likely wait for the same huge page, and have another one cleared.
-        if end >= start + _ROWS_TO_TOUCH and not team[t.IS_TOUCHING]:
+        # This may outlast the loop, so the leader keeps free. A second helper would likely wait
+        # for the same huge page, and have another one cleared.
+        if thread and end >= start + _ROWS_TO_TOUCH and not team[t.IS_TOUCHING]:
             table[h.TOUCHED], team[t.IS_TOUCHING] = end, True
         else:
             lane, end = _choose(team, thread), 0
     if lane:
-        lane[_IS_BUSY] = True
-    team[t.BUSY] += bool(lane or end)
+        lane[_IS_BUSY], team[t.BUSY] = True, team[t.BUSY] + 1
     t.unlock(team)
     if end:
         _touch_rows(table, start, end)
-        t.lock(team)
-        team[t.IS_TOUCHING] = False
-    elif not lane:
-        return False
-    else:
+        write_shared(team[t.IS_TOUCHING :], False)
+    elif lane:
         if lane[_STATUS] in (_NEW, x.PAUSED):
             _advance(team, lane)
         else:
             _commit(team, lane)
         lane[_IS_BUSY] = False
-    write_shared(team[t.BUSY :], team[t.BUSY] - 1)
-    t.announce(team)
-    return True
+        write_shared(team[t.BUSY :], team[t.BUSY] - 1)
+        t.announce(team)
+    return bool(lane or end)
 
 
 def _rows_soon(table: Words) -> int:

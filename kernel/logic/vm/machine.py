@@ -68,6 +68,8 @@ class Machine:
             else:
                 words[register] = table.index(columns).address
                 self._indexed.append(table)
+        for spec in unit.tested:
+            database.stored(spec).prepare_to_tell_rows()
         for (how, part), register in unit.sortings.items():
             words[register] = database.sorted_index(how).address(part)
         self._runs: dict[int, OrderedRuns] = {}

@@ -231,6 +231,13 @@ def group_of(index: Words, words: Words, picks: Words, width: int) -> int:
     return group if group < index[GROUPS] else -1
 
 
+def likely_group(index: Words, words: Words, picks: Words, width: int) -> int:
+    """The one to prefetch for a key whose bucket has arrived, or else the first."""
+    if index[KEYS]:
+        return h.likely_row(index[KEYS], h.hash_of(words, picks, width))
+    return max(group_of(index, words, picks, 1), 0)
+
+
 def open_group(cursor: Words, index: Words, group: int) -> None:
     starts: Ints = index[STARTS]
     cursor[NEXT], cursor[END] = (starts[group], starts[group + 1]) if group >= 0 else (0, 0)

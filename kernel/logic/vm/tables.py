@@ -74,16 +74,22 @@ class WordTable:
         return not self._has_chain and self.fields[h.WIDTH] == self._primary.fields[h.KEY_WIDTH] > 0
 
     def allow_bitmap(self, may_use: bool) -> None:
-        """Allow one only while no code looks up whole rows. Afterwards its memory is freed."""
-        self._may_use_bitmap = may_use and self._is_plain and self.fields[h.WIDTH] <= bitmaps.WIDEST
-        if not may_use:
+        """Allow one only while no code looks up rows' numbers. Afterwards its memory is freed."""
+        self._may_use_bitmap = may_use
+        if may_use:
+            self.prepare_to_tell_rows()
+        else:
             self._drop_bitmap()
-        elif not self._is_indexed and self._blocks is None and not self._try_bitmap():
+
+    def prepare_to_tell_rows(self) -> None:
+        """Afterwards a bitmap or the primary index tells which rows it has."""
+        if not self._is_indexed and self._blocks is None and not self._try_bitmap():
             self._build_primary()
 
     def _try_bitmap(self) -> bool:
         """Use a bitmap in place of the primary index, if the rows are dense enough."""
-        if self._may_use_bitmap and len(self) >= LEAST_ROWS_FOR_A_BITMAP and self._seems_dense():
+        is_fit = self._is_plain and self.fields[h.WIDTH] <= bitmaps.WIDEST
+        if is_fit and len(self) >= LEAST_ROWS_FOR_A_BITMAP and self._seems_dense():
             self._new_blocks(2 * len(self) // _DENSE + 1, 0)
             if all(in_shares(partial(h.fill_bitmap, self.address), len(self), ROWS_FOR_A_THREAD)):
                 self._is_indexed = False
@@ -165,7 +171,7 @@ class WordTable:
                 words.resize(len(self), capacity)
             finally:
                 self.fields[field] = address(words.array)
-        if self._is_indexed and not self._try_bitmap():
+        if self._is_indexed and not (self._may_use_bitmap and self._try_bitmap()):
             self._primary.resize(capacity, capacity, len(self))
         if self._has_chain:
             self._primary.lengthen_chain(len(self), capacity)

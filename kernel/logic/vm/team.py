@@ -47,7 +47,7 @@ def change_state(team: Words, state: int) -> None:
     write_shared(team[STATE:], state)
     announce(team)
     if state != SHARING:
-        wait_for_tasks(team)
+        wait_until_zero(team, BUSY)
 
 
 def _idle(team: Words, times: int) -> None:
@@ -88,9 +88,9 @@ def wait_for_change(team: Words, changes: int, times: int) -> int:
     return times + 1
 
 
-def wait_for_tasks(team: Words) -> None:
+def wait_until_zero(team: Words, field: int) -> None:
     times = 0
-    while read_shared(team[BUSY:]):
+    while read_shared(team[field:]):
         times += 1
         _idle(team, times)
 
@@ -113,7 +113,7 @@ def update_indexes(team: Words, r: Words) -> bool:
     is_done = _extend(team[EXTEND], r[code[r[x.PC] + 1]], ROWS_FOR_A_THREAD)
     while update_next_index(team):
         continue
-    wait_for_tasks(team)
+    wait_until_zero(team, BUSY)
     return is_done != 0
 
 
