@@ -91,15 +91,17 @@ class AccessPlanner(NamedTuple):
         if rows >= _WORTH_ORDERING and self.known and not atom.negated:
             filters, defined = self._filters(atom, later)
             others = [c for c in later if c not in filters]
-            sieves: list[tuple[str, Bound]] = []
-            for name in sorted(set[str]().union(*new)):
-                bounds = self._all_bounds(name, filters, defined)
-                partners = [c for c in filters if isinstance(c, Atom) and self._meets(name, c)]
-                late = self._late_bounds(name, others)
-                best = max(best, Access(name, bounds, partners, distinct, None, late), key=_promise)
-                sieves += [(name, b) for b in bounds if [sign for sign, _ in b.addends] == [1]]
-            if best.sides == 1 and not best.partners:
-                best = best._replace(sieve=next((one for one in sieves if one[0] != best.by), None))
+            choices = [
+                Access(
+                    name,
+                    self._all_bounds(name, filters, defined),
+                    [c for c in filters if isinstance(c, Atom) and self._meets(name, c)],
+                    distinct,
+                    late=self._late_bounds(name, others),
+                )
+                for name in sorted(set[str]().union(*new))
+            ]
+            best = _best([best, *choices])
         is_grouped = bool(key) and (len(key) == 1 or rows >= _WORTH_GROUPING)
         return best if best.by or distinct or is_grouped else None
 
@@ -109,11 +111,12 @@ class AccessPlanner(NamedTuple):
         if not (self.known and tests) or {*self.key(atom)} >= {*range(atom.relation.key_width)}:
             return None
         filters, defined = self._filters(atom, tests)
-        choices = (
-            Access(name, self._all_bounds(name, filters, defined))
+        choices = [
+            Access(name, bounds)
             for name in sorted(names(*atom.arguments) - self.known)
-        )
-        return max((one for one in choices if one.bounds), key=_promise, default=None)
+            if (bounds := self._all_bounds(name, filters, defined))
+        ]
+        return _best(choices) if choices else None
 
     def stretch(
         self, atom: Atom, later: Sequence[Condition], gathering: Gathering
@@ -240,6 +243,16 @@ def plain_bound(name: str, c: Condition) -> Bound | None:
         own, given, operator = given, own, _FLIPPED[operator]
     is_plain = isinstance(own, Variable) and own.name == name and name not in names(given)
     return Bound(operator, [(1, given)]) if is_plain else None
+
+
+def _best(choices: Sequence[Access]) -> Access:
+    """If its column is bounded on one side only, another's plain bound is its sieve."""
+    best = max(choices, key=_promise)
+    if best.sides != 1 or best.partners:
+        return best
+    others = ((one.by, b) for one in choices if one.by and one is not best for b in one.bounds)
+    sieves = (one for one in others if [sign for sign, _ in one[1].addends] == [1])
+    return best._replace(sieve=next(sieves, None))
 
 
 def _promise(access: Access) -> tuple[bool, int, bool]:

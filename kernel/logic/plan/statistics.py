@@ -32,7 +32,7 @@ def sampled_fanout(rows: Array, columns: tuple[int, ...], ignored_bits: int = 0)
     """The lowest `ignored_bits` of the last of the columns do not tell keys apart."""
     if not columns or not len(rows):
         return len(rows)
-    sample = rows[_sample_rows(len(rows))] if len(rows) > _SAMPLE else rows
+    sample = rows.take(_sample_rows(len(rows)), 0) if len(rows) > _SAMPLE else rows
     keys = np.zeros(len(sample), np.int64)
     for column in columns:
         keys = keys * 1_000_003 + (sample[:, column] >> ignored_bits * (column == columns[-1]))

@@ -65,6 +65,24 @@ class Site(NamedTuple):
     variables: dict[str, int]
 
 
+class Sieve(NamedTuple):
+    """A column of this kind must compare so with the register `bound`."""
+
+    column: int
+    kind: int
+    operator: str
+    bound: int
+
+    @property
+    def summary(self) -> ColumnSummary:
+        extreme = arithmetic.MAX if ">" in self.operator else arithmetic.MIN
+        return ColumnSummary(self.column, extreme, self.kind)
+
+    @property
+    def operands(self) -> tuple[int, int]:
+        return arithmetic.ACCEPTED_ORDERS[self.operator], self.bound
+
+
 Operand = int | Label | Sequence[int]
 Addends = Sequence[tuple[int, int]]  # Signs and registers.
 
@@ -98,7 +116,7 @@ class Unit:
     sites: dict[int, Site] = field(default_factory=dict)
     widest: int = 0
     sortings: dict[tuple[Sorting, int | ColumnSummary], int] = field(default_factory=dict)
-    runs: dict[tuple[Link, int, int], int] = field(default_factory=dict)  # By column and kind.
+    runs: dict[tuple[Link, ordered_runs.Order], int] = field(default_factory=dict)
     tested: set[TableSpec] = field(default_factory=set)  # For whole rows, by HAS_ROW.
     drafted: set[int] = field(default_factory=set)  # Registers in which a lane may have a draft.
     passes: list[Pass] = field(default_factory=list)
@@ -299,18 +317,21 @@ class Assembler:
         order: tuple[int, int],
         bounds: Sequence[tuple[str, Addends]],
         has_both_sides: bool,
+        sieve: Sieve | None,
     ) -> int:
-        """As `loop`, but it may leave out rows whose column is outside the bounds.
+        """As `loop`, but it may leave out rows whose column is outside the bounds, or the sieve.
 
         `order` is that column and its kind.
         """
         cursor, columns = self.registers(ordered_runs.FIELDS), tuple(sorted(key))
         index, wanted = self.link(table, columns), [key[column] for column in columns]
-        runs = self.unit.runs.setdefault((Link(table, columns), *order), self.registers())
+        ordered = ordered_runs.Order(*order, sieve.summary if sieve else None)
+        runs = self.unit.runs.setdefault((Link(table, columns), ordered), self.registers())
         (sign, start), *others = bounds[0][1]
         has_plain_start = has_both_sides and sign > 0 and not others
         coming = self._coming([*wanted, start]) if has_plain_start else []
-        words = [int(has_both_sides), len(bounds), len(coming), *coming]
+        sieving = sieve.operands if sieve else (0, 0)
+        words = [int(has_both_sides), *sieving, len(bounds), len(coming), *coming]
         for operator, addends in bounds:
             words += [arithmetic.ACCEPTED_ORDERS[operator], 2 * len(addends), *_flat(addends)]
         self.add(x.OPEN_KEY, cursor, index, wanted, self._coming(wanted))
@@ -355,13 +376,9 @@ class Assembler:
         keys = self._sorted(how, ORDER) if others else 0
         self.repeat(x.NEXT_SORTED, cursor, pairs, keys, listed, int(descends))
 
-    def skip(
-        self, cursor: int, how: Sorting, column: int, kind: int, operator: str, bound: int
-    ) -> None:
-        """Past the coming rows in which this column does not compare so with the bound."""
-        summary = ColumnSummary(column, arithmetic.MAX if ">" in operator else arithmetic.MIN, kind)
-        orders = arithmetic.ACCEPTED_ORDERS[operator]
-        self.add(x.SKIP, cursor, self._sorted(how, summary), orders, bound)
+    def skip(self, cursor: int, how: Sorting, sieve: Sieve) -> None:
+        """Past the coming rows that the sieve leaves out."""
+        self.add(x.SKIP, cursor, self._sorted(how, sieve.summary), *sieve.operands)
 
     def fold(
         self,

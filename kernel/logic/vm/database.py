@@ -1,6 +1,6 @@
 """The tables of one run, and what the run has used of its limits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -61,6 +61,11 @@ class Database:
         """Free the sorted indexes of the relations that no stratum after this one reads."""
         kept = (how for how in self._sorted if last_read.get(how.table, done) > done)
         self._sorted = {how: self._sorted[how] for how in kept}
+
+    def drop_bitmaps(self, relations: Iterable[Relation]) -> None:
+        for relation in relations:
+            if (table := self._of_relations.get(relation)) is not None:
+                table.drop_bitmap()
 
     def forget(self, relation: Relation) -> None:
         self._tables.pop(TableSpec.of(relation), None)

@@ -42,6 +42,10 @@ class Plans:
         self.demands = Demands(program.strata)
         self.units: dict[tuple[Stratum, bool, bool, _Columns], Unit] = {}
         self.last_read = {r: i for i, stratum in enumerate(program.strata) for r in stratum.reads}
+        self.last_used = [
+            [r for r in (*one.relations, *one.reads) if self.last_read.get(r, i) <= i]
+            for i, one in enumerate(program.strata)
+        ]
 
 
 class Evaluation:
@@ -71,6 +75,7 @@ class Evaluation:
             if not stratum.lazy:
                 self._run_complete(stratum)
             database.forget_sorted(self.plans.last_read, number)
+            database.drop_bitmaps(self.plans.last_used[number])
 
     def run_once(self, stratum: Stratum) -> None:
         """As `resume` where there is no recursion, with a fresh run's plans and sorted indexes."""

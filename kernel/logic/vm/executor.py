@@ -27,6 +27,7 @@ from kosumi.kernel.logic.vm import (
     cursors,
     drafts,
     exact_sum,
+    looking_ahead,
     ordered_runs,
     ordering,
     ranges,
@@ -49,10 +50,10 @@ FAIL = INSTRUCTION - 1
     COMPARE,  # fail unless the order of a and b, of kind d, is among the bits of c
     OPEN_SCAN,  # cursor a, table b, span c
     NEXT_SCAN,  # cursor a, table b, span c, list d of (column, register) to load, least stamp e
-    OPEN_KEY,  # cursor a, index b, list c of the key's registers; list d is for `_look_ahead`
+    OPEN_KEY,  # cursor a, index b, list c of the key's registers; list d is for looking ahead
     NEXT_KEY,  # as NEXT_SCAN, with index b
     ONLY_ROW,  # as NEXT_KEY, for a primary index
-    HAS_ROW,  # fail unless complete table a has the row of list b; list c is for `_look_ahead`
+    HAS_ROW,  # fail unless complete table a has the row of list b; list c is for looking ahead
     NEXT_BOUNDED,  # as NEXT_KEY, but list e has its ordered runs and its bounds
     OPEN_SORTED,  # as OPEN_KEY, with a sorted index whose column e is read first
     NEXT_SORTED,  # cursor a, list b of (column, register), keys c to meet list d on, down if e
@@ -157,7 +158,7 @@ def step(r: Words, at: Words, pc: int) -> int:
     elif operation == NEXT_SCAN:
         return _next_in_scan(r, a, r[b], at[at[4] :], at[5])
     elif operation == OPEN_KEY:
-        _look_ahead(r, r[b], at[at[4] :])
+        looking_ahead.in_index(r, r[b], at[at[4] :])
         r[a + NEXT] = h.newest_row(r[b], r, at[c + 1 :], at[c])
     elif operation == NEXT_KEY:
         return _next_with_key(r, a, r[b], c, at[at[4] :], at[5])
@@ -168,7 +169,7 @@ def step(r: Words, at: Words, pc: int) -> int:
     elif operation == NEXT_BOUNDED:
         return _next_in_bounds(r, a, r[b], c, at[at[4] :], at[at[5] :])
     elif operation == OPEN_SORTED:
-        _look_ahead_in_sorted(r, r[b], at[at[4] :], r[at[5]])
+        sorting.look_ahead(r, r[b], at[at[4] :], r[at[5]])
         sorting.open_group(r[a:], r[b], sorting.group_of(r[b], r, at[c + 1 :], at[c]))
     elif operation == NEXT_SORTED:
         return _next_in_sorted(r, a, at[b:], r[c], at[at[4] :], at[5])
@@ -330,13 +331,12 @@ def _only_row(r: Words, cursor: int, index: Words, span: int, loads: Words) -> i
 
 def _has_row(r: Words, table: Words, row: Words, scan: Words) -> bool:
     bitmap = table[h.BITMAP :]
-    if not bitmap[bitmaps.BLOCKS]:
-        _look_ahead(r, table[h.PRIMARY], scan)
-        found = h.newest_row(table[h.PRIMARY], r, row[1:], row[0])
-        return found != h.NO_ROW and not _is_hidden(table, found, 0)
-    if scan[0] and _has_rows_ahead(r, scan):
-        bitmaps.prefetch_block(bitmap, _coming_row(r, scan, 1), scan[3:], row[0])
-    return not bitmaps.lacks(bitmap, r, row[1:], row[0], False)
+    if bitmap[bitmaps.BLOCKS]:
+        looking_ahead.in_bitmap(r, bitmap, scan)
+        return not bitmaps.lacks(bitmap, r, row[1:], row[0], False)
+    looking_ahead.in_index(r, table[h.PRIMARY], scan)
+    found = h.newest_row(table[h.PRIMARY], r, row[1:], row[0])
+    return found != h.NO_ROW and not _is_hidden(table, found, 0)
 
 
 def _next_in_sorted(
@@ -351,39 +351,6 @@ def _next_in_sorted(
         r[loads[i + 1]] = column[place]
     r[cursor + (END if descends else NEXT)] = place if descends else place + 1
     return HOLDS
-
-
-def _coming_row(r: Words, scan: Words, turns: int) -> Words:
-    cursor = r[scan[1] :]
-    return h.row_at(r[scan[2]], min(cursor[CURRENT_ROW] + turns * h.AHEAD, cursor[END] - 1))
-
-
-def _has_rows_ahead(r: Words, scan: Words) -> bool:
-    return r[scan[1] + CURRENT_ROW] + h.AHEAD < r[scan[1] + END]
-
-
-def _look_ahead(r: Words, index: Words, scan: Words) -> None:
-    """Prefetch for the keys to come. `scan` lists a cursor, its table, and the key's columns."""
-    if scan[0] and index[h.BUCKETS] > h.CACHED_BUCKETS // 4 and _has_rows_ahead(r, scan):
-        h.prefetch_bucket(index, h.hash_of(_coming_row(r, scan, 2), scan[3:], scan[0] - 2))
-        row = h.likely_row(index, h.hash_of(_coming_row(r, scan, 1), scan[3:], scan[0] - 2))
-        chain: Ints = index[h.CHAIN]
-        prefetch(h.row_at(index[h.TABLE], row), 0)
-        prefetch(chain[row if chain else 0 :], 0)
-
-
-def _look_ahead_in_sorted(r: Words, index: Words, scan: Words, column: Words) -> None:
-    if scan[0] and index[sorting.GROUPS] > 4 * h.CACHED_BUCKETS and _has_rows_ahead(r, scan):
-        starts: Ints = index[sorting.STARTS]
-        keys: Words = index[sorting.KEYS]
-        if keys:
-            h.prefetch_bucket(keys, h.hash_of(_coming_row(r, scan, 3), scan[3:], scan[0] - 2))
-        far = sorting.likely_group(index, _coming_row(r, scan, 2), scan[3:], scan[0] - 2)
-        prefetch(starts[far:], 0)
-        if keys:
-            prefetch(h.row_at(keys[h.TABLE], far), 0)
-        near = sorting.likely_group(index, _coming_row(r, scan, 1), scan[3:], scan[0] - 2)
-        prefetch(column, starts[near])
 
 
 def _emit(r: Words, items: Words) -> int:
@@ -471,10 +438,12 @@ def _sort(
     It fails unless the rest are so many that Python is to sort the table.
     """
     count, width = table[h.COUNT], table[h.WIDTH]
+    rows: Words = table[h.ROWS]
+    if count > _MOST_SORTED and not (by_degree or ordering.has_many_rivals(table, domains)):
+        return HOLDS
     if count * (width + 1) > best_first.ENTRY * state[best_first.HEAP_ROOM]:
         return HEAP_FULL
     numbers: Words = state[best_first.HEAP]
-    rows: Words = table[h.ROWS]
     for row in range(count):
         numbers[row] = row
     if domains[0] and chosen[h.COUNT] == chosen[h.END]:  # No other rule has chosen in this round.

@@ -19,7 +19,7 @@ from kosumi.kernel.logic.syntax import tree
 from kosumi.kernel.logic.vm import arithmetic, ranges
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.aggregates import RunningState, add_aggregate, add_stretch, gathering_of
-from kosumi.kernel.logic.vm.assembler import Addends, Assembler, Label, TableSpec
+from kosumi.kernel.logic.vm.assembler import Addends, Assembler, Label, Sieve, TableSpec
 from kosumi.kernel.logic.vm.expressions import RuleScope
 from kosumi.kernel.logic.vm.ordered_runs import PATIENCE
 from kosumi.kernel.logic.vm.pair_atoms import add_pair
@@ -307,7 +307,8 @@ class Join:
         if access and access.by:
             kind = arithmetic.KINDS[self.scope.rule.types[access.by]]
             order, sums = (rules.column_of(access.by, atom), kind), self._sums(access)
-            row = code.loop_within(table, key, loads, span, order, sums, access.sides == 2)
+            has_both_sides, sieve = access.sides == 2, self._sieve(atom, access)
+            row = code.loop_within(table, key, loads, span, order, sums, has_both_sides, sieve)
         else:
             row = code.loop(table, key, loads, span, scans, beaten_too)
         self.rows[atom] = row
@@ -337,6 +338,13 @@ class Join:
             (bound.operator, [(sign, self.scope.compared(term)) for sign, term in bound.addends])
             for bound in sorted(access.bounds, key=lambda bound: "<" in bound.operator)
         ]
+
+    def _sieve(self, atom: Atom, access: Access) -> Sieve | None:
+        if not access.sieve:
+            return None
+        name, (operator, [(_, term)]) = access.sieve
+        kind = arithmetic.KINDS[self.scope.rule.types[name]]
+        return Sieve(rules.column_of(name, atom), kind, operator, self.scope.compared(term))
 
     def _key(self, atom: Atom) -> dict[int, int]:
         terms, bound = enumerate(atom.arguments), self.scope.bound
@@ -385,8 +393,7 @@ class Join:
         how = sorting(atom, key, access.distinct)
         sums = self._sums(access)
         varying = () if once else access.distinct or range(len(atom.arguments))
-        sieve = access.sieve if access.sieve and not descends else None
-        limit = scope.compared(sieve[1].addends[0][1]) if sieve else 0
+        sieve = None if descends else self._sieve(atom, access)
         loads, repeats = self._bind(atom, key, varying)
         first_read = next(iter(loads), None) if how.order is None else how.order
         cursor = code.open_sorted(how, [*key.values()], first_read)
@@ -401,8 +408,7 @@ class Join:
         for test, late in access.late.items():
             self._late.setdefault(test, _Late(late, cursor, how, outer))
         if sieve:
-            name, own_kind = sieve[0], arithmetic.KINDS[scope.rule.types[sieve[0]]]
-            code.skip(cursor, how, rules.column_of(name, atom), own_kind, sieve[1].operator, limit)
+            code.skip(cursor, how, sieve)
         for one, other in repeats:
             code.require(one, "=", other)
         if once:

@@ -69,12 +69,12 @@ class Machine:
                 words[register] = table.index(columns).address
                 self._indexed.append(table)
         for spec in unit.tested:
-            database.stored(spec).prepare_to_tell_rows()
+            database.stored(spec).prepare_for_tests()
         for (how, part), register in unit.sortings.items():
             words[register] = database.sorted_index(how).address(part)
         self._runs: dict[int, OrderedRuns] = {}
-        for ((spec, columns, _), by, kind), register in unit.runs.items():
-            self._runs[register] = database.stored(spec).ordered_runs(columns or (), by, kind)
+        for ((spec, columns, _), order), register in unit.runs.items():
+            self._runs[register] = database.stored(spec).ordered_runs(columns or (), order)
             words[register] = self._runs[register].address
         self.written = [*map(database.stored, unit.written)]
         self.registers, self._state = fields(words)

@@ -11,7 +11,7 @@ import numpy as np
 
 from kosumi.base.jit import Array
 from kosumi.base.native import Bytes, address, native, touch
-from kosumi.base.threads import Helper, finish, in_shares, thread_count
+from kosumi.base.threads import Helper, finish, in_threads, thread_count
 
 WORD = LINE = 8  # The bytes in a word, and the words in a line of the cache.
 _LARGE = HUGE_PAGE = 2**21
@@ -113,8 +113,10 @@ def touch_pages(memory: Bytes, start: int, end: int) -> None:
 
 
 def zero(words: Array) -> None:
-    """On all threads, since the first touch of fresh memory is slow."""
-    in_shares(lambda at, end: words[at:end].fill(0), len(words), _LARGE // words.strides[0])
+    """On all threads, since the first touch of fresh memory is slow. In an array that has grown
+    only the end is fresh, so they take a huge page at a time."""
+    size = HUGE_PAGE // words.strides[0]
+    in_threads(lambda at: words[at : at + size].fill(0), range(0, len(words), size))
 
 
 def pages(size: int) -> mmap.mmap:

@@ -5,10 +5,14 @@ rows from *runs*, which are made when a search first needs them. Each run has a 
 is several times as long as the next, so there are few and a row is seldom merged. It has TAGS, each
 a key's hash above a row's number, and the KEYS of one column, in the order of the hashes and then
 of those keys.
+
+With a *sieve*, the values of a second column stand in the same order, and `stretches.py` passes
+over those outside its bound. That finds the intervals that hold a point.
 """
 
 # mypy: disable-error-code="empty-body, no-any-return"
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,11 +30,18 @@ from kosumi.kernel.logic.vm.cursors import (
     seek,
 )
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
+from kosumi.kernel.logic.vm.looking_ahead import COLUMNS, CURSOR, LENGTH, coming_row
 from kosumi.kernel.logic.vm.memory import Growing, fields
+from kosumi.kernel.logic.vm.stretches import ColumnSummary, Levels, first_beyond
 from kosumi.kernel.logic.vm.vector_sorts import sorted_places, taken
 
 # The COUNT runs have the first COVERED rows. STARTS has where each starts, and the last ends.
-_COVERED, _TAGS, _KEYS, _COLUMN, _KIND, _SEARCH, _COUNT, _STARTS = range(8)
+_COVERED, _TAGS, _KEYS, _COLUMN, _KIND, _SEARCH, _SIEVE, _COUNT, _STARTS = range(9)
+# A search's bounds: whether they are on both sides, the orders and the register of any sieve's, the
+# number of the others, and a scan to look ahead in, whose last column has the lower bound. Each of
+# those others follows, as the orders and the list that `narrow` takes.
+_HAS_BOTH_SIDES, _SIEVE_ORDERS, _SIEVE_BOUND, _BOUNDS, _SCAN = range(5)
+_ORDERS, _ADDENDS, _FIRST_SIGN, _FIRST_ADDEND = range(4)
 # A cursor is NEW, or has so many VISITS left along the chain. Or it is IN_RUNS, in a STRETCH of
 # one, with RUNS_LEFT. It has room for the searches that are COMING: a place, a tag and a key each.
 VISITS, _RUNS_LEFT, _STRETCH = range(CURSOR_FIELDS, CURSOR_FIELDS + 3)
@@ -46,15 +57,31 @@ MOST_MERGED = 2**11  # More new rows are quicker sorted by numpy.
 _TIMES_AS_LONG, _MOST_RUNS, _NEXT_HASH = 8, 12, 2**32
 
 
-class OrderedRuns:
-    """For the keys of a hash index, in the order of a column of this kind."""
+class Order(NamedTuple):
+    """By a column of this kind."""
 
-    def __init__(self, column: int, kind: int) -> None:
-        words = [0, 0, 0, column, kind, entry_of(_search), 0, 0, *[0] * _MOST_RUNS]
+    column: int
+    kind: int
+    sieve: ColumnSummary | None
+
+
+class OrderedRuns:
+    """For the keys of a hash index."""
+
+    def __init__(self, order: Order) -> None:
+        words = [0, 0, 0, order.column, order.kind, entry_of(_search), 0, 0, 0, *[0] * _MOST_RUNS]
         self._fields, self.address = fields(words)
         self._arrays = {field: Growing(np.empty(0, np.int64)) for field in (_TAGS, _KEYS)}
+        self._sieve = Levels(order.sieve, np.empty(0, np.int64)) if order.sieve else None
 
     def extend(self, index: int, rows: int) -> None:
+        try:
+            self._extend(index, rows)
+        except BaseException:  # After Ctrl-C, the sieve may not match the runs.
+            self.clear()
+            raise
+
+    def _extend(self, index: int, rows: int) -> None:
         own = self._fields
         for field, words in self._arrays.items():
             if len(words.array) < rows + AT_ONCE:
@@ -71,6 +98,19 @@ class OrderedRuns:
                 order = taken(order, sorted_places(taken(hashes, order)))
             tags[:], keys[:] = taken(tags, order), taken(keys, order)
         _add_run(self.address, rows, is_sorted, spare)
+        if self._sieve:
+            self._sieve = self._updated(self._sieve, index, own[_STARTS + own[_COUNT] - 1], rows)
+            own[_SIEVE] = self._sieve.address
+
+    def _updated(self, sieve: Levels, index: int, start: int, end: int) -> Levels:
+        """For the rows that have moved."""
+        if len(sieve.column) < end:
+            sieve, start = Levels(sieve.summary, np.empty(2 * end, np.int64)), 0
+        tags, values = self._arrays[_TAGS].array[start:], sieve.column[start:]
+        copy = partial(_copy_column, index, sieve.summary.column, tags, values)
+        in_shares(copy, end - start, ROWS_FOR_A_THREAD)
+        sieve.sum_up(start, end)
+        return sieve
 
     def clear(self) -> None:
         self._fields[_COVERED] = self._fields[_COUNT] = 0
@@ -91,6 +131,15 @@ def _enter(runs: Words, index: Words, first: int, start: int, end: int) -> None:
     for row in range(first + start, first + end):
         tags[row] = _hash_tag(index, row) + row
         keys[row] = order_key(h.row_at(index[h.TABLE], row)[runs[_COLUMN]], runs[_KIND])
+
+
+@native
+def _copy_column(
+    index: Words, column: int, tags: Words, values: Words, start: int, end: int
+) -> None:
+    for place in range(start, end):
+        _prefetch_row(index, tags[min(place + h.AHEAD, end - 1)])
+        values[place] = h.row_at(index[h.TABLE], tags[place] & _NEXT_HASH - 1)[column]
 
 
 @native
@@ -139,17 +188,14 @@ def _search(
     r: Words, cursor: Words, index: Words, runs: Words, bounds: Words, first: int, end: int
 ) -> int:
     """Of those from `first` to `end` that have the key, and may be within the bounds. It may be
-    hidden. With STALE, the runs must be extended first.
-
-    `bounds` has whether they are on both sides, their number, the list that `_look_ahead` takes,
-    and for each the orders and the list that `narrow` takes.
-    """
+    hidden. With STALE, the runs must be extended first."""
     table: Words = index[h.TABLE]
+    scan = bounds[_SCAN:]
     if cursor[VISITS] == NEW:
-        patience = PATIENCE if bounds[0] else _PATIENCE_WITH_ONE_BOUND
+        patience = PATIENCE if bounds[_HAS_BOTH_SIDES] else _PATIENCE_WITH_ONE_BOUND
         cursor[VISITS] = 0 if index[h.INDEXED] > 2 * patience * index[h.KEYS] else patience
-        if bounds[2] and not cursor[VISITS] and first + _CACHED_ROWS < runs[_STARTS + 1]:
-            _look_ahead(r, cursor[_COMING:], index, runs, bounds[2:])
+        if scan[LENGTH] and not cursor[VISITS] and first + _CACHED_ROWS < runs[_STARTS + 1]:
+            _look_ahead(r, cursor[_COMING:], index, runs, scan)
     while cursor[VISITS] != _IN_RUNS:
         row = cursor[NEXT]
         if row < first or first >= end:
@@ -157,7 +203,8 @@ def _search(
         if not cursor[VISITS] and runs[_COVERED] + _MOST_UNCOVERED < table[h.END]:
             return STALE
         if not cursor[VISITS] and row < runs[_COVERED]:
-            pays = bounds[0] or _leaves_few(r, cursor, index, runs, bounds)
+            is_narrow = bounds[_HAS_BOTH_SIDES] or bounds[_SIEVE_ORDERS]
+            pays = is_narrow or _leaves_few(r, cursor, index, runs, bounds)
             cursor[VISITS], cursor[_RUNS_LEFT] = _IN_RUNS if pays else _ALL, runs[_COUNT]
             cursor[_STRETCH + NEXT] = cursor[_STRETCH + END] = 0
         else:
@@ -168,18 +215,15 @@ def _search(
 
 
 def _look_ahead(r: Words, coming: Words, index: Words, runs: Words, scan: Words) -> None:
-    """Search the first run for a scan's next rows side by side, so that their waits overlap.
-
-    `scan` lists its cursor, its table, and the columns of the key and of the lower bound.
-    """
-    outer, width, left = r[scan[1] :], index[h.KEY_WIDTH], runs[_STARTS + 1]
-    if outer[CURRENT_ROW] % _TOGETHER:
+    """Search the first run for a scan's next rows side by side, so that their waits overlap."""
+    width, left = index[h.KEY_WIDTH], runs[_STARTS + 1]
+    if r[scan[CURSOR] + CURRENT_ROW] % _TOGETHER:
         return
     places, hashes, keys = coming, coming[_TOGETHER:], coming[2 * _TOGETHER :]
     for i in range(_TOGETHER):
-        row = h.row_at(r[scan[2]], min(outer[CURRENT_ROW] + i, outer[END] - 1))
-        places[i], hashes[i] = 0, _tag(h.hash_of(row, scan[3:], width))
-        keys[i] = order_key(row[scan[3 + width]], runs[_KIND])
+        row = coming_row(r, scan, i)
+        places[i], hashes[i] = 0, _tag(h.hash_of(row, scan[COLUMNS:], width))
+        keys[i] = order_key(row[scan[COLUMNS + width]], runs[_KIND])
     while left > 1:
         half = left >> 1
         for i in range(_TOGETHER):
@@ -211,18 +255,20 @@ def _open_run(
 ) -> int:
     """Returns how many of its rows have the key."""
     stretch, start, end = cursor[_STRETCH:], runs[_STARTS + number], runs[_STARTS + number + 1]
-    width, bound = index[h.KEY_WIDTH], bounds[3 + bounds[2] :]
-    tag = _hash_tag(index, cursor[NEXT]) if width else 0
-    if bounds[2] and number == 0:  # The place may have been found for another row.
-        place = min(cursor[_COMING + r[bounds[3] + CURRENT_ROW] % _TOGETHER], end - 1)
-        start = place * _is_before(runs, place, width, tag, order_key(r[bound[3]], runs[_KIND]))
+    width, scan = index[h.KEY_WIDTH], bounds[_SCAN:]
+    tag, bound = _hash_tag(index, cursor[NEXT]) if width else 0, scan[1 + scan[LENGTH] :]
+    if scan[LENGTH] and number == 0:  # The place may have been found for another row.
+        place = min(cursor[_COMING + r[scan[CURSOR] + CURRENT_ROW] % _TOGETHER], end - 1)
+        least = order_key(r[bound[_FIRST_ADDEND]], runs[_KIND])
+        start = place * _is_before(runs, place, width, tag, least)
     if width:
         start = seek(runs[_TAGS], start, end, tag)
         end = seek(runs[_TAGS], start, end, tag + _NEXT_HASH)
     stretch[NEXT], stretch[END] = start, end
-    for _ in range(bounds[1]):
-        narrow(r, stretch, runs[_KEYS], bound[0], bound[1:], runs[_KIND])
-        bound = bound[2 + bound[1] :]
+    for _ in range(bounds[_BOUNDS]):
+        addends = bound[_ADDENDS:]
+        narrow(r, stretch, runs[_KEYS], bound[_ORDERS], addends, runs[_KIND])
+        bound = addends[1 + addends[LENGTH] :]
         prefetch(runs[_TAGS], stretch[NEXT])
     return end - start
 
@@ -233,7 +279,7 @@ def _next_in_runs(
     tags: Words = runs[_TAGS]
     stretch = cursor[_STRETCH:]
     while True:
-        while stretch[NEXT] < stretch[END]:
+        while _has_next(r, stretch, runs, bounds):
             _prefetch_row(index, tags[min(stretch[NEXT] + h.AHEAD, stretch[END] - 1)])
             row, stretch[NEXT] = tags[stretch[NEXT]] & _NEXT_HASH - 1, stretch[NEXT] + 1
             if first <= row < end and _have_one_key(index, row, cursor[NEXT]):
@@ -245,6 +291,14 @@ def _next_in_runs(
             _open_run(r, cursor, index, runs, bounds, cursor[_RUNS_LEFT])
             for place in range(stretch[NEXT], min(stretch[NEXT] + h.AHEAD, stretch[END])):
                 _prefetch_row(index, tags[place])
+
+
+def _has_next(r: Words, stretch: Words, runs: Words, bounds: Words) -> bool:
+    """It passes over the rows that any sieve leaves out."""
+    if bounds[_SIEVE_ORDERS]:
+        orders, bound = bounds[_SIEVE_ORDERS], r[bounds[_SIEVE_BOUND]]
+        stretch[NEXT] = first_beyond(runs[_SIEVE], stretch[NEXT], stretch[END], orders, bound)
+    return stretch[NEXT] < stretch[END]
 
 
 def _prefetch_row(index: Words, tag: int) -> None:

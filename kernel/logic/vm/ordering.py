@@ -14,11 +14,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kosumi.base.jit import Array
-from kosumi.base.native import Words, native
+from kosumi.base.native import Words, high_product, native
 from kosumi.kernel.logic.check.column_types import Compound, Nullable
 from kosumi.kernel.logic.syntax.tree import SYMBOL
 from kosumi.kernel.logic.vm import arithmetic, symbols
 from kosumi.kernel.logic.vm import hashing as h
+from kosumi.kernel.logic.vm.bitmaps import GOLDEN
 from kosumi.kernel.logic.vm.records import (
     LEAST_PLAIN_WORD,
     MISSING_WORD,
@@ -29,7 +30,7 @@ from kosumi.kernel.logic.vm.records import (
 
 SYMBOL_KIND, NULLABLE_KIND, RECORD_KIND, BRANCH_KIND, ROW_KIND = range(3, 8)
 TABLE, WIDTH, FIELD_TYPES = range(1, 4)
-_FEW_ROWS = 8
+_FEW_ROWS, _SAMPLED_PAIRS = 8, 128
 WHOLE_ROW = 1  # The place of the row whose types a layout was made for.
 
 
@@ -120,6 +121,16 @@ def without_losers(types: Words, rows: Words, numbers: Words, count: int, domain
                 kept += 1
         chosen, count, pays = chosen + 1, kept, 8 * (count - kept) > count
     return count
+
+
+def has_many_rivals(table: Words, domains: Words) -> bool:
+    """By a sample. If not, `without_losers` would read all rows, and leave most."""
+    for i in range(_SAMPLED_PAIRS):
+        one = h.row_at(table, high_product(2 * i * GOLDEN, table[h.COUNT]))
+        other = h.row_at(table, high_product((2 * i * i + 1) * GOLDEN, table[h.COUNT]))
+        if _are_rivals(one, other, domains):
+            return True
+    return False
 
 
 def _are_rivals(one: Words, other: Words, domains: Words) -> bool:

@@ -21,6 +21,13 @@ from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import SIGNED_KIND
 from kosumi.kernel.logic.vm.cursors import AT_ONCE, END, NEXT, order_key
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
+from kosumi.kernel.logic.vm.looking_ahead import (
+    COLUMNS,
+    LENGTH,
+    coming_hash,
+    coming_row,
+    has_rows_ahead,
+)
 from kosumi.kernel.logic.vm.memory import fields
 from kosumi.kernel.logic.vm.stretches import ColumnSummary, Levels
 from kosumi.kernel.logic.vm.tables import WordTable
@@ -92,7 +99,9 @@ class SortedIndex:
         if isinstance(part, ColumnSummary):
             if part not in self._levels:
                 self.address(part.column)
-                self._levels[part] = Levels(part, self._parts[part.column][: self._count])
+                levels = Levels(part, self._parts[part.column][: self._count])
+                levels.sum_up(0, self._count)
+                self._levels[part] = levels
             return self._levels[part].address
         order = self._how.order
         if part == ORDER and order is not None and part not in self._parts:
@@ -231,11 +240,23 @@ def group_of(index: Words, words: Words, picks: Words, width: int) -> int:
     return group if group < index[GROUPS] else -1
 
 
-def likely_group(index: Words, words: Words, picks: Words, width: int) -> int:
-    """The one to prefetch for a key whose bucket has arrived, or else the first."""
+def look_ahead(r: Words, index: Words, scan: Words, column: Words) -> None:
+    """As `looking_ahead.py` does for other indexes. That `column` is read first."""
+    if scan[LENGTH] and index[GROUPS] > 4 * h.CACHED_BUCKETS and has_rows_ahead(r, scan):
+        starts: Ints = index[STARTS]
+        keys: Words = index[KEYS]
+        group = _likely_group(r, index, scan, 2)
+        prefetch(starts[group:], 0)
+        if keys:
+            h.prefetch_bucket(keys, coming_hash(r, scan, 3))
+            prefetch(h.row_at(keys[h.TABLE], group), 0)
+        prefetch(column, starts[_likely_group(r, index, scan, 1)])
+
+
+def _likely_group(r: Words, index: Words, scan: Words, steps: int) -> int:
     if index[KEYS]:
-        return h.likely_row(index[KEYS], h.hash_of(words, picks, width))
-    return max(group_of(index, words, picks, 1), 0)
+        return h.likely_row(index[KEYS], coming_hash(r, scan, steps))
+    return max(group_of(index, coming_row(r, scan, steps * h.AHEAD), scan[COLUMNS:], 1), 0)
 
 
 def open_group(cursor: Words, index: Words, group: int) -> None:

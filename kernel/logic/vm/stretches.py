@@ -29,25 +29,32 @@ class ColumnSummary(NamedTuple):
 
 
 class Levels:
+    """They say nothing of the column's rows until those are summed up."""
+
     def __init__(self, summary: ColumnSummary, column: Array) -> None:
         is_exact = summary.function == ADD and summary.kind == FLOAT_KIND
+        self.summary, self.column = summary, column
         node, self._levels = exact_sum.FIELDS if is_exact else 1, [column]
         while (below := len(self._levels[-1])) > _IN_A_NODE:
             self._levels.append(np.zeros((-(-below // _IN_A_NODE), node), np.int64))
         self._fields, self.address = fields([*summary[1:], node, *map(address, self._levels)])
-        for level, nodes in enumerate(self._levels[:-1]):
-            _build(self.address, level, len(nodes))
+
+    def sum_up(self, start: int, end: int) -> None:
+        """These rows, which are the last so far."""
+        for level in range(len(self._levels) - 1):
+            _build(self.address, level, start - start % _IN_A_NODE, end)
+            start, end = start // _IN_A_NODE, -(-end // _IN_A_NODE)
 
 
 @native
-def _build(levels: Words, level: int, count: int) -> None:
-    """The level above this one, which has so many nodes."""
-    for start in range(0, count, _IN_A_NODE):
+def _build(levels: Words, level: int, first: int, count: int) -> None:
+    """The level above this one, which has so many nodes, from the `first` of those on."""
+    for start in range(first, count, _IN_A_NODE):
         state = _node(levels, level + 1, start >> _BITS)
         if levels[_NODE] > 1:
             exact_sum.clear(state)
-        elif levels[_FUNCTION] != ADD:
-            state[0] = _node(levels, level, start)[0]
+        else:
+            state[0] = 0 if levels[_FUNCTION] == ADD else _node(levels, level, start)[0]
         _take(levels, level, start, min(start + _IN_A_NODE, count), state)
 
 

@@ -16,7 +16,7 @@ from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER, LESS
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD, Index, grown
 from kosumi.kernel.logic.vm.memory import WORD, Growing, fields, zero
-from kosumi.kernel.logic.vm.ordered_runs import OrderedRuns
+from kosumi.kernel.logic.vm.ordered_runs import Order, OrderedRuns
 
 _FIRST_ROWS = 768
 LEAST_ROWS_FOR_A_BITMAP = 2**15
@@ -44,7 +44,7 @@ class WordTable:
         self._has_chain, self._is_indexed, self._may_use_bitmap = keeps_history, True, False
         self._blocks: Array | None = None
         self._indexes: dict[tuple[int, ...], Index] = {}
-        self._runs: dict[tuple[tuple[int, ...], int], OrderedRuns] = {}
+        self._runs: dict[tuple[tuple[int, ...], Order], OrderedRuns] = {}
         if keeps_history:
             self._primary.lengthen_chain(0, room)
 
@@ -59,10 +59,13 @@ class WordTable:
     @property
     def primary(self) -> Index:
         """It is built now, if it was not needed before."""
-        if not self._is_indexed:
-            self._drop_bitmap()
-            self._build_primary()
+        self._require_primary()
         return self._primary
+
+    def _require_primary(self) -> None:
+        if not self._is_indexed:
+            self.drop_bitmap()
+            self._build_primary()
 
     def _build_primary(self) -> bool:
         self._primary.fields[h.KEYS], capacity = len(self), self.fields[h.CAPACITY]
@@ -74,15 +77,19 @@ class WordTable:
         return not self._has_chain and self.fields[h.WIDTH] == self._primary.fields[h.KEY_WIDTH] > 0
 
     def allow_bitmap(self, may_use: bool) -> None:
-        """Allow one only while no code looks up rows' numbers. Afterwards its memory is freed."""
+        """Allow it to change to one only while no code uses the primary index."""
         self._may_use_bitmap = may_use
         if may_use:
-            self.prepare_to_tell_rows()
-        else:
-            self._drop_bitmap()
+            self._require_bitmap_or_primary()
 
-    def prepare_to_tell_rows(self) -> None:
-        """Afterwards a bitmap or the primary index tells which rows it has."""
+    def prepare_for_tests(self) -> None:
+        """Of whole rows, once it is complete. A bitmap cannot tell which are hidden."""
+        if self.fields[h.HIDES]:
+            self._require_primary()
+        else:
+            self._require_bitmap_or_primary()
+
+    def _require_bitmap_or_primary(self) -> None:
         if not self._is_indexed and self._blocks is None and not self._try_bitmap():
             self._build_primary()
 
@@ -95,7 +102,7 @@ class WordTable:
                 self._is_indexed = False
                 self._primary.release()
                 return True
-        self._drop_bitmap()
+        self.drop_bitmap()
         return False
 
     def _seems_dense(self) -> bool:
@@ -118,9 +125,9 @@ class WordTable:
             move = partial(bitmaps.move_blocks, self.address + WORD * h.BITMAP, old)
             in_shares(move, size, ROWS_FOR_A_THREAD)
         else:
-            self._drop_bitmap()
+            self.drop_bitmap()
 
-    def _drop_bitmap(self) -> None:
+    def drop_bitmap(self) -> None:
         self._blocks = None
         self.fields[h.BITMAP + bitmaps.BLOCKS] = self.fields[h.BITMAP + bitmaps.IS_STUCK] = 0
 
@@ -230,7 +237,7 @@ class WordTable:
         if len(self) or self.fields[h.CAPACITY] > room:
             self.fields[h.COUNT] = self.fields[h.END] = self.round = 0
             if not self._is_indexed:
-                self._drop_bitmap()
+                self.drop_bitmap()
                 self._is_indexed, self._primary.fields[h.MOST_KEYS] = True, 0
             for index in self.indexes():
                 index.clear(room)
@@ -248,11 +255,11 @@ class WordTable:
             self._indexes[columns] = Index(self.address, columns, room)
         return self._indexes[columns]
 
-    def ordered_runs(self, columns: tuple[int, ...], by: int, kind: int) -> OrderedRuns:
+    def ordered_runs(self, columns: tuple[int, ...], order: Order) -> OrderedRuns:
         """For the `index` on these columns."""
-        if (columns, by) not in self._runs:
-            self._runs[columns, by] = OrderedRuns(by, kind)
-        return self._runs[columns, by]
+        if (columns, order) not in self._runs:
+            self._runs[columns, order] = OrderedRuns(order)
+        return self._runs[columns, order]
 
     def keep_indexes(self, wanted: Container[object]) -> None:
         self._indexes = {

@@ -83,6 +83,44 @@ def test_merging_intervals_takes_about_linear_work_on_any_threads(program, monke
     assert large.why(f"joined{max(large['joined'], key=lambda row: row[1] - row[0])}").holds
 
 
+def stabbing(type_="number", test="a <= p, p < b", key="_"):
+    """A point that a span holds leads on to the span's end."""
+    return f""".decl span, open(k: number, a: {type_}, b: {type_})
+        .decl start, point(k: number, p: {type_})
+        point(k, p) :- start(k, p).
+        open(k, a, b) :- span(k, a, b), point(_, _).
+        point(k, b) :- point(k, p), open({key}, a, b), {test}."""
+
+
+@pytest.mark.parametrize("type_", EDGES)
+@pytest.mark.parametrize("test", ["a <= p, p < b", "p > a, b >= p", "p < a, b < p", "a < p, b < p"])
+def test_a_sieve_on_a_growing_table_loses_no_row(program, monkeypatch, extended, type_, test):
+    chance = random.Random(type_ + test)
+    starts, lengths = chance.choices(range(20, 9000), k=2400), [*range(-9, 10), 12]
+    rows = [(a % 2, a, a + chance.choice(lengths)) for a in starts]
+    rows += [(0, a, a) for a in EDGES[type_]] + [(1, 8990, a) for a in EDGES[type_]]
+    points = [(p % 2, p) for p in chance.sample(range(9000), 150)]
+    for key in "k_":
+        text = stabbing(type_, test, key)
+        session = program(text).session({"span": rows[-700:], "start": points})
+        for end in range(0, 1800, 300):
+            session.update(add={"span": rows[end : end + 300], "start": [(0, end + 50)]})
+        facts = {"span": rows, "start": points + [(0, end + 50) for end in range(0, 1800, 300)]}
+        plain = plainly(monkeypatch, lambda text=text, facts=facts: program(text).run(facts))
+        fresh = program(text).run(facts)
+        assert repr(fresh["point"]) == repr(session["point"]) == repr(plain["point"])
+    assert len(extended) > 5
+
+
+def test_finding_the_spans_that_hold_a_point_takes_about_linear_work(program):
+    def steps(count, threads):
+        rows = [(0, *span) for span in spans(count)]
+        facts = {"span": rows, "start": [(0, 15 * p) for p in range(count)]}
+        return steps_taken(program(stabbing()).run(facts, threads=threads))
+
+    assert steps(16_000, 3) == steps(16_000, 1) < 10 * steps(2000, 1)
+
+
 @pytest.mark.parametrize("keys", [1, 40])
 @pytest.mark.parametrize(
     ("type_", "least"), [("number", -9), ("unsigned", 2**63 - 9), ("float", -9)]
