@@ -539,20 +539,20 @@ def test_a_bitmap_holds_the_rows_that_an_index_would(program, eager, monkeypatch
 def test_whole_rows_are_found_in_tables_of_every_origin(program, eager, monkeypatch, step, threads):
     monkeypatch.setattr(tables, "LEAST_ROWS_FOR_A_BITMAP", 100)
     given = [(x, step * y) for x in range(60) for y in range(100) if (x + y) % 7]
-    beaten = {(x, y - step) for x, y in given[::2] if (y - step) % 3 == 0}
+    beaten = {(x, y) for x, y in given if y % 3 == 0 and y < 50 * step}
     derived = {(x + 1, y) for x, y in given}
     held = {"given": {*given}, "derived": derived, "unbeaten": {*given} - beaten}
     asked = {(x, step * y) for x in (-1, 0, 5, 60, 2**31 + 5, 2**62) for y in range(-70, 170)}
-    text = """.decl given, derived, unbeaten, strong, asked(x: number, y: number)
+    text = f""".decl given, derived, unbeaten, asked(x: number, y: number)
         derived(x + 1, y) :- given(x, y).
-        unbeaten(x, y) :- given(x, y)."""
-    text += f" unbeaten(x, y) <= unbeaten(x, z) :- y % 3 = 0, z = y + {step}, strong(x, z)."
+        unbeaten(x, y) :- given(x, y), y < {50 * step}.
+        unbeaten(x, y) :- unbeaten(x, _), given(x, y).
+        unbeaten(x, y) <= unbeaten(x, z) :- y % 3 = 0, y < {50 * step}, z >= {50 * step}."""
     for name in held:
         text += f""" .decl in_{name}, outside_{name}(x: number, y: number)
             in_{name}(x, y) :- asked(x, y), {name}(x, y).
             outside_{name}(x, y) :- asked(x, y), !{name}(x, y)."""
-    facts = {"given": np.array(given), "strong": given[::2], "asked": asked}
-    result = program(text).run(facts, threads=threads)
+    result = program(text).run({"given": np.array(given), "asked": asked}, threads=threads)
     for name, rows in held.items():
         assert set(result[f"in_{name}"]) == asked & rows
         assert set(result[f"outside_{name}"]) == asked - rows
