@@ -70,6 +70,7 @@ class AccessPlanner(NamedTuple):
     types: Mapping[str, str]
     fanout: Fanout
     may_sort: Callable[[Relation], bool]
+    has_index: Callable[[Relation, tuple[int, ...]], bool] | None = None
 
     def choose(
         self, atom: Atom, later: Sequence[Condition], used: Set[str] | None
@@ -102,7 +103,10 @@ class AccessPlanner(NamedTuple):
                 for name in sorted(set[str]().union(*new))
             ]
             best = _best([best, *choices])
-        is_grouped = bool(key) and (len(key) == 1 or rows >= _WORTH_GROUPING)
+        # Grouping on several columns costs about as much as a hash index, which may be there.
+        is_hashed = self.has_index and self.has_index(relation, key)
+        least = _WORTH_ORDERING if is_hashed else _WORTH_GROUPING
+        is_grouped = bool(key) and (len(key) == 1 or rows >= least)
         return best if best.by or distinct or is_grouped else None
 
     def between(self, atom: Atom, later: Sequence[Condition]) -> Access | None:

@@ -223,12 +223,15 @@ class Evaluation:
         def is_empty(relation: Relation) -> bool:
             return relation not in self._lazy and not self.database.table(relation)
 
+        def has_index(relation: Relation, columns: _Columns) -> bool:
+            return self.database.table(relation).has_index(columns)
+
         growing, is_profiled = None if stratum.entries else stratum, self.profile is not None
         advice = self.advice(lambda atom: atom.relation not in stratum.relations, growing, samples)
         advice = advice._replace(growing=stratum.relations)
         if is_fresh:  # A profile lists every rule.
             advice = advice._replace(may_sort=may_sort, is_empty=None if is_profiled else is_empty)
-            advice = advice._replace(fills=partial(self._fill, stratum))
+            advice = advice._replace(fills=partial(self._fill, stratum), has_index=has_index)
         with self.database.timed():
             return compile_stratum(stratum, advice, is_profiled)
 

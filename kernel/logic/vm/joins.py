@@ -43,6 +43,7 @@ class Advice(NamedTuple):
     is_empty: Callable[[Relation], bool] | None = None
     fills: Callable[[Rule, Hashable], Relation | None] | None = None
     growing: Container[Relation] | None = None
+    has_index: Callable[[Relation, tuple[int, ...]], bool] | None = None
 
 
 class _Late(NamedTuple):
@@ -226,7 +227,8 @@ class Join:
         def has_its_rows(relation: Relation) -> bool:
             return may_sort(relation) and not is_eqrel(relation)
 
-        return AccessPlanner(set(scope.bound), scope.rule.types, fanout, has_its_rows)
+        known, has_index = set(scope.bound), self._advice.has_index
+        return AccessPlanner(known, scope.rule.types, fanout, has_its_rows, has_index)
 
     def _plan(
         self,

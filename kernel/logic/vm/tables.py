@@ -249,6 +249,9 @@ class WordTable:
     def indexes(self) -> list[Index]:
         return [*self._indexes.values(), self._primary]
 
+    def has_index(self, columns: tuple[int, ...]) -> bool:
+        return columns in self._indexes
+
     def index(self, columns: tuple[int, ...]) -> Index:
         if columns not in self._indexes:
             room = min(self.fields[h.CAPACITY], _first_room(len(self)))
