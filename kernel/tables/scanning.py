@@ -34,7 +34,7 @@ _ODD, _GAP, _KEPT = range(3)
 _TARGET, _START, _LENGTH, _HASH, _NOTE_FIELDS = range(5)
 _ODD_ROW = -1  # For an odd cell, `_scan` gives -2 less its place in the line.
 _LINE_FEED, _RETURN, _QUOTE, _SPACE, _ZERO = b'\n\r" 0'
-_ONES = 0x0101010101010101
+_ONES, _PADDING = 0x0101010101010101, b"\n" + bytes(8)
 
 
 class Scan(NamedTuple):
@@ -73,8 +73,7 @@ class Scanner:
 
     def scan(self, text: str, marks: Mapping[int, str | None], keeps_empty: bool) -> Scan | None:
         """Any thread may call this. `cells` finishes the scans, one at a time and in order."""
-        padded = f"{text}\n\0\0\0\0\0\0\0\0"
-        data = np.frombuffer(bytearray(padded, "utf-8"), np.uint8)
+        data = _padded(text)
         size = len(data) - 8 - text.endswith("\n")
         most = int(np.count_nonzero(data == _LINE_FEED))
         plan = np.zeros((self._width, _PLAN_FIELDS), np.int64)
@@ -89,7 +88,7 @@ class Scanner:
         form, results = (plan, self._width, self._delimiter, self._is_csv), (texts, notes, sizes)
         while (count := _scan(data, size, *form, self._powers, words, *results)) < _ODD_ROW:
             plan[-2 - count, _KIND] = _TEXT
-            data.data[:] = padded.encode()  # The scan has undone doubled quotes in it.
+            data = _padded(text)  # The scan has undone doubled quotes in it.
         as_text = np.flatnonzero(plan[:, _KIND] == _TEXT).tolist()
         store = self._ascii_symbols if text.isascii() else self._symbols
         if count != _ODD_ROW and (known := self._known.get(store)) and thread_count() > 1:
@@ -119,6 +118,11 @@ class Scanner:
                     else numbers
                 )
         return cells
+
+
+def _padded(text: str) -> Array:
+    """Its bytes, a line feed and eight zeros. numpy copies while other threads run."""
+    return np.concatenate([np.frombuffer(part, np.uint8) for part in (text.encode(), _PADDING)])
 
 
 @native

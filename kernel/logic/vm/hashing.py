@@ -374,6 +374,11 @@ def extend_index(index: Words, most: int) -> bool:
     if count > min(index[MOST_ROWS], index[INDEXED] + most):
         return False
     is_large = index[BUCKETS] > CACHED_BUCKETS
+    if not width and index[INDEXED] < count:  # All rows have the one key.
+        for row in range(index[INDEXED], count):
+            chain[row] = row - 1
+        hashed, index[INDEXED], index[KEYS] = hash_of(0, 0, 0), count, 1
+        slots[_home(index, hashed)] = _entry(index, hashed, count - 1)
     for row in range(index[INDEXED], count):
         if index[KEYS] >= index[MOST_KEYS]:
             return False

@@ -58,7 +58,7 @@ class Index:
         zero(self._slots.array)
         source, count = (0, own[h.KEYS]) if old is None else (old, len(old))
         place = partial(h.place_rows, self.address, source, old_mask)
-        return not count or all(in_shares(place, count, ROWS_FOR_A_THREAD))
+        return not count or all(in_shares(place, count, ROWS_FOR_A_THREAD // 4))  # Each is slow.
 
     def lengthen_chain(self, used: int, rows: int) -> None:
         own, mask = self.fields, 2 ** rows.bit_length() - 1
@@ -74,18 +74,26 @@ class Index:
         try:
             if rows > own[h.MOST_ROWS]:
                 self.lengthen_chain(own[h.INDEXED], capacity)
-            while (parts := min(threads, (rows - own[h.INDEXED]) // ROWS_FOR_A_THREAD)) > 1:
-                while (room := own[h.MOST_KEYS] - own[h.KEYS]) < ROWS_FOR_A_THREAD:
+            while own[h.INDEXED] < rows:
+                parts = min(threads, (rows - own[h.INDEXED]) // ROWS_FOR_A_THREAD)
+                # Each thread hashes every row, which pays only where keys outgrow the cache.
+                if parts > 1 and own[h.KEYS] >= ROWS_FOR_A_THREAD // 2:
+                    self._extend_in_parts(rows, parts)
+                elif not h.extend_index(self.address, rows):
                     self._grow()
-                end = min(own[h.INDEXED] + room, rows)
-                keys = in_threads(partial(h.extend_part, self.address, end, parts), range(parts))
-                own[h.KEYS], own[h.INDEXED] = own[h.KEYS] + sum(keys), end
-            while not h.extend_index(self.address, rows):
-                self._grow()
         except BaseException:  # Half built, it would mislead the next question after Ctrl-C.
             own[h.MOST_KEYS] = own[h.MOST_ROWS] = 0
             self.clear(_KEYS_IN_A_BUCKET)
             raise
+
+    def _extend_in_parts(self, rows: int, parts: int) -> None:
+        """By as many of the rows as are sure to fit."""
+        own = self.fields
+        while (room := own[h.MOST_KEYS] - own[h.KEYS]) < ROWS_FOR_A_THREAD:
+            self._grow()
+        end = min(own[h.INDEXED] + room, rows)
+        keys = in_threads(partial(h.extend_part, self.address, end, parts), range(parts))
+        own[h.KEYS], own[h.INDEXED] = own[h.KEYS] + sum(keys), end
 
     def _grow(self) -> None:
         own = self.fields

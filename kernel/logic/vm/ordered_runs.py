@@ -33,7 +33,7 @@ from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD
 from kosumi.kernel.logic.vm.looking_ahead import COLUMNS, CURSOR, LENGTH, coming_row
 from kosumi.kernel.logic.vm.memory import Growing, fields
 from kosumi.kernel.logic.vm.stretches import ColumnSummary, Levels, first_beyond
-from kosumi.kernel.logic.vm.vector_sorts import sorted_places, taken
+from kosumi.kernel.logic.vm.vector_sorts import copied, extremes, sorted_places, taken
 
 # The COUNT runs have the first COVERED rows. STARTS has where each starts, and the last ends.
 _COVERED, _TAGS, _KEYS, _COLUMN, _KIND, _SEARCH, _SIEVE, _COUNT, _STARTS = range(9)
@@ -93,10 +93,11 @@ class OrderedRuns:
         in_shares(partial(_enter, self.address, index, start), rows - start, ROWS_FOR_A_THREAD)
         if is_sorted := rows - start > MOST_MERGED:
             tags, keys = (words.array[start:rows] for words in self._arrays.values())
-            order = sorted_places(keys.copy())
-            if (hashes := tags >> 32).min() < hashes.max():
-                order = taken(order, sorted_places(taken(hashes, order)))
-            tags[:], keys[:] = taken(tags, order), taken(keys, order)
+            order, (least, most) = sorted_places(copied(keys)), extremes(tags)
+            if least >> 32 < most >> 32:
+                order = taken(order, sorted_places(taken(tags, order) >> 32))
+            for column in (tags, keys):
+                taken(copied(column), order, into=column)
         _add_run(self.address, rows, is_sorted, spare)
         if self._sieve:
             self._sieve = self._updated(self._sieve, index, own[_STARTS + own[_COUNT] - 1], rows)

@@ -34,9 +34,16 @@ def sort(keys: Array) -> None:
     in_threads(np.ndarray.sort, parts)
 
 
-def taken(items: Array, places: Array) -> Array:
+def copied(items: Array) -> Array:
+    """On all threads."""
+    copy = np.empty_like(items)
+    in_shares(lambda at, end: np.copyto(copy[at:end], items[at:end]), len(items), ROWS_FOR_A_THREAD)
+    return copy
+
+
+def taken(items: Array, places: Array, into: Array | None = None) -> Array:
     """`items[places]`, on all threads."""
-    found = np.empty(len(places), items.dtype)
+    found = np.empty(len(places), items.dtype) if into is None else into
 
     def take(start: int, end: int) -> None:
         items.take(places[start:end], out=found[start:end], mode="wrap")  # So it needs no buffer.
