@@ -1,6 +1,6 @@
 """How to read an atom of a large relation. One that is complete can have sorted indexes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from kosumi.kernel.logic.check import rules
@@ -10,6 +10,8 @@ from kosumi.kernel.logic.check.rules import Atom, Condition, Relation, Test
 from kosumi.kernel.logic.plan.risks import is_partial, is_partial_if_compared
 from kosumi.kernel.logic.plan.statistics import Fanout
 from kosumi.kernel.logic.syntax.tree import (
+    FLOAT,
+    SYMBOL,
     UNSIGNED,
     Call,
     Term,
@@ -23,6 +25,7 @@ LEAST_ROWS = 2048  # A power of two, since a plan serves for all sizes between t
 MOST_ADDENDS = 7
 _WORTH_GROUPING, _WORTH_ORDERING = 3, 12  # Rows for each key.
 ORDERED = (*NUMERIC, *TEMPORAL)
+_ONE_WORD_EACH = {*ORDERED, SYMBOL} - {FLOAT}  # A NaN differs even from itself.
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _Addends = list[tuple[int, Term]]  # Terms with their signs.
 
@@ -126,6 +129,7 @@ class AccessPlanner(NamedTuple):
         self, atom: Atom, later: Sequence[Condition], gathering: Gathering
     ) -> Access | None:
         """For an aggregate's last atom: any bounds on one column, if nothing else follows it.
+        The last may be a `!=`.
 
         None too for an extreme that the first row shows.
         """
@@ -133,17 +137,21 @@ class AccessPlanner(NamedTuple):
         compared = set[str]().union(*map(rules.mentioned, later))
         if len(new) > len({*new}):
             return None
-        by, bounds = None, []
+        by, bounds, but_one = None, [], None
         if later:
             if len(compared - self.known) != 1 or not compared & self.known:
                 return None
             [by] = compared - self.known
-            bounds = [bound for c in later if (bound := plain_bound(by, c))]
-            if by not in new or self.types[by] not in ORDERED or len(bounds) < len(later):
+            type_ = self.types[by]
+            bounds = [bound for c in later if type_ in ORDERED and (bound := plain_bound(by, c))]
+            if type_ in _ONE_WORD_EACH and (but_one := plain_bound(by, later[-1], ("!=",))):
+                bounds.append(but_one)
+            if by not in new or len(bounds) < len(later):
                 return None
         if target := gathering.target:
             is_column = isinstance(target, Variable) and target.name in new
-            if not is_column or (gathering.function != "+" and names(target) == {by}):
+            is_first = gathering.function != "+" and names(target) == {by} and not but_one
+            if not is_column or is_first:
                 return None
         return Access(by, bounds)
 
@@ -238,13 +246,13 @@ class AccessPlanner(NamedTuple):
         return names(term) <= self.known and not is_partial(term)
 
 
-def plain_bound(name: str, c: Condition) -> Bound | None:
+def plain_bound(name: str, c: Condition, operators: Container[str] = _FLIPPED) -> Bound | None:
     """If the condition compares the variable, as it stands, with a term that lacks it."""
-    if not isinstance(c, Test) or c.operator not in _FLIPPED:
+    if not isinstance(c, Test) or c.operator not in operators:
         return None
     own, given, operator = c.left, c.right, c.operator
     if name in names(given):
-        own, given, operator = given, own, _FLIPPED[operator]
+        own, given, operator = given, own, _FLIPPED.get(operator, operator)
     is_plain = isinstance(own, Variable) and own.name == name and name not in names(given)
     return Bound(operator, [(1, given)]) if is_plain else None
 

@@ -162,15 +162,21 @@ def add_stretch(
         type_ = scope.rule.types[access.by]
         how = how._replace(order=column_of(access.by, atom), kind=arithmetic.KINDS[type_])
     cursor, levels = code.open_sorted(how, [*key.values()], how.order), None
+    function, target = into.gathering
+    if isinstance(target, Variable):
+        kind = arithmetic.KINDS[scope.type_of(target)]
+        levels = ColumnSummary(column_of(target.name, atom), arithmetic.FUNCTIONS[function], kind)
     if type_ == FLOAT:  # NaN is sorted last, and passes no comparison.
         code.narrow(cursor, how, "<=", [(1, code.constant(FLOAT, math.inf))])
     for operator, [(_, term)] in access.bounds:
         code.require(cursor + NEXT, "<", cursor + END)  # With no row, it is never worked out.
         bound = scope.compared(term)
         code.require(bound, "=", bound, type_)
-        code.narrow(cursor, how, operator, [(1, bound)])
-    function, target = into.gathering
-    if isinstance(target, Variable):
-        kind = arithmetic.KINDS[scope.type_of(target)]
-        levels = ColumnSummary(column_of(target.name, atom), arithmetic.FUNCTIONS[function], kind)
+        if operator == "!=":  # The rows below it are taken here, and those above it next.
+            code.add(x.MOVE, end := code.registers(), cursor + END)
+            code.narrow(cursor, how, "<", [(1, bound)])
+            with code.block():
+                code.fold(cursor, how, levels, into.state, into.matches, None)
+            code.add(x.MOVE, cursor + END, end)
+        code.narrow(cursor, how, ">" if operator == "!=" else operator, [(1, bound)])
     code.fold(cursor, how, levels, into.state, into.matches, into.enough)

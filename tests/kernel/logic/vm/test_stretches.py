@@ -49,6 +49,30 @@ def test_any_stretch_has_the_exact_sum_and_extremes_of_its_rows(program, eager, 
     ]
 
 
+@pytest.mark.parametrize(
+    ("type_", "ids"),
+    [
+        ("number", [-(2**63), -1, 0, 7, 2**63 - 1]),
+        ("unsigned", [0, 7, 2**63 - 1, 2**63, 2**64 - 1]),
+        ("symbol", ["z", "", "b", "a", "é"]),
+    ],
+)
+def test_an_aggregate_leaves_out_just_the_rows_of_one_value(program, eager, type_, ids):
+    chance = random.Random(type_)
+    rows = {
+        (g, chance.choice(ids[g:]), chance.uniform(-9, 9)) for g in range(5) for _ in range(150)
+    }
+    others = "row(g, j, x), j != i"
+    result = program(f""".decl row(g: number, i: {type_}, x: float) .decl id(i: {type_})
+        .decl out(g: number, i: {type_}, n: number, total: float, most: float)
+        out(g, i, count : {{ {others} }}, sum x : {{ {others} }}, max x : {{ {others} }}) :-
+            g = range(0, 6), id(i).""").run({"row": rows, "id": ids})
+    left = {(g, i): [x for h, j, x in rows if h == g and j != i] for g in range(6) for i in ids}
+    assert set(result["out"]) == {
+        (*key, len(xs), math.fsum(xs), max(xs)) for key, xs in left.items() if xs
+    }
+
+
 @pytest.mark.parametrize("size", [60, 5000])
 def test_intervals_overlap_as_a_search_finds(program, eager, size):
     chance = random.Random(size)
@@ -161,6 +185,10 @@ LINEAR = {
     "one of some rows": "out(x, s) :- n(x), s = sum y * y : { n(y), y % 2 = 0, y <= x }.",
     "a rank": "out(x, k) :- n(x), k = count : { n(y), y > x }.",
     "a running greatest": "out(x, m) :- n(x), m = max y % 97 : { n(y), y < x }.",
+    "the sum of all others": "out(x, s) :- n(x), s = sum y * y : { n(y), y != x }.",
+    "the least of the others": "out(x, m) :- n(x), m = min y : { n(y), x != y }.",
+    "the mean of other names": """.decl s(name: symbol, x: number) s(to_string(x), x) :- n(x).
+        out(x, floor(m)) :- s(a, x), m = mean y : { s(b, y), b != a }.""",
     "a join on quotients": "out(x, y) :- n(x), n(y), x / 3 = y / 4.",
     "a join on texts": 'out(x, y) :- n(x), n(y), cat(to_string(x), "0") = to_string(y).',
     "groups by a quotient": "out(x, s) :- n(x), s = sum y : { n(y), y / 10 = x }.",
