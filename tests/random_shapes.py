@@ -249,6 +249,8 @@ class _Rule:
             )
         sign = choose.choice([*COMPARE] if type_ in ORDERED else ["=", "!="])
         key = _utf8 if type_ == "symbol" else lambda value: value
+        if sign == "=" and text in self.bound:  # Two variables join, also on NaN.
+            return f"{name} = {text}", lambda env, _: [env] * (left(env) in [right(env)])
         return (
             f"{name} {sign} {text}",
             lambda env, _: [env] * COMPARE[sign](key(left(env)), key(right(env))),

@@ -15,7 +15,7 @@ def rows_of(result, model):
     return {name: {*map(canonical, result[name])} for name in model}
 
 
-@pytest.mark.parametrize("seed", [*range(8), 61, 82])
+@pytest.mark.parametrize("seed", [*range(8), 61, 82, 91495])
 def test_a_run_a_session_and_their_answers_are_the_naive_ones(program, seed):
     choose = random.Random(seed)
     made = RandomProgram(choose)
