@@ -116,7 +116,7 @@ class Unit:
     sites: dict[int, Site] = field(default_factory=dict)
     widest: int = 0
     sortings: dict[tuple[Sorting, int | ColumnSummary], int] = field(default_factory=dict)
-    runs: dict[tuple[Link, ordered_runs.Order], int] = field(default_factory=dict)
+    runs: dict[tuple[Link, ordered_runs.RunOrder], int] = field(default_factory=dict)
     tested: set[TableSpec] = field(default_factory=set)  # For whole rows, by HAS_ROW.
     drafted: set[int] = field(default_factory=set)  # Registers in which a lane may have a draft.
     passes: list[Pass] = field(default_factory=list)
@@ -325,7 +325,7 @@ class Assembler:
         """
         cursor, columns = self.registers(ordered_runs.FIELDS), tuple(sorted(key))
         index, wanted = self.link(table, columns), [key[column] for column in columns]
-        ordered = ordered_runs.Order(*order, sieve.summary if sieve else None)
+        ordered = ordered_runs.RunOrder(*order, sieve.summary if sieve else None)
         runs = self.unit.runs.setdefault((Link(table, columns), ordered), self.registers())
         (sign, start), *others = bounds[0][1]
         has_plain_start = has_both_sides and sign > 0 and not others

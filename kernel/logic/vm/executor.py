@@ -427,6 +427,7 @@ def _next_round(r: Words, tables: Words) -> bool:
 def _subsume(table: Words, row: int) -> None:
     index: Words = table[h.PRIMARY]
     h.hide(table, row)
+    table[h.SUBSUMED] += 1
     table[h.HIDES] |= 0 if index[h.CHAIN] else h.UNLINKS
 
 

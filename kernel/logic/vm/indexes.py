@@ -58,7 +58,8 @@ class Index:
         zero(self._slots.array)
         source, count = (0, own[h.KEYS]) if old is None else (old, len(old))
         place = partial(h.place_rows, self.address, source, old_mask)
-        return not count or all(in_shares(place, count, ROWS_FOR_A_THREAD // 4))  # Each is slow.
+        least = ROWS_FOR_A_THREAD // 4  # Each row misses the cache, so fewer are worth a thread.
+        return not count or all(in_shares(place, count, least))
 
     def lengthen_chain(self, used: int, rows: int) -> None:
         own, mask = self.fields, 2 ** rows.bit_length() - 1

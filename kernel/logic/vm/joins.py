@@ -35,6 +35,7 @@ class Advice(NamedTuple):
     sorted indexes on those that it `may_sort`, or relations made for the pass. `fills` derives
     one by its rule at once, or has done so under the same name, unless that causes an error.
     Code that is told which relations are `growing` searches often enough to pay for ordered runs.
+    `has_index` tells which hash indexes are built already.
     """
 
     fanout: Fanout | None

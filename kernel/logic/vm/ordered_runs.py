@@ -57,7 +57,7 @@ MOST_MERGED = 2**11  # More new rows are quicker sorted by numpy.
 _TIMES_AS_LONG, _MOST_RUNS, _NEXT_HASH = 8, 12, 2**32
 
 
-class Order(NamedTuple):
+class RunOrder(NamedTuple):
     """By a column of this kind."""
 
     column: int
@@ -68,7 +68,7 @@ class Order(NamedTuple):
 class OrderedRuns:
     """For the keys of a hash index."""
 
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: RunOrder) -> None:
         words = [0, 0, 0, order.column, order.kind, entry_of(_search), 0, 0, 0, *[0] * _MOST_RUNS]
         self._fields, self.address = fields(words)
         self._arrays = {field: Growing(np.empty(0, np.int64)) for field in (_TAGS, _KEYS)}
@@ -204,8 +204,9 @@ def _search(
         if not cursor[VISITS] and runs[_COVERED] + _MOST_UNCOVERED < table[h.END]:
             return STALE
         if not cursor[VISITS] and row < runs[_COVERED]:
-            is_narrow = bounds[_HAS_BOTH_SIDES] or bounds[_SIEVE_ORDERS]
-            pays = is_narrow or _leaves_few(r, cursor, index, runs, bounds)
+            # The runs still have the subsumed rows, which the chain has lost.
+            sifts = bounds[_SIEVE_ORDERS] != 0 and 2 * table[h.SUBSUMED] < table[h.END]
+            pays = bounds[_HAS_BOTH_SIDES] or sifts or _leaves_few(r, cursor, index, runs, bounds)
             cursor[VISITS], cursor[_RUNS_LEFT] = _IN_RUNS if pays else _ALL, runs[_COUNT]
             cursor[_STRETCH + NEXT] = cursor[_STRETCH + END] = 0
         else:

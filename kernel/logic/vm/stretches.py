@@ -41,12 +41,16 @@ class Levels:
 
     def sum_up(self, start: int, end: int) -> None:
         """These rows, which are the last so far."""
-        for level in range(len(self._levels) - 1):
-            _build(self.address, level, start - start % _IN_A_NODE, end)
-            start, end = start // _IN_A_NODE, -(-end // _IN_A_NODE)
+        _sum_up(self.address, len(self._levels) - 1, start, end)
 
 
 @native
+def _sum_up(levels: Words, height: int, start: int, end: int) -> None:
+    for level in range(height):
+        _build(levels, level, start - start % _IN_A_NODE, end)
+        start, end = start >> _BITS, end + _IN_A_NODE - 1 >> _BITS
+
+
 def _build(levels: Words, level: int, first: int, count: int) -> None:
     """The level above this one, which has so many nodes, from the `first` of those on."""
     for start in range(first, count, _IN_A_NODE):

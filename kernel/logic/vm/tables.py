@@ -16,7 +16,7 @@ from kosumi.kernel.logic.vm import hashing as h
 from kosumi.kernel.logic.vm.arithmetic import GREATER, LESS
 from kosumi.kernel.logic.vm.indexes import ROWS_FOR_A_THREAD, Index, grown
 from kosumi.kernel.logic.vm.memory import WORD, Growing, fields, zero
-from kosumi.kernel.logic.vm.ordered_runs import Order, OrderedRuns
+from kosumi.kernel.logic.vm.ordered_runs import OrderedRuns, RunOrder
 
 _FIRST_ROWS = 768
 LEAST_ROWS_FOR_A_BITMAP = 2**15
@@ -44,7 +44,7 @@ class WordTable:
         self._has_chain, self._is_indexed, self._may_use_bitmap = keeps_history, True, False
         self._blocks: Array | None = None
         self._indexes: dict[tuple[int, ...], Index] = {}
-        self._runs: dict[tuple[tuple[int, ...], Order], OrderedRuns] = {}
+        self._runs: dict[tuple[tuple[int, ...], RunOrder], OrderedRuns] = {}
         if keeps_history:
             self._primary.lengthen_chain(0, room)
 
@@ -235,7 +235,7 @@ class WordTable:
     def clear(self, room: int = _FIRST_ROWS) -> None:
         """Leaves room for so many rows."""
         if len(self) or self.fields[h.CAPACITY] > room:
-            self.fields[h.COUNT] = self.fields[h.END] = self.round = 0
+            self.fields[h.COUNT] = self.fields[h.END] = self.fields[h.SUBSUMED] = self.round = 0
             if not self._is_indexed:
                 self.drop_bitmap()
                 self._is_indexed, self._primary.fields[h.MOST_KEYS] = True, 0
@@ -258,7 +258,7 @@ class WordTable:
             self._indexes[columns] = Index(self.address, columns, room)
         return self._indexes[columns]
 
-    def ordered_runs(self, columns: tuple[int, ...], order: Order) -> OrderedRuns:
+    def ordered_runs(self, columns: tuple[int, ...], order: RunOrder) -> OrderedRuns:
         """For the `index` on these columns."""
         if (columns, order) not in self._runs:
             self._runs[columns, order] = OrderedRuns(order)

@@ -192,6 +192,16 @@ def test_a_session_has_a_fresh_runs_rows(program, monkeypatch, extended, qualifi
     assert len(extended) > 5
 
 
+def test_a_wide_front_takes_about_linear_work(program):
+    loaded = program(""".decl n(x: number) .decl front(x: number, y: number)
+        front(x, -x) :- n(x).
+        front(x, y - 1) :- front(x, y), y = -x, x % 9 = 0.
+        front(x, y) <= front(u, v) :- u <= x, v <= y.""")
+    small, large = (loaded.run({"n": range(0, 2 * size, 2)}) for size in (1000, 8000))
+    assert large["front"] == [(x, -x - (x % 9 == 0)) for x in range(0, 16_000, 2)]
+    assert steps_taken(large) < 10 * steps_taken(small)
+
+
 def test_a_wide_front_of_unbeaten_rows(program, extended):
     chance = random.Random(2)
     points = {(x, 900 - x + chance.randrange(9)) for x in chance.choices(range(900), k=900)}
