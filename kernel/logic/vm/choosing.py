@@ -4,15 +4,13 @@ least row."""
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
-from kosumi.base.threads import in_threads
 from kosumi.kernel.logic.check.strata import Admission
 from kosumi.kernel.logic.vm import executor as x
 from kosumi.kernel.logic.vm.arithmetic import SIGNED_KIND
 from kosumi.kernel.logic.vm.assembler import Assembler, Site, TableSpec
 from kosumi.kernel.logic.vm.database import Database
-from kosumi.kernel.logic.vm.sorted_rows import in_blocks, in_order
+from kosumi.kernel.logic.vm.sorted_rows import in_order
+from kosumi.kernel.logic.vm.vector_sorts import copied
 
 _Targets = Sequence[tuple[TableSpec, int]]  # Tables, and the registers of their rows' rounds.
 
@@ -94,6 +92,5 @@ class Chooser:
 
 def _sort(candidates: TableSpec, types: Sequence[str], _: object, database: Database) -> bool:
     rows = database.stored(candidates).rows
-    blocks = zip(in_blocks(rows), in_blocks(in_order(database.values, types, rows)), strict=True)
-    in_threads(lambda pair: np.copyto(*pair), blocks)
+    copied(in_order(database.values, types, rows), into=rows)
     return True

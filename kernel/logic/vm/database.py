@@ -1,8 +1,7 @@
 """The tables of one run, and what the run has used of its limits."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection
 from contextlib import AbstractContextManager
-from typing import Any
 
 from kosumi.base.limits import Limits, clock, time_limit
 from kosumi.kernel.logic.check.rules import Aggregate, Relation
@@ -57,17 +56,19 @@ class Database:
             self._sorted[how] = SortedIndex(self.table(how.table), how, self.sorted_index)
         return self._sorted[how]
 
-    def forget_sorted(self, last_read: Mapping[Any, int], done: int) -> None:
-        """Free the sorted indexes of the relations that no stratum after this one reads."""
-        kept = (how for how in self._sorted if last_read.get(how.table, done) > done)
-        self._sorted = {how: self._sorted[how] for how in kept}
+    def forget_sorted(self) -> None:
+        """All of them, since their tables may change."""
+        self._sorted.clear()
 
-    def drop_bitmaps(self, relations: Iterable[Relation]) -> None:
+    def forget_indexes(self, relations: Collection[Relation]) -> None:
+        """Free their sorted indexes and their bitmaps."""
+        self._sorted = {how: one for how, one in self._sorted.items() if how.table not in relations}
         for relation in relations:
             if (table := self._of_relations.get(relation)) is not None:
                 table.drop_bitmap()
 
     def forget(self, relation: Relation) -> None:
+        self.forget_indexes([relation])
         self._tables.pop(TableSpec.of(relation), None)
         self._of_relations.pop(relation, None)
 

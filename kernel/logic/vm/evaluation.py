@@ -41,9 +41,9 @@ class Plans:
         self.program = program
         self.demands = Demands(program.strata)
         self.units: dict[tuple[Stratum, bool, bool, _Columns], Unit] = {}
-        self.last_read = {r: i for i, stratum in enumerate(program.strata) for r in stratum.reads}
-        self.last_used = [
-            [r for r in (*one.relations, *one.reads) if self.last_read.get(r, i) <= i]
+        last_read = {r: i for i, stratum in enumerate(program.strata) for r in stratum.reads}
+        self.last_used = [  # For each stratum, the relations that no later one reads.
+            {r for r in (*one.relations, *one.reads) if last_read.get(r, i) <= i}
             for i, one in enumerate(program.strata)
         ]
 
@@ -71,16 +71,15 @@ class Evaluation:
         """Derive all that is not lazy from the rows in the tables."""
         database, strata = self.database, self.plans.program.strata
         database.start_budget()
-        for number, stratum in enumerate(strata):
+        for stratum, finished in zip(strata, self.plans.last_used, strict=True):
             if not stratum.lazy:
                 self._run_complete(stratum)
-            database.forget_sorted(self.plans.last_read, number)
-            database.drop_bitmaps(self.plans.last_used[number])
+            database.forget_indexes(finished)
 
     def run_once(self, stratum: Stratum) -> None:
         """As `resume` where there is no recursion, with a fresh run's plans and sorted indexes."""
         self._run_complete(stratum)
-        self.database.forget_sorted({}, 0)
+        self.database.forget_sorted()
 
     def _run_complete(self, stratum: Stratum) -> None:
         unit = self._unit(stratum, is_fresh=True)

@@ -439,12 +439,12 @@ def _sort(
     It fails unless the rest are so many that Python is to sort the table.
     """
     count, width = table[h.COUNT], table[h.WIDTH]
-    rows: Words = table[h.ROWS]
     if count > _MOST_SORTED and not (by_degree or ordering.has_many_rivals(table, domains)):
         return HOLDS
     if count * (width + 1) > best_first.ENTRY * state[best_first.HEAP_ROOM]:
         return HEAP_FULL
     numbers: Words = state[best_first.HEAP]
+    rows: Words = table[h.ROWS]
     for row in range(count):
         numbers[row] = row
     if domains[0] and chosen[h.COUNT] == chosen[h.END]:  # No other rule has chosen in this round.

@@ -40,7 +40,7 @@ from kosumi.kernel.logic.vm.memory import LINE
 # What changes with each row has a cache line to itself, so as not to slow the threads that read.
 COUNT = KEYS = LINE
 TOUCHED = 0  # The rows whose memory the system has been made to provide, if more than COUNT.
-SUBSUMED = 1  # How many rows have been.
+SUBSUMED = 1  # The number of rows that subsumptions have hidden.
 ROWS, WIDTH, STAMPS, CAPACITY, DELTA, END, PRIMARY, HIDES = range(2 * LINE, 3 * LINE)
 KEEPS, KEPT_KIND, BITMAP = range(3 * LINE, 3 * LINE + 3)
 TABLE_FIELDS = BITMAP + bitmaps.FIELDS

@@ -30,14 +30,14 @@ class _Field(NamedTuple):
     words: Array | None = None
 
 
-def in_blocks(words: Array) -> Iterator[Array]:
+def _in_blocks(words: Array) -> Iterator[Array]:
     return (words[at : at + _ROWS_IN_A_BLOCK] for at in range(0, len(words), _ROWS_IN_A_BLOCK))
 
 
 def used_symbols(values: Values, column: Array) -> Array:
     """The distinct words in a column of symbols, in ascending order, without the missing one."""
     is_used = np.zeros(len(values.symbols) + 1, bool)
-    in_threads(lambda block: is_used.put(np.maximum(block, -1), True), in_blocks(column))
+    in_threads(lambda block: is_used.put(np.maximum(block, -1), True), _in_blocks(column))
     return np.flatnonzero(is_used[:-1])
 
 
@@ -50,7 +50,9 @@ def sorted_blocks(
     """
     fields = _fields(values, types, words) if len(words) >= _FEWEST_PACKED else []
     if fields and len(fields) == len(types):
-        return [partial(_unpacked, fields, keys) for keys in in_blocks(_sorted_keys(fields, words))]
+        return [
+            partial(_unpacked, fields, keys) for keys in _in_blocks(_sorted_keys(fields, words))
+        ]
     bits = len(words).bit_length()
     while sum(field.bits for field in fields) + bits > 63:
         fields.pop()
@@ -58,17 +60,17 @@ def sorted_blocks(
         keys = _sorted_keys(fields, words, bits)
         if (np.diff(keys >> bits) != 0).all():
             keys &= 2**bits - 1
-            return [partial(words.__getitem__, block) for block in in_blocks(keys)]
+            return [partial(words.__getitem__, block) for block in _in_blocks(keys)]
     if len(words) > most_compared:
-        return [block.view for block in in_blocks(words)]
-    return [partial(words.__getitem__, block) for block in in_blocks(values.order(types, words))]
+        return [block.view for block in _in_blocks(words)]
+    return [partial(words.__getitem__, block) for block in _in_blocks(values.order(types, words))]
 
 
 def in_order(values: Values, types: Sequence[str], words: Array) -> Array:
     if len(words) < _FEWEST_PACKED:
         return words[values.order(types, words)]
     ordered = np.empty(words.shape, words.dtype)
-    jobs = zip(in_blocks(ordered), sorted_blocks(values, types, words), strict=True)
+    jobs = zip(_in_blocks(ordered), sorted_blocks(values, types, words), strict=True)
     in_threads(lambda job: np.copyto(job[0], job[1]()), jobs)
     return ordered
 

@@ -34,9 +34,9 @@ def sort(keys: Array) -> None:
     in_threads(np.ndarray.sort, parts)
 
 
-def copied(items: Array) -> Array:
+def copied(items: Array, into: Array | None = None) -> Array:
     """On all threads."""
-    copy = np.empty_like(items)
+    copy = np.empty_like(items) if into is None else into
     in_shares(lambda at, end: np.copyto(copy[at:end], items[at:end]), len(items), ROWS_FOR_A_THREAD)
     return copy
 
